@@ -1,0 +1,33 @@
+import type { Dict } from '../../shared/values/dict.ts'
+
+/** The folders of a tree that hold code: `_modules`, `_states`, `_grains`, and `_utils` for what they share. */
+export const EXTENSION_KINDS = ['modules', 'states', 'grains', 'utils'] as const
+export type ExtensionKind = (typeof EXTENSION_KINDS)[number]
+
+export interface PillarQuery {
+  readonly saltenv?: string
+  readonly pillarenv?: string
+  /** Runs the impure parts again even where `pillar_cache` would keep them. */
+  readonly refresh?: boolean
+}
+
+export type Progress =
+  | { readonly kind: 'state'; readonly id: string; readonly index: number; readonly total: number }
+  | { readonly kind: 'output'; readonly text: string }
+
+/** What only a minion can do, with or without a master. A pillar render has no agent. */
+export interface Agent {
+  readonly jid: string
+  /** Private and kept between runs: the state lock, pending triggers, backups, downloads. */
+  readonly dataDirectory: string
+  /** Throws if any part fails to render. */
+  fetchPillar(query: PillarQuery): Promise<Dict>
+  /** Gives the modules that changed, as `modules.name`. The catalogs see them at once. All environments by default. */
+  syncExtensions(kinds: readonly ExtensionKind[], saltenvs?: readonly string[]): Promise<Map<ExtensionKind, string[]>>
+  /** Collects grains again, updates the context's `grains` in place, and tells the master. */
+  refreshGrains(): Promise<void>
+  /** Edits the static grains file, then refreshes. */
+  editStaticGrains(edit: (grains: Dict) => void): Promise<void>
+  /** Cheap, and dropped unless an operator is watching. */
+  report(progress: Progress): void
+}

@@ -1,0 +1,81 @@
+import { andThen, type MaybePromise } from '../../shared/async/maybe-promise.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { didYouMean } from '../../shared/errors/suggest.ts'
+import type { Declaration } from './function.ts'
+
+/** Somewhere that functions or states come from: the built-in ones, or those synced from the tree. */
+export interface Provider<T extends Declaration> {
+  moduleNames(): MaybePromise<readonly string[]>
+  /** Empty for a module that this provider does not have. Throws if it has the module but cannot load it. */
+  load(module: string): Promise<readonly T[]>
+}
+
+/** Built-in modules by name, each imported when first used. A module's definitions are its file's exports. */
+export function builtIn<T extends Declaration>(
+  modules: Readonly<Record<string, () => Promise<Readonly<Record<string, T>>>>>,
+): Provider<T> {
+  const importers = new Map(Object.entries(modules))
+  return {
+    moduleNames: () => [...importers.keys()],
+    load: async (module) => Object.values((await importers.get(module)?.()) ?? {}),
+  }
+}
+
+/** Finds functions or states by dotted name. Where two providers define a name, the later one wins. */
+export class Catalog<T extends Declaration> {
+  readonly #modules = new Map<string, MaybePromise<ReadonlyMap<string, T>>>()
+
+  constructor(private readonly providers: readonly Provider<T>[]) {}
+
+  find(name: string): MaybePromise<T | undefined> {
+    return andThen(this.#module(moduleOf(name)), (definitions) => definitions.get(name))
+  }
+
+  /** Like `find`, but an unknown name is an error with a suggestion. */
+  require(name: string): MaybePromise<T> {
+    return andThen(this.find(name), (definition) => definition ?? this.#refuse(name))
+  }
+
+  async moduleNames(): Promise<string[]> {
+    const names = await Promise.all(this.providers.map((provider) => provider.moduleNames()))
+    return [...new Set(names.flat())].sort()
+  }
+
+  async inModule(module: string): Promise<T[]> {
+    return [...(await this.#module(module)).values()].sort((a, b) => (a.name < b.name ? -1 : 1))
+  }
+
+  /** Forgets what was loaded, after a sync or `reload_modules`. */
+  reload(): void {
+    this.#modules.clear()
+  }
+
+  #module(module: string): MaybePromise<ReadonlyMap<string, T>> {
+    const known = this.#modules.get(module)
+    if (known !== undefined) return known
+    const loading = Promise.all(this.providers.map((provider) => provider.load(module))).then((loaded) => {
+      const definitions = new Map(loaded.flat().map((definition) => [definition.name, definition]))
+      if (this.#modules.get(module) === loading) this.#modules.set(module, definitions)
+      return definitions
+    })
+    this.#modules.set(module, loading)
+    return loading
+  }
+
+  async #refuse(name: string): Promise<never> {
+    const module = moduleOf(name)
+    const siblings = (await this.inModule(module)).map((definition) => definition.name)
+    const suggestion =
+      siblings.length > 0
+        ? didYouMean(name, siblings)
+        : didYouMean(
+            name,
+            (await this.moduleNames()).map((known) => known + name.slice(module.length)),
+          )
+    throw new BrineError('not_found', `'${name}' is not available.${suggestion}`)
+  }
+}
+
+function moduleOf(name: string): string {
+  return name.split('.', 1)[0] ?? name
+}

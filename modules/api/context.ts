@@ -1,0 +1,128 @@
+import { andThen, type MaybePromise } from '../../shared/async/maybe-promise.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { FileSource } from '../../shared/files/file-source.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { bind } from '../../shared/params/bind.ts'
+import type { RenderScope } from '../../shared/render/scope.ts'
+import { fromPlain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+import type { Agent } from './agent.ts'
+import type { Backend, OpenBackend } from './backend.ts'
+import type { Catalog } from './catalog.ts'
+import type { Declaration, ExecutionFunction } from './function.ts'
+
+/** What the host program (a job, `brine-call`, a pillar render) supplies. */
+export interface Environment {
+  readonly grains: Dict
+  /** The configuration as trees see it, under Salt's names, with `id` and `test`. */
+  readonly opts: Dict
+  /** The environment that a `salt://` URL means when it names none. */
+  readonly saltenv: string
+  readonly files: FileSource
+  readonly functions: Catalog<ExecutionFunction>
+  /** Declarations only at this layer; the state system knows what else they hold. */
+  readonly states: Catalog<Declaration>
+  readonly log: Logger
+  readonly agent?: Agent
+  /** The same dict on every call. A job that never asks costs the master no render. */
+  pillar(): MaybePromise<Dict>
+  noteImpure?(cause: string): void
+  runPython(file: string, source: string, variables: Dict, context: Context): Promise<Value>
+}
+
+type OpenBackends = Map<Backend<unknown, unknown>, OpenBackend<unknown, unknown>>
+
+/** A function's only way to the world beyond the host that it runs on. */
+export class Context {
+  /** Non-zero once `fail` was called on this very context. Nested calls cannot fail their caller. */
+  retcode = 0
+
+  constructor(
+    readonly environment: Environment,
+    private readonly backends: OpenBackends = new Map(),
+  ) {}
+
+  get grains(): Dict {
+    return this.environment.grains
+  }
+
+  get opts(): Dict {
+    return this.environment.opts
+  }
+
+  get saltenv(): string {
+    return this.environment.saltenv
+  }
+
+  get files(): FileSource {
+    return this.environment.files
+  }
+
+  get log(): Logger {
+    return this.environment.log
+  }
+
+  get agent(): Agent {
+    const { agent } = this.environment
+    if (agent === undefined)
+      throw new BrineError('unsupported', 'this function runs only on a minion, not while pillar renders')
+    return agent
+  }
+
+  pillar(): MaybePromise<Dict> {
+    return this.environment.pillar()
+  }
+
+  /** Marks the job as failed although the function returns a result, as a command with a non-zero status does. */
+  fail(retcode = 1): void {
+    this.retcode = retcode
+  }
+
+  /** A context for part of this run, with its own retcode and the same open back ends. */
+  derive(changes?: Partial<Environment>): Context {
+    return new Context(changes === undefined ? this.environment : { ...this.environment, ...changes }, this.backends)
+  }
+
+  /** Calls another function for its result. */
+  call(name: string, positional: readonly Value[] = [], named: Dict = new Dict()): MaybePromise<Value> {
+    return this.derive().invoke(name, positional, named)
+  }
+
+  /** Calls a function in this very context, so that `retcode` tells how it went. */
+  invoke(name: string, positional: readonly Value[], named: Dict): MaybePromise<Value> {
+    return andThen(this.environment.functions.require(name), (definition) => {
+      if (definition.effect !== 'pure') this.environment.noteImpure?.(name)
+      return andThen(definition.run(bind(definition, positional, named), this), (result) => fromPlain(result))
+    })
+  }
+
+  use<Reader, Writer>(backend: Backend<Reader, Writer>): OpenBackend<Reader, Writer> {
+    const opened = this.backends.get(backend) ?? backend.open(this)
+    this.backends.set(backend, opened)
+    return opened as OpenBackend<Reader, Writer>
+  }
+
+  /** Drops what back ends remember about the host, after a change that may reach any part of it. */
+  forgetFacts(): void {
+    for (const backend of this.backends.values()) backend.forget?.()
+  }
+
+  /** What templates rendered in this context can reach. */
+  async renderScope(): Promise<RenderScope> {
+    const { grains, opts, files, log, functions, noteImpure = () => {}, runPython } = this.environment
+    return {
+      grains,
+      opts,
+      files,
+      log,
+      noteImpure,
+      pillar: await this.pillar(),
+      functions: {
+        has: (name) => andThen(functions.find(name), (definition) => definition !== undefined),
+        call: (name, positional, named) => this.call(name, positional, named),
+      },
+      runPython: (file, source, variables) => runPython(file, source, variables, this),
+    }
+  }
+}

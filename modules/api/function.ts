@@ -1,0 +1,30 @@
+import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
+import type { Signature } from '../../shared/params/bind.ts'
+import type { Args, Params } from '../../shared/params/params.ts'
+import type { Plain } from '../../shared/values/convert.ts'
+import type { Context } from './context.ts'
+
+/**
+ * - `pure`: the result depends only on the arguments and on the context's grains, pillar, opts and files, so a pillar
+ *   file that calls it can be cached.
+ * - `reads`: looks at the host, the network, the clock or chance, and changes nothing, so a dry run may call it.
+ * - `writes`: anything else. When in doubt, this one.
+ */
+export type Effect = 'pure' | 'reads' | 'writes'
+
+/** What functions and states both declare, and `sys.doc` prints. */
+export interface Declaration<P extends Params = Params> extends Signature<P> {
+  readonly name: `${string}.${string}`
+  readonly summary: string
+  readonly examples?: readonly string[]
+}
+
+/** An execution function such as `cmd.run`. It throws a BrineError to fail, or returns after `context.fail()`. */
+export interface ExecutionFunction<P extends Params = Params> extends Declaration<P> {
+  readonly effect: Effect
+  run(args: Args<P>, context: Context): MaybePromise<Plain | undefined>
+}
+
+export function defineFunction<P extends Params>(definition: ExecutionFunction<P>): ExecutionFunction<P> {
+  return definition
+}

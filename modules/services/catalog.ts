@@ -1,0 +1,4 @@
+import { builtIn } from '../api/catalog.ts'
+import type { ExecutionFunction } from '../api/function.ts'
+
+export const serviceFunctions = builtIn<ExecutionFunction>({})

@@ -1,0 +1,34 @@
+// Bundles every `bin/` entry into dist/. Bundling is for start-up time: a command loads a few files, not hundreds.
+import { readdirSync, rmSync } from 'node:fs'
+import { basename } from 'node:path'
+import { build } from 'esbuild'
+
+const NATIVE_PACKAGES = ['zeromq', 'better-sqlite3', 'msgpackr-extract']
+const LOADED_BY_PATH = ['piscina']
+
+function entryPoints(folder) {
+  return readdirSync(folder, { recursive: true })
+    .filter((path) => /(^|\/)bin\/[^/]+\.ts$/.test(path))
+    .map((path) => ({ in: `${folder}/${path}`, out: basename(path, '.ts') }))
+}
+
+const sourceFolders = ['shared', 'modules', 'states', 'minion', 'master']
+
+rmSync('dist', { recursive: true, force: true })
+await build({
+  entryPoints: readdirSync('.')
+    .filter((name) => sourceFolders.includes(name))
+    .flatMap(entryPoints),
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  external: [...NATIVE_PACKAGES, ...LOADED_BY_PATH],
+  // Bundled CommonJS packages still call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+  logLevel: 'warning',
+})

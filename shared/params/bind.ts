@@ -1,0 +1,83 @@
+import { BrineError } from '../errors/brine-error.ts'
+import { didYouMean } from '../errors/suggest.ts'
+import { deepCopy } from '../values/convert.ts'
+import type { Dict } from '../values/dict.ts'
+import { str } from '../values/repr.ts'
+import type { Value } from '../values/value.ts'
+import type { Args, Param, Params } from './params.ts'
+import { readAs } from './types.ts'
+
+export interface Signature<P extends Params = Params> {
+  readonly name: string
+  readonly params: P
+  /** Arguments that Salt has and Brine lacks. Giving one is an error that says so. */
+  readonly unsupported?: readonly string[]
+}
+
+/** Hears of a keyword that the signature does not have. */
+export type UnknownKeyword = (keyword: string, message: string) => void
+
+const refuse: UnknownKeyword = (_keyword, message) => {
+  throw new BrineError('invalid', message)
+}
+
+/** Matches a call's arguments to a signature, as Python would, and checks their types. */
+export function bind<P extends Params>(
+  signature: Signature<P>,
+  positional: readonly Value[],
+  named: Dict,
+  onUnknown: UnknownKeyword = refuse,
+): Args<P> {
+  const unbound = { positional: [...positional], named: named.copy() }
+  const args: Record<string, unknown> = {}
+  let keywordsName: string | undefined
+  for (const [name, param] of Object.entries(signature.params)) {
+    if (param.kind === 'keywords') keywordsName = name
+    else if (param.kind === 'rest') args[name] = unbound.positional.splice(0)
+    else args[name] = readParam(param, take(unbound, name, signature), `argument '${name}' of ${signature.name}`)
+  }
+  if (unbound.positional.length > 0) {
+    const most = positional.length - unbound.positional.length
+    throw new BrineError(
+      'invalid',
+      `${signature.name} takes at most ${most} positional arguments, but got ${positional.length}`,
+    )
+  }
+  for (const [key, value] of unbound.named) {
+    const keyword = str(key)
+    if (signature.unsupported?.includes(keyword)) {
+      if (value !== null)
+        throw new BrineError('unsupported', `Brine does not support the argument '${keyword}' of ${signature.name}`)
+    } else if (keywordsName === undefined) {
+      onUnknown(
+        keyword,
+        `${signature.name} has no argument '${keyword}'.${didYouMean(keyword, Object.keys(signature.params))}`,
+      )
+    }
+  }
+  if (keywordsName !== undefined) args[keywordsName] = unbound.named
+  return args as Args<P>
+}
+
+function take(unbound: { positional: Value[]; named: Dict }, name: string, signature: Signature): Value | undefined {
+  const byName = unbound.named.get(name)
+  unbound.named.delete(name)
+  if (unbound.positional.length === 0) return byName
+  if (byName !== undefined) throw new BrineError('invalid', `${signature.name} got two values for argument '${name}'`)
+  return unbound.positional.shift()
+}
+
+/** Reads one given (or missing) value as its declaration says. */
+export function readParam(param: Param, value: Value | undefined, subject: string): unknown {
+  switch (param.kind) {
+    case 'required':
+      if (value === undefined) throw new BrineError('invalid', `${subject} is required`)
+      return readAs(param.type, value, subject)
+    case 'optional':
+      return value === undefined || value === null ? undefined : readAs(param.type, value, subject)
+    case 'defaulted':
+      return readAs(param.type, value ?? deepCopy(param.fallback), subject)
+    default:
+      return value
+  }
+}

@@ -1,0 +1,110 @@
+import { BrineError } from '../errors/brine-error.ts'
+import { isNumeric, magnitude, PyObject, Tuple, typeName, type Value } from './value.ts'
+
+type Slot = string | number | bigint | null
+
+/** Starts the slot of a tuple or bytes key. Text never holds a lone surrogate followed by NUL. */
+const COMPOSITE = '\udfff\0'
+
+/**
+ * Python's dict: keys keep their type and order, and 1, 1.0 and True are one key.
+ * Every read goes through `get`, `has`, `size` or `entries`, so a subclass can watch them.
+ */
+export class Dict implements Iterable<[Value, Value]> {
+  /** True for what Salt holds as an OrderedDict (pillar, SLS data), whose keys the `yaml` filter does not sort. */
+  ordered = false
+
+  readonly #values = new Map<Slot, Value>()
+  /** Only the keys that differ from their slot. */
+  #keys: Map<Slot, Value> | undefined
+
+  constructor(entries: Iterable<readonly [Value, Value]> = []) {
+    for (const [key, value] of entries) this.#store(key, value)
+  }
+
+  /** A dict from an object literal, leaving out undefined fields. For fixed keys only: objects reorder numeric ones. */
+  static of(fields: Readonly<Record<string, Value | undefined>>): Dict {
+    const dict = new Dict()
+    for (const [key, value] of Object.entries(fields)) if (value !== undefined) dict.set(key, value)
+    return dict
+  }
+
+  get size(): number {
+    return this.#values.size
+  }
+
+  get(key: Value): Value | undefined {
+    return this.#values.get(slotOf(key))
+  }
+
+  has(key: Value): boolean {
+    return this.#values.has(slotOf(key))
+  }
+
+  set(key: Value, value: Value): this {
+    this.#store(key, value)
+    return this
+  }
+
+  delete(key: Value): boolean {
+    const slot = slotOf(key)
+    this.#keys?.delete(slot)
+    return this.#values.delete(slot)
+  }
+
+  clear(): void {
+    this.#keys = undefined
+    this.#values.clear()
+  }
+
+  update(entries: Iterable<readonly [Value, Value]>): this {
+    for (const [key, value] of entries) this.set(key, value)
+    return this
+  }
+
+  entries(): IterableIterator<[Value, Value]> {
+    return this.#keys === undefined ? this.#values.entries() : this.#entriesWithKeys(this.#keys)
+  }
+
+  keys(): Value[] {
+    return Array.from(this.entries(), ([key]) => key)
+  }
+
+  values(): Value[] {
+    return Array.from(this.entries(), ([, value]) => value)
+  }
+
+  /** A shallow copy. */
+  copy(): Dict {
+    const copy = new Dict(this.entries())
+    copy.ordered = this.ordered
+    return copy
+  }
+
+  [Symbol.iterator](): IterableIterator<[Value, Value]> {
+    return this.entries()
+  }
+
+  #store(key: Value, value: Value): void {
+    const slot = slotOf(key)
+    if (slot !== key && !this.#values.has(slot)) {
+      this.#keys ??= new Map()
+      this.#keys.set(slot, key)
+    }
+    this.#values.set(slot, value)
+  }
+
+  *#entriesWithKeys(keys: ReadonlyMap<Slot, Value>): IterableIterator<[Value, Value]> {
+    for (const [slot, value] of this.#values) yield [keys.get(slot) ?? slot, value]
+  }
+}
+
+function slotOf(key: Value): Slot {
+  if (typeof key === 'string' || key === null) return key
+  if (isNumeric(key)) return magnitude(key)
+  if (key instanceof Tuple)
+    return `${COMPOSITE}t${JSON.stringify(key.items.map(slotOf).map((slot) => `${typeof slot}:${slot}`))}`
+  if (key instanceof Uint8Array) return `${COMPOSITE}b${key.join()}`
+  if (key instanceof PyObject) return slotOf(key.toData())
+  throw new BrineError('invalid', `unhashable type: '${typeName(key)}'`)
+}

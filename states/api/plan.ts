@@ -1,0 +1,50 @@
+import type { Plain } from '../../shared/values/convert.ts'
+import type { Host } from './state.ts'
+
+/** How a state ended, in Salt's terms. A null result is a change that a dry run would make. */
+export interface Outcome {
+  readonly result: boolean | null
+  readonly comment: string
+  readonly changes?: Plain
+}
+
+/** What `apply` did. Left out, `changes` are those that were predicted. */
+export interface Applied {
+  readonly comment: string
+  readonly changes?: Plain
+  readonly failed?: boolean
+}
+
+export interface Change {
+  /** What a dry run says, such as "The file /etc/motd is set to be changed". */
+  readonly comment: string
+  /** What a dry run reports. Never empty: it is what makes `watch` and `onchanges` predictable. */
+  readonly changes: Plain
+  apply(host: Host): Promise<Applied>
+}
+
+export type Plan =
+  | { readonly kind: 'converged' | 'refused' | 'blocked'; readonly comment: string }
+  | ({ readonly kind: 'change' } & Change)
+
+/** The host is as the state wants it. */
+export function converged(comment: string): Plan {
+  return { kind: 'converged', comment }
+}
+
+/** The state cannot succeed as written, in a dry run or a real one. */
+export function refused(comment: string): Plan {
+  return { kind: 'refused', comment }
+}
+
+/**
+ * The state needs something that the host lacks: a parent folder, a user, a package. A real run fails. So does a dry
+ * run, unless an earlier state has a change pending that might supply it; then it says that it cannot know.
+ */
+export function blocked(comment: string): Plan {
+  return { kind: 'blocked', comment }
+}
+
+export function change(details: Change): Plan {
+  return { kind: 'change', ...details }
+}

@@ -1,0 +1,55 @@
+import type { Backend } from '../../modules/api/backend.ts'
+import type { Context } from '../../modules/api/context.ts'
+import type { Declaration } from '../../modules/api/function.ts'
+import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
+import type { FileSource } from '../../shared/files/file-source.ts'
+import type { Args, Params } from '../../shared/params/params.ts'
+import type { RenderScope } from '../../shared/render/scope.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+import type { Outcome, Plan } from './plan.ts'
+
+/** The read-only view of the host that a state plans from. It does not say whether this is a dry run. */
+export interface Probe {
+  readonly grains: Dict
+  readonly pillar: Dict
+  readonly opts: Dict
+  readonly files: FileSource
+  /** Where this state was declared. */
+  readonly origin: { readonly id: string; readonly sls: string; readonly saltenv: string }
+  /** The low data of every state in the run, for `clean` and its like. */
+  readonly lowstate: readonly Dict[]
+  /** For rendering the template of a managed file. */
+  readonly renderScope: RenderScope
+  read<Reader>(backend: Backend<Reader, unknown>): Reader
+  /** Calls an execution function, unless it is declared as one that writes. */
+  call(name: string, positional?: readonly Value[], named?: Dict): MaybePromise<Value>
+  /** Adds to the `warnings` of this state's result. */
+  warn(message: string): void
+}
+
+/** Handed only to a plan's `apply`, which a dry run never calls. */
+export interface Host {
+  /** For calling any execution function. */
+  readonly context: Context
+  write<Writer>(backend: Backend<unknown, Writer>): Writer
+}
+
+/** A state function such as `file.managed`. A BrineError thrown while planning or applying fails the state. */
+export interface PlannedState<P extends Params = Params> extends Declaration<P> {
+  plan(args: Args<P>, probe: Probe): MaybePromise<Plan>
+  /** What to do when a watched state changed and `plan` found nothing to do: Salt's `mod_watch`. */
+  react?(args: Args<P>, probe: Probe): MaybePromise<Plan>
+}
+
+/** A state that looks and acts in one step, and obeys `opts.test` by its own code. Only Python states are like this. */
+export interface OpaqueState extends Declaration {
+  run(low: Dict, context: Context, lowstate: readonly Dict[]): Promise<Outcome>
+  react?(low: Dict, context: Context, lowstate: readonly Dict[]): Promise<Outcome>
+}
+
+export type StateFunction = PlannedState | OpaqueState
+
+export function defineState<P extends Params>(definition: PlannedState<P>): PlannedState<P> {
+  return definition
+}

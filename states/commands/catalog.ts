@@ -1,0 +1,4 @@
+import { builtIn } from '../../modules/api/catalog.ts'
+import type { ExecutionFunction } from '../../modules/api/function.ts'
+
+export const stateFunctions = builtIn<ExecutionFunction>({})

@@ -1,0 +1,26 @@
+import { defineConfig } from 'vitest/config'
+
+/** Suites that need more than Node. Each has a script of its own, and CI runs them all. */
+const SEPARATE_SUITES = ['host', 'programs']
+
+export default defineConfig({
+  test: {
+    // Tests wait on conditions; these limits only end a test that hangs.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'node',
+          include: ['test/**/*.test.ts'],
+          exclude: SEPARATE_SUITES.map((name) => `test/${name}/**`),
+        },
+      },
+      ...SEPARATE_SUITES.map((name) => ({
+        extends: true as const,
+        test: { name, include: [`test/${name}/**/*.test.ts`] },
+      })),
+    ],
+  },
+})
