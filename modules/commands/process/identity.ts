@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto'
+import { statSync } from 'node:fs'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { runProgram } from '../../../shared/process/run-program.ts'
+import { which } from './which.ts'
+
+/** Who a program runs as. */
+export interface Identity {
+  readonly user: string
+  readonly uid: number
+  readonly gid: number
+  readonly home: string
+  readonly shell: string
+}
+
+const LOGIN_TIMEOUT_MS = 10_000
+
+/** Undefined when neither is given. A user or group may be a name or a number. */
+export async function findIdentity(user: string | undefined, group?: string): Promise<Identity | undefined> {
+  if (!user && !group) return undefined
+  const account = await lookUp('passwd', user || String(process.geteuid?.()))
+  if (account === undefined) throw new BrineError('not_found', `User '${user}' is not available`)
+  const [name = '', , uid, ownGid, , home = '/', shell = '/bin/sh'] = account
+  const gid = group ? (await lookUp('group', group))?.[2] : ownGid
+  if (gid === undefined) throw new BrineError('not_found', `Group '${group}' is not available`)
+  const identity = { user: name, uid: Number(uid), gid: Number(gid), home, shell }
+  if (!isRoot() && !isCurrent(identity))
+    throw new BrineError('denied', `only root can run a program as another user or group ('${user || group}')`)
+  return identity
+}
+
+/** Through getent, so that LDAP and other name services count. */
+async function lookUp(database: 'passwd' | 'group', key: string): Promise<string[] | undefined> {
+  if (key.startsWith('-')) return undefined
+  const { status, stdout } = await runProgram([which('getent') ?? 'getent', database, key])
+  return status === 0 ? stdout.toString().trimEnd().split(':') : undefined
+}
+
+function isRoot(): boolean {
+  return process.geteuid?.() === 0
+}
+
+export function isCurrent({ uid, gid }: Identity): boolean {
+  return uid === process.geteuid?.() && gid === process.getegid?.()
+}
+
+export function identityVariables({ user, home }: Identity): Record<string, string> {
+  return { HOME: home, USER: user, LOGNAME: user }
+}
+
+/** Many system accounts name a home that does not exist. */
+export function homeOrRoot(home: string): string {
+  return statSync(home, { throwIfNoEntry: false })?.isDirectory() ? home : '/'
+}
+
+/** The variables that the user has after logging in. Empty if the profile fails or hangs, or without root. */
+export async function loginVariables({ user }: Identity, shell: string): Promise<Record<string, string>> {
+  const su = which('su')
+  if (su === undefined || !isRoot()) return {}
+  // The marker parts the variables from whatever the profile prints.
+  const marker = randomUUID()
+  const script = `printf ${marker}; /usr/bin/env -0; printf ${marker}`
+  const { stdout } = await runProgram([su, '-s', shell, '-c', script, '-', user], { timeoutMs: LOGIN_TIMEOUT_MS })
+  const entries = stdout.toString().split(marker)[1]?.split('\0') ?? []
+  return Object.fromEntries(entries.map((entry) => entry.split(/=(.*)/s, 2)).filter((pair) => pair.length === 2))
+}
