@@ -1,0 +1,153 @@
+import { chmodSync, lchownSync, linkSync, lstatSync, lutimesSync, mkdirSync, renameSync, symlinkSync } from 'node:fs'
+import { mkdtemp, rm, rmdir, writeFile } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { basename, dirname, join, resolve } from 'node:path'
+import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { temporaryNameBeside } from '../../../shared/files/private-files.ts'
+import { runProgram } from '../../../shared/process/run-program.ts'
+import { MODE_BITS, type Permissions } from './permissions.ts'
+import type { FileReader } from './reader.ts'
+import { type Contents, type NumericPermissions, replaceFile } from './replace-file.ts'
+
+export interface LinkOptions {
+  /** Whether a symbolic link at the path stands for what it points at. True if left out. */
+  readonly followLinks?: boolean
+}
+
+/** Changes this host's files. */
+export class FileWriter {
+  constructor(private readonly read: FileReader) {}
+
+  /** Creates or replaces a file atomically. It keeps the owner, mode and extended attributes that are not given. */
+  async replace(path: string, contents: Contents, options: Permissions & LinkOptions = {}): Promise<void> {
+    await replaceFile(this.#resolve(path, options), contents, await this.#numeric(options))
+  }
+
+  /** Writes into the file that is there, which is the only way for those of /proc and /sys. */
+  async overwrite(path: string, contents: string | Uint8Array, flag: 'w' | 'a' = 'w'): Promise<void> {
+    await writeFile(path, contents, { flag })
+  }
+
+  /** Makes a folder and its missing parents, each with these permissions. Folders that exist are left alone. */
+  async makeDirectories(path: string, permissions: Permissions = {}): Promise<void> {
+    if (this.read.isDirectory(path)) return
+    const numeric = await this.#numeric(permissions)
+    await this.makeDirectories(dirname(path), permissions)
+    try {
+      mkdirSync(path, permissions.mode === undefined ? 0o777 : 0o700)
+    } catch (error) {
+      if (!isSystemError(error, 'EEXIST')) throw error
+      if (this.read.isDirectory(path)) return
+      throw new BrineError('failed', `${path} exists and is not a directory`)
+    }
+    setNumeric(path, numeric)
+  }
+
+  async setPermissions(path: string, options: Permissions & LinkOptions): Promise<void> {
+    setNumeric(this.#resolve(path, options), await this.#numeric(options))
+  }
+
+  /** In seconds. A link gets the times itself. */
+  setTimes(path: string, accessed: number, modified: number): void {
+    lutimesSync(path, new Date(accessed * 1000), new Date(modified * 1000))
+  }
+
+  /** `change` is an argument of `chattr`, such as `+i`. */
+  async changeFlags(path: string, change: string): Promise<void> {
+    await run(['chattr', change, resolve(path)])
+  }
+
+  /** Makes a symbolic link, atomically in place of any file or link that is there. */
+  async symlink(target: string, path: string, { user, group }: Permissions = {}): Promise<void> {
+    const owner = await this.#numeric({ user, group })
+    await swapIn(path, (temporary) => {
+      symlinkSync(target, temporary)
+      setNumeric(temporary, owner)
+    })
+  }
+
+  /** Makes a hard link, atomically in place of any file or link that is there. */
+  async hardlink(target: string, path: string): Promise<void> {
+    await swapIn(path, (temporary) => linkSync(target, temporary))
+  }
+
+  /** Removes a file, a link or a whole folder, if it is there. Links are never followed. */
+  async remove(path: string): Promise<void> {
+    if (resolve(path) === '/') throw new BrineError('denied', 'Refusing to remove /')
+    await rm(path.replace(/\/+$/, ''), { recursive: true, force: true })
+  }
+
+  async removeEmptyDirectory(path: string): Promise<void> {
+    await rmdir(path)
+  }
+
+  /** Renames; across file systems, copies and then removes, unless `copyIfNeeded` is false. */
+  async move(from: string, to: string, { copyIfNeeded = true } = {}): Promise<void> {
+    try {
+      renameSync(from, to)
+    } catch (error) {
+      if (!copyIfNeeded || !isSystemError(error, 'EXDEV')) throw error
+      await run(['mv', '-fT', '--', from, to])
+    }
+  }
+
+  /** Lends a private folder, and removes it afterwards. */
+  async withScratchDirectory<T>(use: (path: string) => Promise<T>, parent = tmpdir()): Promise<T> {
+    const path = await mkdtemp(join(parent, '.brine-'))
+    try {
+      return await use(path)
+    } finally {
+      await rm(path, { recursive: true, force: true })
+    }
+  }
+
+  /** Keeps a dated copy of a file under `dataDirectory`, with its owner and mode. */
+  async backUp(path: string, dataDirectory: string): Promise<void> {
+    const stats = this.read.stat(path)
+    if (stats === undefined) return
+    const folder = join(dataDirectory, 'file_backup', dirname(resolve(path)))
+    await this.makeDirectories(folder, { mode: 0o700 })
+    const copy = join(folder, `${basename(path)}_${new Date().toISOString()}`)
+    await replaceFile(copy, { copyOf: path }, { uid: stats.uid, gid: stats.gid, mode: stats.mode & MODE_BITS })
+  }
+
+  #resolve(path: string, { followLinks = true }: LinkOptions): string {
+    return followLinks && this.read.lstat(path)?.isSymbolicLink() ? this.read.realpath(path) : path
+  }
+
+  async #numeric({ user, group, mode }: Permissions): Promise<NumericPermissions> {
+    return {
+      uid: user === undefined ? undefined : await this.read.users.requireId(user),
+      gid: group === undefined ? undefined : await this.read.groups.requireId(group),
+      mode,
+    }
+  }
+}
+
+function setNumeric(path: string, wanted: NumericPermissions): void {
+  const stats = lstatSync(path)
+  const { uid = stats.uid, gid = stats.gid, mode = stats.mode & MODE_BITS } = wanted
+  const newOwner = uid !== stats.uid || gid !== stats.gid
+  if (newOwner) lchownSync(path, uid, gid)
+  // A change of owner clears the set-id bits, so the mode is set again even if it was right.
+  if (!stats.isSymbolicLink() && (newOwner || mode !== (stats.mode & MODE_BITS))) chmodSync(path, mode)
+}
+
+async function swapIn(path: string, create: (temporary: string) => void): Promise<void> {
+  const temporary = temporaryNameBeside(path)
+  try {
+    create(temporary)
+    renameSync(temporary, path)
+  } catch (error) {
+    if (!isSystemError(error)) throw error
+    throw new BrineError('failed', `cannot make the link ${path}: ${error.message.split(',', 1)[0]}`)
+  } finally {
+    // Renaming a hard link over another to the same file succeeds and leaves both.
+    await rm(temporary, { force: true })
+  }
+}
+
+async function run(argv: readonly [string, ...string[]]): Promise<void> {
+  const { status, stderr } = await runProgram(argv)
+  if (status !== 0) throw new BrineError('failed', stderr.toString().trim() || `${argv[0]} ended with status ${status}`)
+}
