@@ -1,0 +1,76 @@
+import { LRUCache } from 'lru-cache'
+import { DocumentError, parseLocated } from '../errors/document-error.ts'
+import { Dict } from '../values/dict.ts'
+import { Tuple, type Value } from '../values/value.ts'
+import { type EntryOffsets, Parser } from './parser.ts'
+
+export interface LoadOptions {
+  /** Marks every dict `ordered`, as Salt's renderer does for SLS and pillar data. */
+  readonly ordered?: boolean
+}
+
+const CACHED_CHARACTERS = 4_000_000
+
+const parsed = new LRUCache<string, { value: Value; usedAliases: boolean }>({
+  maxSize: CACHED_CHARACTERS,
+  sizeCalculation: (_document, text) => text.length + 100,
+})
+
+/** Loads one document by Salt's rules. A fault is a `SourceError`, which quotes the line only if `file` is given. */
+export function loadYaml(text: string, file?: string, options: LoadOptions = {}): Value {
+  const clean = normalize(text)
+  return parseLocated(clean, file, () => parseYaml(clean, options))
+}
+
+/** As `loadYaml`, for a caller that places faults itself: they are `DocumentError`s. */
+export function parseYaml(text: string, options: LoadOptions = {}): Value {
+  let document = parsed.get(text)
+  if (document === undefined) {
+    const parser = new Parser(printable(normalize(text)))
+    document = { value: parser.document(), usedAliases: parser.usedAliases }
+    parsed.set(text, document)
+  }
+  return copy(document.value, options.ordered ?? false, document.usedAliases ? new Map() : undefined)
+}
+
+/** The offset of the entry at these keys and indexes, or of the last one on the way that exists. */
+export function offsetOfEntry(text: string, keys: readonly Value[]): number {
+  const offsets: EntryOffsets = new Map()
+  let node: Value | undefined = new Parser(normalize(text), offsets).document()
+  let offset = 0
+  for (const key of keys) {
+    const found = offsets.get(node ?? null)?.get(key)
+    if (typeof found !== 'number') break
+    offset = found
+    node = node instanceof Dict ? node.get(key) : Array.isArray(node) ? node[Number(key)] : undefined
+  }
+  return offset
+}
+
+function normalize(text: string): string {
+  return text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
+}
+
+function printable(text: string): string {
+  const at = text.search(/[^\t\n -~\x85\xa0-\ufffd]/)
+  if (at >= 0) throw new DocumentError('control characters are not allowed in YAML', at)
+  return text
+}
+
+/** An alias stays the same object as its anchor, which shows when either is changed or dumped. */
+function copy(value: Value, ordered: boolean, copies: Map<Value, Value> | undefined): Value {
+  if (typeof value !== 'object' || value === null) return value
+  let result = copies?.get(value)
+  if (result !== undefined) return result
+  if (value instanceof Dict) {
+    result = new Dict()
+    result.ordered = ordered
+    for (const [key, item] of value) result.set(key, copy(item, ordered, copies))
+  } else if (Array.isArray(value)) {
+    result = value.map((item) => copy(item, ordered, copies))
+  } else {
+    result = value instanceof Tuple ? new Tuple(value.items.map((item) => copy(item, ordered, copies))) : value
+  }
+  copies?.set(value, result)
+  return result
+}

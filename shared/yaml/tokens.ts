@@ -1,0 +1,193 @@
+import { CST } from 'yaml'
+import { DocumentError } from '../errors/document-error.ts'
+import { LibyamlLexer } from './lexer.ts'
+
+type Indicator = '-' | '?' | ':' | ',' | '[' | ']' | '{' | '}' | '---' | '...'
+export type TokenKind = Indicator | 'plain' | 'text' | 'anchor' | 'alias' | 'tag' | 'end'
+
+export interface Token {
+  /** `text` is a quoted or block scalar, which is never read as another type. */
+  readonly kind: TokenKind
+  /** A scalar's text with folds and escapes resolved, or the name of an anchor, alias or tag. */
+  readonly value: string
+  readonly offset: number
+  readonly column: number
+  readonly startsLine: boolean
+  /** Whether the node that starts here is followed on the same line by a colon. */
+  startsKey: boolean
+}
+
+/** The tokens that carry meaning, without spaces and comments. The last is always `end`. */
+export function tokenize(text: string): Token[] {
+  return new Tokenizer(text).run()
+}
+
+class Tokenizer {
+  readonly #lexer = new LibyamlLexer()
+  readonly #tokens: Token[] = []
+  #offset = 0
+  #lineStart = 0
+  #atLineStart = true
+  /** Where the node that might turn out to be a key began: at the present level of brackets, and at those outside it. */
+  #possibleKey: Token | undefined
+  readonly #outerKeys: (Token | undefined)[] = []
+  #blockHeader: { source: string; token: Token } | undefined
+
+  constructor(readonly text: string) {}
+
+  run(): Token[] {
+    let scalarFollows = false
+    for (const source of this.#lexer.lex(this.text)) {
+      if (scalarFollows) {
+        scalarFollows = false
+        this.#scalar(source)
+      } else if (source === CST.SCALAR) {
+        scalarFollows = true
+        continue
+      } else if (source === CST.DOCUMENT || source === CST.FLOW_END) {
+        continue
+      } else {
+        this.#other(source)
+      }
+      this.#offset += source.length
+    }
+    this.#atLineStart = true
+    this.#add('end')
+    return this.#tokens
+  }
+
+  #other(source: string): void {
+    const first = source.charAt(0)
+    switch (first) {
+      case ' ':
+      case '\t':
+      case '#':
+      case '%':
+        break
+      case '\n':
+        this.#startLine(this.#offset + 1)
+        break
+      case '"':
+      case "'":
+        this.#addNode('text', unquote(source, this.#offset))
+        this.#passLines(source)
+        break
+      case '&':
+      case '*':
+        if (!/^.[\w-]+$/.test(source) || /[^\s?:,\]}%@`]/.test(this.text.charAt(this.#offset + source.length)))
+          throw new DocumentError(`a value that starts with '${first}' must be quoted`, this.#offset)
+        this.#addNode(first === '&' ? 'anchor' : 'alias', source.slice(1))
+        break
+      case '!':
+        this.#addNode('tag', source)
+        break
+      case '|':
+      case '>':
+        this.#blockHeader = { source, token: this.#add('text') }
+        break
+      default:
+        this.#indicator(source as Indicator)
+    }
+  }
+
+  #indicator(kind: Indicator): void {
+    if (kind === '[' || kind === '{') {
+      this.#addNode(kind, '')
+      this.#outerKeys.push(this.#possibleKey)
+      this.#possibleKey = undefined
+      return
+    }
+    const token = this.#add(kind)
+    const key = kind === ':' ? this.#possibleKey : undefined
+    this.#possibleKey = kind === ']' || kind === '}' ? this.#outerKeys.pop() : undefined
+    const keyed = key !== undefined && key.offset >= this.#lineStart
+    if (keyed) key.startsKey = true
+    if (this.#outerKeys.length === 0 && (kind === ':' || kind === '-' || kind === '?'))
+      this.#lexer.blockColumn = keyed ? key.column : token.column
+  }
+
+  #scalar(source: string): void {
+    if (this.#blockHeader !== undefined) {
+      const { source: header, token } = this.#blockHeader
+      const value = readBlock(header, source, this.#lexer.blockColumn, token.offset)
+      this.#tokens[this.#tokens.length - 1] = { ...token, value }
+      this.#blockHeader = undefined
+      this.#startLine(this.#offset + source.length)
+      return
+    }
+    const first = source.charAt(0)
+    if (first === '%' || first === '@' || first === '`' || first === ',')
+      throw new DocumentError(`a value that starts with '${first}' must be quoted`, this.#offset)
+    const folded = source.includes('\n')
+    this.#addNode('plain', folded ? resolve({ type: 'scalar', source, offset: this.#offset, indent: 0 }) : source)
+    if (folded) this.#passLines(source)
+  }
+
+  #addNode(kind: TokenKind, value: string): void {
+    const token = this.#add(kind, value)
+    this.#possibleKey ??= token
+  }
+
+  #add(kind: TokenKind, value = ''): Token {
+    const offset = this.#offset
+    const startsLine = this.#atLineStart
+    if (startsLine && kind !== 'end' && this.#outerKeys.length === 0) this.#refuseTabs()
+    const token = { kind, value, offset, column: offset - this.#lineStart, startsLine, startsKey: false }
+    this.#tokens.push(token)
+    this.#atLineStart = false
+    return token
+  }
+
+  #refuseTabs(): void {
+    for (let at = this.#lineStart; at < this.#offset; at++)
+      if (this.text[at] === '\t') throw new DocumentError('a tab cannot be used to indent', at)
+  }
+
+  #startLine(offset: number): void {
+    this.#lineStart = offset
+    this.#atLineStart = true
+    this.#possibleKey = undefined
+  }
+
+  #passLines(source: string): void {
+    const lastBreak = source.lastIndexOf('\n')
+    if (lastBreak >= 0) this.#lineStart = this.#offset + lastBreak + 1
+  }
+}
+
+function unquote(source: string, offset: number): string {
+  if (/^(?:"[^"\\\n]*"|'[^'\n]*')$/.test(source)) return source.slice(1, -1)
+  return resolve({
+    type: source[0] === '"' ? 'double-quoted-scalar' : 'single-quoted-scalar',
+    source,
+    offset,
+    indent: 0,
+  })
+}
+
+function readBlock(header: string, source: string, parentColumn: number, offset: number): string {
+  const indent = Math.max(parentColumn, 0)
+  const props: CST.SourceToken[] = [{ type: 'block-scalar-header', source: header, offset, indent }]
+  if (source.endsWith('\n') || header.includes('-'))
+    return resolve({ type: 'block-scalar', props, source, offset, indent })
+  // libyaml adds no line break of its own to a block that ends the input.
+  const value = resolve({ type: 'block-scalar', props, source: `${source}\n`, offset, indent })
+  const lastLine = source.slice(source.lastIndexOf('\n') + 1)
+  const breakCounts = header.includes('+') || lastLine.trim() !== '' || value.endsWith(' \n')
+  return breakCounts ? value.replace(/\n$/, '') : value
+}
+
+/** The package's own messages quote the text, which may be secret. */
+const SCALAR_FAULTS: Readonly<Record<string, string>> = {
+  MISSING_CHAR: 'this quote is never closed',
+  BAD_DQ_ESCAPE: 'unknown escape in double quotes; double the backslash, or use single quotes',
+  BAD_INDENT: 'the lines of this block are not indented alike',
+  UNEXPECTED_TOKEN: "a value that starts with '|' or '>' must be quoted",
+}
+
+function resolve(token: CST.FlowScalar | CST.BlockScalar): string {
+  return CST.resolveAsScalar(token, false, (offset, code) => {
+    const known = code === 'MISSING_CHAR' && token.type === 'block-scalar' ? 'BAD_INDENT' : code
+    throw new DocumentError(SCALAR_FAULTS[known] ?? 'malformed text', code === 'BAD_DQ_ESCAPE' ? offset : token.offset)
+  }).value
+}
