@@ -8,6 +8,8 @@ export interface Provider<T extends Declaration> {
   moduleNames(): MaybePromise<readonly string[]>
   /** Empty for a module that this provider does not have. Throws if it has the module but cannot load it. */
   load(module: string): Promise<readonly T[]>
+  /** Why a module that was found offers nothing, such as the answer of a Python module's `__virtual__`. */
+  whyMissing?(module: string): string | undefined
 }
 
 /** Built-in modules by name, each imported when first used. A module's definitions are its file's exports. */
@@ -65,6 +67,8 @@ export class Catalog<T extends Declaration> {
   async #refuse(name: string): Promise<never> {
     const module = moduleOf(name)
     const siblings = (await this.inModule(module)).map((definition) => definition.name)
+    const reason = this.providers.map((provider) => provider.whyMissing?.(module)).find(Boolean)
+    if (reason !== undefined) throw new BrineError('not_found', `'${name}' is not available: ${reason}`)
     const suggestion =
       siblings.length > 0
         ? didYouMean(name, siblings)

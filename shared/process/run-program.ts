@@ -10,6 +10,8 @@ export interface ProgramOptions {
   readonly stdin?: string | Uint8Array
   /** After this long, the program and everything that it started are killed. */
   readonly timeoutMs?: number
+  /** Output past this size kills the program and is an error. */
+  readonly maxOutputBytes?: number
   readonly onOutput?: (chunk: Buffer, stream: 'stdout' | 'stderr') => void
 }
 
@@ -24,20 +26,28 @@ export interface ProgramResult {
 
 /** How long to go on reading after a program exits, in case a daemon that it started still holds its pipes. */
 const PIPE_GRACE_MS = 250
+const MAX_OUTPUT_BYTES = 256 * 2 ** 20
 
-/** Runs a program with no shell and no terminal to prompt on. Throws only if it cannot be started. */
+/** Runs a program with no shell and no terminal to prompt on. A non-zero status is a result, not an error. */
 export async function runProgram(
   argv: readonly [string, ...string[]],
   options: ProgramOptions = {},
 ): Promise<ProgramResult> {
   const [program, ...args] = argv
-  const { cwd, env, timeoutMs } = options
+  const { cwd, env, timeoutMs, maxOutputBytes = MAX_OUTPUT_BYTES } = options
   const child = spawn(program, args, { cwd, env, detached: timeoutMs !== undefined })
   await started(child, program, cwd)
 
   const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] }
+  let outputBytes = 0
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].on('data', (chunk: Buffer) => {
+      outputBytes += chunk.length
+      if (outputBytes > maxOutputBytes) {
+        child[stream].destroy()
+        child.kill('SIGKILL')
+        return
+      }
       output[stream].push(chunk)
       options.onOutput?.(chunk, stream)
     })
@@ -55,6 +65,8 @@ export async function runProgram(
         }, timeoutMs)
   const status = await ended(child)
   clearTimeout(deadline)
+  if (outputBytes > maxOutputBytes)
+    throw new BrineError('limit', `'${program}' wrote more than ${maxOutputBytes} bytes of output`)
   return { pid, status, stdout: Buffer.concat(output.stdout), stderr: Buffer.concat(output.stderr), timedOut }
 }
 

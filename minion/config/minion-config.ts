@@ -1,0 +1,50 @@
+import { join } from 'node:path'
+import { MINION_OPTIONS } from '../../shared/config/minion-options.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
+import type { Args } from '../../shared/params/params.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+
+export type MinionOptions = Args<typeof MINION_OPTIONS>
+
+/** Where a minion keeps things. No name is one that Salt uses, so the two can share `pki_dir` or `cachedir`. */
+export interface MinionPaths {
+  readonly key: string
+  readonly pinnedMaster: string
+  readonly staticGrains: string
+  readonly fileCache: string
+  readonly extensions: string
+  readonly data: string
+  readonly journal: string
+  readonly daemonLock: string
+}
+
+export interface MinionConfig {
+  readonly id: string
+  readonly masterless: boolean
+  readonly opts: Dict
+  readonly options: MinionOptions
+  readonly paths: MinionPaths
+}
+
+/** The typed view of a loaded configuration, whose `id` is settled. */
+export function minionConfig(opts: Dict): MinionConfig {
+  const options = readOptions(MINION_OPTIONS, opts)
+  const data = join(options.data_dir, 'agent')
+  return {
+    id: str(opts.get('id') ?? ''),
+    masterless: options.file_client === 'local' || options.master_type === 'disable',
+    opts,
+    options,
+    paths: {
+      key: join(options.pki_dir, 'brine-minion.key'),
+      pinnedMaster: join(options.pki_dir, 'brine-master.json'),
+      staticGrains: join(str(opts.get('config_dir') ?? ''), 'grains'),
+      fileCache: join(options.cachedir, 'by-hash'),
+      extensions: join(options.cachedir, 'extensions'),
+      data,
+      journal: join(options.data_dir, 'journal-v1'),
+      daemonLock: join(options.data_dir, 'daemon.lock'),
+    },
+  }
+}

@@ -1,0 +1,15 @@
+import { RootsSource } from '../../shared/files/roots.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
+import type { Upstream } from './upstream.ts'
+
+export function masterlessUpstream(config: MinionConfig): Upstream {
+  return {
+    files: new RootsSource(config.options.file_roots),
+    async fetchPillar(query, context) {
+      const { compilePillar } = await import('../../modules/pillar/compile.ts')
+      return compilePillar({ opts: context.opts, grains: context.grains, log: context.log, query })
+    },
+    grainsChanged: async () => {},
+    report: () => {},
+  }
+}

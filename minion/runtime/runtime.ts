@@ -1,0 +1,116 @@
+import type { Agent, ExtensionKind, PillarQuery, Progress } from '../../modules/api/agent.ts'
+import { Catalog } from '../../modules/api/catalog.ts'
+import { Context } from '../../modules/api/context.ts'
+import { builtInFunctions } from '../../modules/catalog.ts'
+import { syncExtensions } from '../../modules/extensions/sync.ts'
+import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
+import { makePrivateDirectory } from '../../shared/files/private-files.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { builtInStates } from '../../states/catalog.ts'
+import { stateFunctions } from '../../states/commands/catalog.ts'
+import { openExtensions } from '../../states/extensions/open.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
+import { collectGrains, editStaticGrains } from '../grains/minion-grains.ts'
+import type { Upstream } from './upstream.ts'
+
+export interface RuntimeSetup {
+  readonly config: MinionConfig
+  readonly jid: string
+  readonly upstream: Upstream
+  readonly log: Logger
+  /** Collected afresh if left out. */
+  readonly grains?: Dict
+}
+
+/** All that one job runs in, whether the daemon started it or `brine-call` did. */
+export class Runtime implements Agent {
+  readonly context: Context
+  readonly jid: string
+  readonly dataDirectory: string
+  readonly #extensions: ReturnType<typeof openExtensions>
+  #pillar: MaybePromise<Dict> | undefined
+
+  static async open(setup: RuntimeSetup): Promise<Runtime> {
+    await makePrivateDirectory(setup.config.paths.data)
+    const runtime = new Runtime(setup)
+    runtime.context.grains.update(setup.grains ?? (await runtime.#collectGrains()))
+    return runtime
+  }
+
+  private constructor(private readonly setup: RuntimeSetup) {
+    const { config, upstream, log } = setup
+    this.jid = setup.jid
+    this.dataDirectory = config.paths.data
+    this.#extensions = openExtensions({ folder: config.paths.extensions, log, context: () => this.context })
+    this.context = new Context({
+      grains: new Dict(),
+      opts: config.opts,
+      saltenv: config.options.saltenv ?? 'base',
+      files: upstream.files,
+      functions: new Catalog([...builtInFunctions, stateFunctions, this.#extensions.functions]),
+      states: new Catalog([...builtInStates, this.#extensions.states]),
+      log,
+      agent: this,
+      pillar: () => this.#jobPillar(),
+      runPython: this.#extensions.runPython,
+    })
+  }
+
+  fetchPillar(query: PillarQuery): Promise<Dict> {
+    const { opts } = this.context
+    const configured = (name: string): string | undefined => {
+      const value = opts.get(name)
+      return typeof value === 'string' ? value : undefined
+    }
+    const { saltenv = configured('saltenv'), pillarenv = configured('pillarenv'), refresh } = query
+    return this.setup.upstream.fetchPillar({ saltenv, pillarenv, refresh }, this.context)
+  }
+
+  async syncExtensions(
+    kinds: readonly ExtensionKind[],
+    saltenvs?: readonly string[],
+  ): Promise<Map<ExtensionKind, string[]>> {
+    const { files, environment } = this.context
+    const { changed, modified } = await syncExtensions(files, this.setup.config.paths.extensions, kinds, saltenvs)
+    if (modified) {
+      this.#extensions.reload()
+      environment.functions.reload()
+      environment.states.reload()
+    }
+    return changed
+  }
+
+  async refreshGrains(): Promise<void> {
+    const fresh = await this.#collectGrains()
+    const { grains } = this.context
+    grains.clear()
+    grains.update(fresh)
+    await this.setup.upstream.grainsChanged(grains)
+  }
+
+  async editStaticGrains(edit: (grains: Dict) => void): Promise<void> {
+    await editStaticGrains(this.setup.config, edit)
+    await this.refreshGrains()
+  }
+
+  report(progress: Progress): void {
+    this.setup.upstream.report(progress)
+  }
+
+  close(): Promise<void> {
+    return this.#extensions.close()
+  }
+
+  #collectGrains(): Promise<Dict> {
+    return collectGrains(this.setup.config, (core, opts) => this.#extensions.grains(core, opts))
+  }
+
+  #jobPillar(): MaybePromise<Dict> {
+    this.#pillar ??= this.fetchPillar({}).then((pillar) => {
+      this.#pillar = pillar
+      return pillar
+    })
+    return this.#pillar
+  }
+}

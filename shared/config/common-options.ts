@@ -1,0 +1,53 @@
+import { LOG_LEVELS } from '../log/logger.ts'
+import { defaulted, optional, type Params } from '../params/params.ts'
+import { dict, flag, integer, mapOf, number, oneOf, oneOrMore, refine, text } from '../params/types.ts'
+import { Dict } from '../values/dict.ts'
+
+export const port = refine(integer, 'a port number', (value) => (value >= 1 && value <= 65535 ? value : undefined))
+export const count = refine(integer, 'a whole number above zero', (value) => (value > 0 ? value : undefined))
+export const positive = refine(number, 'a number above zero', (value) => (value > 0 ? value : undefined))
+export const zeroOrMore = refine(number, 'a number, zero or more', (value) => (value >= 0 ? value : undefined))
+
+/** What a master and a minion both take. */
+export const COMMON_OPTIONS = {
+  root_dir: defaulted(text, '/', 'Moves all data folders below this one.'),
+  user: optional(text, 'The user that the daemon must be started as. Brine does not switch users.'),
+  include: optional(oneOrMore(text), 'More configuration files, by path or wildcard.'),
+  default_include: optional(text, 'Where drop-in files are: `master.d/*.conf` or `minion.d/*.conf` unless set.'),
+  pidfile: optional(text, 'A file to write the process id to.'),
+  log_level: defaulted(oneOf(...LOG_LEVELS), 'warning', 'How much is logged to standard error.'),
+  log_file: optional(text, 'A file to log to as well.'),
+  log_level_logfile: optional(oneOf(...LOG_LEVELS), 'How much is logged to `log_file`; `log_level` unless set.'),
+  ipv6: defaulted(flag, false, 'Prefer IPv6 addresses.'),
+  file_roots: defaulted(
+    mapOf(oneOrMore(text)),
+    Dict.of({ base: ['/srv/salt'] }),
+    'The folders behind `salt://`, by environment.',
+  ),
+  fileserver_backend: defaulted(oneOrMore(oneOf('roots')), ['roots'], 'Only `roots` is supported.'),
+  nodegroups: defaulted(dict, new Dict(), 'Named compound targets.'),
+  output: optional(text, 'The outputter to use when `--out` is not given.'),
+  color: defaulted(flag, true, 'Colour output on a terminal.'),
+  state_output: defaulted(text, 'full', 'How much of each state result is printed.'),
+  state_verbose: defaulted(flag, true, 'Print the states that changed nothing too.'),
+} satisfies Params
+
+/** Options that Brine lacks and must not ignore, because they choose what is applied or restrict access. */
+export const COMMON_REFUSED = [
+  'master_tops',
+  'external_nodes',
+  'disable_modules',
+  'whitelist_modules',
+  'extmod_whitelist',
+  'extmod_blacklist',
+  'renderer_whitelist',
+  'renderer_blacklist',
+  'cmd_whitelist_glob',
+  'cmd_blacklist_glob',
+  'disabled_requisites',
+  'global_state_conditions',
+  'lock_saltenv',
+  'fileserver_ignoresymlinks',
+  'fips_mode',
+  'ssl',
+]

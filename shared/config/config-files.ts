@@ -1,0 +1,70 @@
+import { readFileSync, statSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
+import { BrineError, isSystemError } from '../errors/brine-error.ts'
+import { expandWildcards, ifPresent } from '../files/tree.ts'
+import { oneOrMore, readAs, text } from '../params/types.ts'
+import { Dict } from '../values/dict.ts'
+import { mergeInPlace } from '../values/merge.ts'
+import { str } from '../values/repr.ts'
+import { loadYaml } from '../yaml/load.ts'
+
+export type Role = 'master' | 'minion'
+
+export interface ConfigFiles {
+  /** What the files say, merged, with no defaults. */
+  readonly settings: Dict
+  /** The last file that set each option. */
+  readonly origins: ReadonlyMap<string, string>
+}
+
+/** Reads a role's main file, then its drop-in files, then its includes. None of them need exist. */
+export function readConfigFiles(directory: string, role: Role): ConfigFiles {
+  const settings = new Dict()
+  const origins = new Map<string, string>()
+  const seen = new Set<string>()
+
+  function absorb(path: string, implicitInclude?: string): void {
+    if (seen.has(path)) return
+    seen.add(path)
+    const file = readTrustedYaml(path)
+    mergeInPlace(settings, file)
+    for (const key of file.keys()) origins.set(str(key), path)
+    const dropIns = implicitInclude === undefined ? [] : (file.get('default_include') ?? implicitInclude)
+    const patterns = [dropIns, file.get('include') ?? []].flatMap((value) =>
+      readAs(oneOrMore(text), value, `${path}: an include`),
+    )
+    for (const pattern of patterns)
+      for (const included of expandWildcards(resolve(dirname(path), pattern))) absorb(included)
+  }
+
+  absorb(resolve(directory, role), `${role}.d/*.conf`)
+  return { settings, origins }
+}
+
+/** A YAML mapping that decides what runs as this user; empty if the file is missing. */
+export function readTrustedYaml(path: string): Dict {
+  const contents = readTrustedText(path)
+  const value = contents === undefined ? null : loadYaml(contents, path)
+  if (value === null) return new Dict()
+  if (value instanceof Dict) return value
+  throw new BrineError('invalid', `${path} must hold 'name: value' lines`)
+}
+
+/** Refuses a file that someone other than this user and root could have written. */
+export function readTrustedText(path: string): string | undefined {
+  const stats = ifPresent(() => statSync(path))
+  if (stats === undefined) return undefined
+  if (!stats.isFile()) throw new BrineError('invalid', `${path} is not a file`)
+  if (stats.uid !== 0 && stats.uid !== process.geteuid?.()) {
+    throw new BrineError('denied', `${path} belongs to another user (uid ${stats.uid}), so it is not trusted`)
+  }
+  if (stats.mode & 0o002)
+    throw new BrineError('denied', `anyone can write to ${path}, so it is not trusted; run chmod o-w on it`)
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path))
+  } catch (error) {
+    if (isSystemError(error, 'ERR_ENCODING_INVALID_ENCODED_DATA'))
+      throw new BrineError('invalid', `${path} is not UTF-8 text`)
+    throw error
+  }
+}

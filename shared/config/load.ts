@@ -1,0 +1,100 @@
+import { statSync } from 'node:fs'
+import { userInfo } from 'node:os'
+import { join, resolve } from 'node:path'
+import { BrineError } from '../errors/brine-error.ts'
+import { didYouMean } from '../errors/suggest.ts'
+import { readParam } from '../params/bind.ts'
+import type { Params } from '../params/params.ts'
+import { isTruthy } from '../values/compare.ts'
+import { Dict } from '../values/dict.ts'
+import { str } from '../values/repr.ts'
+import { type ConfigFiles, type Role, readConfigFiles } from './config-files.ts'
+import { MASTER_OPTIONS, MASTER_REFUSED } from './master-options.ts'
+import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.ts'
+import { PILLAR_OPTIONS } from './pillar-options.ts'
+import { defaultsOf } from './read-options.ts'
+import { RENDER_OPTIONS } from './render-options.ts'
+import { STATE_OPTIONS } from './state-options.ts'
+
+export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
+
+const TREE_OPTIONS = { ...RENDER_OPTIONS, ...STATE_OPTIONS, ...PILLAR_OPTIONS }
+
+export const DECLARED_OPTIONS: Readonly<Record<Role, Params>> = {
+  master: { ...TREE_OPTIONS, ...MASTER_OPTIONS },
+  minion: { ...TREE_OPTIONS, ...MINION_OPTIONS },
+}
+
+const REFUSED_OPTIONS = { master: MASTER_REFUSED, minion: MINION_REFUSED }
+const PATHS_UNDER_ROOT = [
+  'pki_dir',
+  'cachedir',
+  'data_dir',
+  'sock_dir',
+  'log_file',
+  'pidfile',
+  'autosign_file',
+  'autoreject_file',
+]
+
+export interface LoadedConfig {
+  /** Every option, defaults and unknown ones too, as trees see them. Paths are absolute and under `root_dir`. */
+  readonly opts: Dict
+  /** Only what the files set. */
+  readonly settings: Dict
+  /** One for each option that Brine does not use. */
+  readonly warnings: readonly string[]
+}
+
+/** Reads and checks a role's configuration. `overrides` come from the command line. */
+export function loadConfig(directory: string, role: Role, overrides: Dict = new Dict()): LoadedConfig {
+  if (directory !== DEFAULT_CONFIG_DIRECTORY && !statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new BrineError('not_found', `there is no configuration folder ${directory}`)
+  }
+  const files = readConfigFiles(directory, role)
+  const warnings = checkSettings(files, role)
+  const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
+  for (const [name, value] of [...files.settings, ...overrides])
+    if (value !== null || !opts.has(name)) opts.set(name, value)
+  opts.set('config_dir', resolve(directory)).set('conf_file', resolve(directory, role))
+  placeUnderRoot(opts)
+  return { opts, settings: files.settings, warnings }
+}
+
+/** Salt drops privileges to `user`. Running on with more than were asked for would be worse than stopping. */
+export function checkRunningAs(user: string | undefined): void {
+  const { username } = userInfo()
+  if (user !== undefined && user !== username) {
+    throw new BrineError(
+      'unsupported',
+      `option 'user' is '${user}', but this is '${username}'. Brine does not switch users: start it as '${user}'`,
+    )
+  }
+}
+
+function checkSettings({ settings, origins }: ConfigFiles, role: Role): string[] {
+  const declared = new Map(Object.entries(DECLARED_OPTIONS[role]))
+  const warnings: string[] = []
+  for (const [key, value] of settings) {
+    const name = str(key)
+    const subject = `${origins.get(name)}: option '${name}'`
+    const param = declared.get(name)
+    if (param !== undefined) readParam(param, value, subject)
+    else if (REFUSED_OPTIONS[role].includes(name) && isTruthy(value)) {
+      throw new BrineError(
+        'unsupported',
+        `${subject} is not supported, and ignoring it would change what is applied or allowed`,
+      )
+    } else warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
+  }
+  return warnings
+}
+
+function placeUnderRoot(opts: Dict): void {
+  const root = resolve(str(opts.get('root_dir') ?? '/'))
+  opts.set('root_dir', root)
+  for (const name of PATHS_UNDER_ROOT) {
+    const path = opts.get(name)
+    if (typeof path === 'string' && !path.startsWith(`${root}/`)) opts.set(name, join(root, path))
+  }
+}

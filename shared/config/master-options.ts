@@ -1,0 +1,67 @@
+import { defaulted, optional, type Params } from '../params/params.ts'
+import { flag, oneOrMore, text } from '../params/types.ts'
+import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
+
+export const MASTER_OPTIONS = {
+  ...COMMON_OPTIONS,
+  interface: defaulted(text, '0.0.0.0', 'The address that minions reach the master on.'),
+  publish_port: defaulted(port, 4605, 'The port of the bus.'),
+  ret_port: defaulted(port, 4606, 'The port of the request socket.'),
+  data_dir: defaulted(
+    text,
+    '/var/lib/brine/master',
+    "Holds the store: the master's key, minion keys, grains, jobs and reports.",
+  ),
+  cachedir: defaulted(text, '/var/cache/brine/master', 'Holds modules from the tree. Safe to delete.'),
+  sock_dir: defaulted(text, '/var/run/brine/master', "Holds the operators' socket and token."),
+  timeout: defaulted(positive, 5, 'Seconds that a job waits for a minion that is not connected.'),
+  auto_accept: defaulted(flag, false, 'Accept every new key.'),
+  autosign_file: optional(text, 'A file of ids, wildcards or regular expressions whose new keys are accepted.'),
+  autoreject_file: optional(text, 'The same, for keys to reject. It wins over the other two.'),
+  max_pending_keys: defaulted(count, 10000, 'The most keys that may wait for acceptance.'),
+  max_sign_ins_per_second: defaulted(count, 1000, 'Sign-ins past this rate are told to come back.'),
+  publish_session: defaulted(positive, 86400, 'Seconds after which a minion renews its session keys.'),
+  zmq_backlog: defaulted(count, 4096, 'Connections that may wait to be accepted on each port.'),
+  lane_capacity: defaulted(count, 8192, 'Requests that may wait in each lane before it answers "busy".'),
+  keep_jobs_seconds: defaulted(zeroOrMore, 86400, 'How long jobs and reports are kept; 0 means no age limit.'),
+  keep_jobs_megabytes: defaulted(positive, 2048, 'The size past which the oldest finished jobs are dropped.'),
+  file_ignore_glob: defaulted(oneOrMore(text), [], 'Files that match one of these wildcards are not served.'),
+  file_ignore_regex: defaulted(
+    oneOrMore(text),
+    [],
+    'Files that match one of these regular expressions are not served.',
+  ),
+  fileserver_followsymlinks: defaulted(flag, true, 'Serve what links in `file_roots` lead to.'),
+  fileserver_symlink_roots: defaulted(
+    oneOrMore(text),
+    [],
+    'Folders outside `file_roots` that those links may lead into.',
+  ),
+} satisfies Params
+
+export const MASTER_REFUSED = [
+  ...COMMON_REFUSED,
+  'publisher_acl_blacklist',
+  'syndic_master',
+  'order_masters',
+  'max_minions',
+  'master_sign_pubkey',
+]
+
+/** Set on the master, these decide how its minions compile states. */
+export const SHARED_WITH_MINIONS = [
+  'nodegroups',
+  'renderer',
+  'failhard',
+  'state_top',
+  'state_top_saltenv',
+  'state_auto_order',
+  'state_aggregate',
+  'top_file_merging_strategy',
+  'env_order',
+  'default_top',
+  'jinja_env',
+  'jinja_sls_env',
+  'jinja_trim_blocks',
+  'jinja_lstrip_blocks',
+]

@@ -1,0 +1,64 @@
+import { defaulted, optional, type Params } from '../params/params.ts'
+import { dict, flag, oneOf, oneOrMore, text } from '../params/types.ts'
+import { Dict } from '../values/dict.ts'
+import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
+
+export const MINION_OPTIONS = {
+  ...COMMON_OPTIONS,
+  id: optional(text, "This minion's name. Otherwise the file `minion_id`, or else the host's full name."),
+  master: optional(oneOrMore(text), 'A host, `host:port`, or a list of them. The port is the request port.'),
+  master_port: defaulted(port, 4606, "The master's request port, where `master` gives none."),
+  publish_port: optional(port, "The master's bus port; one below the request port unless set."),
+  master_finger: optional(
+    text,
+    "The fingerprint that the master's key must have. Otherwise the first key seen is pinned.",
+  ),
+  master_type: defaulted(
+    oneOf('str', 'failover', 'disable'),
+    'str',
+    '`disable` means masterless. A list of masters always fails over.',
+  ),
+  file_client: defaulted(oneOf('remote', 'local'), 'remote', '`local` means masterless.'),
+  pki_dir: defaulted(text, '/etc/brine/pki/minion', "Holds the minion's key and the pinned master key."),
+  cachedir: defaulted(text, '/var/cache/brine/minion', 'Holds files and modules from the master. Safe to delete.'),
+  data_dir: defaulted(text, '/var/lib/brine/minion', 'Holds the job journal, spooled reports and pending triggers.'),
+  grains: defaulted(dict, new Dict(), 'Static grains. They win over the `grains` file, custom grains and core grains.'),
+  saltenv: optional(text, 'Pins state runs to one environment.'),
+  providers: optional(dict, 'Picks the package manager, as in `pkg: aptpkg`.'),
+  test: defaulted(flag, false, 'Makes every state run a dry run unless it is given `test=False`.'),
+  pub_ret: defaulted(flag, true, "Keep the results of `brine-call` in the master's history."),
+  heartbeat_interval: defaulted(positive, 10, 'Seconds between heartbeats. Three missed mean that the link is dead.'),
+  auth_timeout: defaulted(positive, 5, 'Seconds of silence after which a sign-in is given up.'),
+  acceptance_wait_time: defaulted(positive, 10, 'Seconds before a minion that is not yet accepted asks again.'),
+  acceptance_wait_time_max: defaulted(
+    zeroOrMore,
+    0,
+    'Seconds to which that wait grows; 0 means six times the first wait.',
+  ),
+  request_channel_timeout: defaulted(positive, 60, 'Seconds of silence after which a request is tried again.'),
+  request_channel_tries: defaulted(count, 3, 'How often a job tries a request for files or pillar.'),
+  return_retry_timer: defaulted(positive, 5, 'Seconds before a report that the master refused is offered again.'),
+  return_retry_timer_max: defaulted(positive, 60, 'Seconds to which that wait grows. A report is never given up.'),
+  recon_default: defaulted(positive, 1000, 'Milliseconds before the first new attempt to reach the master.'),
+  recon_max: defaulted(positive, 10000, 'Milliseconds to which that wait grows.'),
+  recon_randomize: defaulted(flag, true, 'Add jitter to those waits.'),
+  random_reauth_delay: defaulted(
+    zeroOrMore,
+    10,
+    'Seconds over which minions spread their return after the master went away.',
+  ),
+} satisfies Params
+
+export const MINION_REFUSED = [
+  ...COMMON_REFUSED,
+  'verify_master_pubkey_sign',
+  'always_verify_signature',
+  'sudo_user',
+  'grains_blacklist',
+  'file_ignore_glob',
+  'file_ignore_regex',
+  'startup_states',
+]
+
+/** Salt's defaults for options that Brine has no use for, but that trees read through `opts` and `config.get`. */
+export const MINION_FACTS = Dict.of({ hash_type: 'sha256', transport: 'zeromq', __role: 'minion' })

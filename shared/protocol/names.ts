@@ -1,0 +1,19 @@
+export const MINION_ID_RULE =
+  'an id has 1 to 255 characters, with no slash, backslash or control character, and is not . or ..'
+
+/** Ids reach terminals, logs and pillar templates that build paths from them. */
+export function isMinionId(id: string): boolean {
+  return /^[^\p{C}/\\]{1,255}$/u.test(id) && id !== '.' && id !== '..'
+}
+
+export function isJid(jid: string): boolean {
+  return /^\d{20}$/.test(jid)
+}
+
+/** A job id as Salt writes them: the time in UTC, to the microsecond. It is above `previous` even if the clock went back. */
+export function nextJid(previous = '0'): string {
+  const microseconds = String((process.hrtime.bigint() / 1000n) % 1000n).padStart(3, '0')
+  const now = BigInt(new Date().toISOString().replace(/\D/g, '') + microseconds)
+  const afterPrevious = BigInt(previous) + 1n
+  return String(now > afterPrevious ? now : afterPrevious)
+}
