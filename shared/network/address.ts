@@ -92,6 +92,11 @@ export function compareAddresses(a: Address, b: Address): number {
   return a.version - b.version || Math.sign(Number(a.value - b.value))
 }
 
+/** In order, and each once. */
+export function sortAddresses(texts: Iterable<string>): string[] {
+  return [...new Set(texts)].sort((a, b) => compareAddresses(requireAddress(a), requireAddress(b)))
+}
+
 /** The name under which DNS keeps an address's PTR record. */
 export function reversePointer(address: Address): string {
   if (address.version === 4) return `${formatAddress(address).split('.').reverse().join('.')}.in-addr.arpa`

@@ -1,0 +1,42 @@
+import { createHash } from 'node:crypto'
+import { isTruthy } from '../../shared/values/compare.ts'
+import { fromPlain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { BRINE_VERSION, SALT_VERSION } from '../../shared/version.ts'
+import { distributionGrains } from './distribution.ts'
+import type { Grains } from './grains.ts'
+import { hardwareGrains } from './hardware.ts'
+import { HostFiles } from './host-files.ts'
+import { networkGrains } from './network.ts'
+import { kernelGrains, processGrains, systemdGrain } from './system.ts'
+
+/** The facts that every minion reports. Reads the options `id`, `master` and `enable_fqdns_grains`. */
+export async function collectCoreGrains(opts: Dict, files = new HostFiles()): Promise<Dict> {
+  const [systemd, network, local] = await Promise.all([
+    systemdGrain(),
+    networkGrains(files, isTruthy(opts.get('enable_fqdns_grains'))),
+    localGrains(opts, files),
+  ])
+  const grains = new Dict()
+  for (const [name, value] of Object.entries({ ...local, ...network, systemd }))
+    if (value !== undefined) grains.set(name, fromPlain(value))
+  return grains
+}
+
+function localGrains(opts: Dict, files: HostFiles): Grains {
+  const id = str(opts.get('id') ?? '')
+  const distribution = distributionGrains(files)
+  return {
+    id,
+    master: opts.get('master') ?? '',
+    server_id: createHash('sha256').update(id).digest().readUInt32BE(28) % 2 ** 31,
+    saltversion: SALT_VERSION.join('.'),
+    saltversioninfo: [...SALT_VERSION],
+    brineversion: BRINE_VERSION,
+    ...distribution,
+    ...kernelGrains(files, distribution.os_family),
+    ...hardwareGrains(files),
+    ...processGrains(files),
+  }
+}
