@@ -1,0 +1,108 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtemp, realpath } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { text } from 'node:stream/consumers'
+import { fileURLToPath } from 'node:url'
+import { afterAll, beforeAll, vi } from 'vitest'
+import { runProgram } from '../../../shared/process/run-program.ts'
+
+const HERE = dirname(fileURLToPath(import.meta.url))
+const PROJECT = join(HERE, '../../..')
+const ENVIRONMENT = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', HOME: '/root' }
+/** The kernel is shared, and a process that enters from outside would keep the power to change it. */
+const DROPPED_CAPABILITIES = '-sys_module,-sys_time,-sys_rawio'
+const IMAGE_BUILD_LIMIT_MS = 20 * 60_000
+
+/** A booted, disposable Debian with systemd, no network but loopback, and `brine-call` on its PATH. */
+export class System {
+  #init = ''
+  #shutDown = async () => {}
+  /** The folder on this machine that holds every file changed since boot. */
+  changedFiles = ''
+
+  /** `mounts` are further folders of this machine to show read-only, each at its own path. */
+  async boot(mounts: string[] = []) {
+    const image = succeeded('build-image.sh', decoded(await runProgram([join(HERE, 'build-image.sh')])))
+    const scratch = await mkdtemp(join(dirname(image), 'copy-'))
+    const modules = await realpath(join(PROJECT, 'node_modules'))
+    const binds = [`${PROJECT}:/opt/brine`, `${process.execPath}:/opt/node`, modules, ...mounts]
+    const child = spawn('unshare', [
+      '--mount',
+      join(HERE, 'boot.sh'),
+      image,
+      scratch,
+      ...binds.map((bind) => `--bind-ro=${bind}`),
+    ])
+    const complaints = text(child.stderr)
+    const exited = once(child, 'exit')
+    this.#shutDown = async () => {
+      child.stdin.end()
+      await exited
+    }
+    const firstLine = await createInterface(child.stdout)[Symbol.asyncIterator]().next()
+    if (firstLine.done) throw new Error(`the throwaway system did not boot:\n${await complaints}`)
+    this.#init = firstLine.value
+    this.changedFiles = join(scratch, 'upper')
+
+    await vi.waitFor(() => this.sh('systemctl is-active multi-user.target'), { timeout: 60_000, interval: 100 })
+    await this.write(
+      '/usr/local/bin/brine-call',
+      '#!/bin/sh\nexec /opt/node /opt/brine/dist/brine-call.js "$@"\n',
+      '755',
+    )
+    await this.write('/etc/brine/minion', 'id: throwaway\nfile_client: local\n')
+    await this.sh('mkdir -p /srv/salt /srv/pillar')
+  }
+
+  shutDown() {
+    return this.#shutDown()
+  }
+
+  /** Runs a program inside, as root. */
+  async run(argv: string[], stdin?: string) {
+    const enter = ['--target', this.#init, '--all', 'setpriv', `--bounding-set=${DROPPED_CAPABILITIES}`]
+    return decoded(await runProgram(['nsenter', ...enter, ...argv], { stdin, env: ENVIRONMENT }))
+  }
+
+  /** Gives a script's output without the final newline, and throws if any command in it fails. */
+  async sh(script: string, stdin?: string) {
+    return succeeded(script, await this.run(['bash', '-euo', 'pipefail', '-c', script], stdin))
+  }
+
+  async write(path: string, contents: string, mode = '644') {
+    succeeded(`writing ${path}`, await this.run(['install', '-D', '-m', mode, '/dev/null', path]))
+    succeeded(`writing ${path}`, await this.run(['tee', path], contents))
+  }
+
+  /** Undefined if there is no such file. */
+  async read(path: string) {
+    const { status, stdout } = await this.run(['cat', path])
+    return status === 0 ? stdout : undefined
+  }
+
+  /** What an execution function returns, through `brine-call`. Arguments are as on a command line. */
+  async call(name: string, ...args: string[]) {
+    const { stdout, stderr } = await this.run(['brine-call', '--local', '--out=json', name, ...args])
+    if (!stdout.startsWith('{')) throw new Error(`${name} returned nothing:\n${stdout}${stderr}`)
+    return JSON.parse(stdout).local
+  }
+}
+
+/** One system for all the tests of the enclosing file or `describe`. */
+export function useSystem(mounts: string[] = []) {
+  const system = new System()
+  beforeAll(() => system.boot(mounts), IMAGE_BUILD_LIMIT_MS)
+  afterAll(() => system.shutDown())
+  return system
+}
+
+function decoded({ status, stdout, stderr }: { status: number; stdout: Buffer; stderr: Buffer }) {
+  return { status, stdout: stdout.toString(), stderr: stderr.toString() }
+}
+
+function succeeded(what: string, { status, stdout, stderr }: ReturnType<typeof decoded>) {
+  if (status !== 0) throw new Error(`${what} ended with status ${status}:\n${stdout}${stderr}`)
+  return stdout.trimEnd()
+}
