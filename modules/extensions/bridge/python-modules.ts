@@ -1,0 +1,103 @@
+import { ifGiven, keywords, type Param, type Params, required, rest } from '../../../shared/params/params.ts'
+import { anything, dict, integer, listOf, readAs, text } from '../../../shared/params/types.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import type { Value } from '../../../shared/values/value.ts'
+import type { Declaration, ExecutionFunction } from '../../api/function.ts'
+import type { SyncedKind } from '../synced-modules.ts'
+import { field } from './fields.ts'
+import { PythonProcess } from './python-process.ts'
+import { answer, type Caller, type ModuleIndex } from './questions.ts'
+
+export interface PythonModule {
+  readonly declarations: readonly Declaration[]
+  /** What `__virtual__` gave as its reason for declining to load. */
+  readonly refusal?: string
+}
+
+/** The tree's Python code. The process starts with the first request, and again after a crash or a reload. */
+export class PythonModules {
+  readonly #processes = new Set<PythonProcess>()
+
+  constructor(
+    private readonly folder: string,
+    private readonly index: ModuleIndex,
+  ) {}
+
+  request(operation: string, details: Readonly<Record<string, Value>>, caller: Caller): Promise<Value> {
+    return this.#process().request(operation, Dict.of({ saltenv: caller.context.saltenv, ...details }), (...question) =>
+      answer(...question, caller, this.index),
+    )
+  }
+
+  async describe(kind: SyncedKind, module: string, caller: Caller): Promise<PythonModule> {
+    const reply = readAs(dict, await this.request('describe', { kind, module }, caller), 'a module')
+    return {
+      declarations: field(reply, 'functions', listOf(dict)).map((each) => toDeclaration(module, each)),
+      refusal: field(reply, 'refusal', text) || undefined,
+    }
+  }
+
+  toFunction(kind: SyncedKind, declaration: Declaration): ExecutionFunction {
+    return {
+      ...declaration,
+      effect: 'writes',
+      run: async (args, context) => {
+        const details = { kind, name: declaration.name, ...unbind(declaration.params, args) }
+        const reply = readAs(dict, await this.request('call', details, { context }), 'a result')
+        const retcode = field(reply, 'retcode', integer)
+        if (retcode !== 0) context.fail(retcode)
+        return reply.get('value')
+      },
+    }
+  }
+
+  reload(): void {
+    for (const process of this.#processes) process.retire()
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.#processes, (process) => process.kill()))
+  }
+
+  #process(): PythonProcess {
+    const running = [...this.#processes].find((process) => process.usable)
+    if (running !== undefined) return running
+    const started = new PythonProcess(this.folder)
+    this.#processes.add(started)
+    void started.ended.then(() => this.#processes.delete(started))
+    return started
+  }
+}
+
+function toDeclaration(module: string, described: Dict): Declaration {
+  const params = field(described, 'params', listOf(dict))
+  return {
+    name: `${module}.${field(described, 'name', text)}`,
+    summary: field(described, 'doc', text),
+    params: Object.fromEntries(
+      params.map((param) => [field(param, 'name', text), toParam(field(param, 'kind', text))]),
+    ),
+  }
+}
+
+function toParam(kind: string): Param {
+  if (kind === 'rest') return rest('')
+  if (kind === 'keywords') return keywords('')
+  return kind === 'required' ? required(anything, '') : ifGiven('')
+}
+
+/** Turns bound arguments back into a call. They go by keyword, unless `*args` needs those before it filled. */
+function unbind(params: Params, bound: Readonly<Record<string, unknown>>): { args: Value[]; kwargs: Dict } {
+  const call = { args: [] as Value[], kwargs: new Dict() }
+  const entries = Object.entries(params).map(([name, { kind }]) => ({ name, kind, value: bound[name] as Value }))
+  let byPosition = entries.some(({ kind, value }) => kind === 'rest' && Array.isArray(value) && value.length > 0)
+  for (const { name, kind, value } of entries) {
+    if (kind === 'rest' && Array.isArray(value)) {
+      call.args.push(...value)
+      byPosition = false
+    } else if (kind === 'keywords' && value instanceof Dict) call.kwargs.update(value)
+    else if (byPosition) call.args.push(value)
+    else if (value !== undefined) call.kwargs.set(name, value)
+  }
+  return call
+}

@@ -1,0 +1,85 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { anything, dict, flag, listOf, oneOf, text } from '../../../shared/params/types.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import type { Value } from '../../../shared/values/value.ts'
+import type { Catalog } from '../../api/catalog.ts'
+import type { Context } from '../../api/context.ts'
+import type { ExecutionFunction } from '../../api/function.ts'
+import type { SyncedKind } from '../synced-modules.ts'
+import { field } from './fields.ts'
+
+/** On whose behalf Python is working. */
+export interface Caller {
+  readonly context: Context
+  /** Only while a state runs. */
+  readonly state?: {
+    readonly low: Dict
+    readonly lowstate: readonly Dict[]
+    /** What stands behind `__states__`. */
+    callState?(name: string, named: Dict, context: Context): Promise<Value>
+  }
+}
+
+export interface ModuleIndex {
+  /** Every function that is not written in Python. */
+  readonly native: Catalog<ExecutionFunction>
+  /** The Python files that may define this module. */
+  candidates(kind: SyncedKind, module: string): Promise<string[]>
+}
+
+const KINDS = oneOf('modules', 'states', 'utils', 'pillar', 'runners')
+
+/** Answers Python's questions. Data is sent only when asked for, so a function that reads no pillar costs no render. */
+export async function answer(question: string, details: Dict, caller: Caller, index: ModuleIndex): Promise<Value> {
+  const context = contextFor(details, caller.context, index)
+  const name = (): string => field(details, 'name', text)
+  const catalog = () => (details.get('kind') === 'states' ? context.environment.states : context.environment.functions)
+  switch (question) {
+    case 'data':
+      return dataNamed(name(), caller)
+    case 'candidates':
+      return index.candidates(field(details, 'kind', KINDS), name())
+    case 'has':
+      return (await catalog().find(name())) !== undefined
+    case 'names': {
+      const modules = await Promise.allSettled((await catalog().moduleNames()).map((each) => catalog().inModule(each)))
+      return modules.flatMap((each) => (each.status === 'fulfilled' ? each.value.map((found) => found.name) : []))
+    }
+    case 'call':
+      return context.call(name(), field(details, 'args', listOf(anything)), field(details, 'kwargs', dict))
+    case 'state':
+      if (caller.state?.callState === undefined)
+        throw new BrineError('invalid', '__states__ works only while a state runs')
+      return caller.state.callState(name(), field(details, 'kwargs', dict), context)
+    case 'log':
+      context.log[field(details, 'level', oneOf('debug', 'info', 'warning', 'error'))](field(details, 'message', text))
+      return null
+    default:
+      throw new BrineError('invalid', `Python asked an unknown question: ${question}`)
+  }
+}
+
+function contextFor(details: Dict, context: Context, index: ModuleIndex): Context {
+  // The catalog is waiting for a module that is loading, so what that module calls must not wait for the catalog.
+  const functions = details.get('native') === true ? index.native : context.environment.functions
+  // States set `__opts__['test']` to have another state predict its changes.
+  const opts = details.has('test') ? context.opts.copy().set('test', field(details, 'test', flag)) : context.opts
+  return context.derive({ functions, opts })
+}
+
+async function dataNamed(name: string, { context, state }: Caller): Promise<Value> {
+  switch (name) {
+    case 'grains':
+      return context.grains
+    case 'opts':
+      return context.opts
+    case 'pillar':
+      return context.pillar()
+    case 'low':
+      return state?.low ?? new Dict()
+    case 'lowstate':
+      return [...(state?.lowstate ?? [])]
+    default:
+      throw new BrineError('invalid', `Python asked for unknown data: ${name}`)
+  }
+}

@@ -1,0 +1,195 @@
+import { describeError } from '../../shared/errors/brine-error.ts'
+import type { FileSource } from '../../shared/files/file-source.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { fromPlain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+import { Catalog, type Provider } from '../api/catalog.ts'
+import { Context, type Environment } from '../api/context.ts'
+import type { Declaration, ExecutionFunction } from '../api/function.ts'
+import type { PythonModules } from './bridge/python-modules.ts'
+import { exportedDefinitions } from './javascript/definitions.ts'
+import type { ScriptLoader } from './javascript/script-loader.ts'
+import { listSyncedModules, type SyncedKind, type SyncedModule } from './synced-modules.ts'
+
+export interface ExtensionOptions {
+  /** Where `syncExtensions` put the files. */
+  readonly folder: string
+  readonly log: Logger
+  /** What a Python module's `__virtual__` sees. Called only when one loads. */
+  context(): Context
+}
+
+/** What the layer above supplies, since it knows the state system. */
+export interface ExtensionHost {
+  readonly builtIns: readonly Provider<ExecutionFunction>[]
+  /** What scripts get from `import … from 'brine-cm'`. */
+  importPublicApi(): Promise<object>
+}
+
+/** How the modules of one kind become definitions, in each language. */
+export interface Adapter<T extends Declaration> {
+  fromScript(loader: ScriptLoader, module: SyncedModule): T[]
+  fromPython?(python: PythonModules, declarations: readonly Declaration[]): T[]
+}
+
+export type ExternalPillar = (minionId: string, pillar: Dict, config: Value, context: Context) => Promise<Value>
+
+/** The code that was synced from the tree. Nothing is read, and no loader or interpreter starts, until it is needed. */
+export class Extensions {
+  readonly functions = this.provider('modules', functionAdapter('modules'))
+  readonly runners = this.provider('runners', functionAdapter('runners'))
+
+  readonly #listings = new Map<SyncedKind, Promise<SyncedModule[]>>()
+  readonly #native: Catalog<ExecutionFunction>
+  #scripts: Promise<ScriptLoader> | undefined
+  #python: Promise<PythonModules> | undefined
+
+  constructor(
+    private readonly options: ExtensionOptions,
+    private readonly host: ExtensionHost,
+  ) {
+    const { fromScript } = functionAdapter('modules')
+    this.#native = new Catalog([...host.builtIns, this.provider('modules', { fromScript })])
+  }
+
+  provider<T extends Declaration>(kind: SyncedKind, adapter: Adapter<T>): Provider<T> {
+    const refusals = new Map<string, string | undefined>()
+    return {
+      moduleNames: async () => (await this.#modules(kind)).flatMap(({ names }) => names),
+      whyMissing: (name: string) => refusals.get(name),
+      load: async (name: string): Promise<T[]> => {
+        refusals.delete(name)
+        const modules = await this.#modulesNamed(kind, name)
+        const definitions: T[] = []
+        for (const module of modules.filter(({ language }) => language === 'javascript'))
+          definitions.push(...adapter.fromScript(await this.#scriptLoader(), module))
+        if (adapter.fromPython !== undefined && modules.some(({ language }) => language === 'python')) {
+          const python = await this.#pythonModules()
+          const { declarations, refusal } = await python.describe(kind, name, { context: this.options.context() })
+          refusals.set(name, refusal)
+          definitions.push(...adapter.fromPython(python, declarations))
+        }
+        return definitions
+      },
+    }
+  }
+
+  readonly runPython: Environment['runPython'] = async (file, source, variables, context) => {
+    context.environment.noteImpure?.(`the Python file ${file}`)
+    return (await this.#pythonModules()).request('render', { file, source, variables }, { context })
+  }
+
+  /** The grains that `_grains` adds to `core`. A module that fails is logged and skipped. */
+  async grains(core: Dict, opts: Dict): Promise<Dict> {
+    const custom = new Dict()
+    for (const module of await this.#modules('grains')) {
+      const skip = (error: unknown) =>
+        this.options.log.error(`skipped grains from _${module.path}: ${describeError(error)}`)
+      for (const collect of (await this.#grainFunctions(module).catch(skip)) ?? []) {
+        const found = await collect(this.#grainContext(core.copy().update(custom), opts)).catch(skip)
+        if (found instanceof Dict) custom.update(found)
+      }
+    }
+    return custom
+  }
+
+  /** The module of `_pillar` that an entry of `ext_pillar` names. */
+  async externalPillar(name: string): Promise<ExternalPillar | undefined> {
+    const modules = await this.#modulesNamed('pillar', name)
+    const script = modules.find(({ language }) => language === 'javascript')
+    if (script !== undefined) {
+      const loader = await this.#scriptLoader()
+      const exported = loader.load(script.path).get('extPillar')
+      if (typeof exported !== 'function') return undefined
+      return (...args) => loader.guard(async () => fromPlain(await exported(...args)))
+    }
+    if (modules.length === 0) return undefined
+    return async (minion, pillar, config, context) =>
+      (await this.#pythonModules()).request('ext_pillar', { module: name, minion, pillar, config }, { context })
+  }
+
+  /** Forgets what was loaded. Calls that are under way finish on the old code. */
+  reload(): void {
+    this.#listings.clear()
+    this.#native.reload()
+    this.#scripts = undefined
+    void this.#python?.then((python) => python.reload())
+  }
+
+  async close(): Promise<void> {
+    await (await this.#python)?.close()
+  }
+
+  async #grainFunctions({ path, language }: SyncedModule): Promise<((context: Context) => Promise<Value>)[]> {
+    if (language === 'python') {
+      const python = await this.#pythonModules()
+      return [(context) => python.request('grains', { file: path }, { context })]
+    }
+    const loader = await this.#scriptLoader()
+    return [...loader.load(path).values()]
+      .filter((exported) => typeof exported === 'function')
+      .map((exported) => (context) => loader.guard(async () => fromPlain(await exported(context.grains, context))))
+  }
+
+  /** Grains come before sign-in, so there is no pillar and no tree yet. */
+  #grainContext(grains: Dict, opts: Dict): Context {
+    return new Context({
+      grains,
+      opts,
+      saltenv: 'base',
+      files: NO_FILES,
+      functions: this.#native,
+      states: new Catalog([]),
+      log: this.options.log,
+      pillar: () => new Dict(),
+      runPython: this.runPython,
+    })
+  }
+
+  #modules(kind: SyncedKind): Promise<SyncedModule[]> {
+    const listing = this.#listings.get(kind) ?? listSyncedModules(this.options.folder, kind)
+    this.#listings.set(kind, listing)
+    return listing
+  }
+
+  async #modulesNamed(kind: SyncedKind, name: string): Promise<SyncedModule[]> {
+    return (await this.#modules(kind)).filter(({ names }) => names.includes(name))
+  }
+
+  #scriptLoader(): Promise<ScriptLoader> {
+    this.#scripts ??= Promise.all([import('./javascript/script-loader.ts'), this.host.importPublicApi()]).then(
+      ([{ ScriptLoader }, publicApi]) => new ScriptLoader(this.options.folder, publicApi),
+    )
+    return this.#scripts
+  }
+
+  #pythonModules(): Promise<PythonModules> {
+    const candidates = async (kind: SyncedKind, name: string) =>
+      (await this.#modulesNamed(kind, name)).filter(({ language }) => language === 'python').map(({ path }) => path)
+    this.#python ??= import('./bridge/python-modules.ts').then(
+      ({ PythonModules }) => new PythonModules(this.options.folder, { native: this.#native, candidates }),
+    )
+    return this.#python
+  }
+}
+
+function functionAdapter(kind: SyncedKind): Adapter<ExecutionFunction> {
+  return {
+    fromScript: (loader, module) =>
+      exportedDefinitions<ExecutionFunction>(loader, module, 'run').map((definition) => ({
+        ...definition,
+        effect: definition.effect === 'pure' || definition.effect === 'reads' ? definition.effect : 'writes',
+        run: (args, context) => loader.guard(() => definition.run(args, context)),
+      })),
+    fromPython: (python, declarations) => declarations.map((declaration) => python.toFunction(kind, declaration)),
+  }
+}
+
+const NO_FILES: FileSource = {
+  environments: async () => [],
+  list: async () => ({ files: [], directories: [], symlinks: new Map() }),
+  stat: async () => undefined,
+  read: async () => undefined,
+  localPath: async () => undefined,
+}

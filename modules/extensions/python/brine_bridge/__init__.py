@@ -1,0 +1,1 @@
+"""The Python end of the bridge in modules/extensions/bridge."""

@@ -1,0 +1,114 @@
+"""The globals that Salt gives to a module: `__salt__`, `__grains__` and the rest."""
+
+from __future__ import annotations
+
+import abc
+import importlib
+from collections.abc import Iterator
+from typing import Any, Mapping
+
+from .loader import Function, Loader
+from .scope import ScopedDict, current
+
+
+def globals_for(loader: Loader, kind: str) -> dict[str, object]:
+    supplied: dict[str, object] = {
+        "__salt__": Functions(loader, "modules"),
+        "__utils__": Utilities(loader, "utils"),
+        "__grains__": ScopedDict("grains"),
+        "__pillar__": ScopedDict("pillar"),
+        "__opts__": ScopedDict("opts"),
+        "__context__": {} if kind == "modules" else loader.globals_for("modules")["__context__"],
+    }
+    if kind == "states":
+        supplied.update(__states__=States(loader, "states"), __low__=ScopedDict("low"))
+    return supplied
+
+
+class FunctionTable(Mapping[str, Function]):
+    """The tree's Python functions are called directly, so their exceptions and objects arrive as they are."""
+
+    def __init__(self, loader: Loader, kind: str) -> None:
+        self._loader = loader
+        self._kind = kind
+
+    @abc.abstractmethod
+    def _elsewhere(self, name: str) -> Function | None: ...
+
+    def __getitem__(self, name: str) -> Function:
+        found = self._loader.find(self._kind, name) or self._elsewhere(name)
+        if found is None:
+            raise KeyError(name)
+        return found
+
+    def __getattr__(self, module: str) -> _Module:
+        if module.startswith("_"):
+            raise AttributeError(module)
+        return _Module(self, module)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(current().ask("names", kind=self._kind))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class Functions(FunctionTable):
+    def _elsewhere(self, name: str) -> Function | None:
+        return brine_function(name, native=False)
+
+
+class States(FunctionTable):
+    def _elsewhere(self, name: str) -> Function | None:
+        if not current().ask("has", kind="states", name=name):
+            return None
+
+        def state(*args: object, **kwargs: object) -> Any:
+            return current().ask("state", name=name, args=list(args), kwargs=_without_job_fields(kwargs))
+
+        return state
+
+
+class Utilities(FunctionTable):
+    def _elsewhere(self, name: str) -> Function | None:
+        module, _, function = name.partition(".")
+        try:
+            return getattr(importlib.import_module(f"salt.utils.{module}"), function, None)
+        except ImportError:
+            return None
+
+    def __iter__(self) -> Iterator[str]:
+        raise TypeError("__utils__ cannot be listed")
+
+
+class _Module:
+    """For `__salt__.cmd.run(...)`."""
+
+    def __init__(self, table: FunctionTable, module: str) -> None:
+        self._table = table
+        self._module = module
+
+    def __getattr__(self, function: str) -> Function:
+        try:
+            return self._table[f"{self._module}.{function}"]
+        except KeyError:
+            raise AttributeError(f"'{self._module}.{function}' is not available") from None
+
+
+def brine_function(name: str, native: bool) -> Function | None:
+    """A function that is not written in Python. With `native`, the built-in one even where the tree overrides it."""
+    if not current().ask("has", kind="modules", name=name, native=native):
+        return None
+
+    def function(*args: object, **kwargs: object) -> Any:
+        return current().ask("call", name=name, args=list(args), kwargs=_without_job_fields(kwargs), native=native)
+
+    function.__name__ = name.partition(".")[2]
+    return function
+
+
+def _without_job_fields(kwargs: dict[str, object]) -> dict[str, object]:
+    return {key: value for key, value in kwargs.items() if not key.startswith("__")}

@@ -1,0 +1,47 @@
+"""Turns an exception into a message and the lines of the tree that led to it."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import traceback
+
+from salt.exceptions import SaltException
+
+#: The sources of `#!py` files, which are not on disk, by the name that they were compiled under.
+rendered_sources: dict[str, str] = {}
+
+
+def describe(error: BaseException, folder: str) -> dict[str, object]:
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        places.append((error.filename, error.lineno))
+    frames = (_frame(file, line, folder) for file, line in reversed(places))
+    return {"message": _message(error), "frames": [frame for frame in frames if frame is not None]}
+
+
+def summarise(error: BaseException, folder: str) -> str:
+    """One line, for the log."""
+    frames = [_frame(frame.f_code.co_filename, line, folder) for frame, line in traceback.walk_tb(error.__traceback__)]
+    places = [f"{frame['file']}:{frame['line']}: " for frame in frames if frame is not None]
+    return "".join(places[-1:]) + _message(error)
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, SaltException):
+        return str(error)
+    message = f"{type(error).__name__}: {error.msg if isinstance(error, (SyntaxError, ImportError)) else error}"
+    if isinstance(error, ImportError) and (error.name or "").split(".")[0] == "salt":
+        return f"{message}. Brine supplies only the commonly used parts of Salt's Python library"
+    return message
+
+
+def _frame(file: str, line: int, folder: str) -> dict[str, object] | None:
+    if file in rendered_sources:
+        excerpt = "".join(rendered_sources[file].split("\n")[line - 1 : line])
+    elif file.startswith(folder + os.sep):
+        excerpt = linecache.getline(file, line)
+        file = "_" + os.path.relpath(file, folder)
+    else:
+        return None
+    return {"file": file, "line": line, "excerpt": excerpt.rstrip()}

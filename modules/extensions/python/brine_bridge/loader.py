@@ -1,0 +1,124 @@
+"""Loads the synced files by Salt's rules, and finds functions in them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib.util
+import inspect
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any, Callable
+
+from .scope import current
+
+Function = Callable[..., Any]
+
+
+@dataclass
+class LoadedFile:
+    """A file with no names declined to load, or is loading still."""
+
+    names: list[str] = field(default_factory=list)
+    functions: dict[str, Function] = field(default_factory=dict)
+    refusal: str = ""
+
+
+class Loader:
+    def __init__(self, folder: str, globals_for: Callable[[Loader, str], dict[str, object]]) -> None:
+        self.folder = folder
+        self._globals_for = functools.lru_cache(maxsize=None)(globals_for)
+        self._lock = threading.RLock()
+        self._files: dict[str, LoadedFile] = {}
+        self._candidates: dict[tuple[str, str], list[str]] = {}
+
+    def globals_for(self, kind: str) -> dict[str, object]:
+        return self._globals_for(self, kind)
+
+    def candidates(self, kind: str, module: str) -> list[LoadedFile]:
+        """Every file that might have taken this module's name."""
+        if (kind, module) not in self._candidates:
+            self._candidates[kind, module] = current().ask("candidates", kind=kind, name=module)
+        return [self.load(path) for path in self._candidates[kind, module]]
+
+    def functions(self, kind: str, module: str) -> dict[str, Function]:
+        files = [file for file in self.candidates(kind, module) if module in file.names]
+        return {name: function for file in reversed(files) for name, function in file.functions.items()}
+
+    def find(self, kind: str, name: str) -> Function | None:
+        module, _, function = name.partition(".")
+        return self.functions(kind, module).get(function)
+
+    def load(self, path: str) -> LoadedFile:
+        """A failure is not remembered: a later state may install what the file lacked."""
+        with self._lock:
+            if path not in self._files:
+                self._files[path] = LoadedFile()
+                try:
+                    with self._loading(path):
+                        self._files[path] = self._load(path)
+                except BaseException:
+                    del self._files[path]
+                    raise
+            return self._files[path]
+
+    @contextlib.contextmanager
+    def _loading(self, path: str) -> Iterator[None]:
+        scope = current()
+        was_loading, scope.loading = scope.loading, True
+        # A file may import its siblings by name, but they never hide a real package.
+        siblings = os.path.join(self.folder, path.split("/")[0])
+        sys.path.append(siblings)
+        importlib.invalidate_caches()
+        try:
+            yield
+        finally:
+            sys.path.remove(siblings)
+            scope.loading = was_loading
+
+    def _load(self, path: str) -> LoadedFile:
+        kind, entry = path.split("/")[:2]
+        name = entry[: -len(".py")] if entry.endswith(".py") else entry
+        module = self._execute(kind, f"salt.loaded.ext.{kind}.{name}", path)
+        verdict = module.__virtual__() if hasattr(module, "__virtual__") else True
+        verdict, reason = verdict if isinstance(verdict, tuple) else (verdict, None)
+        if not verdict:
+            return LoadedFile(refusal=f"_{path} declined to load" + (f": {reason}" if reason else "."))
+        if hasattr(module, "__virtual__") and verdict != name:
+            name = getattr(module, "__virtualname__", verdict if isinstance(verdict, str) else name)
+        initialise = vars(module).get("__init__")
+        if callable(initialise):
+            initialise(current().data("opts"))
+        return LoadedFile([name, *getattr(module, "__virtual_aliases__", ())], _public_functions(module))
+
+    def _execute(self, kind: str, name: str, path: str) -> ModuleType:
+        spec = importlib.util.spec_from_file_location(name, os.path.join(self.folder, path))
+        if spec is None or spec.loader is None:
+            raise ImportError(f"cannot load _{path}")
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        vars(module).update(self.globals_for(kind))
+        spec.loader.exec_module(module)
+        # Files set these to {} to quieten linters. Grains files, which get no __salt__ from Salt, build their own.
+        own = {"__salt__": module.__salt__} if kind == "grains" else {}
+        vars(module).update(self.globals_for(kind), **own)
+        return module
+
+
+def _public_functions(module: ModuleType) -> dict[str, Function]:
+    aliases: dict[str, str] = getattr(module, "__func_alias__", {})
+    return {
+        aliases.get(name, name): member
+        for name, member in sorted(vars(module).items())
+        if not name.startswith("_") and _is_own_function(member)
+    }
+
+
+def _is_own_function(member: object) -> bool:
+    """What a file merely imported is no part of its interface."""
+    if isinstance(member, functools.partial):
+        return _is_own_function(member.func)
+    return inspect.isfunction(member) and member.__module__.startswith("salt.loaded.")

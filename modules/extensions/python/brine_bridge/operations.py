@@ -1,0 +1,100 @@
+"""What Brine can ask for. Each function takes the loader and the details of a request."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+from collections.abc import Mapping
+from typing import Any, Callable, cast
+
+from salt.exceptions import CommandExecutionError
+
+from . import failures
+from .loader import Function, Loader
+from .scope import current
+from .states import run_state
+
+log = logging.getLogger(__name__)
+
+
+def describe(loader: Loader, kind: str, module: str) -> object:
+    functions = [
+        {"name": name, "doc": inspect.getdoc(function) or "", "params": _parameters(function)}
+        for name, function in loader.functions(kind, module).items()
+    ]
+    return {"functions": functions, "refusal": " ".join(file.refusal for file in loader.candidates(kind, module)).strip()}
+
+
+def _parameters(function: Function) -> list[dict[str, str]]:
+    def kind(parameter: inspect.Parameter) -> str:
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            return "rest"
+        if parameter.kind is parameter.VAR_KEYWORD:
+            return "keywords"
+        return "required" if parameter.default is parameter.empty else "optional"
+
+    return [{"name": name, "kind": kind(each)} for name, each in inspect.signature(function).parameters.items()]
+
+
+def call(loader: Loader, kind: str, name: str, args: list[object], kwargs: dict[str, object]) -> object:
+    context = cast("dict[str, object]", loader.globals_for(kind)["__context__"])
+    context.pop("retcode", None)
+    value = _require(loader, kind, name)(*args, **kwargs)
+    return {"value": value, "retcode": context.pop("retcode", 0)}
+
+
+def state(loader: Loader, name: str) -> object:
+    return run_state(name, _require(loader, "states", name))
+
+
+def grains(loader: Loader, file: str) -> object:
+    found: dict[object, object] = {}
+    for name, function in loader.load(file).functions.items():
+        offered = {"grains": {**current().data("grains"), **found}, "proxy": None}
+        wanted = inspect.signature(function).parameters
+        try:
+            result = function(**{key: value for key, value in offered.items() if key in wanted})
+        except Exception as error:
+            log.error("skipped grains from %s() of _%s: %s", name, file, failures.summarise(error, loader.folder))
+            continue
+        if isinstance(result, Mapping):
+            found.update(result)
+    return found
+
+
+def ext_pillar(loader: Loader, module: str, minion: str, pillar: object, config: object) -> object:
+    function = _require(loader, "pillar", f"{module}.ext_pillar")
+    if isinstance(config, dict):
+        return function(minion, pillar, **config)
+    return function(minion, pillar, *(config if isinstance(config, list) else [config]))
+
+
+def render(loader: Loader, file: str, source: str, variables: dict[str, object]) -> object:
+    names = {**loader.globals_for("modules"), "__name__": "salt.rendered", "__file__": file}
+    names.update(salt=names["__salt__"], __env__=variables.get("saltenv", current().saltenv))
+    names["__sls__"] = variables.get("sls", "")
+    for name in ("grains", "pillar", "opts"):
+        names[name] = names[f"__{name}__"] = current().data(name)
+    failures.rendered_sources[file] = source
+    # Salt sets the variables after the file has run, so `import salt.utils` at its top does not hide `salt[...]`.
+    names.update(variables)
+    module = dict(names)
+    exec(compile(source.lstrip("\ufeff"), file, "exec", dont_inherit=True), module)
+    module.update(names)
+    run = module.get("run")
+    if not callable(run):
+        raise CommandExecutionError(f"{file} is rendered as Python, but defines no run()")
+    return run()
+
+
+def _require(loader: Loader, kind: str, name: str) -> Function:
+    function = loader.find(kind, name)
+    if function is None:
+        refusals = [file.refusal for file in loader.candidates(kind, name.partition(".")[0])]
+        raise CommandExecutionError(" ".join([f"'{name}' is not available.", *refusals]).strip())
+    return function
+
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    operation.__name__: operation for operation in (describe, call, state, grains, ext_pillar, render)
+}

@@ -1,0 +1,90 @@
+"""The request that a thread is working for, and the data that belongs to it."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any, MutableMapping
+
+from salt.exceptions import CommandExecutionError
+
+from .channel import Channel
+
+
+class Scope:
+    def __init__(self, channel: Channel, request: int, saltenv: str) -> None:
+        self.saltenv = saltenv
+        #: True while a module loads: what it calls then must not wait for that load to finish.
+        self.loading = False
+        self._channel = channel
+        self._request = request
+        self._data: dict[str, Any] = {}
+
+    def ask(self, question: str, **details: object) -> Any:
+        details["native"] = self.loading or details.get("native", False)
+        if "opts" in self._data:
+            details["test"] = bool(self._data["opts"].get("test"))
+        return self._channel.ask(self._request, question, details)
+
+    def data(self, name: str) -> Any:
+        """Grains, pillar and their like, fetched when first read."""
+        if name not in self._data:
+            self._data[name] = self.ask("data", name=name)
+        return self._data[name]
+
+
+_by_thread: dict[int, Scope] = {}
+
+
+@contextlib.contextmanager
+def entered(scope: Scope) -> Iterator[None]:
+    _by_thread[threading.get_ident()] = scope
+    try:
+        yield
+    finally:
+        del _by_thread[threading.get_ident()]
+
+
+def current() -> Scope:
+    scopes = dict(_by_thread)
+    if threading.get_ident() in scopes:
+        return scopes[threading.get_ident()]
+    # A thread that a module started. With several requests open, a guess could hand it another minion's pillar.
+    if len(scopes) != 1:
+        raise CommandExecutionError("this thread does not belong to one running call, so it cannot reach Brine")
+    return next(iter(scopes.values()))
+
+
+class ScopedDict(MutableMapping[Any, Any]):
+    """`__grains__` and its like: one global in a module, with the contents of the current request."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def value(self) -> Any:
+        return current().data(self._name)
+
+    def copy(self) -> Any:
+        return self.value().copy()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self.value(),)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.value()[key]
+
+    def __setitem__(self, key: Any, item: Any) -> None:
+        self.value()[key] = item
+
+    def __delitem__(self, key: Any) -> None:
+        del self.value()[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.value())
+
+    def __len__(self) -> int:
+        return len(self.value())
+
+    def __repr__(self) -> str:
+        return repr(self.value())

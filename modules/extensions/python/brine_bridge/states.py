@@ -1,0 +1,76 @@
+"""Calls a state function with its low data, and checks what it returns."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from salt.exceptions import CommandExecutionError, SaltInvocationError
+
+from .loader import Function
+from .scope import current
+
+_REQUISITES = ("require", "watch", "onchanges", "onfail", "prereq", "listen", "use")
+
+#: These are for the runner, so `**kwargs` does not get them. A function that names one still does.
+RUNNER_KEYWORDS = frozenset(
+    [requisite + suffix for requisite in _REQUISITES for suffix in ("", "_in", "_any")]
+    + ["onfail_all", "onfail_stop", "prerequired", "fun", "state", "order", "saltenv", "check_cmd", "cmd_opts_exclude"]
+    + ["onlyif", "unless", "creates", "failhard", "retry", "parallel", "umask", "runas", "runas_password"]
+    + ["fire_event", "reload_modules", "reload_grains", "reload_pillar"]
+    + ["__id__", "__sls__", "__env__", "__prereq__", "__prerequiring__"]
+)
+
+
+def run_state(name: str, function: Function) -> dict[str, object]:
+    low = current().data("low")
+    module_globals = getattr(inspect.unwrap(function), "__globals__", {})
+    module_globals["__env__"] = low.get("__env__", current().saltenv)
+    if "__lowstate__" in _names_used(module_globals):
+        module_globals["__lowstate__"] = current().data("lowstate")
+    with _umask(low.get("umask")):
+        return _checked(name, function(**_arguments(name, function, low)))
+
+
+def _names_used(module_globals: dict[str, Any]) -> set[str]:
+    """Sending every state of the run to each state would take quadratic time, so it goes only where it is read."""
+    functions = (inspect.unwrap(each) for each in module_globals.values() if inspect.isfunction(each))
+    return {name for function in functions if inspect.isfunction(function) for name in function.__code__.co_names}
+
+
+def _arguments(name: str, function: Function, low: dict[str, Any]) -> dict[str, Any]:
+    arguments = {}
+    for key, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            arguments.update({key: value for key, value in low.items() if key not in RUNNER_KEYWORDS})
+        elif key in low and parameter.kind is not parameter.VAR_POSITIONAL:
+            arguments[key] = low[key]
+        elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
+            raise SaltInvocationError(f"argument '{key}' of {name} is required")
+    return arguments
+
+
+@contextlib.contextmanager
+def _umask(mask: object) -> Iterator[None]:
+    previous = None if mask is None else os.umask(int(str(mask), 8))
+    try:
+        yield
+    finally:
+        if previous is not None:
+            os.umask(previous)
+
+
+def _checked(name: str, returned: object) -> dict[str, object]:
+    if not isinstance(returned, Mapping):
+        raise CommandExecutionError(f"{name} must return a dict (got {type(returned).__name__})")
+    missing = [key for key in ("name", "result", "changes", "comment") if key not in returned]
+    if missing:
+        raise CommandExecutionError(f"the result of {name} lacks these keys: {', '.join(missing)}")
+    if not isinstance(returned["changes"], Mapping):
+        raise CommandExecutionError(f"the 'changes' of {name} must be a dict")
+    comment = returned["comment"]
+    lines = comment if isinstance(comment, list) else [comment]
+    return {"result": returned["result"], "changes": returned["changes"], "comment": "\n".join(map(str, lines))}

@@ -1,0 +1,11 @@
+// What a tree's modules get from `import … from 'brine-cm'`. Trees depend on every name here: add, but never remove.
+export type { Context } from '../../modules/api/context.ts'
+export { defineFunction } from '../../modules/api/function.ts'
+export { BrineError } from '../../shared/errors/brine-error.ts'
+export { defaulted, keywords, optional, required, rest } from '../../shared/params/params.ts'
+export { anything, dict, either, flag, integer, listOf, number, oneOf, text } from '../../shared/params/types.ts'
+export { toPlain } from '../../shared/values/convert.ts'
+export { Dict } from '../../shared/values/dict.ts'
+export type { Value } from '../../shared/values/value.ts'
+export { blocked, change, converged, refused } from '../api/plan.ts'
+export { defineState, type Host, type Probe } from '../api/state.ts'
