@@ -24,8 +24,8 @@ interface Anchored {
 interface Place {
   /** The column of the enclosing block collection; a line must be further in to belong to the node. */
   readonly column: number
-  /** `value` follows `key:`, `item` follows `-` or `?`, and `inline` is a simple key or anything inside brackets. */
-  readonly role: 'value' | 'item' | 'inline'
+  /** What it follows: `key:`, `-`, or the `?` or `:` of an explicit entry. `inline` is a simple key or is in brackets. */
+  readonly role: 'value' | 'item' | 'explicit' | 'inline'
 }
 
 const INLINE: Place = { column: -1, role: 'inline' }
@@ -97,7 +97,7 @@ export class Parser {
     const { startsLine, column, kind, startsKey } = this.#token
     if (!startsLine || column > place.column) return false
     if (column < place.column) return true
-    return !(kind === '-' && place.role === 'value') && !(kind === 'text' && !startsKey)
+    return !(kind === '-' && place.role !== 'item') && !(kind === 'text' && !startsKey)
   }
 
   #empty(tag: Token | undefined): Value {
@@ -148,9 +148,10 @@ export class Parser {
 
   #explicitEntry(column: number): [Value, Value] {
     this.#advance()
-    const key = this.#node({ column, role: 'item' })
+    const place: Place = { column, role: 'explicit' }
+    const key = this.#node(place)
     if (!this.#continuesAt(column) || !this.#accept(':')) return [key, null]
-    return [key, this.#node({ column, role: this.#token.startsLine ? 'value' : 'item' })]
+    return [key, this.#node(place)]
   }
 
   /** After an entry: whether another follows in the same column. Anything further in belongs to nothing. */
