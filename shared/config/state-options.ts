@@ -1,9 +1,9 @@
 import { defaulted, optional, type Params } from '../params/params.ts'
-import { either, flag, integer, listOf, oneOf, oneOrMore, text } from '../params/types.ts'
+import { either, flag, integer, listOf, oneOf, text } from '../params/types.ts'
 import { TOP_MERGING_STRATEGIES } from '../top/merge.ts'
 
-/** The options of the state system that a master sets for all its minions. A masterless minion sets its own. */
-export const TREE_OPTIONS = {
+/** The options of the state system. */
+export const STATE_OPTIONS = {
   state_top: defaulted(text, 'top.sls', 'The top file, relative to the file roots.'),
   state_top_saltenv: optional(text, 'Read the top file of this environment alone.'),
   top_file_merging_strategy: defaulted(
@@ -15,14 +15,7 @@ export const TREE_OPTIONS = {
   default_top: defaulted(text, 'base', 'With the `same` strategy, whose top file serves an environment that has none.'),
   state_auto_order: defaulted(flag, true, 'Run states in the order in which they are written.'),
   failhard: defaulted(flag, false, 'Stop a run at the first state that fails.'),
-} satisfies Params
-
-/** The options of the state system. */
-export const STATE_OPTIONS = {
-  ...TREE_OPTIONS,
-  lock_saltenv: defaulted(flag, false, 'Refuse a state run in any environment but the one that `saltenv` sets.'),
   autoload_dynamic_modules: defaulted(flag, true, "Sync the tree's modules, states and grains before a highstate."),
-  disabled_requisites: defaulted(oneOrMore(text), [], 'Kinds of requisite to ignore.'),
   state_queue: defaulted(either(flag, integer), false, 'Wait for a state run that is in progress, rather than fail.'),
   strict_arguments: defaulted(flag, false, 'Run nothing if any state has an unknown argument.'),
   state_remember_triggers: defaulted(

@@ -19,6 +19,8 @@ export interface Probe {
   readonly origin: { readonly id: string; readonly sls: string; readonly saltenv: string }
   /** The low data of every state in the run, for `clean` and its like. */
   readonly lowstate: readonly Dict[]
+  /** For `react`: the low data of the watched states that changed in this run. */
+  readonly triggeredBy: readonly Dict[]
   /** For rendering the template of a managed file. */
   readonly renderScope: RenderScope
   read<Reader>(backend: Backend<Reader, unknown>): Reader
@@ -37,6 +39,8 @@ export interface Host {
 
 /** A state function such as `file.managed`. A BrineError thrown while planning or applying fails the state. */
 export interface PlannedState<P extends Params = Params> extends Declaration<P> {
+  /** Brings up to date what `plan` reads, such as the package index. It is not a change, and a dry run skips it. */
+  prepare?(args: Args<P>, host: Host): Promise<void>
   plan(args: Args<P>, probe: Probe): MaybePromise<Plan>
   /** What to do when a watched state changed and `plan` found nothing to do: Salt's `mod_watch`. */
   react?(args: Args<P>, probe: Probe): MaybePromise<Plan>

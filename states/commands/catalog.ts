@@ -1,4 +1,4 @@
 import { builtIn } from '../../modules/api/catalog.ts'
 import type { ExecutionFunction } from '../../modules/api/function.ts'
 
-export const stateFunctions = builtIn<ExecutionFunction>({})
+export const stateFunctions = builtIn<ExecutionFunction>({ state: () => import('./state.ts') })

@@ -1,0 +1,37 @@
+import { defaulted, optional, type Params } from '../../shared/params/params.ts'
+import { anything, dict, either, flag, integer, listOf, refine, text } from '../../shared/params/types.ts'
+
+const commaSeparated = refine(text, 'names separated by commas', (names) =>
+  names.split(',').flatMap((name) => name.trim() || []),
+)
+
+export const names = either(commaSeparated, listOf(text))
+
+/** What every function that renders the tree takes. */
+export const SESSION_PARAMS = {
+  test: optional(flag, 'Report what would change, and change nothing.'),
+  queue: optional(either(flag, integer), 'Wait for a state run that is in progress, rather than fail.'),
+  concurrent: defaulted(flag, false, 'Run even while another state run is in progress.'),
+  saltenv: optional(text, 'Take states from this environment alone.'),
+  pillarenv: optional(text, 'Take pillar from this environment alone.'),
+  pillar: optional(dict, "Data to merge over the minion's pillar for this call."),
+} satisfies Params
+
+/** What every function that applies SLS files takes. */
+export const APPLY_PARAMS = {
+  ...SESSION_PARAMS,
+  exclude: optional(either(commaSeparated, listOf(anything)), 'SLS names to leave out, or a list of `id:` and `sls:`.'),
+  sync_mods: optional(either(flag, names), 'Sync first: `all`, or any of modules, states, grains and utils.'),
+  terse: defaulted(flag, false, 'Return only the states that changed or failed.'),
+} satisfies Params
+
+export const UNSUPPORTED = [
+  'mock',
+  'cache',
+  'cache_name',
+  'force',
+  'localconfig',
+  'pillar_enc',
+  'state_events',
+  'whitelist',
+]

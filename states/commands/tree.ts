@@ -1,0 +1,71 @@
+import type { Context } from '../../modules/api/context.ts'
+import type { Assignment } from '../../shared/top/match.ts'
+import type { Plain } from '../../shared/values/convert.ts'
+import type { Value } from '../../shared/values/value.ts'
+import { compile, type LowState } from '../compile/compile.ts'
+import { Gatherer, type Wanted } from '../compile/gather.ts'
+import type { High } from '../compile/high.ts'
+import { nowhere, Problems, RunRefused } from '../compile/problems.ts'
+import { SlsFiles } from '../compile/sls-files.ts'
+import { assignedStates, readTops } from '../compile/state-top.ts'
+import { openSession, type Session, type SessionRequest } from '../run/session.ts'
+
+/** The state tree as one call sees it. Each step throws `RunRefused` with all that it found wrong. */
+export class Tree {
+  readonly files: SlsFiles
+
+  static async open(request: SessionRequest, context: Context): Promise<Tree> {
+    return new Tree(await openSession(request, context))
+  }
+
+  constructor(readonly session: Session) {
+    this.files = new SlsFiles(session.scope)
+  }
+
+  /** What the top files assign to this minion, by environment. */
+  async assigned(): Promise<Map<string, Assignment[]>> {
+    const { session } = this
+    const problems = new Problems()
+    const tops = await readTops(this.files, session).catch((error) => problems.caught(error))
+    problems.throwIfAny()
+    return assignedStates(tops ?? new Map(), session, (error) => session.context.log.error(error.message))
+  }
+
+  /** The named SLS files, or with no names, those that the top files assign. */
+  async wanted(mods?: readonly string[]): Promise<Wanted[]> {
+    if (mods === undefined) return [...(await this.assigned()).values()].flat()
+    return mods.map((sls) => ({ sls, saltenv: this.session.context.saltenv, locate: nowhere }))
+  }
+
+  async render(mods?: readonly string[]): Promise<High> {
+    const wanted = await this.wanted(mods)
+    return this.gather((gatherer) => gatherer.addAll(wanted))
+  }
+
+  async gather(add: (gatherer: Gatherer) => Promise<void>, automaticOrder = true): Promise<High> {
+    const problems = new Problems()
+    const gatherer = new Gatherer(this.files, automaticOrder && this.session.options.state_auto_order, problems)
+    await add(gatherer).catch((error) => problems.caught(error))
+    problems.throwIfAny()
+    return gatherer.high
+  }
+}
+
+export function compileOrRefuse(high: High, exclude: readonly Value[] = []): LowState {
+  const problems = new Problems()
+  high.excludes.push(...exclude)
+  const state = compile(high, problems)
+  problems.throwIfAny()
+  return state
+}
+
+/** Turns a refusal into Salt's answer: a list of messages, and an exit code. */
+export async function orMessages(context: Context, work: () => Promise<Plain>): Promise<Plain> {
+  try {
+    return await work()
+  } catch (error) {
+    if (!(error instanceof RunRefused)) throw error
+    context.fail(error.retcode)
+    return error.messages
+  }
+}

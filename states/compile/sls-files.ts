@@ -1,0 +1,103 @@
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { didYouMean } from '../../shared/errors/suggest.ts'
+import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
+import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
+
+export interface SlsFile {
+  readonly path: string
+  readonly contents: Uint8Array
+}
+
+export interface RenderedSls extends Rendered {
+  readonly path: string
+}
+
+/** The SLS files of a tree, each fetched and rendered at most once. */
+export class SlsFiles {
+  readonly #fetched = new Map<string, Promise<SlsFile | undefined>>()
+  readonly #rendered = new Map<string, Promise<RenderedSls | undefined>>()
+  readonly #names = new Map<string, Promise<string[]>>()
+
+  constructor(private readonly scope: RenderScope) {}
+
+  environments(): Promise<readonly string[]> {
+    return this.scope.files.environments()
+  }
+
+  /** Every SLS of an environment, sorted. */
+  names(saltenv: string): Promise<string[]> {
+    return remember(this.#names, saltenv, async () => {
+      const { files } = await this.scope.files.list(saltenv)
+      return [...new Set(files.filter((path) => path.endsWith('.sls')).map(slsNameOf))].sort()
+    })
+  }
+
+  /** The names that a glob matches. Anything else, and a glob that matches nothing, stands for itself. */
+  async expand(pattern: string, saltenv: string): Promise<string[]> {
+    const matched = hasGlob(pattern) ? (await this.names(saltenv)).filter(compileGlob(pattern)) : []
+    return matched.length > 0 ? matched : [pattern]
+  }
+
+  /** Starts a fetch that `render` will wait for, so that siblings travel together. */
+  prefetch(sls: string, saltenv: string): void {
+    // A failure is reported when the file's turn comes.
+    this.#fetch(sls, saltenv).catch(() => {})
+  }
+
+  /** Undefined if there is no such SLS. */
+  render(sls: string, saltenv: string): Promise<RenderedSls | undefined> {
+    return remember(this.#rendered, `${saltenv}:${sls}`, async () => {
+      const file = await this.#fetch(sls, saltenv)
+      return file && { ...(await this.renderFile(file, saltenv, sls)), path: file.path }
+    })
+  }
+
+  async read(path: string, saltenv: string): Promise<SlsFile | undefined> {
+    const contents = await this.scope.files.read(path, saltenv)
+    return contents && { path, contents }
+  }
+
+  renderFile(file: SlsFile, saltenv: string, sls?: string): Promise<Rendered> {
+    return this.renderText({ path: file.path, saltenv, sls, text: decode(file) })
+  }
+
+  async renderText(request: RenderRequest): Promise<Rendered> {
+    const { render } = await import('../../shared/render/render.ts')
+    return render(this.scope, request)
+  }
+
+  async describeMissing(sls: string, saltenv: string): Promise<string> {
+    const environments = await this.environments()
+    const hint = environments.includes(saltenv)
+      ? didYouMean(sls, await this.names(saltenv))
+      : ` There is no such environment.${didYouMean(saltenv, environments)}`
+    return `No matching sls found for '${sls}' in env '${saltenv}'${hint && `.${hint}`}`
+  }
+
+  #fetch(sls: string, saltenv: string): Promise<SlsFile | undefined> {
+    return remember(this.#fetched, `${saltenv}:${sls}`, async () => {
+      const stem = sls.split(/[./]/).filter(Boolean).join('/')
+      return (await this.read(`${stem}.sls`, saltenv)) ?? this.read(`${stem}/init.sls`, saltenv)
+    })
+  }
+}
+
+export function slsNameOf(path: string): string {
+  return path.replace(/(\/init)?\.sls$/, '').replaceAll('/', '.')
+}
+
+const utf8 = new TextDecoder('utf-8', { fatal: true })
+
+function decode({ path, contents }: SlsFile): string {
+  try {
+    return utf8.decode(contents)
+  } catch {
+    throw new BrineError('invalid', `${path} is not UTF-8 text`)
+  }
+}
+
+function remember<T>(known: Map<string, T>, key: string, make: () => T): T {
+  const value = known.get(key) ?? make()
+  known.set(key, value)
+  return value
+}

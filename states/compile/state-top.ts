@@ -1,0 +1,66 @@
+import type { STATE_OPTIONS } from '../../shared/config/state-options.ts'
+import type { SourceError } from '../../shared/errors/source-error.ts'
+import type { Args } from '../../shared/params/params.ts'
+import type { Rendered, RenderScope } from '../../shared/render/scope.ts'
+import { type Assignment, matchTop } from '../../shared/top/match.ts'
+import { mergeStateTops } from '../../shared/top/merge.ts'
+import { type TopFile, type TopItem, withIncludedTops } from '../../shared/top/top-file.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import type { SlsFiles } from './sls-files.ts'
+
+export interface TopRequest {
+  readonly scope: RenderScope
+  readonly options: Args<typeof STATE_OPTIONS>
+  /** Set where the run is pinned to one environment. */
+  readonly saltenv?: string
+}
+
+export function topPath({ options }: TopRequest): string {
+  return options.state_top.replace(/^(salt:\/\/|\/)/, '')
+}
+
+/** The top files of each environment that is searched for one. */
+export async function readTops(files: SlsFiles, request: TopRequest): Promise<Map<string, TopFile[]>> {
+  const environments = await searchedEnvironments(files, request)
+  const fetched = await Promise.all(environments.map((saltenv) => files.read(topPath(request), saltenv)))
+  const tops = new Map<string, TopFile[]>()
+  for (const [index, saltenv] of environments.entries()) {
+    const file = fetched[index]
+    const open = (include: TopItem) => renderIncluded(files, include, saltenv)
+    tops.set(saltenv, file === undefined ? [] : await withIncludedTops(await files.renderFile(file, saltenv), open))
+  }
+  return tops
+}
+
+/** What the top files assign to this minion, by environment. */
+export function assignedStates(
+  tops: ReadonlyMap<string, readonly TopFile[]>,
+  { scope, options, saltenv }: TopRequest,
+  onBadTarget: (error: SourceError) => void,
+): Map<string, Assignment[]> {
+  const { grains, pillar, opts } = scope
+  const nodegroups = opts.get('nodegroups')
+  return matchTop(
+    mergeStateTops(tops, options.top_file_merging_strategy, options.default_top),
+    { id: str(opts.get('id') ?? ''), grains, pillar },
+    { only: saltenv, nodegroups: nodegroups instanceof Dict ? nodegroups : undefined, onBadTarget },
+  )
+}
+
+async function searchedEnvironments(files: SlsFiles, { options, saltenv }: TopRequest): Promise<string[]> {
+  const only = saltenv ?? options.state_top_saltenv
+  if (only !== undefined) return [only]
+  const available = await files.environments()
+  const wanted = options.env_order.length > 0 ? options.env_order : ['base', ...available]
+  return [...new Set(wanted)].filter((name) => available.includes(name))
+}
+
+async function renderIncluded(files: SlsFiles, include: TopItem, saltenv: string): Promise<Rendered[]> {
+  const rendered: Rendered[] = []
+  for (const sls of await files.expand(include.sls, saltenv)) {
+    const top = await files.render(sls, saltenv)
+    if (top !== undefined) rendered.push(top)
+  }
+  return rendered
+}

@@ -1,0 +1,124 @@
+import type { Context } from '../../../modules/api/context.ts'
+import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { didYouMean } from '../../../shared/errors/suggest.ts'
+import type { Signature } from '../../../shared/params/bind.ts'
+import { anything, dict, listOf, readAs } from '../../../shared/params/types.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { str } from '../../../shared/values/repr.ts'
+import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { type Applied, change, type Plan, refused } from '../../api/plan.ts'
+import type { Probe } from '../../api/state.ts'
+
+interface CallArguments {
+  readonly positional: Value[]
+  readonly named: Dict
+}
+
+/** `- test.echo: [hello]`. A function may be listed again with a label after a colon, as in `test.echo:again`. */
+export async function planListedCalls(calls: Dict, probe: Probe): Promise<Plan> {
+  const functions = calls.keys().map(functionIn)
+  const missing: string[] = []
+  for (const name of functions) if (!(await probe.renderScope.functions.has(name))) missing.push(name)
+  if (missing.length > 0) return refused(`Unavailable function: ${missing.join(', ')}.`)
+  return change({
+    comment: `Function${functions.length > 1 ? 's' : ''} ${functions.join(', ')} to be executed.`,
+    changes: new Map(calls.keys().map((key) => [key, 'to be executed'])),
+    apply: ({ context }) => callListed(calls, context),
+  })
+}
+
+/** `- name: test.echo` with `- text: hello`. */
+export async function planNamedCall(name: string, given: Dict, probe: Probe): Promise<Plan> {
+  if (!(await probe.renderScope.functions.has(name))) return refused(`Module function ${name} is not available`)
+  return change({
+    comment: `Module function ${name} is set to execute`,
+    changes: { ret: 'to be executed' },
+    async apply({ context }) {
+      const { positional, named } = fitToSignature(await context.environment.functions.require(name), given, probe)
+      const returned = await attempt(name, { positional, named }, context)
+      if (returned instanceof Error)
+        return {
+          failed: true,
+          changes: {},
+          comment: `Module function ${name} threw an exception. Exception: ${returned.message}`,
+        }
+      return {
+        failed: tellsOfFailure(returned),
+        changes: { ret: returned },
+        comment: `Module function ${name} executed`,
+      }
+    },
+  })
+}
+
+async function callListed(calls: Dict, context: Context): Promise<Applied> {
+  const changes = new Dict()
+  const failures: string[] = []
+  const successes: string[] = []
+  for (const [key, items] of calls) {
+    const label = str(key)
+    const returned = await attempt(functionIn(key), listedArguments(items), context)
+    const comment = (fallback: string) =>
+      str(returned instanceof Dict ? (returned.get('comment') ?? fallback) : fallback)
+    if (returned instanceof Error) failures.push(`'${label}' failed: ${returned.message}`)
+    else if (returned === false) failures.push(`'${label}': False`)
+    else if (tellsOfFailure(returned)) failures.push(`'${label}' failed: ${comment('(error message N/A)')}`)
+    else {
+      successes.push(`${label}: ${returned instanceof Dict ? comment('Success') : str(returned)}`)
+      changes.set(key, returned)
+    }
+  }
+  return { failed: failures.length > 0, changes, comment: [...failures, ...successes].join(', ') }
+}
+
+async function attempt(name: string, { positional, named }: CallArguments, context: Context): Promise<Value | Error> {
+  try {
+    return await context.call(name, positional, named)
+  } catch (error) {
+    if (error instanceof BrineError || isSystemError(error)) return error
+    throw error
+  }
+}
+
+function functionIn(key: Value): string {
+  return str(key).replace(/:.*/s, '')
+}
+
+/** Each dict among the items holds keyword arguments. */
+function listedArguments(written: Value): CallArguments {
+  const items = sequenceItems(written ?? []) ?? [written]
+  return {
+    positional: items.filter((item) => !(item instanceof Dict)),
+    named: new Dict(items.flatMap((item) => (item instanceof Dict ? [...item] : []))),
+  }
+}
+
+/** The function's `*args` and `**kwargs` are given whole, under those names. */
+function fitToSignature({ name, params }: Signature, given: Dict, probe: Probe): CallArguments {
+  const kinds = new Map(Object.entries(params).map(([param, { kind }]) => [param, kind]))
+  const all = [...kinds.values()]
+  const named = new Dict()
+  let rest: Value[] = []
+  for (const [key, value] of given) {
+    const param = kinds.has(str(key)) ? str(key) : str(key).replace(/^m_/, '')
+    const kind = kinds.get(param) ?? (param === 'kwargs' ? 'keywords' : undefined)
+    if (kind === 'keywords') named.update(readAs(dict, value, `'${param}'`))
+    else if (kind === 'rest') rest = readAs(listOf(anything), value, `'${param}'`)
+    else if (kind !== undefined || all.includes('keywords')) named.set(param, value)
+    else probe.warn(`${name} has no argument '${param}'.${didYouMean(param, kinds.keys())}`)
+  }
+  if (rest.length === 0) return { positional: [], named }
+  const leading = [...kinds.keys()].slice(0, all.indexOf('rest')).map((param) => {
+    const value = named.get(param) ?? null
+    named.delete(param)
+    return value
+  })
+  return { positional: [...leading, ...rest], named }
+}
+
+/** False, or a dict that holds, at any depth, a false `result` or a `retcode` other than zero. */
+function tellsOfFailure(returned: Value): boolean {
+  if (!(returned instanceof Dict)) return returned === false
+  if (returned.get('result') === false || (returned.has('retcode') && returned.get('retcode') !== 0)) return true
+  return returned.values().some((value) => value instanceof Dict && tellsOfFailure(value))
+}

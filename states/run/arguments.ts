@@ -1,0 +1,56 @@
+import type { Declaration } from '../../modules/api/function.ts'
+import { didYouMean } from '../../shared/errors/suggest.ts'
+import { readParam, type Signature } from '../../shared/params/bind.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { GLOBAL_ARGUMENTS } from '../compile/keywords.ts'
+import type { Chunk } from '../compile/lower.ts'
+import type { Locate, Problem, Problems } from '../compile/problems.ts'
+import { COMMAND_OPTIONS } from './conditions.ts'
+import { hasSlot } from './slots.ts'
+
+const STRUCTURE = new Set(['state', 'fun', 'name_order'])
+
+export function declares(signature: Signature, name: string): boolean {
+  return Object.hasOwn(signature.params, name)
+}
+
+/** What a state function is given. It gets a global argument, such as `runas`, only if it declares one of that name. */
+export function ownArguments(definition: Declaration, low: Dict): Dict {
+  const own = new Dict()
+  for (const [key, value] of low) {
+    const name = str(key)
+    if (name.startsWith('__') || STRUCTURE.has(name)) continue
+    if (!GLOBAL_ARGUMENTS.has(name) || declares(definition, name)) own.set(key, value)
+  }
+  return own
+}
+
+export function unknownArguments(definition: Declaration, { low, locate }: Chunk): Problem[] {
+  const conditionOptions = low.has('onlyif') || low.has('unless') ? COMMAND_OPTIONS : []
+  const unknown = ownArguments(definition, low)
+    .keys()
+    .filter((key) => !declares(definition, str(key)))
+    .filter((key) => !definition.unsupported?.includes(str(key)) && !conditionOptions.includes(str(key)))
+  if (unknown.length === 0 || Object.values(definition.params).some(({ kind }) => kind === 'keywords')) return []
+  const known = [...Object.keys(definition.params), ...GLOBAL_ARGUMENTS]
+  return unknown.map((key) => ({
+    reason: `${definition.name} has no argument '${str(key)}'.${didYouMean(str(key), known)}`,
+    location: locate(key),
+  }))
+}
+
+/** Reports every argument that binding would refuse, each at its own line. What a slot will give is not known yet. */
+export function checkArguments(signature: Signature, given: Dict, locate: Locate, problems: Problems): void {
+  for (const [name, param] of Object.entries(signature.params)) {
+    const value = given.get(name)
+    try {
+      if (!hasSlot(value ?? null)) readParam(param, value, `argument '${name}' of ${signature.name}`)
+    } catch (error) {
+      problems.caught(error, locate(name))
+    }
+  }
+  for (const name of signature.unsupported ?? [])
+    if ((given.get(name) ?? null) !== null)
+      problems.error(`Brine does not support the argument '${name}' of ${signature.name}`, locate(name))
+}

@@ -1,0 +1,151 @@
+import type { Context } from '../../modules/api/context.ts'
+import { andThen } from '../../shared/async/maybe-promise.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { bind } from '../../shared/params/bind.ts'
+import type { Args, Params } from '../../shared/params/params.ts'
+import type { RenderScope } from '../../shared/render/scope.ts'
+import { isTruthy } from '../../shared/values/compare.ts'
+import { fromPlain, type Plain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import type { Outcome, Plan } from '../api/plan.ts'
+import type { Host, OpaqueState, PlannedState, Probe, StateFunction } from '../api/state.ts'
+import { describeProblem, type Locate, nowhere, Problems } from '../compile/problems.ts'
+import { checkArguments, ownArguments } from './arguments.ts'
+import { type Ending, failure, hasChanged, unchanged } from './ending.ts'
+
+/** `predict` is the look ahead that a `prereq` takes in the midst of a real run. */
+export type Mode = 'apply' | 'predict' | 'dry-run'
+
+export interface Setting {
+  readonly mode: Mode
+  /** Its `opts.test` is true in every mode but `apply`. */
+  readonly context: Context
+  readonly scope: RenderScope
+  readonly lowstate: readonly Dict[]
+  /** Whether a change that is not yet made might supply what this state lacks. */
+  readonly mayBeSupplied: boolean
+  /** Set where the state is triggered: the watched states that changed, which may have been in an earlier run. */
+  readonly triggeredBy?: readonly Dict[]
+  /** For `listen`, whose state has had its own turn already. */
+  readonly reactOnly?: boolean
+  readonly locate: Locate
+  warn(message: string): void
+  beforeChange(): void
+}
+
+/** Runs one state function for another, as Python's `__states__` does: no requisites or conditions, and `opts.test` obeyed. */
+export async function callState(
+  definition: StateFunction,
+  low: Dict,
+  context: Context,
+  lowstate: readonly Dict[],
+): Promise<Outcome> {
+  const test = isTruthy(context.opts.get('test'))
+  return callFunction(definition, low, {
+    mode: test ? 'dry-run' : 'apply',
+    context,
+    scope: await context.renderScope(),
+    lowstate,
+    mayBeSupplied: test,
+    locate: nowhere,
+    warn: (message) => context.log.warning(message),
+    beforeChange: () => {},
+  }).catch(failure)
+}
+
+export async function callFunction(definition: StateFunction, low: Dict, setting: Setting): Promise<Ending> {
+  const args = bindArguments(definition, low, setting.locate)
+  const { main, react } =
+    'plan' in definition ? plannedPhases(definition, args, low, setting) : opaquePhases(definition, low, setting)
+  if (setting.reactOnly) return react?.() ?? unchanged(false, `${definition.name} has no reaction for 'listen' to call`)
+  const ending = await main()
+  const idle = ending.result === true && !hasChanged(ending)
+  return idle && setting.triggeredBy !== undefined && react !== undefined ? react() : ending
+}
+
+interface Phases {
+  main(): Promise<Ending>
+  react?(): Promise<Ending>
+}
+
+function bindArguments(definition: StateFunction, low: Dict, locate: Locate): Args<Params> {
+  const given = ownArguments(definition, low)
+  try {
+    return bind(definition, [], given, () => {})
+  } catch (error) {
+    const problems = new Problems()
+    checkArguments(definition, given, locate, problems)
+    if (problems.errors.length === 0) throw error
+    throw new BrineError('invalid', problems.errors.map(describeProblem).join('\n'))
+  }
+}
+
+function plannedPhases(definition: PlannedState, args: Args<Params>, low: Dict, setting: Setting): Phases {
+  const probe = probeFor(low, setting)
+  const host: Host = { context: setting.context, write: (backend) => setting.context.use(backend).write }
+  const react = definition.react?.bind(definition)
+  return {
+    async main() {
+      if (setting.mode !== 'dry-run') await definition.prepare?.(args, host)
+      return carryOut(await definition.plan(args, probe), host, setting)
+    },
+    react: react && (async () => carryOut(await react(args, probe), host, setting)),
+  }
+}
+
+async function carryOut(plan: Plan, host: Host, setting: Setting): Promise<Ending> {
+  if (plan.kind === 'blocked' && setting.mode !== 'apply' && setting.mayBeSupplied)
+    return unchanged(null, `${plan.comment}\nA pending change may supply this, so the outcome cannot be known yet.`)
+  if (plan.kind !== 'change') return unchanged(plan.kind === 'converged', plan.comment)
+  if (setting.mode !== 'apply') return { result: null, comment: plan.comment, changes: changesOf(plan.changes) }
+  setting.beforeChange()
+  try {
+    const { failed, comment, changes = plan.changes } = await plan.apply(host)
+    return { result: !failed, comment, changes: changesOf(changes) }
+  } finally {
+    setting.context.forgetFacts()
+  }
+}
+
+function opaquePhases(definition: OpaqueState, low: Dict, { context, lowstate }: Setting): Phases {
+  async function settle(running: Promise<Outcome>): Promise<Ending> {
+    const { result, comment, changes } = await running.finally(() => context.forgetFacts())
+    return { result, comment, changes: changesOf(changes) }
+  }
+  const react = definition.react?.bind(definition)
+  return {
+    main: () => settle(definition.run(low, context, lowstate)),
+    react: react && (() => settle(react(low, context, lowstate))),
+  }
+}
+
+function changesOf(plain: Plain | undefined): Dict {
+  const changes = fromPlain(plain ?? {})
+  if (changes instanceof Dict) return changes
+  throw new BrineError('invalid', "a state's changes must be a dict")
+}
+
+function probeFor(low: Dict, { context, scope, lowstate, triggeredBy = [], warn }: Setting): Probe {
+  return {
+    grains: scope.grains,
+    pillar: scope.pillar,
+    opts: scope.opts,
+    files: scope.files,
+    origin: {
+      id: str(low.get('__id__') ?? low.get('name') ?? ''),
+      sls: str(low.get('__sls__') ?? ''),
+      saltenv: context.saltenv,
+    },
+    lowstate,
+    triggeredBy,
+    renderScope: scope,
+    read: (backend) => context.use(backend).read,
+    call: (name, positional, named) =>
+      andThen(context.environment.functions.require(name), ({ effect }) => {
+        if (effect === 'writes') throw new BrineError('denied', `a state cannot call ${name} while it plans`)
+        return context.call(name, positional, named)
+      }),
+    warn,
+  }
+}

@@ -1,0 +1,150 @@
+import type { Context } from '../../modules/api/context.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import type { StateFunction } from '../api/state.ts'
+import type { Chunk } from '../compile/lower.ts'
+import { describeProblem } from '../compile/problems.ts'
+import { declares, ownArguments, unknownArguments } from './arguments.ts'
+import { callFunction, type Setting } from './call-state.ts'
+import { Conditions } from './conditions.ts'
+import { type Ending, failure, unchanged } from './ending.ts'
+import { findState, notFoundComment } from './find-state.ts'
+import { type Modifiers, readModifiers } from './modifiers.ts'
+import { describeRetry, retrying } from './retry.ts'
+import { runningAs } from './run-as.ts'
+import type { Session } from './session.ts'
+import { fillEach } from './slots.ts'
+
+/** What the runner decides about one state's turn. */
+export interface Turn extends Omit<Setting, 'context' | 'scope' | 'locate' | 'warn'> {
+  /** Resolves when no parallel state is running. */
+  quiet(): Promise<void>
+}
+
+/** These start no program of their own, so `runas` misses nothing in them. */
+const MODULES_WITHOUT_PROGRAMS = new Set(['file', 'module', 'test'])
+
+/** Runs a state whose requisites are met, with its conditions, retries and the rest. Never throws. */
+export async function execute(chunk: Chunk, turn: Turn, session: Session): Promise<Ending> {
+  const name = `${chunk.module}.${chunk.fun}`
+  let definition: StateFunction
+  try {
+    definition = await findState(name, session.context)
+  } catch (error) {
+    return error instanceof BrineError ? unchanged(false, notFoundComment(name, chunk.sls, error)) : failure(error)
+  }
+  const warnings = new Set<string>()
+  try {
+    const modifiers = readModifiers(name, chunk.low)
+    const execution = new Execution(chunk, definition, modifiers, turn, session, (message) => warnings.add(message))
+    return { ...(await execution.run()), warnings: [...warnings] }
+  } catch (error) {
+    return { ...failure(error), warnings: [...warnings] }
+  }
+}
+
+class Execution {
+  readonly #context: Context
+  readonly #conditions: Conditions
+
+  constructor(
+    private readonly chunk: Chunk,
+    private readonly definition: StateFunction,
+    private readonly modifiers: Modifiers,
+    private readonly turn: Turn,
+    private readonly session: Session,
+    private readonly warn: (message: string) => void,
+  ) {
+    const { opts, functions, saltenv } = session.context.environment
+    const { runas } = modifiers
+    this.#context = session.context.derive({
+      saltenv: modifiers.saltenv ?? str(chunk.low.get('__env__') ?? saltenv),
+      opts: turn.mode === 'predict' ? opts.copy().set('test', true) : opts,
+      functions: runas === undefined || declares(definition, 'runas') ? functions : runningAs(runas, functions),
+    })
+    this.#conditions = new Conditions(chunk, modifiers, this.#context, warn)
+  }
+
+  async run(): Promise<Ending> {
+    const { retry, fire_event } = this.modifiers
+    this.#warnOfArguments()
+    if (fire_event !== false && (await this.#context.environment.functions.find('event.send')) === undefined)
+      throw new BrineError('unsupported', "Brine does not support 'fire_event' yet")
+    const attempt = () => this.#attempt().catch(failure)
+    if (this.turn.mode !== 'apply') {
+      const ending = await attempt()
+      return retry ? { ...ending, comment: `${ending.comment}  ${describeRetry(retry)}` } : ending
+    }
+    const ending = await (retry ? retrying(retry, attempt) : attempt())
+    try {
+      await this.#reload(ending)
+      return ending
+    } catch (error) {
+      return { ...ending, result: false, comment: `${ending.comment}\n${failure(error).comment}` }
+    }
+  }
+
+  #warnOfArguments(): void {
+    const { chunk, definition } = this
+    for (const problem of unknownArguments(definition, chunk)) this.warn(describeProblem(problem))
+    const missesRunas =
+      'plan' in definition && !declares(definition, 'runas') && !MODULES_WITHOUT_PROGRAMS.has(chunk.module)
+    if (this.modifiers.runas !== undefined && missesRunas)
+      this.warn(`'runas' applies to the conditions of ${definition.name}, not to the state itself.`)
+  }
+
+  async #attempt(): Promise<Ending> {
+    const skipped = await this.#conditions.skip()
+    if (skipped !== undefined) return skipped
+    const { chunk, definition, turn, warn } = this
+    const context = this.#context
+    const low = chunk.low.copy().update(await fillEach(ownArguments(definition, chunk.low), context))
+    const setting = { ...turn, context, scope: await context.renderScope(), locate: chunk.locate, warn }
+    const ending = await this.#underUmask(() => callFunction(definition, low, setting))
+    return declares(definition, 'check_cmd') ? ending : this.#conditions.check(ending)
+  }
+
+  async #underUmask(work: () => Promise<Ending>): Promise<Ending> {
+    const { umask } = this.modifiers
+    if (umask === undefined || declares(this.definition, 'umask')) return work()
+    // The umask is the whole process's.
+    await this.turn.quiet()
+    const before = process.umask(umask)
+    return work().finally(() => process.umask(before))
+  }
+
+  async #reload({ changes }: Ending): Promise<void> {
+    const { reload_grains, reload_pillar, reload_modules, force_reload_modules } = this.modifiers
+    const { context } = this.session
+    if (reload_grains) await context.agent.refreshGrains()
+    if (reload_pillar) await this.session.reloadPillar()
+    if (force_reload_modules || (changes.size > 0 && (reload_modules || reload_grains || reload_pillar))) {
+      context.environment.functions.reload()
+      context.environment.states.reload()
+    }
+  }
+}
+
+/** Whether the state sets the umask of the whole process, and so cannot run beside others. */
+export async function needsProcessUmask({ low, module, fun }: Chunk, context: Context): Promise<boolean> {
+  if (!low.has('umask')) return false
+  const definition = await findState(`${module}.${fun}`, context).catch(() => undefined)
+  return definition !== undefined && !declares(definition, 'umask')
+}
+
+export async function fireEvent(chunk: Chunk, result: Dict, context: Context): Promise<void> {
+  const wanted = chunk.low.get('fire_event')
+  if (!wanted || (await context.environment.functions.find('event.send')) === undefined) return
+  const tag = [
+    'salt/state_result',
+    context.agent.jid,
+    str(context.opts.get('id') ?? ''),
+    wanted === true ? chunk.name : str(wanted),
+  ]
+  try {
+    await context.call('event.send', [tag.join('/'), Dict.of({ ret: result })])
+  } catch (error) {
+    context.log.error(`Cannot send the event of state '${chunk.id}': ${failure(error).comment}`)
+  }
+}

@@ -1,0 +1,122 @@
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { sequenceItems } from '../../shared/values/value.ts'
+import type { LowState } from '../compile/compile.ts'
+import { appendTo } from '../compile/high-index.ts'
+import { ORDERING_REQUISITES, type OrderingRequisite } from '../compile/keywords.ts'
+import { type Chunk, tagOf } from '../compile/lower.ts'
+import type { Locate, Reference } from '../compile/problems.ts'
+import { type Group, TargetIndex } from './target-index.ts'
+
+export interface Requisite {
+  readonly kind: OrderingRequisite
+  readonly group: Group
+  readonly locate: Locate
+}
+
+/** One item of a requisite, as written. */
+export interface Mention extends Reference {
+  readonly kind: OrderingRequisite | 'listen' | 'listen_in'
+  readonly chunk: Chunk
+  readonly locate: Locate
+}
+
+export interface Listen {
+  readonly listener: Chunk
+  readonly group: Group
+}
+
+/** The requisites of a run, resolved. */
+export class Graph {
+  /** Where `names` repeats a name, Salt runs only the first. */
+  readonly chunks: readonly Chunk[]
+  readonly listens: Listen[] = []
+  /** The `listen` and `listen_in` items that match nothing. */
+  readonly deafListens: Mention[] = []
+  readonly #index: TargetIndex
+  readonly #requisites = new Map<Chunk, Requisite[]>()
+  readonly #missing = new Map<Chunk, Mention[]>()
+  /** For each state, those that have a `prereq` on it. */
+  readonly #precededBy = new Map<Chunk, Set<Chunk>>()
+  readonly #forPrediction = new Map<Chunk, Requisite[]>()
+
+  constructor(state: LowState) {
+    const byTag = new Map<string, Chunk>()
+    for (const chunk of state.chunks) if (!byTag.has(tagOf(chunk))) byTag.set(tagOf(chunk), chunk)
+    this.chunks = [...byTag.values()]
+    this.#index = new TargetIndex({ ...state, chunks: this.chunks })
+    for (const chunk of this.chunks) {
+      for (const kind of ORDERING_REQUISITES) this.#link(chunk, kind)
+      this.#linkListens(chunk)
+    }
+    for (const chunk of this.chunks) this.#completePrereqs(chunk)
+  }
+
+  /** A state with a requisite that matches nothing fails at once, and waits for none of the others. */
+  requisitesOf(chunk: Chunk, predicting = false): readonly Requisite[] {
+    if (this.#missing.has(chunk)) return []
+    return (predicting ? this.#withoutPrereqs(chunk) : this.#requisites.get(chunk)) ?? []
+  }
+
+  missingOf(chunk: Chunk): readonly Mention[] {
+    return this.#missing.get(chunk) ?? []
+  }
+
+  #link(chunk: Chunk, kind: OrderingRequisite): void {
+    for (const mention of mentionsIn(chunk, kind)) {
+      const group = this.#index.find(mention)
+      if (group === undefined) appendTo(this.#missing, chunk, mention)
+      else this.#add(chunk, { kind, group, locate: mention.locate })
+    }
+  }
+
+  #add(chunk: Chunk, requisite: Requisite): void {
+    appendTo(this.#requisites, chunk, requisite)
+    if (requisite.kind !== 'prerequired') return
+    const preceding = this.#precededBy.get(chunk) ?? new Set()
+    for (const other of requisite.group) preceding.add(other)
+    this.#precededBy.set(chunk, preceding)
+  }
+
+  #linkListens(chunk: Chunk): void {
+    for (const mention of [...mentionsIn(chunk, 'listen'), ...mentionsIn(chunk, 'listen_in')]) {
+      const group = this.#index.find(mention)
+      if (group === undefined) this.deafListens.push(mention)
+      else if (mention.kind === 'listen') this.listens.push({ listener: chunk, group })
+      else for (const listener of group) this.listens.push({ listener, group: [chunk] })
+    }
+  }
+
+  /** The compiler writes `prerequired` only for exact names. This adds it for the targets of a glob. */
+  #completePrereqs(chunk: Chunk): void {
+    for (const { kind, group, locate } of this.#requisites.get(chunk) ?? [])
+      if (kind === 'prereq')
+        for (const target of group)
+          if (!this.#precededBy.get(target)?.has(chunk))
+            this.#add(target, { kind: 'prerequired', group: [chunk], locate })
+  }
+
+  /** A prediction is made for the sake of the states that have a `prereq` on this one, so it cannot wait for them. */
+  #withoutPrereqs(chunk: Chunk): Requisite[] {
+    const preceding = this.#precededBy.get(chunk)
+    const requisites =
+      this.#forPrediction.get(chunk) ??
+      (this.#requisites.get(chunk) ?? []).map((requisite) => ({
+        ...requisite,
+        group: requisite.group.filter((other) => !preceding?.has(other)),
+      }))
+    this.#forPrediction.set(chunk, requisites)
+    return requisites
+  }
+}
+
+function mentionsIn(chunk: Chunk, kind: Mention['kind']): Mention[] {
+  const written = chunk.low.get(kind)
+  if (written === undefined || written === null) return []
+  return (sequenceItems(written) ?? [written]).flatMap((item, index) => {
+    const [type, name] = item instanceof Dict ? ([...item][0] ?? []) : ['id', item]
+    if (type === undefined || name === undefined || name === null) return []
+    const [module = ''] = str(type).split('.')
+    return { kind, chunk, module, name: str(name), locate: () => chunk.locate(kind, index) }
+  })
+}

@@ -1,0 +1,197 @@
+import { isTruthy } from '../../shared/values/compare.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { appendTo } from '../compile/high-index.ts'
+import { type Chunk, chunkOf, tagOf } from '../compile/lower.ts'
+import { whyDisabled } from './disabled.ts'
+import { type Ending, hasChanged, resultOf, unchanged } from './ending.ts'
+import { execute, fireEvent, needsProcessUmask, type Turn } from './execute.ts'
+import { anyChanged, anyFailed, type Evidence, gate, notFound } from './gate.ts'
+import type { Graph } from './graph.ts'
+import { Ledger, type Tally } from './ledger.ts'
+import type { Step } from './schedule.ts'
+import type { Session } from './session.ts'
+import { PendingTriggers, type TriggerKind, triggerKindOf } from './triggers.ts'
+
+const OWED_NOTE = 'Triggered by a change in an earlier run.'
+
+/** What a state's trigger of one kind comes to in this run. */
+interface Trigger {
+  readonly changed: boolean
+  /** An earlier run left it unanswered. It goes on waiting while a state that it follows is failing. */
+  readonly owed: boolean
+}
+
+/** Takes the steps of one run in order, and keeps their results. */
+export class Runner {
+  readonly ledger = new Ledger()
+  readonly #predictions = new Ledger()
+  /** In the order in which the states started. A parallel state holds its place with None. */
+  readonly results = new Dict()
+  readonly #running = new Map<Chunk, Promise<void>>()
+  readonly #triggers: PendingTriggers | undefined
+  readonly #lowstate: readonly Dict[]
+  #total = 0
+  #changePending = false
+  #failedHard = false
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly session: Session,
+  ) {
+    const { agent, log } = session.context
+    if (session.options.state_remember_triggers) this.#triggers = new PendingTriggers(agent.dataDirectory, graph, log)
+    this.#lowstate = graph.chunks.map(({ low }) => low)
+  }
+
+  async run(steps: readonly Step[]): Promise<void> {
+    this.#total = steps.filter(({ predicting }) => !predicting).length
+    for (const { chunk, predicting } of steps) {
+      if (this.#running.size > 0) await this.#waitForRequisites(chunk, predicting)
+      if (this.#failedHard) break
+      if (predicting) {
+        this.#predictions.endings.set(chunk, await this.#decide(chunk, true))
+        continue
+      }
+      const parallel = await this.#isParallel(chunk)
+      const turn = this.#record(chunk, () => this.#decide(chunk, false))
+      if (parallel)
+        this.#running.set(
+          chunk,
+          turn.finally(() => this.#running.delete(chunk)),
+        )
+      else await turn
+    }
+    await this.#quiet()
+  }
+
+  /** After all the states, calls the reaction of each that listens to one that changed. */
+  async runListeners(): Promise<void> {
+    const heard = new Map<Chunk, Tally[]>()
+    // Those that have heard a change come first, in the order in which they heard it.
+    for (const changed of [true, false])
+      for (const { listener, group } of this.graph.listens)
+        if (anyChanged(this.ledger.tally(group)) === changed) appendTo(heard, listener, this.ledger.tally(group))
+    this.#failedHard = false
+    for (const [listener, tallies] of heard) {
+      const trigger = this.#triggerOf(listener, 'listen', tallies)
+      if (this.#failedHard || !(trigger.changed || (trigger.owed && this.ledger.endings.has(listener)))) continue
+      const low = listener.low.copy().set('__id__', `listener_${listener.id}`).set('fun', 'mod_watch')
+      this.#total++
+      await this.#record(chunkOf(low, listener.locate), async () => {
+        const turn = { ...this.#turn(false), reactOnly: true, triggeredBy: [], beforeChange: () => {} }
+        const ending = this.#refuseDisabled(listener) ?? (await execute(listener, turn, this.session))
+        return this.#answer(listener, ending, [['listen', trigger]])
+      })
+    }
+    await this.#reportDeafListens()
+  }
+
+  /** As in Salt, a bare name that matches nothing passes, and so does a `listen_in` that had nothing to tell. */
+  async #reportDeafListens(): Promise<void> {
+    for (const { kind, chunk, module, name, locate } of this.graph.deafListens) {
+      if (module === 'id' || (kind === 'listen_in' && !anyChanged(this.ledger.tally([chunk])))) continue
+      const low = Dict.of({
+        state: 'Listen_Error',
+        __id__: `listen_${name}`,
+        name: `listen_${module}`,
+        fun: 'Listen_Error',
+      })
+      const stand = chunkOf(low, locate)
+      if (!this.results.has(tagOf(stand)))
+        await this.#record(stand, async () => unchanged(false, `Referenced state ${module}: ${name} does not exist`))
+    }
+  }
+
+  async #record(chunk: Chunk, work: () => Promise<Ending>): Promise<void> {
+    const { context, options, test } = this.session
+    const runNumber = this.results.size
+    this.results.set(tagOf(chunk), null)
+    context.agent.report({ kind: 'state', id: chunk.id, index: runNumber, total: Math.max(this.#total, runNumber + 1) })
+    const started = new Date()
+    const start = performance.now()
+    const ending = await work()
+    const result = resultOf(chunk, ending, { runNumber, started, milliseconds: performance.now() - start })
+    this.ledger.endings.set(chunk, ending)
+    this.results.set(tagOf(chunk), result)
+    this.#changePending ||= ending.result === null
+    if (test) return
+    this.#failedHard ||= ending.result === false && isTruthy(chunk.low.get('failhard') ?? options.failhard)
+    if (hasChanged(ending)) this.#triggers?.arm(chunk)
+    else this.#triggers?.disarm(chunk)
+    await fireEvent(chunk, result, context)
+  }
+
+  async #decide(chunk: Chunk, predicting: boolean): Promise<Ending> {
+    const missing = this.graph.missingOf(chunk)
+    const refusal = this.#refuseDisabled(chunk) ?? (missing.length > 0 ? notFound(missing) : undefined)
+    if (refusal !== undefined) return refusal
+    const turn = { ...this.#turn(predicting), beforeChange: () => this.#triggers?.arm(chunk) }
+    const requisites = this.graph.requisitesOf(chunk, predicting)
+    if (requisites.length === 0) return execute(chunk, turn, this.session)
+
+    const evidence = requisites.map(({ kind, group }) => ({
+      kind,
+      tally: (kind === 'prereq' ? this.#predictions : this.ledger).tally(group),
+    }))
+    const watched = talliesOf(evidence, 'watch')
+    const watch = this.#triggerOf(chunk, 'watch', watched)
+    const onchanges = this.#triggerOf(chunk, 'onchanges', talliesOf(evidence, 'onchanges'))
+    const stopped = gate(evidence, onchanges.owed)
+    // A state that was predicted to fail has failed its `prereq`, and must tell the first cause rather than blame that.
+    const predicted = this.#predictions.endings.get(chunk)
+    if (stopped?.result === false && predicted?.result === false) return predicted
+    const triggeredBy =
+      watch.changed || watch.owed ? watched.flatMap(({ changed }) => changed).map(({ low }) => low) : undefined
+    const ending = stopped ?? (await execute(chunk, { ...turn, triggeredBy }, this.session))
+    if (predicting) return ending
+    return this.#answer(chunk, ending, [
+      ['watch', watch],
+      ['onchanges', onchanges],
+    ])
+  }
+
+  #triggerOf(chunk: Chunk, kind: TriggerKind, tallies: readonly Tally[]): Trigger {
+    const changed = tallies.some(anyChanged)
+    const settled = !changed && tallies.length > 0 && !tallies.some(anyFailed)
+    return { changed, owed: settled && (this.#triggers?.isOwed(chunk, kind) ?? false) }
+  }
+
+  #answer(chunk: Chunk, ending: Ending, triggers: readonly [TriggerKind, Trigger][]): Ending {
+    if (ending.result === true && !this.session.test)
+      for (const [kind, { changed, owed }] of triggers) if (changed || owed) this.#triggers?.answer(chunk, kind)
+    const explained = triggers.some(([, { owed }]) => owed) && hasChanged(ending)
+    return explained ? { ...ending, comment: `${ending.comment}\n${OWED_NOTE}`.trimStart() } : ending
+  }
+
+  #turn(predicting: boolean): Omit<Turn, 'beforeChange'> {
+    return {
+      mode: this.session.test ? 'dry-run' : predicting ? 'predict' : 'apply',
+      lowstate: this.#lowstate,
+      mayBeSupplied: predicting || this.#changePending,
+      quiet: () => this.#quiet(),
+    }
+  }
+
+  #refuseDisabled({ module, fun }: Chunk): Ending | undefined {
+    const reason = whyDisabled('function', `${module}.${fun}`, this.session.context)
+    return reason === undefined ? undefined : unchanged(false, reason)
+  }
+
+  async #isParallel(chunk: Chunk): Promise<boolean> {
+    const { test, context } = this.session
+    return !test && isTruthy(chunk.low.get('parallel')) && !(await needsProcessUmask(chunk, context))
+  }
+
+  async #waitForRequisites(chunk: Chunk, predicting: boolean): Promise<void> {
+    for (const { group } of this.graph.requisitesOf(chunk, predicting))
+      if (!this.ledger.hasTally(group)) for (const member of group) await this.#running.get(member)
+  }
+
+  async #quiet(): Promise<void> {
+    await Promise.all(this.#running.values())
+  }
+}
+
+function talliesOf(evidence: readonly Evidence[], wanted: TriggerKind): Tally[] {
+  return evidence.flatMap(({ kind, tally }) => (triggerKindOf(kind) === wanted ? tally : []))
+}

@@ -1,0 +1,72 @@
+import type { Context } from '../../modules/api/context.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
+import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Args } from '../../shared/params/params.ts'
+import type { RenderScope } from '../../shared/render/scope.ts'
+import { isTruthy } from '../../shared/values/compare.ts'
+import { deepCopy } from '../../shared/values/convert.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import { mergeInPlace } from '../../shared/values/merge.ts'
+import { RETCODE, RunRefused } from '../compile/problems.ts'
+
+export interface SessionRequest {
+  readonly test?: boolean
+  readonly saltenv?: string
+  readonly pillarenv?: string
+  /** Merged over the minion's pillar. */
+  readonly pillar?: Dict
+}
+
+/** What one call of a `state.*` function renders and runs in. */
+export interface Session {
+  readonly context: Context
+  readonly scope: RenderScope
+  readonly options: Args<typeof STATE_OPTIONS>
+  readonly test: boolean
+  /** Set where the run is pinned to one environment. */
+  readonly saltenv?: string
+  reloadPillar(): Promise<void>
+}
+
+export function pinnedSaltenv(request: SessionRequest, { opts }: Context): string | undefined {
+  const configured = opts.get('saltenv')
+  return request.saltenv ?? (typeof configured === 'string' ? configured : undefined)
+}
+
+export async function openSession(request: SessionRequest, parent: Context): Promise<Session> {
+  const test = request.test ?? isTruthy(parent.opts.get('test'))
+  const saltenv = pinnedSaltenv(request, parent)
+  const pillarenv =
+    request.pillarenv ?? (isTruthy(parent.opts.get('pillarenv_from_saltenv')) ? request.saltenv : undefined)
+  const opts = parent.opts.copy().set('test', test)
+  if (saltenv !== undefined) opts.set('saltenv', saltenv)
+  if (pillarenv !== undefined) opts.set('pillarenv', pillarenv)
+
+  async function fetchPillar(): Promise<Dict> {
+    const fetched = await parent.agent.fetchPillar({ saltenv, pillarenv }).catch(refusePillar)
+    if (request.pillar === undefined) return fetched
+    const mergeLists = isTruthy(opts.get('pillar_merge_lists'))
+    return mergeInPlace(deepCopy(fetched), deepCopy(request.pillar), { mergeLists })
+  }
+
+  const pillar = (await fetchPillar()).copy()
+  const context = parent.derive({ opts, saltenv: saltenv ?? 'base', pillar: () => pillar })
+  return {
+    context,
+    scope: await context.renderScope(),
+    options: readOptions(STATE_OPTIONS, opts),
+    test,
+    saltenv,
+    async reloadPillar() {
+      const fresh = await fetchPillar()
+      pillar.clear()
+      pillar.update(fresh)
+    },
+  }
+}
+
+function refusePillar(error: unknown): never {
+  if (!(error instanceof BrineError)) throw error
+  throw new RunRefused(['Pillar failed to render with the following messages:', error.message], RETCODE.pillar)
+}
