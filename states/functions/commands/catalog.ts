@@ -1,4 +1,6 @@
 import { builtIn } from '../../../modules/api/catalog.ts'
 import type { StateFunction } from '../../api/state.ts'
 
-export const commandStates = builtIn<StateFunction>({})
+export const commandStates = builtIn<StateFunction>({
+  cmd: () => import('./cmd.ts'),
+})

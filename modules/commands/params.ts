@@ -1,0 +1,84 @@
+import { type Args, defaulted, optional } from '../../shared/params/params.ts'
+import {
+  either,
+  flag,
+  integer,
+  listOf,
+  number,
+  oneOrMore,
+  refine,
+  text,
+  type ValueType,
+} from '../../shared/params/types.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { sequenceItems } from '../../shared/values/value.ts'
+import { fileMode } from '../files/host/permissions.ts'
+
+const variables: ValueType<Map<string, string>> = {
+  label: 'a dict, or a list of dicts',
+  read(value) {
+    const dicts = value === '' ? [] : (sequenceItems(value) ?? [value])
+    if (!dicts.every((each) => each instanceof Dict)) return undefined
+    return new Map(
+      dicts.flatMap((each) => [...each]).map(([name, item]) => [str(name), item === null ? '' : str(item)]),
+    )
+  },
+}
+
+/** A list, or one text with commas between the items. */
+const commaSeparated: ValueType<string[]> = {
+  label: 'a list, or text with commas',
+  read: (value) =>
+    typeof value === 'string' ? value.split(',').map((item) => item.trim()) : oneOrMore(text).read(value),
+}
+
+const statuses = refine(commaSeparated, 'a list of whole numbers', (items) => listOf(integer).read(items))
+
+const bytes: ValueType<Uint8Array> = {
+  label: 'bytes',
+  read: (value) => (value instanceof Uint8Array ? value : undefined),
+}
+
+const seconds = refine(number, 'a number of seconds', (value) =>
+  value >= 0 && value < 2 ** 31 / 1000 ? value : undefined,
+)
+
+export const commandLine = either(text, listOf(text))
+
+/** What the `cmd` functions and states share, in the order in which Salt takes them by position. */
+export const COMMAND_PARAMS = {
+  cwd: optional(text, 'The folder to run in. By default, the home of the user that the command runs as.'),
+  stdin: optional(either(text, bytes), 'Standard input. The two characters `\\n` become a line break.'),
+  runas: optional(text, "The user to run as, with that user's groups and login environment."),
+  group: optional(text, 'The group to run as.'),
+  shell: optional(text, "The shell to use. By default, the minion's `SHELL`, or /bin/sh."),
+  python_shell: optional(
+    flag,
+    'Whether a shell interprets the command. By default it does in a job or a state, and not in a template.',
+  ),
+  env: optional(variables, 'Environment variables to add.'),
+  clean_env: defaulted(flag, false, "Leaves out the minion's own environment variables."),
+  template: optional(text, 'The engine, such as `jinja`, that renders the command and `cwd`, or the script.'),
+  rstrip: defaulted(flag, true, 'Removes white space from the end of the output.'),
+  umask: optional(fileMode, 'The umask to run with.'),
+  output_encoding: defaulted(text, 'utf-8', 'The encoding of the output.'),
+  output_loglevel: defaulted(text, 'debug', '`quiet` stops live output. Commands and their output are never logged.'),
+  hide_output: defaulted(flag, false, 'Leaves the output out of the result.'),
+  timeout: optional(seconds, 'After this long, the command and all that it started are killed.'),
+  reset_system_locale: defaulted(flag, true, 'Runs in the C locale.'),
+  ignore_retcode: defaulted(flag, false, 'A status other than 0 does not fail the job.'),
+  saltenv: optional(text, 'The environment for scripts and template imports.'),
+  use_vt: defaulted(flag, false, 'Has no effect: output is always streamed.'),
+  bg: defaulted(flag, false, 'Starts the command and does not wait for it.'),
+  password: optional(text, 'Has no effect on Linux.'),
+  prepend_path: optional(text, 'Folders to put at the front of `PATH`.'),
+  success_retcodes: optional(statuses, 'More exit statuses that count as 0.'),
+  success_stdout: optional(commaSeparated, 'The status counts as 0 if standard output holds any of these.'),
+  success_stderr: optional(commaSeparated, 'The status counts as 0 if standard error holds any of these.'),
+  stdin_raw_newlines: defaulted(flag, false, 'Leaves `\\n` in `stdin` as it is.'),
+}
+
+export type CommandArgs = Args<typeof COMMAND_PARAMS>
+
+export const UNSUPPORTED_COMMAND_ARGUMENTS = ['log_callback', 'encoded_cmd', 'pillarenv', 'pillar_override']

@@ -1,0 +1,146 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
+import { anything, flag, text } from '../../../shared/params/types.ts'
+import { fnmatch } from '../../../shared/python/glob.ts'
+import { isTruthy } from '../../../shared/values/compare.ts'
+import { deepCopy } from '../../../shared/values/convert.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { merge as mergeDicts } from '../../../shared/values/merge.ts'
+import { str } from '../../../shared/values/repr.ts'
+import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import type { Context } from '../../api/context.ts'
+import { defineFunction } from '../../api/function.ts'
+import { DEFAULT, DELIMITER, lookUp, orDefault } from './lookup.ts'
+
+const BUILT_IN = Dict.of({ 'hosts.file': '/etc/hosts', 'aliases.file': '/etc/aliases', 'test.foo': 'unconfigured' })
+
+const omit = (source: string) => defaulted(flag, false, `Does not look in ${source}.`)
+
+const OMISSIONS = {
+  omit_opts: omit('the configuration'),
+  omit_grains: omit('grains'),
+  omit_pillar: omit('pillar'),
+  omit_master: omit("the pillar's `master` key"),
+}
+
+const { omit_opts, omit_grains, omit_pillar, omit_master } = OMISSIONS
+
+/** Where settings come from, the strongest first. Pillar is not fetched unless the search gets that far. */
+async function* sources(context: Context, omitted: Partial<Args<typeof OMISSIONS>>): AsyncGenerator<Dict> {
+  if (!omitted.omit_opts) yield context.opts
+  if (!omitted.omit_grains) yield context.grains
+  if (!omitted.omit_pillar) yield await context.pillar()
+  const master = omitted.omit_master ? undefined : (await context.pillar()).get('master')
+  if (master instanceof Dict) yield master
+  yield BUILT_IN
+}
+
+async function first(from: AsyncIterable<Dict>, find: (source: Dict) => Value | undefined): Promise<Value | undefined> {
+  for await (const source of from) {
+    const found = find(source)
+    if (found !== undefined) return found
+  }
+  return undefined
+}
+
+/** Merges only the top-level key that is wanted, so that the pillar cache does not see every grain being read. */
+async function merged(from: AsyncIterable<Dict>, key: Value, strategy: string, mergeLists: boolean): Promise<Dict> {
+  let result = new Dict()
+  for await (const source of from) {
+    const found = lookUp(source, [key])
+    if (found === undefined) continue
+    const options = { strategy: strategy === 'overwrite' ? strategy : 'recurse', mergeLists } as const
+    result = mergeDicts(new Dict([[key, found]]), result, options)
+  }
+  return result
+}
+
+export const get = defineFunction({
+  name: 'config.get',
+  summary: 'Gives a setting from the configuration, or else from grains, or else from pillar.',
+  examples: ["{{ salt['config.get']('app:port', 8080) }}"],
+  effect: 'pure',
+  params: {
+    key: required(anything, 'The key, with `:` between its levels.'),
+    default: DEFAULT,
+    delimiter: DELIMITER,
+    merge: optional(text, '`recurse` or `overwrite`: merges what all the sources hold.'),
+    omit_opts,
+    omit_pillar,
+    omit_master,
+    omit_grains,
+  },
+  async run(args, context) {
+    const { key, delimiter, merge } = args
+    const find = (source: Dict): Value | undefined => lookUp(source, key, delimiter)
+    const top = (typeof key === 'string' ? key.split(delimiter) : sequenceItems(key))?.[0] ?? key
+    const found =
+      merge === undefined
+        ? await first(sources(context, args), find)
+        : find(await merged(sources(context, args), top, merge, isTruthy(context.opts.get('pillar_merge_lists'))))
+    if (typeof found === 'string' && found.startsWith('sdb://'))
+      throw new BrineError('unsupported', `the setting '${str(key)}' is an sdb:// URL, which Brine does not support`)
+    return orDefault(found, args.default)
+  },
+})
+
+export const option = defineFunction({
+  name: 'config.option',
+  summary: 'Like `config.get`, for a top-level key that is taken whole, such as `mysql.host`.',
+  effect: 'pure',
+  params: {
+    value: required(text, 'The key.'),
+    default: optional(anything, DEFAULT.doc),
+    ...OMISSIONS,
+    omit_all: omit('any of them'),
+    wildcard: defaulted(flag, false, 'The key is a glob, and the result a dict of all that match.'),
+  },
+  async run(args, context) {
+    const none = { omit_opts: true, omit_grains: true, omit_pillar: true, omit_master: true }
+    const from = sources(context, args.omit_all ? none : args)
+    if (!args.wildcard) return orDefault(await first(from, (source) => source.get(args.value)), args.default)
+    const found = await matching(from, (key) => fnmatch(key, args.value))
+    return found.size > 0 ? found : (args.default ?? found)
+  },
+})
+
+async function matching(from: AsyncIterable<Dict>, wanted: (key: string) => boolean): Promise<Dict> {
+  const found = new Dict()
+  for await (const source of from)
+    for (const [key, value] of source) if (wanted(str(key)) && !found.has(key)) found.set(key, value)
+  return found
+}
+
+export const merge = defineFunction({
+  name: 'config.merge',
+  summary: 'Gives a top-level key from the configuration and pillar, with dicts or lists from both joined.',
+  effect: 'pure',
+  params: { value: required(text, 'The key.'), default: DEFAULT, omit_opts, omit_master, omit_pillar },
+  async run(args, context) {
+    let result: Value | undefined
+    for await (const source of sources(context, { ...args, omit_grains: true })) {
+      const found = source.get(args.value)
+      if (result instanceof Dict && found instanceof Dict) result = found.copy().update(result)
+      else if (Array.isArray(result) && Array.isArray(found)) result = [...result, ...found]
+      else result ??= found
+    }
+    return orDefault(result ?? undefined, args.default)
+  },
+})
+
+export const dotVals = defineFunction({
+  name: 'config.dot_vals',
+  summary: 'Gives the options whose names start with a word and a dot.',
+  effect: 'pure',
+  params: { value: required(text, 'The word, such as `mysql`.') },
+  run: ({ value }, context) =>
+    matching(sources(context, { omit_grains: true, omit_pillar: true }), (key) => key.startsWith(`${value}.`)),
+})
+
+export const items = defineFunction({
+  name: 'config.items',
+  summary: "Gives the minion's whole configuration.",
+  effect: 'pure',
+  params: {},
+  run: (_args, { opts }) => deepCopy(opts),
+})
