@@ -157,6 +157,9 @@ class Tokenizer {
 
 function unquote(source: string, offset: number): string {
   if (/^(?:"[^"\\\n]*"|'[^'\n]*')$/.test(source)) return source.slice(1, -1)
+  // At the end of the input, the package takes an escaped quote for the closing one.
+  const unescaped = source.slice(1).replace(source[0] === '"' ? /\\./gs : /''/g, '')
+  if (unescaped.at(-1) !== source[0]) throw new DocumentError('this quote is never closed', offset)
   return resolve({
     type: source[0] === '"' ? 'double-quoted-scalar' : 'single-quoted-scalar',
     source,
@@ -179,7 +182,7 @@ function readBlock(header: string, source: string, parentColumn: number, offset:
 
 /** The package's own messages quote the text, which may be secret. */
 const SCALAR_FAULTS: Readonly<Record<string, string>> = {
-  MISSING_CHAR: 'this quote is never closed',
+  MISSING_CHAR: 'the first line of this block is indented less than a blank line above it',
   BAD_DQ_ESCAPE: 'unknown escape in double quotes; double the backslash, or use single quotes',
   BAD_INDENT: 'the lines of this block are not indented alike',
   UNEXPECTED_TOKEN: "a value that starts with '|' or '>' must be quoted",
@@ -187,7 +190,6 @@ const SCALAR_FAULTS: Readonly<Record<string, string>> = {
 
 function resolve(token: CST.FlowScalar | CST.BlockScalar): string {
   return CST.resolveAsScalar(token, false, (offset, code) => {
-    const known = code === 'MISSING_CHAR' && token.type === 'block-scalar' ? 'BAD_INDENT' : code
-    throw new DocumentError(SCALAR_FAULTS[known] ?? 'malformed text', code === 'BAD_DQ_ESCAPE' ? offset : token.offset)
+    throw new DocumentError(SCALAR_FAULTS[code] ?? 'malformed text', code === 'BAD_DQ_ESCAPE' ? offset : token.offset)
   }).value
 }
