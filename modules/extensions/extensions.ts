@@ -84,9 +84,11 @@ export class Extensions {
   async grains(core: Dict, opts: Dict): Promise<Dict> {
     const custom = new Dict()
     for (const module of await this.#modules('grains')) {
-      const skip = (error: unknown) =>
+      const skip = (error: unknown): [] => {
         this.options.log.error(`skipped grains from _${module.path}: ${describeError(error)}`)
-      for (const collect of (await this.#grainFunctions(module).catch(skip)) ?? []) {
+        return []
+      }
+      for (const collect of await this.#grainFunctions(module).catch(skip)) {
         const found = await collect(this.#grainContext(core.copy().update(custom), opts)).catch(skip)
         if (found instanceof Dict) custom.update(found)
       }

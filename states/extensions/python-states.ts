@@ -2,9 +2,13 @@ import type { Context } from '../../modules/api/context.ts'
 import type { Declaration } from '../../modules/api/function.ts'
 import { field } from '../../modules/extensions/bridge/fields.ts'
 import type { PythonModules } from '../../modules/extensions/bridge/python-modules.ts'
+import type { Caller } from '../../modules/extensions/bridge/questions.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
 import { dict, readAs, text } from '../../shared/params/types.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import { fromPlain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
 import type { Outcome } from '../api/plan.ts'
 import type { OpaqueState } from '../api/state.ts'
 
@@ -29,13 +33,34 @@ async function runState(
   context: Context,
   lowstate: readonly Dict[],
 ): Promise<Outcome> {
-  const state = { low, lowstate }
+  const state: Caller['state'] = { low, lowstate, callState: (...call) => callFromPython(...call, low, lowstate) }
   const reply = readAs(dict, await python.request('state', { name }, { context, state }), 'a state result')
-  context.forgetFacts()
   const result = reply.get('result')
   return {
     result: result === null ? null : isTruthy(result),
     comment: field(reply, 'comment', text),
     changes: field(reply, 'changes', dict),
   }
+}
+
+/** `__states__['file.managed'](...)`: one state function, run as if it were declared where its caller is. */
+async function callFromPython(
+  name: string,
+  positional: readonly Value[],
+  named: Dict,
+  context: Context,
+  callerLow: Dict,
+  lowstate: readonly Dict[],
+): Promise<Value> {
+  const [{ callState }, { findState }] = await Promise.all([
+    import('../run/call-state.ts'),
+    import('../run/find-state.ts'),
+  ])
+  // Brine declares a state's arguments in an order of its own, so only the first is sure to mean what it does in Salt.
+  if (positional.length > 1) throw new BrineError('unsupported', `give ${name} all arguments but 'name' by keyword`)
+  const [state, fun] = name.split('.')
+  const origin = [...callerLow].filter(([key]) => key === '__id__' || key === '__sls__' || key === '__env__')
+  const low = Dict.of({ state, fun, name: positional[0] }).update(origin).update(named)
+  const { result, changes = {}, comment } = await callState(await findState(name, context), low, context, lowstate)
+  return fromPlain({ name: low.get('name'), result, changes, comment })
 }

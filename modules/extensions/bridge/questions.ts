@@ -1,7 +1,11 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { anything, dict, flag, listOf, oneOf, text } from '../../../shared/params/types.ts'
+import { bind } from '../../../shared/params/bind.ts'
+import { defaulted, optional } from '../../../shared/params/params.ts'
+import { anything, dict, flag, integer, listOf, oneOf, text } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
+import { type DumpOptions, dumpYaml } from '../../../shared/yaml/dump.ts'
+import { loadYaml } from '../../../shared/yaml/load.ts'
 import type { Catalog } from '../../api/catalog.ts'
 import type { Context } from '../../api/context.ts'
 import type { ExecutionFunction } from '../../api/function.ts'
@@ -16,7 +20,7 @@ export interface Caller {
     readonly low: Dict
     readonly lowstate: readonly Dict[]
     /** What stands behind `__states__`. */
-    callState?(name: string, named: Dict, context: Context): Promise<Value>
+    callState(name: string, positional: readonly Value[], named: Dict, context: Context): Promise<Value>
   }
 }
 
@@ -33,6 +37,7 @@ const KINDS = oneOf('modules', 'states', 'utils', 'pillar', 'runners')
 export async function answer(question: string, details: Dict, caller: Caller, index: ModuleIndex): Promise<Value> {
   const context = contextFor(details, caller.context, index)
   const name = (): string => field(details, 'name', text)
+  const callArguments = () => [field(details, 'args', listOf(anything)), field(details, 'kwargs', dict)] as const
   const catalog = () => (details.get('kind') === 'states' ? context.environment.states : context.environment.functions)
   switch (question) {
     case 'data':
@@ -46,11 +51,14 @@ export async function answer(question: string, details: Dict, caller: Caller, in
       return modules.flatMap((each) => (each.status === 'fulfilled' ? each.value.map((found) => found.name) : []))
     }
     case 'call':
-      return context.call(name(), field(details, 'args', listOf(anything)), field(details, 'kwargs', dict))
+      return context.call(name(), ...callArguments())
     case 'state':
-      if (caller.state?.callState === undefined)
-        throw new BrineError('invalid', '__states__ works only while a state runs')
-      return caller.state.callState(name(), field(details, 'kwargs', dict), context)
+      if (caller.state === undefined) throw new BrineError('invalid', '__states__ works only while a state runs')
+      return caller.state.callState(name(), ...callArguments(), context)
+    case 'load_yaml':
+      return loadYaml(field(details, 'text', text))
+    case 'dump_yaml':
+      return dumpYaml(field(details, 'data', anything), dumpOptions(field(details, 'options', dict)))
     case 'log':
       context.log[field(details, 'level', oneOf('debug', 'info', 'warning', 'error'))](field(details, 'message', text))
       return null
@@ -65,6 +73,30 @@ function contextFor(details: Dict, context: Context, index: ModuleIndex): Contex
   // States set `__opts__['test']` to have another state predict its changes.
   const opts = details.has('test') ? context.opts.copy().set('test', field(details, 'test', flag)) : context.opts
   return context.derive({ functions, opts })
+}
+
+const DUMP = {
+  name: 'salt.utils.yaml.safe_dump',
+  params: {
+    default_flow_style: optional(flag, 'Brackets or blocks'),
+    indent: optional(integer, 'Spaces for each level'),
+    width: optional(integer, 'Where lines wrap'),
+    allow_unicode: defaulted(flag, true, 'Whether text beyond ASCII is left unescaped'),
+    sort_keys: optional(flag, 'Whether keys are sorted'),
+    explicit_start: optional(flag, 'Whether the document starts with ---'),
+  },
+}
+
+function dumpOptions(options: Dict): DumpOptions {
+  const given = bind(DUMP, [], options)
+  return {
+    flowStyle: given.default_flow_style ?? null,
+    indent: given.indent,
+    width: given.width,
+    allowUnicode: given.allow_unicode,
+    sortKeys: given.sort_keys,
+    explicitStart: given.explicit_start,
+  }
 }
 
 async function dataNamed(name: string, { context, state }: Caller): Promise<Value> {

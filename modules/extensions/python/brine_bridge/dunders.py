@@ -50,7 +50,7 @@ class FunctionTable(Mapping[str, Function]):
         return True
 
     def __iter__(self) -> Iterator[str]:
-        return iter(current().ask("names", kind=self._kind))
+        yield from current().ask("names", kind=self._kind)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -35,6 +35,16 @@ class Loader:
         self._lock = threading.RLock()
         self._files: dict[str, LoadedFile] = {}
         self._candidates: dict[tuple[str, str], list[str]] = {}
+        self._described: set[tuple[str, str]] = set()
+
+    def start_describing(self, kind: str, module: str) -> None:
+        """Brine asks about a module once, and again only after `reload_modules`, when all files must run afresh."""
+        with self._lock:
+            if (kind, module) in self._described:
+                self._described.clear()
+                self._files.clear()
+            self._described.add((kind, module))
+            self._files = {path: file for path, file in self._files.items() if not file.refusal}
 
     def globals_for(self, kind: str) -> dict[str, object]:
         return self._globals_for(self, kind)

@@ -18,11 +18,15 @@ log = logging.getLogger(__name__)
 
 
 def describe(loader: Loader, kind: str, module: str) -> object:
+    loader.start_describing(kind, module)
     functions = [
         {"name": name, "doc": inspect.getdoc(function) or "", "params": _parameters(function)}
         for name, function in loader.functions(kind, module).items()
     ]
-    return {"functions": functions, "refusal": " ".join(file.refusal for file in loader.candidates(kind, module)).strip()}
+    return {
+        "functions": functions,
+        "refusal": " ".join(file.refusal for file in loader.candidates(kind, module)).strip(),
+    }
 
 
 def _parameters(function: Function) -> list[dict[str, str]]:

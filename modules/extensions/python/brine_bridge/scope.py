@@ -81,7 +81,7 @@ class ScopedDict(MutableMapping[Any, Any]):
         del self.value()[key]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.value())
+        yield from self.value()
 
     def __len__(self) -> int:
         return len(self.value())

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from salt.exceptions import CommandExecutionError, SaltInvocationError
+from salt.exceptions import CommandExecutionError
 
 from .loader import Function
 from .scope import current
@@ -32,7 +32,7 @@ def run_state(name: str, function: Function) -> dict[str, object]:
     if "__lowstate__" in _names_used(module_globals):
         module_globals["__lowstate__"] = current().data("lowstate")
     with _umask(low.get("umask")):
-        return _checked(name, function(**_arguments(name, function, low)))
+        return _checked(name, function(**_arguments(function, low)))
 
 
 def _names_used(module_globals: dict[str, Any]) -> set[str]:
@@ -41,16 +41,11 @@ def _names_used(module_globals: dict[str, Any]) -> set[str]:
     return {name for function in functions if inspect.isfunction(function) for name in function.__code__.co_names}
 
 
-def _arguments(name: str, function: Function, low: dict[str, Any]) -> dict[str, Any]:
-    arguments = {}
-    for key, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            arguments.update({key: value for key, value in low.items() if key not in RUNNER_KEYWORDS})
-        elif key in low and parameter.kind is not parameter.VAR_POSITIONAL:
-            arguments[key] = low[key]
-        elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
-            raise SaltInvocationError(f"argument '{key}' of {name} is required")
-    return arguments
+def _arguments(function: Function, low: dict[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    named = {each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    return {key: value for key, value in low.items() if key in named or (takes_any and key not in RUNNER_KEYWORDS)}
 
 
 @contextlib.contextmanager

@@ -1,0 +1,3 @@
+from collections import OrderedDict
+
+__all__ = ["OrderedDict"]
