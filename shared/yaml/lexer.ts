@@ -5,12 +5,13 @@ type Step = Generator<string, string | null>
 /** The private members of the `yaml` package's lexer that are steered here. Its version is pinned for their sake. */
 interface LexerInternals {
   readonly buffer: string
-  readonly pos: number
+  pos: number
   readonly flowLevel: number
   /** The least indentation at which a line continues the current node. */
   indentNext: number
   flowKey: boolean
   lex(source: string): Generator<string, void>
+  parseLineStart(): Step
   parseFlowCollection(): Step
   parseQuotedScalar(): Step
   parsePlainScalar(): Step
@@ -26,6 +27,16 @@ const endsAnchor = (char: string | undefined): boolean => char === undefined || 
 export class LibyamlLexer extends OpenLexer {
   /** The column of the block collection that the next scalar belongs to; the reader of the tokens keeps it current. */
   blockColumn = -1
+
+  /** `takeLines` may read whole lines itself, from the offset that it is given, and says where it stopped. */
+  constructor(private readonly takeLines: (offset: number) => number) {
+    super()
+  }
+
+  override parseLineStart(): Step {
+    this.pos = this.takeLines(this.pos)
+    return super.parseLineStart()
+  }
 
   /** Brackets may continue at any indentation, which is what the `yaml` filter's wrapped output relies on. */
   override parseFlowCollection(): Step {

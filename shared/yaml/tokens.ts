@@ -1,6 +1,7 @@
 import { CST } from 'yaml'
 import { DocumentError } from '../errors/document-error.ts'
 import { LibyamlLexer } from './lexer.ts'
+import { type SimpleLine, simpleLineAt } from './simple-line.ts'
 
 type Indicator = '-' | '?' | ':' | ',' | '[' | ']' | '{' | '}' | '---' | '...'
 export type TokenKind = Indicator | 'plain' | 'text' | 'anchor' | 'alias' | 'tag' | 'end'
@@ -23,7 +24,7 @@ export function tokenize(text: string): Token[] {
 }
 
 class Tokenizer {
-  readonly #lexer = new LibyamlLexer()
+  readonly #lexer = new LibyamlLexer((offset) => this.#takeSimpleLines(offset))
   readonly #tokens: Token[] = []
   #offset = 0
   #lineStart = 0
@@ -54,6 +55,33 @@ class Tokenizer {
     this.#atLineStart = true
     this.#add('end')
     return this.#tokens
+  }
+
+  /** A short cut past the lexer, whose generators cost several times as much as all the rest of loading. */
+  #takeSimpleLines(offset: number): number {
+    if (offset !== this.#lineStart || this.#outerKeys.length > 0) return offset
+    for (let line = simpleLineAt(this.text, offset); line; line = simpleLineAt(this.text, this.#offset))
+      this.#simpleLine(line)
+    return this.#offset
+  }
+
+  #simpleLine({ indent, dash, key, value, length }: SimpleLine): void {
+    const end = this.#offset + length
+    this.#offset += indent
+    if (dash !== '') this.#indicator('-')
+    this.#offset += dash.length
+    if (key !== undefined) {
+      this.#addNode('plain', key)
+      this.#offset += key.length
+      this.#indicator(':')
+    }
+    if (value !== undefined) {
+      this.#offset = end - 1 - value.length
+      if (value[0] === '"' || value[0] === "'") this.#add('text', value.slice(1, -1))
+      else this.#add('plain', value)
+    }
+    this.#offset = end
+    this.#startLine(end)
   }
 
   #other(source: string): void {

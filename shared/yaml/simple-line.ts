@@ -1,0 +1,37 @@
+/** A line of the kind that most of a state file is made of: `- key: value`, with any of the three parts left out. */
+export interface SimpleLine {
+  readonly indent: number
+  /** The dash with the spaces after it, or nothing. */
+  readonly dash: string
+  readonly key: string | undefined
+  /** As written, with any quotes. */
+  readonly value: string | undefined
+  /** With the line break. */
+  readonly length: number
+}
+
+const PLAIN = String.raw`[\w/][^\s:#]*(?:(?::(?=\S)|#| +[^\s:#])[^\s:#]*)*`
+const QUOTED = String.raw`"[^"\\\n]*"|'[^'\n]*'`
+const LINE = new RegExp(String.raw`( *)(?:#[^\n]*|(- +)?(?:(${PLAIN}):(?: +|(?=\n)))?(${PLAIN}|${QUOTED})?)\n`, 'y')
+const NEXT_INDENT = /(?: *\n)*( *)(\t?)/y
+
+/** The line at `offset`, if it is simple, and complete in itself. A blank line or a comment has no parts. */
+export function simpleLineAt(text: string, offset: number): SimpleLine | undefined {
+  LINE.lastIndex = offset
+  const found = LINE.exec(text)
+  if (found === null) return undefined
+  const line = {
+    indent: found[1]?.length ?? 0,
+    dash: found[2] ?? '',
+    key: found[3],
+    value: found[4],
+    length: found[0].length,
+  }
+  if (line.value === undefined) return line
+  if (line.key === undefined && line.dash === '') return undefined
+  // Unquoted text would go on in a line that is further in.
+  NEXT_INDENT.lastIndex = offset + line.length
+  const next = NEXT_INDENT.exec(text)
+  const column = line.indent + (line.key === undefined ? 0 : line.dash.length)
+  return next?.[2] === '' && (next[1]?.length ?? 0) <= column ? line : undefined
+}
