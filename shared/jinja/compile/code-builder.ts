@@ -1,0 +1,80 @@
+import { isTruthy } from '../../values/compare.ts'
+import type { Code, Step } from '../runtime/frame.ts'
+import type { SourceText } from '../syntax/source-text.ts'
+
+/** Far more than the parser's limit, because a chain such as `a + b + c` nests in the tree but not in the text. */
+const MAX_TREE_DEPTH = 1000
+
+/** A place in the code. Steps may refer to it before it is placed. */
+export class Label {
+  step = -1
+}
+
+/** What the pieces of code of one template share while they are compiled. */
+export class Compilation {
+  readonly blocks = new Map<string, Code>()
+  /** Whether an `extends` has been seen. From there on, the template's own output may have to be skipped. */
+  mayExtend = false
+  #depth = 0
+  #namesRead = new Set<string>()
+
+  constructor(readonly source: SourceText) {}
+
+  noteRead(name: string): void {
+    this.#namesRead.add(name)
+  }
+
+  /** The variables read by the code that `compile` emits. They count for the enclosing code too, unless `isolated`. */
+  namesReadBy(compile: () => void, isolated = false): ReadonlySet<string> {
+    const outer = this.#namesRead
+    const inner = new Set<string>()
+    this.#namesRead = inner
+    compile()
+    this.#namesRead = outer
+    if (!isolated) for (const name of inner) outer.add(name)
+    return inner
+  }
+
+  descend(at: number): void {
+    if (++this.#depth > MAX_TREE_DEPTH)
+      throw this.source.errorAt(at, `an expression chains more than the limit of ${MAX_TREE_DEPTH} operations`, 'limit')
+  }
+
+  ascend(): void {
+    this.#depth--
+  }
+}
+
+export class CodeBuilder implements Code {
+  readonly steps: Step[] = []
+  readonly offsets: number[] = []
+
+  constructor(readonly compilation: Compilation) {}
+
+  emit(at: number, step: Step): void {
+    this.steps.push(step)
+    this.offsets.push(at)
+  }
+
+  place(label = new Label()): Label {
+    label.step = this.steps.length
+    return label
+  }
+
+  jump(at: number, label: Label): void {
+    this.emit(at, (frame) => {
+      frame.nextStep = label.step
+    })
+  }
+
+  /** Pops a value, and jumps if its truth is `truth`. */
+  jumpIf(truth: boolean, at: number, label: Label): void {
+    this.emit(at, (frame) => {
+      if (isTruthy(frame.pop()) === truth) frame.nextStep = label.step
+    })
+  }
+
+  fail(at: number, reason: string): never {
+    throw this.compilation.source.errorAt(at, reason)
+  }
+}
