@@ -16,7 +16,7 @@ import {
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { runChecked } from '../../commands/process/run-tool.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { AccountDatabase } from './accounts.ts'
 import { formatMode, MODE_BITS, type PermissionChanges, type Permissions } from './permissions.ts'
@@ -153,9 +153,8 @@ export class FileReader {
 
   /** The letters that `lsattr` shows. */
   async flags(path: string): Promise<string> {
-    const { status, stdout, stderr } = await runProgram(['lsattr', '-d', '--', path])
-    if (status !== 0) throw new BrineError('failed', stderr.toString().trim())
-    return (stdout.toString().split(' ', 1)[0] ?? '').replaceAll('-', '')
+    const listing = await runChecked(['lsattr', '-d', '--', path])
+    return (listing.split(' ', 1)[0] ?? '').replaceAll('-', '')
   }
 
   /** Says which of the user and the group does not exist, if any. */

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../../shared/files/private-files.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { runChecked } from '../../commands/process/run-tool.ts'
 import { MODE_BITS, type Permissions } from './permissions.ts'
 import type { FileReader } from './reader.ts'
 import { type Contents, type NumericPermissions, replaceFile } from './replace-file.ts'
@@ -52,9 +52,15 @@ export class FileWriter {
     lutimesSync(path, new Date(accessed * 1000), new Date(modified * 1000))
   }
 
+  /** Creates the file if it is missing. A time that is left out is the present. */
+  async touch(path: string, accessed = Date.now() / 1000, modified = Date.now() / 1000): Promise<void> {
+    if (this.read.stat(path) === undefined) await this.overwrite(path, '', 'a')
+    this.setTimes(this.read.realpath(path), accessed, modified)
+  }
+
   /** `change` is an argument of `chattr`, such as `+i`. */
   async changeFlags(path: string, change: string): Promise<void> {
-    await run(['chattr', change, resolve(path)])
+    await runChecked(['chattr', change, resolve(path)])
   }
 
   /** Makes a symbolic link, atomically in place of any file or link that is there. */
@@ -87,7 +93,7 @@ export class FileWriter {
       renameSync(from, to)
     } catch (error) {
       if (!copyIfNeeded || !isSystemError(error, 'EXDEV')) throw error
-      await run(['mv', '-fT', '--', from, to])
+      await runChecked(['mv', '-fT', '--', from, to])
     }
   }
 
@@ -145,9 +151,4 @@ async function swapIn(path: string, create: (temporary: string) => void): Promis
     // Renaming a hard link over another to the same file succeeds and leaves both.
     await rm(temporary, { force: true })
   }
-}
-
-async function run(argv: readonly [string, ...string[]]): Promise<void> {
-  const { status, stderr } = await runProgram(argv)
-  if (status !== 0) throw new BrineError('failed', stderr.toString().trim() || `${argv[0]} ended with status ${status}`)
 }

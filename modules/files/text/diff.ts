@@ -1,4 +1,5 @@
 import { type StructuredPatchHunk, structuredPatch } from 'diff'
+import { splitLines } from './lines.ts'
 
 /** Files larger than this are replaced without a diff. */
 export const MAX_DIFF_BYTES = 4 * 1024 * 1024
@@ -27,11 +28,6 @@ export function looksBinary(bytes: Uint8Array): boolean {
   if (start.includes(0)) return true
   const unreadable = Buffer.from(start).toString().split('\ufffd').length - 1
   return unreadable > start.length * 0.3
-}
-
-/** Each line with its `\n`, if it has one. */
-export function splitLines(text: string): string[] {
-  return text.match(/[^\n]*\n|[^\n]+/g) ?? []
 }
 
 function formatHunk({ oldStart, oldLines, newStart, newLines, lines }: StructuredPatchHunk): string {

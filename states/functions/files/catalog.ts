@@ -1,4 +1,6 @@
 import { builtIn } from '../../../modules/api/catalog.ts'
 import type { StateFunction } from '../../api/state.ts'
 
-export const fileStates = builtIn<StateFunction>({})
+export const fileStates = builtIn<StateFunction>({
+  file: () => import('./file.ts'),
+})

@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto'
+import { readFile, rename, rm } from 'node:fs/promises'
+import { join } from 'node:path'
+import { BrineError, unlessMissing } from '../../../shared/errors/brine-error.ts'
+import { makePrivateDirectory, temporaryNameBeside, writePrivateFile } from '../../../shared/files/private-files.ts'
+import { httpDownload, safeUrl } from '../../../shared/http/client.ts'
+import type { FileReader } from '../host/reader.ts'
+import type { Checksum } from './checksum.ts'
+
+export interface Download {
+  readonly url: string
+  readonly expected: Checksum | undefined
+  /** Asks the server whether a cached copy is still current. */
+  readonly revalidate: boolean
+  readonly verifyTls: boolean
+}
+
+/** What is known of a cached file: its SHA-256 when it arrived, and the server's ETag. */
+interface Receipt {
+  readonly digest: string
+  readonly etag: string
+}
+
+/** Files from the web, kept by their whole URL and by how far they were trusted, and checked on every use. */
+export class DownloadCache {
+  readonly #folder: string
+
+  constructor(
+    dataDirectory: string,
+    private readonly read: FileReader,
+  ) {
+    this.#folder = join(dataDirectory, 'downloads', 'v1')
+  }
+
+  async fetch(download: Download): Promise<string> {
+    const path = this.#pathOf(download)
+    const receipt = await this.#soundReceipt(path, download.expected)
+    if (receipt !== undefined && (download.expected !== undefined || !download.revalidate)) return path
+
+    await makePrivateDirectory(this.#folder)
+    const temporary = temporaryNameBeside(path)
+    try {
+      const headers = receipt?.etag ? [['if-none-match', receipt.etag] as const] : []
+      const response = await httpDownload({ url: download.url, verifyTls: download.verifyTls, headers }, temporary)
+      if (response.status === 304 && receipt !== undefined) return path
+      if (download.expected !== undefined) await verify(this.read, temporary, download.expected, safeUrl(download.url))
+      const digest = await this.read.hash(temporary)
+      await rename(temporary, path)
+      await writePrivateFile(`${path}.receipt`, `${digest}\n${response.headers.get('etag') ?? ''}`)
+      return path
+    } finally {
+      await rm(temporary, { force: true })
+    }
+  }
+
+  async discard(download: Download): Promise<void> {
+    const path = this.#pathOf(download)
+    await Promise.all([path, `${path}.receipt`].map((each) => rm(each, { force: true })))
+  }
+
+  #pathOf({ url, verifyTls }: Download): string {
+    return join(this.#folder, createHash('sha256').update(`${verifyTls} ${url}`).digest('hex'))
+  }
+
+  async #soundReceipt(path: string, expected: Checksum | undefined): Promise<Receipt | undefined> {
+    const written = await unlessMissing(readFile(`${path}.receipt`, 'utf8'))
+    if (written === undefined || !this.read.isFile(path)) return undefined
+    const [digest = '', etag = ''] = written.split('\n')
+    const wanted = expected ?? { algorithm: 'sha256', digest }
+    return (await this.read.hash(path, wanted.algorithm)) === wanted.digest ? { digest, etag } : undefined
+  }
+}
+
+export async function verify(read: FileReader, path: string, expected: Checksum, label: string): Promise<void> {
+  const actual = await read.hash(path, expected.algorithm)
+  if (actual === expected.digest) return
+  throw new BrineError(
+    'failed',
+    `Specified ${expected.algorithm} checksum for ${label} (${expected.digest}) does not match actual checksum (${actual})`,
+  )
+}

@@ -1,0 +1,171 @@
+import { resolve } from 'node:path'
+import { hostFiles } from '../../../../modules/files/backend.ts'
+import { fileMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
+import { fileSources } from '../../../../modules/files/sources/backend.ts'
+import { SOURCE_PARAMS } from '../../../../modules/files/sources/params.ts'
+import { BrineError, isSystemError } from '../../../../shared/errors/brine-error.ts'
+import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
+import { flag, text } from '../../../../shared/params/types.ts'
+import type { Plain } from '../../../../shared/values/convert.ts'
+import { type Applied, type Change, change, converged, type Plan, refused } from '../../../api/plan.ts'
+import type { Host, Probe } from '../../../api/state.ts'
+import { ownLow } from '../lowstate.ts'
+import { planSymlink } from '../nodes/links.ts'
+import { definePathState, isEmpty, requireOwner, WINDOWS_ARGUMENTS } from '../path-state.ts'
+import { findStrays, pathsInTree } from './clean.ts'
+import { fileFromSource, modeOrKeep, PER_FILE_PARAMS, wantedFile } from './managed.ts'
+import { planFile, planNewFile } from './plan-file.ts'
+import { listSourceTree, type SourceTree, TREE_PARAMS } from './source-tree.ts'
+
+const PARAMS = {
+  name: required(text, 'The folder to copy into.'),
+  ...TREE_PARAMS,
+  ...PER_FILE_PARAMS,
+  clean: defaulted(flag, false, 'Removes what is neither in the source nor made by a required `file` state.'),
+  dir_mode: optional(fileMode, 'The mode of the folders.'),
+  file_mode: optional(modeOrKeep, 'The mode of the files, or `keep` for those of the source.'),
+  sym_mode: optional(fileMode, 'The mode of folders that are made to hold links.'),
+  force_symlinks: defaulted(flag, false, 'Replaces what is in the way of a link.'),
+  keep_source: SOURCE_PARAMS.keep_source,
+  makedirs: defaulted(flag, true, 'Has no effect: missing folders are always made.'),
+}
+
+type RecurseArgs = Args<typeof PARAMS>
+
+export const recurse = definePathState({
+  name: 'file.recurse',
+  summary: 'Keep a folder as a copy of one in the tree.',
+  params: PARAMS,
+  unsupported: ['selinux', ...WINDOWS_ARGUMENTS],
+  async plan(name, args, probe) {
+    const root = resolve(name)
+    const read = probe.read(hostFiles)
+    if (ownLow(probe, args.name).has('mode'))
+      return refused("'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.")
+    const owner = await requireOwner(probe, args)
+    const tree = await listSourceTree(probe, root, args, probe.origin.saltenv)
+    const isNew = !read.isDirectory(root)
+    if (isNew && read.lstat(root) !== undefined) return refused(`The path ${root} exists and is not a directory`)
+
+    const steps = new Map<string, Change>()
+    for await (const [path, plan] of planEntries(probe, args, tree, owner)) {
+      if (plan.kind === 'change') steps.set(path, plan)
+      else if (plan.kind !== 'converged') return plan
+    }
+    // Salt does not report the new root folder, so it shows only where there is nothing else to tell.
+    if (isNew) steps.delete(root)
+    if (isNew && steps.size === 0) steps.set(root, newDirectory(root, { ...owner, mode: args.dir_mode }))
+    const strays = args.clean ? (await findStrays(probe, root, args, pathsInTree(tree))).outermost : []
+    if (steps.size === 0 && strays.length === 0) return converged(`The directory ${name} is in the correct state`)
+
+    const predicted = new Map(Array.from(steps, ([path, step]) => [path, step.changes]))
+    return change({
+      comment: `The directory ${name} is set to be updated`,
+      changes: strays.length > 0 ? predicted.set('removed', strays) : predicted,
+      async apply(host) {
+        await host.write(hostFiles).makeDirectories(root, { ...owner, mode: args.dir_mode })
+        return applySteps(host, name, steps, strays)
+      },
+    })
+  },
+})
+
+async function* planEntries(
+  probe: Probe,
+  args: RecurseArgs,
+  tree: SourceTree,
+  owner: Permissions,
+): AsyncGenerator<[string, Plan]> {
+  for (const path of tree.directories)
+    yield [path, await planFolder(probe, path, { ...owner, mode: args.dir_mode }, args.clean)]
+  for (const [path, target] of tree.links)
+    yield [
+      path,
+      await planSymlink(probe, {
+        path,
+        target,
+        owner,
+        makedirs: true,
+        dirMode: args.sym_mode,
+        force: args.force_symlinks,
+      }),
+    ]
+  for (const [path, url] of tree.files) yield [path, await planCopy(probe, args, path, url, owner)]
+}
+
+async function planFolder(probe: Probe, path: string, permissions: Permissions, clean: boolean): Promise<Plan> {
+  const read = probe.read(hostFiles)
+  const stats = read.lstat(path)
+  if (stats === undefined) return change(newDirectory(path, permissions))
+  if (!read.isDirectory(path))
+    return clean
+      ? inPlaceOf(path, change(newDirectory(path, permissions)))
+      : refused(`Specified location ${path} exists and is a file`)
+  const changes = await read.permissionChanges(stats, permissions)
+  if (isEmpty(changes)) return converged('')
+  return change({
+    comment: '',
+    changes: { [path]: changes },
+    async apply(host) {
+      await host.write(hostFiles).setPermissions(path, { ...permissions, followLinks: false })
+      return { comment: '', changes: { [path]: changes, ...changes } }
+    },
+  })
+}
+
+function newDirectory(path: string, permissions: Permissions): Change {
+  return {
+    comment: '',
+    changes: { [path]: { directory: 'new' } },
+    async apply(host) {
+      await host.write(hostFiles).makeDirectories(path, permissions)
+      return { comment: '' }
+    },
+  }
+}
+
+async function planCopy(probe: Probe, args: RecurseArgs, path: string, url: string, owner: Permissions): Promise<Plan> {
+  const read = probe.read(hostFiles)
+  const keepMode = args.file_mode === 'keep'
+  const placement = { path, permissions: { ...owner, mode: keepMode ? undefined : args.file_mode }, makedirs: true }
+  if (!args.replace && read.stat(path) !== undefined) return planFile(probe, wantedFile(args, placement, undefined))
+  const source = await probe.read(fileSources).open([{ url }], { saltenv: probe.origin.saltenv })
+  const file = await fileFromSource(probe, args, placement, source, keepMode)
+  return args.clean && read.isDirectory(path) ? inPlaceOf(path, planNewFile(probe, file)) : planFile(probe, file)
+}
+
+function inPlaceOf(path: string, plan: Plan): Plan {
+  if (plan.kind !== 'change') return plan
+  return change({
+    ...plan,
+    async apply(host) {
+      await host.write(hostFiles).remove(path)
+      return plan.apply(host)
+    },
+  })
+}
+
+/** One file that fails does not stop the others, and what did change is reported. */
+async function applySteps(
+  host: Host,
+  name: string,
+  steps: ReadonlyMap<string, Change>,
+  strays: readonly string[],
+): Promise<Applied> {
+  const changes = new Map<string, Plain>()
+  const failures: string[] = []
+  for (const [path, step] of steps) {
+    try {
+      changes.set(path, (await step.apply(host)).changes ?? step.changes)
+    } catch (error) {
+      if (!(error instanceof BrineError) && !isSystemError(error)) throw error
+      failures.push(`#### ${path} ####\n${error.message}`)
+    }
+  }
+  if (failures.length > 0) return { comment: failures.join('\n\n'), changes, failed: true }
+  for (const path of strays) await host.write(hostFiles).remove(path)
+  return {
+    comment: `Recursively updated ${name}`,
+    changes: strays.length > 0 ? changes.set('removed', strays) : changes,
+  }
+}

@@ -1,0 +1,80 @@
+import { dirname, join } from 'node:path'
+import { BrineError } from '../../../../shared/errors/brine-error.ts'
+import { parseSaltUrl } from '../../../../shared/files/salt-url.ts'
+import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
+import { flag, integer, oneOrMore, text } from '../../../../shared/params/types.ts'
+import { fnmatch } from '../../../../shared/python/glob.ts'
+import { compileRegex } from '../../../../shared/python/regex.ts'
+import type { Probe } from '../../../api/state.ts'
+
+export const EXCLUDE_PARAM = optional(
+  oneOrMore(text),
+  'Relative paths to leave alone: globs, or regular expressions after `E@`.',
+)
+
+export const TREE_PARAMS = {
+  source: required(oneOrMore(text), 'A `salt://` folder. Of a list, the first that exists.'),
+  include_pat: optional(oneOrMore(text), 'The only relative paths to copy: globs, or regular expressions after `E@`.'),
+  exclude_pat: EXCLUDE_PARAM,
+  maxdepth: optional(integer, 'How many levels of subfolders to copy.'),
+  include_empty: defaulted(flag, false, 'Copies empty folders too.'),
+  keep_symlinks: defaulted(flag, false, 'Copies links as links.'),
+}
+
+/** What a copy of a `salt://` folder consists of, by path on this host. */
+export interface SourceTree {
+  /** To the URL of each. */
+  readonly files: ReadonlyMap<string, string>
+  /** To the target of each. */
+  readonly links: ReadonlyMap<string, string>
+  /** Parents first. */
+  readonly directories: readonly string[]
+}
+
+export function matchesAny(relativePath: string, patterns: readonly string[] = []): boolean {
+  return patterns.some((pattern) =>
+    pattern.startsWith('E@') ? compileRegex(pattern.slice(2)).test(relativePath) : fnmatch(relativePath, pattern),
+  )
+}
+
+export async function listSourceTree(
+  probe: Probe,
+  root: string,
+  args: Args<typeof TREE_PARAMS>,
+  defaultSaltenv: string,
+): Promise<SourceTree> {
+  const { prefix, saltenv, listing } = await findFolder(probe, args.source, defaultSaltenv)
+  const { include_pat = [], exclude_pat, maxdepth = Number.POSITIVE_INFINITY } = args
+  const isWanted = (path: string): boolean => {
+    if (!path.startsWith(prefix)) return false
+    const relative = path.slice(prefix.length)
+    const parts = relative.split('/')
+    if (parts.length - 1 > maxdepth || parts.includes('..')) return false
+    return (include_pat.length === 0 || matchesAny(relative, include_pat)) && !matchesAny(relative, exclude_pat)
+  }
+  const onHost = (path: string): string => join(root, path.slice(prefix.length))
+  const links = args.keep_symlinks ? [...listing.symlinks].filter(([path]) => isWanted(path)) : []
+  const isCopied = (path: string): boolean =>
+    isWanted(path) && !links.some(([link]) => `${path}/`.startsWith(`${link}/`))
+  const files = new Map(
+    listing.files.filter(isCopied).map((path) => [onHost(path), `salt://${path}?saltenv=${saltenv}`]),
+  )
+  const empty = args.include_empty ? listing.directories.filter(isCopied).map(onHost) : []
+  return {
+    files,
+    links: new Map(links.map(([path, target]) => [onHost(path), target])),
+    directories: [...new Set([...Array.from(files.keys(), (path) => dirname(path)), ...empty])].sort(),
+  }
+}
+
+async function findFolder(probe: Probe, urls: readonly string[], defaultSaltenv: string) {
+  for (const url of urls) {
+    const parsed = parseSaltUrl(url, defaultSaltenv)
+    if (parsed === undefined) throw new BrineError('invalid', `Invalid source '${url}' (must be a salt:// URI)`)
+    const folder = join('/', parsed.path, '.').slice(1)
+    const listing = await probe.files.list(parsed.saltenv)
+    if (folder === '' || listing.directories.includes(folder))
+      return { prefix: folder && `${folder}/`, saltenv: parsed.saltenv, listing }
+  }
+  throw new BrineError('not_found', `Recurse failed: none of the specified sources were found (${urls.join(', ')})`)
+}

@@ -1,0 +1,6 @@
+export { accumulated } from './content/accumulated.ts'
+export { managed } from './content/managed.ts'
+export { recurse } from './content/recurse.ts'
+export { directory } from './nodes/directory.ts'
+export { hardlink, symlink } from './nodes/links.ts'
+export { absent, exists, missing, touch } from './nodes/presence.ts'
