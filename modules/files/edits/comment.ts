@@ -1,0 +1,45 @@
+import { type Args, defaulted, required } from '../../../shared/params/params.ts'
+import { refine, text } from '../../../shared/params/types.ts'
+import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/python/regex.ts'
+import { splitLines, stripLeading } from '../text/lines.ts'
+
+export const COMMENT_PARAMS = {
+  regex: required(text, 'A regular expression for the start of the lines, without the comment mark.'),
+  char: defaulted(
+    refine(text, 'text that is not empty', (mark) => mark || undefined),
+    '#',
+    'The comment mark.',
+  ),
+}
+
+type Commenting = Args<typeof COMMENT_PARAMS>
+
+export function commentLines(before: string, { regex, char }: Commenting): string {
+  const active = compileRegex(after(`(?!\\s*${escapeRegex(char)})`, regex))
+  return splitLines(before)
+    .map((line) => (active.match(line) ? char + line : line))
+    .join('')
+}
+
+export function uncommentLines(before: string, { regex, char }: Commenting): string {
+  const commented = compileRegex(after(`${escapeRegex(char)}\\s*`, regex))
+  return splitLines(before)
+    .map((line) => (commented.match(line) ? stripLeading(line, char) : line))
+    .join('')
+}
+
+export function hasCommentedLine(text: string, { regex, char }: Commenting): boolean {
+  return compileRegex(after(`${escapeRegex(char)}[ \\t]*`, regex.replace(/(?<!\\)\$$/, '')), RegexFlag.MULTILINE).test(
+    text,
+  )
+}
+
+export function hasActiveLine(text: string, { regex }: Commenting): boolean {
+  return compileRegex(after('^[ \\t]*', regex), RegexFlag.MULTILINE).test(text)
+}
+
+/** A pattern for `regex` right after `prefix`. Flags such as `(?i)` have to stay in front. */
+function after(prefix: string, regex: string): string {
+  const [start = '', flags = ''] = /^(\(\?[aiLmsux]+\))?\^*/.exec(regex) ?? []
+  return `${flags}${prefix}(?:${regex.slice(start.length)})`
+}

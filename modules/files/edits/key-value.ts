@@ -1,0 +1,80 @@
+import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
+import { flag, integer, text } from '../../../shared/params/types.ts'
+import { str } from '../../../shared/values/repr.ts'
+import { typeName, type Value } from '../../../shared/values/value.ts'
+import { splitLines, stripLeading, terminated } from '../text/lines.ts'
+
+export const KEY_VALUE_PARAMS = {
+  separator: defaulted(text, '=', 'What stands between a key and its value.'),
+  append_if_not_found: defaulted(flag, false, 'Adds a missing key at the end.'),
+  prepend_if_not_found: defaulted(flag, false, 'Adds a missing key at the start.'),
+  count: defaulted(integer, 1, 'How many lines of a key to keep; the rest are removed. -1 keeps all.'),
+  uncomment: optional(text, 'Characters that may stand before a key, and are then removed.'),
+  key_ignore_case: defaulted(flag, false, 'Ignores case in keys.'),
+  value_ignore_case: defaulted(flag, false, 'Ignores case in values.'),
+}
+
+type Options = Args<typeof KEY_VALUE_PARAMS>
+
+interface Setting {
+  readonly key: string
+  readonly value: Value
+  /** How many lines of the file have held it so far. */
+  seen: number
+}
+
+export interface KeyValueEdit {
+  readonly text: string
+  /** In Salt's own format for this state. */
+  readonly diff: string
+  readonly changedLines: number
+}
+
+export function setKeyValues(before: string, wanted: ReadonlyMap<string, Value>, options: Options): KeyValueEdit {
+  const settings = Array.from(wanted, ([key, value]): Setting => ({ key, value, seen: 0 }))
+  const diff: string[] = []
+  const lines = splitLines(before).map((line) => {
+    const revised = reviseLine(line, settings, options)
+    if (revised === undefined) return line
+    const note = typeof revised.value === 'string' ? '' : ` (from ${typeName(revised.value)} type)`
+    diff.push(`- ${line}${revised.line && `+ ${note ? `${revised.line.trimEnd()}${note}\n` : revised.line}`}`)
+    return revised.line
+  })
+  const { append_if_not_found: append, prepend_if_not_found: prepend, count, separator } = options
+  const added = settings
+    .filter(({ seen }) => (append || prepend) && seen === 0 && count !== 0)
+    .map(({ key, value }) => `${key}${separator}${str(value)}\n`)
+  const changedLines = diff.length + added.length
+  const [kept, changed] = [lines.join(''), diff.join('')]
+  if (added.length === 0) return { text: kept, diff: changed, changedLines }
+  if (!append) added.reverse()
+  const shown = added.map((line) => `+ ${line}`).join('')
+  return append
+    ? { text: terminated(kept) + added.join(''), diff: `${changed}- <EOF>\n${shown}+ <EOF>\n`, changedLines }
+    : { text: added.join('') + kept, diff: `  <SOF>\n${shown}${changed}`, changedLines }
+}
+
+/** Undefined to leave the line alone; an empty line to remove it. */
+function reviseLine(
+  line: string,
+  settings: readonly Setting[],
+  options: Options,
+): { line: string; value: Value } | undefined {
+  const { separator, count, uncomment } = options
+  const bare = uncomment === undefined ? line.trimStart() : stripLeading(line, uncomment)
+  const at = bare.indexOf(separator)
+  const key = bare.slice(0, at)
+  const setting = at < 0 ? undefined : settings.find((each) => same(each.key, key, options.key_ignore_case))
+  if (setting === undefined) return undefined
+  const { value } = setting
+  const isCommented = bare !== line
+  if (isCommented && setting.seen >= count) return undefined
+  if (setting.seen === count) return { line: '', value }
+  setting.seen++
+  const holds = same(bare.slice(at + separator.length).trim(), str(value).trim(), options.value_ignore_case)
+  return holds && !isCommented ? undefined : { line: `${key}${separator}${str(value)}\n`, value }
+}
+
+function same(a: string, b: string, ignoreCase: boolean): boolean {
+  return ignoreCase ? a.toLowerCase() === b.toLowerCase() : a === b
+}

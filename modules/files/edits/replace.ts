@@ -1,0 +1,43 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
+import { anything, either, flag, integer, oneOrMore, refine, text } from '../../../shared/params/types.ts'
+import { compileRegex, escapeRegex, RegexFlag, regexFlagNamed } from '../../../shared/python/regex.ts'
+import { terminated } from '../text/lines.ts'
+
+const regexFlags = either(
+  integer,
+  refine(oneOrMore(refine(text, 'a flag', regexFlagNamed)), 'names of flags, such as IGNORECASE', (flags) =>
+    flags.reduce((all, each) => all | each, 0),
+  ),
+)
+
+export const REPLACE_PARAMS = {
+  pattern: required(text, 'A Python regular expression.'),
+  repl: required(text, 'What to put in place of each match.'),
+  count: defaulted(integer, 0, 'The most matches to replace; 0 for all.'),
+  flags: defaulted(regexFlags, RegexFlag.MULTILINE, "The flags of Python's `re`."),
+  bufsize: optional(anything, 'Has no effect: the whole file is searched.'),
+  append_if_not_found: defaulted(flag, false, 'Adds a last line if nothing matches.'),
+  prepend_if_not_found: defaulted(flag, false, 'Adds a first line if nothing matches.'),
+  not_found_content: optional(text, 'The line to add. `repl` if left out.'),
+}
+
+export const BACKSLASH_PARAM = defaulted(flag, false, 'Takes the backslashes in `repl` as they are.')
+
+type Replacement = Args<typeof REPLACE_PARAMS> & { readonly backslash_literal: boolean }
+
+export function replaceText(before: string, args: Replacement): string {
+  const { pattern, repl, flags, append_if_not_found: append, prepend_if_not_found: prepend } = args
+  if (append && prepend) throw new BrineError('invalid', 'Only one of append and prepend_if_not_found is permitted')
+  const replaced = compileRegex(pattern, flags).subn(args.backslash_literal ? () => repl : repl, before, args.count)
+  if (replaced.count > 0 || !(append || prepend)) return replaced.text
+  const line = args.not_found_content ?? repl
+  const lineFlags = (flags & RegexFlag.IGNORECASE) | RegexFlag.MULTILINE
+  if (compileRegex(`^${escapeRegex(line)}\r?$`, lineFlags).test(before)) return before
+  return prepend ? `${line}\n${before}` : `${terminated(before)}${line}\n`
+}
+
+/** Whether a search or replacement deals with carriage returns itself, and so has to see them. */
+export function mentionsCarriageReturn(...patterns: string[]): boolean {
+  return patterns.some((pattern) => /\r|\\(?:r|x0d|015)/i.test(pattern))
+}

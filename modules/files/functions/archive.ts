@@ -1,0 +1,156 @@
+import { split } from 'shlex'
+import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
+import { either, flag, integer, listOf, refine, text } from '../../../shared/params/types.ts'
+import type { Context } from '../../api/context.ts'
+import { defineFunction } from '../../api/function.ts'
+import { runChecked } from '../../commands/process/run-tool.ts'
+import { listMembers, type Placed } from '../archives/layout.ts'
+import { chooseFormat } from '../archives/member.ts'
+import { parseOptions, trimLimit } from '../archives/selection.ts'
+import { archives } from '../archives/unpack.ts'
+import { hostFiles } from '../backend.ts'
+import { expandGlob } from '../host/glob.ts'
+import { fileSources } from '../sources/backend.ts'
+import { bareLines } from '../text/lines.ts'
+
+const paths = either(
+  refine(text, 'paths separated by commas', (written) => written.split(',').map((path) => path.trim())),
+  listOf(text),
+)
+const CWD = optional(text, 'The folder to run in.')
+const RUNAS = optional(text, 'The user to run as.')
+
+const LISTED_PARAMS = {
+  saltenv: optional(text, 'The environment of a `salt://` URL.'),
+  source_hash: optional(text, 'The hash of the archive.'),
+  use_etag: defaulted(flag, false, 'Downloads it again when its ETag changes.'),
+  clean: defaulted(flag, false, 'Drops a download afterwards.'),
+}
+const NAME = required(text, 'The path or URL of the archive.')
+
+async function membersOf(args: Args<typeof LISTED_PARAMS> & { name: string }, context: Context, named: string | undefined, strip = 0): Promise<Placed[]> {
+  const request = { ...args, saltenv: args.saltenv ?? context.saltenv, skip_verify: !args.source_hash, keep_source: !args.clean }
+  const source = await context.use(fileSources).read.open([{ url: args.name }], request)
+  const format = chooseFormat(named, args.name)
+  try {
+    return await listMembers({ path: await source.path(), format }, { ...parseOptions('', format), strip })
+  } finally {
+    await source.release?.()
+  }
+}
+
+export const list = defineFunction({
+  name: 'archive.list',
+  summary: 'List the members of a tar or zip archive.',
+  effect: 'reads',
+  params: {
+    name: NAME,
+    archive_format: optional(text, '`tar` or `zip`. Guessed from the name if left out.'),
+    options: optional(text, 'Has no effect: the compression is recognised.'),
+    strip_components: optional(integer, 'How many leading folders to drop.'),
+    verbose: defaulted(flag, false, 'Sorts them by kind, and names those at the top.'),
+    ...LISTED_PARAMS,
+  },
+  async run(args, context) {
+    const members = await membersOf(args, context, args.archive_format, args.strip_components)
+    const shown = ({ top, path, kind }: Placed): string => `${top === '.' && path !== '.' ? './' : ''}${path}${kind === 'directory' ? '/' : ''}`
+    const named = (...kinds: Placed['kind'][]): string[] => members.filter(({ kind }) => kinds.includes(kind)).map(shown).sort()
+    const [dirs, files, links] = [named('directory'), named('file', 'hardlink'), named('symlink')]
+    if (!args.verbose) return [...dirs, ...files, ...links].sort()
+    const tops = members.filter(({ kind, isTop }) => kind === 'directory' || !isTop).map(({ top }) => `${top}/`)
+    const atTop = (names: string[]): string[] => names.filter((name) => !name.includes('/'))
+    return { dirs, files, links, top_level_dirs: [...new Set(tops)].sort(), top_level_files: atTop(files), top_level_links: atTop(links) }
+  },
+})
+
+export const isEncrypted = defineFunction({
+  name: 'archive.is_encrypted',
+  summary: 'Tell whether a zip archive needs a password.',
+  effect: 'reads',
+  params: { name: NAME, ...LISTED_PARAMS },
+  run: async (args, context) => (await membersOf(args, context, 'zip')).some(({ encrypted }) => encrypted),
+})
+
+export const unzip = defineFunction({
+  name: 'archive.unzip',
+  summary: 'Unpack a zip archive, and list its members.',
+  effect: 'writes',
+  params: {
+    zip_file: required(text, 'The path of the archive.'),
+    dest: required(text, 'The folder to unpack into.'),
+    excludes: defaulted(paths, [], 'Members to leave out.'),
+    options: defaulted(text, '', 'Options of unzip: `-j`, `-o`, `-q`.'),
+    trim_output: defaulted(trimLimit, false, 'The most members to list; true for 100.'),
+    password: optional(text, 'The password.'),
+    extract_perms: defaulted(flag, true, 'Keeps the modes that the archive has.'),
+  },
+  unsupported: ['template', 'runas'],
+  async run(args, context) {
+    const archive = { path: args.zip_file, format: 'zip', password: args.password } as const
+    const selection = { ...parseOptions(args.options, 'zip'), excluded: args.excludes, keepModes: args.extract_perms }
+    const members = await listMembers(archive, selection)
+    await context.use(archives).write.unpack(archive, selection, args.dest)
+    return members.slice(0, args.trim_output).map(({ name }) => name)
+  },
+})
+
+export const cmdUnzip = defineFunction({ ...unzip, name: 'archive.cmd_unzip', summary: 'The same as archive.unzip.' })
+
+/** A path that no program can take for an option. */
+function operand(path: string): string {
+  return path.startsWith('-') ? `./${path}` : path
+}
+
+function operands(context: Context, patterns: readonly string[]): string[] {
+  const matching = (pattern: string): string[] => (pattern.startsWith('/') ? expandGlob(context.use(hostFiles).read, pattern) : [])
+  return patterns.flatMap((pattern) => (matching(pattern).length > 0 ? matching(pattern) : [pattern])).map(operand)
+}
+
+export const tar = defineFunction({
+  name: 'archive.tar',
+  summary: "Run the host's tar, and give its output.",
+  effect: 'writes',
+  params: {
+    options: required(text, 'Its options, ending in `f`, such as `czf`.'),
+    tarfile: required(text, 'The path of the archive.'),
+    sources: defaulted(paths, [], 'What to pack or unpack.'),
+    dest: optional(text, 'The folder to unpack into.'),
+    cwd: CWD,
+    runas: RUNAS,
+  },
+  unsupported: ['template'],
+  async run({ options, tarfile, sources, dest, cwd, runas }, context) {
+    const where = dest === undefined ? [] : ['-C', dest]
+    return bareLines(await runChecked(['tar', ...split(options), operand(tarfile), ...where, ...operands(context, sources)], { cwd, user: runas }))
+  },
+})
+
+export const cmdZip = defineFunction({
+  name: 'archive.cmd_zip',
+  summary: "Pack files with the host's zip, and give its output.",
+  effect: 'writes',
+  params: { zip_file: required(text, 'The path of the archive.'), sources: required(paths, 'What to pack.'), cwd: CWD, runas: RUNAS },
+  unsupported: ['template'],
+  run: async ({ zip_file, sources, cwd, runas }, context) =>
+    bareLines(await runChecked(['zip', '-r', operand(zip_file), ...operands(context, sources)], { cwd, user: runas })),
+})
+
+const GZIP_PARAMS = { runas: RUNAS, options: defaulted(text, '', 'Options of gzip.') }
+
+export const gzip = defineFunction({
+  name: 'archive.gzip',
+  summary: "Compress a file with the host's gzip.",
+  effect: 'writes',
+  params: { sourcefile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
+  unsupported: ['template'],
+  run: async ({ sourcefile, runas, options }) => bareLines(await runChecked(['gzip', ...split(options), '--', sourcefile], { user: runas })),
+})
+
+export const gunzip = defineFunction({
+  name: 'archive.gunzip',
+  summary: "Decompress a file with the host's gzip.",
+  effect: 'writes',
+  params: { gzipfile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
+  unsupported: ['template'],
+  run: async ({ gzipfile, runas, options }) => bareLines(await runChecked(['gzip', '-d', ...split(options), '--', gzipfile], { user: runas })),
+})

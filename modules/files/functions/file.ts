@@ -1,0 +1,7 @@
+export * from './arrange.ts'
+export * from './edit.ts'
+export * from './find.ts'
+export * from './inspect.ts'
+export * from './owners.ts'
+export * from './path-names.ts'
+export { contains, containsGlob, containsRegex, grep, search } from './search.ts'

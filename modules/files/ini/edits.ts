@@ -1,0 +1,57 @@
+import { defaulted } from '../../../shared/params/params.ts'
+import { flag, text } from '../../../shared/params/types.ts'
+import type { Plain } from '../../../shared/values/convert.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { str } from '../../../shared/values/repr.ts'
+import type { Value } from '../../../shared/values/value.ts'
+import { ENCODING_PARAMS } from '../text/encoding.ts'
+import type { IniDocument, IniSection } from './document.ts'
+
+export const INI_PARAMS = {
+  separator: defaulted(text, '=', 'What stands between a key and its value.'),
+  encoding: ENCODING_PARAMS.encoding,
+}
+
+export const NO_SPACES_PARAM = defaulted(flag, false, 'Writes no spaces around the separator.')
+
+export type IniChanges = Map<string, Plain>
+
+/** A dict in `wanted` is a section, and any other value an option before the first. `strict` removes all the rest. */
+export function setOptions(ini: IniDocument, wanted: Dict, strict = false): IniChanges {
+  const sections = new Map(
+    [...wanted].flatMap(([name, body]) => (body instanceof Dict ? [[str(name), body] as const] : [])),
+  )
+  const changes = setInSection(
+    ini.top,
+    [...wanted].filter(([, value]) => !(value instanceof Dict)),
+    strict,
+  )
+  for (const [name, section] of ini.sections) {
+    if (!strict || sections.has(name)) continue
+    changes.set(name, { before: section.options(), after: null })
+    ini.sections.delete(name)
+  }
+  for (const [name, body] of sections) {
+    const isNew = !ini.sections.has(name)
+    const inSection = setInSection(ini.section(name), [...body], strict)
+    if (isNew) changes.set(name, { before: null, after: ini.section(name).options() })
+    else if (inSection.size > 0) changes.set(name, inSection)
+  }
+  return changes
+}
+
+function setInSection(section: IniSection, entries: readonly [Value, Value][], strict: boolean): IniChanges {
+  const changes: IniChanges = new Map()
+  const wanted = new Map(entries.map(([key, value]) => [str(key), str(value)]))
+  const current = section.options()
+  for (const key of current.keys())
+    if (strict && !wanted.has(key)) changes.set(key, { before: section.remove(key), after: null })
+  for (const [key, after] of wanted) {
+    const before = current.get(key)
+    // Reading drops the space around a value, so it cannot count as a difference.
+    if (before?.trim() === after.trim()) continue
+    section.set(key, after)
+    changes.set(key, { before: before ?? null, after })
+  }
+  return changes
+}

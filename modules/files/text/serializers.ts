@@ -1,0 +1,131 @@
+import type { MaybePromise } from '../../../shared/async/maybe-promise.ts'
+import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
+import { dumpJson } from '../../../shared/json/dump.ts'
+import { loadJson } from '../../../shared/json/load.ts'
+import { bind } from '../../../shared/params/bind.ts'
+import { type Args, defaulted, ifGiven, optional, type Params } from '../../../shared/params/params.ts'
+import { dict, flag, integer, listOf, mapOf, readAs, refine, text, anything } from '../../../shared/params/types.ts'
+import { isTruthy } from '../../../shared/values/compare.ts'
+import { fromPlain, type Plain, toPlain } from '../../../shared/values/convert.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { str } from '../../../shared/values/repr.ts'
+import type { Value } from '../../../shared/values/value.ts'
+import { dumpYaml } from '../../../shared/yaml/dump.ts'
+import { loadYaml } from '../../../shared/yaml/load.ts'
+import { IniDocument } from '../ini/document.ts'
+import { bareLines } from './lines.ts'
+
+export interface Serializer {
+  /** `unicode` is true where the state names an encoding, which makes Salt write non-ASCII text as it is. */
+  dump(data: Value, options: Dict, unicode: boolean): MaybePromise<string>
+  load(source: string, options: Dict): MaybePromise<Value>
+}
+
+/** The options keep the names that Python's libraries give them. */
+function optionsOf<P extends Params>(format: string, params: P, given: Dict): Args<P> {
+  return bind({ name: `the ${format} serializer`, params }, [], given)
+}
+
+const yaml: Serializer = {
+  dump(data, given, unicode) {
+    const options = optionsOf('yaml', {
+      default_flow_style: ifGiven(''),
+      indent: optional(integer, ''),
+      width: optional(integer, ''),
+      allow_unicode: defaulted(flag, unicode, ''),
+      sort_keys: optional(flag, ''),
+      explicit_start: optional(flag, ''),
+    }, given)
+    return dumpYaml(withoutOrder(data), {
+      ...options,
+      flowStyle: options.default_flow_style === null ? null : isTruthy(options.default_flow_style),
+      allowUnicode: options.allow_unicode,
+      sortKeys: options.sort_keys,
+      explicitStart: options.explicit_start,
+    }).replace(/\n$/, '')
+  },
+  load: (source) => loadYaml(source),
+}
+
+/** This serializer sorts every dict, even one from pillar. */
+function withoutOrder(value: Value): Value {
+  if (Array.isArray(value)) return value.map(withoutOrder)
+  return value instanceof Dict ? new Dict(Array.from(value, ([key, item]) => [key, withoutOrder(item)])) : value
+}
+
+const pair = refine(listOf(text), 'two texts', ([a, b]) => (a === undefined || b === undefined ? undefined : ([a, b] as const)))
+
+const json: Serializer = {
+  dump(data, given) {
+    const { indent = 2, separators, sort_keys, ensure_ascii } = optionsOf('json', {
+      indent: ifGiven(''),
+      separators: defaulted(pair, [',', ': '], ''),
+      sort_keys: defaulted(flag, true, ''),
+      ensure_ascii: optional(flag, ''),
+    }, given)
+    const spacing = indent === null ? undefined : typeof indent === 'string' ? indent : readAs(integer, indent, 'indent')
+    return dumpJson(data, { indent: spacing, separators, sortKeys: sort_keys, ensureAscii: ensure_ascii })
+  },
+  load: (source) => (source.trim() === '' ? null : loadJson(source)),
+}
+
+const toml: Serializer = {
+  async dump(data, given) {
+    optionsOf('toml', {}, given)
+    const { stringify } = await import('smol-toml')
+    return inToml(() => stringify(toPlain(readAs(dict, data, 'a TOML dataset'))))
+  },
+  async load(source) {
+    const { parse } = await import('smol-toml')
+    return inToml(() => fromPlain(parse(source) as Plain))
+  },
+}
+
+/** The library's messages quote the document after their first line. */
+function inToml<T>(work: () => T): T {
+  try {
+    return work()
+  } catch (error) {
+    throw new BrineError('invalid', messageOf(error).split('\n', 1)[0] ?? '')
+  }
+}
+
+const configparser: Serializer = {
+  dump(data, given) {
+    optionsOf('configparser', {}, given)
+    const sections = [...readAs(mapOf(mapOf(anything)), data, 'a configparser dataset')]
+    const line = ([key, value]: [string, Value]): string => `${key.toLowerCase()} = ${str(value).replaceAll('\n', '\n\t')}\n`
+    return sections
+      .sort(([a], [b]) => Number(b === 'DEFAULT') - Number(a === 'DEFAULT'))
+      .map(([name, options]) => `[${name}]\n${Array.from(options, line).join('')}\n`)
+      .join('')
+  },
+  load: (source) =>
+    new Dict(
+      Array.from(new IniDocument(source, '=').sections, ([name, section]) => [
+        name,
+        new Dict(Array.from(section.options(), ([key, value]) => [key.toLowerCase(), value.replace(/\n\s+/g, '\n')])),
+      ]),
+    ),
+}
+
+const KEY_VALUE_OPTIONS = { separator: defaulted(text, '=', ''), line_ending: defaulted(text, '\n', '') }
+
+const keyvalue: Serializer = {
+  dump(data, given) {
+    const { separator, line_ending } = optionsOf('keyvalue', KEY_VALUE_OPTIONS, given)
+    const entries = readAs(dict, data, 'a keyvalue dataset')
+    return Array.from(entries, ([key, value]) => str(key) + separator + str(value)).join(line_ending)
+  },
+  load(source, given) {
+    const { separator } = optionsOf('keyvalue', KEY_VALUE_OPTIONS, given)
+    const entries = bareLines(source).map((line, index): [string, string] => {
+      const at = line.indexOf(separator)
+      if (at < 0) throw new BrineError('invalid', `line ${index + 1} has no '${separator}'`)
+      return [line.slice(0, at), line.slice(at + separator.length)]
+    })
+    return new Dict(entries)
+  },
+}
+
+export const SERIALIZERS: ReadonlyMap<string, Serializer> = new Map(Object.entries({ yaml, json, toml, configparser, keyvalue }))
