@@ -36,12 +36,19 @@ export async function listMembers(archive: Archive, selection: Selection): Promi
   return members
 }
 
-function findProblem(kind: Member['kind'], path: string, target: string, earlier: ReadonlyMap<string, Member['kind']>): string | undefined {
+function findProblem(
+  kind: Member['kind'],
+  path: string,
+  target: string,
+  earlier: ReadonlyMap<string, Member['kind']>,
+): string | undefined {
   const isFolder = (each: Member['kind'] | undefined): boolean => (each ?? 'directory') === 'directory'
   if (path === '.' && !isFolder(kind)) return 'would replace the target itself'
   for (let parent = dirname(path); parent !== '.'; parent = dirname(parent))
     if (!isFolder(earlier.get(parent))) return `would be written through ${parent}, which is not a folder`
-  if (earlier.has(path) && isFolder(earlier.get(path)) !== isFolder(kind)) return 'is in the archive both as a folder and as something else'
-  if (kind === 'hardlink' && isFolder(earlier.get(target))) return 'is a hard link to something that is not in the archive'
+  if (earlier.has(path) && isFolder(earlier.get(path)) !== isFolder(kind))
+    return 'is in the archive both as a folder and as something else'
+  if (kind === 'hardlink' && isFolder(earlier.get(target)))
+    return 'is a hard link to something that is not in the archive'
   return undefined
 }

@@ -51,7 +51,10 @@ export function isSelected(name: string, { only, excluded }: Selection): boolean
   const parts = name.split('/').filter((part) => part !== '')
   const ancestry = parts.map((_, index) => parts.slice(0, index + 1).join('/'))
   const matches = (pattern: string): boolean => ancestry.some((path) => fnmatch(path, pattern))
-  return (only.length === 0 || only.some(matches)) && !excluded.some((pattern) => matches(pattern) || matches(`*/${pattern}`))
+  return (
+    (only.length === 0 || only.some(matches)) &&
+    !excluded.some((pattern) => matches(pattern) || matches(`*/${pattern}`))
+  )
 }
 
 /** The parts of a member's path below the target, where `.` may still be one. Throws if they could lead out of it. */

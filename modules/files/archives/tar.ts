@@ -8,6 +8,9 @@ import { BrineError, isSystemError, messageOf } from '../../../shared/errors/bri
 import { MODE_BITS } from '../host/permissions.ts'
 import type { Member } from './member.ts'
 
+/** Accepts the old V7 format too. The package's types omit this option. */
+const PARSER_OPTIONS: object = { allowUnknownFormat: true }
+
 const GZIP_MAGIC = '1f8b'
 /** By the first bytes of what they wrote, in hex. */
 const DECOMPRESSORS = [
@@ -27,14 +30,15 @@ const KINDS = new Map<unknown, Member['kind']>([
 
 export async function* tarMembers(path: string): AsyncGenerator<Member> {
   const file = await open(path, 'r')
-  const parser = extract({ allowUnknownFormat: true })
+  const parser = extract(PARSER_OPTIONS)
   // The pipeline destroys the parser with its error, which the loop below then throws.
   const feeding = pipeline(decompressed(file), parser).catch((error: unknown) => error)
   try {
     for await (const entry of parser) {
       const { name, type, linkname, mode = 0, mtime, uid = 0, gid = 0, uname, gname } = entry.header
       const kind = KINDS.get(type)
-      if (kind === undefined) throw new BrineError('unsupported', `the member ${name} is not a file, a folder or a link`)
+      if (kind === undefined)
+        throw new BrineError('unsupported', `the member ${name} is not a file, a folder or a link`)
       yield {
         name,
         kind,
@@ -42,7 +46,7 @@ export async function* tarMembers(path: string): AsyncGenerator<Member> {
         mode: mode & MODE_BITS,
         modified: mtime && mtime.getTime() / 1000,
         owner: { uid, gid, user: uname ?? '', group: gname ?? '' },
-        contents: () => entry,
+        contents: () => entry as AsyncIterable<Uint8Array>,
       }
       entry.resume()
     }
@@ -76,7 +80,8 @@ async function* decompressedBy(program: string, file: FileHandle): AsyncGenerato
     if (child.stdout !== null) yield* child.stdout
     if ((await closed)[0] !== 0) throw new BrineError('invalid', `${program} could not decompress the archive`)
   } catch (error) {
-    if (isSystemError(error, 'ENOENT')) throw new BrineError('unavailable', `reading this archive needs the program ${program}`)
+    if (isSystemError(error, 'ENOENT'))
+      throw new BrineError('unavailable', `reading this archive needs the program ${program}`)
     throw error
   } finally {
     child.kill()

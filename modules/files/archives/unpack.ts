@@ -21,7 +21,8 @@ export const archives = defineBackend((context) => {
 
 /** Throws if a link that is already on the host leads from `path` to somewhere outside `root`, which is a real path. */
 export function requireInside(read: FileReader, root: string, path: string): void {
-  if (!isWithin(read.realpath(path), root)) throw new BrineError('denied', `${path} is reached through a link that leads outside ${root}`)
+  if (!isWithin(read.realpath(path), root))
+    throw new BrineError('denied', `${path} is reached through a link that leads outside ${root}`)
 }
 
 class Unpacker {

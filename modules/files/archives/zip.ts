@@ -41,7 +41,8 @@ async function memberOf(entry: Entry, password: string | undefined): Promise<Mem
   const unixMode = entry.externalFileAttributes >>> 16
   const isLink = (unixMode & constants.S_IFMT) === constants.S_IFLNK && entry.uncompressedSize <= MAX_LINK_BYTES
   const chunks: Uint8Array[] = []
-  if (isLink && (password !== undefined || !entry.encrypted)) for await (const chunk of contentsOf(entry)) chunks.push(chunk)
+  if (isLink && (password !== undefined || !entry.encrypted))
+    for await (const chunk of contentsOf(entry)) chunks.push(chunk)
   return {
     name: entry.filename,
     kind: entry.directory ? 'directory' : isLink ? 'symlink' : 'file',
@@ -62,7 +63,10 @@ async function* contentsOf(entry: Entry): AsyncGenerator<Uint8Array> {
     },
   })
   // The stream is closed here, once the checksum has been checked too.
-  entry.getData(writable, { preventClose: true }).then(() => writable.close()).catch(fail)
+  entry
+    .getData(writable, { preventClose: true })
+    .then(() => writable.close())
+    .catch(fail)
   try {
     yield* readable
   } catch (error) {

@@ -28,8 +28,18 @@ const LISTED_PARAMS = {
 }
 const NAME = required(text, 'The path or URL of the archive.')
 
-async function membersOf(args: Args<typeof LISTED_PARAMS> & { name: string }, context: Context, named: string | undefined, strip = 0): Promise<Placed[]> {
-  const request = { ...args, saltenv: args.saltenv ?? context.saltenv, skip_verify: !args.source_hash, keep_source: !args.clean }
+async function membersOf(
+  args: Args<typeof LISTED_PARAMS> & { name: string },
+  context: Context,
+  named: string | undefined,
+  strip = 0,
+): Promise<Placed[]> {
+  const request = {
+    ...args,
+    saltenv: args.saltenv ?? context.saltenv,
+    skip_verify: !args.source_hash,
+    keep_source: !args.clean,
+  }
   const source = await context.use(fileSources).read.open([{ url: args.name }], request)
   const format = chooseFormat(named, args.name)
   try {
@@ -53,13 +63,25 @@ export const list = defineFunction({
   },
   async run(args, context) {
     const members = await membersOf(args, context, args.archive_format, args.strip_components)
-    const shown = ({ top, path, kind }: Placed): string => `${top === '.' && path !== '.' ? './' : ''}${path}${kind === 'directory' ? '/' : ''}`
-    const named = (...kinds: Placed['kind'][]): string[] => members.filter(({ kind }) => kinds.includes(kind)).map(shown).sort()
+    const shown = ({ top, path, kind }: Placed): string =>
+      `${top === '.' && path !== '.' ? './' : ''}${path}${kind === 'directory' ? '/' : ''}`
+    const named = (...kinds: Placed['kind'][]): string[] =>
+      members
+        .filter(({ kind }) => kinds.includes(kind))
+        .map(shown)
+        .sort()
     const [dirs, files, links] = [named('directory'), named('file', 'hardlink'), named('symlink')]
     if (!args.verbose) return [...dirs, ...files, ...links].sort()
     const tops = members.filter(({ kind, isTop }) => kind === 'directory' || !isTop).map(({ top }) => `${top}/`)
     const atTop = (names: string[]): string[] => names.filter((name) => !name.includes('/'))
-    return { dirs, files, links, top_level_dirs: [...new Set(tops)].sort(), top_level_files: atTop(files), top_level_links: atTop(links) }
+    return {
+      dirs,
+      files,
+      links,
+      top_level_dirs: [...new Set(tops)].sort(),
+      top_level_files: atTop(files),
+      top_level_links: atTop(links),
+    }
   },
 })
 
@@ -102,7 +124,8 @@ function operand(path: string): string {
 }
 
 function operands(context: Context, patterns: readonly string[]): string[] {
-  const matching = (pattern: string): string[] => (pattern.startsWith('/') ? expandGlob(context.use(hostFiles).read, pattern) : [])
+  const matching = (pattern: string): string[] =>
+    pattern.startsWith('/') ? expandGlob(context.use(hostFiles).read, pattern) : []
   return patterns.flatMap((pattern) => (matching(pattern).length > 0 ? matching(pattern) : [pattern])).map(operand)
 }
 
@@ -121,7 +144,12 @@ export const tar = defineFunction({
   unsupported: ['template'],
   async run({ options, tarfile, sources, dest, cwd, runas }, context) {
     const where = dest === undefined ? [] : ['-C', dest]
-    return bareLines(await runChecked(['tar', ...split(options), operand(tarfile), ...where, ...operands(context, sources)], { cwd, user: runas }))
+    return bareLines(
+      await runChecked(['tar', ...split(options), operand(tarfile), ...where, ...operands(context, sources)], {
+        cwd,
+        user: runas,
+      }),
+    )
   },
 })
 
@@ -129,7 +157,12 @@ export const cmdZip = defineFunction({
   name: 'archive.cmd_zip',
   summary: "Pack files with the host's zip, and give its output.",
   effect: 'writes',
-  params: { zip_file: required(text, 'The path of the archive.'), sources: required(paths, 'What to pack.'), cwd: CWD, runas: RUNAS },
+  params: {
+    zip_file: required(text, 'The path of the archive.'),
+    sources: required(paths, 'What to pack.'),
+    cwd: CWD,
+    runas: RUNAS,
+  },
   unsupported: ['template'],
   run: async ({ zip_file, sources, cwd, runas }, context) =>
     bareLines(await runChecked(['zip', '-r', operand(zip_file), ...operands(context, sources)], { cwd, user: runas })),
@@ -143,7 +176,8 @@ export const gzip = defineFunction({
   effect: 'writes',
   params: { sourcefile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
   unsupported: ['template'],
-  run: async ({ sourcefile, runas, options }) => bareLines(await runChecked(['gzip', ...split(options), '--', sourcefile], { user: runas })),
+  run: async ({ sourcefile, runas, options }) =>
+    bareLines(await runChecked(['gzip', ...split(options), '--', sourcefile], { user: runas })),
 })
 
 export const gunzip = defineFunction({
@@ -152,5 +186,6 @@ export const gunzip = defineFunction({
   effect: 'writes',
   params: { gzipfile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
   unsupported: ['template'],
-  run: async ({ gzipfile, runas, options }) => bareLines(await runChecked(['gzip', '-d', ...split(options), '--', gzipfile], { user: runas })),
+  run: async ({ gzipfile, runas, options }) =>
+    bareLines(await runChecked(['gzip', '-d', ...split(options), '--', gzipfile], { user: runas })),
 })

@@ -4,7 +4,7 @@ import { dumpJson } from '../../../shared/json/dump.ts'
 import { loadJson } from '../../../shared/json/load.ts'
 import { bind } from '../../../shared/params/bind.ts'
 import { type Args, defaulted, ifGiven, optional, type Params } from '../../../shared/params/params.ts'
-import { dict, flag, integer, listOf, mapOf, readAs, refine, text, anything } from '../../../shared/params/types.ts'
+import { anything, dict, flag, integer, listOf, mapOf, readAs, refine, text } from '../../../shared/params/types.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { fromPlain, type Plain, toPlain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -28,14 +28,18 @@ function optionsOf<P extends Params>(format: string, params: P, given: Dict): Ar
 
 const yaml: Serializer = {
   dump(data, given, unicode) {
-    const options = optionsOf('yaml', {
-      default_flow_style: ifGiven(''),
-      indent: optional(integer, ''),
-      width: optional(integer, ''),
-      allow_unicode: defaulted(flag, unicode, ''),
-      sort_keys: optional(flag, ''),
-      explicit_start: optional(flag, ''),
-    }, given)
+    const options = optionsOf(
+      'yaml',
+      {
+        default_flow_style: ifGiven(''),
+        indent: optional(integer, ''),
+        width: optional(integer, ''),
+        allow_unicode: defaulted(flag, unicode, ''),
+        sort_keys: optional(flag, ''),
+        explicit_start: optional(flag, ''),
+      },
+      given,
+    )
     return dumpYaml(withoutOrder(data), {
       ...options,
       flowStyle: options.default_flow_style === null ? null : isTruthy(options.default_flow_style),
@@ -53,17 +57,29 @@ function withoutOrder(value: Value): Value {
   return value instanceof Dict ? new Dict(Array.from(value, ([key, item]) => [key, withoutOrder(item)])) : value
 }
 
-const pair = refine(listOf(text), 'two texts', ([a, b]) => (a === undefined || b === undefined ? undefined : ([a, b] as const)))
+const pair = refine(listOf(text), 'two texts', ([a, b]) =>
+  a === undefined || b === undefined ? undefined : ([a, b] as const),
+)
 
 const json: Serializer = {
   dump(data, given) {
-    const { indent = 2, separators, sort_keys, ensure_ascii } = optionsOf('json', {
-      indent: ifGiven(''),
-      separators: defaulted(pair, [',', ': '], ''),
-      sort_keys: defaulted(flag, true, ''),
-      ensure_ascii: optional(flag, ''),
-    }, given)
-    const spacing = indent === null ? undefined : typeof indent === 'string' ? indent : readAs(integer, indent, 'indent')
+    const {
+      indent = 2,
+      separators,
+      sort_keys,
+      ensure_ascii,
+    } = optionsOf(
+      'json',
+      {
+        indent: ifGiven(''),
+        separators: defaulted(pair, [',', ': '], ''),
+        sort_keys: defaulted(flag, true, ''),
+        ensure_ascii: optional(flag, ''),
+      },
+      given,
+    )
+    const spacing =
+      indent === null ? undefined : typeof indent === 'string' ? indent : readAs(integer, indent, 'indent')
     return dumpJson(data, { indent: spacing, separators, sortKeys: sort_keys, ensureAscii: ensure_ascii })
   },
   load: (source) => (source.trim() === '' ? null : loadJson(source)),
@@ -94,7 +110,8 @@ const configparser: Serializer = {
   dump(data, given) {
     optionsOf('configparser', {}, given)
     const sections = [...readAs(mapOf(mapOf(anything)), data, 'a configparser dataset')]
-    const line = ([key, value]: [string, Value]): string => `${key.toLowerCase()} = ${str(value).replaceAll('\n', '\n\t')}\n`
+    const line = ([key, value]: [string, Value]): string =>
+      `${key.toLowerCase()} = ${str(value).replaceAll('\n', '\n\t')}\n`
     return sections
       .sort(([a], [b]) => Number(b === 'DEFAULT') - Number(a === 'DEFAULT'))
       .map(([name, options]) => `[${name}]\n${Array.from(options, line).join('')}\n`)
@@ -128,4 +145,6 @@ const keyvalue: Serializer = {
   },
 }
 
-export const SERIALIZERS: ReadonlyMap<string, Serializer> = new Map(Object.entries({ yaml, json, toml, configparser, keyvalue }))
+export const SERIALIZERS: ReadonlyMap<string, Serializer> = new Map(
+  Object.entries({ yaml, json, toml, configparser, keyvalue }),
+)

@@ -47,7 +47,8 @@ export const extracted = definePathState({
 })
 
 function findProblem(read: FileReader, root: string, args: ExtractedArgs): string | undefined {
-  if (args.skip_files_list_verify && args.skip_verify) return 'Only one of "skip_files_list_verify" and "skip_verify" can be set to True'
+  if (args.skip_files_list_verify && args.skip_verify)
+    return 'Only one of "skip_files_list_verify" and "skip_verify" can be set to True'
   if (args.clean && args.clean_parent) return "Only one of 'clean' and 'clean_parent' can be set to True"
   if (read.lstat(root) && !read.isDirectory(root)) return `${root} exists and is not a directory`
   if (args.enforce_ownership_on !== undefined && !isWithin(resolve(args.enforce_ownership_on), root))
@@ -55,7 +56,13 @@ function findProblem(read: FileReader, root: string, args: ExtractedArgs): strin
   return undefined
 }
 
-async function planFromSource(probe: Probe, root: string, args: ExtractedArgs, owner: Permissions, source: Source): Promise<Plan> {
+async function planFromSource(
+  probe: Probe,
+  root: string,
+  args: ExtractedArgs,
+  owner: Permissions,
+  source: Source,
+): Promise<Plan> {
   const format = chooseFormat(args.archive_format, source.url)
   if (args.password && format !== 'zip') return refused("The 'password' argument is only supported for zip archives")
   const selection = parseOptions(args.options, format)
@@ -77,7 +84,8 @@ async function planFromSource(probe: Probe, root: string, args: ExtractedArgs, o
     )
   if (missing) return planExtraction(probe, job, misfits, ', due to absence of one or more files/dirs')
   if (args.overwrite || misfits.length > 0) return planExtraction(probe, job, misfits, '')
-  if (args.source_hash_update && recorded !== undefined && recorded !== digest) return planExtraction(probe, job, [], ', due to source_hash update')
+  if (args.source_hash_update && recorded !== undefined && recorded !== digest)
+    return planExtraction(probe, job, [], ', due to source_hash update')
   // Files that were there before Brine count as this version, so that the next one is noticed.
   if (digest !== undefined && recorded === undefined) await probe.read(archives).records().set(source.url, root, digest)
   return planOwnership(probe.read(hostFiles), job)
@@ -93,7 +101,9 @@ function findObjection({ args, source, members, archive }: Job): string | undefi
     return `Archive ${source.label} is password-protected, but no password was specified. Please set the 'password' argument.`
   // Salt overlooks links, and the folders that a tar archive only implies.
   const counted = members.filter(({ isTop, kind }) => (isTop ? kind !== 'symlink' : archive.format === 'zip'))
-  const isSingleFolder = new Set(counted.map(({ top }) => top)).size <= 1 && counted.every(({ isTop, kind }) => !isTop || kind === 'directory')
+  const isSingleFolder =
+    new Set(counted.map(({ top }) => top)).size <= 1 &&
+    counted.every(({ isTop, kind }) => !isTop || kind === 'directory')
   if (args.enforce_toplevel && !isSingleFolder)
     return "Archive does not have a single top-level directory. To allow this archive to be extracted, set 'enforce_toplevel' to False."
   return undefined
@@ -108,7 +118,11 @@ function survey(read: FileReader, { root, members }: Job): { missing: boolean; m
     if (misfits.some((misfit) => isWithin(path, misfit))) continue
     const stats = relative === '.' ? read.stat(path) : read.lstat(path)
     if (stats === undefined) missing = true
-    else if (stats.isDirectory() !== (kind === 'directory') || (kind !== 'hardlink' && stats.isSymbolicLink() !== (kind === 'symlink'))) misfits.push(path)
+    else if (
+      stats.isDirectory() !== (kind === 'directory') ||
+      (kind !== 'hardlink' && stats.isSymbolicLink() !== (kind === 'symlink'))
+    )
+      misfits.push(path)
   }
   return { missing, misfits }
 }
@@ -116,19 +130,26 @@ function survey(read: FileReader, { root, members }: Job): { missing: boolean; m
 function planExtraction(probe: Probe, job: Job, misfits: readonly string[], reason: string): Plan {
   const { root, args, source, members } = job
   const read = probe.read(hostFiles)
-  const tops = new Set(members.map(({ path }) => join(root, path.split('/', 1)[0] ?? '')).filter((path) => path !== root))
+  const tops = new Set(
+    members.map(({ path }) => join(root, path.split('/', 1)[0] ?? '')).filter((path) => path !== root),
+  )
   const doomed = (args.clean_parent ? [root] : args.clean ? [...tops] : misfits).filter((path) => read.lstat(path))
-  if (doomed.some((path) => isWithin(read.realpath(job.archive.path), path))) return refused(`Cleaning ${root} would remove the archive itself`)
+  if (doomed.some((path) => isWithin(read.realpath(job.archive.path), path)))
+    return refused(`Cleaning ${root} would remove the archive itself`)
   const realRoot = read.realpath(root)
   for (const holder of new Set(members.filter(({ path }) => path !== '.').map(({ path }) => dirname(join(root, path)))))
     if (!doomed.some((path) => isWithin(holder, path))) requireInside(read, realRoot, holder)
 
   const shown = join(root, '/')
-  const removed = args.clean_parent ? `Directory ${shown} was removed prior to the extraction` : doomed.map((path) => (read.lstat(path)?.isDirectory() ? `${path}/` : path))
+  const removed = args.clean_parent
+    ? `Directory ${shown} was removed prior to the extraction`
+    : doomed.map((path) => (read.lstat(path)?.isDirectory() ? `${path}/` : path))
   const changes = {
     removed: doomed.length > 0 ? removed : undefined,
     directories_created: args.clean_parent || !read.isDirectory(root) ? [shown] : undefined,
-    extracted_files: members.slice(0, args.trim_output).map(({ name }) => (job.archive.format === 'tar' && !args.options ? name.replace(/\/$/, '') : name)),
+    extracted_files: members
+      .slice(0, args.trim_output)
+      .map(({ name }) => (job.archive.format === 'tar' && !args.options ? name.replace(/\/$/, '') : name)),
   }
   return change({
     comment: `Archive ${source.label} would be extracted to ${shown}${reason}`,
@@ -140,8 +161,15 @@ function planExtraction(probe: Probe, job: Job, misfits: readonly string[], reas
       await host.write(archives).unpack(job.archive, job.selection, root)
       const misowned = await findMisowned(read, job)
       await setOwner(host, misowned, job.owner)
-      if (tracksHash(args)) await probe.read(archives).records().set(source.url, root, (await source.checksum()).digest)
-      return { comment: `${source.label} extracted to ${shown}${reason}`, changes: { ...changes, 'updated ownership': misowned.length > 0 || undefined } }
+      if (tracksHash(args))
+        await probe
+          .read(archives)
+          .records()
+          .set(source.url, root, (await source.checksum()).digest)
+      return {
+        comment: `${source.label} extracted to ${shown}${reason}`,
+        changes: { ...changes, 'updated ownership': misowned.length > 0 || undefined },
+      }
     },
   })
 }
@@ -163,7 +191,9 @@ async function planOwnership(read: FileReader, job: Job): Promise<Plan> {
 async function findMisowned(read: FileReader, { root, args, owner, members }: Job): Promise<string[]> {
   if (owner.user === undefined && owner.group === undefined) return []
   const misowned = []
-  for (const top of args.enforce_ownership_on ? [args.enforce_ownership_on] : new Set(members.map((member) => join(root, member.top)))) {
+  for (const top of args.enforce_ownership_on
+    ? [args.enforce_ownership_on]
+    : new Set(members.map((member) => join(root, member.top)))) {
     const stats = read.lstat(top)
     if (stats === undefined) continue
     for (const entry of [{ path: top, stats }, ...(stats.isDirectory() || top === root ? read.walk(top) : [])])
@@ -174,5 +204,6 @@ async function findMisowned(read: FileReader, { root, args, owner, members }: Jo
 
 /** Deepest first, so that the new owner of a folder cannot swap what is still to be done in it. */
 async function setOwner(host: Host, paths: readonly string[], owner: Permissions): Promise<void> {
-  for (const path of paths.toReversed()) await host.write(hostFiles).setPermissions(path, { ...owner, followLinks: false })
+  for (const path of paths.toReversed())
+    await host.write(hostFiles).setPermissions(path, { ...owner, followLinks: false })
 }

@@ -1,5 +1,5 @@
-import { OWNER_PARAMS } from '../../../../modules/files/host/permissions.ts'
 import { trimLimit } from '../../../../modules/files/archives/selection.ts'
+import { OWNER_PARAMS } from '../../../../modules/files/host/permissions.ts'
 import { SOURCE_PARAMS, sourceList } from '../../../../modules/files/sources/params.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, refine, text } from '../../../../shared/params/types.ts'
@@ -12,10 +12,18 @@ export const EXTRACTED_PARAMS = {
   ...SOURCE_PARAMS,
   keep: optional(flag, 'An older name for `keep_source`.'),
   source_hash_update: defaulted(flag, false, 'Unpacks again when the hash of the archive changes.'),
-  skip_files_list_verify: defaulted(flag, false, 'Does not look for missing files while `source_hash` is the one last unpacked.'),
+  skip_files_list_verify: defaulted(
+    flag,
+    false,
+    'Does not look for missing files while `source_hash` is the one last unpacked.',
+  ),
   archive_format: optional(text, '`tar` or `zip`. Guessed from the source if left out.'),
   password: optional(text, 'The password of a zip archive.'),
-  options: defaulted(text, '', 'Of tar: `--strip-components`, `--exclude`, `--no-same-owner`, `--no-same-permissions` and member names. Of unzip: `-j`.'),
+  options: defaulted(
+    text,
+    '',
+    'Of tar: `--strip-components`, `--exclude`, `--no-same-owner`, `--no-same-permissions` and member names. Of unzip: `-j`.',
+  ),
   list_options: optional(text, 'Has no effect: the compression is recognised.'),
   use_cmd_unzip: optional(flag, 'Has no effect: Brine unpacks zip archives itself.'),
   extract_perms: defaulted(flag, true, 'Keeps the modes that a zip archive has.'),
@@ -24,7 +32,10 @@ export const EXTRACTED_PARAMS = {
   clean: defaulted(flag, false, "Before unpacking, removes the archive's top-level paths."),
   clean_parent: defaulted(flag, false, 'Before unpacking, removes the whole folder.'),
   ...OWNER_PARAMS,
-  enforce_ownership_on: optional(absolutePath, "The path that gets `user` and `group`, in place of the archive's top-level paths."),
+  enforce_ownership_on: optional(
+    absolutePath,
+    "The path that gets `user` and `group`, in place of the archive's top-level paths.",
+  ),
   if_missing: optional(absolutePath, 'Does nothing if this path exists.'),
   enforce_toplevel: defaulted(flag, true, 'Refuses an archive that is not all in one folder.'),
   trim_output: defaulted(trimLimit, false, 'The most members to report; true for 100.'),

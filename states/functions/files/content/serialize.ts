@@ -13,7 +13,11 @@ import { definePathState, MAKEDIRS_PARAM, OWNERSHIP_PARAMS, requireOwner } from 
 import { CHECK_PARAMS } from './check-command.ts'
 import { BACKUP_PARAM, planFile, SHOW_CHANGES_PARAM } from './plan-file.ts'
 
-const options = refine(oneOrMore(dict), 'a dict, or a list of dicts', (parts) => new Dict(parts.flatMap((part) => [...part])))
+const options = refine(
+  oneOrMore(dict),
+  'a dict, or a list of dicts',
+  (parts) => new Dict(parts.flatMap((part) => [...part])),
+)
 
 const PARAMS = {
   name: required(text, 'The path of the file.'),
@@ -51,15 +55,26 @@ export const serialize = definePathState({
     if (serializer === undefined) return refused(`Brine does not support the serializer '${format}'`)
 
     const stored = args.merge_if_exists ? read.bytes(path) : undefined
-    const existing = (stored && (await serializer.load((await decodeText(stored, path, args)).replace(/^\ufeff/, ''), args.deserializer_opts))) ?? null
-    if (existing !== null && !(existing instanceof Dict && dataset instanceof Dict)) return refused(`merge_if_exists needs both ${path} and the dataset to hold a dict`)
+    const existing =
+      (stored &&
+        (await serializer.load(
+          (await decodeText(stored, path, args)).replace(/^\ufeff/, ''),
+          args.deserializer_opts,
+        ))) ??
+      null
+    if (existing !== null && !(existing instanceof Dict && dataset instanceof Dict))
+      return refused(`merge_if_exists needs both ${path} and the dataset to hold a dict`)
     const data = existing instanceof Dict && dataset instanceof Dict ? merge(existing, dataset) : dataset
     const isMerged = existing !== null && equals(existing, data)
-    const body = isMerged ? stored : await encodeText(`${await serializer.dump(data, args.serializer_opts, args.encoding !== undefined)}\n`, args)
+    const body = isMerged
+      ? stored
+      : await encodeText(`${await serializer.dump(data, args.serializer_opts, args.encoding !== undefined)}\n`, args)
     const permissions = { ...(await requireOwner(probe, args)), mode: args.mode }
     const { makedirs, show_changes: showChanges, backup } = args
     const plan = await planFile(probe, { path, body, permissions, makedirs, showChanges, backup, check: args })
-    return existing instanceof Dict && data instanceof Dict && !isMerged && showChanges ? reportingDiff(plan, dataDiff(existing, data)) : plan
+    return existing instanceof Dict && data instanceof Dict && !isMerged && showChanges
+      ? reportingDiff(plan, dataDiff(existing, data))
+      : plan
   },
 })
 
@@ -81,7 +96,12 @@ function dataDiff(before: Dict, after: Dict): Dict {
   for (const [key, value] of after) {
     const old = before.get(key)
     if (old !== undefined && equals(old, value)) continue
-    diff.set(key, old instanceof Dict && value instanceof Dict ? dataDiff(old, value) : Dict.of({ new: value, old: old === undefined ? '<_null_>' : old }))
+    diff.set(
+      key,
+      old instanceof Dict && value instanceof Dict
+        ? dataDiff(old, value)
+        : Dict.of({ new: value, old: old === undefined ? '<_null_>' : old }),
+    )
   }
   return diff
 }
