@@ -13,3 +13,10 @@ export const isPrivate = within(`
   198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4
   ::1/128 ::/128 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10
 `)
+
+export const isLinkLocal = within('169.254.0.0/16 fe80::/10')
+export const isSiteLocal = within('fec0::/10')
+export const isMulticast = within('224.0.0.0/4 ff00::/8')
+
+/** What the IETF has kept back from any use. */
+export const isReserved = within('240.0.0.0/4 ::/3 4000::/2 8000::/2 c000::/3 e000::/4 f000::/5 f800::/6 fe00::/9')

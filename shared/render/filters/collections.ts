@@ -1,0 +1,146 @@
+import { BrineError } from '../../errors/brine-error.ts'
+import { type Native, native } from '../../jinja/native.ts'
+import { expectInt, expectText, optionalInt, textOf } from '../../python/expect.ts'
+import { entriesOf, isIterable, listOf } from '../../python/iterate.ts'
+import { binary, order, sortByKeys } from '../../python/operators.ts'
+import { PySet } from '../../python/set.ts'
+import { checkPrintedSize } from '../../python/size-limits.ts'
+import { equals, isTruthy } from '../../values/compare.ts'
+import { deeper } from '../../values/convert.ts'
+import { Dict } from '../../values/dict.ts'
+import { isInt, sequenceItems, typeName, type Value } from '../../values/value.ts'
+
+const UNHASHABLE = new Set(['list', 'dict', 'set', 'dict_keys', 'dict_items'])
+
+/** Salt's set filters give a set for anything hashable, such as text, a tuple or a generator, and otherwise a list. */
+function isHashable(value: Value): boolean {
+  return !UNHASHABLE.has(typeName(value))
+}
+
+/** Python's `in` over `items`, without a scan for the texts that make up most lists. */
+class Members {
+  readonly #texts = new Set<string>()
+  readonly #others: Value[] = []
+
+  constructor(items: readonly Value[] = []) {
+    for (const item of items) this.add(item)
+  }
+
+  has(item: Value): boolean {
+    const text = textOf(item)
+    return text === undefined ? this.#others.some((other) => equals(item, other)) : this.#texts.has(text)
+  }
+
+  /** False if it was there already. */
+  add(item: Value): boolean {
+    if (this.has(item)) return false
+    const text = textOf(item)
+    if (text === undefined) this.#others.push(item)
+    else this.#texts.add(text)
+    return true
+  }
+}
+
+function distinct(items: readonly Value[]): Value[] {
+  const seen = new Members()
+  return items.filter((item) => seen.add(item))
+}
+
+function without(items: readonly Value[], others: readonly Value[]): Value[] {
+  const members = new Members(others)
+  return items.filter((item) => !members.has(item))
+}
+
+function setFilter(combine: (first: Value[], second: Value[]) => Value[]): Native {
+  return native(['lst1', 'lst2'], (first, second) => {
+    const items = combine(listOf(first), listOf(second))
+    return isHashable(first) && isHashable(second) ? new PySet(items) : distinct(items)
+  })
+}
+
+function extreme(operator: '<' | '>'): Native {
+  return native(['obj'], (values) => {
+    const items = listOf(values)
+    if (items.length === 0) throw new BrineError('invalid', 'an empty sequence has no least or greatest item')
+    const sign = operator === '<' ? -1 : 1
+    return items.reduce((best, item) => (order(item, best, operator) * sign > 0 ? item : best))
+  })
+}
+
+const isCollection = (value: Value): boolean => textOf(value) === undefined && isIterable(value)
+
+function flatten(values: Value, levels: number, keepNulls: boolean, depth: number): Value[] {
+  return listOf(values).flatMap((item) => {
+    if (!keepNulls && (item === null || item === 'None' || item === 'null')) return []
+    return levels > 0 && isCollection(item) ? flatten(item, levels - 1, keepNulls, deeper(depth)) : [item]
+  })
+}
+
+function compareDicts(before: Dict, after: Dict): Dict {
+  const changes = new Dict()
+  for (const key of before.copy().update(after).keys()) {
+    const [old, now] = [before.get(key), after.get(key)]
+    if (old === undefined) changes.set(key, Dict.of({ old: '', new: now }))
+    else if (now === undefined) changes.set(key, Dict.of({ new: '', old }))
+    else if (!equals(old, now)) changes.set(key, Dict.of({ old, new: now }))
+  }
+  return changes
+}
+
+function toBoolean(value: Value): boolean {
+  const text = textOf(value)
+  if (text !== undefined) return ['yes', '1', 'true'].includes(text.toLowerCase())
+  if (typeof value === 'boolean' || isInt(value)) return Number(value) > 0
+  // The truth test comes first so that an undefined name fails it.
+  return isTruthy(value) && !isHashable(value)
+}
+
+const countTrue = (values: Value): number => listOf(values).filter(isTruthy).length
+
+export const COLLECTION_FILTERS = {
+  unique: native(['values'], (values) => (isHashable(values) ? new PySet(listOf(values)) : distinct(listOf(values)))),
+  union: setFilter((first, second) => [...first, ...second]),
+  intersect: setFilter((first, second) => without(first, without(first, second))),
+  difference: setFilter(without),
+  symmetric_difference: setFilter((first, second) => [...without(first, second), ...without(second, first)]),
+  min: extreme('<'),
+  max: extreme('>'),
+  avg: native(['lst'], (values, context) => {
+    if (!isCollection(values)) return context.filter('float', [values])
+    const items = listOf(values)
+    return binary(
+      '/',
+      items.reduce((total, item) => binary('+', total, item), 0),
+      items.length,
+    )
+  }),
+  flatten: native(['data', 'levels?', 'preserve_nulls?'], (data, levels, keepNulls) => {
+    checkPrintedSize(data)
+    return flatten(data, optionalInt(levels) ?? Number.POSITIVE_INFINITY, isTruthy(keepNulls), 0)
+  }),
+  sequence: native(['data'], (data) =>
+    sequenceItems(data) || data instanceof Dict || data instanceof PySet ? data : [data],
+  ),
+  is_list: native(['value'], (value) => Array.isArray(value)),
+  is_iter: native(['thing'], isCollection),
+  to_bool: native(['val'], toBoolean),
+  exactly_n_true: native(['iterable', 'amount?'], (values, amount = 1) => countTrue(values) === expectInt(amount)),
+  exactly_one_true: native(['iterable'], (values) => countTrue(values) === 1),
+  sorted_ignorecase: native(['to_sort'], (values) => {
+    const items = listOf(values)
+    return sortByKeys(
+      items,
+      items.map((item) => expectText(item, 'each item').toLowerCase()),
+      false,
+    )
+  }),
+  substring_in_list: native(['string_to_search_for', 'list_to_search'], (text, values) =>
+    listOf(values).some((item) => expectText(item, 'each item').includes(expectText(text))),
+  ),
+  compare_lists: native(['old', 'new'], (old, now) => {
+    const [before, after] = [listOf(old), listOf(now)]
+    const sides = Dict.of({ new: without(after, before), old: without(before, after) })
+    return new Dict([...sides].filter(([, items]) => isTruthy(items)))
+  }),
+  compare_dicts: native(['old', 'new'], (old, now) => compareDicts(new Dict(entriesOf(old)), new Dict(entriesOf(now)))),
+}

@@ -1,0 +1,56 @@
+import { BrineError } from '../../errors/brine-error.ts'
+import { native } from '../../jinja/native.ts'
+import { expectInt, optionalInt } from '../../python/expect.ts'
+import { Generator, listOf } from '../../python/iterate.ts'
+import { checkItemCount } from '../../python/size-limits.ts'
+import { isTruthy } from '../../values/compare.ts'
+import { MAX_NESTING } from '../../values/convert.ts'
+import { Tuple, type Value } from '../../values/value.ts'
+
+/** Whether the item at `index` of its pool may follow those already `chosen`. */
+type Rule = (index: number, chosen: readonly number[]) => boolean
+
+/** Every way to take one item from each pool that `allows`, in Python's order. */
+function selections(pools: readonly (readonly Value[])[], allows: Rule): Generator {
+  let steps = 0
+  function* extend(chosen: readonly number[]): Iterable<Value> {
+    const pool = pools[chosen.length]
+    checkItemCount(++steps)
+    if (pool === undefined) yield new Tuple(chosen.map((index, at) => pools[at]?.[index] ?? null))
+    else for (const index of pool.keys()) if (allows(index, chosen)) yield* extend([...chosen, index])
+  }
+  return new Generator(extend([]))
+}
+
+function repeated<T>(item: T, count: number): T[] {
+  if (count < 0 || count > MAX_NESTING) throw new BrineError('limit', `the length must be from 0 to ${MAX_NESTING}`)
+  return Array.from({ length: count }, () => item)
+}
+
+function zip(values: readonly Value[], pick: (...lengths: number[]) => number, filler: Value): Generator {
+  const lists = values.map(listOf)
+  const row = (index: number) => new Tuple(lists.map((list) => (index < list.length ? (list[index] ?? null) : filler)))
+  return new Generator(Array.from({ length: pick(...lists.map(({ length }) => length)) }, (_, index) => row(index)))
+}
+
+export const COMBINATORIC_FILTERS = {
+  zip: native(['*iterables'], (values) => zip(values, Math.min, null)),
+  zip_longest: native(['*iterables', 'fillvalue?'], (values, filler = null) => zip(values, Math.max, filler)),
+  compress: native(['data', 'selectors'], (data, selectors) => {
+    const kept = listOf(selectors)
+    return new Generator(listOf(data).filter((_item, index) => isTruthy(kept[index])))
+  }),
+  product: native(['*iterables', 'repeat?'], (values, repeat = 1) =>
+    selections(repeated(values.map(listOf), expectInt(repeat)).flat(), () => true),
+  ),
+  permutations: native(['iterable', 'r?'], (values, length) => {
+    const items = listOf(values)
+    return selections(repeated(items, optionalInt(length) ?? items.length), (index, chosen) => !chosen.includes(index))
+  }),
+  combinations: native(['iterable', 'r'], (values, length) =>
+    selections(repeated(listOf(values), expectInt(length)), (index, chosen) => index > (chosen.at(-1) ?? -1)),
+  ),
+  combinations_with_replacement: native(['iterable', 'r'], (values, length) =>
+    selections(repeated(listOf(values), expectInt(length)), (index, chosen) => index >= (chosen.at(-1) ?? 0)),
+  ),
+}

@@ -1,0 +1,21 @@
+import { deeper } from '../../values/convert.ts'
+import { Dict } from '../../values/dict.ts'
+import { repr } from '../../values/repr.ts'
+import { Tuple, type Value } from '../../values/value.ts'
+import { escapeText } from '../../yaml/quoting.ts'
+
+/**
+ * How `{{ }}` prints a list or dict. It is Python's `repr`, except that a dict's values with line breaks or tabs get
+ * YAML's double quotes, in which the escapes survive being read back.
+ */
+export function printCollection(value: Value, depth = 0): string {
+  const print = (item: Value): string => printCollection(item, deeper(depth))
+  if (Array.isArray(value)) return `[${value.map(print).join(', ')}]`
+  if (value instanceof Tuple) return `(${value.items.map(print).join(', ')}${value.items.length === 1 ? ',' : ''})`
+  if (!(value instanceof Dict)) return repr(value)
+  const entries = Array.from(value, ([key, item]) => {
+    const multiline = typeof item === 'string' && /[\n\r\t]/.test(item)
+    return `${repr(key)}: ${multiline ? `"${escapeText(item, true)}"` : print(item)}`
+  })
+  return `{${entries.join(', ')}}`
+}

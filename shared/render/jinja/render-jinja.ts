@@ -1,0 +1,58 @@
+import { readOptions } from '../../config/read-options.ts'
+import { RENDER_OPTIONS } from '../../config/render-options.ts'
+import { SourceError, type SourceLocation } from '../../errors/source-error.ts'
+import type { Environment } from '../../jinja/environment.ts'
+import { type RenderedText, renderTemplate } from '../../jinja/render.ts'
+import { str } from '../../values/repr.ts'
+import type { Value } from '../../values/value.ts'
+import { saltFilters } from '../filters/index.ts'
+import { SALT_TESTS } from '../filters/regex.ts'
+import type { RenderRequest, RenderScope } from '../scope.ts'
+import { fileVariables } from '../variables.ts'
+import { templateGlobals } from './globals.ts'
+import { TemplateLoader } from './loader.ts'
+import { printCollection } from './print.ts'
+import { readHeader, syntaxFrom } from './syntax.ts'
+
+/** Renders a template with all that Salt adds to Jinja. */
+export async function renderJinja(scope: RenderScope, request: RenderRequest): Promise<RenderedText> {
+  const file = request.path
+  const header = readHeader(file, request.text, scope.log)
+  const environment = environmentFor(scope, request, header?.options ?? [])
+  const countHeader = (location: SourceLocation): SourceLocation =>
+    header !== undefined && location.file === file && location.line >= header.line
+      ? { ...location, line: location.line + 1 }
+      : location
+  try {
+    const output = await renderTemplate({ file, text: header?.rest ?? request.text }, environment)
+    // Jinja drops the final line break, and Salt puts it back.
+    const text = request.text.endsWith('\n') ? `${output.text}\n` : output.text
+    return { text, locate: (offset) => countHeader(output.locate(offset)) }
+  } catch (error) {
+    if (header === undefined || !(error instanceof SourceError)) throw error
+    throw new SourceError(error.code, error.reason, countHeader(error.location), error.chain.map(countHeader))
+  }
+}
+
+function environmentFor(
+  scope: RenderScope,
+  request: RenderRequest,
+  fileOptions: Iterable<[Value, Value]>,
+): Environment {
+  const options = readOptions(RENDER_OPTIONS, scope.opts)
+  const variables = fileVariables(request)
+  const syntax = (variables.get('sls') ? options.jinja_sls_env : options.jinja_env).copy()
+  if (options.jinja_trim_blocks) syntax.set('trim_blocks', true)
+  if (options.jinja_lstrip_blocks) syntax.set('lstrip_blocks', true)
+  const loader = new TemplateLoader(scope.files, request.saltenv, str(variables.get('tpldir') ?? '.'))
+  return {
+    syntax: syntaxFrom(syntax.update(fileOptions), scope.log),
+    lenient: options.allow_undefined,
+    globals: templateGlobals(scope, variables),
+    filters: saltFilters(scope),
+    tests: SALT_TESTS,
+    load: (name) => loader.load(name),
+    print: printCollection,
+    noteImpure: (cause) => scope.noteImpure(cause),
+  }
+}

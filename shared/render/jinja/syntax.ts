@@ -1,0 +1,71 @@
+import { BrineError } from '../../errors/brine-error.ts'
+import type { Syntax } from '../../jinja/syntax/options.ts'
+import { loadJson } from '../../json/load.ts'
+import type { Logger } from '../../log/logger.ts'
+import { flag, oneOf, readAs, refine, text, type ValueType } from '../../params/types.ts'
+import { Dict } from '../../values/dict.ts'
+import { str } from '../../values/repr.ts'
+import type { Value } from '../../values/value.ts'
+
+const delimiter = refine(text, 'text that is not empty', (value) => value || undefined)
+
+/** Each of Jinja's options, by the name that it has in `jinja_env`. */
+const SYNTAX_OPTIONS = new Map<string, (read: <T>(type: ValueType<T>) => T) => Partial<Syntax>>([
+  ['block_start_string', (read) => ({ blockStart: read(delimiter) })],
+  ['block_end_string', (read) => ({ blockEnd: read(delimiter) })],
+  ['variable_start_string', (read) => ({ variableStart: read(delimiter) })],
+  ['variable_end_string', (read) => ({ variableEnd: read(delimiter) })],
+  ['comment_start_string', (read) => ({ commentStart: read(delimiter) })],
+  ['comment_end_string', (read) => ({ commentEnd: read(delimiter) })],
+  ['line_statement_prefix', (read) => ({ lineStatementPrefix: read(text) || null })],
+  ['line_comment_prefix', (read) => ({ lineCommentPrefix: read(text) || null })],
+  ['trim_blocks', (read) => ({ trimBlocks: read(flag) })],
+  ['lstrip_blocks', (read) => ({ lstripBlocks: read(flag) })],
+  ['keep_trailing_newline', (read) => ({ keepTrailingNewline: read(flag) })],
+  ['newline_sequence', (read) => ({ newlineSequence: read(oneOf('\n', '\r\n', '\r')) })],
+])
+
+const SALT_SYNTAX: Partial<Syntax> = { dataFormats: ['yaml', 'json', 'text'] }
+
+export function syntaxFrom(options: Dict, log: Logger): Partial<Syntax> {
+  if (options.size === 0) return SALT_SYNTAX
+  const syntax = { ...SALT_SYNTAX }
+  for (const [key, value] of options) {
+    const name = str(key).toLowerCase()
+    const option = SYNTAX_OPTIONS.get(name)
+    if (option === undefined) log.warning(`Jinja has no option '${name}'`)
+    else if (value !== null)
+      Object.assign(
+        syntax,
+        option((type) => readAs(type, value, `the Jinja option '${name}'`)),
+      )
+  }
+  return syntax
+}
+
+export interface Header {
+  readonly options: Dict
+  readonly line: number
+  /** The template without that line. */
+  readonly rest: string
+}
+
+/** A `#jinja2: {"trim_blocks": true}` line, which comes first or straight after the `#!` line. */
+export function readHeader(file: string, template: string, log: Logger): Header | undefined {
+  const [whole, shebang = '', json = ''] = /^(#!(?!\/).*\r?\n)?#jinja2:(.*)(?:\r?\n|$)/.exec(template) ?? []
+  if (whole === undefined) return undefined
+  const options = tryJson(json)
+  if (options instanceof Dict)
+    return { options, line: shebang === '' ? 1 : 2, rest: shebang + template.slice(whole.length) }
+  log.warning(`${file}: the #jinja2: line is ignored, because what follows the colon is not a JSON object`)
+  return undefined
+}
+
+function tryJson(json: string): Value | undefined {
+  try {
+    return loadJson(json)
+  } catch (error) {
+    if (error instanceof BrineError) return undefined
+    throw error
+  }
+}

@@ -1,0 +1,20 @@
+import { posix } from 'node:path'
+import { Dict } from '../values/dict.ts'
+import type { RenderRequest } from './scope.ts'
+
+/** The variables that tell a template which file it is, with the caller's own over them. */
+export function fileVariables({ path, saltenv, sls, variables = new Dict() }: RenderRequest): Dict {
+  const folder = posix.dirname(path)
+  const known = templateVariables(path, folder).set('tplpath', path).set('saltenv', saltenv)
+  if (sls !== undefined) {
+    const joined = (separator: string): string => (folder === '.' ? '' : folder.replaceAll('/', separator))
+    known.update(
+      Dict.of({ sls, slspath: joined('/'), sls_path: joined('_'), slsdotpath: joined('.'), slscolonpath: joined(':') }),
+    )
+  }
+  return known.update(variables)
+}
+
+export function templateVariables(file: string, folder: string): Dict {
+  return Dict.of({ tplfile: file, tpldir: folder, tpldot: folder === '.' ? '' : folder.replaceAll('/', '.') })
+}
