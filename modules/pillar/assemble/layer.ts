@@ -1,0 +1,106 @@
+import { hash } from 'node:crypto'
+import { decodeDict, encodeValue } from '../../../shared/values/codec.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { mergeInPlace } from '../../../shared/values/merge.ts'
+import { repr } from '../../../shared/values/repr.ts'
+import { isNumeric, magnitude, type Value } from '../../../shared/values/value.ts'
+import type { PillarSettings } from '../settings.ts'
+
+interface PieceHead {
+  /** Stands for the key; see `slotOf`. */
+  readonly slot: string
+  /** Pieces with one id have one value. */
+  readonly id: string
+  readonly shape: 'dict' | 'list' | 'scalar'
+}
+
+/** `bytes` is a dict with that one key. */
+export interface EncodedPiece extends PieceHead {
+  readonly bytes: Uint8Array
+}
+
+/**
+ * One top-level key of pillar and its value, either encoded or as a recipe over other pieces. Merging only writes
+ * recipes, so a master's main thread can assemble a pillar without looking inside it.
+ */
+export type Piece =
+  | EncodedPiece
+  | (PieceHead & { readonly merged: readonly Piece[]; readonly mergeLists: boolean })
+  | (PieceHead & { readonly key: string; readonly contents: readonly Piece[] })
+
+/** A dict, as pieces by slot. */
+export type Layer = ReadonlyMap<string, Piece>
+
+export const EMPTY_LAYER: Layer = new Map()
+
+/** Text that is the same for two keys just when a dict takes them for one. */
+export function slotOf(key: Value): string {
+  if (typeof key === 'string') return `:${key}`
+  return `=${isNumeric(key) ? magnitude(key) : repr(key)}`
+}
+
+export function splitIntoPieces(data: Dict): EncodedPiece[] {
+  return Array.from(data, ([key, value]) => {
+    const bytes = encodeValue(new Dict([[key, value]]))
+    const shape = value instanceof Dict ? 'dict' : Array.isArray(value) ? 'list' : 'scalar'
+    return { slot: slotOf(key), id: digest(bytes), shape, bytes }
+  })
+}
+
+export function layerOf(pieces: readonly Piece[]): Layer {
+  return new Map(pieces.map((piece) => [piece.slot, piece]))
+}
+
+/** Later layers win. */
+export function mergeLayers(layers: readonly Layer[], settings: PillarSettings): Layer {
+  if (layers.length <= 1) return layers[0] ?? EMPTY_LAYER
+  const strategy = settings.pillar_source_merging_strategy
+  // Without the yamlex renderer nothing can be marked for aggregation, which leaves `aggregate` replacing whole keys.
+  const replaces = strategy === 'overwrite' || strategy === 'aggregate'
+  const mergeLists = settings.pillar_merge_lists && strategy !== 'none'
+  const merged = new Map<string, Piece>()
+  for (const layer of layers) {
+    for (const [slot, later] of layer) {
+      const earlier = replaces ? undefined : merged.get(slot)
+      merged.set(slot, earlier === undefined ? later : mergePieces(earlier, later, mergeLists))
+    }
+  }
+  return merged
+}
+
+function mergePieces(earlier: Piece, later: Piece, mergeLists: boolean): Piece {
+  const { slot, shape } = later
+  const combines = shape === earlier.shape && (shape === 'dict' || (shape === 'list' && mergeLists))
+  if (!combines || earlier.id === later.id) return later
+  // Kept flat, since thousands of files may add to one key.
+  const merged = ('merged' in earlier ? earlier.merged : [earlier]).concat(later)
+  return { slot, shape, id: digest(`merge ${mergeLists} ${earlier.id} ${later.id}`), merged, mergeLists }
+}
+
+export function nestLayer(key: string, layer: Layer): Layer {
+  const contents = [...layer.values()]
+  return layerOf([{ slot: slotOf(key), shape: 'dict', id: digest(`nest ${layerId(layer)} ${key}`), key, contents }])
+}
+
+export function layerId(layer: Layer): string {
+  return digest(Array.from(layer.values(), ({ id }) => id).join())
+}
+
+/** Decodes and merges. The result shares nothing with any other. */
+export function evaluate(pieces: Iterable<Piece>): Dict {
+  const data = new Dict()
+  data.ordered = true
+  for (const piece of pieces) data.update(evaluatePiece(piece))
+  return data
+}
+
+export function evaluatePiece(piece: Piece): Dict {
+  if ('bytes' in piece) return decodeDict(piece.bytes)
+  if ('contents' in piece) return new Dict([[piece.key, evaluate(piece.contents)]])
+  const { merged, mergeLists } = piece
+  return merged.reduce((data, next) => mergeInPlace(data, evaluatePiece(next), { mergeLists }), new Dict())
+}
+
+export function digest(data: string | Uint8Array): string {
+  return hash('sha256', data, 'base64')
+}

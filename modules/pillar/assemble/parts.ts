@@ -1,0 +1,51 @@
+import type { Dict } from '../../../shared/values/dict.ts'
+import type { PillarSettings, Subject } from '../settings.ts'
+import type { Layer } from './layer.ts'
+
+/** One unit of rendering, and so of caching. It is plain data. */
+export type PartSpec =
+  /** An environment's top file, or with `sls`, one that it includes. */
+  | { readonly kind: 'top'; readonly saltenv: string; readonly sls?: string }
+  | { readonly kind: 'sls'; readonly saltenv: string; readonly sls: string; readonly defaults?: Uint8Array }
+  /** The dotted names of an environment's files, for wildcards. */
+  | { readonly kind: 'names'; readonly saltenv: string }
+  | { readonly kind: 'external'; readonly index: number }
+
+export interface Include {
+  readonly pattern: string
+  /** An encoded dict. Set, if only to an empty one, for every entry that has options. */
+  readonly defaults?: Uint8Array
+  readonly key?: string
+}
+
+/** What a part says about how the pillar is put together, apart from its data. It is plain data. */
+export interface Outline {
+  /** Left out where a top file or SLS does not exist. */
+  readonly file?: string
+  readonly includes?: readonly Include[]
+  /** A top file's document, encoded. */
+  readonly top?: Uint8Array
+  readonly names?: readonly string[]
+}
+
+export interface Part {
+  readonly outline: Outline
+  readonly data: Layer
+}
+
+/** One compilation. Where parts come from is all that differs between a master's cache and a plain compile. */
+export interface Compilation {
+  readonly settings: PillarSettings
+  readonly subject: Subject
+  /** `pillar` is what the part sees under that name. */
+  open(spec: PartSpec, pillar: Layer): Promise<Part>
+  /** For targets in top files that look at pillar. */
+  view(pillar: Layer): Promise<Dict>
+}
+
+export function labelOf(spec: PartSpec, settings: PillarSettings): string {
+  if (spec.kind === 'external') return settings.externalSources[spec.index]?.label ?? 'ext_pillar'
+  if (spec.kind === 'names') return `the list of files in '${spec.saltenv}'`
+  if (spec.sls === undefined) return `the top file of '${spec.saltenv}'`
+  return `${spec.kind === 'top' ? 'top file' : 'SLS'} '${spec.sls}' in '${spec.saltenv}'`
+}

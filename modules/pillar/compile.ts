@@ -1,0 +1,39 @@
+import type { Logger } from '../../shared/log/logger.ts'
+import { readAs, text } from '../../shared/params/types.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import type { PillarQuery } from '../api/agent.ts'
+import { assemblePillar } from './assemble/assemble.ts'
+import { partError } from './assemble/failure.ts'
+import { evaluate, layerOf } from './assemble/layer.ts'
+import { labelOf } from './assemble/parts.ts'
+import type { PartSetup } from './render/part-context.ts'
+import { Recorder } from './render/readings.ts'
+import { renderPart } from './render/render-part.ts'
+import { readPillarSettings, subjectOf } from './settings.ts'
+
+export interface PillarRequest {
+  /** The whole configuration, with the minion's `id`. */
+  readonly opts: Dict
+  readonly grains: Dict
+  readonly query: PillarQuery
+  readonly log: Logger
+  readonly openExtensions: PartSetup['openExtensions']
+}
+
+/** Compiles one minion's pillar in this thread, with no cache. Throws if any part of it fails. */
+export async function compilePillar({ opts, grains, query, log, openExtensions }: PillarRequest): Promise<Dict> {
+  const settings = readPillarSettings(opts)
+  const subject = subjectOf(settings, readAs(text, opts.get('id') ?? null, "option 'id'"), grains, query)
+  const setup = { settings, subject, log, openExtensions, recorder: new Recorder(), noteImpure: () => {} }
+  const layer = await assemblePillar({
+    settings,
+    subject,
+    view: async (pillar) => evaluate(pillar.values()),
+    async open(spec, pillar) {
+      const result = await renderPart(spec, { ...setup, pillar: [...pillar.values()] })
+      if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, log)
+      return { outline: result.outline, data: layerOf(result.pieces) }
+    },
+  })
+  return evaluate(layer.values())
+}

@@ -1,0 +1,42 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { httpRequest, requireSuccess } from '../../../shared/http/client.ts'
+import { loadJson } from '../../../shared/json/load.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { str } from '../../../shared/values/repr.ts'
+import { traverse } from '../../../shared/values/traverse.ts'
+import type { Value } from '../../../shared/values/value.ts'
+import type { HttpSourceArgs } from './sources.ts'
+
+export async function fetchJsonSource(
+  args: HttpSourceArgs,
+  id: string,
+  grains: Dict,
+  timeoutMs: number,
+): Promise<Value> {
+  const url = args.url.replace(args.with_grains ? /%s|<([^<>]*)>/g : /%s/g, (placeholder) =>
+    placeholder === '%s' ? urlSegment(id, "the minion's id") : grainSegment(grains, placeholder.slice(1, -1)),
+  )
+  const [username = args.username, password = args.password ?? ''] = args.auth ?? []
+  const response = await httpRequest({
+    url,
+    headers: args.header_dict,
+    auth: username === undefined ? undefined : { username, password },
+    timeoutMs,
+    idleTimeoutMs: timeoutMs,
+  })
+  requireSuccess(url, response)
+  const data = loadJson(new TextDecoder('utf-8', { fatal: true }).decode(response.body), 'response')
+  return args.namespace ? new Dict([[args.namespace, data]]) : data
+}
+
+function grainSegment(grains: Dict, name: string): string {
+  const value = traverse(grains, name) ?? ''
+  if (value === '') throw new BrineError('not_found', `the address needs the grain '${name}', which this minion lacks`)
+  return urlSegment(str(value), `the grain '${name}'`)
+}
+
+function urlSegment(text: string, subject: string): string {
+  // URL parsers resolve these two even when they are percent-encoded.
+  if (text === '.' || text === '..') throw new BrineError('denied', `${subject} cannot go in an address`)
+  return encodeURIComponent(text)
+}

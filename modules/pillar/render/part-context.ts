@@ -1,0 +1,92 @@
+import type { Logger } from '../../../shared/log/logger.ts'
+import { deepCopy } from '../../../shared/values/convert.ts'
+import { Catalog } from '../../api/catalog.ts'
+import { Context } from '../../api/context.ts'
+import { builtInFunctions } from '../../catalog.ts'
+import type { ExtensionOptions, Extensions } from '../../extensions/extensions.ts'
+import { evaluate, type Piece } from '../assemble/layer.ts'
+import { type PillarSettings, type Subject, subjectOpts } from '../settings.ts'
+import type { Recorder } from './readings.ts'
+import { mirrorExtensions } from './tree-extensions.ts'
+import { WatchedDict } from './watched-dict.ts'
+import { WatchedTree } from './watched-tree.ts'
+
+export interface PartSetup {
+  readonly settings: PillarSettings
+  readonly subject: Subject
+  readonly pillar: readonly Piece[]
+  readonly log: Logger
+  readonly recorder: Recorder
+  noteImpure(cause: string): void
+  openExtensions(options: ExtensionOptions): Extensions
+}
+
+/** All that one part can reach. Nothing in it is shared, so whatever a template changes ends with its render. */
+export class PartContext {
+  readonly context: Context
+  readonly pillarTree: WatchedTree
+  readonly #stateTree: WatchedTree
+  #extensions: Promise<Extensions> | undefined
+
+  constructor(readonly setup: PartSetup) {
+    const { settings, recorder, log, noteImpure } = setup
+    this.pillarTree = new WatchedTree(settings.pillar_roots, recorder)
+    this.#stateTree = new WatchedTree(settings.file_roots, recorder)
+    const { grains, opts, pillar } = watchedData(setup)
+    const customFunctions = {
+      moduleNames: async () => (await this.extensions()).functions.moduleNames(),
+      load: async (module: string) => (await this.extensions()).functions.load(module),
+    }
+    this.context = new Context({
+      grains,
+      opts,
+      saltenv: 'base',
+      // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
+      files: this.#stateTree,
+      functions: new Catalog([...builtInFunctions, customFunctions]),
+      states: new Catalog([]),
+      log,
+      pillar: () => pillar,
+      noteImpure,
+      runPython: async (...call) => (await this.extensions()).runPython(...call),
+    })
+  }
+
+  extensions(): Promise<Extensions> {
+    const { settings, log, openExtensions } = this.setup
+    this.#extensions ??= mirrorExtensions(this.#stateTree, settings).then((folder) =>
+      openExtensions({ folder, log, context: () => this.context }),
+    )
+    return this.#extensions
+  }
+
+  async close(): Promise<void> {
+    // If they failed to open, the render has reported that.
+    await (await this.#extensions?.catch(() => undefined))?.close()
+  }
+}
+
+function watchedData({ settings, subject, pillar: pieces, recorder }: PartSetup) {
+  const grains = new WatchedDict(
+    () => deepCopy(subject.grains),
+    (key) => recorder.input('grains', key),
+  )
+  const pillar = new WatchedDict(
+    () => evaluate(pieces),
+    (key) => recorder.input('pillar', key),
+  )
+  pillar.ordered = true
+  const varying = subjectOpts(subject)
+  const opts = new WatchedDict(
+    () =>
+      deepCopy(settings.publicOpts)
+        .update(varying)
+        .set('file_client', 'local')
+        .set('grains', grains)
+        .set('pillar', pillar),
+    (key) => {
+      if (key === undefined || varying.has(key)) recorder.input('opts', key)
+    },
+  )
+  return { grains, opts, pillar }
+}

@@ -1,0 +1,51 @@
+import type { Dirent } from 'node:fs'
+import { digest } from '../assemble/layer.ts'
+
+/** Something that a render looked at and that differs between requests. With no key, it is the whole dict. */
+export interface Input {
+  readonly source: 'grains' | 'opts' | 'pillar'
+  readonly key?: string
+}
+
+/** What a render found at an absolute path. A path that ends in a slash was looked at as a folder. */
+export interface FileReading {
+  readonly path: string
+  readonly version: string
+}
+
+/** All that a render depended on, as plain data. */
+export interface Readings {
+  /** In the order of first use. */
+  readonly inputs: readonly Input[]
+  readonly files: readonly FileReading[]
+}
+
+export const ABSENT = 'absent'
+/** The version of something that changed while a render read it. No check ever gives this. */
+export const UNSTEADY = 'unsteady'
+
+export function folderVersion(entries: readonly Dirent[]): string {
+  const described = entries.map((entry) => `${entry.name}/${entry.isDirectory()}/${entry.isFile()}`)
+  return digest(described.sort().join('/'))
+}
+
+/** Collects the readings of one render. */
+export class Recorder {
+  readonly #inputs = new Map<string, Input>()
+  readonly #files = new Map<string, string>()
+
+  input(source: Input['source'], key?: string): void {
+    if (!this.#inputs.has(source)) this.#inputs.set(key === undefined ? source : `${source}:${key}`, { source, key })
+  }
+
+  file(path: string, version: string): void {
+    this.#files.set(path, (this.#files.get(path) ?? version) === version ? version : UNSTEADY)
+  }
+
+  readings(): Readings {
+    return {
+      inputs: [...this.#inputs.values()],
+      files: Array.from(this.#files, ([path, version]) => ({ path, version })),
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { COMMON_OPTIONS } from '../../shared/config/common-options.ts'
+import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
+import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { didYouMean } from '../../shared/errors/suggest.ts'
+import { type Args, required } from '../../shared/params/params.ts'
+import { text } from '../../shared/params/types.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import type { PillarQuery } from '../api/agent.ts'
+import { BUILT_IN_SOURCES, type ExternalSource, readExternalSources } from './external/sources.ts'
+
+const OPTIONS = {
+  ...PILLAR_OPTIONS,
+  file_roots: COMMON_OPTIONS.file_roots,
+  nodegroups: COMMON_OPTIONS.nodegroups,
+  state_top: STATE_OPTIONS.state_top,
+  env_order: STATE_OPTIONS.env_order,
+  cachedir: required(text, 'Each role has its own default.'),
+}
+
+/** Options that hold the master's own credentials. Any other option is there for templates to read, as in Salt. */
+const SECRET_OPTION =
+  /^(cluster_secret|redis_(url|password|sentinel.*)|ext_pillar|external_auth|(signing_)?key_pass|git(fs|_pillar)_pass.*)$/
+
+export interface PillarSettings extends Args<typeof OPTIONS> {
+  readonly externalSources: readonly ExternalSource[]
+  /** What templates see as `opts`, before a request's own options are added. */
+  readonly publicOpts: Dict
+}
+
+export function readPillarSettings(opts: Dict): PillarSettings {
+  const options = readOptions(OPTIONS, opts)
+  return {
+    ...options,
+    externalSources: readExternalSources(options.ext_pillar, options.exclude_ext_pillar),
+    publicOpts: new Dict([...opts].filter(([name]) => !SECRET_OPTION.test(str(name)))),
+  }
+}
+
+/** Throws if pillar cannot be compiled as configured, so that a daemon stops before it serves part of it. */
+export async function checkPillarOptions(opts: Dict): Promise<void> {
+  const settings = readPillarSettings(opts)
+  const custom = settings.externalSources.filter(({ kind }) => kind === 'module')
+  if (custom.length === 0) return
+  const { pillarModuleNames } = await import('./render/tree-extensions.ts')
+  const known = await pillarModuleNames(settings)
+  const missing = custom.find(({ name }) => !known.includes(name))
+  if (missing === undefined) return
+  throw new BrineError(
+    'unsupported',
+    `option 'ext_pillar': '${missing.name}' is neither built in (${BUILT_IN_SOURCES.join(', ')}) nor a module in ` +
+      `_pillar of file_roots.${didYouMean(missing.name, [...BUILT_IN_SOURCES, ...known])}`,
+  )
+}
+
+/** Whose pillar is compiled, and from where. */
+export interface Subject {
+  readonly id: string
+  readonly grains: Dict
+  readonly saltenv?: string
+  readonly pillarenv?: string
+}
+
+export function subjectOf(settings: PillarSettings, id: string, grains: Dict, query: PillarQuery): Subject {
+  const { saltenv } = query
+  const pillarenv = query.pillarenv ?? (settings.pillarenv_from_saltenv ? saltenv : settings.pillarenv)
+  return { id, grains: grains.copy().set('id', id), saltenv, pillarenv: pillarenv || undefined }
+}
+
+/** The only entries of `opts` that differ between requests. */
+export function subjectOpts({ id, saltenv, pillarenv }: Subject): Dict {
+  return Dict.of({ id, minion_id: id, saltenv: saltenv ?? null, pillarenv: pillarenv ?? null })
+}
