@@ -1,0 +1,97 @@
+import { createHash } from 'node:crypto'
+import { createReadStream, type Stats, stat } from 'node:fs'
+import { readdir } from 'node:fs/promises'
+import { LRUCache } from 'lru-cache'
+import { ABSENT, type FileReading, folderVersion } from '../../modules/pillar/render/readings.ts'
+import { isSystemError } from '../../shared/errors/brine-error.ts'
+
+/** A place in the order of events on this thread. Unlike a clock's time, no two are equal. */
+export type Moment = number
+
+interface Watched {
+  check?: { startedAt: Moment; readonly version: Promise<string> }
+  /** The version that goes with a stat, once that stat can be trusted to change with the contents. */
+  settled?: { readonly signature: string; readonly version: string }
+}
+
+/** File times are as coarse as this on some file systems, so a second edit this soon may leave a stat as it was. */
+const TIME_GRAIN_MS = 2000
+const MAX_WATCHED_PATHS = 100_000
+/** Matches no reading, so the render is tried again and reports the cause. */
+const UNREADABLE = 'unreadable'
+
+/** Tells whether files are still as a render found them, at the cost of one stat for all who ask at the same time. */
+export class FileChecks {
+  readonly #paths = new LRUCache<string, Watched>({ maxSize: MAX_WATCHED_PATHS, sizeCalculation: () => 1 })
+  #lastMoment: Moment = 0
+
+  now(): Moment {
+    return ++this.#lastMoment
+  }
+
+  /** The first of `files` that differs on disk, by checks that all began after `since`. */
+  async firstChanged(files: readonly FileReading[], since: Moment): Promise<string | undefined> {
+    const versions = await Promise.all(files.map(({ path }) => this.#version(path, since)))
+    return files.find(({ version }, index) => version !== versions[index])?.path
+  }
+
+  #version(path: string, since: Moment): Promise<string> {
+    let watched = this.#paths.get(path)
+    if (watched === undefined) {
+      watched = {}
+      this.#paths.set(path, watched)
+    }
+    return (
+      watched.check !== undefined && watched.check.startedAt > since ? watched.check : this.#enqueue(path, watched)
+    ).version
+  }
+
+  /** A check waits for the one before it, and until it starts it serves everyone who arrives. */
+  #enqueue(path: string, watched: Watched): NonNullable<Watched['check']> {
+    const check = {
+      startedAt: Number.POSITIVE_INFINITY,
+      version: Promise.resolve(watched.check?.version).then((): Promise<string> => {
+        check.startedAt = this.now()
+        return inspect(path, watched).catch(() => UNREADABLE)
+      }),
+    }
+    watched.check = check
+    return check
+  }
+}
+
+async function inspect(path: string, watched: Watched): Promise<string> {
+  const startedAt = Date.now()
+  const stats = await statIfPresent(path)
+  const isFolder = path.endsWith('/')
+  if (stats === undefined || !(isFolder ? stats.isDirectory() : stats.isFile())) return ABSENT
+  const signature = signatureOf(stats)
+  if (watched.settled?.signature === signature) return watched.settled.version
+  const version = isFolder ? folderVersion(await readdir(path, { withFileTypes: true })) : await fileVersion(path)
+  if (stats.ctimeMs < startedAt - TIME_GRAIN_MS) {
+    const after = await statIfPresent(path)
+    if (after !== undefined && signatureOf(after) === signature) watched.settled = { signature, version }
+  }
+  return version
+}
+
+/** The change time is there because tools such as rsync put the modification time back. */
+function signatureOf({ dev, ino, size, mtimeMs, ctimeMs }: Stats): string {
+  return `${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}`
+}
+
+async function fileVersion(path: string): Promise<string> {
+  const hash = createHash('sha256')
+  for await (const chunk of createReadStream(path)) hash.update(chunk)
+  return hash.digest('hex')
+}
+
+/** Missing files are common here, and the promise API would capture a stack trace for each. */
+function statIfPresent(path: string): Promise<Stats | undefined> {
+  return new Promise((resolve, reject) => {
+    stat(path, (error, stats) => {
+      if (error === null || isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG')) resolve(stats)
+      else reject(error)
+    })
+  })
+}

@@ -1,0 +1,145 @@
+import type { Failure } from '../../modules/pillar/assemble/failure.ts'
+import { layerOf } from '../../modules/pillar/assemble/layer.ts'
+import { labelOf, type Part, type PartSpec } from '../../modules/pillar/assemble/parts.ts'
+import type { Readings } from '../../modules/pillar/render/readings.ts'
+import type { RenderedPart } from '../../modules/pillar/render/render-part.ts'
+import type { PillarSettings } from '../../modules/pillar/settings.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { encodeValue } from '../../shared/values/codec.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import type { WorkQueue } from '../work/queue.ts'
+import type { FileChecks, Moment } from './file-checks.ts'
+import { describeInput, type InputValues } from './inputs.ts'
+import { ENTRY_BYTES } from './memory.ts'
+import type { RenderReport } from './tasks.ts'
+
+/** One finished render. It is never changed, so any number of requests can share it. */
+export interface Render {
+  readonly result: Part | Failure
+  readonly impurity?: string
+  /** Left out if the worker was lost. */
+  readonly readings?: Readings
+  /** Of `readings.inputs`. */
+  readonly fingerprints: readonly string[]
+  readonly finishedAt: Moment
+  readonly costMs: number
+  /** Roughly what it takes in memory. */
+  readonly bytes: number
+}
+
+/** One part, as one request asks for it. */
+export interface PartRequest {
+  readonly spec: PartSpec
+  /** The same for equal specs. */
+  readonly key: string
+  readonly values: InputValues
+  readonly arrivedAt: Moment
+}
+
+/** How a request came by a render. */
+export interface Answer {
+  readonly render: Render
+  readonly status: 'reused' | 'joined' | 'rendered'
+  readonly why: string
+}
+
+const SLOWEST_KEPT = 10
+
+/** Has parts rendered by the work queue, and judges whether a render holds for a request. */
+export class Renders {
+  readonly #opts: Uint8Array
+  /** The worst cost of each of the slowest parts. */
+  #slowest = new Map<string, number>()
+
+  constructor(
+    opts: Dict,
+    private readonly settings: PillarSettings,
+    private readonly queue: WorkQueue,
+    private readonly files: FileChecks,
+    private readonly log: Logger,
+  ) {
+    this.#opts = encodeValue(opts)
+  }
+
+  async run({ spec, values }: PartRequest, pureOnly: boolean): Promise<Render> {
+    const { subject, pillar } = values
+    const startedAt = performance.now()
+    let render: Render
+    try {
+      const report = await this.queue.run({
+        kind: 'pillar.render',
+        lane: pureOnly ? 'computing' : 'waiting',
+        deadlineMs: this.settings.pillar_render_timeout * 1000,
+        input: {
+          spec,
+          opts: this.#opts,
+          subject: { ...subject, grains: encodeValue(subject.grains) },
+          pillar: [...pillar.values()],
+          pureOnly,
+        },
+      })
+      render = this.#received(report, values, pureOnly)
+    } catch (error) {
+      if (!(error instanceof BrineError)) throw error
+      const result = { code: error.code, reason: error.message }
+      render = {
+        result,
+        fingerprints: [],
+        finishedAt: this.files.now(),
+        costMs: performance.now() - startedAt,
+        bytes: 0,
+      }
+    }
+    this.#noteCost(labelOf(spec, this.settings), render.costMs)
+    return render
+  }
+
+  /** Undefined if rendering for this request would read just what `render` read. */
+  async whyOutdated(render: Render, { values, arrivedAt }: PartRequest): Promise<string | undefined> {
+    const { readings, fingerprints, finishedAt } = render
+    if (readings === undefined) return 'an earlier render was lost'
+    const input = values.firstDiffering(readings.inputs, fingerprints)
+    if (input !== undefined) return `${describeInput(input)} changed`
+    // A check from before the render may have seen an older file than the render did.
+    const path = await this.files.firstChanged(readings.files, Math.max(arrivedAt, finishedAt))
+    return path === undefined ? undefined : `${path} changed`
+  }
+
+  slowest(): { part: string; ms: number }[] {
+    return Array.from(this.#slowest, ([part, ms]) => ({ part, ms: Math.round(ms) }))
+  }
+
+  #received(
+    { result, impurity, readings, costMs, logged }: RenderReport,
+    values: InputValues,
+    pureOnly: boolean,
+  ): Render {
+    // A render that was stopped is run again, and logs the same again.
+    if (!pureOnly || impurity === undefined) for (const [level, message] of logged) this.log[level](message)
+    const readingBytes = (readings.files.length + readings.inputs.length) * ENTRY_BYTES
+    return {
+      result: 'reason' in result ? result : { outline: result.outline, data: layerOf(result.pieces) },
+      impurity,
+      readings,
+      fingerprints: values.fingerprints(readings.inputs),
+      finishedAt: this.files.now(),
+      costMs,
+      bytes: ENTRY_BYTES + readingBytes + ('reason' in result ? 0 : sizeOf(result)),
+    }
+  }
+
+  #noteCost(label: string, costMs: number): void {
+    if (costMs <= (this.#slowest.get(label) ?? 0)) return
+    this.#slowest = new Map([...this.#slowest.set(label, costMs)].sort(([, a], [, b]) => b - a).slice(0, SLOWEST_KEPT))
+  }
+}
+
+/** A top file is also held parsed, with its targets compiled. */
+const PARSED_TOP_FACTOR = 20
+
+function sizeOf({ outline: { top, includes = [], names = [] }, pieces }: RenderedPart): number {
+  const buffers = [...pieces.map(({ bytes }) => bytes), ...includes.map(({ defaults }) => defaults)]
+  const held = buffers.reduce((sum, bytes) => sum + ENTRY_BYTES + (bytes?.length ?? 0), 0)
+  return held + (top?.length ?? 0) * PARSED_TOP_FACTOR + names.join().length * 2
+}

@@ -1,0 +1,172 @@
+import type { PillarQuery } from '../../modules/api/agent.ts'
+import { assemblePillar } from '../../modules/pillar/assemble/assemble.ts'
+import { partError } from '../../modules/pillar/assemble/failure.ts'
+import { digest, type EncodedPiece } from '../../modules/pillar/assemble/layer.ts'
+import { labelOf, type PartSpec } from '../../modules/pillar/assemble/parts.ts'
+import { type PillarSettings, readPillarSettings, subjectOf } from '../../modules/pillar/settings.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+import type { QueueStats, WorkQueue } from '../work/queue.ts'
+import { explainPart, roundedMs } from './explanation.ts'
+import { FileChecks } from './file-checks.ts'
+import { InputValues } from './inputs.ts'
+import { Memory, type Shelf } from './memory.ts'
+import { Merges } from './merges.ts'
+import { PillarView } from './pillar-view.ts'
+import { PrivateParts, type Reuse } from './private-parts.ts'
+import { type Answer, type PartRequest, Renders } from './renders.ts'
+import { SharedParts } from './shared-parts.ts'
+
+export interface Minion {
+  /** From the session. It replaces the `id` grain. */
+  readonly id: string
+  readonly grains: Dict
+}
+
+export interface PillarRequest extends Minion {
+  readonly query?: PillarQuery
+}
+
+export interface PillarStats {
+  readonly requests: number
+  readonly failures: number
+  /** Counts of parts. One that was `joined` waited for another request's render. */
+  readonly parts: Readonly<Record<Answer['status'], number>>
+  /** The share of parts that needed no render of their own. */
+  readonly hitRate: number
+  readonly memory: ReturnType<Memory['stats']>
+  readonly slowest: readonly { readonly part: string; readonly ms: number }[]
+  readonly queue: QueueStats
+}
+
+interface Observer {
+  part(spec: PartSpec, answer: Answer): void
+  merge(): void
+}
+
+/** A master's pillar. Each answer is what a fresh compile would give, but only the parts whose inputs changed render. */
+export class PillarService {
+  readonly #settings: PillarSettings
+  readonly #log: Logger
+  readonly #queue: WorkQueue
+  readonly #files = new FileChecks()
+  readonly #memory: Memory
+  readonly #renders: Renders
+  readonly #shared: SharedParts
+  readonly #private: PrivateParts
+  readonly #merges: Merges
+  readonly #decoded: Shelf<Dict>
+  readonly #counts = { requests: 0, failures: 0 }
+  readonly #parts = { reused: 0, joined: 0, rendered: 0 }
+
+  constructor({ opts, log, queue }: { opts: Dict; log: Logger; queue: WorkQueue }) {
+    const settings = readPillarSettings(opts)
+    this.#settings = settings
+    this.#log = log
+    this.#queue = queue
+    this.#memory = new Memory(Math.ceil(settings.pillar_cache_megabytes * 2 ** 20))
+    this.#renders = new Renders(opts, settings, queue, this.#files, log)
+    this.#shared = new SharedParts(this.#memory, this.#renders)
+    this.#private = new PrivateParts(this.#memory, this.#renders, settings)
+    this.#merges = new Merges(this.#memory, queue, settings.pillar_render_timeout * 1000)
+    this.#decoded = this.#memory.shelf()
+  }
+
+  /** Encoded dicts with no key in common, which make up the pillar in this order. They must not be written to. */
+  async get(request: PillarRequest): Promise<Uint8Array[]> {
+    return (await this.#compile(request, reuseFor(request))).map(({ bytes }) => bytes)
+  }
+
+  /** Read-only. Files are as they are now; impure parts are as the minion last got them, and run only if it never did. */
+  async forTargeting(minion: Minion): Promise<Dict> {
+    return new PillarView(await this.#compile(minion, 'last'), this.#decoded)
+  }
+
+  /** Compiles as `get` does, and tells how instead of what. A failure is part of the answer. */
+  async explain(request: PillarRequest): Promise<Value> {
+    const startedAt = performance.now()
+    const parts: Value[] = []
+    let merged = 0
+    let outcome: Dict
+    try {
+      const pieces = await this.#compile(request, reuseFor(request), {
+        part: (spec, answer) => parts.push(explainPart(spec, answer, this.#settings)),
+        merge: () => merged++,
+      })
+      const bytes = pieces.reduce((sum, piece) => sum + piece.bytes.length, 0)
+      outcome = Dict.of({ keys: pieces.length, keys_merged: merged, bytes })
+    } catch (error) {
+      if (!(error instanceof BrineError)) throw error
+      outcome = Dict.of({ error: error.message })
+    }
+    return Dict.of({ parts, total_ms: roundedMs(performance.now() - startedAt) }).update(outcome)
+  }
+
+  /** Drops what was kept for this minion alone, so that a new key under its name starts afresh. */
+  forget(id: string): void {
+    this.#private.forget(id)
+  }
+
+  stats(): PillarStats {
+    const { reused, joined, rendered } = this.#parts
+    return {
+      ...this.#counts,
+      parts: { reused, joined, rendered },
+      hitRate: (reused + joined) / Math.max(1, reused + joined + rendered),
+      memory: this.#memory.stats(),
+      slowest: this.#renders.slowest(),
+      queue: this.#queue.stats(),
+    }
+  }
+
+  /** The queue is its owner's to close. */
+  close(): void {
+    this.#memory.clear()
+  }
+
+  async #compile(
+    { id, grains, query = {} }: PillarRequest,
+    reuse: Reuse,
+    observer?: Observer,
+  ): Promise<EncodedPiece[]> {
+    const settings = this.#settings
+    const subject = subjectOf(settings, id, grains, query)
+    const arrivedAt = this.#files.now()
+    this.#counts.requests++
+    try {
+      const layer = await assemblePillar({
+        settings,
+        subject,
+        view: async (pillar) => new PillarView(await this.#merges.encode(pillar), this.#decoded),
+        open: async (spec, pillar) => {
+          const values = new InputValues(subject, pillar)
+          const answer = await this.#answer({ spec, key: keyOf(spec), values, arrivedAt }, reuse)
+          this.#parts[answer.status]++
+          observer?.part(spec, answer)
+          const { result } = answer.render
+          if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, this.#log)
+          return result
+        },
+      })
+      return await this.#merges.encode(layer, observer?.merge)
+    } catch (error) {
+      this.#counts.failures++
+      throw error
+    }
+  }
+
+  async #answer(request: PartRequest, reuse: Reuse): Promise<Answer> {
+    const shared = request.spec.kind === 'external' ? undefined : await this.#shared.answer(request)
+    return shared !== undefined && shared.render.impurity === undefined ? shared : this.#private.answer(request, reuse)
+  }
+}
+
+function reuseFor({ query }: PillarRequest): Reuse {
+  return query?.refresh ? 'refresh' : 'configured'
+}
+
+function keyOf(spec: PartSpec): string {
+  return JSON.stringify(spec.kind === 'sls' && spec.defaults ? { ...spec, defaults: digest(spec.defaults) } : spec)
+}

@@ -1,0 +1,56 @@
+import type { Failure } from '../../modules/pillar/assemble/failure.ts'
+import { evaluatePiece, type Piece } from '../../modules/pillar/assemble/layer.ts'
+import type { PartSpec } from '../../modules/pillar/assemble/parts.ts'
+import { type Readings, Recorder } from '../../modules/pillar/render/readings.ts'
+import { type RenderedPart, renderPart } from '../../modules/pillar/render/render-part.ts'
+import { readPillarSettings, type Subject } from '../../modules/pillar/settings.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { createLogger, type Logger } from '../../shared/log/logger.ts'
+import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import { openExtensions } from '../../states/extensions/open.ts'
+
+export interface RenderTask {
+  readonly spec: PartSpec
+  /** The master's configuration, encoded. */
+  readonly opts: Uint8Array
+  readonly subject: Omit<Subject, 'grains'> & { readonly grains: Uint8Array }
+  readonly pillar: readonly Piece[]
+  /** Stop at the first impure call, before it is made. What comes back can then be shared between minions. */
+  readonly pureOnly: boolean
+}
+
+export interface RenderReport {
+  /** A failure where `pureOnly` stopped the render. */
+  readonly result: RenderedPart | Failure
+  /** The first impure call. */
+  readonly impurity?: string
+  readonly readings: Readings
+  readonly costMs: number
+  readonly logged: readonly (readonly [keyof Logger, string])[]
+}
+
+const MAX_LOG_MESSAGES = 1000
+
+export async function renderTask({ spec, opts, subject, pillar, pureOnly }: RenderTask): Promise<RenderReport> {
+  const startedAt = performance.now()
+  const recorder = new Recorder()
+  const logged: [keyof Logger, string][] = []
+  let impurity: string | undefined
+  const result = await renderPart(spec, {
+    settings: readPillarSettings(decodeDict(opts)),
+    subject: { ...subject, grains: decodeDict(subject.grains) },
+    pillar,
+    recorder,
+    openExtensions,
+    log: createLogger('debug', (...entry) => logged.length < MAX_LOG_MESSAGES && logged.push(entry)),
+    noteImpure(cause) {
+      impurity ??= cause
+      if (pureOnly) throw new BrineError('denied', `${cause} is not pure`)
+    },
+  })
+  return { result, impurity, readings: recorder.readings(), costMs: performance.now() - startedAt, logged }
+}
+
+export async function mergeTask(piece: Piece): Promise<Uint8Array> {
+  return encodeValue(evaluatePiece(piece))
+}

@@ -1,0 +1,117 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { describe, expect, test, vi } from 'vitest'
+import { pillarRig, top } from '../../support/pillar.ts'
+
+const patiently = { timeout: 60_000 }
+/** Starts a grandchild, records its pid, and waits for it. */
+const HANG = 'sleep 100 & echo $! >> ROOT/pids; wait'
+
+const TROUBLE = `
+import { execSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+const define = (name, effect, run) => ({ name: 'trouble.' + name, summary: '', params: {}, effect, run })
+export const none = define('none', 'pure', () => {})
+export const spin = define('spin', 'pure', () => { for (;;); })
+export const exit = define('exit', 'pure', () => process.exit(3))
+export const hoard = define('hoard', 'pure', () => { for (const all = []; ; ) all.push({ n: all.length }, 'x' + all.length) })
+export const block = define('block', 'writes', () => { execSync('${HANG}') })
+export const crash = define('crash', 'writes', () => process.exit(3))
+export const linger = define('linger', 'writes', async () => {
+  while (!existsSync('ROOT/pillar/open')) await new Promise((resolve) => setTimeout(resolve, 10))
+})`
+
+/** Each minion's id says what its render does. */
+function troubledRig({ config = { pillar_render_timeout: 3 }, pool = {} } = {}) {
+  const call = `salt['cmd.shell']('${HANG}') if grains.id == 'hang' else salt['trouble.' ~ grains.id]()`
+  return pillarRig({
+    files: { 'top.sls': top('a'), 'a.sls': `{% do ${call} %}ok: true` },
+    states: { '_modules/trouble.js': TROUBLE },
+    config,
+    pool: { threads: 1, ...pool },
+  })
+}
+
+/** A killed orphan stays a zombie where nothing collects it, as in some containers. */
+function isRunning(pid) {
+  return existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'))
+}
+
+const programsEnd = (rig) => vi.waitFor(() => expect(rig.lines('pids').map(isRunning)).toEqual([false]), patiently)
+
+test('threads start with the first task and stop when idle', async () => {
+  const rig = troubledRig({ config: {}, pool: { idleMs: 50 } })
+  expect(rig.queue.stats().computing.workers).toBe(0)
+  await rig.get('none')
+  expect(rig.queue.stats()).toMatchObject({ computing: { workers: 1 }, waiting: { workers: 0 } })
+  await vi.waitUntil(() => rig.queue.stats().computing.workers === 0, patiently)
+  rig.write({ 'a.sls': 'again: true' })
+  expect(await rig.get()).toEqual({ again: true })
+})
+
+describe('at the deadline', () => {
+  test('a render that never yields is named, and its worker replaced', async () => {
+    const rig = troubledRig()
+    const [stuck, sound] = await Promise.allSettled([rig.get('spin'), rig.get('none')])
+    expect(stuck.reason.message).toContain("SLS 'a' in 'base': took longer than 3 s")
+    expect(sound.value).toEqual({ ok: true })
+    expect(rig.queue.stats()).toMatchObject({ timedOut: 1, crashes: 0 })
+  })
+
+  test.each(['hang', 'block'])('what a render started is killed (%s)', async (id) => {
+    const rig = troubledRig()
+    await expect(rig.get(id)).rejects.toThrow('took longer than 3 s')
+    await programsEnd(rig)
+    await vi.waitUntil(() => rig.queue.stats().waiting.workers === 0, patiently)
+  })
+
+  test('a task that shares the thread is left to finish', async () => {
+    const rig = troubledRig()
+    const patient = pillarRig({
+      queue: rig.queue,
+      config: { ext_pillar: [{ cmd_yaml: `until [ -e ${rig.root}/pillar/open ]; do sleep 0.05; done; echo a: 1` }] },
+    })
+    const answer = patient.get()
+    await expect(rig.get('hang')).rejects.toThrow('took longer')
+    await programsEnd(rig)
+    rig.write({ open: '' })
+    expect(await answer).toEqual({ a: 1 })
+  })
+})
+
+describe('a crash', () => {
+  test.each([
+    ['exit', 'its worker crashed: it exited with status 3'],
+    ['hoard', 'its worker ran out of memory at 64 MB'],
+  ])('costs only its own request (%s)', async (id, reason) => {
+    const rig = troubledRig({ config: {}, pool: { memoryMb: 64 } })
+    await expect(rig.get(id)).rejects.toThrow(`SLS 'a' in 'base': ${reason}`)
+    expect(await rig.get('none')).toEqual({ ok: true })
+    expect(rig.queue.stats().crashes).toBe(1)
+  })
+
+  test('in a shared thread is tried again without its neighbours', async () => {
+    const rig = troubledRig({ config: {} })
+    const neighbour = rig.get('linger')
+    await vi.waitUntil(() => rig.queue.stats().waiting.running === 1, patiently)
+    const culprit = rig.get('crash').catch((error) => error.message)
+    await vi.waitUntil(() => rig.queue.stats().crashes === 1, patiently)
+    rig.write({ open: '' })
+    expect([await neighbour, await culprit]).toEqual([{ ok: true }, expect.stringContaining('its worker crashed')])
+  })
+
+  test('that every minion would meet is not repeated for each', async () => {
+    const rig = troubledRig({ config: {} })
+    const results = await Promise.allSettled(Array.from({ length: 20 }, () => rig.get('exit')))
+    expect(results.every(({ status }) => status === 'rejected')).toBe(true)
+    expect(rig.queue.stats().crashes).toBe(2)
+  })
+})
+
+test('closing rejects what is unfinished and ends its programs', async () => {
+  const rig = troubledRig({ config: {} })
+  const answer = rig.get('hang').catch((error) => error.code)
+  await vi.waitUntil(() => rig.lines('pids').length === 1, patiently)
+  await rig.queue.close()
+  expect(await answer).toBe('unavailable')
+  await programsEnd(rig)
+})

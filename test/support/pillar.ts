@@ -1,0 +1,91 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { onTestFinished } from 'vitest'
+import { PillarService } from '../../master/pillar/service.ts'
+import { type PoolOptions, ThreadPool } from '../../master/work/thread-pool.ts'
+import type { PillarQuery } from '../../modules/api/agent.ts'
+import { compilePillar } from '../../modules/pillar/compile.ts'
+import { createLogger } from '../../shared/log/logger.ts'
+import { decodeDict } from '../../shared/values/codec.ts'
+import { fromPlain, type Plain, toPlain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { openExtensions } from '../../states/extensions/open.ts'
+import { type Files, scratch, writeFiles } from './scratch.ts'
+
+type Fields = Record<string, Plain>
+
+export interface PillarSetup {
+  files?: Files
+  /** The state tree, where `_modules` and `_pillar` are. */
+  states?: Files
+  /** Here and in files, ROOT stands for the scratch folder. */
+  config?: Fields
+  pool?: Partial<PoolOptions>
+  /** A pool to use in place of a new one. */
+  queue?: ThreadPool
+}
+
+export function top(...names: string[]): string {
+  return JSON.stringify({ base: { '*': names } })
+}
+
+/** A pillar tree in a scratch folder, with a master's service over it and a plain compile to compare with. */
+export function pillarRig({ files = {}, states = {}, config = {}, pool, queue: given }: PillarSetup = {}) {
+  const root = scratch()
+  const folder = join(root, 'pillar')
+  const place = (text) => (typeof text === 'string' ? text.replaceAll('ROOT', root) : text)
+  const writer = (base: string) => (more: Files) =>
+    writeFiles(base, Object.fromEntries(Object.entries(more).map(([path, text]) => [path, place(text)])))
+  const write = writer(folder)
+  const writeStates = writer(join(root, 'states'))
+  write(files)
+  writeStates(states)
+
+  const defaults = { cachedir: 'ROOT/cache', pillar_roots: { base: [folder] }, file_roots: { base: ['ROOT/states'] } }
+  const opts = fromPlain(JSON.parse(place(JSON.stringify({ ...defaults, ...config })))) as Dict
+  const logged: string[] = []
+  const log = createLogger('debug', (level, message) => logged.push(`${level}: ${message}`))
+  const queue = given ?? new ThreadPool({ threads: 2, memoryMb: 256, log, ...pool })
+  if (given === undefined) onTestFinished(() => queue.close())
+  const service = new PillarService({ opts, log, queue })
+
+  const request = (id = 'web1', grains: Fields = {}, query: PillarQuery = {}) => ({
+    id,
+    grains: fromPlain(grains) as Dict,
+    query,
+  })
+  type Asking = Parameters<typeof request>
+
+  async function cached(...asking: Asking): Promise<Dict> {
+    return new Dict((await service.get(request(...asking))).flatMap((chunk) => [...decodeDict(chunk)]))
+  }
+
+  function fresh(...asking: Asking): Promise<Dict> {
+    const { id, grains, query } = request(...asking)
+    return compilePillar({ opts: opts.copy().set('id', id), grains, query, log, openExtensions })
+  }
+
+  return {
+    root,
+    folder,
+    opts,
+    logged,
+    queue,
+    service,
+    write,
+    writeStates,
+    request,
+    cached,
+    fresh,
+    get: async (...asking: Asking) => toPlain(await cached(...asking)),
+    explain: async (...asking: Asking) => toPlain(await service.explain(request(...asking))),
+    /** The files that a request has to render. */
+    async rendered(...asking: Asking): Promise<string[]> {
+      const { parts } = toPlain(await service.explain(request(...asking)))
+      return parts.filter(({ status }) => status !== 'reused').map(({ file, part }) => file ?? part)
+    },
+    /** What commands have appended to a file in the scratch folder. */
+    lines: (name: string): string[] =>
+      existsSync(join(root, name)) ? readFileSync(join(root, name), 'utf8').split('\n').slice(0, -1) : [],
+  }
+}
