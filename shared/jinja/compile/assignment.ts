@@ -8,7 +8,14 @@ import type { CodeBuilder } from './code-builder.ts'
 
 /** Assigns the value on the stack. */
 export function compileAssignment(code: CodeBuilder, target: Target): void {
+  noteTarget(code, target)
   code.emit(target.at, (frame) => assign(frame, target, frame.pop()))
+}
+
+export function noteTarget(code: CodeBuilder, target: Target): void {
+  if (target.kind === 'name') code.compilation.names.assign(target.name)
+  else if (target.kind === 'field') code.compilation.names.read(target.namespace)
+  else for (const item of target.items) noteTarget(code, item)
 }
 
 export function assign(frame: Frame, target: Target, value: Value): void {

@@ -1,6 +1,7 @@
 import { isTruthy } from '../../values/compare.ts'
 import type { Code, Step } from '../runtime/frame.ts'
 import type { SourceText } from '../syntax/source-text.ts'
+import { Names } from './names.ts'
 
 /** Far more than the parser's limit, because a chain such as `a + b + c` nests in the tree but not in the text. */
 const MAX_TREE_DEPTH = 1000
@@ -12,28 +13,13 @@ export class Label {
 
 /** What the pieces of code of one template share while they are compiled. */
 export class Compilation {
+  readonly names = new Names()
   readonly blocks = new Map<string, Code>()
   /** Whether an `extends` has been seen. From there on, the template's own output may have to be skipped. */
   mayExtend = false
   #depth = 0
-  #namesRead = new Set<string>()
 
   constructor(readonly source: SourceText) {}
-
-  noteRead(name: string): void {
-    this.#namesRead.add(name)
-  }
-
-  /** The variables read by the code that `compile` emits. They count for the enclosing code too, unless `isolated`. */
-  namesReadBy(compile: () => void, isolated = false): ReadonlySet<string> {
-    const outer = this.#namesRead
-    const inner = new Set<string>()
-    this.#namesRead = inner
-    compile()
-    this.#namesRead = outer
-    if (!isolated) for (const name of inner) outer.add(name)
-    return inner
-  }
 
   descend(at: number): void {
     if (++this.#depth > MAX_TREE_DEPTH)

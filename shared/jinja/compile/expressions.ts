@@ -29,9 +29,9 @@ export function compileExpression<Kind extends Expression['kind']>(code: CodeBui
 const COMPILERS: Compilers = {
   literal: (code, { at, value }) => code.emit(at, () => value),
   name(code, { at, name }) {
-    code.compilation.noteRead(name)
+    const use = code.compilation.names.read(name)
     code.emit(at, (frame) => {
-      const value = frame.scope.get(name)
+      const value = frame.scope.get(name, use.isLocal ? frame.run.scope : undefined)
       if (value !== undefined) return value
       return name === 'self' ? new TemplateReference(frame.run) : frame.undefined(`'${name}' is undefined`)
     })

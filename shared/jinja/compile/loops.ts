@@ -5,7 +5,7 @@ import { type Code, Frame, type Surroundings } from '../runtime/frame.ts'
 import { Scope } from '../runtime/scope.ts'
 import type { Expression, StatementOf, Target } from '../syntax/nodes.ts'
 import { type LoopOptions, LoopState } from '../values/loop.ts'
-import { assign, compileAssignment } from './assignment.ts'
+import { assign, compileAssignment, noteTarget } from './assignment.ts'
 import { CodeBuilder, Label } from './code-builder.ts'
 import { compileExpression } from './expressions.ts'
 import { enclosed, FRAME_START, type Place } from './place.ts'
@@ -15,6 +15,7 @@ import { compileBody, emitWrite } from './statements.ts'
 type For = StatementOf<'for'>
 
 export function compileFor(code: CodeBuilder, node: For, place: Place): void {
+  if (bindsLoop(node.target)) code.fail(node.target.at, "Can't assign to special loop variable in for-loop target")
   compileExpression(code, node.iterable)
   if (!node.recursive) {
     compileLoop(code, node, place, () => ({ depth: 0 }))
@@ -31,6 +32,10 @@ export function compileFor(code: CodeBuilder, node: For, place: Place): void {
   })
   code.emit(node.at, (frame) => runAt(frame, frame.surroundings(), frame.pop(), 0))
   emitWrite(code, node.at)
+}
+
+function bindsLoop(target: Target): boolean {
+  return target.kind === 'tuple' ? target.items.some(bindsLoop) : target.name === 'loop'
 }
 
 /** Loops over the value on the stack. Meanwhile its place there says whether the body has ever run to its end. */
@@ -60,7 +65,11 @@ function compileLoop(code: CodeBuilder, node: For, place: Place, optionsFor: (fr
       }
     })
   })
-  readsLoop = code.compilation.namesReadBy(() => compileBody(code, node.body, { ...inside, loop })).has('loop')
+  const read = code.compilation.names.inScope(() => {
+    noteTarget(code, target)
+    compileBody(code, node.body, { ...inside, loop })
+  })
+  readsLoop = read.has('loop')
   // As in Jinja, `else` runs too if every turn ended in `break` or `continue`.
   code.emit(at, (frame) => {
     frame.pop()
@@ -79,8 +88,10 @@ function compileLoop(code: CodeBuilder, node: For, place: Place, optionsFor: (fr
 /** Code that turns an item on the stack into the value of the loop's `if` clause. */
 function compileCondition(outer: CodeBuilder, target: Target, condition: Expression): Code {
   const code = new CodeBuilder(outer.compilation)
-  compileAssignment(code, target)
-  compileExpression(code, condition)
+  code.compilation.names.inScope(() => {
+    compileAssignment(code, target)
+    compileExpression(code, condition)
+  })
   code.emit(condition.at, (frame) => isTruthy(frame.pop()))
   return code
 }

@@ -18,8 +18,12 @@ interface MacroNode {
 export function compileMacro(outer: CodeBuilder, name: string | null, node: MacroNode): void {
   const code = new CodeBuilder(outer.compilation)
   const parameters = node.parameters.map((parameter) => parameter.name)
-  for (const [index, parameter] of node.parameters.entries()) compileFallback(code, parameter, index)
-  const read = code.compilation.namesReadBy(() => compileBody(code, node.body, FRAME_START))
+  const { names } = code.compilation
+  const read = names.inScope(() => {
+    for (const parameter of parameters) names.assign(parameter)
+    for (const [index, parameter] of node.parameters.entries()) compileFallback(code, parameter, index)
+    compileBody(code, node.body, FRAME_START)
+  })
   const specials = new Set(SPECIAL_NAMES.filter((special) => read.has(special) && !parameters.includes(special)))
   const definition = { name, parameters, specials, code }
   outer.emit(node.at, (frame) => new Macro(definition, frame))

@@ -11,8 +11,10 @@ import { compileBody } from './statements.ts'
 /** A body with variables of its own. `begin` emits what has to run first inside it. */
 export function compileScoped(code: CodeBuilder, at: number, body: Body, place: Place, begin?: () => void): void {
   code.emit(at, openScope)
-  begin?.()
-  compileBody(code, body, enclosed(place))
+  code.compilation.names.inScope(() => {
+    begin?.()
+    compileBody(code, body, enclosed(place))
+  })
   code.emit(at, closeScope)
 }
 
@@ -27,7 +29,7 @@ export function compileCaptured(
     openScope(frame)
     frame.output = new Output(frame.template.source)
   })
-  compileBody(code, body, { ...enclosed(place), writesPage: false })
+  code.compilation.names.inScope(() => compileBody(code, body, { ...enclosed(place), writesPage: false }))
   code.emit(at, (frame) => {
     const { output } = frame
     closeScope(frame)

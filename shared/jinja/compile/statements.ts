@@ -33,6 +33,7 @@ export interface Program {
 export function compileProgram(source: SourceText, body: Body): Program {
   const main = new CodeBuilder(new Compilation(source))
   compileBody(main, body, TEMPLATE_START)
+  main.compilation.names.resolve()
   return { text: source.text, main, blocks: main.compilation.blocks }
 }
 
@@ -69,7 +70,7 @@ const COMPILERS: Compilers = {
     compileExpression(code, value)
     code.emit(at, (frame) => void frame.pop())
   },
-  if: compileIf,
+  if: (code, node, place) => code.compilation.names.inBranch(() => compileIf(code, node, place)),
   for: compileFor,
   break: compileLoopControl,
   continue: compileLoopControl,

@@ -33,6 +33,7 @@ export function compileInclude(code: CodeBuilder, node: StatementOf<'include'>):
 export function compileImport(code: CodeBuilder, node: StatementOf<'import'>): void {
   const { name } = node
   emitImport(code, node, (module, frame) => bind(frame, name, module, 'imported'))
+  code.compilation.names.assign(name)
 }
 
 export function compileFromImport(code: CodeBuilder, node: StatementOf<'fromImport'>): void {
@@ -45,6 +46,7 @@ export function compileFromImport(code: CodeBuilder, node: StatementOf<'fromImpo
       bind(frame, alias, value, 'imported')
     }
   })
+  for (const [, alias] of names) code.compilation.names.assign(alias)
 }
 
 export function compileImportData(code: CodeBuilder, node: StatementOf<'importData'>): void {
@@ -101,9 +103,9 @@ export function compileBlock(outer: CodeBuilder, { at, name, scoped, required, b
   if (compilation.blocks.has(name)) outer.fail(at, `block '${name}' defined twice`)
   const code = new CodeBuilder(compilation)
   compilation.blocks.set(name, code)
-  compilation.namesReadBy(() => compileBody(code, body, FRAME_START), true)
+  compilation.names.inScope(() => compileBody(code, body, FRAME_START), true)
   // Whatever overrides a scoped block may want the variable of the loop around it.
-  if (scoped) compilation.noteRead('loop')
+  if (scoped) compilation.names.read('loop')
   outer.emit(at, ({ run, scope, output }) => {
     if (required && run.definersOf(name).length <= 1) throw invalid(`Required block '${name}' not found`)
     return run.renderBlock(name, 0, scoped ? scope : run.scope, output)

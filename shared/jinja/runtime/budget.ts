@@ -1,17 +1,18 @@
 import { BrineError } from '../../errors/brine-error.ts'
 
 const MAX_CALL_DEPTH = 250
-const MAX_STEPS = 2_000_000
+const MAX_STEPS = 3_000_000
 const MAX_BUSY_SECONDS = 20
 const MAX_MEMORY_MIB = 512
 
-const STEPS_BETWEEN_CHECKS = 8
+const TICKS_BETWEEN_CHECKS = 8
 const MS_BETWEEN_MEMORY_CHECKS = 50
 
 /** What one render may spend. Steps and depth stop most runaways; time and memory stop few steps that each do much. */
 export class Budget {
   #depth = 0
   #steps = 0
+  #ticks = 0
   #busyMs = 0
   #lastCheck: number | undefined
   #nextMemoryCheckMs = MS_BETWEEN_MEMORY_CHECKS
@@ -20,7 +21,12 @@ export class Budget {
   /** Counts one turn of a loop, or one call of a macro, block or template. */
   step(): void {
     if (++this.#steps > MAX_STEPS) throw exceeded(`${MAX_STEPS} loop steps and calls`)
-    if (this.#steps % STEPS_BETWEEN_CHECKS === 0) this.#checkTime()
+    this.tick()
+  }
+
+  /** Counts work that is no step, but may take long or much memory. */
+  tick(): void {
+    if (++this.#ticks % TICKS_BETWEEN_CHECKS === 0) this.#checkTimeAndMemory()
   }
 
   enter(): void {
@@ -37,7 +43,7 @@ export class Budget {
     this.#lastCheck = undefined
   }
 
-  #checkTime(): void {
+  #checkTimeAndMemory(): void {
     const now = process.uptime() * 1000
     this.#busyMs += now - (this.#lastCheck ?? now)
     this.#lastCheck = now

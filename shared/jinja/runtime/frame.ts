@@ -114,10 +114,12 @@ export class Frame implements CallContext {
   }
 
   filter(name: string, positional: readonly Value[], named?: Dict): MaybePromise<Value> {
+    this.session.budget.tick()
     return (this.#find('filter', name) ?? noSuch('filter', name, BUILTIN_FILTERS))(name, positional, named, this)
   }
 
   test(name: string, positional: readonly Value[], named?: Dict): MaybePromise<Value> {
+    this.session.budget.tick()
     return (this.#find('test', name) ?? noSuch('test', name, BUILTIN_TESTS))(name, positional, named, this)
   }
 

@@ -7,9 +7,11 @@ export class Scope implements Lookup<Value> {
 
   constructor(readonly parent: Lookup<Value>) {}
 
-  get(name: string): Value | undefined {
+  /** The search ends at `outermost`, if that is given. */
+  get(name: string, outermost?: Scope): Value | undefined {
     const value = this.own.get(name)
-    return value === undefined ? this.parent.get(name) : value
+    if (value !== undefined || this === outermost) return value
+    return this.parent instanceof Scope ? this.parent.get(name, outermost) : this.parent.get(name)
   }
 
   set(name: string, value: Value): void {

@@ -1,5 +1,6 @@
 import { CONTROL_ESCAPES } from '../../python/regex-syntax.ts'
 import { strip } from '../../python/text.ts'
+import { repr } from '../../values/repr.ts'
 import type { Delimiters, Opening } from './delimiters.ts'
 import type { Syntax } from './options.ts'
 import type { SourceText } from './source-text.ts'
@@ -128,14 +129,14 @@ class Lexer {
     }
     const name = this.#take(NAME)
     if (name !== undefined) return { type: 'name', text: /\W/.test(name) ? this.#unicodeName(name, at) : name, at }
-    const operator = this.#take(OPERATOR) ?? this.#fail(at, `unexpected char ${JSON.stringify(char)}`)
+    const operator = this.#take(OPERATOR) ?? this.#fail(at, `unexpected char ${repr(char)}`)
     this.#balance(operator, at)
     return { type: 'operator', text: operator, at }
   }
 
   #unicodeName(candidate: string, at: number): string {
     const name = /^[\p{XID_Start}_]\p{XID_Continue}*/u.exec(candidate)?.[0]
-    if (name === undefined) this.#fail(at, `unexpected char ${JSON.stringify([...candidate][0])}`)
+    if (name === undefined) this.#fail(at, `unexpected char ${repr([...candidate][0] ?? '')}`)
     this.#position = at + name.length
     return name
   }

@@ -74,6 +74,22 @@ export class LoopState extends TemplateCallable {
     }
   }
 
+  override length(): number {
+    const count = this.#count()
+    if (typeof count === 'number') return count
+    // The count's own outcome no longer matters, but it must not become an unhandled rejection.
+    count.catch(() => undefined)
+    throw invalid("use loop.length where the loop's condition calls a function")
+  }
+
+  override isTruthy(): boolean {
+    return true
+  }
+
+  override repr(): string {
+    return `<LoopContext ${this.#index + 1}/${this.length()}>`
+  }
+
   invoke(positional: readonly Value[], named: Dict | undefined): MaybePromise<Value> {
     if (this.options.recurse === undefined)
       throw invalid("The loop must have the 'recursive' marker to be called recursively.")

@@ -13,7 +13,7 @@ export interface MacroDefinition {
   readonly parameters: readonly string[]
   /** Which of `varargs`, `kwargs` and `caller` the body reads. A macro accepts only the extras that it reads. */
   readonly specials: ReadonlySet<string>
-  /** It starts with one boolean on the stack for each parameter, the last on top: whether the call gave it. */
+  /** It starts with one boolean on the stack for each parameter: whether the call gave it. */
   readonly code: Code
 }
 
