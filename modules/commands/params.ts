@@ -4,8 +4,8 @@ import {
   flag,
   integer,
   listOf,
-  number,
-  oneOrMore,
+ 
+ 
   refine,
   text,
   type ValueType,
@@ -13,6 +13,7 @@ import {
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { sequenceItems } from '../../shared/values/value.ts'
+import { commaSeparated, seconds, textOrBytes } from '../core/argument-types.ts'
 import { fileMode } from '../files/host/permissions.ts'
 
 const variables: ValueType<Map<string, string>> = {
@@ -26,30 +27,14 @@ const variables: ValueType<Map<string, string>> = {
   },
 }
 
-/** A list, or one text with commas between the items. */
-const commaSeparated: ValueType<string[]> = {
-  label: 'a list, or text with commas',
-  read: (value) =>
-    typeof value === 'string' ? value.split(',').map((item) => item.trim()) : oneOrMore(text).read(value),
-}
-
 const statuses = refine(commaSeparated, 'a list of whole numbers', (items) => listOf(integer).read(items))
-
-const bytes: ValueType<Uint8Array> = {
-  label: 'bytes',
-  read: (value) => (value instanceof Uint8Array ? value : undefined),
-}
-
-const seconds = refine(number, 'a number of seconds', (value) =>
-  value >= 0 && value < 2 ** 31 / 1000 ? value : undefined,
-)
 
 export const commandLine = either(text, listOf(text))
 
 /** What the `cmd` functions and states share, in the order in which Salt takes them by position. */
 export const COMMAND_PARAMS = {
   cwd: optional(text, 'The folder to run in. By default, the home of the user that the command runs as.'),
-  stdin: optional(either(text, bytes), 'Standard input. The two characters `\\n` become a line break.'),
+  stdin: optional(textOrBytes, 'Standard input. The two characters `\\n` become a line break.'),
   runas: optional(text, "The user to run as, with that user's groups and login environment."),
   group: optional(text, 'The group to run as.'),
   shell: optional(text, "The shell to use. By default, the minion's `SHELL`, or /bin/sh."),

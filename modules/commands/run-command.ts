@@ -9,6 +9,7 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { type ProgramOptions, runProgram } from '../../shared/process/run-program.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Context } from '../api/context.ts'
+import { renderArgument } from '../core/tree/sources.ts'
 import { commandEnvironment } from './environment.ts'
 import type { CommandArgs } from './params.ts'
 import { findIdentity, homeOrRoot } from './process/identity.ts'
@@ -42,7 +43,7 @@ export async function runCommand(
   given: CommandOptions,
   context: Context,
 ): Promise<Finished> {
-  const render = (text: string): Promise<string> => rendered(text, given, context)
+  const render = (text: string): Promise<string> => renderArgument(context, text, given.saltenv ?? context.saltenv, given.template)
   const options = { ...given, cwd: given.cwd && (await render(given.cwd)) }
   const line = typeof command === 'string' ? await render(command) : await Promise.all(command.map(render))
   const launch = await planLaunch(line, options)
@@ -51,16 +52,6 @@ export async function runCommand(
   } finally {
     context.forgetFacts()
   }
-}
-
-async function rendered(text: string, { template, saltenv }: CommandOptions, context: Context): Promise<string> {
-  if (!template) return text
-  const { renderText } = await import('../../shared/render/render.ts')
-  return renderText(
-    await context.renderScope(),
-    { path: '<command>', saltenv: saltenv ?? context.saltenv, text },
-    template,
-  )
 }
 
 /** Never the `shell` grain: while pillar renders, a minion would get to choose a program on the master. */

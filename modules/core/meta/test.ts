@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, keywords, required, rest } from '../../../shared/params/params.ts'
-import { anything, integer, listOf, number, oneOf, refine, text } from '../../../shared/params/types.ts'
+import { anything, integer, listOf, refine, text } from '../../../shared/params/types.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -10,12 +10,10 @@ import { repr, str } from '../../../shared/values/repr.ts'
 import { float, int, Tuple, typeName, type Value } from '../../../shared/values/value.ts'
 import { BRINE_VERSION, SALT_VERSION } from '../../../shared/version.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
+import { hashName, seconds } from '../argument-types.ts'
 
 const MAX_FIBONACCI = 100_000
 const ANY_ARGUMENTS = { args: rest('Any arguments.'), kwargs: keywords('Any keyword arguments.') }
-const seconds = refine(number, 'a number of seconds', (value) =>
-  value >= 0 && value < 2 ** 31 / 1000 ? value : undefined,
-)
 
 function constant(name: string, summary: string, value: Value): ExecutionFunction {
   return { name: `test.${name}`, summary, effect: 'pure', params: {}, run: () => value }
@@ -191,7 +189,7 @@ export const randomHash = defineFunction({
   effect: 'reads',
   params: {
     size: defaulted(integer, 9999999999, 'Has no effect.'),
-    hash_type: defaulted(oneOf('md5', 'sha1', 'sha224', 'sha256', 'sha384', 'sha512'), 'sha256', 'The hash.'),
+    hash_type: defaulted(hashName, 'sha256', 'The hash.'),
   },
   run: ({ hash_type }) => createHash(hash_type).update(randomBytes(32)).digest('hex'),
 })

@@ -41,6 +41,13 @@ export async function renderSource(
   return renderText(await context.renderScope(), { ...sourceName(source, saltenv), text, variables }, engine)
 }
 
+/** An argument that is itself a template, if an engine is named. */
+export async function renderArgument(context: Context, text: string, saltenv: string, engine?: string): Promise<string> {
+  if (!engine) return text
+  const { renderText } = await import('../../../shared/render/render.ts')
+  return renderText(await context.renderScope(), { path: '<argument>', saltenv, text }, engine)
+}
+
 /** How templates and errors refer to a source. */
 export function sourceName(source: string, saltenv: string): { path: string; saltenv: string } {
   return parseSaltUrl(source, saltenv) ?? { path: isWebUrl(source) ? safeUrl(source) : source, saltenv }

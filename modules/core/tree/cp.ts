@@ -1,0 +1,246 @@
+import { constants } from 'node:fs'
+import { basename, dirname, isAbsolute, join, posix } from 'node:path'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import type { Listing } from '../../../shared/files/file-source.ts'
+import { parseSaltUrl, type SaltUrl } from '../../../shared/files/salt-url.ts'
+import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
+import { anything, flag, mapOf, readAs, refine, text } from '../../../shared/params/types.ts'
+import type { Plain } from '../../../shared/values/convert.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import type { Context } from '../../api/context.ts'
+import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
+import { hostFiles } from '../../files/backend.ts'
+import { formatMode } from '../../files/host/permissions.ts'
+import type { Contents } from '../../files/host/replace-file.ts'
+import { commaSeparated, textOrBytes } from '../argument-types.ts'
+import { cacheSource, readSourceText, renderArgument, renderSource, sourceName } from './sources.ts'
+
+const destination = refine(text, 'an absolute path', (path) => (isAbsolute(path) ? path : undefined))
+
+const SOURCE = required(text, 'A `salt://`, `http://` or `https://` URL, or a local path.')
+const FOLDER = required(text, 'The `salt://` URL of a folder.')
+const DEST = required(destination, 'Where to write on the minion.')
+const SALTENV = optional(text, 'The environment, unless the URL names one.')
+const MAKEDIRS = defaulted(flag, false, 'Makes missing parent folders.')
+const PATH_TEMPLATE = optional(text, 'The engine, such as `jinja`, that renders `path` and `dest`.')
+const GZIP = optional(anything, 'Has no effect.')
+const LIST_PARAMS = { saltenv: optional(text, 'The environment.'), prefix: defaulted(text, '', 'Only paths that start so.') }
+
+function lister(
+  name: string,
+  summary: string,
+  pick: (listing: Listing, wanted: (path: string) => boolean) => Plain,
+): ExecutionFunction<typeof LIST_PARAMS> {
+  return {
+    name: `cp.${name}`,
+    summary,
+    effect: 'pure',
+    params: LIST_PARAMS,
+    async run({ saltenv, prefix }, context) {
+      const start = prefix.replace(/^\/+|\/+$/g, '')
+      return pick(await context.files.list(saltenv || context.saltenv), (path) => path.startsWith(start))
+    },
+  }
+}
+
+export const listMaster = lister('list_master', 'Lists the files of the tree.', ({ files }, wanted) => files.filter(wanted))
+
+export const listMasterDirs = lister('list_master_dirs', 'Lists the folders of the tree.', ({ directories }, wanted) =>
+  directories.filter(wanted),
+)
+
+export const listMasterSymlinks = lister(
+  'list_master_symlinks',
+  'Gives the symbolic links of the tree, with their targets.',
+  ({ symlinks }, wanted) => new Map([...symlinks].filter(([path]) => wanted(path))),
+)
+
+export const listStates = lister('list_states', 'Lists the SLS names of the tree.', ({ files }, wanted) => {
+  const paths = files.filter((path) => wanted(path) && path.endsWith('.sls'))
+  return [...new Set(paths.map((path) => path.replace(/(\/init)?\.sls$/, '').replaceAll('/', '.')))].sort()
+})
+
+export const envs = defineFunction({
+  name: 'cp.envs',
+  summary: 'Lists the environments of the tree.',
+  effect: 'pure',
+  params: {},
+  run: (_args, { files }) => files.environments(),
+})
+
+export const getFileStr = defineFunction({
+  name: 'cp.get_file_str',
+  summary: 'Gives the text of a file, or False if there is none.',
+  effect: 'pure',
+  params: { path: SOURCE, saltenv: SALTENV },
+  run: async ({ path, saltenv }, context) => (await readSourceText(context, path, saltenv || context.saltenv)) ?? false,
+})
+
+export const hashFile = defineFunction({
+  name: 'cp.hash_file',
+  summary: 'Gives the SHA-256 of a file, or empty text if there is none.',
+  effect: 'reads',
+  params: { path: required(text, 'A `salt://` URL or a local path.'), saltenv: SALTENV },
+  async run({ path, saltenv }, context) {
+    const url = parseSaltUrl(path, saltenv || context.saltenv)
+    const { read } = context.use(hostFiles)
+    const hsum = url ? (await context.files.stat(url.path, url.saltenv))?.hash : read.isFile(path) && (await read.hash(path))
+    return hsum ? { hsum, hash_type: 'sha256' } : ''
+  },
+})
+
+export const statFile = defineFunction({
+  name: 'cp.stat_file',
+  summary: 'Gives the mode of a file in the tree, or None if there is none.',
+  effect: 'pure',
+  params: { path: required(text, 'A `salt://` URL.'), saltenv: SALTENV, octal: defaulted(flag, true, 'As text such as `0644`.') },
+  async run({ path, saltenv, octal }, context) {
+    const url = requireSaltUrl(path, saltenv || context.saltenv)
+    const entry = await context.files.stat(url.path, url.saltenv)
+    return entry && (octal ? formatMode(entry.mode) : entry.mode | constants.S_IFREG)
+  },
+})
+
+export const cacheFile = defineFunction({
+  name: 'cp.cache_file',
+  summary: 'Gives the path of a copy of a file on the minion, or False if there is no such file.',
+  effect: 'reads',
+  params: { path: SOURCE, saltenv: SALTENV },
+  unsupported: ['source_hash', 'verify_ssl', 'use_etag'],
+  run: async ({ path, saltenv }, context) => (await cacheSource(context, path, saltenv || context.saltenv)) ?? false,
+})
+
+export const cacheFiles = defineFunction({
+  name: 'cp.cache_files',
+  summary: 'Like `cp.cache_file`, for several files.',
+  effect: 'reads',
+  params: { paths: required(commaSeparated, 'The URLs or paths.'), saltenv: SALTENV },
+  run: ({ paths, saltenv = null }, context) => Promise.all(paths.map((path) => context.call('cp.cache_file', [path, saltenv]))),
+})
+
+export const getFile = defineFunction({
+  name: 'cp.get_file',
+  summary: 'Copies a file to the minion. Gives its path there, or empty text if there is no such file.',
+  examples: ["brine '*' cp.get_file salt://motd /etc/motd"],
+  effect: 'writes',
+  params: { path: SOURCE, dest: DEST, saltenv: SALTENV, makedirs: MAKEDIRS, template: PATH_TEMPLATE, gzip: GZIP },
+  async run(args, context) {
+    const { path, dest, saltenv } = await withRenderedPaths(args, context)
+    return (await copy(context, path, saltenv, dest, args.makedirs)) || ''
+  },
+})
+
+export const getUrl = defineFunction({
+  name: 'cp.get_url',
+  summary: 'Copies a file to the minion and gives its path there, or False if there is no such file.',
+  effect: 'writes',
+  params: {
+    path: SOURCE,
+    dest: ifGiven('Where to write. Left out, the file goes to the cache. With None, its text is the result.'),
+    saltenv: SALTENV,
+    makedirs: MAKEDIRS,
+  },
+  unsupported: ['source_hash'],
+  async run({ path, dest = '', saltenv: given, makedirs }, context) {
+    const saltenv = given || context.saltenv
+    if (dest === null) return (await readSourceText(context, path, saltenv)) ?? false
+    if (dest === '') return (await cacheSource(context, path, saltenv)) ?? false
+    return copy(context, path, saltenv, readAs(destination, dest, "argument 'dest' of cp.get_url"), makedirs)
+  },
+})
+
+export const getTemplate = defineFunction({
+  name: 'cp.get_template',
+  summary: 'Renders a template into a file on the minion. Gives its path, or empty text if there is no such template.',
+  effect: 'writes',
+  params: {
+    path: SOURCE,
+    dest: DEST,
+    template: defaulted(text, 'jinja', 'The engine.'),
+    saltenv: SALTENV,
+    makedirs: MAKEDIRS,
+    kwargs: keywords('Variables for the template, directly or within `context`.'),
+  },
+  async run({ path, dest, template, saltenv, makedirs, kwargs }, context) {
+    const nested = kwargs.get('context')
+    const variables = kwargs.update(nested instanceof Dict ? nested : [])
+    const rendered = await renderSource(context, path, saltenv || context.saltenv, template, variables)
+    return rendered === undefined ? failed(context, '') : place(context, dest, rendered, makedirs)
+  },
+})
+
+export const getDir = defineFunction({
+  name: 'cp.get_dir',
+  summary: 'Copies a folder of the tree into a folder on the minion, and lists what it wrote.',
+  effect: 'writes',
+  params: { path: FOLDER, dest: DEST, saltenv: SALTENV, template: PATH_TEMPLATE, gzip: GZIP },
+  async run(args, context) {
+    const { path, dest, saltenv } = await withRenderedPaths(args, context)
+    const url = requireSaltUrl(path, saltenv)
+    const folder = url.path.replace(/\/+$/, '')
+    const { files, directories } = await context.files.list(url.saltenv)
+    const within = (parent: string) => (entry: string) => parent === '' || entry.startsWith(`${parent}/`)
+    const target = (entry: string): string => join(dest, posix.relative(`/${dirname(folder)}`, `/${entry}`))
+    const wanted = files.filter(within(folder))
+    const inside = [...wanted, ...directories.filter(within(folder))]
+    const parents = new Set(inside.map((entry) => dirname(entry)))
+    const empty = inside.slice(wanted.length).filter((entry) => !parents.has(entry))
+    for (const file of wanted) await copy(context, `salt://${file}?saltenv=${url.saltenv}`, saltenv, target(file), true)
+    for (const entry of empty) await context.use(hostFiles).write.makeDirectories(target(entry))
+    return inside.length === 0 ? failed(context, []) : [...wanted, ...empty].map(target).sort()
+  },
+})
+
+export const recv = defineFunction({
+  name: 'cp.recv',
+  summary: 'Writes the files that `brine-cp` sends.',
+  effect: 'writes',
+  params: {
+    files: required(mapOf(textOrBytes), 'Names and contents.'),
+    dest: required(destination, 'An existing folder, or the path for a single file.'),
+  },
+  async run({ files, dest }, context) {
+    const intoFolder = context.use(hostFiles).read.isDirectory(dest)
+    if (!intoFolder && (files.size > 1 || dest.endsWith('/'))) throw new BrineError('not_found', `there is no folder ${dest}`)
+    const targets = new Map(Array.from(files, ([name, contents]) => [intoFolder ? join(dest, basename(name)) : dest, contents]))
+    if (targets.size < files.size) throw new BrineError('invalid', 'two of the files have the same name')
+    for (const [path, contents] of targets) await place(context, path, contents, false)
+    return new Map(Array.from(targets.keys(), (path) => [path, true]))
+  },
+})
+
+function requireSaltUrl(path: string, saltenv: string): SaltUrl {
+  const url = parseSaltUrl(path, saltenv)
+  if (url === undefined) throw new BrineError('invalid', "'path' must be a salt:// URL")
+  return url
+}
+
+/** Salt's result for a missing source, in a job that does not pass for a success. */
+function failed<T>(context: Context, result: T): T {
+  context.fail()
+  return result
+}
+
+async function withRenderedPaths(
+  args: { path: string; dest: string; saltenv?: string; template?: string },
+  context: Context,
+): Promise<{ path: string; dest: string; saltenv: string }> {
+  const saltenv = args.saltenv || context.saltenv
+  const render = (text: string): Promise<string> => renderArgument(context, text, saltenv, args.template)
+  return { path: await render(args.path), dest: await render(args.dest), saltenv }
+}
+
+async function copy(context: Context, source: string, saltenv: string, dest: string, makedirs: boolean): Promise<string | false> {
+  const copyOf = await cacheSource(context, source, saltenv)
+  if (copyOf === undefined) return failed(context, false)
+  const intoFolder = dest.endsWith('/') || context.use(hostFiles).read.isDirectory(dest)
+  return place(context, intoFolder ? join(dest, basename(sourceName(source, saltenv).path)) : dest, { copyOf }, makedirs)
+}
+
+async function place(context: Context, path: string, contents: Contents, makedirs: boolean): Promise<string> {
+  const { read, write } = context.use(hostFiles)
+  if (makedirs) await write.makeDirectories(dirname(path))
+  else if (!read.isDirectory(dirname(path))) throw new BrineError('not_found', `there is no folder ${dirname(path)}`)
+  await write.replace(path, contents)
+  return path
+}
