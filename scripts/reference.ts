@@ -29,8 +29,13 @@ async function generate(): Promise<Map<string, string>> {
     for (const module of await catalog.moduleNames()) {
       const declarations = await catalog.inModule(module)
       const path = `${folder}/${module}.md`
-      pages.set(path, page(`# ${title}: ${module}`, ...declarations.map((each) => `## ${each.name}\n\n${describe(each)}`)))
-      rows.push(`| [${module}](${path}) | ${declarations.map(({ name }) => name.slice(module.length + 1)).join(', ')} |`)
+      pages.set(
+        path,
+        page(`# ${title}: ${module}`, ...declarations.map((each) => `## ${each.name}\n\n${describe(each)}`)),
+      )
+      rows.push(
+        `| [${module}](${path}) | ${declarations.map(({ name }) => name.slice(module.length + 1)).join(', ')} |`,
+      )
     }
     index.push(`## ${title}`, rows.join('\n'))
   }
@@ -39,14 +44,18 @@ async function generate(): Promise<Map<string, string>> {
 
 function generatedPagesIn(folder: string): Map<string, string> {
   const paths = existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: 'utf8' }) : []
-  const pages = paths.filter((path) => path.endsWith('.md')).map((path) => [path, readFileSync(join(folder, path), 'utf8')] as const)
+  const pages = paths
+    .filter((path) => path.endsWith('.md'))
+    .map((path) => [path, readFileSync(join(folder, path), 'utf8')] as const)
   return new Map(pages.filter(([, text]) => text.startsWith(NOTICE)))
 }
 
 const { values } = parseArgs({ options: { check: { type: 'boolean' }, out: { type: 'string' } } })
 const folder = values.out ?? fileURLToPath(new URL('../docs/reference', import.meta.url))
 const [wanted, present] = [await generate(), generatedPagesIn(folder)]
-const stale = [...new Set([...wanted.keys(), ...present.keys()])].filter((path) => wanted.get(path) !== present.get(path))
+const stale = [...new Set([...wanted.keys(), ...present.keys()])].filter(
+  (path) => wanted.get(path) !== present.get(path),
+)
 
 if (values.check && stale.length > 0) {
   console.error(`The reference is out of date (${stale.join(', ')}). Run: npm run docs:reference`)

@@ -1,15 +1,5 @@
 import { type Args, defaulted, optional } from '../../shared/params/params.ts'
-import {
-  either,
-  flag,
-  integer,
-  listOf,
- 
- 
-  refine,
-  text,
-  type ValueType,
-} from '../../shared/params/types.ts'
+import { either, flag, integer, listOf, refine, text, type ValueType } from '../../shared/params/types.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { sequenceItems } from '../../shared/values/value.ts'

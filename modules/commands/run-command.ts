@@ -43,7 +43,8 @@ export async function runCommand(
   given: CommandOptions,
   context: Context,
 ): Promise<Finished> {
-  const render = (text: string): Promise<string> => renderArgument(context, text, given.saltenv ?? context.saltenv, given.template)
+  const render = (text: string): Promise<string> =>
+    renderArgument(context, text, given.saltenv ?? context.saltenv, given.template)
   const options = { ...given, cwd: given.cwd && (await render(given.cwd)) }
   const line = typeof command === 'string' ? await render(command) : await Promise.all(command.map(render))
   const launch = await planLaunch(line, options)

@@ -3,18 +3,26 @@ import { either, number, oneOf, oneOrMore, refine, text, type ValueType } from '
 /** Node's timers cannot wait longer than this. */
 const MAX_SECONDS = 2 ** 31 / 1000
 
-export const seconds = refine(number, 'a number of seconds', (value) => (value >= 0 && value < MAX_SECONDS ? value : undefined))
+export const seconds = refine(number, 'a number of seconds', (value) =>
+  value >= 0 && value < MAX_SECONDS ? value : undefined,
+)
 
-const bytes: ValueType<Uint8Array> = { label: 'bytes', read: (value) => (value instanceof Uint8Array ? value : undefined) }
+const bytes: ValueType<Uint8Array> = {
+  label: 'bytes',
+  read: (value) => (value instanceof Uint8Array ? value : undefined),
+}
 
 export const textOrBytes = either(text, bytes)
 
 export const commaSeparated: ValueType<string[]> = {
   label: 'a list, or text with commas',
-  read: (value) => (typeof value === 'string' ? value.split(',').map((item) => item.trim()) : oneOrMore(text).read(value)),
+  read: (value) =>
+    typeof value === 'string' ? value.split(',').map((item) => item.trim()) : oneOrMore(text).read(value),
 }
 
 /** Safe as a program's argument: it cannot be taken for an option. */
-export const operand = refine(text, 'text that does not start with a dash', (value) => (value.startsWith('-') ? undefined : value))
+export const operand = refine(text, 'text that does not start with a dash', (value) =>
+  value.startsWith('-') ? undefined : value,
+)
 
 export const hashName = oneOf('md5', 'sha1', 'sha224', 'sha256', 'sha384', 'sha512')

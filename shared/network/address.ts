@@ -87,6 +87,13 @@ export function contains(network: Network, address: Address): boolean {
   return network.version === address.version && (network.value ^ address.value) < addressCount(network)
 }
 
+/** A test for addresses. As in Salt, a network that is malformed or has host bits set holds none. */
+export function inSubnet(cidr: string): (address: string) => boolean {
+  const network = parseNetwork(cidr)
+  if (network === undefined || firstAddress(network).value !== network.value) return () => false
+  return (address) => contains(network, requireAddress(address))
+}
+
 /** IPv4 first, then by number. */
 export function compareAddresses(a: Address, b: Address): number {
   return a.version - b.version || Math.sign(Number(a.value - b.value))

@@ -40,8 +40,16 @@ export const md5 = conversion('md5_digest', 'Gives an MD5 hash, in hex.', hex('m
 export const sha256 = conversion('sha256_digest', 'Gives a SHA-256 hash, in hex.', hex('sha256'))
 export const sha512 = conversion('sha512_digest', 'Gives a SHA-512 hash, in hex.', hex('sha512'))
 export const encode = conversion('base64_b64encode', 'Encodes as base64, on one line.', toBase64)
-export const encodeLines = conversion('base64_encodestring', 'Encodes as base64, in lines of 76 characters.', toBase64Lines)
-export const decode = conversion('base64_b64decode', 'Decodes base64: to text if it is UTF-8, or else to bytes.', fromBase64)
+export const encodeLines = conversion(
+  'base64_encodestring',
+  'Encodes as base64, in lines of 76 characters.',
+  toBase64Lines,
+)
+export const decode = conversion(
+  'base64_b64decode',
+  'Decodes base64: to text if it is UTF-8, or else to bytes.',
+  fromBase64,
+)
 export const decodeLines = conversion('base64_decodestring', 'The same as `hashutil.base64_b64decode`.', fromBase64)
 
 export const digest = defineFunction({
@@ -96,7 +104,8 @@ export const hmacSignature = defineFunction({
   summary: 'Checks an HMAC-SHA256.',
   effect: 'pure',
   params: { ...SIGNED, challenge_hmac: required(text, 'The signature, in base64.') },
-  run: (args) => same(createHmac('sha256', args.shared_secret).update(args.string).digest('base64'), args.challenge_hmac),
+  run: (args) =>
+    same(createHmac('sha256', args.shared_secret).update(args.string).digest('base64'), args.challenge_hmac),
 })
 
 export const githubSignature = defineFunction({

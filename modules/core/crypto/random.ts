@@ -2,7 +2,7 @@ import { createHash, randomInt } from 'node:crypto'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { anything, flag, integer, listOf, oneOf, text, type ValueType } from '../../../shared/params/types.ts'
-import { PythonRandom, sample as drawSample } from '../../../shared/random/python-random.ts'
+import { sample as drawSample, PythonRandom } from '../../../shared/random/python-random.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { type Int, isInt } from '../../../shared/values/value.ts'
 import { defineFunction } from '../../api/function.ts'
@@ -102,6 +102,9 @@ export const strEncode = defineFunction({
   name: 'random.str_encode',
   summary: 'Encodes text.',
   effect: 'pure',
-  params: { value: required(textOrBytes, 'The input.'), encoder: defaulted(oneOf('base64'), 'base64', 'The encoding.') },
+  params: {
+    value: required(textOrBytes, 'The input.'),
+    encoder: defaulted(oneOf('base64'), 'base64', 'The encoding.'),
+  },
   run: ({ value, encoder }) => Buffer.from(value).toString(encoder),
 })

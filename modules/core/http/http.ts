@@ -29,7 +29,8 @@ async function ask(url: string, args: QueryArgs): Promise<Record<string, Plain |
   if ('error' in response) return { error: response.error, status: args.status ? 0 : undefined }
   const { status, headers } = response
   const body = args.decode_body ? bodyOf(response) : response.body
-  if (status >= 400 && args.raise_error) return { status, error: `HTTP ${status}: ${STATUS_CODES[status] ?? 'Unknown'}`, body }
+  if (status >= 400 && args.raise_error)
+    return { status, error: `HTTP ${status}: ${STATUS_CODES[status] ?? 'Unknown'}`, body }
   const format = args.decode ? formatOf(response, args.decode_type) : undefined
   return {
     body,

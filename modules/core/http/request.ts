@@ -32,7 +32,9 @@ export const WAIT_PARAMS = {
 }
 
 export const UNSUPPORTED_REQUEST_ARGUMENTS =
-  'auth cert cookies cookie_jar data_render header_file header_render template_dict text_out headers_out decode_out formdata stream opts test_url'.split(' ')
+  'auth cert cookies cookie_jar data_render header_file header_render template_dict text_out headers_out decode_out formdata stream opts test_url'.split(
+    ' ',
+  )
 
 export type RequestArgs = Args<typeof REQUEST_PARAMS>
 
@@ -53,9 +55,12 @@ async function toRequest(url: string, args: RequestArgs): Promise<HttpRequest> {
   if (data !== undefined) headers.set('content-type', 'application/x-www-form-urlencoded')
   if (args.agent !== undefined) headers.set('user-agent', args.agent)
   const listed = (args.header_list ?? []).map((line) => line.split(/:(.*)/s))
-  for (const [name = '', value = ''] of [...listed, ...(args.header_dict ?? [])]) headers.set(name.trim().toLowerCase(), value.trim())
+  for (const [name = '', value = ''] of [...listed, ...(args.header_dict ?? [])])
+    headers.set(name.trim().toLowerCase(), value.trim())
   return {
-    url: args.params?.size ? `${url.replace(/#.*/s, '')}${url.includes('?') ? '&' : '?'}${encodeForm(args.params)}` : url,
+    url: args.params?.size
+      ? `${url.replace(/#.*/s, '')}${url.includes('?') ? '&' : '?'}${encodeForm(args.params)}`
+      : url,
     method: args.method,
     headers,
     body: data instanceof Map ? encodeForm(data) : data,

@@ -6,6 +6,10 @@ export const cmd = defineFunction({
   name: 'salt.cmd',
   summary: 'Calls another function. Pillar templates written for a Salt master use it.',
   effect: 'writes',
-  params: { fun: required(text, 'The function.'), args: rest('Its arguments.'), kwargs: keywords('Its keyword arguments.') },
+  params: {
+    fun: required(text, 'The function.'),
+    args: rest('Its arguments.'),
+    kwargs: keywords('Its keyword arguments.'),
+  },
   run: ({ fun, args, kwargs }, context) => context.invoke(fun, args, kwargs),
 })

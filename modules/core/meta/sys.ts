@@ -14,7 +14,9 @@ const PATTERNS = { names: rest('Modules, functions or globs. With none, everythi
 
 async function select(context: Context, kind: Kind, names: readonly string[]): Promise<Declaration[]> {
   const catalog = context.environment[kind]
-  const patterns = (names.length > 0 ? names : ['*']).map((name) => (/[.*]./.test(name) ? name : name.replace(/\.?$/, '.*')))
+  const patterns = (names.length > 0 ? names : ['*']).map((name) =>
+    /[.*]./.test(name) ? name : name.replace(/\.?$/, '.*'),
+  )
   // A glob can reach across the dot, as `*.list_*` does, so only a plain module name spares loading the others.
   const mayHold = (module: string): boolean =>
     patterns.some((pattern) => pattern.startsWith(`${module}.`) || /^[^.]*[*?[]/.test(pattern))
@@ -53,7 +55,9 @@ const argspecs = (found: Declaration[]): Plain => new Map(found.map((each) => [e
 function argspecOf({ params }: Declaration): Plain {
   const all = Object.entries(params)
   const named = all.filter(([, { kind }]) => kind !== 'rest' && kind !== 'keywords')
-  const defaults = named.flatMap(([, param]) => (param.kind === 'required' ? [] : [param.kind === 'defaulted' ? param.fallback : null]))
+  const defaults = named.flatMap(([, param]) =>
+    param.kind === 'required' ? [] : [param.kind === 'defaulted' ? param.fallback : null],
+  )
   return {
     args: named.length > 0 ? named.map(([name]) => name) : null,
     defaults: defaults.length > 0 ? new Tuple(defaults) : null,

@@ -24,7 +24,10 @@ const SALTENV = optional(text, 'The environment, unless the URL names one.')
 const MAKEDIRS = defaulted(flag, false, 'Makes missing parent folders.')
 const PATH_TEMPLATE = optional(text, 'The engine, such as `jinja`, that renders `path` and `dest`.')
 const GZIP = optional(anything, 'Has no effect.')
-const LIST_PARAMS = { saltenv: optional(text, 'The environment.'), prefix: defaulted(text, '', 'Only paths that start so.') }
+const LIST_PARAMS = {
+  saltenv: optional(text, 'The environment.'),
+  prefix: defaulted(text, '', 'Only paths that start so.'),
+}
 
 function lister(
   name: string,
@@ -43,7 +46,9 @@ function lister(
   }
 }
 
-export const listMaster = lister('list_master', 'Lists the files of the tree.', ({ files }, wanted) => files.filter(wanted))
+export const listMaster = lister('list_master', 'Lists the files of the tree.', ({ files }, wanted) =>
+  files.filter(wanted),
+)
 
 export const listMasterDirs = lister('list_master_dirs', 'Lists the folders of the tree.', ({ directories }, wanted) =>
   directories.filter(wanted),
@@ -84,7 +89,9 @@ export const hashFile = defineFunction({
   async run({ path, saltenv }, context) {
     const url = parseSaltUrl(path, saltenv || context.saltenv)
     const { read } = context.use(hostFiles)
-    const hsum = url ? (await context.files.stat(url.path, url.saltenv))?.hash : read.isFile(path) && (await read.hash(path))
+    const hsum = url
+      ? (await context.files.stat(url.path, url.saltenv))?.hash
+      : read.isFile(path) && (await read.hash(path))
     return hsum ? { hsum, hash_type: 'sha256' } : ''
   },
 })
@@ -93,7 +100,11 @@ export const statFile = defineFunction({
   name: 'cp.stat_file',
   summary: 'Gives the mode of a file in the tree, or None if there is none.',
   effect: 'pure',
-  params: { path: required(text, 'A `salt://` URL.'), saltenv: SALTENV, octal: defaulted(flag, true, 'As text such as `0644`.') },
+  params: {
+    path: required(text, 'A `salt://` URL.'),
+    saltenv: SALTENV,
+    octal: defaulted(flag, true, 'As text such as `0644`.'),
+  },
   async run({ path, saltenv, octal }, context) {
     const url = requireSaltUrl(path, saltenv || context.saltenv)
     const entry = await context.files.stat(url.path, url.saltenv)
@@ -115,7 +126,8 @@ export const cacheFiles = defineFunction({
   summary: 'Like `cp.cache_file`, for several files.',
   effect: 'reads',
   params: { paths: required(commaSeparated, 'The URLs or paths.'), saltenv: SALTENV },
-  run: ({ paths, saltenv = null }, context) => Promise.all(paths.map((path) => context.call('cp.cache_file', [path, saltenv]))),
+  run: ({ paths, saltenv = null }, context) =>
+    Promise.all(paths.map((path) => context.call('cp.cache_file', [path, saltenv]))),
 })
 
 export const getFile = defineFunction({
@@ -201,8 +213,11 @@ export const recv = defineFunction({
   },
   async run({ files, dest }, context) {
     const intoFolder = context.use(hostFiles).read.isDirectory(dest)
-    if (!intoFolder && (files.size > 1 || dest.endsWith('/'))) throw new BrineError('not_found', `there is no folder ${dest}`)
-    const targets = new Map(Array.from(files, ([name, contents]) => [intoFolder ? join(dest, basename(name)) : dest, contents]))
+    if (!intoFolder && (files.size > 1 || dest.endsWith('/')))
+      throw new BrineError('not_found', `there is no folder ${dest}`)
+    const targets = new Map(
+      Array.from(files, ([name, contents]) => [intoFolder ? join(dest, basename(name)) : dest, contents]),
+    )
     if (targets.size < files.size) throw new BrineError('invalid', 'two of the files have the same name')
     for (const [path, contents] of targets) await place(context, path, contents, false)
     return new Map(Array.from(targets.keys(), (path) => [path, true]))
@@ -230,11 +245,22 @@ async function withRenderedPaths(
   return { path: await render(args.path), dest: await render(args.dest), saltenv }
 }
 
-async function copy(context: Context, source: string, saltenv: string, dest: string, makedirs: boolean): Promise<string | false> {
+async function copy(
+  context: Context,
+  source: string,
+  saltenv: string,
+  dest: string,
+  makedirs: boolean,
+): Promise<string | false> {
   const copyOf = await cacheSource(context, source, saltenv)
   if (copyOf === undefined) return failed(context, false)
   const intoFolder = dest.endsWith('/') || context.use(hostFiles).read.isDirectory(dest)
-  return place(context, intoFolder ? join(dest, basename(sourceName(source, saltenv).path)) : dest, { copyOf }, makedirs)
+  return place(
+    context,
+    intoFolder ? join(dest, basename(sourceName(source, saltenv).path)) : dest,
+    { copyOf },
+    makedirs,
+  )
 }
 
 async function place(context: Context, path: string, contents: Contents, makedirs: boolean): Promise<string> {

@@ -42,7 +42,12 @@ export async function renderSource(
 }
 
 /** An argument that is itself a template, if an engine is named. */
-export async function renderArgument(context: Context, text: string, saltenv: string, engine?: string): Promise<string> {
+export async function renderArgument(
+  context: Context,
+  text: string,
+  saltenv: string,
+  engine?: string,
+): Promise<string> {
   if (!engine) return text
   const { renderText } = await import('../../../shared/render/render.ts')
   return renderText(await context.renderScope(), { path: '<argument>', saltenv, text }, engine)

@@ -23,7 +23,10 @@ export const setenv = defineState({
       comment: 'Environ values will be changed',
       changes,
       async apply({ context }) {
-        await context.call('environ.setenv', [new Dict(Array.from(changes, ([name, value]) => [name, value ?? false])), true])
+        await context.call('environ.setenv', [
+          new Dict(Array.from(changes, ([name, value]) => [name, value ?? false])),
+          true,
+        ])
         return { comment: 'Environ values were set' }
       },
     })

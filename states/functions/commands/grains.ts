@@ -15,7 +15,10 @@ const NAME = required(text, 'The grain, with `:` between the levels of a nested 
 const ITEMS = required(anything, 'An item, or a list of them.')
 const FORCE = defaulted(flag, false, 'Allows a dict or list to be replaced, or to replace another value.')
 
-function locate(args: { name: string; delimiter: string }, probe: Probe): { name: string; path: string[]; grain?: Value } {
+function locate(
+  args: { name: string; delimiter: string },
+  probe: Probe,
+): { name: string; path: string[]; grain?: Value } {
   const path = args.name.split(args.delimiter)
   return { name: path.join(':'), path, grain: traverse(probe.grains, path) }
 }
@@ -47,7 +50,8 @@ export const exists = defineState({
   name: 'grains.exists',
   summary: 'Fails unless a grain exists.',
   params: { name: NAME, delimiter: DELIMITER },
-  plan: (args, probe) => (locate(args, probe).grain === undefined ? blocked('Grain does not exist') : converged('Grain exists')),
+  plan: (args, probe) =>
+    locate(args, probe).grain === undefined ? blocked('Grain does not exist') : converged('Grain exists'),
 })
 
 export const present = defineState({
@@ -58,11 +62,15 @@ export const present = defineState({
   plan(args, probe) {
     const { name, path, grain } = locate(args, probe)
     if (grain !== undefined && equals(grain, args.value)) return converged('Grain is already set')
-    return planAssignment(probe, { ...args, path }, {
-      dry: `Grain ${name} is set to be ${grain === undefined ? 'added' : 'changed'}`,
-      done: `Set grain ${name} to ${str(args.value)}`,
-      changes: (edit) => edit,
-    })
+    return planAssignment(
+      probe,
+      { ...args, path },
+      {
+        dry: `Grain ${name} is set to be ${grain === undefined ? 'added' : 'changed'}`,
+        done: `Set grain ${name} to ${str(args.value)}`,
+        changes: (edit) => edit,
+      },
+    )
   },
 })
 
@@ -80,7 +88,11 @@ export const absent = defineState({
     if (grain === undefined) return converged(`Grain ${name} does not exist`)
     if (grain === null && !args.destructive) return converged('Grain is already set')
     const wording: Wording = args.destructive
-      ? { dry: `Grain ${name} is set to be deleted`, done: `Grain ${name} was deleted`, changes: () => ({ deleted: name }) }
+      ? {
+          dry: `Grain ${name} is set to be deleted`,
+          done: `Grain ${name} was deleted`,
+          changes: () => ({ deleted: name }),
+        }
       : {
           dry: `Value for grain ${name} is set to be deleted (None)`,
           done: `Value for grain ${name} was set to None`,
@@ -101,11 +113,15 @@ export const listPresent = defineState({
     if (!Array.isArray(list)) return refused(`Grain ${name} is not a valid list`)
     const missing = [args.value].flat().filter((item) => !includes(list, item))
     if (missing.length === 0) return converged(`Value ${str(args.value)} is already in grain ${name}`)
-    return planAssignment(probe, { path, value: [...list, ...missing], force: true }, {
-      dry: `Value ${str(args.value)} is set to be appended to grain ${name}`,
-      done: `Append value ${str(args.value)} to grain ${name}`,
-      changes: (edit) => ({ new: edit }),
-    })
+    return planAssignment(
+      probe,
+      { path, value: [...list, ...missing], force: true },
+      {
+        dry: `Value ${str(args.value)} is set to be appended to grain ${name}`,
+        done: `Append value ${str(args.value)} to grain ${name}`,
+        changes: (edit) => ({ new: edit }),
+      },
+    )
   },
 })
 
@@ -119,13 +135,18 @@ export const listAbsent = defineState({
     if (!Array.isArray(grain)) return refused(`Grain ${name} is not a valid list`)
     const unwanted = [args.value].flat()
     const deleted = unwanted.filter((item) => includes(grain, item))
-    const each = (items: Value[], ending: string): string => items.map((item) => `Value ${str(item)} ${ending}`).join('\n')
+    const each = (items: Value[], ending: string): string =>
+      items.map((item) => `Value ${str(item)} ${ending}`).join('\n')
     if (deleted.length === 0) return converged(each(unwanted, `is absent from grain ${name}`))
-    return planAssignment(probe, { path, value: grain.filter((item) => !includes(deleted, item)), force: true }, {
-      dry: each(deleted, `in grain ${name} is set to be deleted`),
-      done: each(deleted, `was deleted from grain ${name}`),
-      changes: () => ({ deleted }),
-    })
+    return planAssignment(
+      probe,
+      { path, value: grain.filter((item) => !includes(deleted, item)), force: true },
+      {
+        dry: each(deleted, `in grain ${name} is set to be deleted`),
+        done: each(deleted, `was deleted from grain ${name}`),
+        changes: () => ({ deleted }),
+      },
+    )
   },
 })
 
@@ -146,10 +167,14 @@ export const append = defineState({
     const missing = [args.value].flat().filter((item) => !includes(list, item))
     if (missing.length === 0 && Array.isArray(grain))
       return converged(`Value ${str(args.value)} is already in the list for grain ${name}`)
-    return planAssignment(probe, { path, value: [...list, ...missing], force: true }, {
-      dry: `Value ${str(args.value)} in grain ${name} is set to be added`,
-      done: `Value ${str(args.value)} was added to grain ${name}`,
-      changes: () => ({ added: args.value }),
-    })
+    return planAssignment(
+      probe,
+      { path, value: [...list, ...missing], force: true },
+      {
+        dry: `Value ${str(args.value)} in grain ${name} is set to be added`,
+        done: `Value ${str(args.value)} was added to grain ${name}`,
+        changes: () => ({ added: args.value }),
+      },
+    )
   },
 })

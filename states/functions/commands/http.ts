@@ -1,5 +1,11 @@
 import { seconds } from '../../../modules/core/argument-types.ts'
-import { keepTrying, REQUEST_PARAMS, send, UNSUPPORTED_REQUEST_ARGUMENTS, WAIT_PARAMS } from '../../../modules/core/http/request.ts'
+import {
+  keepTrying,
+  REQUEST_PARAMS,
+  send,
+  UNSUPPORTED_REQUEST_ARGUMENTS,
+  WAIT_PARAMS,
+} from '../../../modules/core/http/request.ts'
 import { safeUrl } from '../../../shared/http/client.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
@@ -25,7 +31,8 @@ async function check(args: CheckArgs): Promise<Applied> {
   const findings: [subject: string, found: boolean][] = []
   if (args.match !== undefined) {
     const body = response.body.toString()
-    if (args.match_type === 'pcre') findings.push([`Match pattern "${args.match}"`, compileRegex(args.match).test(body)])
+    if (args.match_type === 'pcre')
+      findings.push([`Match pattern "${args.match}"`, compileRegex(args.match).test(body)])
     else findings.push([`Match text "${args.match}"`, body.includes(args.match)])
   }
   if (args.status !== undefined) {
@@ -42,7 +49,8 @@ async function check(args: CheckArgs): Promise<Applied> {
 function planCheck(args: CheckArgs): Plan {
   if (args.match === undefined && args.status === undefined)
     return refused('Either match text (match) or a status code (status) is required.')
-  const attempt = (secondsLeft: number): Promise<Applied> => check({ ...args, timeout: Math.min(args.timeout, secondsLeft) })
+  const attempt = (secondsLeft: number): Promise<Applied> =>
+    check({ ...args, timeout: Math.min(args.timeout, secondsLeft) })
   return change({
     comment: `${safeUrl(args.name)} would be queried`,
     changes: {},
