@@ -13,7 +13,6 @@ export const coreFunctions = builtIn<ExecutionFunction>({
   match: () => import('./data/match.ts'),
   pillar: () => import('./data/pillar.ts'),
   random: () => import('./crypto/random.ts'),
-  salt: () => import('./meta/salt.ts'),
   slsutil: () => import('./tree/slsutil.ts'),
   sys: () => import('./meta/sys.ts'),
   test: () => import('./meta/test.ts'),

@@ -30,7 +30,13 @@ export const usage = defineFunction({
   effect: 'reads',
   params: { args: DF_FLAGS },
   async run({ args = '' }) {
-    const describe = ([filesystem, blocks, used, available, capacity]: string[]) => ({ filesystem, '1K-blocks': blocks, used, available, capacity })
+    const describe = ([filesystem, blocks, used, available, capacity]: string[]) => ({
+      filesystem,
+      '1K-blocks': blocks,
+      used,
+      available,
+      capacity,
+    })
     return new Map(Array.from(await df(`k${args}`), ([mount, row]) => [mount, describe(row)]))
   },
 })
@@ -63,12 +69,24 @@ export const blkid = defineFunction({
   name: 'disk.blkid',
   summary: 'Gives the type, label and UUID of block devices.',
   effect: 'reads',
-  params: { device: optional(operand, 'Only this device.'), token: optional(text, 'Only devices with this tag, such as `TYPE=ext4`.') },
+  params: {
+    device: optional(operand, 'Only this device.'),
+    token: optional(text, 'Only devices with this tag, such as `TYPE=ext4`.'),
+  },
   async run({ device, token }) {
-    const { status, stdout, stderr } = await runTool(['blkid', ...(token ? ['-t', token] : []), ...(device ? [device] : [])])
+    const { status, stdout, stderr } = await runTool([
+      'blkid',
+      ...(token ? ['-t', token] : []),
+      ...(device ? [device] : []),
+    ])
     if (status !== 0 && status !== BLKID_FOUND_NOTHING) throw new BrineError('failed', `blkid: ${stderr.trim()}`)
     const tagsOf = (line: string): Map<string, string> =>
-      new Map(Array.from(line.matchAll(/(\w+)="((?:\\.|[^"\\])*)"/g), ([, tag = '', value = '']) => [tag, value.replace(/\\(.)/g, '$1')]))
+      new Map(
+        Array.from(line.matchAll(/(\w+)="((?:\\.|[^"\\])*)"/g), ([, tag = '', value = '']) => [
+          tag,
+          value.replace(/\\(.)/g, '$1'),
+        ]),
+      )
     return new Map(Array.from(stdout.matchAll(/^(.+?): (.*)$/gm), ([, name = '', tags = '']) => [name, tagsOf(tags)]))
   },
 })

@@ -3,6 +3,10 @@ import type { Plain } from '../../shared/values/convert.ts'
 import type { ExecutionFunction } from '../api/function.ts'
 
 /** A function with no arguments that reports on the host. */
-export function reading(name: `${string}.${string}`, summary: string, read: () => MaybePromise<Plain>): ExecutionFunction {
+export function reading(
+  name: `${string}.${string}`,
+  summary: string,
+  read: () => MaybePromise<Plain>,
+): ExecutionFunction {
   return { name, summary, effect: 'reads', params: {}, run: read }
 }

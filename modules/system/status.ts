@@ -40,7 +40,9 @@ export const meminfo = reading('status.meminfo', 'Gives /proc/meminfo.', () => {
 })
 
 export const cpuinfo = reading('status.cpuinfo', 'Gives /proc/cpuinfo for the last processor.', () => {
-  return new Map(host.fields('/proc/cpuinfo').map(([name, value]) => [name, name === 'flags' ? value.split(' ') : value]))
+  return new Map(
+    host.fields('/proc/cpuinfo').map(([name, value]) => [name, name === 'flags' ? value.split(' ') : value]),
+  )
 })
 
 export const cpustats = reading('status.cpustats', 'Gives /proc/stat.', () => {
@@ -128,7 +130,18 @@ export const allStatus = defineFunction({
   params: {},
   async run(_args, context) {
     const all = new Map<string, Plain>()
-    for (const { name } of [cpuinfo, cpustats, diskstats, diskusage, loadavg, meminfo, netdev, netstats, uptime, vmstats])
+    for (const { name } of [
+      cpuinfo,
+      cpustats,
+      diskstats,
+      diskusage,
+      loadavg,
+      meminfo,
+      netdev,
+      netstats,
+      uptime,
+      vmstats,
+    ])
       all.set(name.replace('status.', ''), await context.call(name))
     return all
   },

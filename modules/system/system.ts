@@ -80,10 +80,16 @@ function clock(name: string, summary: string, format: string): ExecutionFunction
 
 export const getSystemTime = clock('get_system_time', 'Gives the time, as `09:54:26 AM`.', '%I:%M:%S %p')
 export const getSystemDate = clock('get_system_date', 'Gives the date, as `Fri 12/25/2026`.', '%a %m/%d/%Y')
-export const getSystemDateTime = clock('get_system_date_time', 'Gives both, as `2026-12-25 09:54:26`.', '%Y-%m-%d %H:%M:%S')
+export const getSystemDateTime = clock(
+  'get_system_date_time',
+  'Gives both, as `2026-12-25 09:54:26`.',
+  '%Y-%m-%d %H:%M:%S',
+)
 
 export const getComputerName = reading('system.get_computer_name', 'Gives the host name.', hostname)
 
 export const getComputerDesc = reading('system.get_computer_desc', 'Gives the pretty host name, or False.', () => {
-  return /^PRETTY_HOSTNAME=(["']?)(.*)\1$/m.exec(host.text('/etc/machine-info') ?? '')?.[2]?.replace(/\\(.)/g, '$1') ?? false
+  return (
+    /^PRETTY_HOSTNAME=(["']?)(.*)\1$/m.exec(host.text('/etc/machine-info') ?? '')?.[2]?.replace(/\\(.)/g, '$1') ?? false
+  )
 })

@@ -30,7 +30,16 @@ export function drawBanner(args: Args<typeof BANNER_PARAMS>): string {
   const spacer = commentchar.padEnd(width - commentchar.length) + commentchar
   const row = (line: string): string => `${left} ${line.padEnd(inner)} ${right}`
   const title = wrap(args.title, inner).map((line) => row(centred(line, inner)))
-  const lines = [args.blockstart, border, spacer, ...title, spacer, ...wrap(args.text, inner).map(row), border, args.blockend]
+  const lines = [
+    args.blockstart,
+    border,
+    spacer,
+    ...title,
+    spacer,
+    ...wrap(args.text, inner).map(row),
+    border,
+    args.blockend,
+  ]
   return lines.filter((line) => line !== undefined).join('\n') + (args.newline ? '\n' : '')
 }
 

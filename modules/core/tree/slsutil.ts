@@ -92,7 +92,7 @@ export const serialize = defineFunction({
     indent: optional(integer, 'Spaces for each level.'),
     sort_keys: optional(flag, 'Sorts the keys of dicts. By default, YAML does and JSON does not.'),
     default_flow_style: optional(flag, 'YAML: True for brackets, False for blocks.'),
-    allow_unicode: defaulted(flag, true, 'YAML: with False, escapes all but ASCII.'),
+    allow_unicode: defaulted(flag, false, 'YAML: writes characters beyond ASCII as they are.'),
     width: optional(integer, 'YAML: where to wrap lines.'),
     explicit_start: defaulted(flag, false, 'YAML: starts with `---`.'),
     ensure_ascii: defaulted(flag, false, 'JSON: escapes all but ASCII.'),

@@ -1,5 +1,14 @@
 import {
-  type Address, inSubnet, firstAddress, formatAddress, formatNetwork, lastAddress, netmask, requireAddress, requireNetwork, reversePointer,
+  type Address,
+  firstAddress,
+  formatAddress,
+  formatNetwork,
+  inSubnet,
+  lastAddress,
+  netmask,
+  requireAddress,
+  requireNetwork,
+  reversePointer,
 } from '../../../shared/network/address.ts'
 import * as ranges from '../../../shared/network/ranges.ts'
 import { optional, required } from '../../../shared/params/params.ts'
@@ -10,8 +19,18 @@ import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 const ADDRESS = { ip_addr: required(text, 'An IPv4 or IPv6 address.') }
 const CIDR = required(text, 'A network such as `10.0.0.0/8`.')
 
-function ofAddress(name: string, summary: string, compute: (address: Address) => Value): ExecutionFunction<typeof ADDRESS> {
-  return { name: `network.${name}`, summary, effect: 'pure', params: ADDRESS, run: ({ ip_addr }) => compute(requireAddress(ip_addr)) }
+function ofAddress(
+  name: string,
+  summary: string,
+  compute: (address: Address) => Value,
+): ExecutionFunction<typeof ADDRESS> {
+  return {
+    name: `network.${name}`,
+    summary,
+    effect: 'pure',
+    params: ADDRESS,
+    run: ({ ip_addr }) => compute(requireAddress(ip_addr)),
+  }
 }
 
 export const isPrivate = ofAddress('is_private', 'Tells whether an address is private.', ranges.isPrivate)
@@ -23,8 +42,12 @@ export const calcNet = defineFunction({
   summary: 'Gives the network that an address is in.',
   examples: ['brine-call network.calc_net 10.1.2.3 255.255.0.0'],
   effect: 'pure',
-  params: { ip_addr: required(text, 'An address, perhaps with `/` and a prefix length.'), netmask: optional(text, 'A netmask or a prefix length.') },
-  run: (args) => formatNetwork(requireNetwork(args.netmask === undefined ? args.ip_addr : `${args.ip_addr}/${args.netmask}`)),
+  params: {
+    ip_addr: required(text, 'An address, perhaps with `/` and a prefix length.'),
+    netmask: optional(text, 'A netmask or a prefix length.'),
+  },
+  run: (args) =>
+    formatNetwork(requireNetwork(args.netmask === undefined ? args.ip_addr : `${args.ip_addr}/${args.netmask}`)),
 })
 
 export const convertCidr = defineFunction({

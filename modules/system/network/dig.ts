@@ -11,9 +11,14 @@ const HOST_PARAMS = { host: NAME, nameserver: NAMESERVER }
 /** As `dig` prints names. */
 const absolute = (name: string): string => `${name}.`
 
-const addressesOf = (name: string, nameserver?: string): Promise<string[]> => askDns(nameserver, (dns) => dns.resolve4(name))
+const addressesOf = (name: string, nameserver?: string): Promise<string[]> =>
+  askDns(nameserver, (dns) => dns.resolve4(name))
 
-function records(type: string, summary: string, ask: (dns: Resolver, host: string) => Promise<string[]>): ExecutionFunction<typeof HOST_PARAMS> {
+function records(
+  type: string,
+  summary: string,
+  ask: (dns: Resolver, host: string) => Promise<string[]>,
+): ExecutionFunction<typeof HOST_PARAMS> {
   return {
     name: `dig.${type}`,
     summary,
@@ -40,17 +45,24 @@ export const cname = defineFunction({
   summary: 'Gives the name that an alias stands for, or empty text.',
   effect: 'reads',
   params: HOST_PARAMS,
-  run: async ({ host, nameserver }) => (await askDns(nameserver, (dns) => dns.resolveCname(host))).map(absolute)[0] ?? '',
+  run: async ({ host, nameserver }) =>
+    (await askDns(nameserver, (dns) => dns.resolveCname(host))).map(absolute)[0] ?? '',
 })
 
 export const ns = defineFunction({
   name: 'dig.NS',
   summary: "Lists a domain's name servers.",
   effect: 'reads',
-  params: { domain: NAME, resolve: defaulted(flag, true, 'Gives addresses rather than names.'), nameserver: NAMESERVER },
+  params: {
+    domain: NAME,
+    resolve: defaulted(flag, true, 'Gives addresses rather than names.'),
+    nameserver: NAMESERVER,
+  },
   async run({ domain, resolve, nameserver }) {
     const names = await askDns(nameserver, (dns) => dns.resolveNs(domain))
-    return resolve ? (await Promise.all(names.map((name) => addressesOf(name, nameserver)))).flat() : names.map(absolute)
+    return resolve
+      ? (await Promise.all(names.map((name) => addressesOf(name, nameserver)))).flat()
+      : names.map(absolute)
   },
 })
 
@@ -58,10 +70,15 @@ export const mx = defineFunction({
   name: 'dig.MX',
   summary: "Lists a domain's mail servers, each as its preference and its name.",
   effect: 'reads',
-  params: { domain: NAME, resolve: defaulted(flag, false, 'Gives addresses rather than names.'), nameserver: NAMESERVER },
+  params: {
+    domain: NAME,
+    resolve: defaulted(flag, false, 'Gives addresses rather than names.'),
+    nameserver: NAMESERVER,
+  },
   async run({ domain, resolve, nameserver }) {
     const servers = await askDns(nameserver, (dns) => dns.resolveMx(domain))
-    const shown = async (name: string): Promise<string | null> => (resolve ? ((await addressesOf(name, nameserver))[0] ?? null) : absolute(name))
+    const shown = async (name: string): Promise<string | null> =>
+      resolve ? ((await addressesOf(name, nameserver))[0] ?? null) : absolute(name)
     return Promise.all(servers.map(async ({ priority, exchange }) => [String(priority), await shown(exchange)]))
   },
 })

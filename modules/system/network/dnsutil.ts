@@ -43,7 +43,10 @@ export const parseHosts = defineFunction({
   name: 'dnsutil.parse_hosts',
   summary: 'Gives the names in a hosts file, by address.',
   effect: 'reads',
-  params: { hostsfile: defaulted(text, '/etc/hosts', 'The file.'), hosts: optional(text, 'Text to read in place of a file.') },
+  params: {
+    hostsfile: defaulted(text, '/etc/hosts', 'The file.'),
+    hosts: optional(text, 'Text to read in place of a file.'),
+  },
   async run({ hostsfile, hosts }) {
     const found = new Map<string, string[]>()
     for (const line of (hosts || (await readFile(hostsfile, 'utf8'))).split('\n')) {
@@ -58,7 +61,10 @@ export const serial = defineFunction({
   name: 'dnsutil.serial',
   summary: "Gives a zone's serial number, in the form YYYYMMDDnn. It is kept in a grain.",
   effect: 'writes',
-  params: { zone: defaulted(text, '', 'The zone.'), update: defaulted(flag, false, 'Raises the number, and stores it.') },
+  params: {
+    zone: defaulted(text, '', 'The zone.'),
+    update: defaulted(flag, false, 'Raises the number, and stores it.'),
+  },
   async run({ zone, update }, context) {
     const grain = zone ? `dnsserial_${zone}` : 'dnsserial'
     const stored = text.read(context.grains.get(grain) ?? null)

@@ -1,7 +1,17 @@
 import { hostname } from 'node:os'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import {
-  compareAddresses, firstAddress, formatAddress, formatNetwork, type IpVersion, inSubnet, type Network, netmask, requireAddress, requireNetwork, sortAddresses,
+  compareAddresses,
+  firstAddress,
+  formatAddress,
+  formatNetwork,
+  type IpVersion,
+  inSubnet,
+  type Network,
+  netmask,
+  requireAddress,
+  requireNetwork,
+  sortAddresses,
 } from '../../../shared/network/address.ts'
 import { isLoopback, isPrivate } from '../../../shared/network/ranges.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
@@ -10,7 +20,12 @@ import { fnmatch } from '../../../shared/python/glob.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { commaSeparated } from '../../core/argument-types.ts'
-import { describeInterfaces, type InterfaceAddress, listInterfaces, type NetworkInterface } from '../../grains/interfaces.ts'
+import {
+  describeInterfaces,
+  type InterfaceAddress,
+  listInterfaces,
+  type NetworkInterface,
+} from '../../grains/interfaces.ts'
 import { qualifyName } from '../../grains/names.ts'
 import { reverseNames } from '../../grains/network.ts'
 import { host } from '../proc/counters.ts'
@@ -49,7 +64,9 @@ function describeInterface(link: NetworkInterface): Plain {
     parent: link.parent,
     hwaddr: link.hwaddr,
     inet: ifAny(primary(link, 4).map(describeAddress)),
-    secondary: ifAny(secondary.map((each) => ({ type: each.version === 4 ? 'inet' : 'inet6', ...describeAddress(each) }))),
+    secondary: ifAny(
+      secondary.map((each) => ({ type: each.version === 4 ? 'inet' : 'inet6', ...describeAddress(each) })),
+    ),
     inet6: ifAny(primary(link, 6).map(describeAddress)),
   }
 }
@@ -61,7 +78,11 @@ async function selectAddresses(patterns: readonly string[] = ['*'], withLoopback
     .filter(({ address }) => withLoopback || !isLoopback(requireAddress(address)))
 }
 
-function ofInterface(name: string, summary: string, pick: (link: NetworkInterface) => Plain): ExecutionFunction<typeof IFACE> {
+function ofInterface(
+  name: string,
+  summary: string,
+  pick: (link: NetworkInterface) => Plain,
+): ExecutionFunction<typeof IFACE> {
   return {
     name: `network.${name}`,
     summary,
@@ -100,7 +121,9 @@ function subnetLister(name: string, version: IpVersion): ExecutionFunction {
     params: { interfaces: INTERFACES },
     async run({ interfaces: patterns }) {
       const networks = (await selectAddresses(patterns)).filter((each) => each.version === version).map(networkOf)
-      return [...new Set(networks.sort((a, b) => compareAddresses(firstAddress(a), firstAddress(b))).map(formatNetwork))]
+      return [
+        ...new Set(networks.sort((a, b) => compareAddresses(firstAddress(a), firstAddress(b))).map(formatNetwork)),
+      ]
     },
   })
 }
@@ -109,11 +132,17 @@ export const interfaces = reading('network.interfaces', 'Describes every network
   return new Map((await describeInterfaces()).map((link) => [link.name, describeInterface(link)]))
 })
 
-export const oneInterface = ofInterface('interface', "Lists an interface's IPv4 addresses, with their netmasks.", (link) =>
-  primary(link, 4).length > 0 ? primary(link, 4).map(describeAddress) : '',
+export const oneInterface = ofInterface(
+  'interface',
+  "Lists an interface's IPv4 addresses, with their netmasks.",
+  (link) => (primary(link, 4).length > 0 ? primary(link, 4).map(describeAddress) : ''),
 )
 
-export const interfaceIp = ofInterface('interface_ip', "Gives an interface's first IPv4 address.", (link) => primary(link, 4)[0]?.address ?? '')
+export const interfaceIp = ofInterface(
+  'interface_ip',
+  "Gives an interface's first IPv4 address.",
+  (link) => primary(link, 4)[0]?.address ?? '',
+)
 export const hwAddr = ofInterface('hw_addr', "Gives an interface's hardware address.", (link) => link.hwaddr ?? '')
 export const hwaddr = defineFunction({ ...hwAddr, name: 'network.hwaddr' })
 
@@ -134,8 +163,15 @@ export const hostInSubnet = defineFunction({
 
 export const getHostname = reading('network.get_hostname', 'Gives the host name.', hostname)
 
-export const getFqdn = reading('network.get_fqdn', "Gives the host's full name.", async () => (await qualifyName(host, hostname())).fqdn)
+export const getFqdn = reading(
+  'network.get_fqdn',
+  "Gives the host's full name.",
+  async () => (await qualifyName(host, hostname())).fqdn,
+)
 
 export const fqdns = reading('network.fqdns', "Gives the names that the host's addresses resolve to.", async () => ({
-  fqdns: await reverseNames(host, (await selectAddresses()).map(({ address }) => address)),
+  fqdns: await reverseNames(
+    host,
+    (await selectAddresses()).map(({ address }) => address),
+  ),
 }))

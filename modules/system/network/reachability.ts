@@ -20,23 +20,40 @@ function describeRoute({ destination, gateway, device }: Route): Record<string, 
   const flags = `U${gateway ? 'G' : ''}${destination.prefix === (destination.version === 4 ? 32 : 128) ? 'H' : ''}`
   const where =
     destination.version === 4
-      ? { addr_family: 'inet', destination: formatAddress(destination), gateway: gateway ?? '0.0.0.0', netmask: formatAddress(netmask(destination)) }
+      ? {
+          addr_family: 'inet',
+          destination: formatAddress(destination),
+          gateway: gateway ?? '0.0.0.0',
+          netmask: formatAddress(netmask(destination)),
+        }
       : { addr_family: 'inet6', destination: formatNetwork(destination), gateway: gateway ?? '::', netmask: '' }
   return { ...where, flags, interface: device }
 }
 
-function routeLister(name: string, summary: string, wanted: (route: Route) => boolean): ExecutionFunction<typeof FAMILY> {
+function routeLister(
+  name: string,
+  summary: string,
+  wanted: (route: Route) => boolean,
+): ExecutionFunction<typeof FAMILY> {
   return {
     name: `network.${name}`,
     summary,
     effect: 'reads',
     params: FAMILY,
-    run: ({ family }) => readRoutes(host).filter(wanted).map(describeRoute).filter((route) => !family || route.addr_family === family),
+    run: ({ family }) =>
+      readRoutes(host)
+        .filter(wanted)
+        .map(describeRoute)
+        .filter((route) => !family || route.addr_family === family),
   }
 }
 
 export const routes = routeLister('routes', 'Lists the routes.', () => true)
-export const defaultRoute = routeLister('default_route', 'Lists the default routes.', (route) => route.destination.prefix === 0)
+export const defaultRoute = routeLister(
+  'default_route',
+  'Lists the default routes.',
+  (route) => route.destination.prefix === 0,
+)
 
 export const getRoute = defineFunction({
   name: 'network.get_route',
@@ -50,10 +67,14 @@ export const getRoute = defineFunction({
   },
 })
 
-export const arp = reading('network.arp', 'Gives the IPv4 address of each known neighbour, by hardware address.', () => {
-  const known = host.rows('/proc/net/arp').filter(([, , flags]) => Number(flags) & ARP_COMPLETE)
-  return new Map(known.map(([address = '', , , hardware = '']) => [hardware, address]))
-})
+export const arp = reading(
+  'network.arp',
+  'Gives the IPv4 address of each known neighbour, by hardware address.',
+  () => {
+    const known = host.rows('/proc/net/arp').filter(([, , flags]) => Number(flags) & ARP_COMPLETE)
+    return new Map(known.map(([address = '', , , hardware = '']) => [hardware, address]))
+  },
+)
 
 export const ping = defineFunction({
   name: 'network.ping',
@@ -79,7 +100,10 @@ export const connect = defineFunction({
   effect: 'reads',
   params: {
     host: required(text, 'A name or an address.'),
-    port: required(refine(integer, 'a port from 1 to 65535', (port) => (port > 0 && port < 65536 ? port : undefined)), 'The port.'),
+    port: required(
+      refine(integer, 'a port from 1 to 65535', (port) => (port > 0 && port < 65536 ? port : undefined)),
+      'The port.',
+    ),
     proto: defaulted(oneOf('tcp'), 'tcp', 'The protocol.'),
     timeout: defaulted(seconds, 5, 'How long to wait.'),
     family: optional(oneOf('ipv4', 'ipv6'), 'Only IPv4, or only IPv6.'),
@@ -89,7 +113,10 @@ export const connect = defineFunction({
     const result = address !== undefined && (await accepts(address, port, timeout))
     if (!result) context.fail()
     if (address === undefined) return { result, comment: `Unable to resolve host ${name} on tcp port ${port}` }
-    return { result, comment: `${result ? 'Successfully connected' : 'Unable to connect'} to ${name} (${address}) on tcp port ${port}` }
+    return {
+      result,
+      comment: `${result ? 'Successfully connected' : 'Unable to connect'} to ${name} (${address}) on tcp port ${port}`,
+    }
   },
 })
 
@@ -105,5 +132,10 @@ async function resolve(name: string, family: 'ipv4' | 'ipv6' | undefined): Promi
 async function accepts(address: string, port: number, timeout: number): Promise<boolean> {
   const socket = openSocket({ host: address, port })
   const connected = once(socket, 'connect', { signal: AbortSignal.timeout(Math.ceil(timeout * 1000)) })
-  return connected.then(() => true, () => false).finally(() => socket.destroy())
+  return connected
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy())
 }

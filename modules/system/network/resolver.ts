@@ -6,13 +6,17 @@ import { text } from '../../../shared/params/types.ts'
 export const NAMESERVER = optional(text, "The server to ask, perhaps with `:port`. By default, the host's own.")
 
 /** A name with no such records gives none. A server that does not answer is an error, lest a template go on without. */
-export async function askDns<T>(nameserver: string | undefined, ask: (resolver: Resolver) => Promise<T[]>): Promise<T[]> {
+export async function askDns<T>(
+  nameserver: string | undefined,
+  ask: (resolver: Resolver) => Promise<T[]>,
+): Promise<T[]> {
   const resolver = new Resolver({ timeout: 3000, tries: 2 })
   try {
     if (nameserver) resolver.setServers([await serverAddress(nameserver)])
     return await ask(resolver)
   } catch (error) {
-    if (!isSystemError(error, 'ENOTFOUND', 'ENODATA', 'EBADNAME')) throw new BrineError('unavailable', `DNS: ${messageOf(error)}`)
+    if (!isSystemError(error, 'ENOTFOUND', 'ENODATA', 'EBADNAME'))
+      throw new BrineError('unavailable', `DNS: ${messageOf(error)}`)
     if (error.syscall === 'getaddrinfo') throw new BrineError('not_found', `cannot find the name server ${nameserver}`)
     return []
   }

@@ -31,14 +31,19 @@ export function bootTime(): number {
 }
 
 export function interfaceCounters(): Map<string, Counters> {
-  return new Map(host.fields('/proc/net/dev').map(([name, figures]) => [name, named(DEVICE_COLUMNS, figures.split(/\s+/))]))
+  return new Map(
+    host.fields('/proc/net/dev').map(([name, figures]) => [name, named(DEVICE_COLUMNS, figures.split(/\s+/))]),
+  )
 }
 
 export function diskCounters(): Map<string, Counters> {
   return new Map(
     host
       .rows('/proc/diskstats')
-      .map(([major = '', minor = '', name = '', ...figures]) => [name, named(`major minor ${DISK_COLUMNS}`, [major, minor, ...figures])]),
+      .map(([major = '', minor = '', name = '', ...figures]) => [
+        name,
+        named(`major minor ${DISK_COLUMNS}`, [major, minor, ...figures]),
+      ]),
   )
 }
 
@@ -48,10 +53,16 @@ export function memoryBytes(): (field: string) => number {
   return (field) => Number.parseInt(fields.get(field) ?? '0', 10) * 1024
 }
 
-export type Mount = { readonly device: string; readonly mountpoint: string; readonly fstype: string; readonly opts: string }
+export type Mount = {
+  readonly device: string
+  readonly mountpoint: string
+  readonly fstype: string
+  readonly opts: string
+}
 
 export function mounts(): Mount[] {
-  const unescaped = (field: string): string => field.replace(/\\([0-7]{3})/g, (_all, code) => String.fromCharCode(Number.parseInt(code, 8)))
+  const unescaped = (field: string): string =>
+    field.replace(/\\([0-7]{3})/g, (_all, code) => String.fromCharCode(Number.parseInt(code, 8)))
   return host.lines('/proc/self/mounts').map((line) => {
     const [device = '', mountpoint = '', fstype = '', opts = ''] = line.split(' ').map(unescaped)
     return { device, mountpoint, fstype, opts }

@@ -2,7 +2,15 @@ import { basename } from 'node:path'
 import { host, TICKS_PER_SECOND } from './counters.ts'
 
 const STATES = new Map(
-  Object.entries({ R: 'running', S: 'sleeping', D: 'disk-sleep', T: 'stopped', t: 'tracing-stop', Z: 'zombie', I: 'idle' }),
+  Object.entries({
+    R: 'running',
+    S: 'sleeping',
+    D: 'disk-sleep',
+    T: 'stopped',
+    t: 'tracing-stop',
+    Z: 'zombie',
+    I: 'idle',
+  }),
 )
 
 export interface Process {
@@ -20,7 +28,11 @@ export interface Process {
 }
 
 export function processIds(): number[] {
-  return host.list('/proc').map(Number).filter(Number.isInteger).sort((a, b) => a - b)
+  return host
+    .list('/proc')
+    .map(Number)
+    .filter(Number.isInteger)
+    .sort((a, b) => a - b)
 }
 
 /** Those that end while they are being read are left out. */

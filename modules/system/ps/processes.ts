@@ -18,11 +18,16 @@ import { reading } from '../reading.ts'
 const processId = refine(integer, 'a process id above 0', (pid) => (pid > 0 && pid < 2 ** 31 ? pid : undefined))
 
 const SIGNAL_NUMBERS = new Map<string, number>(Object.entries(constants.signals))
-const signalName = refine(text, 'a name such as HUP', (name) => SIGNAL_NUMBERS.get(name.toUpperCase().replace(/^(SIG)?/, 'SIG')))
+const signalName = refine(text, 'a name such as HUP', (name) =>
+  SIGNAL_NUMBERS.get(name.toUpperCase().replace(/^(SIG)?/, 'SIG')),
+)
 
 const PID = required(processId, 'The process.')
 const SIGNAL = defaulted(either(integer, signalName), 15, 'The signal.')
-const PATTERN = required(refine(text, 'text that is not empty', (pattern) => pattern || undefined), "Part of the process's name.")
+const PATTERN = required(
+  refine(text, 'text that is not empty', (pattern) => pattern || undefined),
+  "Part of the process's name.",
+)
 const USER = optional(text, 'Only processes of this user.')
 const FULL = defaulted(flag, false, 'Looks in the whole command line.')
 
@@ -49,7 +54,12 @@ export const pgrep = defineFunction({
   name: 'ps.pgrep',
   summary: 'Lists the ids of the processes that match, or gives None.',
   effect: 'reads',
-  params: { pattern: PATTERN, user: USER, full: FULL, pattern_is_regex: defaulted(flag, false, 'The pattern is a regular expression.') },
+  params: {
+    pattern: PATTERN,
+    user: USER,
+    full: FULL,
+    pattern_is_regex: defaulted(flag, false, 'The pattern is a regular expression.'),
+  },
   run(args) {
     const regex = args.pattern_is_regex ? compileRegex(args.pattern) : undefined
     const pids = findProcesses((line) => regex?.test(line) ?? line.includes(args.pattern), args)
@@ -63,7 +73,9 @@ export const pkill = defineFunction({
   effect: 'writes',
   params: { pattern: PATTERN, user: USER, signal: SIGNAL, full: FULL },
   run(args) {
-    const killed = findProcesses((line) => line.includes(args.pattern), args).filter((pid) => sendSignal(pid, args.signal))
+    const killed = findProcesses((line) => line.includes(args.pattern), args).filter((pid) =>
+      sendSignal(pid, args.signal),
+    )
     return killed.length > 0 ? { killed } : null
   },
 })
@@ -98,7 +110,10 @@ export const top = defineFunction({
   name: 'ps.top',
   summary: 'Lists the processes that use the most CPU.',
   effect: 'reads',
-  params: { num_processes: defaulted(integer, 5, 'How many.'), interval: defaulted(seconds, 3, 'How long to measure.') },
+  params: {
+    num_processes: defaulted(integer, 5, 'How many.'),
+    interval: defaulted(seconds, 3, 'How long to measure.'),
+  },
   async run({ num_processes, interval }) {
     const total = ({ cpu }: Process): number => cpu.user + cpu.system
     const before = new Map(readProcesses().map((each) => [each.pid, total(each)]))

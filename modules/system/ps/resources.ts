@@ -8,7 +8,17 @@ import { float, type Value } from '../../../shared/values/value.ts'
 import { defineFunction } from '../../api/function.ts'
 import { seconds } from '../../core/argument-types.ts'
 import {
-  bootTime, type Counters, cpuTicks, diskCounters, host, interfaceCounters, type Mount, memoryBytes, mounts, spaceAt, TICKS_PER_SECOND,
+  bootTime,
+  type Counters,
+  cpuTicks,
+  diskCounters,
+  host,
+  interfaceCounters,
+  type Mount,
+  memoryBytes,
+  mounts,
+  spaceAt,
+  TICKS_PER_SECOND,
 } from '../proc/counters.ts'
 import { reading } from '../reading.ts'
 
@@ -50,12 +60,17 @@ export const cpuTimes = defineFunction({
   effect: 'reads',
   params: { per_cpu: PER_CPU },
   run: ({ per_cpu }) =>
-    overCpus(per_cpu, (ticks) => new Map(Object.entries(ticks).map(([state, count]) => [state, float(count / TICKS_PER_SECOND)]))),
+    overCpus(
+      per_cpu,
+      (ticks) => new Map(Object.entries(ticks).map(([state, count]) => [state, float(count / TICKS_PER_SECOND)])),
+    ),
 })
 
 export const numCpus = reading('ps.num_cpus', 'Gives the number of processors.', () => cpuTicks().size - 1)
 
-export const totalPhysicalMemory = reading('ps.total_physical_memory', 'Gives the size of memory, in bytes.', () => memoryBytes()('MemTotal'))
+export const totalPhysicalMemory = reading('ps.total_physical_memory', 'Gives the size of memory, in bytes.', () =>
+  memoryBytes()('MemTotal'),
+)
 
 export const virtualMemory = reading('ps.virtual_memory', 'Gives the use of memory, in bytes.', () => {
   const bytes = memoryBytes()
@@ -78,12 +93,22 @@ export const virtualMemory = reading('ps.virtual_memory', 'Gives the use of memo
 export const swapMemory = reading('ps.swap_memory', 'Gives the use of swap, in bytes.', () => {
   const bytes = memoryBytes()
   const [total, free] = [bytes('SwapTotal'), bytes('SwapFree')]
-  const moved = (counter: string): number => Number(host.rows('/proc/vmstat').find(([name]) => name === counter)?.[1] ?? 0) * PAGE_BYTES
-  return { total, used: total - free, free, percent: percent(total - free, total), sin: moved('pswpin'), sout: moved('pswpout') }
+  const moved = (counter: string): number =>
+    Number(host.rows('/proc/vmstat').find(([name]) => name === counter)?.[1] ?? 0) * PAGE_BYTES
+  return {
+    total,
+    used: total - free,
+    free,
+    percent: percent(total - free, total),
+    sin: moved('pswpin'),
+    sout: moved('pswpout'),
+  }
 })
 
 function partitions(all: boolean): Mount[] {
-  const virtual = new Set(host.rows('/proc/filesystems').map(([flag, type]) => flag === 'nodev' && type !== 'zfs' && type))
+  const virtual = new Set(
+    host.rows('/proc/filesystems').map(([flag, type]) => flag === 'nodev' && type !== 'zfs' && type),
+  )
   return mounts().filter(({ fstype }) => all || !virtual.has(fstype))
 }
 
