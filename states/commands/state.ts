@@ -1,4 +1,5 @@
 export * from './apply.ts'
 export * from './control.ts'
 export * from './inline.ts'
+export * from './lint.ts'
 export * from './show.ts'

@@ -22,7 +22,7 @@ export function findExtended(extension: Declaration, index: HighIndex, problems:
   const complaint = `Cannot extend ID '${extension.id}' in '${extension.saltenv ?? 'base'}:${extension.sls ?? ''}'`
   if (found === undefined || rival === undefined)
     problems.error(
-      `${complaint}: no ${module} state has that ID or name. Is an include missing?`,
+      `${complaint}: no ${module} state has that ID or name.`,
       extension.locate(),
       reference,
     )

@@ -17,7 +17,8 @@ const FIRST_AUTOMATIC_ORDER = 10_000
 /** Renders SLS files and all that they include, in Salt's order, into one body of high data. */
 export class Gatherer {
   readonly high: High = emptyHigh()
-  readonly #seen = new Set<string>()
+  /** Each SLS that was asked for, as `environment:name`. */
+  readonly seen = new Set<string>()
   #nextOrder = FIRST_AUTOMATIC_ORDER
 
   constructor(
@@ -51,8 +52,8 @@ export class Gatherer {
 
   async #addSls({ sls, saltenv, locate }: Wanted): Promise<void> {
     const key = `${saltenv}:${sls}`
-    if (this.#seen.has(key)) return
-    this.#seen.add(key)
+    if (this.seen.has(key)) return
+    this.seen.add(key)
     try {
       const rendered = await this.files.render(sls, saltenv)
       if (rendered === undefined) return this.problems.error(await this.files.describeMissing(sls, saltenv), locate())

@@ -115,7 +115,7 @@ class Inverter {
   }
 
   #ignore(key: string, target: Target): void {
-    const reason = `'${key}' matches no state with '${target.module}: ${target.name}', so it has no effect`
+    const reason = `'${key}' matches no state with '${target.module}: ${target.name}', so it has no effect.`
     this.problems.doubt(reason, target.locate(), target)
   }
 

@@ -4,6 +4,7 @@ import { repr, str } from '../../shared/values/repr.ts'
 import { float, isFloat, isNumeric, magnitude, sequenceItems, type Value } from '../../shared/values/value.ts'
 import { argumentsOf, type High } from './high.ts'
 import { type Place, placesOf } from './high-index.ts'
+import { REQUISITES } from './keywords.ts'
 import type { Locate, Problems } from './problems.ts'
 
 /** One call of one state function. */
@@ -49,6 +50,8 @@ function lowerBlock({ declaration, module, block }: Place, problems: Problems): 
       else if (key !== 'state') shared.set(key, key === 'name' && typeof value !== 'string' ? id : value)
       if (key === 'name' && typeof value !== 'string')
         problems.doubt("'name' is not a string, so the ID is used in its place; put it in quotes", locate(key))
+      if (origins.has(key) && REQUISITES.has(str(key)))
+        problems.doubt(`this '${str(key)}' replaces the one before it; put their items in one list`, locate(key))
       origins.set(key, locate)
     }
   }

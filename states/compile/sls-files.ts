@@ -44,6 +44,10 @@ export class SlsFiles {
     this.#fetch(sls, saltenv).catch(() => {})
   }
 
+  async has(sls: string, saltenv: string): Promise<boolean> {
+    return (await this.#fetch(sls, saltenv)) !== undefined
+  }
+
   /** Undefined if there is no such SLS. */
   render(sls: string, saltenv: string): Promise<RenderedSls | undefined> {
     return remember(this.#rendered, `${saltenv}:${sls}`, async () => {

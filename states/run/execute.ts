@@ -1,6 +1,6 @@
 import type { Context } from '../../modules/api/context.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
-import { Dict } from '../../shared/values/dict.ts'
+import { refuseUnsentEvent } from './fire-event.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
@@ -67,10 +67,9 @@ class Execution {
   }
 
   async run(): Promise<Ending> {
-    const { retry, fire_event } = this.modifiers
+    const { retry } = this.modifiers
     this.#warnOfArguments()
-    if (fire_event !== false && (await this.#context.environment.functions.find('event.send')) === undefined)
-      throw new BrineError('unsupported', "Brine does not support 'fire_event' yet")
+    await refuseUnsentEvent(this.chunk, this.#context)
     const attempt = () => this.#attempt().catch(failure)
     if (this.turn.mode !== 'apply') {
       const ending = await attempt()
@@ -131,20 +130,4 @@ export async function needsProcessUmask({ low, module, fun }: Chunk, context: Co
   if (!low.has('umask')) return false
   const definition = await findState(`${module}.${fun}`, context).catch(() => undefined)
   return definition !== undefined && !declares(definition, 'umask')
-}
-
-export async function fireEvent(chunk: Chunk, result: Dict, context: Context): Promise<void> {
-  const wanted = chunk.low.get('fire_event')
-  if (!wanted || (await context.environment.functions.find('event.send')) === undefined) return
-  const tag = [
-    'salt/state_result',
-    context.agent.jid,
-    str(context.opts.get('id') ?? ''),
-    wanted === true ? chunk.name : str(wanted),
-  ]
-  try {
-    await context.call('event.send', [tag.join('/'), Dict.of({ ret: result })])
-  } catch (error) {
-    context.log.error(`Cannot send the event of state '${chunk.id}': ${failure(error).comment}`)
-  }
 }

@@ -14,7 +14,16 @@ interface CallArguments {
   readonly named: Dict
 }
 
-/** `- test.echo: [hello]`. A function may be listed again with a label after a colon, as in `test.echo:again`. */
+/**
+ * The function that each argument names, where all are like `- test.echo: [hello]`. A function may be listed again with
+ * a label after a colon, as in `test.echo:again`.
+ */
+export function listedCalls(given: Dict): Map<Value, string> | undefined {
+  const keys = given.keys()
+  if (keys.length === 0 || !keys.every((key) => str(key).includes('.'))) return undefined
+  return new Map(keys.map((key) => [key, functionIn(key)]))
+}
+
 export async function planListedCalls(calls: Dict, probe: Probe): Promise<Plan> {
   const functions = calls.keys().map(functionIn)
   const missing: string[] = []

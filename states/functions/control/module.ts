@@ -1,9 +1,8 @@
 import { type Args, keywords, required } from '../../../shared/params/params.ts'
 import { text } from '../../../shared/params/types.ts'
-import { str } from '../../../shared/values/repr.ts'
 import { converged, type Plan } from '../../api/plan.ts'
 import { defineState, type Probe } from '../../api/state.ts'
-import { planListedCalls, planNamedCall } from './module-calls.ts'
+import { listedCalls, planListedCalls, planNamedCall } from './module-calls.ts'
 
 const PARAMS = {
   name: required(text, 'The function to call, unless the other arguments name functions.'),
@@ -37,6 +36,5 @@ export const wait = defineState({
 export const watch = defineState({ ...wait, name: 'module.watch', summary: 'Another name for `module.wait`.' })
 
 function planCalls({ name, kwargs }: Args<typeof PARAMS>, probe: Probe): Promise<Plan> {
-  const listed = kwargs.size > 0 && kwargs.keys().every((key) => str(key).includes('.'))
-  return listed ? planListedCalls(kwargs, probe) : planNamedCall(name, kwargs, probe)
+  return listedCalls(kwargs) ? planListedCalls(kwargs, probe) : planNamedCall(name, kwargs, probe)
 }

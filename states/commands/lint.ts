@@ -1,0 +1,48 @@
+import { defineFunction } from '../../modules/api/function.ts'
+import { optional } from '../../shared/params/params.ts'
+import { describeProblem, type Problem, RETCODE } from '../compile/problems.ts'
+import { names, SESSION_PARAMS } from './params.ts'
+import { openSynced } from './running.ts'
+import { orMessages } from './tree.ts'
+
+const { saltenv, pillarenv, pillar } = SESSION_PARAMS
+
+export const lint = defineFunction({
+  name: 'state.lint',
+  summary: 'Check a state tree without applying it.',
+  params: {
+    mods: optional(names, 'SLS names or globs, checked as one run. Left out, every SLS in the tree.'),
+    saltenv,
+    pillarenv,
+    pillar,
+  },
+  examples: ['state.lint', 'state.lint nginx,users'],
+  effect: 'writes',
+  run: (args, context) =>
+    orMessages(context, async () => {
+      const { files, session } = await openSynced({ ...args, test: true }, context)
+      const findings = await (await import('../lint/lint.ts')).lint(args.mods, files, session)
+      const errors = inReadingOrder(findings.errors)
+      const warnings = inReadingOrder(findings.warnings)
+      if (findings.files === 0) errors.push('There are no SLS files to check. Is `file_roots` right?')
+      if (errors.length > 0) context.fail(RETCODE.compile)
+      const checked = `Checked ${counted(findings.states, 'state')} in ${counted(findings.files, 'SLS file')}`
+      return {
+        errors: errors.length > 0 ? errors : undefined,
+        warnings: warnings.length > 0 ? warnings : undefined,
+        summary: `${checked}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`,
+      }
+    }),
+})
+
+/** By file and line. A fault inside a template's loop is told once. */
+function inReadingOrder(problems: readonly Problem[]): string[] {
+  const sorted = problems.toSorted(
+    ({ location: a }, { location: b }) => (a?.file ?? '').localeCompare(b?.file ?? '') || (a?.line ?? 0) - (b?.line ?? 0),
+  )
+  return [...new Set(sorted.map(describeProblem))]
+}
+
+function counted(count: number, noun: string): string {
+  return `${count === 0 ? 'no' : count} ${noun}${count === 1 ? '' : 's'}`
+}

@@ -1,0 +1,78 @@
+import { posix } from 'node:path'
+import { listedCalls } from '../functions/control/module-calls.ts'
+import { parseSaltUrl } from '../../shared/files/salt-url.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { sequenceItems, type Value } from '../../shared/values/value.ts'
+import type { StateFunction } from '../api/state.ts'
+import type { Chunk } from '../compile/lower.ts'
+import type { Locate, Problems } from '../compile/problems.ts'
+import { checkArguments, ownArguments, unknownArguments } from '../run/arguments.ts'
+import { conditionComplaint } from '../run/conditions.ts'
+import { refuseUnsentEvent } from '../run/fire-event.ts'
+import { findState } from '../run/find-state.ts'
+import { MODIFIERS, modifiersIn } from '../run/modifiers.ts'
+import type { Session } from '../run/session.ts'
+
+/** Reports what can be known to be wrong with one state before it looks at the host. */
+export async function checkChunk(chunk: Chunk, listens: boolean, session: Session, problems: Problems): Promise<void> {
+  const { low, locate } = chunk
+  const name = `${chunk.module}.${chunk.fun}`
+  checkArguments({ name, params: MODIFIERS }, modifiersIn(low), locate, problems)
+  await refuseUnsentEvent(chunk, session.context).catch((error) => problems.caught(error, locate('fire_event')))
+  await checkConditions(chunk, session, problems)
+  await checkSource(chunk, session, problems)
+
+  const definition = await findState(name, session.context).catch((error) => problems.caught(error, locate()))
+  if (definition === undefined) return
+  checkArguments(definition, ownArguments(definition, low), locate, problems)
+  problems[session.options.strict_arguments ? 'errors' : 'doubts'].push(...unknownArguments(definition, chunk))
+  if (listens && definition.react === undefined) problems.error(`${name} has no reaction for 'listen' to call`, locate())
+  if (chunk.module === 'module') await checkModuleCalls(chunk, definition, session, problems)
+}
+
+async function checkConditions({ low, locate }: Chunk, session: Session, problems: Problems): Promise<void> {
+  for (const kind of ['onlyif', 'unless']) {
+    for (const [index, condition] of itemsOf(low.get(kind)).entries()) {
+      const at = () => locate(kind, index)
+      const fun = condition instanceof Dict ? condition.get('fun') : undefined
+      if (fun !== undefined) await checkFunction(str(fun), at, session, problems)
+      else if (condition !== null && typeof condition !== 'string' && typeof condition !== 'boolean')
+        problems.error(conditionComplaint(kind, condition), at())
+    }
+  }
+}
+
+async function checkModuleCalls(chunk: Chunk, definition: StateFunction, session: Session, problems: Problems): Promise<void> {
+  const given = ownArguments(definition, chunk.low)
+  given.delete('name')
+  const listed = listedCalls(given)
+  if (listed === undefined) await checkFunction(chunk.name, () => chunk.locate('name'), session, problems)
+  for (const [key, name] of listed ?? []) await checkFunction(name, () => chunk.locate(key), session, problems)
+}
+
+async function checkFunction(name: string, locate: Locate, { context }: Session, problems: Problems): Promise<void> {
+  try {
+    await context.environment.functions.require(name)
+  } catch (error) {
+    problems.caught(error, locate())
+  }
+}
+
+/** Only a doubt, since a condition may keep the state from ever needing its source. */
+async function checkSource({ low, locate }: Chunk, { context }: Session, problems: Problems): Promise<void> {
+  const sources = itemsOf(low.get('source'))
+  if (sources.length === 0) return
+  for (const source of sources) {
+    const url = typeof source === 'string' && parseSaltUrl(source, str(low.get('saltenv') ?? low.get('__env__') ?? 'base'))
+    if (!url) return
+    const { files, directories } = await context.files.list(url.saltenv)
+    const path = posix.normalize(url.path).replace(/^\/|\/$/g, '')
+    if (path === '.' || files.includes(path) || directories.includes(path)) return
+  }
+  problems.doubt(`the tree has ${sources.length > 1 ? 'none of these sources' : 'no such source'}`, locate('source'))
+}
+
+function itemsOf(value: Value | undefined): readonly Value[] {
+  return value === undefined ? [] : (sequenceItems(value) ?? [value])
+}
