@@ -38,7 +38,8 @@ export const lint = defineFunction({
 /** By file and line. A fault inside a template's loop is told once. */
 function inReadingOrder(problems: readonly Problem[]): string[] {
   const sorted = problems.toSorted(
-    ({ location: a }, { location: b }) => (a?.file ?? '').localeCompare(b?.file ?? '') || (a?.line ?? 0) - (b?.line ?? 0),
+    ({ location: a }, { location: b }) =>
+      (a?.file ?? '').localeCompare(b?.file ?? '') || (a?.line ?? 0) - (b?.line ?? 0),
   )
   return [...new Set(sorted.map(describeProblem))]
 }

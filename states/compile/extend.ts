@@ -21,11 +21,7 @@ export function findExtended(extension: Declaration, index: HighIndex, problems:
   if (found !== undefined && rival === undefined) return found.declaration
   const complaint = `Cannot extend ID '${extension.id}' in '${extension.saltenv ?? 'base'}:${extension.sls ?? ''}'`
   if (found === undefined || rival === undefined)
-    problems.error(
-      `${complaint}: no ${module} state has that ID or name.`,
-      extension.locate(),
-      reference,
-    )
+    problems.error(`${complaint}: no ${module} state has that ID or name.`, extension.locate(), reference)
   else
     problems.error(
       `${complaint}: it could mean '${found.declaration.id}' or '${rival.declaration.id}'. Use one of those IDs.`,

@@ -5,7 +5,7 @@ import { extendDeclaration, findExtended } from './extend.ts'
 import { type Argument, argument, argumentsOf, type Block, type Declaration, excluded, type High } from './high.ts'
 import { HighIndex, type Place, placesOf } from './high-index.ts'
 import { INVERSE_REQUISITES } from './keywords.ts'
-import type { Locate, Problems, Reference } from './problems.ts'
+import { type Locate, matchesNothing, type Problems, type Reference } from './problems.ts'
 import { dottedTypeComplaint } from './verify.ts'
 
 /**
@@ -115,8 +115,7 @@ class Inverter {
   }
 
   #ignore(key: string, target: Target): void {
-    const reason = `'${key}' matches no state with '${target.module}: ${target.name}', so it has no effect.`
-    this.problems.doubt(reason, target.locate(), target)
+    this.problems.doubt(`${matchesNothing(key, target)} It has no effect.`, target.locate(), target)
   }
 
   #addRequisite(author: Place, owner: Target, key: string, target: Reference): void {

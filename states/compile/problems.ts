@@ -13,6 +13,10 @@ export interface Reference {
   readonly name: string
 }
 
+export function matchesNothing(requisite: string, { module, name }: Reference): string {
+  return `'${requisite}' matches no state with '${module === 'id' ? '' : `${module}: `}${name}'.`
+}
+
 export interface Problem {
   readonly reason: string
   readonly location?: SourceLocation

@@ -1,5 +1,4 @@
 import { posix } from 'node:path'
-import { listedCalls } from '../functions/control/module-calls.ts'
 import { parseSaltUrl } from '../../shared/files/salt-url.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
@@ -7,10 +6,11 @@ import { sequenceItems, type Value } from '../../shared/values/value.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Locate, Problems } from '../compile/problems.ts'
+import { listedCalls } from '../functions/control/module-calls.ts'
 import { checkArguments, ownArguments, unknownArguments } from '../run/arguments.ts'
 import { conditionComplaint } from '../run/conditions.ts'
-import { refuseUnsentEvent } from '../run/fire-event.ts'
 import { findState } from '../run/find-state.ts'
+import { refuseUnsentEvent } from '../run/fire-event.ts'
 import { MODIFIERS, modifiersIn } from '../run/modifiers.ts'
 import type { Session } from '../run/session.ts'
 
@@ -27,7 +27,8 @@ export async function checkChunk(chunk: Chunk, listens: boolean, session: Sessio
   if (definition === undefined) return
   checkArguments(definition, ownArguments(definition, low), locate, problems)
   problems[session.options.strict_arguments ? 'errors' : 'doubts'].push(...unknownArguments(definition, chunk))
-  if (listens && definition.react === undefined) problems.error(`${name} has no reaction for 'listen' to call`, locate())
+  if (listens && definition.react === undefined)
+    problems.error(`${name} has no reaction for 'listen' to call`, locate())
   if (chunk.module === 'module') await checkModuleCalls(chunk, definition, session, problems)
 }
 
@@ -43,7 +44,12 @@ async function checkConditions({ low, locate }: Chunk, session: Session, problem
   }
 }
 
-async function checkModuleCalls(chunk: Chunk, definition: StateFunction, session: Session, problems: Problems): Promise<void> {
+async function checkModuleCalls(
+  chunk: Chunk,
+  definition: StateFunction,
+  session: Session,
+  problems: Problems,
+): Promise<void> {
   const given = ownArguments(definition, chunk.low)
   given.delete('name')
   const listed = listedCalls(given)
@@ -64,7 +70,8 @@ async function checkSource({ low, locate }: Chunk, { context }: Session, problem
   const sources = itemsOf(low.get('source'))
   if (sources.length === 0) return
   for (const source of sources) {
-    const url = typeof source === 'string' && parseSaltUrl(source, str(low.get('saltenv') ?? low.get('__env__') ?? 'base'))
+    const url =
+      typeof source === 'string' && parseSaltUrl(source, str(low.get('saltenv') ?? low.get('__env__') ?? 'base'))
     if (!url) return
     const { files, directories } = await context.files.list(url.saltenv)
     const path = posix.normalize(url.path).replace(/^\/|\/$/g, '')

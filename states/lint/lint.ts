@@ -3,7 +3,7 @@ import type { TopEntry, TopFile } from '../../shared/top/top-file.ts'
 import { compile } from '../compile/compile.ts'
 import { Gatherer, type Wanted } from '../compile/gather.ts'
 import { type Chunk, tagOf } from '../compile/lower.ts'
-import { nowhere, type Problem, Problems, type Reference } from '../compile/problems.ts'
+import { matchesNothing, nowhere, type Problem, Problems, type Reference } from '../compile/problems.ts'
 import { type SlsFiles, slsNameOf } from '../compile/sls-files.ts'
 import { assignedStates, readTops, topPath } from '../compile/state-top.ts'
 import { Graph, type Mention } from '../run/graph.ts'
@@ -33,7 +33,11 @@ export async function lint(mods: readonly string[] | undefined, files: SlsFiles,
   const linter = new Linter(files, session)
   const { saltenv } = session.context
   if (mods === undefined) await linter.checkTree()
-  else await linter.check(mods.map((sls) => ({ sls, saltenv, locate: nowhere })), true)
+  else
+    await linter.check(
+      mods.map((sls) => ({ sls, saltenv, locate: nowhere })),
+      true,
+    )
   return linter.findings()
 }
 
@@ -53,7 +57,8 @@ class Linter {
     const { files, session } = this
     const problems = new Problems()
     this.#units.push({ problems, complete: true, intact: true })
-    const tops = (await readTops(files, session).catch((error) => problems.caught(error))) ?? new Map<string, TopFile[]>()
+    const tops =
+      (await readTops(files, session).catch((error) => problems.caught(error))) ?? new Map<string, TopFile[]>()
     const assigned = assignedStates(tops, session, (error) => problems.caught(error))
     await this.check([...assigned.values()].flat(), true)
 
@@ -121,17 +126,20 @@ class Linter {
   }
 
   #hint({ module, name }: Reference, index: TargetIndex, chunks: readonly Chunk[]): string {
-    if (module === 'sls') return this.#rendered.has(name) ? ' That SLS is not included.' : didYouMean(name, this.#rendered)
+    if (module === 'sls')
+      return this.#rendered.has(name) ? ' That SLS is not included.' : didYouMean(name, this.#rendered)
     const [elsewhere] = index.find({ module, name }) ?? []
     if (elsewhere !== undefined) return ` SLS '${elsewhere.sls}' has it, as ID '${elsewhere.id}'.`
     const [namesake] = index.find({ module: 'id', name }) ?? []
     if (namesake !== undefined) return ` Did you mean '${namesake.module}: ${name}'?`
     const candidates = chunks.filter((chunk) => module === 'id' || chunk.module === module)
-    return didYouMean(name, candidates.map(({ id }) => id))
+    return didYouMean(
+      name,
+      candidates.map(({ id }) => id),
+    )
   }
 }
 
 function reportDangling(mention: Mention, problems: Problems): void {
-  const { kind, module, name, locate } = mention
-  problems.error(`'${kind}' matches no state with '${module === 'id' ? '' : `${module}: `}${name}'.`, locate(), mention)
+  problems.error(matchesNothing(mention.kind, mention), mention.locate(), mention)
 }
