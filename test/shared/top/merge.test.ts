@@ -6,7 +6,11 @@ import { loadYaml } from '../../../shared/yaml/load.ts'
 
 function assigned(...texts) {
   const files = texts.map((text) => parseTop({ value: loadYaml(text), locate: () => ({ file: 'top.sls', line: 1 }) }))
-  const matched = matchTop(mergePillarTops(files), { id: 'web1' }, { onBadTarget: (error) => expect.fail(error.message) })
+  const matched = matchTop(
+    mergePillarTops(files),
+    { id: 'web1' },
+    { onBadTarget: (error) => expect.fail(error.message) },
+  )
   return matched.get('base').map(({ sls, ignoreMissing }) => (ignoreMissing ? `${sls}?` : sls))
 }
 

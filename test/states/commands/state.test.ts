@@ -34,9 +34,18 @@ test('states come from the top file, from names, or from another top file', asyn
 
 test('nothing to apply is a failure', async () => {
   const minion = minionWith('', { states: { 'top.sls': "base: {'db*': [a]}" } })
-  expect(await minion.run('state.apply')).toMatchObject({ retcode: 2, plain: { 'no_|-states_|-states_|-None': { result: false } } })
-  expect(await minion.run('state.apply', ['web'])).toMatchObject({ retcode: 1, plain: ["No matching sls found for 'web' in env 'base'"] })
-  expect(await minion.run('state.apply', [''])).toMatchObject({ retcode: 1, plain: expect.stringContaining('empty list') })
+  expect(await minion.run('state.apply')).toMatchObject({
+    retcode: 2,
+    plain: { 'no_|-states_|-states_|-None': { result: false } },
+  })
+  expect(await minion.run('state.apply', ['web'])).toMatchObject({
+    retcode: 1,
+    plain: ["No matching sls found for 'web' in env 'base'"],
+  })
+  expect(await minion.run('state.apply', [''])).toMatchObject({
+    retcode: 1,
+    plain: expect.stringContaining('empty list'),
+  })
 })
 
 test('a dry run is asked for by argument, by function or by option, and templates see it', async () => {
@@ -45,7 +54,10 @@ test('a dry run is asked for by argument, by function or by option, and template
   expect((await apply(sls, { test: true })).by.x).toMatchObject(dry)
   expect((await minionWith(sls).call('state.test')).by.x).toMatchObject(dry)
   expect((await apply(sls, {}, { config: { test: true } })).by.x).toMatchObject(dry)
-  expect((await apply(sls, { test: false }, { config: { test: true } })).by.x).toMatchObject({ name: 'False', result: true })
+  expect((await apply(sls, { test: false }, { config: { test: true } })).by.x).toMatchObject({
+    name: 'False',
+    result: true,
+  })
 })
 
 test('a mistyped keyword is refused, so that a dry run cannot become a real one', async () => {
@@ -54,7 +66,11 @@ test('a mistyped keyword is refused, so that a dry run cannot become a real one'
 
 test('inline pillar is merged over the real one, for templates and functions alike', async () => {
   const sls = `x: {test.show_notification: [text: "{{ pillar.app.port }} {{ salt['pillar.get']('app:user') }}"]}`
-  const { by } = await apply(sls, { pillar: { app: { user: 'new' } } }, { pillar: { 'p.sls': 'app: {port: 80, user: old}' } })
+  const { by } = await apply(
+    sls,
+    { pillar: { app: { user: 'new' } } },
+    { pillar: { 'p.sls': 'app: {port: 80, user: old}' } },
+  )
   expect(by.x.comment).toBe('80 new')
 })
 
@@ -64,21 +80,33 @@ test('when pillar fails, no state runs', async () => {
 })
 
 test('a highstate syncs first, so that custom grains can choose its states', async () => {
-  const states = { 'top.sls': "base: {'G@rack:r1': [a]}", '_grains/rack.js': "export function rack() { return { rack: 'r1' } }" }
+  const states = {
+    'top.sls': "base: {'G@rack:r1': [a]}",
+    '_grains/rack.js': "export function rack() { return { rack: 'r1' } }",
+  }
   expect((await minionWith('a: test.nop', { states }).call('state.apply')).order).toEqual(['a'])
 })
 
 test('sls_id runs one ID after what it requires', async () => {
   const minion = minionWith('one: {test.nop: [require_in: [three]]}\ntwo: test.nop\nthree: test.nop')
   expect((await minion.call('state.sls_id', ['three', 'a'])).order).toEqual(['one', 'three'])
-  expect((await minion.call('state.sls_id', ['tree', 'a'])).errors[0]).toMatch(/No matches for ID 'tree'.*Did you mean 'three'/)
+  expect((await minion.call('state.sls_id', ['tree', 'a'])).errors[0]).toMatch(
+    /No matches for ID 'tree'.*Did you mean 'three'/,
+  )
 })
 
 test('states can be given in place of a tree', async () => {
   const minion = minionWith('x: test.nop', B)
-  expect((await minion.call('state.single', ['test.fail_without_changes', 'x'], { comment: 'no' })).by.x.comment).toBe('no')
-  expect(await minion.call('state.single', ['test.nopp', 'x'])).toMatchObject({ retcode: 1, errors: [expect.stringContaining('test.nop')] })
-  expect((await minion.run('state.low', [{ state: 'test', fun: 'nop', name: 'x' }])).plain).toMatchObject({ result: true })
+  expect((await minion.call('state.single', ['test.fail_without_changes', 'x'], { comment: 'no' })).by.x.comment).toBe(
+    'no',
+  )
+  expect(await minion.call('state.single', ['test.nopp', 'x'])).toMatchObject({
+    retcode: 1,
+    errors: [expect.stringContaining('test.nop')],
+  })
+  expect((await minion.run('state.low', [{ state: 'test', fun: 'nop', name: 'x' }])).plain).toMatchObject({
+    result: true,
+  })
   expect((await minion.call('state.high', [(await minion.run('state.show_sls', ['a'])).value])).order).toEqual(['x'])
   expect((await minion.call('state.template_str', ['{{ "z" }}: test.nop'])).order).toEqual(['z'])
   const folder = scratch({ 'own.sls': 'include: [b]\nown: test.nop' })
@@ -108,7 +136,12 @@ test('a highstate, an SLS or a function can be disabled, and enabled again', asy
   expect((await minion.run('state.list_disabled')).plain).toEqual(['highstate', 'b', 'test.n*'])
   expect((await minion.call('state.apply')).errors[0]).toContain('run state.enable highstate')
   expect((await minion.call('state.apply', ['b'])).retcode).toBe(1)
-  expect((await minion.apply()).by.x).toMatchObject({ result: false, comment: expect.stringContaining('disabled by "test.n*"') })
-  expect((await minion.run('state.enable', ['highstate,test.n*,c'])).plain.msg).toContain('Info: c state already enabled.')
+  expect((await minion.apply()).by.x).toMatchObject({
+    result: false,
+    comment: expect.stringContaining('disabled by "test.n*"'),
+  })
+  expect((await minion.run('state.enable', ['highstate,test.n*,c'])).plain.msg).toContain(
+    'Info: c state already enabled.',
+  )
   expect((await minion.call('state.apply')).retcode).toBe(0)
 })

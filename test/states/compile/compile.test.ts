@@ -2,7 +2,10 @@ import { describe, expect, test } from 'vitest'
 import { minionWith } from '../tree.ts'
 
 async function lowstate(sls, states = {}, fun = 'state.show_lowstate', config = {}) {
-  const { plain, retcode } = await minionWith(sls, { states, config }).run(fun, fun === 'state.show_low_sls' ? ['a'] : [])
+  const { plain, retcode } = await minionWith(sls, { states, config }).run(
+    fun,
+    fun === 'state.show_low_sls' ? ['a'] : [],
+  )
   expect(retcode, String(plain)).toBe(0)
   return plain
 }
@@ -100,7 +103,11 @@ describe('low state', () => {
 
 describe('includes', () => {
   test('come first, and may be relative', async () => {
-    const states = { 'x/init.sls': 'include: [.b]\ni: test.nop', 'x/b.sls': 'include: [..c]\nb: test.nop', 'c.sls': 'c: test.nop' }
+    const states = {
+      'x/init.sls': 'include: [.b]\ni: test.nop',
+      'x/b.sls': 'include: [..c]\nb: test.nop',
+      'c.sls': 'c: test.nop',
+    }
     expect(await lowstate('include: [x]', states)).toEqual([
       nop('c', 10000, { __sls__: 'c' }),
       nop('b', 10001, { __sls__: 'x.b' }),
@@ -131,7 +138,8 @@ describe('extend, exclude and the inverse requisites', () => {
   })
 
   test('an inverse requisite is added to its target, which may be a bare ID', async () => {
-    const sls = 'include: [b]\np: {test.nop: [watch_in: [test: x], require: [sls: b]]}\nq: {test.nop: [require_in: [x]]}'
+    const sls =
+      'include: [b]\np: {test.nop: [watch_in: [test: x], require: [sls: b]]}\nq: {test.nop: [require_in: [x]]}'
     expect(await lowstate(sls, { 'b.sls': 'x: test.nop' })).toEqual([
       nop('x', 10000, { __sls__: 'b', watch: [{ test: 'p' }], require: [{ test: 'q' }] }),
       nop('p', 10001, { watch_in: [{ test: 'x' }], require: [{ sls: 'b' }] }),
@@ -140,7 +148,9 @@ describe('extend, exclude and the inverse requisites', () => {
   })
 
   test('an inverse requisite on an SLS reaches each of its states', async () => {
-    const chunks = await lowstate('include: [b]\np: {test.nop: [require_in: [sls: b]]}', { 'b.sls': 'x: test.nop\nz: test.nop' })
+    const chunks = await lowstate('include: [b]\np: {test.nop: [require_in: [sls: b]]}', {
+      'b.sls': 'x: test.nop\nz: test.nop',
+    })
     expect(chunks.map((chunk) => chunk.require)).toEqual([[{ test: 'p' }], [{ test: 'p' }], undefined])
   })
 
@@ -208,12 +218,18 @@ describe('errors give the file and line', () => {
 
   test('a conflicting ID names both files', async () => {
     expect(await errors('include: [b]\np: test.nop', { 'b.sls': 'p: test.nop' })).toEqual([
-      expect.stringContaining("b.sls:1: Detected conflicting IDs: 'p' is in SLS 'base:a' (a.sls:2) and in SLS 'base:b'"),
+      expect.stringContaining(
+        "b.sls:1: Detected conflicting IDs: 'p' is in SLS 'base:a' (a.sls:2) and in SLS 'base:b'",
+      ),
     ])
   })
 
   test('every broken file is reported at once', async () => {
-    const found = await errors('include: [b, c, d]', { 'b.sls': '{{ nope }}', 'c.sls': 'p: [', 'd.sls': new Uint8Array([255]) })
+    const found = await errors('include: [b, c, d]', {
+      'b.sls': '{{ nope }}',
+      'c.sls': 'p: [',
+      'd.sls': new Uint8Array([255]),
+    })
     expect(found.map((message) => message.slice(0, 5))).toEqual(['b.sls', 'c.sls', 'd.sls'])
   })
 

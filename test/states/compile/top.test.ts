@@ -9,7 +9,8 @@ function minionOf(files, config = {}) {
   return localMinion({ grains: { role: 'web' }, pillar: { 'p.sls': 'tier: gold' }, config: { file_roots, ...config } })
 }
 
-const showTop = async (files, config = {}, named = {}) => (await minionOf(files, config).run('state.show_top', [], named)).plain
+const showTop = async (files, config = {}, named = {}) =>
+  (await minionOf(files, config).run('state.show_top', [], named)).plain
 
 test('targets are compound unless `match` says otherwise', async () => {
   const top = `
@@ -52,9 +53,15 @@ const TOPS = {
 test.each([
   [{}, { base: ['b'], qa: ['q_from_base'], dev: ['d'] }],
   [{ top_file_merging_strategy: 'same' }, { base: ['b'], dev: ['d'], qa: ['q_from_base'] }],
-  [{ top_file_merging_strategy: 'same', default_top: 'dev' }, { base: ['b'], dev: ['d'] }],
+  [
+    { top_file_merging_strategy: 'same', default_top: 'dev' },
+    { base: ['b'], dev: ['d'] },
+  ],
   [{ top_file_merging_strategy: 'merge_all' }, { base: ['b', 'b_from_dev'], qa: ['q_from_base'], dev: ['d'] }],
-  [{ top_file_merging_strategy: 'merge_all', env_order: ['dev', 'base'] }, { base: ['b_from_dev', 'b'], dev: ['d'], qa: ['q_from_base'] }],
+  [
+    { top_file_merging_strategy: 'merge_all', env_order: ['dev', 'base'] },
+    { base: ['b_from_dev', 'b'], dev: ['d'], qa: ['q_from_base'] },
+  ],
   [{ state_top_saltenv: 'dev' }, { dev: ['d'] }],
   [{ saltenv: 'base' }, { base: ['b'] }],
   [{ state_top: 'salt://other.sls' }, {}],
@@ -67,7 +74,11 @@ test('saltenv reads that environment alone', async () => {
 })
 
 test('an include can come from another environment', async () => {
-  const minion = minionOf({ 'base/a.sls': 'include: [dev: b]', 'dev/b.sls': 'include: [c]', 'dev/c.sls': 'c: test.nop' })
+  const minion = minionOf({
+    'base/a.sls': 'include: [dev: b]',
+    'dev/b.sls': 'include: [c]',
+    'dev/c.sls': 'c: test.nop',
+  })
   expect((await minion.run('state.show_low_sls', ['a'])).plain).toMatchObject([{ __sls__: 'c', __env__: 'dev' }])
 })
 

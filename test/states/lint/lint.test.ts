@@ -37,7 +37,10 @@ dangling:
       - test: elsewhere
 call: {module.run: [test.ecko: []]}
 guard: {test.nop: [unless: [fun: test.pong]]}`
-  const states = { 'b.sls': 'elsewhere: {test.nop: [require: [loop]]}\nloop: {test.nop: [require: [elsewhere]]}', 'c.sls': '\n{{ nope }}' }
+  const states = {
+    'b.sls': 'elsewhere: {test.nop: [require: [loop]]}\nloop: {test.nop: [require: [elsewhere]]}',
+    'c.sls': '\n{{ nope }}',
+  }
   const { errors, retcode } = await lint(sls, states)
   expect(errors).toEqual([
     "a.sls:1: 'cmd.rum' is not available. Did you mean 'cmd.run'?",
@@ -90,7 +93,10 @@ test('a file that fails to render does not make its states seem missing', async 
 
 test("the top file is checked for other minions' targets too", async () => {
   const { errors } = await lint('a: test.nop', { 'top.sls': "base:\n  'db*':\n    - postgres\n  'web* and': [a]" })
-  expect(errors).toEqual(["top.sls:3: No matching sls found for 'postgres' in env 'base'", expect.stringMatching(/^top.sls:4: /)])
+  expect(errors).toEqual([
+    "top.sls:3: No matching sls found for 'postgres' in env 'base'",
+    expect.stringMatching(/^top.sls:4: /),
+  ])
 })
 
 test('an empty tree does not pass for a sound one', async () => {

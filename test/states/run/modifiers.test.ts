@@ -33,7 +33,11 @@ describe('conditions', () => {
 
   test('one that cannot be understood fails the state', async () => {
     const { by } = await apply('x: {test.succeed_with_changes: [unless: [grep a: b]]}')
-    expect(by.x).toMatchObject({ result: false, changes: {}, comment: expect.stringContaining("'unless' takes commands") })
+    expect(by.x).toMatchObject({
+      result: false,
+      changes: {},
+      comment: expect.stringContaining("'unless' takes commands"),
+    })
   })
 
   test('one that cannot start skips the state, with a warning', async () => {
@@ -47,7 +51,8 @@ describe('conditions', () => {
   })
 
   test('check_cmd overrules the result, but not a prediction', async () => {
-    const sls = "x: {test.succeed_with_changes: [check_cmd: ['true', 'false']]}\nz: {test.fail_without_changes: [check_cmd: 'true']}"
+    const sls =
+      "x: {test.succeed_with_changes: [check_cmd: ['true', 'false']]}\nz: {test.fail_without_changes: [check_cmd: 'true']}"
     expect((await apply(sls)).results.map(({ result, comment }) => [result, comment])).toEqual([
       [false, 'check_cmd determined the state failed'],
       [true, 'check_cmd determined the state succeeded'],
@@ -57,7 +62,8 @@ describe('conditions', () => {
 })
 
 describe('arguments', () => {
-  const misspelt = (folder) => `first: {cmd.run: [name: touch ${folder}/ran]}\nx:\n  test.succeed_with_changes:\n    - coment: hi\n    - requre: [first]`
+  const misspelt = (folder) =>
+    `first: {cmd.run: [name: touch ${folder}/ran]}\nx:\n  test.succeed_with_changes:\n    - coment: hi\n    - requre: [first]`
 
   test('an unknown one is a warning, with its line and a suggestion', async () => {
     const { by, retcode } = await apply(misspelt(scratch()))
@@ -108,14 +114,23 @@ test('retry runs a state again until it succeeds, or has no attempts left', asyn
 third: {cmd.run: [name: 'echo >> ${file}; test $(wc -l < ${file}) = 3', retry: {attempts: 5, interval: 0}]}
 never: {test.fail_without_changes: [retry: {interval: 0}]}`)
   expect([by.third.result, readFileSync(file, 'utf8')]).toEqual([true, '\n\n\n'])
-  expect(by.never.comment).toBe('Attempt 1: Returned a result of "False", with the following comment: "Failure!"\nFailure!')
+  expect(by.never.comment).toBe(
+    'Attempt 1: Returned a result of "False", with the following comment: "Failure!"\nFailure!',
+  )
 })
 
 test('parallel states overlap, and what requires them waits', async () => {
   const folder = scratch()
-  const meet = (own, other) => `{cmd.run: [name: 'touch ${own}; until test -f ${other}; do sleep 0.01; done', cwd: ${folder}, timeout: 10, parallel: true]}`
-  const { results } = await apply(`a: ${meet('a', 'b')}\nb: ${meet('b', 'a')}\nafter: {test.nop: [onchanges: [a], require: [b]]}`)
-  expect(results.map(({ __id__, result }) => [__id__, result])).toEqual([['a', true], ['b', true], ['after', true]])
+  const meet = (own, other) =>
+    `{cmd.run: [name: 'touch ${own}; until test -f ${other}; do sleep 0.01; done', cwd: ${folder}, timeout: 10, parallel: true]}`
+  const { results } = await apply(
+    `a: ${meet('a', 'b')}\nb: ${meet('b', 'a')}\nafter: {test.nop: [onchanges: [a], require: [b]]}`,
+  )
+  expect(results.map(({ __id__, result }) => [__id__, result])).toEqual([
+    ['a', true],
+    ['b', true],
+    ['after', true],
+  ])
   expect(results[2].comment).toBe('Success!')
 })
 

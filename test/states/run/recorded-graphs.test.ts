@@ -17,7 +17,10 @@ test('random requisite graphs compile and run as under Salt', async () => {
   const minion = minionWith('', { states, config: { state_remember_triggers: false } })
   for (const { seed, low, ran } of graphs) {
     const compiled = await minion.run('state.show_lowstate', [`${seed}.a`])
-    expect(compiled.plain.map(({ state, fun, __sls__, __env__, ...rest }) => rest), `low state of ${seed}`).toEqual(low)
+    expect(
+      compiled.plain.map(({ state, fun, __sls__, __env__, ...rest }) => rest),
+      `low state of ${seed}`,
+    ).toEqual(low)
 
     const { results } = await minion.call('state.apply', [`${seed}.a`], { concurrent: true })
     const got = results.map(({ __id__, name, result, comment, changes }) => [

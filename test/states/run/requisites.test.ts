@@ -83,14 +83,19 @@ named: {test.nop: [name: 'echo [1]']}`
 
   test('a requisite that matches nothing fails its state alone', async () => {
     const { by, retcode } = await apply('x: {test.nop: [require: [pkg: z]]}\nz: test.nop')
-    expect(by.x.comment).toBe(`The following requisites were not found:\n${' '.repeat(19)}require:\n${' '.repeat(23)}pkg: z\n`)
+    expect(by.x.comment).toBe(
+      `The following requisites were not found:\n${' '.repeat(19)}require:\n${' '.repeat(23)}pkg: z\n`,
+    )
     expect([by.x.result, by.z.result, retcode]).toEqual([false, true, 2])
   })
 
   test('a cycle is refused with its path and lines', async () => {
-    const sls = 'ok: test.nop\na: {test.nop: [require: [b]]}\nb: {test.nop: [watch: [c]]}\nc: test.nop\nextend: {c: {test: [onchanges: [a]]}}'
+    const sls =
+      'ok: test.nop\na: {test.nop: [require: [b]]}\nb: {test.nop: [watch: [c]]}\nc: test.nop\nextend: {c: {test: [onchanges: [a]]}}'
     const { errors, retcode } = await apply(sls)
-    expect(errors).toEqual([expect.stringMatching(/^a.sls:2: Recursive requisite found: a -> b -> c -> a\n.*from a.sls:3\n +from a.sls:5$/s)])
+    expect(errors).toEqual([
+      expect.stringMatching(/^a.sls:2: Recursive requisite found: a -> b -> c -> a\n.*from a.sls:3\n +from a.sls:5$/s),
+    ])
     expect(retcode).toBe(1)
   })
 
@@ -101,7 +106,13 @@ named: {test.nop: [name: 'echo [1]']}`
       high.set(`early${n}`, { test: ['nop', { require: n < 4999 ? [`early${n + 1}`] : [] }], __sls__: 'early' })
     }
     const { order, retcode } = await minionWith('').call('state.high', [high])
-    expect([retcode, order.length, order[0], order[4999], order[5000]]).toEqual([0, 10000, 'early4999', 'early0', 'late0'])
+    expect([retcode, order.length, order[0], order[4999], order[5000]]).toEqual([
+      0,
+      10000,
+      'early4999',
+      'early0',
+      'late0',
+    ])
   }, 60_000)
 })
 
@@ -154,7 +165,9 @@ hear: {test.nop: [listen: [deploy]]}`)
 
 describe('watch and listen', () => {
   test('a state that changes or fails by itself does not react', async () => {
-    const { by } = await apply(`x: {test.succeed_with_changes: [watch: [changed]]}\nz: {test.fail_without_changes: [watch: [changed]]}${TARGETS}`)
+    const { by } = await apply(
+      `x: {test.succeed_with_changes: [watch: [changed]]}\nz: {test.fail_without_changes: [watch: [changed]]}${TARGETS}`,
+    )
     expect([by.x.comment, by.z.comment]).toEqual(['Success!', 'Failure!'])
   })
 
@@ -171,7 +184,9 @@ broke: test.fail_with_changes`)
 
   test('listening to a state that does not exist is a failure', async () => {
     const { plain, retcode } = await apply('svc: {test.nop: [listen: [file: gone]]}')
-    expect(plain['Listen_Error_|-listen_gone_|-listen_file_|-Listen_Error'].comment).toBe('Referenced state file: gone does not exist')
+    expect(plain['Listen_Error_|-listen_gone_|-listen_file_|-Listen_Error'].comment).toBe(
+      'Referenced state file: gone does not exist',
+    )
     expect(retcode).toBe(2)
   })
 })
@@ -183,7 +198,8 @@ describe('failhard', () => {
   })
 
   test('does not cut a dry run short, where a pending change is no failure', async () => {
-    const sls = '{% for n in range(5) %}\ns{{ n }}: test.succeed_with_changes\n{% endfor %}\nrescue: {test.nop: [onfail: [s0]]}'
+    const sls =
+      '{% for n in range(5) %}\ns{{ n }}: test.succeed_with_changes\n{% endfor %}\nrescue: {test.nop: [onfail: [s0]]}'
     const { results, retcode } = await apply(sls, { test: true }, { config: { failhard: true } })
     expect(results.map(({ result }) => result)).toEqual([null, null, null, null, null, true])
     expect(results[5].comment).toMatch(COMMENTS['no failure'])

@@ -22,7 +22,9 @@ async function busyMinion(config = {}) {
 
 test('a second run is refused, with the job that holds the lock', async () => {
   const minion = await busyMinion()
-  const holder = expect.stringMatching(new RegExp(`^The function "state.apply" is running as PID .* with jid ${minion.jid}$`))
+  const holder = expect.stringMatching(
+    new RegExp(`^The function "state.apply" is running as PID .* with jid ${minion.jid}$`),
+  )
   expect(await minion.second()).toMatchObject({ errors: [holder], retcode: 1 })
   expect((await minion.run('state.running')).plain).toEqual([holder])
   expect((await minion.run('state.show_sls', ['a'])).retcode).toBe(0)
@@ -49,7 +51,9 @@ test('concurrent does not wait', async () => {
 })
 
 test('a run within a run does not wait for itself', async () => {
-  const minion = minionWith('outer: {module.run: [state.apply: [b, queue: true]]}', { states: { 'b.sls': 'inner: test.nop' } })
+  const minion = minionWith('outer: {module.run: [state.apply: [b, queue: true]]}', {
+    states: { 'b.sls': 'inner: test.nop' },
+  })
   const { by, retcode } = await minion.apply()
   expect([retcode, Object.keys(by.outer.changes['state.apply'])]).toEqual([0, ['test_|-inner_|-inner_|-nop']])
 })

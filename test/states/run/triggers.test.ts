@@ -29,14 +29,17 @@ restart: {${HANDLERS[requisite]}: [name: test ! -f broken && echo >> restarts, c
   }
 }
 
-test.each(Object.keys(HANDLERS))('a %s whose handler failed fires on the next run, and not on the third', async (requisite) => {
-  const minion = await service(requisite)
-  await minion.failOnce()
-  expect((await minion.apply({ test: true })).results.at(-1).result).toBeNull()
-  expect((await minion.apply()).results.at(-1).comment).toContain('Triggered by a change in an earlier run.')
-  await minion.apply()
-  expect([minion.restarts(), readdirSync(minion.record)]).toEqual([1, []])
-})
+test.each(Object.keys(HANDLERS))(
+  'a %s whose handler failed fires on the next run, and not on the third',
+  async (requisite) => {
+    const minion = await service(requisite)
+    await minion.failOnce()
+    expect((await minion.apply({ test: true })).results.at(-1).result).toBeNull()
+    expect((await minion.apply()).results.at(-1).comment).toContain('Triggered by a change in an earlier run.')
+    await minion.apply()
+    expect([minion.restarts(), readdirSync(minion.record)]).toEqual([1, []])
+  },
+)
 
 test('a trigger whose handler never ran is kept', async () => {
   const minion = await service('watch')

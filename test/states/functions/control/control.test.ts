@@ -9,7 +9,12 @@ const one = async (state, named = {}) => (await apply(`x: {${state}}`, named)).b
 describe('module.run', () => {
   test.each([
     ['test.echo: [hi]', true, { 'test.echo': 'hi' }, 'test.echo: hi'],
-    ["test.echo: [text: hi], 'test.echo:again': [ho]", true, { 'test.echo': 'hi', 'test.echo:again': 'ho' }, 'test.echo: hi, test.echo:again: ho'],
+    [
+      "test.echo: [text: hi], 'test.echo:again': [ho]",
+      true,
+      { 'test.echo': 'hi', 'test.echo:again': 'ho' },
+      'test.echo: hi, test.echo:again: ho',
+    ],
     ['test.ping: null, test.false: []', false, { 'test.ping': true }, "'test.false': False, test.ping: True"],
     ['test.nothing: []', false, {}, 'Unavailable function: test.nothing.'],
     ['name: test.echo, text: hi', true, { ret: 'hi' }, 'Module function test.echo executed'],
@@ -21,15 +26,23 @@ describe('module.run', () => {
   })
 
   test("the older form takes m_ before a state's own words, and args and kwargs whole", async () => {
-    const single = await one('module.run: [name: state.single, m_fun: test.fail_with_changes, m_name: inner, kwargs: {comment: why}]')
-    expect([single.result, Object.values(single.changes.ret)]).toMatchObject([false, [{ name: 'inner', comment: 'why' }]])
+    const single = await one(
+      'module.run: [name: state.single, m_fun: test.fail_with_changes, m_name: inner, kwargs: {comment: why}]',
+    )
+    expect([single.result, Object.values(single.changes.ret)]).toMatchObject([
+      false,
+      [{ name: 'inner', comment: 'why' }],
+    ])
     const { changes } = await one('module.run: [name: test.arg, args: [1, 2], kwargs: {k: v}]')
     expect(changes.ret).toEqual({ args: [1, 2], kwargs: { k: 'v' } })
   })
 
   test('a command that fails, or a missing argument, fails the state', async () => {
     expect((await one("module.run: [cmd.run_all: ['false']]")).result).toBe(false)
-    expect(await one('module.run: [name: test.echo]')).toMatchObject({ result: false, comment: expect.stringContaining("'text'") })
+    expect(await one('module.run: [name: test.echo]')).toMatchObject({
+      result: false,
+      comment: expect.stringContaining("'text'"),
+    })
   })
 
   test('a dry run calls nothing', async () => {
@@ -49,7 +62,9 @@ idle: {module.wait: [name: test.ping]}`)
 
 describe('test states', () => {
   test('configurable_test_state ends as it is told', async () => {
-    expect(await one('test.configurable_test_state: [changes: false, result: false, comment: c, warnings: w]')).toMatchObject({
+    expect(
+      await one('test.configurable_test_state: [changes: false, result: false, comment: c, warnings: w]'),
+    ).toMatchObject({
       result: false,
       changes: {},
       comment: 'c',
@@ -64,7 +79,9 @@ describe('test states', () => {
 
   test('check_pillar names the keys at fault, and never their values', async () => {
     const pillar = { db: { password: 'hunter2', port: 5432 } }
-    expect(await one('test.check_pillar: [string: "db:password", integer: ["db:port"], dictionary: db]', { pillar })).toMatchObject({ result: true })
+    expect(
+      await one('test.check_pillar: [string: "db:password", integer: ["db:port"], dictionary: db]', { pillar }),
+    ).toMatchObject({ result: true })
     expect(await one('test.check_pillar: [present: "db:user", integer: "db:password"]', { pillar })).toMatchObject({
       result: false,
       comment: 'Pillar key "db:user" is missing.\nPillar key "db:password" is not int.\n',
