@@ -1,4 +1,4 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { decodeSource } from '../../shared/render/source-text.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
 import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
 import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
@@ -62,7 +62,7 @@ export class SlsFiles {
   }
 
   renderFile(file: SlsFile, saltenv: string, sls?: string): Promise<Rendered> {
-    return this.renderText({ path: file.path, saltenv, sls, text: decode(file) })
+    return this.renderText({ path: file.path, saltenv, sls, text: decodeSource(file.contents, file.path) })
   }
 
   async renderText(request: RenderRequest): Promise<Rendered> {
@@ -88,16 +88,6 @@ export class SlsFiles {
 
 export function slsNameOf(path: string): string {
   return path.replace(/(\/init)?\.sls$/, '').replaceAll('/', '.')
-}
-
-const utf8 = new TextDecoder('utf-8', { fatal: true })
-
-function decode({ path, contents }: SlsFile): string {
-  try {
-    return utf8.decode(contents)
-  } catch {
-    throw new BrineError('invalid', `${path} is not UTF-8 text`)
-  }
 }
 
 function remember<T>(known: Map<string, T>, key: string, make: () => T): T {
