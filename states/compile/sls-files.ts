@@ -1,7 +1,7 @@
-import { decodeSource } from '../../shared/render/source-text.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
 import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
 import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
+import { decodeSource } from '../../shared/render/source-text.ts'
 
 export interface SlsFile {
   readonly path: string
