@@ -91,8 +91,7 @@ function toBoolean(value: Value): boolean {
   const text = textOf(value)
   if (text !== undefined) return ['yes', '1', 'true'].includes(text.toLowerCase())
   if (typeof value === 'boolean' || isInt(value)) return Number(value) > 0
-  // The truth test comes first so that an undefined name fails it.
-  return isTruthy(value) && !isHashable(value)
+  return !isHashable(value) && isTruthy(value)
 }
 
 const countTrue = (values: Value): number => listOf(values).filter(isTruthy).length

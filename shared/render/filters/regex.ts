@@ -1,15 +1,15 @@
 import { type Native, native } from '../../jinja/native.ts'
 import { expectText } from '../../python/expect.ts'
 import { compileRegex, escapeRegex, type Regex, RegexFlag } from '../../python/regex.ts'
-import { equals, isTruthy } from '../../values/compare.ts'
+import { isTruthy } from '../../values/compare.ts'
 import { Tuple, type Value } from '../../values/value.ts'
 
-function regexOf(pattern: Value, ignoreCase: Value | undefined, multiline: Value | undefined): Regex {
+export function regexOf(pattern: Value, ignoreCase: Value | undefined, multiline: Value | undefined): Regex {
   const flags = (isTruthy(ignoreCase) ? RegexFlag.IGNORECASE : 0) | (isTruthy(multiline) ? RegexFlag.MULTILINE : 0)
   return compileRegex(expectText(pattern, 'the pattern'), flags)
 }
 
-const MATCH_PARAMETERS = ['txt', 'rgx', 'ignorecase?', 'multiline?'] as const
+export const MATCH_PARAMETERS = ['txt', 'rgx', 'ignorecase?', 'multiline?'] as const
 
 function groupsFilter(anchoring: 'search' | 'match'): Native {
   return native(MATCH_PARAMETERS, (text, pattern, ignoreCase, multiline) => {
@@ -28,16 +28,3 @@ export const REGEX_FILTERS = {
       regexOf(pattern, ignoreCase, multiline).sub(expectText(value, 'the replacement'), expectText(text, 'the text')),
   ),
 }
-
-export const SALT_TESTS = new Map<string, Native>([
-  ['list', native(['value'], (value) => Array.isArray(value))],
-  ['equalto', native(['value', 'other'], (value, other) => equals(value, other))],
-  [
-    'match',
-    native(
-      MATCH_PARAMETERS,
-      (text, pattern, ignoreCase, multiline) =>
-        regexOf(pattern, ignoreCase, multiline).match(expectText(text, 'the text')) !== undefined,
-    ),
-  ],
-])

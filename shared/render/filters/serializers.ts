@@ -1,4 +1,4 @@
-import { andThen } from '../../async/maybe-promise.ts'
+import { prettyPrint } from '../../python/format/pretty.ts'
 import { BrineError } from '../../errors/brine-error.ts'
 import { type Native, native } from '../../jinja/native.ts'
 import { Undefined } from '../../jinja/values/undefined.ts'
@@ -95,11 +95,7 @@ export const SERIALIZER_FILTERS = {
       return serialize(value, () => dumpJson(value, options).replace(/[<>&']/g, unicodeEscape))
     },
   ),
-  python: native(
-    ['value'],
-    (value, context) =>
-      findUndefined(value, 0) ?? andThen(context.filter('pprint', [value]), (text) => new Markup(str(text))),
-  ),
+  python: native(['value'], (value) => serialize(value, () => new Markup(prettyPrint(value)))),
   load_yaml: loader(parseYaml),
   load_json: loader(parseJson),
   load_text: native(['value'], (value) =>
