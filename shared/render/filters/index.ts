@@ -54,6 +54,10 @@ const FILTERS = new Map<string, Native>([
     async () => (await import('./host.ts')).HOST_FILTERS,
     ['is_empty', 'is_text_file', 'is_bin_file', 'list_files', 'get_uid', 'dns_check'],
   ),
+  ...lazily(
+    async () => (await import('./random.ts')).RANDOM_FILTERS,
+    ['random_str', 'random_hash', 'rand_str', 'random_sample', 'random_shuffle', 'gen_mac'],
+  ),
   ...lazily(async () => (await import('./dates.ts')).DATE_FILTERS, ['strftime', 'date_format']),
   ...lazily(async () => (await import('./json-query.ts')).QUERY_FILTERS, ['json_query']),
   ...lazily(async () => (await import('./xml.ts')).XML_FILTERS, ['xml']),

@@ -6,13 +6,13 @@ import { type RenderedText, renderTemplate } from '../../jinja/render.ts'
 import { str } from '../../values/repr.ts'
 import type { Value } from '../../values/value.ts'
 import { saltFilters } from '../filters/index.ts'
-import { SALT_TESTS } from './tests.ts'
 import type { RenderRequest, RenderScope } from '../scope.ts'
 import { fileVariables } from '../variables.ts'
 import { templateGlobals } from './globals.ts'
 import { TemplateLoader } from './loader.ts'
 import { printCollection } from './print.ts'
 import { readHeader, syntaxFrom } from './syntax.ts'
+import { SALT_TESTS } from './tests.ts'
 
 /** Renders a template with all that Salt adds to Jinja. */
 export async function renderJinja(scope: RenderScope, request: RenderRequest): Promise<RenderedText> {
