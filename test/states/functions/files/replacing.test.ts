@@ -1,0 +1,48 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { expectChange } from '../../../support/contract.ts'
+import { sandbox } from './sandbox.ts'
+
+test('contents that fail check_cmd are not used, and nothing is left behind', async () => {
+  const given = { f: '644 old\n', 'tmp/': '755' }
+  const host = sandbox({ ...given, check: '755 #!/bin/sh\necho "$1"; cat "$1" >&2; exit 1\n' })
+  const args = { name: '/ROOT/f', contents: 'bad', check_cmd: '/ROOT/check', tmp_dir: '/ROOT/tmp', tmp_ext: '.conf' }
+  const { result, changes, comment } = await host.state('file.managed', args).apply({ test: false })
+  expect({ result, changes }).toEqual({ result: false, changes: {} })
+  expect(comment).toMatch(/^check_cmd execution failed\n\/ROOT\/tmp\/\..*\.conf\nbad$/)
+  expect(Object.keys(host.picture())).toEqual(['check', 'f', 'tmp/'])
+  expect(host.picture()).toMatchObject(given)
+})
+
+test('backup keeps the old file, with its mode, in the data folder', async () => {
+  const host = sandbox({ f: '640 old\n' })
+  await expectChange(host.state('file.managed', { name: '/ROOT/f', contents: 'new', backup: 'minion' }))
+  const copies = readdirSync(host.minion.root, { recursive: true })
+    .filter((path) => path.includes(`file_backup${host.root}/f_`))
+    .map((path) => join(host.minion.root, path))
+  expect(copies.map((path) => [readFileSync(path, 'utf8'), statSync(path).mode & 0o777])).toEqual([['old\n', 0o640]])
+})
+
+test('file.line keeps a dated backup', async () => {
+  const host = sandbox({ f: '600 a\nb\n' })
+  await expectChange(host.state('file.line', { name: '/ROOT/f', mode: 'delete', match: 'a', backup: true }))
+  expect(Object.entries(host.picture())).toEqual([
+    ['f', '600 b\n'],
+    [expect.stringMatching(/^f\.\d{4}(-\d\d){5}$/), '600 a\nb\n'],
+  ])
+})
+
+test('a large file is replaced without a diff', async () => {
+  const host = sandbox({ f: '644 old\n' }, { tree: { big: `644 ${'line\n'.repeat(1_000_000)}` } })
+  const subject = host.state('file.managed', { name: '/ROOT/f', source: 'salt://big' })
+  expect((await expectChange(subject)).changes).toEqual({ diff: 'Replace large file' })
+  expect(statSync(join(host.root, 'f')).size).toBe(5_000_000)
+})
+
+test('file.serialize writes TOML, and merges into it', async () => {
+  const host = sandbox({ f: '644 [server]\nhost = "a"\n' })
+  const args = { name: '/ROOT/f', serializer: 'toml', dataset: { server: { port: 80 } }, merge_if_exists: true }
+  await expectChange(host.state('file.serialize', args))
+  expect(host.picture().f.trimEnd()).toBe('644 [server]\nhost = "a"\nport = 80')
+})

@@ -1,0 +1,82 @@
+import { expect, test } from 'vitest'
+import { expectChange, expectNoChange, expectRefusal } from '../../../support/contract.ts'
+import { declare, sandbox } from './sandbox.ts'
+
+test('clean keeps what required states manage, however they are named', async () => {
+  const kept = { 'd/a': '644 a\n', 'd/b': '644 b\n', 'd/c': '644 c\n', 'd/sub/in': '644 in', 'd/copy/r': '644 r' }
+  const host = sandbox({ ...kept, 'd/stray': '644 x', 'd/copy/stray': '644 x' }, { tree: { 'src/r': '644 r' } })
+  const others = {
+    a: declare('file.managed', { name: '/ROOT/d/a', contents: 'a' }),
+    b: declare('file.managed', { name: '/ROOT/d/b', contents: 'b', require_in: [{ file: 'subject' }] }),
+    c: declare('file.managed', { name: '/ROOT/d/c', contents: 'c' }),
+    sub: declare('file.directory', { name: '/ROOT/d/sub' }),
+    copy: declare('file.recurse', { name: '/ROOT/d/copy', source: 'salt://src' }),
+  }
+  const require = [{ file: '/ROOT/d/a' }, 'c', { file: 'sub' }, { file: 'cop*' }]
+  const removed = { removed: 'Removed due to clean' }
+  await expectChange(host.state('file.directory', { name: '/ROOT/d', clean: true, require }, others), {
+    predicts: { '/ROOT/d/stray': removed, '/ROOT/d/copy/stray': removed },
+  })
+  expect(host.picture()).toEqual({ ...kept, 'd/': '755', 'd/sub/': '755', 'd/copy/': '755' })
+})
+
+const feed = (name, text) =>
+  declare('file.accumulated', { name, filename: '/ROOT/f', text, require_in: [{ file: 'subject' }] })
+const FEEDERS = { one: feed('hosts', ['a', 'b']), two: feed('hosts', ['b', 'c']), three: feed('ports', '80') }
+
+test('accumulators reach a template', async () => {
+  const host = sandbox({ f: '644 ' }, { tree: { t: '644 {{ accumulator }}\n' } })
+  await expectChange(host.state('file.managed', { name: '/ROOT/f', source: 'salt://t', template: 'jinja' }, FEEDERS))
+  expect(host.picture()).toEqual({ f: "644 {'hosts': ['a', 'b', 'c'], 'ports': ['80']}\n" })
+})
+
+test('accumulators fill a block', async () => {
+  const host = sandbox({ f: '644 <\n>\n' })
+  const args = { name: '/ROOT/f', marker_start: '<', marker_end: '>', content: 'first', backup: false }
+  await expectChange(host.state('file.blockreplace', args, FEEDERS))
+  expect(host.picture()).toEqual({ f: '644 <\nfirst\na\nb\nc\n80\n>\n' })
+})
+
+test('an accumulator that feeds nothing is refused', async () => {
+  const subject = sandbox().state('file.accumulated', { filename: '/ROOT/f', text: 'a' })
+  expect((await expectRefusal(subject)).comment).toContain('Orphaned accumulator')
+})
+
+test.each([
+  ['file.managed', { name: '/ROOT/d/f', contents: 'x' }],
+  ['file.managed', { name: '/ROOT/f', user: 'no-such-user' }],
+  ['file.managed', { name: '/ROOT/f', source: '/ROOT/d/made-later' }],
+  ['file.symlink', { name: '/ROOT/d/l', target: 'x' }],
+  ['file.replace', { name: '/ROOT/d/f', pattern: 'a', repl: 'b' }],
+  ['archive.extracted', { name: '/ROOT/x', source: '/ROOT/d/a.tar' }],
+])('a dry run of %s %j does not fail on what an earlier state may supply', async (fun, args) => {
+  const data = { first: declare('file.directory', { name: '/ROOT/d' }), second: declare(fun, args) }
+  expect((await sandbox().high(data, true)).second.result).toBeNull()
+})
+
+test('file.touch with no times touches on every run', async () => {
+  const subject = sandbox({ 'f/': '755' }).state('file.touch', { name: '/ROOT/f' })
+  const { changes } = await expectChange(subject, { repeats: 'it sets the present time' })
+  expect(changes).toEqual({ touched: '/ROOT/f' })
+})
+
+test.each(['/', '//', '/ROOT/../../../../../../..'])('file.absent would not remove %s', async (name) => {
+  const { subject } = await sandbox().high({ subject: declare('file.absent', { name }) }, true)
+  expect(subject).toMatchObject({ result: false, comment: 'Refusing to make "/" absent' })
+})
+
+test('file.absent with a trailing slash removes a link, not what it points at', async () => {
+  const host = sandbox({ 'd/a': '644 a', l: '-> d' })
+  await expectChange(host.state('file.absent', { name: '/ROOT/l/' }))
+  expect(host.picture()).toEqual({ 'd/': '755', 'd/a': '644 a' })
+})
+
+test('names that look like options or shell code are only names', async () => {
+  const host = sandbox()
+  const name = "/ROOT/-rf $(touch x) '; \n"
+  await expectChange(host.state('file.managed', { name, contents: 'a' }), { predicts: { newfile: name } })
+  await expectNoChange(host.state('file.managed', { name, contents: 'a' }))
+  await expectChange(host.state('file.managed', { name, contents: 'b' }))
+  expect(host.picture()).toEqual({ [name.slice('/ROOT/'.length)]: '644 b\n' })
+  expect((await expectRefusal(host.state('file.managed', { name, user: '--help' }))).comment).toContain('not available')
+})
