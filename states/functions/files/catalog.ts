@@ -3,5 +3,6 @@ import type { StateFunction } from '../../api/state.ts'
 
 export const fileStates = builtIn<StateFunction>({
   archive: () => import('./archives/extracted.ts'),
+  file: () => import('./file.ts'),
   ini: () => import('./ini.ts'),
 })

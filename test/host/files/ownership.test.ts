@@ -16,7 +16,13 @@ function owners(host, ...names) {
 
 test('a new file and its new parents get the owner', async () => {
   const host = sandbox()
-  const subject = host.state('file.managed', { name: '/ROOT/d/f', contents: 'x', makedirs: true, mode: 4750, ...DAEMON })
+  const subject = host.state('file.managed', {
+    name: '/ROOT/d/f',
+    contents: 'x',
+    makedirs: true,
+    mode: 4750,
+    ...DAEMON,
+  })
   const { changes } = await expectChange(subject, { predicts: { newfile: '/ROOT/d/f' } })
   expect(changes).toEqual({ diff: 'New file', mode: '4750', ...DAEMON })
   expect(owners(host, 'd', 'd/f')).toEqual([daemon, daemon])

@@ -7,7 +7,9 @@ import { joinLines } from '../../../modules/files/text/lines.ts'
 const patched = (before, after) => applyPatch(before, unifiedDiff(before, after, ['a', 'b']))
 
 test('a diff turns the old text into the new', () => {
-  const texts = fc.array(fc.constantFrom('a', 'b', 'c', '', '\\ x', '+'), { minLength: 1, maxLength: 30 }).map(joinLines)
+  const texts = fc
+    .array(fc.constantFrom('a', 'b', 'c', '', '\\ x', '+'), { minLength: 1, maxLength: 30 })
+    .map(joinLines)
   fc.assert(fc.property(texts, texts, (before, after) => patched(before, after) === after))
 })
 

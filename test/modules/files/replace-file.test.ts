@@ -24,7 +24,10 @@ while (!Atomics.load(stop, 0)) {
 parentPort.postMessage([...seen].sort())`
 
 test('through 500 rewrites, a reader sees only whole files, each with its own mode', async () => {
-  const versions = [['a'.repeat(70_000), 0o644], ['b'.repeat(90_000), 0o640]]
+  const versions = [
+    ['a'.repeat(70_000), 0o644],
+    ['b'.repeat(90_000), 0o640],
+  ]
   const path = join(scratch(), 'f')
   await write.replace(path, versions[0][0], { mode: versions[0][1] })
   const stop = new Int32Array(new SharedArrayBuffer(4))
@@ -52,7 +55,10 @@ test('the new file is hidden and private while it is written, and gone after a f
     throw new Error('the source broke')
   }
   await expect(write.replace(join(folder, 'job'), failing())).rejects.toThrow('the source broke')
-  expect(during).toEqual([[expect.stringMatching(/^\.brine-[0-9a-f]{16}\.tmp$/), 0o600], ['job', 0o644]])
+  expect(during).toEqual([
+    [expect.stringMatching(/^\.brine-[0-9a-f]{16}\.tmp$/), 0o600],
+    ['job', 0o644],
+  ])
   expect(readdirSync(folder)).toEqual(['job'])
   expect(readFileSync(join(folder, 'job'), 'utf8')).toBe('old')
 })
@@ -61,6 +67,8 @@ test('a missing source, folder or owner is named, and leaves nothing', async () 
   const folder = scratch()
   await expect(write.replace(join(folder, 'f'), { copyOf: join(folder, 'gone') })).rejects.toThrow('gone')
   await expect(write.replace(join(folder, 'no/f'), 'x')).rejects.toThrow(`cannot write ${folder}/no/f: ENOENT`)
-  await expect(write.replace(join(folder, 'f'), 'x', { group: 'no-such' })).rejects.toThrow('Group no-such is not available')
+  await expect(write.replace(join(folder, 'f'), 'x', { group: 'no-such' })).rejects.toThrow(
+    'Group no-such is not available',
+  )
   expect(readdirSync(folder)).toEqual([])
 })

@@ -152,12 +152,18 @@ describe('writes nothing outside its target', () => {
   })
 
   test('by a link that is already on the host', async () => {
-    const { extract } = setUp('a.tar', await tarOf({ 'a/keep': '644 evil', 'a/new': '644 x' }), { ...OUTSIDE, 'x/a': '-> ../out' })
+    const { extract } = setUp('a.tar', await tarOf({ 'a/keep': '644 evil', 'a/new': '644 x' }), {
+      ...OUTSIDE,
+      'x/a': '-> ../out',
+    })
     expect((await expectRefusal(extract())).comment).toContain('leads outside')
   })
 
   test('by a file of the same name as an earlier link', async () => {
-    const members = [['a/f', '-> ../../out/keep'], ['a/f', '644 evil']]
+    const members = [
+      ['a/f', '-> ../../out/keep'],
+      ['a/f', '644 evil'],
+    ]
     const { host, extract } = setUp('a.tar', await tarOf(members), OUTSIDE)
     await expectChange(extract())
     expect(host.picture()).toEqual({ ...OUTSIDE, ...under('x/', { 'a/': '755', 'a/f': '644 evil' }) })

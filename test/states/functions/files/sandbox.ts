@@ -1,5 +1,14 @@
 import { isUtf8 } from 'node:buffer'
-import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { StateResult, Subject } from '../../../support/contract.ts'
 import { type LocalSetup, localMinion } from '../../../support/local.ts'
@@ -35,7 +44,8 @@ export function pictureOf(root: string, prefix = ''): Picture {
     const stats = lstatSync(path)
     const mode = (stats.mode & 0o7777).toString(8)
     if (stats.isSymbolicLink()) picture[prefix + name] = `-> ${readlinkSync(path)}`
-    else if (stats.isDirectory()) Object.assign(picture, { [`${prefix}${name}/`]: mode }, pictureOf(path, `${prefix}${name}/`))
+    else if (stats.isDirectory())
+      Object.assign(picture, { [`${prefix}${name}/`]: mode }, pictureOf(path, `${prefix}${name}/`))
     else {
       const bytes = readFileSync(path)
       picture[prefix + name] = `${mode} ${isUtf8(bytes) ? bytes : `hex:${bytes.toString('hex')}`}`

@@ -68,14 +68,17 @@ test('does not confuse URLs that differ only in their query', async () => {
   expect(host.picture()).toEqual({ f: '644 two\n' })
 })
 
-test.each([{ skip_verify: true }, { source_hash: digest(BODY) }])('does not trust a damaged cache (%o)', async (args) => {
-  const { host, web, managed, cached } = await setUp({ '/a': BODY })
-  await expectChange(managed('/a', args), NEW)
-  for (const path of [...cached(), join(host.root, 'f')]) writeFileSync(path, 'damaged\n')
-  await expectChange(managed('/a', args))
-  expect(host.picture()).toEqual({ f: `644 ${BODY}` })
-  expect(web.log).toEqual(['GET /a 200', 'GET /a 200'])
-})
+test.each([{ skip_verify: true }, { source_hash: digest(BODY) }])(
+  'does not trust a damaged cache (%o)',
+  async (args) => {
+    const { host, web, managed, cached } = await setUp({ '/a': BODY })
+    await expectChange(managed('/a', args), NEW)
+    for (const path of [...cached(), join(host.root, 'f')]) writeFileSync(path, 'damaged\n')
+    await expectChange(managed('/a', args))
+    expect(host.picture()).toEqual({ f: `644 ${BODY}` })
+    expect(web.log).toEqual(['GET /a 200', 'GET /a 200'])
+  },
+)
 
 test('with use_etag, downloads again only what changed', async () => {
   const { host, web, managed } = await setUp({ '/a': BODY })
