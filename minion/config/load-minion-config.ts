@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { readTrustedText } from '../../shared/config/config-files.ts'
+import { readTrustedText } from '../../shared/files/trusted.ts'
 import { loadConfig } from '../../shared/config/load.ts'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
 import { isMinionId, MINION_ID_RULE } from '../../shared/protocol/names.ts'

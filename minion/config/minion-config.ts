@@ -38,7 +38,7 @@ export function minionConfig(opts: Dict): MinionConfig {
     options,
     paths: {
       key: join(options.pki_dir, 'brine-minion.key'),
-      pinnedMaster: join(options.pki_dir, 'brine-master.json'),
+      pinnedMaster: join(options.pki_dir, 'brine-master.pin'),
       staticGrains: join(str(opts.get('config_dir') ?? ''), 'grains'),
       fileCache: join(options.cachedir, 'by-hash'),
       extensions: join(options.cachedir, 'extensions'),

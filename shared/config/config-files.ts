@@ -1,7 +1,7 @@
-import { readFileSync, statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
-import { BrineError, isSystemError } from '../errors/brine-error.ts'
-import { expandWildcards, ifPresent } from '../files/tree.ts'
+import { BrineError } from '../errors/brine-error.ts'
+import { expandWildcards } from '../files/tree.ts'
+import { readTrustedText } from '../files/trusted.ts'
 import { oneOrMore, readAs, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
 import { mergeInPlace } from '../values/merge.ts'
@@ -50,21 +50,3 @@ export function readTrustedYaml(path: string): Dict {
   throw new BrineError('invalid', `${path} must hold 'name: value' lines`)
 }
 
-/** Refuses a file that someone other than this user and root could have written. */
-export function readTrustedText(path: string): string | undefined {
-  const stats = ifPresent(() => statSync(path))
-  if (stats === undefined) return undefined
-  if (!stats.isFile()) throw new BrineError('invalid', `${path} is not a file`)
-  if (stats.uid !== 0 && stats.uid !== process.geteuid?.()) {
-    throw new BrineError('denied', `${path} belongs to another user (uid ${stats.uid}), so it is not trusted`)
-  }
-  if (stats.mode & 0o002)
-    throw new BrineError('denied', `anyone can write to ${path}, so it is not trusted; run chmod o-w on it`)
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path))
-  } catch (error) {
-    if (isSystemError(error, 'ERR_ENCODING_INVALID_ENCODED_DATA'))
-      throw new BrineError('invalid', `${path} is not UTF-8 text`)
-    throw error
-  }
-}

@@ -1,0 +1,135 @@
+import { randomBytes } from 'node:crypto'
+import { curveKeyPair, Dealer } from 'zeromq'
+import { Bell } from '../../shared/async/bell.ts'
+import { z85 } from '../../shared/crypto/keys.ts'
+import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
+import { pack, unpack } from '../../shared/protocol/frames.ts'
+import { MAX_REQUEST_BYTES } from '../../shared/protocol/limits.ts'
+import { type Answer, type Body, type Header, type Nudge, PROTOCOL_VERSION, type Reply, type RequestType } from '../../shared/protocol/messages.ts'
+import type { Endpoints } from './address.ts'
+import { LinkError, shouldEvict } from './link-error.ts'
+import { type Stage, watchSocket } from './watch-socket.ts'
+
+interface Pending {
+  readonly deadline: NodeJS.Timeout
+  succeed(body: unknown): void
+  fail(error: Error): void
+}
+
+const ENDINGS: Readonly<Record<Stage, string>> = {
+  dialling: 'cannot be reached. Is brine-master running there?',
+  handshake: 'ended the encrypted handshake',
+  open: 'closed the connection',
+}
+
+/** One encrypted connection to a master, carrying many requests at once. Once closed it stays closed. */
+export class Connection {
+  /** Secret, and never reused, so that a reply cannot reach another peer. */
+  readonly routingId = randomBytes(18).toString('base64url')
+  /** Rings at a nudge from the master, and when the connection closes. */
+  readonly bell = new Bell()
+  /** The session's token, once signed in. */
+  token: string | undefined
+  closedBy: LinkError | undefined
+  /** Whether the master hung up during the CURVE handshake, which is how it answers a wrong key. */
+  handshakeFailed = false
+
+  readonly #socket: Dealer
+  readonly #pending = new Map<number, Pending>()
+  #lastId = 0
+  #retired = false
+
+  constructor(
+    readonly endpoints: Endpoints,
+    masterKey: Uint8Array,
+  ) {
+    // The CURVE key is thrown away with the connection. The minion's own key is proved inside it.
+    const { publicKey, secretKey } = curveKeyPair()
+    this.#socket = new Dealer({
+      routingId: this.routingId,
+      curveServerKey: z85(masterKey),
+      curvePublicKey: publicKey,
+      curveSecretKey: secretKey,
+      ipv6: endpoints.ipv6,
+      reconnectInterval: -1,
+      linger: 0,
+      // A send then never waits, so it is never in another's way; the high-water mark bounds the queue.
+      sendTimeout: 0,
+    })
+    watchSocket(this.#socket, (stage) => {
+      this.handshakeFailed = stage === 'handshake'
+      this.#lose(ENDINGS[stage])
+    }).catch((error: unknown) => this.#lose(`cannot be watched: ${messageOf(error)}`))
+    this.#socket.connect(endpoints.request)
+    this.#receive().catch((error: unknown) => this.#lose(`sent what cannot be read: ${messageOf(error)}`))
+  }
+
+  /** Makes one attempt. `timeoutMs` is of silence: it starts again each time that the master says "still working". */
+  async request<T extends RequestType>(type: T, body: Body<T>, timeoutMs: number, signal?: AbortSignal): Promise<Answer<T>> {
+    const id = ++this.#lastId
+    const cancel = (): void => this.#pending.get(id)?.fail(new LinkError('cancelled', `the ${type} request was cancelled`))
+    try {
+      const answer = this.#send({ version: PROTOCOL_VERSION, id, type, timeoutMs, token: this.token }, pack(body))
+      if (signal?.aborted) cancel()
+      signal?.addEventListener('abort', cancel)
+      return (await answer) as Answer<T>
+    } catch (error) {
+      if (shouldEvict(error)) this.close(error)
+      throw error
+    } finally {
+      signal?.removeEventListener('abort', cancel)
+      clearTimeout(this.#pending.get(id)?.deadline)
+      this.#pending.delete(id)
+      if (this.#retired && this.#pending.size === 0) this.close()
+    }
+  }
+
+  /** Closes as soon as the requests under way have their answers. */
+  retire(): void {
+    this.#retired = true
+    if (this.#pending.size === 0) this.close()
+  }
+
+  close(reason = new LinkError('closed', 'the connection to the master was closed')): void {
+    if (this.closedBy !== undefined) return
+    this.closedBy = reason
+    this.#socket.close()
+    for (const pending of this.#pending.values()) pending.fail(reason)
+    this.bell.ring()
+  }
+
+  #send(header: Header, body: Buffer): Promise<unknown> {
+    const { id, type, timeoutMs } = header
+    if (this.closedBy !== undefined) throw this.closedBy
+    if (body.length > MAX_REQUEST_BYTES) {
+      throw new BrineError('limit', `the ${type} request takes ${body.length} bytes, and the limit is ${MAX_REQUEST_BYTES}`)
+    }
+    return new Promise((succeed, fail) => {
+      const silence = `the master at ${this.endpoints.name} did not answer within ${timeoutMs / 1000} s`
+      const deadline = setTimeout(() => fail(new LinkError('deadline', silence)), timeoutMs)
+      this.#pending.set(id, { deadline, succeed, fail })
+      this.#socket.send([pack(header), body]).catch(() => this.#lose(ENDINGS.dialling))
+    })
+  }
+
+  async #receive(): Promise<void> {
+    for await (const [frame] of this.#socket) if (frame !== undefined) this.#take(unpack(frame) as Reply | Nudge)
+  }
+
+  #take(reply: Reply | Nudge): void {
+    if (reply.status === 'nudge') {
+      this.bell.ring()
+      return
+    }
+    const pending = this.#pending.get(reply.id)
+    if (reply.status === 'ok') pending?.succeed(reply.body)
+    else if (reply.status === 'working') pending?.deadline.refresh()
+    else if (reply.status === 'error') pending?.fail(new BrineError(reply.code, reply.message))
+    else if (reply.status === 'busy') pending?.fail(new LinkError('busy', 'the master is busy', reply.retryMs))
+    else pending?.fail(new LinkError('noSession', `the master at ${this.endpoints.name} no longer knows this session`))
+  }
+
+  #lose(what: string): void {
+    this.close(new LinkError('closed', `the master at ${this.endpoints.name} ${what}`))
+  }
+}

@@ -1,0 +1,97 @@
+import { Backoff, } from '../../shared/async/backoff.ts'
+import { fingerprint, sameBytes, seal } from '../../shared/crypto/keys.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import type { Answer, Granted, Refusal, SessionRole } from '../../shared/protocol/messages.ts'
+import { transcript } from '../../shared/protocol/transcript.ts'
+import type { MinionOptions } from '../config/minion-config.ts'
+import type { Endpoints } from './address.ts'
+import { Connection } from './connection.ts'
+import type { Credentials } from './credentials.ts'
+import { unlessBusy } from './unless-busy.ts'
+import { announcedKey } from './welcome.ts'
+
+export interface Applicant {
+  readonly id: string
+  readonly role: SessionRole
+  readonly instance: string
+  readonly credentials: Credentials
+  readonly options: MinionOptions
+  readonly log: Logger
+}
+
+export interface Session extends Granted {
+  readonly connection: Connection
+}
+
+const REFUSALS: Readonly<Record<Refusal, (id: string) => string>> = {
+  pending: (id) => `the master has not accepted this minion's key yet. There, run: brine-key -a ${id}`,
+  rejected: () => "the master has rejected this minion's key",
+  denied: (id) => `the master knows a different key for '${id}'. If this machine replaces that one, there run: brine-key -d ${id}`,
+  duplicate: (id) => `another running minion has the id '${id}' and the same key. Was this machine cloned?`,
+}
+
+/** Dials a master and signs in. A daemon waits there until its key is accepted; any other refusal is an error. */
+export async function signIn(applicant: Applicant, endpoints: Endpoints, signal: AbortSignal): Promise<Session> {
+  const masterKey = await trustedKey(applicant, endpoints)
+  const connection = new Connection(endpoints, masterKey)
+  try {
+    const granted = await waitForAcceptance(applicant, connection, masterKey, signal)
+    await checkEpoch(applicant.credentials, masterKey, granted.epoch)
+    connection.token = granted.token
+    return { ...granted, connection }
+  } catch (error) {
+    connection.close()
+    if (connection.handshakeFailed) await checkKeyUnchanged(applicant, endpoints, masterKey)
+    throw error
+  }
+}
+
+async function trustedKey({ credentials, options }: Applicant, endpoints: Endpoints): Promise<Uint8Array> {
+  const key = credentials.pinned()?.key ?? (await announcedKey(endpoints, options.auth_timeout * 1000))
+  if (options.master_finger && options.master_finger.toLowerCase() !== fingerprint(key)) {
+    throw new BrineError('denied', `the master's key has the fingerprint ${fingerprint(key)}, which is not 'master_finger'`)
+  }
+  return key
+}
+
+async function checkKeyUnchanged({ credentials, options }: Applicant, endpoints: Endpoints, trusted: Uint8Array): Promise<void> {
+  const announced = await announcedKey(endpoints, options.auth_timeout * 1000)
+  if (sameBytes(announced, trusted)) return
+  throw new BrineError(
+    'denied',
+    `the master at ${endpoints.name} has a different key (${fingerprint(announced)}) from the pinned one. If it was rebuilt, remove ${credentials.pinLocation}`,
+  )
+}
+
+async function waitForAcceptance(applicant: Applicant, connection: Connection, masterKey: Uint8Array, signal: AbortSignal): Promise<Granted> {
+  const { id, role, credentials, options, log } = applicant
+  const firstMs = options.acceptance_wait_time * 1000
+  const backoff = new Backoff(firstMs, options.acceptance_wait_time_max * 1000 || 6 * firstMs)
+  for (let attempt = 0; ; attempt++) {
+    const answer = await unlessBusy(() => prove(applicant, connection, masterKey, signal), signal)
+    if (credentials.pinned() === undefined) await credentials.pin({ key: masterKey, epoch: 0 })
+    if (answer.outcome === 'accepted') return answer
+    const reason = REFUSALS[answer.outcome](id)
+    if (answer.outcome !== 'pending' || role !== 'daemon') throw new BrineError('denied', reason)
+    if (attempt === 0) log.warning(`${reason} (fingerprint ${fingerprint(credentials.keys.publicKey)})`)
+    await connection.bell.wait(backoff.next(), signal)
+  }
+}
+
+async function prove(applicant: Applicant, connection: Connection, masterKey: Uint8Array, signal: AbortSignal): Promise<Answer<'signIn'>> {
+  const { id, role, instance, credentials, options } = applicant
+  const timeoutMs = options.auth_timeout * 1000
+  const { challenge } = await connection.request('challenge', {}, timeoutMs, signal)
+  const claim = { id, role, instance, challenge, publicKey: credentials.keys.publicKey, heartbeatMs: options.heartbeat_interval * 1000 }
+  const proof = seal(transcript(claim, masterKey, connection.routingId), credentials.keys.sharedKey(masterKey))
+  return connection.request('signIn', { ...claim, proof }, timeoutMs, signal)
+}
+
+async function checkEpoch(credentials: Credentials, key: Uint8Array, epoch: number): Promise<void> {
+  const highest = credentials.pinned()?.epoch ?? 0
+  if (epoch < highest) {
+    throw new BrineError('denied', `this master was replaced by one restored from a backup (its epoch is ${epoch}, below ${highest})`)
+  }
+  if (epoch > highest) await credentials.pin({ key, epoch })
+}

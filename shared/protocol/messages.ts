@@ -1,0 +1,129 @@
+import type { ErrorCode } from '../errors/brine-error.ts'
+
+/** Part of every header and of the sign-in proof. docs/protocol.md describes this version. */
+export const PROTOCOL_VERSION = 1
+
+/** The bus greets each subscriber with this, followed by the master's public key. */
+export const WELCOME_PREFIX = `brine/${PROTOCOL_VERSION} `
+
+/** A daemon's session receives jobs. A client's only makes requests. */
+export type SessionRole = 'daemon' | 'client'
+
+export interface SignIn {
+  readonly id: string
+  readonly publicKey: Uint8Array
+  readonly role: SessionRole
+  /** Random for each process, which tells a daemon that dials again from a clone of it. */
+  readonly instance: string
+  readonly heartbeatMs: number
+  readonly challenge: Uint8Array
+  /** `transcript(...)`, boxed from the minion's key to the master's. */
+  readonly proof: Uint8Array
+}
+
+export interface Granted {
+  readonly outcome: 'accepted'
+  readonly token: string
+  readonly epoch: number
+  /** The master's options that decide how minions compile states: an encoded dict. */
+  readonly settings: Uint8Array
+  readonly topic: Uint8Array
+  readonly busKey: Uint8Array
+}
+
+export type Refusal = 'pending' | 'rejected' | 'denied' | 'duplicate'
+
+export interface JobOrder {
+  readonly jid: string
+  readonly fun: string
+  readonly args: Uint8Array
+  /** Whether the master already has this job as running here. */
+  readonly claimed: boolean
+}
+
+export interface Report {
+  readonly jid: string
+  /** `minion` for a run that the minion began by itself, under an id of its own making. */
+  readonly origin: 'master' | 'minion'
+  readonly status: 'succeeded' | 'failed' | 'interrupted'
+  readonly retcode: number
+  /** Lets a master that has no record of the job keep the report all the same. */
+  readonly call?: { readonly fun: string; readonly args: Uint8Array }
+  readonly payload: Uint8Array
+}
+
+type Nothing = Readonly<Record<string, never>>
+
+/** Every request that a minion can make: its body, and the body of its answer. All can safely be repeated. */
+export interface Requests {
+  challenge: [Nothing, { readonly challenge: Uint8Array }]
+  signIn: [SignIn, Granted | { readonly outcome: Refusal }]
+  signOut: [Nothing, Nothing]
+  heartbeat: [Nothing, { readonly published: number; readonly renew: boolean }]
+  grains: [{ readonly grains: Uint8Array }, Nothing]
+  owed: [{ readonly after: string }, { readonly published: number; readonly jobs: readonly JobOrder[]; readonly more: boolean }]
+  claim: [{ readonly jid: string }, { readonly granted: boolean }]
+  /** `payload` is the piece at `offset` of `size` bytes. The report is durable once `received` equals `size`. */
+  report: [Report & { readonly offset: number; readonly size: number }, { readonly received: number }]
+  pillar: [
+    {
+      /** The same in each retry, which then joins the render that is already running. */
+      readonly ticket: string
+      readonly grains: Uint8Array
+      readonly saltenv?: string
+      readonly pillarenv?: string
+      readonly refresh?: boolean
+    },
+    /** Encoded dicts, to be laid over each other in order. */
+    { readonly parts: readonly Uint8Array[] },
+  ]
+  /** The manifest is left out if its digest is `known`. */
+  manifest: [
+    { readonly saltenv: string; readonly known?: string },
+    { readonly environments: readonly string[]; readonly digest: string; readonly manifest?: Uint8Array },
+  ]
+  /** A piece is null if the tree no longer has those contents. */
+  files: [
+    { readonly saltenv: string; readonly wanted: readonly { readonly hash: string; readonly offset: number; readonly length: number }[] },
+    { readonly pieces: readonly (Uint8Array | null)[] },
+  ]
+}
+
+export type RequestType = keyof Requests
+export type Body<T extends RequestType> = Requests[T][0]
+export type Answer<T extends RequestType> = Requests[T][1]
+
+/** The first frame of a request; the body is the second. */
+export interface Header {
+  readonly version: number
+  readonly id: number
+  readonly type: string
+  /** How long the sender will wait in silence. */
+  readonly timeoutMs: number
+  readonly token?: string
+}
+
+export type Reply = { readonly id: number } & (
+  | { readonly status: 'ok'; readonly body: unknown }
+  | { readonly status: 'error'; readonly code: ErrorCode; readonly message: string }
+  | { readonly status: 'busy'; readonly retryMs: number }
+  | { readonly status: 'working' | 'noSession' }
+)
+
+/** Sent unasked on the request socket: "make your next heartbeat or sign-in attempt now". */
+export interface Nudge {
+  readonly status: 'nudge'
+}
+
+/** Sealed for one minion on the bus. Without a job it means "ask what you are owed". */
+export interface Publication {
+  readonly number: number
+  readonly job?: JobOrder
+}
+
+/** One environment's files as `[path, hash, size, mode]`, its folders, and its links as `[path, target]`; all sorted. */
+export interface Manifest {
+  readonly files: readonly (readonly [string, string, number, number])[]
+  readonly directories: readonly string[]
+  readonly symlinks: readonly (readonly [string, string])[]
+}
