@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { MINION_OPTIONS } from '../../shared/config/minion-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import type { Args } from '../../shared/params/params.ts'
+import { decodeDict } from '../../shared/values/codec.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 
@@ -47,4 +48,9 @@ export function minionConfig(opts: Dict): MinionConfig {
       daemonLock: join(options.data_dir, 'daemon.lock'),
     },
   }
+}
+
+/** The same configuration, with the options that the master sets for its minions. */
+export function withMasterSettings(config: MinionConfig, settings: Uint8Array | undefined): MinionConfig {
+  return settings === undefined ? config : minionConfig(config.opts.copy().update(decodeDict(settings)))
 }

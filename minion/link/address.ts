@@ -18,12 +18,21 @@ export interface Endpoints {
   readonly bus: string
 }
 
-export function masterAddresses({ master, master_port, publish_port }: Pick<MinionOptions, 'master' | 'master_port' | 'publish_port'>): MasterAddress[] {
+export function masterAddresses({
+  master,
+  master_port,
+  publish_port,
+}: Pick<MinionOptions, 'master' | 'master_port' | 'publish_port'>): MasterAddress[] {
   if (master === undefined || master.length === 0) {
-    throw new BrineError('invalid', "option 'master' is not set. Name a master in the minion's configuration, or use brine-call --local")
+    throw new BrineError(
+      'invalid',
+      "option 'master' is not set. Name a master in the minion's configuration, or use brine-call --local",
+    )
   }
   return master.map((entry) => {
-    const [, bracketed, bare, port] = isIPv6(entry) ? [entry, entry] : (/^(?:\[(.+)\]|([^\s:/]+))(?::(\d+))?$/.exec(entry) ?? [])
+    const [, bracketed, bare, port] = isIPv6(entry)
+      ? [entry, entry]
+      : (/^(?:\[(.+)\]|([^\s:/]+))(?::(\d+))?$/.exec(entry) ?? [])
     const host = bracketed ?? bare
     const requestPort = port === undefined ? master_port : Number(port)
     if (host === undefined || requestPort < 2 || requestPort > 65535) {
@@ -34,9 +43,15 @@ export function masterAddresses({ master, master_port, publish_port }: Pick<Mini
 }
 
 /** Looks the name up afresh, so that a master can move. Successive attempts go through all of its addresses. */
-export async function resolveMaster({ host, requestPort, busPort }: MasterAddress, attempt: number, preferIpv6: boolean): Promise<Endpoints> {
+export async function resolveMaster(
+  { host, requestPort, busPort }: MasterAddress,
+  attempt: number,
+  preferIpv6: boolean,
+): Promise<Endpoints> {
   const found = await dns.promises.lookup(host, { all: true }).catch((error: unknown) => {
-    throw isSystemError(error) ? new BrineError('unavailable', `cannot look up the master '${host}' (${error.code})`) : error
+    throw isSystemError(error)
+      ? new BrineError('unavailable', `cannot look up the master '${host}' (${error.code})`)
+      : error
   })
   const preferred = found.filter(({ family }) => (family === 6) === preferIpv6)
   const candidates = preferred.length > 0 ? preferred : found

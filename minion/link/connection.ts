@@ -5,7 +5,15 @@ import { z85 } from '../../shared/crypto/keys.ts'
 import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import { MAX_REQUEST_BYTES } from '../../shared/protocol/limits.ts'
-import { type Answer, type Body, type Header, type Nudge, PROTOCOL_VERSION, type Reply, type RequestType } from '../../shared/protocol/messages.ts'
+import {
+  type Answer,
+  type Body,
+  type Header,
+  type Nudge,
+  PROTOCOL_VERSION,
+  type Reply,
+  type RequestType,
+} from '../../shared/protocol/messages.ts'
 import type { Endpoints } from './address.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
 import { type Stage, watchSocket } from './watch-socket.ts'
@@ -65,9 +73,15 @@ export class Connection {
   }
 
   /** Makes one attempt. `timeoutMs` is of silence: it starts again each time that the master says "still working". */
-  async request<T extends RequestType>(type: T, body: Body<T>, timeoutMs: number, signal?: AbortSignal): Promise<Answer<T>> {
+  async request<T extends RequestType>(
+    type: T,
+    body: Body<T>,
+    timeoutMs: number,
+    signal?: AbortSignal,
+  ): Promise<Answer<T>> {
     const id = ++this.#lastId
-    const cancel = (): void => this.#pending.get(id)?.fail(new LinkError('cancelled', `the ${type} request was cancelled`))
+    const cancel = (): void =>
+      this.#pending.get(id)?.fail(new LinkError('cancelled', `the ${type} request was cancelled`))
     try {
       const answer = this.#send({ version: PROTOCOL_VERSION, id, type, timeoutMs, token: this.token }, pack(body))
       if (signal?.aborted) cancel()
@@ -102,7 +116,10 @@ export class Connection {
     const { id, type, timeoutMs } = header
     if (this.closedBy !== undefined) throw this.closedBy
     if (body.length > MAX_REQUEST_BYTES) {
-      throw new BrineError('limit', `the ${type} request takes ${body.length} bytes, and the limit is ${MAX_REQUEST_BYTES}`)
+      throw new BrineError(
+        'limit',
+        `the ${type} request takes ${body.length} bytes, and the limit is ${MAX_REQUEST_BYTES}`,
+      )
     }
     return new Promise((succeed, fail) => {
       const silence = `the master at ${this.endpoints.name} did not answer within ${timeoutMs / 1000} s`

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path'
-import { readTrustedText } from '../../shared/files/trusted.ts'
 import { formatKey, parseKey } from '../../shared/crypto/key-file.ts'
 import { KeyPair } from '../../shared/crypto/keys.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { waitForLock } from '../../shared/files/lock.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
+import { readTrustedText } from '../../shared/files/trusted.ts'
 import type { MinionPaths } from '../config/minion-config.ts'
 
 export interface PinnedMaster {
@@ -37,7 +37,8 @@ export async function loadOrMakeKey(path: string): Promise<KeyPair> {
     // The daemon and brine-call may both be starting for the first time.
     const lock = await waitForLock(`${path}.lock`)
     try {
-      if (readTrustedText(path) === undefined) await writePrivateFile(path, formatKey('secret', new KeyPair().secretKey))
+      if (readTrustedText(path) === undefined)
+        await writePrivateFile(path, formatKey('secret', new KeyPair().secretKey))
     } finally {
       await lock.release()
     }
@@ -49,6 +50,7 @@ function readPin(path: string): PinnedMaster | undefined {
   const contents = readTrustedText(path)
   if (contents === undefined) return undefined
   const [, key, epoch] = /^(.+?)\s+epoch (\d+)\s*$/.exec(contents) ?? []
-  if (key === undefined) throw new BrineError('invalid', `${path} is damaged. Remove it to trust the next master that answers`)
+  if (key === undefined)
+    throw new BrineError('invalid', `${path} is damaged. Remove it to trust the next master that answers`)
   return { key: parseKey('public', key, path), epoch: Number(epoch) }
 }

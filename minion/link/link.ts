@@ -63,10 +63,15 @@ export class Link implements Channel {
     }
   }
 
-  async request<T extends RequestType>(type: T, body: Body<T>, { persist, signal }: RequestOptions = {}): Promise<Answer<T>> {
+  async request<T extends RequestType>(
+    type: T,
+    body: Body<T>,
+    { persist, signal }: RequestOptions = {},
+  ): Promise<Answer<T>> {
     const { request_channel_timeout, request_channel_tries } = this.setup.options
     const timeoutMs = request_channel_timeout * 1000
-    const attempt = async (): Promise<Answer<T>> => (await this.#live(timeoutMs, signal)).connection.request(type, body, timeoutMs, signal)
+    const attempt = async (): Promise<Answer<T>> =>
+      (await this.#live(timeoutMs, signal)).connection.request(type, body, timeoutMs, signal)
     // A failed attempt evicts the connection, so the next waits for the redial, which backs off.
     for (let tries = 1; ; tries++) {
       try {

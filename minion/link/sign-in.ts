@@ -1,4 +1,4 @@
-import { Backoff, } from '../../shared/async/backoff.ts'
+import { Backoff } from '../../shared/async/backoff.ts'
 import { fingerprint, sameBytes, seal } from '../../shared/crypto/keys.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
@@ -27,7 +27,8 @@ export interface Session extends Granted {
 const REFUSALS: Readonly<Record<Refusal, (id: string) => string>> = {
   pending: (id) => `the master has not accepted this minion's key yet. There, run: brine-key -a ${id}`,
   rejected: () => "the master has rejected this minion's key",
-  denied: (id) => `the master knows a different key for '${id}'. If this machine replaces that one, there run: brine-key -d ${id}`,
+  denied: (id) =>
+    `the master knows a different key for '${id}'. If this machine replaces that one, there run: brine-key -d ${id}`,
   duplicate: (id) => `another running minion has the id '${id}' and the same key. Was this machine cloned?`,
 }
 
@@ -50,12 +51,19 @@ export async function signIn(applicant: Applicant, endpoints: Endpoints, signal:
 async function trustedKey({ credentials, options }: Applicant, endpoints: Endpoints): Promise<Uint8Array> {
   const key = credentials.pinned()?.key ?? (await announcedKey(endpoints, options.auth_timeout * 1000))
   if (options.master_finger && options.master_finger.toLowerCase() !== fingerprint(key)) {
-    throw new BrineError('denied', `the master's key has the fingerprint ${fingerprint(key)}, which is not 'master_finger'`)
+    throw new BrineError(
+      'denied',
+      `the master's key has the fingerprint ${fingerprint(key)}, which is not 'master_finger'`,
+    )
   }
   return key
 }
 
-async function checkKeyUnchanged({ credentials, options }: Applicant, endpoints: Endpoints, trusted: Uint8Array): Promise<void> {
+async function checkKeyUnchanged(
+  { credentials, options }: Applicant,
+  endpoints: Endpoints,
+  trusted: Uint8Array,
+): Promise<void> {
   const announced = await announcedKey(endpoints, options.auth_timeout * 1000)
   if (sameBytes(announced, trusted)) return
   throw new BrineError(
@@ -64,7 +72,12 @@ async function checkKeyUnchanged({ credentials, options }: Applicant, endpoints:
   )
 }
 
-async function waitForAcceptance(applicant: Applicant, connection: Connection, masterKey: Uint8Array, signal: AbortSignal): Promise<Granted> {
+async function waitForAcceptance(
+  applicant: Applicant,
+  connection: Connection,
+  masterKey: Uint8Array,
+  signal: AbortSignal,
+): Promise<Granted> {
   const { id, role, credentials, options, log } = applicant
   const firstMs = options.acceptance_wait_time * 1000
   const backoff = new Backoff(firstMs, options.acceptance_wait_time_max * 1000 || 6 * firstMs)
@@ -79,11 +92,23 @@ async function waitForAcceptance(applicant: Applicant, connection: Connection, m
   }
 }
 
-async function prove(applicant: Applicant, connection: Connection, masterKey: Uint8Array, signal: AbortSignal): Promise<Answer<'signIn'>> {
+async function prove(
+  applicant: Applicant,
+  connection: Connection,
+  masterKey: Uint8Array,
+  signal: AbortSignal,
+): Promise<Answer<'signIn'>> {
   const { id, role, instance, credentials, options } = applicant
   const timeoutMs = options.auth_timeout * 1000
   const { challenge } = await connection.request('challenge', {}, timeoutMs, signal)
-  const claim = { id, role, instance, challenge, publicKey: credentials.keys.publicKey, heartbeatMs: options.heartbeat_interval * 1000 }
+  const claim = {
+    id,
+    role,
+    instance,
+    challenge,
+    publicKey: credentials.keys.publicKey,
+    heartbeatMs: options.heartbeat_interval * 1000,
+  }
   const proof = seal(transcript(claim, masterKey, connection.routingId), credentials.keys.sharedKey(masterKey))
   return connection.request('signIn', { ...claim, proof }, timeoutMs, signal)
 }
@@ -91,7 +116,10 @@ async function prove(applicant: Applicant, connection: Connection, masterKey: Ui
 async function checkEpoch(credentials: Credentials, key: Uint8Array, epoch: number): Promise<void> {
   const highest = credentials.pinned()?.epoch ?? 0
   if (epoch < highest) {
-    throw new BrineError('denied', `this master was replaced by one restored from a backup (its epoch is ${epoch}, below ${highest})`)
+    throw new BrineError(
+      'denied',
+      `this master was replaced by one restored from a backup (its epoch is ${epoch}, below ${highest})`,
+    )
   }
   if (epoch > highest) await credentials.pin({ key, epoch })
 }

@@ -89,7 +89,8 @@ export class Subscription implements SessionUser {
     const { connection } = session
     const timeoutMs = options.request_channel_timeout * 1000
     if (this.#settled < 0) await unlessBusy(() => connection.request('grains', { grains: grains() }, timeoutMs))
-    const pageAfter = (after: string): Promise<Answer<'owed'>> => unlessBusy(() => connection.request('owed', { after }, timeoutMs))
+    const pageAfter = (after: string): Promise<Answer<'owed'>> =>
+      unlessBusy(() => connection.request('owed', { after }, timeoutMs))
     const first = await pageAfter('')
     for (let page = first; !this.#ended; page = await pageAfter(page.jobs.at(-1)?.jid ?? '')) {
       for (const job of page.jobs) onJob(job)
@@ -100,6 +101,7 @@ export class Subscription implements SessionUser {
 
   /** The gap is still there at the next heartbeat, which asks again. */
   #putOff(error: unknown): void {
-    if (this.setup.session.connection.closedBy === undefined) this.setup.log.warning(`cannot fetch jobs: ${messageOf(error)}`)
+    if (this.setup.session.connection.closedBy === undefined)
+      this.setup.log.warning(`cannot fetch jobs: ${messageOf(error)}`)
   }
 }

@@ -7,7 +7,13 @@ import { watchSocket } from './watch-socket.ts'
 
 /** The public key that the bus announces. Nothing vouches for it: the caller pins it or checks its fingerprint. */
 export async function announcedKey(endpoints: Endpoints, timeoutMs: number): Promise<Uint8Array> {
-  const socket = new Subscriber({ ipv6: endpoints.ipv6, reconnectInterval: -1, linger: 0, receiveTimeout: Math.ceil(timeoutMs), maxMessageSize: 1024 })
+  const socket = new Subscriber({
+    ipv6: endpoints.ipv6,
+    reconnectInterval: -1,
+    linger: 0,
+    receiveTimeout: Math.ceil(timeoutMs),
+    maxMessageSize: 1024,
+  })
   const close = (): void => socket.close()
   watchSocket(socket, close).catch(close)
   socket.subscribe(WELCOME_PREFIX)
@@ -15,5 +21,8 @@ export async function announcedKey(endpoints: Endpoints, timeoutMs: number): Pro
   const [welcome] = await socket.receive().catch(() => [])
   close()
   if (welcome?.length === WELCOME_PREFIX.length + KEY_BYTES) return welcome.subarray(WELCOME_PREFIX.length)
-  throw new LinkError('closed', `the master's bus at ${endpoints.bus} cannot be reached. Is brine-master running there?`)
+  throw new LinkError(
+    'closed',
+    `the master's bus at ${endpoints.bus} cannot be reached. Is brine-master running there?`,
+  )
 }

@@ -49,4 +49,3 @@ export function readTrustedYaml(path: string): Dict {
   if (value instanceof Dict) return value
   throw new BrineError('invalid', `${path} must hold 'name: value' lines`)
 }
-

@@ -26,7 +26,10 @@ export class KeyPair {
    * on the low-order keys for which anyone could compute the result.
    */
   sharedKey(peer: Uint8Array): Uint8Array {
-    const publicKey = createPublicKey({ key: { kty: 'OKP', crv: 'X25519', x: Buffer.from(peer).toString('base64url') }, format: 'jwk' })
+    const publicKey = createPublicKey({
+      key: { kty: 'OKP', crv: 'X25519', x: Buffer.from(peer).toString('base64url') },
+      format: 'jwk',
+    })
     const point = diffieHellman({ privateKey: this.#private, publicKey })
     const key = new Uint8Array(KEY_BYTES)
     ;(nacl as unknown as LowLevel).lowlevel.crypto_core_hsalsa20(key, new Uint8Array(16), point, SALSA_CONSTANT)
@@ -49,7 +52,10 @@ export function unseal(sealed: Uint8Array, key: Uint8Array): Uint8Array | undefi
 
 /** SHA-256, in Salt's notation. */
 export function fingerprint(publicKey: Uint8Array): string {
-  return createHash('sha256').update(publicKey).digest('hex').replace(/..(?!$)/g, '$&:')
+  return createHash('sha256')
+    .update(publicKey)
+    .digest('hex')
+    .replace(/..(?!$)/g, '$&:')
 }
 
 export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {

@@ -1,6 +1,6 @@
 import { Packr } from 'msgpackr'
 
-const packr = new Packr({ useRecords: false, structuredClone: false, skipValues: [undefined] })
+const packr = new Packr({ useRecords: false, structuredClone: false })
 
 /** Messages are plain MessagePack maps. Users' data inside them is opaque bytes from `encodeValue`. */
 export function pack(message: unknown): Buffer {

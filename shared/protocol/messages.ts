@@ -61,7 +61,10 @@ export interface Requests {
   signOut: [Nothing, Nothing]
   heartbeat: [Nothing, { readonly published: number; readonly renew: boolean }]
   grains: [{ readonly grains: Uint8Array }, Nothing]
-  owed: [{ readonly after: string }, { readonly published: number; readonly jobs: readonly JobOrder[]; readonly more: boolean }]
+  owed: [
+    { readonly after: string },
+    { readonly published: number; readonly jobs: readonly JobOrder[]; readonly more: boolean },
+  ]
   claim: [{ readonly jid: string }, { readonly granted: boolean }]
   /** `payload` is the piece at `offset` of `size` bytes. The report is durable once `received` equals `size`. */
   report: [Report & { readonly offset: number; readonly size: number }, { readonly received: number }]
@@ -84,7 +87,10 @@ export interface Requests {
   ]
   /** A piece is null if the tree no longer has those contents. */
   files: [
-    { readonly saltenv: string; readonly wanted: readonly { readonly hash: string; readonly offset: number; readonly length: number }[] },
+    {
+      readonly saltenv: string
+      readonly wanted: readonly { readonly hash: string; readonly offset: number; readonly length: number }[]
+    },
     { readonly pieces: readonly (Uint8Array | null)[] },
   ]
 }

@@ -14,7 +14,10 @@ export function toPayload(value: Value): Uint8Array {
   const deflate = encoded.length >= DEFLATE_FROM_BYTES && encoded.length <= MAX_RESULT_BYTES
   const body = deflate ? deflateRawSync(encoded, { level: 3 }) : encoded
   if (body.length >= MAX_PAYLOAD_BYTES) {
-    throw new BrineError('limit', `the result takes ${body.length} bytes compressed, and the limit is ${MAX_PAYLOAD_BYTES}`)
+    throw new BrineError(
+      'limit',
+      `the result takes ${body.length} bytes compressed, and the limit is ${MAX_PAYLOAD_BYTES}`,
+    )
   }
   return Buffer.concat([Uint8Array.of(deflate ? Format.deflated : Format.plain), body])
 }

@@ -1,0 +1,59 @@
+import { type ChildProcess, fork } from 'node:child_process'
+import { once } from 'node:events'
+import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
+import { entryPoint } from '../../shared/process/entry-point.ts'
+import type { FromDaemon, Task, ToDaemon } from '../jobs/job-messages.ts'
+import type { Channel } from '../link/channel.ts'
+
+/** Starts the processes that jobs run in, and lends them the daemon's link, which saves the master a sign-in for each. */
+export class JobProcesses {
+  readonly #children = new Set<ChildProcess>()
+
+  constructor(
+    private readonly channel: () => Channel,
+    private readonly onGrains: (grains: Uint8Array) => void,
+  ) {}
+
+  /** Resolves when the process has ended, with how it ended. */
+  async run(task: Task): Promise<string> {
+    // A session of its own keeps the job out of reach of signals that are meant for the daemon.
+    const child = fork(entryPoint('brine-job'), { detached: true, cwd: '/', serialization: 'advanced', stdio: ['ignore', 'ignore', 'inherit', 'ipc'] })
+    const gone = new AbortController()
+    this.#children.add(child)
+    child.on('message', (message: ToDaemon) => void this.#serve(child, message, gone.signal))
+    try {
+      await once(child, 'spawn')
+      tell(child, task)
+      const [status, signal] = await once(child, 'close')
+      return signal === null ? `status ${status}` : `signal ${signal}`
+    } catch (error) {
+      return messageOf(error)
+    } finally {
+      gone.abort()
+      this.#children.delete(child)
+    }
+  }
+
+  /** Leaves running jobs to finish by themselves. The next daemon finds their reports. */
+  release(): void {
+    for (const child of this.#children) {
+      if (child.connected) child.disconnect()
+      child.unref()
+    }
+  }
+
+  async #serve(child: ChildProcess, message: ToDaemon, signal: AbortSignal): Promise<void> {
+    if (message.kind === 'grains') return this.onGrains(message.grains)
+    const { id, type, body, persist } = message
+    try {
+      tell(child, { kind: 'answer', id, body: await this.channel().request(type, body, { persist, signal }) })
+    } catch (error) {
+      tell(child, { kind: 'refusal', id, code: error instanceof BrineError ? error.code : 'failed', message: messageOf(error) })
+    }
+  }
+}
+
+/** A process that has gone needs no answer. */
+function tell(child: ChildProcess, message: FromDaemon): void {
+  child.send(message, () => {})
+}

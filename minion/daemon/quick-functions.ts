@@ -1,0 +1,45 @@
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { Catalog } from '../../modules/api/catalog.ts'
+import { Context } from '../../modules/api/context.ts'
+import { coreFunctions } from '../../modules/core/catalog.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { RootsSource } from '../../shared/files/roots.ts'
+import { ifPresent } from '../../shared/files/tree.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { decodeArguments, type Result } from '../../shared/protocol/job.ts'
+import type { JobOrder } from '../../shared/protocol/messages.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
+import { execute } from '../runtime/execute.ts'
+
+/** These need nothing but their arguments and the grains, and cannot block. */
+const QUICK_FUNCTIONS = new Set(['test.ping', 'test.echo', 'test.true', 'test.version', 'grains.get', 'grains.item', 'grains.items', 'grains.ls'])
+
+const functions = new Catalog([coreFunctions])
+
+/** Runs a job in the daemon itself, if it is one of the few that need no process. */
+export async function answerInDaemon(job: JobOrder, config: MinionConfig, grains: Dict, log: Logger): Promise<Result | undefined> {
+  if (!QUICK_FUNCTIONS.has(job.fun) || isOverridden(job.fun, config)) return undefined
+  const outOfReach = (): never => {
+    throw new BrineError('unsupported', `${job.fun} has only the grains to work with`)
+  }
+  const context = new Context({
+    grains,
+    opts: config.opts.copy(),
+    saltenv: 'base',
+    files: new RootsSource(new Map()),
+    functions,
+    states: new Catalog([]),
+    log,
+    pillar: outOfReach,
+    runPython: outOfReach,
+  })
+  return execute({ fun: job.fun, ...decodeArguments(job.args) }, context)
+}
+
+function isOverridden(fun: string, { paths }: MinionConfig): boolean {
+  const module = fun.split('.', 1)[0]
+  const synced = ifPresent(() => readdirSync(join(paths.extensions, 'modules'))) ?? []
+  return synced.some((file) => file.split('.', 1)[0] === module)
+}

@@ -1,0 +1,60 @@
+import { setMaxListeners } from 'node:events'
+import { describeError } from '../../shared/errors/brine-error.ts'
+import { Link, type LinkSetup, type SessionUser } from '../link/link.ts'
+import type { Session } from '../link/sign-in.ts'
+import { Subscription } from '../link/subscription.ts'
+import { Courier } from './courier.ts'
+import { type Executor, Intake } from './intake.ts'
+import type { JobRecords } from './journal.ts'
+
+export interface JobClientSetup extends Omit<LinkSetup, 'role' | 'onSession'> {
+  readonly records: JobRecords
+  readonly executor: Executor
+  grains(): Uint8Array
+}
+
+/** The whole of a daemon's dealings with its master: the link, jobs coming in, and reports going out. */
+export class JobClient {
+  readonly link: Link
+  readonly courier: Courier
+  /** The master's options for its minions, from the latest session. */
+  settings: Uint8Array | undefined
+
+  readonly #intake: Intake
+  readonly #stop = new AbortController()
+  #epoch: number | undefined
+
+  constructor(private readonly setup: JobClientSetup) {
+    const { signal } = this.#stop
+    setMaxListeners(0, signal)
+    this.#epoch = setup.credentials.pinned()?.epoch
+    this.link = new Link({ ...setup, role: 'daemon', onSession: (session) => this.#begin(session) })
+    this.courier = new Courier({ ...setup, channel: this.link, signal })
+    this.#intake = new Intake({ ...setup, channel: this.link, courier: this.courier, signal })
+  }
+
+  start(): this {
+    this.link.start()
+    this.courier.wake()
+    return this
+  }
+
+  close(): Promise<void> {
+    this.#stop.abort()
+    return this.link.close()
+  }
+
+  #begin(session: Session): SessionUser {
+    const { options, log, grains, records } = this.setup
+    this.settings = session.settings
+    // A restored store lacks what was acknowledged after its backup was taken.
+    if (this.#epoch !== session.epoch) {
+      records.offerAgain().then(
+        () => this.courier.wake(),
+        (error: unknown) => log.error(describeError(error)),
+      )
+    }
+    this.#epoch = session.epoch
+    return new Subscription({ session, options, log, grains, onJob: (job) => this.#intake.receive(job) })
+  }
+}

@@ -1,0 +1,53 @@
+import { messageOf } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { openLog } from '../../shared/log/open-log.ts'
+import { decodeArguments } from '../../shared/protocol/job.ts'
+import type { Report } from '../../shared/protocol/messages.ts'
+import { nextJid } from '../../shared/protocol/names.ts'
+import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import { type MinionConfig, minionConfig, withMasterSettings } from '../config/minion-config.ts'
+import type { Channel } from '../link/channel.ts'
+import { execute } from '../runtime/execute.ts'
+import { masterUpstream } from '../runtime/master-upstream.ts'
+import { masterlessUpstream } from '../runtime/masterless.ts'
+import { Runtime } from '../runtime/runtime.ts'
+import { BorrowedLink, tellDaemon } from './borrowed-link.ts'
+import type { Task } from './job-messages.ts'
+import { Journal } from './journal.ts'
+import { reportOf, upload } from './reports.ts'
+
+/** The life of a process that the daemon started. */
+export async function performTask(task: Task): Promise<void> {
+  const config = minionConfig(decodeDict(task.opts))
+  const log = openLog(config.options)
+  if (task.kind === 'job') return runJob(task, withMasterSettings(config, task.settings), log)
+  const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream: masterlessUpstream(config) })
+  await shareGrains(runtime.context.grains)
+  await runtime.close()
+}
+
+async function runJob({ job, grains }: Extract<Task, { kind: 'job' }>, config: MinionConfig, log: Logger): Promise<void> {
+  const { jid, fun, args } = job
+  const journal = await Journal.open(config.paths.journal)
+  if (!(await journal.start(jid))) return
+  const link = new BorrowedLink(config, log)
+  const upstream = masterUpstream(link, config, shareGrains)
+  const runtime = await Runtime.open({ config, log, jid, upstream, grains: decodeDict(grains) })
+  const result = await execute({ fun, ...decodeArguments(args) }, runtime.context)
+  await spoolOrSend(reportOf({ jid, origin: 'master', call: { fun, args } }, result), journal, link, log)
+  await Promise.all([runtime.close(), link.close()])
+}
+
+async function spoolOrSend(report: Report, journal: Journal, channel: Channel, log: Logger): Promise<void> {
+  try {
+    await journal.finish(report)
+  } catch (error) {
+    log.error(`cannot spool the report of job ${report.jid}, so it is sent from memory: ${messageOf(error)}`)
+    await upload(channel, report, { persist: true })
+  }
+}
+
+async function shareGrains(grains: Dict): Promise<void> {
+  await tellDaemon({ kind: 'grains', grains: encodeValue(grains) })
+}

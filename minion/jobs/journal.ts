@@ -1,0 +1,172 @@
+import { readdirSync } from 'node:fs'
+import { readFile, rename, rm, stat, truncate, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { remember } from '../../shared/collections/remember.ts'
+import { isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
+import { makePrivateDirectory, syncDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
+import { pack, unpack } from '../../shared/protocol/frames.ts'
+import type { Report } from '../../shared/protocol/messages.ts'
+import { identityOf, isAlive } from './process-identity.ts'
+import { interruptedReport } from './reports.ts'
+
+/** How far a job has come on this minion. */
+export type Standing = 'unknown' | 'admitted' | 'started' | 'finished'
+
+/** What the daemon needs of its disk. Entries are named by job id. */
+export interface JobRecords {
+  standing(jid: string): Standing
+  admit(jid: string): Promise<void>
+  withdraw(jid: string): Promise<void>
+  /** The entries whose report the master has not acknowledged, oldest first. */
+  undelivered(): string[]
+  readReport(name: string): Promise<Report | undefined>
+  markDelivered(name: string): Promise<void>
+  /** Makes one delivered report undelivered again, or all of them. False if its contents are no longer kept. */
+  offerAgain(jid?: string): Promise<boolean>
+}
+
+const KEEP_REPORTS_MS = 3600_000
+const KEEP_REPORTS_BYTES = 32 * 2 ** 20
+const KEEP_IDS = 1000
+
+/** A run that the minion began has an id of its own, which must not be taken for one of the master's. */
+const OWN_SUFFIX = '-own'
+
+type Marks = Map<string, string>
+
+/**
+ * The minion's memory of its jobs, shared by the daemon and the job processes. Each step is a file, and renames are
+ * what decide races:
+ *
+ *     JID.admitted -> JID.started.PROCESS, then JID.report -> JID.delivered (emptied after a while)
+ */
+export class Journal implements JobRecords {
+  static async open(folder: string): Promise<Journal> {
+    await makePrivateDirectory(folder)
+    return new Journal(folder)
+  }
+
+  private constructor(private readonly folder: string) {}
+
+  standing(jid: string): Standing {
+    const entries = this.#scan()
+    const marks = entries.get(jid)
+    if (marks === undefined) return isBeyondMemory(jid, entries) ? 'finished' : 'unknown'
+    if (marks.has('report') || marks.has('delivered')) return 'finished'
+    return marks.has('started') ? 'started' : 'admitted'
+  }
+
+  /** Not synced: if a power cut loses it, the job had not started, and is reported as interrupted. */
+  admit(jid: string): Promise<void> {
+    return writeFile(this.#path(jid, 'admitted'), '', { mode: 0o600 })
+  }
+
+  withdraw(jid: string): Promise<void> {
+    return rm(this.#path(jid, 'admitted'), { force: true })
+  }
+
+  /** Takes an admitted job for this process. Of all who try, ever, one gets true. */
+  async start(jid: string): Promise<boolean> {
+    const taken = await moved(this.#path(jid, 'admitted'), this.#path(jid, `started.${identityOf(process.pid)}`))
+    if (taken) await syncDirectory(this.folder)
+    return taken
+  }
+
+  /** Gives the entry's name. */
+  async finish(report: Report): Promise<string> {
+    const name = report.origin === 'master' ? report.jid : report.jid + OWN_SUFFIX
+    await writePrivateFile(this.#path(name, 'report'), pack(report))
+    return name
+  }
+
+  /** Writes a report for each job whose process died without one. Gives the jobs that are still running. */
+  async reap(): Promise<string[]> {
+    const running: string[] = []
+    for (const [jid, marks] of this.#scan()) {
+      const process = marks.get('started')
+      if (process === undefined || marks.has('report') || marks.has('delivered')) continue
+      if (isAlive(process)) running.push(jid)
+      // It may have written its report and ended since the scan.
+      else if (this.standing(jid) === 'started') await this.finish(interruptedReport(jid, 'its process ended without a result'))
+    }
+    return running
+  }
+
+  undelivered(): string[] {
+    return namesWith('report', this.#scan())
+  }
+
+  async readReport(name: string): Promise<Report | undefined> {
+    const bytes = await unlessMissing(readFile(this.#path(name, 'report')))
+    if (bytes === undefined) return undefined
+    try {
+      const report = unpack(bytes) as Report
+      if (report.payload.length > 0) return report
+    } catch {
+      // Answered below, like a file that reads as something else.
+    }
+    const origin = name.endsWith(OWN_SUFFIX) ? 'minion' : 'master'
+    return { ...interruptedReport(name.replace(OWN_SUFFIX, ''), "its report was damaged on the minion's disk"), origin }
+  }
+
+  async markDelivered(name: string): Promise<void> {
+    await moved(this.#path(name, 'report'), this.#path(name, 'delivered'))
+  }
+
+  async offerAgain(jid?: string): Promise<boolean> {
+    for (const name of jid === undefined ? namesWith('delivered', this.#scan()) : [jid]) {
+      const kept = await unlessMissing(stat(this.#path(name, 'delivered')))
+      if (kept?.size) await moved(this.#path(name, 'delivered'), this.#path(name, 'report'))
+    }
+    return this.undelivered().some((name) => jid === undefined || name === jid)
+  }
+
+  /** Bounds what delivered jobs take up. Undelivered reports are never dropped. */
+  async trim(): Promise<void> {
+    const entries = this.#scan()
+    const kept = { bytes: 0, ids: 0 }
+    for (const name of namesWith('delivered', entries).reverse()) {
+      const path = this.#path(name, 'delivered')
+      const process = entries.get(name)?.get('started')
+      if (process !== undefined) await rm(this.#path(name, `started.${process}`), { force: true })
+      const { size = 0, mtimeMs = 0 } = (await unlessMissing(stat(path))) ?? {}
+      kept.bytes += size
+      const stale = kept.bytes > KEEP_REPORTS_BYTES || Date.now() - mtimeMs > KEEP_REPORTS_MS
+      if (name.endsWith(OWN_SUFFIX) ? stale : ++kept.ids > KEEP_IDS) await rm(path, { force: true })
+      else if (stale && size > 0) await unlessMissing(truncate(path))
+    }
+  }
+
+  #path(name: string, mark: string): string {
+    return join(this.folder, `${name}.${mark}`)
+  }
+
+  #scan(): Map<string, Marks> {
+    const entries = new Map<string, Marks>()
+    for (const file of readdirSync(this.folder).sort()) {
+      const [name, mark, detail = ''] = file.split('.')
+      if (name && mark) remember(entries, name, () => new Map()).set(mark, detail)
+    }
+    return entries
+  }
+}
+
+function namesWith(mark: string, entries: ReadonlyMap<string, Marks>): string[] {
+  return [...entries].filter(([, marks]) => marks.has(mark)).map(([name]) => name)
+}
+
+/** Job ids rise, so one below all that are remembered may have run and been forgotten. */
+function isBeyondMemory(jid: string, entries: ReadonlyMap<string, Marks>): boolean {
+  const delivered = namesWith('delivered', entries).filter((name) => !name.endsWith(OWN_SUFFIX))
+  return delivered.length >= KEEP_IDS && delivered.every((name) => name > jid)
+}
+
+async function moved(from: string, to: string): Promise<boolean> {
+  try {
+    await rename(from, to)
+    return true
+  } catch (error) {
+    if (isSystemError(error, 'ENOENT')) return false
+    throw error
+  }
+}

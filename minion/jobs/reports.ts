@@ -1,0 +1,30 @@
+import { describeError } from '../../shared/errors/brine-error.ts'
+import type { Result } from '../../shared/protocol/job.ts'
+import { CHUNK_BYTES } from '../../shared/protocol/limits.ts'
+import type { Report } from '../../shared/protocol/messages.ts'
+import { toPayload } from '../../shared/protocol/payload.ts'
+import type { Channel, RequestOptions } from '../link/channel.ts'
+
+type Subject = Pick<Report, 'jid' | 'origin' | 'call'>
+
+export function reportOf(subject: Subject, { value, retcode }: Result): Report {
+  try {
+    return { ...subject, status: retcode === 0 ? 'succeeded' : 'failed', retcode, payload: toPayload(value) }
+  } catch (error) {
+    const payload = toPayload(`ERROR: the job ran, but its result cannot be sent: ${describeError(error)}`)
+    return { ...subject, status: 'failed', retcode: retcode || 1, payload }
+  }
+}
+
+export function interruptedReport(jid: string, reason: string): Report {
+  return { jid, origin: 'master', status: 'interrupted', retcode: 1, payload: toPayload(`The job was interrupted: ${reason}.`) }
+}
+
+/** Resolves once the master has the report on disk. After a new session it asks for the pieces from the start. */
+export async function upload(channel: Channel, report: Report, options?: RequestOptions): Promise<void> {
+  const size = report.payload.length
+  for (let offset = 0; offset < size; ) {
+    const payload = report.payload.subarray(offset, offset + CHUNK_BYTES)
+    offset = (await channel.request('report', { ...report, payload, offset, size }, options)).received
+  }
+}

@@ -1,0 +1,9 @@
+import type { Logger } from '../../shared/log/logger.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
+import { loadCredentials } from './credentials.ts'
+import { Link } from './link.ts'
+
+/** A link that only makes requests, beside the daemon's. It is not started yet. */
+export async function clientLink({ id, options, paths }: MinionConfig, log: Logger): Promise<Link> {
+  return new Link({ id, role: 'client', options, log, credentials: await loadCredentials(paths) })
+}

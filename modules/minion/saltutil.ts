@@ -1,0 +1,88 @@
+import { defaulted, optional } from '../../shared/params/params.ts'
+import { flag, oneOrMore, text } from '../../shared/params/types.ts'
+import type { Args } from '../../shared/params/params.ts'
+import { EXTENSION_KINDS, type ExtensionKind } from '../api/agent.ts'
+import type { Context } from '../api/context.ts'
+import { defineFunction, type ExecutionFunction } from '../api/function.ts'
+
+const SYNC_PARAMS = {
+  saltenv: optional(oneOrMore(text), 'The environments to sync from, as a list or with commas. All of them unless given.'),
+  refresh: defaulted(flag, true, 'Collect the grains again if custom grains were synced. A sync never touches pillar.'),
+}
+const UNSUPPORTED = ['extmod_whitelist', 'extmod_blacklist']
+
+async function sync(kinds: readonly ExtensionKind[], { saltenv, refresh }: Args<typeof SYNC_PARAMS>, { agent }: Context): Promise<Map<ExtensionKind, string[]>> {
+  const changed = await agent.syncExtensions(kinds, saltenv?.flatMap((names) => names.split(',')))
+  if (refresh && kinds.includes('grains')) await agent.refreshGrains()
+  return changed
+}
+
+function syncOne(kind: ExtensionKind): ExecutionFunction<typeof SYNC_PARAMS> {
+  return defineFunction({
+    name: `saltutil.sync_${kind}`,
+    summary: `Copy what changed in the tree's \`_${kind}\` folder to the minion, and list it.`,
+    params: SYNC_PARAMS,
+    unsupported: UNSUPPORTED,
+    effect: 'writes',
+    run: async (args, context) => (await sync([kind], args, context)).get(kind) ?? [],
+  })
+}
+
+export const syncModules = syncOne('modules')
+export const syncStates = syncOne('states')
+export const syncGrains = syncOne('grains')
+export const syncUtils = syncOne('utils')
+
+export const syncAll = defineFunction({
+  name: 'saltutil.sync_all',
+  summary: "Copy what changed in the tree's custom modules, states and grains to the minion, and list it.",
+  params: SYNC_PARAMS,
+  unsupported: UNSUPPORTED,
+  examples: ["brine '*' saltutil.sync_all"],
+  effect: 'writes',
+  run: (args, context) => sync(EXTENSION_KINDS, args, context),
+})
+
+export const refreshPillar = defineFunction({
+  name: 'saltutil.refresh_pillar',
+  summary: 'Run the external sources that `pillar_cache` keeps again. Edits to pillar files need no refresh.',
+  params: {
+    wait: defaulted(flag, true, 'Has no effect: the function always waits.'),
+    timeout: optional(text, 'Has no effect: the master has a deadline of its own for each render.'),
+    clean_cache: defaulted(flag, true, 'False only checks that the pillar renders.'),
+  },
+  examples: ["brine '*' saltutil.refresh_pillar"],
+  effect: 'writes',
+  async run({ clean_cache }, { agent }) {
+    await agent.fetchPillar({ refresh: clean_cache })
+    return true
+  },
+})
+
+export const refreshGrains = defineFunction({
+  name: 'saltutil.refresh_grains',
+  summary: 'Collect the grains again, and tell the master.',
+  params: {
+    refresh_pillar: defaulted(flag, true, 'Has no effect: pillar follows the grains by itself.'),
+    clean_pillar_cache: defaulted(flag, false, 'Also do what `saltutil.refresh_pillar` does.'),
+  },
+  examples: ["brine '*' saltutil.refresh_grains"],
+  effect: 'writes',
+  async run({ clean_pillar_cache }, { agent }) {
+    await agent.refreshGrains()
+    if (clean_pillar_cache) await agent.fetchPillar({ refresh: true })
+    return true
+  },
+})
+
+export const refreshModules = defineFunction({
+  name: 'saltutil.refresh_modules',
+  summary: 'Load the synced modules again. Each job does so anyway, so this matters only within a state run.',
+  params: {},
+  effect: 'writes',
+  run(_args, { environment }) {
+    environment.functions.reload()
+    environment.states.reload()
+    return true
+  },
+})

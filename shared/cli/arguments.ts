@@ -1,0 +1,34 @@
+import { BrineError } from '../errors/brine-error.ts'
+import type { Arguments } from '../protocol/job.ts'
+import { Dict } from '../values/dict.ts'
+import type { Value } from '../values/value.ts'
+import { parseYaml } from '../yaml/load.ts'
+
+const KEYWORD = /^([\p{L}_][\p{L}\p{N}_.-]*)=(?!=)(.*)$/su
+
+/** Reads a function's arguments as Salt's commands do: `name=value` is a keyword, and values are YAML. */
+export function parseArguments(words: readonly string[], keepAsText: readonly string[] = []): Arguments {
+  const positional: Value[] = []
+  const named = new Dict()
+  for (const word of words) {
+    const [, name, value = ''] = KEYWORD.exec(word) ?? []
+    if (name === undefined) positional.push(parseWord(word))
+    else named.set(name, keepAsText.includes(name) ? value : parseWord(value))
+  }
+  return { positional, named }
+}
+
+/** YAML applies only where the word is plainly meant as data, so that `echo a: b # c` stays a command. */
+function parseWord(word: string): Value {
+  if (word === 'None') return null
+  if (/^\s*(---|\.\.\.)?\s*$|^[\d_]*_[\d_]*$/.test(word)) return word
+  const bracketed = /^[[{]/.test(word)
+  if (!bracketed && (/[\t\r\n]|^[!|>&*]/.test(word) || word.includes('#'))) return word
+  try {
+    const value = parseYaml(word)
+    return (value instanceof Dict || Array.isArray(value)) && !bracketed ? word : value
+  } catch (error) {
+    if (error instanceof BrineError) return word
+    throw error
+  }
+}
