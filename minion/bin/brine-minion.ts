@@ -1,5 +1,12 @@
 #!/usr/bin/env node
-import { type DaemonFlags, daemonOverrides, serve, startInBackground, wantsBackground, withDaemonFlags } from '../../shared/cli/daemon.ts'
+import {
+  type DaemonFlags,
+  daemonOverrides,
+  serve,
+  startInBackground,
+  wantsBackground,
+  withDaemonFlags,
+} from '../../shared/cli/daemon.ts'
 import { runCommand } from '../../shared/cli/exit.ts'
 import { program } from '../../shared/cli/program.ts'
 import { checkRunningAs } from '../../shared/config/load.ts'
@@ -9,7 +16,10 @@ import { loadMinionConfig } from '../config/load-minion-config.ts'
 import { Minion } from '../daemon/minion.ts'
 
 const command = withDaemonFlags(
-  program('brine-minion', 'Connect to a master and run its jobs.', ['brine-minion', 'brine-minion -c /etc/brine -l info']),
+  program('brine-minion', 'Connect to a master and run its jobs.', [
+    'brine-minion',
+    'brine-minion -c /etc/brine -l info',
+  ]),
 )
 
 await runCommand('brine-minion', async () => {
@@ -18,6 +28,7 @@ await runCommand('brine-minion', async () => {
   const { config, warnings } = await loadMinionConfig(flags.configDir, daemonOverrides(flags))
   if (config.masterless) throw new BrineError('invalid', 'a masterless minion needs no daemon; run brine-call --local')
   checkRunningAs(config.options.user)
+  config.opts.set('__cli', 'salt-minion')
   const log = openLog(config.options)
   for (const warning of warnings) log.warning(warning)
   return serve(await Minion.start(config, log), config.options.pidfile)

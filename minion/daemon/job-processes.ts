@@ -17,7 +17,12 @@ export class JobProcesses {
   /** Resolves when the process has ended, with how it ended. */
   async run(task: Task): Promise<string> {
     // A session of its own keeps the job out of reach of signals that are meant for the daemon.
-    const child = fork(entryPoint('brine-job'), { detached: true, cwd: '/', serialization: 'advanced', stdio: ['ignore', 'ignore', 'inherit', 'ipc'] })
+    const child = fork(entryPoint('brine-job'), {
+      detached: true,
+      cwd: '/',
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    })
     const gone = new AbortController()
     this.#children.add(child)
     child.on('message', (message: ToDaemon) => void this.#serve(child, message, gone.signal))
@@ -48,7 +53,12 @@ export class JobProcesses {
     try {
       tell(child, { kind: 'answer', id, body: await this.channel().request(type, body, { persist, signal }) })
     } catch (error) {
-      tell(child, { kind: 'refusal', id, code: error instanceof BrineError ? error.code : 'failed', message: messageOf(error) })
+      tell(child, {
+        kind: 'refusal',
+        id,
+        code: error instanceof BrineError ? error.code : 'failed',
+        message: messageOf(error),
+      })
     }
   }
 }

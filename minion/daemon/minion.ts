@@ -45,7 +45,15 @@ export class Minion implements Daemon, Executor {
     credentials: Credentials,
   ) {
     const { id, options } = config
-    this.#client = new JobClient({ id, options, credentials, log, records: journal, executor: this, grains: () => this.#grains })
+    this.#client = new JobClient({
+      id,
+      options,
+      credentials,
+      log,
+      records: journal,
+      executor: this,
+      grains: () => this.#grains,
+    })
     this.#processes = new JobProcesses(
       () => this.#client.link,
       (grains) => {
@@ -67,10 +75,18 @@ export class Minion implements Daemon, Executor {
 
   async run(job: JobOrder): Promise<void> {
     const { settings } = this.#client
-    const ending = await this.#processes.run({ kind: 'job', job, settings, grains: this.#grains, opts: encodeValue(this.config.opts) })
+    const ending = await this.#processes.run({
+      kind: 'job',
+      job,
+      settings,
+      grains: this.#grains,
+      opts: encodeValue(this.config.opts),
+    })
     if (this.#stop.signal.aborted) return
     if (await this.journal.start(job.jid)) {
-      await this.journal.finish(interruptedReport(job.jid, `its process ended (${ending}) before the function was called`))
+      await this.journal.finish(
+        interruptedReport(job.jid, `its process ended (${ending}) before the function was called`),
+      )
     }
     await this.journal.reap()
   }

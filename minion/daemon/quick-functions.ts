@@ -14,12 +14,26 @@ import type { MinionConfig } from '../config/minion-config.ts'
 import { execute } from '../runtime/execute.ts'
 
 /** These need nothing but their arguments and the grains, and cannot block. */
-const QUICK_FUNCTIONS = new Set(['test.ping', 'test.echo', 'test.true', 'test.version', 'grains.get', 'grains.item', 'grains.items', 'grains.ls'])
+const QUICK_FUNCTIONS = new Set([
+  'test.ping',
+  'test.echo',
+  'test.true',
+  'test.version',
+  'grains.get',
+  'grains.item',
+  'grains.items',
+  'grains.ls',
+])
 
 const functions = new Catalog([coreFunctions])
 
 /** Runs a job in the daemon itself, if it is one of the few that need no process. */
-export async function answerInDaemon(job: JobOrder, config: MinionConfig, grains: Dict, log: Logger): Promise<Result | undefined> {
+export async function answerInDaemon(
+  job: JobOrder,
+  config: MinionConfig,
+  grains: Dict,
+  log: Logger,
+): Promise<Result | undefined> {
   if (!QUICK_FUNCTIONS.has(job.fun) || isOverridden(job.fun, config)) return undefined
   const outOfReach = (): never => {
     throw new BrineError('unsupported', `${job.fun} has only the grains to work with`)

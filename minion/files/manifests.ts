@@ -30,7 +30,11 @@ export class Manifests {
       await makePrivateDirectory(this.folder)
       await writePrivateFile(path, manifest)
     }
-    return { environments, manifest: unpack(manifest ?? kept ?? new Uint8Array()) as Manifest, changed: manifest !== undefined }
+    return {
+      environments,
+      manifest: unpack(manifest ?? kept ?? new Uint8Array()) as Manifest,
+      changed: manifest !== undefined,
+    }
   }
 
   /** The hash of each file in any kept manifest. One that is damaged names none; its next fetch replaces it. */

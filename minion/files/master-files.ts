@@ -62,7 +62,8 @@ export class MasterFiles implements FileSource {
       const { entries, fetcher, obtained } = await this.#snapshot(saltenv)
       const entry = entries.get(treePath(path) ?? '')
       if (entry === undefined) return undefined
-      const download = async (): Promise<boolean> => this.#cache.holds(entry) || this.#cache.store(entry, fetcher.pieces(entry))
+      const download = async (): Promise<boolean> =>
+        this.#cache.holds(entry) || this.#cache.store(entry, fetcher.pieces(entry))
       if (await remember(obtained, entry.hash, download)) return entry
       this.#snapshots.delete(saltenv)
     }
@@ -77,7 +78,11 @@ export class MasterFiles implements FileSource {
       const files = manifest.files.filter(([path, hash]) => /^[\da-f]{64}$/.test(hash) && treePath(path) === path)
       return {
         environments,
-        listing: { files: files.map(([path]) => path), directories: manifest.directories, symlinks: new Map(manifest.symlinks) },
+        listing: {
+          files: files.map(([path]) => path),
+          directories: manifest.directories,
+          symlinks: new Map(manifest.symlinks),
+        },
         entries: new Map(files.map(([path, hash, size, mode]) => [path, { hash, size, mode }])),
         fetcher: new PieceFetcher(this.channel, saltenv),
         obtained: new Map(),

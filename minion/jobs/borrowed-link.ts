@@ -31,7 +31,9 @@ export class BorrowedLink implements Channel {
     const id = ++this.#lastId
     const response = await new Promise<Response | undefined>((settle) => {
       this.#waiting.set(id, settle)
-      void tellDaemon({ kind: 'request', id, type, body, persist: options.persist }).then((told) => told || settle(undefined))
+      void tellDaemon({ kind: 'request', id, type, body, persist: options.persist }).then(
+        (told) => told || settle(undefined),
+      )
     })
     this.#waiting.delete(id)
     if (response?.kind === 'answer') return response.body as Answer<T>

@@ -27,7 +27,11 @@ export async function performTask(task: Task): Promise<void> {
   await runtime.close()
 }
 
-async function runJob({ job, grains }: Extract<Task, { kind: 'job' }>, config: MinionConfig, log: Logger): Promise<void> {
+async function runJob(
+  { job, grains }: Extract<Task, { kind: 'job' }>,
+  config: MinionConfig,
+  log: Logger,
+): Promise<void> {
   const { jid, fun, args } = job
   const journal = await Journal.open(config.paths.journal)
   if (!(await journal.start(jid))) return

@@ -87,7 +87,8 @@ export class Journal implements JobRecords {
       if (process === undefined || marks.has('report') || marks.has('delivered')) continue
       if (isAlive(process)) running.push(jid)
       // It may have written its report and ended since the scan.
-      else if (this.standing(jid) === 'started') await this.finish(interruptedReport(jid, 'its process ended without a result'))
+      else if (this.standing(jid) === 'started')
+        await this.finish(interruptedReport(jid, 'its process ended without a result'))
     }
     return running
   }

@@ -17,7 +17,13 @@ export function reportOf(subject: Subject, { value, retcode }: Result): Report {
 }
 
 export function interruptedReport(jid: string, reason: string): Report {
-  return { jid, origin: 'master', status: 'interrupted', retcode: 1, payload: toPayload(`The job was interrupted: ${reason}.`) }
+  return {
+    jid,
+    origin: 'master',
+    status: 'interrupted',
+    retcode: 1,
+    payload: toPayload(`The job was interrupted: ${reason}.`),
+  }
 }
 
 /** Resolves once the master has the report on disk. After a new session it asks for the pieces from the start. */

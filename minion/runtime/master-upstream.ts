@@ -7,7 +7,11 @@ import { MasterFiles } from '../files/master-files.ts'
 import type { Channel } from '../link/channel.ts'
 import type { Upstream } from './upstream.ts'
 
-export function masterUpstream(channel: Channel, config: MinionConfig, onGrains?: (grains: Dict) => Promise<void>): Upstream {
+export function masterUpstream(
+  channel: Channel,
+  config: MinionConfig,
+  onGrains?: (grains: Dict) => Promise<void>,
+): Upstream {
   return {
     files: new MasterFiles(channel, config.paths.fileCache),
     fetchPillar: (query, context) => fetchPillar(channel, query, context.grains),

@@ -1,4 +1,5 @@
 import { RootsSource } from '../../shared/files/roots.ts'
+import { openExtensions } from '../../states/extensions/open.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { Upstream } from './upstream.ts'
 
@@ -7,7 +8,7 @@ export function masterlessUpstream(config: MinionConfig): Upstream {
     files: new RootsSource(config.options.file_roots),
     async fetchPillar(query, context) {
       const { compilePillar } = await import('../../modules/pillar/compile.ts')
-      return compilePillar({ opts: context.opts, grains: context.grains, log: context.log, query })
+      return compilePillar({ opts: context.opts, grains: context.grains, log: context.log, query, openExtensions })
     },
     grainsChanged: async () => {},
     report: () => {},

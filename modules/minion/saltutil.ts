@@ -1,18 +1,28 @@
+import type { Args } from '../../shared/params/params.ts'
 import { defaulted, optional } from '../../shared/params/params.ts'
 import { flag, oneOrMore, text } from '../../shared/params/types.ts'
-import type { Args } from '../../shared/params/params.ts'
 import { EXTENSION_KINDS, type ExtensionKind } from '../api/agent.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../api/function.ts'
 
 const SYNC_PARAMS = {
-  saltenv: optional(oneOrMore(text), 'The environments to sync from, as a list or with commas. All of them unless given.'),
+  saltenv: optional(
+    oneOrMore(text),
+    'The environments to sync from, as a list or with commas. All of them unless given.',
+  ),
   refresh: defaulted(flag, true, 'Collect the grains again if custom grains were synced. A sync never touches pillar.'),
 }
 const UNSUPPORTED = ['extmod_whitelist', 'extmod_blacklist']
 
-async function sync(kinds: readonly ExtensionKind[], { saltenv, refresh }: Args<typeof SYNC_PARAMS>, { agent }: Context): Promise<Map<ExtensionKind, string[]>> {
-  const changed = await agent.syncExtensions(kinds, saltenv?.flatMap((names) => names.split(',')))
+async function sync(
+  kinds: readonly ExtensionKind[],
+  { saltenv, refresh }: Args<typeof SYNC_PARAMS>,
+  { agent }: Context,
+): Promise<Map<ExtensionKind, string[]>> {
+  const changed = await agent.syncExtensions(
+    kinds,
+    saltenv?.flatMap((names) => names.split(',')),
+  )
   if (refresh && kinds.includes('grains')) await agent.refreshGrains()
   return changed
 }

@@ -37,7 +37,10 @@ export function wantsBackground(flags: DaemonFlags): boolean {
 
 /** Runs this command again, detached, and returns once it has started or failed to. */
 export async function startInBackground(): Promise<number> {
-  const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], { detached: true, stdio: ['ignore', 'ignore', 'pipe', 'ipc'] })
+  const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
+    detached: true,
+    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+  })
   child.stderr?.pipe(process.stderr)
   const [outcome] = await Promise.race([once(child, 'message'), once(child, 'close')])
   if (outcome !== 'started') return Number(outcome ?? Exit.failed)

@@ -14,7 +14,11 @@ export function program(name: string, description: string, examples: readonly st
   return new Command(name)
     .description(description)
     .version(`${name} ${BRINE_VERSION}`, '-V, --version')
-    .addOption(new Option('-c, --config-dir <dir>', 'the configuration folder').default(DEFAULT_CONFIG_DIRECTORY).env('BRINE_CONFIG_DIR'))
+    .addOption(
+      new Option('-c, --config-dir <dir>', 'the configuration folder')
+        .default(DEFAULT_CONFIG_DIRECTORY)
+        .env('BRINE_CONFIG_DIR'),
+    )
     .addOption(new Option('-l, --log-level <level>', 'how much to log').choices(LOG_LEVELS))
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .exitOverride((error) => process.exit(error.exitCode === 0 ? Exit.success : Exit.usage))
@@ -22,6 +26,7 @@ export function program(name: string, description: string, examples: readonly st
 
 export function parseSeconds(text: string): number {
   const seconds = Number(text)
-  if (text.trim() === '' || !Number.isFinite(seconds) || seconds < 0) throw new InvalidArgumentError('Give a number of seconds.')
+  if (text.trim() === '' || !Number.isFinite(seconds) || seconds < 0)
+    throw new InvalidArgumentError('Give a number of seconds.')
   return seconds
 }

@@ -1,4 +1,5 @@
 import { LOG_LEVELS } from '../log/logger.ts'
+import { OUTPUT_OPTIONS } from '../output/options.ts'
 import { defaulted, optional, type Params } from '../params/params.ts'
 import { dict, flag, integer, mapOf, number, oneOf, oneOrMore, refine, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
@@ -10,7 +11,7 @@ export const zeroOrMore = refine(number, 'a number, zero or more', (value) => (v
 
 /** What a master and a minion both take. */
 export const COMMON_OPTIONS = {
-  root_dir: defaulted(text, '/', 'Moves all data folders below this one.'),
+  root_dir: optional(text, 'Moves all data below this folder: `/` for root, and `~/.local/state/brine` for anyone else.'),
   user: optional(text, 'The user that the daemon must be started as. Brine does not switch users.'),
   include: optional(oneOrMore(text), 'More configuration files, by path or wildcard.'),
   default_include: optional(text, 'Where drop-in files are: `master.d/*.conf` or `minion.d/*.conf` unless set.'),
@@ -28,8 +29,7 @@ export const COMMON_OPTIONS = {
   nodegroups: defaulted(dict, new Dict(), 'Named compound targets.'),
   output: optional(text, 'The outputter to use when `--out` is not given.'),
   color: defaulted(flag, true, 'Colour output on a terminal.'),
-  state_output: defaulted(text, 'full', 'How much of each state result is printed.'),
-  state_verbose: defaulted(flag, true, 'Print the states that changed nothing too.'),
+  ...OUTPUT_OPTIONS,
 } satisfies Params
 
 /** Options that Brine lacks and must not ignore, because they choose what is applied or restrict access. */

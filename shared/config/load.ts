@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs'
-import { userInfo } from 'node:os'
+import { homedir, userInfo } from 'node:os'
 import { join, resolve } from 'node:path'
 import { BrineError } from '../errors/brine-error.ts'
 import { didYouMean } from '../errors/suggest.ts'
@@ -85,16 +85,26 @@ function checkSettings({ settings, origins }: ConfigFiles, role: Role): string[]
         'unsupported',
         `${subject} is not supported, and ignoring it would change what is applied or allowed`,
       )
-    } else warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
+    } else if (!isModuleSetting(name)) warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
   }
   return warnings
 }
 
+/** Such as `mysql.host`, which a module reads through `config.get`. */
+function isModuleSetting(name: string): boolean {
+  return name.includes('.')
+}
+
 function placeUnderRoot(opts: Dict): void {
-  const root = resolve(str(opts.get('root_dir') ?? '/'))
+  const root = resolve(str(opts.get('root_dir') ?? defaultRoot()))
   opts.set('root_dir', root)
   for (const name of PATHS_UNDER_ROOT) {
     const path = opts.get(name)
     if (typeof path === 'string' && !path.startsWith(`${root}/`)) opts.set(name, join(root, path))
   }
+}
+
+/** Only root can write below /, so anyone else's data goes where their other programs keep state. */
+function defaultRoot(): string {
+  return process.geteuid?.() === 0 ? '/' : join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'brine')
 }

@@ -1,0 +1,34 @@
+import { join } from 'node:path'
+import { type LoadedConfig, loadConfig } from '../../shared/config/load.ts'
+import { MASTER_OPTIONS } from '../../shared/config/master-options.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
+import type { Args } from '../../shared/params/params.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+
+export type MasterOptions = Args<typeof MASTER_OPTIONS>
+
+/** No name is one that Salt uses, so the two can share `sock_dir`. */
+export interface MasterPaths {
+  readonly store: string
+  /** Held by whoever has the store open. */
+  readonly storeLock: string
+  readonly operatorSocket: string
+  readonly operatorToken: string
+}
+
+export interface MasterConfig extends LoadedConfig {
+  readonly options: MasterOptions
+  readonly paths: MasterPaths
+}
+
+export function loadMasterConfig(directory: string, overrides?: Dict): MasterConfig {
+  const loaded = loadConfig(directory, 'master', overrides)
+  const options = readOptions(MASTER_OPTIONS, loaded.opts)
+  const paths = {
+    store: join(options.data_dir, 'store.sqlite'),
+    storeLock: join(options.data_dir, 'store.lock'),
+    operatorSocket: join(options.sock_dir, 'brine', 'socket'),
+    operatorToken: join(options.sock_dir, 'brine', 'token'),
+  }
+  return { ...loaded, options, paths }
+}

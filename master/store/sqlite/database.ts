@@ -1,0 +1,107 @@
+import { randomBytes } from 'node:crypto'
+import { existsSync, writeFileSync } from 'node:fs'
+import { link, rm } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import Sqlite from 'better-sqlite3'
+import { remember } from '../../../shared/collections/remember.ts'
+import { KEY_BYTES } from '../../../shared/crypto/keys.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
+import { MIGRATIONS } from './schema.ts'
+
+/** "Brin", which tells a store from any other SQLite file. */
+const APPLICATION_ID = 0x4272696e
+const WAL_KEPT_BYTES = 16 * 2 ** 20
+
+/** One connection, with its statements prepared once. */
+export class Database {
+  readonly #statements = new Map<string, Sqlite.Statement>()
+
+  /** Opens the store at `path`, making it if there is none, and brings it up to this release's format. */
+  static async open(path: string): Promise<Database> {
+    if (!existsSync(path)) await publishFile(path, initialise)
+    const connection = new Sqlite(path, { fileMustExist: true })
+    checkFormat(connection, path)
+    connection.pragma('journal_mode = WAL')
+    // Set on every open: in WAL mode the default drops to NORMAL, which may lose a commit in a power cut.
+    connection.pragma('synchronous = FULL')
+    connection.pragma(`journal_size_limit = ${WAL_KEPT_BYTES}`)
+    migrate(connection)
+    const database = new Database(connection)
+    // The clock keeps two restores of one backup apart.
+    database.run('UPDATE master SET epoch = max(epoch + 1, ?), is_backup = 0 WHERE is_backup', Date.now())
+    return database
+  }
+
+  private constructor(readonly connection: Sqlite.Database) {}
+
+  /** Gives the number of rows changed. */
+  run(sql: string, ...values: unknown[]): number {
+    return this.#prepared(sql).run(...values).changes
+  }
+
+  all<Row>(sql: string, ...values: unknown[]): Row[] {
+    return this.#prepared(sql).all(...values) as Row[]
+  }
+
+  get<Row>(sql: string, ...values: unknown[]): Row | undefined {
+    return this.#prepared(sql).get(...values) as Row | undefined
+  }
+
+  /** For a query that always has a row. */
+  one<Row>(sql: string, ...values: unknown[]): Row {
+    const row = this.get<Row>(sql, ...values)
+    if (row === undefined) throw new Error(`no row for: ${sql}`)
+    return row
+  }
+
+  backup(path: string): Promise<void> {
+    return publishFile(path, async (temporary) => {
+      await this.connection.backup(temporary)
+      const copy = new Sqlite(temporary)
+      copy.pragma('journal_mode = DELETE')
+      copy.exec('UPDATE master SET is_backup = 1')
+      copy.close()
+    })
+  }
+
+  #prepared(sql: string): Sqlite.Statement {
+    return remember(this.#statements, sql, () => this.connection.prepare(sql))
+  }
+}
+
+export function checkFormat(connection: Sqlite.Database, path: string): void {
+  if (connection.pragma('application_id', { simple: true }) !== APPLICATION_ID) throw new Error('it is empty, or not a Brine store')
+  const format = Number(connection.pragma('user_version', { simple: true }))
+  if (format > MIGRATIONS.length) {
+    throw new BrineError('unsupported', `${path} has format ${format}, from a later release of Brine; this one reads up to ${MIGRATIONS.length}`)
+  }
+}
+
+/** Builds a private file under another name, so that `path` is never half made, and never replaces one. */
+export async function publishFile(path: string, fill: (temporary: string) => void | Promise<void>): Promise<void> {
+  const temporary = temporaryNameBeside(path)
+  try {
+    writeFileSync(temporary, '', { flag: 'wx', mode: 0o600 })
+    await fill(temporary)
+    await link(temporary, path)
+  } finally {
+    await rm(temporary, { force: true })
+  }
+  await syncDirectory(dirname(path))
+}
+
+function initialise(path: string): void {
+  const connection = new Sqlite(path)
+  connection.pragma(`application_id = ${APPLICATION_ID}`)
+  migrate(connection)
+  connection.prepare("INSERT INTO master VALUES (?, 1, 0, '0')").run(randomBytes(KEY_BYTES))
+  connection.close()
+}
+
+function migrate(connection: Sqlite.Database): void {
+  for (const [format, step] of MIGRATIONS.entries()) {
+    if (format < Number(connection.pragma('user_version', { simple: true }))) continue
+    connection.transaction(() => connection.exec(step).pragma(`user_version = ${format + 1}`)).immediate()
+  }
+}

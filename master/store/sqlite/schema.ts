@@ -1,0 +1,56 @@
+/** Step N takes a store from format N to format N + 1. A released step never changes. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE master (
+    secret_key BLOB NOT NULL,
+    epoch      INTEGER NOT NULL,
+    is_backup  INTEGER NOT NULL,
+    last_jid   TEXT NOT NULL
+  ) STRICT;
+
+  CREATE TABLE keys (
+    id         TEXT NOT NULL,
+    state      TEXT NOT NULL,
+    public_key BLOB NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX keys_by_id ON keys (id, state = 'denied');
+
+  CREATE TABLE grains (
+    id     TEXT PRIMARY KEY,
+    grains BLOB NOT NULL
+  ) STRICT;
+
+  CREATE TABLE jobs (
+    jid         TEXT PRIMARY KEY,
+    fun         TEXT NOT NULL,
+    target      TEXT NOT NULL,
+    target_type TEXT NOT NULL,
+    user        TEXT NOT NULL,
+    created_at  INTEGER NOT NULL,
+    expires_at  INTEGER NOT NULL,
+    lenient     INTEGER NOT NULL,
+    -- For a job that is known only from its report: the id that the minion gave.
+    minion_jid  TEXT,
+    args        BLOB NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX jobs_by_minion_jid ON jobs (target, minion_jid) WHERE minion_jid IS NOT NULL;
+
+  CREATE TABLE deliveries (
+    jid         TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    minion      TEXT NOT NULL,
+    status      TEXT NOT NULL,
+    retcode     INTEGER,
+    finished_at INTEGER,
+    PRIMARY KEY (jid, minion)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX open_deliveries ON deliveries (minion, jid) WHERE status IN ('queued', 'running');
+  CREATE INDEX queued_deliveries ON deliveries (jid) WHERE status = 'queued';
+
+  CREATE TABLE reports (
+    jid     TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    minion  TEXT NOT NULL,
+    payload BLOB NOT NULL,
+    PRIMARY KEY (jid, minion)
+  ) STRICT;
+  `,
+]

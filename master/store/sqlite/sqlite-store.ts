@@ -1,0 +1,118 @@
+import { Worker } from 'node:worker_threads'
+import { BrineError, describeError } from '../../../shared/errors/brine-error.ts'
+import { entryPoint } from '../../../shared/process/entry-point.ts'
+import type { Store, StoreOperations } from '../store.ts'
+import type { FromStoreThread, Operation } from './thread-messages.ts'
+
+/** The store of a single master. SQLite's calls block, so it lives on a thread of its own. */
+export async function openSqliteStore(path: string): Promise<Store> {
+  const thread = new ThreadLine(path)
+  const forward =
+    <Name extends keyof StoreOperations>(name: Name) =>
+    (...args: Parameters<StoreOperations[Name]>) =>
+      thread.ask(name, args) as Promise<ReturnType<StoreOperations[Name]>>
+  const store: Store = {
+    identity: forward('identity'),
+    keys: forward('keys'),
+    allGrains: forward('allGrains'),
+    job: forward('job'),
+    jobs: forward('jobs'),
+    deliveries: forward('deliveries'),
+    outcomes: forward('outcomes'),
+    owed: forward('owed'),
+    overdue: forward('overdue'),
+    size: forward('size'),
+    offerKey: forward('offerKey'),
+    moveKey: forward('moveKey'),
+    putGrains: forward('putGrains'),
+    addJob: forward('addJob'),
+    claim: forward('claim'),
+    withdraw: forward('withdraw'),
+    addReport: forward('addReport'),
+    prune: forward('prune'),
+    failed: thread.failed,
+    backup: async (target) => void (await thread.ask('backup', [target])),
+    close: () => thread.close(),
+  }
+  await store.identity()
+  return store
+}
+
+interface Waiter {
+  resolve(value: unknown): void
+  reject(error: Error): void
+}
+
+/** Sends the thread one batch at a time. What is asked in the meantime forms the next, so commits grow with the load. */
+class ThreadLine {
+  readonly failed: Promise<never>
+  readonly #worker: Worker
+  readonly #waiters = new Map<number, Waiter>()
+  #next: Operation[] = []
+  #busy = false
+  #lastId = 0
+  #ended: BrineError | undefined
+  #announceFailure: (error: BrineError) => void = () => {}
+
+  constructor(path: string) {
+    this.failed = new Promise((_resolve, reject) => {
+      this.#announceFailure = reject
+    })
+    // Every caller is told too, so nobody is obliged to listen here.
+    this.failed.catch(() => {})
+    this.#worker = new Worker(entryPoint('store-thread'), { workerData: path, resourceLimits: { maxYoungGenerationSizeMb: 4 } })
+    this.#worker.on('message', (message: FromStoreThread) => this.#take(message))
+    this.#worker.on('error', (error) => this.#fail(`the store's thread crashed: ${describeError(error)}`))
+  }
+
+  ask(name: Operation['name'], args: readonly unknown[]): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#ended !== undefined) throw this.#ended
+      const id = ++this.#lastId
+      this.#waiters.set(id, { resolve, reject })
+      if (this.#next.push({ id, name, args }) === 1) queueMicrotask(() => this.#flush())
+    })
+  }
+
+  async close(): Promise<void> {
+    const closed = this.ask('close', [])
+    this.#ended ??= new BrineError('unavailable', 'the master is stopping')
+    // A store that has failed has nothing left to close.
+    await closed.catch(() => {})
+    await this.#worker.terminate()
+    this.#rejectAll(this.#ended)
+  }
+
+  #flush(): void {
+    if (this.#busy || this.#next.length === 0) return
+    this.#busy = true
+    this.#worker.postMessage(this.#next)
+    this.#next = []
+  }
+
+  #take(message: FromStoreThread): void {
+    if (message.kind === 'fatal') {
+      this.#fail(message.message)
+      return
+    }
+    for (const result of message.results) {
+      const waiter = this.#waiters.get(result.id)
+      this.#waiters.delete(result.id)
+      if ('value' in result) waiter?.resolve(result.value)
+      else waiter?.reject(new BrineError(result.code, result.message))
+    }
+    if (message.kind === 'batch') this.#busy = false
+    this.#flush()
+  }
+
+  #fail(message: string): void {
+    this.#ended = new BrineError('failed', message)
+    this.#announceFailure(this.#ended)
+    this.#rejectAll(this.#ended)
+  }
+
+  #rejectAll(error: BrineError): void {
+    for (const waiter of this.#waiters.values()) waiter.reject(error)
+    this.#waiters.clear()
+  }
+}

@@ -1,0 +1,17 @@
+import type { ErrorCode } from '../../../shared/errors/brine-error.ts'
+import type { StoreOperations } from '../store.ts'
+
+export interface Operation {
+  readonly id: number
+  readonly name: keyof StoreOperations | 'backup' | 'close'
+  readonly args: readonly unknown[]
+}
+
+export type OperationResult =
+  | { readonly id: number; readonly value: unknown }
+  | { readonly id: number; readonly code: ErrorCode; readonly message: string }
+
+/** `batch` answers one batch of operations, except for a backup in it, which is answered `later`. */
+export type FromStoreThread =
+  | { readonly kind: 'batch' | 'later'; readonly results: readonly OperationResult[] }
+  | { readonly kind: 'fatal'; readonly message: string }

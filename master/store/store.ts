@@ -1,0 +1,118 @@
+import type { JobStatus } from '../../shared/protocol/job.ts'
+import type { JobOrder, Report } from '../../shared/protocol/messages.ts'
+
+/** An id has at most one key that is accepted, pending or rejected, and besides it the last different key, denied. */
+export const KEY_STATES = ['accepted', 'pending', 'rejected', 'denied'] as const
+export type KeyState = (typeof KEY_STATES)[number]
+
+export interface KeyRecord {
+  readonly id: string
+  readonly state: KeyState
+  readonly publicKey: Uint8Array
+}
+
+export interface Identity {
+  readonly secretKey: Uint8Array
+  /** Raised by each restore. */
+  readonly epoch: number
+}
+
+export interface NewJob {
+  readonly fun: string
+  readonly args: Uint8Array
+  readonly target: string
+  readonly targetType: string
+  readonly user: string
+  /** Milliseconds since 1970, like every time in the store. */
+  readonly createdAt: number
+  /** Until when a minion that is not connected may still take the job. */
+  readonly expiresAt: number
+  /** Whether that is only the default, which gives way to minions that are returning after the master's restart. */
+  readonly lenient: boolean
+}
+
+export interface JobRecord extends NewJob {
+  readonly jid: string
+}
+
+/** One minion's part in one job. */
+export interface DeliveryKey {
+  readonly jid: string
+  readonly minion: string
+}
+
+export interface Delivery extends DeliveryKey {
+  readonly status: JobStatus
+  readonly retcode: number | null
+}
+
+export interface Outcome extends Delivery {
+  /** Null where the job ended without a report. */
+  readonly payload: Uint8Array | null
+}
+
+export interface JobFilter {
+  /** The newest this many. */
+  readonly limit: number
+  /** Only jobs with a lower id, for paging. */
+  readonly before?: string
+}
+
+export interface Retention {
+  readonly createdBefore: number
+  readonly maxBytes: number
+}
+
+/** Operations that change nothing. */
+export interface StoreReads {
+  identity(): Identity
+  keys(): KeyRecord[]
+  allGrains(): { id: string; grains: Uint8Array }[]
+  job(jid: string): JobRecord | undefined
+  /** Newest first. */
+  jobs(filter: JobFilter): JobRecord[]
+  deliveries(jid: string): Delivery[]
+  outcomes(jid: string, minions: readonly string[]): Outcome[]
+  /** A page of a minion's queued and running jobs, oldest first. */
+  owed(minion: string, after: string): { jobs: JobOrder[]; more: boolean }
+  /** Queued deliveries whose time is up. */
+  overdue(now: number): (DeliveryKey & { lenient: boolean })[]
+  size(): { usedBytes: number; fileBytes: number }
+}
+
+/** Operations that are durable when they resolve. All but `addJob` can be repeated with no further effect. */
+export interface StoreWrites {
+  /** Records a key in `state` if the id is new, or as denied if the id has another. Gives the state that the key has. */
+  offerKey(id: string, publicKey: Uint8Array, state: KeyState): KeyState
+  /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains and open jobs. */
+  moveKey(key: KeyRecord, to: Exclude<KeyState, 'denied'> | 'deleted'): { moved: boolean; closed: DeliveryKey[] }
+  putGrains(id: string, grains: Uint8Array): void
+  /** Gives the job an id above all earlier ones, and queues it for those of `minions` whose key is accepted. */
+  addJob(job: NewJob, minions: readonly string[]): { jid: string; minions: string[] }
+  /** Turns queued into running. True if the job is now running, and so may start. */
+  claim(delivery: DeliveryKey): boolean
+  /** Ends those that are still queued, and gives them. */
+  withdraw(deliveries: readonly DeliveryKey[], status: 'expired' | 'cancelled'): DeliveryKey[]
+  /**
+   * Keeps the first report of a delivery. One for a job that the store does not know becomes a job of its own.
+   * `ignored` is a repeat or a latecomer; `refused` is for a job that was not sent to this minion.
+   */
+  addReport(minion: string, report: Report, now: number): { jid: string } | 'ignored' | 'refused'
+  /** Drops some of the oldest jobs that are past a limit. True if there may be more to drop. */
+  prune(retention: Retention): boolean
+}
+
+export type StoreOperations = StoreReads & StoreWrites
+
+type Asynchronous<T> = { [Name in keyof T]: T[Name] extends (...args: infer A) => infer R ? (...args: A) => Promise<R> : never }
+
+/**
+ * All that a master keeps. There are no timeouts: a write resolves when it is durable, or rejects as `unavailable`
+ * when it was certainly not applied. Any other fault rejects `failed`, and the master must stop.
+ */
+export interface Store extends Asynchronous<StoreOperations> {
+  readonly failed: Promise<never>
+  /** Writes a consistent copy to a new file, while the store goes on working. */
+  backup(path: string): Promise<void>
+  close(): Promise<void>
+}

@@ -1,0 +1,71 @@
+#!/usr/bin/env node
+import { resolve } from 'node:path'
+import { parseArguments } from '../../shared/cli/arguments.ts'
+import { Exit, runCommand } from '../../shared/cli/exit.ts'
+import { naturalFormat, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
+import { type CommonFlags, program } from '../../shared/cli/program.ts'
+import { openLog } from '../../shared/log/open-log.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { callLocally, callWithMaster } from '../call/call.ts'
+import { loadMinionConfig } from '../config/load-minion-config.ts'
+
+interface Flags extends CommonFlags, OutputFlags {
+  readonly local?: boolean
+  readonly master?: string
+  readonly id?: string
+  readonly fileRoot?: string[]
+  readonly pillarRoot?: string[]
+  readonly retcodePassthrough?: boolean
+  readonly grains?: boolean
+  readonly doc?: boolean
+}
+
+const addFolder = (folder: string, earlier: string[] = []): string[] => [...earlier, resolve(folder)]
+
+const command = withOutputFlags(
+  program('brine-call', 'Run a function on this machine, with a master or without one.', [
+    'brine-call state.apply test=True',
+    'brine-call --local --file-root ./states --pillar-root ./pillar state.apply',
+    'brine-call --local sys.doc cmd.run',
+  ])
+    .argument('[function]')
+    .argument('[arguments...]')
+    .option('--local', 'use files and pillar on this machine, and no master')
+    .option('--master <host>', 'the master to use')
+    .option('--id <id>', 'the minion id to use')
+    .option('--file-root <dir>', 'the base environment of a masterless run; may be repeated', addFolder)
+    .option('--pillar-root <dir>', 'the same for pillar', addFolder)
+    .option('--retcode-passthrough', "exit with the function's own return code")
+    .option('-g, --grains', 'print the grains')
+    .option('-d, --doc', 'print the documentation of a module or function'),
+)
+
+function overridesOf(flags: Flags): Dict {
+  return Dict.of({
+    file_client: flags.local ? 'local' : undefined,
+    master: flags.master,
+    id: flags.id,
+    log_level: flags.logLevel,
+    file_roots: flags.fileRoot && Dict.of({ base: flags.fileRoot }),
+    pillar_roots: flags.pillarRoot && Dict.of({ base: flags.pillarRoot }),
+  })
+}
+
+await runCommand('brine-call', async () => {
+  const flags = command.parse().opts<Flags>()
+  const [fun, ...words] = [...(flags.grains ? ['grains.items'] : []), ...(flags.doc ? ['sys.doc'] : []), ...command.args]
+  if (fun === undefined) return command.error("error: missing required argument 'function'")
+  const { config, warnings } = await loadMinionConfig(flags.configDir, overridesOf(flags))
+  const log = openLog(config.options)
+  for (const warning of warnings) log.warning(warning)
+  if (!config.masterless && (flags.fileRoot || flags.pillarRoot)) return command.error('error: --file-root and --pillar-root need --local')
+  config.opts.set('__cli', 'salt-call').set('local', config.masterless)
+
+  const printer = await openPrinter(flags, config.opts, naturalFormat(fun))
+  const call = { fun, ...parseArguments(words) }
+  const { value, retcode } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
+  printer.print(Dict.of({ local: value }), retcode !== 0)
+  if (retcode === 0) return Exit.success
+  // An exit status is one byte, and a failure must not wrap round to zero.
+  return (flags.retcodePassthrough && retcode & 0xff) || Exit.failed
+})

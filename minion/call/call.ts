@@ -1,0 +1,55 @@
+import { messageOf } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { type Call, encodeArguments, type Result } from '../../shared/protocol/job.ts'
+import { nextJid } from '../../shared/protocol/names.ts'
+import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
+import type { Channel } from '../link/channel.ts'
+import { execute } from '../runtime/execute.ts'
+import { masterlessUpstream } from '../runtime/masterless.ts'
+import { Runtime, type RuntimeSetup } from '../runtime/runtime.ts'
+
+/** How long a finished call waits for a master that has gone, before it leaves its report to the daemon. */
+const UPLOAD_PATIENCE_MS = 5000
+
+export async function callLocally(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
+  return run(call, { config, log, jid: nextJid(), upstream: masterlessUpstream(config) })
+}
+
+export async function callWithMaster(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
+  const [{ clientLink }, { masterUpstream }] = await Promise.all([import('../link/client-link.ts'), import('../runtime/master-upstream.ts')])
+  const link = await clientLink(config, log)
+  try {
+    const { settings } = await link.startNow()
+    const jid = nextJid()
+    // Taken first, because a function may change its arguments.
+    const args = encodeArguments(call)
+    const result = await run(call, { config: withMasterSettings(config, settings), log, jid, upstream: masterUpstream(link, config) })
+    if (config.options.pub_ret) {
+      await record({ jid, fun: call.fun, args }, result, config, link).catch((error: unknown) => {
+        log.warning(`the master does not have this report yet: ${messageOf(error)}`)
+      })
+    }
+    return result
+  } finally {
+    await link.close()
+  }
+}
+
+async function run(call: Call, setup: RuntimeSetup): Promise<Result> {
+  const runtime = await Runtime.open(setup)
+  try {
+    return await execute(call, runtime.context)
+  } finally {
+    await runtime.close()
+  }
+}
+
+async function record({ jid, ...call }: { jid: string; fun: string; args: Uint8Array }, result: Result, config: MinionConfig, channel: Channel): Promise<void> {
+  const [{ Journal }, { reportOf, upload }] = await Promise.all([import('../jobs/journal.ts'), import('../jobs/reports.ts')])
+  const journal = await Journal.open(config.paths.journal)
+  const report = reportOf({ jid, origin: 'minion', call }, result)
+  const name = await journal.finish(report)
+  await upload(channel, report, { signal: AbortSignal.timeout(UPLOAD_PATIENCE_MS) })
+  await journal.markDelivered(name)
+  await journal.trim()
+}

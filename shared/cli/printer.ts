@@ -1,0 +1,74 @@
+import { appendFileSync, writeFileSync } from 'node:fs'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { readOptions } from '../config/read-options.ts'
+import { loadOutputter, OUTPUTTER_NAMES } from '../output/format.ts'
+import { OUTPUT_OPTIONS } from '../output/options.ts'
+import { flag, readAs } from '../params/types.ts'
+import { Dict } from '../values/dict.ts'
+import { str } from '../values/repr.ts'
+import type { Value } from '../values/value.ts'
+
+export interface OutputFlags {
+  readonly out?: string
+  readonly output?: string
+  readonly outIndent?: number
+  readonly outFile?: string
+  readonly outFileAppend?: boolean
+  readonly color?: boolean
+  readonly forceColor?: boolean
+  readonly stateOutput?: string
+  readonly stateVerbose?: string
+}
+
+export interface Printer {
+  readonly format: string
+  print(data: Value, failed?: boolean): void
+}
+
+const STATE_RUNS = /^state\.(apply|highstate|sls|sls_id|single|high|low|template|template_str|top|test)$/
+
+export function withOutputFlags(command: Command): Command {
+  return command
+    .addOption(new Option('--out <format>', 'how to print results').choices(OUTPUTTER_NAMES))
+    .addOption(new Option('--output <format>').choices(OUTPUTTER_NAMES).hideHelp())
+    .option('--out-indent <spaces>', 'indentation of json, yaml and nested; negative for one line', parseIndent)
+    .option('--out-file <file>', 'write results to this file')
+    .option('--out-file-append', 'add to that file rather than replace it')
+    .option('--no-color', 'never use colour')
+    .option('--force-color', 'use colour even without a terminal')
+    .option('--state-output <mode>', 'full, terse, mixed, changes or filter')
+    .option('--state-verbose <bool>', 'whether to show states that changed nothing')
+}
+
+/** The outputter that suits a function's result when the user names none. */
+export function naturalFormat(fun: string): string {
+  return STATE_RUNS.test(fun) ? 'highstate' : 'nested'
+}
+
+export async function openPrinter(flags: OutputFlags, opts: Dict, natural: string): Promise<Printer> {
+  const format = flags.out ?? flags.output ?? str(opts.get('output') ?? natural)
+  const outputter = await loadOutputter(format)
+  const overrides = Dict.of({ state_output: flags.stateOutput, state_verbose: flags.stateVerbose })
+  const options = { ...readOptions(OUTPUT_OPTIONS, opts.copy().update(overrides)), indent: flags.outIndent, color: usesColor(flags, opts) }
+  const { outFile } = flags
+  if (outFile !== undefined) writeFileSync(outFile, '', { flag: flags.outFileAppend ? 'a' : 'w', mode: 0o600 })
+  return {
+    format,
+    print(data, failed) {
+      const text = outputter(data, { ...options, failed })
+      if (outFile === undefined) process.stdout.write(text)
+      else appendFileSync(outFile, text)
+    },
+  }
+}
+
+function usesColor(flags: OutputFlags, opts: Dict): boolean {
+  if (flags.forceColor) return true
+  const allowed = flags.color !== false && !process.env.NO_COLOR && readAs(flag, opts.get('color') ?? true, "option 'color'")
+  return allowed && flags.outFile === undefined && process.stdout.isTTY === true
+}
+
+function parseIndent(text: string): number {
+  if (!/^-?\d{1,2}$/.test(text)) throw new InvalidArgumentError('Give a small whole number.')
+  return Number(text)
+}
