@@ -26,7 +26,8 @@ export async function lockStore(paths: MasterPaths): Promise<FileLock> {
   try {
     return await waitForLock(paths.storeLock, AbortSignal.timeout(LOCK_PATIENCE_MS))
   } catch (error) {
-    if (isSystemError(error, 'ABORT_ERR')) throw new BrineError('failed', `a running brine-master is using ${paths.store}`)
+    if (isSystemError(error, 'ABORT_ERR'))
+      throw new BrineError('failed', `a running brine-master is using ${paths.store}`)
     throw error
   }
 }

@@ -86,7 +86,8 @@ export interface StoreWrites {
   offerKey(id: string, publicKey: Uint8Array, state: KeyState): KeyState
   /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains and open jobs. */
   moveKey(key: KeyRecord, to: Exclude<KeyState, 'denied'> | 'deleted'): { moved: boolean; closed: DeliveryKey[] }
-  putGrains(id: string, grains: Uint8Array): void
+  /** False, and nothing is kept, unless the id has an accepted key. */
+  putGrains(id: string, grains: Uint8Array): boolean
   /** Gives the job an id above all earlier ones, and queues it for those of `minions` whose key is accepted. */
   addJob(job: NewJob, minions: readonly string[]): { jid: string; minions: string[] }
   /** Turns queued into running. True if the job is now running, and so may start. */
@@ -104,7 +105,9 @@ export interface StoreWrites {
 
 export type StoreOperations = StoreReads & StoreWrites
 
-type Asynchronous<T> = { [Name in keyof T]: T[Name] extends (...args: infer A) => infer R ? (...args: A) => Promise<R> : never }
+type Asynchronous<T> = {
+  [Name in keyof T]: T[Name] extends (...args: infer A) => infer R ? (...args: A) => Promise<R> : never
+}
 
 /**
  * All that a master keeps. There are no timeouts: a write resolves when it is durable, or rejects as `unavailable`

@@ -53,12 +53,17 @@ function overridesOf(flags: Flags): Dict {
 
 await runCommand('brine-call', async () => {
   const flags = command.parse().opts<Flags>()
-  const [fun, ...words] = [...(flags.grains ? ['grains.items'] : []), ...(flags.doc ? ['sys.doc'] : []), ...command.args]
+  const [fun, ...words] = [
+    ...(flags.grains ? ['grains.items'] : []),
+    ...(flags.doc ? ['sys.doc'] : []),
+    ...command.args,
+  ]
   if (fun === undefined) return command.error("error: missing required argument 'function'")
   const { config, warnings } = await loadMinionConfig(flags.configDir, overridesOf(flags))
   const log = openLog(config.options)
   for (const warning of warnings) log.warning(warning)
-  if (!config.masterless && (flags.fileRoot || flags.pillarRoot)) return command.error('error: --file-root and --pillar-root need --local')
+  if (!config.masterless && (flags.fileRoot || flags.pillarRoot))
+    return command.error('error: --file-root and --pillar-root need --local')
   config.opts.set('__cli', 'salt-call').set('local', config.masterless)
 
   const printer = await openPrinter(flags, config.opts, naturalFormat(fun))

@@ -16,14 +16,22 @@ export async function callLocally(call: Call, config: MinionConfig, log: Logger)
 }
 
 export async function callWithMaster(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
-  const [{ clientLink }, { masterUpstream }] = await Promise.all([import('../link/client-link.ts'), import('../runtime/master-upstream.ts')])
+  const [{ clientLink }, { masterUpstream }] = await Promise.all([
+    import('../link/client-link.ts'),
+    import('../runtime/master-upstream.ts'),
+  ])
   const link = await clientLink(config, log)
   try {
     const { settings } = await link.startNow()
     const jid = nextJid()
     // Taken first, because a function may change its arguments.
     const args = encodeArguments(call)
-    const result = await run(call, { config: withMasterSettings(config, settings), log, jid, upstream: masterUpstream(link, config) })
+    const result = await run(call, {
+      config: withMasterSettings(config, settings),
+      log,
+      jid,
+      upstream: masterUpstream(link, config),
+    })
     if (config.options.pub_ret) {
       await record({ jid, fun: call.fun, args }, result, config, link).catch((error: unknown) => {
         log.warning(`the master does not have this report yet: ${messageOf(error)}`)
@@ -44,8 +52,16 @@ async function run(call: Call, setup: RuntimeSetup): Promise<Result> {
   }
 }
 
-async function record({ jid, ...call }: { jid: string; fun: string; args: Uint8Array }, result: Result, config: MinionConfig, channel: Channel): Promise<void> {
-  const [{ Journal }, { reportOf, upload }] = await Promise.all([import('../jobs/journal.ts'), import('../jobs/reports.ts')])
+async function record(
+  { jid, ...call }: { jid: string; fun: string; args: Uint8Array },
+  result: Result,
+  config: MinionConfig,
+  channel: Channel,
+): Promise<void> {
+  const [{ Journal }, { reportOf, upload }] = await Promise.all([
+    import('../jobs/journal.ts'),
+    import('../jobs/reports.ts'),
+  ])
   const journal = await Journal.open(config.paths.journal)
   const report = reportOf({ jid, origin: 'minion', call }, result)
   const name = await journal.finish(report)

@@ -20,7 +20,8 @@ export async function announcedKey(endpoints: Endpoints, timeoutMs: number): Pro
   socket.connect(endpoints.bus)
   const [welcome] = await socket.receive().catch(() => [])
   close()
-  if (welcome?.length === WELCOME_PREFIX.length + KEY_BYTES) return welcome.subarray(WELCOME_PREFIX.length)
+  const key = Buffer.from(welcome?.toString('latin1', WELCOME_PREFIX.length) ?? '', 'hex')
+  if (key.length === KEY_BYTES) return key
   throw new LinkError(
     'closed',
     `the master's bus at ${endpoints.bus} cannot be reached. Is brine-master running there?`,

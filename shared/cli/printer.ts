@@ -49,7 +49,11 @@ export async function openPrinter(flags: OutputFlags, opts: Dict, natural: strin
   const format = flags.out ?? flags.output ?? str(opts.get('output') ?? natural)
   const outputter = await loadOutputter(format)
   const overrides = Dict.of({ state_output: flags.stateOutput, state_verbose: flags.stateVerbose })
-  const options = { ...readOptions(OUTPUT_OPTIONS, opts.copy().update(overrides)), indent: flags.outIndent, color: usesColor(flags, opts) }
+  const options = {
+    ...readOptions(OUTPUT_OPTIONS, opts.copy().update(overrides)),
+    indent: flags.outIndent,
+    color: usesColor(flags, opts),
+  }
   const { outFile } = flags
   if (outFile !== undefined) writeFileSync(outFile, '', { flag: flags.outFileAppend ? 'a' : 'w', mode: 0o600 })
   return {
@@ -64,7 +68,8 @@ export async function openPrinter(flags: OutputFlags, opts: Dict, natural: strin
 
 function usesColor(flags: OutputFlags, opts: Dict): boolean {
   if (flags.forceColor) return true
-  const allowed = flags.color !== false && !process.env.NO_COLOR && readAs(flag, opts.get('color') ?? true, "option 'color'")
+  const allowed =
+    flags.color !== false && !process.env.NO_COLOR && readAs(flag, opts.get('color') ?? true, "option 'color'")
   return allowed && flags.outFile === undefined && process.stdout.isTTY === true
 }
 

@@ -11,7 +11,10 @@ export const zeroOrMore = refine(number, 'a number, zero or more', (value) => (v
 
 /** What a master and a minion both take. */
 export const COMMON_OPTIONS = {
-  root_dir: optional(text, 'Moves all data below this folder: `/` for root, and `~/.local/state/brine` for anyone else.'),
+  root_dir: optional(
+    text,
+    'Moves all data below this folder: `/` for root, and `~/.local/state/brine` for anyone else.',
+  ),
   user: optional(text, 'The user that the daemon must be started as. Brine does not switch users.'),
   include: optional(oneOrMore(text), 'More configuration files, by path or wildcard.'),
   default_include: optional(text, 'Where drop-in files are: `master.d/*.conf` or `minion.d/*.conf` unless set.'),

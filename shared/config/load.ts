@@ -85,7 +85,8 @@ function checkSettings({ settings, origins }: ConfigFiles, role: Role): string[]
         'unsupported',
         `${subject} is not supported, and ignoring it would change what is applied or allowed`,
       )
-    } else if (!isModuleSetting(name)) warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
+    } else if (!isModuleSetting(name))
+      warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
   }
   return warnings
 }

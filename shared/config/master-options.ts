@@ -14,6 +14,8 @@ export const MASTER_OPTIONS = {
   ),
   cachedir: defaulted(text, '/var/cache/brine/master', 'Holds modules from the tree. Safe to delete.'),
   sock_dir: defaulted(text, '/var/run/brine/master', "Holds the operators' socket and token."),
+  worker_threads: defaulted(count, 5, 'The most threads that render pillar. They start when needed.'),
+  worker_memory_mb: defaulted(count, 512, 'The heap that one of those threads may use.'),
   timeout: defaulted(positive, 5, 'Seconds that a job waits for a minion that is not connected.'),
   auto_accept: defaulted(flag, false, 'Accept every new key.'),
   autosign_file: optional(text, 'A file of ids, wildcards or regular expressions whose new keys are accepted.'),

@@ -3,7 +3,7 @@ import type { ErrorCode } from '../errors/brine-error.ts'
 /** Part of every header and of the sign-in proof. docs/protocol.md describes this version. */
 export const PROTOCOL_VERSION = 1
 
-/** The bus greets each subscriber with this, followed by the master's public key. */
+/** The bus greets each subscriber with this, followed by the master's public key in hex. */
 export const WELCOME_PREFIX = `brine/${PROTOCOL_VERSION} `
 
 /** A daemon's session receives jobs. A client's only makes requests. */

@@ -71,10 +71,14 @@ export class Database {
 }
 
 export function checkFormat(connection: Sqlite.Database, path: string): void {
-  if (connection.pragma('application_id', { simple: true }) !== APPLICATION_ID) throw new Error('it is empty, or not a Brine store')
+  if (connection.pragma('application_id', { simple: true }) !== APPLICATION_ID)
+    throw new Error('it is empty, or not a Brine store')
   const format = Number(connection.pragma('user_version', { simple: true }))
   if (format > MIGRATIONS.length) {
-    throw new BrineError('unsupported', `${path} has format ${format}, from a later release of Brine; this one reads up to ${MIGRATIONS.length}`)
+    throw new BrineError(
+      'unsupported',
+      `${path} has format ${format}, from a later release of Brine; this one reads up to ${MIGRATIONS.length}`,
+    )
   }
 }
 

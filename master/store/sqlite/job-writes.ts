@@ -48,7 +48,9 @@ export function jobWrites(db: Database): Pick<StoreWrites, 'addJob' | 'claim' | 
       createdBefore,
     )
     if (oldest === undefined || (oldest.created_at >= createdBefore && sizeOf(db).usedBytes <= maxBytes)) return 0
-    return db.run('DELETE FROM deliveries WHERE jid = ?', oldest.jid) + db.run('DELETE FROM jobs WHERE jid = ?', oldest.jid)
+    return (
+      db.run('DELETE FROM deliveries WHERE jid = ?', oldest.jid) + db.run('DELETE FROM jobs WHERE jid = ?', oldest.jid)
+    )
   }
 
   return {
@@ -64,7 +66,11 @@ export function jobWrites(db: Database): Pick<StoreWrites, 'addJob' | 'claim' | 
     },
 
     claim(delivery) {
-      db.run("UPDATE deliveries SET status = 'running' WHERE jid = ? AND minion = ? AND status = 'queued'", delivery.jid, delivery.minion)
+      db.run(
+        "UPDATE deliveries SET status = 'running' WHERE jid = ? AND minion = ? AND status = 'queued'",
+        delivery.jid,
+        delivery.minion,
+      )
       return statusOf(delivery) === 'running'
     },
 

@@ -3,7 +3,8 @@ import type { DeliveryKey, KeyRecord, StoreWrites } from '../store.ts'
 import type { Database } from './database.ts'
 
 export function keyWrites(db: Database): Pick<StoreWrites, 'offerKey' | 'moveKey' | 'putGrains'> {
-  const put = ({ id, state, publicKey }: KeyRecord): number => db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?)', id, state, publicKey)
+  const put = ({ id, state, publicKey }: KeyRecord): number =>
+    db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?)', id, state, publicKey)
   const mainKey = (id: string): KeyRecord | undefined =>
     db.get("SELECT id, state, public_key AS publicKey FROM keys WHERE id = ? AND state != 'denied'", id)
 
@@ -32,12 +33,13 @@ export function keyWrites(db: Database): Pick<StoreWrites, 'offerKey' | 'moveKey
       const moved = db.run('DELETE FROM keys WHERE id = ? AND state = ? AND public_key = ?', id, state, publicKey) > 0
       if (moved && to !== 'deleted') put({ id, publicKey, state: to })
       const after = mainKey(id)
-      const stillAccepted = after?.state === 'accepted' && before !== undefined && sameBytes(before.publicKey, after.publicKey)
+      const stillAccepted =
+        after?.state === 'accepted' && before !== undefined && sameBytes(before.publicKey, after.publicKey)
       return { moved, closed: before?.state === 'accepted' && !stillAccepted ? purge(id) : [] }
     },
 
     putGrains(id, grains) {
-      if (mainKey(id)?.state === 'accepted') db.run('INSERT OR REPLACE INTO grains VALUES (?, ?)', id, grains)
+      return mainKey(id)?.state === 'accepted' && db.run('INSERT OR REPLACE INTO grains VALUES (?, ?)', id, grains) > 0
     },
   }
 }

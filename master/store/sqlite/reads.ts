@@ -5,7 +5,8 @@ import type { Database } from './database.ts'
 const OWED_PAGE_JOBS = 100
 const OWED_PAGE_BYTES = 2 ** 20
 
-const JOB_COLUMNS = 'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient'
+const JOB_COLUMNS =
+  'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient'
 
 /** SQLite has no booleans. */
 type WithFlag<T, Flag extends keyof T> = Omit<T, Flag> & Record<Flag, number>
@@ -17,9 +18,16 @@ export function reads(db: Database): StoreReads {
     keys: () => db.all('SELECT id, state, public_key AS publicKey FROM keys ORDER BY id, state'),
     allGrains: () => db.all('SELECT id, grains FROM grains'),
 
-    job: (jid) => db.all<WithFlag<JobRecord, 'lenient'>>(`SELECT ${JOB_COLUMNS} FROM jobs WHERE jid = ?`, jid).map(jobOf)[0],
+    job: (jid) =>
+      db.all<WithFlag<JobRecord, 'lenient'>>(`SELECT ${JOB_COLUMNS} FROM jobs WHERE jid = ?`, jid).map(jobOf)[0],
     jobs: ({ limit, before = 'Z' }) =>
-      db.all<WithFlag<JobRecord, 'lenient'>>(`SELECT ${JOB_COLUMNS} FROM jobs WHERE jid < ? ORDER BY jid DESC LIMIT ?`, before, limit).map(jobOf),
+      db
+        .all<WithFlag<JobRecord, 'lenient'>>(
+          `SELECT ${JOB_COLUMNS} FROM jobs WHERE jid < ? ORDER BY jid DESC LIMIT ?`,
+          before,
+          limit,
+        )
+        .map(jobOf),
     deliveries: (jid) => db.all('SELECT jid, minion, status, retcode FROM deliveries WHERE jid = ?', jid),
     outcomes: (jid, minions) =>
       db.all(

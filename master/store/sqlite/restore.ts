@@ -1,5 +1,5 @@
 import { chmod, copyFile, mkdtemp, open, rename, rm } from 'node:fs/promises'
-import { dirname, join, basename } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { BrineError, messageOf, unlessMissing } from '../../../shared/errors/brine-error.ts'
 import { syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
@@ -15,7 +15,8 @@ export async function restoreSqliteStore(backup: string, path: string): Promise<
     const copy = await open(temporary)
     await copy.sync().finally(() => copy.close())
     const replaced = await mkdtemp(join(dirname(path), 'replaced-'))
-    for (const suffix of ['-wal', '-shm', '']) await unlessMissing(rename(path + suffix, join(replaced, basename(path) + suffix)))
+    for (const suffix of ['-wal', '-shm', ''])
+      await unlessMissing(rename(path + suffix, join(replaced, basename(path) + suffix)))
     await rename(temporary, path)
     await syncDirectory(dirname(path))
     return replaced
@@ -33,7 +34,9 @@ function prepareCopy(path: string, backup: string): void {
     // The next open then raises the epoch, also where the backup was only a copy of a stopped master's file.
     copy.exec('UPDATE master SET is_backup = 1')
   } catch (error) {
-    throw error instanceof BrineError ? error : new BrineError('invalid', `${backup} cannot be restored: ${messageOf(error)}`)
+    throw error instanceof BrineError
+      ? error
+      : new BrineError('invalid', `${backup} cannot be restored: ${messageOf(error)}`)
   } finally {
     copy.close()
   }

@@ -60,7 +60,10 @@ class ThreadLine {
     })
     // Every caller is told too, so nobody is obliged to listen here.
     this.failed.catch(() => {})
-    this.#worker = new Worker(entryPoint('store-thread'), { workerData: path, resourceLimits: { maxYoungGenerationSizeMb: 4 } })
+    this.#worker = new Worker(entryPoint('store-thread'), {
+      workerData: path,
+      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    })
     this.#worker.on('message', (message: FromStoreThread) => this.#take(message))
     this.#worker.on('error', (error) => this.#fail(`the store's thread crashed: ${describeError(error)}`))
   }

@@ -67,14 +67,21 @@ class StoreThread {
   #commit(writes: readonly Operation[]): OperationResult[] {
     if (writes.length === 0) return []
     // SQLite would go on writing to a file that has lost its name, and all of it would be gone at the next start.
-    if (statSync(this.path, { throwIfNoEntry: false })?.ino !== this.#inode) throw new Error('the file was removed or replaced while in use')
+    if (statSync(this.path, { throwIfNoEntry: false })?.ino !== this.#inode)
+      throw new Error('the file was removed or replaced while in use')
     try {
       return this.db.connection.transaction(() => writes.map((write) => apply(this.#writes, write))).immediate()
     } catch (error) {
       const locked = isSystemError(error, 'SQLITE_BUSY')
       if (!locked && !isSystemError(error, ...NO_ROOM)) throw error
-      const cause = locked ? 'another program has locked it' : `its disk is full or cannot be written (${messageOf(error)})`
-      return writes.map(({ id }) => ({ id, code: 'unavailable', message: `nothing can be stored in ${this.path}: ${cause}` }))
+      const cause = locked
+        ? 'another program has locked it'
+        : `its disk is full or cannot be written (${messageOf(error)})`
+      return writes.map(({ id }) => ({
+        id,
+        code: 'unavailable',
+        message: `nothing can be stored in ${this.path}: ${cause}`,
+      }))
     }
   }
 
@@ -83,7 +90,10 @@ class StoreThread {
       this.post({ kind: 'later', results: [{ id, value: await this.db.backup(String(path)) }] })
     } catch (error) {
       const cause = isSystemError(error, 'EEXIST') ? 'it exists already' : messageOf(error)
-      this.post({ kind: 'later', results: [{ id, code: 'failed', message: `cannot write the backup ${path}: ${cause}` }] })
+      this.post({
+        kind: 'later',
+        results: [{ id, code: 'failed', message: `cannot write the backup ${path}: ${cause}` }],
+      })
     }
   }
 }

@@ -1,0 +1,110 @@
+import { checkPillarOptions } from '../../modules/pillar/settings.ts'
+import { pause } from '../../shared/async/bell.ts'
+import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
+import type { Daemon } from '../../shared/cli/daemon.ts'
+import { describeError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import type { MasterConfig } from '../config/master-config.ts'
+import { HealthMonitor } from '../health/monitor.ts'
+import { operatorHandlers } from '../operator/handlers.ts'
+import { OperatorServer } from '../operator/server.ts'
+import { openStore } from '../store/open-store.ts'
+import { Dispatcher } from '../transport/dispatcher.ts'
+import { minionRoutes } from './minion-routes.ts'
+import { assemble, type Services } from './services.ts'
+
+const REASSURE_MS = 100
+const SWEEP_MS = 250
+const PRUNE_MS = 2000
+
+/** The daemon. Its main thread only moves messages: rendering, hashing and the disk are on other threads. */
+export class Master implements Daemon {
+  readonly failed: Promise<never>
+  readonly #dispatcher: Dispatcher
+  readonly #operators: OperatorServer
+  readonly #stop = new AbortController()
+
+  static async start(config: MasterConfig, log: Logger): Promise<Master> {
+    await checkPillarOptions(config.opts)
+    const store = await openStore(config.paths)
+    const services = await assemble(config, store, log).catch(async (error: unknown) => {
+      await store.close()
+      throw error
+    })
+    const master = new Master(services)
+    try {
+      await master.#listen()
+      return master
+    } catch (error) {
+      await master.stop()
+      throw error
+    }
+  }
+
+  private constructor(private readonly services: Services) {
+    const { config, log, requests, sessions, store } = services
+    this.#dispatcher = new Dispatcher(requests, sessions, minionRoutes(services), log, config.options.lane_capacity)
+    const health = new HealthMonitor(services, this.#dispatcher)
+    this.#operators = new OperatorServer(config.paths, operatorHandlers(services, health), log)
+    this.failed = store.failed
+  }
+
+  async stop(): Promise<void> {
+    const { requests, bus, files, pillar, queue, store } = this.services
+    this.#stop.abort()
+    requests.close()
+    bus.close()
+    await this.#operators.close()
+    await Promise.all([files.close(), pillar.close(), queue.close()])
+    await store.close()
+  }
+
+  async #listen(): Promise<void> {
+    const { config, log, requests, bus, sessions, jobs } = this.services
+    // Before any minion can claim a job whose time ran out while the master was down.
+    await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
+    await bus.bind()
+    await requests.bind()
+    await this.#operators.listen()
+    // A socket that fails is beyond repair here; the unhandled rejection ends the process.
+    void requests.serve((routingId, frames) => this.#dispatcher.receive(routingId, frames))
+    void bus.serve((topic, subscribed) => sessions.subscriptionChanged(topic, subscribed))
+
+    void this.#every(REASSURE_MS, () => this.#dispatcher.reassure())
+    void this.#every(SWEEP_MS, () => {
+      sessions.sweep()
+      jobs.uploads.sweep()
+    })
+    void this.#every(SWEEP_MS, () => jobs.expireOverdue())
+    void this.#every(PRUNE_MS, () => this.#prune())
+    log.info(`listening on ${config.options.interface}, ports ${config.options.publish_port} and ${config.options.ret_port}`)
+  }
+
+  async #prune(): Promise<void> {
+    const { keep_jobs_seconds, keep_jobs_megabytes } = this.services.config.options
+    const createdBefore = keep_jobs_seconds === 0 ? 0 : Date.now() - keep_jobs_seconds * 1000
+    for (let more = true; more && !this.#stop.signal.aborted; ) {
+      more = await this.services.store.prune({ createdBefore, maxBytes: keep_jobs_megabytes * 2 ** 20 })
+    }
+  }
+
+  /** Repeats a chore. A fault that lasts, such as a full disk, is logged once. */
+  async #every(intervalMs: number, chore: () => MaybePromise<void>): Promise<void> {
+    const { signal } = this.#stop
+    for (let lastFault = ''; ; ) {
+      const due = performance.now() + intervalMs
+      await pause(intervalMs, signal)
+      // After a stall, read what minions sent meanwhile before judging them silent.
+      if (performance.now() - due > 1000) await pause(intervalMs, signal)
+      if (signal.aborted) return
+      try {
+        await chore()
+        lastFault = ''
+      } catch (error) {
+        const fault = describeError(error)
+        if (fault !== lastFault && !signal.aborted) this.services.log.error(fault)
+        lastFault = fault
+      }
+    }
+  }
+}

@@ -1,0 +1,44 @@
+import type { Answer, Body } from '../../shared/protocol/messages.ts'
+import { grainsOf } from '../fleet/grain-book.ts'
+import type { Routes } from '../transport/dispatcher.ts'
+import type { Services } from './services.ts'
+
+/** A result this small is not made to wait behind a storm of highstate reports. */
+const SMALL_REPORT_BYTES = 1024
+
+/** All that a minion can ask. Publishing and key administration are not here: they are on the operators' socket. */
+export function minionRoutes({ gate, sessions, grains, jobs, store, files, pillar }: Services): Routes {
+  const renders = new Map<string, Promise<Answer<'pillar'>>>()
+
+  function renderOrJoin(id: string, { ticket, grains: encoded, ...query }: Body<'pillar'>): Promise<Answer<'pillar'>> {
+    const key = `${id}/${ticket}`
+    const render =
+      renders.get(key) ??
+      pillar
+        .get({ id, grains: grainsOf(id, encoded), query })
+        .then((parts) => ({ parts }))
+        .finally(() => renders.delete(key))
+    renders.set(key, render)
+    return render
+  }
+
+  return {
+    challenge: { lane: 'signIn', answer: (_body, routingId) => ({ challenge: gate.challenge(routingId) }) },
+    signIn: { lane: 'signIn', answer: (claim, routingId) => gate.signIn(claim, routingId) },
+    signOut: {
+      lane: 'heartbeat',
+      answer(_body, session) {
+        sessions.close(session, 'it signed out')
+        return {}
+      },
+    },
+    heartbeat: { lane: 'heartbeat', answer: (_body, session) => ({ published: session.published, renew: sessions.isDueForRenewal(session) }) },
+    grains: { lane: 'return', answer: (body, { id }) => grains.update(id, body.grains).then(() => ({})) },
+    owed: { lane: 'job', answer: ({ after }, session) => jobs.owed(session, after) },
+    claim: { lane: 'job', answer: async ({ jid }, { id }) => ({ granted: await store.claim({ jid, minion: id }) }) },
+    report: { lane: (bytes) => (bytes <= SMALL_REPORT_BYTES ? 'job' : 'return'), answer: (piece, { id }) => jobs.report(id, piece) },
+    pillar: { lane: 'pillar', answer: (body, { id }) => renderOrJoin(id, body) },
+    manifest: { lane: 'file', answer: (body) => files.manifest(body) },
+    files: { lane: 'file', answer: (body) => files.files(body) },
+  }
+}

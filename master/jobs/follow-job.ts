@@ -1,0 +1,64 @@
+import { Bell } from '../../shared/async/bell.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { isOpen } from '../../shared/protocol/job.ts'
+import type { Outcome, Store } from '../store/store.ts'
+import type { JobBoard } from './job-board.ts'
+
+/** Outcomes read from the store at once. */
+const PAGE = 100
+const ABSENCE_CHECK_MS = 250
+
+export interface Following {
+  readonly jid: string
+  /** How long to wait for a minion that is not connected; without it, only what the store holds now is given. */
+  readonly patienceMs?: number
+}
+
+/**
+ * Gives one outcome for each minion of a job, as they end. One that stays away is given with its open status.
+ * Only names are queued and reports are read when their turn comes, so a slow reader costs no memory and misses nothing.
+ */
+export async function* followJob({ jid, patienceMs }: Following, board: JobBoard, store: Store, signal: AbortSignal): AsyncGenerator<Outcome[]> {
+  const bell = new Bell()
+  const ready = new Set<string>()
+  // Listen, then read, so that nothing falls in between.
+  const stopListening = board.onEnded(jid, (minion) => {
+    ready.add(minion)
+    bell.ring()
+  })
+  try {
+    const [job, deliveries] = await Promise.all([store.job(jid), store.deliveries(jid)])
+    if (job === undefined) throw new BrineError('not_found', `there is no job ${jid}; it may have been dropped from the history`)
+    /** Each minion still to be given, and when it was last reachable. */
+    const awaited = new Map(deliveries.map(({ minion }) => [minion, performance.now()]))
+    for (const { minion, status } of deliveries) if (patienceMs === undefined || !isOpen(status)) ready.add(minion)
+
+    for (let checkedAt = performance.now(); awaited.size > 0 && !signal.aborted; ) {
+      if (ready.size === 0) await bell.wait(ABSENCE_CHECK_MS, signal)
+      const now = performance.now()
+      if (now - checkedAt >= ABSENCE_CHECK_MS) {
+        checkedAt = now
+        for (const [minion, seenAt] of awaited) {
+          if (board.isReachable(minion, job.lenient)) awaited.set(minion, now)
+          else if (now - seenAt >= (patienceMs ?? 0)) ready.add(minion)
+        }
+      }
+      const page = takeSome(ready).filter((minion) => awaited.delete(minion))
+      if (page.length === 0) continue
+      // So that a job whose time is up is shown as expired, and not as still queued.
+      if (Date.now() >= job.expiresAt && page.some((minion) => !board.isReachable(minion, job.lenient))) await board.expireOverdue()
+      yield await store.outcomes(jid, page)
+    }
+  } finally {
+    stopListening()
+  }
+}
+
+function takeSome(set: Set<string>): string[] {
+  const taken: string[] = []
+  for (const item of set) {
+    set.delete(item)
+    if (taken.push(item) === PAGE) break
+  }
+  return taken
+}

@@ -1,0 +1,108 @@
+import { fingerprint, sameBytes } from '../../shared/crypto/keys.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import type { MasterOptions } from '../config/master-config.ts'
+import type { DeliveryKey, KeyRecord, KeyState, Store } from '../store/store.ts'
+import { automaticState } from './key-policy.ts'
+
+export type KeyDestination = Exclude<KeyState, 'denied'> | 'deleted'
+
+export interface KeyChange {
+  readonly id: string
+  /** Whether the key that was accepted for this id no longer is. */
+  readonly revoked: boolean
+  /** The jobs that ended with it. */
+  readonly closed: readonly DeliveryKey[]
+}
+
+/** The minions' keys: a copy of what the store holds, changed only after the store has been. */
+export class KeyRing {
+  readonly #keys = new Map<string, KeyRecord>()
+  readonly #denied = new Map<string, KeyRecord>()
+  /** Keys that are not accepted, and offers on their way to the store. */
+  #strangers = 0
+  onChange: (change: KeyChange) => void = () => {}
+
+  static async load(store: Store, options: MasterOptions, log: Logger): Promise<KeyRing> {
+    const ring = new KeyRing(store, options, log)
+    for (const key of await store.keys()) ring.#put(key)
+    return ring
+  }
+
+  private constructor(
+    private readonly store: Store,
+    private readonly options: MasterOptions,
+    private readonly log: Logger,
+  ) {}
+
+  list(): KeyRecord[] {
+    return [...this.#keys.values(), ...this.#denied.values()]
+  }
+
+  acceptedIds(): string[] {
+    return [...this.#keys.keys()].filter((id) => this.isAccepted(id))
+  }
+
+  isAccepted(id: string, publicKey?: Uint8Array): boolean {
+    const key = this.#keys.get(id)
+    return key?.state === 'accepted' && (publicKey === undefined || sameBytes(key.publicKey, publicKey))
+  }
+
+  /** Takes note of a key that a minion has proved, and gives its state. */
+  async offer(id: string, publicKey: Uint8Array): Promise<KeyState> {
+    const known = [this.#keys.get(id), this.#keys.has(id) ? this.#denied.get(id) : undefined].find(
+      (key) => key !== undefined && sameBytes(key.publicKey, publicKey),
+    )
+    if (known !== undefined && known.state !== 'pending') return known.state
+    const wanted = automaticState(id, this.options, this.log)
+    if (known !== undefined) return wanted !== 'pending' && (await this.move(known, wanted)) ? wanted : 'pending'
+
+    const limit = this.options.max_pending_keys
+    if (wanted !== 'accepted' && !this.#keys.has(id) && this.#strangers >= limit) {
+      throw new BrineError('limit', `the master holds ${limit} keys that are not accepted, which is its limit (max_pending_keys)`)
+    }
+    const state = await this.add({ id, publicKey, state: wanted })
+    if (state === 'denied') this.log.warning(`denied a second key for ${id} (${fingerprint(publicKey)}); see brine-key -l denied`)
+    return state
+  }
+
+  /** Gives the state that the key has now, which is `denied` if its id has another. */
+  async add({ id, publicKey, state: wanted }: KeyRecord): Promise<KeyState> {
+    this.#strangers++
+    const state = await this.store.offerKey(id, publicKey, wanted).finally(() => this.#strangers--)
+    this.#put({ id, state, publicKey: new Uint8Array(publicKey) })
+    return state
+  }
+
+  /** False if the key is no longer what the caller saw. */
+  async move(key: KeyRecord, to: KeyDestination): Promise<boolean> {
+    const { id } = key
+    const { moved, closed } = await this.store.moveKey(key, to)
+    if (!moved) return false
+    const before = this.#keys.get(id)
+    this.#remove(key)
+    if (to !== 'deleted') this.#put({ ...key, state: to })
+    this.onChange({ id, closed, revoked: before?.state === 'accepted' && !this.isAccepted(id, before.publicKey) })
+    return true
+  }
+
+  #put(key: KeyRecord): void {
+    this.#remove(key)
+    this.#shelfOf(key).set(key.id, key)
+    if (isStranger(key)) this.#strangers++
+  }
+
+  #remove(key: KeyRecord): void {
+    const held = this.#shelfOf(key).get(key.id)
+    this.#shelfOf(key).delete(key.id)
+    if (held !== undefined && isStranger(held)) this.#strangers--
+  }
+
+  #shelfOf({ state }: KeyRecord): Map<string, KeyRecord> {
+    return state === 'denied' ? this.#denied : this.#keys
+  }
+}
+
+function isStranger({ state }: KeyRecord): boolean {
+  return state === 'pending' || state === 'rejected'
+}

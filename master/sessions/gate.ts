@@ -1,0 +1,125 @@
+import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
+import { type KeyPair, sameBytes, unseal } from '../../shared/crypto/keys.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import type { Answer, SignIn } from '../../shared/protocol/messages.ts'
+import { transcript } from '../../shared/protocol/transcript.ts'
+import type { MasterOptions } from '../config/master-config.ts'
+import type { KeyRing } from '../keys/key-ring.ts'
+import { Busy } from '../transport/dispatcher.ts'
+import type { Sessions } from './sessions.ts'
+
+const CHALLENGE_LIFETIME_MS = 120_000
+const TIME_BYTES = 6
+const CLONES_REMEMBERED = { max: 100, ttl: 3600_000 }
+
+export interface GateSetup {
+  readonly keys: KeyPair
+  readonly epoch: number
+  readonly settings: Uint8Array
+  readonly ring: KeyRing
+  readonly sessions: Sessions
+  readonly options: MasterOptions
+  readonly log: Logger
+  onConnected(id: string): void
+}
+
+/** Turns a connection, which anyone can open, into a session for the holder of an accepted key. */
+export class Gate {
+  signIns = 0
+  readonly #challengeSecret = randomBytes(32)
+  /** Where each minion that waits for acceptance is connected. */
+  readonly #waiting: LRUCache<string, string>
+  readonly #clones = new LRUCache<string, true>(CLONES_REMEMBERED)
+  #allowance: number
+  #allowanceAt = performance.now()
+
+  constructor(private readonly setup: GateSetup) {
+    this.#waiting = new LRUCache({ max: setup.options.max_pending_keys })
+    this.#allowance = setup.options.max_sign_ins_per_second
+  }
+
+  /** Ids for which a second daemon was turned away lately. */
+  get clones(): string[] {
+    return [...this.#clones.keys()]
+  }
+
+  /** Carries its own time and signature, so a peer that has proved nothing takes up no memory. */
+  challenge(routingId: string, issuedAt = Math.floor(performance.now())): Uint8Array {
+    const time = Buffer.alloc(TIME_BYTES)
+    time.writeUIntBE(issuedAt, 0, TIME_BYTES)
+    return Buffer.concat([time, createHmac('sha256', this.#challengeSecret).update(time).update(routingId).digest()])
+  }
+
+  async signIn(claim: SignIn, routingId: string): Promise<Answer<'signIn'>> {
+    const { ring, sessions, epoch, settings, log, onConnected } = this.setup
+    this.#throttle()
+    this.#verify(claim, routingId)
+    const state = await ring.offer(claim.id, claim.publicKey)
+    if (state === 'pending') this.#waiting.set(claim.id, routingId)
+    if (state !== 'accepted') return { outcome: state }
+    if (await this.#isClone(claim)) return { outcome: 'duplicate' }
+    // The key may have been deleted while we waited.
+    if (!ring.isAccepted(claim.id, claim.publicKey)) throw new Busy(0)
+
+    const { token, topic, busKey } = sessions.open(claim, routingId)
+    this.signIns++
+    if (claim.role === 'daemon') {
+      log.info(`minion ${claim.id} signed in`)
+      onConnected(claim.id)
+    }
+    return { outcome: 'accepted', token, topic, busKey, epoch, settings }
+  }
+
+  /** Tells a waiting minion that its key was decided on, so that it need not sit out its delay. */
+  keyChanged(id: string): void {
+    const routingId = this.#waiting.get(id)
+    this.#waiting.delete(id)
+    if (routingId !== undefined) void this.setup.sessions.nudge(routingId)
+  }
+
+  #throttle(): void {
+    const rate = this.setup.options.max_sign_ins_per_second
+    const now = performance.now()
+    this.#allowance = Math.min(rate, this.#allowance + ((now - this.#allowanceAt) * rate) / 1000)
+    this.#allowanceAt = now
+    if (this.#allowance < 1) throw new Busy(500)
+    this.#allowance--
+  }
+
+  #verify(claim: SignIn, routingId: string): void {
+    if (!this.#isFresh(claim.challenge, routingId)) throw new BrineError('denied', 'the sign-in challenge is not valid, or too old')
+    const opened = this.#open(claim)
+    if (opened === undefined || !sameBytes(opened, transcript(claim, this.setup.keys.publicKey, routingId))) {
+      throw new BrineError('denied', 'the sign-in proof is not valid')
+    }
+  }
+
+  #isFresh(challenge: Uint8Array, routingId: string): boolean {
+    if (challenge.length < TIME_BYTES) return false
+    const issuedAt = Buffer.from(challenge).readUIntBE(0, TIME_BYTES)
+    const expected = this.challenge(routingId, issuedAt)
+    return expected.length === challenge.length && timingSafeEqual(expected, challenge) && performance.now() - issuedAt < CHALLENGE_LIFETIME_MS
+  }
+
+  #open({ proof, publicKey }: SignIn): Uint8Array | undefined {
+    try {
+      return unseal(proof, this.setup.keys.sharedKey(publicKey))
+    } catch {
+      // A low-order key, which proves nothing.
+      return undefined
+    }
+  }
+
+  /** A restarted daemon looks just like a second one, until the first is asked whether it is still there. */
+  async #isClone({ id, role, instance }: SignIn): Promise<boolean> {
+    const { sessions, log } = this.setup
+    const holder = sessions.daemonOf(id)
+    if (role !== 'daemon' || holder === undefined || holder.instance === instance) return false
+    if (!(await sessions.probe(holder))) return false
+    if (!this.#clones.has(id)) log.warning(`refused a second running minion with the id and key of ${id}; was its machine cloned?`)
+    this.#clones.set(id, true)
+    return true
+  }
+}

@@ -1,0 +1,106 @@
+import { lookup } from 'node:dns/promises'
+import { Router, type Socket, XPublisher } from 'zeromq'
+import { type KeyPair, z85 } from '../../shared/crypto/keys.ts'
+import { BrineError, isSystemError, messageOf } from '../../shared/errors/brine-error.ts'
+import { pack } from '../../shared/protocol/frames.ts'
+import { MAX_HANDSHAKE_BYTES, MAX_REQUEST_BYTES } from '../../shared/protocol/limits.ts'
+import { type Nudge, type Reply, WELCOME_PREFIX } from '../../shared/protocol/messages.ts'
+import type { MasterOptions } from '../config/master-config.ts'
+
+/** Messages queued for one peer, in either direction. A minion has far fewer requests under way. */
+const PEER_QUEUE = 256
+
+function socketOptions(options: MasterOptions) {
+  return {
+    backlog: options.zmq_backlog,
+    linger: 0,
+    // A send then never waits, so it is never in another's way; the high-water mark bounds each peer's queue.
+    sendTimeout: 0,
+    sendHighWaterMark: PEER_QUEUE,
+    receiveHighWaterMark: PEER_QUEUE,
+    // Frees the descriptor of a peer that vanished without a word. Presence does not depend on it.
+    tcpKeepalive: 1,
+    tcpKeepaliveIdle: 120,
+    tcpKeepaliveInterval: 15,
+  }
+}
+
+/** The encrypted socket that minions make requests on. A routing id says where to reply, and never who is asking. */
+export class RequestSocket {
+  readonly #socket: Router
+
+  constructor(keys: KeyPair, private readonly options: MasterOptions) {
+    this.#socket = new Router({
+      ...socketOptions(options),
+      curveServer: true,
+      curveSecretKey: z85(keys.secretKey),
+      mandatory: true,
+      handover: false,
+      // CURVE adds 33 bytes to a frame.
+      maxMessageSize: MAX_REQUEST_BYTES + 64,
+    })
+  }
+
+  bind(): Promise<void> {
+    return bind(this.#socket, this.options.interface, this.options.ret_port, 'ret_port')
+  }
+
+  async serve(onRequest: (routingId: string, frames: Buffer[]) => void): Promise<void> {
+    for await (const [routingId, ...frames] of this.#socket) if (routingId !== undefined) onRequest(routingId.toString('latin1'), frames)
+  }
+
+  /** False if the peer has gone, or has stopped reading. */
+  async send(routingId: string, message: Reply | Nudge): Promise<boolean> {
+    if (this.#socket.closed) return false
+    try {
+      await this.#socket.send([Buffer.from(routingId, 'latin1'), pack(message)])
+      return true
+    } catch (error) {
+      if (isSystemError(error, 'EHOSTUNREACH', 'EAGAIN')) return false
+      throw error
+    }
+  }
+
+  close(): void {
+    this.#socket.close()
+  }
+}
+
+/** The publish bus. Anyone may subscribe, so all that goes out is sealed, under a topic that names nobody. */
+export class BusSocket {
+  readonly #socket: XPublisher
+
+  constructor(keys: KeyPair, private readonly options: MasterOptions) {
+    this.#socket = new XPublisher({ ...socketOptions(options), maxMessageSize: MAX_HANDSHAKE_BYTES })
+    this.#socket.welcomeMessage = WELCOME_PREFIX + Buffer.from(keys.publicKey).toString('hex')
+  }
+
+  bind(): Promise<void> {
+    return bind(this.#socket, this.options.interface, this.options.publish_port, 'publish_port')
+  }
+
+  /** Tells when a topic gains its first subscriber, and when it loses its last. */
+  async serve(onChange: (topic: Buffer, subscribed: boolean) => void): Promise<void> {
+    for await (const [notice] of this.#socket) if (notice !== undefined) onChange(notice.subarray(1), notice[0] === 1)
+  }
+
+  /** Nothing says whether it arrived. */
+  async publish(topic: Uint8Array, sealed: Uint8Array): Promise<void> {
+    if (!this.#socket.closed) await this.#socket.send([Buffer.from(topic), Buffer.from(sealed)])
+  }
+
+  close(): void {
+    this.#socket.close()
+  }
+}
+
+async function bind(socket: Socket, host: string, port: number, option: string): Promise<void> {
+  try {
+    const { address, family } = await lookup(host.replace(/^\[(.*)\]$/, '$1'))
+    socket.ipv6 = family === 6
+    await socket.bind(`tcp://${family === 6 ? `[${address}]` : address}:${port}`)
+  } catch (error) {
+    const cause = isSystemError(error, 'EADDRINUSE') ? `the port is in use. Stop what holds it, or change '${option}'` : messageOf(error)
+    throw new BrineError('failed', `cannot listen on ${host}:${port}: ${cause}`)
+  }
+}
