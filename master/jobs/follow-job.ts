@@ -1,5 +1,4 @@
 import { Bell } from '../../shared/async/bell.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
 import { isOpen } from '../../shared/protocol/job.ts'
 import type { Outcome, Store } from '../store/store.ts'
 import type { JobBoard } from './job-board.ts'
@@ -27,8 +26,7 @@ export async function* followJob({ jid, patienceMs }: Following, board: JobBoard
     bell.ring()
   })
   try {
-    const [job, deliveries] = await Promise.all([store.job(jid), store.deliveries(jid)])
-    if (job === undefined) throw new BrineError('not_found', `there is no job ${jid}; it may have been dropped from the history`)
+    const { job, deliveries } = await board.find(jid)
     /** Each minion still to be given, and when it was last reachable. */
     const awaited = new Map(deliveries.map(({ minion }) => [minion, performance.now()]))
     for (const { minion, status } of deliveries) if (patienceMs === undefined || !isOpen(status)) ready.add(minion)

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Answer, Body } from '../../shared/protocol/messages.ts'
 import type { Session, Sessions } from '../sessions/sessions.ts'
-import type { DeliveryKey, NewJob, Store } from '../store/store.ts'
+import type { Delivery, DeliveryKey, JobRecord, NewJob, Store } from '../store/store.ts'
 import type { Homecoming } from './homecoming.ts'
 import { Uploads } from './uploads.ts'
 
@@ -22,6 +22,12 @@ export class JobBoard {
     const { jid, minions } = await this.store.addJob(job, targets)
     for (const minion of minions) this.sessions.publish(minion, { jid, fun: job.fun, args: job.args, claimed: false })
     return { jid, minions }
+  }
+
+  async find(jid: string): Promise<{ job: JobRecord; deliveries: Delivery[] }> {
+    const [job, deliveries] = await Promise.all([this.store.job(jid), this.store.deliveries(jid)])
+    if (job === undefined) throw new BrineError('not_found', `there is no job ${jid}; it may have been dropped from the history`)
+    return { job, deliveries }
   }
 
   async owed(session: Session, after: string): Promise<Answer<'owed'>> {

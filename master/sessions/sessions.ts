@@ -56,8 +56,8 @@ export class Sessions {
     private readonly log: Logger,
   ) {}
 
-  get counts(): { minions: number; sessions: number } {
-    return { minions: this.#daemons.size, sessions: this.#byToken.size }
+  get counts(): { connected: number; sessions: number } {
+    return { connected: this.#daemons.size, sessions: this.#byToken.size }
   }
 
   daemonOf(id: string): Session | undefined {

@@ -84,8 +84,9 @@ export class Dispatcher {
     }
   }
 
-  stats(): Map<string, LaneStats> {
-    return new Map(Object.entries(this.#lanes).map(([name, lane]) => [name, lane.stats()]))
+  stats(): Record<LaneName, LaneStats> {
+    const entries = Object.entries(this.#lanes).map(([name, lane]) => [name, lane.stats()])
+    return Object.fromEntries(entries)
   }
 
   /** Without a header there is no id to answer to. */

@@ -8,10 +8,8 @@ import { str } from '../../shared/values/repr.ts'
 
 export type MinionOptions = Args<typeof MINION_OPTIONS>
 
-/** Where a minion keeps things. No name is one that Salt uses, so the two can share `pki_dir` or `cachedir`. */
+/** Where a minion keeps things. No name is one that Salt uses, so the two can share `cachedir`. */
 export interface MinionPaths {
-  readonly key: string
-  readonly pinnedMaster: string
   readonly staticGrains: string
   readonly fileCache: string
   readonly extensions: string
@@ -38,8 +36,6 @@ export function minionConfig(opts: Dict): MinionConfig {
     opts,
     options,
     paths: {
-      key: join(options.pki_dir, 'brine-minion.key'),
-      pinnedMaster: join(options.pki_dir, 'brine-master.pin'),
       staticGrains: join(str(opts.get('config_dir') ?? ''), 'grains'),
       fileCache: join(options.cachedir, 'by-hash'),
       extensions: join(options.cachedir, 'extensions'),

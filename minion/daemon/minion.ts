@@ -30,7 +30,7 @@ export class Minion implements Daemon, Executor {
     const journal = await Journal.open(config.paths.journal)
     const lock = await tryLock(config.paths.daemonLock)
     if (lock === undefined) throw new BrineError('failed', `another brine-minion is using ${config.options.data_dir}`)
-    const minion = new Minion(config, log, journal, lock, await loadCredentials(config.paths))
+    const minion = new Minion(config, log, journal, lock, await loadCredentials(config.options.pki_dir))
     await minion.#collectGrains()
     minion.#client.start()
     void minion.#tendJournal()

@@ -10,7 +10,7 @@ export interface CommonFlags {
 }
 
 /** A command with the flags that all of them take. */
-export function program(name: string, description: string, examples: readonly string[]): Command {
+export function program(name: string, description: string, examples: readonly string[], logLevelFlags = '-l, --log-level <level>'): Command {
   return new Command(name)
     .description(description)
     .version(`${name} ${BRINE_VERSION}`, '-V, --version')
@@ -19,7 +19,7 @@ export function program(name: string, description: string, examples: readonly st
         .default(DEFAULT_CONFIG_DIRECTORY)
         .env('BRINE_CONFIG_DIR'),
     )
-    .addOption(new Option('-l, --log-level <level>', 'how much to log').choices(LOG_LEVELS))
+    .addOption(new Option(logLevelFlags, 'how much to log').choices(LOG_LEVELS))
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .exitOverride((error) => process.exit(error.exitCode === 0 ? Exit.success : Exit.usage))
 }

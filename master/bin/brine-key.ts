@@ -1,0 +1,74 @@
+#!/usr/bin/env node
+import { Option } from 'commander'
+import { runCommand } from '../../shared/cli/exit.ts'
+import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
+import { type CommonFlags, program } from '../../shared/cli/program.ts'
+import { ALL_STATES, DETAILS, generateKeys, KeyActions } from '../commands/key-actions.ts'
+import { keyDesk } from '../commands/key-desk.ts'
+import { loadMasterConfig } from '../config/master-config.ts'
+import type { KeyState } from '../store/store.ts'
+
+type Named = 'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print' | 'genKeys' | 'genKeysDir' | 'preseed'
+type Switch = `${'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print'}All` | `include${'All' | 'Accepted' | 'Rejected' | 'Denied'}` | 'yes'
+type Flags = CommonFlags & OutputFlags & Partial<Record<Named, string> & Record<Switch, boolean>>
+
+const LISTS = new Map<string, readonly KeyState[]>([
+  ['all', ALL_STATES],
+  ...['acc', 'accepted'].map((word) => [word, ['accepted']] as const),
+  ...['pre', 'un', 'unaccepted', 'pending'].map((word) => [word, ['pending']] as const),
+  ...['rej', 'rejected'].map((word) => [word, ['rejected']] as const),
+  ...['den', 'denied'].map((word) => [word, ['denied']] as const),
+])
+
+const ACTIONS = [
+  new Option('-l, --list <state>', 'list the keys in one state').choices([...LISTS.keys()]),
+  new Option('-L, --list-all', 'list all keys; the default'),
+  new Option('-a, --accept <ids>', 'accept pending keys, by id or wildcard'),
+  new Option('-A, --accept-all', 'accept all pending keys'),
+  new Option('-r, --reject <ids>', 'reject pending keys'),
+  new Option('-R, --reject-all', 'reject all pending keys'),
+  new Option('-d, --delete <ids>', 'delete keys, which cuts their minions off at once'),
+  new Option('-D, --delete-all', 'delete all keys'),
+  new Option('-f, --finger <ids>', "print fingerprints; master.pub is the master's"),
+  new Option('-F, --finger-all', 'print all fingerprints'),
+  new Option('-p, --print <ids>', 'print public keys'),
+  new Option('-P, --print-all', 'print all public keys'),
+  new Option('--gen-keys <id>', 'write a new key pair for a minion, as ID.key and ID.pub'),
+  new Option('--preseed <file>', 'accept the key in ID.pub before its minion connects'),
+]
+
+const examples = ['brine-key -L', 'brine-key -f web1', "brine-key -a 'web*'", 'brine-key --gen-keys db1 && brine-key --preseed db1.pub']
+const command = program('brine-key', "Manage the minions' keys. It also works while the master is stopped.", examples, '--log-level <level>')
+for (const action of ACTIONS) command.addOption(action.conflicts(ACTIONS.filter((other) => other !== action).map((other) => other.attributeName())))
+withOutputFlags(
+  command
+    .option('--include-accepted', 'reject accepted keys too')
+    .option('--include-rejected', 'accept rejected keys too')
+    .option('--include-denied', "accept or reject denied keys too, in the place of the id's other key")
+    .option('--include-all', 'both --include-accepted and --include-rejected')
+    .option('--gen-keys-dir <dir>', 'where --gen-keys writes', '.')
+    .option('-y, --yes', 'do not ask first'),
+)
+
+function act(flags: Flags, actions: KeyActions): Promise<number> {
+  const pendingAnd = (other: KeyState, included?: boolean): KeyState[] => [
+    'pending',
+    ...(included || flags.includeAll ? [other] : []),
+    ...(flags.includeDenied ? ['denied' as const] : []),
+  ]
+  if (flags.accept !== undefined || flags.acceptAll) return actions.move(flags.accept, pendingAnd('rejected', flags.includeRejected), 'accepted')
+  if (flags.reject !== undefined || flags.rejectAll) return actions.move(flags.reject, pendingAnd('accepted', flags.includeAccepted), 'rejected')
+  if (flags.delete !== undefined || flags.deleteAll) return actions.move(flags.delete, ALL_STATES, 'deleted')
+  if (flags.finger !== undefined || flags.fingerAll) return actions.show(flags.finger, DETAILS.fingerprint)
+  if (flags.print !== undefined || flags.printAll) return actions.show(flags.print, DETAILS.contents)
+  if (flags.preseed !== undefined) return actions.preseed(flags.preseed)
+  return actions.list(LISTS.get(flags.list ?? 'all') ?? ALL_STATES)
+}
+
+await runCommand('brine-key', async () => {
+  const flags = command.parse().opts<Flags>()
+  if (flags.genKeys !== undefined) return generateKeys(flags.genKeys, flags.genKeysDir ?? '.')
+  const config = loadMasterConfig(flags.configDir)
+  const desk = keyDesk(config, flags.preseed !== undefined || flags.finger === 'master.pub')
+  return act(flags, new KeyActions(desk, await openPrinter(flags, config.opts.copy().set('output', null), 'key'), flags.yes === true))
+})

@@ -1,0 +1,41 @@
+import { existsSync } from 'node:fs'
+import { KeyPair } from '../../shared/crypto/keys.ts'
+import { silentLogger } from '../../shared/log/logger.ts'
+import type { MasterConfig } from '../config/master-config.ts'
+import { MasterClient, MasterGone } from '../operator/client.ts'
+import type { Question, Response } from '../operator/messages.ts'
+
+type KeyRequest = 'keys' | 'addKey' | 'moveKeys'
+
+/** Where `brine-key` sends its requests: the master, or its store when none is running. */
+export type KeyDesk = <T extends KeyRequest>(type: T, question: Question<T>) => Promise<Response<T>>
+
+/** `mayCreate` allows for keys being seeded before a master's first start. */
+export function keyDesk(config: MasterConfig, mayCreate: boolean): KeyDesk {
+  return async (type, question) => {
+    try {
+      return await new MasterClient(config.paths).ask(type, question)
+    } catch (error) {
+      const absent = error instanceof MasterGone && error.how === 'absent'
+      if (!absent || !(mayCreate || existsSync(config.paths.store))) throw error
+      return askStore(config, type, question)
+    }
+  }
+}
+
+/** The store is open for one request only, so that a prompt which is left waiting does not keep a master from starting. */
+async function askStore<T extends KeyRequest>(config: MasterConfig, type: T, question: Question<T>): Promise<Response<T>> {
+  const [{ openStore }, { KeyRing }, { keyHandlers }] = await Promise.all([
+    import('../store/open-store.ts'),
+    import('../keys/key-ring.ts'),
+    import('../operator/key-handlers.ts'),
+  ])
+  const store = await openStore(config.paths)
+  try {
+    const ring = await KeyRing.load(store, config.options, silentLogger)
+    const { answer } = keyHandlers(ring, new KeyPair((await store.identity()).secretKey).publicKey)[type]
+    return await (answer as (question: Question<T>) => Promise<Response<T>>)(question)
+  } finally {
+    await store.close()
+  }
+}

@@ -1,0 +1,105 @@
+import type { LaneName } from '../transport/dispatcher.ts'
+import type { Health } from './monitor.ts'
+
+/** One thing that can make a master slow. */
+export type Check = {
+  readonly name: string
+  readonly ok: boolean
+  readonly reading: string
+  /** What to change if it is not ok. */
+  readonly remedy: string
+}
+
+const SLOW_WAIT_MS = 1000
+const SLOW_RENDER_MS = 1000
+const SLOW_LOOP_MS = 100
+const LOW_HIT_RATE = 0.5
+/** Below this, first renders outweigh everything else. */
+const ENOUGH_PARTS = 100
+const LOW_DISK_BYTES = 256 * 2 ** 20
+
+const LANE_REMEDIES: Readonly<Record<LaneName, string>> = {
+  signIn: 'raise max_sign_ins_per_second here, or random_reauth_delay on the minions',
+  heartbeat: 'raise heartbeat_interval on the minions',
+  job: 'put data_dir on a disk that syncs faster, or raise lane_capacity',
+  return: 'put data_dir on a disk that syncs faster, or raise lane_capacity',
+  file: 'keep large or unused folders out of the scan with file_ignore_glob, or raise lane_capacity',
+  pillar: 'see brine-run pillar.explain MINION; raise worker_threads, or set pillar_cache: True for external sources',
+}
+
+const ms = (value: number): string => `${value < 10 ? value.toFixed(1) : Math.round(value)} ms`
+const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`
+
+export function diagnose(health: Health): Check[] {
+  return [minionCheck(health), ...laneChecks(health), ...pillarChecks(health), ...processChecks(health)]
+}
+
+function minionCheck({ minions, clones }: Health): Check {
+  const refused = clones.length === 0 ? '' : `; a second daemon was refused for ${clones.join(', ')}`
+  return {
+    name: 'minions',
+    ok: clones.length === 0,
+    reading: `${minions.connected} of ${minions.accepted} connected, ${minions.signIns} sign-ins${refused}`,
+    remedy: 'give a cloned machine its own id, and remove its copy of the key',
+  }
+}
+
+function laneChecks({ lanes }: Health): Check[] {
+  return Object.entries(lanes).map(([name, { waiting, running, served, busy, waitMs }]) => ({
+    name: `${name} lane`,
+    ok: busy === 0 && waitMs.p99 < SLOW_WAIT_MS,
+    reading: `${waiting} waiting, ${running} running, ${served} served, ${busy} told busy; wait ${ms(waitMs.median)} median, ${ms(waitMs.p99)} p99`,
+    remedy: LANE_REMEDIES[name as LaneName],
+  }))
+}
+
+function pillarChecks({ pillar: { parts, hitRate, slowest, queue, failures, requests } }: Health): Check[] {
+  const total = parts.reused + parts.joined + parts.rendered
+  const queued = queue.computing.queued + queue.waiting.queued
+  const waitMs = Math.max(queue.computing.waitMs, queue.waiting.waitMs)
+  return [
+    {
+      name: 'pillar cache',
+      ok: total < ENOUGH_PARTS || hitRate >= LOW_HIT_RATE,
+      reading: `hit rate ${Math.round(hitRate * 100)}% of ${total} parts; ${failures} of ${requests} requests failed`,
+      remedy: 'see why with brine-run pillar.explain MINION; set pillar_cache: True, or raise pillar_cache_megabytes',
+    },
+    {
+      name: 'slowest renders',
+      ok: slowest.every((render) => render.ms < SLOW_RENDER_MS),
+      reading: slowest.slice(0, 3).map((render) => `${render.part} ${ms(render.ms)}`).join(', ') || 'none yet',
+      remedy: "move what reads a minion's id out of large files; set pillar_cache: True for slow external sources",
+    },
+    {
+      name: 'render workers',
+      ok: waitMs < SLOW_WAIT_MS && queue.timedOut + queue.crashes === 0,
+      reading: `${queued} queued, the oldest for ${ms(waitMs)}; ${queue.timedOut} timed out, ${queue.crashes} crashed`,
+      remedy: 'raise worker_threads for a queue, pillar_render_timeout for timeouts, worker_memory_mb for crashes',
+    },
+  ]
+}
+
+function processChecks({ eventLoopDelayMs, openFiles, store, minions, memoryBytes }: Health): Check[] {
+  // Each minion takes two descriptors.
+  const neededFiles = openFiles.used + 2 * (minions.accepted - minions.connected)
+  return [
+    {
+      name: 'event loop',
+      ok: eventLoopDelayMs.p99 < SLOW_LOOP_MS,
+      reading: `delay ${ms(eventLoopDelayMs.p99)} p99, ${ms(eventLoopDelayMs.max)} at most; ${megabytes(memoryBytes)} of memory`,
+      remedy: 'give the master more CPU, or lower worker_threads to one less than its cores',
+    },
+    {
+      name: 'open files',
+      ok: neededFiles < 0.8 * openFiles.limit,
+      reading: `${openFiles.used} of ${openFiles.limit}; ${neededFiles} with every minion connected`,
+      remedy: "raise the master's limit (LimitNOFILE in its systemd unit) to three for each minion",
+    },
+    {
+      name: 'store',
+      ok: store.diskFreeBytes > LOW_DISK_BYTES,
+      reading: `${megabytes(store.usedBytes)} used, capped at ${megabytes(store.capBytes)}; ${megabytes(store.diskFreeBytes)} free on its disk`,
+      remedy: 'make room on the disk, or lower keep_jobs_megabytes or keep_jobs_seconds',
+    },
+  ]
+}

@@ -1,0 +1,55 @@
+import { readdir, readFile, statfs } from 'node:fs/promises'
+import { monitorEventLoopDelay } from 'node:perf_hooks'
+import type { Services } from '../daemon/services.ts'
+import type { PillarStats } from '../pillar/service.ts'
+import type { Dispatcher, LaneName } from '../transport/dispatcher.ts'
+import type { LaneStats } from '../transport/lane.ts'
+
+const SAMPLE_MS = 20
+
+/** Counts and waits are since the master started. */
+export interface Health {
+  readonly uptimeSeconds: number
+  readonly memoryBytes: number
+  readonly minions: { readonly accepted: number; readonly connected: number; readonly sessions: number; readonly signIns: number }
+  readonly clones: readonly string[]
+  readonly lanes: Readonly<Record<LaneName, LaneStats>>
+  readonly pillar: PillarStats
+  readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
+  readonly openFiles: { readonly used: number; readonly limit: number }
+  readonly store: { readonly usedBytes: number; readonly fileBytes: number; readonly capBytes: number; readonly diskFreeBytes: number }
+}
+
+export class HealthMonitor {
+  readonly #loopDelay = monitorEventLoopDelay({ resolution: SAMPLE_MS })
+
+  constructor(
+    private readonly services: Services,
+    private readonly dispatcher: Dispatcher,
+  ) {
+    this.#loopDelay.enable()
+  }
+
+  async read(): Promise<Health> {
+    const { config, store, ring, sessions, gate, pillar } = this.services
+    const [size, disk, openFiles] = await Promise.all([store.size(), statfs(config.options.data_dir), countOpenFiles()])
+    // Each sample includes the interval between samples.
+    const delayMs = (nanoseconds: number): number => Math.max(0, nanoseconds / 1e6 - SAMPLE_MS)
+    return {
+      uptimeSeconds: process.uptime(),
+      memoryBytes: process.memoryUsage.rss(),
+      minions: { accepted: ring.acceptedIds().length, ...sessions.counts, signIns: gate.signIns },
+      clones: gate.clones,
+      lanes: this.dispatcher.stats(),
+      pillar: pillar.stats(),
+      eventLoopDelayMs: { p99: delayMs(this.#loopDelay.percentile(99)), max: delayMs(this.#loopDelay.max) },
+      openFiles,
+      store: { ...size, capBytes: config.options.keep_jobs_megabytes * 2 ** 20, diskFreeBytes: disk.bavail * disk.bsize },
+    }
+  }
+}
+
+async function countOpenFiles(): Promise<Health['openFiles']> {
+  const [descriptors, limits] = await Promise.all([readdir('/proc/self/fd'), readFile('/proc/self/limits', 'latin1')])
+  return { used: descriptors.length, limit: Number(/^Max open files +(\d+)/m.exec(limits)?.[1]) }
+}

@@ -1,0 +1,71 @@
+import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
+import { connect, type Socket } from 'node:net'
+import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
+import type { MasterPaths } from '../config/master-config.ts'
+import { readMessages, socketAddress, writeMessage } from './framing.ts'
+import {
+  OPERATOR_PROTOCOL_VERSION,
+  type OperatorReply,
+  type OperatorRequest,
+  type OperatorRequestType,
+  type Question,
+  type Response,
+  WORKING_INTERVAL_MS,
+} from './messages.ts'
+
+const SILENCE_MS = 15 * WORKING_INTERVAL_MS
+
+/** No master answered, or it went away in the middle. */
+export class MasterGone extends BrineError {
+  constructor(
+    message: string,
+    /** Only if it is `absent` has the request certainly not reached it. */
+    readonly how: 'absent' | 'stopped' | 'frozen',
+  ) {
+    super('unavailable', message)
+  }
+}
+
+/** A command's way to the master on this machine. */
+export class MasterClient {
+  constructor(private readonly paths: MasterPaths) {}
+
+  async ask<T extends OperatorRequestType>(type: T, body: Question<T>): Promise<Response<T>> {
+    for await (const response of this.stream(type, body)) return response
+    throw new BrineError('failed', `the master gave no answer to '${type}'`)
+  }
+
+  async *stream<T extends OperatorRequestType>(type: T, body: Question<T>): AsyncGenerator<Response<T>> {
+    const { socket, token } = await this.#connect()
+    socket.setTimeout(SILENCE_MS, () => socket.destroy(new MasterGone(`the master has not answered for ${SILENCE_MS / 1000} s`, 'frozen')))
+    try {
+      void writeMessage(socket, { version: OPERATOR_PROTOCOL_VERSION, token, type, body } satisfies OperatorRequest)
+      for await (const reply of readMessages(socket) as AsyncIterable<OperatorReply>) {
+        if (reply.kind === 'end') return
+        if (reply.kind === 'error') throw new BrineError(reply.code, reply.message)
+        if (reply.kind === 'response') yield reply.body as Response<T>
+      }
+    } catch (error) {
+      if (!isSystemError(error, 'ECONNRESET', 'EPIPE')) throw error
+    } finally {
+      socket.destroy()
+    }
+    throw new MasterGone('the master went away before it had answered', 'stopped')
+  }
+
+  async #connect(): Promise<{ socket: Socket; token: string }> {
+    const { operatorSocket, operatorToken } = this.paths
+    try {
+      const address = socketAddress(operatorSocket)
+      const socket = connect(address.path)
+      await once(socket, 'connect').finally(address.release)
+      // Read after connecting: a master writes a new token before it listens.
+      return { socket, token: readFileSync(operatorToken, 'utf8').trim() }
+    } catch (error) {
+      if (isSystemError(error, 'EACCES')) throw new BrineError('denied', `only the master's user may use ${operatorSocket}`)
+      if (isSystemError(error, 'ENOENT', 'ECONNREFUSED', 'ECONNRESET')) throw new MasterGone(`the master is not running (nothing listens at ${operatorSocket})`, 'absent')
+      throw error
+    }
+  }
+}

@@ -1,0 +1,22 @@
+import * as z from 'zod/mini'
+import type { KeyRing } from '../keys/key-ring.ts'
+import { KEY_STATES } from '../store/store.ts'
+import { minionId, nothing, publicKey } from '../transport/schemas.ts'
+import type { Handlers } from './server.ts'
+
+const KEY = z.object({ id: minionId, state: z.enum(KEY_STATES), publicKey })
+
+/** Apart from the other handlers because `brine-key` uses them directly when no master is running. */
+export function keyHandlers(ring: KeyRing, masterKey: Uint8Array) {
+  return {
+    keys: { schema: nothing, answer: async () => ({ masterKey, keys: ring.list() }) },
+    addKey: { schema: KEY, answer: (key) => ring.add(key) },
+    moveKeys: {
+      schema: z.object({ keys: z.array(KEY), to: z.enum(['accepted', 'pending', 'rejected', 'deleted']) }),
+      async answer({ keys, to }) {
+        const moved = await Promise.all(keys.map((key) => ring.move(key, to)))
+        return keys.filter((_key, index) => moved[index])
+      },
+    },
+  } satisfies Partial<Handlers>
+}

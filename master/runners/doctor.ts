@@ -1,0 +1,25 @@
+import { oneLine } from '../../shared/output/terminal.ts'
+import { type Check, diagnose } from '../health/diagnosis.ts'
+import { defineRunner } from './runner.ts'
+import type { Plain } from '../../shared/values/convert.ts'
+
+export const doctor = defineRunner({
+  name: 'doctor',
+  summary: 'Show what could be making the master slow, each with the setting to change.',
+  params: {},
+  async run(_args, { master, preferText }) {
+    const health = await master.ask('health', {})
+    const checks = diagnose(health)
+    preferText(table(checks))
+    return { healthy: checks.every(({ ok }) => ok), checks, measurements: health as unknown as Plain }
+  },
+})
+
+function table(checks: readonly Check[]): string {
+  const width = Math.max(...checks.map(({ name }) => name.length))
+  const rows = checks.flatMap(({ name, ok, reading, remedy }) => [
+    `${ok ? 'ok  ' : 'LOOK'}  ${name.padEnd(width)}  ${oneLine(reading)}`,
+    `${' '.repeat(width + 8)}${ok ? 'if it grows' : 'to fix'}: ${remedy}`,
+  ])
+  return `${rows.join('\n')}\n`
+}
