@@ -4,7 +4,6 @@ import { basename } from 'node:path'
 import { build } from 'esbuild'
 
 const NATIVE_PACKAGES = ['zeromq', 'better-sqlite3', 'msgpackr-extract']
-const LOADED_BY_PATH = ['piscina']
 
 function entryPoints(folder) {
   return readdirSync(folder, { recursive: true })
@@ -25,7 +24,9 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  external: [...NATIVE_PACKAGES, ...LOADED_BY_PATH],
+  external: NATIVE_PACKAGES,
+  // The package's ES build, which unlike its CommonJS one lets the parts that Brine does not use be left out.
+  alias: { yaml: './node_modules/yaml/browser/index.js' },
   // Bundled CommonJS packages still call require() for Node's own modules.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",

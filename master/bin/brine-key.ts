@@ -9,7 +9,10 @@ import { loadMasterConfig } from '../config/master-config.ts'
 import type { KeyState } from '../store/store.ts'
 
 type Named = 'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print' | 'genKeys' | 'genKeysDir' | 'preseed'
-type Switch = `${'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print'}All` | `include${'All' | 'Accepted' | 'Rejected' | 'Denied'}` | 'yes'
+type Switch =
+  | `${'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print'}All`
+  | `include${'All' | 'Accepted' | 'Rejected' | 'Denied'}`
+  | 'yes'
 type Flags = CommonFlags & OutputFlags & Partial<Record<Named, string> & Record<Switch, boolean>>
 
 const LISTS = new Map<string, readonly KeyState[]>([
@@ -37,9 +40,20 @@ const ACTIONS = [
   new Option('--preseed <file>', 'accept the key in ID.pub before its minion connects'),
 ]
 
-const examples = ['brine-key -L', 'brine-key -f web1', "brine-key -a 'web*'", 'brine-key --gen-keys db1 && brine-key --preseed db1.pub']
-const command = program('brine-key', "Manage the minions' keys. It also works while the master is stopped.", examples, '--log-level <level>')
-for (const action of ACTIONS) command.addOption(action.conflicts(ACTIONS.filter((other) => other !== action).map((other) => other.attributeName())))
+const examples = [
+  'brine-key -L',
+  'brine-key -f web1',
+  "brine-key -a 'web*'",
+  'brine-key --gen-keys db1 && brine-key --preseed db1.pub',
+]
+const command = program(
+  'brine-key',
+  "Manage the minions' keys. It also works while the master is stopped.",
+  examples,
+  '--log-level <level>',
+)
+for (const action of ACTIONS)
+  command.addOption(action.conflicts(ACTIONS.filter((other) => other !== action).map((other) => other.attributeName())))
 withOutputFlags(
   command
     .option('--include-accepted', 'reject accepted keys too')
@@ -56,8 +70,10 @@ function act(flags: Flags, actions: KeyActions): Promise<number> {
     ...(included || flags.includeAll ? [other] : []),
     ...(flags.includeDenied ? ['denied' as const] : []),
   ]
-  if (flags.accept !== undefined || flags.acceptAll) return actions.move(flags.accept, pendingAnd('rejected', flags.includeRejected), 'accepted')
-  if (flags.reject !== undefined || flags.rejectAll) return actions.move(flags.reject, pendingAnd('accepted', flags.includeAccepted), 'rejected')
+  if (flags.accept !== undefined || flags.acceptAll)
+    return actions.move(flags.accept, pendingAnd('rejected', flags.includeRejected), 'accepted')
+  if (flags.reject !== undefined || flags.rejectAll)
+    return actions.move(flags.reject, pendingAnd('accepted', flags.includeAccepted), 'rejected')
   if (flags.delete !== undefined || flags.deleteAll) return actions.move(flags.delete, ALL_STATES, 'deleted')
   if (flags.finger !== undefined || flags.fingerAll) return actions.show(flags.finger, DETAILS.fingerprint)
   if (flags.print !== undefined || flags.printAll) return actions.show(flags.print, DETAILS.contents)
@@ -70,5 +86,8 @@ await runCommand('brine-key', async () => {
   if (flags.genKeys !== undefined) return generateKeys(flags.genKeys, flags.genKeysDir ?? '.')
   const config = loadMasterConfig(flags.configDir)
   const desk = keyDesk(config, flags.preseed !== undefined || flags.finger === 'master.pub')
-  return act(flags, new KeyActions(desk, await openPrinter(flags, config.opts.copy().set('output', null), 'key'), flags.yes === true))
+  return act(
+    flags,
+    new KeyActions(desk, await openPrinter(flags, config.opts.copy().set('output', null), 'key'), flags.yes === true),
+  )
 })

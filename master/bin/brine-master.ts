@@ -1,5 +1,12 @@
 #!/usr/bin/env node
-import { type DaemonFlags, daemonOverrides, serve, startInBackground, wantsBackground, withDaemonFlags } from '../../shared/cli/daemon.ts'
+import {
+  type DaemonFlags,
+  daemonOverrides,
+  serve,
+  startInBackground,
+  wantsBackground,
+  withDaemonFlags,
+} from '../../shared/cli/daemon.ts'
 import { runCommand } from '../../shared/cli/exit.ts'
 import { program } from '../../shared/cli/program.ts'
 import { checkRunningAs } from '../../shared/config/load.ts'

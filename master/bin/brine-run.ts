@@ -44,7 +44,8 @@ await runCommand('brine-run', async () => {
   }
   if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")
   const runner = RUNNERS.get(name)
-  if (runner === undefined) throw new BrineError('not_found', `'${name}' is not available.${didYouMean(name, RUNNERS.keys())}`)
+  if (runner === undefined)
+    throw new BrineError('not_found', `'${name}' is not available.${didYouMean(name, RUNNERS.keys())}`)
 
   const config = loadMasterConfig(flags.configDir)
   const { positional, named } = parseArguments(words)

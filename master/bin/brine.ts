@@ -41,7 +41,12 @@ await runCommand('brine', async () => {
   const config = loadMasterConfig(flags.configDir)
   const printer = await openPrinter(flags, config.opts, naturalFormat(fun))
   const ttl = flags.ttl ?? flags.timeout
-  const submission = { ...targetOf(target, command), fun, args: encodeArguments(parseArguments(words)), ttlMs: ttl && ttl * 1000 }
+  const submission = {
+    ...targetOf(target, command),
+    fun,
+    args: encodeArguments(parseArguments(words)),
+    ttlMs: ttl && ttl * 1000,
+  }
   const manner = {
     detach: flags.async === true,
     together: flags.static === true || printer.format === 'json',

@@ -54,13 +54,16 @@ export class KeyActions {
 
   /** Only the very keys that were shown are moved, so none can be slipped in while the question is on the screen. */
   async move(pattern: string | undefined, from: readonly KeyState[], to: KeyDestination): Promise<number> {
-    const keys = sorted((await this.desk('keys', {})).keys).filter((key) => from.includes(key.state) && matches(key.id, pattern ?? '*'))
+    const keys = sorted((await this.desk('keys', {})).keys).filter(
+      (key) => from.includes(key.state) && matches(key.id, pattern ?? '*'),
+    )
     if (keys.length === 0) return this.#noMatch(pattern, from)
     if (!this.assumeYes && !(await this.#confirm(keys, to))) return Exit.failed
     const moved = await this.desk('moveKeys', { keys, to })
     if (this.printer.format !== 'key') this.printer.print(Dict.of({ [to]: moved.map(({ id }) => id) }))
     else for (const { id } of moved) process.stdout.write(`Key for minion ${id} ${to}.\n`)
-    if (moved.length < keys.length) throw new BrineError('failed', `${keys.length - moved.length} of the keys changed meanwhile, and were left alone`)
+    if (moved.length < keys.length)
+      throw new BrineError('failed', `${keys.length - moved.length} of the keys changed meanwhile, and were left alone`)
     return Exit.success
   }
 
@@ -69,7 +72,8 @@ export class KeyActions {
     const id = checkedId(basename(path, '.pub'))
     const key = { id, state: 'accepted', publicKey: parseKey('public', await readFile(path, 'utf8'), path) } as const
     const state = await this.desk('addKey', key)
-    if (state === 'denied') throw new BrineError('failed', `'${id}' has a different key already. Delete it first: brine-key -d ${id}`)
+    if (state === 'denied')
+      throw new BrineError('failed', `'${id}' has a different key already. Delete it first: brine-key -d ${id}`)
     if (state !== 'accepted') await this.desk('moveKeys', { keys: [{ ...key, state }], to: 'accepted' })
     process.stdout.write(`Key for minion ${id} accepted.\n`)
     return Exit.success
@@ -77,7 +81,8 @@ export class KeyActions {
 
   async #confirm(keys: readonly KeyRecord[], to: KeyDestination): Promise<boolean> {
     process.stderr.write(`The following keys are going to be ${to}:\n`)
-    for (const { id, state, publicKey } of keys) process.stderr.write(`  ${id}  (${state}, ${fingerprint(publicKey)})\n`)
+    for (const { id, state, publicKey } of keys)
+      process.stderr.write(`  ${id}  (${state}, ${fingerprint(publicKey)})\n`)
     process.stderr.write('Proceed? [y/N] ')
     for await (const line of createInterface({ input: process.stdin })) {
       process.stdin.destroy()
@@ -91,7 +96,9 @@ export class KeyActions {
   /** Having nothing to do is no failure for `--accept-all` and its like. */
   #noMatch(pattern: string | undefined, states: readonly KeyState[]): number {
     const kinds = states.length === ALL_STATES.length ? '' : `${states.join(' or ')} `
-    process.stderr.write(pattern === undefined ? `There are no ${kinds}keys.\n` : `No ${kinds}key matches '${pattern}'.\n`)
+    process.stderr.write(
+      pattern === undefined ? `There are no ${kinds}keys.\n` : `No ${kinds}key matches '${pattern}'.\n`,
+    )
     return pattern === undefined ? Exit.success : Exit.noMatch
   }
 }
@@ -100,11 +107,15 @@ export async function generateKeys(id: string, folder: string): Promise<number> 
   const { secretKey, publicKey } = new KeyPair()
   const base = join(folder, checkedId(id))
   await makePrivateDirectory(folder)
-  await writeFile(`${base}.key`, formatKey('secret', secretKey), { flag: 'wx', mode: 0o600 }).catch((error: unknown) => {
-    throw isSystemError(error, 'EEXIST') ? new BrineError('failed', `${base}.key exists already`) : error
-  })
+  await writeFile(`${base}.key`, formatKey('secret', secretKey), { flag: 'wx', mode: 0o600 }).catch(
+    (error: unknown) => {
+      throw isSystemError(error, 'EEXIST') ? new BrineError('failed', `${base}.key exists already`) : error
+    },
+  )
   await writeFile(`${base}.pub`, formatKey('public', publicKey))
-  process.stdout.write(`Put ${base}.key in the minion's pki_dir as brine-minion.key, and run: brine-key --preseed ${base}.pub\n`)
+  process.stdout.write(
+    `Put ${base}.key in the minion's pki_dir as brine-minion.key, and run: brine-key --preseed ${base}.pub\n`,
+  )
   return Exit.success
 }
 

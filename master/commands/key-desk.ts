@@ -24,7 +24,11 @@ export function keyDesk(config: MasterConfig, mayCreate: boolean): KeyDesk {
 }
 
 /** The store is open for one request only, so that a prompt which is left waiting does not keep a master from starting. */
-async function askStore<T extends KeyRequest>(config: MasterConfig, type: T, question: Question<T>): Promise<Response<T>> {
+async function askStore<T extends KeyRequest>(
+  config: MasterConfig,
+  type: T,
+  question: Question<T>,
+): Promise<Response<T>> {
   const [{ openStore }, { KeyRing }, { keyHandlers }] = await Promise.all([
     import('../store/open-store.ts'),
     import('../keys/key-ring.ts'),

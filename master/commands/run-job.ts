@@ -29,7 +29,12 @@ const MASTER_RESTART_MS = 30_000
 const warn = (message: string): boolean => process.stderr.write(`${message}\n`)
 
 /** Sends a job, prints what comes of it, and gives the exit status. */
-export async function runJob(submission: Submission, manner: Manner, master: MasterClient, printer: Printer): Promise<number> {
+export async function runJob(
+  submission: Submission,
+  manner: Manner,
+  master: MasterClient,
+  printer: Printer,
+): Promise<number> {
   const { jid, unknown } = await submit(submission, master)
   for (const id of unknown) warn(`No minion '${oneLine(id)}' has an accepted key.`)
   if (jid === undefined) {
@@ -53,16 +58,25 @@ export async function runJob(submission: Submission, manner: Manner, master: Mas
 }
 
 async function submit(submission: Submission, master: MasterClient): Promise<Response<'submit'>> {
-  if (submission.args.length > MAX_ARGUMENT_BYTES) throw new BrineError('limit', `a job's arguments may take up to ${MAX_ARGUMENT_BYTES} bytes`)
+  if (submission.args.length > MAX_ARGUMENT_BYTES)
+    throw new BrineError('limit', `a job's arguments may take up to ${MAX_ARGUMENT_BYTES} bytes`)
   try {
     return await master.ask('submit', submission)
   } catch (error) {
     if (!(error instanceof MasterGone) || error.how === 'absent') throw error
-    throw new BrineError('unavailable', `${error.message}. The job may have been stored; see brine-run jobs.list_jobs before sending it again`)
+    throw new BrineError(
+      'unavailable',
+      `${error.message}. The job may have been stored; see brine-run jobs.list_jobs before sending it again`,
+    )
   }
 }
 
-async function printOutcomes(jid: string, manner: Manner, master: MasterClient, printer: Printer): Promise<JobStatus[]> {
+async function printOutcomes(
+  jid: string,
+  manner: Manner,
+  master: MasterClient,
+  printer: Printer,
+): Promise<JobStatus[]> {
   const statuses: JobStatus[] = []
   const results: [string, Value][] = []
   try {
@@ -76,7 +90,8 @@ async function printOutcomes(jid: string, manner: Manner, master: MasterClient, 
     if (manner.together) printer.print(new Dict(results.sort(([a], [b]) => (a < b ? -1 : 1))))
   }
   const troubled = statuses.filter((status) => status !== 'succeeded')
-  if (troubled.length > 0) warn(`ERROR: job ${jid} did not succeed on ${troubled.length} of ${statuses.length} minions (${tally(troubled)})`)
+  if (troubled.length > 0)
+    warn(`ERROR: job ${jid} did not succeed on ${troubled.length} of ${statuses.length} minions (${tally(troubled)})`)
   return statuses
 }
 
@@ -93,11 +108,16 @@ async function* outcomesAcrossRestarts(jid: string, patienceMs: number, master: 
       if (!(error instanceof MasterGone)) throw error
       if (error.how === 'stopped') lostAt = performance.now()
       if (performance.now() - lostAt < MASTER_RESTART_MS) continue
-      throw new BrineError('unavailable', `${error.message}. The job goes on; later, run: brine-run jobs.lookup_jid ${jid}`)
+      throw new BrineError(
+        'unavailable',
+        `${error.message}. The job goes on; later, run: brine-run jobs.lookup_jid ${jid}`,
+      )
     }
   }
 }
 
 function tally(statuses: readonly JobStatus[]): string {
-  return [...new Set(statuses)].map((status) => `${statuses.filter((each) => each === status).length} ${status}`).join(', ')
+  return [...new Set(statuses)]
+    .map((status) => `${statuses.filter((each) => each === status).length} ${status}`)
+    .join(', ')
 }

@@ -16,11 +16,13 @@ const TARGET_OPTIONS: readonly (readonly [TargetType, Option])[] = [
 
 export function withTargetFlags(command: Command): Command {
   const names = TARGET_OPTIONS.map(([, option]) => option.attributeName())
-  for (const [, option] of TARGET_OPTIONS) command.addOption(option.conflicts(names.filter((name) => name !== option.attributeName())))
+  for (const [, option] of TARGET_OPTIONS)
+    command.addOption(option.conflicts(names.filter((name) => name !== option.attributeName())))
   return command.option('--delimiter <text>', 'what separates keys in grain and pillar targets, instead of a colon')
 }
 
 export function targetOf(target: string, command: Command): TargetExpression {
-  const [targetType = 'glob'] = TARGET_OPTIONS.find(([, option]) => command.getOptionValue(option.attributeName())) ?? []
+  const [targetType = 'glob'] =
+    TARGET_OPTIONS.find(([, option]) => command.getOptionValue(option.attributeName())) ?? []
   return { target, targetType, delimiter: command.getOptionValue('delimiter') }
 }

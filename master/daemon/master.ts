@@ -55,7 +55,8 @@ export class Master implements Daemon {
     requests.close()
     bus.close()
     await this.#operators.close()
-    await Promise.all([files.close(), pillar.close(), queue.close()])
+    pillar.close()
+    await Promise.all([files.close(), queue.close()])
     await store.close()
   }
 
@@ -77,7 +78,9 @@ export class Master implements Daemon {
     })
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
     void this.#every(PRUNE_MS, () => this.#prune())
-    log.info(`listening on ${config.options.interface}, ports ${config.options.publish_port} and ${config.options.ret_port}`)
+    log.info(
+      `listening on ${config.options.interface}, ports ${config.options.publish_port} and ${config.options.ret_port}`,
+    )
   }
 
   async #prune(): Promise<void> {

@@ -32,11 +32,17 @@ export function minionRoutes({ gate, sessions, grains, jobs, store, files, pilla
         return {}
       },
     },
-    heartbeat: { lane: 'heartbeat', answer: (_body, session) => ({ published: session.published, renew: sessions.isDueForRenewal(session) }) },
+    heartbeat: {
+      lane: 'heartbeat',
+      answer: (_body, session) => ({ published: session.published, renew: sessions.isDueForRenewal(session) }),
+    },
     grains: { lane: 'return', answer: (body, { id }) => grains.update(id, body.grains).then(() => ({})) },
     owed: { lane: 'job', answer: ({ after }, session) => jobs.owed(session, after) },
     claim: { lane: 'job', answer: async ({ jid }, { id }) => ({ granted: await store.claim({ jid, minion: id }) }) },
-    report: { lane: (bytes) => (bytes <= SMALL_REPORT_BYTES ? 'job' : 'return'), answer: (piece, { id }) => jobs.report(id, piece) },
+    report: {
+      lane: (bytes) => (bytes <= SMALL_REPORT_BYTES ? 'job' : 'return'),
+      answer: (piece, { id }) => jobs.report(id, piece),
+    },
     pillar: { lane: 'pillar', answer: (body, { id }) => renderOrJoin(id, body) },
     manifest: { lane: 'file', answer: (body) => files.manifest(body) },
     files: { lane: 'file', answer: (body) => files.files(body) },

@@ -38,14 +38,29 @@ export interface Services {
 /** Builds the parts and wires them together. Nothing listens yet. */
 export async function assemble(config: MasterConfig, store: Store, log: Logger): Promise<Services> {
   const { options, opts } = config
-  const [{ secretKey, epoch }, ring, grains] = await Promise.all([store.identity(), KeyRing.load(store, options, log), GrainBook.load(store)])
+  const [{ secretKey, epoch }, ring, grains] = await Promise.all([
+    store.identity(),
+    KeyRing.load(store, options, log),
+    GrainBook.load(store),
+  ])
   const keys = new KeyPair(secretKey)
   const requests = new RequestSocket(keys, options)
   const bus = new BusSocket(keys, options)
   const sessions = new Sessions(requests, bus, options.publish_session * 1000, log)
   const homecoming = new Homecoming(grains.ids())
-  const settings = encodeValue(new Dict([...config.settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))))
-  const gate = new Gate({ keys, epoch, settings, ring, sessions, options, log, onConnected: (id) => homecoming.returned(id) })
+  const settings = encodeValue(
+    new Dict([...config.settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))),
+  )
+  const gate = new Gate({
+    keys,
+    epoch,
+    settings,
+    ring,
+    sessions,
+    options,
+    log,
+    onConnected: (id) => homecoming.returned(id),
+  })
   const jobs = new JobBoard(store, sessions, homecoming)
   const queue = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const pillar = new PillarService({ opts, log, queue })
@@ -57,5 +72,20 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
     for (const holder of [grains, pillar, jobs.uploads]) holder.forget(id)
     jobs.announce(closed)
   }
-  return { config, log, store, keys, requests, bus, ring, grains, sessions, gate, jobs, queue, pillar, files: new FileServer(options, log) }
+  return {
+    config,
+    log,
+    store,
+    keys,
+    requests,
+    bus,
+    ring,
+    grains,
+    sessions,
+    gate,
+    jobs,
+    queue,
+    pillar,
+    files: new FileServer(options, log),
+  }
 }

@@ -50,7 +50,11 @@ export class FileServer {
   /** Reflects every edit made before the request arrived. Requests that wait together share one scan. */
   async manifest({ saltenv, known }: Body<'manifest'>): Promise<Answer<'manifest'>> {
     const { digest, manifest } = await this.#rescan(saltenv)
-    return { environments: environmentsOf(this.#settings.roots), digest, manifest: digest === known ? undefined : manifest }
+    return {
+      environments: environmentsOf(this.#settings.roots),
+      digest,
+      manifest: digest === known ? undefined : manifest,
+    }
   }
 
   async files({ saltenv, wanted }: Body<'files'>): Promise<Answer<'files'>> {
@@ -85,7 +89,8 @@ export class FileServer {
     this.#thread.postMessage({ saltenv, known: previous?.version } satisfies ScanRequest)
     const [{ changed, error }] = (await once(this.#thread, 'message')) as [ScanReply]
     const scan = changed ?? previous
-    if (error !== undefined || scan === undefined) throw new BrineError('failed', `the master cannot read file_roots: ${error}`)
+    if (error !== undefined || scan === undefined)
+      throw new BrineError('failed', `the master cannot read file_roots: ${error}`)
     for (const warning of changed?.warnings ?? []) if (!previous?.warnings.includes(warning)) this.log.warning(warning)
     // Minions choose the names, so nothing is kept for an environment that does not exist.
     if (scan.locations.size > 0 || this.#settings.roots.has(saltenv)) this.#scans.set(saltenv, scan)
@@ -94,7 +99,10 @@ export class FileServer {
   }
 
   #startThread(): Worker {
-    const thread = new Worker(entryPoint('scan-thread'), { workerData: this.#settings, resourceLimits: { maxYoungGenerationSizeMb: 4 } })
+    const thread = new Worker(entryPoint('scan-thread'), {
+      workerData: this.#settings,
+      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    })
     return thread.on('error', () => {
       this.#thread = undefined
     })
@@ -103,9 +111,11 @@ export class FileServer {
 
 /** Null if what is at `path` is no longer a regular file reached without links, as it was when it was scanned. */
 async function readPiece(path: string, offset: number, length: number): Promise<Uint8Array | null> {
-  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK).catch((error: unknown) => {
-    if (!isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP')) throw error
-  })
+  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK).catch(
+    (error: unknown) => {
+      if (!isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP')) throw error
+    },
+  )
   if (file === undefined) return null
   try {
     const [stats, opened] = await Promise.all([file.stat(), readlink(`/proc/self/fd/${file.fd}`)])

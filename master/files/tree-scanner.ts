@@ -2,7 +2,16 @@ import { createHash } from 'node:crypto'
 import { accessSync, constants, type Stats } from 'node:fs'
 import { join } from 'node:path'
 import { isSystemError } from '../../shared/errors/brine-error.ts'
-import { foldersOf, hashFile, ifPresent, type Roots, realFolders, type TreeFile, type TreeFilter, walkTree } from '../../shared/files/tree.ts'
+import {
+  foldersOf,
+  hashFile,
+  ifPresent,
+  type Roots,
+  realFolders,
+  type TreeFile,
+  type TreeFilter,
+  walkTree,
+} from '../../shared/files/tree.ts'
 import { pack } from '../../shared/protocol/frames.ts'
 import type { Manifest } from '../../shared/protocol/messages.ts'
 import { compileGlob } from '../../shared/python/glob.ts'
@@ -47,7 +56,13 @@ export class TreeScanner {
       files.push([path, hash, stats.size, stats.mode & 0o7777])
       locations.set(hash, realPath)
     }
-    const manifest = new Uint8Array(pack({ files, directories: [...tree.directories].sort(), symlinks: sortedByKey(tree.symlinks) } satisfies Manifest))
+    const manifest = new Uint8Array(
+      pack({
+        files,
+        directories: [...tree.directories].sort(),
+        symlinks: sortedByKey(tree.symlinks),
+      } satisfies Manifest),
+    )
     return { digest: createHash('sha256').update(manifest).digest('hex'), manifest, locations, warnings }
   }
 
@@ -64,7 +79,9 @@ export class TreeScanner {
       if (ignores.some((ignored) => ignored(path) || ignored(realPath))) return false
       if (!followLinks && !own.some((root) => realPath === join(root, path))) return false
       if (!permitted.some((root) => `${realPath}/`.startsWith(root))) {
-        warnings.push(`salt://${path} is not served: it leads out of file_roots, to ${realPath}. See fileserver_symlink_roots`)
+        warnings.push(
+          `salt://${path} is not served: it leads out of file_roots, to ${realPath}. See fileserver_symlink_roots`,
+        )
         return false
       }
       if (isReadable(realPath)) return true

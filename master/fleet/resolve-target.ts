@@ -32,7 +32,10 @@ export interface Fleet {
 const SLICE = 500
 
 /** The accepted minions that a target means. The job goes to these, and no minion is asked to match it again. */
-export async function resolveTarget({ target, targetType, delimiter }: TargetExpression, fleet: Fleet): Promise<Resolved> {
+export async function resolveTarget(
+  { target, targetType, delimiter }: TargetExpression,
+  fleet: Fleet,
+): Promise<Resolved> {
   const parsed = parseTarget(target, targetType, { nodegroups: fleet.nodegroups, delimiter })
   if (parsed.ids !== undefined) {
     const accepted = (id: string): boolean => fleet.ring.isAccepted(id)

@@ -67,7 +67,11 @@ function pillarChecks({ pillar: { parts, hitRate, slowest, queue, failures, requ
     {
       name: 'slowest renders',
       ok: slowest.every((render) => render.ms < SLOW_RENDER_MS),
-      reading: slowest.slice(0, 3).map((render) => `${render.part} ${ms(render.ms)}`).join(', ') || 'none yet',
+      reading:
+        slowest
+          .slice(0, 3)
+          .map((render) => `${render.part} ${ms(render.ms)}`)
+          .join(', ') || 'none yet',
       remedy: "move what reads a minion's id out of large files; set pillar_cache: True for slow external sources",
     },
     {

@@ -11,13 +11,23 @@ const SAMPLE_MS = 20
 export interface Health {
   readonly uptimeSeconds: number
   readonly memoryBytes: number
-  readonly minions: { readonly accepted: number; readonly connected: number; readonly sessions: number; readonly signIns: number }
+  readonly minions: {
+    readonly accepted: number
+    readonly connected: number
+    readonly sessions: number
+    readonly signIns: number
+  }
   readonly clones: readonly string[]
   readonly lanes: Readonly<Record<LaneName, LaneStats>>
   readonly pillar: PillarStats
   readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
   readonly openFiles: { readonly used: number; readonly limit: number }
-  readonly store: { readonly usedBytes: number; readonly fileBytes: number; readonly capBytes: number; readonly diskFreeBytes: number }
+  readonly store: {
+    readonly usedBytes: number
+    readonly fileBytes: number
+    readonly capBytes: number
+    readonly diskFreeBytes: number
+  }
 }
 
 export class HealthMonitor {
@@ -44,7 +54,11 @@ export class HealthMonitor {
       pillar: pillar.stats(),
       eventLoopDelayMs: { p99: delayMs(this.#loopDelay.percentile(99)), max: delayMs(this.#loopDelay.max) },
       openFiles,
-      store: { ...size, capBytes: config.options.keep_jobs_megabytes * 2 ** 20, diskFreeBytes: disk.bavail * disk.bsize },
+      store: {
+        ...size,
+        capBytes: config.options.keep_jobs_megabytes * 2 ** 20,
+        diskFreeBytes: disk.bavail * disk.bsize,
+      },
     }
   }
 }

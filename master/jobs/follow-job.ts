@@ -17,7 +17,12 @@ export interface Following {
  * Gives one outcome for each minion of a job, as they end. One that stays away is given with its open status.
  * Only names are queued and reports are read when their turn comes, so a slow reader costs no memory and misses nothing.
  */
-export async function* followJob({ jid, patienceMs }: Following, board: JobBoard, store: Store, signal: AbortSignal): AsyncGenerator<Outcome[]> {
+export async function* followJob(
+  { jid, patienceMs }: Following,
+  board: JobBoard,
+  store: Store,
+  signal: AbortSignal,
+): AsyncGenerator<Outcome[]> {
   const bell = new Bell()
   const ready = new Set<string>()
   // Listen, then read, so that nothing falls in between.
@@ -44,7 +49,8 @@ export async function* followJob({ jid, patienceMs }: Following, board: JobBoard
       const page = takeSome(ready).filter((minion) => awaited.delete(minion))
       if (page.length === 0) continue
       // So that a job whose time is up is shown as expired, and not as still queued.
-      if (Date.now() >= job.expiresAt && page.some((minion) => !board.isReachable(minion, job.lenient))) await board.expireOverdue()
+      if (Date.now() >= job.expiresAt && page.some((minion) => !board.isReachable(minion, job.lenient)))
+        await board.expireOverdue()
       yield await store.outcomes(jid, page)
     }
   } finally {

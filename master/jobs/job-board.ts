@@ -26,7 +26,8 @@ export class JobBoard {
 
   async find(jid: string): Promise<{ job: JobRecord; deliveries: Delivery[] }> {
     const [job, deliveries] = await Promise.all([this.store.job(jid), this.store.deliveries(jid)])
-    if (job === undefined) throw new BrineError('not_found', `there is no job ${jid}; it may have been dropped from the history`)
+    if (job === undefined)
+      throw new BrineError('not_found', `there is no job ${jid}; it may have been dropped from the history`)
     return { job, deliveries }
   }
 

@@ -19,7 +19,8 @@ export class Uploads {
 
   /** Gives the whole payload, or else how much of it is here, which is where the minion must go on from. */
   add(minion: string, { jid, origin, payload, offset, size }: Body<'report'>): Uint8Array | number {
-    if (offset + payload.length > size) throw new BrineError('invalid', 'malformed report request: the piece lies outside the report')
+    if (offset + payload.length > size)
+      throw new BrineError('invalid', 'malformed report request: the piece lies outside the report')
     if (payload.length === size) return payload
     const key = `${origin} ${jid} ${size} ${minion}`
     const upload = this.#uploads.get(key) ?? this.#begin(key, minion, size)
@@ -38,13 +39,15 @@ export class Uploads {
   }
 
   sweep(): void {
-    for (const [key, { touchedAt }] of this.#uploads) if (performance.now() - touchedAt > ABANDONED_AFTER_MS) this.#uploads.delete(key)
+    for (const [key, { touchedAt }] of this.#uploads)
+      if (performance.now() - touchedAt > ABANDONED_AFTER_MS) this.#uploads.delete(key)
   }
 
   #begin(key: string, minion: string, size: number): Upload {
     const others = [...this.#uploads.values()]
     const held = others.reduce((total, { buffer }) => total + buffer.length, 0)
-    if (held + size > MAX_HELD_BYTES || others.filter((other) => other.minion === minion).length >= MAX_PER_MINION) throw new Busy(1000)
+    if (held + size > MAX_HELD_BYTES || others.filter((other) => other.minion === minion).length >= MAX_PER_MINION)
+      throw new Busy(1000)
     const upload = { minion, buffer: Buffer.alloc(size), received: 0, touchedAt: 0 }
     this.#uploads.set(key, upload)
     return upload

@@ -59,10 +59,14 @@ export class KeyRing {
 
     const limit = this.options.max_pending_keys
     if (wanted !== 'accepted' && !this.#keys.has(id) && this.#strangers >= limit) {
-      throw new BrineError('limit', `the master holds ${limit} keys that are not accepted, which is its limit (max_pending_keys)`)
+      throw new BrineError(
+        'limit',
+        `the master holds ${limit} keys that are not accepted, which is its limit (max_pending_keys)`,
+      )
     }
     const state = await this.add({ id, publicKey, state: wanted })
-    if (state === 'denied') this.log.warning(`denied a second key for ${id} (${fingerprint(publicKey)}); see brine-key -l denied`)
+    if (state === 'denied')
+      this.log.warning(`denied a second key for ${id} (${fingerprint(publicKey)}); see brine-key -l denied`)
     return state
   }
 

@@ -38,7 +38,9 @@ export class MasterClient {
 
   async *stream<T extends OperatorRequestType>(type: T, body: Question<T>): AsyncGenerator<Response<T>> {
     const { socket, token } = await this.#connect()
-    socket.setTimeout(SILENCE_MS, () => socket.destroy(new MasterGone(`the master has not answered for ${SILENCE_MS / 1000} s`, 'frozen')))
+    socket.setTimeout(SILENCE_MS, () =>
+      socket.destroy(new MasterGone(`the master has not answered for ${SILENCE_MS / 1000} s`, 'frozen')),
+    )
     try {
       void writeMessage(socket, { version: OPERATOR_PROTOCOL_VERSION, token, type, body } satisfies OperatorRequest)
       for await (const reply of readMessages(socket) as AsyncIterable<OperatorReply>) {
@@ -63,8 +65,10 @@ export class MasterClient {
       // Read after connecting: a master writes a new token before it listens.
       return { socket, token: readFileSync(operatorToken, 'utf8').trim() }
     } catch (error) {
-      if (isSystemError(error, 'EACCES')) throw new BrineError('denied', `only the master's user may use ${operatorSocket}`)
-      if (isSystemError(error, 'ENOENT', 'ECONNREFUSED', 'ECONNRESET')) throw new MasterGone(`the master is not running (nothing listens at ${operatorSocket})`, 'absent')
+      if (isSystemError(error, 'EACCES'))
+        throw new BrineError('denied', `only the master's user may use ${operatorSocket}`)
+      if (isSystemError(error, 'ENOENT', 'ECONNREFUSED', 'ECONNRESET'))
+        throw new MasterGone(`the master is not running (nothing listens at ${operatorSocket})`, 'absent')
       throw error
     }
   }

@@ -31,7 +31,8 @@ export async function* readMessages(socket: Socket, maxBytes = Number.POSITIVE_I
       held -= taken.length
       if (wanted !== undefined) yield unpack(taken)
       wanted = wanted === undefined ? taken.readUInt32BE() : undefined
-      if (wanted !== undefined && wanted > maxBytes) throw new BrineError('limit', `a request may take up to ${maxBytes} bytes`)
+      if (wanted !== undefined && wanted > maxBytes)
+        throw new BrineError('limit', `a request may take up to ${maxBytes} bytes`)
     }
   }
 }

@@ -19,7 +19,8 @@ const milliseconds = z.number().check(z.gte(0), z.lte(Number.MAX_SAFE_INTEGER / 
 
 export function operatorHandlers(services: Services, health: HealthMonitor): Handlers {
   const { config, store, ring, grains, pillar, sessions, jobs, keys } = services
-  const resolve = (target: TargetExpression): Promise<Resolved> => resolveTarget(target, { ring, grains, pillar, nodegroups: config.options.nodegroups })
+  const resolve = (target: TargetExpression): Promise<Resolved> =>
+    resolveTarget(target, { ring, grains, pillar, nodegroups: config.options.nodegroups })
 
   return {
     ...keyHandlers(ring, keys.publicKey),
@@ -49,7 +50,10 @@ export function operatorHandlers(services: Services, health: HealthMonitor): Han
       answer: (question) => jobs.find(question.jid),
     },
 
-    jobs: { schema: z.object({ limit: whole(1, MAX_JOBS_PER_PAGE), before: z.optional(jid) }), answer: (filter) => store.jobs(filter) },
+    jobs: {
+      schema: z.object({ limit: whole(1, MAX_JOBS_PER_PAGE), before: z.optional(jid) }),
+      answer: (filter) => store.jobs(filter),
+    },
 
     presence: {
       schema: z.object({ ...TARGET, timeoutMs: milliseconds }),
@@ -61,7 +65,10 @@ export function operatorHandlers(services: Services, health: HealthMonitor): Han
             return session !== undefined && sessions.probe(session, question.timeoutMs)
           }),
         )
-        return { up: minions.filter((_id, index) => answered[index]), down: minions.filter((_id, index) => !answered[index]) }
+        return {
+          up: minions.filter((_id, index) => answered[index]),
+          down: minions.filter((_id, index) => !answered[index]),
+        }
       },
     },
 

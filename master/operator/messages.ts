@@ -25,12 +25,18 @@ type Nothing = Readonly<Record<string, never>>
 /** What an operator can ask: the request, and what comes back. `follow` answers many times, and all others once. */
 export interface OperatorRequests {
   /** There is no `jid` if nothing matched. */
-  submit: [Submission, { readonly jid?: string; readonly minions: readonly string[]; readonly unknown: readonly string[] }]
+  submit: [
+    Submission,
+    { readonly jid?: string; readonly minions: readonly string[]; readonly unknown: readonly string[] },
+  ]
   follow: [Following, readonly Outcome[]]
   job: [{ readonly jid: string }, { readonly job: JobRecord; readonly deliveries: readonly Delivery[] }]
   jobs: [JobFilter, readonly JobRecord[]]
   /** Asks each matching minion for a heartbeat. */
-  presence: [TargetExpression & { readonly timeoutMs: number }, { readonly up: readonly string[]; readonly down: readonly string[] }]
+  presence: [
+    TargetExpression & { readonly timeoutMs: number },
+    { readonly up: readonly string[]; readonly down: readonly string[] },
+  ]
   /** An encoded value. */
   explainPillar: [PillarQuestion, Uint8Array]
   health: [Nothing, Health]

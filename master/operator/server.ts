@@ -23,7 +23,12 @@ import {
 const MAX_REQUEST_BYTES = 32 * 2 ** 20
 const REQUEST_TIMEOUT_MS = 10_000
 
-const REQUEST = z.object({ version: z.literal(OPERATOR_PROTOCOL_VERSION), token: z.string(), type: z.string(), body: z.unknown() })
+const REQUEST = z.object({
+  version: z.literal(OPERATOR_PROTOCOL_VERSION),
+  token: z.string(),
+  type: z.string(),
+  body: z.unknown(),
+})
 
 export interface Caller {
   /** Known from the token, never from what the caller says. */
@@ -81,8 +86,13 @@ export class OperatorServer {
       for await (const body of await this.#answer(socket, hungUp.signal)) await send({ kind: 'response', body })
       await send({ kind: 'end' })
     } catch (error) {
-      if (!(error instanceof BrineError) && !socket.destroyed) this.log.error(`an operator's request failed: ${describeError(error)}`)
-      await send({ kind: 'error', code: error instanceof BrineError ? error.code : 'failed', message: messageOf(error) })
+      if (!(error instanceof BrineError) && !socket.destroyed)
+        this.log.error(`an operator's request failed: ${describeError(error)}`)
+      await send({
+        kind: 'error',
+        code: error instanceof BrineError ? error.code : 'failed',
+        message: messageOf(error),
+      })
     } finally {
       clearInterval(working)
       this.#sockets.delete(socket)
@@ -92,8 +102,10 @@ export class OperatorServer {
 
   async #answer(socket: Socket, signal: AbortSignal): Promise<AsyncIterable<unknown> | unknown[]> {
     const { token, type, body } = parseMessage(REQUEST, await firstMessage(socket), 'request')
-    if (!timingSafeEqual(digest(token), digest(this.#token))) throw new BrineError('denied', "the operator's token is not valid")
-    if (!Object.hasOwn(this.handlers, type)) throw new BrineError('unsupported', 'the master has no such request; restart it if Brine was upgraded')
+    if (!timingSafeEqual(digest(token), digest(this.#token)))
+      throw new BrineError('denied', "the operator's token is not valid")
+    if (!Object.hasOwn(this.handlers, type))
+      throw new BrineError('unsupported', 'the master has no such request; restart it if Brine was upgraded')
     const handler = this.handlers[type as OperatorRequestType] as Handler<OperatorRequestType>
     const answer = handler.answer(parseMessage(handler.schema, body, `${type} request`), { user: this.#user, signal })
     return answer instanceof Promise ? [await answer] : answer

@@ -7,4 +7,6 @@ import * as store from './store.ts'
 
 const MODULES: readonly Readonly<Record<string, Runner>>[] = [doctor, jobs, manage, pillar, store]
 
-export const RUNNERS: ReadonlyMap<string, Runner> = new Map(MODULES.flatMap((module) => Object.values(module)).map((runner) => [runner.name, runner]))
+export const RUNNERS: ReadonlyMap<string, Runner> = new Map(
+  MODULES.flatMap((module) => Object.values(module)).map((runner) => [runner.name, runner]),
+)

@@ -1,7 +1,7 @@
 import { oneLine } from '../../shared/output/terminal.ts'
+import type { Plain } from '../../shared/values/convert.ts'
 import { type Check, diagnose } from '../health/diagnosis.ts'
 import { defineRunner } from './runner.ts'
-import type { Plain } from '../../shared/values/convert.ts'
 
 export const doctor = defineRunner({
   name: 'doctor',

@@ -17,8 +17,13 @@ import { defineRunner } from './runner.ts'
 const PAGE = 1000
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec'
 
-const jid = required(refine(text, 'a job id of 20 digits', (value) => (isJid(value) ? value : undefined)), 'The job.')
-const patterns = refine(oneOrMore(text), 'wildcards, in a list or between commas', (items) => items.flatMap((item) => item.split(',')))
+const jid = required(
+  refine(text, 'a job id of 20 digits', (value) => (isJid(value) ? value : undefined)),
+  'The job.',
+)
+const patterns = refine(oneOrMore(text), 'wildcards, in a list or between commas', (items) =>
+  items.flatMap((item) => item.split(',')),
+)
 
 export const lookupJid = defineRunner({
   name: 'jobs.lookup_jid',
@@ -30,7 +35,9 @@ export const lookupJid = defineRunner({
   },
   async run(args, { master, preferFormat }) {
     preferFormat(naturalFormat((await master.ask('job', { jid: args.jid })).job.fun))
-    const shown = (await outcomesOf(args.jid, master)).filter(({ payload }) => (payload === null ? args.missing : args.returned))
+    const shown = (await outcomesOf(args.jid, master)).filter(({ payload }) =>
+      payload === null ? args.missing : args.returned,
+    )
     return new Dict(shown.map((outcome) => [outcome.minion, shownResult(outcome)]))
   },
 })
@@ -43,11 +50,16 @@ export const listJob = defineRunner({
     const { job } = await master.ask('job', args)
     const outcomes = await outcomesOf(args.jid, master)
     const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] =>
-      payload === null ? [] : [[minion, Dict.of({ return: fromPayload(payload), retcode, success: status === 'succeeded' })]],
+      payload === null
+        ? []
+        : [[minion, Dict.of({ return: fromPayload(payload), retcode, success: status === 'succeeded' })]],
     )
     return Dict.of({ jid: job.jid })
       .update(summaryOf(job))
-      .set('Minions', outcomes.map(({ minion }) => minion))
+      .set(
+        'Minions',
+        outcomes.map(({ minion }) => minion),
+      )
       .set('Status', new Dict(outcomes.map(({ minion, status }) => [minion, status])))
       .set('Result', new Dict(results))
   },

@@ -10,8 +10,15 @@ const PARAMS = {
   timeout: optional(zeroOrMore, "Seconds to wait for each; the master's `timeout` unless given."),
 }
 
-async function presence({ tgt, tgt_type, timeout }: Args<typeof PARAMS>, { master, config }: RunnerContext): Promise<{ up: string[]; down: string[] }> {
-  const { up, down } = await master.ask('presence', { target: tgt, targetType: tgt_type, timeoutMs: (timeout ?? config.options.timeout) * 1000 })
+async function presence(
+  { tgt, tgt_type, timeout }: Args<typeof PARAMS>,
+  { master, config }: RunnerContext,
+): Promise<{ up: string[]; down: string[] }> {
+  const { up, down } = await master.ask('presence', {
+    target: tgt,
+    targetType: tgt_type,
+    timeoutMs: (timeout ?? config.options.timeout) * 1000,
+  })
   return { up: up.toSorted(), down: down.toSorted() }
 }
 

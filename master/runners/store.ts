@@ -15,10 +15,14 @@ export const backup = defineRunner({
 
 export const restore = defineRunner({
   name: 'store.restore',
-  summary: 'Put a backup in the place of the store, while no master runs. Minions that then meet it refuse the old master.',
+  summary:
+    'Put a backup in the place of the store, while no master runs. Minions that then meet it refuse the old master.',
   params: { path: required(text, 'The backup.') },
   async run({ path }, { config: { paths } }) {
-    const [{ lockStore }, { restoreSqliteStore }] = await Promise.all([import('../store/open-store.ts'), import('../store/sqlite/restore.ts')])
+    const [{ lockStore }, { restoreSqliteStore }] = await Promise.all([
+      import('../store/open-store.ts'),
+      import('../store/sqlite/restore.ts'),
+    ])
     const lock = await lockStore(paths)
     try {
       return { restored: paths.store, previous_files: await restoreSqliteStore(resolve(path), paths.store) }

@@ -89,7 +89,8 @@ export class Gate {
   }
 
   #verify(claim: SignIn, routingId: string): void {
-    if (!this.#isFresh(claim.challenge, routingId)) throw new BrineError('denied', 'the sign-in challenge is not valid, or too old')
+    if (!this.#isFresh(claim.challenge, routingId))
+      throw new BrineError('denied', 'the sign-in challenge is not valid, or too old')
     const opened = this.#open(claim)
     if (opened === undefined || !sameBytes(opened, transcript(claim, this.setup.keys.publicKey, routingId))) {
       throw new BrineError('denied', 'the sign-in proof is not valid')
@@ -100,7 +101,11 @@ export class Gate {
     if (challenge.length < TIME_BYTES) return false
     const issuedAt = Buffer.from(challenge).readUIntBE(0, TIME_BYTES)
     const expected = this.challenge(routingId, issuedAt)
-    return expected.length === challenge.length && timingSafeEqual(expected, challenge) && performance.now() - issuedAt < CHALLENGE_LIFETIME_MS
+    return (
+      expected.length === challenge.length &&
+      timingSafeEqual(expected, challenge) &&
+      performance.now() - issuedAt < CHALLENGE_LIFETIME_MS
+    )
   }
 
   #open({ proof, publicKey }: SignIn): Uint8Array | undefined {
@@ -118,7 +123,8 @@ export class Gate {
     const holder = sessions.daemonOf(id)
     if (role !== 'daemon' || holder === undefined || holder.instance === instance) return false
     if (!(await sessions.probe(holder))) return false
-    if (!this.#clones.has(id)) log.warning(`refused a second running minion with the id and key of ${id}; was its machine cloned?`)
+    if (!this.#clones.has(id))
+      log.warning(`refused a second running minion with the id and key of ${id}; was its machine cloned?`)
     this.#clones.set(id, true)
     return true
   }

@@ -120,7 +120,8 @@ export class Sessions {
     for (const session of this.#byToken.values()) {
       const patience = MISSED_HEARTBEATS * session.heartbeatMs
       if (now - session.lastHeard > patience) this.close(session, `no heartbeat for ${patience / 1000} s`)
-      else if (now - session.startedAt > 2 * this.lifetimeMs + patience) this.close(session, 'its keys were not renewed')
+      else if (now - session.startedAt > 2 * this.lifetimeMs + patience)
+        this.close(session, 'its keys were not renewed')
     }
   }
 

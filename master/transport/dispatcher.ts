@@ -2,7 +2,14 @@ import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
 import { BrineError, describeError, isSystemError, messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { MAX_HANDSHAKE_BYTES } from '../../shared/protocol/limits.ts'
-import { type Answer, type Body, type Header, PROTOCOL_VERSION, type Reply, type RequestType } from '../../shared/protocol/messages.ts'
+import {
+  type Answer,
+  type Body,
+  type Header,
+  PROTOCOL_VERSION,
+  type Reply,
+  type RequestType,
+} from '../../shared/protocol/messages.ts'
 import type { Session, Sessions } from '../sessions/sessions.ts'
 import { Lane, type LaneLimits, type LaneStats } from './lane.ts'
 import { BODIES, HEADER, parseFrame } from './schemas.ts'
@@ -29,7 +36,9 @@ interface Route<T extends RequestType, Sender> {
 }
 
 /** A handshake is told its routing id. Anything else is told its session, the one source of a minion's identity. */
-export type Routes = { readonly [T in Handshake]: Route<T, string> } & { readonly [T in Exclude<RequestType, Handshake>]: Route<T, Session> }
+export type Routes = { readonly [T in Handshake]: Route<T, string> } & {
+  readonly [T in Exclude<RequestType, Handshake>]: Route<T, Session>
+}
 
 /** Thrown by a route that cannot take the request now. */
 export class Busy extends Error {
@@ -37,6 +46,8 @@ export class Busy extends Error {
     super('busy')
   }
 }
+
+class NoSession extends Error {}
 
 interface Request {
   readonly routingId: string
@@ -92,7 +103,9 @@ export class Dispatcher {
   /** Without a header there is no id to answer to. */
   #readHeader(frame: Buffer | undefined): Header | undefined {
     try {
-      return frame !== undefined && frame.length <= MAX_HANDSHAKE_BYTES ? parseFrame(HEADER, frame, 'header') : undefined
+      return frame !== undefined && frame.length <= MAX_HANDSHAKE_BYTES
+        ? parseFrame(HEADER, frame, 'header')
+        : undefined
     } catch (error) {
       this.log.debug(messageOf(error))
       return undefined
@@ -106,41 +119,53 @@ export class Dispatcher {
     }
     const isHandshake = header.type === 'challenge' || header.type === 'signIn'
     const sender = isHandshake ? routingId : session
-    if (sender === undefined) return this.#reply(request, { id: header.id, status: 'noSession' })
-    if (isHandshake && body.length > 2 * MAX_HANDSHAKE_BYTES) throw new BrineError('limit', 'the handshake is too large')
+    if (sender === undefined) throw new NoSession()
+    if (isHandshake && body.length > 2 * MAX_HANDSHAKE_BYTES)
+      throw new BrineError('limit', 'the handshake is too large')
     if (!Object.hasOwn(BODIES, header.type)) throw new BrineError('unsupported', 'the master has no such request')
 
     const type = header.type as RequestType
     const route = this.routes[type] as Route<RequestType, typeof sender>
     const lane = this.#lanes[typeof route.lane === 'string' ? route.lane : route.lane(body.length)]
-    const answer = (): MaybePromise<unknown> => route.answer(parseFrame<Body<RequestType>>(BODIES[type], body, `${type} request`), sender)
-    if (!lane.offer(session?.id ?? routingId, body.length, () => this.#work(request, answer))) throw new Busy(lane.retryMs)
+    const answer = (): MaybePromise<unknown> =>
+      route.answer(parseFrame<Body<RequestType>>(BODIES[type], body, `${type} request`), sender)
+    if (!lane.offer(session?.id ?? routingId, body.length, () => this.#work(request, answer)))
+      throw new Busy(lane.retryMs)
     this.#unanswered.add(request)
   }
 
   async #work(request: Request, answer: () => MaybePromise<unknown>): Promise<void> {
     const { header, session } = request
-    const refusal: Reply = { id: header.id, status: 'noSession' }
-    let reply = refusal
+    let reply: Reply
     try {
-      if (!session?.revoked) reply = { id: header.id, status: 'ok', body: await answer() }
+      if (session?.revoked) throw new NoSession()
+      reply = { id: header.id, status: 'ok', body: await answer() }
+      // A key that was deleted while its pillar rendered must not be sent it.
+      if (session?.revoked) throw new NoSession()
     } catch (error) {
       reply = this.#failure(header, error)
     }
     this.#unanswered.delete(request)
-    // A key that was deleted while its pillar rendered must not be sent it.
-    this.#reply(request, session?.revoked ? refusal : reply)
+    this.#reply(request, reply)
   }
 
   #failure({ id, type }: Header, error: unknown): Reply {
+    if (error instanceof NoSession) return { id, status: 'noSession' }
     if (error instanceof Busy) return { id, status: 'busy', retryMs: error.retryMs }
     if (error instanceof BrineError) return { id, status: 'error', code: error.code, message: error.message }
     this.log.error(`a ${type} request failed: ${describeError(error)}`)
     const cause = isSystemError(error) ? error.code : 'see its log'
-    return { id, status: 'error', code: 'failed', message: `the master could not answer the ${type} request (${cause})` }
+    return {
+      id,
+      status: 'error',
+      code: 'failed',
+      message: `the master could not answer the ${type} request (${cause})`,
+    }
   }
 
   #reply({ routingId }: Request, reply: Reply): void {
-    this.socket.send(routingId, reply).catch((error: unknown) => this.log.error(`cannot send a reply: ${describeError(error)}`))
+    this.socket
+      .send(routingId, reply)
+      .catch((error: unknown) => this.log.error(`cannot send a reply: ${describeError(error)}`))
   }
 }

@@ -47,7 +47,11 @@ export class Lane {
   /** False if there is no room. `work` must not reject. */
   offer(peer: string, bytes: number, work: () => Promise<void>): boolean {
     const held = this.#heldByPeer.get(peer) ?? 0
-    if (held >= MAX_PER_PEER || this.#waiting >= this.limits.capacity || this.#waitingBytes + bytes > MAX_WAITING_BYTES) {
+    if (
+      held >= MAX_PER_PEER ||
+      this.#waiting >= this.limits.capacity ||
+      this.#waitingBytes + bytes > MAX_WAITING_BYTES
+    ) {
       this.#busy++
       return false
     }

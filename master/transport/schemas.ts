@@ -2,12 +2,21 @@ import * as z from 'zod/mini'
 import { KEY_BYTES } from '../../shared/crypto/keys.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
-import { CHUNK_BYTES, MAX_ARGUMENT_BYTES, MAX_FILES_PER_REQUEST, MAX_GRAINS_BYTES, MAX_PAYLOAD_BYTES } from '../../shared/protocol/limits.ts'
+import {
+  CHUNK_BYTES,
+  MAX_ARGUMENT_BYTES,
+  MAX_FILES_PER_REQUEST,
+  MAX_GRAINS_BYTES,
+  MAX_PAYLOAD_BYTES,
+} from '../../shared/protocol/limits.ts'
 import type { Body, Header, RequestType } from '../../shared/protocol/messages.ts'
 import { isJid, isMinionId } from '../../shared/protocol/names.ts'
 
 export const bytes = (most: number, least = 0) =>
-  z.custom<Uint8Array>((value) => value instanceof Uint8Array && value.length >= least && value.length <= most, `${least} to ${most} bytes`)
+  z.custom<Uint8Array>(
+    (value) => value instanceof Uint8Array && value.length >= least && value.length <= most,
+    `${least} to ${most} bytes`,
+  )
 export const whole = (least: number, most: number) => z.int().check(z.gte(least), z.lte(most))
 export const name = z.string().check(z.maxLength(255))
 export const jid = z.string().check(z.refine(isJid))
@@ -52,7 +61,13 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
     offset: whole(0, MAX_PAYLOAD_BYTES),
     size: whole(1, MAX_PAYLOAD_BYTES),
   }),
-  pillar: z.object({ ticket: name, grains, saltenv: z.optional(name), pillarenv: z.optional(name), refresh: z.optional(z.boolean()) }),
+  pillar: z.object({
+    ticket: name,
+    grains,
+    saltenv: z.optional(name),
+    pillarenv: z.optional(name),
+    refresh: z.optional(z.boolean()),
+  }),
   manifest: z.object({ saltenv: name, known: z.optional(name) }),
   files: z.object({
     saltenv: name,

@@ -29,7 +29,10 @@ function socketOptions(options: MasterOptions) {
 export class RequestSocket {
   readonly #socket: Router
 
-  constructor(keys: KeyPair, private readonly options: MasterOptions) {
+  constructor(
+    keys: KeyPair,
+    private readonly options: MasterOptions,
+  ) {
     this.#socket = new Router({
       ...socketOptions(options),
       curveServer: true,
@@ -46,7 +49,8 @@ export class RequestSocket {
   }
 
   async serve(onRequest: (routingId: string, frames: Buffer[]) => void): Promise<void> {
-    for await (const [routingId, ...frames] of this.#socket) if (routingId !== undefined) onRequest(routingId.toString('latin1'), frames)
+    for await (const [routingId, ...frames] of this.#socket)
+      if (routingId !== undefined) onRequest(routingId.toString('latin1'), frames)
   }
 
   /** False if the peer has gone, or has stopped reading. */
@@ -70,7 +74,10 @@ export class RequestSocket {
 export class BusSocket {
   readonly #socket: XPublisher
 
-  constructor(keys: KeyPair, private readonly options: MasterOptions) {
+  constructor(
+    keys: KeyPair,
+    private readonly options: MasterOptions,
+  ) {
     this.#socket = new XPublisher({ ...socketOptions(options), maxMessageSize: MAX_HANDSHAKE_BYTES })
     this.#socket.welcomeMessage = WELCOME_PREFIX + Buffer.from(keys.publicKey).toString('hex')
   }
@@ -100,7 +107,9 @@ async function bind(socket: Socket, host: string, port: number, option: string):
     socket.ipv6 = family === 6
     await socket.bind(`tcp://${family === 6 ? `[${address}]` : address}:${port}`)
   } catch (error) {
-    const cause = isSystemError(error, 'EADDRINUSE') ? `the port is in use. Stop what holds it, or change '${option}'` : messageOf(error)
+    const cause = isSystemError(error, 'EADDRINUSE')
+      ? `the port is in use. Stop what holds it, or change '${option}'`
+      : messageOf(error)
     throw new BrineError('failed', `cannot listen on ${host}:${port}: ${cause}`)
   }
 }

@@ -12,5 +12,10 @@ export interface Credentials {
 
 export async function loadCredentials(pkiDirectory: string): Promise<Credentials> {
   const { key, pin } = keyPaths(pkiDirectory)
-  return { keys: await loadOrMakeKey(key), pinLocation: pin, pinned: () => readPin(pin), pin: (master) => writePin(pin, master) }
+  return {
+    keys: await loadOrMakeKey(key),
+    pinLocation: pin,
+    pinned: () => readPin(pin),
+    pin: (master) => writePin(pin, master),
+  }
 }

@@ -10,7 +10,12 @@ export interface CommonFlags {
 }
 
 /** A command with the flags that all of them take. */
-export function program(name: string, description: string, examples: readonly string[], logLevelFlags = '-l, --log-level <level>'): Command {
+export function program(
+  name: string,
+  description: string,
+  examples: readonly string[],
+  logLevelFlags = '-l, --log-level <level>',
+): Command {
   return new Command(name)
     .description(description)
     .version(`${name} ${BRINE_VERSION}`, '-V, --version')

@@ -1,0 +1,53 @@
+import { onTestFailed, onTestFinished } from 'vitest'
+import { Fleet, type Minion, type Settings } from '../../scripts/fleet/fleet.ts'
+import type { Ended } from '../../scripts/fleet/processes.ts'
+import { type Files, scratch, writeFiles } from './scratch.ts'
+
+export { until } from '../../scripts/fleet/processes.ts'
+
+/** Waits between attempts that are short enough for tests. Deadlines keep their defaults, so a busy machine trips none. */
+export const QUICK: Settings = {
+  recon_default: 50,
+  recon_max: 400,
+  random_reauth_delay: 0.1,
+  return_retry_timer: 0.1,
+  return_retry_timer_max: 1,
+}
+
+export interface FleetSetup {
+  states?: Files
+  pillar?: Files
+  /** Options for the master, which accepts every key unless told not to. */
+  master?: Settings
+  /** The minions to start and wait for, each with options of its own. */
+  minions?: Record<string, Settings>
+}
+
+/** A running fleet, which ends with the current test. */
+export async function startFleet({ states = {}, pillar = {}, master = {}, minions = {} }: FleetSetup = {}) {
+  const fleet = await Fleet.create(scratch(), { auto_accept: true, ...master })
+  const added = new Map<string, Minion>()
+  onTestFinished(() => fleet.destroy())
+  onTestFailed(() => {
+    for (const [name, { log }] of [['master', fleet.master] as const, ...added]) console.log(`--- ${name}\n${log}`)
+  })
+  writeFiles(fleet.states, states)
+  writeFiles(fleet.pillar, pillar)
+  await fleet.master.start()
+
+  /** The minion of this name, which is configured, and not started, the first time. */
+  function minion(name: string, settings: Settings = {}): Minion {
+    if (!added.has(name)) added.set(name, fleet.addMinion(name, { ...QUICK, ...settings }))
+    return added.get(name) as Minion
+  }
+
+  await Promise.all(Object.entries(minions).map(([name, settings]) => minion(name, settings).start()))
+  await fleet.master.sees(...Object.keys(minions))
+  return { fleet, master: fleet.master, minion }
+}
+
+/** What a command that was given `--out=json` printed. */
+export function json({ stdout, stderr }: Ended) {
+  if (stdout === '') throw new Error(`nothing was printed:\n${stderr}`)
+  return JSON.parse(stdout)
+}
