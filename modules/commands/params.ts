@@ -17,24 +17,27 @@ const variables: ValueType<Map<string, string>> = {
   },
 }
 
+/** Trees write False to leave one of these out. */
+const textOrOff: ValueType<string> = { label: text.label, read: (value) => (value === false ? '' : text.read(value)) }
+
 const statuses = refine(commaSeparated, 'a list of whole numbers', (items) => listOf(integer).read(items))
 
 export const commandLine = either(text, listOf(text))
 
 /** What the `cmd` functions and states share, in the order in which Salt takes them by position. */
 export const COMMAND_PARAMS = {
-  cwd: optional(text, 'The folder to run in. By default, the home of the user that the command runs as.'),
+  cwd: optional(textOrOff, 'The folder to run in. By default, the home of the user that the command runs as.'),
   stdin: optional(textOrBytes, 'Standard input. The two characters `\\n` become a line break.'),
-  runas: optional(text, "The user to run as, with that user's groups and login environment."),
-  group: optional(text, 'The group to run as.'),
-  shell: optional(text, "The shell to use. By default, the minion's `SHELL`, or /bin/sh."),
+  runas: optional(textOrOff, "The user to run as, with that user's groups and login environment."),
+  group: optional(textOrOff, 'The group to run as.'),
+  shell: optional(textOrOff, "The shell to use. By default, the minion's `SHELL`, or /bin/sh."),
   python_shell: optional(
     flag,
     'Whether a shell interprets the command. By default it does in a job or a state, and not in a template.',
   ),
   env: optional(variables, 'Environment variables to add.'),
   clean_env: defaulted(flag, false, "Leaves out the minion's own environment variables."),
-  template: optional(text, 'The engine, such as `jinja`, that renders the command and `cwd`, or the script.'),
+  template: optional(textOrOff, 'The engine, such as `jinja`, that renders the command and `cwd`, or the script.'),
   rstrip: defaulted(flag, true, 'Removes white space from the end of the output.'),
   umask: optional(fileMode, 'The umask to run with.'),
   output_encoding: defaulted(text, 'utf-8', 'The encoding of the output.'),
@@ -47,7 +50,7 @@ export const COMMAND_PARAMS = {
   use_vt: defaulted(flag, false, 'Has no effect: output is always streamed.'),
   bg: defaulted(flag, false, 'Starts the command and does not wait for it.'),
   password: optional(text, 'Has no effect on Linux.'),
-  prepend_path: optional(text, 'Folders to put at the front of `PATH`.'),
+  prepend_path: optional(textOrOff, 'Folders to put at the front of `PATH`.'),
   success_retcodes: optional(statuses, 'More exit statuses that count as 0.'),
   success_stdout: optional(commaSeparated, 'The status counts as 0 if standard output holds any of these.'),
   success_stderr: optional(commaSeparated, 'The status counts as 0 if standard error holds any of these.'),

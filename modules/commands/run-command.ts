@@ -79,7 +79,7 @@ export function requireFolder(cwd: string): void {
 async function planLaunch(line: string | string[], options: CommandOptions): Promise<Launch> {
   const { root, umask, timeout, bg, redirect_stderr: mergeStderr } = options
   const identity = await findIdentity(options.runas, options.group)
-  const shell = root === undefined ? shellOf(options) : (options.shell ?? '/bin/sh')
+  const shell = root === undefined ? shellOf(options) : options.shell || '/bin/sh'
   const env = await commandEnvironment(options, identity, shell)
   const argv = toArgv(line, options.python_shell ? shell : undefined)
   if (root !== undefined) {

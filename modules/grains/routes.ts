@@ -34,9 +34,9 @@ function route(destination: Network, gateway: Address, device: string): Route {
   return { destination, gateway: gateway.value === 0n ? undefined : formatAddress(gateway), device }
 }
 
-/** IPv4 addresses are printed in the processor's byte order. */
-function fromHex(version: IpVersion, hex = '00'): Address {
+/** Reads an address that /proc/net prints as 32-bit words in the processor's byte order, as it does all IPv4 ones. */
+export function fromHex(version: IpVersion, hex = '00000000', inWords = version === 4): Address {
   const bytes = Buffer.from(hex, 'hex')
-  if (version === 4 && endianness() === 'LE') bytes.reverse()
+  if (inWords && endianness() === 'LE') bytes.swap32()
   return { version, value: BigInt(`0x${bytes.toString('hex')}`) }
 }

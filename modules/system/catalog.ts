@@ -9,6 +9,7 @@ export const systemFunctions = builtIn<ExecutionFunction>({
     ...(await import('./network/arithmetic.ts')),
     ...(await import('./network/interfaces.ts')),
     ...(await import('./network/reachability.ts')),
+    ...(await import('./network/sockets.ts')),
   }),
   ps: async () => ({ ...(await import('./ps/processes.ts')), ...(await import('./ps/resources.ts')) }),
   status: () => import('./status.ts'),

@@ -20,7 +20,7 @@ const BITS = { 4: 32, 6: 128 } as const
 export function parseAddress(text: string): Address | undefined {
   const version = isIP(text)
   if (version !== 4 && version !== 6) return undefined
-  const bytes = ipaddr.parse(text.replace(/%.*/, '')).toByteArray()
+  const bytes = (version === 4 ? ipaddr.IPv4 : ipaddr.IPv6).parse(text.replace(/%.*/, '')).toByteArray()
   return { version, value: BigInt(`0x${Buffer.from(bytes).toString('hex')}`) }
 }
 

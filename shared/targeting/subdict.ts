@@ -58,7 +58,7 @@ class Tail {
 
   matchesWithin(data: Dict): boolean {
     return this.#splits.some(({ path, rest }) => {
-      if (path === '*') return this.#matchesDict(data)
+      if (path === '*') return data.size > 0 && this.#matchesDict(data)
       const found = traverse(data, path, this.delimiter)
       return found !== undefined && rest.#matchesValue(found)
     })
@@ -70,12 +70,17 @@ class Tail {
     return members.some((member) => (member instanceof Dict && this.#matchesDict(member)) || this.#matchesText(member))
   }
 
-  /** A dict matches by its keys. After `*:`, its values count too. */
+  /** A dict matches by its keys. After `*:`, its values count too, but not what is inside the items of a list. */
   #matchesDict(dict: Dict): boolean {
     const tail = (this.#wildcard && this.#splits[0]?.rest) || this
     if (tail.#pattern === '*' || dict.has(tail.#pattern)) return true
     if (dict.keys().some((key) => tail.#matchesText(key)) || tail.matchesWithin(dict)) return true
-    return this.#wildcard && dict.values().some((value) => tail.#matchesValue(value))
+    if (!this.#wildcard) return false
+    return dict
+      .values()
+      .some((value) =>
+        Array.isArray(value) ? value.some((item) => tail.#matchesText(item)) : tail.#matchesValue(value),
+      )
   }
 
   #matchesText(value: Value): boolean {

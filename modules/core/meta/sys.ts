@@ -1,4 +1,3 @@
-import { messageOf } from '../../../shared/errors/brine-error.ts'
 import { rest } from '../../../shared/params/params.ts'
 import { fnmatch } from '../../../shared/python/glob.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
@@ -21,14 +20,7 @@ async function select(context: Context, kind: Kind, names: readonly string[]): P
   const mayHold = (module: string): boolean =>
     patterns.some((pattern) => pattern.startsWith(`${module}.`) || /^[^.]*[*?[]/.test(pattern))
   const modules = (await catalog.moduleNames()).filter(mayHold)
-  const loaded = await Promise.all(
-    modules.map((module) =>
-      catalog.inModule(module).catch((error: unknown) => {
-        context.log.warning(`the module '${module}' is left out: ${messageOf(error)}`)
-        return []
-      }),
-    ),
-  )
+  const loaded = await Promise.all(modules.map((module) => catalog.inModule(module)))
   return loaded.flat().filter(({ name }) => patterns.some((pattern) => fnmatch(name, pattern)))
 }
 

@@ -56,7 +56,7 @@ async function planCommand(args: SharedArgs, probe: Probe, quoted: string, execu
   const missing = await files.missingOwner({ user: args.runas || undefined, group: args.group || undefined })
   if (missing !== undefined) return blocked(missing)
 
-  const shell = args.shell ?? (args.root ? undefined : text.read(probe.grains.get('shell') ?? null))
+  const shell = args.shell || (args.root ? undefined : text.read(probe.grains.get('shell') ?? null))
   const options = { ...args, shell, python_shell: true, live: true, saltenv: args.saltenv ?? probe.origin.saltenv }
   const apply: Change['apply'] = (host) => execute(host.write(commands), args.name, options)
   const testName = typeof args.stateful === 'object' ? args.stateful.testName : undefined

@@ -34,6 +34,7 @@ test.each([
   ['echo "$A/$B/$C"', { env: [{ A: 'x y' }, { B: 2, C: null }] }, 'x y/2/'],
   ['echo "[$HOME]"', { clean_env: true, shell: '/bin/sh' }, '[]'],
   ['echo $PATH', { env: { PATH: '/bin' }, prepend_path: '/opt/x' }, '/opt/x:/bin'],
+  ['echo off', { shell: false, runas: false, template: false }, 'off'],
   ['echo $LC_TIME', {}, 'C'],
   ['umask', { umask: '027' }, '0027'],
   ['umask', { umask: 77 }, '0077'],

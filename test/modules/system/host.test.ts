@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { chmodSync } from 'node:fs'
+import { connect } from 'node:net'
 import { totalmem } from 'node:os'
 import { join } from 'node:path'
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest'
@@ -90,6 +91,28 @@ test('network.connect tells an open port from a closed one', async () => {
   expect((await ask('network.connect', ['127.0.0.1', port])).result).toBe(true)
   await close()
   expect((await ask('network.connect', ['127.0.0.1', port])).result).toBe(false)
+})
+
+test('network.netstat names the program behind a socket', async () => {
+  const { port } = await echoServer(200)
+  expect(await ask('network.netstat')).toContainEqual(
+    expect.objectContaining({
+      proto: 'tcp',
+      'local-address': `127.0.0.1:${port}`,
+      'remote-address': '0.0.0.0:*',
+      state: 'LISTEN',
+      program: expect.stringMatching(`^${process.pid}/`),
+    }),
+  )
+})
+
+test('network.active_tcp lists established connections', async () => {
+  const { port } = await echoServer(200)
+  const socket = connect(port, '127.0.0.1')
+  onTestFinished(() => socket.destroy())
+  await once(socket, 'connect')
+  const ends = { local_addr: '127.0.0.1', local_port: socket.localPort, remote_addr: '127.0.0.1', remote_port: port }
+  expect(Object.values(await ask('network.active_tcp'))).toContainEqual(ends)
 })
 
 test('a process can be found, described and signalled', async () => {

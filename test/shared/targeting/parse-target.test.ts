@@ -44,7 +44,7 @@ describe.each([
   [
     'grain',
     ['net:eth0', 'net:eth*', 'net:*:ip:10.*', 'net:eth0:1', 'ports:80:http', '*:Debian'],
-    ['net:ip', 'net:*:nope'],
+    ['net:ip', 'net:*:nope', '*:name'],
   ],
   ['grain_pcre', ['os:(Debian|Ubuntu)', 'os:deb', String.raw`os:\D+$`, 'mac:(?:00):11'], ['os:ebian', 'roles:db']],
   ['pillar', ['app:env:prod*', 'app:url:http://*', 'app:env'], ['os:Debian', 'app:env:test']],
