@@ -1,0 +1,28 @@
+import { Tuple } from '../../../shared/values/value.ts'
+import { field, type Row } from '../sql.ts'
+
+const COUNT = 'brine_rows_affected'
+
+export interface QueryOutcome {
+  readonly time: { human: string; raw: string }
+  /** Of the last statement that returned any; undefined if none was a query. */
+  readonly rows: Row[] | undefined
+  readonly affected: number
+}
+
+export async function runQuery(script: (sql: string) => Promise<Row[][]>, sql: string): Promise<QueryOutcome> {
+  const started = performance.now()
+  // The line break ends any comment. The client skips an empty statement, so a second semicolon does no harm.
+  const results = await script(`${sql}\n;\nDELIMITER ;\nSELECT ROW_COUNT() AS ${COUNT};\n`)
+  const seconds = (performance.now() - started) / 1000
+  const affected = Number(field(results.pop()?.[0], COUNT))
+  const human = seconds < 0.2 ? `${(seconds * 1000).toFixed(1)}ms` : `${seconds.toFixed(2)}s`
+  return { time: { human, raw: seconds.toFixed(5) }, rows: results.at(-1), affected }
+}
+
+/** Salt's shape, with each row as `shape` makes it. */
+export function describeOutcome<T>({ time, rows, affected }: QueryOutcome, shape: (row: Row) => T) {
+  if (rows === undefined) return { 'query time': time, 'rows affected': affected }
+  const columns = new Tuple([...(rows[0]?.keys() ?? [])])
+  return { 'query time': time, 'rows returned': rows.length, columns, results: rows.map(shape) }
+}

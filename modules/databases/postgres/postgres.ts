@@ -1,0 +1,3 @@
+export * from './functions/objects.ts'
+export * from './functions/roles.ts'
+export * from './functions/server.ts'

@@ -1,0 +1,11 @@
+import { required } from '../../../shared/params/params.ts'
+import { integer, text } from '../../../shared/params/types.ts'
+
+export const GROUP = { name: required(text, 'The name of the group, such as `editor`.') }
+export const CHOICE = { ...GROUP, path: required(text, 'The file that the link can point to.') }
+export const REGISTRATION = {
+  ...GROUP,
+  link: required(text, 'The generic path, such as /usr/bin/editor.'),
+  path: CHOICE.path,
+  priority: required(integer, 'In automatic mode, the highest wins.'),
+}

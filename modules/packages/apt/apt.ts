@@ -1,0 +1,168 @@
+import { statSync } from 'node:fs'
+import { join } from 'node:path'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { str } from '../../../shared/values/repr.ts'
+import type { Context } from '../../api/context.ts'
+import { runChecked, runTool } from '../../commands/process/run-tool.ts'
+import { hostFiles } from '../../files/backend.ts'
+import { longOptions, operand } from '../operand.ts'
+import { type Choice, lines, type PackageManager, type Selection, type TransactionOptions } from '../system/manager.ts'
+import { compareDebianVersions } from '../versions/debian.ts'
+import { parsePolicy, parseSimulation, parseStatus, parseUpdate, STATUS_FORMAT } from './parse.ts'
+import { runWhenUnlocked } from './run-dpkg.ts'
+
+/** Without this, apt reads an unknown name such as `lib.*` as a regular expression and installs all that it matches. */
+const NAMES_ARE_NOT_PATTERNS = ['-o', 'APT::Cmd::Pattern-Only=true']
+
+export function openApt(context: Context): PackageManager {
+  const native = ['', 'all', 'any', str(context.grains.get('osarch') ?? '')]
+  const normalizeName = (name: string) =>
+    name.replace(/:([^:]*)$/, (suffix, architecture) => (native.includes(architecture) ? '' : suffix))
+  const status = async () =>
+    parseStatus(await runChecked(['dpkg-query', '--show', `--showformat=${STATUS_FORMAT}`]), normalizeName)
+  const aptGet = (verb: string, operands: readonly string[], options: TransactionOptions) =>
+    runWhenUnlocked(['apt-get', ...transactionFlags(options), verb, '--', ...operands], context.log, {
+      env: options.env,
+    })
+
+  return {
+    family: 'apt',
+    compareVersions: compareDebianVersions,
+    normalizeName,
+    inventory: status,
+    holds: async () => (await status()).holds,
+
+    async offers(names, selection) {
+      if (names.length === 0) return new Map()
+      const flags = [...NAMES_ARE_NOT_PATTERNS, ...selectionFlags(selection)]
+      return parsePolicy(await runChecked(['apt-cache', ...flags, 'policy', '--', ...names.map(packageName)]))
+    },
+
+    async upgrades(options) {
+      return parseSimulation(
+        await runChecked(['apt-get', '--simulate', ...selectionFlags(options), upgradeVerb(options)]),
+      )
+    },
+
+    async providers(capability) {
+      const output = await runChecked([
+        'apt-cache',
+        ...NAMES_ARE_NOT_PATTERNS,
+        'showpkg',
+        '--',
+        packageName(capability),
+      ])
+      const listed = lines(output.split(/^Reverse Provides: *$/m)[1] ?? '')
+      return [...new Set(listed.map((line) => normalizeName(line.replace(/ .*/, ''))))]
+    },
+
+    async describeFile(path) {
+      const fields = await runChecked(['dpkg-deb', '--field', '--', path, 'Package', 'Architecture', 'Version'])
+      const [name, architecture, version = ''] = lines(fields).map((line) => line.replace(/^\w+: /, ''))
+      return { name: normalizeName(`${name}:${architecture}`), version }
+    },
+
+    async verify(name, options) {
+      if (options.length > 0) throw new BrineError('unsupported', 'verify_options are for rpm; dpkg has none')
+      return runChecked(['dpkg', '--verify', '--', name])
+    },
+
+    async ownerOf(path) {
+      const { stdout } = await runTool(['dpkg-query', '--search', '--', path])
+      const owners = lines(stdout).find((line) => !/^(local )?diversion /.test(line))
+      return owners && normalizeName(owners.replace(/[:,] .*/, ''))
+    },
+
+    secondsSinceRefresh() {
+      const lists = statSync('/var/lib/apt/lists', { throwIfNoEntry: false })
+      return lists && (Date.now() - lists.mtimeMs) / 1000
+    },
+
+    refresh: async () => parseUpdate(await runWhenUnlocked(['apt-get', '-q', 'update'], context.log)),
+
+    async install(choices, options) {
+      const files = context.use(hostFiles).write
+      await files.withScratchDirectory(async (folder) => {
+        const operands = []
+        for (const choice of choices) {
+          // apt takes an argument for a file only by its ending, which a cached copy lacks.
+          const link = join(folder, `${operands.length}.deb`)
+          if (choice.file !== undefined) await files.symlink(choice.file, link)
+          operands.push(choice.file === undefined ? specification(choice) : link)
+        }
+        const exact = choices.some((choice) => choice.version !== undefined)
+        await runWhenUnlocked(
+          [
+            'apt-get',
+            ...transactionFlags(options),
+            ...longOptions({ 'allow-downgrades': exact }),
+            'install',
+            '--',
+            ...operands,
+          ],
+          context.log,
+          { env: options.env },
+        )
+      })
+    },
+
+    async remove(choices, purge, options) {
+      await aptGet(
+        purge ? 'purge' : 'remove',
+        choices.map(({ name }) => name),
+        options,
+      )
+    },
+
+    async upgrade(names, options) {
+      if (names === undefined) await aptGet(upgradeVerb(options), [], options)
+      else await aptGet('install', names.map(packageName), { ...options, only_upgrade: true })
+    },
+
+    async autoremove(purge) {
+      await aptGet(purge ? 'autopurge' : 'autoremove', [], {})
+    },
+
+    async setHold(names, held) {
+      const verb = held ? 'hold' : 'unhold'
+      await runWhenUnlocked(['apt-mark', ...NAMES_ARE_NOT_PATTERNS, verb, '--', ...names.map(packageName)], context.log)
+    },
+  }
+}
+
+/** To apt, a final dash means "remove", and a leading `?` or `~` begins a search. */
+function packageName(name: string): string {
+  if (!/^[\w*][\w+.*:-]*$/.test(name) || name.endsWith('-'))
+    throw new BrineError('invalid', `${JSON.stringify(name)} is not a valid package name`)
+  return name
+}
+
+function specification({ name, version }: Choice): string {
+  return version === undefined ? packageName(name) : `${packageName(name)}=${operand(version, 'version')}`
+}
+
+function upgradeVerb({ dist_upgrade }: TransactionOptions): string {
+  return dist_upgrade ? 'dist-upgrade' : 'upgrade'
+}
+
+function selectionFlags({ fromrepo }: Selection): string[] {
+  return fromrepo ? ['-o', `APT::Default-Release=${fromrepo}`] : []
+}
+
+function transactionFlags(options: TransactionOptions): string[] {
+  const conffiles = options.force_conf_new ? ['confnew'] : ['confold', 'confdef']
+  return [
+    ...['-q', '-y', '-o', 'Dpkg::Use-Pty=0', ...NAMES_ARE_NOT_PATTERNS],
+    ...conffiles.flatMap((choice) => ['-o', `DPkg::Options::=--force-${choice}`]),
+    ...selectionFlags(options),
+    ...longOptions({
+      'install-recommends': options.install_recommends === true,
+      'no-install-recommends': options.install_recommends === false,
+      'only-upgrade': options.only_upgrade,
+      'allow-unauthenticated': options.skip_verify,
+      'force-yes': options.force_yes,
+      'download-only': options.downloadonly,
+      reinstall: options.reinstall,
+    }),
+  ]
+}

@@ -1,0 +1,163 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import type { FileReader } from '../../files/host/reader.ts'
+import { type Description, type Edits, linesOf, type RepositoryDraft, textOf } from '../repositories/draft.ts'
+import type { RepositoryArgs } from '../repositories/params.ts'
+import {
+  architecturesOf,
+  formatSourceLine,
+  meansTheSame,
+  overlaps,
+  parseSourceLine,
+  type SourceLine,
+} from './source-line.ts'
+
+const MAIN_LIST = '/etc/apt/sources.list'
+export const LIST_FOLDER = '/etc/apt/sources.list.d'
+
+interface Entry extends SourceLine {
+  readonly file: string
+  readonly index: number
+}
+
+/** apt's one-line lists of repositories. Lines that an edit does not concern are kept as they are. */
+export class SourceLists {
+  constructor(private readonly files: FileReader) {}
+
+  list(): Map<string, Description[]> {
+    const byUri = new Map<string, Description[]>()
+    for (const entry of this.#entries())
+      byUri.set(entry.uri, [...(byUri.get(entry.uri) ?? []), describe(entry, entry.file)])
+    return byUri
+  }
+
+  find(name: string): Description | undefined {
+    const [entry] = this.#overlapping(parseName(name))
+    return entry && describe(entry, entry.file)
+  }
+
+  draft(name: string, args: RepositoryArgs): RepositoryDraft {
+    const wanted = wantedLine(name, args)
+    if (args.clean_file && args.file === undefined)
+      throw new BrineError('invalid', 'clean_file needs the argument file')
+    const candidates = this.#overlapping(wanted, args.file)
+    const fits = (entry: Entry) => meansTheSame(entry, { ...wanted, comment: wanted.comment || entry.comment })
+    // A commented-out twin says nothing while a live line for the same repository is there.
+    const live = candidates.filter((entry) => !entry.disabled)
+    const pool = live.length > 0 ? live : candidates
+    const current = pool.find(fits) ?? pool[0]
+    const before = current && describe(current, current.file)
+    const file = args.file ?? current?.file ?? MAIN_LIST
+    const strangers = args.clean_file ? this.#entriesIn(file).filter((entry) => !entry.disabled && !fits(entry)) : []
+    if (before && current && fits(current) && strangers.length === 0) return { before, after: before, edits: new Map() }
+
+    const line = formatSourceLine(wanted)
+    const edits = new Map<string, string | undefined>()
+    if (current && current.file !== file)
+      edits.set(current.file, this.#without(current.file, new Map([[current.index, undefined]])))
+    const lines = args.clean_file ? [] : linesOf(this.files.text(file))
+    const inPlace = current?.file === file && !args.clean_file
+    edits.set(file, textOf(inPlace ? lines.with(current.index, line) : [...lines, line]))
+    return { before, after: describe(wanted, file), edits }
+  }
+
+  /** Takes away only the components named, from lines with the same architectures. */
+  draftRemoval(name: string): Edits {
+    const unwanted = parseName(name)
+    const sameArchitectures = (entry: Entry) =>
+      architecturesOf(entry).sort().join() === architecturesOf(unwanted).sort().join()
+    const byFile = new Map<string, Map<number, string | undefined>>()
+    for (const entry of this.#overlapping(unwanted).filter(sameArchitectures)) {
+      const comps = entry.comps.filter((comp) => !unwanted.comps.includes(comp))
+      const rest = comps.length > 0 ? formatSourceLine({ ...entry, comps }) : undefined
+      byFile.set(entry.file, (byFile.get(entry.file) ?? new Map()).set(entry.index, rest))
+    }
+    return new Map(Array.from(byFile, ([file, replacements]) => [file, this.#without(file, replacements)]))
+  }
+
+  /** A file of sources.list.d goes with its last line. */
+  #without(file: string, replacements: ReadonlyMap<number, string | undefined>): string | undefined {
+    const lines = linesOf(this.files.text(file)).flatMap((line, index) =>
+      replacements.has(index) ? (replacements.get(index) ?? []) : line,
+    )
+    return file !== MAIN_LIST && lines.join('').trim() === '' ? undefined : textOf(lines)
+  }
+
+  #overlapping(line: SourceLine, alsoIn?: string): Entry[] {
+    return this.#entries(alsoIn).filter((entry) => overlaps(entry, line))
+  }
+
+  #entries(alsoIn?: string): Entry[] {
+    const parts = (this.files.list(LIST_FOLDER) ?? [])
+      .filter((name) => name.endsWith('.list'))
+      .map((name) => `${LIST_FOLDER}/${name}`)
+    return [...new Set([alsoIn ?? MAIN_LIST, MAIN_LIST, ...parts])].flatMap((file) => this.#entriesIn(file))
+  }
+
+  #entriesIn(file: string): Entry[] {
+    return linesOf(this.files.text(file)).flatMap((text, index) => {
+      const line = parseSourceLine(text)
+      return line ? { ...line, file, index } : []
+    })
+  }
+}
+
+function parseName(name: string): SourceLine {
+  const line = parseSourceLine(name)
+  if (line === undefined)
+    throw new BrineError(
+      'invalid',
+      "an apt repository is named by its whole line, such as 'deb URL DISTRIBUTION COMPONENT'",
+    )
+  return line
+}
+
+function wantedLine(name: string, args: RepositoryArgs): SourceLine {
+  const line = parseName(name)
+  const options = new Map(line.options)
+  if (args.architectures?.length) options.set('arch', args.architectures.join())
+  if (args.signedby) options.set('signed-by', args.signedby)
+  const wanted = {
+    ...line,
+    options,
+    disabled: args.disabled ?? args.enabled === false,
+    dist: args.dist ?? line.dist,
+    comps: args.comps ?? line.comps,
+    comment: args.comments?.join(' ').replace(/\s+/g, ' ').trim() ?? line.comment,
+  }
+  // One malformed line stops apt altogether.
+  const reread = parseSourceLine(formatSourceLine(wanted))
+  if (
+    reread === undefined ||
+    !meansTheSame(reread, wanted) ||
+    reread.dist !== wanted.dist ||
+    wanted.dist.endsWith('/') !== (wanted.comps.length === 0)
+  )
+    throw new BrineError(
+      'invalid',
+      "apt would not accept this line: a distribution needs components, unless it ends in '/'",
+    )
+  if (args.file !== undefined && !(args.file.startsWith('/') && args.file.endsWith('.list')))
+    throw new BrineError(
+      'invalid',
+      "file must be an absolute path that ends in '.list', or apt would not read the line",
+    )
+  return wanted
+}
+
+function describe(line: SourceLine, file: string): Description {
+  const { type, uri, dist, comps, disabled, options } = line
+  const signedby = options.get('signed-by') ?? ''
+  return new Map(
+    Object.entries({
+      file,
+      comps: [...comps],
+      disabled,
+      dist,
+      type,
+      uri,
+      line: formatSourceLine(line),
+      architectures: architecturesOf(line),
+      signedby,
+    }),
+  )
+}

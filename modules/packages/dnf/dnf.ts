@@ -1,0 +1,174 @@
+import { join } from 'node:path'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { str } from '../../../shared/values/repr.ts'
+import type { Context } from '../../api/context.ts'
+import { runChecked, runTool } from '../../commands/process/run-tool.ts'
+import { hostFiles } from '../../files/backend.ts'
+import { longOptions, operand } from '../operand.ts'
+import {
+  type Choice,
+  NOTHING_REFRESHED,
+  type PackageManager,
+  type Selection,
+  type TransactionOptions,
+} from '../system/manager.ts'
+import { compareRpmVersions } from '../versions/rpm.ts'
+import { PACKAGE_FORMAT, parseLocks, parsePackages } from './parse.ts'
+
+const ARCHITECTURE = /\.(noarch|x86_64|i[3-6]86|aarch64|armv7hl|ppc64le|s390x|riscv64)$/
+/** Left to itself, dnf fetches any index that it finds old or missing, even to answer a question. */
+const NO_REFRESH = ['--cacheonly', '--setopt=*.skip_if_unavailable=1']
+
+export function openDnf(context: Context): PackageManager {
+  const native = ['noarch', str(context.grains.get('cpuarch') ?? '')]
+  const normalizeName = (name: string) =>
+    name.replace(ARCHITECTURE, (suffix, architecture) => (native.includes(architecture) ? '' : suffix))
+
+  function parse(output: string): Map<string, string[]> {
+    const packages = parsePackages(output, normalizeName)
+    for (const versions of packages.values()) versions.sort(compareRpmVersions)
+    return packages
+  }
+
+  const rpmQuery = async (...args: string[]) =>
+    parse(await runChecked(['rpm', '--query', `--queryformat=${PACKAGE_FORMAT}`, ...args]))
+
+  async function repoquery(selection: Selection, ...args: string[]) {
+    const flags = [...NO_REFRESH, ...selectionFlags(selection)]
+    return parse(await runChecked(['dnf', '-q', ...flags, 'repoquery', `--queryformat=${PACKAGE_FORMAT}`, ...args]))
+  }
+
+  async function transact(verb: string, operands: readonly string[], options: TransactionOptions): Promise<void> {
+    if (operands.length > 0) await dnf([...transactionFlags(options), verb, ...operands], options.env)
+  }
+
+  return {
+    family: 'dnf',
+    compareVersions: compareRpmVersions,
+    normalizeName,
+    inventory: async () => ({ installed: await rpmQuery('--all'), remnants: new Map() }),
+
+    async holds() {
+      const { status, stdout, stderr } = await runTool(['dnf', '-q', ...NO_REFRESH, 'versionlock', 'list'])
+      if (status === 0 || /No such command/.test(stderr)) return parseLocks(stdout)
+      throw new BrineError('failed', `dnf could not list its version locks: ${stderr.trim()}`)
+    },
+
+    async offers(names, selection) {
+      if (names.length === 0) return new Map()
+      const found = await repoquery(selection, ...names.map(packageName))
+      return new Map(
+        Array.from(found, ([name, versions]) => [
+          name,
+          { candidate: versions.at(-1), versions: versions.toReversed() },
+        ]),
+      )
+    },
+
+    async upgrades(options) {
+      const found = await repoquery(options, '--upgrades')
+      return new Map(Array.from(found, ([name, versions]) => [name, versions.at(-1) ?? '']))
+    },
+
+    async providers(capability, selection) {
+      const filter = `--whatprovides=${capability}`
+      const found = [await repoquery(selection, '--installed', filter), await repoquery(selection, filter)]
+      return [...new Set(found.flatMap((packages) => [...packages.keys()]))]
+    },
+
+    async describeFile(path) {
+      const [[name, [version = '']] = ['', []]] = await rpmQuery('--nomanifest', '--package', '--', path)
+      return { name, version }
+    },
+
+    async verify(name, options) {
+      const skipped = options.map((option) => {
+        if (!/^no[a-z]+$/.test(option)) throw new BrineError('invalid', `'${option}' is not a verify option of rpm`)
+        return `--${option}`
+      })
+      const { status, stdout, stderr } = await runTool(['rpm', '--verify', ...skipped, '--', name])
+      if (status !== 0 && stdout === '')
+        throw new BrineError('failed', `rpm could not verify ${name}: ${stderr.trim()}`)
+      return stdout
+    },
+
+    async ownerOf(path) {
+      const { stdout } = await runTool(['rpm', '--query', `--queryformat=${PACKAGE_FORMAT}`, '--file', '--', path])
+      return [...parse(stdout).keys()][0]
+    },
+
+    secondsSinceRefresh: () => undefined,
+
+    async refresh(selection) {
+      // dnf fails when there is no repository to refresh, though a package may still come from a file.
+      const repositories = await dnf([...selectionFlags(selection), 'repolist'])
+      if (/^repo id/m.test(repositories)) await dnf([...selectionFlags(selection), '--refresh', 'makecache'])
+      return NOTHING_REFRESHED
+    },
+
+    async install(choices, options) {
+      const installed = await rpmQuery('--all')
+      const files = context.use(hostFiles).write
+      await files.withScratchDirectory(async (folder) => {
+        const batches = { install: [] as string[], reinstall: [] as string[] }
+        for (const [index, choice] of choices.entries()) {
+          const present = installed.get(choice.name)
+          if (options.only_upgrade && present === undefined) continue
+          // dnf takes an argument for a file only by its ending, which a cached copy lacks.
+          const link = join(folder, `${index}.rpm`)
+          if (choice.file !== undefined) await files.symlink(choice.file, link)
+          const again = options.reinstall && present?.some((version) => version === (choice.version ?? version))
+          batches[again ? 'reinstall' : 'install'].push(choice.file === undefined ? specification(choice) : link)
+        }
+        await transact('install', batches.install, options)
+        await transact('reinstall', batches.reinstall, options)
+      })
+    },
+
+    remove: (choices, _purge, options) => transact('remove', choices.map(specification), options),
+
+    async upgrade(names, options) {
+      await dnf([...transactionFlags(options), 'upgrade', ...(names ?? []).map(packageName)], options.env)
+    },
+
+    async autoremove() {
+      await dnf(['autoremove'])
+    },
+
+    async setHold(names, held) {
+      await dnf(['versionlock', held ? 'add' : 'delete', ...names.map(packageName)])
+    },
+  }
+}
+
+/** dnf waits for its own lock unless told otherwise. */
+function dnf(args: readonly string[], env?: NodeJS.ProcessEnv): Promise<string> {
+  return runChecked(['dnf', '-y', '--setopt=exit_on_lock=0', ...args], { env })
+}
+
+function packageName(name: string): string {
+  return operand(name, 'package name')
+}
+
+function specification({ name, version }: Choice): string {
+  if (version === undefined) return packageName(name)
+  const architecture = ARCHITECTURE.exec(name)?.[0] ?? ''
+  return `${packageName(name).replace(ARCHITECTURE, '')}-${version}${architecture}`
+}
+
+function selectionFlags({ fromrepo, disablerepo, enablerepo, disableexcludes, setopt }: Selection): string[] {
+  const repositories = fromrepo ? { disablerepo: '*', enablerepo: fromrepo } : { disablerepo, enablerepo }
+  return longOptions({ ...repositories, disableexcludes, setopt })
+}
+
+function transactionFlags(options: TransactionOptions): string[] {
+  const weak = options.install_recommends
+  return [
+    ...selectionFlags(options),
+    ...longOptions({
+      nogpgcheck: options.skip_verify,
+      downloadonly: options.downloadonly,
+      setopt: weak === undefined ? undefined : `install_weak_deps=${Number(weak)}`,
+    }),
+  ]
+}

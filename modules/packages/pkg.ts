@@ -1,0 +1,3 @@
+export * from './functions/pkg-changes.ts'
+export * from './functions/pkg-queries.ts'
+export * from './functions/pkg-repositories.ts'

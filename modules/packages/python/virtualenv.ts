@@ -1,0 +1,16 @@
+import { required } from '../../../shared/params/params.ts'
+import { text } from '../../../shared/params/types.ts'
+import { defineFunction } from '../../api/function.ts'
+import { python } from './backend.ts'
+import { VIRTUALENV } from './params.ts'
+
+export const create = defineFunction({
+  name: 'virtualenv.create',
+  summary: 'Make a virtual environment for Python.',
+  effect: 'writes',
+  params: { path: required(text, 'Its folder.'), ...VIRTUALENV },
+  unsupported: ['pip', 'symlinks', 'upgrade'],
+  async run(args, context) {
+    return { retcode: 0, stdout: (await context.use(python).write.createVirtualenv(args.path, args)).trimEnd() }
+  },
+})

@@ -1,0 +1,134 @@
+import { dirname } from 'node:path'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { defineBackend } from '../../api/backend.ts'
+import type { Context } from '../../api/context.ts'
+import { runChecked } from '../../commands/process/run-tool.ts'
+import { which } from '../../commands/process/which.ts'
+import { hostFiles } from '../../files/backend.ts'
+import { fileSources } from '../../files/sources/backend.ts'
+import { bareId, keyContents, receiveKeys, trustedKeyPath } from '../apt/keys.ts'
+import { LIST_FOLDER, SourceLists } from '../apt/source-lists.ts'
+import { RepoFiles } from '../dnf/repo-files.ts'
+import { openSource } from '../sources.ts'
+import { packages } from '../system/backend.ts'
+import type { Edits, RepositoryDraft } from './draft.ts'
+import type { RepositoryArgs } from './params.ts'
+
+const READABLE = { mode: 0o644 }
+
+export const repositories = defineBackend((context) => {
+  const files = context.use(hostFiles)
+  const isApt = context.use(packages).read.family === 'apt'
+  const lists = isApt ? new SourceLists(files.read) : new RepoFiles(files.read)
+
+  async function save(edits: Edits): Promise<void> {
+    for (const [path, text] of edits) {
+      if (text === undefined) await files.write.remove(path)
+      else await writeFile(context, path, text)
+    }
+    context.use(packages).write.outdateIndex()
+  }
+
+  return {
+    read: {
+      isApt,
+      list: () => lists.list(),
+      find: (name: string) => lists.find(name),
+      draftRemoval: (name: string) => lists.draftRemoval(name),
+
+      /** Undefined if the repository is configured, and the key that its line names is there. */
+      draft(name: string, args: RepositoryArgs): RepositoryDraft | undefined {
+        checkArguments(args)
+        const draft = lists.draft(name, args)
+        const keyFile = keyFileOf(draft)
+        const lacksKey = namesKey(args) && keyFile !== undefined && !files.read.isFile(keyFile)
+        return draft.edits.size > 0 || lacksKey ? draft : undefined
+      },
+
+      /** add-apt-repository writes either format, and empties the file when it removes a PPA. */
+      hasPpa(ppa: string): boolean {
+        const address = `/${ppaName(ppa)}/ubuntu`
+        const lines = (files.read.list(LIST_FOLDER) ?? [])
+          .filter((name) => /\.(list|sources)$/.test(name))
+          .flatMap((name) => files.read.text(`${LIST_FOLDER}/${name}`)?.split('\n') ?? [])
+        return lines.some((line) => /^\s*(deb\s|URIs:)/.test(line) && line.includes(address))
+      },
+    },
+
+    write: {
+      remove: save,
+
+      /** The key comes first: a repository without its key would break every later refresh. */
+      async configure(draft: RepositoryDraft, args: RepositoryArgs, saltenv: string): Promise<void> {
+        if (isApt && namesKey(args)) await installKey(context, keyFileOf(draft), args, saltenv)
+        await save(draft.edits)
+      },
+
+      async setPpa(ppa: string, present: boolean): Promise<void> {
+        await runChecked([
+          'add-apt-repository',
+          '--yes',
+          '--no-update',
+          ...(present ? [] : ['--remove']),
+          `ppa:${ppaName(ppa)}`,
+        ])
+        context.use(packages).write.outdateIndex()
+      },
+
+      async removeKey(keyid: string): Promise<void> {
+        const path = trustedKeyPath(keyid)
+        if (files.read.isFile(path)) await files.write.remove(path)
+        else if (which('apt-key')) await runChecked(['apt-key', 'del', bareId(keyid)])
+      },
+    },
+  }
+})
+
+function namesKey({ key_url, key_text, keyid }: RepositoryArgs): boolean {
+  return Boolean(key_url || key_text || keyid?.length)
+}
+
+function keyFileOf({ after }: RepositoryDraft): string | undefined {
+  const signedBy = after.get('signedby')
+  return typeof signedBy === 'string' && signedBy.startsWith('/') ? signedBy.split(',')[0] : undefined
+}
+
+function checkArguments(args: RepositoryArgs): void {
+  const refuse = (message: string): never => {
+    throw new BrineError('invalid', message)
+  }
+  if (args.enabled !== undefined && args.disabled !== undefined) refuse('Only one of enabled/disabled is allowed')
+  if (args.key_url && args.key_text) refuse('You may not use both "key_url" and "key_text" argument.')
+  if (args.keyid?.length && !args.keyserver) refuse('both keyserver and keyid options required.')
+  if (args.key_url?.trim().startsWith('http:') && !args.allow_insecure_key)
+    refuse('key_url uses http, and allow_insecure_key is False')
+}
+
+async function installKey(context: Context, keyFile: string | undefined, args: RepositoryArgs, saltenv: string) {
+  const files = context.use(hostFiles)
+  // With apt-key Salt never touches this file, so another state may be managing it.
+  if (keyFile !== undefined && args.aptkey && files.read.isFile(keyFile)) return
+  const { keyid = [], keyserver = '', key_url, key_text = '' } = args
+  const save = (key: Uint8Array, path: string) => writeFile(context, path, keyContents(key, path))
+  if (keyid.length === 0) {
+    const source = key_url && (await openSource(context.use(fileSources).read, key_url.trim(), { saltenv }))
+    const key = source ? await source.bytes() : Buffer.from(key_text)
+    await save(key, keyFile ?? trustedKeyPath(key))
+  } else if (keyFile !== undefined)
+    await save(await receiveKeys(files.write, keyserver, keyid, keyFile.endsWith('.asc')), keyFile)
+  else for (const id of keyid) await save(await receiveKeys(files.write, keyserver, [id], false), trustedKeyPath(id))
+}
+
+/** apt reads keys as an unprivileged user, whatever the umask was. An existing file keeps its mode. */
+async function writeFile(context: Context, path: string, contents: string | Uint8Array): Promise<void> {
+  const { read, write } = context.use(hostFiles)
+  await write.makeDirectories(dirname(path), { mode: 0o755 })
+  await write.replace(path, contents, read.isFile(path) ? {} : READABLE)
+}
+
+function ppaName(ppa: string): string {
+  const name = ppa.replace(/^ppa:/, '')
+  if (!/^\w[\w.+-]*\/\w[\w.+-]*$/.test(name))
+    throw new BrineError('invalid', `a PPA is written as 'owner/name', not '${ppa}'`)
+  return name
+}

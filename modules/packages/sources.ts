@@ -1,0 +1,19 @@
+import type { Sources } from '../files/sources/sources.ts'
+
+export interface Origin {
+  readonly saltenv: string
+  readonly verify_ssl?: boolean
+}
+
+/** Package files, keys and the like come with no hash, so one from the web is checked for a new version each time. */
+export function openSource(sources: Sources, url: string, { saltenv, verify_ssl }: Origin) {
+  return sources.open([{ url }], { saltenv, verify_ssl, use_etag: true })
+}
+
+export async function sourcePath(sources: Sources, url: string, origin: Origin): Promise<string> {
+  return (await openSource(sources, url, origin)).path()
+}
+
+export async function sourceText(sources: Sources, url: string, origin: Origin): Promise<string> {
+  return new TextDecoder('utf-8', { fatal: true }).decode(await (await openSource(sources, url, origin)).bytes())
+}

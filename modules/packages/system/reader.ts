@@ -1,0 +1,111 @@
+import type { CompareVersions } from '../versions/constraint.ts'
+import type { Family, Inventory, Offer, PackageManager, Selection, TransactionOptions } from './manager.ts'
+
+/** A file that differs from its package: what differs, and its kind if it has one. */
+export type Alteration = { type?: string; missing?: boolean; mismatch?: string[] }
+
+const FILE_TYPES = new Map(Object.entries({ c: 'config', d: 'doc', g: 'ghost', l: 'license', r: 'readme' }))
+const ATTRIBUTES = new Map(
+  Object.entries({
+    S: 'size',
+    M: 'mode',
+    5: 'md5sum',
+    D: 'device major/minor number',
+    L: 'readlink path',
+    U: 'user',
+    G: 'group',
+    T: 'mtime',
+    P: 'capabilities',
+  }),
+)
+
+/** Asks the package manager once what is installed and held, until told to forget. */
+export class PackageReader {
+  #inventory: Promise<Inventory> | undefined
+  #holds: Promise<ReadonlySet<string>> | undefined
+
+  constructor(private readonly manager: PackageManager) {}
+
+  get family(): Family {
+    return this.manager.family
+  }
+
+  get compareVersions(): CompareVersions {
+    return this.manager.compareVersions
+  }
+
+  normalizeName(name: string): string {
+    return this.manager.normalizeName(name)
+  }
+
+  inventory(): Promise<Inventory> {
+    this.#inventory ??= this.manager.inventory()
+    return this.#inventory
+  }
+
+  /** Oldest first; empty if the package is not installed. */
+  async versionsOf(name: string): Promise<readonly string[]> {
+    return (await this.inventory()).installed.get(this.normalizeName(name)) ?? []
+  }
+
+  holds(): Promise<ReadonlySet<string>> {
+    this.#holds ??= this.manager.holds()
+    return this.#holds
+  }
+
+  offers(names: readonly string[], selection: Selection): Promise<ReadonlyMap<string, Offer>> {
+    return this.manager.offers(names, selection)
+  }
+
+  /** The candidate of each package that is missing or out of date, by the name given. */
+  async newerVersions(names: readonly string[], selection: Selection): Promise<Map<string, string>> {
+    const offers = await this.offers(names, selection)
+    const newer = new Map<string, string>()
+    for (const name of names) {
+      const candidate = offers.get(this.normalizeName(name))?.candidate
+      const installed = await this.versionsOf(name)
+      if (candidate && installed.every((version) => this.compareVersions(version, candidate) < 0))
+        newer.set(name, candidate)
+    }
+    return newer
+  }
+
+  upgrades(options: TransactionOptions): Promise<ReadonlyMap<string, string>> {
+    return this.manager.upgrades(options)
+  }
+
+  /** The real package behind a name: itself, a provider that is installed, or the only provider. */
+  async resolveCapability(name: string, selection: Selection): Promise<string> {
+    const { installed } = await this.inventory()
+    if (installed.has(name) || (await this.offers([name], selection)).has(name)) return name
+    const providers = await this.manager.providers(name, selection)
+    return providers.find((provider) => installed.has(provider)) ?? (providers.length === 1 ? providers.join('') : name)
+  }
+
+  describeFile(path: string): Promise<{ name: string; version: string }> {
+    return this.manager.describeFile(path)
+  }
+
+  ownerOf(path: string): Promise<string | undefined> {
+    return this.manager.ownerOf(path)
+  }
+
+  async alteredFiles(name: string, ignoredTypes: readonly string[], options: readonly string[]) {
+    const altered = new Map<string, Alteration>()
+    const report = await this.manager.verify(name, options)
+    for (const [, flags = '', letter = '', path = ''] of report.matchAll(
+      /^(missing|\S{8,9}) +(?:([a-z]) )?(\/.*)$/gm,
+    )) {
+      const type = FILE_TYPES.get(letter)
+      if (type !== undefined && ignoredTypes.includes(type)) continue
+      const mismatch = [...flags].flatMap((flag) => ATTRIBUTES.get(flag) ?? [])
+      altered.set(path, flags === 'missing' ? { type, missing: true } : { type, mismatch })
+    }
+    return altered
+  }
+
+  forget(): void {
+    this.#inventory = undefined
+    this.#holds = undefined
+  }
+}

@@ -1,0 +1,94 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { runChecked, runTool } from '../../commands/process/run-tool.ts'
+import { which } from '../../commands/process/which.ts'
+import type { FileReader } from '../../files/host/reader.ts'
+import { isTemplate, parseListing, parseProperties, type Unit, unitName } from './units.ts'
+
+const LISTING = ['--no-legend', '--no-pager', '--plain', '--full']
+
+export class ServiceReader {
+  readonly #units = new Map<string, Unit>()
+
+  constructor(private readonly files: FileReader) {}
+
+  /** `offline` is a chroot or an image being built: units can be enabled there, but not started. */
+  get init(): 'running' | 'offline' | 'absent' {
+    if (this.files.isDirectory('/run/systemd/system')) return 'running'
+    return which('systemctl') === undefined ? 'absent' : 'offline'
+  }
+
+  /** If systemd has to be asked, it is asked about `others` too, which costs no more. */
+  async unit(name: string, others: () => readonly string[] = () => []): Promise<Unit> {
+    const id = unitName(name)
+    if (!this.#units.has(id)) {
+      if (this.init === 'absent') throw new BrineError('unsupported', 'Brine manages services only with systemd')
+      if (this.init === 'running' && !isTemplate(id)) await this.#load([id, ...others().filter(isPlain).map(unitName)])
+    }
+    const unit = this.#units.get(id) ?? (await this.#fromFiles(id))
+    this.#units.set(id, unit)
+    return unit
+  }
+
+  isMasked(name: string, runtime: boolean): boolean {
+    return this.files.readlink(`/${runtime ? 'run' : 'etc'}/systemd/system/${unitName(name)}`) === '/dev/null'
+  }
+
+  /** The enablement of each unit file, or of those named. */
+  async unitFiles(ids: readonly string[] = []): Promise<Map<string, string>> {
+    // The status is 1 when nothing matches.
+    const { status, stdout, stderr } = await runTool(['systemctl', ...LISTING, 'list-unit-files', '--', ...ids])
+    if (status !== 0 && stderr !== '') throw new BrineError('failed', `systemctl failed: ${stderr.trim()}`)
+    return parseListing(stdout)
+  }
+
+  async runningUnits(): Promise<string[]> {
+    return [...parseListing(await runChecked(['systemctl', ...LISTING, '--state=running', 'list-units'])).keys()]
+  }
+
+  async properties(name: string): Promise<Map<string, string> | undefined> {
+    return parseProperties(await runChecked(['systemctl', 'show', '--', unitName(name)]))[0]
+  }
+
+  forget(): void {
+    this.#units.clear()
+  }
+
+  async #load(wanted: readonly string[]): Promise<void> {
+    const names = [...new Set(wanted)].filter((name) => !this.#units.has(name))
+    const properties = '--property=Id,LoadState,ActiveState,NeedDaemonReload'
+    const shown = parseProperties(await runChecked(['systemctl', 'show', properties, '--', ...names]))
+    // systemd remembers `UnitFileState` until its next reload, so enablement is read from the files instead.
+    const unitFiles = await this.unitFiles([...names, ...shown.flatMap((unit) => unit.get('Id') ?? [])])
+    for (const [index, name] of names.entries()) {
+      const property = (key: string) => shown[index]?.get(key) ?? ''
+      const id = property('Id')
+      const loaded = property('LoadState') !== 'not-found'
+      const listed = unitFiles.get(id)
+      // The listing lacks instances of templates, and does not know whether an init script starts at boot.
+      const needsAsking = loaded && (listed === undefined || listed === 'generated')
+      const unnoticed =
+        !loaded && (listed !== undefined || this.files.isFile(`/etc/init.d/${id.replace(/\.service$/, '')}`))
+      this.#units.set(name, {
+        id,
+        available: loaded || unnoticed,
+        activity: property('ActiveState'),
+        enablement: needsAsking ? await enablementOf(id) : (listed ?? ''),
+        stale: unnoticed || property('NeedDaemonReload') === 'yes',
+      })
+    }
+  }
+
+  async #fromFiles(id: string): Promise<Unit> {
+    const enablement = await enablementOf(id)
+    return { id, available: !['', 'not-found'].includes(enablement), activity: 'inactive', enablement, stale: false }
+  }
+}
+
+async function enablementOf(id: string): Promise<string> {
+  return (await runTool(['systemctl', 'is-enabled', '--', id])).stdout.trim()
+}
+
+/** One bad name must not spoil the question for the others. */
+function isPlain(name: string): boolean {
+  return /^\w[\w.-]{0,200}(@\w[\w.-]{0,40})?$/.test(name)
+}

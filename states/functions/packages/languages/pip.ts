@@ -1,0 +1,79 @@
+import { python } from '../../../../modules/packages/python/backend.ts'
+import {
+  CONNECTION,
+  INSTALLATION,
+  PYTHON,
+  requirementList,
+  UNSUPPORTED,
+} from '../../../../modules/packages/python/params.ts'
+import { canonicalName, parseRequirement } from '../../../../modules/packages/python/requirement.ts'
+import { optional, required } from '../../../../shared/params/params.ts'
+import { text } from '../../../../shared/params/types.ts'
+import { change, converged } from '../../../api/plan.ts'
+import { defineState } from '../../../api/state.ts'
+import { whenReachable } from '../reachable.ts'
+import { findPending, pin, runPip } from './pip-work.ts'
+
+export const installed = defineState({
+  name: 'pip.installed',
+  summary: 'Keep Python packages installed.',
+  params: {
+    name: required(text, 'A requirement such as `django>=4`, unless `pkgs`, `requirements` or `editable` is given.'),
+    pkgs: optional(requirementList, 'Several requirements.'),
+    pip_bin: optional(text, 'An older name for `bin_env`.'),
+    ...INSTALLATION,
+  },
+  unsupported: UNSUPPORTED,
+  examples: ["app: {pip.installed: [{requirements: 'salt://app/requirements.txt'}, {bin_env: /srv/app/venv}]}"],
+
+  plan: (args, probe) =>
+    whenReachable(async () => {
+      const options = { ...args, bin_env: args.bin_env ?? args.pip_bin, saltenv: args.saltenv ?? probe.origin.saltenv }
+      const byFile = args.requirements?.length ? 'requirements' : args.editable?.length ? 'editable' : undefined
+      const packages = args.pkgs ?? (byFile ? [] : [args.name])
+      const pending = await findPending(packages, options, probe)
+      if (pending.length === 0)
+        return converged(
+          byFile ? 'Requirements were already installed.' : 'All specified packages are already installed',
+        )
+      const report = (pins: readonly string[]) =>
+        byFile && pins.length > 0 ? { [byFile]: true } : new Map(pins.map((each) => [each, 'Installed']))
+      return change({
+        comment: pending.map((each) => `Python package ${each} is set to be installed`).join('\n'),
+        changes: report(pending),
+        async apply(host) {
+          const { added, error } = await runPip(packages, options, host)
+          if (error !== undefined)
+            return { failed: true, changes: report(added.map(pin)), comment: `Failed to install packages: ${error}` }
+          const names = packages.map((each) => parseRequirement(each).name)
+          const asked = added.filter(({ name }) => names.includes(canonicalName(name)))
+          const pins = (asked.length > 0 ? asked : added).map(pin)
+          const forced = pins.length === 0 && (args.force_reinstall || args.ignore_installed)
+          return { changes: report(forced ? pending : pins), comment: 'All packages were successfully installed' }
+        },
+      })
+    }),
+})
+
+export const removed = defineState({
+  name: 'pip.removed',
+  summary: 'Keep a Python package uninstalled.',
+  params: { name: required(text, 'The package.'), ...PYTHON, ...CONNECTION },
+  unsupported: ['requirements'],
+  plan: (args, probe) =>
+    whenReachable(async () => {
+      const { name } = args
+      const isThere = async () => (await probe.read(python).installed(args)).has(canonicalName(name))
+      if (!(await isThere())) return converged('Package is not installed.')
+      return change({
+        comment: `Package ${name} is set to be removed`,
+        changes: new Map([[name, 'Removed']]),
+        async apply(host) {
+          // pip reports success for a package outside its environment, and leaves it.
+          const said = await host.write(python).uninstall([name], { ...args, saltenv: probe.origin.saltenv })
+          if (await isThere()) return { comment: `Could not remove package: ${said.trim()}`, changes: {}, failed: true }
+          return { comment: 'Package was successfully removed.' }
+        },
+      })
+    }),
+})
