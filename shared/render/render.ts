@@ -6,11 +6,11 @@ import { parseJson } from '../json/load.ts'
 import { isTruthy } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
 import { typeName, type Value } from '../values/value.ts'
-import { offsetOfEntry, parseYaml } from '../yaml/load.ts'
+import { indexEntries, parseYaml } from '../yaml/load.ts'
 import { renderJinja } from './jinja/render-jinja.ts'
 import { pipelineOf, type RendererName, shebangOf } from './pipeline.ts'
 import type { Rendered, RenderRequest, RenderScope } from './scope.ts'
-import { tidySource } from './source-text.ts'
+import { quotable, tidySource } from './source-text.ts'
 import type { Stage } from './stage.ts'
 import { fileVariables } from './variables.ts'
 
@@ -27,7 +27,11 @@ const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
   yaml(input, _scope, request) {
     const text = textFor('yaml', input, request)
     const value = parseAt(input, () => parseYaml(text, { ordered: true }))
-    const locate = (keys: readonly Value[]) => input.locateOffset(offsetOfEntry(text, keys))
+    let offsetOf: ReturnType<typeof indexEntries> | undefined
+    const locate = (keys: readonly Value[]) => {
+      offsetOf ??= indexEntries(text)
+      return input.locateOffset(offsetOf(keys))
+    }
     return { value: isTruthy(value) ? value : new Dict(), locate, locateOffset: () => input.locate([]) }
   },
 
@@ -55,7 +59,7 @@ export async function render(scope: RenderScope, request: RenderRequest, default
   let stage: Stage = {
     value: text,
     locate: () => ({ file, line: 1 }),
-    locateOffset: (offset) => locationOfOffset(file, text, Math.min(offset, text.length - 1)),
+    locateOffset: (offset) => quotable(locationOfOffset(file, text, Math.min(offset, text.length - 1))),
   }
   if (text.trim() === '') return { value: new Dict(), locate: stage.locate }
   const configured = () => defaultPipeline ?? readOptions({ renderer: RENDER_OPTIONS.renderer }, scope.opts).renderer

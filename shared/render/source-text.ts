@@ -1,4 +1,5 @@
 import { BrineError } from '../errors/brine-error.ts'
+import type { SourceLocation } from '../errors/source-error.ts'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
@@ -15,4 +16,14 @@ export function decodeSource(bytes: Uint8Array, file: string): string {
 export function tidySource(text: string): string {
   const clean = text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
   return clean.endsWith('\n') ? clean : `${clean}\n`
+}
+
+/** Text that came from an argument, not from a file, is named like `<contents of /etc/motd>`. */
+export function isInline(path: string): boolean {
+  return path.startsWith('<')
+}
+
+/** Inline text has usually been through a template already, and may hold pillar values, so it is not quoted. */
+export function quotable(location: SourceLocation): SourceLocation {
+  return isInline(location.file) ? { file: location.file, line: location.line } : location
 }

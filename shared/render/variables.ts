@@ -1,10 +1,11 @@
 import { posix } from 'node:path'
 import { Dict } from '../values/dict.ts'
 import type { RenderRequest } from './scope.ts'
+import { isInline } from './source-text.ts'
 
 /** The variables that tell a template which file it is, with the caller's own over them. */
 export function fileVariables({ path, saltenv, sls, variables = new Dict() }: RenderRequest): Dict {
-  const folder = posix.dirname(path)
+  const folder = isInline(path) ? '.' : posix.dirname(path)
   const known = templateVariables(path, folder).set('tplpath', path).set('saltenv', saltenv)
   if (sls !== undefined) {
     const joined = (separator: string): string => (folder === '.' ? '' : folder.replaceAll('/', separator))

@@ -33,18 +33,21 @@ export function parseYaml(text: string, options: LoadOptions = {}): Value {
   return copy(document.value, options.ordered ?? false, document.usedAliases ? new Map() : undefined)
 }
 
-/** The offset of the entry at these keys and indexes, or of the last one on the way that exists. */
-export function offsetOfEntry(text: string, keys: readonly Value[]): number {
+/** Gives a way to find the offset of the entry at some keys and indexes, or of the last one on the way that exists. */
+export function indexEntries(text: string): (keys: readonly Value[]) => number {
   const offsets: EntryOffsets = new Map()
-  let node: Value | undefined = new Parser(normalize(text), offsets).document()
-  let offset = 0
-  for (const key of keys) {
-    const found = offsets.get(node ?? null)?.get(key)
-    if (typeof found !== 'number') break
-    offset = found
-    node = node instanceof Dict ? node.get(key) : Array.isArray(node) ? node[Number(key)] : undefined
+  const root = new Parser(normalize(text), offsets).document()
+  return (keys) => {
+    let node: Value | undefined = root
+    let offset = 0
+    for (const key of keys) {
+      const found = offsets.get(node ?? null)?.get(key)
+      if (typeof found !== 'number') break
+      offset = found
+      node = node instanceof Dict ? node.get(key) : Array.isArray(node) ? node[Number(key)] : undefined
+    }
+    return offset
   }
-  return offset
 }
 
 function normalize(text: string): string {

@@ -13,6 +13,8 @@ const WORDS = new Map([
   ...typed('value', ['=']),
 ])
 const LONGEST_WORD = 5
+/** Python's own limit. Reading a number takes time that grows faster than its length. */
+const LONGEST_NUMBER = 4300
 
 const INTEGER = /^[-+]?(?:0|[1-9][\d_]*(?::[0-5]?\d)*|0[0-7_]+|0b[01_]+|0x[\da-fA-F_]+)$/
 const DECIMAL = /^(?:[-+]?\d[\d_]*\.[\d_]*|\.\d[\d_]*)(?:[eE][-+]\d+)?$/
@@ -22,7 +24,7 @@ const DATE_AND_TIME = /^\d{4}-\d\d?-\d\d?(?:[Tt]|[ \t]+)\d\d?:\d\d:\d\d(?:\.\d*)
 
 export function plainScalarType(text: string): ScalarType {
   const first = text.charAt(0)
-  if (first >= '+' && first <= '9') {
+  if (first >= '+' && first <= '9' && text.length <= LONGEST_NUMBER) {
     if (INTEGER.test(text)) return 'int'
     if (DECIMAL.test(text) || OTHER_FLOAT.test(text)) return 'float'
     return DATE.test(text) || DATE_AND_TIME.test(text) ? 'timestamp' : 'str'

@@ -10,10 +10,11 @@ export interface SimpleLine {
   readonly length: number
 }
 
-const PLAIN = String.raw`[\w/][^\s:#]*(?:(?::(?=\S)|#| +[^\s:#])[^\s:#]*)*`
+// Repeated groups are bounded because each turn takes stack. A line past a bound is just not simple.
+const PLAIN = String.raw`[\w/][^\s:#]*(?:(?::(?=\S)|#| +[^\s:#])[^\s:#]*){0,100}`
 const QUOTED = String.raw`"[^"\\\n]*"|'[^'\n]*'`
 const LINE = new RegExp(String.raw`( *)(?:#[^\n]*|(- +)?(?:(${PLAIN}):(?: +|(?=\n)))?(${PLAIN}|${QUOTED})?)\n`, 'y')
-const NEXT_INDENT = /(?: *\n)*( *)(\t?)/y
+const NEXT_INDENT = /(?: *\n){0,100}( *)(?!\s)/y
 
 /** The line at `offset`, if it is simple, and complete in itself. A blank line or a comment has no parts. */
 export function simpleLineAt(text: string, offset: number): SimpleLine | undefined {
@@ -33,5 +34,5 @@ export function simpleLineAt(text: string, offset: number): SimpleLine | undefin
   NEXT_INDENT.lastIndex = offset + line.length
   const next = NEXT_INDENT.exec(text)
   const column = line.indent + (line.key === undefined ? 0 : line.dash.length)
-  return next?.[2] === '' && (next[1]?.length ?? 0) <= column ? line : undefined
+  return next !== null && (next[1]?.length ?? 0) <= column ? line : undefined
 }

@@ -1,3 +1,4 @@
+import { Undefined } from '../../jinja/values/undefined.ts'
 import { deeper } from '../../values/convert.ts'
 import { Dict } from '../../values/dict.ts'
 import { repr } from '../../values/repr.ts'
@@ -14,6 +15,8 @@ export function printCollection(value: Value, depth = 0): string {
   if (value instanceof Tuple) return `(${value.items.map(print).join(', ')}${value.items.length === 1 ? ',' : ''})`
   if (!(value instanceof Dict)) return repr(value)
   const entries = Array.from(value, ([key, item]) => {
+    // An undefined value fails here, where Python would print its name into the file.
+    if (item instanceof Undefined && depth === 0) return `${repr(key)}: ${item.str()}`
     const multiline = typeof item === 'string' && /[\n\r\t]/.test(item)
     return `${repr(key)}: ${multiline ? `"${escapeText(item, true)}"` : print(item)}`
   })

@@ -7,6 +7,7 @@ import { str } from '../../values/repr.ts'
 import type { Value } from '../../values/value.ts'
 import { saltFilters } from '../filters/index.ts'
 import type { RenderRequest, RenderScope } from '../scope.ts'
+import { quotable } from '../source-text.ts'
 import { fileVariables } from '../variables.ts'
 import { templateGlobals } from './globals.ts'
 import { TemplateLoader } from './loader.ts'
@@ -19,18 +20,18 @@ export async function renderJinja(scope: RenderScope, request: RenderRequest): P
   const file = request.path
   const header = readHeader(file, request.text, scope.log)
   const environment = environmentFor(scope, request, header?.options ?? [])
-  const countHeader = (location: SourceLocation): SourceLocation =>
-    header !== undefined && location.file === file && location.line >= header.line
-      ? { ...location, line: location.line + 1 }
-      : location
+  const asWritten = (location: SourceLocation): SourceLocation => {
+    const afterHeader = header !== undefined && location.file === file && location.line >= header.line
+    return quotable(afterHeader ? { ...location, line: location.line + 1 } : location)
+  }
   try {
     const output = await renderTemplate({ file, text: header?.rest ?? request.text }, environment)
     // Jinja drops the final line break, and Salt puts it back.
     const text = request.text.endsWith('\n') ? `${output.text}\n` : output.text
-    return { text, locate: (offset) => countHeader(output.locate(offset)) }
+    return { text, locate: (offset) => asWritten(output.locate(offset)) }
   } catch (error) {
-    if (header === undefined || !(error instanceof SourceError)) throw error
-    throw new SourceError(error.code, error.reason, countHeader(error.location), error.chain.map(countHeader))
+    if (!(error instanceof SourceError)) throw error
+    throw new SourceError(error.code, error.reason, asWritten(error.location), error.chain.map(asWritten))
   }
 }
 

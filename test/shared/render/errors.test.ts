@@ -48,6 +48,8 @@ test.each([
 test.each([
   '{{ pillar.broken | load_yaml }}',
   '{{ pillar.broken | load_json }}',
+  '{{ {pillar.password: nope} }}',
+  '{{ [pillar.password, nope] | yaml }}',
   '{{ pillar.password | strftime }}',
   '{{ pillar.password | mac_str_to_bytes }}',
   '{{ pillar.password | json_query("abs(@)") }}',
@@ -69,6 +71,13 @@ test('a #jinja2: line counts in line numbers', async () => {
   expect((await failure(`${header}a: 1\n{{ nope }}`)).location.line).toBe(3)
   expect((await failure(`${header}a: 1\na: 2`)).location.line).toBe(3)
 })
+
+test.each(['hunter2 {{ nope }}', 'hunter2: a: b'])(
+  'the inline text %j is not quoted, since pillar may have made it',
+  async (text) => {
+    await expect(tree().sls(text, '<argument>')).rejects.toThrow(/^<argument>:1: (?!.*hunter2)/s)
+  },
+)
 
 test('raise fails with its own words', async () => {
   expect((await failure("{{ raise('set app:port first') }}")).message).toContain('a.sls:1: set app:port first')

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { repr } from '../../../shared/values/repr.ts'
-import { loadYaml, offsetOfEntry } from '../../../shared/yaml/load.ts'
+import { indexEntries, loadYaml } from '../../../shared/yaml/load.ts'
 
 const loaded = (text) => repr(loadYaml(text))
 
@@ -138,6 +138,19 @@ describe('limits', () => {
     expect(() => loadYaml(['- &n0 x', ...levels].join('\n'))).toThrow('aliases expand to more than 10000000 characters')
   })
 
+  test('takes a line of millions of words', () => {
+    const words = 'a:b c '.repeat(1_500_000).trim()
+    expect(loadYaml(`key: ${words}\n`).get('key') === words).toBe(true)
+  })
+
+  test('digits past any number that Python reads are text', () => {
+    expect(typeof loadYaml(`1${':1'.repeat(3000)}`)).toBe('string')
+  })
+
+  test('text goes on after any number of blank lines', () => {
+    expect(loadYaml(`a: x${'\n'.repeat(201)} y\n`).get('a')).toBe(`x${'\n'.repeat(200)}y`)
+  })
+
   test('takes thousands of uses of one anchor', () => {
     expect(loadYaml(`- &a {x: 1}\n${'- *a\n'.repeat(5000)}`)).toHaveLength(5001)
   })
@@ -164,6 +177,6 @@ test('dicts are ordered only on request', () => {
 
 test('finds an entry, or the nearest one above it', () => {
   const text = 'a: 1\nb:\n  - x\n  - {c: 1, 80: 2}\n'
-  expect(offsetOfEntry(text, ['b', 1, 80])).toBe(text.indexOf('80'))
-  expect(offsetOfEntry(text, ['b', 7, 'c'])).toBe(text.indexOf('b'))
+  expect(indexEntries(text)(['b', 1, 80])).toBe(text.indexOf('80'))
+  expect(indexEntries(text)(['b', 7, 'c'])).toBe(text.indexOf('b'))
 })
