@@ -58,6 +58,8 @@ export class PillarService {
   readonly #private: PrivateParts
   readonly #merges: Merges
   readonly #decoded: Shelf<Dict>
+  /** The environments that each minion last asked for, which may come from its own configuration. */
+  readonly #lastQueries = new Map<string, PillarQuery | undefined>()
   readonly #counts = { requests: 0, failures: 0 }
   readonly #parts = { reused: 0, joined: 0, rendered: 0 }
 
@@ -76,12 +78,13 @@ export class PillarService {
 
   /** Encoded dicts with no key in common, which make up the pillar in this order. They must not be written to. */
   async get(request: PillarRequest): Promise<Uint8Array[]> {
+    this.#lastQueries.set(request.id, request.query)
     return (await this.#compile(request, reuseFor(request))).map(({ bytes }) => bytes)
   }
 
   /** Read-only. Files are as they are now; impure parts are as the minion last got them, and run only if it never did. */
-  async forTargeting(minion: Minion): Promise<Dict> {
-    return new PillarView(await this.#compile(minion, 'last'), this.#decoded)
+  async forTargeting({ id, grains }: Minion): Promise<Dict> {
+    return new PillarView(await this.#compile({ id, grains, query: this.#lastQueries.get(id) }, 'last'), this.#decoded)
   }
 
   /** Compiles as `get` does, and tells how instead of what. A failure is part of the answer. */
@@ -107,6 +110,7 @@ export class PillarService {
   /** Drops what was kept for this minion alone, so that a new key under its name starts afresh. */
   forget(id: string): void {
     this.#private.forget(id)
+    this.#lastQueries.delete(id)
   }
 
   stats(): PillarStats {

@@ -30,6 +30,7 @@ export const PILLAR_OPTIONS = {
   ),
   ext_pillar_first: defaulted(flag, false, 'Run external sources first, so that files can read and override them.'),
   exclude_ext_pillar: defaulted(oneOrMore(text), [], 'Names of external sources to skip.'),
+  extension_modules: optional(text, 'A folder whose `pillar`, `modules`, `runners` and `utils` pillar may use too.'),
   pillar_render_timeout: defaulted(positive, 300, 'Seconds that one file or external source may take.'),
   pillar_cache: defaulted(flag, false, 'Also keep, for each minion, what came from commands and external sources.'),
   pillar_cache_ttl: defaulted(zeroOrMore, 3600, 'Seconds for which `pillar_cache` keeps it.'),

@@ -25,13 +25,11 @@ export interface PartSetup {
 export class PartContext {
   readonly context: Context
   readonly pillarTree: WatchedTree
-  readonly #stateTree: WatchedTree
   #extensions: Promise<Extensions> | undefined
 
   constructor(readonly setup: PartSetup) {
     const { settings, recorder, log, noteImpure } = setup
     this.pillarTree = new WatchedTree(settings.pillar_roots, recorder)
-    this.#stateTree = new WatchedTree(settings.file_roots, recorder)
     const { grains, opts, pillar } = watchedData(setup)
     const customFunctions = {
       moduleNames: async () => (await this.extensions()).functions.moduleNames(),
@@ -42,7 +40,7 @@ export class PartContext {
       opts,
       saltenv: 'base',
       // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
-      files: this.#stateTree,
+      files: new WatchedTree(settings.file_roots, recorder),
       functions: new Catalog([...builtInFunctions, customFunctions]),
       states: new Catalog([]),
       log,
@@ -53,8 +51,8 @@ export class PartContext {
   }
 
   extensions(): Promise<Extensions> {
-    const { settings, log, openExtensions } = this.setup
-    this.#extensions ??= mirrorExtensions(this.#stateTree, settings).then((folder) =>
+    const { settings, recorder, log, openExtensions } = this.setup
+    this.#extensions ??= mirrorExtensions(settings, recorder).then((folder) =>
       openExtensions({ folder, log, context: () => this.context }),
     )
     return this.#extensions

@@ -3,6 +3,7 @@ import { describeAt, SourceError } from '../../../shared/errors/source-error.ts'
 import { parseSaltUrl } from '../../../shared/files/salt-url.ts'
 import { render } from '../../../shared/render/render.ts'
 import type { Rendered } from '../../../shared/render/scope.ts'
+import { decodeSource } from '../../../shared/render/source-text.ts'
 import { decodeDict, encodeValue } from '../../../shared/values/codec.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
@@ -66,7 +67,7 @@ async function renderContents(
   part: PartContext,
 ): Promise<Rendered> {
   const scope = { ...(await part.context.renderScope()), files: part.pillarTree }
-  const text = new TextDecoder('utf-8', { fatal: true }).decode(contents)
+  const text = decodeSource(contents, path)
   const own = spec.kind === 'sls' && { sls: spec.sls, variables: spec.defaults && decodeDict(spec.defaults) }
   return render(scope, { path, saltenv: spec.saltenv, text, ...own })
 }

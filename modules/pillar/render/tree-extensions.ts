@@ -6,28 +6,48 @@ import type { PillarSettings } from '../settings.ts'
 import { Recorder } from './readings.ts'
 import { WatchedTree } from './watched-tree.ts'
 
-const KINDS = ['modules', 'pillar', 'utils'] as const
+const KINDS = ['modules', 'pillar', 'runners', 'utils'] as const
 
-/** Mirrors the code that pillar may use from the base environment, and gives the folder to load it from. */
-export async function mirrorExtensions(stateTree: WatchedTree, { cachedir }: PillarSettings): Promise<string> {
-  const files = KINDS.flatMap((kind) =>
-    stateTree.listFolder(`_${kind}`, 'base').files.map((path) => `_${kind}/${path}`),
-  )
-  const folder = join(cachedir, 'pillar-extensions')
+/** Mirrors the code that pillar may use, and gives the folder to load it from. */
+export async function mirrorExtensions(settings: PillarSettings, recorder: Recorder): Promise<string> {
+  const code = findCode(settings, recorder)
+  const folder = join(settings.cachedir, 'pillar-extensions')
   // A tree with no code needs no writable cache, and must not see copies left from before.
-  if (files.length === 0) return join(folder, 'none')
-  const codeOnly: FileSource = {
+  if (code.size === 0) return join(folder, 'none')
+  const forward =
+    <T>(ask: (tree: WatchedTree, path: string) => Promise<T>) =>
+    async (name: string): Promise<T | undefined> => {
+      const found = code.get(name)
+      return found && ask(found.tree, found.path)
+    }
+  const source: FileSource = {
     environments: async () => ['base'],
-    list: async () => ({ files, directories: [], symlinks: new Map() }),
-    stat: (path, saltenv) => stateTree.stat(path, saltenv),
-    read: (path, saltenv) => stateTree.read(path, saltenv),
-    localPath: (path, saltenv) => stateTree.localPath(path, saltenv),
+    list: async () => ({ files: [...code.keys()], directories: [], symlinks: new Map() }),
+    stat: forward((tree, path) => tree.stat(path, 'base')),
+    read: forward((tree, path) => tree.read(path, 'base')),
+    localPath: forward((tree, path) => tree.localPath(path, 'base')),
   }
-  await syncExtensions(codeOnly, folder, KINDS)
+  await syncExtensions(source, folder, KINDS)
   return folder
 }
 
 export async function pillarModuleNames(settings: PillarSettings): Promise<string[]> {
-  const folder = await mirrorExtensions(new WatchedTree(settings.file_roots, new Recorder()), settings)
+  const folder = await mirrorExtensions(settings, new Recorder())
   return (await listSyncedModules(folder, 'pillar')).flatMap(({ names }) => names)
+}
+
+/** By the path that a state tree would have it at. The folders of `extension_modules` have no underscore. */
+function findCode({ file_roots, extension_modules }: PillarSettings, recorder: Recorder) {
+  const places = [
+    { roots: new Map([['base', extension_modules === undefined ? [] : [extension_modules]]]), prefix: '' },
+    { roots: file_roots, prefix: '_' },
+  ]
+  const code = new Map<string, { tree: WatchedTree; path: string }>()
+  for (const { roots, prefix } of places) {
+    const tree = new WatchedTree(roots, recorder)
+    for (const kind of KINDS)
+      for (const path of tree.listFolder(prefix + kind, 'base').files)
+        code.set(`_${kind}/${path}`, { tree, path: `${prefix}${kind}/${path}` })
+  }
+  return code
 }

@@ -276,3 +276,13 @@ test('targeting sees the same pillar, and decodes a shared key once', async () =
   expect(two.get('users')).toBe(one.get('users'))
   expect([two.size, two.has('host'), two.get('nope')]).toEqual([3, true, undefined])
 })
+
+test('targeting sees the environment that a minion last asked for', async () => {
+  const files = { 'top.sls': "{{ saltenv }}: {'*': [a]}", 'a.sls': 'env: {{ saltenv }}' }
+  const rig = pillarRig({ files, config: { pillar_roots: { __env__: ['ROOT/pillar'] } } })
+  const environment = async () => (await rig.service.forTargeting(rig.request())).get('env')
+  await rig.get('web1', {}, { pillarenv: 'dev' })
+  expect(await environment()).toBe('dev')
+  rig.service.forget('web1')
+  expect(await environment()).toBe('base')
+})

@@ -44,7 +44,7 @@ describe.each(Object.entries(SOURCES))('%s', (_, source) => {
   })
 })
 
-test.each(['100000000 | random_hash', 'range(100000) | random', "None | strftime('%f')"])(
+test.each(['[1, 2, 3] | random_shuffle | join', 'range(100000) | random', "None | strftime('%f')"])(
   '%s is impure',
   async (expression) => {
     const rig = pillarRig({ files: { 'top.sls': top('a'), 'a.sls': `v: x{{ ${expression} }}` } })

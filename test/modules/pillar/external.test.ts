@@ -90,6 +90,17 @@ test('a module in _pillar gets the id, the pillar so far and its configuration',
     expect(toPlain(await compiled())).toEqual({ a: 1, seen: ['web1', 1, 'north'] })
 })
 
+test('extension_modules holds modules too, and the state tree wins', async () => {
+  const rig = pillarRig({
+    states: { 'ext/pillar/site.js': "export const extPillar = () => ({ from: 'option' })" },
+    config: { ext_pillar: [{ site: null }], extension_modules: 'ROOT/states/ext' },
+  })
+  await checkPillarOptions(rig.opts)
+  expect(toPlain(await rig.fresh())).toEqual({ from: 'option' })
+  rig.writeStates({ '_pillar/site.js': "export const extPillar = () => ({ from: 'tree' })" })
+  expect(toPlain(await rig.fresh())).toEqual({ from: 'tree' })
+})
+
 test.each([
   [{ ext_pillar: [{ git: ['main https://example.com/pillar.git'] }] }, "'git' is neither built in"],
   [{ ext_pillar: [{ cmd_yml: 'true' }] }, "Did you mean 'cmd_yaml'?"],
