@@ -1,4 +1,5 @@
 import type { Context } from '../../modules/api/context.ts'
+import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
@@ -7,7 +8,7 @@ import type { RenderScope } from '../../shared/render/scope.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
 import { deepCopy } from '../../shared/values/convert.ts'
 import type { Dict } from '../../shared/values/dict.ts'
-import { mergeInPlace } from '../../shared/values/merge.ts'
+import { merge } from '../../shared/values/merge.ts'
 import { RETCODE, RunRefused } from '../compile/problems.ts'
 
 export interface SessionRequest {
@@ -46,8 +47,8 @@ export async function openSession(request: SessionRequest, parent: Context): Pro
   async function fetchPillar(): Promise<Dict> {
     const fetched = await parent.agent.fetchPillar({ saltenv, pillarenv }).catch(refusePillar)
     if (request.pillar === undefined) return fetched
-    const mergeLists = isTruthy(opts.get('pillar_merge_lists'))
-    return mergeInPlace(deepCopy(fetched), deepCopy(request.pillar), { mergeLists })
+    const { pillar_source_merging_strategy: strategy, pillar_merge_lists: mergeLists } = readOptions(PILLAR_OPTIONS, opts)
+    return merge(fetched, deepCopy(request.pillar), { strategy, mergeLists })
   }
 
   const pillar = (await fetchPillar()).copy()
