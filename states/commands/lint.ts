@@ -30,18 +30,28 @@ export const lint = defineFunction({
       return {
         errors: errors.length > 0 ? errors : undefined,
         warnings: warnings.length > 0 ? warnings : undefined,
+        skipped_as_data: findings.skipped.length > 0 ? findings.skipped : undefined,
         summary: `${checked}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`,
       }
     }),
 })
 
-/** By file and line. A fault inside a template's loop is told once. */
+/** By file and line. A fault that recurs, such as the use of an unsupported state, is told once, with all its places. */
 function inReadingOrder(problems: readonly Problem[]): string[] {
   const sorted = problems.toSorted(
     ({ location: a }, { location: b }) =>
       (a?.file ?? '').localeCompare(b?.file ?? '') || (a?.line ?? 0) - (b?.line ?? 0),
   )
-  return [...new Set(sorted.map(describeProblem))]
+  const byReason = new Map<string, { first: Problem; places: Set<string> }>()
+  for (const problem of sorted) {
+    const { reason, location } = problem
+    const fault = byReason.get(reason) ?? { first: problem, places: new Set() }
+    byReason.set(reason, fault)
+    if (location !== undefined) fault.places.add(`  also at ${location.file}:${location.line}`)
+  }
+  return Array.from(byReason.values(), ({ first, places }) =>
+    [describeProblem(first), ...[...places].slice(first.location === undefined ? 0 : 1)].join('\n'),
+  )
 }
 
 function counted(count: number, noun: string): string {

@@ -11,10 +11,13 @@ import { schedule } from '../run/schedule.ts'
 import type { Session } from '../run/session.ts'
 import { TargetIndex } from '../run/target-index.ts'
 import { checkChunk } from './check-chunk.ts'
+import { isData } from './is-data.ts'
 
 export interface Findings {
   readonly errors: readonly Problem[]
   readonly warnings: readonly Problem[]
+  /** Files that the top file does not use, and that hold data rather than states. */
+  readonly skipped: readonly string[]
   readonly files: number
   readonly states: number
 }
@@ -47,6 +50,7 @@ class Linter {
   readonly #seen = new Set<string>()
   readonly #chunks = new Map<string, Chunk>()
   readonly #rendered = new Set<string>()
+  readonly #skipped: string[] = []
 
   constructor(
     private readonly files: SlsFiles,
@@ -71,8 +75,12 @@ class Linter {
       }
       for (const sls of await files.names(saltenv)) {
         // A file with a dot in its path has no SLS name, so it can only be data that something imports.
-        if (topNames.has(sls) || this.#seen.has(`${saltenv}:${sls}`) || !(await files.has(sls, saltenv))) continue
-        await this.check([{ sls, saltenv, locate: nowhere }], false)
+        if (!(await files.has(sls, saltenv))) continue
+        if (topNames.has(sls) || this.#seen.has(`${saltenv}:${sls}`)) continue
+        // A failure to render is reported by the check that follows.
+        const rendered = await files.render(sls, saltenv).catch(() => undefined)
+        if (rendered !== undefined && isData(rendered.value)) this.#skipped.push(rendered.path)
+        else await this.check([{ sls, saltenv, locate: nowhere }], false)
       }
     }
   }
@@ -108,7 +116,7 @@ class Linter {
           return { ...problem, reason: problem.reason + this.#hint(missing, index, chunks) }
         }),
       )
-    return { errors: sift('errors'), warnings: sift('doubts'), files: this.#seen.size, states: chunks.length }
+    return { errors: sift('errors'), warnings: sift('doubts'), skipped: this.#skipped, files: this.#seen.size, states: chunks.length }
   }
 
   /** Other minions' targets too, which no run on this one would reveal. */
