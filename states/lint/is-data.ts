@@ -18,6 +18,9 @@ function looksLikeState(body: Value): boolean {
   return [...body].some(([key, items]) => {
     if (isSaltState(str(key))) return true
     if (!Array.isArray(items)) return false
-    return DOTTED_FUNCTION.test(str(key)) || items.some((item) => typeof item === 'string' && isSaltState(`${str(key)}.${item}`))
+    return (
+      DOTTED_FUNCTION.test(str(key)) ||
+      items.some((item) => typeof item === 'string' && isSaltState(`${str(key)}.${item}`))
+    )
   })
 }

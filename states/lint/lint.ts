@@ -116,7 +116,13 @@ class Linter {
           return { ...problem, reason: problem.reason + this.#hint(missing, index, chunks) }
         }),
       )
-    return { errors: sift('errors'), warnings: sift('doubts'), skipped: this.#skipped, files: this.#seen.size, states: chunks.length }
+    return {
+      errors: sift('errors'),
+      warnings: sift('doubts'),
+      skipped: this.#skipped,
+      files: this.#seen.size,
+      states: chunks.length,
+    }
   }
 
   /** Other minions' targets too, which no run on this one would reveal. */

@@ -106,12 +106,18 @@ test('an empty tree does not pass for a sound one', async () => {
 test('a fault that recurs is told once, with its other places', async () => {
   const { plain } = await minionWith('x: zpool.present\nz: zpool.present').run('state.lint')
   expect(plain.errors).toEqual([
-    "a.sls:1: Brine does not support Salt's state 'zpool.present' yet.\n  1 | x: zpool.present\n  also at a.sls:2",
+    "a.sls:1: Brine does not support Salt's state 'zpool.present' yet.\n  1 | x: zpool.present\n      ^\n  also at a.sls:2",
   ])
 })
 
 test('an unused file of data is set aside, but not one of broken states', async () => {
-  const states = { 'sample/pillar.sls': 'nginx: {pkg: {name: nginx}, ports: [80]}', 'b.sls': 'b: {cmd.run: {name: ls}}' }
+  const states = {
+    'sample/pillar.sls': 'nginx: {pkg: {name: nginx}, ports: [80]}',
+    'b.sls': 'b: {cmd.run: {name: ls}}',
+  }
   const { plain } = await minionWith('a: test.nop', { states }).run('state.lint')
-  expect(plain).toMatchObject({ skipped_as_data: ['sample/pillar.sls'], errors: [expect.stringContaining('b.sls:1: ')] })
+  expect(plain).toMatchObject({
+    skipped_as_data: ['sample/pillar.sls'],
+    errors: [expect.stringContaining('b.sls:1: ')],
+  })
 })
