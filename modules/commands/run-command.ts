@@ -6,7 +6,7 @@ import { isAbsolute } from 'node:path'
 import { TextDecoder } from 'node:util'
 import { split } from 'shlex'
 import { BrineError } from '../../shared/errors/brine-error.ts'
-import { type ProgramOptions, runProgram } from '../../shared/process/run-program.ts'
+import type { ProgramOptions } from '../../shared/process/run-program.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Context } from '../api/context.ts'
 import { renderArgument } from '../core/tree/sources.ts'
@@ -14,6 +14,7 @@ import { commandEnvironment } from './environment.ts'
 import type { CommandArgs } from './params.ts'
 import { findIdentity, homeOrRoot } from './process/identity.ts'
 import { type Argv, type Launch, prepareLaunch } from './process/launch.ts'
+import { runPiped } from './process/run-piped.ts'
 import { which } from './process/which.ts'
 
 export interface CommandOptions extends CommandArgs {
@@ -77,18 +78,18 @@ export function requireFolder(cwd: string): void {
 }
 
 async function planLaunch(line: string | string[], options: CommandOptions): Promise<Launch> {
-  const { root, umask, timeout, bg, redirect_stderr: mergeStderr } = options
+  const { root, umask, timeout, bg } = options
   const identity = await findIdentity(options.runas, options.group)
   const shell = root === undefined ? shellOf(options) : options.shell || '/bin/sh'
   const env = await commandEnvironment(options, identity, shell)
   const argv = toArgv(line, options.python_shell ? shell : undefined)
   if (root !== undefined) {
     const inside: Argv = ['/bin/sh', '-c', 'cd -- "$0" && exec "$@"', options.cwd || '/', ...argv]
-    return prepareLaunch({ argv: limited(inside), env }, { identity, umask, mergeStderr, root })
+    return prepareLaunch({ argv: limited(inside), env }, { identity, umask, root })
   }
   const cwd = options.cwd || homeOrRoot(identity?.home ?? homedir())
   requireFolder(cwd)
-  return prepareLaunch({ argv: limited(argv), env, cwd }, { identity, umask, mergeStderr })
+  return prepareLaunch({ argv: limited(argv), env, cwd }, { identity, umask })
 
   /** Nobody stays to watch the clock for a command in the background. */
   function limited(words: Argv): Argv {
@@ -112,15 +113,14 @@ async function startInBackground({ argv: [program, ...args], env, cwd }: Launch)
 
 async function runToEnd(
   line: string | string[],
-  { argv, env, cwd }: Launch,
+  launch: Launch,
   options: CommandOptions,
   context: Context,
 ): Promise<Finished> {
   const { timeout, hide_output: hidden } = options
   const decoder = decoderFor(options.output_encoding)
-  const { pid, status, timedOut, ...output } = await runProgram(argv, {
-    env,
-    cwd,
+  const { pid, status, timedOut, ...output } = await runPiped(launch, {
+    mergeStderr: options.redirect_stderr,
     stdin: inputOf(options),
     timeoutMs: timeout ? timeout * 1000 : undefined,
     onOutput: liveOutput(options, context),

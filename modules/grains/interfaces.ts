@@ -22,6 +22,8 @@ export interface NetworkInterface {
   readonly addresses: readonly InterfaceAddress[]
 }
 
+const IFF_UP = 0x1
+
 /** The part of `ip -json address` that matters here. */
 interface IpLink {
   ifname: string
@@ -60,10 +62,10 @@ export async function describeInterfaces(): Promise<NetworkInterface[]> {
   }))
 }
 
-/** Names and addresses only. Node sees no address on an interface without a carrier; only then is `ip` started. */
+/** For grains. Node sees no address on an interface that is up but has no carrier; only then is `ip` started. */
 export async function listInterfaces(): Promise<NetworkInterface[]> {
   const interfaces = interfacesSeenByNode()
-  return interfaces.every(({ up }) => up) ? interfaces : describeInterfaces()
+  return interfaces.some(({ up, addresses }) => up && addresses.length === 0) ? describeInterfaces() : interfaces
 }
 
 function interfacesSeenByNode(): NetworkInterface[] {
@@ -78,6 +80,7 @@ function interfacesSeenByNode(): NetworkInterface[] {
           return { version, address, label, prefix: Number(cidr?.split('/')[1] ?? (version === 4 ? 32 : 128)) }
         }),
       )
-    return { name, up: addresses.length > 0, hwaddr: files.text(`/sys/class/net/${name}/address`), addresses }
+    const flags = Number(files.text(`/sys/class/net/${name}/flags`) ?? IFF_UP)
+    return { name, up: (flags & IFF_UP) !== 0, hwaddr: files.text(`/sys/class/net/${name}/address`), addresses }
   })
 }

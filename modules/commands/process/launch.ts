@@ -14,8 +14,6 @@ export interface Launch {
 export interface Conditions {
   readonly identity?: Identity
   readonly umask?: number
-  /** Sends both streams down one pipe, which keeps their order. */
-  readonly mergeStderr?: boolean
   /** A folder to make the root of the file system. */
   readonly root?: string
 }
@@ -27,11 +25,11 @@ const CARRIED = 'BRINE_CARRIED_'
  * Puts the small programs that set up `conditions` in front of a program. Each replaces itself with the next, so the
  * process id and exit status are the program's own. The arguments never become shell text.
  */
-export function prepareLaunch(launch: Launch, { identity, umask, mergeStderr, root }: Conditions): Launch {
+export function prepareLaunch(launch: Launch, { identity, umask, root }: Conditions): Launch {
   refuseNul(launch)
   const program = root === undefined ? locate(launch) : launch.argv[0]
   const privileged = privilegedPrefix(identity, root)
-  const steps = [...(umask === undefined ? [] : [`umask ${umask.toString(8)}`]), ...(mergeStderr ? ['exec 2>&1'] : [])]
+  const steps = umask === undefined ? [] : [`umask ${umask.toString(8)}`]
   if (privileged === undefined && steps.length === 0) return launch
   const command = [program, ...launch.argv.slice(1)]
   const shell = (setup: string[]): Argv => ['/bin/sh', '-c', [...setup, 'exec "$@"'].join('\n'), 'sh', ...command]

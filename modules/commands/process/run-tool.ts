@@ -3,6 +3,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type ProgramOptions, runProgram } from '../../../shared/process/run-program.ts'
 import { findIdentity, homeOrRoot, identityVariables } from './identity.ts'
 import { type Argv, prepareLaunch } from './launch.ts'
+import { runPiped } from './run-piped.ts'
 import { which } from './which.ts'
 
 export interface ToolOptions extends Omit<ProgramOptions, 'env'> {
@@ -12,6 +13,8 @@ export interface ToolOptions extends Omit<ProgramOptions, 'env'> {
   /** Added to this process's environment. An undefined value removes a variable. */
   readonly env?: NodeJS.ProcessEnv
   readonly umask?: number
+  /** For a program that runs other people's scripts, which may write to /dev/stderr. It costs one more process. */
+  readonly realPipes?: boolean
 }
 
 export interface ToolResult {
@@ -29,7 +32,9 @@ export async function runTool(argv: Argv, options: ToolOptions = {}): Promise<To
   const [name, ...args] = argv
   const program = name.includes('/') || options.env?.PATH !== undefined ? name : (which(name) ?? name)
   const launch = prepareLaunch({ argv: [program, ...args], env, cwd }, { identity, umask: options.umask })
-  const { status, stdout, stderr, timedOut } = await runProgram(launch.argv, { ...options, cwd, env: launch.env })
+  const { status, stdout, stderr, timedOut } = options.realPipes
+    ? await runPiped(launch, options)
+    : await runProgram(launch.argv, { ...options, cwd, env: launch.env })
   if (timedOut) throw new BrineError('failed', `${basename(name)} timed out after ${(options.timeoutMs ?? 0) / 1000} s`)
   return { status, stdout: stdout.toString(), stderr: stderr.toString() }
 }

@@ -20,12 +20,7 @@ import { fnmatch } from '../../../shared/python/glob.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { commaSeparated } from '../../core/argument-types.ts'
-import {
-  describeInterfaces,
-  type InterfaceAddress,
-  listInterfaces,
-  type NetworkInterface,
-} from '../../grains/interfaces.ts'
+import { describeInterfaces, type InterfaceAddress, type NetworkInterface } from '../../grains/interfaces.ts'
 import { qualifyName } from '../../grains/names.ts'
 import { reverseNames } from '../../grains/network.ts'
 import { host } from '../proc/counters.ts'
@@ -72,7 +67,7 @@ function describeInterface(link: NetworkInterface): Plain {
 }
 
 async function selectAddresses(patterns: readonly string[] = ['*'], withLoopback = false): Promise<InterfaceAddress[]> {
-  return (await listInterfaces())
+  return (await describeInterfaces())
     .filter(({ name }) => patterns.some((pattern) => fnmatch(name, pattern)))
     .flatMap(({ addresses }) => addresses)
     .filter(({ address }) => withLoopback || !isLoopback(requireAddress(address)))

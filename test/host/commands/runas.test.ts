@@ -19,6 +19,10 @@ test("a command has the user's groups, home and login environment, without the p
   expect(await asAda('id -gn; umask', 'group=other', 'umask=077')).toBe('other\n0077')
 })
 
+test('the user can reopen the standard streams', async () => {
+  expect(await asAda('cat /dev/stdin > /dev/stderr', 'stdin=hello')).toBe('hello')
+})
+
 test('an account with no home and no shell can still run a command', async () => {
   expect(await system.call('cmd.run', 'id -un; pwd', 'runas=nobody')).toBe('nobody\n/')
 })

@@ -35,6 +35,9 @@ test.each([
   ['echo "[$HOME]"', { clean_env: true, shell: '/bin/sh' }, '[]'],
   ['echo $PATH', { env: { PATH: '/bin' }, prepend_path: '/opt/x' }, '/opt/x:/bin'],
   ['echo off', { shell: false, runas: false, template: false }, 'off'],
+  ['echo a > /dev/stdout; echo b > /dev/stderr; cat /dev/stdin', { stdin: 'c' }, 'a\nb\nc'],
+  ['test -S /dev/stdin || echo no socket', {}, 'no socket'],
+  ['head -c 300000 /dev/zero | tr -c x x', {}, 'x'.repeat(300_000)],
   ['echo $LC_TIME', {}, 'C'],
   ['umask', { umask: '027' }, '0027'],
   ['umask', { umask: 77 }, '0077'],
@@ -74,6 +77,11 @@ test('a timeout ends what the command started, too', async () => {
   expect(plain).toMatchObject({ retcode: 1, stdout: expect.stringContaining('Timed out after 1 seconds') })
   const stat = `/proc/${readFileSync(join(cwd, 'pid'), 'utf8').trim()}/stat`
   await expect.poll(() => !existsSync(stat) || / Z /.test(readFileSync(stat, 'utf8')), { timeout: 20_000 }).toBe(true)
+})
+
+test('a daemon that keeps the pipes open does not hold up the command', async () => {
+  const { value } = await run('cmd.run', ['sleep 100 & echo $!'])
+  expect(process.kill(Number(value))).toBe(true)
 })
 
 test('output is streamed for a job, but not for a template or when hidden', async () => {
