@@ -10,6 +10,7 @@ import type { Declaration, ExecutionFunction } from '../api/function.ts'
 import type { PythonModules } from './bridge/python-modules.ts'
 import { exportedDefinitions } from './javascript/definitions.ts'
 import type { ScriptLoader } from './javascript/script-loader.ts'
+import { withRunnerCalls } from './runner-calls.ts'
 import { listSyncedModules, type SyncedKind, type SyncedModule } from './synced-modules.ts'
 
 export interface ExtensionOptions {
@@ -37,8 +38,8 @@ export type ExternalPillar = (minionId: string, pillar: Dict, config: Value, con
 
 /** The code that was synced from the tree. Nothing is read, and no loader or interpreter starts, until it is needed. */
 export class Extensions {
-  readonly functions = this.provider('modules', functionAdapter('modules'))
   readonly runners = this.provider('runners', functionAdapter('runners'))
+  readonly functions = withRunnerCalls(this.provider('modules', functionAdapter('modules')), this.runners)
 
   readonly #listings = new Map<SyncedKind, Promise<SyncedModule[]>>()
   readonly #native: Catalog<ExecutionFunction>
@@ -53,24 +54,20 @@ export class Extensions {
     this.#native = new Catalog([...host.builtIns, this.provider('modules', { fromScript })])
   }
 
+  /** A file that fails to load is logged and passed over, so that it cannot take a built-in module down with it. */
   provider<T extends Declaration>(kind: SyncedKind, adapter: Adapter<T>): Provider<T> {
     const refusals = new Map<string, string | undefined>()
     return {
       moduleNames: async () => (await this.#modules(kind)).flatMap(({ names }) => names),
-      whyMissing: (name: string) => refusals.get(name),
-      load: async (name: string): Promise<T[]> => {
-        refusals.delete(name)
+      whyMissing: (name) => refusals.get(name),
+      load: async (name) => {
         const modules = await this.#modulesNamed(kind, name)
-        const definitions: T[] = []
-        for (const module of modules.filter(({ language }) => language === 'javascript'))
-          definitions.push(...adapter.fromScript(await this.#scriptLoader(), module))
-        if (adapter.fromPython !== undefined && modules.some(({ language }) => language === 'python')) {
-          const python = await this.#pythonModules()
-          const { declarations, refusal } = await python.describe(kind, name, { context: this.options.context() })
-          refusals.set(name, refusal)
-          definitions.push(...adapter.fromPython(python, declarations))
-        }
-        return definitions
+        const inPython = modules.filter(({ language }) => language === 'python')
+        // One request covers all the Python files, which settle among themselves which of them takes the name.
+        const attempts = [...modules.filter((module) => !inPython.includes(module)), ...inPython.slice(0, 1)]
+        const loaded = await Promise.all(attempts.map((module) => this.#load(kind, name, module, adapter)))
+        refusals.set(name, loaded.find(({ refusal }) => refusal !== undefined)?.refusal)
+        return loaded.flatMap(({ definitions }) => definitions)
       },
     }
   }
@@ -121,6 +118,24 @@ export class Extensions {
 
   async close(): Promise<void> {
     await (await this.#python)?.close()
+  }
+
+  async #load<T extends Declaration>(
+    kind: SyncedKind,
+    name: string,
+    module: SyncedModule,
+    { fromScript, fromPython }: Adapter<T>,
+  ): Promise<{ definitions: T[]; refusal?: string }> {
+    try {
+      if (module.language === 'javascript') return { definitions: fromScript(await this.#scriptLoader(), module) }
+      if (fromPython === undefined) return { definitions: [] }
+      const python = await this.#pythonModules()
+      const { declarations, refusal } = await python.describe(kind, name, { context: this.options.context() })
+      return { definitions: fromPython(python, declarations), refusal }
+    } catch (error) {
+      this.options.log.error(`cannot load _${module.path}: ${describeError(error)}`)
+      return { definitions: [], refusal: describeError(error) }
+    }
   }
 
   async #grainFunctions({ path, language }: SyncedModule): Promise<((context: Context) => Promise<Value>)[]> {

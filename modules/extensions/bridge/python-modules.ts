@@ -10,7 +10,7 @@ import { answer, type Caller, type ModuleIndex } from './questions.ts'
 
 export interface PythonModule {
   readonly declarations: readonly Declaration[]
-  /** What `__virtual__` gave as its reason for declining to load. */
+  /** Why a file failed to load, or what its `__virtual__` gave as the reason for declining to. */
   readonly refusal?: string
 }
 

@@ -53,6 +53,12 @@ test('overrides one function of a built-in module and leaves the others', async 
   expect((await minion.run('test.echo', ['a'])).value).toBe('a')
 })
 
+test('a broken override is logged, and the built-in module goes on working', async () => {
+  const minion = await syncedMinion({ states: { '_modules/test.js': 'const =' } })
+  expect((await minion.run('test.ping')).value).toBe(true)
+  expect(minion.logged).toContainEqual(expect.stringContaining('error: cannot load _modules/test.js'))
+})
+
 test('a sync makes an edit visible within the same job', async () => {
   const minion = await syncedMinion({ states: { '_modules/m.js': returning('m.f', '1') } })
   const context = await minion.context()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, Mapping
 
 from .loader import Function, Loader
-from .scope import ScopedDict, current
+from .scope import LowState, ScopedDict, current
 
 
 def globals_for(loader: Loader, kind: str) -> dict[str, object]:
@@ -20,8 +20,10 @@ def globals_for(loader: Loader, kind: str) -> dict[str, object]:
         "__opts__": ScopedDict("opts"),
         "__context__": {} if kind == "modules" else loader.globals_for("modules")["__context__"],
     }
+    if kind == "runners":
+        supplied["__salt__"] = Runners(loader, "runners")
     if kind == "states":
-        supplied.update(__states__=States(loader, "states"), __low__=ScopedDict("low"))
+        supplied.update(__states__=States(loader, "states"), __low__=ScopedDict("low"), __lowstate__=LowState())
     return supplied
 
 
@@ -59,6 +61,19 @@ class FunctionTable(Mapping[str, Function]):
 class Functions(FunctionTable):
     def _elsewhere(self, name: str) -> Function | None:
         return brine_function(name, native=False)
+
+
+class Runners(FunctionTable):
+    """In a runner `__salt__` holds runners, and the one called `salt.cmd` leads to the execution functions."""
+
+    def _elsewhere(self, name: str) -> Function | None:
+        def cmd(fun: str, *args: object, **kwargs: object) -> Any:
+            return Functions(self._loader, "modules")[fun](*args, **kwargs)
+
+        return cmd if name == "salt.cmd" else None
+
+    def __iter__(self) -> Iterator[str]:
+        raise TypeError("the runners cannot be listed")
 
 
 class States(FunctionTable):

@@ -13,18 +13,21 @@ rendered_sources: dict[str, str] = {}
 
 
 def describe(error: BaseException, folder: str) -> dict[str, object]:
-    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        places.append((error.filename, error.lineno))
-    frames = (_frame(file, line, folder) for file, line in reversed(places))
-    return {"message": _message(error), "frames": [frame for frame in frames if frame is not None]}
+    return {"message": _message(error), "frames": _frames(error, folder)}
 
 
 def summarise(error: BaseException, folder: str) -> str:
     """One line, for the log."""
-    frames = [_frame(frame.f_code.co_filename, line, folder) for frame, line in traceback.walk_tb(error.__traceback__)]
-    places = [f"{frame['file']}:{frame['line']}: " for frame in frames if frame is not None]
-    return "".join(places[-1:]) + _message(error)
+    return "".join(f"{frame['file']}:{frame['line']}: " for frame in _frames(error, folder)[:1]) + _message(error)
+
+
+def _frames(error: BaseException, folder: str) -> list[dict[str, object]]:
+    """Innermost first."""
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        places.append((error.filename, error.lineno))
+    frames = (_frame(file, line, folder) for file, line in reversed(places))
+    return [frame for frame in frames if frame is not None]
 
 
 def _message(error: BaseException) -> str:

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import importlib.util
 import inspect
+import logging
 import os
 import sys
 import threading
@@ -14,14 +15,17 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, Callable
 
+from . import failures
 from .scope import current
+
+log = logging.getLogger(__name__)
 
 Function = Callable[..., Any]
 
 
 @dataclass
 class LoadedFile:
-    """A file with no names declined to load, or is loading still."""
+    """A file with no names failed or declined to load, or is loading still."""
 
     names: list[str] = field(default_factory=list)
     functions: dict[str, Function] = field(default_factory=dict)
@@ -64,16 +68,16 @@ class Loader:
         return self.functions(kind, module).get(function)
 
     def load(self, path: str) -> LoadedFile:
-        """A failure is not remembered: a later state may install what the file lacked."""
+        """A file that fails to load is passed over, as in Salt: it may be a rival to `service` meant for Windows."""
         with self._lock:
             if path not in self._files:
                 self._files[path] = LoadedFile()
                 try:
                     with self._loading(path):
                         self._files[path] = self._load(path)
-                except BaseException:
-                    del self._files[path]
-                    raise
+                except (Exception, SystemExit) as error:
+                    self._files[path] = LoadedFile(refusal=failures.summarise(error, self.folder))
+                    log.error("cannot load _%s: %s", path, self._files[path].refusal)
             return self._files[path]
 
     @contextlib.contextmanager

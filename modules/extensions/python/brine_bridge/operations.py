@@ -48,7 +48,7 @@ def call(loader: Loader, kind: str, name: str, args: list[object], kwargs: dict[
 
 
 def state(loader: Loader, name: str) -> object:
-    return run_state(name, _require(loader, "states", name))
+    return run_state(name, _require(loader, "states", name), loader.globals_for("states"))
 
 
 def grains(loader: Loader, file: str) -> object:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import Any, MutableMapping
+from typing import Any, MutableMapping, Sequence
 
 from salt.exceptions import CommandExecutionError
 
@@ -88,3 +88,13 @@ class ScopedDict(MutableMapping[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(self.value())
+
+
+class LowState(Sequence[Any]):
+    """Fetched only if it is read: sending every state of the run to each state would take quadratic time."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return current().data("lowstate")[index]
+
+    def __len__(self) -> int:
+        return len(current().data("lowstate"))

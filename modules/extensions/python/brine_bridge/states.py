@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -25,20 +26,14 @@ RUNNER_KEYWORDS = frozenset(
 )
 
 
-def run_state(name: str, function: Function) -> dict[str, object]:
+def run_state(name: str, function: Function, state_globals: dict[str, object]) -> dict[str, object]:
     low = current().data("low")
-    module_globals = getattr(inspect.unwrap(function), "__globals__", {})
-    module_globals["__env__"] = low.get("__env__", current().saltenv)
-    if "__lowstate__" in _names_used(module_globals):
-        module_globals["__lowstate__"] = current().data("lowstate")
+    # Text cannot be made to follow the current request as the dicts do, so it is set in every state module.
+    loaded = [vars(module) for key, module in list(sys.modules.items()) if key.startswith("salt.loaded.ext.states.")]
+    for names in (state_globals, *loaded):
+        names["__env__"] = low.get("__env__", current().saltenv)
     with _umask(low.get("umask")):
         return _checked(name, function(**_arguments(function, low)))
-
-
-def _names_used(module_globals: dict[str, Any]) -> set[str]:
-    """Sending every state of the run to each state would take quadratic time, so it goes only where it is read."""
-    functions = (inspect.unwrap(each) for each in module_globals.values() if inspect.isfunction(each))
-    return {name for function in functions if inspect.isfunction(function) for name in function.__code__.co_names}
 
 
 def _arguments(function: Function, low: dict[str, Any]) -> dict[str, Any]:
