@@ -11,10 +11,10 @@ import { isIterable, iterate } from './iterate.ts'
 import { escapeHtml, Markup, markedLike } from './markup.ts'
 import { ScriptObject } from './script-object.ts'
 import { PySet } from './set.ts'
-import { checkItemCount, checkSize, checkTextLength } from './size-limits.ts'
+import { checkItemCount, checkPrintedSize, checkSize, checkTextLength, isContainer } from './size-limits.ts'
 import { repeatText } from './text.ts'
 
-export type OrderOperator = '<' | '<=' | '>' | '>='
+type OrderOperator = '<' | '<=' | '>' | '>='
 export type ComparisonOperator = OrderOperator | '==' | '!=' | 'in' | 'not in'
 
 export function binary(operator: BinaryOperator, a: Value, b: Value): Value {
@@ -70,6 +70,8 @@ function repeat(sequence: Value, times: Value): Value | undefined {
 }
 
 export function comparison(operator: ComparisonOperator, a: Value, b: Value): MaybePromise<boolean> {
+  // Comparing two containers walks them as printing would.
+  if (isContainer(a) && isContainer(b)) checkPrintedSize(a)
   if (operator === '==') return equals(a, b)
   if (operator === '!=') return !equals(a, b)
   if (operator === 'in') return contains(b, a)

@@ -94,10 +94,13 @@ class Translator {
   #term(): string {
     if (this.#quantifier() !== undefined) this.#fail('nothing to repeat')
     const before = { captures: this.#captures, repeats: this.#repeats, choices: this.#choices }
+    const start = this.#position
     const atom = this.#atom()
+    const isAnchor = /^(?:[$^]|\\[AZbB])$/.test(this.pattern.slice(start, this.#position))
     this.#skipIgnored()
     const quantifier = this.#quantifier()
     if (quantifier === undefined) return atom
+    if (isAnchor) this.#fail('nothing to repeat')
     if (quantifier === '?') this.#choices *= 2
     else if (this.#repeats > before.repeats || this.#choices > before.choices) this.#repeats = Number.POSITIVE_INFINITY
     else this.#repeats++

@@ -145,8 +145,9 @@ export class Regex {
       while (matches.length < most) {
         const found = regExp.exec(text)
         if (found === null) break
-        matches.push(new Match(found, this.#translation))
-        if (found[0] === '') regExp.lastIndex += (text.codePointAt(found.index) ?? 0) > 0xffff ? 2 : 1
+        // V8 can find an empty match between the halves of a surrogate pair.
+        if (!isAstralAt(text, found.index - 1)) matches.push(new Match(found, this.#translation))
+        if (found[0] === '') regExp.lastIndex += isAstralAt(text, found.index) ? 2 : 1
       }
       return matches
     }
@@ -166,6 +167,10 @@ export class Regex {
     }
     return regExp
   }
+}
+
+function isAstralAt(text: string, index: number): boolean {
+  return (text.codePointAt(index) ?? 0) > 0xffff
 }
 
 const REPLACEMENT_PART = /\\(?:g<([^>]*)>|(0[0-7]{0,2}|[0-7]{3})|(\d\d?)|(.|$))|[^\\]+/gs

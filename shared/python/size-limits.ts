@@ -27,9 +27,13 @@ export function checkSize<T extends Value>(value: T): T {
   return value
 }
 
+export function isContainer(value: Value): boolean {
+  return value instanceof Dict || sequenceItems(value) !== undefined
+}
+
 /** Python's `str()`, refusing a value that is small in memory yet huge in print, such as `x = [x, x]` many times over. */
 export function boundedStr(value: Value): string {
-  if (typeof value === 'object' && value !== null) checkPrintedSize(value)
+  if (isContainer(value)) checkPrintedSize(value)
   return str(value)
 }
 

@@ -1,5 +1,5 @@
 /** One place where a template reads a variable. */
-export interface NameUse {
+interface NameUse {
   /** Whether it must not fall back on the globals or the includer's variables. Known once all is compiled. */
   isLocal: boolean
 }
@@ -63,6 +63,6 @@ export class Names {
   }
 
   resolve(): void {
-    for (const { use, name, scope } of this.#uses) use.isLocal = scope.isLocal(name) ?? false
+    for (const { use, name, scope } of this.#uses.splice(0)) use.isLocal = scope.isLocal(name) ?? false
   }
 }

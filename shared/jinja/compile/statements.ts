@@ -1,8 +1,7 @@
 import { escapeHtml, Markup } from '../../python/markup.ts'
-import { boundedStr, checkPrintedSize } from '../../python/size-limits.ts'
+import { boundedStr, checkPrintedSize, isContainer } from '../../python/size-limits.ts'
 import { isTruthy } from '../../values/compare.ts'
-import { Dict } from '../../values/dict.ts'
-import { sequenceItems, type Value } from '../../values/value.ts'
+import type { Value } from '../../values/value.ts'
 import type { Code, Frame } from '../runtime/frame.ts'
 import type { Application, Body, Statement, StatementOf } from '../syntax/nodes.ts'
 import type { SourceText } from '../syntax/source-text.ts'
@@ -23,7 +22,7 @@ import {
   compileLoadData,
 } from './templates.ts'
 
-/** A compiled template. It holds nothing of any render, nor the file's name, so one serves every copy of its text. */
+/** A compiled template. It depends on no render and on no file name, so one serves every copy of its text. */
 export interface Program {
   readonly text: string
   readonly main: Code
@@ -151,14 +150,15 @@ export function emitWrite(code: CodeBuilder, at: number): void {
 
 function write({ output, template, session }: Frame, text: string, at: number): void {
   const captured = session.lastCaptured
-  output.write(text, template.source, at, captured?.text === text ? captured : 'computed')
+  // A call that gives part of a line is best blamed on the line that it completes.
+  const isCapturedLines = captured?.text === text && text.includes('\n')
+  output.write(text, template.source, at, isCapturedLines ? captured : 'computed')
 }
 
 function printed({ autoescape, session: { environment } }: Frame, value: Value): string {
   if (autoescape) return escapeHtml(value).text
   if (typeof value === 'string') return value
-  const isContainer = value instanceof Dict || sequenceItems(value) !== undefined
-  if (!isContainer || environment.print === undefined) return boundedStr(value)
+  if (!isContainer(value) || environment.print === undefined) return boundedStr(value)
   checkPrintedSize(value)
   return environment.print(value)
 }

@@ -13,7 +13,7 @@ import { isTruthy } from '../../values/compare.ts'
 import { Dict } from '../../values/dict.ts'
 import { sequenceItems, type Value } from '../../values/value.ts'
 import { native } from '../native.ts'
-import { getItem, missing } from '../runtime/look-up.ts'
+import { getItem, orMissing } from '../runtime/look-up.ts'
 import { Undefined } from '../values/undefined.ts'
 import { attributeGetter, mapInTurn } from './item-keys.ts'
 
@@ -52,9 +52,7 @@ const orDefault = native(['value', 'default_value?', 'boolean?'], (value, fallba
 
 export const COLLECTION_FILTERS = {
   attr: native(['obj', 'name'], (object, name, context) =>
-    andThen(attributeOf(object, expectText(name)), (found) =>
-      found === undefined ? missing(object, name, context) : found,
-    ),
+    orMissing(attributeOf(object, expectText(name)), object, name, context),
   ),
   batch: native(
     ['value', 'linecount', 'fill_with?'],

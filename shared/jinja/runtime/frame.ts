@@ -34,7 +34,7 @@ export interface Surroundings {
 }
 
 /** What a block puts back when it ends, or when `break` or `continue` leaves it. */
-export interface Enclosure {
+interface Enclosure {
   readonly scope: Scope
   readonly output: Output
   readonly autoescape: boolean
@@ -90,7 +90,10 @@ export class Frame implements CallContext {
   }
 
   popMany(count: number): Value[] {
-    return count === 0 ? [] : this.stack.splice(-count)
+    // Several times faster than `splice` for the few values of a call.
+    const values = new Array<Value>(count)
+    for (let index = count - 1; index >= 0; index--) values[index] = this.pop()
+    return values
   }
 
   enclose(loop?: LoopState): void {

@@ -1,4 +1,4 @@
-import { andThen, type MaybePromise } from '../../async/maybe-promise.ts'
+import type { MaybePromise } from '../../async/maybe-promise.ts'
 import { attributeOf } from '../../python/attributes.ts'
 import { textOf } from '../../python/expect.ts'
 import { itemOf } from '../../python/subscript.ts'
@@ -8,10 +8,10 @@ import type { CallContext } from '../native.ts'
 
 /** `object.name`: an attribute or method, or else an item. */
 export function getAttribute(object: Value, name: string, context: CallContext): MaybePromise<Value> {
-  return andThen(attributeOf(object, name), (attribute) => {
-    if (attribute !== undefined) return attribute
-    return andThen(itemOf(object, name), (item) => (item === undefined ? missing(object, name, context) : item))
-  })
+  let found = attributeOf(object, name)
+  if (found instanceof Promise) found = found.then((value) => (value === undefined ? itemOf(object, name) : value))
+  else if (found === undefined) found = itemOf(object, name)
+  return orMissing(found, object, name, context)
 }
 
 /**
@@ -19,16 +19,26 @@ export function getAttribute(object: Value, name: string, context: CallContext):
  * the template wrote it, stands for it in errors.
  */
 export function getItem(object: Value, key: Value, context: CallContext, keySource?: string): MaybePromise<Value> {
-  return andThen(itemOf(object, key), (item) => {
-    if (item !== undefined) return item
-    const name = textOf(key)
-    return andThen(name === undefined ? undefined : attributeOf(object, name), (attribute) =>
-      attribute === undefined ? missing(object, key, context, keySource) : attribute,
-    )
-  })
+  let found = itemOf(object, key)
+  if (found instanceof Promise) found = found.then((value) => (value === undefined ? attributeAt(object, key) : value))
+  else if (found === undefined) found = attributeAt(object, key)
+  return orMissing(found, object, key, context, keySource)
 }
 
-export function missing(object: Value, key: Value, context: CallContext, keySource?: string): Value {
+function attributeAt(object: Value, key: Value): MaybePromise<Value | undefined> {
+  const name = textOf(key)
+  return name === undefined ? undefined : attributeOf(object, name)
+}
+
+export function orMissing(
+  found: MaybePromise<Value | undefined>,
+  object: Value,
+  key: Value,
+  context: CallContext,
+  keySource?: string,
+): MaybePromise<Value> {
+  if (found instanceof Promise) return found.then((value) => orMissing(value, object, key, context, keySource))
+  if (found !== undefined) return found
   const subject = object === null ? 'None' : `${typeName(object)} object`
   const shown = keySource === undefined ? repr(key) : `[${keySource}]`
   if (textOf(key) === undefined) return context.undefined(`${subject} has no element ${shown}`)

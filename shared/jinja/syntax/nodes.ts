@@ -55,7 +55,7 @@ export interface Parameter {
 
 export type Body = readonly Statement[]
 
-export interface Loop {
+interface Loop {
   readonly target: Target
   readonly iterable: Expression
   readonly condition: Expression | undefined

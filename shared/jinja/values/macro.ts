@@ -7,7 +7,7 @@ import { type CallContext, TemplateCallable } from '../native.ts'
 import type { Code, Frame, Surroundings } from '../runtime/frame.ts'
 import { Scope } from '../runtime/scope.ts'
 
-export interface MacroDefinition {
+interface MacroDefinition {
   /** Null for the body of a `call` block. */
   readonly name: string | null
   readonly parameters: readonly string[]

@@ -7,7 +7,7 @@ import { checkTextLength } from '../size-limits.ts'
 import { itemOf } from '../subscript.ts'
 import { convert, formatValue } from './spec.ts'
 
-export interface FormatArguments {
+interface FormatArguments {
   readonly positional: readonly Value[]
   readonly named: Dict
   /** Whether the template is Markup, which escapes what goes into it. */

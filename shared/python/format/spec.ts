@@ -7,7 +7,7 @@ import { boundedStr, checkPrintedSize, checkTextLength } from '../size-limits.ts
 import { characters, repeatText, sliceText } from '../text.ts'
 import { floatDigits } from './float-digits.ts'
 
-export interface Layout {
+interface Layout {
   readonly fill: string
   /** `<`, `>`, `^`, or `=` for padding between the sign and the digits. */
   readonly align: string

@@ -147,6 +147,7 @@ describe('a runaway template stops at a limit that names itself', () => {
     ['doubling a list', looped(99, '{% set n.v = n.v | list + n.v | list %}'), '2000000 items'],
     ['squaring', looped(99, '{% set n.v = n.v | int(3) * n.v | int(3) %}'), '65536 bits'],
     ['printing a list of shared halves', `${looped(99, '{% set n.v = [n.v, n.v] %}')}{{ n.v }}`, '2000000 items'],
+    ['comparing such lists', `${looped(99, '{% set n.v = [n.v, n.v] %}')}{{ n.v in [] }}`, '2000000 items'],
     ['output', looped(99_999, "{{ 'x' * 10 ** 6 }}"), '64000000 characters'],
     ['hoarding', `{% set big = [0] * 10 ** 6 %}${looped(999, '{% set n.v = [n.v, big.copy()] %}')}`, '512 MiB'],
     [

@@ -42,6 +42,7 @@ describe('gives the answers of Python 3.11', () => {
   test.each([
     ['(?P<l>[a-z])(\\d)', '\\2\\g<l>\\g<0>', 'ab1', 0, 'a1bb1'],
     ['a', '$&\\n\\\\\\.\\101', 'a', 0, '$&\n\\\\.A'],
+    ['\\B', '-', 'a😀bb', 0, 'a😀b-b'],
     ['x*', '-', 'axb', 0, '-a--b-'],
     ['a', 'b', 'aaa', 2, 'bba'],
     ['(a)|b', '[\\1]', 'ab', 0, '[a][]'],
@@ -74,6 +75,7 @@ test.each([
   ['a)', 'unbalanced parenthesis'],
   ['[a', 'unterminated character set'],
   ['*a', 'nothing to repeat'],
+  ['^*', 'nothing to repeat'],
   ['a**', 'multiple repeat'],
   ['[z-a]', 'bad character range'],
   ['\\q', 'bad escape \\q'],
