@@ -19,7 +19,7 @@ export function formatHighstate(data: Value, options: OutputOptions = {}): strin
 function minionLines(minion: string, data: Value, options: OutputOptions): string[] {
   const paint = painter(options.color)
   if (Array.isArray(data)) {
-    const errors = data.map((error) => paint('boldRed', `----------\n    ${str(error)}`))
+    const errors = data.map((error) => paint('boldRed', ['----------', ...splitLines(str(error))].join('\n    ')))
     return [paint('boldRed', `${minion}:`), `    ${paint('boldRed', 'Data failed to compile:')}`, ...errors]
   }
   if (typeof data === 'string')

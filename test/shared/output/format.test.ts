@@ -115,8 +115,8 @@ Total run time:   1.200 s
   })
 
   test('shows compile errors', async () => {
-    expect(await format('highstate', { web1: ['No such SLS'] })).toBe(
-      lines('web1:', '    Data failed to compile:', '----------', '    No such SLS'),
+    expect(await format('highstate', { web1: ['a.sls:1: bad\n  1 | x'] })).toBe(
+      lines('web1:', '    Data failed to compile:', '----------', '    a.sls:1: bad', '      1 | x'),
     )
   })
 
