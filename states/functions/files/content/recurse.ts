@@ -1,4 +1,4 @@
-import { resolve } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
@@ -55,7 +55,9 @@ export const recurse = definePathState({
     // Salt does not report the new root folder, so it shows only where there is nothing else to tell.
     if (isNew) steps.delete(root)
     if (isNew && steps.size === 0) steps.set(root, newDirectory(root, { ...owner, mode: args.dir_mode }))
-    const strays = args.clean ? (await findStrays(probe, root, args, pathsInTree(tree))).outermost : []
+    const found = args.clean ? (await findStrays(probe, root, args, pathsInTree(tree))).outermost : []
+    // A folder that gives way to a file or link goes whole. Its old paths would then lead through that link.
+    const strays = found.filter((path) => !tree.files.has(dirname(path)) && !tree.links.has(dirname(path)))
     if (steps.size === 0 && strays.length === 0) return converged(`The directory ${name} is in the correct state`)
 
     const predicted = new Map(Array.from(steps, ([path, step]) => [path, step.changes]))

@@ -53,13 +53,9 @@ export async function renderSource(
     throw new BrineError('invalid', `The template ${source.label} is not UTF-8 text: set 'encoding'`)
   }
   const { path, saltenv } = source.inTree ?? { path: source.label, saltenv: probe.origin.saltenv }
-  const request = {
-    path,
-    saltenv,
-    text: await decodeText(bytes, source.label, encoding),
-    variables: template.variables,
-  }
-  return encodeText(await renderText(probe.renderScope, request, template.engine), encoding)
+  const [, mark = '', body = ''] = /^(\ufeff?)(.*)$/s.exec(await decodeText(bytes, source.label, encoding)) ?? []
+  const request = { path, saltenv, text: body, variables: template.variables }
+  return encodeText(mark + (await renderText(probe.renderScope, request, template.engine)), encoding)
 }
 
 function isTextWithTags(bytes: Uint8Array): boolean {
