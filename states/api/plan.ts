@@ -24,7 +24,8 @@ export interface Change {
 }
 
 export type Plan =
-  | { readonly kind: 'converged' | 'refused' | 'blocked'; readonly comment: string }
+  | { readonly kind: 'converged' | 'refused'; readonly comment: string }
+  | { readonly kind: 'blocked'; readonly comment: string; readonly changes?: Plain }
   | ({ readonly kind: 'change' } & Change)
 
 /** The host is as the state wants it. */
@@ -39,10 +40,11 @@ export function refused(comment: string): Plan {
 
 /**
  * The state needs something that the host lacks: a parent folder, a user, a package. A real run fails. So does a dry
- * run, unless an earlier state has a change pending that might supply it; then it says that it cannot know.
+ * run, unless an earlier state has a change pending that might supply it; then it says that it cannot know, and
+ * reports `changes`: what the state expects to change once it has what it lacks.
  */
-export function blocked(comment: string): Plan {
-  return { kind: 'blocked', comment }
+export function blocked(comment: string, changes?: Plain): Plan {
+  return { kind: 'blocked', comment, changes }
 }
 
 export function change(details: Change): Plan {

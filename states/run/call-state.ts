@@ -95,8 +95,10 @@ function plannedPhases(definition: PlannedState, args: Args<Params>, low: Dict, 
 }
 
 async function carryOut(plan: Plan, host: Host, setting: Setting): Promise<Ending> {
-  if (plan.kind === 'blocked' && setting.mode !== 'apply' && setting.mayBeSupplied)
-    return unchanged(null, `${plan.comment}\nA pending change may supply this, so the outcome cannot be known yet.`)
+  if (plan.kind === 'blocked' && setting.mode !== 'apply' && setting.mayBeSupplied) {
+    const comment = `${plan.comment}\nA pending change may supply this, so the outcome cannot be known yet.`
+    return { result: null, comment, changes: changesOf(plan.changes) }
+  }
   if (plan.kind !== 'change') return unchanged(plan.kind === 'converged', plan.comment)
   if (setting.mode !== 'apply') return { result: null, comment: plan.comment, changes: changesOf(plan.changes) }
   setting.beforeChange()

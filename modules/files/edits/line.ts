@@ -31,7 +31,7 @@ export function editLine(before: string, edit: LineEdit): string {
   const edited = EDITS[edit.mode](lines, edit)
   const after = joinLines(edited)
   const lostLastLine = edit.mode === 'delete' && edited.at(-1) !== lines.at(-1)
- const lacksFinalNewline = before !== '' && !before.endsWith('\n') && !lostLastLine
+  const lacksFinalNewline = before !== '' && !before.endsWith('\n') && !lostLastLine
   return lacksFinalNewline && !edit.content?.endsWith('\n') ? after.slice(0, -1) : after
 }
 

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from 'node:fs'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { runProgram } from '../../../shared/process/run-program.ts'
 
@@ -10,6 +11,8 @@ export interface AccountEntry {
   /** A user's primary group; a group's own id. */
   readonly gid: number
   readonly home: string
+  /** The entry as /etc/passwd or /etc/group would have it. */
+  readonly line: string
 }
 
 const GETENT_NOT_FOUND = 2
@@ -47,8 +50,13 @@ export class AccountDatabase {
     return `${this.database === 'passwd' ? 'User' : 'Group'} ${account} is not available`
   }
 
+  /** This follows every change of a run, so it spares what the local file still holds word for word. */
   forget(): void {
-    this.#known.clear()
+    if (this.#known.size === 0) return
+    const file = `/etc/${this.database}`
+    const lines = new Set(existsSync(file) ? readFileSync(file, 'utf8').split('\n') : [])
+    for (const [account, entry] of this.#known)
+      if (entry === undefined || !lines.has(entry.line)) this.#known.delete(account)
   }
 
   async #ask(key: string): Promise<AccountEntry | undefined> {
@@ -56,7 +64,8 @@ export class AccountDatabase {
     const { status, stdout } = await runProgram(['getent', this.database, key])
     if (status === GETENT_NOT_FOUND) return undefined
     if (status !== 0) throw new BrineError('failed', `getent ${this.database} ended with status ${status}`)
-    const [name = '', , id, gid, , home = ''] = stdout.toString().split(':')
-    return { name, id: Number(id), gid: Number(this.database === 'passwd' ? gid : id), home }
+    const [line = ''] = stdout.toString().split('\n')
+    const [name = '', , id, gid, , home = ''] = line.split(':')
+    return { name, id: Number(id), gid: Number(this.database === 'passwd' ? gid : id), home, line }
   }
 }

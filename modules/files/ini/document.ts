@@ -53,7 +53,10 @@ export class IniSection {
   }
 
   format(separator: string): string {
-    return this.#lines.map(({ key, value }) => `${key === undefined ? '' : key + separator}${value}\n`).join('').replace(/^\n+/, '')
+    return this.#lines
+      .map(({ key, value }) => `${key === undefined ? '' : key + separator}${value}\n`)
+      .join('')
+      .replace(/^\n+/, '')
   }
 
   #split(line: string): { key: string; value: string } | undefined {

@@ -5,6 +5,7 @@ import { loadJson } from '../../../shared/json/load.ts'
 import { bind } from '../../../shared/params/bind.ts'
 import { type Args, defaulted, ifGiven, optional, type Params } from '../../../shared/params/params.ts'
 import { anything, dict, flag, integer, listOf, mapOf, readAs, refine, text } from '../../../shared/params/types.ts'
+import { prettyPrint } from '../../../shared/python/format/pretty.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { fromPlain, type Plain, toPlain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -85,6 +86,16 @@ const json: Serializer = {
   load: (source) => (source.trim() === '' ? null : loadJson(source)),
 }
 
+const python: Serializer = {
+  dump(data, given) {
+    optionsOf('python', {}, given)
+    return prettyPrint(loadJson(dumpJson(data)))
+  },
+  load() {
+    throw new BrineError('unsupported', 'merge_if_exists is not supported for the python serializer')
+  },
+}
+
 const toml: Serializer = {
   async dump(data, given) {
     optionsOf('toml', {}, given)
@@ -146,5 +157,5 @@ const keyvalue: Serializer = {
 }
 
 export const SERIALIZERS: ReadonlyMap<string, Serializer> = new Map(
-  Object.entries({ yaml, json, toml, configparser, keyvalue }),
+  Object.entries({ yaml, json, python, toml, configparser, keyvalue }),
 )

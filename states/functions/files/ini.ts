@@ -7,9 +7,8 @@ import { anything, dict, either, flag, mapOf, oneOrMore, readAs, refine, text } 
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { change, converged, type Plan } from '../../api/plan.ts'
-import type { Probe } from '../../api/state.ts'
 import { FILE_NAME } from './edits/plan-edit.ts'
-import { definePathState, requireParent } from './path-state.ts'
+import { definePathState, type PathProbe, requireParent } from './path-state.ts'
 
 const names = either(
   oneOrMore(text),
@@ -18,7 +17,7 @@ const names = either(
 const SECTION_NAMES = defaulted(names, [], 'The names of the sections.')
 
 async function planIni(
-  probe: Probe,
+  probe: PathProbe,
   path: string,
   args: Args<typeof INI_PARAMS> & { readonly no_spaces?: boolean },
   edit: (ini: IniDocument) => IniChanges,

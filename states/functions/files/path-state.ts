@@ -9,8 +9,13 @@ import { flag } from '../../../shared/params/types.ts'
 import { blocked, type Plan, refused } from '../../api/plan.ts'
 import type { PlannedState, Probe } from '../../api/state.ts'
 
+export interface PathProbe extends Probe {
+  /** Blocks the state, but lets it finish planning, so that a dry run can still say what it would change. */
+  lack(what: string): void
+}
+
 interface PathState<P extends Params> extends Declaration<P> {
-  plan(path: string, args: Args<P>, probe: Probe): MaybePromise<Plan>
+  plan(path: string, args: Args<P>, probe: PathProbe): MaybePromise<Plan>
 }
 
 /**
@@ -24,8 +29,11 @@ export function definePathState<P extends Params & { name: Param<string> }>(defi
       const path = await probe.read(hostFiles).expandHome(String(args.name))
       if (!isAbsolute(path)) return refused(`Specified file ${path} is not an absolute path`)
       if (path.includes('\0')) return refused('A path cannot hold a NUL character')
+      const lacking: string[] = []
       try {
-        return await definition.plan(path, args, probe)
+        const plan = await definition.plan(path, args, { ...probe, lack: (what) => lacking.push(what) })
+        if (lacking[0] === undefined || plan.kind === 'refused') return plan
+        return blocked(lacking[0], 'changes' in plan ? plan.changes : undefined)
       } catch (error) {
         if (error instanceof BrineError && error.code === 'unavailable') return blocked(error.message)
         throw error
@@ -41,10 +49,13 @@ export const MAKEDIRS_PARAM = defaulted(flag, false, 'Makes missing parent folde
 export const WINDOWS_ARGUMENTS = ['win_owner', 'win_perms', 'win_deny_perms', 'win_inheritance', 'win_perms_reset']
 
 /** The user and group that the arguments name. The state is blocked unless they exist. */
-export async function requireOwner(probe: Probe, args: Partial<Args<typeof OWNERSHIP_PARAMS>>): Promise<Permissions> {
+export async function requireOwner(
+  probe: PathProbe,
+  args: Partial<Args<typeof OWNERSHIP_PARAMS>>,
+): Promise<Permissions> {
   const [user, group] = [args.user ?? args.owner, args.group].map((name) => (name === '' ? undefined : name))
   const missing = await probe.read(hostFiles).missingOwner({ user, group })
-  if (missing !== undefined) throw new BrineError('unavailable', missing)
+  if (missing !== undefined) probe.lack(missing)
   return { user, group }
 }
 
@@ -60,8 +71,8 @@ export function ownIds(): { uid: number; gid: number } {
 }
 
 /** Blocks the state unless the folder for `path` exists or is to be made. */
-export function requireParent(probe: Probe, path: string, makedirs: boolean, complaint: string): void {
-  if (!makedirs && !probe.read(hostFiles).isDirectory(dirname(path))) throw new BrineError('unavailable', complaint)
+export function requireParent(probe: PathProbe, path: string, makedirs: boolean, complaint: string): void {
+  if (!makedirs && !probe.read(hostFiles).isDirectory(dirname(path))) probe.lack(complaint)
 }
 
 export function withoutTrailingSlash(path: string): string {

@@ -110,7 +110,7 @@ export function wantedFile(args: PerFileArgs, placement: Placement, body: Body |
   return { ...placement, body, followLinks, showChanges, backup, check: args }
 }
 
-async function inlineBody(
+export async function inlineBody(
   probe: Probe,
   args: PerFileArgs,
   placement: Placement,

@@ -7,7 +7,7 @@ import { flag, text } from '../../../../shared/params/types.ts'
 import { isTruthy } from '../../../../shared/values/compare.ts'
 import { change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Host, Probe } from '../../../api/state.ts'
-import { isEmpty, ownIds, requireParent } from '../path-state.ts'
+import { isEmpty, ownIds, type PathProbe, requireParent } from '../path-state.ts'
 import { type Body, contentsOf, diffWithBody, holdsBody } from './body.ts'
 import { type Check, checkContents } from './check-command.ts'
 
@@ -35,7 +35,7 @@ export interface WantedFile {
 /** Flags that tell how a file is stored, which `chattr` cannot clear. */
 const STORAGE_FLAGS = 'eEINV'
 
-export function planFile(probe: Probe, file: WantedFile): Promise<Plan> | Plan {
+export function planFile(probe: PathProbe, file: WantedFile): Promise<Plan> | Plan {
   const { path, followLinks = true } = file
   const read = probe.read(hostFiles)
   const stats = followLinks ? read.stat(path) : read.lstat(path)

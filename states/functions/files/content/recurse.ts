@@ -11,7 +11,7 @@ import { type Applied, type Change, change, converged, type Plan, refused } from
 import type { Host, Probe } from '../../../api/state.ts'
 import { ownLow } from '../lowstate.ts'
 import { planSymlink } from '../nodes/links.ts'
-import { definePathState, isEmpty, requireOwner, WINDOWS_ARGUMENTS } from '../path-state.ts'
+import { definePathState, isEmpty, type PathProbe, requireOwner, WINDOWS_ARGUMENTS } from '../path-state.ts'
 import { findStrays, pathsInTree } from './clean.ts'
 import { fileFromSource, modeOrKeep, PER_FILE_PARAMS, wantedFile } from './managed.ts'
 import { planFile, planNewFile } from './plan-file.ts'
@@ -73,7 +73,7 @@ export const recurse = definePathState({
 })
 
 async function* planEntries(
-  probe: Probe,
+  probe: PathProbe,
   args: RecurseArgs,
   tree: SourceTree,
   owner: Permissions,
@@ -126,7 +126,13 @@ function newDirectory(path: string, permissions: Permissions): Change {
   }
 }
 
-async function planCopy(probe: Probe, args: RecurseArgs, path: string, url: string, owner: Permissions): Promise<Plan> {
+async function planCopy(
+  probe: PathProbe,
+  args: RecurseArgs,
+  path: string,
+  url: string,
+  owner: Permissions,
+): Promise<Plan> {
   const read = probe.read(hostFiles)
   const keepMode = args.file_mode === 'keep'
   const placement = { path, permissions: { ...owner, mode: keepMode ? undefined : args.file_mode }, makedirs: true }

@@ -23,7 +23,7 @@ const PARAMS = {
   name: required(text, 'The path of the file.'),
   dataset: optional(anything, 'The data.'),
   dataset_pillar: optional(text, 'The pillar key that holds the data.'),
-  serializer: optional(text, '`yaml` (if left out), `json`, `toml`, `configparser` or `keyvalue`.'),
+  serializer: optional(text, '`yaml` (if left out), `json`, `python`, `toml`, `configparser` or `keyvalue`.'),
   formatter: optional(text, 'An older name for `serializer`.'),
   serializer_opts: defaulted(options, [], 'Options for writing, such as `indent`.'),
   deserializer_opts: defaulted(options, [], 'Options for reading the file with `merge_if_exists`.'),

@@ -18,7 +18,7 @@ import { accumulatorsOf, feeds } from '../content/accumulated.ts'
 import { SHOW_CHANGES_PARAM } from '../content/plan-file.ts'
 import { engineName, renderSource, VARIABLE_PARAMS, variablesOf } from '../content/template.ts'
 import { ownLow } from '../lowstate.ts'
-import { definePathState, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
+import { definePathState, MAKEDIRS_PARAM, type PathProbe, requireParent } from '../path-state.ts'
 import { FILE_NAME, openExisting, planEdit } from './plan-edit.ts'
 
 const SOURCED_PARAMS = {
@@ -83,7 +83,7 @@ interface Addition {
 }
 
 async function planAddition(
-  probe: Probe,
+  probe: PathProbe,
   path: string,
   file: TextFile,
   { after, diff, makedirs, done }: Addition,

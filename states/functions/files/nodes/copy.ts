@@ -42,7 +42,8 @@ export const copy = definePathState({
     const read = probe.read(hostFiles)
     const source = await read.expandHome(args.source)
     const stats = read.stat(source)
-    if (stats === undefined) return blocked(`Source file "${source}" is not present`)
+    if (stats === undefined)
+      return blocked(`Source file "${source}" is not present`, read.lstat(name) ? {} : { [name]: source })
     if (!stats.isFile() && !stats.isDirectory()) return refused(`Source file "${source}" is not a regular file`)
     const path = args.subdir && read.isDirectory(name) ? join(name, basename(source)) : withoutTrailingSlash(name)
     const owner = args.preserve

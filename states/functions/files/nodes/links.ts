@@ -5,12 +5,12 @@ import type { FileReader, Stats } from '../../../../modules/files/host/reader.ts
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
-import type { Probe } from '../../../api/state.ts'
 import {
   definePathState,
   isEmpty,
   MAKEDIRS_PARAM,
   OWNERSHIP_PARAMS,
+  type PathProbe,
   requireOwner,
   requireParent,
   WINDOWS_ARGUMENTS,
@@ -67,7 +67,7 @@ export const symlink = definePathState({
   },
 })
 
-export async function planSymlink(probe: Probe, link: WantedSymlink): Promise<Plan> {
+export async function planSymlink(probe: PathProbe, link: WantedSymlink): Promise<Plan> {
   const { path, target, force, backup } = link
   const read = probe.read(hostFiles)
   const owner = await withDefaultOwner(probe, link.owner)

@@ -43,15 +43,17 @@ test('an accumulator that feeds nothing is refused', async () => {
 })
 
 test.each([
-  ['file.managed', { name: '/ROOT/d/f', contents: 'x' }],
-  ['file.managed', { name: '/ROOT/f', user: 'no-such-user' }],
-  ['file.managed', { name: '/ROOT/f', source: '/ROOT/d/made-later' }],
-  ['file.symlink', { name: '/ROOT/d/l', target: 'x' }],
-  ['file.replace', { name: '/ROOT/d/f', pattern: 'a', repl: 'b' }],
-  ['archive.extracted', { name: '/ROOT/x', source: '/ROOT/d/a.tar' }],
-])('a dry run of %s %j does not fail on what an earlier state may supply', async (fun, args) => {
-  const data = { first: declare('file.directory', { name: '/ROOT/d' }), second: declare(fun, args) }
-  expect((await sandbox().high(data, true)).second.result).toBeNull()
+  ['file.managed', { name: '/ROOT/d/f', contents: 'x' }, { newfile: '/ROOT/d/f' }],
+  ['file.managed', { name: '/ROOT/f', user: 'no-such-user' }, { newfile: '/ROOT/f' }],
+  ['file.managed', { name: '/ROOT/f', source: '/ROOT/d/made-later' }, {}],
+  ['file.directory', { name: '/ROOT/d/e' }, { '/ROOT/d/e': { directory: 'new' } }],
+  ['file.symlink', { name: '/ROOT/d/l', target: 'x' }, { new: '/ROOT/d/l' }],
+  ['file.replace', { name: '/ROOT/d/f', pattern: 'a', repl: 'b' }, {}],
+  ['archive.extracted', { name: '/ROOT/x', source: '/ROOT/d/a.tar' }, {}],
+])('a dry run of %s %j counts on what an earlier state may supply', async (fun, args, expected) => {
+  const first = declare('file.directory', { name: '/ROOT/d' })
+  const { second } = await sandbox().high({ first, second: declare(fun, { ...args, require: ['first'] }) }, true)
+  expect({ result: second.result, changes: second.changes }).toEqual({ result: null, changes: expected })
 })
 
 test('file.touch with no times touches on every run', async () => {
