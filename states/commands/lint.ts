@@ -1,5 +1,6 @@
 import { defineFunction } from '../../modules/api/function.ts'
 import { optional } from '../../shared/params/params.ts'
+import { Dict } from '../../shared/values/dict.ts'
 import { describeProblem, type Problem, RETCODE } from '../compile/problems.ts'
 import { names, SESSION_PARAMS } from './params.ts'
 import { openSynced } from './running.ts'
@@ -27,12 +28,15 @@ export const lint = defineFunction({
       if (findings.files === 0) errors.push('There are no SLS files to check. Is `file_roots` right?')
       if (errors.length > 0) context.fail(RETCODE.compile)
       const checked = `Checked ${counted(findings.states, 'state')} in ${counted(findings.files, 'SLS file')}`
-      return {
-        errors: errors.length > 0 ? errors : undefined,
+      const report = Dict.of({
+        skipped_as_data: findings.skipped.length > 0 ? [...findings.skipped] : undefined,
         warnings: warnings.length > 0 ? warnings : undefined,
-        skipped_as_data: findings.skipped.length > 0 ? findings.skipped : undefined,
+        errors: errors.length > 0 ? errors : undefined,
         summary: `${checked}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`,
-      }
+      })
+      // What matters most is printed last, next to the prompt.
+      report.ordered = true
+      return report
     }),
 })
 

@@ -15,7 +15,7 @@ import { checkArguments, ownArguments } from './arguments.ts'
 import { type Ending, failure, hasChanged, unchanged } from './ending.ts'
 
 /** `predict` is the look ahead that a `prereq` takes in the midst of a real run. */
-export type Mode = 'apply' | 'predict' | 'dry-run'
+type Mode = 'apply' | 'predict' | 'dry-run'
 
 export interface Setting {
   readonly mode: Mode

@@ -86,7 +86,9 @@ class Execution {
 
   #warnOfArguments(): void {
     const { chunk, definition } = this
-    for (const problem of unknownArguments(definition, chunk)) this.warn(describeProblem(problem))
+    // Warnings are wrapped when they are printed, which would garble an excerpt.
+    for (const { reason, location } of unknownArguments(definition, chunk))
+      this.warn(describeProblem({ reason, location: location && { file: location.file, line: location.line } }))
     const missesRunas =
       'plan' in definition && !declares(definition, 'runas') && !MODULES_WITHOUT_PROGRAMS.has(chunk.module)
     if (this.modifiers.runas !== undefined && missesRunas)

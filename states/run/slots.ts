@@ -18,7 +18,7 @@ export function hasSlot(value: Value, depth = 0): boolean {
 }
 
 /** A copy with each `__slot__:salt:function(arguments).key ~ suffix` replaced by what that call gives now. */
-export async function fillSlots(value: Value, context: Context): Promise<Value> {
+async function fillSlots(value: Value, context: Context): Promise<Value> {
   if (!hasSlot(value)) return value
   if (typeof value === 'string') return evaluate(value, context)
   if (value instanceof Dict) return fillEach(value, context)
