@@ -1,5 +1,7 @@
+import type { MaybePromise } from '../../async/maybe-promise.ts'
 import { invalid } from '../../python/errors.ts'
 import { ScriptObject } from '../../python/script-object.ts'
+import type { Dict } from '../../values/dict.ts'
 import type { Value } from '../../values/value.ts'
 
 /**
@@ -32,7 +34,7 @@ export class Undefined extends ScriptObject {
     this.fail()
   }
 
-  override call(): never {
+  override call(_positional: readonly Value[], _named: Dict): MaybePromise<Value> {
     this.fail()
   }
 

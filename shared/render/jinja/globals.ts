@@ -37,10 +37,10 @@ function ifelse(scope: RenderScope, args: Value[], options: Dict): Value | Promi
 }
 
 /** The names that every template of a render can use. `variables` hide the others. */
-export function templateGlobals(scope: RenderScope, variables: Dict): Lookup<Value> {
+export function templateGlobals(scope: RenderScope, variables: Dict, strict: boolean): Lookup<Value> {
   const data = Dict.of({ grains: scope.grains, pillar: scope.pillar, opts: scope.opts }).update(variables)
   const functions = new Map<string, Value>([
-    ['salt', new SaltObject(scope.functions)],
+    ['salt', new SaltObject(scope.functions, strict)],
     ['odict', new NativeFunction('odict', odict)],
     ['raise', new NativeFunction('raise', raise)],
     [

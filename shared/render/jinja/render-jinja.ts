@@ -49,7 +49,7 @@ function environmentFor(
   return {
     syntax: syntaxFrom(syntax.update(fileOptions), scope.log),
     lenient: options.allow_undefined,
-    globals: templateGlobals(scope, variables),
+    globals: templateGlobals(scope, variables, !options.allow_undefined),
     filters: saltFilters(scope),
     tests: SALT_TESTS,
     load: (name) => loader.load(name),

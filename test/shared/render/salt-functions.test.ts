@@ -117,7 +117,7 @@ describe('calls from a template', () => {
   })
 
   test('calling a missing function', async () => {
-    await expect(text("{{ salt['no.such']() }}")).rejects.toThrow("has no attribute 'no.such'")
+    await expect(text("{{ salt['no.such']() }}")).rejects.toThrow("'no.such' is not available")
   })
 
   test('log.* returns True', async () => {
@@ -135,6 +135,10 @@ test('opts tell a formula how it is being run', async () => {
   expect(
     await text("{{ opts['file_client'] }} {{ opts.get('__master_opts__') }} {{ salt['config.get']('__role') }}"),
   ).toBe('local None minion')
+})
+
+test('a mistyped function draws a suggestion', async () => {
+  await expect(text('{{ salt.test.pimg() }}')).rejects.toThrow("Did you mean 'test.ping'?")
 })
 
 test('a function can be reached in four ways', async () => {
