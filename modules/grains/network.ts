@@ -18,6 +18,9 @@ export async function networkGrains(files: HostFiles, withFqdns: boolean): Promi
   const all = sortAddresses(interfaces.flatMap((each) => addressesOf(each, 4, 6)))
   const ofVersion = (list: readonly string[], version: IpVersion): string[] =>
     [...new Set(list)].filter((address) => isIP(address) === version)
+  // A host with IPv6 turned off has no IPv6 name, whatever /etc/hosts says.
+  const ofFqdn = (version: IpVersion): string[] =>
+    ofVersion(all, version).length > 0 ? ofVersion(addresses, version) : []
   const byInterface = (...versions: IpVersion[]): Map<string, string[]> =>
     new Map(interfaces.map((each) => [each.name, addressesOf(each, ...versions)]))
   return {
@@ -26,8 +29,8 @@ export async function networkGrains(files: HostFiles, withFqdns: boolean): Promi
     host,
     domain: domain.join('.'),
     fqdns: withFqdns ? await reverseNames(files, all) : [],
-    fqdn_ip4: ofVersion(addresses, 4),
-    fqdn_ip6: ofVersion(addresses, 6),
+    fqdn_ip4: ofFqdn(4),
+    fqdn_ip6: ofFqdn(6),
     ipv4: ofVersion(all, 4),
     ipv6: ofVersion(all, 6),
     ip_interfaces: byInterface(4, 6),

@@ -23,6 +23,8 @@ export interface PipedOptions extends Pick<ProgramOptions, 'stdin' | 'timeoutMs'
 /** How long to go on reading after a command exits, in case a daemon that it started still holds its pipes. */
 const PIPE_GRACE_MS = 250
 
+const MAX_OUTPUT_BYTES = 256 * 2 ** 20
+
 const STREAMS = ['stdout', 'stderr'] as const
 
 /**
@@ -35,14 +37,10 @@ export async function runPiped(
 ): Promise<ProgramResult> {
   const { stdin, timeoutMs, mergeStderr, onOutput } = options
   const { input, pipes } = await openStreams(stdin)
-  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] }
-  const readers = STREAMS.map((stream) =>
-    new Socket({ fd: pipes[stream].read, writable: false }).on('data', (chunk: Buffer) => {
-      output[stream].push(chunk)
-      onOutput?.(chunk, stream)
-    }),
-  )
-  const drained = Promise.all(readers.map((reader) => once(reader, 'close')))
+  const collect = (stream: 'stdout' | 'stderr'): Collector =>
+    new Collector(pipes[stream].read, (chunk) => onOutput?.(chunk, stream))
+  const [stdout, stderr] = [collect('stdout'), collect('stderr')]
+  const drained = Promise.all([stdout.closed, stderr.closed])
   const grace = new AbortController()
   let deadline: NodeJS.Timeout | undefined
   try {
@@ -64,10 +62,38 @@ export async function runPiped(
     // One more turn after the timer, so that a stalled event loop cannot cut off output that is already written.
     await Promise.race([drained, delay(PIPE_GRACE_MS, null, grace).then(() => nextTurn())])
     const status = child.signalCode === null ? (child.exitCode ?? 0) : -os.signals[child.signalCode]
-    return { pid, status, timedOut, stdout: Buffer.concat(output.stdout), stderr: Buffer.concat(output.stderr) }
+    return { pid, status, timedOut, stdout: stdout.bytes(), stderr: stderr.bytes() }
   } finally {
     grace.abort()
-    for (const reader of readers) reader.destroy()
+    stdout.stop()
+    stderr.stop()
+  }
+}
+
+/** Reads one pipe. Past the limit it closes its end, so that the writer gets SIGPIPE. */
+class Collector {
+  readonly closed: Promise<unknown>
+  readonly #reader: Socket
+  readonly #chunks: Buffer[] = []
+  #size = 0
+
+  constructor(fd: number, onChunk: (chunk: Buffer) => void) {
+    this.#reader = new Socket({ fd, writable: false }).on('data', (chunk: Buffer) => {
+      this.#size += chunk.length
+      if (this.#size > MAX_OUTPUT_BYTES) return this.stop()
+      this.#chunks.push(chunk)
+      onChunk(chunk)
+    })
+    this.closed = once(this.#reader, 'close')
+  }
+
+  bytes(): Buffer {
+    if (this.#size <= MAX_OUTPUT_BYTES) return Buffer.concat(this.#chunks)
+    throw new BrineError('limit', `the command wrote more than ${MAX_OUTPUT_BYTES} bytes of output`)
+  }
+
+  stop(): void {
+    this.#reader.destroy()
   }
 }
 

@@ -63,6 +63,7 @@ test.each([
   ['true', { env: { A: 'hunter2\0' } }, 'cannot hold a NUL'],
   ['echo "hunter2', { python_shell: false }, 'a quote that is not closed'],
   ['no-such-program hunter2', { python_shell: false }, "cannot run 'no-such-program'"],
+  ['cat /dev/zero', { hide_output: true }, 'wrote more than 268435456 bytes'],
   ['echo broken; false', { raise_err: true }, 'ERROR: broken'],
 ])('%j with %j is an error', async (command, named, message) => {
   const { value, retcode } = await run('cmd.run', [command], named)

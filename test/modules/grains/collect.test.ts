@@ -47,6 +47,7 @@ test('names, resolvers and gateways come from files', async () => {
   const grains = await collect({
     'etc/hosts': `# 10.9.9.9 old ${hostname()}\n10.0.0.5 app.example.com ${hostname()} # us\n2001:db8::5 app.example.com\n`,
     'etc/resolv.conf': 'nameserver 127.0.0.1\nnameserver ::1\nsearch a.example b.example\noptions rotate\n',
+    'proc/net/dev': 'lo: 0',
     'proc/net/route':
       'Iface Destination Gateway Flags RefCnt Use Metric Mask\neth0 00000000 0A00000A 0003 0 0 0 00000000\n',
     'proc/net/ipv6_route': `${'0'.repeat(32)} 00 ${'0'.repeat(32)} 00 ${'0'.repeat(32)} ffffffff 1 0 00200200 lo\n`,
@@ -56,7 +57,7 @@ test('names, resolvers and gateways come from files', async () => {
     host: 'app',
     domain: 'example.com',
     fqdn_ip4: ['10.0.0.5'],
-    fqdn_ip6: ['2001:db8::5'],
+    fqdn_ip6: grains.get('ipv6').length > 0 ? ['2001:db8::5'] : [],
     ip4_gw: '10.0.0.10',
     ip6_gw: false,
     dns: {
