@@ -7,7 +7,7 @@ import { defineFunction } from '../../api/function.ts'
 export const get = defineFunction({
   name: 'mine.get',
   summary:
-    'Gives an empty dict on a minion with no master, as Salt does. With a master it is an error: Brine has no mine.',
+    'Gives an empty dict on a minion with no master, as Salt does. With a master, or in pillar, it is an error: Brine has no mine.',
   effect: 'reads',
   params: {
     tgt: required(anything, 'The minions.'),
@@ -15,9 +15,9 @@ export const get = defineFunction({
     tgt_type: defaulted(text, 'glob', 'The type of the target.'),
     exclude_minion: defaulted(flag, false, 'Leaves this minion out.'),
   },
-  run(_args, { opts, log }) {
-    if (opts.get('file_client') !== 'local' || opts.get('__role') === 'master')
-      throw new BrineError('unsupported', 'Brine has no mine: give the data to this minion through pillar')
+  run(_args, { opts, log, environment }) {
+    if (environment.agent === undefined || opts.get('file_client') !== 'local')
+      throw new BrineError('unsupported', 'Brine has no mine, so minions cannot read data from each other')
     log.warning('mine.get finds nothing: Brine has no mine')
     return new Dict()
   },
