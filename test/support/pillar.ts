@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { onTestFinished } from 'vitest'
+import { afterAll, onTestFinished } from 'vitest'
 import { PillarService } from '../../master/pillar/service.ts'
 import { type PoolOptions, ThreadPool } from '../../master/work/thread-pool.ts'
 import type { PillarQuery } from '../../modules/api/agent.ts'
 import { compilePillar } from '../../modules/pillar/compile.ts'
-import { createLogger } from '../../shared/log/logger.ts'
+import { createLogger, silentLogger } from '../../shared/log/logger.ts'
 import { decodeDict } from '../../shared/values/codec.ts'
 import { fromPlain, type Plain, toPlain } from '../../shared/values/convert.ts'
 import { Dict } from '../../shared/values/dict.ts'
@@ -20,9 +20,19 @@ export interface PillarSetup {
   states?: Files
   /** Here and in files, ROOT stands for the scratch folder. */
   config?: Fields
-  pool?: Partial<PoolOptions>
-  /** A pool to use in place of a new one. */
+  /** By default, one that the whole test file shares, since threads are slow to start. */
   queue?: ThreadPool
+}
+
+const POOL = { threads: 2, memoryMb: 256, log: silentLogger }
+const sharedPool = new ThreadPool(POOL)
+afterAll(() => sharedPool.close())
+
+/** A pool for the current test alone. */
+export function ownPool(options: Partial<PoolOptions> = {}): ThreadPool {
+  const pool = new ThreadPool({ ...POOL, ...options })
+  onTestFinished(() => pool.close())
+  return pool
 }
 
 export function top(...names: string[]): string {
@@ -30,7 +40,7 @@ export function top(...names: string[]): string {
 }
 
 /** A pillar tree in a scratch folder, with a master's service over it and a plain compile to compare with. */
-export function pillarRig({ files = {}, states = {}, config = {}, pool, queue: given }: PillarSetup = {}) {
+export function pillarRig({ files = {}, states = {}, config = {}, queue = sharedPool }: PillarSetup = {}) {
   const root = scratch()
   const folder = join(root, 'pillar')
   const place = (text) => (typeof text === 'string' ? text.replaceAll('ROOT', root) : text)
@@ -45,8 +55,6 @@ export function pillarRig({ files = {}, states = {}, config = {}, pool, queue: g
   const opts = fromPlain(JSON.parse(place(JSON.stringify({ ...defaults, ...config })))) as Dict
   const logged: string[] = []
   const log = createLogger('debug', (level, message) => logged.push(`${level}: ${message}`))
-  const queue = given ?? new ThreadPool({ threads: 2, memoryMb: 256, log, ...pool })
-  if (given === undefined) onTestFinished(() => queue.close())
   const service = new PillarService({ opts, log, queue })
 
   const request = (id = 'web1', grains: Fields = {}, query: PillarQuery = {}) => ({

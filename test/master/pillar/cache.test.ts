@@ -1,12 +1,12 @@
 import { cpSync, mkdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { toPlain } from '../../../shared/values/convert.ts'
 import { repr } from '../../../shared/values/repr.ts'
-import { pillarRig, top } from '../../support/pillar.ts'
+import { ownPool, pillarRig, top } from '../../support/pillar.ts'
 
-function fleetRig() {
-  const rig = pillarRig()
+function fleetRig(setup = {}) {
+  const rig = pillarRig(setup)
   cpSync(new URL('../../fixtures/fleet/pillar', import.meta.url), rig.folder, { recursive: true })
   return rig
 }
@@ -25,7 +25,7 @@ describe('sharing', () => {
   })
 
   test('a crowd on a cold cache renders a common file once', async () => {
-    const rig = fleetRig()
+    const rig = fleetRig({ queue: ownPool() })
     const ids = Array.from({ length: 300 }, (_, n) => `minion${n}`)
     const answers = await Promise.all(ids.map((id, n) => rig.service.get(rig.request(id, { role: `role${n % 3}` }))))
     expect(rig.queue.stats().completed).toBe(2 + 3 + 300)
@@ -34,7 +34,7 @@ describe('sharing', () => {
   })
 
   test('a cached answer needs no worker, even after its files are touched', async () => {
-    const rig = oneFile('include: [b]\nd: {a: 1}', { files: { 'b.sls': 'd: {b: 2}' } })
+    const rig = oneFile('include: [b]\nd: {a: 1}', { files: { 'b.sls': 'd: {b: 2}' }, queue: ownPool() })
     await rig.get()
     await rig.queue.close()
     utimesSync(join(rig.folder, 'a.sls'), 1, 1)
@@ -223,7 +223,7 @@ describe('edits', () => {
 
 describe('failures', () => {
   test('are not cached, and a crowd shares one', async () => {
-    const rig = oneFile('v: {{ nope }}')
+    const rig = oneFile('v: {{ nope }}', { queue: ownPool() })
     const results = await Promise.allSettled(Array.from({ length: 50 }, (_, n) => rig.get(`m${n}`)))
     expect(new Set(results.map(({ reason }) => reason?.message))).toEqual(
       new Set([expect.stringContaining('a.sls:1:')]),
@@ -270,7 +270,6 @@ test('explain and stats tell what happened, with no values', async () => {
 
 test('targeting sees the same pillar, and decodes a shared key once', async () => {
   const rig = fleetRig()
-  onTestFinished(() => rig.service.close())
   const [one, two] = await Promise.all(['web1', 'web2'].map((id) => rig.service.forTargeting(rig.request(id))))
   expect(repr(one)).toBe(repr(await rig.fresh('web1')))
   expect(two.get('users')).toBe(one.get('users'))

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest'
 import { toPlain } from '../../../shared/values/convert.ts'
-import { pillarRig, top } from '../../support/pillar.ts'
+import { ownPool, pillarRig, top } from '../../support/pillar.ts'
 
 const COUNT = 'echo run >> ROOT/runs; wc -l < ROOT/runs'
 const UNTIL_OPEN = 'until [ -e ROOT/pillar/open ]; do sleep 0.05; done'
@@ -112,7 +112,7 @@ describe('while a source is slow', () => {
 
   test('many minions wait at once, and pure renders go on', async () => {
     const a = `{% if grains.slow %}{% do salt['cmd.shell']('echo >> ROOT/runs; ${UNTIL_OPEN}') %}{% endif %}id: {{ grains.id }}`
-    const rig = pillarRig({ files: { 'top.sls': top('a'), 'a.sls': a }, pool: { threads: 1 } })
+    const rig = pillarRig({ files: { 'top.sls': top('a'), 'a.sls': a }, queue: ownPool({ threads: 1 }) })
     const ids = Array.from({ length: 20 }, (_, n) => `slow${n}`)
     const waiting = Promise.all(ids.map((id) => rig.get(id, { slow: true })))
     await vi.waitUntil(() => rig.lines('runs').length === 16, patiently)

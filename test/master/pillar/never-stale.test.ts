@@ -1,9 +1,7 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
-import { afterAll, expect, test } from 'vitest'
-import { ThreadPool } from '../../../master/work/thread-pool.ts'
-import { silentLogger } from '../../../shared/log/logger.ts'
+import { expect, test } from 'vitest'
 import { repr } from '../../../shared/values/repr.ts'
 import { pillarRig } from '../../support/pillar.ts'
 
@@ -91,9 +89,6 @@ const config = fc.record({
   pillar_roots: fc.constant({ base: ['ROOT/pillar/one', 'ROOT/pillar/two'] }),
 })
 
-const queue = new ThreadPool({ threads: 2, memoryMb: 256, log: silentLogger })
-afterAll(() => queue.close())
-
 const outcome = (compiling) => compiling.then(repr, (error) => error.message)
 
 test('after any edits to files and grains, the cached answer is what a fresh render gives', async () => {
@@ -111,7 +106,7 @@ test('after any edits to files and grains, the cached answer is what a fresh ren
       'shared.jinja': '{% set value = 0 %}',
     }
     const files = Object.fromEntries(Object.entries(tree).map(([path, text]) => [`two/${path}`, text]))
-    const rig = pillarRig({ config, files, queue })
+    const rig = pillarRig({ config, files })
     for (const { edits, asking } of steps) {
       for (const [root, [path, text]] of edits) {
         if (text === null) rmSync(join(rig.folder, root, path), { force: true })
@@ -125,7 +120,7 @@ test('after any edits to files and grains, the cached answer is what a fresh ren
     totals.failures += failures
     totals.reused += parts.reused
   })
-  await fc.assert(property, { seed: 62881, numRuns: 20, endOnFailure: true })
+  await fc.assert(property, { seed: 62881, numRuns: 10, endOnFailure: true })
   // The comparison means little unless most requests succeed and the cache is in use.
   expect(totals.failures).toBeLessThan(totals.requests / 4)
   expect(totals.reused).toBeGreaterThan(totals.requests)

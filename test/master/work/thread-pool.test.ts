@@ -1,6 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { pillarRig, top } from '../../support/pillar.ts'
+import { ownPool, pillarRig, top } from '../../support/pillar.ts'
 
 const patiently = { timeout: 60_000 }
 /** Starts a grandchild, records its pid, and waits for it. */
@@ -21,13 +22,13 @@ export const linger = define('linger', 'writes', async () => {
 })`
 
 /** Each minion's id says what its render does. */
-function troubledRig({ config = { pillar_render_timeout: 3 }, pool = {} } = {}) {
+function troubledRig({ config = {}, queue = ownPool({ threads: 1 }) } = {}) {
   const call = `salt['cmd.shell']('${HANG}') if grains.id == 'hang' else salt['trouble.' ~ grains.id]()`
   return pillarRig({
     files: { 'top.sls': top('a'), 'a.sls': `{% do ${call} %}ok: true` },
     states: { '_modules/trouble.js': TROUBLE },
     config,
-    pool: { threads: 1, ...pool },
+    queue,
   })
 }
 
@@ -39,7 +40,7 @@ function isRunning(pid) {
 const programsEnd = (rig) => vi.waitFor(() => expect(rig.lines('pids').map(isRunning)).toEqual([false]), patiently)
 
 test('threads start with the first task and stop when idle', async () => {
-  const rig = troubledRig({ config: {}, pool: { idleMs: 50 } })
+  const rig = troubledRig({ queue: ownPool({ idleMs: 50 }) })
   expect(rig.queue.stats().computing.workers).toBe(0)
   await rig.get('none')
   expect(rig.queue.stats()).toMatchObject({ computing: { workers: 1 }, waiting: { workers: 0 } })
@@ -49,32 +50,36 @@ test('threads start with the first task and stop when idle', async () => {
 })
 
 describe('at the deadline', () => {
+  /** Two services on one pool. The one without a short deadline loads the threads' code first. */
+  async function rigs() {
+    const patient = troubledRig()
+    patient.write({ open: '' })
+    await patient.get('linger')
+    rmSync(join(patient.folder, 'open'))
+    return { patient, hasty: troubledRig({ config: { pillar_render_timeout: 3 }, queue: patient.queue }) }
+  }
+
   test('a render that never yields is named, and its worker replaced', async () => {
-    const rig = troubledRig()
-    const [stuck, sound] = await Promise.allSettled([rig.get('spin'), rig.get('none')])
-    expect(stuck.reason.message).toContain("SLS 'a' in 'base': took longer than 3 s")
-    expect(sound.value).toEqual({ ok: true })
-    expect(rig.queue.stats()).toMatchObject({ timedOut: 1, crashes: 0 })
+    const { patient, hasty } = await rigs()
+    await expect(hasty.get('spin')).rejects.toThrow("SLS 'a' in 'base': took longer than 3 s")
+    expect(await patient.get('none')).toEqual({ ok: true })
+    expect(hasty.queue.stats()).toMatchObject({ timedOut: 1, crashes: 0 })
   })
 
   test.each(['hang', 'block'])('what a render started is killed (%s)', async (id) => {
-    const rig = troubledRig()
-    await expect(rig.get(id)).rejects.toThrow('took longer than 3 s')
-    await programsEnd(rig)
-    await vi.waitUntil(() => rig.queue.stats().waiting.workers === 0, patiently)
+    const { hasty } = await rigs()
+    await expect(hasty.get(id)).rejects.toThrow('took longer than 3 s')
+    await programsEnd(hasty)
+    await vi.waitUntil(() => hasty.queue.stats().waiting.workers === 0, patiently)
   })
 
   test('a task that shares the thread is left to finish', async () => {
-    const rig = troubledRig()
-    const patient = pillarRig({
-      queue: rig.queue,
-      config: { ext_pillar: [{ cmd_yaml: `until [ -e ${rig.root}/pillar/open ]; do sleep 0.05; done; echo a: 1` }] },
-    })
-    const answer = patient.get()
-    await expect(rig.get('hang')).rejects.toThrow('took longer')
-    await programsEnd(rig)
-    rig.write({ open: '' })
-    expect(await answer).toEqual({ a: 1 })
+    const { patient, hasty } = await rigs()
+    const answer = patient.get('linger')
+    await expect(hasty.get('hang')).rejects.toThrow('took longer')
+    await programsEnd(hasty)
+    patient.write({ open: '' })
+    expect(await answer).toEqual({ ok: true })
   })
 })
 
@@ -83,14 +88,14 @@ describe('a crash', () => {
     ['exit', 'its worker crashed: it exited with status 3'],
     ['hoard', 'its worker ran out of memory at 64 MB'],
   ])('costs only its own request (%s)', async (id, reason) => {
-    const rig = troubledRig({ config: {}, pool: { memoryMb: 64 } })
+    const rig = troubledRig({ queue: ownPool({ memoryMb: 64 }) })
     await expect(rig.get(id)).rejects.toThrow(`SLS 'a' in 'base': ${reason}`)
     expect(await rig.get('none')).toEqual({ ok: true })
     expect(rig.queue.stats().crashes).toBe(1)
   })
 
   test('in a shared thread is tried again without its neighbours', async () => {
-    const rig = troubledRig({ config: {} })
+    const rig = troubledRig()
     const neighbour = rig.get('linger')
     await vi.waitUntil(() => rig.queue.stats().waiting.running === 1, patiently)
     const culprit = rig.get('crash').catch((error) => error.message)
@@ -100,7 +105,7 @@ describe('a crash', () => {
   })
 
   test('that every minion would meet is not repeated for each', async () => {
-    const rig = troubledRig({ config: {} })
+    const rig = troubledRig()
     const results = await Promise.allSettled(Array.from({ length: 20 }, () => rig.get('exit')))
     expect(results.every(({ status }) => status === 'rejected')).toBe(true)
     expect(rig.queue.stats().crashes).toBe(2)
@@ -108,7 +113,7 @@ describe('a crash', () => {
 })
 
 test('closing rejects what is unfinished and ends its programs', async () => {
-  const rig = troubledRig({ config: {} })
+  const rig = troubledRig()
   const answer = rig.get('hang').catch((error) => error.code)
   await vi.waitUntil(() => rig.lines('pids').length === 1, patiently)
   await rig.queue.close()

@@ -1,23 +1,19 @@
 import { readFileSync } from 'node:fs'
-import { afterAll, expect, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { ThreadPool } from '../../../master/work/thread-pool.ts'
 import { loadJson } from '../../../shared/json/load.ts'
-import { silentLogger } from '../../../shared/log/logger.ts'
 import { repr } from '../../../shared/values/repr.ts'
 import { pillarRig } from '../../support/pillar.ts'
 
 const cases = parse(readFileSync(new URL('../../fixtures/pillar-cases.yaml', import.meta.url), 'utf8'))
 const grains = { role: 'web', os: 'Debian', ipv4: ['10.0.0.5'] }
-const queue = new ThreadPool({ threads: 1, memoryMb: 256, log: silentLogger })
-afterAll(() => queue.close())
 
 test.each(cases)('$name', async ({ files, config = {}, query, salt }) => {
   const roots = Object.entries(config.pillar_roots ?? { base: [''] })
   const pillar_roots = Object.fromEntries(
     roots.map(([name, paths]) => [name, paths.map((path) => `ROOT/pillar/${path}`)]),
   )
-  const rig = pillarRig({ files, config: { ...config, pillar_roots }, queue })
+  const rig = pillarRig({ files, config: { ...config, pillar_roots } })
   for (const compile of [rig.fresh, rig.cached, rig.cached]) {
     const pillar = compile('web1', grains, query)
     if (salt === 'error') await expect(pillar).rejects.toThrow(/^Pillar failed to render: /)
