@@ -7,13 +7,13 @@ import { parseYaml } from '../yaml/load.ts'
 const KEYWORD = /^([\p{L}_][\p{L}\p{N}_.-]*)=(?!=)(.*)$/su
 
 /** Reads a function's arguments as Salt's commands do: `name=value` is a keyword, and values are YAML. */
-export function parseArguments(words: readonly string[], keepAsText: readonly string[] = []): Arguments {
+export function parseArguments(words: readonly string[]): Arguments {
   const positional: Value[] = []
   const named = new Dict()
   for (const word of words) {
     const [, name, value = ''] = KEYWORD.exec(word) ?? []
     if (name === undefined) positional.push(parseWord(word))
-    else named.set(name, keepAsText.includes(name) ? value : parseWord(value))
+    else named.set(name, parseWord(value))
   }
   return { positional, named }
 }

@@ -1,0 +1,4 @@
+company: Example Ltd
+admins:
+  - alice
+  - bob

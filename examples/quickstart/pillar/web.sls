@@ -1,0 +1,6 @@
+sites:
+  shop:
+    port: 8080
+  blog:
+    port: 8081
+    workers: 2

@@ -1,0 +1,58 @@
+import { readdirSync, utimesSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { Journal } from '../../minion/jobs/journal.ts'
+import { reportOf } from '../../minion/jobs/reports.ts'
+import { fromPayload } from '../../shared/protocol/payload.ts'
+import { type Files, scratch } from '../support/scratch.ts'
+
+const jid = (n: number) => String(n).padStart(20, '2')
+
+async function open(files?: Files) {
+  const folder = scratch(files)
+  return { folder, journal: await Journal.open(folder) }
+}
+
+test('of many who try to start a job, one does', async () => {
+  const { journal } = await open()
+  await journal.admit(jid(1))
+  const started = await Promise.all(Array.from({ length: 20 }, () => journal.start(jid(1))))
+  expect(started.filter(Boolean)).toHaveLength(1)
+  expect(await journal.reap()).toEqual([jid(1)])
+})
+
+test('a job whose pid now belongs to another process was interrupted', async () => {
+  const { journal } = await open({ [`${jid(1)}.started.${process.pid}-1-00000000`]: '' })
+  expect(await journal.reap()).toEqual([])
+  expect(await journal.readReport(jid(1))).toMatchObject({ status: 'interrupted' })
+})
+
+test('a delivered report can be offered again for a while, and its id is remembered after that', async () => {
+  const { folder, journal } = await open()
+  await journal.finish(reportOf({ jid: jid(1), origin: 'master' }, { value: 'done', retcode: 0 }))
+  await journal.markDelivered(jid(1))
+  await journal.trim()
+  expect(journal.undelivered()).toEqual([])
+  expect(await journal.offerAgain(jid(1))).toBe(true)
+  expect(fromPayload((await journal.readReport(jid(1)))?.payload)).toBe('done')
+
+  await journal.markDelivered(jid(1))
+  utimesSync(join(folder, `${jid(1)}.delivered`), 0, 0)
+  await journal.trim()
+  expect(await journal.offerAgain(jid(1))).toBe(false)
+  expect(journal.standing(jid(1))).toBe('finished')
+})
+
+test('the journal stays bounded, keeps undelivered reports, and still refuses the ids that it forgot', async () => {
+  const delivered = Array.from({ length: 1100 }, (_, n) => [`${jid(1000 + n)}.delivered`, ''])
+  const { folder, journal } = await open({ ...Object.fromEntries(delivered), '10000000000000000000.report': 'x' })
+  await journal.trim()
+  expect(readdirSync(folder)).toHaveLength(1001)
+  expect(journal.undelivered()).toEqual(['10000000000000000000'])
+  expect([journal.standing(jid(1000)), journal.standing(jid(9999))]).toEqual(['finished', 'unknown'])
+})
+
+test('a damaged report becomes one that says so', async () => {
+  const { journal } = await open({ [`${jid(1)}.report`]: 'junk' })
+  expect(fromPayload((await journal.readReport(jid(1)))?.payload)).toMatch(/damaged/)
+})

@@ -1,0 +1,53 @@
+import { chmodSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { loadConfig } from '../../../shared/config/load.ts'
+import { toPlain } from '../../../shared/values/convert.ts'
+import { type Files, scratch } from '../../support/scratch.ts'
+
+const load = (files: Files) => loadConfig(scratch(files), 'minion')
+
+test('drop-in files and includes are merged over the main file, in order', () => {
+  const { opts } = load({
+    minion: 'id: a\ngrains: {x: 1, y: 1}\ninclude: extra/*',
+    'minion.d/2.conf': 'id: c',
+    'minion.d/1.conf': 'id: b\ngrains: {y: 2}',
+    'minion.d/ignored.bak': 'id: z',
+    'extra/more': 'grains: {z: 3}\ninclude: ../minion',
+  })
+  expect(toPlain(opts)).toMatchObject({ id: 'c', grains: { x: 1, y: 2, z: 3 }, master_port: 4606 })
+})
+
+test('CRLF, a byte-order mark and no final newline change nothing', () => {
+  expect(toPlain(load({ minion: '\ufeffid: wéb\r\ngrains:\r\n  a: b' }).settings)).toEqual({ id: 'wéb', grains: { a: 'b' } })
+})
+
+test('root_dir moves every data folder', () => {
+  const { opts } = load({ minion: 'root_dir: /tmp/r\ncachedir: /c\npki_dir: /tmp/r/pki' })
+  expect(toPlain(opts)).toMatchObject({ cachedir: '/tmp/r/c', pki_dir: '/tmp/r/pki', data_dir: '/tmp/r/var/lib/brine/minion' })
+})
+
+test('an option that Brine does not use draws one warning, and stays readable', () => {
+  const { opts, warnings } = load({ minion: 'master_prot: 1\nmysql.host: db\ndisable_modules: []' })
+  expect(warnings).toEqual([
+    expect.stringMatching(/minion: option 'master_prot' is not used by Brine. Did you mean 'master_port'\?/),
+    expect.stringMatching(/'disable_modules' is not used/),
+  ])
+  expect(opts.get('mysql.host')).toBe('db')
+})
+
+test.each([
+  ['disable_modules: [cmd]', /option 'disable_modules' is not supported/],
+  ['master_port: 70000', /option 'master_port' must be a port number/],
+  ['a: 1\n b: 2', /minion:2: /],
+  ['- a', /must hold 'name: value' lines/],
+  [Buffer.from('\ufeffid: a', 'utf16le'), /is not UTF-8 text/],
+])('%j is refused', (minion, cause) => {
+  expect(() => load({ minion })).toThrow(cause)
+})
+
+test('a file that anyone can write is not trusted', () => {
+  const folder = scratch({ minion: 'id: a' })
+  chmodSync(join(folder, 'minion'), 0o666)
+  expect(() => loadConfig(folder, 'minion')).toThrow('anyone can write')
+})
