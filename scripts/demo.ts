@@ -27,13 +27,18 @@ async function outputOf(command: Command): Promise<string> {
 
 /** The daemons go to the background, so that they can outlive this script. */
 async function startDaemons(fleet: Fleet, pidFiles: string[]): Promise<void> {
-  const minions = Object.entries(ROLES).map(([id, role]) => fleet.addMinion(id, { grains: { role, prefix: join(fleet.folder, 'hosts', id) } }))
+  const minions = Object.entries(ROLES).map(([id, role]) =>
+    fleet.addMinion(id, { grains: { role, prefix: join(fleet.folder, 'hosts', id) } }),
+  )
   for (const machine of [fleet.master, ...minions]) {
     pidFiles.push(join(machine.folder, 'pid'))
     machine.configure({ pidfile: '/pid', log_file: '/log' })
     await outputOf(machine.command(machine === fleet.master ? 'brine-master' : 'brine-minion', ['--daemon']))
   }
-  await until('the minions to offer their keys', async () => (await fleet.master.client.ask('keys', {})).keys.length === minions.length)
+  await until(
+    'the minions to offer their keys',
+    async () => (await fleet.master.client.ask('keys', {})).keys.length === minions.length,
+  )
 }
 
 async function stopDaemons(pidFiles: readonly string[]): Promise<void> {

@@ -57,7 +57,7 @@ export class Gate {
     this.#throttle()
     this.#verify(claim, routingId)
     const state = await ring.offer(claim.id, claim.publicKey)
-    if (state === 'pending') this.#waiting.set(claim.id, routingId)
+    if (state === 'pending' && claim.role === 'daemon') this.#waiting.set(claim.id, routingId)
     if (state !== 'accepted') return { outcome: state }
     if (await this.#isClone(claim)) return { outcome: 'duplicate' }
     // The key may have been deleted while we waited.

@@ -34,8 +34,6 @@ const ENDINGS: Readonly<Record<Stage, string>> = {
 export class Connection {
   /** Secret, and never reused, so that a reply cannot reach another peer. */
   readonly routingId = randomBytes(18).toString('base64url')
-  /** Rings at a nudge from the master, and when the connection closes. */
-  readonly bell = new Bell()
   /** The session's token, once signed in. */
   token: string | undefined
   closedBy: LinkError | undefined
@@ -44,6 +42,8 @@ export class Connection {
 
   readonly #socket: Dealer
   readonly #pending = new Map<number, Pending>()
+  readonly #bell = new Bell()
+  #nudged = false
   #lastId = 0
   #retired = false
 
@@ -98,6 +98,12 @@ export class Connection {
     }
   }
 
+  /** Waits until it is time to speak again: after `ms`, or sooner if the master nudges us or the connection closes. */
+  async rest(ms: number, signal: AbortSignal): Promise<void> {
+    if (!this.#nudged && this.closedBy === undefined) await this.#bell.wait(ms, signal)
+    this.#nudged = false
+  }
+
   /** Closes as soon as the requests under way have their answers. */
   retire(): void {
     this.#retired = true
@@ -109,7 +115,7 @@ export class Connection {
     this.closedBy = reason
     this.#socket.close()
     for (const pending of this.#pending.values()) pending.fail(reason)
-    this.bell.ring()
+    this.#bell.ring()
   }
 
   #send(header: Header, body: Buffer): Promise<unknown> {
@@ -125,7 +131,8 @@ export class Connection {
       const silence = `the master at ${this.endpoints.name} did not answer within ${timeoutMs / 1000} s`
       const deadline = setTimeout(() => fail(new LinkError('deadline', silence)), timeoutMs)
       this.#pending.set(id, { deadline, succeed, fail })
-      this.#socket.send([pack(header), body]).catch(() => this.#lose(ENDINGS.dialling))
+      // A send fails when the connection has ended, which its watcher tells of better, or is stuck, which the deadline does.
+      this.#socket.send([pack(header), body]).catch(() => {})
     })
   }
 
@@ -135,7 +142,8 @@ export class Connection {
 
   #take(reply: Reply | Nudge): void {
     if (reply.status === 'nudge') {
-      this.bell.ring()
+      this.#nudged = true
+      this.#bell.ring()
       return
     }
     const pending = this.#pending.get(reply.id)

@@ -143,7 +143,7 @@ export class Link implements Channel {
     try {
       const intervalMs = this.setup.options.heartbeat_interval * 1000
       for (;;) {
-        if (connection.closedBy === undefined) await connection.bell.wait(intervalMs, signal)
+        await connection.rest(intervalMs, signal)
         // One interval of waiting and two of silence make three.
         const beat = await unlessBusy(() => connection.request('heartbeat', {}, 2 * intervalMs, signal), signal)
         this.#backoff.reset()

@@ -88,7 +88,7 @@ async function waitForAcceptance(
     const reason = REFUSALS[answer.outcome](id)
     if (answer.outcome !== 'pending' || role !== 'daemon') throw new BrineError('denied', reason)
     if (attempt === 0) log.warning(`${reason} (fingerprint ${fingerprint(credentials.keys.publicKey)})`)
-    await connection.bell.wait(backoff.next(), signal)
+    await connection.rest(backoff.next(), signal)
   }
 }
 

@@ -69,13 +69,7 @@ export class Catalog<T extends Declaration> {
     const siblings = (await this.inModule(module)).map((definition) => definition.name)
     const reason = this.providers.map((provider) => provider.whyMissing?.(module)).find(Boolean)
     if (reason !== undefined) throw new BrineError('not_found', `'${name}' is not available: ${reason}`)
-    const suggestion =
-      siblings.length > 0
-        ? didYouMean(name, siblings)
-        : didYouMean(
-            name,
-            (await this.moduleNames()).map((known) => known + name.slice(module.length)),
-          )
+    const suggestion = siblings.length > 0 ? didYouMean(name, siblings) : didYouMean(module, await this.moduleNames())
     throw new BrineError('not_found', `'${name}' is not available.${suggestion}`)
   }
 }

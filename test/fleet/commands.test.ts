@@ -78,7 +78,11 @@ test('without a master, each command says so', async () => {
 
 test('a mistyped flag or a bad option stops a command at once', async () => {
   const fleet = await idleFleet()
-  const start = (settings: object) => fleet.addMaster('other', fleet.port, { ...settings }).launch().ended()
+  const start = (settings: object) =>
+    fleet
+      .addMaster('other', fleet.port, { ...settings })
+      .launch()
+      .ended()
   expectRefusal(await fleet.master.brine('*', 'test.ping', '--asnyc'), 64, /Did you mean --async\?/)
   expectRefusal(await fleet.master.brine('*', 'test.ping', '-t', 'soon'), 64, /number of seconds/)
   expectRefusal(await start({ ret_port: 'high' }), 1, /option 'ret_port' must be a port number/)
@@ -104,7 +108,8 @@ test('brine-call --local needs no master, and can pass its return code on', asyn
   })
   const roots = ['--file-root', 'states', '--pillar-root', 'pillar']
   writeFiles(folder, { 'minion.d/root.conf': `root_dir: ${folder}` })
-  const call = (...args: string[]) => new Command('brine-call', ['-c', folder, '--local', ...roots, ...args], { cwd: folder }).ended()
+  const call = (...args: string[]) =>
+    new Command('brine-call', ['-c', folder, '--local', ...roots, ...args], { cwd: folder }).ended()
 
   expectRefusal(await call('state.apply', 'bad'), 1, /ID: doomed/)
   expect((await call('--retcode-passthrough', 'state.apply', 'bad')).status).toBe(2)
@@ -113,7 +118,10 @@ test('brine-call --local needs no master, and can pass its return code on', asyn
 })
 
 test('daemons stop cleanly on SIGTERM, also with a very long root_dir', async () => {
-  const { master, minion } = await startFleet({ master: { root_dir: join(scratch(), 'x'.repeat(120)) }, minions: { web1: {} } })
+  const { master, minion } = await startFleet({
+    master: { root_dir: join(scratch(), 'x'.repeat(120)) },
+    minions: { web1: {} },
+  })
   expect((await master.brine('web1', 'cmd.run', 'true ')).stdout).toMatch(/web1/)
   expect(await minion('web1').daemon?.kill('SIGTERM')).toBe(0)
   expect(await master.daemon?.kill('SIGTERM')).toBe(0)

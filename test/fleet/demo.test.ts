@@ -5,13 +5,18 @@ import { expect, onTestFinished, test } from 'vitest'
 import { scratch } from '../support/scratch.ts'
 
 const run = promisify(execFile)
-const demo = (tmp: string, ...args: string[]) => run(process.execPath, ['--import', 'tsx', 'scripts/demo.ts', ...args], { env: { ...process.env, TMPDIR: tmp } })
+const demo = (tmp: string, ...args: string[]) =>
+  run(process.execPath, ['--import', 'tsx', 'scripts/demo.ts', ...args], { env: { ...process.env, TMPDIR: tmp } })
 const leftIn = (tmp: string) => readdirSync(tmp).filter((name) => name.startsWith('brine-demo-'))
 
 test('the demo converges three minions and cleans up', async () => {
   const tmp = scratch()
   const [first, second] = (await demo(tmp)).stdout.split('A second run changes nothing')
-  expect(first.match(/Succeeded: \d \(changed=\d\)/g)?.sort()).toEqual(['Succeeded: 2 (changed=2)', 'Succeeded: 5 (changed=5)', 'Succeeded: 5 (changed=5)'])
+  expect(first.match(/Succeeded: \d \(changed=\d\)/g)?.sort()).toEqual([
+    'Succeeded: 2 (changed=2)',
+    'Succeeded: 5 (changed=5)',
+    'Succeeded: 5 (changed=5)',
+  ])
   expect(second.match(/Succeeded: .*/g)?.sort()).toEqual(['Succeeded: 2', 'Succeeded: 5', 'Succeeded: 5'])
   expect(leftIn(tmp)).toEqual([])
 })

@@ -19,11 +19,16 @@ test('a minion waits until its key is accepted, and is cut off when it is delete
   expect(json(await master.key('-f', 'web1', '--out=json'))).toEqual({ minions_pre: { web1: local } })
 
   expect((await master.command('brine-key', ['-a', 'web*'], { stdin: 'n\n' }).ended()).status).toBe(1)
-  expect((await master.command('brine-key', ['-a', 'web*'], { stdin: 'y\n' }).ended()).stdout).toBe('Key for minion web1 accepted.\n')
+  expect((await master.command('brine-key', ['-a', 'web*'], { stdin: 'y\n' }).ended()).stdout).toBe(
+    'Key for minion web1 accepted.\n',
+  )
   expect((await master.brine('web1', 'test.ping', '-t', '60')).status).toBe(0)
 
   await master.key('-yd', 'web1')
-  await until('the key to be offered again', async () => json(await master.key('-L', '--out=json')).minions_pre.length === 1)
+  await until(
+    'the key to be offered again',
+    async () => json(await master.key('-L', '--out=json')).minions_pre.length === 1,
+  )
   await master.key('-yr', 'web1')
   await web1.daemon?.logs(/has rejected/)
   expect((await master.key('-ya', 'web1')).status).toBe(2)
@@ -52,7 +57,9 @@ test('a clone of a running minion is refused and reported, and takes over once t
 })
 
 test('autosign_file and autoreject_file decide new keys', async () => {
-  const { master, minion } = await startFleet({ master: { ...MANUAL, autosign_file: '/sign', autoreject_file: '/reject' } })
+  const { master, minion } = await startFleet({
+    master: { ...MANUAL, autosign_file: '/sign', autoreject_file: '/reject' },
+  })
   writeFiles(master.folder, { sign: '\ufeffweb*\r\n# comment\r\ndb[0-9]+\r\na.b', reject: 'web-bad\n' })
   await Promise.all(['web1', 'db12', 'web-bad', 'aXb'].map((id) => minion(id).call('test.ping')))
   expect(json(await master.key('--out=json'))).toEqual({
@@ -100,7 +107,11 @@ test('nothing that the daemons store can be read by another user', async () => {
   const { master, minion } = await startFleet({ states: { 'a.sls': 'a: test.nop' }, minions: { web1: {} } })
   await master.brine('web1', 'state.apply', 'a')
   const stored = [master.folder, minion('web1').folder]
-    .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((path) => path.includes('/')).map((path) => join(folder, path)))
+    .flatMap((folder) =>
+      readdirSync(folder, { recursive: true, encoding: 'utf8' })
+        .filter((path) => path.includes('/'))
+        .map((path) => join(folder, path)),
+    )
     .map((path) => ({ path, stats: statSync(path, { throwIfNoEntry: false }) }))
     .filter(({ stats }) => stats?.isFile())
   expect(stored.length).toBeGreaterThan(6)

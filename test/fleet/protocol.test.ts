@@ -3,6 +3,7 @@ import { rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { curveKeyPair, Dealer, Subscriber } from 'zeromq'
+import { BODIES } from '../../master/transport/schemas.ts'
 import { reportOf, upload } from '../../minion/jobs/reports.ts'
 import { fetchPillar } from '../../minion/runtime/master-upstream.ts'
 import { KeyPair, unseal, z85 } from '../../shared/crypto/keys.ts'
@@ -11,7 +12,6 @@ import { MAX_REQUEST_BYTES } from '../../shared/protocol/limits.ts'
 import type { Manifest, Publication } from '../../shared/protocol/messages.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
-import { BODIES } from '../../master/transport/schemas.ts'
 import { json, startFleet } from '../support/fleet.ts'
 import { dial, signedIn } from '../support/peer.ts'
 import { scratch } from '../support/scratch.ts'
@@ -57,7 +57,11 @@ test('a sign-in must prove the secret key, for this id, connection and challenge
 
 test('pillar is rendered for the id of the session, whatever the grains say', async () => {
   const { fleet } = await startFleet({
-    pillar: { 'top.sls': "base: {'*': [who], 'id:db1': [match: grain, db]}", 'who.sls': 'who: {{ grains.id }}', 'db.sls': 'secret: 1' },
+    pillar: {
+      'top.sls': "base: {'*': [who], 'id:db1': [match: grain, db]}",
+      'who.sls': 'who: {{ grains.id }}',
+      'db.sls': 'secret: 1',
+    },
   })
   const { ask } = await signedIn(fleet.port, 'web1')
   expect([...(await fetchPillar({ request: ask }, {}, Dict.of({ id: 'db1' })))]).toEqual([['who', 'web1']])
@@ -118,11 +122,17 @@ test('a malformed or oversized message costs only its own request', async () => 
     ['report', { ...result('1'.repeat(20), 'x'), offset: 0, size: 2 ** 40 }],
     ['files', { saltenv: 'base', wanted: Array(200).fill({ hash: 'a', offset: 0, length: 500_000 }) }],
   ]
-  for (const [type, body] of bad) await expect(peer.ask(type, body), type).rejects.toMatchObject({ code: expect.stringMatching(/invalid|limit/) })
+  for (const [type, body] of bad)
+    await expect(peer.ask(type, body), type).rejects.toMatchObject({ code: expect.stringMatching(/invalid|limit/) })
   expect(await peer.ask('heartbeat', {})).toMatchObject({ renew: false })
 
   const { publicKey, secretKey } = curveKeyPair()
-  const raw = new Dealer({ curveServerKey: z85(peer.masterKey), curvePublicKey: publicKey, curveSecretKey: secretKey, linger: 0 })
+  const raw = new Dealer({
+    curveServerKey: z85(peer.masterKey),
+    curvePublicKey: publicKey,
+    curveSecretKey: secretKey,
+    linger: 0,
+  })
   onTestFinished(() => raw.close())
   raw.connect(peer.endpoints.request)
   for (const frames of [[''], [nested], [randomBytes(100), randomBytes(100)]]) await raw.send(frames)
@@ -165,7 +175,8 @@ test('the file server offers only regular files that are really inside its roots
   await master.daemon?.logs(/salt:\/\/leak is not served/)
   expect(await filesIn('../..')).toEqual([])
 
-  const piece = async (hash: string) => (await ask('files', { saltenv: 'base', wanted: [{ hash, offset: 0, length: 99 }] })).pieces[0]
+  const piece = async (hash: string) =>
+    (await ask('files', { saltenv: 'base', wanted: [{ hash, offset: 0, length: 99 }] })).pieces[0]
   expect(String(await piece(files[0][1]))).toBe('inside')
   expect(await piece(join(outside, 'secret'))).toBeNull()
   rmSync(join(fleet.states, 'a.txt'))

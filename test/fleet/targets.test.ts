@@ -14,19 +14,39 @@ test('each kind of target reaches exactly its minions', async () => {
   const cases: [string[], string[]][] = [
     [['*'], ['db1', 'web1', 'web2']],
     [['web*'], ['web1', 'web2']],
-    [['-L', 'web2,db1'], ['db1', 'web2']],
-    [['-E', '(web|db)1'], ['db1', 'web1']],
+    [
+      ['-L', 'web2,db1'],
+      ['db1', 'web2'],
+    ],
+    [
+      ['-E', '(web|db)1'],
+      ['db1', 'web1'],
+    ],
     [['-G', 'role:d*'], ['db1']],
-    [['-G', 'id:web*'], ['web1', 'web2']],
-    [['-P', 'role:w.b'], ['web1', 'web2']],
+    [
+      ['-G', 'id:web*'],
+      ['web1', 'web2'],
+    ],
+    [
+      ['-P', 'role:w.b'],
+      ['web1', 'web2'],
+    ],
     [['-I', 'tier:gold'], ['db1']],
-    [['-J', 'tier:pl.+'], ['web1', 'web2']],
+    [
+      ['-J', 'tier:pl.+'],
+      ['web1', 'web2'],
+    ],
     [['-S', '192.0.2.0/25'], ['web1']],
     [['-N', 'front'], ['web1']],
-    [['-C', 'I@tier:gold or ( G@role:web and not N@front )'], ['db1', 'web2']],
+    [
+      ['-C', 'I@tier:gold or ( G@role:web and not N@front )'],
+      ['db1', 'web2'],
+    ],
   ]
   for (const [target, expected] of cases) {
-    expect(Object.keys(json(await master.brine(...target, 'test.ping', '--out=json'))), target.join(' ')).toEqual(expected)
+    expect(Object.keys(json(await master.brine(...target, 'test.ping', '--out=json'))), target.join(' ')).toEqual(
+      expected,
+    )
   }
 })
 

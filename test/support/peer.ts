@@ -19,7 +19,15 @@ export async function dial(port: number) {
   /** A sign-in request whose proof covers `changes` too. */
   async function application(id: string, keys: KeyPair, changes: Partial<SignIn> = {}): Promise<SignIn> {
     const { challenge } = await ask('challenge', {})
-    const claim = { id, publicKey: keys.publicKey, role: 'daemon' as const, instance: 'test', heartbeatMs: TIMEOUT_MS, challenge, ...changes }
+    const claim = {
+      id,
+      publicKey: keys.publicKey,
+      role: 'daemon' as const,
+      instance: 'test',
+      heartbeatMs: TIMEOUT_MS,
+      challenge,
+      ...changes,
+    }
     return { ...claim, proof: seal(transcript(claim, masterKey, connection.routingId), keys.sharedKey(masterKey)) }
   }
 

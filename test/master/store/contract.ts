@@ -31,13 +31,18 @@ export function storeContract(open: () => Promise<Store>) {
   async function withMinions(...ids: string[]) {
     const store = await open()
     for (const id of ids) await store.offerKey(id, key(1), 'accepted')
-    const statuses = async (jid: string) => Object.fromEntries((await store.deliveries(jid)).map(({ minion, status }) => [minion, status]))
+    const statuses = async (jid: string) =>
+      Object.fromEntries((await store.deliveries(jid)).map(({ minion, status }) => [minion, status]))
     return { store, statuses }
   }
 
   test('of two keys offered for one id, the first holds it and the second is denied', async () => {
     const store = await open()
-    const offers = [store.offerKey('a', key(1), 'pending'), store.offerKey('a', key(2), 'accepted'), store.offerKey('a', key(1), 'accepted')]
+    const offers = [
+      store.offerKey('a', key(1), 'pending'),
+      store.offerKey('a', key(2), 'accepted'),
+      store.offerKey('a', key(1), 'accepted'),
+    ]
     expect(await Promise.all(offers)).toEqual(['pending', 'denied', 'pending'])
     expect(await store.keys()).toEqual([
       { id: 'a', state: 'denied', publicKey: key(2) },
@@ -61,7 +66,10 @@ export function storeContract(open: () => Promise<Store>) {
     const { closed } = await store.moveKey({ id: 'a', state: 'accepted', publicKey: key(1) }, 'deleted')
 
     expect(closed).toHaveLength(2)
-    expect([await statuses(queued.jid), await statuses(running.jid)]).toEqual([{ a: 'cancelled', b: 'queued' }, { a: 'interrupted' }])
+    expect([await statuses(queued.jid), await statuses(running.jid)]).toEqual([
+      { a: 'cancelled', b: 'queued' },
+      { a: 'interrupted' },
+    ])
     expect(await store.putGrains('a', Uint8Array.of(9))).toBe(false)
     expect(await store.allGrains()).toEqual([])
     expect((await store.addJob(job(), ['a', 'b'])).minions).toEqual(['b'])
@@ -69,7 +77,9 @@ export function storeContract(open: () => Promise<Store>) {
 
   test('job ids have 20 digits and rise', async () => {
     const { store } = await withMinions('a')
-    const jids = (await Promise.all(Array.from({ length: 300 }, () => store.addJob(job(), ['a'])))).map(({ jid }) => jid)
+    const jids = (await Promise.all(Array.from({ length: 300 }, () => store.addJob(job(), ['a'])))).map(
+      ({ jid }) => jid,
+    )
     expect(jids).toEqual([...new Set(jids)].sort())
     expect(jids.filter((jid) => !/^\d{20}$/.test(jid))).toEqual([])
     expect((await store.jobs({ limit: 2, before: jids[5] })).map(({ jid }) => jid)).toEqual([jids[4], jids[3]])
@@ -77,7 +87,9 @@ export function storeContract(open: () => Promise<Store>) {
     const first = await store.owed('a', '')
     const second = await store.owed('a', first.jobs.at(-1)?.jid ?? '')
     expect(first.more).toBe(true)
-    expect([...first.jobs, ...second.jobs].map(({ jid }) => jid)).toEqual(jids.slice(0, first.jobs.length + second.jobs.length))
+    expect([...first.jobs, ...second.jobs].map(({ jid }) => jid)).toEqual(
+      jids.slice(0, first.jobs.length + second.jobs.length),
+    )
   })
 
   test('a claim and an expiry exclude each other', async () => {
@@ -98,7 +110,9 @@ export function storeContract(open: () => Promise<Store>) {
     expect(await store.addReport('b', report(jid), 1)).toBe('refused')
     expect(await store.addReport('a', report(jid, { status: 'failed', retcode: 2 }), 1)).toEqual({ jid })
     expect(await store.addReport('a', report(jid, { payload: Uint8Array.of(2) }), 1)).toBe('ignored')
-    expect(await store.outcomes(jid, ['a', 'b'])).toEqual([{ jid, minion: 'a', status: 'failed', retcode: 2, payload: Uint8Array.of(1) }])
+    expect(await store.outcomes(jid, ['a', 'b'])).toEqual([
+      { jid, minion: 'a', status: 'failed', retcode: 2, payload: Uint8Array.of(1) },
+    ])
   })
 
   test('a report for an unknown job is kept once, under an id that the minion did not choose', async () => {
@@ -112,7 +126,9 @@ export function storeContract(open: () => Promise<Store>) {
 
   test('history is capped by age, but a job that can still be taken stays', async () => {
     const { store } = await withMinions('a')
-    const [old, waiting, recent] = await Promise.all([1, 1, 9000].map((createdAt) => store.addJob(job({ createdAt }), ['a'])))
+    const [old, waiting, recent] = await Promise.all(
+      [1, 1, 9000].map((createdAt) => store.addJob(job({ createdAt }), ['a'])),
+    )
     for (const { jid } of [old, recent]) await store.addReport('a', report(jid), 1)
     await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })
     expect((await store.jobs({ limit: 9 })).map(({ jid }) => jid)).toEqual([recent.jid, waiting.jid])
@@ -122,7 +138,9 @@ export function storeContract(open: () => Promise<Store>) {
     const { store } = await withMinions('a')
     const [running, ...finished] = await Promise.all(Array.from({ length: 40 }, () => store.addJob(job(), ['a'])))
     await store.claim({ jid: running.jid, minion: 'a' })
-    await Promise.all(finished.map(({ jid }) => store.addReport('a', report(jid, { payload: randomBytes(100_000) }), 1)))
+    await Promise.all(
+      finished.map(({ jid }) => store.addReport('a', report(jid, { payload: randomBytes(100_000) }), 1)),
+    )
     while (await store.prune({ createdBefore: 0, maxBytes: 2 ** 20 }));
 
     const kept = (await store.jobs({ limit: 99 })).map(({ jid }) => jid).reverse()

@@ -26,5 +26,7 @@ test.each([
 })
 
 test('name=value is a keyword', () => {
-  expect(repr(parseArguments(['test=True', 'a.b=x=y', 'empty=', '__proto__=1']).named)).toBe("{'test': True, 'a.b': 'x=y', 'empty': '', '__proto__': 1}")
+  expect(repr(parseArguments(['test=True', 'a.b=x=y', 'empty=', '__proto__=1']).named)).toBe(
+    "{'test': True, 'a.b': 'x=y', 'empty': '', '__proto__': 1}",
+  )
 })

@@ -19,12 +19,19 @@ test('drop-in files and includes are merged over the main file, in order', () =>
 })
 
 test('CRLF, a byte-order mark and no final newline change nothing', () => {
-  expect(toPlain(load({ minion: '\ufeffid: wéb\r\ngrains:\r\n  a: b' }).settings)).toEqual({ id: 'wéb', grains: { a: 'b' } })
+  expect(toPlain(load({ minion: '\ufeffid: wéb\r\ngrains:\r\n  a: b' }).settings)).toEqual({
+    id: 'wéb',
+    grains: { a: 'b' },
+  })
 })
 
 test('root_dir moves every data folder', () => {
   const { opts } = load({ minion: 'root_dir: /tmp/r\ncachedir: /c\npki_dir: /tmp/r/pki' })
-  expect(toPlain(opts)).toMatchObject({ cachedir: '/tmp/r/c', pki_dir: '/tmp/r/pki', data_dir: '/tmp/r/var/lib/brine/minion' })
+  expect(toPlain(opts)).toMatchObject({
+    cachedir: '/tmp/r/c',
+    pki_dir: '/tmp/r/pki',
+    data_dir: '/tmp/r/var/lib/brine/minion',
+  })
 })
 
 test('an option that Brine does not use draws one warning, and stays readable', () => {

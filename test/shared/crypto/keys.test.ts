@@ -7,7 +7,9 @@ test("keys and boxes are NaCl's own", () => {
   const [ours, theirs] = [new KeyPair(), nacl.box.keyPair()]
   expect(new Uint8Array(ours.publicKey)).toEqual(nacl.box.keyPair.fromSecretKey(ours.secretKey).publicKey)
   const sealed = seal(Uint8Array.of(1, 2, 3), ours.sharedKey(theirs.publicKey))
-  expect(nacl.box.open(sealed.subarray(24), sealed.subarray(0, 24), ours.publicKey, theirs.secretKey)).toEqual(Uint8Array.of(1, 2, 3))
+  expect(nacl.box.open(sealed.subarray(24), sealed.subarray(0, 24), ours.publicKey, theirs.secretKey)).toEqual(
+    Uint8Array.of(1, 2, 3),
+  )
 })
 
 test('a changed or short box does not open', () => {
