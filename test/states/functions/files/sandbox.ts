@@ -10,6 +10,8 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { execute } from '../../../../minion/runtime/execute.ts'
+import { fromPlain, toPlain } from '../../../../shared/values/convert.ts'
 import type { StateResult, Subject } from '../../../support/contract.ts'
 import { type LocalSetup, localMinion } from '../../../support/local.ts'
 import { scratch } from '../../../support/scratch.ts'
@@ -70,9 +72,14 @@ export function sandbox(given: Picture = {}, { tree = {}, ...setup }: LocalSetup
   build(root, swap(given, '/ROOT', root))
   build(minion.states, tree)
 
+  // One for all calls, since collecting grains would take most of each test's time.
+  let context: ReturnType<typeof minion.context> | undefined
+
   async function call(fun: string, positional = [], named = {}) {
-    const { plain } = await minion.run(fun, swap(positional, '/ROOT', root), swap(named, '/ROOT', root))
-    return swap(plain, root, '/ROOT')
+    context ??= minion.context()
+    const [args, keywords] = [positional, named].map((each) => fromPlain(swap(each, '/ROOT', root)))
+    const { value } = await execute({ fun, positional: args, named: keywords }, (await context).derive())
+    return swap(toPlain(value), root, '/ROOT')
   }
 
   /** The results by state id. */
