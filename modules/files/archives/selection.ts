@@ -73,3 +73,8 @@ export const trimLimit: ValueType<number> = {
     return limit === 0 ? Number.POSITIVE_INFINITY : limit
   },
 }
+
+/** As Salt reports the members of a zip archive. */
+export function trimWithNote(names: readonly string[], limit: number): readonly string[] {
+  return names.length > limit ? [...names.slice(0, limit), `List trimmed after ${limit} files.`] : names
+}

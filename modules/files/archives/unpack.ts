@@ -96,6 +96,8 @@ class Unpacker {
   }
 }
 
-function modeOf({ mode }: Placed, { keepModes }: Selection): number | undefined {
-  return keepModes || mode === undefined ? mode : mode & 0o777 & ~process.umask()
+/** Without `keepModes`, tar applies the umask, and zip (whose members have no owner) drops the mode altogether. */
+function modeOf({ mode, owner }: Placed, { keepModes }: Selection): number | undefined {
+  if (keepModes || mode === undefined) return mode
+  return owner === undefined ? undefined : mode & 0o777 & ~process.umask()
 }

@@ -6,7 +6,7 @@ import { defineFunction } from '../../api/function.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { listMembers, type Placed } from '../archives/layout.ts'
 import { chooseFormat } from '../archives/member.ts'
-import { parseOptions, trimLimit } from '../archives/selection.ts'
+import { parseOptions, trimLimit, trimWithNote } from '../archives/selection.ts'
 import { archives } from '../archives/unpack.ts'
 import { hostFiles } from '../backend.ts'
 import { expandGlob } from '../host/glob.ts'
@@ -112,7 +112,10 @@ export const unzip = defineFunction({
     const selection = { ...parseOptions(args.options, 'zip'), excluded: args.excludes, keepModes: args.extract_perms }
     const members = await listMembers(archive, selection)
     await context.use(archives).write.unpack(archive, selection, args.dest)
-    return members.slice(0, args.trim_output).map(({ name }) => name)
+    return trimWithNote(
+      members.map(({ name }) => name),
+      args.trim_output,
+    )
   },
 })
 

@@ -1,4 +1,5 @@
 export * from './arrange.ts'
+export * from './backups.ts'
 export * from './edit.ts'
 export * from './find.ts'
 export * from './inspect.ts'

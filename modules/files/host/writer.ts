@@ -1,7 +1,7 @@
 import { chmodSync, lchownSync, linkSync, lstatSync, lutimesSync, mkdirSync, renameSync, symlinkSync } from 'node:fs'
 import { mkdtemp, rm, rmdir, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { basename, dirname, join, resolve } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../../shared/files/private-files.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
@@ -111,9 +111,8 @@ export class FileWriter {
   async backUp(path: string, dataDirectory: string): Promise<void> {
     const stats = this.read.stat(path)
     if (stats === undefined) return
-    const folder = join(dataDirectory, 'file_backup', dirname(resolve(path)))
-    await this.makeDirectories(folder, { mode: 0o700 })
-    const copy = join(folder, `${basename(path)}_${new Date().toISOString()}`)
+    const copy = backupPrefix(path, dataDirectory) + new Date().toISOString()
+    await this.makeDirectories(dirname(copy), { mode: 0o700 })
     await replaceFile(copy, { copyOf: path }, { uid: stats.uid, gid: stats.gid, mode: stats.mode & MODE_BITS })
   }
 
@@ -128,6 +127,11 @@ export class FileWriter {
       mode,
     }
   }
+}
+
+/** The path of each backup of a file is this, and then its time. */
+export function backupPrefix(path: string, dataDirectory: string): string {
+  return join(dataDirectory, 'file_backup', `${resolve(path)}_`)
 }
 
 function setNumeric(path: string, wanted: NumericPermissions): void {

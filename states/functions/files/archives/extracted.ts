@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path'
 import { listMembers, type Placed } from '../../../../modules/files/archives/layout.ts'
 import { type Archive, chooseFormat } from '../../../../modules/files/archives/member.ts'
-import { parseOptions, type Selection } from '../../../../modules/files/archives/selection.ts'
+import { parseOptions, type Selection, trimWithNote } from '../../../../modules/files/archives/selection.ts'
 import { archives, requireInside } from '../../../../modules/files/archives/unpack.ts'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { isWithin } from '../../../../modules/files/host/copy-tree.ts'
@@ -141,15 +141,15 @@ function planExtraction(probe: Probe, job: Job, misfits: readonly string[], reas
     if (!doomed.some((path) => isWithin(holder, path))) requireInside(read, realRoot, holder)
 
   const shown = join(root, '/')
+  const isFolder = (path: string): boolean =>
+    members.every((member) => member.kind === 'directory' || join(root, member.path) !== path)
   const removed = args.clean_parent
     ? `Directory ${shown} was removed prior to the extraction`
-    : doomed.map((path) => (read.lstat(path)?.isDirectory() ? `${path}/` : path))
+    : doomed.map((path) => (isFolder(path) ? `${path}/` : path))
   const changes = {
     removed: doomed.length > 0 ? removed : undefined,
     directories_created: args.clean_parent || !read.isDirectory(root) ? [shown] : undefined,
-    extracted_files: members
-      .slice(0, args.trim_output)
-      .map(({ name }) => (job.archive.format === 'tar' && !args.options ? name.replace(/\/$/, '') : name)),
+    extracted_files: reportedNames(job),
   }
   return change({
     comment: `Archive ${source.label} would be extracted to ${shown}${reason}`,
@@ -172,6 +172,13 @@ function planExtraction(probe: Probe, job: Job, misfits: readonly string[], reas
       }
     },
   })
+}
+
+/** Salt's list comes from Python's tarfile, from tar itself where there are options, or from Python's zipfile. */
+function reportedNames({ members, archive, args }: Job): readonly string[] {
+  const names = members.map(({ name }) => name)
+  if (archive.format === 'zip') return trimWithNote(names, args.trim_output)
+  return names.slice(0, args.trim_output).map((name) => (args.options ? name : name.replace(/\/$/, '')))
 }
 
 async function planOwnership(read: FileReader, job: Job): Promise<Plan> {

@@ -52,9 +52,7 @@ export const recurse = definePathState({
       if (plan.kind === 'change') steps.set(path, plan)
       else if (plan.kind !== 'converged') return plan
     }
-    // Salt does not report the new root folder, so it shows only where there is nothing else to tell.
-    if (isNew) steps.delete(root)
-    if (isNew && steps.size === 0) steps.set(root, newDirectory(root, { ...owner, mode: args.dir_mode }))
+    if (isNew) steps.set(root, newDirectory(root, { ...owner, mode: args.dir_mode }))
     const found = args.clean ? (await findStrays(probe, root, args, pathsInTree(tree))).outermost : []
     // A folder that gives way to a file or link goes whole. Its old paths would then lead through that link.
     const strays = found.filter((path) => !tree.files.has(dirname(path)) && !tree.links.has(dirname(path)))
@@ -66,6 +64,8 @@ export const recurse = definePathState({
       changes: strays.length > 0 ? predicted.set('removed', strays) : predicted,
       async apply(host) {
         await host.write(hostFiles).makeDirectories(root, { ...owner, mode: args.dir_mode })
+        // Salt's real run does not report the new root folder, so it shows only where there is nothing else to tell.
+        if (isNew && steps.size > 1) steps.delete(root)
         return applySteps(host, name, steps, strays)
       },
     })

@@ -65,7 +65,7 @@ test.each([
 test('replaces a path of the wrong kind only by force', async () => {
   const { host, extract } = setUp('a.tar', await tarOf(WRITABLE), { 'x/app/bin': '644 file' })
   expect((await expectRefusal(extract())).comment).toContain('- /ROOT/x/app/bin')
-  expect((await expectChange(extract({ force: true }))).changes.removed).toEqual(['/ROOT/x/app/bin'])
+  expect((await expectChange(extract({ force: true }))).changes.removed).toEqual(['/ROOT/x/app/bin/'])
   expect(host.picture()).toEqual(under('x/', WRITABLE))
 })
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { expectChange } from '../../../support/contract.ts'
@@ -15,13 +15,16 @@ test('contents that fail check_cmd are not used, and nothing is left behind', as
   expect(host.picture()).toMatchObject(given)
 })
 
-test('backup keeps the old file, with its mode, in the data folder', async () => {
+test('a backup can be listed, restored with its mode, and deleted', async () => {
   const host = sandbox({ f: '640 old\n' })
-  await expectChange(host.state('file.managed', { name: '/ROOT/f', contents: 'new', backup: 'minion' }))
-  const copies = readdirSync(host.minion.root, { recursive: true })
-    .filter((path) => path.includes(`file_backup${host.root}/f_`))
-    .map((path) => join(host.minion.root, path))
-  expect(copies.map((path) => [readFileSync(path, 'utf8'), statSync(path).mode & 0o777])).toEqual([['old\n', 0o640]])
+  const sizes = async () => Object.values(await host.call('file.list_backups', ['/ROOT/f'])).map(({ Size }) => Size)
+  await expectChange(host.state('file.managed', { name: '/ROOT/f', contents: 'newer', mode: 600, backup: 'minion' }))
+  expect(await sizes()).toEqual([4])
+  await host.call('file.restore_backup', ['/ROOT/f', 0])
+  expect(host.picture()).toEqual({ f: '640 old\n' })
+  expect(await sizes()).toEqual([6, 4])
+  await host.call('file.delete_backup', ['/ROOT/f', 1])
+  expect(await sizes()).toEqual([6])
 })
 
 test('file.line keeps a dated backup', async () => {
