@@ -23,7 +23,7 @@ class LooseVersion:
         self.vstring = str(vstring)
         parts = [part for part in re.split(r"(\d+|[a-z]+|\.)", self.vstring) if part not in ("", ".")]
         self.version = [int(part) if part.isdecimal() else part for part in parts]
-        self._key = tuple((0, int(part), "") if part.isdecimal() else (1, 0, part) for part in parts)
+        self._key = tuple(part.zfill(32) if part.isdecimal() else part for part in parts)
 
     def __eq__(self, other: object) -> bool:
         return self._key == LooseVersion(other)._key

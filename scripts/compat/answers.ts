@@ -1,0 +1,53 @@
+import { field } from '../../modules/extensions/bridge/fields.ts'
+import { decodeLine } from '../../modules/extensions/bridge/wire.ts'
+import { dict, listOf, readAs, text } from '../../shared/params/types.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+
+/** The name of the unit that stands for all that the top file gives a minion. */
+export const WHOLE_TOP_FILE = '(top file)'
+
+export type Attempt = { readonly value: Value } | { readonly error: string }
+
+/** One SLS, compiled alone. */
+export interface Unit {
+  readonly name: string
+  readonly low: Attempt
+  /** Its templated files, less those that an earlier unit had, each with the `file.managed` chunk that writes it. */
+  readonly files: readonly { readonly chunk: Dict; readonly text: Attempt }[]
+}
+
+export interface MinionAnswers {
+  readonly id: string
+  readonly pillar: Attempt
+  readonly units: readonly Unit[]
+}
+
+/** What one side made of a tree. Salt goes first, and Brine then answers for the same units and files. */
+export interface Answers {
+  readonly version: string
+  readonly minions: readonly MinionAnswers[]
+}
+
+export function parseAnswers(line: string): Answers {
+  const answers = readAs(dict, decodeLine(line), 'the answers')
+  const each = <T>(parent: Dict, name: string, parse: (item: Dict) => T): T[] =>
+    field(parent, name, listOf(dict)).map(parse)
+  return {
+    version: field(answers, 'version', text),
+    minions: each(answers, 'minions', (minion) => ({
+      id: field(minion, 'id', text),
+      pillar: attempt(minion, 'pillar'),
+      units: each(minion, 'units', (unit) => ({
+        name: field(unit, 'name', text),
+        low: attempt(unit, 'low'),
+        files: each(unit, 'files', (file) => ({ chunk: field(file, 'chunk', dict), text: attempt(file, 'text') })),
+      })),
+    })),
+  }
+}
+
+function attempt(parent: Dict, name: string): Attempt {
+  const found = field(parent, name, dict)
+  return found.has('error') ? { error: field(found, 'error', text) } : { value: found.get('value') ?? null }
+}

@@ -1,0 +1,73 @@
+// Answers for Brine what salt_side.py answered for Salt. Runs in the sandbox.
+import { readFile, writeFile } from 'node:fs/promises'
+import { loadMinionConfig } from '../../minion/config/load-minion-config.ts'
+import { masterlessUpstream } from '../../minion/runtime/masterless.ts'
+import { Runtime } from '../../minion/runtime/runtime.ts'
+import { EXTENSION_KINDS } from '../../modules/api/agent.ts'
+import type { Context } from '../../modules/api/context.ts'
+import { encodeLine } from '../../modules/extensions/bridge/wire.ts'
+import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
+import { silentLogger } from '../../shared/log/logger.ts'
+import { dict, readAs } from '../../shared/params/types.ts'
+import { nextJid } from '../../shared/protocol/names.ts'
+import { decodeValue, encodeValue } from '../../shared/values/codec.ts'
+import { deepCopy, fromPlain, type Plain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { repr, str } from '../../shared/values/repr.ts'
+import { sequenceItems, type Value } from '../../shared/values/value.ts'
+import { BRINE_VERSION } from '../../shared/version.ts'
+import { type Attempt, type MinionAnswers, parseAnswers, type Unit, WHOLE_TOP_FILE } from './answers.ts'
+import { managedBytes } from './managed-bytes.ts'
+import { WORK } from './sandbox.ts'
+
+async function attempt(work: () => Promise<Value>): Promise<Attempt> {
+  try {
+    // A snapshot, which also proves that the value can be written out.
+    return { value: decodeValue(encodeValue(await work())) }
+  } catch (error) {
+    return { error: describeError(error) }
+  }
+}
+
+async function answerForMinion({ id, units, pillar: saltPillar }: MinionAnswers, settings: string): Promise<Plain> {
+  const { config } = await loadMinionConfig(settings)
+  const setup = { config, jid: nextJid(), upstream: masterlessUpstream(config), log: silentLogger }
+  const first = await Runtime.open(setup)
+  await first.syncExtensions(EXTENSION_KINDS)
+  await first.refreshGrains()
+  const pillar = await attempt(async () => first.context.pillar())
+  await first.close()
+
+  // Where the pillars differ, as one that reads the clock will, that is reported once. The states then get Salt's.
+  const own = 'value' in pillar && 'value' in saltPillar && repr(pillar.value) === repr(saltPillar.value)
+  const used = own ? pillar : saltPillar
+  const fetchPillar = async () => deepCopy(readAs(dict, 'value' in used ? used.value : null, 'the pillar'))
+
+  const answers: Plain[] = []
+  for (const unit of units) {
+    // Templates change pillar and grains in place, so each SLS is a job of its own.
+    const upstream = { ...setup.upstream, fetchPillar }
+    const runtime = await Runtime.open({ ...setup, upstream, grains: deepCopy(first.context.grains) })
+    answers.push(await answerForUnit(unit, runtime.context))
+    await runtime.close()
+  }
+  return { id, pillar, units: answers }
+}
+
+async function answerForUnit({ name, files }: Unit, context: Context): Promise<Plain> {
+  const low = await attempt(async () => {
+    const call = context.derive()
+    const result = await call.invoke('state.show_lowstate', name === WHOLE_TOP_FILE ? [] : [name], new Dict())
+    if (call.retcode !== 0) throw new BrineError('failed', (sequenceItems(result) ?? [result]).map(str).join('\n'))
+    return result
+  })
+  const rendered: Plain[] = []
+  for (const { chunk } of files) rendered.push({ chunk, text: await attempt(() => managedBytes(chunk, context)) })
+  return { name, low, files: rendered }
+}
+
+const salt = parseAnswers(await readFile(`${WORK}/salt.answers`, 'utf8'))
+const minions: Plain[] = []
+for (const [index, minion] of salt.minions.entries())
+  minions.push(await answerForMinion(minion, `${WORK}/etc/${index}`))
+await writeFile(`${WORK}/brine.answers`, encodeLine(fromPlain({ version: BRINE_VERSION, minions })))

@@ -1,0 +1,82 @@
+import { createTwoFilesPatch } from 'diff'
+import { Dict } from '../../shared/values/dict.ts'
+import { repr, str } from '../../shared/values/repr.ts'
+import type { Value } from '../../shared/values/value.ts'
+import type { Answers, Attempt } from './answers.ts'
+
+export const SUBJECTS = ['pillar', 'low state', 'templated file'] as const
+export type Subject = (typeof SUBJECTS)[number]
+
+export interface Finding {
+  readonly subject: Subject
+  readonly name: string
+  /** What Salt itself cannot render is `unrendered`, and not compared. */
+  readonly verdict: 'same' | 'different' | 'unrendered'
+  readonly detail: string
+}
+
+export function compareAnswers(salt: Answers, brine: Answers): Finding[] {
+  return salt.minions.flatMap((minion, minionIndex) => {
+    const ours = brine.minions[minionIndex]
+    return [
+      judge('pillar', minion.id, minion.pillar, ours?.pillar, outline),
+      ...minion.units.flatMap((unit, unitIndex) => {
+        const ourUnit = ours?.units[unitIndex]
+        const name = `${unit.name} on ${minion.id}`
+        return [
+          judge('low state', name, unit.low, ourUnit?.low, showChunks),
+          ...unit.files.map(({ chunk, text }, index) => {
+            const file = `${str(chunk.get('name') ?? null)} of ${name}`
+            return judge('templated file', file, text, ourUnit?.files[index]?.text, showBytes)
+          }),
+        ]
+      }),
+    ]
+  })
+}
+
+/** Two values are the same when they are shown the same, so `show` must hide nothing that matters. */
+function judge(
+  subject: Subject,
+  name: string,
+  salt: Attempt,
+  brine: Attempt = { error: 'no answer' },
+  show: (value: Value) => string,
+): Finding {
+  if ('error' in salt) return { subject, name, verdict: 'unrendered', detail: salt.error }
+  if ('error' in brine) return { subject, name, verdict: 'different', detail: `Brine fails: ${brine.error}` }
+  const [expected, got] = [show(salt.value), show(brine.value)]
+  if (expected === got) return { subject, name, verdict: 'same', detail: '' }
+  const patch = createTwoFilesPatch('Salt', 'Brine', expected, got, undefined, undefined, { context: 2 })
+  return { subject, name, verdict: 'different', detail: patch.slice(patch.indexOf('---')).trimEnd() }
+}
+
+/** The order of a chunk's arguments means nothing. Every other order does, as does the type of each value. */
+function showChunks(chunks: Value): string {
+  if (!Array.isArray(chunks)) return outline(chunks)
+  return chunks
+    .map((chunk) => {
+      if (!(chunk instanceof Dict)) return outline(chunk)
+      const sorted = [...chunk].sort(([a], [b]) => (repr(a) < repr(b) ? -1 : 1))
+      return outline(new Dict(sorted), `${str(chunk.get('__id__') ?? null)} `)
+    })
+    .join('\n')
+}
+
+/** One line for each scalar, led by the keys that reach it. */
+function outline(value: Value, path = ''): string {
+  const entries = value instanceof Dict ? [...value] : Array.isArray(value) ? [...value.entries()] : []
+  if (entries.length === 0) return `${path} = ${repr(value)}\n`
+  const step = (key: Value) => (value instanceof Dict ? `.${repr(key)}` : `[${repr(key)}]`)
+  return entries.map(([key, item]) => outline(item, path + step(key))).join('')
+}
+
+function showBytes(bytes: Value): string {
+  try {
+    return bytes instanceof Uint8Array
+      ? new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes)
+      : repr(bytes)
+  } catch {
+    return repr(bytes)
+  }
+}

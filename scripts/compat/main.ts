@@ -1,0 +1,142 @@
+// Compares Brine with Salt on state trees. docs/compatibility.md explains the method.
+import { readFileSync, statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { stripVTControlCharacters } from 'node:util'
+import { Command, Option } from 'commander'
+import { which } from '../../modules/commands/process/which.ts'
+import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
+import { dict, readAs } from '../../shared/params/types.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { loadYaml } from '../../shared/yaml/load.ts'
+import { parseAnswers } from './answers.ts'
+import { askBrine, askSalt, buildBrineSide, type Question } from './ask.ts'
+import { compareAnswers, type Finding, SUBJECTS } from './compare.ts'
+
+interface Options {
+  readonly salt: string
+  readonly id?: string[]
+  readonly top?: boolean
+  readonly fileRoot?: string[]
+  readonly pillarRoot?: string[]
+  readonly pillar?: string
+  readonly examplePillar?: boolean
+  readonly mount?: string[]
+  readonly grains?: string
+  readonly config?: string
+  readonly cache?: string
+  readonly verbose?: boolean
+}
+
+const LINES_OF_ONE_DIFFERENCE = 30
+const EXIT = { same: 0, different: 1, trouble: 2 }
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+
+const command = new Command('npm run compat --')
+  .description("Compares Brine's pillar, low state and templated files with Salt's, without root or a network.")
+  .argument('<dir...>', 'state trees, each compared by itself')
+  .addOption(new Option('--salt <python>', 'a Python that has Salt installed').env('SALT_PYTHON').default('python3'))
+  .option('--id <id>', 'a minion id (repeatable; default: minion.example.com)', repeated)
+  .option('--top', 'compare what the top file gives each minion, instead of every SLS')
+  .option('--file-root <dir>', 'another tree that this one draws on (repeatable)', repeated)
+  .option('--pillar-root <dir>', 'a pillar tree (repeatable)', repeated)
+  .addOption(new Option('--pillar <file>', 'one pillar SLS for every minion').conflicts('pillarRoot'))
+  .addOption(new Option('--example-pillar', "use each tree's pillar.example").conflicts(['pillar', 'pillarRoot']))
+  .option('--mount <name=dir>', 'a folder that the tree expects at /srv/NAME (repeatable)', repeated)
+  .option('--grains <file>', 'YAML grains, over those of this machine')
+  .option('--config <file>', 'YAML minion options, such as nodegroups')
+  .option('--cache <dir>', "keep Salt's answers here, and reuse them while the tree is unchanged")
+  .option('-v, --verbose', 'print differences in full, and what Salt cannot render')
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.trouble))
+
+/** npm runs scripts in the project's folder, and leaves the user's in INIT_CWD. */
+function userPath(path: string): string {
+  return resolve(process.env.INIT_CWD ?? '.', path)
+}
+
+function folder(path: string): string {
+  if (!statSync(userPath(path), { throwIfNoEntry: false })?.isDirectory())
+    throw new BrineError('not_found', `${path} is not a folder`)
+  return userPath(path)
+}
+
+function mount(option: string): [string, string] {
+  const [, name, path] = /^(\w[\w.-]*)=(.+)$/s.exec(option) ?? []
+  if (name === undefined || path === undefined || /^(work|(salt|pillar)\d*)$/.test(name))
+    throw new BrineError('invalid', `--mount takes NAME=DIR, where NAME is not salt, pillar or work (got ${option})`)
+  return [name, folder(path)]
+}
+
+function program(name: string): string {
+  const path = which(name.includes('/') ? userPath(name) : name)
+  if (path === undefined) throw new BrineError('not_found', `${name} is not a program; give Salt's Python with --salt`)
+  return path
+}
+
+function yamlDict(path: string): Dict {
+  return readAs(
+    dict,
+    loadYaml(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(userPath(path))), path),
+    path,
+  )
+}
+
+function questionFor(tree: string, options: Options): Question {
+  const config = options.config === undefined ? new Dict() : yamlDict(options.config)
+  if (options.grains !== undefined) config.set('grains', yamlDict(options.grains))
+  const pillarFile = options.examplePillar ? join(tree, 'pillar.example') : options.pillar
+  return {
+    fileRoots: [tree, ...(options.fileRoot ?? [])].map(folder),
+    pillarRoots: (options.pillarRoot ?? []).map(folder),
+    pillarFile: pillarFile && userPath(pillarFile),
+    mounts: (options.mount ?? []).map(mount),
+    python: program(options.salt),
+    ids: options.id ?? ['minion.example.com'],
+    top: options.top ?? false,
+    config,
+  }
+}
+
+async function compareTree(tree: string, options: Options): Promise<Finding[]> {
+  const question = questionFor(tree, options)
+  const saltAnswers = await askSalt(question, options.cache && userPath(options.cache))
+  const salt = parseAnswers(saltAnswers)
+  const findings = compareAnswers(salt, parseAnswers(await askBrine(question, saltAnswers)))
+  for (const finding of findings) printFinding(finding, options.verbose ?? false)
+  console.log(`${tree} (Salt ${salt.version}): ${counts(findings)}`)
+  return findings
+}
+
+function printFinding({ subject, name, verdict, detail }: Finding, verbose: boolean): void {
+  if (verdict === 'same' || (verdict === 'unrendered' && !verbose)) return
+  const lines = detail.split('\n')
+  const shown = verbose ? lines : lines.slice(0, LINES_OF_ONE_DIFFERENCE)
+  if (shown.length < lines.length) shown.push(`and ${lines.length - shown.length} more lines`)
+  const heading = `${verdict === 'different' ? 'DIFFERENT' : 'Salt cannot render'} ${subject}: ${name}`
+  console.log(stripVTControlCharacters([heading, ...shown].join('\n    ')))
+}
+
+function counts(findings: readonly Finding[]): string {
+  return SUBJECTS.map((subject) => {
+    const count = (verdict: Finding['verdict']) =>
+      findings.filter((finding) => finding.subject === subject && finding.verdict === verdict).length
+    const unrendered = count('unrendered') > 0 ? ` (${count('unrendered')} more fail in Salt)` : ''
+    return `${subject}s ${count('same')}/${count('same') + count('different')}${unrendered}`
+  }).join(', ')
+}
+
+async function main(trees: readonly string[], options: Options): Promise<number> {
+  await buildBrineSide()
+  const findings: Finding[] = []
+  for (const tree of trees) findings.push(...(await compareTree(tree, options)))
+  if (trees.length > 1) console.log(`All ${trees.length} trees: ${counts(findings)}`)
+  if (findings.some(({ verdict }) => verdict === 'different')) return EXIT.different
+  if (findings.some(({ subject, verdict }) => subject === 'low state' && verdict === 'same')) return EXIT.same
+  throw new BrineError('failed', 'Salt rendered no SLS, so nothing was compared. --verbose shows why.')
+}
+
+command.parse()
+process.exitCode = await main(command.args, command.opts<Options>()).catch((error) => {
+  console.error(describeError(error))
+  return EXIT.trouble
+})

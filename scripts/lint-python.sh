@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Lints and type-checks the Python that Brine ships, and the Salt side of `npm run compat`. With --fix, also formats it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+[ -x .venv/bin/pip ] || python3 -m venv .venv
+.venv/bin/pip install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+
+sources=(modules/extensions/python scripts/compat)
+if [ "${1:-}" = --fix ]; then
+  .venv/bin/ruff check --fix-only "${sources[@]}"
+  .venv/bin/ruff format "${sources[@]}"
+fi
+.venv/bin/ruff check "${sources[@]}"
+.venv/bin/ruff format --check "${sources[@]}"
+
+# Apart, because `salt` means Brine's own package in the first and the real one, which has no types, in the second.
+mypy=(.venv/bin/mypy --strict --cache-dir .venv/mypy-cache)
+"${mypy[@]}" modules/extensions/python
+"${mypy[@]}" --ignore-missing-imports scripts/compat
