@@ -8,7 +8,7 @@ export function parsePackages(output: string, normalize: (name: string) => strin
   const packages = new Map<string, string[]>()
   for (const line of lines(output)) {
     const [marker, name, architecture = '', epoch = '', version] = line.split(' ')
-    if (marker !== 'package' || version === undefined || ['(none)', 'src'].includes(architecture)) continue
+    if (marker !== 'package' || !version?.includes('-') || ['(none)', 'src'].includes(architecture)) continue
     addVersion(packages, normalize(`${name}.${architecture}`), /^[1-9]/.test(epoch) ? `${epoch}:${version}` : version)
   }
   return packages

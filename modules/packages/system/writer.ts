@@ -9,6 +9,7 @@ import {
   type TransactionOptions,
   type Versions,
 } from './manager.ts'
+import { holdsToLift } from './holds.ts'
 import type { PackageReader } from './reader.ts'
 
 /** A package as a user asks for it. `version` may be a glob or a comparison. */
@@ -59,15 +60,7 @@ export class PackageWriter {
   }
 
   async install(requests: readonly Request[], options: InstallOptions): Promise<Transaction> {
-    const holds = await this.read.holds()
-    const held = requests.map(({ name }) => this.read.normalizeName(name)).filter((name) => holds.has(name))
-    // Trees for Debian rely on Salt moving a held package there unasked.
-    if (held.length > 0 && !(options.update_holds ?? this.manager.family === 'apt'))
-      throw new BrineError(
-        'denied',
-        `The following package(s) are held, and update_holds is not True: ${held.join(', ')}`,
-      )
-
+    const held = await holdsToLift(this.read, requests, options.update_holds)
     const transaction = await this.#transact(async () => {
       await this.setHold(held, false)
       try {

@@ -12,14 +12,16 @@ const VOLATILE = [
   'var/log',
   'var/cache',
   'var/lib/brine',
+  'var/lib/apt/lists',
   'var/lib/systemd',
   'var/lib/postgresql',
   'var/lib/mysql',
   'var/lib/dnf',
   'var/lib/rpm',
   'root/.rpmdb',
-  'root/.npm',
-  'root/.cache',
+  '*/.npm',
+  '*/.cache',
+  '*/.local/share/gem/specs',
 ]
 
 /** Applies the text of an SLS file, and gives the results by state ID. */

@@ -3,7 +3,7 @@ import { debconf } from '../../../../modules/packages/debconf/backend.ts'
 import { INSTALLATION, requestFor, SOURCES, TARGETS, WINDOWS_ONLY } from '../../../../modules/packages/params.ts'
 import { sourcePath, sourceText } from '../../../../modules/packages/sources.ts'
 import { packages } from '../../../../modules/packages/system/backend.ts'
-import { describeHold, holdsToChange } from '../../../../modules/packages/system/holds.ts'
+import { describeHold, holdsToChange, holdsToLift } from '../../../../modules/packages/system/holds.ts'
 import type { PackageReader } from '../../../../modules/packages/system/reader.ts'
 import type { Request, VersionChanges } from '../../../../modules/packages/system/writer.ts'
 import { versionMatcher } from '../../../../modules/packages/versions/constraint.ts'
@@ -55,13 +55,14 @@ export const installed = defineState({
 
   plan: (given, probe) =>
     whenReachable(async () => {
-      const args = { ...given, fromrepo: given.fromrepo ?? given.repo, saltenv: given.saltenv ?? probe.origin.saltenv }
+      const args = { ...given, fromrepo: given.fromrepo ?? given.repo, update_holds: given.hold === false || given.update_holds, saltenv: given.saltenv ?? probe.origin.saltenv }
       if (args.pkgs?.length && args.sources?.size) return refused('Only one of "pkgs" and "sources" is permitted.')
       const read = probe.read(packages)
       const requests = await resolveRequests(args, read, probe)
       if (requests.length === 0) return converged('No packages to install provided')
       const work = await findWork(requests, args, read)
       if (work.fine.length === requests.length && work.holds.length === 0) return converged(alreadyInstalled(requests))
+      await holdsToLift(read, [...work.missing, ...work.again], args.update_holds)
       return change({
         ...predict(work, args, read),
         apply: (host) => install(work, args, host),
@@ -165,10 +166,8 @@ async function install({ missing, again, fine, holds }: Work, args: InstalledArg
     if (args.debconf)
       await host.write(debconf).load(await sourceText(host.context.use(fileSources).read, args.debconf, args))
     if (!needsIndexToPlan(args)) await write.refresh(args)
-    const update_holds = args.hold === false || args.update_holds
     const transaction = await write.install([...missing, ...again], {
       ...args,
-      update_holds,
       reinstall: again.length > 0,
     })
     changes = transaction.changes

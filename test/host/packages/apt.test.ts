@@ -1,0 +1,172 @@
+import { beforeAll, beforeEach, describe, expect, test, vi } from 'vitest'
+import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
+import { applySls, stateIn } from '../system/states.ts'
+import { useSystem } from '../system/system.ts'
+import { apt } from './repository.ts'
+
+const system = useSystem()
+
+beforeAll(async () => {
+  await apt.setUp(system)
+  await apt.publish(system, { name: 'alpha', version: '1.0-1' })
+})
+
+describe('apt', () => {
+  beforeEach(() => system.sh(apt.reset))
+
+  test.each(['/var/lib/dpkg/lock-frontend', '/var/lib/apt/lists/lock'])('waits while %s is held', async (lock) => {
+    const holder = `import fcntl, signal; f = open("${lock}", "w"); fcntl.lockf(f, fcntl.LOCK_EX); open("/tmp/held", "w"); signal.pause()`
+    await system.sh(`rm -f /tmp/held /tmp/log; systemd-run --collect --unit=holder python3 -c '${holder}'`)
+    await vi.waitFor(() => system.sh('test -e /tmp/held'), 60_000)
+    const installing = system.sh('brine-call --local state.single pkg.installed alpha 2>/tmp/log')
+    await vi.waitFor(() => system.sh('grep "waiting for a lock" /tmp/log'), 60_000)
+    await system.sh('systemctl stop holder')
+    await installing
+    expect(await system.read('/usr/share/alpha/version')).toBe('1.0-1\n')
+  })
+
+  test('does not take a final dash as an order to remove', async () => {
+    await system.call('pkg.install', 'alpha')
+    expect((await stateIn(system, 'pkg.installed', { name: 'alpha-' }).apply({ test: false })).result).toBe(false)
+    expect(await system.call('pkg.version', 'alpha')).toBe('1.0-1')
+  })
+})
+
+describe('pkgrepo', () => {
+  const file = '/etc/apt/sources.list.d/acme.list'
+  const line = (options = '') => `deb ${options}file:/srv/signed stable main`
+  const repo = (name, args = {}) => stateIn(system, 'pkgrepo.managed', { name, file, ...args })
+  let fingerprint = ''
+
+  beforeAll(async () => {
+    await apt.publish(system, { name: 'signed', version: '1.0-1' })
+    fingerprint = await system.sh(`
+      mkdir -p /srv/signed/dists/stable/{main,extra}/binary-$(dpkg --print-architecture); cd /srv/signed
+      mv ${apt.fileOf('signed', '1.0-1')} .
+      for folder in dists/stable/*/binary-*; do apt-ftparchive packages . >$folder/Packages; done
+      apt-ftparchive -o APT::FTPArchive::Release::Suite=stable release dists/stable >/tmp/Release
+      gpg -q --batch --passphrase '' --quick-generate-key root@throwaway ed25519 sign never
+      gpg --clearsign --output dists/stable/InRelease /tmp/Release
+      gpg --armor --export >/srv/salt/acme.asc
+      gpg --with-colons --list-keys | awk -F: '$1 == "fpr" { print $10 }'`)
+    await apt.publish(system)
+  })
+  beforeEach(() => system.sh(`rm -rf ${file} /etc/apt/keyrings /etc/apt/trusted.gpg.d/brine-*\n${apt.reset}`))
+
+  test('adds a signed repository, which a later state installs from', async () => {
+    const name = line('[signed-by=/etc/apt/keyrings/acme.gpg] ')
+    const subject = repo(name, { key_url: 'salt://acme.asc', aptkey: false, humanname: 'Acme', gpgcheck: 1 })
+    expect((await expectChange(subject)).changes).toEqual({ repo: name })
+    expect(await system.read(file)).toBe(`${name}\n`)
+    const { signed } = await applySls(system, 'signed: {pkg.installed: [refresh: false]}')
+    expect(signed.changes).toEqual({ signed: { old: '', new: '1.0-1' } })
+
+    await system.sh('rm /etc/apt/keyrings/acme.gpg')
+    await expectChange(subject)
+  })
+
+  test('takes a key from text or from a key server, and removes it with the repository', async () => {
+    await expectChange(repo(line(), { key_text: await system.read('/srv/salt/acme.asc') }))
+    await system.sh(`rm ${file} /etc/apt/trusted.gpg.d/brine-*; install -D /srv/salt/acme.asc /srv/keys/pks/lookup
+      systemd-run --unit=keys python3 -m http.server -b 127.0.0.1 -d /srv/keys 11371`)
+    await vi.waitFor(() => system.sh('curl -sf http://127.0.0.1:11371/pks/lookup'), 60_000)
+    await expectChange(repo(line(), { keyid: fingerprint, keyserver: 'hkp://127.0.0.1' }))
+    await expectChange(stateIn(system, 'pkgrepo.absent', { name: line(), keyid: fingerprint }))
+    expect(await system.sh('find /etc/apt -name "brine-*" -o -name acme.list')).toBe('')
+  })
+
+  test('says so when the refresh fails for want of a key', async () => {
+    const { result, changes, comment } = await repo(line()).apply({ test: false })
+    expect({ result, changes }).toEqual({ result: false, changes: { repo: line() } })
+    expect(comment).toContain('is not signed')
+  })
+
+  test('adds no repository whose key is not one', async () => {
+    const { result, comment } = await repo(line(), { key_text: '<html>Not found</html>' }).apply({ test: false })
+    expect([result, comment]).toEqual([false, expect.stringContaining('not an OpenPGP public key')])
+    expect(await system.read(file)).toBeUndefined()
+  })
+
+  test('edits only its own line', async () => {
+    const name = line('[trusted=yes] ')
+    await system.write(file, `# Ours\n${name}\ndeb-src [trusted=yes] file:/srv/debs ./\n`)
+    await expectNoChange(repo('deb  [ trusted=yes ] file:/srv/signed/ stable main'))
+    const { changes } = await expectChange(repo(name, { comps: 'main,extra', disabled: true, refresh: false }))
+    expect(changes).toMatchObject({
+      comps: { old: ['main'], new: ['main', 'extra'] },
+      disabled: { old: false, new: true },
+    })
+    expect(await system.read(file)).toBe(`# Ours\n# ${name} extra\ndeb-src [trusted=yes] file:/srv/debs ./\n`)
+    await expectChange(repo(name, { clean_file: true }))
+    expect(await system.read(file)).toBe(`${name}\n`)
+  })
+
+  test.each(['acme', 'deb file:/srv/signed stable', `${line()}\n${line()}`])('refuses the line %j', async (name) => {
+    await expectRefusal(repo(name))
+  })
+
+  test('hands a PPA to add-apt-repository', async () => {
+    const ppaFile = '/etc/apt/sources.list.d/acme-ubuntu-tools-noble.sources'
+    // Stands in for Ubuntu's program, which needs Launchpad.
+    await system.write(
+      '/usr/local/bin/add-apt-repository',
+      `#!/bin/sh\ncase "$*" in
+        '--yes --no-update ppa:acme/tools') printf 'Types: deb\\nURIs: file:/ppa/acme/tools/ubuntu/\\nSuites: noble\\nComponents: main\\n' >${ppaFile} ;;
+        '--yes --no-update --remove ppa:acme/tools') rm ${ppaFile} ;;
+        *) exit 1 ;;
+      esac\n`,
+      '755',
+    )
+    await expectChange(stateIn(system, 'pkgrepo.managed', { name: 'tools', ppa: 'acme/tools', refresh: false }))
+    await expectChange(stateIn(system, 'pkgrepo.absent', { name: 'tools', ppa: 'acme/tools' }))
+  })
+})
+
+describe('debconf', () => {
+  const answers = 'debconf-get-selections | grep ^alpha || true'
+
+  test('debconf.set stores answers, and hides a password', async () => {
+    const data = {
+      'alpha/enable': { type: 'boolean', value: true },
+      'alpha/motto': { type: 'string', value: 'two words # and more' },
+      'alpha/secret': { type: 'password', value: 'hunter2' },
+    }
+    const { changes } = await expectChange(stateIn(system, 'debconf.set', { name: 'alpha', data }, answers))
+    expect(changes).toEqual({
+      'alpha/enable': 'true',
+      'alpha/motto': 'two words # and more',
+      'alpha/secret': '(password hidden)',
+    })
+    expect(await system.call('debconf.show', 'alpha')).toContainEqual(['alpha/enable', 'boolean', 'true'])
+  })
+
+  test('debconf.set refuses an answer that would become two', async () => {
+    const data = { 'alpha/motto': { type: 'string', value: 'one\nalpha alpha/other string two' } }
+    await expectRefusal(stateIn(system, 'debconf.set', { name: 'alpha', data }, answers))
+  })
+
+  test('debconf.set_file renders a template', async () => {
+    await system.write('/srv/salt/answers', '# Comment\r\nalpha alpha/port string {{ port }}\r\n')
+    const args = { name: 'answers', source: 'salt://answers', template: 'jinja', context: { port: 80 } }
+    expect((await expectChange(stateIn(system, 'debconf.set_file', args, answers))).changes).toEqual({
+      'alpha/port': '80',
+    })
+  })
+})
+
+test('alternatives are registered, chosen and removed', async () => {
+  const state = (name, args = {}) => stateIn(system, `alternatives.${name}`, { name: 'answer', ...args })
+  const register = (path, priority) => state('install', { link: '/usr/local/bin/answer', path, priority })
+  const current = () => system.call('alternatives.show_current', 'answer')
+
+  await expectRefusal(register('/no/such/file', 1))
+  await expectChange(register('/usr/bin/true', 20))
+  await expectChange(register('/usr/bin/false', -10))
+  await expectRefusal(state('set', { path: '/usr/bin/yes' }))
+  await expectChange(state('set', { path: '/usr/bin/false' }))
+  expect(await current()).toBe('/usr/bin/false')
+  await expectChange(state('auto'))
+  expect((await expectChange(state('remove', { path: '/usr/bin/true' }))).changes).toEqual({ path: '/usr/bin/false' })
+  await expectChange(state('remove', { path: '/usr/bin/false' }))
+  expect(await current()).toBe(false)
+})

@@ -1,0 +1,66 @@
+import { beforeAll, expect, test } from 'vitest'
+import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
+import { applySls, stateIn } from '../system/states.ts'
+import { useSystem } from '../system/system.ts'
+import { dnf } from './repository.ts'
+
+const system = useSystem()
+const repo = (name, args) => stateIn(system, 'pkgrepo.managed', { name, ...args })
+
+beforeAll(async () => {
+  await dnf.setUp(system)
+  await dnf.publish(system, { name: 'alpha', version: '1.0-1' })
+  await system.sh('rm /etc/yum.repos.d/local.repo')
+})
+
+test('a dry run with no index at all fetches none', async () => {
+  await system.write('/etc/yum.repos.d/first.repo', '[first]\nbaseurl=file:///srv/rpms\n')
+  const { alpha, all } = await applySls(system, 'alpha: pkg.latest\nall: pkg.uptodate', { test: true })
+  expect([alpha.result, all.result], alpha.comment).toEqual([null, true])
+  expect(await system.sh(`rm /etc/yum.repos.d/first.repo; mkdir -p /var/cache/dnf; ${dnf.indexStamp}`)).toBe('')
+})
+
+test('pkgrepo.managed adds a repository that dnf can use', async () => {
+  const settings = {
+    humanname: 'Acme',
+    baseurl: 'file:///srv/rpms',
+    gpgcheck: false,
+    enabled: false,
+    comments: ['Ours'],
+  }
+  expect((await expectChange(repo('acme', settings))).changes).toEqual({ repo: 'acme' })
+  expect(await system.read('/etc/yum.repos.d/acme.repo')).toBe(
+    '[acme]\nbaseurl=file:///srv/rpms\ngpgcheck=0\nname=Acme\nenabled=0\n# Ours\n\n',
+  )
+  const { disabled, chosen } = await applySls(
+    system,
+    'disabled: {pkg.installed: [name: alpha]}\nchosen: {pkg.installed: [name: alpha, fromrepo: acme, version: "1.*"]}',
+  )
+  expect([disabled.result, chosen.result], chosen.comment).toEqual([false, true])
+  await expectChange(stateIn(system, 'pkgrepo.absent', { name: 'acme' }))
+  expect(await system.read('/etc/yum.repos.d/acme.repo')).toBeUndefined()
+})
+
+test('pkgrepo edits only its own settings', async () => {
+  const path = '/etc/yum.repos.d/shared.repo'
+  await system.write(
+    path,
+    '# Head\n[one]\nname = One\nmirrorlist=file:///list\ngpgcheck=True\n\n[two]\nbaseurl=file:///two\n',
+  )
+  await expectNoChange(repo('one', { humanname: 'One', gpgcheck: 1 }))
+  const { changes } = await expectChange(repo('one', { baseurl: ['file:///a', 'file:///b'] }))
+  expect(changes).toEqual({
+    baseurl: { old: null, new: 'file:///a\nfile:///b' },
+    mirrorlist: { old: 'file:///list', new: null },
+  })
+  await expectChange(stateIn(system, 'pkgrepo.absent', { name: 'two' }))
+  expect(await system.read(path)).toBe('# Head\n[one]\nname = One\ngpgcheck=True\nbaseurl=file:///a\n file:///b\n\n')
+})
+
+test.each([
+  ['../escape', { baseurl: 'file:///a' }],
+  ['nowhere', {}],
+  ['both', { baseurl: 'file:///a', mirrorlist: 'file:///b' }],
+])('pkgrepo.managed refuses %s', async (name, args) => {
+  await expectRefusal(repo(name, args))
+})
