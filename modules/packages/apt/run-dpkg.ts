@@ -20,7 +20,11 @@ const NEVER_PROMPT = {
 export async function runWhenUnlocked(argv: Argv, log: Logger, options: ToolOptions = {}): Promise<string> {
   const deadline = performance.now() + LOCK_WAIT_MS
   for (let attempt = 0; ; attempt++) {
-    const { status, stdout, stderr } = await runTool(argv, { ...options, env: { ...environment(), ...options.env } })
+    const { status, stdout, stderr } = await runTool(argv, {
+      ...options,
+      realPipes: true,
+      env: { ...environment(), ...options.env },
+    })
     if (status === 0) return stdout
     if (!LOCK_IS_HELD.test(stderr) || performance.now() > deadline)
       throw new BrineError('failed', `${argv[0]} failed with status ${status}: ${explain(stdout, stderr)}`)

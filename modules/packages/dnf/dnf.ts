@@ -143,7 +143,7 @@ export function openDnf(context: Context): PackageManager {
 
 /** dnf waits for its own lock unless told otherwise. */
 function dnf(args: readonly string[], env?: NodeJS.ProcessEnv): Promise<string> {
-  return runChecked(['dnf', '-y', '--setopt=exit_on_lock=0', ...args], { env })
+  return runChecked(['dnf', '-y', '--setopt=exit_on_lock=0', ...args], { env, realPipes: true })
 }
 
 function packageName(name: string): string {

@@ -27,7 +27,7 @@ interface Ruby {
 export const gems = defineBackend(() => {
   const listings = new Map<string, Promise<Map<string, string[]>>>()
   const gem = (args: readonly string[], { gem_bin = 'gem', user }: Ruby, env?: NodeJS.ProcessEnv) =>
-    [[gem_bin, ...args], { user, env: { LC_ALL: 'C.UTF-8', ...env } }] as const
+    [[gem_bin, ...args], { user, realPipes: true, env: { LC_ALL: 'C.UTF-8', ...env } }] as const
 
   return {
     read: {

@@ -33,7 +33,12 @@ export const npm = defineBackend((context) => {
     const argv = ['npm', dir === undefined ? '--global' : `--prefix=${dir}`, ...args] as const
     return [
       argv,
-      { user, cwd: dir, env: { ...quiet, ...(registry && { npm_config_registry: registry }), ...env } },
+      {
+        user,
+        cwd: dir,
+        realPipes: true,
+        env: { ...quiet, ...(registry && { npm_config_registry: registry }), ...env },
+      },
     ] as const
   }
 

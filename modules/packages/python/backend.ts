@@ -36,6 +36,7 @@ export const python = defineBackend((context) => {
       return await runChecked([...pipOf(options), ...args], {
         user: options.user,
         cwd: options.cwd,
+        realPipes: true,
         env: variablesFor(options),
       })
     } catch (error) {

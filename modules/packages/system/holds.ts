@@ -28,8 +28,15 @@ export async function holdsToChange(
 /** The held ones among packages that are about to change. Throws unless they may be released for that. */
 export async function holdsToLift(read: PackageReader, changing: readonly Choice[], allowed: boolean | undefined) {
   if (changing.length === 0) return []
-  const held = await holdsToChange(read, changing.map(({ name }) => name), false)
+  const held = await holdsToChange(
+    read,
+    changing.map(({ name }) => name),
+    false,
+  )
   // Trees for Debian rely on Salt moving a held package there unasked.
   if (held.length === 0 || (allowed ?? read.family === 'apt')) return held
-  throw new BrineError('unavailable', `The following package(s) are held, and update_holds is not True: ${held.join(', ')}`)
+  throw new BrineError(
+    'unavailable',
+    `The following package(s) are held, and update_holds is not True: ${held.join(', ')}`,
+  )
 }

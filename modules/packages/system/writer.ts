@@ -1,5 +1,6 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { versionMatcher } from '../versions/constraint.ts'
+import { holdsToLift } from './holds.ts'
 import {
   type Choice,
   NOTHING_REFRESHED,
@@ -9,7 +10,6 @@ import {
   type TransactionOptions,
   type Versions,
 } from './manager.ts'
-import { holdsToLift } from './holds.ts'
 import type { PackageReader } from './reader.ts'
 
 /** A package as a user asks for it. `version` may be a glob or a comparison. */

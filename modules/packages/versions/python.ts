@@ -32,9 +32,7 @@ export function satisfiesSpecifiers(installed: string, specifiers: string): bool
 
 function holds(version: Version, operator: string, wanted: Version, wildcard: boolean): boolean {
   const order = compare(version, wanted)
-  const length = Math.max(version.release.length, wanted.release.length)
   const sharesPrefix = (parts: number) => compareNumbers(prefix(version, parts), prefix(wanted, parts)) === 0
-  const isEarly = ({ pre, dev }: Version) => pre[0] !== FINAL || dev !== NOT_DEV
   const equal = wildcard
     ? sharesPrefix(wanted.release.length)
     : order === 0 && [version.local, ''].includes(wanted.local)
@@ -46,12 +44,21 @@ function holds(version: Version, operator: string, wanted: Version, wildcard: bo
     case '~=':
       return order >= 0 && sharesPrefix(wanted.release.length - 1)
     case '<':
-      return order < 0 && !(isEarly(version) && !isEarly(wanted) && sharesPrefix(length))
+      return order < 0 && !isPreReleaseOf(version, wanted)
     case '>':
-      return order > 0 && !(version.post >= 0 && wanted.post < 0 && sharesPrefix(length))
+      return order > 0 && !isPostReleaseOf(version, wanted)
     default:
       return operator === '<=' ? order <= 0 : order >= 0
   }
+}
+
+function isPreReleaseOf(version: Version, final: Version): boolean {
+  const earliest: Version = { ...final, pre: final.post < 0 ? [0, 0] : final.pre, dev: 0 }
+  return final.pre[0] === FINAL && final.dev === NOT_DEV && compare(version, earliest) >= 0
+}
+
+function isPostReleaseOf(version: Version, base: Version): boolean {
+  return version.post >= 0 && compare({ ...version, post: -1, dev: NOT_DEV }, base) === 0
 }
 
 function parse(text: string): Version | undefined {

@@ -73,9 +73,11 @@ export const running = defineState({
     return planSteps(name, steps, true)
   },
 
-  react(args, probe) {
+  async react(args, probe) {
     if (probe.read(services).init === 'offline') return OFFLINE
-    return planSteps(args.name, [reaction(args)], true)
+    // With `listen`, it may have stopped since this state had its turn.
+    const start = controlStep('start', args, 'Service is set to be started', 'Service started')
+    return planSteps(args.name, [isRunning(await unitOf(args.name, probe)) ? reaction(args) : start], true)
   },
 })
 
@@ -107,7 +109,10 @@ export const dead = defineState({
     return planSteps(name, steps, enablement.length > 0)
   },
 
-  react: () => converged('Service is already stopped'),
+  async react(args, probe) {
+    if (isStopped(await unitOf(args.name, probe))) return converged('Service is already stopped')
+    return planSteps(args.name, [controlStep('stop', args, 'Service is set to be stopped', 'Service stopped')], true)
+  },
 })
 
 function enablement(enable: boolean, summary: string) {

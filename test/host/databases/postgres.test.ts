@@ -6,9 +6,11 @@ import { useSystem } from '../system/system.ts'
 const system = useSystem()
 /** Would end a quote of either kind, start a command of psql's, or make a connection string. */
 const AWKWARD = `o'b"r\\ien; \\! :x host=é`
-const DUMP = "runuser -u postgres -- pg_dumpall --schema-only 2>/dev/null | grep -v 'restrict '"
+/** Any write to any database takes a transaction id. */
+const NEXT_TRANSACTION =
+  "cd /; setpriv --reuid=postgres /usr/lib/postgresql/*/bin/psql -Atc 'SELECT pg_snapshot_xmax(pg_current_snapshot())'"
 
-const state = (name, args) => stateIn(system, `postgres_${name}`, args, DUMP)
+const state = (name, args) => stateIn(system, `postgres_${name}`, args, NEXT_TRANSACTION)
 const psql = (sql, database = 'postgres') =>
   system.sh(`cd /; runuser -u postgres -- psql -qAt -v ON_ERROR_STOP=1 ${database}`, sql)
 const canLogIn = async (user, password) =>
@@ -27,7 +29,7 @@ const canLogIn = async (user, password) =>
   ).status === 0
 
 beforeAll(() =>
-  system.sh('echo fsync=off >>"$(echo /etc/postgresql/*/main/postgresql.conf)"; systemctl start postgresql'),
+  system.sh('echo autovacuum=off >>"$(echo /etc/postgresql/*/main/postgresql.conf)"; systemctl start postgresql'),
 )
 
 test('a user is created, changed and dropped, whatever its name and password', async () => {
@@ -126,13 +128,7 @@ test.each([
     SELECT 'CREATE USER reader' WHERE to_regrole('reader') IS NULL \\gexec
     CREATE TABLE IF NOT EXISTS "Odd one" (); CREATE TABLE IF NOT EXISTS plain (); CREATE SEQUENCE IF NOT EXISTS counter;
     CREATE OR REPLACE FUNCTION twice(int) RETURNS int AS 'SELECT 2 * $1' LANGUAGE sql`)
-  const privileges = (name) =>
-    stateIn(
-      system,
-      `postgres_privileges.${name}`,
-      { name: 'reader', ...grant },
-      `${DUMP}; cd /; runuser -u postgres -- psql -l`,
-    )
+  const privileges = (name) => state(`privileges.${name}`, { name: 'reader', ...grant })
   await expectChange(privileges('present'))
   await expectChange(privileges('absent'))
 })

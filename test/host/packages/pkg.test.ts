@@ -44,6 +44,7 @@ describe.each([
       expect(await moveTo('1.*')).toEqual({ alpha: added('1.10-1') })
       expect(await moveTo('>=1.0, <1.10')).toEqual({ alpha: { old: '1.10-1', new: '1.9-1' } })
       await expectNoChange(pkg('installed', { version: '1.0-1', allow_updates: true }))
+      await expectNoChange(pkg('installed', { version: false, fromrepo: false }))
       expect(await moveTo('latest')).toEqual({ alpha: { old: '1.9-1', new: '2.0-1' } })
     })
 

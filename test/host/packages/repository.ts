@@ -47,7 +47,7 @@ export const apt: Repository = {
         ${payload(recipe, '.')}
         echo /etc/${name}.conf >DEBIAN/conffiles
         md5sum usr/share/${name}/version >DEBIAN/md5sums
-        printf '#!/bin/sh\\n${broken ? 'echo it broke; exit 1' : ''}\\n' >DEBIAN/postinst; chmod 755 DEBIAN/postinst
+        printf '#!/bin/sh\\n${broken ? 'echo it broke >/dev/stderr; exit 1' : ''}\\n' >DEBIAN/postinst; chmod 755 DEBIAN/postinst
         dpkg-deb --build . ${this.fileOf(name, version)}`,
         fields({ ...control, Depends: depends, Recommends: recommends, Provides: provides }),
       )

@@ -78,6 +78,14 @@ test('watch restarts, or reloads, and a dry run only says so', async () => {
   expect(await show('MainPID')).not.toBe(first)
 })
 
+test('listen starts a service that has stopped since its turn', async () => {
+  await applySls(
+    system,
+    'demo: {service.running: [reload: true, listen: [cmd: stop]]}\nstop: {cmd.run: [name: systemctl stop demo]}',
+  )
+  expect(await show('ActiveState')).toBe('active')
+})
+
 test('enabling a running service does not swallow its restart', async () => {
   await system.sh('systemctl start demo')
   const first = await show('MainPID')

@@ -68,12 +68,12 @@ export class System {
 
   /** Gives a script's output without the final newline, and throws if any command in it fails. */
   async sh(script: string, stdin?: string) {
-    return succeeded(script, await this.run(['bash', '-euo', 'pipefail', '-c', script], stdin))
+    return succeeded(script, await this.run(['bash', '--norc', '-euo', 'pipefail', '-c', script], stdin))
   }
 
   async write(path: string, contents: string, mode = '644') {
-    succeeded(`writing ${path}`, await this.run(['install', '-D', '-m', mode, '/dev/null', path]))
-    succeeded(`writing ${path}`, await this.run(['tee', path], contents))
+    const script = 'cat | install -D -m "$1" /dev/stdin "$2"'
+    succeeded(`writing ${path}`, await this.run(['sh', '-c', script, 'sh', mode, path], contents))
   }
 
   /** Undefined if there is no such file. */

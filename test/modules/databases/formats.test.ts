@@ -9,7 +9,10 @@ import { literal } from '../../../modules/databases/postgres/quote.ts'
 const plain = (rows) => rows.map((row) => Object.fromEntries(row))
 
 test('COPY tells NULL from empty text, and keeps line breaks', () => {
-  expect(plain(parseCopy('a,b\n,""\n"x,""y""\n",z\n'))).toEqual([{ a: null, b: '' }, { a: 'x,"y"\n', b: 'z' }])
+  expect(plain(parseCopy('a,b\n,""\n"x,""y""\n",z\n'))).toEqual([
+    { a: null, b: '' },
+    { a: 'x,"y"\n', b: 'z' },
+  ])
   expect(plain(parseCopy('a\n\n'))).toEqual([{ a: null }])
 })
 
@@ -20,7 +23,11 @@ test('a NUL never reaches a client', () => {
 test("PostgreSQL's password hashes", () => {
   expect(storedForm('postgres', 'postgres', 'md5')).toBe('md53175bce1d3201d16594cebf9d7eb3f9d')
   const stored = storedForm('app', 'secret', 'scram-sha-256')
-  expect(['secret', stored, 'other'].map((password) => matchesStored('app', password, stored))).toEqual([true, true, false])
+  expect(['secret', stored, 'other'].map((password) => matchesStored('app', password, stored))).toEqual([
+    true,
+    true,
+    false,
+  ])
   expect(storedForm('app', stored, 'md5')).toBe(stored)
 })
 
@@ -40,11 +47,13 @@ test("the MySQL client's XML", () => {
 test('privileges are spelled one way, and can hold no other SQL', () => {
   expect(parsePrivileges('all')).toEqual(['ALL PRIVILEGES'])
   expect(parsePrivileges('lock  tables,select (`Id`, b)')).toEqual(['LOCK TABLES', 'SELECT (`id`)', 'SELECT (`b`)'])
-  for (const bad of ['select; drop database x', 'all on x to y', '']) expect(() => parsePrivileges(bad)).toThrow('is not a privilege')
+  for (const bad of ['select; drop database x', 'all on x to y', ''])
+    expect(() => parsePrivileges(bad)).toThrow('is not a privilege')
 })
 
 test('MySQL 8 spells out a global ALL', () => {
-  const held = (privileges) => heldOn([`GRANT ${privileges} ON *.* TO \`app\`@\`%\``], { database: '*.*', escape: true })
+  const held = (privileges) =>
+    heldOn([`GRANT ${privileges} ON *.* TO \`app\`@\`%\``], { database: '*.*', escape: true })
   const all = 'SELECT, SHUTDOWN, FILE, SUPER, EVENT, TRIGGER, CREATE TABLESPACE, CREATE ROLE, DROP ROLE'
   expect([all, 'SELECT, SUPER'].map((privileges) => covers(held(privileges), 'ALL PRIVILEGES'))).toEqual([true, false])
 })

@@ -45,7 +45,9 @@ awk:
 })
 
 test('apt-get update: an index that is skipped is not an error', () => {
-  const { indexes, unreachable } = parseUpdate('Hit:1 a InRelease\nGet:2 b InRelease [1,234 B]\nIgn:3 c Translation\nIgn:4 d InRelease\nErr:4 d InRelease\n')
+  const { indexes, unreachable } = parseUpdate(
+    'Hit:1 a InRelease\nGet:2 b InRelease [1,234 B]\nIgn:3 c Translation\nIgn:4 d InRelease\nErr:4 d InRelease\n',
+  )
   expect([...indexes.values()]).toEqual([null, true, false, false])
   expect(unreachable).toEqual(['d InRelease'])
 })
@@ -63,7 +65,8 @@ test('prose is not a source line', () => {
 })
 
 test('armored keys, with headers and CRLF, become their bytes', () => {
-  const block = '-----BEGIN PGP PUBLIC KEY BLOCK-----\r\nComment: x\r\n\r\nmQEC\r\nAw==\r\n=abcd\r\n-----END PGP PUBLIC KEY BLOCK-----\r\n'
+  const block =
+    '-----BEGIN PGP PUBLIC KEY BLOCK-----\r\nComment: x\r\n\r\nmQEC\r\nAw==\r\n=abcd\r\n-----END PGP PUBLIC KEY BLOCK-----\r\n'
   expect(dearmor(Buffer.from(block + block)).toString('hex')).toBe('9901020399010203')
 })
 
@@ -75,12 +78,17 @@ package vim i686 2 8.2-1
 package gpg-pubkey (none) (none) 350d275d-627e00a1
 package /srv/x is not installed
 `
-  expect(plain(parsePackages(output, (name) => name.replace('.x86_64', '')))).toEqual({ kernel: ['5.14.0-1.el9', '5.14.0-2.el9'], 'vim.i686': ['2:8.2-1'] })
+  expect(plain(parsePackages(output, (name) => name.replace('.x86_64', '')))).toEqual({
+    kernel: ['5.14.0-1.el9', '5.14.0-2.el9'],
+    'vim.i686': ['2:8.2-1'],
+  })
 })
 
 test('version locks of dnf 4 and dnf 5', () => {
   expect([...parseLocks('vim-common-2:8.2-1.el9.*\n!bad-0:1-1.*\n')]).toEqual(['vim-common'])
-  expect([...parseLocks("# Added by 'versionlock add'\nPackage name: vim-common\nevr = 2:9.1-1.fc41\n")]).toEqual(['vim-common'])
+  expect([...parseLocks("# Added by 'versionlock add'\nPackage name: vim-common\nevr = 2:9.1-1.fc41\n")]).toEqual([
+    'vim-common',
+  ])
 })
 
 test("Red Hat's alternatives", () => {
@@ -98,7 +106,9 @@ test('debconf: comments, empty answers and continued lines', () => {
 })
 
 test('gem list', () => {
-  expect(plain(parseList('\n*** LOCAL GEMS ***\n\njson (2.7.1 x86_64-linux, default: 2.6.3)\n'))).toEqual({ json: ['2.7.1', '2.6.3'] })
+  expect(plain(parseList('\n*** LOCAL GEMS ***\n\njson (2.7.1 x86_64-linux, default: 2.6.3)\n'))).toEqual({
+    json: ['2.7.1', '2.6.3'],
+  })
 })
 
 test.each([

@@ -12,12 +12,41 @@ function expectAscending(compare, versions) {
 const HUGE = ['9007199254740992', '9007199254740993']
 
 test('Debian versions', () => {
-  expectAscending(compareDebianVersions, ['1.0~~', '1.0~rc1', '1.0', '1.0-1~bpo1', '1.0-1', '1.0-1+b1', '1.0-2', '1.0a', '1.0+dfsg', '1.0-a-1', '1.0.0', '1.9', '1.10', ...HUGE, '1:0.1', '10:0'])
+  expectAscending(compareDebianVersions, [
+    '1.0~~',
+    '1.0~rc1',
+    '1.0',
+    '1.0-1~bpo1',
+    '1.0-1',
+    '1.0-1+b1',
+    '1.0-2',
+    '1.0a',
+    '1.0+dfsg',
+    '1.0-a-1',
+    '1.0.0',
+    '1.9',
+    '1.10',
+    ...HUGE,
+    '1:0.1',
+    '10:0',
+  ])
   expect(compareDebianVersions('0:1.01-0', '1.1')).toBe(0)
 })
 
 test('RPM versions', () => {
-  expectAscending(compareRpmVersions, ['1.0~rc1-1', '1.0-1', '1.0-1.el9', '1.0-2', '1.0^git1-1', '1.0a-1', '1.0.0-1', '1.9-1', '1.10-1', ...HUGE, '1:0.1-1'])
+  expectAscending(compareRpmVersions, [
+    '1.0~rc1-1',
+    '1.0-1',
+    '1.0-1.el9',
+    '1.0-2',
+    '1.0^git1-1',
+    '1.0a-1',
+    '1.0.0-1',
+    '1.9-1',
+    '1.10-1',
+    ...HUGE,
+    '1:0.1-1',
+  ])
   expect(compareRpmVersions('0:1_01', '1.1-7')).toBe(0)
 })
 
@@ -46,7 +75,19 @@ describe('constraints', () => {
 describe('Python versions', () => {
   test('are ordered as PEP 440 says', () => {
     const compare = (a, b) => Number(satisfiesSpecifiers(a, `>=${b}`)) - Number(satisfiesSpecifiers(a, `<=${b}`))
-    expectAscending(compare, ['1.0.dev1', '1.0a1.dev1', '1.0a1', '1.0b2', '1.0rc1', '1.0', '1.0.post1.dev1', '1.0-1', '1.0.1', '1.10', '1!0.1'])
+    expectAscending(compare, [
+      '1.0.dev1',
+      '1.0a1.dev1',
+      '1.0a1',
+      '1.0b2',
+      '1.0rc1',
+      '1.0',
+      '1.0.post1.dev1',
+      '1.0-1',
+      '1.0.1',
+      '1.10',
+      '1!0.1',
+    ])
   })
 
   test.each([

@@ -55,7 +55,12 @@ export const installed = defineState({
 
   plan: (given, probe) =>
     whenReachable(async () => {
-      const args = { ...given, fromrepo: given.fromrepo ?? given.repo, update_holds: given.hold === false || given.update_holds, saltenv: given.saltenv ?? probe.origin.saltenv }
+      const args = {
+        ...given,
+        fromrepo: given.fromrepo ?? given.repo,
+        update_holds: given.hold === false || given.update_holds,
+        saltenv: given.saltenv ?? probe.origin.saltenv,
+      }
       if (args.pkgs?.length && args.sources?.size) return refused('Only one of "pkgs" and "sources" is permitted.')
       const read = probe.read(packages)
       const requests = await resolveRequests(args, read, probe)
