@@ -13,6 +13,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: 'node',
+          globalSetup: 'test/support/name-other-suites.ts',
           include: ['test/**/*.test.ts'],
           exclude: SEPARATE_SUITES.map((name) => `test/${name}/**`),
         },

@@ -1,12 +1,16 @@
-// Writes docs/reference/ from the declarations of all functions and states. With --check, only compares.
+// Writes docs/reference/ from the declarations of all functions, states, runners and options. With --check, only compares.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
+import { RUNNERS } from '../master/runners/catalog.ts'
 import { Catalog } from '../modules/api/catalog.ts'
 import type { Declaration } from '../modules/api/function.ts'
 import { builtInFunctions } from '../modules/catalog.ts'
 import { describe } from '../modules/core/meta/describe.ts'
+import { DECLARED_OPTIONS } from '../shared/config/load.ts'
+import type { Params } from '../shared/params/params.ts'
+import { str } from '../shared/values/repr.ts'
 import { builtInStates } from '../states/catalog.ts'
 import { stateFunctions } from '../states/commands/catalog.ts'
 
@@ -19,6 +23,31 @@ const SECTIONS = [
 
 function page(...blocks: string[]): string {
   return `${[NOTICE, ...blocks].join('\n\n')}\n`
+}
+
+function optionTables(): string[] {
+  const { master, minion } = DECLARED_OPTIONS
+  const table = (params: Params, included: (name: string) => boolean): string => {
+    const rows = Object.entries(params)
+      .filter(([name]) => included(name))
+      .map(([name, param]) => [
+        `\`${name}\``,
+        param.kind === 'defaulted' ? `\`${str(param.fallback)}\`` : '',
+        param.doc,
+      ])
+      .map((cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`)
+    return ['| Option | Default | Meaning |', '|---|---|---|', ...rows.sort()].join('\n')
+  }
+  const onBoth = (name: string): boolean => master[name] === minion[name]
+  return [
+    ...['## Master', table(master, (name) => !onBoth(name))],
+    ...['## Minion', table(minion, (name) => !onBoth(name))],
+    ...['## Both', 'Pillar options apply on a master, and on a masterless minion.', table(master, onBoth)],
+  ]
+}
+
+function runnerSections(): string[] {
+  return [...RUNNERS.values()].map((runner) => `## ${runner.name}\n\n${describe(runner)}`)
 }
 
 async function generate(): Promise<Map<string, string>> {
@@ -39,6 +68,9 @@ async function generate(): Promise<Map<string, string>> {
     }
     index.push(`## ${title}`, rows.join('\n'))
   }
+  pages.set('options.md', page('# Options', ...optionTables()))
+  pages.set('runners.md', page('# Runners', 'The functions of `brine-run`.', ...runnerSections()))
+  index.push('## Configuration and runners', '- [Options](options.md)\n- [Runners](runners.md)')
   return pages.set('README.md', page(...index))
 }
 

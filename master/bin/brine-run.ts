@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { describe } from '../../modules/core/meta/describe.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { Exit, runCommand } from '../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
@@ -10,7 +11,6 @@ import { fromPlain } from '../../shared/values/convert.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
 import { RUNNERS } from '../runners/catalog.ts'
-import type { Runner } from '../runners/runner.ts'
 
 interface Flags extends CommonFlags, OutputFlags {
   readonly doc?: boolean
@@ -29,17 +29,12 @@ const command = withOutputFlags(
     .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
 )
 
-function describe({ name, summary, params }: Runner): string {
-  const lines = Object.entries(params).map(([param, { doc }]) => `    ${param}: ${doc}\n`)
-  return `${name}\n  ${summary}\n${lines.join('')}`
-}
-
 await runCommand('brine-run', async () => {
   const flags = command.parse().opts<Flags>()
   const [name = '', ...words] = command.args
   const documented = flags.doc ? [...RUNNERS.values()].filter((runner) => runner.name.startsWith(name)) : []
   if (documented.length > 0) {
-    process.stdout.write(documented.map(describe).join('\n'))
+    process.stdout.write(documented.map((runner) => `${runner.name}\n\n${describe(runner)}\n`).join('\n\n'))
     return Exit.success
   }
   if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")

@@ -119,7 +119,12 @@ export class Context {
       noteImpure,
       pillar: await this.pillar(),
       functions: {
-        has: (name) => andThen(functions.find(name), (definition) => definition !== undefined),
+        has: (name) =>
+          andThen(functions.find(name), (definition) => {
+            if (definition?.usable === undefined) return definition !== undefined
+            noteImpure(`whether ${name} is usable`)
+            return definition.usable()
+          }),
         call: (name, positional, named) => this.call(name, positional, named),
       },
       runPython: (file, source, variables) => runPython(file, source, variables, this),

@@ -22,6 +22,8 @@ export interface Declaration<P extends Params = Params> extends Signature<P> {
 /** An execution function such as `cmd.run`. It throws a BrineError to fail, or returns after `context.fail()`. */
 export interface ExecutionFunction<P extends Params = Params> extends Declaration<P> {
   readonly effect: Effect
+  /** False where the program behind it is not installed. Trees test for that with `'name' in salt`. */
+  usable?(): boolean
   run(args: Args<P>, context: Context): MaybePromise<Plain | undefined>
 }
 

@@ -29,6 +29,7 @@ const REFUSED_OPTIONS = { master: MASTER_REFUSED, minion: MINION_REFUSED }
 const PATHS_UNDER_ROOT = [
   'pki_dir',
   'cachedir',
+  'extension_modules',
   'data_dir',
   'sock_dir',
   'log_file',

@@ -136,3 +136,17 @@ test('-d returns once the daemon is up', async () => {
   expect(json(await fleet.master.run('manage.status', '--out=json'))).toEqual({ up: [], down: [] })
   expectRefusal(await fleet.master.command('brine-master', ['-d']).ended(), 1, /a running brine-master/)
 })
+
+test('brine-cp copies files byte for byte, and refuses what is too large', async () => {
+  const binary = Buffer.from(Array.from({ length: 100_000 }, (_, index) => index % 256))
+  const [here, there] = [scratch({ 'a.bin': binary, 'b.txt': 'b\r\n', huge: Buffer.alloc(3_000_000) }), scratch()]
+  const { master } = await startFleet({ minions: { web1: {} } })
+  const copy = (...paths: string[]) => master.command('brine-cp', ['web1', ...paths], { cwd: here }).ended()
+
+  expect((await copy('a.bin', 'b.txt', there)).status).toBe(0)
+  expect(readFileSync(join(there, 'a.bin')).equals(binary)).toBe(true)
+  expect(readFileSync(join(there, 'b.txt'), 'utf8')).toBe('b\r\n')
+  expectRefusal(await copy('huge', there), 1, /use cp.get_file/)
+  expectRefusal(await copy('missing', there), 1, /missing is not a file/)
+  expectRefusal(await copy('a.bin', 'b.txt', join(there, 'nowhere')), 1, /there is no folder/)
+})

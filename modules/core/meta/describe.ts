@@ -3,7 +3,7 @@ import { repr } from '../../../shared/values/repr.ts'
 import type { Declaration } from '../../api/function.ts'
 
 /** A function or state in Markdown that also reads well as plain text. It serves `sys.doc` and the reference. */
-export function describe({ summary, params, unsupported = [], examples = [] }: Declaration): string {
+export function describe({ summary, params, unsupported = [], examples = [] }: Omit<Declaration, 'name'>): string {
   const paragraphs = [
     summary,
     Object.entries(params).map(describeParam).join('\n'),

@@ -1,0 +1,9 @@
+export function teardown(): void {
+  console.log(
+    [
+      'Left out of this run:',
+      '  npm run test:programs   needs python3, gpg, git and the archive programs',
+      '  npm run test:host       needs root and systemd-nspawn: apt, dnf, systemd, accounts, databases',
+    ].join('\n'),
+  )
+}
