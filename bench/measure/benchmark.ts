@@ -1,0 +1,45 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { InvalidArgumentError } from 'commander'
+import { Fleet, type Settings } from '../../scripts/fleet/fleet.ts'
+
+/** Holds `states` and `pillar`: 200 states, and a pillar of 500 users. */
+export const FLEET_TREE = fileURLToPath(new URL('../../test/fixtures/fleet', import.meta.url))
+
+/** Prints a verdict. One that does not hold makes the benchmark exit with 1. */
+export function check(holds: boolean, claim: string, reading: string): void {
+  console.log(`${holds ? 'ok  ' : 'FAIL'}  ${claim}: ${reading}`)
+  if (!holds) process.exitCode = 1
+}
+
+export function note(text: string): void {
+  console.log(`      ${text}`)
+}
+
+/** Runs `body` on a fleet whose master accepts every key and is not started yet. A failed run's folder is kept. */
+export async function withFleet(settings: Settings, body: (fleet: Fleet) => Promise<void>): Promise<void> {
+  const load = loadavg()[0]?.toFixed(1)
+  console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}, load average ${load}\n`)
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'brine-bench-')))
+  const fleet = await Fleet.create(folder, { auto_accept: true, ...settings })
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => fleet.destroy().then(() => process.exit(1)))
+  try {
+    await body(fleet)
+  } finally {
+    await fleet.destroy()
+  }
+  if (process.exitCode) console.log(`\nThe fleet's files are in ${folder}`)
+  else rmSync(folder, { recursive: true, maxRetries: 5 })
+}
+
+export function positiveNumber(text: string): number {
+  if (Number(text) > 0) return Number(text)
+  throw new InvalidArgumentError('It must be a number above 0.')
+}
+
+export function wholeNumber(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text)
+  throw new InvalidArgumentError('It must be a whole number above 0.')
+}

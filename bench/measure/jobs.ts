@@ -1,0 +1,39 @@
+import type { MasterClient } from '../../master/operator/client.ts'
+import type { Outcome } from '../../master/store/store.ts'
+import { encodeArguments } from '../../shared/protocol/job.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+
+export interface Order {
+  readonly minions: readonly string[]
+  readonly fun: string
+  readonly args?: readonly Value[]
+  readonly ttlMs?: number
+}
+
+/** How long `outcomesOf` waits for a minion that is not connected. */
+const PATIENCE_MS = 60_000
+
+/** Gives the job's id. */
+export async function submit(client: MasterClient, { minions, fun, args = [], ttlMs }: Order): Promise<string> {
+  const { jid } = await client.ask('submit', {
+    target: minions.join(','),
+    targetType: 'list',
+    fun,
+    args: encodeArguments({ positional: args, named: new Dict() }),
+    ttlMs,
+  })
+  if (jid === undefined) throw new Error(`the master has accepted none of ${minions.length} minions`)
+  return jid
+}
+
+/** Waits for a job to end on every minion. */
+export async function outcomesOf(client: MasterClient, jid: string): Promise<Outcome[]> {
+  const outcomes: Outcome[] = []
+  for await (const page of client.stream('follow', { jid, patienceMs: PATIENCE_MS })) outcomes.push(...page)
+  return outcomes
+}
+
+export async function runJob(client: MasterClient, order: Order): Promise<Outcome[]> {
+  return outcomesOf(client, await submit(client, order))
+}

@@ -1,0 +1,78 @@
+import { join } from 'node:path'
+import { type JobRecords, Journal, type Standing } from '../../minion/jobs/journal.ts'
+import { type Credentials, loadCredentials } from '../../minion/link/credentials.ts'
+import { KeyPair } from '../../shared/crypto/keys.ts'
+import type { PinnedMaster } from '../../shared/crypto/minion-keys.ts'
+import type { Report } from '../../shared/protocol/messages.ts'
+
+export interface Disk {
+  readonly credentials: Credentials
+  readonly records: JobRecords & Pick<Journal, 'start' | 'finish'>
+}
+
+/** What a real minion keeps, recovered as a real daemon does when it starts. */
+export async function realDisk(folder: string): Promise<Disk> {
+  const records = await Journal.open(join(folder, 'journal'))
+  await records.reap()
+  await records.trim()
+  return { credentials: await loadCredentials(join(folder, 'pki')), records }
+}
+
+export function memoryDisk(): Disk {
+  let pinned: PinnedMaster | undefined
+  const credentials: Credentials = {
+    keys: new KeyPair(),
+    pinLocation: 'memory',
+    pinned: () => pinned,
+    async pin(master) {
+      pinned = master
+    },
+  }
+  return { credentials, records: new MemoryRecords() }
+}
+
+/** Keeps no report once it is delivered. */
+class MemoryRecords implements JobRecords {
+  readonly #standings = new Map<string, Standing>()
+  readonly #spool = new Map<string, Report>()
+
+  standing(jid: string): Standing {
+    return this.#standings.get(jid) ?? 'unknown'
+  }
+
+  async admit(jid: string): Promise<void> {
+    this.#standings.set(jid, 'admitted')
+  }
+
+  async withdraw(jid: string): Promise<void> {
+    this.#standings.delete(jid)
+  }
+
+  async start(jid: string): Promise<boolean> {
+    if (this.standing(jid) !== 'admitted') return false
+    this.#standings.set(jid, 'started')
+    return true
+  }
+
+  async finish(report: Report): Promise<string> {
+    this.#standings.set(report.jid, 'finished')
+    this.#spool.set(report.jid, report)
+    return report.jid
+  }
+
+  undelivered(): string[] {
+    return [...this.#spool.keys()]
+  }
+
+  async readReport(jid: string): Promise<Report | undefined> {
+    return this.#spool.get(jid)
+  }
+
+  async markDelivered(jid: string): Promise<void> {
+    this.#spool.delete(jid)
+  }
+
+  async offerAgain(jid?: string): Promise<boolean> {
+    return jid === undefined ? this.#spool.size > 0 : this.#spool.has(jid)
+  }
+}

@@ -1,0 +1,37 @@
+// The process that simulated minions live in. Its first message is their plan; each later one asks for their experiences.
+import { once } from 'node:events'
+import { join } from 'node:path'
+import { context } from 'zeromq'
+import { minionConfig } from '../../minion/config/minion-config.ts'
+import { toPayload } from '../../shared/protocol/payload.ts'
+import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import { fromPlain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { memoryDisk, realDisk } from './disks.ts'
+import { SimulatedMinion } from './minion.ts'
+import type { Plan } from './plan.ts'
+
+/** A minion holds four, and a closed one counts until ZeroMQ has disposed of it. */
+const SOCKETS_PER_MINION = 16
+const ROLES = ['web', 'db', 'cache', 'queue']
+
+// ZeroMQ takes long over closing thousands of sockets, and there is nothing to save.
+process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'))
+
+const [plan] = (await once(process, 'message')) as [Plan]
+context.maxSockets += SOCKETS_PER_MINION * plan.ids.length
+
+const { options } = minionConfig(fromPlain(plan.settings) as Dict)
+const commonGrains = plan.grains === undefined ? Dict.of({ kernel: 'Linux' }) : decodeDict(plan.grains)
+const report = plan.report ?? toPayload(new Dict())
+const minions: SimulatedMinion[] = []
+process.on('message', () => process.send?.(minions.map(({ experience }) => experience)))
+process.send?.('listening')
+
+for (const [index, id] of plan.ids.entries()) {
+  const disk = plan.folder === undefined ? memoryDisk() : await realDisk(join(plan.folder, id))
+  const grains = encodeValue(commonGrains.copy().update(Dict.of({ id, role: ROLES[index % ROLES.length] ?? null })))
+  minions.push(new SimulatedMinion({ ...disk, id, options, grains, report }))
+  // Lets the earlier ones go on signing in, whose deadlines are running.
+  await new Promise(setImmediate)
+}

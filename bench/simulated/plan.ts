@@ -1,0 +1,36 @@
+import type { Settings } from '../../scripts/fleet/fleet.ts'
+
+/** What simulated minions are like. */
+export interface Plan {
+  readonly ids: readonly string[]
+  /** Minion options, of which `master` is required. */
+  readonly settings: Settings
+  /** An encoded dict. Each minion adds its `id` and a `role`. */
+  readonly grains?: Uint8Array
+  /** The payload that each `state.apply` returns. */
+  readonly report?: Uint8Array
+  /** With a folder, each minion keeps its key and a real journal there, and so outlives its process. */
+  readonly folder?: string
+}
+
+/** What one minion has been through since its process started. */
+export interface Experience {
+  readonly id: string
+  /** The time of each, in milliseconds since 1970. */
+  readonly signIns: number[]
+  /** The id of each job that it started, leaving out pings. */
+  readonly runs: string[]
+  /** What it logged as a warning or an error, which includes every missed deadline and lost connection. */
+  readonly problems: string[]
+}
+
+/** Minion options under which a broken link is noticed, and mended, within seconds. */
+export const IMPATIENT: Settings = {
+  heartbeat_interval: 1,
+  auth_timeout: 2,
+  recon_default: 100,
+  recon_max: 1000,
+  random_reauth_delay: 0.5,
+  return_retry_timer: 0.5,
+  request_channel_tries: 10,
+}
