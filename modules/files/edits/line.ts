@@ -1,6 +1,6 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
-import { flag, oneOf, refine, text } from '../../../shared/params/types.ts'
+import { either, flag, oneOf, refine, text } from '../../../shared/params/types.ts'
 import { compileRegex, RegexFlag } from '../../../shared/python/regex.ts'
 import { joinLines, splitLines } from '../text/lines.ts'
 
@@ -17,7 +17,14 @@ export const LINE_PARAMS = {
   before: optional(text, 'Text or a regular expression in the line that is to follow.'),
   after: optional(text, 'Text or a regular expression in the line that is to come first.'),
   show_changes: defaulted(flag, true, 'Reports a diff.'),
-  backup: defaulted(flag, false, 'Keeps the old file, with the time added to its name.'),
+  backup: defaulted(
+    either(
+      flag,
+      refine(text, 'any text', () => true),
+    ),
+    false,
+    'Keeps the old file, with the time added to its name.',
+  ),
   quiet: defaulted(flag, false, 'Makes the execution function accept a missing file.'),
   indent: defaulted(flag, true, 'Indents the line like its neighbour.'),
 }

@@ -47,8 +47,7 @@ function ownerSetter(name: `file.${string}`, summary: string, followLinks: boole
     effect: 'writes',
     params: { path: PATH, user: USER, group: GROUP },
     async run(path, { user, group }, { write }) {
-      const [owner, ownerGroup] = [user, group].map((each) => (each === '' ? undefined : each))
-      await write.setPermissions(path, { user: owner, group: ownerGroup, followLinks })
+      await write.setPermissions(path, { user, group, followLinks })
       return null
     },
   })

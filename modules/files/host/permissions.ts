@@ -1,5 +1,6 @@
 import { optional } from '../../../shared/params/params.ts'
 import { refine, text, type ValueType } from '../../../shared/params/types.ts'
+import { orNothing } from '../or-nothing.ts'
 import type { Account } from './accounts.ts'
 
 /** Who owns a file and who may use it. What is left out is left as it is. */
@@ -27,8 +28,8 @@ export const account: ValueType<Account> = {
 }
 
 export const OWNER_PARAMS = {
-  user: optional(account, 'The owner.'),
-  group: optional(account, 'The group.'),
+  user: optional(orNothing(account, ''), 'The owner.'),
+  group: optional(orNothing(account, ''), 'The group.'),
 }
 
 export function formatMode(mode: number): string {

@@ -122,8 +122,8 @@ export class FileWriter {
 
   async #numeric({ user, group, mode }: Permissions): Promise<NumericPermissions> {
     return {
-      uid: user === undefined ? undefined : await this.read.users.requireId(user),
-      gid: group === undefined ? undefined : await this.read.groups.requireId(group),
+      uid: user === undefined || user === '' ? undefined : await this.read.users.requireId(user),
+      gid: group === undefined || group === '' ? undefined : await this.read.groups.requireId(group),
       mode,
     }
   }

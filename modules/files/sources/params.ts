@@ -2,6 +2,7 @@ import { type Args, defaulted, optional } from '../../../shared/params/params.ts
 import { flag, text, type ValueType } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { orNothing } from '../or-nothing.ts'
 
 export interface Candidate {
   readonly url: string
@@ -13,7 +14,7 @@ export interface Candidate {
 export const sourceList: ValueType<Candidate[]> = {
   label: 'a URL or path, or a list of such',
   read(value) {
-    const candidates = (sequenceItems(value) ?? (value === '' ? [] : [value])).map(readCandidate)
+    const candidates = (sequenceItems(value) ?? (value === '' || value === false ? [] : [value])).map(readCandidate)
     return candidates.every((each) => each !== undefined) ? candidates : undefined
   },
 }
@@ -28,7 +29,7 @@ function readCandidate(value: Value): Candidate | undefined {
 
 export const SOURCE_PARAMS = {
   source_hash: optional(
-    text,
+    orNothing(text, ''),
     'The hash of the source, as `HASH` or `TYPE=HASH`, or the path or URL of a file of hashes.',
   ),
   source_hash_name: optional(text, 'The name to look for in a file of hashes.'),

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process'
-import { chmodSync, chownSync, lstatSync } from 'node:fs'
+import { chmodSync, chownSync, lstatSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
+import { entryPoint } from '../../../shared/process/entry-point.ts'
 import { stored, tarOf } from '../../states/functions/files/make-archive.ts'
 import { sandbox } from '../../states/functions/files/sandbox.ts'
 import { expectChange, expectNoChange } from '../../support/contract.ts'
@@ -96,4 +97,25 @@ test('attrs sets flags, and an immutable file can still be updated', async () =>
   await expectChange(managed('new'))
   expect(host.picture()).toEqual({ f: '644 new\n' })
   expect(execFileSync('lsattr', [path]).toString()).toMatch(/^-+i/)
+})
+
+test('a file that is a mount point is rewritten in place', () => {
+  const host = sandbox({ f: '644 under', mounted: '640 old\n', 'etc/minion': '600 ' })
+  writeFileSync(join(host.root, 'etc/minion'), `root_dir: ${host.minion.root}\nid: web1\n`)
+  const apply = [
+    process.execPath,
+    entryPoint('brine-call'),
+    '--local',
+    '-c',
+    join(host.root, 'etc'),
+    'state.single',
+    'file.managed',
+    join(host.root, 'f'),
+    'contents=new',
+  ]
+  execFileSync('unshare', ['--mount', 'sh', '-c', 'mount --bind mounted f && exec "$@"', 'sh', ...apply], {
+    cwd: host.root,
+  })
+  expect(Object.keys(host.picture())).toEqual(['etc/', 'etc/minion', 'f', 'mounted'])
+  expect(host.picture()).toMatchObject({ f: '644 under', mounted: '640 new\n' })
 })

@@ -4,6 +4,7 @@ import { quote } from 'shlex'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import type { Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { Contents } from '../../../../modules/files/host/replace-file.ts'
+import { orNothing } from '../../../../modules/files/or-nothing.ts'
 import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../../../shared/files/private-files.ts'
 import { type Args, defaulted, optional } from '../../../../shared/params/params.ts'
@@ -13,7 +14,7 @@ import type { Host } from '../../../api/state.ts'
 
 export const CHECK_PARAMS = {
   check_cmd: optional(
-    oneOrMore(text),
+    orNothing(oneOrMore(text), []),
     'A command that gets the path of the new contents, and must succeed before they are used.',
   ),
   tmp_dir: optional(text, 'The folder for the file that `check_cmd` gets.'),
@@ -29,12 +30,12 @@ export async function checkContents(
   contents: Contents,
   permissions: Permissions,
 ): Promise<void> {
-  if (check.check_cmd === undefined) return
+  if (!check.check_cmd?.length) return
   const write = host.write(hostFiles)
   const candidate = temporaryNameBeside(join(check.tmp_dir || tmpdir(), 'candidate')) + check.tmp_ext
   try {
     await write.replace(candidate, contents, { ...permissions, mode: permissions.mode ?? 0o600 })
-    for (const command of check.check_cmd.filter((each) => each !== '')) {
+    for (const command of check.check_cmd) {
       const line = `${command} ${quote(candidate)}`
       const ran = await host.context.call('cmd.run_all', [line], Dict.of({ python_shell: false }))
       const result = readAs(dict, ran, 'the result of cmd.run_all')

@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path'
+import { orNothing } from '../../../../modules/files/or-nothing.ts'
 import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { parseSaltUrl } from '../../../../shared/files/salt-url.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
@@ -7,14 +8,16 @@ import { fnmatch } from '../../../../shared/python/glob.ts'
 import { compileRegex } from '../../../../shared/python/regex.ts'
 import type { Probe } from '../../../api/state.ts'
 
+const patternList = orNothing(oneOrMore(text), [])
+
 export const EXCLUDE_PARAM = optional(
-  oneOrMore(text),
+  patternList,
   'Relative paths to leave alone: globs, or regular expressions after `E@`.',
 )
 
 export const TREE_PARAMS = {
   source: required(oneOrMore(text), 'A `salt://` folder. Of a list, the first that exists.'),
-  include_pat: optional(oneOrMore(text), 'The only relative paths to copy: globs, or regular expressions after `E@`.'),
+  include_pat: optional(patternList, 'The only relative paths to copy: globs, or regular expressions after `E@`.'),
   exclude_pat: EXCLUDE_PARAM,
   maxdepth: optional(integer, 'How many levels of subfolders to copy.'),
   include_empty: defaulted(flag, false, 'Copies empty folders too.'),

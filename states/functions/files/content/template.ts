@@ -1,23 +1,21 @@
 import { isUtf8 } from 'node:buffer'
+import { orNothing } from '../../../../modules/files/or-nothing.ts'
 import type { Source } from '../../../../modules/files/sources/sources.ts'
 import { looksBinary } from '../../../../modules/files/text/diff.ts'
 import { decodeText, type Encoding, encodeText } from '../../../../modules/files/text/encoding.ts'
 import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { type Args, optional } from '../../../../shared/params/params.ts'
-import { dict, refine, text, type ValueType } from '../../../../shared/params/types.ts'
+import { dict, text } from '../../../../shared/params/types.ts'
 import { renderText } from '../../../../shared/render/render.ts'
 import { deepCopy } from '../../../../shared/values/convert.ts'
 import { Dict } from '../../../../shared/values/dict.ts'
 import type { Probe } from '../../../api/state.ts'
 
-/** `template: False` means no template. */
-export const engineName: ValueType<string> = refine(text, 'the name of a template engine', (name) =>
-  name === 'False' ? '' : name,
-)
+export const engineName = orNothing(text, '')
 
 export const VARIABLE_PARAMS = {
   context: optional(dict, 'Variables for the template.'),
-  defaults: optional(dict, 'Variables for the template, which `context` overrides.'),
+  defaults: optional(orNothing(dict, new Dict()), 'Variables for the template, which `context` overrides.'),
 }
 
 export interface Template {

@@ -2,9 +2,9 @@ import { dirname, isAbsolute, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type PermissionChanges, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader, WalkEntry } from '../../../../modules/files/host/reader.ts'
+import { orNothing } from '../../../../modules/files/or-nothing.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
-import { flag, integer, listOf, oneOf, text, type ValueType } from '../../../../shared/params/types.ts'
-import { isTruthy } from '../../../../shared/values/compare.ts'
+import { flag, integer, listOf, oneOf, text } from '../../../../shared/params/types.ts'
 import type { Plain } from '../../../../shared/values/convert.ts'
 import { change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
@@ -21,11 +21,7 @@ import {
   withoutTrailingSlash,
 } from '../path-state.ts'
 
-const recursionWords = listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent'))
-const recursion: ValueType<string[]> = {
-  label: recursionWords.label,
-  read: (value) => (isTruthy(value) ? recursionWords.read(value) : []),
-}
+const recursion = orNothing(listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent')), [])
 
 const PARAMS = {
   name: required(text, 'The path of the folder.'),

@@ -82,3 +82,19 @@ test('names that look like options or shell code are only names', async () => {
   expect(host.picture()).toEqual({ [name.slice('/ROOT/'.length)]: '644 b\n' })
   expect((await expectRefusal(host.state('file.managed', { name, user: '--help' }))).comment).toContain('not available')
 })
+
+test('False or an empty value stands for an argument that is left out', async () => {
+  const host = sandbox({ f: '644 old\n' })
+  const unwanted = {
+    source: false,
+    source_hash: false,
+    user: false,
+    group: '',
+    template: false,
+    check_cmd: false,
+    defaults: [],
+  }
+  await expectChange(host.state('file.managed', { name: '/ROOT/f', contents: '{{ kept }}', ...unwanted }))
+  await expectNoChange(host.state('file.directory', { name: '/ROOT', recurse: false, exclude_pat: false }))
+  expect(host.picture()).toEqual({ f: '644 {{ kept }}\n' })
+})
