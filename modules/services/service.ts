@@ -51,8 +51,9 @@ export const status = defineFunction({
     const { read } = context.use(services)
     if (!hasGlob(name)) return isRunning(await read.unit(name))
     const matches = (await unitsThatAre(read, () => true)).filter(compileGlob(name))
+    read.expect(() => matches)
     const answers = new Map<string, boolean>()
-    for (const match of matches) answers.set(match, isRunning(await read.unit(match, () => matches)))
+    for (const match of matches) answers.set(match, isRunning(await read.unit(match)))
     return answers
   },
 })

@@ -12,8 +12,9 @@ export interface QueryOutcome {
 
 export async function runQuery(script: (sql: string) => Promise<Row[][]>, sql: string): Promise<QueryOutcome> {
   const started = performance.now()
-  // The line break ends any comment. The client skips an empty statement, so a second semicolon does no harm.
-  const results = await script(`${sql}\n;\nDELIMITER ;\nSELECT ROW_COUNT() AS ${COUNT};\n`)
+  const delimiter = [...sql.matchAll(/^\s*delimiter[ \t]+(\S+)/gim)].at(-1)?.[1] ?? ';'
+  // The line break ends any comment. The client skips an empty statement, so a second delimiter does no harm.
+  const results = await script(`${sql}\n${delimiter}\nSELECT ROW_COUNT() AS ${COUNT}${delimiter}\n`)
   const seconds = (performance.now() - started) / 1000
   const affected = Number(field(results.pop()?.[0], COUNT))
   const human = seconds < 0.2 ? `${(seconds * 1000).toFixed(1)}ms` : `${seconds.toFixed(2)}s`

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
 import { str } from '../../../shared/values/repr.ts'
 import type { Context } from '../../api/context.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
@@ -100,11 +100,11 @@ export function openDnf(context: Context): PackageManager {
     secondsSinceRefresh: () => undefined,
 
     async refresh(selection) {
-      // dnf fails when there is no repository to refresh, though a package may still come from a file.
-      const repositories = await dnf([...selectionFlags(selection), 'repolist'])
-      if (/^repo id/m.test(repositories)) await dnf([...selectionFlags(selection), '--refresh', 'makecache'])
+      await makeCache(selection, '--refresh')
       return NOTHING_REFRESHED
     },
+
+    completeIndex: makeCache,
 
     async install(choices, options) {
       const installed = await rpmQuery('--all')
@@ -144,6 +144,15 @@ export function openDnf(context: Context): PackageManager {
 /** dnf waits for its own lock unless told otherwise. */
 function dnf(args: readonly string[], env?: NodeJS.ProcessEnv): Promise<string> {
   return runChecked(['dnf', '-y', '--setopt=exit_on_lock=0', ...args], { env, realPipes: true })
+}
+
+async function makeCache(selection: Selection, ...flags: string[]): Promise<void> {
+  try {
+    await dnf([...selectionFlags(selection), ...flags, 'makecache'])
+  } catch (error) {
+    // A package may still come from a file.
+    if (!/no enabled repositories/.test(messageOf(error))) throw error
+  }
 }
 
 function packageName(name: string): string {

@@ -32,12 +32,14 @@ export const python = defineBackend((context) => {
   }
 
   async function pip(args: readonly string[], options: Python & Partial<Installation>): Promise<string> {
+    // Python would otherwise leave compiled copies of pip's own modules behind, even in a dry run.
+    const isQuestion = !['install', 'uninstall'].includes(args[0] ?? '') || args.includes('--dry-run')
     try {
       return await runChecked([...pipOf(options), ...args], {
         user: options.user,
         cwd: options.cwd,
         realPipes: true,
-        env: variablesFor(options),
+        env: { ...(isQuestion && { PYTHONDONTWRITEBYTECODE: '1' }), ...variablesFor(options) },
       })
     } catch (error) {
       if (error instanceof BrineError && /No module named pip/.test(error.message))

@@ -74,6 +74,8 @@ export interface PackageQueries {
 /** What apt and dnf each do. None of these prompts, and all wait for another program's lock. */
 export interface PackageActions {
   refresh(selection: Selection): Promise<Refreshed>
+  /** Fetches the indexes that an install would fetch by itself, so that questions see what it will see. */
+  completeIndex?(selection: Selection): Promise<void>
   install(choices: readonly Choice[], options: TransactionOptions): Promise<void>
   remove(choices: readonly Choice[], purge: boolean, options: TransactionOptions): Promise<void>
   /** Every package if `names` is undefined. */

@@ -38,6 +38,8 @@ export interface InstallOptions extends TransactionOptions {
 
 export class PackageWriter {
   #index: 'unknown' | 'fresh' | 'outdated' = 'unknown'
+  /** The selections of repositories that have been fetched in this run. */
+  readonly #complete = new Set<string>()
 
   constructor(
     private readonly manager: PackageManager,
@@ -48,15 +50,19 @@ export class PackageWriter {
   async refresh({ refresh, cache_valid_time, ...selection }: RefreshPolicy): Promise<Refreshed> {
     const age = this.manager.secondsSinceRefresh()
     const recent = this.#index !== 'outdated' && age !== undefined && cache_valid_time && age < cache_valid_time
-    if (recent || !(refresh ?? this.#index !== 'fresh')) return NOTHING_REFRESHED
-    const outcome = await this.manager.refresh(selection)
-    this.#index = 'fresh'
+    const needed = !recent && (refresh ?? this.#index !== 'fresh')
+    const key = JSON.stringify([selection.fromrepo, selection.enablerepo, selection.disablerepo])
+    const outcome = needed ? await this.manager.refresh(selection) : NOTHING_REFRESHED
+    if (needed) this.#index = 'fresh'
+    else if (!this.#complete.has(key)) await this.manager.completeIndex?.(selection)
+    this.#complete.add(key)
     return outcome
   }
 
   /** After the list of repositories has changed. */
   outdateIndex(): void {
     this.#index = 'outdated'
+    this.#complete.clear()
   }
 
   async install(requests: readonly Request[], options: InstallOptions): Promise<Transaction> {

@@ -8,6 +8,7 @@ const LISTING = ['--no-legend', '--no-pager', '--plain', '--full']
 
 export class ServiceReader {
   readonly #units = new Map<string, Unit>()
+  #expected: () => readonly string[] = () => []
 
   constructor(private readonly files: FileReader) {}
 
@@ -17,12 +18,17 @@ export class ServiceReader {
     return which('systemctl') === undefined ? 'absent' : 'offline'
   }
 
-  /** If systemd has to be asked, it is asked about `others` too, which costs no more. */
-  async unit(name: string, others: () => readonly string[] = () => []): Promise<Unit> {
+  /** Whenever systemd has to be asked about one unit, it is asked about these too, which costs no more. */
+  expect(names: () => readonly string[]): void {
+    this.#expected = names
+  }
+
+  async unit(name: string): Promise<Unit> {
     const id = unitName(name)
     if (!this.#units.has(id)) {
       if (this.init === 'absent') throw new BrineError('unsupported', 'Brine manages services only with systemd')
-      if (this.init === 'running' && !isTemplate(id)) await this.#load([id, ...others().filter(isPlain).map(unitName)])
+      if (this.init === 'running' && !isTemplate(id))
+        await this.#load([id, ...this.#expected().filter(isPlain).map(unitName)])
     }
     const unit = this.#units.get(id) ?? (await this.#fromFiles(id))
     this.#units.set(id, unit)

@@ -94,7 +94,7 @@ function differences({ before, after }: RepositoryDraft): Plain | undefined {
 /** The files have changed even if the refresh fails, and the result must say so. */
 async function finish(host: Host, comment: string, refresh: boolean): Promise<Applied> {
   try {
-    await host.write(packages).refresh({ refresh })
+    if (refresh) await host.write(packages).refresh({ refresh })
     return { comment }
   } catch (error) {
     if (!(error instanceof BrineError)) throw error

@@ -21,12 +21,14 @@ export interface ControlArgs {
 
 /** Looks at every service of the run at once. */
 export function unitOf(name: string, probe: Probe): Promise<Unit> {
-  return probe.read(services).unit(name, () =>
+  const read = probe.read(services)
+  read.expect(() =>
     probe.lowstate
       .filter((low) => low.get('state') === 'service')
       .map((low) => low.get('name'))
       .filter((other) => typeof other === 'string'),
   )
+  return read.unit(name)
 }
 
 export function enablementSteps(name: string, unit: Unit, enable: boolean | undefined): Step[] {

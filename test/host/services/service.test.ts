@@ -133,11 +133,12 @@ test('a dry run cannot know about a service whose package is still to be install
 
 test('systemd is asked about all the services of a run at once', async () => {
   await system.write('/usr/local/bin/systemctl', '#!/bin/sh\necho >>/tmp/calls\nexec /usr/bin/systemctl "$@"\n', '755')
-  await applySls(
-    system,
-    ['demo', 'cron', 'ssh', 'mariadb', 'nothing'].map((name) => `${name}: service.dead`).join('\n'),
-  )
-  expect(await system.sh('wc -l </tmp/calls; rm /usr/local/bin/systemctl')).toBe('2')
+  const callsFor = async (names) => {
+    await applySls(system, names.map((name) => `${name}: service.dead`).join('\n'))
+    return system.sh('wc -l </tmp/calls; rm /tmp/calls')
+  }
+  expect(await callsFor(['demo', 'cron', 'ssh', 'mariadb', 'nothing'])).toBe(await callsFor(['demo', 'cron']))
+  await system.sh('rm /usr/local/bin/systemctl')
 })
 
 test('answers questions', async () => {

@@ -1,6 +1,7 @@
 import type { Args, Params } from '../../../../shared/params/params.ts'
 import type { Plain } from '../../../../shared/values/convert.ts'
 import { defineFunction } from '../../../api/function.ts'
+import { which } from '../../../commands/process/which.ts'
 import type { Query } from '../../sql.ts'
 import { type Connection, postgres } from '../backend.ts'
 import { connectionOf, type DB_CONNECTION } from '../connection.ts'
@@ -9,6 +10,9 @@ import { connectionOf, type DB_CONNECTION } from '../connection.ts'
 function connection(args: Connection & Partial<Args<typeof DB_CONNECTION>> & { dbname?: string }): Connection {
   return 'db_user' in args ? connectionOf(args) : args
 }
+
+/** Formulas install the client if they find these functions missing, as they are in Salt without it. */
+const usable = () => which('psql') !== undefined
 
 export function reading<P extends Params>(
   name: string,
@@ -20,6 +24,7 @@ export function reading<P extends Params>(
     name: `postgres.${name}`,
     summary,
     params,
+    usable,
     effect: 'reads',
     run: (args, context) => answer(args, context.use(postgres).read.at(connection(args))),
   })
@@ -36,6 +41,7 @@ export function writing<P extends Params>(
     name: `postgres.${name}`,
     summary,
     params,
+    usable,
     effect: 'writes',
     async run(args, context) {
       const { read, write } = context.use(postgres)
