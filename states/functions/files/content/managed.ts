@@ -139,5 +139,7 @@ function templateOf(
   )
   const accumulators = [...accumulatorsOf(probe, path)].map(([name, { chunks }]) => [name, chunks] as const)
   if (accumulators.length > 0) base.set('accumulator', new Dict(accumulators))
+  // Salt gives a Python template its variables as one dict.
+  if (args.template === 'py') base.set('context', variablesOf(args))
   return { engine: args.template, variables: variablesOf(args, base) }
 }
