@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto'
 import { lookup } from 'node:dns/promises'
 import { Router, type Socket, XPublisher } from 'zeromq'
 import { type KeyPair, z85 } from '../../shared/crypto/keys.ts'
@@ -9,6 +10,8 @@ import type { MasterOptions } from '../config/master-config.ts'
 
 /** Messages queued for one peer, in either direction. A minion has far fewer requests under way. */
 const PEER_QUEUE = 256
+const TOPIC_BYTES = 4
+const TOPICS = 2 ** (8 * TOPIC_BYTES)
 
 function socketOptions(options: MasterOptions) {
   return {
@@ -73,6 +76,8 @@ export class RequestSocket {
 /** The publish bus. Anyone may subscribe, so all that goes out is sealed, under a topic that names nobody. */
 export class BusSocket {
   readonly #socket: XPublisher
+  /** Starts anywhere, so that a subscriber left over from the master's last run is not sent another's messages. */
+  #lastTopic = randomInt(TOPICS)
 
   constructor(
     keys: KeyPair,
@@ -84,6 +89,17 @@ export class BusSocket {
 
   bind(): Promise<void> {
     return bind(this.#socket, this.options.interface, this.options.publish_port, 'publish_port')
+  }
+
+  /**
+   * Topics are short and consecutive, so that each adds one node to ZeroMQ's trie of subscriptions. It walks the whole
+   * trie, on this thread, for every subscriber that leaves: with long random topics, thousands leaving stall the master.
+   */
+  newTopic(): Buffer {
+    this.#lastTopic = (this.#lastTopic + 1) % TOPICS
+    const topic = Buffer.alloc(TOPIC_BYTES)
+    topic.writeUIntBE(this.#lastTopic, 0, TOPIC_BYTES)
+    return topic
   }
 
   /** Tells when a topic gains its first subscriber, and when it loses its last. */
