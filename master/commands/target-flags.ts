@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander'
-import type { TargetType } from '../../shared/targeting/target-types.ts'
-import type { TargetExpression } from '../fleet/resolve-target.ts'
+import type { TargetExpression, TargetType } from '../../shared/targeting/target-types.ts'
 
 const TARGET_OPTIONS: readonly (readonly [TargetType, Option])[] = [
   ['pcre', new Option('-E, --pcre', 'the target is a regular expression')],

@@ -15,6 +15,7 @@ import { assemble, type Services } from './services.ts'
 
 const REASSURE_MS = 100
 const SWEEP_MS = 250
+const PRESENCE_MS = 1000
 const PRUNE_MS = 2000
 
 /** The daemon. Its main thread only moves messages: rendering, hashing and the disk are on other threads. */
@@ -52,6 +53,7 @@ export class Master implements Daemon {
   async stop(): Promise<void> {
     const { requests, bus, files, pillar, queue, store } = this.services
     this.#stop.abort()
+    this.services.rollouts.stop()
     requests.close()
     bus.close()
     await this.#operators.close()
@@ -61,7 +63,7 @@ export class Master implements Daemon {
   }
 
   async #listen(): Promise<void> {
-    const { config, log, requests, bus, sessions, jobs } = this.services
+    const { config, log, requests, bus, sessions, jobs, rollouts, presence } = this.services
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
     await bus.bind()
@@ -77,6 +79,8 @@ export class Master implements Daemon {
       jobs.uploads.sweep()
     })
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
+    void this.#every(PRESENCE_MS, () => presence.update())
+    await rollouts.resume()
     void this.#every(PRUNE_MS, () => this.#prune())
     log.info(
       `listening on ${config.options.interface}, ports ${config.options.publish_port} and ${config.options.ret_port}`,

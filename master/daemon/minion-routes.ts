@@ -1,4 +1,5 @@
 import type { Answer, Body } from '../../shared/protocol/messages.ts'
+import { MinionEvents } from '../events/minion-events.ts'
 import { grainsOf } from '../fleet/grain-book.ts'
 import type { Routes } from '../transport/dispatcher.ts'
 import type { Services } from './services.ts'
@@ -7,7 +8,9 @@ import type { Services } from './services.ts'
 const SMALL_REPORT_BYTES = 1024
 
 /** All that a minion can ask. Publishing and key administration are not here: they are on the operators' socket. */
-export function minionRoutes({ gate, sessions, grains, jobs, store, files, pillar }: Services): Routes {
+export function minionRoutes(services: Services): Routes {
+  const { gate, sessions, grains, jobs, store, files, pillar, mine, events, jobEvents } = services
+  const minionEvents = new MinionEvents(events, jobEvents)
   const renders = new Map<string, Promise<Answer<'pillar'>>>()
 
   function renderOrJoin(id: string, { ticket, grains: encoded, ...query }: Body<'pillar'>): Promise<Answer<'pillar'>> {
@@ -44,6 +47,13 @@ export function minionRoutes({ gate, sessions, grains, jobs, store, files, pilla
       answer: (piece, { id }) => jobs.report(id, piece),
     },
     pillar: { lane: 'pillar', answer: (body, { id }) => renderOrJoin(id, body) },
+    progress: {
+      lane: 'event',
+      answer: ({ jid, ...news }, { id }) => ({ watched: jobs.audience.tell({ jid, minion: id }, news) }),
+    },
+    event: { lane: 'event', answer: (body, { id }) => minionEvents.receive(id, body) },
+    readMine: { lane: 'event', answer: async (query, { id }) => ({ findings: await mine.read(query, id) }) },
+    writeMine: { lane: 'event', answer: (update, { id }) => mine.write(id, update).then(() => ({})) },
     manifest: { lane: 'file', answer: (body) => files.manifest(body) },
     files: { lane: 'file', answer: (body) => files.files(body) },
   }

@@ -5,10 +5,17 @@ import { encodeValue } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { MasterConfig } from '../config/master-config.ts'
+import { EventBus } from '../events/event-bus.ts'
+import { authEvent, keyEvent } from '../events/fleet-events.ts'
+import { JobEvents } from '../events/job-events.ts'
 import { FileServer } from '../files/file-server.ts'
 import { GrainBook } from '../fleet/grain-book.ts'
+import { Mine } from '../fleet/mine.ts'
+import { Presence } from '../fleet/presence.ts'
+import type { Fleet } from '../fleet/resolve-target.ts'
 import { Homecoming } from '../jobs/homecoming.ts'
 import { JobBoard } from '../jobs/job-board.ts'
+import { Rollouts } from '../jobs/rollouts.ts'
 import { KeyRing } from '../keys/key-ring.ts'
 import { PillarService } from '../pillar/service.ts'
 import { Gate } from '../sessions/gate.ts'
@@ -30,6 +37,12 @@ export interface Services {
   readonly sessions: Sessions
   readonly gate: Gate
   readonly jobs: JobBoard
+  readonly rollouts: Rollouts
+  readonly events: EventBus
+  readonly jobEvents: JobEvents
+  readonly presence: Presence
+  readonly fleet: Fleet
+  readonly mine: Mine
   readonly files: FileServer
   readonly queue: ThreadPool
   readonly pillar: PillarService
@@ -51,6 +64,9 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   const settings = encodeValue(
     new Dict([...config.settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))),
   )
+  const events = new EventBus()
+  const jobEvents = new JobEvents(events, store)
+  const presence = await Presence.load({ store, ring, sessions, events, options })
   const gate = new Gate({
     keys,
     epoch,
@@ -59,33 +75,30 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
     sessions,
     options,
     log,
-    onConnected: (id) => homecoming.returned(id),
+    onConnected(id) {
+      homecoming.returned(id)
+      presence.arrived(id)
+    },
   })
-  const jobs = new JobBoard(store, sessions, homecoming)
+  const jobs = new JobBoard(store, sessions, homecoming, jobEvents)
+  const rollouts = new Rollouts(store, jobs, log)
   const queue = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const pillar = new PillarService({ opts, log, queue })
+  const fleet = { ring, grains, pillar, nodegroups: options.nodegroups }
+  const mine = new Mine(store, fleet)
 
-  ring.onChange = ({ id, revoked, closed }) => {
+  ring.onOffer = (key) => events.fire(authEvent(key))
+  ring.onChange = ({ id, to, revoked, closed }) => {
+    events.fire(keyEvent(id, to))
     gate.keyChanged(id)
     if (!revoked) return
     sessions.revoke(id)
-    for (const holder of [grains, pillar, jobs.uploads]) holder.forget(id)
+    for (const holder of [grains, pillar, presence, jobs.uploads]) holder.forget(id)
     jobs.announce(closed)
   }
+  const files = new FileServer(options, log)
   return {
-    config,
-    log,
-    store,
-    keys,
-    requests,
-    bus,
-    ring,
-    grains,
-    sessions,
-    gate,
-    jobs,
-    queue,
-    pillar,
-    files: new FileServer(options, log),
+    ...{ config, log, store, keys, requests, bus, files, queue, pillar },
+    ...{ ring, grains, sessions, gate, presence, fleet, mine, jobs, rollouts, events, jobEvents },
   }
 }

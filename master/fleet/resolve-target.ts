@@ -3,17 +3,11 @@ import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
 import { withRegexTimeLimit } from '../../shared/python/regex.ts'
 import { parseTarget } from '../../shared/targeting/parse-target.ts'
 import type { Candidate, Target } from '../../shared/targeting/target.ts'
-import type { TargetType } from '../../shared/targeting/target-types.ts'
+import type { TargetExpression } from '../../shared/targeting/target-types.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import type { PillarService } from '../pillar/service.ts'
 import type { GrainBook } from './grain-book.ts'
-
-export interface TargetExpression {
-  readonly target: string
-  readonly targetType: TargetType
-  readonly delimiter?: string
-}
 
 export interface Resolved {
   readonly minions: string[]

@@ -11,6 +11,8 @@ export interface Following {
   readonly jid: string
   /** How long to wait for a minion that is not connected; without it, only what the store holds now is given. */
   readonly patienceMs?: number
+  /** Only these of its minions. */
+  readonly minions?: readonly string[]
 }
 
 /**
@@ -18,7 +20,7 @@ export interface Following {
  * Only names are queued and reports are read when their turn comes, so a slow reader costs no memory and misses nothing.
  */
 export async function* followJob(
-  { jid, patienceMs }: Following,
+  { jid, patienceMs, minions }: Following,
   board: JobBoard,
   store: Store,
   signal: AbortSignal,
@@ -31,7 +33,9 @@ export async function* followJob(
     bell.ring()
   })
   try {
-    const { job, deliveries } = await board.find(jid)
+    const { job, deliveries: all } = await board.find(jid)
+    const wanted = minions && new Set(minions)
+    const deliveries = all.filter(({ minion }) => wanted?.has(minion) ?? true)
     /** Each minion still to be given, and when it was last reachable. */
     const awaited = new Map(deliveries.map(({ minion }) => [minion, performance.now()]))
     for (const { minion, status } of deliveries) if (patienceMs === undefined || !isOpen(status)) ready.add(minion)
@@ -46,12 +50,18 @@ export async function* followJob(
           else if (now - seenAt >= (patienceMs ?? 0)) ready.add(minion)
         }
       }
-      const page = takeSome(ready).filter((minion) => awaited.delete(minion))
+      const page = takeSome(ready).filter((minion) => awaited.has(minion))
       if (page.length === 0) continue
       // So that a job whose time is up is shown as expired, and not as still queued.
       if (Date.now() >= job.expiresAt && page.some((minion) => !board.isReachable(minion, job.lenient)))
         await board.expireOverdue()
-      yield await store.outcomes(jid, page)
+      // A minion's absence does not count while a rollout has yet to come to it, or to give up on it.
+      const isDue = ({ status }: Outcome): boolean =>
+        patienceMs === undefined || job.rollout === undefined || status !== 'queued'
+      const outcomes = await store.outcomes(jid, page)
+      for (const minion of page) awaited.delete(minion)
+      for (const { minion } of outcomes.filter((outcome) => !isDue(outcome))) awaited.set(minion, now)
+      yield outcomes.filter(isDue)
     }
   } finally {
     stopListening()

@@ -9,6 +9,7 @@ export type KeyDestination = Exclude<KeyState, 'denied'> | 'deleted'
 
 export interface KeyChange {
   readonly id: string
+  readonly to: KeyDestination
   /** Whether the key that was accepted for this id no longer is. */
   readonly revoked: boolean
   /** The jobs that ended with it. */
@@ -21,6 +22,7 @@ export class KeyRing {
   readonly #denied = new Map<string, KeyRecord>()
   /** Keys that are not accepted, and offers on their way to the store. */
   #strangers = 0
+  onOffer: (key: KeyRecord) => void = () => {}
   onChange: (change: KeyChange) => void = () => {}
 
   static async load(store: Store, options: MasterOptions, log: Logger): Promise<KeyRing> {
@@ -50,6 +52,12 @@ export class KeyRing {
 
   /** Takes note of a key that a minion has proved, and gives its state. */
   async offer(id: string, publicKey: Uint8Array): Promise<KeyState> {
+    const state = await this.#stateOfOffer(id, publicKey)
+    this.onOffer({ id, state, publicKey })
+    return state
+  }
+
+  async #stateOfOffer(id: string, publicKey: Uint8Array): Promise<KeyState> {
     const known = [this.#keys.get(id), this.#keys.has(id) ? this.#denied.get(id) : undefined].find(
       (key) => key !== undefined && sameBytes(key.publicKey, publicKey),
     )
@@ -86,7 +94,7 @@ export class KeyRing {
     const before = this.#keys.get(id)
     this.#remove(key)
     if (to !== 'deleted') this.#put({ ...key, state: to })
-    this.onChange({ id, closed, revoked: before?.state === 'accepted' && !this.isAccepted(id, before.publicKey) })
+    this.onChange({ id, to, closed, revoked: before?.state === 'accepted' && !this.isAccepted(id, before.publicKey) })
     return true
   }
 

@@ -1,64 +1,32 @@
 import * as z from 'zod/mini'
 import { BrineError } from '../../shared/errors/brine-error.ts'
-import { decodeArguments } from '../../shared/protocol/job.ts'
-import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
-import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
+import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import type { Services } from '../daemon/services.ts'
-import { type Resolved, resolveTarget, type TargetExpression } from '../fleet/resolve-target.ts'
+import { resolveTarget } from '../fleet/resolve-target.ts'
 import type { HealthMonitor } from '../health/monitor.ts'
-import { followJob } from '../jobs/follow-job.ts'
-import { bytes, jid, name, nothing, whole } from '../transport/schemas.ts'
+import { EVENT, MINE_QUERY, milliseconds, name, nothing, TARGET } from '../transport/schemas.ts'
+import { jobHandlers } from './job-handlers.ts'
 import { keyHandlers } from './key-handlers.ts'
 import type { Handlers } from './server.ts'
 
-const MAX_JOBS_PER_PAGE = 1000
-
-const TARGET = { target: z.string(), targetType: z.enum(TARGET_TYPES), delimiter: z.optional(name) }
-const milliseconds = z.number().check(z.gte(0), z.lte(Number.MAX_SAFE_INTEGER / 2))
-
 export function operatorHandlers(services: Services, health: HealthMonitor): Handlers {
-  const { config, store, ring, grains, pillar, sessions, jobs, keys } = services
-  const resolve = (target: TargetExpression): Promise<Resolved> =>
-    resolveTarget(target, { ring, grains, pillar, nodegroups: config.options.nodegroups })
-
+  const { store, ring, grains, pillar, sessions, keys, fleet, presence, events, mine, files } = services
   return {
     ...keyHandlers(ring, keys.publicKey),
+    ...jobHandlers(services),
 
-    submit: {
-      schema: z.object({ ...TARGET, fun: name, args: bytes(MAX_ARGUMENT_BYTES), ttlMs: z.optional(milliseconds) }),
-      async answer(submission, { user }) {
-        const { fun, args, target, targetType, ttlMs } = submission
-        // Refused here, once, rather than by every minion.
-        decodeArguments(args)
-        const { minions, unknown } = await resolve(submission)
-        if (minions.length === 0) return { minions, unknown }
-        const createdAt = Date.now()
-        const expiresAt = createdAt + Math.ceil(ttlMs ?? config.options.timeout * 1000)
-        const job = { fun, args, target, targetType, user, createdAt, expiresAt, lenient: ttlMs === undefined }
-        return { ...(await jobs.submit(job, minions)), unknown }
+    minions: {
+      schema: z.object(TARGET),
+      async answer(target) {
+        const { minions, unknown } = await resolveTarget(target, fleet)
+        return { minions: minions.toSorted().map((id) => presence.of(id)), unknown }
       },
-    },
-
-    follow: {
-      schema: z.object({ jid, patienceMs: z.optional(milliseconds) }),
-      answer: (following, { signal }) => followJob(following, jobs, store, signal),
-    },
-
-    job: {
-      schema: z.object({ jid }),
-      answer: (question) => jobs.find(question.jid),
-    },
-
-    jobs: {
-      schema: z.object({ limit: whole(1, MAX_JOBS_PER_PAGE), before: z.optional(jid) }),
-      answer: (filter) => store.jobs(filter),
     },
 
     presence: {
       schema: z.object({ ...TARGET, timeoutMs: milliseconds }),
       async answer(question) {
-        const { minions } = await resolve(question)
+        const { minions } = await resolveTarget(question, fleet)
         const answered = await Promise.all(
           minions.map(async (id) => {
             const session = sessions.daemonOf(id)
@@ -71,6 +39,26 @@ export function operatorHandlers(services: Services, health: HealthMonitor): Han
         }
       },
     },
+
+    events: {
+      schema: z.object({ patterns: z.array(EVENT.tag) }),
+      answer: ({ patterns }, { signal }) => events.listen(patterns, signal),
+    },
+
+    fireEvent: {
+      schema: z.object({ ...EVENT, depth: z.optional(z.int()) }),
+      async answer({ tag, data, depth }) {
+        const fields = decodeDict(data)
+        events.fire({ tag, depth, data: () => fields })
+        return {}
+      },
+    },
+
+    readMine: {
+      schema: z.object({ ...MINE_QUERY, reader: z.optional(name) }),
+      answer: (query) => mine.read(query, query.reader),
+    },
+    manifest: { schema: z.object({ saltenv: name }), answer: (question) => files.manifest(question) },
 
     explainPillar: {
       schema: z.object({ id: name, saltenv: z.optional(name), pillarenv: z.optional(name) }),

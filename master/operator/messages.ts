@@ -1,17 +1,39 @@
 import type { ErrorCode } from '../../shared/errors/brine-error.ts'
-import type { TargetExpression } from '../fleet/resolve-target.ts'
+import type { Answer } from '../../shared/protocol/messages.ts'
+import type { MineFinding, MineQuery } from '../../shared/protocol/mine.ts'
+import type { TargetExpression } from '../../shared/targeting/target-types.ts'
+import type { EventBatch } from '../events/event-bus.ts'
+import type { Sighting } from '../fleet/presence.ts'
 import type { Health } from '../health/monitor.ts'
 import type { Following } from '../jobs/follow-job.ts'
+import type { ProgressUpdate } from '../jobs/watch-job.ts'
 import type { KeyDestination } from '../keys/key-ring.ts'
-import type { Delivery, JobFilter, JobRecord, KeyRecord, KeyState, Outcome } from '../store/store.ts'
+import type { Delivery, DeliveryKey, JobFilter, JobRecord, KeyRecord, KeyState, Outcome } from '../store/store.ts'
 
 export const OPERATOR_PROTOCOL_VERSION = 1
+
+/** A count of minions, or a share of those that the target matches. */
+export type Amount = { readonly count: number } | { readonly percent: number }
+
+export interface RolloutRequest {
+  /** All at once if left out. */
+  readonly window?: Amount
+  readonly waitMs?: number
+  readonly maxFailures?: Amount
+  /** The first so many, or those that also match another target. */
+  readonly canary?: Amount | TargetExpression
+}
 
 export interface Submission extends TargetExpression {
   readonly fun: string
   readonly args: Uint8Array
   /** How long a minion that is not connected has to take the job. The master's `timeout`, leniently, if left out. */
   readonly ttlMs?: number
+  /** Only this many of the matching minions, picked at random, and connected ones first. */
+  readonly subset?: number
+  readonly rollout?: RolloutRequest
+  /** How many reactions led to this job. Its events carry the number, which is how a loop shows. */
+  readonly depth?: number
 }
 
 export interface PillarQuestion {
@@ -22,7 +44,7 @@ export interface PillarQuestion {
 
 type Nothing = Readonly<Record<string, never>>
 
-/** What an operator can ask: the request, and what comes back. `follow` answers many times, and all others once. */
+/** What an operator can ask: the request, and what comes back. `follow`, `progress` and `events` answer many times, and all others once. */
 export interface OperatorRequests {
   /** There is no `jid` if nothing matched. */
   submit: [
@@ -30,6 +52,21 @@ export interface OperatorRequests {
     { readonly jid?: string; readonly minions: readonly string[]; readonly unknown: readonly string[] },
   ]
   follow: [Following, readonly Outcome[]]
+  /** Minions send word of a job only while this is open. It ends with the job. */
+  progress: [{ readonly jid: string }, ProgressUpdate]
+  /** `stopping` are running it, and have been told to stop. */
+  cancel: [{ readonly jid: string }, { readonly withdrawn: readonly string[]; readonly stopping: readonly string[] }]
+  /** The minions that a target matches, with no job sent. */
+  minions: [TargetExpression, { readonly minions: readonly Sighting[]; readonly unknown: readonly string[] }]
+  latestHighstates: [Nothing, readonly DeliveryKey[]]
+  /** The first answer is empty, and says that listening has begun. */
+  events: [{ readonly patterns: readonly string[] }, EventBatch]
+  /** `data` is an encoded dict. */
+  fireEvent: [{ readonly tag: string; readonly data: Uint8Array; readonly depth?: number }, Nothing]
+  /** With `reader`, only what that minion may see. */
+  readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]
+  /** What the file server offers: a packed `Manifest`. */
+  manifest: [{ readonly saltenv: string }, Answer<'manifest'>]
   job: [{ readonly jid: string }, { readonly job: JobRecord; readonly deliveries: readonly Delivery[] }]
   jobs: [JobFilter, readonly JobRecord[]]
   /** Asks each matching minion for a heartbeat. */

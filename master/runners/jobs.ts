@@ -1,15 +1,14 @@
 import { naturalFormat } from '../../shared/cli/printer.ts'
 import { count } from '../../shared/config/common-options.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../shared/params/params.ts'
 import { flag, oneOrMore, refine, text } from '../../shared/params/types.ts'
-import { decodeArguments } from '../../shared/protocol/job.ts'
 import { isJid } from '../../shared/protocol/names.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { fnmatch } from '../../shared/python/glob.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { shownResult } from '../commands/outcomes.ts'
+import { argumentList } from '../jobs/shown-arguments.ts'
 import type { MasterClient } from '../operator/client.ts'
 import type { JobRecord, Outcome } from '../store/store.ts'
 import { defineRunner } from './runner.ts'
@@ -107,15 +106,4 @@ function summaryOf({ jid: id, fun, args, target, targetType, user }: JobRecord):
     User: user,
     StartTime: `${year}, ${MONTHS.slice(3 * Number(month) - 3, 3 * Number(month))} ${day} ${hour}:${minute}:${second}.${micro}`,
   })
-}
-
-/** Salt's shape. The arguments of a `brine-call` come from a minion, which must not be able to spoil the listing. */
-function argumentList(args: Uint8Array): Value[] {
-  try {
-    const { positional, named } = decodeArguments(args)
-    return named.size === 0 ? [...positional] : [...positional, Dict.of({ __kwarg__: true }).update(named)]
-  } catch (error) {
-    if (error instanceof BrineError) return [`<${error.message}>`]
-    throw error
-  }
 }

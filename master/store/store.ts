@@ -1,5 +1,6 @@
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { JobOrder, Report } from '../../shared/protocol/messages.ts'
+import type { MineFinding, MineUpdate } from '../../shared/protocol/mine.ts'
 
 /** An id has at most one key that is accepted, pending or rejected, and besides it the last different key, denied. */
 export const KEY_STATES = ['accepted', 'pending', 'rejected', 'denied'] as const
@@ -17,6 +18,18 @@ export interface Identity {
   readonly epoch: number
 }
 
+/** How a job goes out when it does not go to all its minions at once. */
+export interface RolloutPlan {
+  /** The most minions that may have it at one time. */
+  readonly window: number
+  /** How long a place in the window stays empty after a minion has ended. */
+  readonly waitMs: number
+  /** With more failures than this, the rest is not started. No limit if left out. */
+  readonly maxFailures?: number
+  /** These go first, and all must succeed. */
+  readonly canaries: readonly string[]
+}
+
 export interface NewJob {
   readonly fun: string
   readonly args: Uint8Array
@@ -29,6 +42,8 @@ export interface NewJob {
   readonly expiresAt: number
   /** Whether that is only the default, which gives way to minions that are returning after the master's restart. */
   readonly lenient: boolean
+  /** Its deliveries are then held until they are released, and the time to take it counts from there. */
+  readonly rollout?: RolloutPlan
 }
 
 export interface JobRecord extends NewJob {
@@ -44,6 +59,9 @@ export interface DeliveryKey {
 export interface Delivery extends DeliveryKey {
   readonly status: JobStatus
   readonly retcode: number | null
+  /** Never sent to the minion: a rollout has not come to it, or stopped first. */
+  readonly held: boolean
+  readonly finishedAt: number | null
 }
 
 export interface Outcome extends Delivery {
@@ -56,6 +74,12 @@ export interface JobFilter {
   readonly limit: number
   /** Only jobs with a lower id, for paging. */
   readonly before?: string
+  readonly createdFrom?: number
+  readonly createdUntil?: number
+  /** Only jobs that were sent to this minion. With `statuses`, it is this minion's that counts. */
+  readonly minion?: string
+  /** Only jobs that have one of these on some minion. */
+  readonly statuses?: readonly JobStatus[]
 }
 
 export interface Retention {
@@ -77,6 +101,13 @@ export interface StoreReads {
   owed(minion: string, after: string): { jobs: JobOrder[]; more: boolean }
   /** Queued deliveries whose time is up. */
   overdue(now: number): (DeliveryKey & { lenient: boolean })[]
+  /** Rollouts that have not yet come to all their minions. */
+  openRollouts(): JobRecord[]
+  /** For each accepted minion, the last highstate, real or dry, that it reported on. */
+  latestHighstates(): DeliveryKey[]
+  /** When each minion that ever connected was last known to be. */
+  sightings(): { id: string; seenAt: number }[]
+  mine(minions: readonly string[], names: readonly string[]): MineFinding[]
   size(): { usedBytes: number; fileBytes: number }
 }
 
@@ -90,12 +121,19 @@ export interface StoreWrites {
   putGrains(id: string, grains: Uint8Array): boolean
   /** Gives the job an id above all earlier ones, and queues it for those of `minions` whose key is accepted. */
   addJob(job: NewJob, minions: readonly string[]): { jid: string; minions: string[] }
+  putSightings(ids: readonly string[], seenAt: number): void
+  /** False, and nothing changes, if the id has no accepted key or would have too many entries. */
+  updateMine(id: string, update: MineUpdate): boolean
+  /** Lets held deliveries be taken. Gives the minions that were held. */
+  release(jid: string, minions: readonly string[], expiresAt: number): string[]
+  /** Ends what is queued, and marks what is running, which ends as cancelled once its minion has stopped it. */
+  cancel(jid: string): { withdrawn: DeliveryKey[]; stopping: DeliveryKey[] }
   /** Turns queued into running. True if the job is now running, and so may start. */
   claim(delivery: DeliveryKey): boolean
   /** Ends those that are still queued, and gives them. */
   withdraw(deliveries: readonly DeliveryKey[], status: 'expired' | 'cancelled'): DeliveryKey[]
   /**
-   * Keeps the first report of a delivery. One for a job that the store does not know becomes a job of its own.
+   * Keeps the first report of a delivery. One for a job that the store does not know brings that job into it.
    * `ignored` is a repeat or a latecomer; `refused` is for a job that was not sent to this minion.
    */
   addReport(minion: string, report: Report, now: number): { jid: string } | 'ignored' | 'refused'

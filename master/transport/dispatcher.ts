@@ -20,6 +20,7 @@ const LANES = {
   heartbeat: { concurrency: 512, perTurn: 512 },
   job: { concurrency: 1024, perTurn: 512 },
   return: { concurrency: 256, perTurn: 128 },
+  event: { concurrency: 256, perTurn: 128 },
   file: { concurrency: 128, perTurn: 64 },
   // Wide, so that answers from the cache do not queue behind slow renders; the pool of workers bounds those.
   pillar: { concurrency: 1024, perTurn: 32 },

@@ -5,12 +5,18 @@ import { unpack } from '../../shared/protocol/frames.ts'
 import {
   CHUNK_BYTES,
   MAX_ARGUMENT_BYTES,
+  MAX_EVENT_BYTES,
   MAX_FILES_PER_REQUEST,
   MAX_GRAINS_BYTES,
+  MAX_MINE_ENTRIES,
+  MAX_MINE_ENTRY_BYTES,
   MAX_PAYLOAD_BYTES,
+  MAX_PROGRESS_LENGTH,
+  MAX_TAG_LENGTH,
 } from '../../shared/protocol/limits.ts'
 import type { Body, Header, RequestType } from '../../shared/protocol/messages.ts'
 import { isJid, isMinionId } from '../../shared/protocol/names.ts'
+import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 
 export const bytes = (most: number, least = 0) =>
   z.custom<Uint8Array>(
@@ -22,7 +28,14 @@ export const name = z.string().check(z.maxLength(255))
 export const jid = z.string().check(z.refine(isJid))
 export const minionId = z.string().check(z.refine(isMinionId))
 export const publicKey = bytes(KEY_BYTES, KEY_BYTES)
+export const milliseconds = z.number().check(z.gte(0), z.lte(Number.MAX_SAFE_INTEGER / 2))
 export const nothing = z.object({})
+export const TARGET = { target: z.string(), targetType: z.enum(TARGET_TYPES), delimiter: z.optional(name) }
+export const EVENT = {
+  tag: z.string().check(z.minLength(1), z.maxLength(MAX_TAG_LENGTH)),
+  data: bytes(MAX_EVENT_BYTES),
+}
+export const MINE_QUERY = { ...TARGET, names: z.array(name).check(z.maxLength(MAX_MINE_ENTRIES)) }
 
 const duration = z.number().check(z.gt(0))
 const grains = bytes(MAX_GRAINS_BYTES)
@@ -67,6 +80,19 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
     saltenv: z.optional(name),
     pillarenv: z.optional(name),
     refresh: z.optional(z.boolean()),
+  }),
+  progress: z.object({
+    jid,
+    state: z.optional(z.object({ id: name, index: z.int(), total: z.int() })),
+    output: z.optional(z.string().check(z.maxLength(MAX_PROGRESS_LENGTH))),
+  }),
+  event: z.object({ ...EVENT, ticket: name, jid: z.optional(jid) }),
+  readMine: z.object(MINE_QUERY),
+  writeMine: z.object({
+    put: z
+      .array(z.object({ name, payload: bytes(MAX_MINE_ENTRY_BYTES, 1), readers: z.optional(z.object(TARGET)) }))
+      .check(z.maxLength(MAX_MINE_ENTRIES)),
+    remove: z.union([z.literal('all'), z.array(name).check(z.maxLength(MAX_MINE_ENTRIES))]),
   }),
   manifest: z.object({ saltenv: name, known: z.optional(name) }),
   files: z.object({

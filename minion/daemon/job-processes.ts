@@ -7,7 +7,7 @@ import type { Channel } from '../link/channel.ts'
 
 /** Starts the processes that jobs run in, and lends them the daemon's link, which saves the master a sign-in for each. */
 export class JobProcesses {
-  readonly #children = new Set<ChildProcess>()
+  readonly #children = new Map<ChildProcess, Task>()
 
   constructor(
     private readonly channel: () => Channel,
@@ -24,10 +24,9 @@ export class JobProcesses {
       stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
     })
     const gone = new AbortController()
-    this.#children.add(child)
+    this.#children.set(child, task)
     child.on('message', (message: ToDaemon) => void this.#serve(child, message, gone.signal))
     try {
-      await once(child, 'spawn')
       tell(child, task)
       const [status, signal] = await once(child, 'close')
       return signal === null ? `status ${status}` : `signal ${signal}`
@@ -39,12 +38,25 @@ export class JobProcesses {
     }
   }
 
+  pidOf(jid: string): number | undefined {
+    return this.#childOf(jid)?.pid
+  }
+
+  tellWatched(jid: string): void {
+    const child = this.#childOf(jid)
+    if (child !== undefined) tell(child, { kind: 'watched' })
+  }
+
   /** Leaves running jobs to finish by themselves. The next daemon finds their reports. */
   release(): void {
-    for (const child of this.#children) {
+    for (const child of this.#children.keys()) {
       if (child.connected) child.disconnect()
       child.unref()
     }
+  }
+
+  #childOf(jid: string): ChildProcess | undefined {
+    return [...this.#children].find(([, task]) => task.kind === 'job' && task.job.jid === jid)?.[0]
   }
 
   async #serve(child: ChildProcess, message: ToDaemon, signal: AbortSignal): Promise<void> {
@@ -65,5 +77,5 @@ export class JobProcesses {
 
 /** A process that has gone needs no answer. */
 function tell(child: ChildProcess, message: FromDaemon): void {
-  child.send(message, () => {})
+  if (child.connected) child.send(message, () => {})
 }

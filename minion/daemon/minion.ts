@@ -1,8 +1,10 @@
-import { pause } from '../../shared/async/bell.ts'
+import { LRUCache } from 'lru-cache'
+import { Bell } from '../../shared/async/bell.ts'
 import type { Daemon } from '../../shared/cli/daemon.ts'
 import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import { type FileLock, tryLock } from '../../shared/files/lock.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import { endProcessTree } from '../../shared/process/end-process-tree.ts'
 import type { Result } from '../../shared/protocol/job.ts'
 import type { JobOrder } from '../../shared/protocol/messages.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
@@ -24,6 +26,11 @@ export class Minion implements Daemon, Executor {
   readonly #client: JobClient
   readonly #processes: JobProcesses
   readonly #stop = new AbortController()
+  /** Rings when a job ends or is cancelled. */
+  readonly #changed = new Bell()
+  /** Later word on jobs that may not have a process yet. */
+  readonly #orders = new LRUCache<string, JobOrder>({ max: 256 })
+  #running = 0
   #grains: Uint8Array = new Uint8Array()
 
   static async start(config: MinionConfig, log: Logger): Promise<Minion> {
@@ -73,22 +80,47 @@ export class Minion implements Daemon, Executor {
     return answerInDaemon(job, this.config, decodeDict(this.#grains), this.log)
   }
 
-  async run(job: JobOrder): Promise<void> {
-    const { settings } = this.#client
-    const ending = await this.#processes.run({
-      kind: 'job',
-      job,
-      settings,
-      grains: this.#grains,
-      opts: encodeValue(this.config.opts),
-    })
+  async run(order: JobOrder): Promise<void> {
+    const { jid } = order
+    const limit = this.config.options.process_count_max
+    while (limit > 0 && this.#running >= limit && !this.#stop.signal.aborted && !this.#orders.get(jid)?.cancel) {
+      await this.#changed.wait(undefined, this.#stop.signal)
+    }
     if (this.#stop.signal.aborted) return
-    if (await this.journal.start(job.jid)) {
-      await this.journal.finish(
-        interruptedReport(job.jid, `its process ended (${ending}) before the function was called`),
-      )
+    const job = this.#orders.get(jid) ?? order
+    const ending = job.cancel ? 'cancelled' : await this.#runProcess(job)
+    if (this.#stop.signal.aborted) return
+    if (await this.journal.start(jid)) {
+      await this.journal.finish(interruptedReport(jid, `its process ended (${ending}) before the function was called`))
     }
     await this.journal.reap()
+    this.#changed.ring()
+  }
+
+  steer(job: JobOrder): void {
+    if (!job.cancel && !job.watched) return
+    this.#orders.set(job.jid, job)
+    if (job.watched) this.#processes.tellWatched(job.jid)
+    if (!job.cancel) return
+    const pid = this.#processes.pidOf(job.jid) ?? this.journal.pidOf(job.jid)
+    if (pid !== undefined) endProcessTree(pid).catch((error: unknown) => this.log.error(describeError(error)))
+    this.#changed.ring()
+  }
+
+  async #runProcess(job: JobOrder): Promise<string> {
+    const { settings } = this.#client
+    this.#running++
+    try {
+      return await this.#processes.run({
+        kind: 'job',
+        job,
+        settings,
+        grains: this.#grains,
+        opts: encodeValue(this.config.opts),
+      })
+    } finally {
+      this.#running--
+    }
   }
 
   async #collectGrains(): Promise<void> {
@@ -112,7 +144,7 @@ export class Minion implements Daemon, Executor {
       } catch (error) {
         this.log.error(`cannot keep the journal: ${describeError(error)}`)
       }
-      await pause(running.length > 0 ? WHILE_JOBS_RUN_MS : WHILE_IDLE_MS, signal)
+      await this.#changed.wait(running.length > 0 ? WHILE_JOBS_RUN_MS : WHILE_IDLE_MS, signal)
     }
   }
 }

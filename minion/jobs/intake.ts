@@ -12,6 +12,8 @@ export interface Executor {
   answer(job: JobOrder): Promise<Result | undefined>
   /** Starts an admitted job, and resolves once its report is in the spool. */
   run(job: JobOrder): Promise<void>
+  /** Hears every order, also for a job that is under way, since one may now be cancelled or watched. */
+  steer?(job: JobOrder): void
 }
 
 export interface IntakeSetup extends CourierSetup {
@@ -26,6 +28,7 @@ export class Intake {
   constructor(private readonly setup: IntakeSetup) {}
 
   receive(job: JobOrder): void {
+    this.setup.executor.steer?.(job)
     if (this.#inHand.has(job.jid)) return
     this.#inHand.add(job.jid)
     this.#handle(job)

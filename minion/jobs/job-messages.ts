@@ -14,6 +14,7 @@ export type Task =
 
 export type FromDaemon =
   | Task
+  | { readonly kind: 'watched' }
   | { readonly kind: 'answer'; readonly id: number; readonly body: unknown }
   | { readonly kind: 'refusal'; readonly id: number; readonly code: ErrorCode; readonly message: string }
 

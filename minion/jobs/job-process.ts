@@ -13,8 +13,9 @@ import { masterUpstream } from '../runtime/master-upstream.ts'
 import { masterlessUpstream } from '../runtime/masterless.ts'
 import { Runtime } from '../runtime/runtime.ts'
 import { BorrowedLink, tellDaemon } from './borrowed-link.ts'
-import type { Task } from './job-messages.ts'
+import type { FromDaemon, Task } from './job-messages.ts'
 import { Journal } from './journal.ts'
+import { ProgressSender } from './progress-sender.ts'
 import { reportOf, upload } from './reports.ts'
 
 /** The life of a process that the daemon started. */
@@ -36,9 +37,16 @@ async function runJob(
   const journal = await Journal.open(config.paths.journal)
   if (!(await journal.start(jid))) return
   const link = new BorrowedLink(config, log)
-  const upstream = masterUpstream(link, config, shareGrains)
+  const progress = new ProgressSender(jid, link, job.watched === true)
+  process.on('message', (message: FromDaemon) => message.kind === 'watched' && progress.resume())
+  const upstream = masterUpstream(link, config, {
+    jid,
+    onGrains: shareGrains,
+    onProgress: (news) => progress.note(news),
+  })
   const runtime = await Runtime.open({ config, log, jid, upstream, grains: decodeDict(grains) })
   const result = await execute({ fun, ...decodeArguments(args) }, runtime.context)
+  await progress.finish()
   await spoolOrSend(reportOf({ jid, origin: 'master', call: { fun, args } }, result), journal, link, log)
   await Promise.all([runtime.close(), link.close()])
 }

@@ -93,6 +93,12 @@ export class Journal implements JobRecords {
     return running
   }
 
+  /** The process that is running a job, which an earlier daemon may have started. */
+  pidOf(jid: string): number | undefined {
+    const identity = this.#scan().get(jid)?.get('started')
+    return identity !== undefined && isAlive(identity) ? Number.parseInt(identity, 10) : undefined
+  }
+
   undelivered(): string[] {
     return namesWith('report', this.#scan())
   }

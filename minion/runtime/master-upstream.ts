@@ -1,31 +1,38 @@
-import { randomBytes } from 'node:crypto'
-import type { PillarQuery } from '../../modules/api/agent.ts'
+import { randomUUID } from 'node:crypto'
+import type { PillarQuery, Progress } from '../../modules/api/agent.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { MasterFiles } from '../files/master-files.ts'
 import type { Channel } from '../link/channel.ts'
+import { fleetAccess } from '../link/fleet-access.ts'
 import type { Upstream } from './upstream.ts'
+
+export interface JobHooks {
+  readonly jid?: string
+  onGrains?(grains: Dict): Promise<void>
+  onProgress?(progress: Progress): void
+}
 
 export function masterUpstream(
   channel: Channel,
   config: MinionConfig,
-  onGrains?: (grains: Dict) => Promise<void>,
+  { jid, onGrains, onProgress }: JobHooks = {},
 ): Upstream {
   return {
     files: new MasterFiles(channel, config.paths.fileCache),
+    fleet: fleetAccess(channel, jid),
     fetchPillar: (query, context) => fetchPillar(channel, query, context.grains),
     async grainsChanged(grains) {
       await onGrains?.(grains)
       await channel.request('grains', { grains: encodeValue(grains) })
     },
-    report: () => {},
+    report: (progress) => onProgress?.(progress),
   }
 }
 
 export async function fetchPillar(channel: Channel, query: PillarQuery, grains: Dict): Promise<Dict> {
-  const ticket = randomBytes(12).toString('base64url')
-  const { parts } = await channel.request('pillar', { ...query, ticket, grains: encodeValue(grains) })
+  const { parts } = await channel.request('pillar', { ...query, ticket: randomUUID(), grains: encodeValue(grains) })
   const pillar = new Dict(parts.flatMap((part) => [...decodeDict(part)]))
   pillar.ordered = true
   return pillar

@@ -52,6 +52,7 @@ export class Runtime implements Agent {
       states: new Catalog([...builtInStates, this.#extensions.states]),
       log,
       agent: this,
+      fleet: upstream.fleet,
       pillar: () => this.#jobPillar(),
       runPython: this.#extensions.runPython,
     })

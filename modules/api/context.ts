@@ -10,6 +10,7 @@ import type { Value } from '../../shared/values/value.ts'
 import type { Agent } from './agent.ts'
 import type { Backend, OpenBackend } from './backend.ts'
 import type { Catalog } from './catalog.ts'
+import type { FleetAccess } from './fleet.ts'
 import type { Declaration, ExecutionFunction } from './function.ts'
 
 /** What the host program (a job, `brine-call`, a pillar render) supplies. */
@@ -25,6 +26,8 @@ export interface Environment {
   readonly states: Catalog<Declaration>
   readonly log: Logger
   readonly agent?: Agent
+  /** Missing where there is no master. */
+  readonly fleet?: FleetAccess
   /** The same dict on every call. A job that never asks costs the master no render. */
   pillar(): MaybePromise<Dict>
   noteImpure?(cause: string): void

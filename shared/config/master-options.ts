@@ -23,6 +23,11 @@ export const MASTER_OPTIONS = {
   max_pending_keys: defaulted(count, 10000, 'The most keys that may wait for acceptance.'),
   max_sign_ins_per_second: defaulted(count, 1000, 'Sign-ins past this rate are told to come back.'),
   publish_session: defaulted(positive, 86400, 'Seconds after which a minion renews its session keys.'),
+  presence_events: defaulted(
+    flag,
+    false,
+    'Fire `salt/presence/change` as minions come and go, and `salt/presence/present` each minute.',
+  ),
   zmq_backlog: defaulted(count, 4096, 'Connections that may wait to be accepted on each port.'),
   lane_capacity: defaulted(count, 8192, 'Requests that may wait in each lane before it answers "busy".'),
   keep_jobs_seconds: defaulted(zeroOrMore, 86400, 'How long jobs and reports are kept; 0 means no age limit.'),

@@ -1,5 +1,5 @@
 import { defaulted, optional, type Params } from '../params/params.ts'
-import { dict, flag, oneOf, oneOrMore, text } from '../params/types.ts'
+import { dict, flag, integer, oneOf, oneOrMore, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
 
@@ -27,6 +27,7 @@ export const MINION_OPTIONS = {
   providers: optional(dict, 'Picks the package manager, as in `pkg: aptpkg`.'),
   test: defaulted(flag, false, 'Makes every state run a dry run unless it is given `test=False`.'),
   pub_ret: defaulted(flag, true, "Keep the results of `brine-call` in the master's history."),
+  process_count_max: defaulted(integer, -1, 'The most jobs that run at once; others wait. No limit if below 1.'),
   heartbeat_interval: defaulted(positive, 10, 'Seconds between heartbeats. Three missed mean that the link is dead.'),
   auth_timeout: defaulted(positive, 5, 'Seconds of silence after which a sign-in is given up.'),
   acceptance_wait_time: defaulted(positive, 10, 'Seconds before a minion that is not yet accepted asks again.'),

@@ -15,3 +15,9 @@ export const MAX_RESULT_BYTES = 512 * MB
 /** Files and reports travel in pieces of this size, so that on a slow link heartbeats still get through between them. */
 export const CHUNK_BYTES = 512 * KB
 export const MAX_FILES_PER_REQUEST = 256
+
+export const MAX_EVENT_BYTES = 1 * MB
+export const MAX_TAG_LENGTH = 1024
+export const MAX_PROGRESS_LENGTH = 64 * KB
+export const MAX_MINE_ENTRY_BYTES = 1 * MB
+export const MAX_MINE_ENTRIES = 256

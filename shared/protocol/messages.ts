@@ -1,4 +1,5 @@
 import type { ErrorCode } from '../errors/brine-error.ts'
+import type { MineFinding, MineQuery, MineUpdate } from './mine.ts'
 
 /** Part of every header and of the sign-in proof. docs/protocol.md describes this version. */
 export const PROTOCOL_VERSION = 1
@@ -39,6 +40,17 @@ export interface JobOrder {
   readonly args: Uint8Array
   /** Whether the master already has this job as running here. */
   readonly claimed: boolean
+  /** An operator wants the running job ended. */
+  readonly cancel?: boolean
+  /** An operator wants to hear how it is going. */
+  readonly watched?: boolean
+}
+
+/** How a running job is going. */
+export interface JobProgress {
+  readonly state?: { readonly id: string; readonly index: number; readonly total: number }
+  /** What its command has written since the last word. */
+  readonly output?: string
 }
 
 export interface Report {
@@ -80,6 +92,12 @@ export interface Requests {
     /** Encoded dicts, to be laid over each other in order. */
     { readonly parts: readonly Uint8Array[] },
   ]
+  /** The answer says whether anyone still watches. */
+  progress: [JobProgress & { readonly jid: string }, { readonly watched: boolean }]
+  /** `data` is an encoded dict. A repeat with the same `ticket` fires nothing. `jid` is the job that sends it. */
+  event: [{ readonly ticket: string; readonly tag: string; readonly data: Uint8Array; readonly jid?: string }, Nothing]
+  readMine: [MineQuery, { readonly findings: readonly MineFinding[] }]
+  writeMine: [MineUpdate, Nothing]
   /** The manifest is left out if its digest is `known`. */
   manifest: [
     { readonly saltenv: string; readonly known?: string },

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { literal } from './regex-syntax.ts'
 
-type GlobMatcher = (name: string) => boolean
+export type GlobMatcher = (name: string) => boolean
 
 const matchers = new LRUCache<string, GlobMatcher>({ max: 1000 })
 

@@ -17,3 +17,10 @@ export type TargetType = (typeof TARGET_TYPES)[number]
 export function isTargetType(name: unknown): name is TargetType {
   return TARGET_TYPES.some((type) => type === name)
 }
+
+/** A target as it is written, not yet parsed. */
+export interface TargetExpression {
+  readonly target: string
+  readonly targetType: TargetType
+  readonly delimiter?: string
+}

@@ -7,6 +7,7 @@ import { remember } from '../../../shared/collections/remember.ts'
 import { KEY_BYTES } from '../../../shared/crypto/keys.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
+import { Vault } from '../vault.ts'
 import { MIGRATIONS } from './schema.ts'
 
 /** "Brin", which tells a store from any other SQLite file. */
@@ -15,6 +16,7 @@ const WAL_KEPT_BYTES = 16 * 2 ** 20
 
 /** One connection, with its statements prepared once. */
 export class Database {
+  readonly vault: Vault
   readonly #statements = new Map<string, Sqlite.Statement>()
 
   /** Opens the store at `path`, making it if there is none, and brings it up to this release's format. */
@@ -33,7 +35,9 @@ export class Database {
     return database
   }
 
-  private constructor(readonly connection: Sqlite.Database) {}
+  private constructor(readonly connection: Sqlite.Database) {
+    this.vault = new Vault(this.one<{ secret_key: Uint8Array }>('SELECT secret_key FROM master').secret_key)
+  }
 
   /** Gives the number of rows changed. */
   run(sql: string, ...values: unknown[]): number {

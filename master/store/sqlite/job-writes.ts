@@ -1,4 +1,4 @@
-import { encodeArguments, isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
+import { decodeArguments, encodeArguments, isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -11,31 +11,70 @@ const MAX_PRUNED_DELIVERIES = 2000
 
 const UNKNOWN_CALL = { fun: 'unknown', args: encodeArguments({ positional: [], named: new Dict() }) }
 
-export function jobWrites(db: Database): Pick<StoreWrites, 'addJob' | 'claim' | 'withdraw' | 'addReport' | 'prune'> {
-  const statusOf = ({ jid, minion }: DeliveryKey): JobStatus | undefined =>
-    db.get<{ status: JobStatus }>('SELECT status FROM deliveries WHERE jid = ? AND minion = ?', jid, minion)?.status
+type JobWrites = Pick<StoreWrites, 'addJob' | 'release' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'prune'>
+type Stored = ReturnType<StoreWrites['addReport']>
 
-  function insertJob(job: NewJob, minionJid: string | null): string {
+export function jobWrites(db: Database): JobWrites {
+  const standingOf = ({ jid, minion }: DeliveryKey): { status: JobStatus; cancel: number } | undefined =>
+    db.get('SELECT status, cancel FROM deliveries WHERE jid = ? AND minion = ?', jid, minion)
+
+  function takeJid(): string {
     const jid = nextJid(db.one<{ last_jid: string }>('SELECT last_jid FROM master').last_jid)
     db.run('UPDATE master SET last_jid = ?', jid)
-    db.run(
-      'INSERT INTO jobs VALUES (:jid, :fun, :target, :targetType, :user, :createdAt, :expiresAt, :lenient, :minionJid, :args)',
-      { ...job, jid, minionJid, lenient: Number(job.lenient) },
-    )
     return jid
   }
 
-  function finish({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report, now: number): { jid: string } {
-    db.run('INSERT OR REPLACE INTO deliveries VALUES (?, ?, ?, ?, ?)', jid, minion, status, retcode, now)
-    db.run('INSERT INTO reports VALUES (?, ?, ?)', jid, minion, payload)
+  function insertJob(jid: string, job: NewJob, minionJid: string | null): void {
+    db.run(
+      `INSERT INTO jobs VALUES
+       (:jid, :fun, :target, :targetType, :user, :createdAt, :expiresAt, :lenient, :highstate, :rollout, :minionJid, :args)`,
+      {
+        ...job,
+        jid,
+        minionJid,
+        lenient: Number(job.lenient),
+        highstate: Number(isHighstate(job)),
+        rollout: job.rollout ? JSON.stringify(job.rollout) : null,
+        args: db.vault.lock(job.args),
+      },
+    )
+  }
+
+  function finish({ jid, minion }: DeliveryKey, status: JobStatus, { retcode, payload }: Report, now: number): Stored {
+    db.run(
+      `INSERT INTO deliveries (jid, minion, status, expires_at, retcode, finished_at) VALUES (:jid, :minion, :status, :now, :retcode, :now)
+       ON CONFLICT DO UPDATE SET status = :status, expires_at = ifnull(expires_at, :now), retcode = :retcode, finished_at = :now`,
+      { jid, minion, status, retcode, now },
+    )
+    db.run('INSERT INTO reports VALUES (?, ?, ?)', jid, minion, db.vault.lock(payload))
     return { jid }
   }
 
-  function adopt(minion: string, report: Report, now: number): { jid: string } | 'ignored' {
+  /** A job that a restore made the store forget gets its id back, unless that is one which may yet be given out. */
+  function adopt(minion: string, report: Report, now: number): Stored {
     if (db.get('SELECT 1 FROM jobs WHERE target = ? AND minion_jid = ?', minion, report.jid)) return 'ignored'
+    const fresh = takeJid()
+    const jid = report.origin === 'master' && report.jid < fresh ? report.jid : fresh
     const job = { ...(report.call ?? UNKNOWN_CALL), target: minion, targetType: 'list', user: `minion:${minion}` }
-    const jid = insertJob({ ...job, createdAt: now, expiresAt: now, lenient: false }, report.jid)
-    return finish({ jid, minion }, report, now)
+    insertJob(jid, { ...job, createdAt: now, expiresAt: now, lenient: false }, report.jid)
+    return finish({ jid, minion }, report.status, report, now)
+  }
+
+  function addReport(minion: string, report: Report, now: number): Stored {
+    const key = { jid: report.jid, minion }
+    const job = db.get<{ recovered: number | null }>(
+      'SELECT minion_jid = jid AS recovered FROM jobs WHERE jid = ?',
+      key.jid,
+    )
+    if (report.origin === 'minion' || job === undefined) return adopt(minion, report, now)
+    const standing = standingOf(key)
+    if (standing === undefined) return job.recovered ? finish(key, report.status, report, now) : 'refused'
+    if (isOpen(standing.status)) {
+      return finish(key, standing.cancel && report.status === 'interrupted' ? 'cancelled' : report.status, report, now)
+    }
+    // Only a job that was claimed reports its call. A restored store lacks that claim, and may have let the job expire.
+    const ranAfterAll = standing.status === 'expired' && report.call !== undefined
+    return ranAfterAll ? finish(key, report.status, report, now) : 'ignored'
   }
 
   /** A job that someone may still take is always kept; one that is still running is kept until it is too old. */
@@ -54,25 +93,52 @@ export function jobWrites(db: Database): Pick<StoreWrites, 'addJob' | 'claim' | 
   }
 
   return {
+    addReport,
+
     addJob(job, minions) {
-      const jid = insertJob(job, null)
+      const jid = takeJid()
+      insertJob(jid, job, null)
       const queued = db.all<DeliveryKey>(
-        `INSERT INTO deliveries (jid, minion, status)
-         SELECT ?, id, 'queued' FROM keys WHERE state = 'accepted' AND id IN (SELECT value FROM json_each(?)) RETURNING minion`,
+        `INSERT INTO deliveries (jid, minion, status, expires_at)
+         SELECT ?, id, 'queued', ? FROM keys WHERE state = 'accepted' AND id IN (SELECT value FROM json_each(?)) RETURNING minion`,
         jid,
+        job.rollout ? null : job.expiresAt,
         JSON.stringify(minions),
       )
       return { jid, minions: queued.map(({ minion }) => minion).sort() }
     },
 
+    release: (jid, minions, expiresAt) =>
+      db
+        .all<DeliveryKey>(
+          `UPDATE deliveries SET expires_at = ?
+           WHERE jid = ? AND status = 'queued' AND expires_at IS NULL AND minion IN (SELECT value FROM json_each(?)) RETURNING minion`,
+          expiresAt,
+          jid,
+          JSON.stringify(minions),
+        )
+        .map(({ minion }) => minion),
+
     claim(delivery) {
       db.run(
-        "UPDATE deliveries SET status = 'running' WHERE jid = ? AND minion = ? AND status = 'queued'",
+        "UPDATE deliveries SET status = 'running' WHERE jid = ? AND minion = ? AND status = 'queued' AND expires_at IS NOT NULL",
         delivery.jid,
         delivery.minion,
       )
-      return statusOf(delivery) === 'running'
+      return standingOf(delivery)?.status === 'running'
     },
+
+    cancel: (jid) => ({
+      withdrawn: db.all(
+        "UPDATE deliveries SET status = 'cancelled', finished_at = ? WHERE jid = ? AND status = 'queued' RETURNING jid, minion",
+        Date.now(),
+        jid,
+      ),
+      stopping: db.all(
+        "UPDATE deliveries SET cancel = 1 WHERE jid = ? AND status = 'running' RETURNING jid, minion",
+        jid,
+      ),
+    }),
 
     withdraw: (deliveries, status) =>
       deliveries.flatMap(({ jid, minion }) =>
@@ -85,14 +151,6 @@ export function jobWrites(db: Database): Pick<StoreWrites, 'addJob' | 'claim' | 
         ),
       ),
 
-    addReport(minion, report, now) {
-      const { jid, origin } = report
-      if (origin === 'minion' || !db.get('SELECT 1 FROM jobs WHERE jid = ?', jid)) return adopt(minion, report, now)
-      const status = statusOf({ jid, minion })
-      if (status === undefined) return 'refused'
-      return isOpen(status) ? finish({ jid, minion }, report, now) : 'ignored'
-    },
-
     prune(retention) {
       for (let total = 0; total < MAX_PRUNED_DELIVERIES; ) {
         const dropped = pruneOldest(retention)
@@ -101,5 +159,16 @@ export function jobWrites(db: Database): Pick<StoreWrites, 'addJob' | 'claim' | 
       }
       return true
     },
+  }
+}
+
+function isHighstate({ fun, args }: NewJob): boolean {
+  if (fun !== 'state.apply' && fun !== 'state.test') return fun === 'state.highstate'
+  try {
+    const { positional, named } = decodeArguments(args)
+    return (positional[0] ?? named.get('mods') ?? null) === null
+  } catch {
+    // Arguments that a minion made up must not look like a fault of the store.
+    return false
   }
 }

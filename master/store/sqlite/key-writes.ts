@@ -1,8 +1,11 @@
 import { sameBytes } from '../../../shared/crypto/keys.ts'
+import { MAX_MINE_ENTRIES } from '../../../shared/protocol/limits.ts'
 import type { DeliveryKey, KeyRecord, StoreWrites } from '../store.ts'
 import type { Database } from './database.ts'
 
-export function keyWrites(db: Database): Pick<StoreWrites, 'offerKey' | 'moveKey' | 'putGrains'> {
+export function keyWrites(
+  db: Database,
+): Pick<StoreWrites, 'offerKey' | 'moveKey' | 'putGrains' | 'putSightings' | 'updateMine'> {
   const put = ({ id, state, publicKey }: KeyRecord): number =>
     db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?)', id, state, publicKey)
   const mainKey = (id: string): KeyRecord | undefined =>
@@ -11,6 +14,8 @@ export function keyWrites(db: Database): Pick<StoreWrites, 'offerKey' | 'moveKey
   /** Whoever holds the id next must inherit nothing. */
   function purge(id: string): DeliveryKey[] {
     db.run('DELETE FROM grains WHERE id = ?', id)
+    db.run('DELETE FROM sightings WHERE id = ?', id)
+    db.run('DELETE FROM mine WHERE minion = ?', id)
     return db.all(
       `UPDATE deliveries SET status = iif(status = 'queued', 'cancelled', 'interrupted'), finished_at = ?
        WHERE minion = ? AND status IN ('queued', 'running') RETURNING jid, minion`,
@@ -36,6 +41,33 @@ export function keyWrites(db: Database): Pick<StoreWrites, 'offerKey' | 'moveKey
       const stillAccepted =
         after?.state === 'accepted' && before !== undefined && sameBytes(before.publicKey, after.publicKey)
       return { moved, closed: before?.state === 'accepted' && !stillAccepted ? purge(id) : [] }
+    },
+
+    putSightings(ids, seenAt) {
+      db.run(
+        `INSERT OR REPLACE INTO sightings
+         SELECT id, ? FROM keys WHERE state = 'accepted' AND id IN (SELECT value FROM json_each(?))`,
+        seenAt,
+        JSON.stringify(ids),
+      )
+    },
+
+    updateMine(id, { put: entries, remove }) {
+      const held = db.all<{ name: string }>('SELECT name FROM mine WHERE minion = ?', id).map(({ name }) => name)
+      const removed = remove === 'all' ? held : remove
+      const remaining = new Set([...held.filter((name) => !removed.includes(name)), ...entries.map(({ name }) => name)])
+      if (mainKey(id)?.state !== 'accepted' || remaining.size > MAX_MINE_ENTRIES) return false
+      for (const name of removed) db.run('DELETE FROM mine WHERE minion = ? AND name = ?', id, name)
+      for (const { name, readers, payload } of entries) {
+        db.run(
+          'INSERT OR REPLACE INTO mine VALUES (?, ?, ?, ?)',
+          id,
+          name,
+          readers ? JSON.stringify(readers) : null,
+          db.vault.lock(payload),
+        )
+      }
+      return true
     },
 
     putGrains(id, grains) {

@@ -1,69 +1,121 @@
 import type { JobOrder } from '../../../shared/protocol/messages.ts'
-import type { DeliveryKey, JobRecord, StoreReads } from '../store.ts'
+import type { MineFinding } from '../../../shared/protocol/mine.ts'
+import type { Delivery, DeliveryKey, JobFilter, JobRecord, Outcome, StoreReads } from '../store.ts'
 import type { Database } from './database.ts'
 
 const OWED_PAGE_JOBS = 100
-const OWED_PAGE_BYTES = 2 ** 20
+const PAGE_BYTES = 2 ** 20
 
-const JOB_COLUMNS =
-  'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient'
+const JOB =
+  'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout'
+const DELIVERY = 'jid, minion, status, retcode, finished_at AS finishedAt, expires_at IS NULL AS held'
 
-/** SQLite has no booleans. */
-type WithFlag<T, Flag extends keyof T> = Omit<T, Flag> & Record<Flag, number>
+/** A record as SQLite gives it: booleans as numbers, and structures as JSON. */
+type Row<T, Flag extends keyof T, Json extends keyof T = never> = Omit<T, Flag | Json> &
+  Record<Flag, number> &
+  Record<Json, string | null>
+type JobRow = Row<JobRecord, 'lenient', 'rollout'>
+
+const fromJson = <T>(json: string | null): T | undefined => (json === null ? undefined : JSON.parse(json))
 
 export function reads(db: Database): StoreReads {
-  const jobOf = (row: WithFlag<JobRecord, 'lenient'>): JobRecord => ({ ...row, lenient: row.lenient === 1 })
+  const jobOf = (row: JobRow): JobRecord => ({
+    ...row,
+    args: db.vault.unlock(row.args),
+    lenient: row.lenient === 1,
+    rollout: fromJson(row.rollout),
+  })
   return {
     identity: () => db.one('SELECT secret_key AS secretKey, epoch FROM master'),
     keys: () => db.all('SELECT id, state, public_key AS publicKey FROM keys ORDER BY id, state'),
     allGrains: () => db.all('SELECT id, grains FROM grains'),
+    sightings: () => db.all('SELECT id, seen_at AS seenAt FROM sightings'),
+    size: () => sizeOf(db),
 
-    job: (jid) =>
-      db.all<WithFlag<JobRecord, 'lenient'>>(`SELECT ${JOB_COLUMNS} FROM jobs WHERE jid = ?`, jid).map(jobOf)[0],
-    jobs: ({ limit, before = 'Z' }) =>
+    job: (jid) => db.all<JobRow>(`SELECT ${JOB} FROM jobs WHERE jid = ?`, jid).map(jobOf)[0],
+    jobs: (filter) => jobRows(db, filter).map(jobOf),
+    openRollouts: () =>
       db
-        .all<WithFlag<JobRecord, 'lenient'>>(
-          `SELECT ${JOB_COLUMNS} FROM jobs WHERE jid < ? ORDER BY jid DESC LIMIT ?`,
-          before,
-          limit,
+        .all<JobRow>(
+          `SELECT ${JOB} FROM jobs WHERE jid IN (SELECT jid FROM deliveries WHERE status = 'queued' AND expires_at IS NULL)`,
         )
         .map(jobOf),
-    deliveries: (jid) => db.all('SELECT jid, minion, status, retcode FROM deliveries WHERE jid = ?', jid),
+
+    deliveries: (jid) =>
+      db
+        .all<Row<Delivery, 'held'>>(`SELECT ${DELIVERY} FROM deliveries WHERE jid = ?`, jid)
+        .map((row) => ({ ...row, held: row.held === 1 })),
     outcomes: (jid, minions) =>
+      db
+        .all<Row<Outcome, 'held'>>(
+          `SELECT ${DELIVERY}, payload FROM deliveries LEFT JOIN reports USING (jid, minion)
+           WHERE jid = ? AND minion IN (SELECT value FROM json_each(?))`,
+          jid,
+          JSON.stringify(minions),
+        )
+        .map((row) => ({ ...row, held: row.held === 1, payload: row.payload && db.vault.unlock(row.payload) })),
+    latestHighstates: () =>
       db.all(
-        `SELECT jid, minion, status, retcode, payload FROM deliveries LEFT JOIN reports USING (jid, minion)
-         WHERE jid = ? AND minion IN (SELECT value FROM json_each(?))`,
-        jid,
-        JSON.stringify(minions),
+        `SELECT max(jid) AS jid, minion FROM jobs CROSS JOIN deliveries USING (jid)
+         WHERE highstate AND status IN ('succeeded', 'failed') AND minion IN (SELECT id FROM keys WHERE state = 'accepted')
+         GROUP BY minion`,
       ),
 
-    owed(minion, after) {
-      const jobs: JobOrder[] = []
-      for (let bytes = 0, cursor = after; ; ) {
-        const row = db.get<WithFlag<JobOrder, 'claimed'>>(
-          `SELECT jid, fun, args, status = 'running' AS claimed FROM deliveries INDEXED BY open_deliveries JOIN jobs USING (jid)
-           WHERE minion = ? AND jid > ? AND status IN ('queued', 'running') ORDER BY jid LIMIT 1`,
-          minion,
-          cursor,
-        )
-        if (row === undefined) return { jobs, more: false }
-        if (jobs.length === OWED_PAGE_JOBS || bytes > OWED_PAGE_BYTES) return { jobs, more: true }
-        jobs.push({ ...row, claimed: row.claimed === 1 })
-        bytes += row.args.length
-        cursor = row.jid
-      }
-    },
-
+    owed: (minion, after) => owedPage(db, minion, after),
     overdue: (now) =>
       db
         .all<DeliveryKey & { lenient: number }>(
           `SELECT jid, minion, lenient FROM deliveries INDEXED BY queued_deliveries CROSS JOIN jobs USING (jid)
-           WHERE status = 'queued' AND expires_at <= ?`,
+           WHERE status = 'queued' AND deliveries.expires_at <= ?`,
           now,
         )
         .map((row) => ({ ...row, lenient: row.lenient === 1 })),
 
-    size: () => sizeOf(db),
+    mine: (minions, names) =>
+      db
+        .all<Row<MineFinding, never, 'readers'>>(
+          `SELECT minion, name, readers, payload FROM mine
+           WHERE minion IN (SELECT value FROM json_each(?)) AND name IN (SELECT value FROM json_each(?)) ORDER BY minion`,
+          JSON.stringify(minions),
+          JSON.stringify(names),
+        )
+        .map((row) => ({ ...row, readers: fromJson(row.readers), payload: db.vault.unlock(row.payload) })),
+  }
+}
+
+function jobRows(
+  db: Database,
+  { limit, before = 'Z', createdFrom = 0, createdUntil = Number.MAX_SAFE_INTEGER, minion, statuses }: JobFilter,
+): JobRow[] {
+  const byDelivery = [
+    minion !== undefined && 'minion = :minion',
+    statuses && 'status IN (SELECT value FROM json_each(:statuses))',
+  ].filter(Boolean)
+  const having =
+    byDelivery.length === 0
+      ? ''
+      : `AND EXISTS (SELECT 1 FROM deliveries WHERE deliveries.jid = jobs.jid AND ${byDelivery.join(' AND ')})`
+  return db.all(
+    `SELECT ${JOB} FROM jobs WHERE jid < :before AND created_at BETWEEN :createdFrom AND :createdUntil ${having}
+     ORDER BY jid DESC LIMIT :limit`,
+    { limit, before, createdFrom, createdUntil, minion, statuses: JSON.stringify(statuses) },
+  )
+}
+
+function owedPage(db: Database, minion: string, after: string): { jobs: JobOrder[]; more: boolean } {
+  const jobs: JobOrder[] = []
+  for (let bytes = 0, cursor = after; ; ) {
+    const row = db.get<Row<JobOrder, 'claimed' | 'cancel'>>(
+      `SELECT jid, fun, args, status = 'running' AS claimed, cancel FROM deliveries INDEXED BY open_deliveries JOIN jobs USING (jid)
+       WHERE minion = ? AND jid > ? AND status IN ('queued', 'running') AND deliveries.expires_at IS NOT NULL ORDER BY jid LIMIT 1`,
+      minion,
+      cursor,
+    )
+    if (row === undefined) return { jobs, more: false }
+    if (jobs.length === OWED_PAGE_JOBS || bytes > PAGE_BYTES) return { jobs, more: true }
+    jobs.push({ ...row, args: db.vault.unlock(row.args), claimed: row.claimed === 1, cancel: row.cancel === 1 })
+    bytes += row.args.length
+    cursor = row.jid
   }
 }
 

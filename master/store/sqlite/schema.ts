@@ -1,4 +1,4 @@
-/** Step N takes a store from format N to format N + 1. A released step never changes. */
+/** Step N takes a store from format N to format N + 1. A released step never changes. Arguments and payloads are in the vault's form. */
 export const MIGRATIONS: readonly string[] = [
   `
   CREATE TABLE master (
@@ -20,6 +20,20 @@ export const MIGRATIONS: readonly string[] = [
     grains BLOB NOT NULL
   ) STRICT;
 
+  CREATE TABLE sightings (
+    id      TEXT PRIMARY KEY,
+    seen_at INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE mine (
+    minion  TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    -- JSON.
+    readers TEXT,
+    payload BLOB NOT NULL,
+    PRIMARY KEY (minion, name)
+  ) STRICT;
+
   CREATE TABLE jobs (
     jid         TEXT PRIMARY KEY,
     fun         TEXT NOT NULL,
@@ -29,7 +43,11 @@ export const MIGRATIONS: readonly string[] = [
     created_at  INTEGER NOT NULL,
     expires_at  INTEGER NOT NULL,
     lenient     INTEGER NOT NULL,
-    -- For a job that is known only from its report: the id that the minion gave.
+    highstate   INTEGER NOT NULL,
+    -- JSON.
+    rollout     TEXT,
+    -- For a job that is known only from a report: the id that the minion gave. Where that is the job's own id, a
+    -- master sent it after the backup that this store was restored from.
     minion_jid  TEXT,
     args        BLOB NOT NULL
   ) STRICT;
@@ -39,12 +57,15 @@ export const MIGRATIONS: readonly string[] = [
     jid         TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
     minion      TEXT NOT NULL,
     status      TEXT NOT NULL,
+    -- Null while a rollout holds it.
+    expires_at  INTEGER,
+    cancel      INTEGER NOT NULL DEFAULT 0,
     retcode     INTEGER,
     finished_at INTEGER,
     PRIMARY KEY (jid, minion)
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX open_deliveries ON deliveries (minion, jid) WHERE status IN ('queued', 'running');
-  CREATE INDEX queued_deliveries ON deliveries (jid) WHERE status = 'queued';
+  CREATE INDEX queued_deliveries ON deliveries (expires_at) WHERE status = 'queued';
 
   CREATE TABLE reports (
     jid     TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,

@@ -110,7 +110,7 @@ export function storeContract(open: () => Promise<Store>) {
     expect(await store.addReport('b', report(jid), 1)).toBe('refused')
     expect(await store.addReport('a', report(jid, { status: 'failed', retcode: 2 }), 1)).toEqual({ jid })
     expect(await store.addReport('a', report(jid, { payload: Uint8Array.of(2) }), 1)).toBe('ignored')
-    expect(await store.outcomes(jid, ['a', 'b'])).toEqual([
+    expect(await store.outcomes(jid, ['a', 'b'])).toMatchObject([
       { jid, minion: 'a', status: 'failed', retcode: 2, payload: Uint8Array.of(1) },
     ])
   })
@@ -122,6 +122,82 @@ export function storeContract(open: () => Promise<Store>) {
     expect(await store.addReport('a', stray, 6)).toBe('ignored')
     expect(await store.jobs({ limit: 9 })).toMatchObject([{ ...(stored as object), fun: 'state.apply', target: 'a' }])
     expect(stored).not.toEqual({ jid: stray.jid })
+  })
+
+  test('a job that a restore made the store forget, or expire, is kept from its reports', async () => {
+    const { store, statuses } = await withMinions('a', 'b')
+    const call = { fun: 'cmd.run', args: Uint8Array.of(1) }
+    const forgotten = '20200101000000000000'
+    for (const minion of ['a', 'b', 'a']) await store.addReport(minion, report(forgotten, { call }), 5)
+    expect(await statuses(forgotten)).toEqual({ a: 'succeeded', b: 'succeeded' })
+
+    const { jid } = await store.addJob(job(), ['a', 'b'])
+    await store.withdraw(await store.overdue(2000), 'expired')
+    await store.addReport('a', report(jid, { call }), 5)
+    await store.addReport('b', report(jid), 5)
+    expect(await statuses(jid)).toEqual({ a: 'succeeded', b: 'expired' })
+  })
+
+  test('a rollout is neither owed, claimed nor overdue until it is released', async () => {
+    const { store } = await withMinions('a', 'b')
+    const rollout = { window: 1, waitMs: 0, canaries: [] }
+    const { jid } = await store.addJob(job({ rollout }), ['a', 'b'])
+    expect([
+      (await store.owed('a', '')).jobs,
+      await store.overdue(9e9),
+      await store.claim({ jid, minion: 'a' }),
+    ]).toEqual([[], [], false])
+    expect(await store.openRollouts()).toMatchObject([{ jid, rollout }])
+
+    expect([await store.release(jid, ['a'], 7), await store.release(jid, ['a'], 8)]).toEqual([['a'], []])
+    expect(await store.overdue(7)).toMatchObject([{ minion: 'a' }])
+    await store.release(jid, ['b'], 9)
+    expect(await store.openRollouts()).toEqual([])
+  })
+
+  test('a cancelled job that finishes anyway keeps its true status', async () => {
+    const { store, statuses } = await withMinions('a', 'b', 'c')
+    const { jid } = await store.addJob(job(), ['a', 'b', 'c'])
+    for (const minion of ['a', 'b']) await store.claim({ jid, minion })
+    expect((await store.cancel(jid)).withdrawn).toEqual([{ jid, minion: 'c' }])
+    expect((await store.owed('a', '')).jobs).toMatchObject([{ cancel: true }])
+    await store.addReport('a', report(jid, { status: 'interrupted' }), 1)
+    await store.addReport('b', report(jid), 1)
+    expect(await statuses(jid)).toEqual({ a: 'cancelled', b: 'succeeded', c: 'cancelled' })
+  })
+
+  test('history is filtered by minion, status and time', async () => {
+    const { store } = await withMinions('a', 'b')
+    const [first, second] = [
+      await store.addJob(job({ createdAt: 1 }), ['a', 'b']),
+      await store.addJob(job({ createdAt: 5, fun: 'state.highstate' }), ['b']),
+    ]
+    await store.addReport('a', report(first.jid, { status: 'failed' }), 1)
+    await store.addReport('b', report(second.jid), 1)
+    const found = async (filter: object) => (await store.jobs({ limit: 9, ...filter })).map(({ jid }) => jid)
+    expect([
+      await found({ minion: 'a' }),
+      await found({ statuses: ['failed'] }),
+      await found({ createdUntil: 4 }),
+    ]).toEqual(Array(3).fill([first.jid]))
+    expect([await found({ minion: 'b', statuses: ['failed'] }), await found({ createdFrom: 2 })]).toEqual([
+      [],
+      [second.jid],
+    ])
+    expect(await store.latestHighstates()).toEqual([{ jid: second.jid, minion: 'b' }])
+  })
+
+  test("a minion's mine is replaced entry by entry, and goes with its key", async () => {
+    const { store } = await withMinions('a')
+    const entry = (name: string, byte: number) => ({ name, payload: Uint8Array.of(byte) })
+    await store.updateMine('a', { put: [entry('x', 1), entry('y', 2), entry('z', 3)], remove: [] })
+    await store.updateMine('a', { put: [entry('x', 4)], remove: ['y'] })
+    expect(await store.mine(['a'], ['x', 'y'])).toMatchObject([{ minion: 'a', ...entry('x', 4) }])
+    expect(
+      await store.updateMine('a', { put: Array.from({ length: 255 }, (_, n) => entry(`n${n}`, 0)), remove: [] }),
+    ).toBe(false)
+    await store.moveKey({ id: 'a', state: 'accepted', publicKey: key(1) }, 'rejected')
+    expect(await store.mine(['a'], ['x', 'z'])).toEqual([])
   })
 
   test('history is capped by age, but a job that can still be taken stays', async () => {

@@ -1,0 +1,37 @@
+import { LRUCache } from 'lru-cache'
+import type { Answer, Body } from '../../shared/protocol/messages.ts'
+import { decodeDict } from '../../shared/values/codec.ts'
+import type { EventBus } from './event-bus.ts'
+import type { JobEvents } from './job-events.ts'
+
+/** Puts minions' events on the bus, in a form that cannot pass for the master's or another minion's. */
+export class MinionEvents {
+  readonly #tickets = new LRUCache<string, true>({ max: 50_000 })
+
+  constructor(
+    private readonly bus: EventBus,
+    private readonly jobEvents: JobEvents,
+  ) {}
+
+  receive(id: string, { ticket, tag: given, data: encoded, jid }: Body<'event'>): Answer<'event'> {
+    const data = decodeDict(encoded)
+    const key = `${id}/${ticket}`
+    if (this.#tickets.has(key)) return {}
+    const tag = confine(given, id)
+    // Salt gives a beacon's fields at the top level, and wraps any other event's.
+    const fields = tag.startsWith('salt/beacon/')
+      ? data.set('id', id)
+      : { id, tag, data, cmd: '_minion_event', pretag: null }
+    this.bus.fire({ tag, data: () => fields, depth: this.jobEvents.depthOf(jid) })
+    this.#tickets.set(key, true)
+    return {}
+  }
+}
+
+/** Reactors match trees' own tags as they are. But `salt/` and `brine/` are the master's, where a minion has only its own corners. */
+function confine(tag: string, id: string): string {
+  const [space, kind, third, fourth] = tag.split('/')
+  if (space !== 'salt' && space !== 'brine') return tag
+  const owner = kind === 'state_result' ? fourth : kind === 'minion' || kind === 'beacon' ? third : undefined
+  return space === 'salt' && owner === id ? tag : `salt/minion/${id}/${tag}`
+}

@@ -1,0 +1,74 @@
+import type { MasterOptions } from '../config/master-config.ts'
+import type { EventBus } from '../events/event-bus.ts'
+import type { KeyRing } from '../keys/key-ring.ts'
+import type { Sessions } from '../sessions/sessions.ts'
+import type { Store } from '../store/store.ts'
+
+export interface Sighting {
+  readonly id: string
+  readonly connected: boolean
+  /** When it was last known to be connected, in milliseconds since 1970; left out if it never was. */
+  readonly seenAt?: number
+}
+
+interface PresenceSetup {
+  readonly store: Store
+  readonly ring: KeyRing
+  readonly sessions: Sessions
+  readonly events: EventBus
+  readonly options: MasterOptions
+}
+
+/** How often all who are connected are noted, which is how far behind the record may be after a crash. */
+const ROLL_CALL_MS = 60_000
+
+/** Keeps the record of when each minion was last connected, and tells of those that come and go. */
+export class Presence {
+  #present = new Set<string>()
+  #rollCallAt = performance.now()
+
+  static async load(setup: PresenceSetup): Promise<Presence> {
+    return new Presence(setup, new Map((await setup.store.sightings()).map(({ id, seenAt }) => [id, seenAt])))
+  }
+
+  private constructor(
+    private readonly setup: PresenceSetup,
+    private readonly seenAt: Map<string, number>,
+  ) {}
+
+  of(id: string): Sighting {
+    const connected = this.setup.sessions.daemonOf(id) !== undefined
+    return { id, connected, seenAt: connected ? Date.now() : this.seenAt.get(id) }
+  }
+
+  /** A session may come and go between two updates. */
+  arrived(id: string): void {
+    this.seenAt.set(id, Date.now())
+  }
+
+  forget(id: string): void {
+    this.seenAt.delete(id)
+  }
+
+  async update(): Promise<void> {
+    const { store, ring, sessions, events, options } = this.setup
+    const before = this.#present
+    const present = ring.acceptedIds().filter((id) => sessions.daemonOf(id) !== undefined)
+    this.#present = new Set(present)
+    const arrived = present.filter((id) => !before.has(id))
+    const lost = [...before].filter((id) => !this.#present.has(id))
+    const isRollCall = performance.now() - this.#rollCallAt >= ROLL_CALL_MS
+    if (isRollCall) this.#rollCallAt = performance.now()
+
+    const changed = arrived.length + lost.length > 0
+    if (options.presence_events && changed)
+      events.fire({ tag: 'salt/presence/change', data: () => ({ new: arrived, lost }) })
+    if (options.presence_events && (changed || isRollCall))
+      events.fire({ tag: 'salt/presence/present', data: () => ({ present }) })
+
+    const seen = [...(isRollCall ? present : arrived), ...lost].filter((id) => ring.isAccepted(id))
+    const now = Date.now()
+    for (const id of seen) this.seenAt.set(id, now)
+    if (seen.length > 0) await store.putSightings(seen, now)
+  }
+}

@@ -1,0 +1,57 @@
+import * as z from 'zod/mini'
+import { JOB_STATUSES } from '../../shared/protocol/job.ts'
+import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
+import type { Services } from '../daemon/services.ts'
+import { followJob } from '../jobs/follow-job.ts'
+import { submit } from '../jobs/submit.ts'
+import { watchJob } from '../jobs/watch-job.ts'
+import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../transport/schemas.ts'
+import type { Handlers } from './server.ts'
+
+const MAX_JOBS_PER_PAGE = 1000
+
+const natural = whole(0, Number.MAX_SAFE_INTEGER)
+const AMOUNT = z.union([z.object({ count: natural }), z.object({ percent: z.number().check(z.gte(0), z.lte(100)) })])
+const ROLLOUT = z.partial(
+  z.object({ window: AMOUNT, waitMs: milliseconds, maxFailures: AMOUNT, canary: z.union([AMOUNT, z.object(TARGET)]) }),
+)
+
+export function jobHandlers(services: Services) {
+  const { store, jobs } = services
+  return {
+    submit: {
+      schema: z.object({
+        ...TARGET,
+        fun: name,
+        args: bytes(MAX_ARGUMENT_BYTES),
+        ttlMs: z.optional(milliseconds),
+        subset: z.optional(natural),
+        rollout: z.optional(ROLLOUT),
+        depth: z.optional(natural),
+      }),
+      answer: (submission, { user }) => submit(submission, user, services),
+    },
+    follow: {
+      schema: z.object({ jid, patienceMs: z.optional(milliseconds), minions: z.optional(z.array(name)) }),
+      answer: (following, { signal }) => followJob(following, jobs, store, signal),
+    },
+    progress: {
+      schema: z.object({ jid }),
+      answer: (question, { signal }) => watchJob(question.jid, jobs, store, signal),
+    },
+    cancel: { schema: z.object({ jid }), answer: (question) => jobs.cancel(question.jid) },
+    job: { schema: z.object({ jid }), answer: (question) => jobs.find(question.jid) },
+    jobs: {
+      schema: z.object({
+        limit: whole(1, MAX_JOBS_PER_PAGE),
+        before: z.optional(jid),
+        createdFrom: z.optional(milliseconds),
+        createdUntil: z.optional(milliseconds),
+        minion: z.optional(name),
+        statuses: z.optional(z.array(z.enum(JOB_STATUSES))),
+      }),
+      answer: (filter) => store.jobs(filter),
+    },
+    latestHighstates: { schema: nothing, answer: () => store.latestHighstates() },
+  } satisfies Partial<Handlers>
+}

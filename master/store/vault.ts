@@ -1,0 +1,28 @@
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto'
+
+const CIPHER = 'aes-256-gcm'
+const NONCE_BYTES = 12
+const TAG_BYTES = 16
+
+/** Encrypts what may hold secrets (arguments, reports, the mine), so that none shows in a dump, a free page or a search of the disk. */
+export class Vault {
+  readonly #key: Buffer
+
+  constructor(secret: Uint8Array) {
+    this.#key = Buffer.from(hkdfSync('sha256', secret, '', 'brine store v1', 32))
+  }
+
+  lock(plain: Uint8Array): Uint8Array {
+    const nonce = randomBytes(NONCE_BYTES)
+    const cipher = createCipheriv(CIPHER, this.#key, nonce)
+    return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()])
+  }
+
+  /** Throws if the bytes were damaged. */
+  unlock(locked: Uint8Array): Uint8Array {
+    const decipher = createDecipheriv(CIPHER, this.#key, locked.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES })
+    const plain = decipher.setAuthTag(locked.subarray(-TAG_BYTES)).update(locked.subarray(NONCE_BYTES, -TAG_BYTES))
+    decipher.final()
+    return plain
+  }
+}

@@ -1,0 +1,9 @@
+import type { MineFinding, MineQuery, MineUpdate } from '../../shared/protocol/mine.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+
+/** What a function shares with other machines, through the master. */
+export interface FleetAccess {
+  sendEvent(tag: string, data: Dict): Promise<void>
+  readMine(query: MineQuery): Promise<readonly MineFinding[]>
+  writeMine(update: MineUpdate): Promise<void>
+}
