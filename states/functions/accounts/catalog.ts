@@ -1,4 +1,7 @@
 import { builtIn } from '../../../modules/api/catalog.ts'
 import type { StateFunction } from '../../api/state.ts'
 
-export const accountStates = builtIn<StateFunction>({})
+export const accountStates = builtIn<StateFunction>({
+  group: () => import('./users/group.ts'),
+  user: () => import('./users/user.ts'),
+})

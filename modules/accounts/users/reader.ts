@@ -1,0 +1,81 @@
+import { constants } from 'node:fs'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { runChecked, runTool } from '../../commands/process/run-tool.ts'
+import type { Account } from '../../files/host/accounts.ts'
+import type { FileReader } from '../../files/host/reader.ts'
+import { bareLines } from '../../files/text/lines.ts'
+import { type Group, parseGroup, parseShadow, parseUser, type Shadow, type User } from './entries.ts'
+
+export type UserInfo = User & { groups: string[] }
+
+/** Users and groups as the name service has them, so those from LDAP and the like too. */
+export class AccountReader {
+  readonly #listings = new Map<string, Promise<string[]>>()
+  readonly #groupNames = new Map<string, Promise<string[]>>()
+
+  constructor(private readonly files: FileReader) {}
+
+  async user(name: string): Promise<User | undefined> {
+    const entry = await this.files.users.find(name)
+    // getent takes a name that is all digits for an id.
+    return entry?.name === name || (entry && !/^\d+$/.test(name)) ? parseUser(entry.line) : undefined
+  }
+
+  async requireUser(name: string): Promise<User> {
+    const user = await this.user(name)
+    if (user === undefined) throw new BrineError('not_found', `User '${name}' does not exist`)
+    return user
+  }
+
+  async info(name: string): Promise<UserInfo | undefined> {
+    const user = await this.user(name)
+    return user && { ...user, groups: await this.groupsOf(name) }
+  }
+
+  async group(account: Account): Promise<Group | undefined> {
+    const entry = await this.files.groups.find(account)
+    return entry && parseGroup(entry.line)
+  }
+
+  async users(): Promise<User[]> {
+    return (await this.#listing('passwd')).map(parseUser)
+  }
+
+  async groups(): Promise<Group[]> {
+    return (await this.#listing('group')).map(parseGroup)
+  }
+
+  /** Sorted, with the primary group. */
+  async groupsOf(name: string): Promise<string[]> {
+    const names = this.#groupNames.get(name) ?? this.#askGroups(name)
+    this.#groupNames.set(name, names)
+    return [...(await names)]
+  }
+
+  /** Only local users have one, and only root can see it. */
+  shadow(name: string): Shadow | undefined {
+    if (!this.files.isAccessible('/etc/shadow', constants.R_OK)) return undefined
+    const entry = bareLines(this.files.text('/etc/shadow') ?? '').find((line) => line.startsWith(`${name}:`))
+    return entry === undefined ? undefined : parseShadow(entry)
+  }
+
+  forget(): void {
+    this.#listings.clear()
+    this.#groupNames.clear()
+    this.files.users.forget()
+    this.files.groups.forget()
+  }
+
+  /** `id` sees directories that cannot be listed, and the listing sees each of several groups that share an id. */
+  async #askGroups(name: string): Promise<string[]> {
+    const [{ stdout }, groups] = await Promise.all([runTool(['id', '-Gnz', '--', name]), this.groups()])
+    const listed = groups.filter(({ members }) => members.includes(name)).map((group) => group.name)
+    return [...new Set([...stdout.split('\0').filter(Boolean), ...listed])].sort()
+  }
+
+  #listing(database: 'passwd' | 'group'): Promise<string[]> {
+    const listing = this.#listings.get(database) ?? runChecked(['getent', database]).then(bareLines)
+    this.#listings.set(database, listing)
+    return listing
+  }
+}
