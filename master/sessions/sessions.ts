@@ -7,7 +7,6 @@ import { pack } from '../../shared/protocol/frames.ts'
 import type { JobOrder, Publication, SignIn } from '../../shared/protocol/messages.ts'
 import type { BusSocket, RequestSocket } from '../transport/sockets.ts'
 
-const TOPIC_BYTES = 16
 const MISSED_HEARTBEATS = 3
 /** The daemon's, and those of `brine-call` and of jobs that outlived a daemon. */
 const MAX_SESSIONS_PER_KEY = 32
@@ -21,7 +20,6 @@ export class Session {
   readonly instance: string
   readonly heartbeatMs: number
   readonly token = randomBytes(24).toString('base64url')
-  readonly topic = randomBytes(TOPIC_BYTES)
   readonly busKey = randomBytes(KEY_BYTES)
   readonly startedAt = performance.now()
   /** Rings at each request, and at the end. */
@@ -35,6 +33,7 @@ export class Session {
   constructor(
     { id, instance, heartbeatMs }: SignIn,
     readonly routingId: string,
+    readonly topic: Buffer,
   ) {
     this.id = id
     this.instance = instance
@@ -66,7 +65,7 @@ export class Sessions {
 
   /** A daemon's earlier session stops receiving jobs, but may finish its requests. */
   open(signIn: SignIn, routingId: string): Session {
-    const session = new Session(signIn, routingId)
+    const session = new Session(signIn, routingId, this.bus.newTopic())
     const siblings = remember(this.#byMinion, session.id, () => new Set())
     siblings.add(session)
     this.#byToken.set(session.token, session)
