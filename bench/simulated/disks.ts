@@ -73,6 +73,8 @@ class MemoryRecords implements JobRecords {
   }
 
   async offerAgain(jid?: string): Promise<boolean> {
-    return jid === undefined ? this.#spool.size > 0 : this.#spool.has(jid)
+    return jid !== undefined && this.#spool.has(jid)
   }
+
+  async meetEpoch(): Promise<void> {}
 }

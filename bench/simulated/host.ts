@@ -11,7 +11,7 @@ import { memoryDisk, realDisk } from './disks.ts'
 import { SimulatedMinion } from './minion.ts'
 import type { Plan } from './plan.ts'
 
-/** A minion holds four, and a closed one counts until ZeroMQ has disposed of it. */
+/** A minion holds six, and a closed one counts until ZeroMQ has disposed of it. */
 const SOCKETS_PER_MINION = 16
 const ROLES = ['web', 'db', 'cache', 'queue']
 

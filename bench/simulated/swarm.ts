@@ -10,7 +10,7 @@ import type { Experience, Plan } from './plan.ts'
 export const WHAT_IS_SIMULATED =
   'Simulated minions run the real link code, each with its own key and connections. Only their functions and disk are simulated.'
 
-/** Each takes six descriptors. */
+/** Each takes eight descriptors. */
 const MINIONS_PER_PROCESS = 1000
 const LOOK_MS = 200
 const TYPESCRIPT_LOADER = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href
