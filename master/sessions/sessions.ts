@@ -4,7 +4,7 @@ import { remember } from '../../shared/collections/remember.ts'
 import { KEY_BYTES, seal } from '../../shared/crypto/keys.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { pack } from '../../shared/protocol/frames.ts'
-import type { JobOrder, Publication, SignIn } from '../../shared/protocol/messages.ts'
+import type { JobOrder, Publication, SessionRole, SignIn } from '../../shared/protocol/messages.ts'
 import type { BusSocket, RequestSocket } from '../transport/sockets.ts'
 
 const MISSED_HEARTBEATS = 3
@@ -17,6 +17,7 @@ const MAX_PUBLISHED_BYTES = 4096
 
 export class Session {
   readonly id: string
+  readonly role: SessionRole
   readonly instance: string
   readonly heartbeatMs: number
   readonly token = randomBytes(24).toString('base64url')
@@ -31,11 +32,12 @@ export class Session {
   revoked = false
 
   constructor(
-    { id, instance, heartbeatMs }: SignIn,
+    { id, role, instance, heartbeatMs }: SignIn,
     readonly routingId: string,
     readonly topic: Buffer,
   ) {
     this.id = id
+    this.role = role
     this.instance = instance
     this.heartbeatMs = heartbeatMs
   }
@@ -87,8 +89,10 @@ export class Sessions {
     return session
   }
 
+  /** Also a daemon's that another sign-in displaced, such as its own that came late: it would never get a job again. */
   isDueForRenewal(session: Session): boolean {
-    return performance.now() - session.startedAt >= this.lifetimeMs
+    const displaced = session.role === 'daemon' && this.#daemons.get(session.id) !== session
+    return displaced || performance.now() - session.startedAt >= this.lifetimeMs
   }
 
   close(session: Session, reason: string): void {

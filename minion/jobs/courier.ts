@@ -1,10 +1,10 @@
 import { Backoff } from '../../shared/async/backoff.ts'
-import { pause } from '../../shared/async/bell.ts'
-import { messageOf } from '../../shared/errors/brine-error.ts'
+import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
+import { insist } from '../link/insist.ts'
 import type { JobRecords } from './journal.ts'
 import { upload } from './reports.ts'
 
@@ -27,9 +27,14 @@ export class Courier {
 
   /** Looks for reports in the spool. */
   wake(): void {
-    for (const name of this.setup.records.undelivered()) {
-      if (this.#underWay.size >= MAX_UPLOADS || this.setup.signal.aborted) return
-      if (!this.#underWay.has(name)) void this.#deliverSpooled(name)
+    const { records, log, signal } = this.setup
+    try {
+      for (const name of records.undelivered()) {
+        if (this.#underWay.size >= MAX_UPLOADS || signal.aborted) return
+        if (!this.#underWay.has(name)) void this.#deliverSpooled(name)
+      }
+    } catch (error) {
+      log.error(`cannot read the spool: ${describeError(error)}`)
     }
   }
 
@@ -50,21 +55,20 @@ export class Courier {
     this.wake()
   }
 
-  #upload(report: Report): Promise<void> {
-    return upload(this.setup.channel, report, { persist: true, signal: this.setup.signal })
+  async #upload(report: Report): Promise<void> {
+    const { channel, log, signal } = this.setup
+    try {
+      await upload(channel, report, { persist: true, signal })
+    } catch (error) {
+      if (!(error instanceof BrineError) || error.code !== 'denied') throw error
+      // It is another minion's, as after a change of id. Offering it for ever would hold up the reports behind it.
+      log.error(`the master will never take the report of job ${report.jid}: ${error.message}`)
+    }
   }
 
-  /** The link deals with outages. What is left for here is a master that answers with an error, such as a full disk. */
-  async #insist(name: string, attempt: () => Promise<void>): Promise<void> {
+  #insist(name: string, attempt: () => Promise<void>): Promise<void> {
     const { options, log, signal } = this.setup
     const backoff = new Backoff(options.return_retry_timer * 1000, options.return_retry_timer_max * 1000)
-    while (!signal.aborted) {
-      try {
-        return await attempt()
-      } catch (error) {
-        if (!signal.aborted) log.warning(`the report of job ${name} will be offered again: ${messageOf(error)}`)
-        await pause(backoff.next(), signal)
-      }
-    }
+    return insist(attempt, { trouble: `the report of job ${name} will be offered again`, backoff, log, signal })
   }
 }

@@ -1,8 +1,8 @@
 import { Backoff } from '../../shared/async/backoff.ts'
-import { pause } from '../../shared/async/bell.ts'
 import { describeError, messageOf } from '../../shared/errors/brine-error.ts'
 import type { Result } from '../../shared/protocol/job.ts'
-import type { JobOrder, Report } from '../../shared/protocol/messages.ts'
+import type { Answer, JobOrder, Report } from '../../shared/protocol/messages.ts'
+import { insist } from '../link/insist.ts'
 import type { Courier, CourierSetup } from './courier.ts'
 import { interruptedReport, reportOf } from './reports.ts'
 
@@ -77,14 +77,7 @@ export class Intake {
   async #claim(jid: string): Promise<boolean> {
     const { channel, options, log, signal } = this.setup
     const backoff = new Backoff(options.recon_default, options.recon_max)
-    while (!signal.aborted) {
-      try {
-        return (await channel.request('claim', { jid }, { persist: true, signal })).granted
-      } catch (error) {
-        if (!signal.aborted) log.warning(`job ${jid} cannot start yet: ${messageOf(error)}`)
-        await pause(backoff.next(), signal)
-      }
-    }
-    return false
+    const claim = (): Promise<Answer<'claim'>> => channel.request('claim', { jid }, { persist: true, signal })
+    return (await insist(claim, { trouble: `job ${jid} cannot start yet`, backoff, log, signal }))?.granted === true
   }
 }

@@ -22,12 +22,10 @@ export class JobClient {
 
   readonly #intake: Intake
   readonly #stop = new AbortController()
-  #epoch: number | undefined
 
   constructor(private readonly setup: JobClientSetup) {
     const { signal } = this.#stop
     setMaxListeners(0, signal)
-    this.#epoch = setup.credentials.pinned()?.epoch
     this.link = new Link({ ...setup, role: 'daemon', onSession: (session) => this.#begin(session) })
     this.courier = new Courier({ ...setup, channel: this.link, signal })
     this.#intake = new Intake({ ...setup, channel: this.link, courier: this.courier, signal })
@@ -47,14 +45,10 @@ export class JobClient {
   #begin(session: Session): SessionUser {
     const { options, log, grains, records } = this.setup
     this.settings = session.settings
-    // A restored store lacks what was acknowledged after its backup was taken.
-    if (this.#epoch !== session.epoch) {
-      records.offerAgain().then(
-        () => this.courier.wake(),
-        (error: unknown) => log.error(describeError(error)),
-      )
-    }
-    this.#epoch = session.epoch
+    records
+      .meetEpoch(session.epoch)
+      .catch((error: unknown) => log.error(describeError(error)))
+      .finally(() => this.courier.wake())
     return new Subscription({ session, options, log, grains, onJob: (job) => this.#intake.receive(job) })
   }
 }

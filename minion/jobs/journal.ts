@@ -1,5 +1,5 @@
-import { readdirSync } from 'node:fs'
-import { readFile, rename, rm, stat, truncate, writeFile } from 'node:fs/promises'
+import { existsSync, readdirSync, renameSync } from 'node:fs'
+import { readFile, rm, stat, truncate, utimes, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { remember } from '../../shared/collections/remember.ts'
 import { isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
@@ -21,8 +21,10 @@ export interface JobRecords {
   undelivered(): string[]
   readReport(name: string): Promise<Report | undefined>
   markDelivered(name: string): Promise<void>
-  /** Makes one delivered report undelivered again, or all of them. False if its contents are no longer kept. */
-  offerAgain(jid?: string): Promise<boolean>
+  /** Makes a delivered report undelivered again. False if its contents are no longer kept. */
+  offerAgain(jid: string): Promise<boolean>
+  /** Does that to all of them if the master's epoch is new: a restored store lacks what came after its backup. */
+  meetEpoch(epoch: number): Promise<void>
 }
 
 const KEEP_REPORTS_MS = 3600_000
@@ -31,6 +33,8 @@ const KEEP_IDS = 1000
 
 /** A run that the minion began has an id of its own, which must not be taken for one of the master's. */
 const OWN_SUFFIX = '-own'
+
+const EPOCH_FILE = '.epoch'
 
 type Marks = Map<string, string>
 
@@ -49,11 +53,12 @@ export class Journal implements JobRecords {
   private constructor(private readonly folder: string) {}
 
   standing(jid: string): Standing {
+    // Asked first, because a scan can miss both names of a file that a job's process is renaming.
+    if (existsSync(this.#path(jid, 'admitted'))) return 'admitted'
     const entries = this.#scan()
     const marks = entries.get(jid)
     if (marks === undefined) return isBeyondMemory(jid, entries) ? 'finished' : 'unknown'
-    if (marks.has('report') || marks.has('delivered')) return 'finished'
-    return marks.has('started') ? 'started' : 'admitted'
+    return marks.has('report') || marks.has('delivered') ? 'finished' : 'started'
   }
 
   /** Not synced: if a power cut loses it, the job had not started, and is reported as interrupted. */
@@ -67,7 +72,7 @@ export class Journal implements JobRecords {
 
   /** Takes an admitted job for this process. Of all who try, ever, one gets true. */
   async start(jid: string): Promise<boolean> {
-    const taken = await moved(this.#path(jid, 'admitted'), this.#path(jid, `started.${identityOf(process.pid)}`))
+    const taken = moved(this.#path(jid, 'admitted'), this.#path(jid, `started.${identityOf(process.pid)}`))
     if (taken) await syncDirectory(this.folder)
     return taken
   }
@@ -117,15 +122,24 @@ export class Journal implements JobRecords {
   }
 
   async markDelivered(name: string): Promise<void> {
-    await moved(this.#path(name, 'report'), this.#path(name, 'delivered'))
+    const now = new Date()
+    // It is kept for a while from now, however long it waited in the spool.
+    await unlessMissing(utimes(this.#path(name, 'report'), now, now))
+    moved(this.#path(name, 'report'), this.#path(name, 'delivered'))
   }
 
-  async offerAgain(jid?: string): Promise<boolean> {
-    for (const name of jid === undefined ? namesWith('delivered', this.#scan()) : [jid]) {
-      const kept = await unlessMissing(stat(this.#path(name, 'delivered')))
-      if (kept?.size) await moved(this.#path(name, 'delivered'), this.#path(name, 'report'))
-    }
-    return this.undelivered().some((name) => jid === undefined || name === jid)
+  async offerAgain(name: string): Promise<boolean> {
+    const kept = await unlessMissing(stat(this.#path(name, 'delivered')))
+    if (kept?.size) moved(this.#path(name, 'delivered'), this.#path(name, 'report'))
+    return existsSync(this.#path(name, 'report'))
+  }
+
+  /** The pinned epoch will not do for this, since `brine-call` may be the first to meet a restored master. */
+  async meetEpoch(epoch: number): Promise<void> {
+    const path = join(this.folder, EPOCH_FILE)
+    if ((await unlessMissing(readFile(path, 'latin1'))) === String(epoch)) return
+    for (const name of namesWith('delivered', this.#scan())) await this.offerAgain(name)
+    await writePrivateFile(path, String(epoch))
   }
 
   /** Bounds what delivered jobs take up. Undelivered reports are never dropped. */
@@ -168,9 +182,10 @@ function isBeyondMemory(jid: string, entries: ReadonlyMap<string, Marks>): boole
   return delivered.length >= KEEP_IDS && delivered.every((name) => name > jid)
 }
 
-async function moved(from: string, to: string): Promise<boolean> {
+/** Synchronous, so that it cannot fall in the middle of a scan, which could then miss the job and start it again. */
+function moved(from: string, to: string): boolean {
   try {
-    await rename(from, to)
+    renameSync(from, to)
     return true
   } catch (error) {
     if (isSystemError(error, 'ENOENT')) return false

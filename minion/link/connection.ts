@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { curveKeyPair, Dealer } from 'zeromq'
-import { Bell } from '../../shared/async/bell.ts'
+import { Bell, MAX_TIMER_MS } from '../../shared/async/bell.ts'
 import { z85 } from '../../shared/crypto/keys.ts'
 import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
@@ -23,6 +23,8 @@ interface Pending {
   succeed(body: unknown): void
   fail(error: Error): void
 }
+
+const SIGN_OUT_TIMEOUT_MS = 1000
 
 const ENDINGS: Readonly<Record<Stage, string>> = {
   dialling: 'cannot be reached. Is brine-master running there?',
@@ -104,6 +106,12 @@ export class Connection {
     this.#nudged = false
   }
 
+  /** Signing out is a courtesy: without it the master counts us as connected for three more heartbeats. */
+  async leave(): Promise<void> {
+    if (this.token !== undefined) await this.request('signOut', {}, SIGN_OUT_TIMEOUT_MS).catch(() => {})
+    this.close()
+  }
+
   /** Closes as soon as the requests under way have their answers. */
   retire(): void {
     this.#retired = true
@@ -129,7 +137,7 @@ export class Connection {
     }
     return new Promise((succeed, fail) => {
       const silence = `the master at ${this.endpoints.name} did not answer within ${timeoutMs / 1000} s`
-      const deadline = setTimeout(() => fail(new LinkError('deadline', silence)), timeoutMs)
+      const deadline = setTimeout(() => fail(new LinkError('deadline', silence)), Math.min(timeoutMs, MAX_TIMER_MS))
       this.#pending.set(id, { deadline, succeed, fail })
       // A send fails when the connection has ended, which its watcher tells of better, or is stuck, which the deadline does.
       this.#socket.send([pack(header), body]).catch(() => {})

@@ -21,8 +21,6 @@ export interface LinkSetup extends Omit<Applicant, 'instance'> {
   onSession?(session: Session): SessionUser
 }
 
-const SIGN_OUT_TIMEOUT_MS = 1000
-
 /** Keeps one signed-in connection to a master, for all callers, and replaces it whenever it is evicted. */
 export class Link implements Channel {
   readonly #applicant: Applicant
@@ -31,6 +29,8 @@ export class Link implements Channel {
   readonly #stop = new AbortController()
   /** Rings when a session begins. */
   readonly #connected = new Bell()
+  /** The problems of this outage that have been logged. */
+  readonly #noted = new Set<string>()
   #session: Session | undefined
   #lastProblem = 'not connected to a master yet'
   /** Counts on from a random start, so that minions spread over a list of masters. */
@@ -85,10 +85,7 @@ export class Link implements Channel {
   async close(): Promise<void> {
     this.#stop.abort()
     this.#connected.ring()
-    const connection = this.#session?.connection
-    // Signing out is a courtesy: without it the master drops the session after three heartbeats.
-    await connection?.request('signOut', {}, SIGN_OUT_TIMEOUT_MS).catch(() => {})
-    connection?.close()
+    await this.#session?.connection.leave()
   }
 
   async #live(timeoutMs: number, signal?: AbortSignal): Promise<Session> {
@@ -133,10 +130,11 @@ export class Link implements Channel {
   async #serve(session: Session): Promise<void> {
     const { connection } = session
     const { signal } = this.#stop
-    if (signal.aborted) return connection.close()
+    if (signal.aborted) return connection.leave()
     this.#session?.connection.retire()
     this.#session = session
     this.#lastProblem = 'the connection to the master was lost'
+    this.#noted.clear()
     this.setup.log.info(`signed in to the master at ${connection.endpoints.name}`)
     const user = this.setup.onSession?.(session)
     this.#connected.ring()
@@ -166,11 +164,12 @@ export class Link implements Channel {
     return Math.max(delay, Math.random() * this.setup.options.random_reauth_delay * 1000)
   }
 
-  /** An outage is logged once, not at every attempt. */
+  /** An outage is logged once for each master, not at every attempt. */
   #note(error: unknown): void {
     const problem = messageOf(error)
-    if (problem === this.#lastProblem) this.setup.log.debug(problem)
+    if (this.#noted.has(problem)) this.setup.log.debug(problem)
     else this.setup.log.warning(describeError(error))
+    this.#noted.add(problem)
     this.#lastProblem = problem
   }
 }

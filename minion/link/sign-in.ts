@@ -38,11 +38,11 @@ export async function signIn(applicant: Applicant, endpoints: Endpoints, signal:
   const connection = new Connection(endpoints, masterKey)
   try {
     const granted = await waitForAcceptance(applicant, connection, masterKey, signal)
-    await checkEpoch(applicant.credentials, masterKey, granted.epoch)
     connection.token = granted.token
+    await checkEpoch(applicant.credentials, masterKey, granted.epoch)
     return { ...granted, connection }
   } catch (error) {
-    connection.close()
+    await connection.leave()
     if (connection.handshakeFailed) await checkKeyUnchanged(applicant, endpoints, masterKey)
     throw error
   }

@@ -1,15 +1,19 @@
 import { Subscriber } from 'zeromq'
+import { Backoff } from '../../shared/async/backoff.ts'
+import { pause } from '../../shared/async/bell.ts'
 import { coalesce } from '../../shared/async/coalesce.ts'
 import { unseal } from '../../shared/crypto/keys.ts'
 import { messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
 import { CHUNK_BYTES } from '../../shared/protocol/limits.ts'
-import type { Answer, JobOrder, Publication } from '../../shared/protocol/messages.ts'
+import type { Answer, Body, JobOrder, Publication, RequestType } from '../../shared/protocol/messages.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
+import { insist } from './insist.ts'
 import type { SessionUser } from './link.ts'
 import type { Session } from './sign-in.ts'
 import { unlessBusy } from './unless-busy.ts'
+import { watchSocket } from './watch-socket.ts'
 
 export interface SubscriptionSetup {
   readonly session: Session
@@ -24,58 +28,73 @@ export interface SubscriptionSetup {
 /** Brings a session's jobs. The bus is only the quick way: whatever it drops shows as a gap in the numbers, and is asked for. */
 export class Subscription implements SessionUser {
   #socket: Subscriber | undefined
-  #ended = false
   /** The latest number seen on the bus. */
   #heard = 0
   /** Every publication up to this number has been dealt with; negative until the master has said what is owed. */
   #settled = -1
   #publishedAtLastHeartbeat = 0
-  readonly #catchUp = coalesce(() => this.#askWhatIsOwed().catch((error: unknown) => this.#putOff(error)))
+  readonly #stop = new AbortController()
+  readonly #redials: Backoff
+  readonly #introduced: Promise<unknown>
+  readonly #catchUp = coalesce(() => this.#insist('cannot fetch jobs', () => this.#askWhatIsOwed()))
 
   constructor(private readonly setup: SubscriptionSetup) {
-    this.#subscribe()
+    this.#redials = this.#backoff()
+    const sendGrains = (): Promise<unknown> => this.#ask('grains', { grains: setup.grains() })
+    // Grains that the master cannot take must not keep jobs away, such as the one that would mend them.
+    this.#introduced = sendGrains().catch(() => void this.#insist('cannot send the grains', sendGrains))
+    void this.#staySubscribed()
     void this.#catchUp()
   }
 
   heartbeat(published: number): void {
     // What was published a whole heartbeat ago is not merely on its way.
-    if (this.#heard < this.#publishedAtLastHeartbeat) this.#subscribe()
+    if (this.#heard < this.#publishedAtLastHeartbeat) this.#socket?.close()
     this.#publishedAtLastHeartbeat = published
     if (this.#settled < published) void this.#catchUp()
   }
 
   end(): void {
-    this.#ended = true
+    this.#stop.abort()
     this.#socket?.close()
   }
 
-  #subscribe(): void {
+  /** ZeroMQ could dial again by itself, but at a flat rate wherever a proxy takes the connection and then drops it. */
+  async #staySubscribed(): Promise<void> {
+    const { signal } = this.#stop
+    while (!signal.aborted) {
+      await this.#listen().catch((error: unknown) => this.setup.log.warning(`cannot use the bus: ${messageOf(error)}`))
+      this.#socket?.close()
+      await pause(this.#redials.next(), signal)
+    }
+  }
+
+  /** Returns when its one connection has ended. */
+  async #listen(): Promise<void> {
     const { session, options } = this.setup
     const heartbeatMs = Math.ceil(options.heartbeat_interval * 1000)
-    this.#socket?.close()
-    this.#socket = new Subscriber({
+    const socket = new Subscriber({
       ipv6: session.connection.endpoints.ipv6,
       linger: 0,
       maxMessageSize: CHUNK_BYTES,
-      reconnectInterval: Math.ceil(options.recon_default),
-      reconnectMaxInterval: Math.ceil(options.recon_max),
+      reconnectInterval: -1,
       // Keeps firewalls from dropping a flow that may otherwise be silent for hours.
       heartbeatInterval: heartbeatMs,
       heartbeatTimeout: 2 * heartbeatMs,
     })
-    this.#socket.subscribe(Buffer.from(session.topic))
-    this.#socket.connect(session.connection.endpoints.bus)
-    this.#listen(this.#socket).catch((error: unknown) => this.#putOff(error))
-  }
-
-  async #listen(socket: Subscriber): Promise<void> {
+    this.#socket = socket
+    const close = (): void => socket.close()
+    watchSocket(socket, close).catch(close)
+    socket.subscribe(Buffer.from(session.topic))
+    socket.connect(session.connection.endpoints.bus)
     for await (const [, sealed] of socket) {
-      const opened = sealed && unseal(sealed, this.setup.session.busKey)
+      const opened = sealed && unseal(sealed, session.busKey)
       if (opened !== undefined) this.#take(unpack(opened) as Publication)
     }
   }
 
   #take({ number, job }: Publication): void {
+    this.#redials.reset()
     this.#heard = Math.max(this.#heard, number)
     if (number <= this.#settled) return
     if (job !== undefined && number === this.#settled + 1) {
@@ -85,23 +104,34 @@ export class Subscription implements SessionUser {
   }
 
   async #askWhatIsOwed(): Promise<void> {
-    const { session, options, grains, onJob } = this.setup
-    const { connection } = session
-    const timeoutMs = options.request_channel_timeout * 1000
-    if (this.#settled < 0) await unlessBusy(() => connection.request('grains', { grains: grains() }, timeoutMs))
-    const pageAfter = (after: string): Promise<Answer<'owed'>> =>
-      unlessBusy(() => connection.request('owed', { after }, timeoutMs))
+    await this.#introduced
+    const pageAfter = (after: string): Promise<Answer<'owed'>> => this.#ask('owed', { after })
     const first = await pageAfter('')
-    for (let page = first; !this.#ended; page = await pageAfter(page.jobs.at(-1)?.jid ?? '')) {
-      for (const job of page.jobs) onJob(job)
+    for (let page = first; !this.#stop.signal.aborted; page = await pageAfter(page.jobs.at(-1)?.jid ?? '')) {
+      for (const job of page.jobs) this.setup.onJob(job)
       if (!page.more) break
     }
     this.#settled = Math.max(this.#settled, first.published)
   }
 
-  /** The gap is still there at the next heartbeat, which asks again. */
-  #putOff(error: unknown): void {
-    if (this.setup.session.connection.closedBy === undefined)
-      this.setup.log.warning(`cannot fetch jobs: ${messageOf(error)}`)
+  async #ask<T extends RequestType>(type: T, body: Body<T>): Promise<Answer<T>> {
+    const { connection } = this.setup.session
+    const { signal } = this.#stop
+    const timeoutMs = this.setup.options.request_channel_timeout * 1000
+    try {
+      return await unlessBusy(() => connection.request(type, body, timeoutMs, signal), signal)
+    } finally {
+      // The next session starts afresh.
+      if (connection.closedBy !== undefined) this.end()
+    }
+  }
+
+  #insist(trouble: string, attempt: () => Promise<unknown>): Promise<unknown> {
+    return insist(attempt, { trouble, backoff: this.#backoff(), log: this.setup.log, signal: this.#stop.signal })
+  }
+
+  #backoff(): Backoff {
+    const { recon_default, recon_max, recon_randomize } = this.setup.options
+    return new Backoff(recon_default, recon_max, recon_randomize)
   }
 }

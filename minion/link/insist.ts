@@ -1,0 +1,31 @@
+import type { Backoff } from '../../shared/async/backoff.ts'
+import { pause } from '../../shared/async/bell.ts'
+import { messageOf } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+
+export interface Insistence {
+  /** Leads the warning about each failure. */
+  readonly trouble: string
+  readonly backoff: Backoff
+  readonly log: Logger
+  readonly signal: AbortSignal
+}
+
+/**
+ * Repeats `attempt` until it succeeds, or gives undefined once `signal` aborts. The link deals with outages; this is for
+ * a master that answers with an error, such as a full disk.
+ */
+export async function insist<T>(
+  attempt: () => Promise<T>,
+  { trouble, backoff, log, signal }: Insistence,
+): Promise<T | undefined> {
+  while (!signal.aborted) {
+    try {
+      return await attempt()
+    } catch (error) {
+      if (!signal.aborted) log.warning(`${trouble}: ${messageOf(error)}`)
+      await pause(backoff.next(), signal)
+    }
+  }
+  return undefined
+}
