@@ -1,6 +1,11 @@
+import { readdirSync } from 'node:fs'
+import { join } from 'node:path'
 import { onTestFailed, onTestFinished } from 'vitest'
+import { isAlive } from '../../minion/jobs/process-identity.ts'
 import { Fleet, type Minion, type Settings } from '../../scripts/fleet/fleet.ts'
 import type { Ended } from '../../scripts/fleet/processes.ts'
+import { FaultProxy } from '../../scripts/fleet/proxy.ts'
+import { ifPresent } from '../../shared/files/tree.ts'
 import { type Files, scratch, writeFiles } from './scratch.ts'
 
 export { until } from '../../scripts/fleet/processes.ts'
@@ -27,7 +32,10 @@ export interface FleetSetup {
 export async function startFleet({ states = {}, pillar = {}, master = {}, minions = {} }: FleetSetup = {}) {
   const fleet = await Fleet.create(scratch(), { auto_accept: true, ...master })
   const added = new Map<string, Minion>()
-  onTestFinished(() => fleet.destroy())
+  onTestFinished(async () => {
+    await fleet.destroy()
+    for (const minion of added.values()) killJobs(minion)
+  })
   onTestFailed(() => {
     for (const [name, { log }] of [['master', fleet.master] as const, ...added]) console.log(`--- ${name}\n${log}`)
   })
@@ -44,6 +52,43 @@ export async function startFleet({ states = {}, pillar = {}, master = {}, minion
   await Promise.all(Object.entries(minions).map(([name, settings]) => minion(name, settings).start()))
   await fleet.master.sees(...Object.keys(minions))
   return { fleet, master: fleet.master, minion }
+}
+
+/** A running fleet whose minions reach the master through a proxy. */
+export async function startFleetBehindProxy({ minions = {}, ...setup }: FleetSetup = {}) {
+  const started = await startFleet(setup)
+  const proxy = await proxyBefore(started.fleet.port)
+  const minion = (name: string, settings: Settings = {}) => started.minion(name, { master: proxy.address, ...settings })
+  await Promise.all(Object.entries(minions).map(([name, settings]) => minion(name, settings).start()))
+  await started.master.sees(...Object.keys(minions))
+  return { ...started, minion, proxy }
+}
+
+export async function proxyBefore(port: number): Promise<FaultProxy> {
+  const proxy = await FaultProxy.before(port)
+  onTestFinished(() => proxy.close())
+  return proxy
+}
+
+/** The names in a minion's journal. */
+export function journalOf({ folder }: Minion): string[] {
+  return ifPresent(() => readdirSync(join(folder, 'var/lib/brine/minion/journal-v1'))) ?? []
+}
+
+/** The pids of the job processes that are alive, which a daemon leaves running when it ends. */
+export function jobProcesses(minion: Minion): number[] {
+  const identities = journalOf(minion).flatMap((name) => name.split('.started.').slice(1))
+  return identities.filter(isAlive).map((identity) => Number.parseInt(identity, 10))
+}
+
+export function killJobs(minion: Minion): void {
+  for (const pid of jobProcesses(minion)) {
+    try {
+      process.kill(pid, 'SIGKILL')
+    } catch {
+      // It has just ended by itself.
+    }
+  }
 }
 
 /** What a command that was given `--out=json` printed. */
