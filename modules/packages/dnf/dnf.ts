@@ -142,8 +142,15 @@ export function openDnf(context: Context): PackageManager {
 }
 
 /** dnf waits for its own lock unless told otherwise. */
-function dnf(args: readonly string[], env?: NodeJS.ProcessEnv): Promise<string> {
-  return runChecked(['dnf', '-y', '--setopt=exit_on_lock=0', ...args], { env, realPipes: true })
+async function dnf(args: readonly string[], env?: NodeJS.ProcessEnv): Promise<void> {
+  const { status, stdout, stderr } = await runTool(['dnf', '-y', '--setopt=exit_on_lock=0', ...args], {
+    env,
+    realPipes: true,
+  })
+  if (status === 0) return
+  // What rpm and the install scripts said, and which names matched nothing, go to standard output.
+  const causes = stdout.match(/^(error|No match).*/gim) ?? []
+  throw new BrineError('failed', `dnf failed with status ${status}: ${[...causes, stderr.trim()].join('\n')}`)
 }
 
 async function makeCache(selection: Selection, ...flags: string[]): Promise<void> {

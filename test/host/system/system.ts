@@ -5,7 +5,8 @@ import { dirname, join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
-import { afterAll, beforeAll, vi } from 'vitest'
+import { afterAll, beforeAll } from 'vitest'
+import { until } from '../../../scripts/fleet/processes.ts'
 import { runProgram } from '../../../shared/process/run-program.ts'
 
 const HERE = dirname(fileURLToPath(import.meta.url))
@@ -46,7 +47,8 @@ export class System {
     this.#init = firstLine.value
     this.changedFiles = join(scratch, 'upper')
 
-    await vi.waitFor(() => this.sh('systemctl is-active multi-user.target'), { timeout: 60_000, interval: 100 })
+    const isUp = async () => (await this.run(['systemctl', 'is-active', 'multi-user.target'])).status === 0
+    await until('the boot to end', isUp)
     await this.write(
       '/usr/local/bin/brine-call',
       '#!/bin/sh\nexec /opt/node /opt/brine/dist/brine-call.js "$@"\n',
