@@ -1,0 +1,142 @@
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+} from 'node:fs'
+import { chmod, chown } from 'node:fs/promises'
+import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { replaceFile } from '../../files/host/replace-file.ts'
+import { decodeUtf8 } from '../../files/text/encoding.ts'
+
+// Root works here in folders that a user controls, where any name may turn into a link at any moment. Node has no
+// openat, so each folder is held open and the next name is looked up through /proc/self/fd.
+
+export interface Owner {
+  readonly uid: number
+  readonly gid: number
+}
+
+/** A name in a folder that is held open. */
+interface Place {
+  readonly folder: number
+  readonly name: string
+}
+
+/** Opens a folder that may be entered but not listed. Node does not name the flag. */
+const O_PATH = 0o10000000
+const FOLDER_FLAGS = O_PATH | constants.O_DIRECTORY | constants.O_NOFOLLOW
+const MAX_LINKS = 40
+const MAX_BYTES = 64 * 2 ** 20
+
+/** Undefined if the file is missing. */
+export async function readGuarded(path: string): Promise<string | undefined> {
+  let place: Place | undefined
+  let file: number | undefined
+  try {
+    place = await reach(path)
+    file = openSync(pathOf(place), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+    const stats = fstatSync(file)
+    if (!stats.isFile() || stats.nlink > 1)
+      throw new BrineError('denied', `${path} is not a regular file with one name`)
+    if (stats.size > MAX_BYTES) throw new BrineError('limit', `${path} is larger than ${MAX_BYTES / 2 ** 20} MB`)
+    return decodeUtf8(readFileSync(file), path).replace(/^\ufeff/, '')
+  } catch (error) {
+    if (isSystemError(error, 'ENOENT')) return undefined
+    throw explained(error, path)
+  } finally {
+    if (file !== undefined) closeSync(file)
+    if (place !== undefined) closeSync(place.folder)
+  }
+}
+
+/** Replaces a file atomically. A new one, and a new folder around it, is private to `owner`, if there is one. */
+export async function writeGuarded(path: string, text: string, owner: Owner | undefined): Promise<void> {
+  let place: Place | undefined
+  try {
+    place = await reach(path, async (made, isInnermost) => {
+      if (owner === undefined || !isInnermost) return
+      await chmod(made, 0o700)
+      await chown(made, owner.uid, owner.gid)
+    })
+    const isNew = !lstatSync(pathOf(place), { throwIfNoEntry: false })?.isFile()
+    const given = isNew ? owner : undefined
+    await replaceFile(pathOf(place), text, { uid: given?.uid, gid: given?.gid, mode: given && 0o600 })
+  } catch (error) {
+    throw explained(error, path)
+  } finally {
+    if (place !== undefined) closeSync(place.folder)
+  }
+}
+
+/** Walks to a file, through no link that another user could have made. With `onMade`, it makes missing folders. */
+async function reach(path: string, onMade?: (folder: string, isInnermost: boolean) => Promise<void>): Promise<Place> {
+  const names = path.split('/').filter(Boolean)
+  let folder = openSync('/', FOLDER_FLAGS)
+  const enter = (next: string) => {
+    const opened = openSync(next, FOLDER_FLAGS)
+    closeSync(folder)
+    folder = opened
+  }
+  try {
+    for (let links = 0; links <= MAX_LINKS; ) {
+      const place = { folder, name: names.shift() ?? '.' }
+      const stats = lstatSync(pathOf(place), { throwIfNoEntry: false })
+      if (stats?.isSymbolicLink()) {
+        if (!isOurs(stats) || !keepsOurEntries(fstatSync(folder)))
+          throw new BrineError(
+            'denied',
+            `Refusing to follow the link '${place.name}' in ${path}: another user controls it`,
+          )
+        const target = readlinkSync(pathOf(place))
+        names.unshift(...target.split('/').filter(Boolean))
+        if (target.startsWith('/')) enter('/')
+        links++
+      } else if (names.length === 0) {
+        return place
+      } else {
+        const makes = stats === undefined && onMade !== undefined
+        if (makes) mkdirSync(pathOf(place), 0o755)
+        enter(pathOf(place))
+        if (makes) await onMade(emptyFolder(folder, path), names.length === 1)
+      }
+    }
+    throw new BrineError('limit', `${path} leads through too many links`)
+  } catch (error) {
+    closeSync(folder)
+    throw error
+  }
+}
+
+/** The user could have renamed a folder of root's into the place of the one just made, to be given it. */
+function emptyFolder(folder: number, path: string): string {
+  const held = `/proc/self/fd/${folder}`
+  if (readdirSync(held).length > 0)
+    throw new BrineError('denied', `a folder of ${path} changed while it was being made`)
+  return held
+}
+
+function pathOf({ folder, name }: Place): string {
+  return `/proc/self/fd/${folder}/${name}`
+}
+
+function isOurs({ uid }: Stats): boolean {
+  return uid === 0 || uid === process.geteuid?.()
+}
+
+function keepsOurEntries(folder: Stats): boolean {
+  const isSticky = (folder.mode & 0o1000) !== 0
+  return isOurs(folder) && (isSticky || (folder.mode & 0o022) === 0)
+}
+
+function explained(error: unknown, path: string): unknown {
+  return isSystemError(error)
+    ? new BrineError('failed', `cannot use ${path}: ${error.message.split(',', 1)[0]}`)
+    : error
+}
