@@ -1,7 +1,9 @@
+import { createHash } from 'node:crypto'
 import { once } from 'node:events'
 import { constants } from 'node:fs'
 import { open, readlink } from 'node:fs/promises'
 import { Worker } from 'node:worker_threads'
+import { LRUCache } from 'lru-cache'
 import { coalesce } from '../../shared/async/coalesce.ts'
 import { remember } from '../../shared/collections/remember.ts'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
@@ -26,11 +28,18 @@ export interface ScanReply {
   readonly error?: string
 }
 
+const CACHE_LIMITS = { max: 10_000, maxSize: 32 * 2 ** 20 }
+
 /** Serves `file_roots`. A minion names contents by hash and never gives a path, so it can reach only what a scan listed. */
 export class FileServer {
   readonly #settings: ScanSettings
   readonly #scans = new Map<string, VersionedScan>()
   readonly #rescans = new Map<string, () => Promise<Scan>>()
+  /** Files that fit in one piece, by hash. Each is checked against its hash on the way in, so none can go stale. */
+  readonly #contents = new LRUCache<string, Uint8Array>({
+    ...CACHE_LIMITS,
+    sizeCalculation: ({ length }) => length,
+  })
   #thread: Worker | undefined
   #lastScan: Promise<unknown> = Promise.resolve()
 
@@ -65,13 +74,22 @@ export class FileServer {
     const pieces: (Uint8Array | null)[] = []
     for (const { hash, offset, length } of wanted) {
       const path = locations.get(hash)
-      pieces.push(path === undefined ? null : await readPiece(path, offset, length))
+      pieces.push(path === undefined ? null : await this.#piece(path, hash, offset, length))
     }
     return { pieces }
   }
 
   async close(): Promise<void> {
     await this.#thread?.terminate()
+  }
+
+  async #piece(path: string, hash: string, offset: number, length: number): Promise<Uint8Array | null> {
+    const kept = this.#contents.get(hash)
+    if (kept !== undefined) return kept.subarray(offset, offset + length)
+    const piece = await readPiece(path, offset, length)
+    const mayBeWhole = offset === 0 && piece?.length === length && length < CHUNK_BYTES
+    if (mayBeWhole && createHash('sha256').update(piece).digest('hex') === hash) this.#contents.set(hash, piece)
+    return piece
   }
 
   #rescan(saltenv: string): Promise<Scan> {
