@@ -24,6 +24,8 @@ export interface ThreadEvents {
 
 /** How long a thread has to collect the programs that were killed under it, which would otherwise stay as zombies. */
 const REAPING_MS = 1000
+/** V8 would let each thread's grow to 48 MB, nearly all of it garbage. */
+const YOUNG_GENERATION_MB = 12
 
 /** One worker thread, with the jobs and programs that it is running. */
 export class Thread {
@@ -41,7 +43,9 @@ export class Thread {
     private readonly memoryMb: number,
     private readonly events: ThreadEvents,
   ) {
-    this.#worker = new Worker(entryPoint('work-thread'), { resourceLimits: { maxOldGenerationSizeMb: memoryMb } })
+    this.#worker = new Worker(entryPoint('work-thread'), {
+      resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+    })
     let cause: unknown
     this.#worker.on('message', (message: ThreadMessage) => this.#receive(message))
     this.#worker.on('error', (error) => {
