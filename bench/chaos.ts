@@ -1,0 +1,90 @@
+// Sends jobs while the master, minions and links are broken at random, then audits the master against the jobs' own ledger.
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Command } from 'commander'
+import { audit } from './chaos/audit.ts'
+import { Dice } from './chaos/dice.ts'
+import { Traffic } from './chaos/traffic.ts'
+import { type Fault, Victims } from './chaos/victims.ts'
+import { check, note, wholeNumber, withFleet } from './measure/benchmark.ts'
+import { tally } from './measure/statistics.ts'
+import { readLedger } from './simulated/ledger.ts'
+import { WHAT_IS_SIMULATED } from './simulated/swarm.ts'
+
+const JOB_EVERY_MS = 200
+const SIMULATED_JOBS_PER_REAL_JOB = 5
+/** A minion with the options of this run takes 3 s of silence for a dead link, so outages lie on both sides of that. */
+const OUTAGE_MS = [100, 4000] as const
+const CALM_MS = [500, 6000] as const
+/** Only ends a wait that would never end. */
+const SETTLING_MS = 120_000
+const UNTRUTHS_SHOWN = 20
+
+const flags = new Command('bench:chaos')
+  .option('--deliveries <count>', 'the least number of jobs times minions', wholeNumber, 10_000)
+  .option('--minions <count>', 'simulated minions in each of three processes', wholeNumber, 20)
+  .option('--seed <seed>', 'decides the jobs and the faults, but not how they interleave', '1')
+  .parse()
+  .opts<{ deliveries: number; minions: number; seed: string }>()
+
+console.log(`${WHAT_IS_SIMULATED}\nIn this run their disk is real too, and real daemons run cmd.run beside them.`)
+await withFleet({}, async (fleet) => {
+  const ledger = join(fleet.folder, 'ledger')
+  const victims = new Victims(fleet, ledger)
+  const dice = new Dice(`${flags.seed} jobs`)
+  const traffic = new Traffic(fleet.master.client, ledger, dice)
+  try {
+    await victims.start(flags.minions)
+    const enough = (): boolean => traffic.deliveries >= flags.deliveries
+    let faulting = true
+    const [struck] = await Promise.all([
+      Promise.all(
+        victims
+          .faults()
+          .map((faults, index) => keepStriking(faults, new Dice(`${flags.seed} faults ${index}`), enough)),
+      ).finally(() => {
+        faulting = false
+      }),
+      keepSending(traffic, victims, dice, () => faulting),
+    ])
+    note(`seed ${flags.seed}: ${tally(struck.flat())}`)
+
+    const accounts = await traffic.accounts(SETTLING_MS)
+    const real = accounts.filter(({ minion }) => victims.real.has(minion))
+    note(`${accounts.length} deliveries: ${tally(accounts.map(({ status }) => status))}`)
+    note(`${real.length} of them to real minions: ${tally(real.map(({ status }) => status))}`)
+    const untruths = audit(readLedger(ledger), accounts)
+    check(
+      untruths.length === 0,
+      'none ran twice, no report is lost, every status is true',
+      `${untruths.length} untruths`,
+    )
+    for (const untruth of untruths.slice(0, UNTRUTHS_SHOWN)) note(untruth)
+    const succeeded = accounts.filter(({ status }) => status === 'succeeded').length
+    check(succeeded > accounts.length / 4, 'enough jobs ran for that to mean something', String(succeeded))
+  } finally {
+    await victims.close()
+  }
+})
+
+/** Strikes with each fault once, in a random order, and so on until there has been `enough`. Gives their names. */
+async function keepStriking(faults: readonly Fault[], dice: Dice, enough: () => boolean): Promise<string[]> {
+  const struck: string[] = []
+  do {
+    for (const fault of dice.sample(faults, faults.length)) {
+      await sleep((2 * dice.between(...CALM_MS)) / faults.length)
+      await fault.strike(dice, dice.between(...OUTAGE_MS))
+      struck.push(fault.name)
+    }
+  } while (!enough())
+  return struck
+}
+
+async function keepSending(traffic: Traffic, victims: Victims, dice: Dice, goOn: () => boolean): Promise<void> {
+  const simulated = victims.swarms.flatMap(({ ids }) => ids)
+  for (let count = 0; goOn(); count++) {
+    await traffic.toSimulated(dice.sample(simulated, dice.between(1, simulated.length)))
+    if (count % SIMULATED_JOBS_PER_REAL_JOB === 0) await traffic.toReal(dice.pick([...victims.real.keys()]))
+    await sleep(JOB_EVERY_MS)
+  }
+}
