@@ -47,6 +47,7 @@ test('a render that outlasts many request timeouts, and a cut link, runs once', 
 test('a render that never ends, or crashes its worker, is named, and the only worker is replaced', async () => {
   const { fleet, master } = await startFleet({
     master: { worker_threads: 1, pillar_render_timeout: 3, ext_pillar: [{ inventory: {} }] },
+    states: { '_pillar/inventory.js': 'export const extPillar = () => ({})' },
     minions: { web1: {} },
   })
   async function pillarWith(body: string) {

@@ -56,3 +56,16 @@ test('a damaged report becomes one that says so', async () => {
   const { journal } = await open({ [`${jid(1)}.report`]: 'junk' })
   expect(fromPayload((await journal.readReport(jid(1)))?.payload)).toMatch(/damaged/)
 })
+
+test('a report that waited long in the spool is kept from its delivery, and offered again once for each new epoch', async () => {
+  const { folder, journal } = await open({ [`${jid(1)}.report`]: 'x' })
+  await journal.meetEpoch(1)
+  utimesSync(join(folder, `${jid(1)}.report`), 0, 0)
+  await journal.markDelivered(jid(1))
+  await journal.trim()
+  const restarted = await Journal.open(folder)
+  await restarted.meetEpoch(1)
+  expect(restarted.undelivered()).toEqual([])
+  await restarted.meetEpoch(2)
+  expect(restarted.undelivered()).toEqual([jid(1)])
+})
