@@ -67,6 +67,8 @@ export function openDnf(context: Context): PackageManager {
 
     async upgrades(options) {
       const found = await repoquery(options, '--upgrades')
+      // Unlike an upgrade, repoquery pays no heed to version locks.
+      for (const name of await this.holds()) found.delete(name)
       return new Map(Array.from(found, ([name, versions]) => [name, versions.at(-1) ?? '']))
     },
 
