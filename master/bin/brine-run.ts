@@ -11,6 +11,7 @@ import { fromPlain } from '../../shared/values/convert.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
 import { RUNNERS } from '../runners/catalog.ts'
+import type { RunnerContext } from '../runners/runner.ts'
 
 interface Flags extends CommonFlags, OutputFlags {
   readonly doc?: boolean
@@ -44,13 +45,17 @@ await runCommand('brine-run', async () => {
 
   const config = loadMasterConfig(flags.configDir)
   const { positional, named } = parseArguments(words)
-  const preferred: { format: string; text?: string } = { format: 'nested' }
+  const preferred: { format: string; text?: string; show?: Parameters<RunnerContext['takeOver']>[0] } = {
+    format: 'nested',
+  }
   const result = await runner.run(bind(runner, positional, named), {
     config,
     master: new MasterClient(config.paths),
     preferFormat: (format) => Object.assign(preferred, { format }),
     preferText: (text) => Object.assign(preferred, { text }),
+    takeOver: (show) => Object.assign(preferred, { show }),
   })
+  if (preferred.show !== undefined) return preferred.show((natural) => openPrinter(flags, config.opts, natural))
   const formatAsked = flags.out ?? flags.output ?? flags.outFile
   if (preferred.text !== undefined && formatAsked === undefined) process.stdout.write(preferred.text)
   else (await openPrinter(flags, config.opts, preferred.format)).print(fromPlain(result))

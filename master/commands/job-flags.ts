@@ -1,19 +1,22 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
 import { naturalFormat, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds } from '../../shared/cli/program.ts'
 import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
-import { runJob } from './run-job.ts'
+import type { DisplayFlags } from './display/show-job.ts'
+import { checkRolloutFlags, parseCount, type RolloutFlags, rolloutOf, withRolloutFlags } from './rollout-flags.ts'
+import { previewTarget, runJob } from './run-job.ts'
 import { targetOf, withTargetFlags } from './target-flags.ts'
 
-interface JobFlags extends CommonFlags, OutputFlags {
+interface JobFlags extends CommonFlags, OutputFlags, RolloutFlags, DisplayFlags {
   readonly timeout?: number
   readonly ttl?: number
   readonly async?: boolean
-  readonly static?: boolean
   readonly showJid?: boolean
   readonly verbose?: boolean
+  readonly subset?: number
+  readonly previewTarget?: boolean
 }
 
 /** The flags of the commands that send a job: `brine` and `brine-cp`. */
@@ -25,26 +28,37 @@ export function withJobFlags(command: Command): Command {
     .option('-s, --static', 'print all results together at the end')
     .option('--show-jid', "print the job's id first")
     .option('-v, --verbose', 'the same as --show-jid')
-  return withOutputFlags(withTargetFlags(command))
+    .option('--follow', "print commands' output as it is written")
+    .addOption(new Option('--group', 'fold identical results').conflicts('follow'))
+    .option('--summary', 'end with a count of the results, even if all went well')
+    .option('--preview-target', 'list the minions that the target matches, and send nothing')
+    .option('--subset <count>', 'only this many of them, picked at random', parseCount)
+  return withOutputFlags(withRolloutFlags(withTargetFlags(command)))
 }
 
 /** Sends a job as the parsed `command` asks, and gives the exit status. */
 export async function sendJob(command: Command, target: string, call: Call): Promise<number> {
   const flags = command.opts<JobFlags>()
+  checkRolloutFlags(command)
   const config = loadMasterConfig(flags.configDir)
   const printer = await openPrinter(flags, config.opts, naturalFormat(call.fun))
+  const master = new MasterClient(config.paths)
+  if (flags.previewTarget)
+    return previewTarget(targetOf(target, command), master, await openPrinter(flags, config.opts, 'nested'))
   const ttl = flags.ttl ?? flags.timeout
   const submission = {
     ...targetOf(target, command),
     fun: call.fun,
     args: encodeArguments(call),
     ttlMs: ttl && ttl * 1000,
+    subset: flags.subset,
+    rollout: rolloutOf(flags),
   }
   const manner = {
+    ...flags,
     detach: flags.async === true,
-    together: flags.static === true || printer.format === 'json',
     showJid: flags.showJid === true || flags.verbose === true,
     patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000,
   }
-  return runJob(submission, manner, new MasterClient(config.paths), printer)
+  return runJob(submission, manner, master, printer)
 }

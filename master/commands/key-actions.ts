@@ -124,12 +124,12 @@ function checkedId(id: string): string {
   throw new BrineError('invalid', `${JSON.stringify(id)} cannot be a minion id: ${MINION_ID_RULE}`)
 }
 
-function idsByState(keys: readonly KeyRecord[], states: readonly KeyState[]): Dict {
+export function idsByState(keys: readonly KeyRecord[], states: readonly KeyState[]): Dict {
   const idsIn = (state: KeyState): string[] => sorted(keys).flatMap((key) => (key.state === state ? [key.id] : []))
   return new Dict(states.map((state) => [SECTIONS.get(state) ?? state, idsIn(state)]))
 }
 
-function matches(id: string, patterns: string): boolean {
+export function matches(id: string, patterns: string): boolean {
   return id === patterns || patterns.split(',').some((pattern) => fnmatch(id, pattern))
 }
 

@@ -13,7 +13,9 @@ const WHY_NO_REPORT: Partial<Record<JobStatus, string>> = {
 }
 
 /** What a minion returned, or else why it did not. Scripts written for Salt look for the first words. */
-export function shownResult({ status, payload }: Pick<Outcome, 'status' | 'payload'>): Value {
+export function shownResult({ status, payload, held }: Outcome): Value {
+  if (held && status === 'cancelled') return 'Minion did not return. [Not started] The rollout stopped before its turn.'
+  if (status === 'cancelled' && payload !== null) return 'The job was cancelled while it ran.'
   return payload === null ? `Minion did not return. ${WHY_NO_REPORT[status]}` : fromPayload(payload)
 }
 

@@ -22,7 +22,10 @@ export interface MasterConfig extends LoadedConfig {
 }
 
 export function loadMasterConfig(directory: string, overrides?: Dict): MasterConfig {
-  const loaded = loadConfig(directory, 'master', overrides)
+  return masterConfigOf(loadConfig(directory, 'master', overrides))
+}
+
+export function masterConfigOf(loaded: LoadedConfig): MasterConfig {
   const options = readOptions(MASTER_OPTIONS, loaded.opts)
   const paths = {
     store: join(options.data_dir, 'store.sqlite'),

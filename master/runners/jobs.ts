@@ -1,27 +1,29 @@
 import { naturalFormat } from '../../shared/cli/printer.ts'
 import { count } from '../../shared/config/common-options.ts'
-import { defaulted, optional, required } from '../../shared/params/params.ts'
-import { flag, oneOrMore, refine, text } from '../../shared/params/types.ts'
-import { isJid } from '../../shared/protocol/names.ts'
+import { defaulted, optional } from '../../shared/params/params.ts'
+import { flag, listOf, oneOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
+import { JOB_STATUSES } from '../../shared/protocol/job.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { fnmatch } from '../../shared/python/glob.ts'
+import { parseMoment } from '../../shared/schedule/times.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { shownResult } from '../commands/outcomes.ts'
 import { argumentList } from '../jobs/shown-arguments.ts'
 import type { MasterClient } from '../operator/client.ts'
-import type { JobRecord, Outcome } from '../store/store.ts'
+import type { Delivery, JobFilter, JobRecord } from '../store/store.ts'
+import { jid, outcomesOf } from './job-access.ts'
 import { defineRunner } from './runner.ts'
 
 const PAGE = 1000
+const UNIT_MS = new Map(Object.entries({ s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 }))
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec'
 
-const jid = required(
-  refine(text, 'a job id of 20 digits', (value) => (isJid(value) ? value : undefined)),
-  'The job.',
-)
 const patterns = refine(oneOrMore(text), 'wildcards, in a list or between commas', (items) =>
   items.flatMap((item) => item.split(',')),
+)
+const statuses = refine(patterns, `some of ${JOB_STATUSES.join(', ')}`, (items) =>
+  listOf(oneOf(...JOB_STATUSES)).read(items),
 )
 
 export const lookupJid = defineRunner({
@@ -70,30 +72,59 @@ export const listJobs = defineRunner({
   params: {
     search_function: optional(patterns, 'Only jobs whose function matches.'),
     search_target: optional(patterns, 'Only jobs whose target, as it was written, matches.'),
+    minion: optional(text, 'Only jobs that were sent to this minion.'),
+    status: optional(statuses, 'Only jobs that have one of these on some minion, or on `minion` if it is given.'),
+    start_time: optional(
+      text,
+      'Only jobs since then: a local date and time such as `2027-01-02 03:04`, or an age such as `90m`, `6h` or `2d`.',
+    ),
+    end_time: optional(text, 'Only jobs until then.'),
     count: optional(count, 'Only the newest this many.'),
   },
-  unsupported: ['search_metadata', 'start_time', 'end_time', 'ext_source'],
-  async run({ search_function, search_target, count: wanted = Number.POSITIVE_INFINITY }, { master }) {
+  unsupported: ['search_metadata', 'ext_source'],
+  async run({ search_function, search_target, minion, status, start_time, end_time, count: wanted }, { master }) {
     const matches = (value: string, globs?: string[]): boolean => globs?.some((glob) => fnmatch(value, glob)) ?? true
+    const filter = { minion, statuses: status, createdFrom: momentOf(start_time), createdUntil: momentOf(end_time) }
     const found: JobRecord[] = []
-    for await (const job of newestFirst(master)) {
+    for await (const job of newestFirst(filter, master)) {
       if (matches(job.fun, search_function) && matches(job.target, search_target) && found.push(job) === wanted) break
     }
     return new Dict(found.reverse().map((job) => [job.jid, summaryOf(job)]))
   },
 })
 
-async function* newestFirst(master: MasterClient): AsyncGenerator<JobRecord> {
-  for (let page = await master.ask('jobs', { limit: PAGE }); page.length > 0; ) {
+export const active = defineRunner({
+  name: 'jobs.active',
+  summary: 'List the jobs that are still queued or running somewhere, and where. No minion is asked.',
+  params: {},
+  async run(_args, { master }) {
+    const found: [string, Dict][] = []
+    for await (const job of newestFirst({ statuses: ['queued', 'running'] }, master)) {
+      const { deliveries } = await master.ask('job', { jid: job.jid })
+      const those = (wanted: (delivery: Delivery) => boolean): string[] =>
+        deliveries.filter(wanted).map(({ minion }) => minion)
+      const where = Dict.of({
+        Running: those(({ status }) => status === 'running'),
+        Queued: those(({ status }) => status === 'queued'),
+        Returned: those(({ retcode }) => retcode !== null),
+      })
+      found.push([job.jid, summaryOf(job).update(where)])
+    }
+    return new Dict(found.reverse())
+  },
+})
+
+async function* newestFirst(filter: Omit<JobFilter, 'limit'>, master: MasterClient): AsyncGenerator<JobRecord> {
+  for (let page = await master.ask('jobs', { ...filter, limit: PAGE }); page.length > 0; ) {
     yield* page
-    page = await master.ask('jobs', { limit: PAGE, before: page.at(-1)?.jid })
+    page = await master.ask('jobs', { ...filter, limit: PAGE, before: page.at(-1)?.jid })
   }
 }
 
-async function outcomesOf(jobId: string, master: MasterClient): Promise<Outcome[]> {
-  const outcomes: Outcome[] = []
-  for await (const page of master.stream('follow', { jid: jobId })) outcomes.push(...page)
-  return outcomes.sort((a, b) => (a.minion < b.minion ? -1 : 1))
+function momentOf(written: string | undefined): number | undefined {
+  const [, amount, unit = ''] = /^(\d+)([smhd])$/.exec(written ?? '') ?? []
+  if (amount !== undefined) return Math.max(0, Date.now() - Number(amount) * (UNIT_MS.get(unit) ?? 0))
+  return written === undefined ? undefined : parseMoment(written)
 }
 
 function summaryOf({ jid: id, fun, args, target, targetType, user }: JobRecord): Dict {

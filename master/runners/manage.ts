@@ -1,7 +1,14 @@
+import { remember } from '../../shared/collections/remember.ts'
 import { zeroOrMore } from '../../shared/config/common-options.ts'
 import { type Args, defaulted, optional } from '../../shared/params/params.ts'
 import { oneOf, text } from '../../shared/params/types.ts'
+import { encodeArguments } from '../../shared/protocol/job.ts'
+import { fromPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { BRINE_VERSION } from '../../shared/version.ts'
+import { outcomesAcrossRestarts } from '../commands/across-restarts.ts'
 import { defineRunner, type RunnerContext } from './runner.ts'
 
 const PARAMS = {
@@ -43,3 +50,26 @@ export const down = defineRunner({
   unsupported: ['removekeys'],
   run: async (args, context) => (await presence(args, context)).down,
 })
+
+export const versions = defineRunner({
+  name: 'manage.versions',
+  summary: "Compare each minion's release of Brine with the master's.",
+  params: PARAMS,
+  async run({ tgt, tgt_type, timeout }, { master, config }) {
+    const ttlMs = (timeout ?? config.options.timeout) * 1000
+    const args = encodeArguments({ positional: ['brineversion'], named: new Dict() })
+    const { jid } = await master.ask('submit', { target: tgt, targetType: tgt_type, fun: 'grains.get', args, ttlMs })
+    const groups = new Map<string, Dict>()
+    for await (const { minion, payload } of jid === undefined ? [] : outcomesAcrossRestarts(jid, ttlMs, master)) {
+      const version = payload === null ? false : str(fromPayload(payload))
+      remember(groups, standingOf(version), () => new Dict()).set(minion, version)
+    }
+    return Dict.of({ Master: BRINE_VERSION }).update(groups)
+  },
+})
+
+function standingOf(version: string | false): string {
+  if (version === false) return 'Minion offline'
+  const order = version.localeCompare(BRINE_VERSION, 'en', { numeric: true })
+  return order === 0 ? 'Up to date' : order < 0 ? 'Minion requires update' : 'Minion newer than master'
+}

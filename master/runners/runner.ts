@@ -1,3 +1,4 @@
+import type { Printer } from '../../shared/cli/printer.ts'
 import type { Signature } from '../../shared/params/bind.ts'
 import type { Args, Params } from '../../shared/params/params.ts'
 import type { Plain } from '../../shared/values/convert.ts'
@@ -11,6 +12,8 @@ export interface RunnerContext {
   preferFormat(format: string): void
   /** Text to print in place of the result, unless the user asked for a format. */
   preferText(text: string): void
+  /** For a runner that prints as it goes: `show` runs in the place of printing the result, and gives the exit status. */
+  takeOver(show: (openPrinter: (natural: string) => Promise<Printer>) => Promise<number>): void
 }
 
 /** A function of `brine-run`. It runs in that command, so that however much it reads, the master only streams. */

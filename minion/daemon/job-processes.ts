@@ -2,7 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
 import { entryPoint } from '../../shared/process/entry-point.ts'
-import type { FromDaemon, Task, ToDaemon } from '../jobs/job-messages.ts'
+import type { FromDaemon, News, Task, ToDaemon } from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
 
 /** Starts the processes that jobs run in, and lends them the daemon's link, which saves the master a sign-in for each. */
@@ -11,7 +11,7 @@ export class JobProcesses {
 
   constructor(
     private readonly channel: () => Channel,
-    private readonly onGrains: (grains: Uint8Array) => void,
+    private readonly onNews: (news: News) => void,
   ) {}
 
   /** Resolves when the process has ended, with how it ended. */
@@ -60,7 +60,7 @@ export class JobProcesses {
   }
 
   async #serve(child: ChildProcess, message: ToDaemon, signal: AbortSignal): Promise<void> {
-    if (message.kind === 'grains') return this.onGrains(message.grains)
+    if (message.kind !== 'request') return this.onNews(message)
     const { id, type, body, persist } = message
     try {
       tell(child, { kind: 'answer', id, body: await this.channel().request(type, body, { persist, signal }) })

@@ -1,6 +1,13 @@
 import type { ErrorCode } from '../../shared/errors/brine-error.ts'
 import type { Body, JobOrder, RequestType } from '../../shared/protocol/messages.ts'
 
+/** A run that the minion began by itself. */
+export interface OwnRun {
+  readonly schedule?: string
+  /** False keeps it out of the journal and the master's history. */
+  readonly reported: boolean
+}
+
 /** What a process is started for. Values are encoded, because the channel between processes keeps no classes. */
 export type Task =
   | {
@@ -9,6 +16,7 @@ export type Task =
       readonly settings?: Uint8Array
       readonly grains: Uint8Array
       readonly job: JobOrder
+      readonly own?: OwnRun
     }
   | { readonly kind: 'collectGrains'; readonly opts: Uint8Array }
 
@@ -18,6 +26,12 @@ export type FromDaemon =
   | { readonly kind: 'answer'; readonly id: number; readonly body: unknown }
   | { readonly kind: 'refusal'; readonly id: number; readonly code: ErrorCode; readonly message: string }
 
+/** What a job found out that the daemon keeps: an encoded dict of the grains, or of the duties in pillar. */
+export interface News {
+  readonly kind: 'grains' | 'pillar'
+  readonly data: Uint8Array
+}
+
 export type ToDaemon =
   | {
       readonly kind: 'request'
@@ -26,4 +40,4 @@ export type ToDaemon =
       readonly body: Body<RequestType>
       readonly persist?: boolean
     }
-  | { readonly kind: 'grains'; readonly grains: Uint8Array }
+  | News

@@ -1,3 +1,5 @@
+import { dutyKeysOf } from '../../modules/agent/duties.ts'
+import { announceJob } from '../../modules/agent/running-jobs.ts'
 import { messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { openLog } from '../../shared/log/open-log.ts'
@@ -12,9 +14,10 @@ import { execute } from '../runtime/execute.ts'
 import { masterUpstream } from '../runtime/master-upstream.ts'
 import { masterlessUpstream } from '../runtime/masterless.ts'
 import { Runtime } from '../runtime/runtime.ts'
+import type { Upstream } from '../runtime/upstream.ts'
 import { BorrowedLink, tellDaemon } from './borrowed-link.ts'
 import type { FromDaemon, Task } from './job-messages.ts'
-import { Journal } from './journal.ts'
+import { entryName, Journal } from './journal.ts'
 import { ProgressSender } from './progress-sender.ts'
 import { reportOf, upload } from './reports.ts'
 
@@ -29,13 +32,16 @@ export async function performTask(task: Task): Promise<void> {
 }
 
 async function runJob(
-  { job, grains }: Extract<Task, { kind: 'job' }>,
+  { job, grains, own }: Extract<Task, { kind: 'job' }>,
   config: MinionConfig,
   log: Logger,
 ): Promise<void> {
   const { jid, fun, args } = job
   const journal = await Journal.open(config.paths.journal)
-  if (!(await journal.start(jid))) return
+  const subject = { jid, origin: own ? 'minion' : 'master', call: { fun, args } } as const
+  const reported = own?.reported ?? true
+  if (reported && !(await journal.start(entryName(subject)))) return
+  announceJob(config.paths.data, { jid, fun, schedule: own?.schedule })
   const link = new BorrowedLink(config, log)
   const progress = new ProgressSender(jid, link, job.watched === true)
   process.on('message', (message: FromDaemon) => message.kind === 'watched' && progress.resume())
@@ -44,10 +50,18 @@ async function runJob(
     onGrains: shareGrains,
     onProgress: (news) => progress.note(news),
   })
-  const runtime = await Runtime.open({ config, log, jid, upstream, grains: decodeDict(grains) })
+  const runtime = await Runtime.open({
+    config,
+    log,
+    jid,
+    upstream: sharingDuties(upstream, config),
+    grains: decodeDict(grains),
+  })
   const result = await execute({ fun, ...decodeArguments(args) }, runtime.context)
   await progress.finish()
-  await spoolOrSend(reportOf({ jid, origin: 'master', call: { fun, args } }, result), journal, link, log)
+  if (reported) await spoolOrSend(reportOf(subject, result), journal, link, log)
+  else if (result.retcode !== 0)
+    log.error(`the scheduled ${fun} failed${typeof result.value === 'string' ? `: ${result.value}` : ''}`)
   await Promise.all([runtime.close(), link.close()])
 }
 
@@ -61,5 +75,18 @@ async function spoolOrSend(report: Report, journal: Journal, channel: Channel, l
 }
 
 async function shareGrains(grains: Dict): Promise<void> {
-  await tellDaemon({ kind: 'grains', grains: encodeValue(grains) })
+  await tellDaemon({ kind: 'grains', data: encodeValue(grains) })
+}
+
+/** Lets the daemon know of the schedule, beacons and mine functions in the minion's own pillar, whenever a job fetches it. */
+function sharingDuties(upstream: Upstream, { opts }: MinionConfig): Upstream {
+  return {
+    ...upstream,
+    async fetchPillar(query, context) {
+      const pillar = await upstream.fetchPillar(query, context)
+      const isOwn = (['saltenv', 'pillarenv'] as const).every((name) => (query[name] ?? null) === opts.get(name))
+      if (isOwn) await tellDaemon({ kind: 'pillar', data: encodeValue(dutyKeysOf(pillar)) })
+      return pillar
+    },
+  }
 }

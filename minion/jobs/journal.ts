@@ -4,9 +4,9 @@ import { join } from 'node:path'
 import { remember } from '../../shared/collections/remember.ts'
 import { isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, syncDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
+import { identityOf, isAlive } from '../../shared/process/process-identity.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
-import { identityOf, isAlive } from './process-identity.ts'
 import { interruptedReport } from './reports.ts'
 
 /** How far a job has come on this minion. */
@@ -79,7 +79,7 @@ export class Journal implements JobRecords {
 
   /** Gives the entry's name. */
   async finish(report: Report): Promise<string> {
-    const name = report.origin === 'master' ? report.jid : report.jid + OWN_SUFFIX
+    const name = entryName(report)
     await writePrivateFile(this.#path(name, 'report'), pack(report))
     return name
   }
@@ -93,7 +93,7 @@ export class Journal implements JobRecords {
       if (isAlive(process)) running.push(jid)
       // It may have written its report and ended since the scan.
       else if (this.standing(jid) === 'started')
-        await this.finish(interruptedReport(jid, 'its process ended without a result'))
+        await this.finish(interruptedEntry(jid, 'its process ended without a result'))
     }
     return running
   }
@@ -117,8 +117,7 @@ export class Journal implements JobRecords {
     } catch {
       // Answered below, like a file that reads as something else.
     }
-    const origin = name.endsWith(OWN_SUFFIX) ? 'minion' : 'master'
-    return { ...interruptedReport(name.replace(OWN_SUFFIX, ''), "its report was damaged on the minion's disk"), origin }
+    return interruptedEntry(name, "its report was damaged on the minion's disk")
   }
 
   async markDelivered(name: string): Promise<void> {
@@ -169,6 +168,17 @@ export class Journal implements JobRecords {
       if (name && mark) remember(entries, name, () => new Map()).set(mark, detail)
     }
     return entries
+  }
+}
+
+export function entryName({ jid, origin }: Pick<Report, 'jid' | 'origin'>): string {
+  return origin === 'master' ? jid : jid + OWN_SUFFIX
+}
+
+export function interruptedEntry(name: string, reason: string): Report {
+  return {
+    ...interruptedReport(name.replace(OWN_SUFFIX, ''), reason),
+    origin: name.endsWith(OWN_SUFFIX) ? 'minion' : 'master',
   }
 }
 

@@ -11,7 +11,6 @@ export const coreFunctions = builtIn<ExecutionFunction>({
   http: () => import('./http/http.ts'),
   log: () => import('./meta/log.ts'),
   match: () => import('./data/match.ts'),
-  mine: () => import('./data/mine.ts'),
   pillar: () => import('./data/pillar.ts'),
   random: () => import('./crypto/random.ts'),
   slsutil: () => import('./tree/slsutil.ts'),

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import { readOptions } from '../config/read-options.ts'
 import { loadOutputter, OUTPUTTER_NAMES } from '../output/format.ts'
 import { OUTPUT_OPTIONS } from '../output/options.ts'
+import { type Color, painter } from '../output/terminal.ts'
 import { flag, readAs } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
@@ -22,7 +23,10 @@ export interface OutputFlags {
 
 export interface Printer {
   readonly format: string
+  readonly color: boolean
   print(data: Value, failed?: boolean): void
+  /** One line of text among the results. */
+  note(color: Color, text: string): void
 }
 
 const STATE_RUNS = /^state\.(apply|highstate|sls|sls_id|single|high|low|template|template_str|top|test)$/
@@ -56,13 +60,13 @@ export async function openPrinter(flags: OutputFlags, opts: Dict, natural: strin
   }
   const { outFile } = flags
   if (outFile !== undefined) writeFileSync(outFile, '', { flag: flags.outFileAppend ? 'a' : 'w', mode: 0o600 })
+  const write = (text: string): unknown =>
+    outFile === undefined ? process.stdout.write(text) : appendFileSync(outFile, text)
   return {
     format,
-    print(data, failed) {
-      const text = outputter(data, { ...options, failed })
-      if (outFile === undefined) process.stdout.write(text)
-      else appendFileSync(outFile, text)
-    },
+    color: options.color,
+    print: (data, failed) => write(outputter(data, { ...options, failed })),
+    note: (color, text) => write(`${painter(options.color)(color, text)}\n`),
   }
 }
 

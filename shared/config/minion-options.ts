@@ -27,6 +27,24 @@ export const MINION_OPTIONS = {
   providers: optional(dict, 'Picks the package manager, as in `pkg: aptpkg`.'),
   test: defaulted(flag, false, 'Makes every state run a dry run unless it is given `test=False`.'),
   pub_ret: defaulted(flag, true, "Keep the results of `brine-call` in the master's history."),
+  startup_states: defaulted(
+    oneOf('', 'highstate', 'sls', 'top'),
+    '',
+    'What to apply when the daemon has started and signed in.',
+  ),
+  sls_list: defaulted(oneOrMore(text), [], 'The SLS names for `startup_states: sls`.'),
+  top_file: defaulted(text, '', 'The top file for `startup_states: top`.'),
+  schedule: defaulted(dict, new Dict(), 'Functions to run at set times, by name.'),
+  beacons: defaulted(dict, new Dict(), 'What to watch on the host and send events about, by name.'),
+  mine_functions: defaulted(dict, new Dict(), 'Functions whose results are shared through the mine.'),
+  mine_enabled: defaulted(flag, true, 'Run `mine.update` at the start and every `mine_interval`.'),
+  mine_interval: defaulted(positive, 60, 'Minutes between updates of the mine.'),
+  mine_return_job: defaulted(flag, false, "Keep the reports of those updates in the master's history."),
+  pillar_at_start: defaulted(
+    flag,
+    true,
+    'Fetch pillar when the daemon starts, for the schedule, beacons and mine functions in it.',
+  ),
   process_count_max: defaulted(integer, -1, 'The most jobs that run at once; others wait. No limit if below 1.'),
   heartbeat_interval: defaulted(positive, 10, 'Seconds between heartbeats. Three missed mean that the link is dead.'),
   auth_timeout: defaulted(positive, 5, 'Seconds of silence after which a sign-in is given up.'),
@@ -58,7 +76,6 @@ export const MINION_REFUSED = [
   'grains_blacklist',
   'file_ignore_glob',
   'file_ignore_regex',
-  'startup_states',
 ]
 
 /** Salt's defaults for options that Brine has no use for, but that trees read through `opts` and `config.get`. */

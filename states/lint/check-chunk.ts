@@ -10,7 +10,6 @@ import { listedCalls } from '../functions/control/module-calls.ts'
 import { checkArguments, ownArguments, unknownArguments } from '../run/arguments.ts'
 import { conditionComplaint } from '../run/conditions.ts'
 import { findState } from '../run/find-state.ts'
-import { refuseUnsentEvent } from '../run/fire-event.ts'
 import { MODIFIERS, modifiersIn } from '../run/modifiers.ts'
 import type { Session } from '../run/session.ts'
 
@@ -19,7 +18,6 @@ export async function checkChunk(chunk: Chunk, listens: boolean, session: Sessio
   const { low, locate } = chunk
   const name = `${chunk.module}.${chunk.fun}`
   checkArguments({ name, params: MODIFIERS }, modifiersIn(low), locate, problems)
-  await refuseUnsentEvent(chunk, session.context).catch((error) => problems.caught(error, locate('fire_event')))
   await checkConditions(chunk, session, problems)
   await checkSource(chunk, session, problems)
 

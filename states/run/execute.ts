@@ -9,7 +9,6 @@ import { callFunction, type Setting } from './call-state.ts'
 import { Conditions } from './conditions.ts'
 import { type Ending, failure, unchanged } from './ending.ts'
 import { findState, notFoundComment } from './find-state.ts'
-import { refuseUnsentEvent } from './fire-event.ts'
 import { type Modifiers, readModifiers } from './modifiers.ts'
 import { describeRetry, retrying } from './retry.ts'
 import { runningAs } from './run-as.ts'
@@ -69,7 +68,6 @@ class Execution {
   async run(): Promise<Ending> {
     const { retry } = this.modifiers
     this.#warnOfArguments()
-    await refuseUnsentEvent(this.chunk, this.#context)
     const attempt = () => this.#attempt().catch(failure)
     if (this.turn.mode !== 'apply') {
       const ending = await attempt()

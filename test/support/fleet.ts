@@ -13,6 +13,8 @@ export { until } from '../../scripts/fleet/processes.ts'
 /** Waits between attempts that are short enough for tests. Deadlines keep their defaults, so a busy machine trips none. */
 export const QUICK: Settings = {
   recon_default: 50,
+  // Tests count renders.
+  pillar_at_start: false,
   recon_max: 400,
   random_reauth_delay: 0.1,
   return_retry_timer: 0.1,

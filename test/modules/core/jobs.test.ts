@@ -40,11 +40,10 @@ test('reading outside the tree is impure, and reading inside it is not', async (
   expect(causes).toHaveLength(1)
 })
 
-test('the mine is empty without a master, and an error with one', async () => {
+test('the mine is empty without a master, and cannot be written', async () => {
   const context = await localMinion().context()
   expect(await context.call('mine.get', ['*', 'network.ip_addrs'])).toEqual(new Dict())
-  context.opts.set('file_client', 'remote')
-  await expect(async () => context.call('mine.get', ['*', 'network.ip_addrs'])).rejects.toThrow('has no mine')
+  await expect(async () => context.call('mine.flush')).rejects.toThrow('there is none')
 })
 
 describe('cp', () => {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs'
-import { isSystemError } from '../../shared/errors/brine-error.ts'
+import { isSystemError } from '../errors/brine-error.ts'
 
 const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').slice(0, 8)
 

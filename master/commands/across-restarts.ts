@@ -1,0 +1,34 @@
+import { Backoff } from '../../shared/async/backoff.ts'
+import { pause } from '../../shared/async/bell.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { type MasterClient, MasterGone } from '../operator/client.ts'
+import type { Outcome } from '../store/store.ts'
+
+/** How long a command that is waiting for results waits for its master to come back. */
+const MASTER_RESTART_MS = 30_000
+
+/** Each minion's outcome, once, even if the master restarts meanwhile. */
+export async function* outcomesAcrossRestarts(
+  jid: string,
+  patienceMs: number,
+  master: MasterClient,
+): AsyncGenerator<Outcome> {
+  const seen = new Set<string>()
+  const backoff = new Backoff(100, 2000)
+  for (let lostAt = performance.now(); ; await pause(backoff.next())) {
+    try {
+      for await (const page of master.stream('follow', { jid, patienceMs })) {
+        yield* page.filter(({ minion }) => !seen.has(minion) && seen.add(minion))
+      }
+      return
+    } catch (error) {
+      if (!(error instanceof MasterGone)) throw error
+      if (error.how === 'stopped') lostAt = performance.now()
+      if (performance.now() - lostAt < MASTER_RESTART_MS) continue
+      throw new BrineError(
+        'unavailable',
+        `${error.message}. The job goes on; later, run: brine-run jobs.lookup_jid ${jid}`,
+      )
+    }
+  }
+}

@@ -1,0 +1,90 @@
+import type { Printer } from '../../../shared/cli/printer.ts'
+import { joinLines, printable } from '../../../shared/output/terminal.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import type { Value } from '../../../shared/values/value.ts'
+import type { MasterClient } from '../../operator/client.ts'
+import type { Outcome } from '../../store/store.ts'
+import { outcomesAcrossRestarts } from '../across-restarts.ts'
+import { exitStatusOf, shownResult } from '../outcomes.ts'
+import { type Ending, isAbsent, summaryLines } from './summary.ts'
+import { Watcher } from './watcher.ts'
+
+export interface DisplayFlags {
+  readonly static?: boolean
+  readonly follow?: boolean
+  readonly group?: boolean
+  readonly summary?: boolean
+}
+
+export interface Display extends DisplayFlags {
+  /** How long to wait for a minion that is not connected. */
+  readonly patienceMs: number
+}
+
+/** Prints results in one of three ways: as they come, together, or folded. */
+interface Results {
+  add(outcome: Outcome): void
+  print(printer: Printer): void
+}
+
+const INTERRUPTED = 130
+
+/** Prints a job's results as they come, and gives the exit status. Ctrl-C leaves the job running. */
+export async function showJob(jid: string, display: Display, master: MasterClient, printer: Printer): Promise<number> {
+  const watcher = openWatcher(jid, display, master, printer)
+  const aside = (print: () => void): void => (watcher ? watcher.aside(print) : print())
+  const results = await openResults(display, printer, aside)
+  process.once('SIGINT', () => {
+    aside(() => results.print(printer))
+    process.stderr.write(
+      `\nThe job goes on. To come back: brine-run jobs.attach ${jid}\nTo stop it: brine-run jobs.cancel ${jid}\n`,
+    )
+    process.exit(INTERRUPTED)
+  })
+  const endings: Ending[] = []
+  try {
+    for await (const outcome of outcomesAcrossRestarts(jid, display.patienceMs, master)) {
+      endings.push({ minion: outcome.minion, status: outcome.status, held: outcome.held })
+      results.add(outcome)
+    }
+  } finally {
+    await watcher?.close()
+    results.print(printer)
+  }
+  const status = exitStatusOf(endings.map((ending) => ending.status))
+  if (status !== 0 || display.summary) await printSummary(jid, endings, master)
+  return status
+}
+
+function openWatcher(jid: string, { follow }: Display, master: MasterClient, printer: Printer): Watcher | undefined {
+  // With results going to a pipe, the program at its other end may be drawing on this terminal.
+  const live = process.stderr.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb'
+  const outputTo = ['json', 'yaml'].includes(printer.format) ? process.stderr : process.stdout
+  return live || follow
+    ? new Watcher({ jid, master, live, color: printer.color, outputTo: follow ? outputTo : undefined })
+    : undefined
+}
+
+async function openResults(display: Display, printer: Printer, aside: (print: () => void) => void): Promise<Results> {
+  if (display.group) return new (await import('./groups.ts')).Groups()
+  const entryOf = (outcome: Outcome): [string, Value] => [outcome.minion, shownResult(outcome)]
+  // Results wait for the end under --follow too, so that they do not land in the middle of the output.
+  if (!display.static && !display.follow && printer.format !== 'json') {
+    return {
+      add: (outcome) => aside(() => printer.print(new Dict([entryOf(outcome)]), outcome.status !== 'succeeded')),
+      print() {},
+    }
+  }
+  const entries: [string, Value][] = []
+  return {
+    add: (outcome) => entries.push(entryOf(outcome)),
+    print: () => printer.print(new Dict(entries.sort(([a], [b]) => (a < b ? -1 : 1)))),
+  }
+}
+
+async function printSummary(jid: string, endings: readonly Ending[], master: MasterClient): Promise<void> {
+  const absent = endings.filter(isAbsent).map(({ minion }) => minion)
+  const { minions = [] } =
+    absent.length === 0 ? {} : await master.ask('minions', { target: absent.join(), targetType: 'list' })
+  process.stderr.write(printable(joinLines(summaryLines(jid, endings, minions))))
+}

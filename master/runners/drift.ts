@@ -1,0 +1,49 @@
+import { remember } from '../../shared/collections/remember.ts'
+import { defaulted } from '../../shared/params/params.ts'
+import { oneOf, text } from '../../shared/params/types.ts'
+import { fromPayload } from '../../shared/protocol/payload.ts'
+import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
+import { eventfulStates } from '../commands/display/eventful.ts'
+import type { MasterClient } from '../operator/client.ts'
+import type { Outcome } from '../store/store.ts'
+import { defineRunner } from './runner.ts'
+
+export const report = defineRunner({
+  name: 'drift.report',
+  summary:
+    "From each minion's latest highstate, real or dry, show which states differed from the tree, and where. No minion is asked.",
+  params: {
+    tgt: defaulted(text, '*', 'The minions to report on.'),
+    tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target.'),
+  },
+  async run({ tgt, tgt_type }, { master }) {
+    const unreported = new Set(
+      (await master.ask('minions', { target: tgt, targetType: tgt_type })).minions.map(({ id }) => id),
+    )
+    /** By state, then by what became of it. */
+    const drifted = new Map<string, Map<string, string[]>>()
+    const converged: string[] = []
+    const unusable: string[] = []
+    for await (const { minion, payload } of latestHighstates(unreported, master)) {
+      unreported.delete(minion)
+      const states = payload === null ? undefined : eventfulStates(fromPayload(payload))
+      if (states === undefined) unusable.push(minion)
+      else if (states.length === 0) converged.push(minion)
+      for (const { label, verdict } of states ?? [])
+        remember(
+          remember(drifted, label, () => new Map()),
+          verdict,
+          () => [],
+        ).push(minion)
+    }
+    for (const verdicts of drifted.values()) for (const minions of verdicts.values()) minions.sort()
+    return { drifted, converged: converged.sort(), 'did not compile': unusable.sort(), 'no highstate': [...unreported] }
+  },
+})
+
+async function* latestHighstates(wanted: ReadonlySet<string>, master: MasterClient): AsyncGenerator<Outcome> {
+  const byJob = new Map<string, string[]>()
+  for (const { jid, minion } of await master.ask('latestHighstates', {}))
+    if (wanted.has(minion)) remember(byJob, jid, () => []).push(minion)
+  for (const [jid, minions] of byJob) for await (const page of master.stream('follow', { jid, minions })) yield* page
+}

@@ -1,0 +1,89 @@
+import { naturalFormat } from '../../shared/cli/printer.ts'
+import { zeroOrMore } from '../../shared/config/common-options.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { defaulted, optional } from '../../shared/params/params.ts'
+import { flag } from '../../shared/params/types.ts'
+import { isOpen } from '../../shared/protocol/job.ts'
+import { showJob } from '../commands/display/show-job.ts'
+import { runJob } from '../commands/run-job.ts'
+import type { RolloutRequest } from '../operator/messages.ts'
+import type { RolloutPlan } from '../store/store.ts'
+import { jid } from './job-access.ts'
+import { defineRunner } from './runner.ts'
+
+const DISPLAY = {
+  jid,
+  group: defaulted(flag, false, 'Fold identical results.'),
+  follow: defaulted(flag, false, "Print commands' output as it is written."),
+  timeout: optional(
+    zeroOrMore,
+    "Seconds to wait for a minion that is not connected; the master's `timeout` unless given.",
+  ),
+}
+
+export const attach = defineRunner({
+  name: 'jobs.attach',
+  summary:
+    'Show a job as `brine` would have: the results so far, then the rest as they come, with the same exit status.',
+  params: DISPLAY,
+  async run({ jid: jobId, timeout, ...display }, { master, config, takeOver }) {
+    const { job } = await master.ask('job', { jid: jobId })
+    const patienceMs = (timeout ?? config.options.timeout) * 1000
+    takeOver(async (openPrinter) =>
+      showJob(jobId, { ...display, patienceMs }, master, await openPrinter(naturalFormat(job.fun))),
+    )
+    return null
+  },
+})
+
+export const cancel = defineRunner({
+  name: 'jobs.cancel',
+  summary:
+    'Withdraw a job where it has not started, and end all its processes where it has, also on a minion that returns later.',
+  params: { jid },
+  async run(args, { master }) {
+    const { withdrawn, stopping } = await master.ask('cancel', args)
+    return { 'not started': withdrawn.toSorted(), stopping: stopping.toSorted() }
+  },
+})
+
+export const retry = defineRunner({
+  name: 'jobs.retry',
+  summary:
+    'Send a job again, as a new job, only to the minions where it ended without success. A rollout keeps its window and limits.',
+  params: DISPLAY,
+  async run({ jid: jobId, timeout, ...display }, { master, config, takeOver }) {
+    const { job, deliveries } = await master.ask('job', { jid: jobId })
+    // Its function and arguments are a minion's word, and must not come to run with an operator's rights.
+    if (job.user.startsWith('minion:'))
+      throw new BrineError('denied', `job ${jobId} is known only from a minion's report, so it is not sent again`)
+    const minions = deliveries
+      .filter(({ status }) => !isOpen(status) && status !== 'succeeded')
+      .map(({ minion }) => minion)
+    if (minions.length === 0) return 'Nothing to retry: the job has succeeded, or is still going, on every minion.'
+    const submission = {
+      fun: job.fun,
+      args: job.args,
+      target: minions.join(),
+      targetType: 'list' as const,
+      ttlMs: job.lenient ? undefined : job.expiresAt - job.createdAt,
+      rollout: job.rollout && rolloutAgain(job.rollout, minions),
+    }
+    const manner = { ...display, detach: false, showJid: true, patienceMs: (timeout ?? config.options.timeout) * 1000 }
+    takeOver(async (openPrinter) => runJob(submission, manner, master, await openPrinter(naturalFormat(job.fun))))
+    return null
+  },
+})
+
+function rolloutAgain(
+  { window, waitMs, maxFailures, canaries }: RolloutPlan,
+  minions: readonly string[],
+): RolloutRequest {
+  const unproved = canaries.filter((id) => minions.includes(id))
+  return {
+    window: { count: window },
+    waitMs,
+    maxFailures: maxFailures === undefined ? undefined : { count: maxFailures },
+    canary: unproved.length === 0 ? undefined : { target: unproved.join(), targetType: 'list' },
+  }
+}

@@ -1,0 +1,19 @@
+import { pause } from '../../shared/async/bell.ts'
+import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+
+export interface BeaconRun {
+  /** The beacon's own settings. */
+  readonly settings: Dict
+  readonly intervalMs: number
+  readonly signal: AbortSignal
+  /** `suffix` ends the tag: `salt/beacon/ID/NAME/suffix`. */
+  emit(suffix: string, data: Dict): void
+}
+
+/** Watches until `signal` aborts. Throws at once if its settings are wrong. */
+export type Beacon = (run: BeaconRun) => Promise<void>
+
+export async function poll({ intervalMs, signal }: BeaconRun, look: () => MaybePromise<void>): Promise<void> {
+  for (; !signal.aborted; await pause(intervalMs, signal)) await look()
+}

@@ -1,0 +1,77 @@
+import { runningJobs } from '../../modules/agent/running-jobs.ts'
+import { NamedTasks } from '../../shared/async/named-tasks.ts'
+import { positive } from '../../shared/config/common-options.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
+import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { defaulted, optional } from '../../shared/params/params.ts'
+import { dict, flag, oneOrMore, readAs, text } from '../../shared/params/types.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
+import type { Beacon } from './beacon.ts'
+import { inotify } from './inotify.ts'
+import { diskusage, load, service } from './polled.ts'
+
+const BEACONS: ReadonlyMap<string, Beacon> = new Map(Object.entries({ diskusage, inotify, load, service }))
+
+const COMMON = {
+  beacon_module: optional(text, 'The kind of beacon, where its name is not one.'),
+  interval: defaulted(positive, 1, 'Seconds between looks.'),
+  enabled: defaulted(flag, true, 'False keeps it without running it.'),
+  disable_during_state_run: defaulted(
+    flag,
+    false,
+    'Say nothing while states run, which keeps a reactor from answering its own changes.',
+  ),
+}
+
+/** Events are news, so while the master is away they are dropped rather than kept without end. */
+const MAX_UNSENT = 1000
+
+/** Watches the host, and tells the master. */
+export class Beacons {
+  readonly #tasks: NamedTasks
+  #queue: Promise<void> = Promise.resolve()
+  #unsent = 0
+
+  constructor(
+    private readonly config: MinionConfig,
+    private readonly send: (tag: string, data: Dict) => Promise<void>,
+    private readonly log: Logger,
+  ) {
+    this.#tasks = new NamedTasks('beacon', (name, spec, signal) => this.#run(name, spec, signal), log)
+  }
+
+  update(beacons: Dict): void {
+    this.#tasks.update(beacons)
+  }
+
+  stop(): void {
+    this.#tasks.stop()
+  }
+
+  async #run(name: string, spec: Value, signal: AbortSignal): Promise<void> {
+    const settings = new Dict(readAs(oneOrMore(dict), spec, 'its settings').flatMap((item) => [...item]))
+    const { beacon_module = name, interval, enabled, disable_during_state_run } = readOptions(COMMON, settings)
+    for (const key of Object.keys(COMMON)) settings.delete(key)
+    const beacon = BEACONS.get(beacon_module)
+    if (beacon === undefined)
+      throw new BrineError('unsupported', `Brine's beacons are ${[...BEACONS.keys()].join(', ')}`)
+    const emit = (suffix: string, data: Dict): void => {
+      if (disable_during_state_run && runningJobs(this.config.paths.data).some(({ fun }) => fun.startsWith('state.')))
+        return
+      this.#enqueue(`salt/beacon/${this.config.id}/${name}/${suffix}`, data)
+    }
+    if (enabled) await beacon({ settings, signal, emit, intervalMs: interval * 1000 })
+  }
+
+  #enqueue(tag: string, data: Dict): void {
+    if (this.#unsent >= MAX_UNSENT) return
+    this.#unsent++
+    this.#queue = this.#queue
+      .then(() => this.send(tag, data))
+      .catch((error: unknown) => this.log.info(`a beacon's event was dropped: ${messageOf(error)}`))
+      .finally(() => this.#unsent--)
+  }
+}

@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto'
+import { unwatchFile, watchFile } from 'node:fs'
+import { dutiesOf, dutyKeysOf, savedSchedulePath, wholeSchedule } from '../../modules/agent/duties.ts'
+import { namePart, runningJobs } from '../../modules/agent/running-jobs.ts'
+import { Backoff } from '../../shared/async/backoff.ts'
+import { pause } from '../../shared/async/bell.ts'
+import { coalesce } from '../../shared/async/coalesce.ts'
+import { describeError, messageOf } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import type { Call } from '../../shared/protocol/job.ts'
+import type { Scheduler } from '../../shared/schedule/scheduler.ts'
+import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Beacons } from '../beacons/beacons.ts'
+import type { MinionConfig, MinionOptions } from '../config/minion-config.ts'
+import type { OwnRun } from '../jobs/job-messages.ts'
+import type { Channel } from '../link/channel.ts'
+import { fleetAccess } from '../link/fleet-access.ts'
+
+export interface DutiesSetup {
+  readonly config: MinionConfig
+  readonly channel: Channel
+  readonly log: Logger
+  readonly signal: AbortSignal
+  grains(): Uint8Array
+  /** Resolves when the job has ended. */
+  run(call: Call, own: OwnRun): Promise<void>
+}
+
+const SAVED_SCHEDULE_POLL_MS = 1000
+const PILLAR_RETRY_MS = { first: 10_000, most: 3600_000 }
+
+/** What a minion does unasked: its start event, `startup_states`, its schedule, the mine, and beacons. */
+export class Duties {
+  /** Only the keys that hold duties. */
+  #pillar = new Dict()
+  #pillarKnown = false
+  #scheduler: Scheduler | undefined
+  #beacons: Beacons | undefined
+  readonly #refresh = coalesce(() =>
+    this.#apply().catch((error: unknown) => this.setup.log.error(describeError(error))),
+  )
+
+  constructor(private readonly setup: DutiesSetup) {}
+
+  /** The configuration's own duties begin at once, whether or not a master answers. */
+  async start(): Promise<void> {
+    const { config, signal, log } = this.setup
+    const saved = savedSchedulePath(config.paths.data)
+    watchFile(saved, { interval: SAVED_SCHEDULE_POLL_MS }, () => void this.#refresh())
+    signal.addEventListener('abort', () => {
+      unwatchFile(saved)
+      this.#scheduler?.stop()
+      this.#beacons?.stop()
+    })
+    await this.#refresh()
+    try {
+      await this.#announceStart()
+      const startup = startupCall(config.options)
+      await Promise.all([
+        config.options.pillar_at_start && this.#loadPillar(),
+        startup && this.setup.run(startup, { reported: true }),
+      ])
+    } catch (error) {
+      if (!signal.aborted) log.error(describeError(error))
+    }
+  }
+
+  /** Each job that fetches the minion's own pillar passes this on, so a change needs no more than any such job. */
+  pillarFetched(pillar: Dict): void {
+    this.#pillar = dutyKeysOf(pillar)
+    this.#pillarKnown = true
+    void this.#refresh()
+  }
+
+  async #announceStart(): Promise<void> {
+    const { config, channel, signal } = this.setup
+    const event = { ticket: randomUUID(), tag: `salt/minion/${config.id}/start`, data: encodeValue(new Dict()) }
+    await channel.request('event', event, { persist: true, signal })
+  }
+
+  async #loadPillar(): Promise<void> {
+    const { config, channel, signal, grains, log } = this.setup
+    const backoff = new Backoff(PILLAR_RETRY_MS.first, PILLAR_RETRY_MS.most)
+    const pillarenv = config.opts.get('pillarenv')
+    const query = { saltenv: config.options.saltenv, pillarenv: typeof pillarenv === 'string' ? pillarenv : undefined }
+    while (!this.#pillarKnown && !signal.aborted) {
+      try {
+        const { parts } = await channel.request(
+          'pillar',
+          { ...query, ticket: randomUUID(), grains: grains() },
+          { persist: true, signal },
+        )
+        this.pillarFetched(new Dict(parts.flatMap((part) => [...decodeDict(part)])))
+      } catch (error) {
+        if (!signal.aborted) log.warning(`the schedule, beacons and mine in pillar are not loaded: ${messageOf(error)}`)
+        await pause(backoff.next(), signal)
+      }
+    }
+  }
+
+  /** The scheduler and the beacons are loaded only by a minion that has some. */
+  async #apply(): Promise<void> {
+    const { config, channel, log, signal } = this.setup
+    const schedule = this.#withMineUpdate(wholeSchedule(config.opts, this.#pillar, config.paths.data))
+    const beacons = dutiesOf('beacons', config.opts, this.#pillar)
+    if (schedule.size > 0) this.#scheduler ??= await this.#openScheduler()
+    if (beacons.size > 0)
+      this.#beacons ??= new (await import('../beacons/beacons.ts')).Beacons(config, fleetAccess(channel).sendEvent, log)
+    if (signal.aborted) return
+    this.#scheduler?.update(schedule)
+    this.#beacons?.update(beacons)
+  }
+
+  async #openScheduler(): Promise<Scheduler> {
+    const { config, log, run } = this.setup
+    const { Scheduler } = await import('../../shared/schedule/scheduler.ts')
+    return new Scheduler(
+      ({ call, name, reported }) => run(call, { schedule: name, reported }),
+      log,
+      (name) => runningJobs(config.paths.data).filter(({ schedule }) => schedule === namePart(name)).length,
+    )
+  }
+
+  #withMineUpdate(schedule: Dict): Dict {
+    const { opts, options } = this.setup.config
+    const functions = dutiesOf('mine_functions', opts, this.#pillar)
+    if (functions.size === 0 || !options.mine_enabled) return schedule
+    // Being part of the entry, a change to the functions starts it afresh, and so runs it at once.
+    const entry = {
+      function: 'mine.update',
+      minutes: options.mine_interval,
+      return_job: options.mine_return_job,
+      maxrunning: 2,
+      metadata: functions,
+    }
+    return schedule.set('__mine_interval', Dict.of(entry))
+  }
+}
+
+function startupCall({ startup_states, sls_list, top_file }: MinionOptions): Call | undefined {
+  const named = Dict.of({ queue: true })
+  if (startup_states === 'highstate') return { fun: 'state.highstate', positional: [], named }
+  if (startup_states === 'sls') return { fun: 'state.sls', positional: [sls_list], named }
+  return startup_states === 'top' ? { fun: 'state.top', positional: [top_file], named } : undefined
+}

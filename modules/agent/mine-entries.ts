@@ -1,0 +1,47 @@
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { oneOf, readAs, text } from '../../shared/params/types.ts'
+import { MAX_MINE_ENTRY_BYTES } from '../../shared/protocol/limits.ts'
+import type { MineEntry } from '../../shared/protocol/mine.ts'
+import { toPayload } from '../../shared/protocol/payload.ts'
+import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { sequenceItems, type Value } from '../../shared/values/value.ts'
+import type { Context } from '../api/context.ts'
+
+/** Runs one of `mine_functions`. Its `spec` is a dict of keywords, or a list of positional values and one-key dicts. */
+export async function gather(name: string, spec: Value, parent: Context): Promise<MineEntry> {
+  const items =
+    spec instanceof Dict
+      ? Array.from(spec, (pair) => new Dict([pair]))
+      : (sequenceItems(spec) ?? (spec === null ? [] : [spec]))
+  const isKeyword = (item: Value): item is Dict => item instanceof Dict && item.size === 1
+  const named = new Dict(items.filter(isKeyword).flatMap((item) => [...item]))
+  const take = (key: string): Value | undefined => {
+    const value = named.get(key)
+    named.delete(key)
+    return value ?? undefined
+  }
+  const fun = readAs(text, take('mine_function') ?? name, `'mine_function' of ${name}`)
+  const [allowed, allowedType = 'glob'] = [take('allow_tgt'), take('allow_tgt_type')]
+  const readers =
+    allowed === undefined
+      ? undefined
+      : { target: targetText(allowed), targetType: readAs(oneOf(...TARGET_TYPES), allowedType, "'allow_tgt_type'") }
+
+  const context = parent.derive()
+  const payload = toPayload(
+    await context.invoke(
+      fun,
+      items.filter((item) => !isKeyword(item)),
+      named,
+    ),
+  )
+  if (context.retcode !== 0) throw new BrineError('failed', `${fun} failed with the return code ${context.retcode}`)
+  if (payload.length > MAX_MINE_ENTRY_BYTES)
+    throw new BrineError('limit', `an entry in the mine may take ${MAX_MINE_ENTRY_BYTES} bytes compressed`)
+  return { name, payload, readers }
+}
+
+export function targetText(target: Value): string {
+  return (sequenceItems(target) ?? [target]).map((item) => readAs(text, item, 'a target')).join()
+}

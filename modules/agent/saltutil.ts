@@ -1,0 +1,2 @@
+export * from './job-control.ts'
+export * from './sync.ts'
