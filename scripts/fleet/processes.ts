@@ -32,7 +32,8 @@ export class Command {
 
   constructor(name: string, args: readonly string[], { env, cwd, stdin, through = [] }: Launch = {}) {
     const [program = '', ...words] = [...through, process.execPath, entryPoint(name), ...args]
-    this.child = spawn(program, words, { cwd, env: { ...process.env, ...env } })
+    // With extra certificates, Node takes three times as long to start, and nothing on loopback needs them.
+    this.child = spawn(program, words, { cwd, env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env } })
     this.child.stdin?.on('error', () => {}).end(stdin)
     for (const stream of ['stdout', 'stderr'] as const) {
       this.child[stream]?.setEncoding('utf8').on('data', (text: string) => {
