@@ -1,11 +1,11 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { onTestFailed, onTestFinished } from 'vitest'
-import { isAlive } from '../../minion/jobs/process-identity.ts'
 import { Fleet, type Minion, type Settings } from '../../scripts/fleet/fleet.ts'
 import type { Ended } from '../../scripts/fleet/processes.ts'
 import { FaultProxy } from '../../scripts/fleet/proxy.ts'
 import { ifPresent } from '../../shared/files/tree.ts'
+import { isAlive } from '../../shared/process/process-identity.ts'
 import { type Files, scratch, writeFiles } from './scratch.ts'
 
 export { until } from '../../scripts/fleet/processes.ts'
