@@ -2,6 +2,7 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Command } from 'commander'
+import { until } from '../scripts/fleet/processes.ts'
 import { audit } from './chaos/audit.ts'
 import { Dice } from './chaos/dice.ts'
 import { Traffic } from './chaos/traffic.ts'
@@ -12,6 +13,7 @@ import { readLedger } from './simulated/ledger.ts'
 import { WHAT_IS_SIMULATED } from './simulated/swarm.ts'
 
 const JOB_EVERY_MS = 200
+const JOB_IN_OUTAGE_EVERY_MS = 1000
 const SIMULATED_JOBS_PER_REAL_JOB = 5
 /** A minion with the options of this run takes 3 s of silence for a dead link, so outages lie on both sides of that. */
 const OUTAGE_MS = [100, 4000] as const
@@ -41,7 +43,7 @@ await withFleet({}, async (fleet) => {
       Promise.all(
         victims
           .faults()
-          .map((faults, index) => keepStriking(faults, new Dice(`${flags.seed} faults ${index}`), enough)),
+          .map((faults, index) => keepStriking(victims, faults, new Dice(`${flags.seed} faults ${index}`), enough)),
       ).finally(() => {
         faulting = false
       }),
@@ -68,10 +70,17 @@ await withFleet({}, async (fleet) => {
 })
 
 /** Strikes with each fault once, in a random order, and so on until there has been `enough`. Gives their names. */
-async function keepStriking(faults: readonly Fault[], dice: Dice, enough: () => boolean): Promise<string[]> {
+async function keepStriking(
+  victims: Victims,
+  faults: readonly Fault[],
+  dice: Dice,
+  enough: () => boolean,
+): Promise<string[]> {
   const struck: string[] = []
   do {
     for (const fault of dice.sample(faults, faults.length)) {
+      // On a slow machine, faults would otherwise follow each other with no job running in between.
+      await until('the fleet to recover', () => sleep(JOB_EVERY_MS).then(() => victims.areServing()), SETTLING_MS)
       await sleep((2 * dice.between(...CALM_MS)) / faults.length)
       await fault.strike(dice, dice.between(...OUTAGE_MS))
       struck.push(fault.name)
@@ -85,6 +94,6 @@ async function keepSending(traffic: Traffic, victims: Victims, dice: Dice, goOn:
   for (let count = 0; goOn(); count++) {
     await traffic.toSimulated(dice.sample(simulated, dice.between(1, simulated.length)))
     if (count % SIMULATED_JOBS_PER_REAL_JOB === 0) await traffic.toReal(dice.pick([...victims.real.keys()]))
-    await sleep(JOB_EVERY_MS)
+    await sleep((await victims.areServing()) ? JOB_EVERY_MS : JOB_IN_OUTAGE_EVERY_MS)
   }
 }

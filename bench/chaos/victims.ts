@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { MasterGone } from '../../master/operator/client.ts'
 import type { Fleet, Minion, Settings } from '../../scripts/fleet/fleet.ts'
 import { FaultProxy } from '../../scripts/fleet/proxy.ts'
 import { writeLedger } from '../simulated/ledger.ts'
@@ -46,6 +47,17 @@ export class Victims {
     return [this.#masterFaults(), this.#minionFaults(), this.#linkFaults()]
   }
 
+  /** Whether most minions are signed in to a running master. */
+  async areServing(): Promise<boolean> {
+    try {
+      const { minions } = await this.fleet.master.client.ask('health', {})
+      return minions.connected > minions.accepted / 2
+    } catch (error) {
+      if (error instanceof MasterGone) return false
+      throw error
+    }
+  }
+
   async close(): Promise<void> {
     for (const proxy of this.#proxies) proxy.close()
     await Promise.all(this.swarms.map((swarm) => swarm.kill()))
@@ -87,7 +99,7 @@ export class Victims {
           const swarm = dice.pick(this.swarms)
           await swarm.kill()
           writeLedger(this.ledger, 'killed', swarm.ids)
-          swarm.launch()
+          await swarm.launch().experiences()
         },
       },
       {
