@@ -19,11 +19,11 @@ const LANES = {
   signIn: { concurrency: 512, perTurn: 32 },
   heartbeat: { concurrency: 512, perTurn: 512 },
   job: { concurrency: 1024, perTurn: 512 },
-  return: { concurrency: 256, perTurn: 128 },
+  return: { concurrency: 256, perTurn: 64 },
   event: { concurrency: 256, perTurn: 128 },
-  file: { concurrency: 128, perTurn: 64 },
+  file: { concurrency: 128, perTurn: 32 },
   // Wide, so that answers from the cache do not queue behind slow renders; the pool of workers bounds those.
-  pillar: { concurrency: 1024, perTurn: 32 },
+  pillar: { concurrency: 1024, perTurn: 16 },
 } satisfies Record<string, Omit<LaneLimits, 'capacity'>>
 
 export type LaneName = keyof typeof LANES

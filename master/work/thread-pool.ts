@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { LaneStats, QueueStats, Task, TaskKind, TaskOutput, WorkQueue } from './queue.ts'
@@ -15,18 +16,24 @@ export interface PoolOptions {
 
 interface Lane {
   readonly jobsPerThread: number
+  /** More threads than this start only when the lane has stalled. */
+  readonly eagerThreads: number
   readonly queue: Job[]
   readonly threads: Set<Thread>
+  lastStartAt: number
+  stallTimer?: NodeJS.Timeout
 }
 
 const WAITING_JOBS_PER_THREAD = 16
 const IDLE_MS = 30_000
+const STALL_MS = 1000
 
 /** The work queue of a single master. Threads start when there is work for them and stop when there is none. */
 export class ThreadPool implements WorkQueue {
   readonly #lanes: Readonly<Record<Task['lane'], Lane>> = {
-    computing: { jobsPerThread: 1, queue: [], threads: new Set() },
-    waiting: { jobsPerThread: WAITING_JOBS_PER_THREAD, queue: [], threads: new Set() },
+    // Past one for each core, threads only take memory, and the CPU that the main thread needs to answer minions.
+    computing: newLane(1, availableParallelism()),
+    waiting: newLane(WAITING_JOBS_PER_THREAD, Number.POSITIVE_INFINITY),
   }
   readonly #idleTimers = new Map<Thread, NodeJS.Timeout>()
   readonly #counts = { completed: 0, timedOut: 0, crashes: 0 }
@@ -63,6 +70,7 @@ export class ThreadPool implements WorkQueue {
       if (thread === undefined) return
       lane.queue.shift()
       clearTimeout(this.#idleTimers.get(thread))
+      lane.lastStartAt = performance.now()
       thread.start(job)
     }
   }
@@ -72,7 +80,20 @@ export class ThreadPool implements WorkQueue {
     const usable = [...lane.threads].filter((thread) => thread.usable)
     const hasRoom = ({ jobs }: Thread): boolean =>
       jobs.length === 0 || (jobs.length < lane.jobsPerThread && !job.alone && !jobs[0]?.alone)
-    return usable.find(hasRoom) ?? (usable.length < this.options.threads ? this.#startThread(lane) : undefined)
+    const free = usable.find(hasRoom)
+    if (free !== undefined || usable.length >= this.options.threads) return free
+    if (usable.length < lane.eagerThreads || performance.now() - lane.lastStartAt >= STALL_MS)
+      return this.#startThread(lane)
+    this.#dispatchLater(lane)
+    return undefined
+  }
+
+  /** So that quick jobs do not wait for long ones while there may be more threads. */
+  #dispatchLater(lane: Lane): void {
+    lane.stallTimer ??= setTimeout(() => {
+      lane.stallTimer = undefined
+      this.#dispatch(lane)
+    }, STALL_MS).unref()
   }
 
   #startThread(lane: Lane): Thread {
@@ -107,6 +128,10 @@ export class ThreadPool implements WorkQueue {
     else lane.queue.unshift(...jobs.map((job) => ({ ...job, alone: true })))
     this.#dispatch(lane)
   }
+}
+
+function newLane(jobsPerThread: number, eagerThreads: number): Lane {
+  return { jobsPerThread, eagerThreads, queue: [], threads: new Set(), lastStartAt: 0 }
 }
 
 function statsOf({ queue, threads }: Lane): LaneStats {

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
 import { ownPool, pillarRig, top } from '../../support/pillar.ts'
@@ -13,6 +14,7 @@ import { existsSync } from 'node:fs'
 const define = (name, effect, run) => ({ name: 'trouble.' + name, summary: '', params: {}, effect, run })
 export const none = define('none', 'pure', () => {})
 export const spin = define('spin', 'pure', () => { for (;;); })
+export const wait = define('wait', 'pure', () => new Promise(() => {}))
 export const exit = define('exit', 'pure', () => process.exit(3))
 export const hoard = define('hoard', 'pure', () => { for (const all = []; ; ) all.push({ n: all.length }, 'x' + all.length) })
 export const block = define('block', 'writes', () => { execSync('${HANG}') })
@@ -119,4 +121,15 @@ test('closing rejects what is unfinished and ends its programs', async () => {
   await rig.queue.close()
   expect(await answer).toBe('unavailable')
   await programsEnd(rig)
+})
+
+test('a thread past one for each core starts for a quick render that would wait behind long ones', async () => {
+  const cores = availableParallelism()
+  const rig = troubledRig({ queue: ownPool({ threads: cores + 1 }) })
+  rig.write({ 'a.sls': "{% if grains.id.startswith('long') %}{% do salt['trouble.wait']() %}{% endif %}ok: true" })
+  await rig.get('none')
+  for (let index = 0; index < cores; index++) rig.get(`long${index}`).catch(() => {})
+  await vi.waitUntil(() => rig.queue.stats().computing.running === cores, patiently)
+  expect(await rig.get('quick')).toEqual({ ok: true })
+  expect(rig.queue.stats().computing).toMatchObject({ workers: cores + 1, running: cores })
 })
