@@ -66,11 +66,17 @@ export class AccountReader {
     this.files.groups.forget()
   }
 
-  /** `id` sees directories that cannot be listed, and the listing sees each of several groups that share an id. */
+  /** `initgroups` sees directories that cannot be listed, and the listing sees each of several groups that share an id. */
   async #askGroups(name: string): Promise<string[]> {
-    const [{ stdout }, groups] = await Promise.all([runTool(['id', '-Gnz', '--', name]), this.groups()])
-    const listed = groups.filter(({ members }) => members.includes(name)).map((group) => group.name)
-    return [...new Set([...stdout.split('\0').filter(Boolean), ...listed])].sort()
+    const user = await this.user(name)
+    if (user === undefined) return []
+    const [{ stdout }, groups] = await Promise.all([runTool(['getent', 'initgroups', name]), this.groups()])
+    const listed = groups.filter(({ members }) => members.includes(name))
+    const unlisted = (stdout.slice(name.length).match(/\d+/g) ?? [])
+      .map(Number)
+      .filter((id) => !listed.some(({ gid }) => gid === id))
+    const others = await Promise.all([user.gid, ...unlisted].map((id) => this.files.groups.nameOf(id)))
+    return [...new Set([...others.map(String), ...listed.map((group) => group.name)])].sort()
   }
 
   #listing(database: 'passwd' | 'group'): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { defaulted, type Param, required } from '../../../shared/params/params.ts'
+import { defaulted, optional, type Param, required } from '../../../shared/params/params.ts'
 import { flag, integer, text } from '../../../shared/params/types.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
@@ -14,10 +14,10 @@ export const info = defineFunction({
   name: 'user.info',
   summary: "Give a user's ids, groups, home, shell and GECOS fields, or an empty dict.",
   effect: 'reads',
-  params: ANY_NAME,
+  params: { name: optional(text, 'The name of the user. None is no user.') },
   unsupported,
   examples: ['user.info root'],
-  run: async ({ name }, context) => (await context.use(accounts).read.info(name)) ?? {},
+  run: async ({ name = '' }, context) => (await context.use(accounts).read.info(name)) ?? {},
 })
 
 export const getent = defineFunction({
@@ -154,7 +154,11 @@ export const chgroups = defineFunction({
     append: defaulted(flag, false, 'Keeps the groups that the user is in.'),
   },
   unsupported,
-  run: ({ name, groups, append }, context) => edit(context, name, { groups: groups.join(','), append }),
+  async run({ name, groups, append }, context) {
+    const current = await context.use(accounts).read.groupsOf(name)
+    if (current.length > 0 && current.join() === groups.toSorted().join()) return true
+    return edit(context, name, { groups: groups.join(','), append })
+  },
 })
 
 export const chfullname = gecosSetter('fullname', 'full name')

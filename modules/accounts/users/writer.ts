@@ -35,13 +35,16 @@ export class AccountWriter {
     const { name, groups = [], usergroup } = user
     const joinsOwnGroup = (usergroup || groups.includes(name)) && (await this.read.group(name)) !== undefined
     const gid = given(user.gid) ?? (joinsOwnGroup ? name : undefined)
+    // Like Salt, this lists the user as a member of the primary group only along with other groups.
+    const primary = gid === undefined ? undefined : (await this.read.group(gid))?.name
+    const hasOtherGroups = groups.some((group) => group !== primary)
     const options = longOptions({
       uid: given(user.uid),
       'non-unique': !user.unique && given(user.uid) !== undefined,
       gid,
       'user-group': usergroup === true && gid === undefined,
       'no-user-group': usergroup === false,
-      groups: given(groups.join(',')),
+      groups: hasOtherGroups ? groups.join(',') : undefined,
       'home-dir': given(user.home),
       [user.createhome ? 'create-home' : 'no-create-home']: true,
       shell: given(user.shell),

@@ -85,3 +85,15 @@ eve: {user.present: [{shell: "/bin/sh\nevil::0:0:::"}]}`,
   ).toEqual([false, false, false, null, null])
   expect(results.dan.comment).not.toContain('root:y')
 })
+
+test('a user who shares an id has only its own groups, and is not listed in its primary one', async () => {
+  const { twin } = await applySls(
+    system,
+    `
+own: {group.present: [{gid: 4200}]}
+twin: {user.present: [{uid: 1}, {unique: false}, {gid: own}, {groups: [own]}]}`,
+  )
+  expect(twin.changes.groups).toEqual(['own'])
+  expect(await system.sh('getent group own')).toBe('own:x:4200:')
+  expect(await system.call('user.info', 'None')).toEqual({})
+})
