@@ -1,3 +1,4 @@
+import { on } from 'node:events'
 import { dutyKeysOf } from '../../modules/agent/duties.ts'
 import { announceJob } from '../../modules/agent/running-jobs.ts'
 import { messageOf } from '../../shared/errors/brine-error.ts'
@@ -21,11 +22,17 @@ import { entryName, Journal } from './journal.ts'
 import { ProgressSender } from './progress-sender.ts'
 import { reportOf, upload } from './reports.ts'
 
+type Messages = AsyncIterableIterator<FromDaemon[]>
+
 /** The life of a process that the daemon started. */
-export async function performTask(task: Task): Promise<void> {
+export async function performTask(): Promise<void> {
+  // The iterator keeps what the daemon says while the job is still being set up.
+  const messages: Messages = on(process, 'message', { close: ['disconnect'] })
+  const [task] = ((await messages.next()).value ?? []) as [Task?]
+  if (task === undefined) return
   const config = minionConfig(decodeDict(task.opts))
   const log = openLog(config.options)
-  if (task.kind === 'job') return runJob(task, withMasterSettings(config, task.settings), log)
+  if (task.kind === 'job') return runJob(task, messages, withMasterSettings(config, task.settings), log)
   const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream: masterlessUpstream(config) })
   await shareGrains(runtime.context.grains)
   await runtime.close()
@@ -33,6 +40,7 @@ export async function performTask(task: Task): Promise<void> {
 
 async function runJob(
   { job, grains, own }: Extract<Task, { kind: 'job' }>,
+  messages: Messages,
   config: MinionConfig,
   log: Logger,
 ): Promise<void> {
@@ -44,7 +52,7 @@ async function runJob(
   announceJob(config.paths.data, { jid, fun, schedule: own?.schedule })
   const link = new BorrowedLink(config, log)
   const progress = new ProgressSender(jid, link, job.watched === true)
-  process.on('message', (message: FromDaemon) => message.kind === 'watched' && progress.resume())
+  void resumeWhenWatched(progress, messages)
   const upstream = masterUpstream(link, config, {
     jid,
     onGrains: shareGrains,
@@ -63,6 +71,10 @@ async function runJob(
   else if (result.retcode !== 0)
     log.error(`the scheduled ${fun} failed${typeof result.value === 'string' ? `: ${result.value}` : ''}`)
   await Promise.all([runtime.close(), link.close()])
+}
+
+async function resumeWhenWatched(progress: ProgressSender, messages: Messages): Promise<void> {
+  for await (const [message] of messages) if (message?.kind === 'watched') progress.resume()
 }
 
 async function spoolOrSend(report: Report, journal: Journal, channel: Channel, log: Logger): Promise<void> {
