@@ -1,6 +1,7 @@
 // The process that simulated minions live in. Its first message is their plan; each later one asks for their experiences.
 import { once } from 'node:events'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { context } from 'zeromq'
 import { minionConfig } from '../../minion/config/minion-config.ts'
 import { toPayload } from '../../shared/protocol/payload.ts'
@@ -13,6 +14,9 @@ import type { Plan } from './plan.ts'
 
 /** A minion holds six, and a closed one counts until ZeroMQ has disposed of it. */
 const SOCKETS_PER_MINION = 16
+/** Real minions do not share one thread, on which a thousand first handshakes at once would miss their own deadlines. */
+const MAX_ARRIVING = 50
+const ARRIVAL_CHECK_MS = 10
 const ROLES = ['web', 'db', 'cache', 'queue']
 
 // ZeroMQ takes long over closing thousands of sockets, and there is nothing to save.
@@ -32,6 +36,9 @@ for (const [index, id] of plan.ids.entries()) {
   const disk = plan.folder === undefined ? memoryDisk() : await realDisk(join(plan.folder, id))
   const grains = encodeValue(commonGrains.copy().update(Dict.of({ id, role: ROLES[index % ROLES.length] ?? null })))
   minions.push(new SimulatedMinion({ ...disk, id, options, grains, report }))
-  // Lets the earlier ones go on signing in, whose deadlines are running.
-  await new Promise(setImmediate)
+  while (minions.filter(isArriving).length >= MAX_ARRIVING) await sleep(ARRIVAL_CHECK_MS)
+}
+
+function isArriving({ experience }: SimulatedMinion): boolean {
+  return experience.signIns.length + experience.problems.length === 0
 }

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto'
 import { lookup } from 'node:dns/promises'
+import { setImmediate } from 'node:timers/promises'
 import { Router, type Socket, XPublisher } from 'zeromq'
 import { type KeyPair, z85 } from '../../shared/crypto/keys.ts'
 import { BrineError, isSystemError, messageOf } from '../../shared/errors/brine-error.ts'
@@ -10,6 +11,7 @@ import type { MasterOptions } from '../config/master-config.ts'
 
 /** Messages queued for one peer, in either direction. A minion has far fewer requests under way. */
 const PEER_QUEUE = 256
+const BUS_TURN_MS = 10
 const TOPIC_BYTES = 4
 const TOPICS = 2 ** (8 * TOPIC_BYTES)
 
@@ -104,7 +106,14 @@ export class BusSocket {
 
   /** Tells when a topic gains its first subscriber, and when it loses its last. */
   async serve(onChange: (topic: Buffer, subscribed: boolean) => void): Promise<void> {
-    for await (const [notice] of this.#socket) if (notice !== undefined) onChange(notice.subarray(1), notice[0] === 1)
+    let restedAt = performance.now()
+    for await (const [notice] of this.#socket) {
+      if (notice !== undefined) onChange(notice.subarray(1), notice[0] === 1)
+      if (performance.now() - restedAt < BUS_TURN_MS) continue
+      // The binding would read 512 notices before letting anything else run, and any read may have to walk the trie.
+      await setImmediate()
+      restedAt = performance.now()
+    }
   }
 
   /** Nothing says whether it arrived. */
