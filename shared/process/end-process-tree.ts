@@ -1,12 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs'
 import { pause } from '../async/bell.ts'
 import { isSystemError } from '../errors/brine-error.ts'
-
-interface Process {
-  readonly pid: number
-  readonly parent: number
-  readonly session: number
-}
+import { processIds, readProcessStat } from './process-stat.ts'
 
 /** How long programs have to clean up after SIGTERM. */
 const GRACE_MS = 5000
@@ -32,25 +26,14 @@ export async function endProcessTree(root: number, first: NodeJS.Signals = 'SIGT
 
 /** Adds to `known` every process that descends from one in it, or is in a session that one of them leads. */
 function livingMembers(known: Set<number>): number[] {
-  const processes = readdirSync('/proc').flatMap((name) =>
-    /^\d+$/.test(name) ? (readProcess(Number(name)) ?? []) : [],
-  )
+  const processes = processIds()
+    .flatMap((pid) => readProcessStat(pid) ?? [])
+    .filter(({ state }) => state !== 'Z')
   for (let size = 0; size !== known.size; ) {
     size = known.size
     for (const { pid, parent, session } of processes) if (known.has(parent) || known.has(session)) known.add(pid)
   }
   return processes.map(({ pid }) => pid).filter((pid) => known.has(pid) && pid !== process.pid)
-}
-
-function readProcess(pid: number): Process | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
-    const [state, parent, , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
-    return state === 'Z' ? undefined : { pid, parent: Number(parent), session: Number(session) }
-  } catch (error) {
-    if (isSystemError(error, 'ENOENT', 'ESRCH', 'EACCES')) return undefined
-    throw error
-  }
 }
 
 function send(pid: number, signal: NodeJS.Signals): void {

@@ -1,4 +1,5 @@
 import { basename } from 'node:path'
+import { processIds, readProcessStat } from '../../../shared/process/process-stat.ts'
 import { host, TICKS_PER_SECOND } from './counters.ts'
 
 const STATES = new Map(
@@ -27,24 +28,16 @@ export interface Process {
   readonly memory: Readonly<Record<'rss' | 'vms', number>>
 }
 
-export function processIds(): number[] {
-  return host
-    .list('/proc')
-    .map(Number)
-    .filter(Number.isInteger)
-    .sort((a, b) => a - b)
-}
+const seconds = (ticks: number): number => ticks / TICKS_PER_SECOND
 
 /** Those that end while they are being read are left out. */
 export function readProcesses(pids = processIds()): Process[] {
   const accounts = host.lines('/etc/passwd').map((line) => line.split(':'))
   const usernames = new Map(accounts.toReversed().map(([name, , uid]) => [uid, name]))
   return pids.flatMap((pid) => {
-    // The name is in parentheses, and may itself hold any character.
-    const [, shortName = '', rest] = /\((.*)\) (.*)/s.exec(host.text(`/proc/${pid}/stat`) ?? '') ?? []
-    if (rest === undefined) return []
-    const stat = rest.split(' ')
-    const seconds = (index: number): number => Number(stat[index]) / TICKS_PER_SECOND
+    const stat = readProcessStat(pid)
+    if (stat === undefined) return []
+    const { name, cpu } = stat
     const status = new Map(host.fields(`/proc/${pid}/status`))
     const uid = status.get('Uid')?.split('\t')[0] ?? ''
     const words = host.text(`/proc/${pid}/cmdline`)?.replace(/\0+$/, '')
@@ -52,16 +45,21 @@ export function readProcesses(pids = processIds()): Process[] {
     const program = basename(cmdline[0] ?? '')
     return {
       pid,
-      ppid: Number(stat[1]),
+      ppid: stat.parent,
       // The kernel keeps only 15 characters of a name.
-      name: shortName.length === 15 && program.startsWith(shortName) ? program : shortName,
+      name: name.length === 15 && program.startsWith(name) ? program : name,
       cmdline,
       username: usernames.get(uid) ?? uid,
-      status: STATES.get(stat[0] ?? '') ?? 'dead',
-      threads: Number(stat[17]),
-      started: seconds(19),
-      cpu: { user: seconds(11), system: seconds(12), children_user: seconds(13), children_system: seconds(14) },
-      memory: { rss: Number.parseInt(status.get('VmRSS') ?? '0', 10) * 1024, vms: Number(stat[20]) },
+      status: STATES.get(stat.state) ?? 'dead',
+      threads: stat.threads,
+      started: seconds(stat.started),
+      cpu: {
+        user: seconds(cpu.user),
+        system: seconds(cpu.system),
+        children_user: seconds(cpu.childrenUser),
+        children_system: seconds(cpu.childrenSystem),
+      },
+      memory: { rss: Number.parseInt(status.get('VmRSS') ?? '0', 10) * 1024, vms: stat.virtualBytes },
     }
   })
 }
