@@ -33,6 +33,12 @@ export class Catalog<T extends Declaration> {
     return andThen(this.#module(moduleOf(name)), (definitions) => definitions.get(name))
   }
 
+  /** What a name covers: one definition if it has a dot, and otherwise all those of that module. */
+  under(name: string): MaybePromise<T[]> {
+    if (name.includes('.')) return andThen(this.find(name), (definition) => (definition ? [definition] : []))
+    return andThen(this.#module(name), (definitions) => [...definitions.values()])
+  }
+
   /** Like `find`, but an unknown name is an error with a suggestion. */
   require(name: string): MaybePromise<T> {
     return andThen(this.find(name), (definition) => definition ?? this.#refuse(name))

@@ -34,6 +34,8 @@ export interface Environment {
   runPython(file: string, source: string, variables: Dict, context: Context): Promise<Value>
 }
 
+const MAX_CALL_DEPTH = 50
+
 type OpenBackends = Map<Backend<unknown, unknown>, OpenBackend<unknown, unknown>>
 
 /** A function's only way to the world beyond the host that it runs on. */
@@ -44,6 +46,8 @@ export class Context {
   constructor(
     readonly environment: Environment,
     private readonly backends: OpenBackends = new Map(),
+    /** How many functions, each called by the one before or by its templates, are under way. */
+    private readonly depth = 0,
   ) {}
 
   get grains(): Dict {
@@ -84,12 +88,15 @@ export class Context {
 
   /** A context for part of this run, with its own retcode and the same open back ends. */
   derive(changes?: Partial<Environment>): Context {
-    return new Context(changes === undefined ? this.environment : { ...this.environment, ...changes }, this.backends)
+    const environment = changes === undefined ? this.environment : { ...this.environment, ...changes }
+    return new Context(environment, this.backends, this.depth)
   }
 
   /** Calls another function for its result. */
   call(name: string, positional: readonly Value[] = [], named: Dict = new Dict()): MaybePromise<Value> {
-    return this.derive().invoke(name, positional, named)
+    if (this.depth >= MAX_CALL_DEPTH)
+      throw new BrineError('limit', `functions call each other past the limit of ${MAX_CALL_DEPTH} levels`)
+    return new Context(this.environment, this.backends, this.depth + 1).invoke(name, positional, named)
   }
 
   /** Calls a function in this very context, so that `retcode` tells how it went. */
@@ -123,11 +130,13 @@ export class Context {
       pillar: await this.pillar(),
       functions: {
         has: (name) =>
-          andThen(functions.find(name), (definition) => {
-            if (definition?.usable === undefined) return definition !== undefined
-            noteImpure(`whether ${name} is usable`)
-            return definition.usable()
-          }),
+          andThen(functions.under(name), (definitions) =>
+            definitions.some(({ usable }) => {
+              if (usable === undefined) return true
+              noteImpure(`whether ${name} is usable`)
+              return usable()
+            }),
+          ),
         call: (name, positional, named) => this.call(name, positional, named),
       },
       runPython: (file, source, variables) => runPython(file, source, variables, this),

@@ -1,7 +1,7 @@
 import { invalid } from '../python/errors.ts'
 import { expectInt } from '../python/expect.ts'
 import { Markup } from '../python/markup.ts'
-import { updateDict } from '../python/methods/dict.ts'
+import { DICT_METHODS, updateDict } from '../python/methods/dict.ts'
 import { bindMethod, methodsOn, methodTable, mutatorsOn } from '../python/methods/method.ts'
 import { Range } from '../python/range.ts'
 import { ScriptObject } from '../python/script-object.ts'
@@ -42,6 +42,19 @@ const CYCLER_METHODS = methodTable<Cycler>({
   }),
 })
 
+class DictType extends NativeFunction {
+  constructor() {
+    super(
+      'dict',
+      native(['*sources', '**named'], (sources, named) => updateDict(new Dict(), sources, named)),
+    )
+  }
+
+  override attribute(name: string): Value | undefined {
+    return name === 'fromkeys' ? bindMethod(DICT_METHODS, new Dict(), name) : undefined
+  }
+}
+
 function joiner(separator: Value): Value {
   let calls = 0
   return new NativeFunction(
@@ -70,7 +83,6 @@ const FUNCTIONS: Readonly<Record<string, Native>> = {
       ? new Range(0, expectInt(first), 1)
       : new Range(expectInt(first), expectInt(stop), expectInt(step)),
   ),
-  dict: native(['*sources', '**named'], (sources, named) => updateDict(new Dict(), sources, named)),
   namespace: native(['*sources', '**named'], (sources, named) => new Namespace(updateDict(new Dict(), sources, named))),
   cycler: native(['*items'], (items) => new Cycler(items)),
   joiner: native(['sep?'], (separator = ', ') => joiner(separator)),
@@ -83,4 +95,4 @@ const FUNCTIONS: Readonly<Record<string, Native>> = {
 
 export const BUILTIN_GLOBALS: ReadonlyMap<string, Value> = new Map(
   Object.entries(FUNCTIONS).map(([name, run]) => [name, new NativeFunction(name, run)]),
-)
+).set('dict', new DictType())

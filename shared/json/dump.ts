@@ -1,9 +1,9 @@
 import { BrineError } from '../errors/brine-error.ts'
 import { compare } from '../values/compare.ts'
-import { deeper } from '../values/convert.ts'
 import { Dict } from '../values/dict.ts'
 import { repr } from '../values/repr.ts'
 import { isNumeric, PyObject, sequenceItems, typeName, type Value } from '../values/value.ts'
+import { deeper } from '../values/walk.ts'
 
 export interface JsonOptions {
   /** Spaces, or the text itself, for each level. Left out, everything goes on one line. */

@@ -1,7 +1,7 @@
 import { DocumentError, parseLocated } from '../errors/document-error.ts'
-import { MAX_NESTING } from '../values/convert.ts'
 import { Dict } from '../values/dict.ts'
 import { float, int, type Value } from '../values/value.ts'
+import { MAX_NESTING } from '../values/walk.ts'
 
 const SPACE = /[ \t\n\r]*/y
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?/y

@@ -2,6 +2,7 @@ import { BrineError } from '../errors/brine-error.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import { sequenceItems, type Value } from '../values/value.ts'
+import { deeper } from '../values/walk.ts'
 
 const MAX_TEXT_LENGTH = 64_000_000
 const MAX_ITEMS = 2_000_000
@@ -46,6 +47,7 @@ export function checkPrintedSize(root: Value): void {
     const children = value instanceof Dict ? [...value].flat() : sequenceItems(value)
     if (children === undefined || enclosing.includes(value)) return
     items = checkItemCount(items + children.length)
+    deeper(enclosing.length)
     enclosing.push(value)
     for (const child of children) visit(child)
     enclosing.pop()

@@ -2,6 +2,7 @@ import { readOptions } from '../config/read-options.ts'
 import { RENDER_OPTIONS } from '../config/render-options.ts'
 import { BrineError } from '../errors/brine-error.ts'
 import { DocumentError, locationOfOffset } from '../errors/document-error.ts'
+import { SourceError } from '../errors/source-error.ts'
 import { parseJson } from '../json/load.ts'
 import { isTruthy } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
@@ -55,7 +56,7 @@ const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
 /** Renders a data file through the renderers of its `#!` line, or else `defaultPipeline` or the `renderer` option. */
 export async function render(scope: RenderScope, request: RenderRequest, defaultPipeline?: string): Promise<Rendered> {
   const file = request.path
-  const text = tidySource(request.text)
+  const text = tidySource(request.text, file)
   let stage: Stage = {
     value: text,
     locate: () => ({ file, line: 1 }),
@@ -80,7 +81,8 @@ export async function renderText(scope: RenderScope, request: RenderRequest, eng
 
 function textFor(renderer: RendererName, { value }: Stage, { path }: RenderRequest): string {
   if (typeof value === 'string') return value
-  throw new BrineError('invalid', `${path}: the ${renderer} renderer takes text, but was given a ${typeName(value)}`)
+  const reason = `the ${renderer} renderer takes text, but was given a ${typeName(value)}`
+  throw new SourceError('invalid', reason, { file: path, line: 1 })
 }
 
 function parseAt(input: Stage, parse: () => Value): Value {

@@ -1,5 +1,5 @@
-import { BrineError } from '../errors/brine-error.ts'
-import type { SourceLocation } from '../errors/source-error.ts'
+import { isUtf8 } from 'node:buffer'
+import { SourceError, type SourceLocation } from '../errors/source-error.ts'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
@@ -8,14 +8,16 @@ export function decodeSource(bytes: Uint8Array, file: string): string {
   try {
     return utf8.decode(bytes)
   } catch {
-    throw new BrineError('invalid', `${file} is not UTF-8 text`)
+    const lines = Buffer.from(bytes).toString('latin1').split('\n')
+    const line = lines.findIndex((each) => !isUtf8(Buffer.from(each, 'latin1'))) + 1
+    throw new SourceError('invalid', 'this line is not UTF-8 text', { file, line })
   }
 }
 
-/** Removes what editors differ in, so that it cannot change what a data file means. */
-export function tidySource(text: string): string {
+/** Removes what editors differ in, so that it cannot change what a data file means. Inline text ends as it was given. */
+export function tidySource(text: string, path: string): string {
   const clean = text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
-  return clean.endsWith('\n') ? clean : `${clean}\n`
+  return clean.endsWith('\n') || isInline(path) ? clean : `${clean}\n`
 }
 
 /** Text that came from an argument, not from a file, is named like `<contents of /etc/motd>`. */

@@ -1,8 +1,8 @@
 import { Packr } from 'msgpackr'
 import { BrineError, messageOf } from '../errors/brine-error.ts'
-import { deeper } from './convert.ts'
 import { Dict } from './dict.ts'
 import { float, int, PyObject, Tuple, type Value, WholeFloat } from './value.ts'
+import { deeper } from './walk.ts'
 
 /** MessagePack lacks most of Python's types, so each of those travels as an array that starts with one of these tags. */
 const Tag = { list: 0, tuple: 1, dict: 2, orderedDict: 3, wholeFloat: 4, bigInt: 5 } as const

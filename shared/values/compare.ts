@@ -1,6 +1,7 @@
 import { BrineError } from '../errors/brine-error.ts'
 import { Dict } from './dict.ts'
 import { isNumeric, magnitude, PyObject, Tuple, typeName, type Value } from './value.ts'
+import { Walk } from './walk.ts'
 
 /** Python's truth test: empty and zero are false. */
 export function isTruthy(value: Value | undefined): boolean {
@@ -13,13 +14,17 @@ export function isTruthy(value: Value | undefined): boolean {
 
 /** Python's `==`. */
 export function equals(a: Value, b: Value): boolean {
+  return equalOn(a, b, undefined)
+}
+
+function equalOn(a: Value, b: Value, walk: Walk | undefined): boolean {
   if (a instanceof PyObject) return a.equals(b)
   if (b instanceof PyObject) return b.equals(a)
   if (a === b) return true
   if (isNumeric(a)) return isNumeric(b) && compareNumbers(magnitude(a), magnitude(b)) === 0
-  if (Array.isArray(a)) return Array.isArray(b) && sameItems(a, b)
-  if (a instanceof Tuple) return b instanceof Tuple && sameItems(a.items, b.items)
-  if (a instanceof Dict) return b instanceof Dict && sameEntries(a, b)
+  if (Array.isArray(a)) return Array.isArray(b) && sameItems(a, b, walk)
+  if (a instanceof Tuple) return b instanceof Tuple && sameItems(a.items, b.items, walk)
+  if (a instanceof Dict) return b instanceof Dict && sameEntries(a, b, walk)
   return a instanceof Uint8Array && b instanceof Uint8Array && Buffer.compare(a, b) === 0
 }
 
@@ -44,17 +49,20 @@ function compareNumbers(a: number | bigint, b: number | bigint): number {
   return a >= b ? 0 : Number.NaN
 }
 
-function sameItems(a: readonly Value[], b: readonly Value[]): boolean {
-  return a.length === b.length && a.every((item, index) => equals(item, b[index] ?? null))
+function sameItems(a: readonly Value[], b: readonly Value[], walk = new Walk()): boolean {
+  if (a.length !== b.length) return false
+  return walk.within(a.length, () => a.every((item, index) => equalOn(item, b[index] ?? null, walk)))
 }
 
-function sameEntries(a: Dict, b: Dict): boolean {
+function sameEntries(a: Dict, b: Dict, walk = new Walk()): boolean {
   if (a.size !== b.size) return false
-  for (const [key, value] of a) {
-    const other = b.get(key)
-    if (other === undefined || !equals(value, other)) return false
-  }
-  return true
+  return walk.within(a.size, () => {
+    for (const [key, value] of a) {
+      const other = b.get(key)
+      if (other === undefined || !equalOn(value, other, walk)) return false
+    }
+    return true
+  })
 }
 
 function compareItems(a: readonly Value[], b: readonly Value[], operator: string): number {

@@ -1,5 +1,6 @@
 import { BrineError } from '../errors/brine-error.ts'
 import { isNumeric, magnitude, PyObject, Tuple, typeName, type Value } from './value.ts'
+import { Walk } from './walk.ts'
 
 type Slot = string | number | bigint | null
 
@@ -99,12 +100,24 @@ export class Dict implements Iterable<[Value, Value]> {
   }
 }
 
-function slotOf(key: Value): Slot {
+function slotOf(key: Value, walk?: Walk): Slot {
   if (typeof key === 'string' || key === null) return key
   if (isNumeric(key)) return magnitude(key)
-  if (key instanceof Tuple)
-    return `${COMPOSITE}t${JSON.stringify(key.items.map(slotOf).map((slot) => `${typeof slot}:${slot}`))}`
+  if (key instanceof Tuple) return tupleSlot(key, walk)
   if (key instanceof Uint8Array) return `${COMPOSITE}b${key.join()}`
-  if (key instanceof PyObject) return slotOf(key.toData())
+  if (key instanceof PyObject) return slotOf(key.toData(), walk)
   throw new BrineError('invalid', `unhashable type: '${typeName(key)}'`)
+}
+
+/** Each item follows its length, so nothing needs escaping, which would double the slot at every level of nesting. */
+function tupleSlot({ items }: Tuple, walk = new Walk()): string {
+  return walk.within(items.length, () => {
+    let joined = `${COMPOSITE}t`
+    for (const item of items) {
+      const slot = slotOf(item, walk)
+      const text = String(slot)
+      joined += `${(typeof slot)[0]}${text.length}:${text}`
+    }
+    return joined
+  })
 }

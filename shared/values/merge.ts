@@ -1,6 +1,7 @@
 import { equals } from './compare.ts'
-import { deepCopy, deeper } from './convert.ts'
+import { deepCopy } from './convert.ts'
 import { Dict } from './dict.ts'
+import { Walk } from './walk.ts'
 
 export const MERGE_STRATEGIES = ['smart', 'recurse', 'overwrite', 'list', 'none', 'aggregate'] as const
 export type MergeStrategy = (typeof MERGE_STRATEGIES)[number]
@@ -12,7 +13,7 @@ export interface MergeOptions {
 
 /** Merges `update` into `target` at every depth, and returns `target`. What it takes from `update` is not copied. */
 export function mergeInPlace(target: Dict, update: Dict, options: MergeOptions = {}): Dict {
-  return mergeAt(target, update, options.mergeLists ?? false, 0)
+  return mergeAt(target, update, options.mergeLists ?? false, new Walk())
 }
 
 /** Merges two dicts into a new one. Neither is changed, but the result may share values with both. */
@@ -35,11 +36,11 @@ export function merge(
   }
 }
 
-function mergeAt(target: Dict, update: Dict, mergeLists: boolean, depth: number): Dict {
+function mergeAt(target: Dict, update: Dict, mergeLists: boolean, walk: Walk): Dict {
   for (const [key, value] of update) {
     const present = target.get(key)
     if (present instanceof Dict && value instanceof Dict) {
-      mergeAt(present, value, mergeLists, deeper(depth))
+      walk.within(value.size, () => mergeAt(present, value, mergeLists, walk))
     } else if (mergeLists && Array.isArray(present) && Array.isArray(value)) {
       const added = value.filter((item) => !present.some((other) => equals(item, other)))
       target.set(key, [...deepCopy(present), ...added])

@@ -26,8 +26,7 @@ export function loadYaml(text: string, file?: string, options: LoadOptions = {})
 export function parseYaml(text: string, options: LoadOptions = {}): Value {
   let document = parsed.get(text)
   if (document === undefined) {
-    const parser = new Parser(printable(normalize(text)))
-    document = { value: parser.document(), usedAliases: parser.usedAliases }
+    document = parse(printable(normalize(text)))
     parsed.set(text, document)
   }
   return copy(document.value, options.ordered ?? false, document.usedAliases ? new Map() : undefined)
@@ -48,6 +47,23 @@ export function indexEntries(text: string): (keys: readonly Value[]) => number {
     }
     return offset
   }
+}
+
+function parse(text: string): { value: Value; usedAliases: boolean } {
+  const parser = new Parser(text)
+  try {
+    return { value: parser.document(), usedAliases: parser.usedAliases }
+  } catch (error) {
+    throw (error instanceof DocumentError && noBreakSpaceNear(text, error.offset)) || error
+  }
+}
+
+/** Text pasted from a web page has these. They look like spaces, and often trip the parser only on the next line. */
+function noBreakSpaceNear(text: string, offset: number): DocumentError | undefined {
+  const start = text.lastIndexOf('\n', text.lastIndexOf('\n', offset) - 1) + 1
+  const end = `${text}\n`.indexOf('\n', offset)
+  const at = text.slice(start, end).search(/(?<=^ *(?:-|(?:- )?[\w.]+:)?)\xa0/m)
+  return at < 0 ? undefined : new DocumentError('a no-break space (U+00A0) stands where YAML needs a space', start + at)
 }
 
 function normalize(text: string): string {

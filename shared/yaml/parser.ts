@@ -1,7 +1,7 @@
 import { DocumentError } from '../errors/document-error.ts'
-import { MAX_NESTING } from '../values/convert.ts'
 import { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
+import { MAX_NESTING } from '../values/walk.ts'
 import { MappingBuilder } from './mapping.ts'
 import { resolvePlainScalar } from './scalar.ts'
 import { applyTag } from './tags.ts'

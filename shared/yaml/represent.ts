@@ -1,9 +1,9 @@
 import { BrineError } from '../errors/brine-error.ts'
 import { compare } from '../values/compare.ts'
-import { deeper } from '../values/convert.ts'
 import { Dict } from '../values/dict.ts'
 import { repr } from '../values/repr.ts'
 import { isFloat, PyObject, Tuple, type Value } from '../values/value.ts'
+import { deeper } from '../values/walk.ts'
 
 /** `literal` is a number, boolean or null, which is written bare; `text` is quoted if it could be misread. */
 export interface ScalarNode {

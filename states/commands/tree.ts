@@ -1,6 +1,6 @@
 import type { Context } from '../../modules/api/context.ts'
 import type { Assignment } from '../../shared/top/match.ts'
-import type { Plain } from '../../shared/values/convert.ts'
+import { deepCopy, type Plain } from '../../shared/values/convert.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { compile, type LowState } from '../compile/compile.ts'
 import { Gatherer, type Wanted } from '../compile/gather.ts'
@@ -19,7 +19,8 @@ export class Tree {
   }
 
   constructor(readonly session: Session) {
-    this.files = new SlsFiles(session.scope)
+    // As in Salt, SLS files share a `pillar` variable that is apart from what functions and managed files read.
+    this.files = new SlsFiles({ ...session.scope, pillar: deepCopy(session.scope.pillar) })
   }
 
   /** What the top files assign to this minion, by environment. */

@@ -5,10 +5,9 @@ import { loadJson } from '../../../shared/json/load.ts'
 import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
 import { anything, dict, flag, integer, listOf, oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
-import { deepCopy } from '../../../shared/values/convert.ts'
+import { unorderedCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { MERGE_STRATEGIES, merge as mergeDicts, mergeInPlace } from '../../../shared/values/merge.ts'
-import { sequenceItems, type Value } from '../../../shared/values/value.ts'
 import { dumpYaml } from '../../../shared/yaml/dump.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 import type { Context } from '../../api/context.ts'
@@ -101,16 +100,9 @@ export const serialize = defineFunction({
     if (serializer === 'json') return dumpJson(obj, { indent, sortKeys, ensureAscii: args.ensure_ascii })
     const { default_flow_style: flowStyle, allow_unicode: allowUnicode, explicit_start: explicitStart } = args
     const options = { indent, sortKeys, width, flowStyle, allowUnicode, explicitStart }
-    return dumpYaml(unordered(deepCopy(obj)), options).replace(/\n(\.\.\.\n)?$/, '')
+    return dumpYaml(unorderedCopy(obj), options).replace(/\n(\.\.\.\n)?$/, '')
   },
 })
-
-/** Unlike the `yaml` filter, Salt's serializer sorts the keys of pillar data too. */
-function unordered(value: Value): Value {
-  if (value instanceof Dict) value.ordered = false
-  for (const item of value instanceof Dict ? value.values() : (sequenceItems(value) ?? [])) unordered(item)
-  return value
-}
 
 export const deserialize = defineFunction({
   name: 'slsutil.deserialize',

@@ -7,7 +7,7 @@ import { type Args, defaulted, ifGiven, optional, type Params } from '../../../s
 import { anything, dict, flag, integer, listOf, mapOf, readAs, refine, text } from '../../../shared/params/types.ts'
 import { prettyPrint } from '../../../shared/python/format/pretty.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
-import { fromPlain, type Plain, toPlain } from '../../../shared/values/convert.ts'
+import { fromPlain, type Plain, toPlain, unorderedCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import type { Value } from '../../../shared/values/value.ts'
@@ -41,7 +41,7 @@ const yaml: Serializer = {
       },
       given,
     )
-    return dumpYaml(withoutOrder(data), {
+    return dumpYaml(unorderedCopy(data), {
       ...options,
       flowStyle: options.default_flow_style === null ? null : isTruthy(options.default_flow_style),
       allowUnicode: options.allow_unicode,
@@ -50,12 +50,6 @@ const yaml: Serializer = {
     }).replace(/\n$/, '')
   },
   load: (source) => loadYaml(source),
-}
-
-/** This serializer sorts every dict, even one from pillar. */
-function withoutOrder(value: Value): Value {
-  if (Array.isArray(value)) return value.map(withoutOrder)
-  return value instanceof Dict ? new Dict(Array.from(value, ([key, item]) => [key, withoutOrder(item)])) : value
 }
 
 const pair = refine(listOf(text), 'two texts', ([a, b]) =>

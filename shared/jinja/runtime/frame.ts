@@ -181,9 +181,13 @@ export class Frame implements CallContext {
       return isSameLine(error.chain.at(-1) ?? error.location, here) ? error : error.reachedFrom(here)
     if (error instanceof BrineError) return new SourceError(error.code, error.message, here)
     if (isSystemError(error)) return new SourceError('failed', error.message, here)
-    // V8's own limits: the stack, for data that nests too deeply or holds itself, and the sizes of strings and arrays.
-    if (error instanceof RangeError)
-      return new SourceError('limit', `a value is too large or too deeply nested (${error.message})`, here)
+    // V8's own limits: the stack, and the sizes of strings and arrays.
+    if (error instanceof RangeError) {
+      const limit = error.message.includes('stack')
+        ? 'nested past the limit of the stack'
+        : 'past the limit of its size'
+      return new SourceError('limit', `a value is ${limit}`, here)
+    }
     return error
   }
 }

@@ -26,7 +26,7 @@ export class Undefined extends ScriptObject {
     this.fail()
   }
 
-  override attribute(): never {
+  override attribute(_name: string): MaybePromise<Value | undefined> {
     this.fail()
   }
 

@@ -25,7 +25,8 @@ export function braceFormat(template: string, args: FormatArguments): string {
   let length = 0
 
   const argument = (name: string): Value => {
-    if (!/^\d*$/.test(name)) return found(args.named.get(name), `format() has no argument '${name}'`)
+    // The name is not quoted: it may be part of a secret that has braces in it and was joined to the format.
+    if (!/^\d*$/.test(name)) return found(args.named.get(name), 'the format names an argument that was not given')
     const index = name === '' ? automatic++ : Number(name)
     manual ||= name !== ''
     if (manual && automatic > 0) throw invalid('cannot mix automatic field numbering and manual field specification')

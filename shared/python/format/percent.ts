@@ -51,7 +51,7 @@ export function percentFormat(template: string | Markup, operand: Value): string
 function lookUp(mapping: Value, key: string): Value {
   if (!(mapping instanceof Dict)) throw wrongType('format requires a mapping', mapping)
   const value = mapping.get(key)
-  if (value === undefined) throw invalid(`the mapping has no key '${key}' for the format`)
+  if (value === undefined) throw invalid('the format names a key that the mapping does not have')
   return value
 }
 

@@ -1,8 +1,8 @@
 import { compare } from '../../values/compare.ts'
-import { deeper } from '../../values/convert.ts'
 import { Dict } from '../../values/dict.ts'
 import { repr } from '../../values/repr.ts'
 import { isNumeric, sequenceItems, Tuple, typeName, type Value } from '../../values/value.ts'
+import { deeper } from '../../values/walk.ts'
 import { checkPrintedSize } from '../size-limits.ts'
 import { characters, splitLines } from '../text.ts'
 

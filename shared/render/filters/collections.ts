@@ -6,9 +6,9 @@ import { binary, order, sortByKeys } from '../../python/operators.ts'
 import { PySet } from '../../python/set.ts'
 import { checkPrintedSize } from '../../python/size-limits.ts'
 import { equals, isTruthy } from '../../values/compare.ts'
-import { deeper } from '../../values/convert.ts'
 import { Dict } from '../../values/dict.ts'
-import { isInt, sequenceItems, typeName, type Value } from '../../values/value.ts'
+import { isInt, isNumeric, sequenceItems, typeName, type Value } from '../../values/value.ts'
+import { deeper } from '../../values/walk.ts'
 
 const UNHASHABLE = new Set(['list', 'dict', 'set', 'dict_keys', 'dict_items'])
 
@@ -17,9 +17,9 @@ function isHashable(value: Value): boolean {
   return !UNHASHABLE.has(typeName(value))
 }
 
-/** Python's `in` over `items`, without a scan for the texts that make up most lists. */
+/** Python's `in` over `items`, without a scan for the texts and numbers that make up most lists. */
 class Members {
-  readonly #texts = new Set<string>()
+  readonly #scalars = new Dict()
   readonly #others: Value[] = []
 
   constructor(items: readonly Value[] = []) {
@@ -27,19 +27,19 @@ class Members {
   }
 
   has(item: Value): boolean {
-    const text = textOf(item)
-    return text === undefined ? this.#others.some((other) => equals(item, other)) : this.#texts.has(text)
+    return isScalar(item) ? this.#scalars.has(item) : this.#others.some((other) => equals(item, other))
   }
 
   /** False if it was there already. */
   add(item: Value): boolean {
     if (this.has(item)) return false
-    const text = textOf(item)
-    if (text === undefined) this.#others.push(item)
-    else this.#texts.add(text)
+    if (isScalar(item)) this.#scalars.set(item, null)
+    else this.#others.push(item)
     return true
   }
 }
+
+const isScalar = (value: Value): boolean => isNumeric(value) || textOf(value) !== undefined
 
 function distinct(items: readonly Value[]): Value[] {
   const seen = new Members()

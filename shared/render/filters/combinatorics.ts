@@ -4,14 +4,15 @@ import { expectInt, optionalInt } from '../../python/expect.ts'
 import { Generator, listOf } from '../../python/iterate.ts'
 import { checkItemCount } from '../../python/size-limits.ts'
 import { isTruthy } from '../../values/compare.ts'
-import { MAX_NESTING } from '../../values/convert.ts'
 import { Tuple, type Value } from '../../values/value.ts'
+import { MAX_NESTING } from '../../values/walk.ts'
 
 /** Whether the item at `index` of its pool may follow those already `chosen`. */
 type Rule = (index: number, chosen: readonly number[]) => boolean
 
-/** Every way to take one item from each pool that `allows`, in Python's order. */
-function selections(pools: readonly (readonly Value[])[], allows: Rule): Generator {
+/** Every way to take one item from each pool that `allows`, in Python's order. `count` is how many that will be. */
+function selections(pools: readonly (readonly Value[])[], count: number, allows: Rule): Generator {
+  checkItemCount(count)
   let steps = 0
   function* extend(chosen: readonly number[]): Iterable<Value> {
     const pool = pools[chosen.length]
@@ -19,7 +20,14 @@ function selections(pools: readonly (readonly Value[])[], allows: Rule): Generat
     if (pool === undefined) yield new Tuple(chosen.map((index, at) => pools[at]?.[index] ?? null))
     else for (const index of pool.keys()) if (allows(index, chosen)) yield* extend([...chosen, index])
   }
-  return new Generator(extend([]))
+  return new Generator(count > 0 ? extend([]) : [])
+}
+
+/** `length` picks from one pool. Each pick multiplies the number of results by `choices` of its position. */
+function picks(items: Value[], length: number, choices: (position: number) => number, allows: Rule): Generator {
+  const pools = repeated(items, length)
+  const count = pools.reduce((total, _pool, position) => total * choices(position), 1)
+  return selections(pools, count, allows)
 }
 
 function repeated<T>(item: T, count: number): T[] {
@@ -40,17 +48,24 @@ export const COMBINATORIC_FILTERS = {
     const kept = listOf(selectors)
     return new Generator(listOf(data).filter((_item, index) => isTruthy(kept[index])))
   }),
-  product: native(['*iterables', 'repeat?'], (values, repeat = 1) =>
-    selections(repeated(values.map(listOf), expectInt(repeat)).flat(), () => true),
-  ),
+  product: native(['*iterables', 'repeat?'], (values, repeat = 1) => {
+    const pools = repeated(values.map(listOf), expectInt(repeat)).flat()
+    const count = pools.reduce((total, { length }) => total * length, 1)
+    return selections(pools, count, () => true)
+  }),
   permutations: native(['iterable', 'r?'], (values, length) => {
     const items = listOf(values)
-    return selections(repeated(items, optionalInt(length) ?? items.length), (index, chosen) => !chosen.includes(index))
+    const isUnused: Rule = (index, chosen) => !chosen.includes(index)
+    return picks(items, optionalInt(length) ?? items.length, (at) => items.length - at, isUnused)
   }),
-  combinations: native(['iterable', 'r'], (values, length) =>
-    selections(repeated(listOf(values), expectInt(length)), (index, chosen) => index > (chosen.at(-1) ?? -1)),
-  ),
-  combinations_with_replacement: native(['iterable', 'r'], (values, length) =>
-    selections(repeated(listOf(values), expectInt(length)), (index, chosen) => index >= (chosen.at(-1) ?? 0)),
-  ),
+  combinations: native(['iterable', 'r'], (values, length) => {
+    const items = listOf(values)
+    const isLater: Rule = (index, chosen) => index > (chosen.at(-1) ?? -1)
+    return picks(items, expectInt(length), (at) => (items.length - at) / (at + 1), isLater)
+  }),
+  combinations_with_replacement: native(['iterable', 'r'], (values, length) => {
+    const items = listOf(values)
+    const isNotEarlier: Rule = (index, chosen) => index >= (chosen.at(-1) ?? 0)
+    return picks(items, expectInt(length), (at) => (items.length + at) / (at + 1), isNotEarlier)
+  }),
 }

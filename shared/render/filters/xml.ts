@@ -2,10 +2,10 @@ import { BrineError } from '../../errors/brine-error.ts'
 import { native } from '../../jinja/native.ts'
 import { Markup } from '../../python/markup.ts'
 import { checkPrintedSize } from '../../python/size-limits.ts'
-import { deeper } from '../../values/convert.ts'
 import { Dict } from '../../values/dict.ts'
 import { str } from '../../values/repr.ts'
 import type { Value } from '../../values/value.ts'
+import { deeper } from '../../values/walk.ts'
 
 const ENTITIES: Readonly<Record<string, string>> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' }
 

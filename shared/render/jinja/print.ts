@@ -1,8 +1,8 @@
 import { Undefined } from '../../jinja/values/undefined.ts'
-import { deeper } from '../../values/convert.ts'
 import { Dict } from '../../values/dict.ts'
 import { repr } from '../../values/repr.ts'
 import { Tuple, type Value } from '../../values/value.ts'
+import { deeper } from '../../values/walk.ts'
 import { escapeText } from '../../yaml/quoting.ts'
 
 /**

@@ -29,8 +29,17 @@ export class SaltObject extends ScriptObject {
     )
   }
 
-  override attribute(name: string): Value {
-    if (name !== 'get') return new SaltModule(this, name)
+  override attribute(name: string): MaybePromise<Value> {
+    // Functions are loaded by name and cannot be listed, so the keys serve only for `in`.
+    if (name === 'keys')
+      return new NativeFunction(
+        'keys',
+        native([], () => this),
+      )
+    if (name !== 'get')
+      return andThen(this.functions.has(name), (exists) =>
+        exists ? new SaltModule(this, name) : new MissingModule(this, name, this.strict),
+      )
     const get = native(['key', 'default?'], (key, fallback = null) =>
       andThen(this.item(key), (found) => (found instanceof SaltFunction ? found : fallback)),
     )
@@ -50,6 +59,21 @@ class SaltModule extends ScriptObject {
     private readonly name: string,
   ) {
     super()
+  }
+
+  override attribute(name: string): MaybePromise<Value | undefined> {
+    return this.salt.item(`${this.name}.${name}`)
+  }
+}
+
+/** It tests as undefined, but still gives functions, whose refusal says why the module is not there. */
+class MissingModule extends Undefined {
+  constructor(
+    private readonly salt: SaltObject,
+    private readonly name: string,
+    strict: boolean,
+  ) {
+    super(`the module '${name}' is not available`, strict)
   }
 
   override attribute(name: string): MaybePromise<Value | undefined> {

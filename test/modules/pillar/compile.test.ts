@@ -70,7 +70,11 @@ describe('errors', () => {
     ['a bad include', 'include:\n  - b: marker', /a\.sls:2: an include must be/],
     ['a missing include', 'password: marker\ninclude: [.b]', /a\.sls names the SLS 'b', which is not in 'base'/],
     ['a scalar', 'marker', /a\.sls must be a dict \(got str\)/],
-    ['bytes that are not text', Buffer.from('a: marker\xff', 'latin1'), /SLS 'a' in 'base': a\.sls is not UTF-8 text/],
+    [
+      'bytes that are not text',
+      Buffer.from('a: marker\xff', 'latin1'),
+      /SLS 'a' in 'base': a\.sls:1: this line is not UTF-8 text/,
+    ],
   ])('%s names the file and shows no value', async (_, contents, expected) => {
     const message = await failure({ files: { 'top.sls': top('a'), 'a.sls': contents } })
     expect(message).toMatch(expected)

@@ -153,7 +153,7 @@ describe('a runaway template stops at a limit that names itself', () => {
     [
       'comparing lists that hold themselves',
       '{% set a, b = [], [] %}{% do a.append(a), b.append(b) %}{{ a == b }}',
-      'too deeply nested',
+      '200 levels',
     ],
   ])('%s', async (_name, text, limit) => {
     const error = await failureOf(text, { files: { main: text } })

@@ -95,3 +95,11 @@ test.each([
   '{% set ns = namespace(x=1) %}{% for _ in range(60) %}{% set ns.x = [ns.x, ns.x] %}{% endfor %}{{ ns.x | json }}',
   '{% set ns = namespace(x=1) %}{% for _ in range(60) %}{% set ns.x = [ns.x, ns.x] %}{% endfor %}{{ ns.x }}',
 ])('%s ends at a limit', async (text) => expect((await failure(text)).code).toBe('limit'))
+
+test.each(["('x' ~ pillar.password).format()", "('x' ~ pillar.password) % {}"])(
+  'a secret that is taken for a format is not quoted: %s',
+  async (expression) => {
+    const { text } = tree({}, {}, "password: 'a{hunter2}%(hunter2)s'")
+    await expect(text(`{{ ${expression} }}`)).rejects.toThrow(/^(?!.*hunter2).*the format names/s)
+  },
+)

@@ -126,5 +126,5 @@ test.each(['../outside', 'a/../../outside', '/outside'])('%s is not in the tree'
 
 test('an import that is not UTF-8 is named', async () => {
   const { text } = tree({ 'old.jinja': Buffer.from('café', 'latin1') })
-  await expect(text("{% include 'old.jinja' %}")).rejects.toThrow('old.jinja is not UTF-8 text')
+  await expect(text("{% include 'old.jinja' %}")).rejects.toThrow('old.jinja:1: this line is not UTF-8 text')
 })

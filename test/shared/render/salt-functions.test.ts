@@ -10,7 +10,7 @@ const minionWith = (states = {}) =>
 async function text(string) {
   const { plain, retcode } = await minionWith().run('slsutil.renderer', [], { string, default_renderer: 'jinja' })
   if (retcode !== 0) throw new Error(plain)
-  return plain.replace(/\n$/, '')
+  return plain
 }
 
 /** The argument `v` of the one state that a.sls and what it includes declare. */
@@ -167,9 +167,17 @@ describe('in an SLS file', () => {
     expect(await argument({ 'a.sls': declare("salt['cmd.run']('echo a | tr a b')") })).toBe('a | tr a b')
   })
 
-  test('pillar.get returns a live object', async () => {
-    const sls = `{% do salt['pillar.get']('app:sub').update({'m': 1}) %}\n${declare("salt['pillar.get']('app:sub')")}`
-    expect(await argument({ 'a.sls': sls })).toEqual({ a: 2, m: 1, z: 1 })
+  test('pillar.get returns a live object, and the pillar variable is a separate copy', async () => {
+    const both = declare("[pillar.app.sub, salt['pillar.get']('app:sub')]")
+    expect(await argument({ 'a.sls': `{% do salt['pillar.get']('app:sub').update({'m': 1}) %}\n${both}` })).toEqual([
+      { a: 2, z: 1 },
+      { a: 2, m: 1, z: 1 },
+    ])
+  })
+
+  test('a change to the pillar variable does not reach pillar.get', async () => {
+    const sls = `{% do pillar.app.update(port=1) %}\n${declare("salt['pillar.get']('app:port')")}`
+    expect(await argument({ 'a.sls': sls })).toBe(80)
   })
 
   test('pillar that one file changes is read by the next', async () => {
@@ -189,4 +197,16 @@ describe('in an SLS file', () => {
     const states = { 'a.sls': layers + declare('m.v'), 'base.yaml': 'p: {n: x, l: [1]}', 'Debian.yaml': 'p: {l: [2]}' }
     expect(await argument(states)).toEqual({ p: { l: [2], n: 'x' } })
   })
+})
+
+test('a module is defined only if it exists, and a call into a missing one says why', async () => {
+  expect(await text("{{ [salt.test is defined, salt.nosuch is defined, salt['nosuch'] is defined] }}")).toBe(
+    '[True, False, False]',
+  )
+  expect(await text("{{ ['test.ping' in salt.keys(), 'no.such' in salt.keys()] }}")).toBe('[True, False]')
+  await expect(text('{{ salt.tesst.ping() }}')).rejects.toThrow("'tesst.ping' is not available. Did you mean 'test'?")
+})
+
+test('text given to slsutil.renderer gains no final newline', async () => {
+  expect([await text('{{ 1 }}'), await text('{{ 1 }}\n')]).toEqual(['1', '1\n'])
 })

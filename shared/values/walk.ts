@@ -1,0 +1,33 @@
+import { BrineError } from '../errors/brine-error.ts'
+
+/** The deepest that lists and dicts may nest. It also stops a value that contains itself. */
+export const MAX_NESTING = 200
+
+const MAX_ITEMS_VISITED = 5_000_000
+
+/** The depth one level further in; throws past `MAX_NESTING`. */
+export function deeper(depth: number): number {
+  if (depth >= MAX_NESTING)
+    throw new BrineError('limit', `data is nested more than ${MAX_NESTING} levels deep, or contains itself`)
+  return depth + 1
+}
+
+/**
+ * Bounds one pass over nested data. Depth alone would not: `x = [x, x]` sixty times over is shallow and small in
+ * memory, yet has more items than could ever be visited.
+ */
+export class Walk {
+  #depth = 0
+  #items = 0
+
+  /** Runs `visit` on a container of `size` items. */
+  within<T>(size: number, visit: () => T): T {
+    this.#items += size
+    if (this.#items > MAX_ITEMS_VISITED)
+      throw new BrineError('limit', `data holds more than the limit of ${MAX_ITEMS_VISITED} items`)
+    this.#depth = deeper(this.#depth)
+    const result = visit()
+    this.#depth--
+    return result
+  }
+}
