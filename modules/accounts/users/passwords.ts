@@ -1,6 +1,11 @@
 import { randomBytes } from 'node:crypto'
+import { refine, text } from '../../../shared/params/types.ts'
 
 const SCHEMES = { sha256: '$5$', sha512: '$6$' }
+
+export const cryptSalt = refine(text, 'letters, digits, dots and slashes', (value) =>
+  /^(rounds=\d+\$)?[./\dA-Za-z]+$/.test(value) ? value : undefined,
+)
 
 /** A hash as crypt(3) makes it. */
 export async function hashPassword(

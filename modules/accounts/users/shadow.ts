@@ -1,17 +1,13 @@
 import { defaulted, optional, type Param, required } from '../../../shared/params/params.ts'
-import { flag, oneOf, refine, text } from '../../../shared/params/types.ts'
+import { flag, oneOf, text } from '../../../shared/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { accounts } from './backend.ts'
 import type { Ageing } from './entries.ts'
 import { field, USER } from './params.ts'
-import { hashPassword } from './passwords.ts'
+import { cryptSalt, hashPassword } from './passwords.ts'
 
 const NO_ENTRY = { name: '', passwd: '', lstchg: '', min: '', max: '', warn: '', inact: '', expire: '' }
 const unsupported = ['root']
-
-const salt = refine(text, 'letters, digits, dots and slashes', (value) =>
-  /^(rounds=\d+\$)?[./\dA-Za-z]+$/.test(value) ? value : undefined,
-)
 
 export const info = defineFunction({
   name: 'shadow.info',
@@ -36,7 +32,7 @@ export const genPassword = defineFunction({
   effect: 'reads',
   params: {
     password: required(text, 'The password.'),
-    crypt_salt: optional(salt, 'Random if left out.'),
+    crypt_salt: optional(cryptSalt, 'Random if left out.'),
     algorithm: defaulted(oneOf('sha512', 'sha256'), 'sha512', 'The kind of hash.'),
   },
   run: ({ password, crypt_salt, algorithm }) => hashPassword(password, algorithm, crypt_salt),

@@ -1,10 +1,11 @@
-import { createHash, randomInt } from 'node:crypto'
+import { createHash, randomInt, randomUUID } from 'node:crypto'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { anything, flag, integer, listOf, oneOf, text, type ValueType } from '../../../shared/params/types.ts'
 import { sample as drawSample, PythonRandom } from '../../../shared/random/python-random.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { type Int, isInt } from '../../../shared/values/value.ts'
+import { cryptSalt, hashPassword } from '../../accounts/users/passwords.ts'
 import { defineFunction } from '../../api/function.ts'
 import { hashName, textOrBytes } from '../argument-types.ts'
 
@@ -96,6 +97,18 @@ export const hash = defineFunction({
   effect: 'pure',
   params: { value: required(textOrBytes, 'The input.'), algorithm: defaulted(hashName, 'sha512', 'The hash.') },
   run: ({ value, algorithm }) => createHash(algorithm).update(value).digest('hex'),
+})
+
+export const shadowHash = defineFunction({
+  name: 'random.shadow_hash',
+  summary: 'Gives a password hash that is fit for /etc/shadow.',
+  effect: 'reads',
+  params: {
+    crypt_salt: optional(cryptSalt, 'The salt. Left out, a random one.'),
+    password: optional(text, 'The password. Left out, a random one that nobody knows.'),
+    algorithm: defaulted(oneOf('sha256', 'sha512'), 'sha512', 'The scheme.'),
+  },
+  run: ({ crypt_salt, password = randomUUID(), algorithm }) => hashPassword(password, algorithm, crypt_salt),
 })
 
 export const strEncode = defineFunction({

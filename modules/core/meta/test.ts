@@ -194,6 +194,12 @@ export const randomHash = defineFunction({
   run: ({ hash_type }) => createHash(hash_type).update(randomBytes(32)).digest('hex'),
 })
 
+export const randStr = defineFunction({
+  ...randomHash,
+  name: 'test.rand_str',
+  summary: 'The same as `test.random_hash`.',
+})
+
 export const crossTest = defineFunction({
   name: 'test.cross_test',
   summary: 'Calls another function.',

@@ -12,8 +12,9 @@ import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { formatMode } from '../../files/host/permissions.ts'
 import type { Contents } from '../../files/host/replace-file.ts'
+import { isSelected, patternList } from '../../files/path-patterns.ts'
 import { commaSeparated, textOrBytes } from '../argument-types.ts'
-import { cacheSource, readSourceText, renderArgument, renderSource, sourceName } from './sources.ts'
+import { cachedSource, cacheSource, readSourceText, renderArgument, renderSource, sourceName } from './sources.ts'
 
 const destination = refine(text, 'an absolute path', (path) => (isAbsolute(path) ? path : undefined))
 
@@ -130,6 +131,33 @@ export const cacheFiles = defineFunction({
     Promise.all(paths.map((path) => context.call('cp.cache_file', [path, saltenv]))),
 })
 
+export const cacheDir = defineFunction({
+  name: 'cp.cache_dir',
+  summary: 'Like `cp.cache_file`, for every file under a folder of the tree.',
+  effect: 'reads',
+  params: {
+    path: FOLDER,
+    saltenv: SALTENV,
+    include_pat: optional(patternList, 'The only paths of the tree to take: globs, or regular expressions after `E@`.'),
+    exclude_pat: optional(patternList, 'Paths to leave out, in the same form.'),
+  },
+  unsupported: ['include_empty'],
+  async run({ path, saltenv, include_pat, exclude_pat }, context) {
+    const url = requireSaltUrl(path, saltenv || context.saltenv)
+    const { files } = await context.files.list(url.saltenv)
+    const wanted = files.filter(within(url.path)).filter((file) => isSelected(file, include_pat, exclude_pat))
+    return Promise.all(wanted.map((file) => context.files.localPath(file, url.saltenv).then((copy) => copy ?? false)))
+  },
+})
+
+export const isCached = defineFunction({
+  name: 'cp.is_cached',
+  summary: "Gives the path of the minion's copy of a file, or empty text. A file of the tree is fetched if need be.",
+  effect: 'reads',
+  params: { path: SOURCE, saltenv: SALTENV },
+  run: async ({ path, saltenv }, context) => (await cachedSource(context, path, saltenv || context.saltenv)) ?? '',
+})
+
 export const getFile = defineFunction({
   name: 'cp.get_file',
   summary: 'Copies a file to the minion. Gives its path there, or empty text if there is no such file.',
@@ -191,7 +219,6 @@ export const getDir = defineFunction({
     const url = requireSaltUrl(path, saltenv)
     const folder = url.path.replace(/\/+$/, '')
     const { files, directories } = await context.files.list(url.saltenv)
-    const within = (parent: string) => (entry: string) => parent === '' || entry.startsWith(`${parent}/`)
     const target = (entry: string): string => join(dest, posix.relative(`/${dirname(folder)}`, `/${entry}`))
     const wanted = files.filter(within(folder))
     const inside = [...wanted, ...directories.filter(within(folder))]
@@ -223,6 +250,11 @@ export const recv = defineFunction({
     return new Map(Array.from(targets.keys(), (path) => [path, true]))
   },
 })
+
+function within(folder: string): (path: string) => boolean {
+  const start = folder.replace(/\/*$/, '/')
+  return (path) => start === '/' || path.startsWith(start)
+}
 
 function requireSaltUrl(path: string, saltenv: string): SaltUrl {
   const url = parseSaltUrl(path, saltenv)

@@ -60,16 +60,25 @@ export function sourceName(source: string, saltenv: string): { path: string; sal
 
 /** Where a copy of a source of any size is on this host. It must not be written to. */
 export async function cacheSource(context: Context, source: string, saltenv: string): Promise<string | undefined> {
-  const url = parseSaltUrl(source, saltenv)
-  if (url !== undefined) return context.files.localPath(url.path, url.saltenv)
-  if (!isWebUrl(source)) return new FileReader().isFile(hostPath(source)) ? hostPath(source) : undefined
-  const folder = createHash('sha256').update(source).digest('hex')
-  const path = join(context.agent.dataDirectory, 'fetched', folder, basename(safeUrl(source)))
+  if (!isWebUrl(source)) return cachedSource(context, source, saltenv)
+  const path = downloadPath(context, source)
   await makePrivateDirectory(dirname(path))
   const partial = temporaryNameBeside(path)
   await httpDownload({ url: source }, partial)
   await rename(partial, path)
   return path
+}
+
+/** Like `cacheSource`, but it downloads nothing from the web. */
+export async function cachedSource(context: Context, source: string, saltenv: string): Promise<string | undefined> {
+  const url = parseSaltUrl(source, saltenv)
+  if (url !== undefined) return context.files.localPath(url.path, url.saltenv)
+  const path = isWebUrl(source) ? downloadPath(context, source) : hostPath(source)
+  return new FileReader().isFile(path) ? path : undefined
+}
+
+function downloadPath({ agent }: Context, url: string): string {
+  return join(agent.dataDirectory, 'fetched', createHash('sha256').update(url).digest('hex'), basename(safeUrl(url)))
 }
 
 function hostPath(source: string): string {

@@ -140,3 +140,15 @@ describe('sys', () => {
     })
   })
 })
+
+test('cp.cache_dir and cp.is_cached give readable copies', async () => {
+  const minion = localMinion({ states: { 'dir/a.txt': 'a', 'dir/sub/b.conf': 'b', 'dirty/c.txt': 'c' } })
+  const cached = async (named) =>
+    (await minion.run('cp.cache_dir', ['salt://dir'], named)).plain.map((path) => readFileSync(path, 'utf8'))
+  expect(await cached({})).toEqual(['a', 'b'])
+  expect(await cached({ include_pat: '*.txt' })).toEqual(['a'])
+  expect(await cached({ exclude_pat: 'E@txt$' })).toEqual(['b'])
+  expect(readFileSync((await minion.run('cp.is_cached', ['salt://dir/a.txt'])).plain, 'utf8')).toBe('a')
+  for (const source of ['salt://gone', 'http://127.0.0.1:1/never-fetched'])
+    expect((await minion.run('cp.is_cached', [source])).plain).toBe('')
+})

@@ -9,6 +9,9 @@ export const SETUP = {
 
 /** Each expression, and what Salt prints for it. */
 export const CASES = [
+  ["salt.random.shadow_hash('ab', 'pw', 'sha256')", '$5$ab$QC5GKcE5kgMGJf0sNCzrqT/sGcwXhEWAp4Sxjx2lFJA'],
+  ['salt.user.info(None)', '{}'],
+  ["dict.fromkeys(['b', 'a', 'b'], 0)", "{'b': 0, 'a': 0}"],
   [
     "[salt.pillar.get('no'), salt.pillar.get('no', None), salt.pillar.get('app:empty', 'd'), salt.pillar.get('app:l:k')]",
     "['', None, None, 'v']",

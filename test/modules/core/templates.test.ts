@@ -6,7 +6,7 @@ const render = (expression, setup = SETUP) =>
   localMinion(setup).run('slsutil.renderer', [], { string: templateOf(expression), default_renderer: 'jinja' })
 
 test.each(CASES)('%s', async (expression, expected) => {
-  expect((await render(expression)).value.trimEnd()).toBe(expected)
+  expect((await render(expression)).value).toBe(expected)
 })
 
 test.each([
@@ -25,5 +25,5 @@ test.each([
 test('pillar_raise_on_missing spares a call that has a default', async () => {
   const setup = { config: { pillar_raise_on_missing: true } }
   expect((await render("salt.pillar.get('no')", setup)).value).toContain('Pillar key not found: no')
-  expect((await render("salt.pillar.get('no', None)", setup)).value.trim()).toBe('None')
+  expect((await render("salt.pillar.get('no', None)", setup)).value).toBe('None')
 })

@@ -1,10 +1,11 @@
 import { dirname, relative, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
+import { matchesAny } from '../../../../modules/files/path-patterns.ts'
 import { bind } from '../../../../shared/params/bind.ts'
 import type { Dict } from '../../../../shared/values/dict.ts'
 import type { Probe } from '../../../api/state.ts'
 import { field, ownLow, requiredFileStates } from '../lowstate.ts'
-import { listSourceTree, matchesAny, type SourceTree, TREE_PARAMS } from './source-tree.ts'
+import { listSourceTree, type SourceTree, TREE_PARAMS } from './source-tree.ts'
 
 export interface Strays {
   readonly all: readonly string[]

@@ -1,14 +1,10 @@
 import { dirname, join } from 'node:path'
-import { orNothing } from '../../../../modules/files/or-nothing.ts'
+import { isSelected, patternList } from '../../../../modules/files/path-patterns.ts'
 import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { parseSaltUrl } from '../../../../shared/files/salt-url.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, integer, oneOrMore, text } from '../../../../shared/params/types.ts'
-import { fnmatch } from '../../../../shared/python/glob.ts'
-import { compileRegex } from '../../../../shared/python/regex.ts'
 import type { Probe } from '../../../api/state.ts'
-
-const patternList = orNothing(oneOrMore(text), [])
 
 export const EXCLUDE_PARAM = optional(
   patternList,
@@ -34,12 +30,6 @@ export interface SourceTree {
   readonly directories: readonly string[]
 }
 
-export function matchesAny(relativePath: string, patterns: readonly string[] = []): boolean {
-  return patterns.some((pattern) =>
-    pattern.startsWith('E@') ? compileRegex(pattern.slice(2)).test(relativePath) : fnmatch(relativePath, pattern),
-  )
-}
-
 export async function listSourceTree(
   probe: Probe,
   root: string,
@@ -47,13 +37,13 @@ export async function listSourceTree(
   defaultSaltenv: string,
 ): Promise<SourceTree> {
   const { prefix, saltenv, listing } = await findFolder(probe, args.source, defaultSaltenv)
-  const { include_pat = [], exclude_pat, maxdepth = Number.POSITIVE_INFINITY } = args
+  const { include_pat, exclude_pat, maxdepth = Number.POSITIVE_INFINITY } = args
   const isWanted = (path: string): boolean => {
     if (!path.startsWith(prefix)) return false
     const relative = path.slice(prefix.length)
     const parts = relative.split('/')
     if (parts.length - 1 > maxdepth || parts.includes('..')) return false
-    return (include_pat.length === 0 || matchesAny(relative, include_pat)) && !matchesAny(relative, exclude_pat)
+    return isSelected(relative, include_pat, exclude_pat)
   }
   const onHost = (path: string): string => join(root, path.slice(prefix.length))
   const links = args.keep_symlinks ? [...listing.symlinks].filter(([path]) => isWanted(path)) : []
