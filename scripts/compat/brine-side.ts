@@ -16,8 +16,8 @@ import { Dict } from '../../shared/values/dict.ts'
 import { repr, str } from '../../shared/values/repr.ts'
 import { sequenceItems, type Value } from '../../shared/values/value.ts'
 import { BRINE_VERSION } from '../../shared/version.ts'
+import { managedBytes } from '../../states/lint/render-only.ts'
 import { type Attempt, type MinionAnswers, parseAnswers, type Unit, WHOLE_TOP_FILE } from './answers.ts'
-import { managedBytes } from './managed-bytes.ts'
 import { WORK } from './sandbox.ts'
 
 async function attempt(work: () => Promise<Value>): Promise<Attempt> {

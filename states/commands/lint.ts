@@ -2,6 +2,8 @@ import { defineFunction } from '../../modules/api/function.ts'
 import { optional } from '../../shared/params/params.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { describeProblem, type Problem, RETCODE } from '../compile/problems.ts'
+import { FunctionCalls } from '../lint/function-calls.ts'
+import type { Findings } from '../lint/lint.ts'
 import { names, SESSION_PARAMS } from './params.ts'
 import { openSynced } from './running.ts'
 import { orMessages } from './tree.ts'
@@ -21,10 +23,15 @@ export const lint = defineFunction({
   effect: 'writes',
   run: (args, context) =>
     orMessages(context, async () => {
-      const { files, session } = await openSynced({ ...args, test: true }, context)
+      const calls = new FunctionCalls()
+      const watched = context.derive({ files: calls.watching(context.files) })
+      const { files, session } = await openSynced({ ...args, test: true }, watched)
       const findings = await (await import('../lint/lint.ts')).lint(args.mods, files, session)
       const errors = inReadingOrder(findings.errors)
-      const warnings = inReadingOrder(findings.warnings)
+      const warnings = inReadingOrder([
+        ...findings.warnings,
+        ...(await calls.missing(context)).filter(notAmong(findings)),
+      ])
       if (findings.files === 0) errors.push('There are no SLS files to check. Is `file_roots` right?')
       if (errors.length > 0) context.fail(RETCODE.compile)
       const checked = `Checked ${counted(findings.states, 'state')} in ${counted(findings.files, 'SLS file')}`
@@ -39,6 +46,13 @@ export const lint = defineFunction({
       return report
     }),
 })
+
+/** The call that stopped a render is reported already. */
+function notAmong({ errors, warnings }: Findings): (problem: Problem) => boolean {
+  const keyOf = ({ reason, location }: Problem): string => `${location?.file}:${location?.line}:${reason}`
+  const known = new Set([...errors, ...warnings].map(keyOf))
+  return (problem) => !known.has(keyOf(problem))
+}
 
 /** By file and line. A fault that recurs, such as the use of an unsupported state, is told once, with all its places. */
 function inReadingOrder(problems: readonly Problem[]): string[] {

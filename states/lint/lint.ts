@@ -11,6 +11,7 @@ import { schedule } from '../run/schedule.ts'
 import type { Session } from '../run/session.ts'
 import { TargetIndex } from '../run/target-index.ts'
 import { checkChunk } from './check-chunk.ts'
+import { checkTemplates } from './check-templates.ts'
 import { isData } from './is-data.ts'
 
 export interface Findings {
@@ -96,9 +97,12 @@ class Linter {
     const graph = new Graph(compile(gatherer.high, problems))
     schedule(graph, graph.chunks, problems)
     const listeners = new Set(graph.listens.map(({ listener }) => listener))
+    const lowstate = graph.chunks.map(({ low }) => low)
     for (const chunk of graph.chunks) {
       this.#chunks.set(`${chunk.sls}:${tagOf(chunk)}`, chunk)
+      const known = problems.errors.length
       await checkChunk(chunk, listeners.has(chunk), this.session, problems)
+      if (problems.errors.length === known) await checkTemplates(chunk, lowstate, this.session, problems)
       for (const mention of graph.missingOf(chunk)) reportDangling(mention, problems)
     }
     for (const mention of graph.deafListens) reportDangling(mention, problems)

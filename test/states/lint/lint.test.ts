@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { localMinion } from '../../support/local.ts'
@@ -119,5 +119,49 @@ test('an unused file of data is set aside, but not one of broken states', async 
   expect(plain).toMatchObject({
     skipped_as_data: ['sample/pillar.sls'],
     errors: [expect.stringContaining('b.sls:1: ')],
+  })
+})
+
+test('the templates of managed files are rendered, and nothing is written', async () => {
+  const folder = scratch()
+  const sls = `${folder}/sound: {file.managed: [source: 'salt://t/sound', template: jinja, context: {port: 1}, user: later]}
+${folder}/typo: {file.managed: [source: 'salt://t/typo', template: jinja, context: {port: 1}]}
+${folder}/inline: {file.managed: [contents: "{{ '{{ 1 + }}' }}", template: jinja]}
+${folder}/mako: {file.managed: [source: 'salt://t/sound', template: mako]}
+${folder}/many: {file.recurse: [source: 'salt://many', template: jinja, exclude_pat: '*.raw']}`
+  const states = {
+    't/sound': '{{ port }} {{ name }}',
+    't/typo': '\n{{ prot }}',
+    'many/a': '{{ first }}',
+    'many/b': '{{ second }}',
+    'many/c.raw': '{{',
+  }
+  expect((await lint(sls, states)).errors).toEqual([
+    expect.stringMatching(/^a.sls:3: line 1 of the contents: /),
+    expect.stringMatching(/^a.sls:4: .*'mako'/),
+    expect.stringMatching(/^many\/a:1: 'first' is undefined/),
+    expect.stringMatching(/^many\/b:1: 'second' is undefined/),
+    expect.stringMatching(/^t\/typo:2: 'prot' is undefined/),
+  ])
+  expect(readdirSync(folder)).toEqual([])
+})
+
+test('a template that fails on what earlier states may supply is only a warning', async () => {
+  const sls = "/x: {file.managed: [source: 'salt://t', template: jinja]}"
+  const { retcode, warnings } = await lint(sls, { t: "{{ salt['cmd.run']('installed-later --version') }}" })
+  expect([retcode, warnings]).toEqual([0, [expect.stringMatching(/^t:1: cannot run/)]])
+})
+
+test('every call of a missing function is named, also in branches that this minion does not take', async () => {
+  const states = {
+    'map.jinja': "{# salt['in.comment']() #}\n{% if false %}{{ salt.zpool.list() }}{{ salt.test.ping() }}{% endif %}",
+  }
+  const sls = "{% import 'map.jinja' as map %}\n{{ salt['test.ecko']('a') }}\n{{ salt['nosuch.thing']() }}"
+  expect(await lint(sls, states)).toMatchObject({
+    errors: ["a.sls:2: 'test.ecko' is not available. Did you mean 'test.echo'?"],
+    warnings: [
+      expect.stringMatching(/^a.sls:3: 'nosuch.thing' is not available/),
+      expect.stringMatching(/^map.jinja:2: 'zpool.list' is not available/),
+    ],
   })
 })

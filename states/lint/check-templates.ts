@@ -1,0 +1,56 @@
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { SourceError } from '../../shared/errors/source-error.ts'
+import { isInline } from '../../shared/render/source-text.ts'
+import { isTruthy } from '../../shared/values/compare.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { sequenceItems } from '../../shared/values/value.ts'
+import type { Chunk } from '../compile/lower.ts'
+import type { Problem, Problems } from '../compile/problems.ts'
+import type { Session } from '../run/session.ts'
+import { managedBytes, renderRecursed } from './render-only.ts'
+
+const CONDITIONS = ['onlyif', 'unless', 'creates']
+
+/**
+ * Renders the templates of `file.managed` and `file.recurse`. A fault is only a doubt where the state may never run,
+ * or where the template has looked at the host, which earlier states may yet change.
+ */
+export async function checkTemplates(
+  chunk: Chunk,
+  lowstate: Dict[],
+  session: Session,
+  problems: Problems,
+): Promise<void> {
+  const { low, module, fun } = chunk
+  if (module !== 'file' || !isTruthy(low.get('template')) || !needsNoFetch(low)) return
+  let uncertain = CONDITIONS.some((condition) => low.has(condition))
+  const context = session.context.derive({
+    saltenv: str(low.get('saltenv') ?? low.get('__env__') ?? 'base'),
+    noteImpure: () => {
+      uncertain = true
+    },
+  })
+  const report = (error: unknown): void => {
+    if (!(error instanceof BrineError)) throw error
+    // A missing source has a check of its own.
+    if (error.code === 'not_found' && !(error instanceof SourceError)) return
+    problems[uncertain ? 'doubts' : 'errors'].push(problemOf(error, chunk))
+  }
+  if (fun === 'managed') await managedBytes(low, context, lowstate).catch(report)
+  if (fun === 'recurse') await renderRecursed(low, context, lowstate, report).catch(report)
+}
+
+function needsNoFetch(low: Dict): boolean {
+  const source = low.get('source') ?? null
+  if (source === null) return true
+  return (sequenceItems(source) ?? [source]).every((url) => typeof url === 'string' && url.startsWith('salt://'))
+}
+
+function problemOf(error: BrineError, { locate }: Chunk): Problem {
+  const location = locate('template')
+  if (!(error instanceof SourceError)) return { reason: error.message, location }
+  if (isInline(error.location.file))
+    return { reason: `line ${error.location.line} of the contents: ${error.reason}`, location: locate('contents') }
+  return { reason: error.reason, location: error.location, chain: location ? [...error.chain, location] : error.chain }
+}
