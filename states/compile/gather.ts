@@ -1,3 +1,4 @@
+import { SourceError } from '../../shared/errors/source-error.ts'
 import type { Rendered } from '../../shared/render/scope.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { argument, argumentsOf, type Declaration, emptyHigh, type High } from './high.ts'
@@ -10,6 +11,8 @@ export interface Wanted {
   readonly sls: string
   readonly saltenv: string
   readonly locate: Locate
+  /** The SLS whose `include` this is. */
+  readonly includer?: Wanted
 }
 
 const FIRST_AUTOMATIC_ORDER = 10_000
@@ -35,22 +38,30 @@ export class Gatherer {
     for (const each of expanded.flat()) await this.#addSls(each)
   }
 
-  addRendered(rendered: Rendered, path: string, sls: string | undefined, saltenv: string): Promise<void> {
+  addRendered(
+    rendered: Rendered,
+    path: string,
+    sls: string | undefined,
+    saltenv: string,
+    asked?: Wanted,
+  ): Promise<void> {
     const origin = { sls, saltenv, locate: (...keys: Value[]) => rendered.locate(keys) }
-    return this.addData(rendered.value, origin, path.endsWith('/init.sls'))
+    return this.addData(rendered.value, origin, path.endsWith('/init.sls'), asked)
   }
 
   /** A file's IDs come before those of its includes, but are numbered after them. */
-  async addData(data: Value, origin: SlsOrigin, isInit = false): Promise<void> {
+  async addData(data: Value, origin: SlsOrigin, isInit = false, includer?: Wanted): Promise<void> {
     const { declarations, includes, extensions, excludes } = parseSls(data, origin, this.problems)
     for (const declaration of declarations) this.#declare(declaration)
     for (const extension of extensions) this.high.extensions.push(extension)
     for (const exclude of excludes) this.high.excludes.push(exclude)
-    await this.addAll(includes.flatMap((include) => this.#resolve(include, origin, isInit)))
+    const included = includes.flatMap((include) => this.#resolve(include, origin, isInit))
+    await this.addAll(included.map((wanted) => ({ ...wanted, includer })))
     if (this.automaticOrder) for (const declaration of declarations) this.#number(declaration)
   }
 
-  async #addSls({ sls, saltenv, locate }: Wanted): Promise<void> {
+  async #addSls(wanted: Wanted): Promise<void> {
+    const { sls, saltenv, locate } = wanted
     const key = `${saltenv}:${sls}`
     if (this.seen.has(key)) return
     this.seen.add(key)
@@ -58,9 +69,9 @@ export class Gatherer {
       const rendered = await this.files.render(sls, saltenv)
       if (rendered === undefined) return this.problems.error(await this.files.describeMissing(sls, saltenv), locate())
       this.high.rendered.add(sls)
-      await this.addRendered(rendered, rendered.path, sls, saltenv)
+      await this.addRendered(rendered, rendered.path, sls, saltenv, wanted)
     } catch (error) {
-      this.problems.caught(error)
+      this.problems.caught(error instanceof SourceError ? reachedThrough(error, wanted) : error)
     }
   }
 
@@ -95,4 +106,14 @@ export class Gatherer {
       if (!argumentsOf(block).some(({ key }) => key === 'order'))
         block.items.push(argument('order', this.#nextOrder++, () => block.locate()))
   }
+}
+
+/** Adds the includes, and the line of the top file, that led to the SLS at fault. */
+function reachedThrough(error: SourceError, wanted: Wanted): SourceError {
+  const chain = [...error.chain]
+  for (let link: Wanted | undefined = wanted; link !== undefined; link = link.includer) {
+    const location = link.locate()
+    if (location !== undefined) chain.push(location)
+  }
+  return new SourceError(error.code, error.reason, error.location, chain)
 }

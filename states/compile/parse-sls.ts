@@ -114,7 +114,8 @@ class SlsParser {
   #item(keys: Value[], item: Value): (string | Argument)[] {
     if (typeof item === 'string') {
       if (/^[\w-]+$/.test(item)) return [item]
-      this.#error(keys, "this is neither a function's name nor an argument, which needs a colon and a space")
+      const hint = item.includes(':\xa0') ? '; this has a no-break space (U+00A0)' : ''
+      this.#error(keys, `this is neither a function's name nor an argument, which needs a colon and a space${hint}`)
     } else if (item instanceof Dict) {
       for (const [key, value] of item) return [{ key: str(key), value, pairs: item, locate: this.#at(keys) }]
     } else if (item !== null) {

@@ -1,11 +1,13 @@
 import type { Declaration } from '../../modules/api/function.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
-import { readParam, type Signature } from '../../shared/params/bind.ts'
+import { bind, readParam, type Signature } from '../../shared/params/bind.ts'
+import type { Args, Params } from '../../shared/params/params.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { GLOBAL_ARGUMENTS } from '../compile/keywords.ts'
 import type { Chunk } from '../compile/lower.ts'
-import type { Locate, Problem, Problems } from '../compile/problems.ts'
+import { describeProblem, type Locate, type Problem, Problems } from '../compile/problems.ts'
 import { COMMAND_OPTIONS } from './conditions.ts'
 import { hasSlot } from './slots.ts'
 
@@ -53,4 +55,16 @@ export function checkArguments(signature: Signature, given: Dict, locate: Locate
   for (const name of signature.unsupported ?? [])
     if ((given.get(name) ?? null) !== null)
       problems.error(`Brine does not support the argument '${name}' of ${signature.name}`, locate(name))
+}
+
+/** Binds arguments, passing over unknown ones. A refusal gives the line of each one at fault. */
+export function bindArguments<P extends Params>(signature: Signature<P>, given: Dict, locate: Locate): Args<P> {
+  try {
+    return bind(signature, [], given, () => {})
+  } catch (error) {
+    const problems = new Problems()
+    checkArguments(signature, given, locate, problems)
+    if (problems.errors.length === 0) throw error
+    throw new BrineError('invalid', problems.errors.map(describeProblem).join('\n'))
+  }
 }

@@ -1,7 +1,6 @@
 import type { Context } from '../../modules/api/context.ts'
 import { andThen } from '../../shared/async/maybe-promise.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
-import { bind } from '../../shared/params/bind.ts'
 import type { Args, Params } from '../../shared/params/params.ts'
 import type { RenderScope } from '../../shared/render/scope.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
@@ -10,8 +9,8 @@ import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Outcome, Plan } from '../api/plan.ts'
 import type { Host, OpaqueState, PlannedState, Probe, StateFunction } from '../api/state.ts'
-import { describeProblem, type Locate, nowhere, Problems } from '../compile/problems.ts'
-import { checkArguments, ownArguments } from './arguments.ts'
+import { type Locate, nowhere } from '../compile/problems.ts'
+import { bindArguments, ownArguments } from './arguments.ts'
 import { type Ending, failure, hasChanged, unchanged } from './ending.ts'
 
 /** `predict` is the look ahead that a `prereq` takes in the midst of a real run. */
@@ -55,7 +54,7 @@ export async function callState(
 }
 
 export async function callFunction(definition: StateFunction, low: Dict, setting: Setting): Promise<Ending> {
-  const args = bindArguments(definition, low, setting.locate)
+  const args = bindArguments(definition, ownArguments(definition, low), setting.locate)
   const { main, react } =
     'plan' in definition ? plannedPhases(definition, args, low, setting) : opaquePhases(definition, low, setting)
   if (setting.reactOnly) return react?.() ?? unchanged(false, `${definition.name} has no reaction for 'listen' to call`)
@@ -67,18 +66,6 @@ export async function callFunction(definition: StateFunction, low: Dict, setting
 interface Phases {
   main(): Promise<Ending>
   react?(): Promise<Ending>
-}
-
-function bindArguments(definition: StateFunction, low: Dict, locate: Locate): Args<Params> {
-  const given = ownArguments(definition, low)
-  try {
-    return bind(definition, [], given, () => {})
-  } catch (error) {
-    const problems = new Problems()
-    checkArguments(definition, given, locate, problems)
-    if (problems.errors.length === 0) throw error
-    throw new BrineError('invalid', problems.errors.map(describeProblem).join('\n'))
-  }
 }
 
 function plannedPhases(definition: PlannedState, args: Args<Params>, low: Dict, setting: Setting): Phases {

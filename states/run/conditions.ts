@@ -7,6 +7,7 @@ import { str } from '../../shared/values/repr.ts'
 import { traverse } from '../../shared/values/traverse.ts'
 import { sequenceItems, typeName, type Value } from '../../shared/values/value.ts'
 import type { Chunk } from '../compile/lower.ts'
+import { describeProblem } from '../compile/problems.ts'
 import { type Ending, unchanged } from './ending.ts'
 import type { Modifiers } from './modifiers.ts'
 import { fillEach } from './slots.ts'
@@ -72,7 +73,10 @@ export class Conditions {
   async #holds(kind: 'onlyif' | 'unless', condition: Value): Promise<boolean> {
     if (typeof condition === 'boolean') return condition
     if (condition instanceof Dict && condition.has('fun')) return this.#functionHolds(condition)
-    if (typeof condition !== 'string') throw new BrineError('invalid', conditionComplaint(kind, condition))
+    if (typeof condition !== 'string') {
+      const problem = { reason: conditionComplaint(kind, condition), location: this.chunk.locate(kind) }
+      throw new BrineError('invalid', describeProblem(problem))
+    }
     try {
       return await this.#succeeds(condition, this.#commandOptions())
     } catch (error) {

@@ -4,12 +4,12 @@ import { str } from '../../shared/values/repr.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { describeProblem } from '../compile/problems.ts'
-import { declares, ownArguments, unknownArguments } from './arguments.ts'
+import { bindArguments, declares, ownArguments, unknownArguments } from './arguments.ts'
 import { callFunction, type Setting } from './call-state.ts'
 import { Conditions } from './conditions.ts'
 import { type Ending, failure, unchanged } from './ending.ts'
 import { findState, notFoundComment } from './find-state.ts'
-import { type Modifiers, readModifiers } from './modifiers.ts'
+import { MODIFIERS, type Modifiers, modifiersIn } from './modifiers.ts'
 import { describeRetry, retrying } from './retry.ts'
 import { runningAs } from './run-as.ts'
 import type { Session } from './session.ts'
@@ -35,7 +35,7 @@ export async function execute(chunk: Chunk, turn: Turn, session: Session): Promi
   }
   const warnings = new Set<string>()
   try {
-    const modifiers = readModifiers(name, chunk.low)
+    const modifiers = bindArguments({ name, params: MODIFIERS }, modifiersIn(chunk.low), chunk.locate)
     const execution = new Execution(chunk, definition, modifiers, turn, session, (message) => warnings.add(message))
     return { ...(await execution.run()), warnings: [...warnings] }
   } catch (error) {

@@ -1,4 +1,3 @@
-import { bind } from '../../shared/params/bind.ts'
 import { type Args, defaulted, optional, type Params } from '../../shared/params/params.ts'
 import {
   anything,
@@ -63,8 +62,4 @@ export type Modifiers = Args<typeof MODIFIERS>
 
 export function modifiersIn(low: Dict): Dict {
   return new Dict([...low].filter(([key]) => typeof key === 'string' && Object.hasOwn(MODIFIERS, key)))
-}
-
-export function readModifiers(stateName: string, low: Dict): Modifiers {
-  return bind({ name: stateName, params: MODIFIERS }, [], modifiersIn(low))
 }

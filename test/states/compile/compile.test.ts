@@ -240,3 +240,22 @@ describe('errors give the file and line', () => {
     expect(found[0]).not.toContain('hunter2')
   })
 })
+
+test('a render error gives the includes and the top file that led to it', async () => {
+  const minion = minionWith('\ninclude: [b]', { states: { 'b.sls': 'include: [c]', 'c.sls': '{{ nope }}' } })
+  const [message] = (await minion.call('state.highstate')).errors
+  expect(message).toMatch(/^c.sls:1: .*\n {2}from b.sls:1\n {2}from a.sls:2\n {2}from top.sls:1$/s)
+})
+
+test('a file that is not UTF-8 is refused at the line that shows it', async () => {
+  const { errors } = await minionWith(Buffer.from('a: test.nop\n# caf\xe9\n', 'latin1')).apply()
+  expect(errors).toEqual(['a.sls:2: this line is not UTF-8 text'])
+})
+
+test.each([
+  ['a:\n  test.nop:\n    - name:\xa0x', 3],
+  ['a:\xa0test.nop\nb: test.nop', 1],
+  ['a: test.nop\nb:\xa0test.nop\nc: test.nop', 2],
+])('a no-break space is named: %j', async (sls, line) => {
+  expect((await minionWith(sls).apply()).errors).toEqual([expect.stringMatching(`^a.sls:${line}: .*no-break space`)])
+})

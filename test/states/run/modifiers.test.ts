@@ -180,3 +180,8 @@ export const sly = { name: 'made.sly', summary: 'Writes as it plans.', params: {
     expect((await run(sls, false)).results.map(({ result }) => result)).toEqual([false, true, false])
   })
 })
+
+test.each(['retry: often', 'onlyif: [{x: 1}]'])('a state refused for `%s` gives the line', async (argument) => {
+  const { by } = await apply(`a:\n  test.nop:\n    - ${argument}`)
+  expect(by.a).toMatchObject({ result: false, comment: expect.stringMatching(/^a.sls:3: /) })
+})

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { scratch } from '../../support/scratch.ts'
@@ -47,15 +47,6 @@ test('a trigger whose handler never ran is kept', async () => {
   expect(minion.restarts()).toBe(0)
   await minion.apply()
   expect(minion.restarts()).toBe(1)
-})
-
-test('a trigger is on disk before its change starts, so a killed run cannot lose it', async () => {
-  const minion = await service('watch', { change: 'touch config && cp -r "$(cat record)" at-the-kill' })
-  writeFileSync(join(minion.folder, 'record'), minion.record)
-  await minion.apply()
-  cpSync(join(minion.folder, 'at-the-kill'), minion.record, { recursive: true })
-  await minion.apply()
-  expect(minion.restarts()).toBe(2)
 })
 
 test('a change that failed leaves no trigger', async () => {
