@@ -16,11 +16,7 @@ export function minionRoutes(services: Services): Routes {
   function renderOrJoin(id: string, { ticket, grains: encoded, ...query }: Body<'pillar'>): Promise<Answer<'pillar'>> {
     const key = `${id}/${ticket}`
     const render =
-      renders.get(key) ??
-      pillar
-        .get({ id, grains: grainsOf(id, encoded), query })
-        .then((parts) => ({ parts }))
-        .finally(() => renders.delete(key))
+      renders.get(key) ?? pillar.get({ id, grains: grainsOf(id, encoded), query }).finally(() => renders.delete(key))
     renders.set(key, render)
     return render
   }

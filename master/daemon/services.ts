@@ -65,7 +65,7 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
     new Dict([...config.settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))),
   )
   const events = new EventBus()
-  const jobEvents = new JobEvents(events, store)
+  const jobEvents = new JobEvents(events, store, options.secret_keys)
   const presence = await Presence.load({ store, ring, sessions, events, options })
   const gate = new Gate({
     keys,

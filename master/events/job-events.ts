@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import type { Report } from '../../shared/protocol/messages.ts'
-import { isTruthy } from '../../shared/values/compare.ts'
-import { argumentList, readArguments } from '../jobs/shown-arguments.ts'
+import { argumentList, isUnmasked } from '../jobs/shown-arguments.ts'
 import type { DeliveryKey, JobRecord, Store } from '../store/store.ts'
 import type { EventBus } from './event-bus.ts'
 
@@ -18,6 +17,7 @@ export class JobEvents {
   constructor(
     private readonly bus: EventBus,
     private readonly store: Store,
+    private readonly secretKeys: readonly string[],
   ) {}
 
   depthOf(jid: string | undefined): number {
@@ -32,7 +32,7 @@ export class JobEvents {
       tgt: target,
       user,
       fun,
-      arg: argumentList(args),
+      arg: argumentList(args, this.secretKeys),
       minions,
       missing: [],
     })
@@ -51,10 +51,8 @@ export class JobEvents {
       retcode,
       jid,
       fun: job.fun,
-      fun_args: argumentList(job.args),
+      fun_args: argumentList(job.args, this.secretKeys),
     })
-    // Secrets that were unmasked are for the one who asked.
-    const unmasked = isTruthy(readArguments(job.args)?.named.get('unmask'))
-    this.bus.fire({ tag, data, depth: this.depthOf(jid), payload: unmasked ? undefined : payload })
+    this.bus.fire({ tag, data, depth: this.depthOf(jid), payload: isUnmasked(job) ? undefined : payload })
   }
 }

@@ -1,5 +1,5 @@
 import { pillarError } from '../../modules/pillar/assemble/failure.ts'
-import type { EncodedPiece, Layer, Piece } from '../../modules/pillar/assemble/layer.ts'
+import { type EncodedPiece, encodedAs, type Layer, type Piece } from '../../modules/pillar/assemble/layer.ts'
 import { remember } from '../../shared/collections/remember.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { WorkQueue } from '../work/queue.ts'
@@ -36,11 +36,11 @@ export class Merges {
   }
 
   async #merge(piece: Piece): Promise<EncodedPiece> {
-    const { slot, id, shape } = piece
+    const { slot, id } = piece
     try {
       const { deadlineMs } = this
       const bytes = await this.queue.run({ kind: 'pillar.merge', lane: 'computing', deadlineMs, input: piece })
-      const encoded = { slot, id, shape, bytes }
+      const encoded = encodedAs(piece, bytes)
       this.#done.set(id, encoded, bytes.length)
       return encoded
     } catch (error) {

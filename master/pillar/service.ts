@@ -6,6 +6,7 @@ import { labelOf, type PartSpec } from '../../modules/pillar/assemble/parts.ts'
 import { type PillarSettings, readPillarSettings, subjectOf } from '../../modules/pillar/settings.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import type { Answer as MinionAnswer } from '../../shared/protocol/messages.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 import type { QueueStats, WorkQueue } from '../work/queue.ts'
@@ -76,10 +77,11 @@ export class PillarService {
     this.#decoded = this.#memory.shelf()
   }
 
-  /** Encoded dicts with no key in common, which make up the pillar in this order. They must not be written to. */
-  async get(request: PillarRequest): Promise<Uint8Array[]> {
+  /** `parts` are encoded dicts with no key in common, which make up the pillar in this order. They must not be written to. */
+  async get(request: PillarRequest): Promise<MinionAnswer<'pillar'>> {
     this.#lastQueries.set(request.id, request.query)
-    return (await this.#compile(request, reuseFor(request))).map(({ bytes }) => bytes)
+    const pieces = await this.#compile(request, reuseFor(request))
+    return { parts: pieces.map(({ bytes }) => bytes), secrets: pieces.flatMap(({ secrets }) => secrets) }
   }
 
   /** Read-only. Files are as they are now; impure parts are as the minion last got them, and run only if it never did. */

@@ -9,6 +9,7 @@ import { parseMoment } from '../../shared/schedule/times.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { shownResult } from '../commands/outcomes.ts'
+import type { MasterConfig } from '../config/master-config.ts'
 import { argumentList } from '../jobs/shown-arguments.ts'
 import type { MasterClient } from '../operator/client.ts'
 import type { Delivery, JobFilter, JobRecord } from '../store/store.ts'
@@ -47,7 +48,7 @@ export const listJob = defineRunner({
   name: 'jobs.list_job',
   summary: "Show a job with each minion's status and result.",
   params: { jid },
-  async run(args, { master }) {
+  async run(args, { master, config }) {
     const { job } = await master.ask('job', args)
     const outcomes = await outcomesOf(args.jid, master)
     const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] =>
@@ -56,7 +57,7 @@ export const listJob = defineRunner({
         : [[minion, Dict.of({ return: fromPayload(payload), retcode, success: status === 'succeeded' })]],
     )
     return Dict.of({ jid: job.jid })
-      .update(summaryOf(job))
+      .update(summaryOf(job, config))
       .set(
         'Minions',
         outcomes.map(({ minion }) => minion),
@@ -82,14 +83,17 @@ export const listJobs = defineRunner({
     count: optional(count, 'Only the newest this many.'),
   },
   unsupported: ['search_metadata', 'ext_source'],
-  async run({ search_function, search_target, minion, status, start_time, end_time, count: wanted }, { master }) {
+  async run(
+    { search_function, search_target, minion, status, start_time, end_time, count: wanted },
+    { master, config },
+  ) {
     const matches = (value: string, globs?: string[]): boolean => globs?.some((glob) => fnmatch(value, glob)) ?? true
     const filter = { minion, statuses: status, createdFrom: momentOf(start_time), createdUntil: momentOf(end_time) }
     const found: JobRecord[] = []
     for await (const job of newestFirst(filter, master)) {
       if (matches(job.fun, search_function) && matches(job.target, search_target) && found.push(job) === wanted) break
     }
-    return new Dict(found.reverse().map((job) => [job.jid, summaryOf(job)]))
+    return new Dict(found.reverse().map((job) => [job.jid, summaryOf(job, config)]))
   },
 })
 
@@ -97,7 +101,7 @@ export const active = defineRunner({
   name: 'jobs.active',
   summary: 'List the jobs that are still queued or running somewhere, and where. No minion is asked.',
   params: {},
-  async run(_args, { master }) {
+  async run(_args, { master, config }) {
     const found: [string, Dict][] = []
     for await (const job of newestFirst({ statuses: ['queued', 'running'] }, master)) {
       const { deliveries } = await master.ask('job', { jid: job.jid })
@@ -108,7 +112,7 @@ export const active = defineRunner({
         Queued: those(({ status }) => status === 'queued'),
         Returned: those(({ retcode }) => retcode !== null),
       })
-      found.push([job.jid, summaryOf(job).update(where)])
+      found.push([job.jid, summaryOf(job, config).update(where)])
     }
     return new Dict(found.reverse())
   },
@@ -127,11 +131,11 @@ function momentOf(written: string | undefined): number | undefined {
   return written === undefined ? undefined : parseMoment(written)
 }
 
-function summaryOf({ jid: id, fun, args, target, targetType, user }: JobRecord): Dict {
+function summaryOf({ jid: id, fun, args, target, targetType, user }: JobRecord, { options }: MasterConfig): Dict {
   const [, year, month, day, hour, minute, second, micro] = /(....)(..)(..)(..)(..)(..)(.*)/.exec(id) ?? []
   return Dict.of({
     Function: fun,
-    Arguments: argumentList(args),
+    Arguments: argumentList(args, options.secret_keys),
     Target: target,
     'Target-type': targetType,
     User: user,

@@ -12,7 +12,7 @@ import { Runtime, type RuntimeSetup } from '../runtime/runtime.ts'
 const UPLOAD_PATIENCE_MS = 5000
 
 export async function callLocally(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
-  return run(call, { config, log, jid: nextJid(), upstream: masterlessUpstream(config) })
+  return (await run(call, { config, log, jid: nextJid(), upstream: masterlessUpstream(config) })).result
 }
 
 export async function callWithMaster(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
@@ -24,9 +24,7 @@ export async function callWithMaster(call: Call, config: MinionConfig, log: Logg
   try {
     const { settings } = await link.startNow()
     const jid = nextJid()
-    // Taken first, because a function may change its arguments.
-    const args = encodeArguments(call)
-    const result = await run(call, {
+    const { result, args } = await run(call, {
       config: withMasterSettings(config, settings),
       log,
       jid,
@@ -43,10 +41,14 @@ export async function callWithMaster(call: Call, config: MinionConfig, log: Logg
   }
 }
 
-async function run(call: Call, setup: RuntimeSetup): Promise<Result> {
+/** Gives the arguments too, as the history may show them. */
+async function run(call: Call, setup: RuntimeSetup): Promise<{ result: Result; args: Uint8Array }> {
+  // Taken first, because a function may change them.
+  const args = encodeArguments(call)
   const runtime = await Runtime.open(setup)
   try {
-    return await execute(call, runtime.context)
+    const result = await execute(call, runtime.context)
+    return { result, args: runtime.secrets.maskArguments(args) }
   } finally {
     await runtime.close()
   }

@@ -71,6 +71,7 @@ export class Minion implements Daemon {
       signal,
       grains,
       channel: this.#client.link,
+      masterSettings: () => this.#client.settings,
       run: (call, own) => executor.runOwn(call, own),
     })
   }

@@ -9,13 +9,16 @@ import { describeError, messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Call } from '../../shared/protocol/job.ts'
 import type { Scheduler } from '../../shared/schedule/scheduler.ts'
+import type { Secret } from '../../shared/secrets/forms.ts'
+import { secretsUnderKeys } from '../../shared/secrets/secret-keys.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Beacons } from '../beacons/beacons.ts'
-import type { MinionConfig, MinionOptions } from '../config/minion-config.ts'
+import { type MinionConfig, type MinionOptions, withMasterSettings } from '../config/minion-config.ts'
 import type { OwnRun } from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
 import { fleetAccess } from '../link/fleet-access.ts'
+import { SecretMemory } from '../runtime/secret-memory.ts'
 
 export interface DutiesSetup {
   readonly config: MinionConfig
@@ -23,6 +26,7 @@ export interface DutiesSetup {
   readonly log: Logger
   readonly signal: AbortSignal
   grains(): Uint8Array
+  masterSettings(): Uint8Array | undefined
   /** Resolves when the job has ended. */
   run(call: Call, own: OwnRun): Promise<void>
 }
@@ -86,17 +90,27 @@ export class Duties {
     const query = { saltenv: config.options.saltenv, pillarenv: typeof pillarenv === 'string' ? pillarenv : undefined }
     while (!this.#pillarKnown && !signal.aborted) {
       try {
-        const { parts } = await channel.request(
+        const { parts, secrets } = await channel.request(
           'pillar',
           { ...query, ticket: randomUUID(), grains: grains() },
           { persist: true, signal },
         )
-        this.pillarFetched(new Dict(parts.flatMap((part) => [...decodeDict(part)])))
+        const pillar = new Dict(parts.flatMap((part) => [...decodeDict(part)]))
+        await this.#remember(pillar, secrets)
+        this.pillarFetched(pillar)
       } catch (error) {
         if (!signal.aborted) log.warning(`the schedule, beacons and mine in pillar are not loaded: ${messageOf(error)}`)
         await pause(backoff.next(), signal)
       }
     }
+  }
+
+  /** So that even the first job masks them, though it may ask for no pillar. */
+  #remember(pillar: Dict, decrypted: readonly Secret[]): Promise<void> {
+    const config = withMasterSettings(this.setup.config, this.setup.masterSettings())
+    const memory = SecretMemory.of(config, this.setup.log)
+    memory.note([...decrypted, ...secretsUnderKeys(pillar, config.options.secret_keys)])
+    return memory.save()
   }
 
   /** The scheduler and the beacons are loaded only by a minion that has some. */

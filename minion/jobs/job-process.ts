@@ -46,7 +46,7 @@ async function runJob(
 ): Promise<void> {
   const { jid, fun, args } = job
   const journal = await Journal.open(config.paths.journal)
-  const subject = { jid, origin: own ? 'minion' : 'master', call: { fun, args } } as const
+  const subject = { jid, origin: own ? 'minion' : 'master' } as const
   const reported = own?.reported ?? true
   if (reported && !(await journal.start(entryName(subject)))) return
   announceJob(config.paths.data, { jid, fun, schedule: own?.schedule })
@@ -66,8 +66,10 @@ async function runJob(
     grains: decodeDict(grains),
   })
   const result = await execute({ fun, ...decodeArguments(args) }, runtime.context)
+  runtime.flushProgress()
   await progress.finish()
-  if (reported) await spoolOrSend(reportOf(subject, result), journal, link, log)
+  const call = { fun, args: own ? runtime.secrets.maskArguments(args) : args }
+  if (reported) await spoolOrSend(reportOf({ ...subject, call }, result), journal, link, log)
   else if (result.retcode !== 0)
     log.error(`the scheduled ${fun} failed${typeof result.value === 'string' ? `: ${result.value}` : ''}`)
   await Promise.all([runtime.close(), link.close()])

@@ -2,6 +2,8 @@ import { existsSync, readdirSync, renameSync } from 'node:fs'
 import { readFile, rm, stat, truncate, utimes, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { remember } from '../../shared/collections/remember.ts'
+import { loadOrMakeKey } from '../../shared/crypto/minion-keys.ts'
+import { Vault } from '../../shared/crypto/vault.ts'
 import { isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, syncDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
 import { identityOf, isAlive } from '../../shared/process/process-identity.ts'
@@ -80,7 +82,7 @@ export class Journal implements JobRecords {
   /** Gives the entry's name. */
   async finish(report: Report): Promise<string> {
     const name = entryName(report)
-    await writePrivateFile(this.#path(name, 'report'), pack(report))
+    await writePrivateFile(this.#path(name, 'report'), (await this.#vault()).lock(pack(report)))
     return name
   }
 
@@ -111,8 +113,9 @@ export class Journal implements JobRecords {
   async readReport(name: string): Promise<Report | undefined> {
     const bytes = await unlessMissing(readFile(this.#path(name, 'report')))
     if (bytes === undefined) return undefined
+    const vault = await this.#vault()
     try {
-      const report = unpack(bytes) as Report
+      const report = unpack(vault.unlock(bytes)) as Report
       if (report.payload.length > 0) return report
     } catch {
       // Answered below, like a file that reads as something else.
@@ -155,6 +158,11 @@ export class Journal implements JobRecords {
       if (name.endsWith(OWN_SUFFIX) ? stale : ++kept.ids > KEEP_IDS) await rm(path, { force: true })
       else if (stale && size > 0) await unlessMissing(truncate(path))
     }
+  }
+
+  /** Reports hold arguments and unmasked results. The key is the spool's own, so that a new minion key loses none. */
+  async #vault(): Promise<Vault> {
+    return new Vault((await loadOrMakeKey(join(this.folder, '.key'))).secretKey, 'minion')
   }
 
   #path(name: string, mark: string): string {

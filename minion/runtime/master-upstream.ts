@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import type { PillarQuery, Progress } from '../../modules/api/agent.ts'
+import type { Environment } from '../../modules/api/context.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { MasterFiles } from '../files/master-files.ts'
 import type { Channel } from '../link/channel.ts'
 import { fleetAccess } from '../link/fleet-access.ts'
+import { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
 
 export interface JobHooks {
@@ -22,7 +24,8 @@ export function masterUpstream(
   return {
     files: new MasterFiles(channel, config.paths.fileCache),
     fleet: fleetAccess(channel, jid),
-    fetchPillar: (query, context) => fetchPillar(channel, query, context.grains),
+    secretMemory: (log) => SecretMemory.of(config, log),
+    fetchPillar: (query, { environment }) => fetchPillar(channel, query, environment.grains, environment.noteSecret),
     async grainsChanged(grains) {
       await onGrains?.(grains)
       await channel.request('grains', { grains: encodeValue(grains) })
@@ -31,8 +34,18 @@ export function masterUpstream(
   }
 }
 
-export async function fetchPillar(channel: Channel, query: PillarQuery, grains: Dict): Promise<Dict> {
-  const { parts } = await channel.request('pillar', { ...query, ticket: randomUUID(), grains: encodeValue(grains) })
+export async function fetchPillar(
+  channel: Channel,
+  query: PillarQuery,
+  grains: Dict,
+  noteSecret?: Environment['noteSecret'],
+): Promise<Dict> {
+  const { parts, secrets } = await channel.request('pillar', {
+    ...query,
+    ticket: randomUUID(),
+    grains: encodeValue(grains),
+  })
+  for (const secret of secrets) noteSecret?.(secret)
   const pillar = new Dict(parts.flatMap((part) => [...decodeDict(part)]))
   pillar.ordered = true
   return pillar

@@ -8,7 +8,8 @@ export function masterlessUpstream(config: MinionConfig): Upstream {
     files: new RootsSource(config.options.file_roots),
     async fetchPillar(query, context) {
       const { compilePillar } = await import('../../modules/pillar/compile.ts')
-      return compilePillar({ opts: context.opts, grains: context.grains, log: context.log, query, openExtensions })
+      const { opts, grains, log, noteSecret } = context.environment
+      return compilePillar({ opts, grains, log, query, openExtensions, noteSecret })
     },
     grainsChanged: async () => {},
     report: () => {},

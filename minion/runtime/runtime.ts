@@ -1,17 +1,23 @@
 import type { Agent, ExtensionKind, PillarQuery, Progress } from '../../modules/api/agent.ts'
 import { Catalog } from '../../modules/api/catalog.ts'
 import { Context } from '../../modules/api/context.ts'
+import type { FleetAccess } from '../../modules/api/fleet.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
 import { syncExtensions } from '../../modules/extensions/sync.ts'
 import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
 import { makePrivateDirectory } from '../../shared/files/private-files.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import type { Secret } from '../../shared/secrets/forms.ts'
+import { secretsUnderKeys } from '../../shared/secrets/secret-keys.ts'
+import { Secrets } from '../../shared/secrets/secrets.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { builtInStates } from '../../states/catalog.ts'
 import { stateFunctions } from '../../states/commands/catalog.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { collectGrains, editStaticGrains } from '../grains/minion-grains.ts'
+import { MaskedProgress } from './masked-progress.ts'
+import type { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
 
 export interface RuntimeSetup {
@@ -29,6 +35,9 @@ export class Runtime implements Agent {
   readonly jid: string
   readonly dataDirectory: string
   readonly #extensions: ReturnType<typeof openExtensions>
+  readonly secrets: Secrets
+  readonly #memory: SecretMemory | undefined
+  readonly #progress: MaskedProgress
   #pillar: MaybePromise<Dict> | undefined
 
   static async open(setup: RuntimeSetup): Promise<Runtime> {
@@ -39,7 +48,11 @@ export class Runtime implements Agent {
   }
 
   private constructor(private readonly setup: RuntimeSetup) {
-    const { config, upstream, log } = setup
+    const { config, upstream } = setup
+    this.#memory = upstream.secretMemory?.(setup.log)
+    this.secrets = new Secrets(config.options.secret_keys).add(this.#memory?.recall() ?? [])
+    this.#progress = new MaskedProgress(this.secrets, (progress) => upstream.report(progress))
+    const log = this.secrets.maskLog(setup.log)
     this.jid = setup.jid
     this.dataDirectory = config.paths.data
     this.#extensions = openExtensions({ folder: config.paths.extensions, log, context: () => this.context })
@@ -52,20 +65,26 @@ export class Runtime implements Agent {
       states: new Catalog([...builtInStates, this.#extensions.states]),
       log,
       agent: this,
-      fleet: upstream.fleet,
+      fleet: upstream.fleet && maskingEvents(upstream.fleet, this.secrets),
+      secrets: this.secrets,
+      noteSecret: (secret) => this.#learn([secret]),
       pillar: () => this.#jobPillar(),
       runPython: this.#extensions.runPython,
     })
   }
 
-  fetchPillar(query: PillarQuery): Promise<Dict> {
+  async fetchPillar(query: PillarQuery): Promise<Dict> {
     const { opts } = this.context
     const configured = (name: string): string | undefined => {
       const value = opts.get(name)
       return typeof value === 'string' ? value : undefined
     }
     const { saltenv = configured('saltenv'), pillarenv = configured('pillarenv'), refresh } = query
-    return this.setup.upstream.fetchPillar({ saltenv, pillarenv, refresh }, this.context)
+    const pillar = await this.setup.upstream.fetchPillar({ saltenv, pillarenv, refresh }, this.context)
+    this.#learn(secretsUnderKeys(pillar, this.secrets.keys))
+    // Before any of them can reach a file.
+    await this.#memory?.save()
+    return pillar
   }
 
   async syncExtensions(
@@ -96,11 +115,22 @@ export class Runtime implements Agent {
   }
 
   report(progress: Progress): void {
-    this.setup.upstream.report(progress)
+    this.#progress.report(progress)
   }
 
-  close(): Promise<void> {
-    return this.#extensions.close()
+  /** Lets go of output that was held back because it might have begun a secret. */
+  flushProgress(): void {
+    this.#progress.flush()
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#extensions.close(), this.#memory?.save()])
+  }
+
+  /** Secrets in a job's arguments do not come this way, so no caller can choose what later jobs hide. */
+  #learn(secrets: readonly Secret[]): void {
+    this.secrets.add(secrets)
+    this.#memory?.note(secrets)
   }
 
   #collectGrains(): Promise<Dict> {
@@ -114,4 +144,8 @@ export class Runtime implements Agent {
     })
     return this.#pillar
   }
+}
+
+function maskingEvents(fleet: FleetAccess, secrets: Secrets): FleetAccess {
+  return { ...fleet, sendEvent: (tag, data) => fleet.sendEvent(secrets.maskText(tag), secrets.mask(data)) }
 }

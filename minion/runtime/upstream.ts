@@ -2,12 +2,17 @@ import type { PillarQuery, Progress } from '../../modules/api/agent.ts'
 import type { Context } from '../../modules/api/context.ts'
 import type { FleetAccess } from '../../modules/api/fleet.ts'
 import type { FileSource } from '../../shared/files/file-source.ts'
+import type { Logger } from '../../shared/log/logger.ts'
 import type { Dict } from '../../shared/values/dict.ts'
+import type { SecretMemory } from './secret-memory.ts'
 
 /** Where one job's files and pillar come from: a master, or this machine. */
 export interface Upstream {
   readonly files: FileSource
   readonly fleet?: FleetAccess
+  /** Missing where this machine has no key, and so keeps no secrets between jobs. */
+  secretMemory?(log: Logger): SecretMemory
+  /** Tells the context's `noteSecret` what in it came out of gpg. */
   fetchPillar(query: PillarQuery, context: Context): Promise<Dict>
   grainsChanged(grains: Dict): Promise<void>
   report(progress: Progress): void

@@ -13,7 +13,7 @@ export interface PillarQuery {
 
 export type Progress =
   | { readonly kind: 'state'; readonly id: string; readonly index: number; readonly total: number }
-  | { readonly kind: 'output'; readonly text: string }
+  | { readonly kind: 'output'; readonly stream: 'stdout' | 'stderr'; readonly text: string }
 
 /** What only a minion can do, with or without a master. A pillar render has no agent. */
 export interface Agent {

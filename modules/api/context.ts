@@ -4,6 +4,8 @@ import type { FileSource } from '../../shared/files/file-source.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { bind } from '../../shared/params/bind.ts'
 import type { RenderScope } from '../../shared/render/scope.ts'
+import type { Secret } from '../../shared/secrets/forms.ts'
+import type { Secrets } from '../../shared/secrets/secrets.ts'
 import { fromPlain } from '../../shared/values/convert.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
@@ -31,6 +33,10 @@ export interface Environment {
   /** The same dict on every call. A job that never asks costs the master no render. */
   pillar(): MaybePromise<Dict>
   noteImpure?(cause: string): void
+  /** What is masked in all that leaves the run. */
+  readonly secrets?: Secrets
+  /** Hears of what gpg decrypted. */
+  noteSecret?(secret: Secret): void
   runPython(file: string, source: string, variables: Dict, context: Context): Promise<Value>
 }
 
@@ -120,13 +126,14 @@ export class Context {
 
   /** What templates rendered in this context can reach. */
   async renderScope(): Promise<RenderScope> {
-    const { grains, opts, files, log, functions, noteImpure = () => {}, runPython } = this.environment
+    const { grains, opts, files, log, functions, noteImpure = () => {}, noteSecret, runPython } = this.environment
     return {
       grains,
       opts,
       files,
       log,
       noteImpure,
+      noteSecret,
       pillar: await this.pillar(),
       functions: {
         has: (name) =>

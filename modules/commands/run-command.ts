@@ -155,5 +155,6 @@ function liveOutput(options: CommandOptions, { environment: { agent } }: Context
   if (agent === undefined || !options.live || options.hide_output || options.output_loglevel === 'quiet')
     return undefined
   const decoders = { stdout: decoderFor(options.output_encoding), stderr: decoderFor(options.output_encoding) }
-  return (chunk, stream) => agent.report({ kind: 'output', text: decoders[stream].decode(chunk, { stream: true }) })
+  return (chunk, stream) =>
+    agent.report({ kind: 'output', stream, text: decoders[stream].decode(chunk, { stream: true }) })
 }

@@ -1,10 +1,11 @@
 import type { Logger } from '../../shared/log/logger.ts'
 import { readAs, text } from '../../shared/params/types.ts'
+import type { Secret } from '../../shared/secrets/forms.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { PillarQuery } from '../api/agent.ts'
 import { assemblePillar } from './assemble/assemble.ts'
 import { partError } from './assemble/failure.ts'
-import { evaluate, layerOf } from './assemble/layer.ts'
+import { evaluate, layerOf, secretsOf } from './assemble/layer.ts'
 import { labelOf } from './assemble/parts.ts'
 import type { PartSetup } from './render/part-context.ts'
 import { Recorder } from './render/readings.ts'
@@ -18,10 +19,13 @@ export interface PillarRequest {
   readonly query: PillarQuery
   readonly log: Logger
   readonly openExtensions: PartSetup['openExtensions']
+  /** Hears of what came out of gpg. */
+  noteSecret?(secret: Secret): void
 }
 
 /** Compiles one minion's pillar in this thread, with no cache. Throws if any part of it fails. */
-export async function compilePillar({ opts, grains, query, log, openExtensions }: PillarRequest): Promise<Dict> {
+export async function compilePillar(request: PillarRequest): Promise<Dict> {
+  const { opts, grains, query, log, openExtensions, noteSecret } = request
   const settings = readPillarSettings(opts)
   const subject = subjectOf(settings, readAs(text, opts.get('id') ?? null, "option 'id'"), grains, query)
   const setup = { settings, subject, log, openExtensions, recorder: new Recorder(), noteImpure: () => {} }
@@ -35,5 +39,6 @@ export async function compilePillar({ opts, grains, query, log, openExtensions }
       return { outline: result.outline, data: layerOf(result.pieces) }
     },
   })
+  for (const secret of [...layer.values()].flatMap(secretsOf)) noteSecret?.(secret)
   return evaluate(layer.values())
 }

@@ -1,6 +1,7 @@
 import { COMMON_OPTIONS } from '../../shared/config/common-options.ts'
 import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
+import { SECRET_OPTIONS } from '../../shared/config/secret-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
@@ -13,6 +14,7 @@ import { BUILT_IN_SOURCES, type ExternalSource, readExternalSources } from './ex
 
 const OPTIONS = {
   ...PILLAR_OPTIONS,
+  ...SECRET_OPTIONS,
   file_roots: COMMON_OPTIONS.file_roots,
   nodegroups: COMMON_OPTIONS.nodegroups,
   state_top: STATE_OPTIONS.state_top,

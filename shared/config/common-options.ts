@@ -3,6 +3,7 @@ import { OUTPUT_OPTIONS } from '../output/options.ts'
 import { defaulted, optional, type Params } from '../params/params.ts'
 import { dict, flag, integer, mapOf, number, oneOf, oneOrMore, refine, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
+import { SECRET_OPTIONS } from './secret-options.ts'
 
 export const port = refine(integer, 'a port number', (value) => (value >= 1 && value <= 65535 ? value : undefined))
 export const count = refine(integer, 'a whole number above zero', (value) => (value > 0 ? value : undefined))
@@ -33,6 +34,7 @@ export const COMMON_OPTIONS = {
   output: optional(text, 'The outputter to use when `--out` is not given.'),
   color: defaulted(flag, true, 'Colour output on a terminal.'),
   ...OUTPUT_OPTIONS,
+  ...SECRET_OPTIONS,
 } satisfies Params
 
 /** Options that Brine lacks and must not ignore, because they choose what is applied or restrict access. */

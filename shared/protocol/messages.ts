@@ -1,4 +1,5 @@
 import type { ErrorCode } from '../errors/brine-error.ts'
+import type { Secret } from '../secrets/forms.ts'
 import type { MineFinding, MineQuery, MineUpdate } from './mine.ts'
 
 /** Part of every header and of the sign-in proof. docs/protocol.md describes this version. */
@@ -89,8 +90,8 @@ export interface Requests {
       readonly pillarenv?: string
       readonly refresh?: boolean
     },
-    /** Encoded dicts, to be laid over each other in order. */
-    { readonly parts: readonly Uint8Array[] },
+    /** Encoded dicts, to be laid over each other in order, and what in them came out of gpg. */
+    { readonly parts: readonly Uint8Array[]; readonly secrets: readonly Secret[] },
   ]
   /** The answer says whether anyone still watches. */
   progress: [JobProgress & { readonly jid: string }, { readonly watched: boolean }]

@@ -5,15 +5,14 @@ import { RENDER_OPTIONS } from '../config/render-options.ts'
 import { BrineError } from '../errors/brine-error.ts'
 import { SourceError, type SourceLocation } from '../errors/source-error.ts'
 import { runProgram } from '../process/run-program.ts'
-import { deeper } from '../values/convert.ts'
+import { stringsIn } from '../secrets/secret-keys.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import type { Value } from '../values/value.ts'
+import { deeper } from '../values/walk.ts'
+import { loadYaml } from '../yaml/load.ts'
 import type { RenderScope } from './scope.ts'
 import type { Stage } from './stage.ts'
-
-/** A scope that has `noteSecret` hears of everything that is decrypted, so that it can be masked in output. */
-type GpgScope = RenderScope & { noteSecret?(plaintext: Uint8Array): void }
 
 const MESSAGE = /(-----BEGIN PGP MESSAGE-----.*?-----END PGP MESSAGE-----)/s
 const TIMEOUT_MS = 60_000
@@ -25,9 +24,10 @@ interface Piece {
 }
 
 /** Replaces every armoured message, in a text or in the values of data, with what it decrypts to. */
-export async function decryptStage(input: Stage, scope: GpgScope): Promise<Stage> {
+export async function decryptStage(input: Stage, scope: RenderScope): Promise<Stage> {
   if (typeof input.value !== 'string') return { ...input, value: await decryptData(input.value, [], input, scope) }
   const pieces = await decryptPieces(input.value, scope, input.locateOffset)
+  for (const { encrypted, bytes } of pieces) if (encrypted) noteValues(bytes.toString(), scope)
   return {
     ...input,
     value: assemble(pieces),
@@ -35,7 +35,18 @@ export async function decryptStage(input: Stage, scope: GpgScope): Promise<Stage
   }
 }
 
-async function decryptData(value: Value, keys: readonly Value[], input: Stage, scope: GpgScope): Promise<Value> {
+/** A message may hold a whole document, whose values will be seen apart from the lines that they were on. */
+function noteValues(plaintext: string, scope: RenderScope): void {
+  try {
+    const document = loadYaml(plaintext)
+    if (typeof document !== 'string') for (const value of stringsIn(document)) scope.noteSecret?.(value)
+  } catch (error) {
+    // It need not be YAML. If it should be, the next renderer says what is wrong.
+    if (!(error instanceof BrineError)) throw error
+  }
+}
+
+async function decryptData(value: Value, keys: readonly Value[], input: Stage, scope: RenderScope): Promise<Value> {
   if (typeof value === 'string')
     return MESSAGE.test(value) ? assemble(await decryptPieces(value, scope, () => input.locate(keys))) : value
   deeper(keys.length - 1)
@@ -49,7 +60,7 @@ async function decryptData(value: Value, keys: readonly Value[], input: Stage, s
 
 async function decryptPieces(
   text: string,
-  scope: GpgScope,
+  scope: RenderScope,
   locate: (offset: number) => SourceLocation,
 ): Promise<Piece[]> {
   const pieces: Piece[] = []
@@ -67,7 +78,7 @@ async function decryptPieces(
   return pieces
 }
 
-async function decrypt(message: string, scope: GpgScope): Promise<Buffer> {
+async function decrypt(message: string, scope: RenderScope): Promise<Buffer> {
   const keyring = keyringOf(scope.opts)
   const { stdout, stderr, timedOut } = await runProgram(
     ['gpg', '--homedir', keyring, '--batch', '--no-tty', '--status-fd', '2', '--decrypt'],

@@ -2,11 +2,13 @@ import type { MaybePromise } from '../async/maybe-promise.ts'
 import type { SourceLocation } from '../errors/source-error.ts'
 import type { FileSource } from '../files/file-source.ts'
 import type { Logger } from '../log/logger.ts'
+import type { Secret } from '../secrets/forms.ts'
 import type { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
 
 /** What stands behind `salt[...]`. */
 export interface FunctionCaller {
+  /** Also takes a bare module's name. */
   has(name: string): MaybePromise<boolean>
   call(name: string, positional: readonly Value[], named: Dict): MaybePromise<Value>
 }
@@ -22,6 +24,8 @@ export interface RenderScope {
   readonly log: Logger
   /** Told whenever the output comes to depend on something else: the clock, randomness, DNS, the disk, a program. */
   noteImpure(cause: string): void
+  /** Told of everything that is decrypted, so that it can be masked in output. */
+  noteSecret?(secret: Secret): void
   /** Runs a `#!py` source with `variables` as its globals, and gives what its `run()` returns. */
   runPython(file: string, source: string, variables: Dict): Promise<Value>
 }

@@ -3,8 +3,6 @@ import { str } from './repr.ts'
 import { int, PyObject, sequenceItems, Tuple, type Value, WholeFloat } from './value.ts'
 import { Walk } from './walk.ts'
 
-export { deeper } from './walk.ts'
-
 /** A value, or ordinary JavaScript data that stands for one. Undefined fields of an object are left out. */
 export type Plain = Value | readonly Plain[] | ReadonlyMap<Value, Plain> | { readonly [key: string]: Plain | undefined }
 

@@ -47,6 +47,7 @@ export async function openSession(request: SessionRequest, parent: Context): Pro
   async function fetchPillar(): Promise<Dict> {
     const fetched = await parent.agent.fetchPillar({ saltenv, pillarenv }).catch(refusePillar)
     if (request.pillar === undefined) return fetched
+    parent.environment.secrets?.addUnderKeys(request.pillar)
     const { pillar_source_merging_strategy: strategy, pillar_merge_lists: mergeLists } = readOptions(
       PILLAR_OPTIONS,
       opts,

@@ -65,7 +65,7 @@ export function pillarRig({ files = {}, states = {}, config = {}, queue = shared
   type Asking = Parameters<typeof request>
 
   async function cached(...asking: Asking): Promise<Dict> {
-    return new Dict((await service.get(request(...asking))).flatMap((chunk) => [...decodeDict(chunk)]))
+    return new Dict((await service.get(request(...asking))).parts.flatMap((chunk) => [...decodeDict(chunk)]))
   }
 
   function fresh(...asking: Asking): Promise<Dict> {

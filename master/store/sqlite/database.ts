@@ -5,9 +5,9 @@ import { dirname } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { remember } from '../../../shared/collections/remember.ts'
 import { KEY_BYTES } from '../../../shared/crypto/keys.ts'
+import { Vault } from '../../../shared/crypto/vault.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
-import { Vault } from '../vault.ts'
 import { MIGRATIONS } from './schema.ts'
 
 /** "Brin", which tells a store from any other SQLite file. */
@@ -36,7 +36,7 @@ export class Database {
   }
 
   private constructor(readonly connection: Sqlite.Database) {
-    this.vault = new Vault(this.one<{ secret_key: Uint8Array }>('SELECT secret_key FROM master').secret_key)
+    this.vault = new Vault(this.one<{ secret_key: Uint8Array }>('SELECT secret_key FROM master').secret_key, 'store')
   }
 
   /** Gives the number of rows changed. */

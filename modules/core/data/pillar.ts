@@ -3,11 +3,12 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required, rest } from '../../../shared/params/params.ts'
 import { anything, dict, flag, text } from '../../../shared/params/types.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
-import { deepCopy, deeper } from '../../../shared/values/convert.ts'
+import { deepCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { merge, mergeInPlace } from '../../../shared/values/merge.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { sequenceItems, typeName, type Value } from '../../../shared/values/value.ts'
+import { deeper } from '../../../shared/values/walk.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
 import { includes } from './grain-edits.ts'
@@ -20,10 +21,14 @@ const ENVIRONMENT_PARAMS = {
   saltenv: optional(text, 'Stands for `pillarenv` where `pillarenv_from_saltenv` is on.'),
 }
 
+/** Masking is done where a result leaves the job, which is also where this is read. */
+const UNMASK = defaulted(flag, false, 'Shows secrets to whoever runs this as a job. Templates always see them.')
+
 const ITEMS_PARAMS = {
   keys: rest('Gives only these keys.'),
   pillar: optional(dict, 'Data to merge over the pillar.'),
   ...ENVIRONMENT_PARAMS,
+  unmask: UNMASK,
 }
 
 function pillarOf({ pillarenv, saltenv }: Args<typeof ENVIRONMENT_PARAMS>, context: Context): MaybePromise<Dict> {
@@ -48,6 +53,7 @@ export const get = defineFunction({
     merge_nested_lists: optional(flag, 'Joins lists while merging. By default, the option `pillar_merge_lists`.'),
     delimiter: DELIMITER,
     ...ENVIRONMENT_PARAMS,
+    unmask: UNMASK,
   },
   run: (args, context) =>
     andThen(pillarOf(args, context), (pillar) => {
@@ -76,7 +82,7 @@ export const item = defineFunction({
   name: 'pillar.item',
   summary: 'Gives some pillar values, by key.',
   effect: 'pure',
-  params: { keys: rest('The keys.'), default: DEFAULT, delimiter: DELIMITER, ...ENVIRONMENT_PARAMS },
+  params: { keys: rest('The keys.'), default: DEFAULT, delimiter: DELIMITER, ...ENVIRONMENT_PARAMS, unmask: UNMASK },
   run: async (args, context) => pick(await pillarOf(args, context), args.keys, args.default, args.delimiter),
 })
 
@@ -123,7 +129,7 @@ export const raw = defineFunction({
   name: 'pillar.raw',
   summary: "Gives this job's pillar, or one top-level key of it.",
   effect: 'pure',
-  params: { key: optional(anything, 'The key. A missing one gives an empty dict.') },
+  params: { key: optional(anything, 'The key. A missing one gives an empty dict.'), unmask: UNMASK },
   async run({ key }, context) {
     const pillar = await context.pillar()
     return key === undefined || key === '' ? pillar.copy() : orDefault(pillar.get(key), new Dict())
@@ -134,7 +140,7 @@ export const keys = defineFunction({
   name: 'pillar.keys',
   summary: 'Lists the keys of a dict in the pillar.',
   effect: 'pure',
-  params: { key: KEY, delimiter: DELIMITER },
+  params: { key: KEY, delimiter: DELIMITER, unmask: UNMASK },
   async run({ key, delimiter }, context) {
     const found = lookUp(await context.pillar(), key, delimiter)
     if (found === undefined) throw missing(key)
@@ -151,6 +157,7 @@ export const filterByPillar = defineFunction({
     lookup_dict: required(dict, 'The table. Its keys may be globs.'),
     pillar: required(text, 'The pillar key to match. If it holds a list, its items are tried in order.'),
     ...FILTER_PARAMS,
+    unmask: UNMASK,
   },
   run: async (args, context) => filterBy(args.lookup_dict, lookUp(await context.pillar(), args.pillar), args),
 })

@@ -1,4 +1,6 @@
 import { hash } from 'node:crypto'
+import type { Secret } from '../../../shared/secrets/forms.ts'
+import type { Secrets } from '../../../shared/secrets/secrets.ts'
 import { decodeDict, encodeValue } from '../../../shared/values/codec.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { mergeInPlace } from '../../../shared/values/merge.ts'
@@ -17,6 +19,8 @@ interface PieceHead {
 /** `bytes` is a dict with that one key. */
 export interface EncodedPiece extends PieceHead {
   readonly bytes: Uint8Array
+  /** The parts of its value that came out of gpg. */
+  readonly secrets: readonly Secret[]
 }
 
 /**
@@ -39,12 +43,28 @@ export function slotOf(key: Value): string {
   return `=${isNumeric(key) ? magnitude(key) : repr(key)}`
 }
 
-export function splitIntoPieces(data: Dict): EncodedPiece[] {
+export function splitIntoPieces(data: Dict, decrypted: Secrets): EncodedPiece[] {
   return Array.from(data, ([key, value]) => {
     const bytes = encodeValue(new Dict([[key, value]]))
     const shape = value instanceof Dict ? 'dict' : Array.isArray(value) ? 'list' : 'scalar'
-    return { slot: slotOf(key), id: digest(bytes), shape, bytes }
+    const secrets = decrypted.foundIn(value)
+    // Caches go by id, and the same value may be a secret in one file and plain in another.
+    const id = secrets.length === 0 ? digest(bytes) : digest(encodeValue([bytes, ...secrets]))
+    return { slot: slotOf(key), id, shape, bytes, secrets }
   })
+}
+
+/** Those of all that a piece is made from, even what a merge overrides. */
+export function secretsOf(piece: Piece): readonly Secret[] {
+  if ('bytes' in piece) return piece.secrets
+  return ('contents' in piece ? piece.contents : piece.merged).flatMap(secretsOf)
+}
+
+/** A piece whose recipe has been carried out. It keeps no secret that was overridden, since it goes to a minion. */
+export function encodedAs(piece: Piece, bytes: Uint8Array): EncodedPiece {
+  const { slot, id, shape } = piece
+  const encoded = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+  return { slot, id, shape, bytes, secrets: secretsOf(piece).filter((secret) => encoded.includes(Buffer.from(secret))) }
 }
 
 export function layerOf(pieces: readonly Piece[]): Layer {

@@ -1,10 +1,11 @@
 import type { Logger } from '../../../shared/log/logger.ts'
+import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
 import { Catalog } from '../../api/catalog.ts'
 import { Context } from '../../api/context.ts'
 import { builtInFunctions } from '../../catalog.ts'
 import type { ExtensionOptions, Extensions } from '../../extensions/extensions.ts'
-import { evaluate, type Piece } from '../assemble/layer.ts'
+import { evaluate, type Piece, secretsOf } from '../assemble/layer.ts'
 import { type PillarSettings, type Subject, subjectOpts } from '../settings.ts'
 import type { Recorder } from './readings.ts'
 import { mirrorExtensions } from './tree-extensions.ts'
@@ -25,10 +26,13 @@ export interface PartSetup {
 export class PartContext {
   readonly context: Context
   readonly pillarTree: WatchedTree
+  /** What gpg decrypted, for this part or for the pillar that it can see. */
+  readonly decrypted = new Secrets([])
   #extensions: Promise<Extensions> | undefined
 
   constructor(readonly setup: PartSetup) {
     const { settings, recorder, log, noteImpure } = setup
+    this.decrypted.add(setup.pillar.flatMap(secretsOf))
     this.pillarTree = new WatchedTree(settings.pillar_roots, recorder)
     const { grains, opts, pillar } = watchedData(setup)
     const customFunctions = {
@@ -46,6 +50,7 @@ export class PartContext {
       log,
       pillar: () => pillar,
       noteImpure,
+      noteSecret: (secret) => this.decrypted.add([secret]),
       runPython: async (...call) => (await this.extensions()).runPython(...call),
     })
   }

@@ -1,16 +1,18 @@
 import { BrineError, describeError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { describeAt, SourceError } from '../../../shared/errors/source-error.ts'
 import { parseSaltUrl } from '../../../shared/files/salt-url.ts'
+import { createLogger, type Logger } from '../../../shared/log/logger.ts'
 import { render } from '../../../shared/render/render.ts'
 import type { Rendered } from '../../../shared/render/scope.ts'
 import { decodeSource } from '../../../shared/render/source-text.ts'
+import { secretsUnderKeys } from '../../../shared/secrets/secret-keys.ts'
 import { decodeDict, encodeValue } from '../../../shared/values/codec.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { typeName, type Value } from '../../../shared/values/value.ts'
 import type { Failure } from '../assemble/failure.ts'
-import { type EncodedPiece, splitIntoPieces } from '../assemble/layer.ts'
+import { type EncodedPiece, evaluatePiece, splitIntoPieces } from '../assemble/layer.ts'
 import type { Outline, PartSpec } from '../assemble/parts.ts'
 import type { ExternalSource } from '../external/sources.ts'
 import { checkTop, takeIncludes } from './outline.ts'
@@ -24,17 +26,24 @@ export interface RenderedPart {
 type FileSpec = Extract<PartSpec, { kind: 'top' | 'sls' }>
 
 export async function renderPart(spec: PartSpec, setup: PartSetup): Promise<RenderedPart | Failure> {
-  const part = new PartContext(setup)
-  try {
-    if (spec.kind === 'names') return { outline: { names: await slsNames(part, spec.saltenv) }, pieces: [] }
-    if (spec.kind !== 'external') return await renderFile(spec, part)
-    const data = await runExternal(setup.settings.externalSources[spec.index], part)
-    return { outline: {}, pieces: splitIntoPieces(asData(data, 'its result')) }
-  } catch (error) {
-    return failureOf(error)
-  } finally {
-    await part.close()
-  }
+  // Held back, because what is secret is known only at the end.
+  const logged: [keyof Logger, string][] = []
+  const part = new PartContext({ ...setup, log: createLogger('debug', (...entry) => logged.push(entry)) })
+  const result = await produce(spec, part).catch(failureOf)
+  await part.close()
+  if (logged.length === 0 && !('reason' in result)) return result
+
+  const inSight = [...setup.pillar, ...('reason' in result ? [] : result.pieces)].map(evaluatePiece)
+  const secrets = part.decrypted.add(secretsUnderKeys(inSight, setup.settings.secret_keys))
+  for (const [level, message] of logged) setup.log[level](secrets.maskText(message))
+  return 'reason' in result ? { ...result, reason: secrets.maskText(result.reason) } : result
+}
+
+async function produce(spec: PartSpec, part: PartContext): Promise<RenderedPart> {
+  if (spec.kind === 'names') return { outline: { names: await slsNames(part, spec.saltenv) }, pieces: [] }
+  if (spec.kind !== 'external') return renderFile(spec, part)
+  const data = await runExternal(part.setup.settings.externalSources[spec.index], part)
+  return { outline: {}, pieces: splitIntoPieces(asData(data, 'its result'), part.decrypted) }
 }
 
 async function slsNames({ pillarTree }: PartContext, saltenv: string): Promise<string[]> {
@@ -55,7 +64,7 @@ async function renderFile(spec: FileSpec, part: PartContext): Promise<RenderedPa
       return { outline: { file, top: encodeValue(rendered.value) }, pieces: [] }
     }
     const data = asData(rendered.value, file).copy()
-    return { outline: { file, includes: takeIncludes(data, rendered) }, pieces: splitIntoPieces(data) }
+    return { outline: { file, includes: takeIncludes(data, rendered) }, pieces: splitIntoPieces(data, part.decrypted) }
   }
   return { outline: {}, pieces: [] }
 }

@@ -27,7 +27,9 @@ describe('sharing', () => {
   test('a crowd on a cold cache renders a common file once', async () => {
     const rig = fleetRig({ queue: ownPool() })
     const ids = Array.from({ length: 300 }, (_, n) => `minion${n}`)
-    const answers = await Promise.all(ids.map((id, n) => rig.service.get(rig.request(id, { role: `role${n % 3}` }))))
+    const answers = await Promise.all(
+      ids.map((id, n) => rig.service.get(rig.request(id, { role: `role${n % 3}` })).then(({ parts }) => parts)),
+    )
     expect(rig.queue.stats().completed).toBe(2 + 3 + 300)
     expect(new Set(answers.map(([users]) => users)).size).toBe(1)
     expect(new Set(answers.map((chunks) => chunks.at(-1).join())).size).toBe(300)
@@ -45,7 +47,7 @@ describe('sharing', () => {
     const rig = oneFile('include: [b]\nd: {password: mine}\ns: mine', {
       files: { 'b.sls': 'd: {password: marker}\ns: marker' },
     })
-    expect(Buffer.concat(await rig.service.get(rig.request())).includes('marker')).toBe(false)
+    expect(Buffer.concat((await rig.service.get(rig.request())).parts).includes('marker')).toBe(false)
   })
 
   test('an id grain that a minion made up is replaced', async () => {

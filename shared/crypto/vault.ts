@@ -8,8 +8,8 @@ const TAG_BYTES = 16
 export class Vault {
   readonly #key: Buffer
 
-  constructor(secret: Uint8Array) {
-    this.#key = Buffer.from(hkdfSync('sha256', secret, '', 'brine store v1', 32))
+  constructor(secret: Uint8Array, purpose: 'store' | 'minion') {
+    this.#key = Buffer.from(hkdfSync('sha256', secret, '', `brine ${purpose} v1`, 32))
   }
 
   lock(plain: Uint8Array): Uint8Array {

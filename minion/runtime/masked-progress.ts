@@ -1,0 +1,31 @@
+import type { Progress } from '../../modules/api/agent.ts'
+import type { Secrets } from '../../shared/secrets/secrets.ts'
+
+/** Masks a job's progress. Output comes in chunks, so the end of each is held back while it may be part of a secret. */
+export class MaskedProgress {
+  readonly #held = { stdout: '', stderr: '' }
+
+  constructor(
+    private readonly secrets: Secrets,
+    private readonly send: (progress: Progress) => void,
+  ) {}
+
+  report(progress: Progress): void {
+    if (progress.kind === 'state') {
+      this.send({ ...progress, id: this.secrets.maskText(progress.id) })
+      return
+    }
+    const { shown, held } = this.secrets.maskSoFar(this.#held[progress.stream] + progress.text)
+    this.#held[progress.stream] = held
+    if (shown !== '') this.send({ ...progress, text: shown })
+  }
+
+  /** There will be no more output. */
+  flush(): void {
+    for (const stream of ['stdout', 'stderr'] as const) {
+      const held = this.#held[stream]
+      this.#held[stream] = ''
+      if (held !== '') this.send({ kind: 'output', stream, text: this.secrets.maskText(held) })
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { parseKey } from '../../shared/crypto/key-file.ts'
+import { keyPaths } from '../../shared/crypto/minion-keys.ts'
+import { Vault } from '../../shared/crypto/vault.ts'
+import { messageOf } from '../../shared/errors/brine-error.ts'
+import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
+import { ifPresent } from '../../shared/files/tree.ts'
+import { readTrustedText } from '../../shared/files/trusted.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { pack, unpack } from '../../shared/protocol/frames.ts'
+import { asLatin1, type Secret } from '../../shared/secrets/forms.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
+
+const DAY_MS = 86_400_000
+const KEEP_DAYS = 30
+const KEEP_BYTES = 4 * 2 ** 20
+
+/** Each secret's bytes, with the day on which a job last met it. */
+type Sightings = Map<string, number>
+
+interface Stored {
+  /** What was secret under other `secret_keys` need not be now. */
+  readonly keys: string
+  readonly sightings: [string, number][]
+}
+
+/**
+ * The secrets that earlier jobs met, encrypted. With them a job that asks for no pillar is masked at no cost to the
+ * master, and so is a value that has just been rotated out.
+ */
+export class SecretMemory {
+  readonly #keys: string
+  readonly #unsaved = new Set<Secret>()
+
+  /** Under the minion's own key, since whoever has that can ask the master for pillar anyway. */
+  static of({ options, paths }: MinionConfig, log: Logger): SecretMemory {
+    const { key } = keyPaths(options.pki_dir)
+    const vault = () => new Vault(parseKey('secret', readTrustedText(key) ?? '', key), 'minion')
+    return new SecretMemory(join(paths.data, 'secrets.v1'), vault, options.secret_keys, log)
+  }
+
+  constructor(
+    private readonly path: string,
+    private readonly vault: () => Vault,
+    secretKeys: readonly string[],
+    private readonly log: Logger,
+  ) {
+    this.#keys = JSON.stringify(secretKeys)
+  }
+
+  recall(): Secret[] {
+    return Array.from(this.#read().keys(), (secret) => Buffer.from(secret, 'latin1'))
+  }
+
+  note(secrets: Iterable<Secret>): void {
+    for (const secret of secrets) this.#unsaved.add(secret)
+  }
+
+  /** Writes only if there is news, which for an unchanging pillar is once a day. A full disk does not stop the job. */
+  async save(now = Date.now()): Promise<void> {
+    if (this.#unsaved.size === 0) return
+    const today = Math.floor(now / DAY_MS)
+    const earlier = this.#read()
+    const met = Array.from(this.#unsaved, asLatin1)
+    this.#unsaved.clear()
+    if (met.every((secret) => earlier.get(secret) === today)) return
+    for (const secret of met) earlier.delete(secret)
+    let bytes = 0
+    const sightings = [...met.map((secret): [string, number] => [secret, today]), ...earlier].filter(
+      ([secret, day]) => {
+        if (today - day > KEEP_DAYS || bytes + secret.length > KEEP_BYTES) return false
+        bytes += secret.length
+        return true
+      },
+    )
+    try {
+      await makePrivateDirectory(dirname(this.path))
+      await writePrivateFile(this.path, this.vault().lock(pack({ keys: this.#keys, sightings } satisfies Stored)))
+    } catch (error) {
+      this.log.warning(`cannot note this job's secrets, so later jobs may not mask them: ${messageOf(error)}`)
+    }
+  }
+
+  #read(): Sightings {
+    const locked = ifPresent(() => readFileSync(this.path))
+    if (locked === undefined) return new Map()
+    try {
+      const { keys, sightings } = unpack(this.vault().unlock(locked)) as Stored
+      return new Map(keys === this.#keys ? sightings : [])
+    } catch {
+      this.log.warning(`${this.path} is damaged or was written under another key, so earlier secrets are not masked`)
+      return new Map()
+    }
+  }
+}

@@ -1,0 +1,82 @@
+import { remember } from '../collections/remember.ts'
+import { MIN_SECRET_LENGTH as HEAD } from './forms.ts'
+
+export type Span = [start: number, end: number]
+
+const FILTER_BITS = 20
+const FILTER_MASK = 2 ** FILTER_BITS - 1
+const MULTIPLIER = 0x01000193
+/** What the oldest character of a window has been multiplied by when it leaves. */
+const LEAVING = Array.from({ length: HEAD }).reduce<number>((power) => Math.imul(power, MULTIPLIER), 1)
+
+/**
+ * Finds any of many strings in one pass over a text, however many there are. A hash of the last few characters rolls
+ * along the text, and only where it is that of some string's head are the strings looked up.
+ */
+export class Finder {
+  readonly #filter = new Uint8Array(FILTER_MASK + 1)
+  readonly #needles = new Set<string>()
+  readonly #lengthsByHead = new Map<string, number[]>()
+  #sorted: string[] | undefined
+  #longest = 0
+
+  /** It must have at least `MIN_SECRET_LENGTH` characters. */
+  add(needle: string): void {
+    if (this.#needles.has(needle)) return
+    this.#needles.add(needle)
+    this.#sorted = undefined
+    this.#longest = Math.max(this.#longest, needle.length)
+    const lengths = remember(this.#lengthsByHead, needle.slice(0, HEAD), () => [])
+    if (!lengths.includes(needle.length)) lengths.push(needle.length)
+    let hash = 0
+    for (let at = 0; at < HEAD; at++) hash = (Math.imul(hash, MULTIPLIER) + needle.charCodeAt(at)) | 0
+    this.#filter[hash & FILTER_MASK] = 1
+  }
+
+  /** In order. Matches that overlap make one span. */
+  spans(text: string): Span[] {
+    const spans: Span[] = []
+    for (let at = 0, hash = 0; at < text.length; at++) {
+      const start = at + 1 - HEAD
+      const leaving = start > 0 ? Math.imul(text.charCodeAt(start - 1), LEAVING) : 0
+      hash = (Math.imul(hash, MULTIPLIER) + text.charCodeAt(at) - leaving) | 0
+      if (start < 0 || this.#filter[hash & FILTER_MASK] === 0) continue
+      const end = this.#endOfMatch(text, start)
+      if (end === start) continue
+      const last = spans.at(-1)
+      if (last !== undefined && start < last[1]) last[1] = Math.max(last[1], end)
+      else spans.push([start, end])
+    }
+    return spans
+  }
+
+  /** How much of a text is certain to be masked the same way whatever follows it. */
+  settledLength(text: string): number {
+    let cut = Math.max(0, text.length - this.#longest + 1)
+    while (cut < text.length && !this.#beginsLonger(text, cut)) cut++
+    return this.spans(text).find(([start, end]) => start < cut && cut < end)?.[0] ?? Math.min(cut, text.length)
+  }
+
+  #endOfMatch(text: string, start: number): number {
+    let longest = 0
+    for (const length of this.#lengthsByHead.get(text.slice(start, start + HEAD)) ?? []) {
+      const fits = length > longest && start + length <= text.length
+      if (fits && this.#needles.has(text.slice(start, start + length))) longest = length
+    }
+    return start + longest
+  }
+
+  /** Whether the text from `start` to its end is the beginning of a needle, and not all of it. */
+  #beginsLonger(text: string, start: number): boolean {
+    if (text.length - start >= HEAD && !this.#lengthsByHead.has(text.slice(start, start + HEAD))) return false
+    const tail = text.slice(start)
+    this.#sorted ??= [...this.#needles].sort()
+    let [low, high] = [0, this.#sorted.length]
+    while (low < high) {
+      const middle = (low + high) >>> 1
+      if ((this.#sorted[middle] ?? '') <= tail) low = middle + 1
+      else high = middle
+    }
+    return this.#sorted[low]?.startsWith(tail) ?? false
+  }
+}
