@@ -14,6 +14,8 @@ export interface MasterPaths {
   readonly storeLock: string
   readonly operatorSocket: string
   readonly operatorToken: string
+  /** Holds a socket and a token for each user of `publisher_acl`. */
+  readonly userDoors: string
 }
 
 export interface MasterConfig extends LoadedConfig {
@@ -32,6 +34,7 @@ export function masterConfigOf(loaded: LoadedConfig): MasterConfig {
     storeLock: join(options.data_dir, 'store.lock'),
     operatorSocket: join(options.sock_dir, 'brine', 'socket'),
     operatorToken: join(options.sock_dir, 'brine', 'token'),
+    userDoors: join(options.sock_dir, 'brine-users'),
   }
   return { ...loaded, options, paths }
 }

@@ -4,6 +4,7 @@ import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
 import type { Daemon } from '../../shared/cli/daemon.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import { Acl } from '../access/acl.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import { HealthMonitor } from '../health/monitor.ts'
 import { operatorHandlers } from '../operator/handlers.ts'
@@ -27,12 +28,13 @@ export class Master implements Daemon {
 
   static async start(config: MasterConfig, log: Logger): Promise<Master> {
     await checkPillarOptions(config.opts)
+    const acl = new Acl(config.options)
     const store = await openStore(config.paths)
     const services = await assemble(config, store, log).catch(async (error: unknown) => {
       await store.close()
       throw error
     })
-    const master = new Master(services)
+    const master = new Master(services, acl)
     try {
       await master.#listen()
       return master
@@ -42,11 +44,14 @@ export class Master implements Daemon {
     }
   }
 
-  private constructor(private readonly services: Services) {
+  private constructor(
+    private readonly services: Services,
+    acl: Acl,
+  ) {
     const { config, log, requests, sessions, store } = services
     this.#dispatcher = new Dispatcher(requests, sessions, minionRoutes(services), log, config.options.lane_capacity)
     const health = new HealthMonitor(services, this.#dispatcher)
-    this.#operators = new OperatorServer(config.paths, operatorHandlers(services, health), log)
+    this.#operators = new OperatorServer(services, acl, operatorHandlers(services, health))
     this.failed = store.failed
   }
 

@@ -3,15 +3,20 @@ import { decodeArguments } from '../../shared/protocol/job.ts'
 import type { Services } from '../daemon/services.ts'
 import { resolveTarget } from '../fleet/resolve-target.ts'
 import type { Amount, Response, RolloutRequest, Submission } from '../operator/messages.ts'
+import type { Caller } from '../operator/server.ts'
 import type { RolloutPlan } from '../store/store.ts'
 
 /** Resolves a submission's target once, and stores the job for exactly those minions. */
-export async function submit(submission: Submission, user: string, services: Services): Promise<Response<'submit'>> {
+export async function submit(
+  submission: Submission,
+  { user, resolved }: Pick<Caller, 'user' | 'resolved'>,
+  services: Services,
+): Promise<Response<'submit'>> {
   const { fun, args, target, targetType, ttlMs, subset, depth } = submission
   const { config, fleet, jobs, rollouts } = services
   // Refused here, once, rather than by every minion.
   decodeArguments(args)
-  const { minions: matched, unknown } = await resolveTarget(submission, fleet)
+  const { minions: matched, unknown } = resolved ?? (await resolveTarget(submission, fleet))
   const minions = subset === undefined ? matched.toSorted() : pick(subset, matched, (id) => jobs.isReachable(id, false))
   if (minions.length === 0) return { minions, unknown }
 

@@ -1,7 +1,8 @@
 import { once } from 'node:events'
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { connect, type Socket } from 'node:net'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
+import { doorFiles } from '../access/door-files.ts'
 import type { MasterPaths } from '../config/master-config.ts'
 import { readMessages, socketAddress, writeMessage } from './framing.ts'
 import {
@@ -57,18 +58,22 @@ export class MasterClient {
   }
 
   async #connect(): Promise<{ socket: Socket; token: string }> {
-    const { operatorSocket, operatorToken } = this.paths
+    const personal = doorFiles(this.paths, process.geteuid?.())
+    const files = existsSync(personal.token) ? personal : doorFiles(this.paths)
     try {
-      const address = socketAddress(operatorSocket)
+      const address = socketAddress(files.socket)
       const socket = connect(address.path)
       await once(socket, 'connect').finally(address.release)
       // Read after connecting: a master writes a new token before it listens.
-      return { socket, token: readFileSync(operatorToken, 'utf8').trim() }
+      return { socket, token: readFileSync(files.token, 'utf8').trim() }
     } catch (error) {
       if (isSystemError(error, 'EACCES'))
-        throw new BrineError('denied', `only the master's user may use ${operatorSocket}`)
+        throw new BrineError(
+          'denied',
+          `only the master's user may use ${files.socket}, and publisher_acl gives you no socket that you can reach`,
+        )
       if (isSystemError(error, 'ENOENT', 'ECONNREFUSED', 'ECONNRESET'))
-        throw new MasterGone(`the master is not running (nothing listens at ${operatorSocket})`, 'absent')
+        throw new MasterGone(`the master is not running (nothing listens at ${files.socket})`, 'absent')
       throw error
     }
   }

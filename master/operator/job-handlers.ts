@@ -29,7 +29,7 @@ export function jobHandlers(services: Services) {
         rollout: z.optional(ROLLOUT),
         depth: z.optional(natural),
       }),
-      answer: (submission, { user }) => submit(submission, user, services),
+      answer: (submission, caller) => submit(submission, caller, services),
     },
     follow: {
       schema: z.object({ jid, patienceMs: z.optional(milliseconds), minions: z.optional(z.array(name)) }),

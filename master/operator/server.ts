@@ -1,14 +1,16 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
-import { chmod, rm } from 'node:fs/promises'
-import { createServer, type Socket } from 'node:net'
+import { createServer, type Server, type Socket } from 'node:net'
 import { userInfo } from 'node:os'
-import { dirname } from 'node:path'
 import * as z from 'zod/mini'
 import { BrineError, describeError, messageOf } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
-import type { Logger } from '../../shared/log/logger.ts'
-import type { MasterPaths } from '../config/master-config.ts'
+import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
+import { type Account, permittedAccounts, stillExists } from '../access/accounts.ts'
+import type { Acl } from '../access/acl.ts'
+import { clearDoors, doorFiles, handOver, openWayToDoors } from '../access/door-files.ts'
+import { Guard, type Operator, type Permit } from '../access/guard.ts'
+import type { Services } from '../daemon/services.ts'
 import { parseMessage } from '../transport/schemas.ts'
 import { readMessages, socketAddress, writeMessage } from './framing.ts'
 import {
@@ -21,6 +23,8 @@ import {
 } from './messages.ts'
 
 const MAX_REQUEST_BYTES = 32 * 2 ** 20
+const MAX_USER_REQUEST_BYTES = MAX_ARGUMENT_BYTES + 2 ** 20
+const MAX_REQUESTS_PER_USER = 32
 const REQUEST_TIMEOUT_MS = 10_000
 
 const REQUEST = z.object({
@@ -30,9 +34,7 @@ const REQUEST = z.object({
   body: z.unknown(),
 })
 
-export interface Caller {
-  /** Known from the token, never from what the caller says. */
-  readonly user: string
+export interface Caller extends Pick<Operator, 'user'>, Pick<Permit<'submit'>, 'resolved'> {
   /** Aborts when the caller hangs up. */
   readonly signal: AbortSignal
 }
@@ -44,50 +46,82 @@ interface Handler<T extends OperatorRequestType> {
 
 export type Handlers = { readonly [T in OperatorRequestType]: Handler<T> }
 
-/** The Unix socket that operators use. Node cannot see a peer's uid, so a caller proves itself with a file that only it can read. */
+interface Door extends Operator {
+  readonly token: string
+  /** Left out for the master's own user. */
+  readonly account?: Account
+  readonly sockets: Set<Socket>
+}
+
+/**
+ * The Unix sockets that operators use. Node cannot see a peer's uid, so a caller proves itself with a file that only
+ * it can read. Each user has a socket of their own: nobody else can connect to it, and nobody can crowd another out.
+ */
 export class OperatorServer {
-  readonly #server = createServer((socket) => void this.#serve(socket))
-  readonly #sockets = new Set<Socket>()
-  readonly #token = randomBytes(32).toString('base64url')
-  readonly #user = userInfo().username
+  readonly #doors = new Map<Server, Door>()
+  readonly #guard: Guard
 
   constructor(
-    private readonly paths: MasterPaths,
+    private readonly services: Pick<Services, 'config' | 'log' | 'fleet' | 'store'>,
+    private readonly acl: Acl,
     private readonly handlers: Handlers,
-    private readonly log: Logger,
-  ) {}
+  ) {
+    this.#guard = new Guard(acl, services.fleet, services.store)
+  }
 
   async listen(): Promise<void> {
-    const { operatorSocket, operatorToken } = this.paths
-    await makePrivateDirectory(dirname(operatorSocket))
-    await chmod(dirname(operatorSocket), 0o700)
-    // Left by a master that was killed; the lock on the store shows that none is running.
-    await rm(operatorSocket, { force: true })
-    await writePrivateFile(operatorToken, `${this.#token}\n`)
-    const address = socketAddress(operatorSocket)
-    this.#server.once('close', address.release).listen(address.path)
-    await once(this.#server, 'listening')
-    this.#server.on('error', (error) => this.log.error(`cannot accept an operator's connection: ${messageOf(error)}`))
+    const { config, log } = this.services
+    const accounts = await permittedAccounts(this.acl, log)
+    await clearDoors(config.paths)
+    await this.#open()
+    if (accounts.length === 0) return
+    await makePrivateDirectory(config.paths.userDoors)
+    for (const account of accounts) await this.#open(account)
+    await openWayToDoors(config.paths, config.options.root_dir ?? '/', log)
   }
 
   async close(): Promise<void> {
-    for (const socket of this.#sockets) socket.destroy()
-    await new Promise((resolve) => this.#server.close(resolve))
+    for (const { sockets } of this.#doors.values()) for (const socket of sockets) socket.destroy()
+    await Promise.all(Array.from(this.#doors.keys(), (server) => new Promise((resolve) => server.close(resolve))))
   }
 
-  async #serve(socket: Socket): Promise<void> {
+  async #open(account?: Account): Promise<void> {
+    const { config, log } = this.services
+    const files = doorFiles(config.paths, account?.uid)
+    const door = {
+      account,
+      user: account?.name ?? userInfo().username,
+      restricted: account !== undefined,
+      token: randomBytes(32).toString('base64url'),
+      sockets: new Set<Socket>(),
+    }
+    const server = createServer((socket) => void this.#serve(socket, door))
+    // Twice what is served, which leaves room to tell the caller why not.
+    if (door.restricted) server.maxConnections = 2 * MAX_REQUESTS_PER_USER
+    this.#doors.set(server, door)
+    await writePrivateFile(files.token, `${door.token}\n`)
+    const address = socketAddress(files.socket)
+    server.once('close', address.release).listen(address.path)
+    await once(server, 'listening')
+    server.on('error', (error) => log.error(`cannot accept an operator's connection: ${messageOf(error)}`))
+    if (account !== undefined) await handOver(files, account)
+  }
+
+  async #serve(socket: Socket, door: Door): Promise<void> {
     const hungUp = new AbortController()
     const send = (reply: OperatorReply): Promise<void> => writeMessage(socket, reply)
     const working = setInterval(() => socket.writableLength === 0 && send({ kind: 'working' }), WORKING_INTERVAL_MS)
-    this.#sockets.add(socket)
+    door.sockets.add(socket)
     socket.on('error', () => socket.destroy())
     socket.once('close', () => hungUp.abort())
     try {
-      for await (const body of await this.#answer(socket, hungUp.signal)) await send({ kind: 'response', body })
+      for await (const body of await this.#answer(socket, door, hungUp.signal)) await send({ kind: 'response', body })
       await send({ kind: 'end' })
     } catch (error) {
+      const { log } = this.services
+      if (error instanceof BrineError && error.code === 'denied') log.warning(`refused ${door.user}: ${error.message}`)
       if (!(error instanceof BrineError) && !socket.destroyed)
-        this.log.error(`an operator's request failed: ${describeError(error)}`)
+        log.error(`an operator's request failed: ${describeError(error)}`)
       await send({
         kind: 'error',
         code: error instanceof BrineError ? error.code : 'failed',
@@ -95,27 +129,40 @@ export class OperatorServer {
       })
     } finally {
       clearInterval(working)
-      this.#sockets.delete(socket)
+      door.sockets.delete(socket)
       socket.destroy()
     }
   }
 
-  async #answer(socket: Socket, signal: AbortSignal): Promise<AsyncIterable<unknown> | unknown[]> {
-    const { token, type, body } = parseMessage(REQUEST, await firstMessage(socket), 'request')
-    if (!timingSafeEqual(digest(token), digest(this.#token)))
-      throw new BrineError('denied', "the operator's token is not valid")
-    if (!Object.hasOwn(this.handlers, type))
+  async #answer(socket: Socket, door: Door, signal: AbortSignal): Promise<AsyncIterable<unknown> | unknown[]> {
+    const message = await firstMessage(socket, door.restricted ? MAX_USER_REQUEST_BYTES : MAX_REQUEST_BYTES)
+    const { token, type: name, body } = parseMessage(REQUEST, message, 'request')
+    await admit(door, token)
+    if (!Object.hasOwn(this.handlers, name))
       throw new BrineError('unsupported', 'the master has no such request; restart it if Brine was upgraded')
-    const handler = this.handlers[type as OperatorRequestType] as Handler<OperatorRequestType>
-    const answer = handler.answer(parseMessage(handler.schema, body, `${type} request`), { user: this.#user, signal })
+    const type = name as OperatorRequestType
+    const handler = this.handlers[type] as Handler<OperatorRequestType>
+    const read = () => parseMessage(handler.schema, body, `${type} request`)
+    const { question, resolved } = await this.#guard.permit(door, type, read)
+    const answer = handler.answer(question, { user: door.user, resolved, signal })
     return answer instanceof Promise ? [await answer] : answer
   }
 }
 
-async function firstMessage(socket: Socket): Promise<unknown> {
+async function admit({ token, account, sockets }: Door, shown: string): Promise<void> {
+  if (!timingSafeEqual(digest(shown), digest(token)))
+    throw new BrineError('denied', "the operator's token is not valid")
+  if (account === undefined) return
+  if (sockets.size > MAX_REQUESTS_PER_USER)
+    throw new BrineError('unavailable', `${account.name} has ${MAX_REQUESTS_PER_USER} requests open already`)
+  if (!(await stillExists(account)))
+    throw new BrineError('denied', `the account ${account.name} has changed since the master started`)
+}
+
+async function firstMessage(socket: Socket, maxBytes: number): Promise<unknown> {
   const deadline = setTimeout(() => socket.destroy(), REQUEST_TIMEOUT_MS)
   try {
-    for await (const message of readMessages(socket, MAX_REQUEST_BYTES)) return message
+    for await (const message of readMessages(socket, maxBytes)) return message
     return undefined
   } finally {
     clearTimeout(deadline)

@@ -76,6 +76,8 @@ export interface JobFilter {
   readonly before?: string
   readonly createdFrom?: number
   readonly createdUntil?: number
+  /** Only jobs that this user ran. */
+  readonly user?: string
   /** Only jobs that were sent to this minion. With `statuses`, it is this minion's that counts. */
   readonly minion?: string
   /** Only jobs that have one of these on some minion. */

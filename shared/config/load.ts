@@ -98,7 +98,7 @@ function isModuleSetting(name: string): boolean {
 }
 
 function placeUnderRoot(opts: Dict): void {
-  const root = resolve(str(opts.get('root_dir') ?? defaultRoot()))
+  const root = resolve(str(opts.get('root_dir') ?? defaultRoot(opts)))
   opts.set('root_dir', root)
   for (const name of PATHS_UNDER_ROOT) {
     const path = opts.get(name)
@@ -106,7 +106,12 @@ function placeUnderRoot(opts: Dict): void {
   }
 }
 
-/** Only root can write below /, so anyone else's data goes where their other programs keep state. */
-function defaultRoot(): string {
-  return process.geteuid?.() === 0 ? '/' : join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'brine')
+/**
+ * Only root can write below /, so anyone else's data goes where their other programs keep state. But a master with a
+ * `publisher_acl` is shared, and all its users must look for it in one place.
+ */
+function defaultRoot(opts: Dict): string {
+  return process.geteuid?.() === 0 || isTruthy(opts.get('publisher_acl'))
+    ? '/'
+    : join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'brine')
 }

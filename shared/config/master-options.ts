@@ -1,5 +1,6 @@
 import { defaulted, optional, type Params } from '../params/params.ts'
-import { flag, oneOrMore, text } from '../params/types.ts'
+import { anything, flag, mapOf, oneOrMore, text } from '../params/types.ts'
+import { Dict } from '../values/dict.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
 
 export const MASTER_OPTIONS = {
@@ -20,6 +21,16 @@ export const MASTER_OPTIONS = {
   auto_accept: defaulted(flag, false, 'Accept every new key.'),
   autosign_file: optional(text, 'A file of ids, wildcards or regular expressions whose new keys are accepted.'),
   autoreject_file: optional(text, 'The same, for keys to reject. It wins over the other two.'),
+  publisher_acl: defaulted(
+    mapOf(oneOrMore(anything)),
+    new Dict(),
+    'The functions that other users may run, and on which minions.',
+  ),
+  publisher_acl_blacklist: defaulted(
+    mapOf(oneOrMore(text)),
+    new Dict(),
+    '`users` who may send no job, and `modules`: functions that nobody may run.',
+  ),
   max_pending_keys: defaulted(count, 10000, 'The most keys that may wait for acceptance.'),
   max_sign_ins_per_second: defaulted(count, 1000, 'Sign-ins past this rate are told to come back.'),
   publish_session: defaulted(positive, 86400, 'Seconds after which a minion renews its session keys.'),
@@ -48,14 +59,14 @@ export const MASTER_OPTIONS = {
 
 export const MASTER_REFUSED = [
   ...COMMON_REFUSED,
-  'publisher_acl_blacklist',
+  'sudo_acl',
   'syndic_master',
   'order_masters',
   'max_minions',
   'master_sign_pubkey',
 ]
 
-/** Set on the master, these decide how its minions compile states. */
+/** Set on the master, these decide how its minions compile states, and what they mask. */
 export const SHARED_WITH_MINIONS = [
   'nodegroups',
   'renderer',
@@ -71,4 +82,5 @@ export const SHARED_WITH_MINIONS = [
   'jinja_sls_env',
   'jinja_trim_blocks',
   'jinja_lstrip_blocks',
+  'secret_keys',
 ]

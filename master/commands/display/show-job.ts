@@ -1,7 +1,9 @@
 import type { Printer } from '../../../shared/cli/printer.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { joinLines, printable } from '../../../shared/output/terminal.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
+import type { Sighting } from '../../fleet/presence.ts'
 import type { MasterClient } from '../../operator/client.ts'
 import type { Outcome } from '../../store/store.ts'
 import { outcomesAcrossRestarts } from '../across-restarts.ts'
@@ -84,7 +86,16 @@ async function openResults(display: Display, printer: Printer, aside: (print: ()
 
 async function printSummary(jid: string, endings: readonly Ending[], master: MasterClient): Promise<void> {
   const absent = endings.filter(isAbsent).map(({ minion }) => minion)
-  const { minions = [] } =
-    absent.length === 0 ? {} : await master.ask('minions', { target: absent.join(), targetType: 'list' })
-  process.stderr.write(printable(joinLines(summaryLines(jid, endings, minions))))
+  const sightings = absent.length === 0 ? [] : await sightingsOf(absent, master)
+  process.stderr.write(printable(joinLines(summaryLines(jid, endings, sightings))))
+}
+
+/** A user of `publisher_acl` is not told. */
+async function sightingsOf(ids: readonly string[], master: MasterClient): Promise<readonly Sighting[]> {
+  try {
+    return (await master.ask('minions', { target: ids.join(), targetType: 'list' })).minions
+  } catch (error) {
+    if (error instanceof BrineError && error.code === 'denied') return []
+    throw error
+  }
 }

@@ -48,6 +48,7 @@ function kindOf(ending: Ending): string {
 }
 
 function lastSeen(sighting: Sighting | undefined): string {
-  if (sighting?.connected) return 'back now'
-  return sighting?.seenAt === undefined ? 'never connected' : `last seen ${duration(Date.now() - sighting.seenAt)} ago`
+  if (sighting === undefined) return 'not connected'
+  if (sighting.connected) return 'back now'
+  return sighting.seenAt === undefined ? 'never connected' : `last seen ${duration(Date.now() - sighting.seenAt)} ago`
 }

@@ -85,7 +85,7 @@ export function reads(db: Database): StoreReads {
 
 function jobRows(
   db: Database,
-  { limit, before = 'Z', createdFrom = 0, createdUntil = Number.MAX_SAFE_INTEGER, minion, statuses }: JobFilter,
+  { limit, before = 'Z', createdFrom = 0, createdUntil = Number.MAX_SAFE_INTEGER, user, minion, statuses }: JobFilter,
 ): JobRow[] {
   const byDelivery = [
     minion !== undefined && 'minion = :minion',
@@ -96,9 +96,10 @@ function jobRows(
       ? ''
       : `AND EXISTS (SELECT 1 FROM deliveries WHERE deliveries.jid = jobs.jid AND ${byDelivery.join(' AND ')})`
   return db.all(
-    `SELECT ${JOB} FROM jobs WHERE jid < :before AND created_at BETWEEN :createdFrom AND :createdUntil ${having}
+    `SELECT ${JOB} FROM jobs WHERE jid < :before AND created_at BETWEEN :createdFrom AND :createdUntil
+     AND (:user IS NULL OR user = :user) ${having}
      ORDER BY jid DESC LIMIT :limit`,
-    { limit, before, createdFrom, createdUntil, minion, statuses: JSON.stringify(statuses) },
+    { limit, before, createdFrom, createdUntil, user: user ?? null, minion, statuses: JSON.stringify(statuses) },
   )
 }
 

@@ -1,0 +1,61 @@
+import { LRUCache } from 'lru-cache'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
+import { runProgram } from '../../shared/process/run-program.ts'
+import { type Acl, isPlainName, nameMatcher } from './acl.ts'
+
+export interface Account {
+  readonly name: string
+  readonly uid: number
+}
+
+/** Each has a socket of its own. */
+const MAX_USERS = 1000
+const LOOKUP_TIMEOUT_MS = 30_000
+const RECHECK_MS = 10_000
+/** How `getent` says that a key is missing. */
+const NOT_FOUND = 2
+
+/** The accounts that `publisher_acl` grants something, apart from those that can read the master's own token. */
+export async function permittedAccounts(acl: Acl, log: Logger): Promise<Account[]> {
+  const { userPatterns } = acl
+  const names = userPatterns.filter(isPlainName)
+  // A directory service may know a name that it does not list.
+  const named = names.length > 0 ? await lookUp(names) : []
+  const known = names.length < userPatterns.length ? [...named, ...(await lookUp([]))] : named
+  for (const pattern of userPatterns) {
+    const matches = nameMatcher(pattern)
+    if (!known.some(({ name }) => matches(name))) log.warning(`publisher_acl: no account matches '${pattern}'`)
+  }
+  const byUid = new Map<number, Account>()
+  for (const account of known) {
+    const { name, uid } = account
+    if (uid !== 0 && uid !== process.geteuid?.() && !byUid.has(uid) && acl.grantsOf(name).length > 0)
+      byUid.set(uid, account)
+  }
+  if (byUid.size > MAX_USERS)
+    throw new BrineError('limit', `option 'publisher_acl' matches ${byUid.size} accounts; the limit is ${MAX_USERS}`)
+  return [...byUid.values()]
+}
+
+const currentUids = new LRUCache<string, number>({
+  max: MAX_USERS,
+  ttl: RECHECK_MS,
+  fetchMethod: async (name) => (await lookUp([name]))[0]?.uid ?? -1,
+})
+
+/** A removed account's uid, and so its token, may pass to someone else. */
+export async function stillExists({ name, uid }: Account): Promise<boolean> {
+  return (await currentUids.fetch(name)) === uid
+}
+
+/** With no names, all that the system lists. */
+async function lookUp(names: readonly string[]): Promise<Account[]> {
+  const { status, stdout } = await runProgram(['getent', 'passwd', '--', ...names], { timeoutMs: LOOKUP_TIMEOUT_MS })
+  if (status !== 0 && status !== NOT_FOUND)
+    throw new BrineError('unavailable', `cannot look up the users of publisher_acl: getent ended with status ${status}`)
+  return Array.from(stdout.toString().matchAll(/^([^:\n]+):[^:\n]*:(\d+):/gm), ([, name = '', uid]) => ({
+    name,
+    uid: Number(uid),
+  }))
+}

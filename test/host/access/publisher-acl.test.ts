@@ -1,0 +1,127 @@
+import { execFileSync, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
+import { chmodSync, chownSync, readFileSync, statSync } from 'node:fs'
+import { connect } from 'node:net'
+import { expect, onTestFinished, test } from 'vitest'
+import { doorFiles } from '../../../master/access/door-files.ts'
+import { loadMasterConfig } from '../../../master/config/master-config.ts'
+import { MasterClient } from '../../../master/operator/client.ts'
+import { Fleet } from '../../../scripts/fleet/fleet.ts'
+import { json, startFleet, until } from '../../support/fleet.ts'
+import { scratch } from '../../support/scratch.ts'
+
+const DENIED = 77
+const uidOf = (user) => Number(execFileSync('id', ['-u', user]))
+const becoming = (user) => ['setpriv', `--reuid=${uidOf(user)}`, '--regid=65534', '--clear-groups']
+
+async function sharedFleet() {
+  const started = await startFleet({
+    pillar: { 'top.sls': "base: {'*': [db]}", 'db.sls': 'password: marker-secret' },
+    master: {
+      publisher_acl: { nobody: [{ 'web*': ['test.ping', 'test.sleep', 'pillar.get'] }], 'daem*': ['test.ping'] },
+    },
+    minions: { web1: {}, db1: {} },
+  })
+  const { fleet, master } = started
+  chmodSync(fleet.folder, 0o755)
+  const as =
+    (user, env = {}) =>
+    (name, ...args) =>
+      master.command(name, args, { through: becoming(user), env, cwd: '/' }).ended()
+  return { ...started, as, paths: loadMasterConfig(master.folder).paths }
+}
+
+test('a user without root runs given functions on given minions, and nothing else', async () => {
+  const { master, minion, as } = await sharedFleet()
+  const nobody = as('nobody', { SUDO_USER: 'daemon', USER: 'root', LOGNAME: 'root' })
+  expect(json(await nobody('brine', 'web*', 'test.ping', '--out=json'))).toEqual({ web1: true })
+  for (const command of [
+    ['brine', '*', 'test.ping'],
+    ['brine', 'web1', 'cmd.run', 'id'],
+    ['brine-key', '-L'],
+    ['brine-run', 'pillar.explain', 'web1'],
+    ['brine-run', 'manage.up'],
+  ])
+    expect(await nobody(...command), command.join(' ')).toMatchObject({ status: DENIED, stdout: '' })
+  expect((await as('bin')('brine', 'web1', 'test.ping')).status).toBe(DENIED)
+  expect(master.log).toContain('refused nobody: publisher_acl does not let nobody run cmd.run')
+
+  await as('daemon')('brine', 'db1', 'test.ping')
+  await master.brine('db1', 'test.ping')
+  const users = async (listing) => Object.values(json(await listing)).map(({ User }) => User)
+  expect(await users(master.run('jobs.list_jobs', '--out=json'))).toEqual(['nobody', 'daemon', 'root'])
+  expect(await users(nobody('brine-run', 'jobs.list_jobs', '--out=json'))).toEqual(['nobody'])
+
+  await minion('web1').stop()
+  const absent = await nobody('brine', '-t', '1', 'web1', 'test.ping')
+  expect(absent).toMatchObject({ status: 3, stderr: expect.stringContaining('absent: web1') })
+})
+
+test("an unmasked result is for the one who asked and the master's user, and a job is its sender's to cancel", async () => {
+  const { master, as } = await sharedFleet()
+  const send = async (...args) => json(await as('nobody')('brine', '--async', '--out=json', 'web1', ...args)).jid
+  const jid = await send('pillar.get', 'password', 'unmask=True')
+  await until('the result', async () => (await master.run('jobs.lookup_jid', jid)).stdout.includes('marker-secret'))
+  expect((await as('nobody')('brine-run', 'jobs.lookup_jid', jid)).stdout).toContain('marker-secret')
+  expect(await as('daemon')('brine-run', 'jobs.lookup_jid', jid)).toMatchObject({ status: DENIED, stdout: '' })
+
+  const sleeper = await send('test.sleep', '60')
+  expect((await as('daemon')('brine-run', 'jobs.cancel', sleeper)).status).toBe(DENIED)
+  expect((await as('nobody')('brine-run', 'jobs.cancel', sleeper)).status).toBe(0)
+  await until(
+    'the end',
+    async () => (await master.client.ask('job', { jid: sleeper })).deliveries[0].status === 'cancelled',
+  )
+})
+
+test("each socket and token is its user's alone, and ends with the grant", async () => {
+  const { master, paths, as } = await sharedFleet()
+  const [own, others] = [doorFiles(paths, uidOf('nobody')), doorFiles(paths, uidOf('daemon'))]
+  const [program, ...words] = becoming('nobody')
+  const may = (how, path) => spawnSync(program, [...words, 'test', how, path]).status === 0
+  const reach = ({ socket, token }) => [may('-w', socket), may('-r', token)]
+  expect([own, others, doorFiles(paths)].map(reach)).toEqual([
+    [true, true],
+    [false, false],
+    [false, false],
+  ])
+  expect(may('-r', paths.store)).toBe(false)
+
+  const mixed = new MasterClient({ ...paths, operatorSocket: others.socket, operatorToken: own.token })
+  await expect(mixed.ask('jobs', { limit: 1 })).rejects.toThrow('token is not valid')
+
+  const before = readFileSync(own.token, 'utf8')
+  await master.stop('SIGKILL')
+  await master.configure({ publisher_acl: { nobody: ['test.ping'] } }).start()
+  expect(readFileSync(own.token, 'utf8')).not.toBe(before)
+  expect(statSync(others.token, { throwIfNoEntry: false })).toBeUndefined()
+  expect((await as('daemon')('brine', '*', 'test.ping')).status).toBe(DENIED)
+})
+
+test("one user's idle connections are bounded, and keep nobody else out", async () => {
+  const { master, paths, as } = await sharedFleet()
+  const sockets = []
+  onTestFinished(() => sockets.forEach((socket) => void socket.destroy()))
+  for (let count = 0; count < 100; count++) {
+    sockets.push(
+      connect(doorFiles(paths, uidOf('nobody')).socket)
+        .on('error', () => {})
+        .resume(),
+    )
+    await once(sockets.at(-1), 'connect')
+  }
+  await until('the surplus to be dropped', () => sockets.at(-1).closed)
+  expect(sockets[0].closed).toBe(false)
+  expect((await as('daemon')('brine', '*', 'test.ping')).status).toBe(0)
+  expect((await master.brine('*', 'test.ping')).status).toBe(0)
+})
+
+test('a master that cannot give a user a token says so, and does not start', async () => {
+  const fleet = await Fleet.create(scratch(), { publisher_acl: { nobody: ['test.ping'] } })
+  onTestFinished(() => fleet.destroy())
+  chmodSync(fleet.folder, 0o755)
+  chownSync(fleet.master.folder, uidOf('daemon'), -1)
+  const { status, stderr } = await fleet.master.launch({ through: becoming('daemon'), cwd: '/' }).ended()
+  expect(status).toBe(DENIED)
+  expect(stderr).toContain('must run as root or have CAP_CHOWN')
+})
