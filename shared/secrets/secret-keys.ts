@@ -1,7 +1,7 @@
 import { compileGlob } from '../python/glob.ts'
 import { Dict } from '../values/dict.ts'
 import { sequenceItems, type Value } from '../values/value.ts'
-import { deeper } from '../values/walk.ts'
+import { Walk } from '../values/walk.ts'
 import { MIN_SECRET_LENGTH, type Secret } from './forms.ts'
 
 /** The text and bytes at any depth below a key that matches one of the wildcards. */
@@ -17,14 +17,21 @@ export function stringsIn(data: Value): Secret[] {
 
 function collect(data: Value, all: boolean, isSecretKey: (key: string) => boolean): Secret[] {
   const found: Secret[] = []
-  function visit(value: Value, wanted: boolean, depth: number): void {
+  const walk = new Walk()
+  function visit(value: Value, wanted: boolean): void {
+    const items = sequenceItems(value)
     if (typeof value === 'string' || value instanceof Uint8Array) {
       if (wanted && value.length >= MIN_SECRET_LENGTH) found.push(value)
     } else if (value instanceof Dict) {
-      for (const [key, item] of value)
-        visit(item, wanted || (typeof key === 'string' && isSecretKey(key)), deeper(depth))
-    } else for (const item of sequenceItems(value) ?? []) visit(item, wanted, deeper(depth))
+      walk.within(value.size, () => {
+        for (const [key, item] of value) visit(item, wanted || (typeof key === 'string' && isSecretKey(key)))
+      })
+    } else if (items !== undefined) {
+      walk.within(items.length, () => {
+        for (const item of items) visit(item, wanted)
+      })
+    }
   }
-  visit(data, all, 0)
+  visit(data, all)
   return found
 }

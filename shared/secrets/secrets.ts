@@ -3,7 +3,7 @@ import { decodeArguments, encodeArguments } from '../protocol/job.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import { PyObject, Tuple, type Value } from '../values/value.ts'
-import { deeper } from '../values/walk.ts'
+import { Walk } from '../values/walk.ts'
 import { Finder } from './finder.ts'
 import { asLatin1, formsOf, MIN_SECRET_LENGTH, type Secret } from './forms.ts'
 import { MASK, maskReplacedFields, maskReplacedLines } from './replaced.ts'
@@ -34,7 +34,7 @@ export class Secrets {
   mask(value: Dict): Dict
   mask(value: Value): Value
   mask(value: Value): Value {
-    return this.#known.size === 0 ? value : this.#maskAt(value, 0)
+    return this.#known.size === 0 ? value : this.#maskAt(value, new Walk())
   }
 
   maskText(text: string): string {
@@ -89,18 +89,18 @@ export class Secrets {
     return from === 0 ? text : masked + text.slice(from)
   }
 
-  #maskAt(value: Value, depth: number): Value {
+  #maskAt(value: Value, walk: Walk): Value {
     if (typeof value === 'string') return this.maskText(value)
     if (value instanceof Uint8Array) {
       const text = asLatin1(value)
       const masked = this.#replace(text)
       return masked === text ? value : Buffer.from(masked, 'latin1')
     }
-    const inner = (item: Value): Value => this.#maskAt(item, deeper(depth))
-    if (Array.isArray(value)) return value.map(inner)
-    if (value instanceof Tuple) return new Tuple(value.items.map(inner))
+    const inner = (item: Value): Value => this.#maskAt(item, walk)
+    if (Array.isArray(value)) return walk.within(value.length, () => value.map(inner))
+    if (value instanceof Tuple) return walk.within(value.items.length, () => new Tuple(value.items.map(inner)))
     if (value instanceof PyObject) return inner(value.toData())
-    return value instanceof Dict ? maskDict(value, inner) : value
+    return value instanceof Dict ? walk.within(value.size, () => maskDict(value, inner)) : value
   }
 }
 
