@@ -55,6 +55,7 @@ export function loadConfig(directory: string, role: Role, overrides: Dict = new 
   const files = readConfigFiles(directory, role)
   const warnings = checkSettings(files, role)
   const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
+  opts.set('user', currentUser() ?? null)
   for (const [name, value] of [...files.settings, ...overrides])
     if (value !== null || !opts.has(name)) opts.set(name, value)
   opts.set('config_dir', resolve(directory)).set('conf_file', resolve(directory, role))
@@ -64,12 +65,21 @@ export function loadConfig(directory: string, role: Role, overrides: Dict = new 
 
 /** Salt drops privileges to `user`. Running on with more than were asked for would be worse than stopping. */
 export function checkRunningAs(user: string | undefined): void {
-  const { username } = userInfo()
+  const username = currentUser()
   if (user !== undefined && user !== username) {
     throw new BrineError(
       'unsupported',
-      `option 'user' is '${user}', but this is '${username}'. Brine does not switch users: start it as '${user}'`,
+      `option 'user' is '${user}', but this is '${username ?? process.getuid?.()}'. Brine does not switch users: start it as '${user}'`,
     )
+  }
+}
+
+/** Undefined for a uid with no account, as in some containers. */
+function currentUser(): string | undefined {
+  try {
+    return userInfo().username
+  } catch {
+    return undefined
   }
 }
 

@@ -25,9 +25,20 @@ const OMISSIONS = {
 
 const { omit_opts, omit_grains, omit_pillar, omit_master } = OMISSIONS
 
+/** Options that Salt's minion lacks, with names that a tree may well use for its own pillar or grains. */
+const NOT_IN_SALT = ['data_dir', 'heartbeat_interval', 'color']
+/** Options for which Salt's minion has no default, so that grains and pillar are reached unless they are set. */
+const NO_DEFAULT_IN_SALT = ['include', 'output', 'nodegroups', 'mine_functions', 'publish_port', 'gpg_keydir']
+
+function wouldShadow(key: Value, opts: Dict): boolean {
+  if (typeof key !== 'string') return false
+  if (NOT_IN_SALT.includes(key)) return true
+  return NO_DEFAULT_IN_SALT.includes(key) && opts.get('__role') === 'minion' && !isTruthy(opts.get(key))
+}
+
 /** Where settings come from, the strongest first. Pillar is not fetched unless the search gets that far. */
-async function* sources(context: Context, omitted: Partial<Args<typeof OMISSIONS>>): AsyncGenerator<Dict> {
-  if (!omitted.omit_opts) yield context.opts
+async function* sources(context: Context, key: Value, omitted: Partial<Args<typeof OMISSIONS>>): AsyncGenerator<Dict> {
+  if (!omitted.omit_opts && !wouldShadow(key, context.opts)) yield context.opts
   if (!omitted.omit_grains) yield context.grains
   if (!omitted.omit_pillar) yield await context.pillar()
   const master = omitted.omit_master ? undefined : (await context.pillar()).get('master')
@@ -76,8 +87,8 @@ export const get = defineFunction({
     const top = (typeof key === 'string' ? key.split(delimiter) : sequenceItems(key))?.[0] ?? key
     const found =
       merge === undefined
-        ? await first(sources(context, args), find)
-        : find(await merged(sources(context, args), top, merge, isTruthy(context.opts.get('pillar_merge_lists'))))
+        ? await first(sources(context, top, args), find)
+        : find(await merged(sources(context, top, args), top, merge, isTruthy(context.opts.get('pillar_merge_lists'))))
     if (typeof found === 'string' && found.startsWith('sdb://'))
       throw new BrineError('unsupported', `the setting '${str(key)}' is an sdb:// URL, which Brine does not support`)
     return orDefault(found, args.default)
@@ -97,7 +108,7 @@ export const option = defineFunction({
   },
   async run(args, context) {
     const none = { omit_opts: true, omit_grains: true, omit_pillar: true, omit_master: true }
-    const from = sources(context, args.omit_all ? none : args)
+    const from = sources(context, args.value, args.omit_all ? none : args)
     if (!args.wildcard) return orDefault(await first(from, (source) => source.get(args.value)), args.default)
     const found = await matching(from, (key) => fnmatch(key, args.value))
     return found.size > 0 ? found : (args.default ?? found)
@@ -118,7 +129,7 @@ export const merge = defineFunction({
   params: { value: required(text, 'The key.'), default: DEFAULT, omit_opts, omit_master, omit_pillar },
   async run(args, context) {
     let result: Value | undefined
-    for await (const source of sources(context, { ...args, omit_grains: true })) {
+    for await (const source of sources(context, args.value, { ...args, omit_grains: true })) {
       const found = source.get(args.value)
       if (result instanceof Dict && found instanceof Dict) result = found.copy().update(result)
       else if (Array.isArray(result) && Array.isArray(found)) result = [...result, ...found]
@@ -134,7 +145,7 @@ export const dotVals = defineFunction({
   effect: 'pure',
   params: { value: required(text, 'The word, such as `mysql`.') },
   run: ({ value }, context) =>
-    matching(sources(context, { omit_grains: true, omit_pillar: true }), (key) => key.startsWith(`${value}.`)),
+    matching(sources(context, null, { omit_grains: true, omit_pillar: true }), (key) => key.startsWith(`${value}.`)),
 })
 
 export const items = defineFunction({

@@ -152,3 +152,15 @@ test('cp.cache_dir and cp.is_cached give readable copies', async () => {
   for (const source of ['salt://gone', 'http://127.0.0.1:1/never-fetched'])
     expect((await minion.run('cp.is_cached', [source])).plain).toBe('')
 })
+
+test("the defaults of options that Salt lacks do not hide a tree's own keys from config.get", async () => {
+  const pillar = { 'p.sls': 'data_dir: /srv/data\nmine_functions: {a: []}\nnodegroups: {from: pillar}' }
+  const minion = localMinion({ pillar, config: { nodegroups: { from: 'config' } } })
+  const get = async (...args) => (await minion.run('config.get', args)).plain
+  expect([await get('data_dir'), await get('mine_functions'), await get('output', 'default')]).toEqual([
+    '/srv/data',
+    { a: [] },
+    'default',
+  ])
+  expect(await get('nodegroups')).toEqual({ from: 'config' })
+})

@@ -1,4 +1,5 @@
 import { chmodSync } from 'node:fs'
+import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { loadConfig } from '../../../shared/config/load.ts'
@@ -57,4 +58,9 @@ test('a file that anyone can write is not trusted', () => {
   const folder = scratch({ minion: 'id: a' })
   chmodSync(join(folder, 'minion'), 0o666)
   expect(() => loadConfig(folder, 'minion')).toThrow('anyone can write')
+})
+
+test('`user` is whoever runs Brine, since trees read it to find a home folder', () => {
+  expect(load({ minion: '' }).opts.get('user')).toBe(userInfo().username)
+  expect(load({ minion: 'user: deploy' }).opts.get('user')).toBe('deploy')
 })
