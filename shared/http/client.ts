@@ -1,5 +1,5 @@
 import { createWriteStream } from 'node:fs'
-import { readFile, rm } from 'node:fs/promises'
+import { rm } from 'node:fs/promises'
 import type { IncomingMessage } from 'node:http'
 import { unescape as unescapeUrl } from 'node:querystring'
 import { pipeline } from 'node:stream/promises'
@@ -17,7 +17,7 @@ export interface HttpRequest {
   /** The longest silence from the server. */
   readonly idleTimeoutMs?: number
   readonly verifyTls?: boolean
-  /** A PEM file that replaces the usual certificate authorities. */
+  /** A PEM file that replaces the host's certificate authorities. */
   readonly caBundle?: string
   readonly followRedirects?: boolean
   readonly signal?: AbortSignal
@@ -187,7 +187,7 @@ async function send(
   stop: (reason: string) => void,
 ): Promise<IncomingMessage> {
   const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'))
-  const ca = caBundle === undefined ? undefined : await readFile(caBundle)
+  const tls = url.protocol === 'https:' && { secureContext: (await import('./authorities.ts')).trusting(caBundle) }
   // Node adds no length for a body on GET or DELETE, and the server would take that body for a second request.
   const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) }
   return new Promise((resolve, reject) => {
@@ -196,7 +196,7 @@ async function send(
       headers: { ...Object.fromEntries(headers), ...length },
       // A pooled connection may have been closed by its server, which would fail a request that is otherwise sound.
       agent: false,
-      ca,
+      ...tls,
       rejectUnauthorized: verifyTls,
       timeout: idleTimeoutMs,
       signal,
