@@ -6,6 +6,7 @@ import { defineBackend } from '../../api/backend.ts'
 import { hostFiles } from '../backend.ts'
 import { isWithin } from '../host/copy-tree.ts'
 import { defaultFileMode } from '../host/permissions.ts'
+import { inFolderOf } from '../host/pinned.ts'
 import type { FileReader } from '../host/reader.ts'
 import type { FileWriter } from '../host/writer.ts'
 import { type Placed, placedMembers } from './layout.ts'
@@ -45,21 +46,25 @@ class Unpacker {
       requireInside(this.read, root, holder)
       await this.write.makeDirectories(holder)
       if (member.kind === 'directory') directories.push(member)
-      else await this.#put(member, selection, root)
+      else await inFolderOf(path, (pinned, name) => this.#put(member, selection, root, join(pinned, name)))
     }
     // Only now, since a folder may be read-only, or belong to someone who could then put a link in it.
     for (const member of directories.sort((a, b) => b.path.length - a.path.length)) {
       const path = join(root, member.path)
       requireInside(this.read, root, path)
       const { uid, gid } = await this.#ownerOf(member, selection)
-      await this.write.setPermissions(path, { user: uid, group: gid, mode: modeOf(member, selection) })
+      await this.write.setPermissions(path, {
+        user: uid,
+        group: gid,
+        mode: modeOf(member, selection),
+        followLinks: false,
+      })
       if (member.modified !== undefined) this.write.setTimes(path, member.modified, member.modified)
     }
   }
 
   /** What is there is replaced and never written through, as it may be a link to something outside. */
-  async #put(member: Placed, selection: Selection, root: string): Promise<void> {
-    const path = join(root, member.path)
+  async #put(member: Placed, selection: Selection, root: string, path: string): Promise<void> {
     const { uid, gid } = await this.#ownerOf(member, selection)
     if (member.kind === 'symlink') return this.write.symlink(member.target, path, { user: uid, group: gid })
     if (member.kind === 'hardlink') {

@@ -20,6 +20,7 @@ import { runChecked } from '../../commands/process/run-tool.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { AccountDatabase } from './accounts.ts'
 import { formatMode, MODE_BITS, type PermissionChanges, type Permissions } from './permissions.ts'
+import { resolveSafely } from './pinned.ts'
 
 export type { Stats }
 
@@ -84,6 +85,11 @@ export class FileReader {
     const target = this.readlink(path)
     if (target === undefined) return join(parent, basename(path))
     return this.realpath(isAbsolute(target) ? target : `${parent}/${target}`)
+  }
+
+  /** Throws if the writer would refuse to remove `path` or to set its owner, because of a link on the way to it. */
+  requireSafeWayTo(path: string): void {
+    resolveSafely(dirname(path))
   }
 
   /** Expands a leading `~` or `~user`. */

@@ -1,11 +1,24 @@
-import { chmodSync, lchownSync, linkSync, lstatSync, lutimesSync, mkdirSync, renameSync, symlinkSync } from 'node:fs'
-import { mkdtemp, rm, rmdir, writeFile } from 'node:fs/promises'
+import {
+  chmodSync,
+  chownSync,
+  closeSync,
+  fstatSync,
+  lchownSync,
+  linkSync,
+  lutimesSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  symlinkSync,
+} from 'node:fs'
+import { mkdtemp, rm, rmdir, unlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../../shared/files/private-files.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { MODE_BITS, type Permissions } from './permissions.ts'
+import { ENTRY_FLAGS, inFolderOf, pinnedPath, unpinned } from './pinned.ts'
 import type { FileReader } from './reader.ts'
 import { type Contents, type NumericPermissions, replaceFile } from './replace-file.ts'
 
@@ -44,7 +57,9 @@ export class FileWriter {
   }
 
   async setPermissions(path: string, options: Permissions & LinkOptions): Promise<void> {
-    setNumeric(this.#resolve(path, options), await this.#numeric(options))
+    const wanted = await this.#numeric(options)
+    if (options.followLinks ?? true) setNumeric(this.#resolve(path, options), wanted)
+    else await inFolderOf(resolve(path), async (folder, name) => setNumeric(join(folder, name), wanted))
   }
 
   /** In seconds. A link gets the times itself. */
@@ -77,10 +92,17 @@ export class FileWriter {
     await swapIn(path, (temporary) => linkSync(target, temporary))
   }
 
-  /** Removes a file, a link or a whole folder, if it is there. Links are never followed. */
+  /** Removes a file, a link or a whole folder, if it is there. No link in it is followed. */
   async remove(path: string): Promise<void> {
     if (resolve(path) === '/') throw new BrineError('denied', 'Refusing to remove /')
-    await rm(path.replace(/\/+$/, ''), { recursive: true, force: true })
+    const bare = path.replace(/\/+$/, '')
+    const stats = this.read.lstat(bare)
+    if (stats === undefined) return
+    await inFolderOf(bare, async (folder, name) => {
+      // Node's own recursive removal goes by paths, so it would follow a link that is swapped in while it works.
+      if (stats.isDirectory()) await runChecked(['rm', '-rf', '--', name], { cwd: folder })
+      else await unlink(`${folder}/${name}`)
+    })
   }
 
   async removeEmptyDirectory(path: string): Promise<void> {
@@ -103,7 +125,7 @@ export class FileWriter {
     try {
       return await use(path)
     } finally {
-      await rm(path, { recursive: true, force: true })
+      await this.remove(path)
     }
   }
 
@@ -135,12 +157,23 @@ export function backupPrefix(path: string, dataDirectory: string): string {
 }
 
 function setNumeric(path: string, wanted: NumericPermissions): void {
-  const stats = lstatSync(path)
-  const { uid = stats.uid, gid = stats.gid, mode = stats.mode & MODE_BITS } = wanted
-  const newOwner = uid !== stats.uid || gid !== stats.gid
-  if (newOwner) lchownSync(path, uid, gid)
-  // A change of owner clears the set-id bits, so the mode is set again even if it was right.
-  if (!stats.isSymbolicLink() && (newOwner || mode !== (stats.mode & MODE_BITS))) chmodSync(path, mode)
+  const entry = openSync(path, ENTRY_FLAGS)
+  try {
+    const stats = fstatSync(entry)
+    const { uid = stats.uid, gid = stats.gid, mode = stats.mode & MODE_BITS } = wanted
+    const newOwner = uid !== stats.uid || gid !== stats.gid
+    if (stats.isSymbolicLink()) {
+      if (newOwner) lchownSync(path, uid, gid)
+      return
+    }
+    if (newOwner) chownSync(pinnedPath(entry, path), uid, gid)
+    // A change of owner clears the set-id bits, so the mode is set again even if it was right.
+    if (newOwner || mode !== (stats.mode & MODE_BITS)) chmodSync(pinnedPath(entry, path), mode)
+  } catch (error) {
+    throw unpinned(error, entry, path)
+  } finally {
+    closeSync(entry)
+  }
 }
 
 async function swapIn(path: string, create: (temporary: string) => void): Promise<void> {

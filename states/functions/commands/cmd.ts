@@ -60,7 +60,7 @@ async function planCommand(args: SharedArgs, probe: Probe, quoted: string, execu
   const options = { ...args, shell, python_shell: true, live: true, saltenv: args.saltenv ?? probe.origin.saltenv }
   const apply: Change['apply'] = (host) => execute(host.write(commands), args.name, options)
   const testName = typeof args.stateful === 'object' ? args.stateful.testName : undefined
-  // The one place where a state asks whether this is a dry run: `test_name` must not run in a real one.
+  // A plan rarely asks whether this is a dry run, but `test_name` must not run in a real one.
   if (testName === undefined || !isTruthy(probe.opts.get('test')))
     return change({ comment: `Command ${quoted} would have been executed`, changes: { cmd: args.name }, apply })
   const { comment, changes, failed } = await execute(probe.read(commands), testName, options)

@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process'
 import { chmodSync, chownSync, lstatSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { hostFiles } from '../../../modules/files/backend.ts'
 import { entryPoint } from '../../../shared/process/entry-point.ts'
 import { stored, tarOf } from '../../states/functions/files/make-archive.ts'
 import { sandbox } from '../../states/functions/files/sandbox.ts'
-import { expectChange, expectNoChange } from '../../support/contract.ts'
+import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 
 // These need root, and touch nothing but their scratch folder. Every Linux has the user and group daemon.
 const DAEMON = { user: 'daemon', group: 'daemon' }
@@ -118,4 +119,35 @@ test('a file that is a mount point is rewritten in place', () => {
   })
   expect(Object.keys(host.picture())).toEqual(['etc/', 'etc/minion', 'f', 'mounted'])
   expect(host.picture()).toMatchObject({ f: '644 under', mounted: '640 new\n' })
+})
+
+describe("a user's link", () => {
+  function homeWithLink(target) {
+    const host = sandbox({ 'home/l': `-> ${target}`, 'home/own/f': '644 x', 'out/f': '644 x' })
+    execFileSync('chown', ['-hR', 'daemon:daemon', join(host.root, 'home')])
+    return host
+  }
+  const CASES = [
+    ['file.absent', { name: '/ROOT/home/l/f' }],
+    ['file.directory', { name: '/ROOT/home/l', clean: true }],
+    ['file.directory', { name: '/ROOT/home/l', recurse: ['user'], user: 1234, children_only: true }],
+  ]
+
+  test.each(CASES)("does not lead %s %j to another's files", async (fun, args) => {
+    expect((await expectRefusal(homeWithLink('../out').state(fun, args))).comment).toContain('Refusing to follow')
+  })
+
+  test.each(CASES)("leads %s %j to the user's own", async (fun, args) => {
+    expect(await homeWithLink('own').state(fun, args).apply({ test: false })).toMatchObject({ result: true })
+  })
+
+  test('is not followed when it takes the place of a folder after the plan was made', async () => {
+    const host = homeWithLink('../out')
+    const { write } = (await host.minion.context()).use(hostFiles)
+    const planned = join(host.root, 'home/l/f')
+    await expect(write.setPermissions(planned, { ...DAEMON, followLinks: false })).rejects.toThrow('Refusing to follow')
+    await expect(write.remove(planned)).rejects.toThrow('Refusing to follow')
+    await write.remove(join(host.root, 'home'))
+    expect([host.picture(), owners(host, 'out/f')]).toEqual([{ 'out/': '755', 'out/f': '644 x' }, ['0:0']])
+  })
 })

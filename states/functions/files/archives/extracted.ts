@@ -9,6 +9,7 @@ import type { Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader } from '../../../../modules/files/host/reader.ts'
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import type { Source } from '../../../../modules/files/sources/sources.ts'
+import { isTruthy } from '../../../../shared/values/compare.ts'
 import { change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Host, Probe } from '../../../api/state.ts'
 import { releasing } from '../content/releasing.ts'
@@ -87,7 +88,8 @@ async function planFromSource(
   if (args.source_hash_update && recorded !== undefined && recorded !== digest)
     return planExtraction(probe, job, [], ', due to source_hash update')
   // Files that were there before Brine count as this version, so that the next one is noticed.
-  if (digest !== undefined && recorded === undefined) await probe.read(archives).records().set(source.url, root, digest)
+  if (digest !== undefined && recorded === undefined && !isTruthy(probe.opts.get('test')))
+    await probe.read(archives).records().set(source.url, root, digest)
   return planOwnership(probe.read(hostFiles), job)
 }
 

@@ -29,7 +29,9 @@ export async function findStrays(
   for (const path of [...kept, ...required.flat(), ...excluded])
     for (let at = resolve(path); !spared.has(at); at = dirname(at)) spared.add(at)
   const all = new Set(present.filter((path) => !spared.has(path)))
-  return { all: [...all], outermost: [...all].filter((path) => !all.has(dirname(path))) }
+  const outermost = [...all].filter((path) => !all.has(dirname(path)))
+  for (const path of outermost) probe.read(hostFiles).requireSafeWayTo(path)
+  return { all: [...all], outermost }
 }
 
 export function pathsInTree({ files, links, directories }: SourceTree): string[] {

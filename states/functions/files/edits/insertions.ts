@@ -34,6 +34,7 @@ const ADDING_PARAMS = {
   name: FILE_NAME,
   text: optional(oneOrMore(anything), 'The text, or a list of pieces, each added unless the file holds it.'),
   makedirs: MAKEDIRS_PARAM,
+  ignore_whitespace: defaulted(flag, true, 'Ignores spacing when it looks for the text.'),
   ...SOURCED_PARAMS,
   ...ENCODING_PARAMS,
 }
@@ -41,7 +42,7 @@ const ADDING_PARAMS = {
 export const append = definePathState({
   name: 'file.append',
   summary: 'Add text at the end of a file, unless the file holds it.',
-  params: { ...ADDING_PARAMS, ignore_whitespace: defaulted(flag, true, 'Ignores spacing when it looks for the text.') },
+  params: ADDING_PARAMS,
   examples: ['/etc/profile: {file.append: [{text: umask 027}]}'],
   async plan(path, args, probe) {
     const file = await openTextFile(probe.read(hostFiles), path, args)
@@ -69,7 +70,7 @@ export const prepend = definePathState({
     const chunks = await chunksOf(probe, args)
     const header = chunks.flatMap(bareLines)
     const missingHeader = terminated(file.text).startsWith(joinLines(header)) ? [] : header
-    const added = args.header ? missingHeader : missingLines(file.text, chunks, true)
+    const added = args.header ? missingHeader : missingLines(file.text, chunks, args.ignore_whitespace)
     const after = joinLines(added) + file.text
     return planAddition(probe, path, file, { after, makedirs: args.makedirs, done: `Prepended ${added.length} lines` })
   },

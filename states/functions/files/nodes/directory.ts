@@ -119,6 +119,7 @@ async function planUpdate(probe: Probe, path: string, args: DirectoryArgs, permi
     ...strays.all.map((stray) => [stray, { removed: 'Removed due to clean' }] as const),
   ])
   if (byPath.size === 0) return converged(`The directory ${path} is in the correct state`)
+  if (!args.follow_symlinks) for (const each of corrections) probe.read(hostFiles).requireSafeWayTo(each.path)
   const silent = args.recurse.includes('silent')
   const shown = silent ? new Map([['recursion', 'Changes silenced']]) : byPath
   const lines = [...byPath].flatMap(([each, changes]) =>

@@ -16,6 +16,7 @@ export const absent = definePathState({
     if (resolve(path) === '/') return refused('Refusing to make "/" absent')
     const stats = probe.read(hostFiles).lstat(withoutTrailingSlash(path))
     if (stats === undefined) return converged(`File ${path} is not present`)
+    probe.read(hostFiles).requireSafeWayTo(path)
     const kind = stats.isDirectory() ? 'Directory' : 'File'
     return change({
       comment: `${kind} ${path} is set for removal`,

@@ -102,6 +102,24 @@ test('follows a download by its hash', async () => {
   expect(web.log).toHaveLength(2)
 })
 
+test('only a real run takes files that are already there for the present version', async () => {
+  const [one, two] = [await tarOf({ 'a/v': '644 1' }), await tarOf({ 'a/v': '644 2' })]
+  const extractsNextVersion = async (test) => {
+    const host = sandbox({ 'a.tar': stored(one), 'a/v': '644 1' })
+    const extract = (bytes) =>
+      host.state('archive.extracted', {
+        name: '/ROOT',
+        source: '/ROOT/a.tar',
+        source_hash: digest(bytes),
+        source_hash_update: true,
+      })
+    await extract(one).apply({ test })
+    writeFileSync(join(host.root, 'a.tar'), two)
+    return (await extract(two).apply({ test: true })).result === null
+  }
+  expect([await extractsNextVersion(true), await extractsNextVersion(false)]).toEqual([false, true])
+})
+
 describe('refuses', () => {
   const noise = Array.from({ length: 400 }, (_, index) => digest(String(index))).join('')
   const big = () => tarOf({ 'a/f': `644 ${noise}` })

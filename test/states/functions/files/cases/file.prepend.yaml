@@ -33,3 +33,10 @@ keeps a byte-order mark first:
   unlikeSalt: Salt moves the mark to the second line
   changes: { diff: "--- \n+++ \n@@ -1 +1,2 @@\n-\uFEFFa\n+\uFEFFb\n+a\n" }
   files: { f: "644 \uFEFFb\na\n" }
+
+can mind the spacing:
+  given: { f: "644 a  b\n" }
+  args: { text: a b, ignore_whitespace: false }
+  unlikeSalt: documents the argument, and does not heed it
+  changes: { diff: "--- \n+++ \n@@ -1 +1,2 @@\n+a b\n a  b\n" }
+  files: { f: "644 a b\na  b\n" }
