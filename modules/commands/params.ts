@@ -3,7 +3,7 @@ import { either, flag, integer, listOf, refine, text, type ValueType } from '../
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { sequenceItems } from '../../shared/values/value.ts'
-import { commaSeparated, seconds, textOrBytes } from '../core/argument-types.ts'
+import { commaSeparated, seconds, textOrBytes, textOrOff } from '../core/argument-types.ts'
 import { fileMode } from '../files/host/permissions.ts'
 
 const variables: ValueType<Map<string, string>> = {
@@ -16,9 +16,6 @@ const variables: ValueType<Map<string, string>> = {
     )
   },
 }
-
-/** Trees write False to leave one of these out. */
-const textOrOff: ValueType<string> = { label: text.label, read: (value) => (value === false ? '' : text.read(value)) }
 
 const statuses = refine(commaSeparated, 'a list of whole numbers', (items) => listOf(integer).read(items))
 

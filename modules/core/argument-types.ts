@@ -26,3 +26,9 @@ export const operand = refine(text, 'text that does not start with a dash', (val
 )
 
 export const hashName = oneOf('md5', 'sha1', 'sha224', 'sha256', 'sha384', 'sha512')
+
+/** Trees write False for "none in particular". */
+export const textOrOff: ValueType<string> = {
+  label: text.label,
+  read: (value) => (value === false ? '' : text.read(value)),
+}

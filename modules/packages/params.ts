@@ -1,18 +1,8 @@
 import { defaulted, optional } from '../../shared/params/params.ts'
-import {
-  anything,
-  dict,
-  either,
-  flag,
-  integer,
-  mapOf,
-  oneOrMore,
-  refine,
-  text,
-  type ValueType,
-} from '../../shared/params/types.ts'
+import { anything, dict, either, flag, integer, mapOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Value } from '../../shared/values/value.ts'
+import { textOrOff } from '../core/argument-types.ts'
 import type { Request } from './system/writer.ts'
 
 /** Variables as a dict, or as a list of dicts. */
@@ -22,16 +12,13 @@ export const environment = refine(
   (maps): NodeJS.ProcessEnv => Object.fromEntries(maps.flatMap((map) => [...map])),
 )
 
-/** Formulas write False for "none in particular". */
-const textOrFalse: ValueType<string> = { label: 'text', read: (value) => (value === false ? '' : text.read(value)) }
-
 const packageList = refine(
   oneOrMore(either(text, dict)),
   'a list, each a name or a dict from name to version',
   (items): Request[] | undefined => {
     const entries = items.flatMap((item): [Value, Value][] => (typeof item === 'string' ? [[item, null]] : [...item]))
     const requests = entries.map(([name, version]) => {
-      const written = version === null ? '' : textOrFalse.read(version)
+      const written = version === null ? '' : textOrOff.read(version)
       return written === undefined ? undefined : requestFor(str(name), written)
     })
     return requests.every((request) => request !== undefined) ? requests : undefined
@@ -45,7 +32,7 @@ export function requestFor(name: string, version: string | undefined): Request {
 }
 
 export const TARGETS = {
-  version: optional(textOrFalse, 'A version, a glob, or comparisons such as `>=1.2,<2`.'),
+  version: optional(textOrOff, 'A version, a glob, or comparisons such as `>=1.2,<2`.'),
   pkgs: optional(packageList, 'Several packages, instead of `name`. Each is a name, or `name: version`.'),
   normalize: defaulted(flag, true, 'Has no effect: a name means the same with and without the native architecture.'),
   ignore_epoch: optional(
@@ -55,7 +42,7 @@ export const TARGETS = {
 }
 
 export const SELECTION = {
-  fromrepo: optional(textOrFalse, 'With apt, the release to prefer. With dnf, the only repository to use.'),
+  fromrepo: optional(textOrOff, 'With apt, the release to prefer. With dnf, the only repository to use.'),
   enablerepo: optional(oneOrMore(text), 'With dnf, repositories to use although they are disabled.'),
   disablerepo: optional(oneOrMore(text), 'With dnf, repositories to leave out.'),
   disableexcludes: optional(text, 'With dnf, whose excludes to ignore: `all`, `main` or a repository.'),

@@ -17,6 +17,9 @@ export interface ToolOptions extends Omit<ProgramOptions, 'env'> {
   readonly realPipes?: boolean
 }
 
+/** For a program that may fetch with git. Under `brine-call`, git and ssh would ask their questions on its terminal. */
+export const GIT_NEVER_PROMPTS = { GIT_TERMINAL_PROMPT: '0', SSH_ASKPASS_REQUIRE: 'force', SSH_ASKPASS: '/bin/false' }
+
 export interface ToolResult {
   readonly status: number
   readonly stdout: string

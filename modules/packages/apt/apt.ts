@@ -14,14 +14,17 @@ import { runWhenUnlocked } from './run-dpkg.ts'
 /** Without this, apt reads an unknown name such as `lib.*` as a regular expression and installs all that it matches. */
 const NAMES_ARE_NOT_PATTERNS = ['-o', 'APT::Cmd::Pattern-Only=true']
 
+/** dpkg notes each step in the folder, and then replaces the file. */
+const DPKG_DATABASE = ['/var/lib/dpkg/updates', '/var/lib/dpkg/status']
+
 export function openApt(context: Context): PackageManager {
   const native = ['', 'all', 'any', str(context.grains.get('osarch') ?? '')]
   const normalizeName = (name: string) =>
     name.replace(/:([^:]*)$/, (suffix, architecture) => (native.includes(architecture) ? '' : suffix))
   const status = async () =>
     parseStatus(await runChecked(['dpkg-query', '--show', `--showformat=${STATUS_FORMAT}`]), normalizeName)
-  const aptGet = (verb: string, operands: readonly string[], options: TransactionOptions) =>
-    runWhenUnlocked(['apt-get', ...transactionFlags(options), verb, '--', ...operands], context.log, {
+  const aptGet = (verb: string, operands: readonly string[], options: TransactionOptions, flags: string[] = []) =>
+    runWhenUnlocked(['apt-get', ...transactionFlags(options), ...flags, verb, '--', ...operands], context.log, {
       env: options.env,
     })
 
@@ -30,6 +33,7 @@ export function openApt(context: Context): PackageManager {
     compareVersions: compareDebianVersions,
     normalizeName,
     inventory: status,
+    stamp: () => DPKG_DATABASE.map(stampOf).join(),
     holds: async () => (await status()).holds,
 
     async offers(names, selection) {
@@ -91,18 +95,7 @@ export function openApt(context: Context): PackageManager {
           operands.push(choice.file === undefined ? specification(choice) : link)
         }
         const exact = choices.some((choice) => choice.version !== undefined)
-        await runWhenUnlocked(
-          [
-            'apt-get',
-            ...transactionFlags(options),
-            ...longOptions({ 'allow-downgrades': exact }),
-            'install',
-            '--',
-            ...operands,
-          ],
-          context.log,
-          { env: options.env },
-        )
+        await aptGet('install', operands, options, longOptions({ 'allow-downgrades': exact }))
       })
     },
 
@@ -128,6 +121,11 @@ export function openApt(context: Context): PackageManager {
       await runWhenUnlocked(['apt-mark', ...NAMES_ARE_NOT_PATTERNS, verb, '--', ...names.map(packageName)], context.log)
     },
   }
+}
+
+function stampOf(path: string): string {
+  const stats = statSync(path, { bigint: true, throwIfNoEntry: false })
+  return `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`
 }
 
 /** To apt, a final dash means "remove", and a leading `?` or `~` begins a search. */

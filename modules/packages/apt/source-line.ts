@@ -35,7 +35,15 @@ export function formatSourceLine({ disabled, type, options, uri, dist, comps, co
 /** Whether two lines would fetch any of the same indexes. */
 export function overlaps(a: SourceLine, b: SourceLine): boolean {
   const shareComponent = a.comps.length + b.comps.length === 0 || a.comps.some((comp) => b.comps.includes(comp))
-  return a.type === b.type && bareUri(a) === bareUri(b) && a.dist === b.dist && shareComponent
+  return a.type === b.type && isSameArchive(a, b) && shareComponent
+}
+
+export function isSameArchive(a: SourceLine, b: SourceLine): boolean {
+  return bareUri(a) === bareUri(b) && a.dist === b.dist
+}
+
+export function sameArchitectures(a: SourceLine, b: SourceLine): boolean {
+  return architecturesOf(a).sort().join() === architecturesOf(b).sort().join()
 }
 
 /** Order, spacing and a final slash make no difference. */

@@ -1,44 +1,81 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { FileReader } from '../../files/host/reader.ts'
-import { type Description, type Edits, linesOf, type RepositoryDraft, textOf } from '../repositories/draft.ts'
+import { joinLines } from '../../files/text/lines.ts'
+import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
 import type { RepositoryArgs } from '../repositories/params.ts'
 import {
   architecturesOf,
   formatSourceLine,
+  isSameArchive,
   meansTheSame,
   overlaps,
   parseSourceLine,
   type SourceLine,
+  sameArchitectures,
 } from './source-line.ts'
+import { EMBEDDED_KEY, parseStanzas, serves, withoutRepository } from './source-stanzas.ts'
 
 const MAIN_LIST = '/etc/apt/sources.list'
-export const LIST_FOLDER = '/etc/apt/sources.list.d'
+const LIST_FOLDER = '/etc/apt/sources.list.d'
 
-interface Entry extends SourceLine {
+interface Located extends SourceLine {
   readonly file: string
+}
+
+interface Entry extends Located {
   readonly index: number
 }
 
-/** apt's one-line lists of repositories. Lines that an edit does not concern are kept as they are. */
+/**
+ * apt's lists of repositories. New ones are written as lines, and .sources files are edited only to take something out.
+ * What an edit does not concern is kept as it is.
+ */
 export class SourceLists {
   constructor(private readonly files: FileReader) {}
 
   list(): Map<string, Description[]> {
     const byUri = new Map<string, Description[]>()
-    for (const entry of this.#entries())
+    for (const entry of this.#all())
       byUri.set(entry.uri, [...(byUri.get(entry.uri) ?? []), describe(entry, entry.file)])
     return byUri
   }
 
   find(name: string): Description | undefined {
-    const [entry] = this.#overlapping(parseName(name))
+    const line = parseName(name)
+    const entry = this.#all().find((each) => overlaps(each, line))
     return entry && describe(entry, entry.file)
+  }
+
+  isInUse(partOfUri: string): boolean {
+    return this.#all().some(({ type, uri, disabled }) => type === 'deb' && !disabled && uri.includes(partOfUri))
   }
 
   draft(name: string, args: RepositoryArgs): RepositoryDraft {
     const wanted = wantedLine(name, args)
     if (args.clean_file && args.file === undefined)
       throw new BrineError('invalid', 'clean_file needs the argument file')
+    const stanzas = this.#stanzaEntries().filter((entry) => !entry.disabled && isSameArchive(entry, wanted))
+    if (wanted.disabled) {
+      const draft = this.#draftLine(wanted, args)
+      return { ...draft, edits: new Map([...draft.edits, ...this.#stanzasWithout(wanted, stanzas)]) }
+    }
+    const asWritten = this.#draftLine(wanted, args)
+    if (stanzas.length === 0 || asWritten.edits.size === 0) return asWritten
+
+    const options = optionsBeside(stanzas, wanted)
+    const serving = stanzas.filter((entry) => serves(entry, wanted))
+    const comps = wanted.comps.filter((comp) => !serving.some((entry) => entry.comps.includes(comp)))
+    const [first] = serving
+    if (first === undefined || comps.length > 0) {
+      if (options.get('signed-by') === EMBEDDED_KEY)
+        throw new BrineError('invalid', `${stanzas[0]?.file} holds the key of this repository, so add to it there`)
+      return this.#draftLine({ ...wanted, options, comps }, args)
+    }
+    const present = describe(first, first.file)
+    return { before: present, after: present, edits: new Map() }
+  }
+
+  #draftLine(wanted: SourceLine, args: RepositoryArgs): RepositoryDraft {
     const candidates = this.#overlapping(wanted, args.file)
     const fits = (entry: Entry) => meansTheSame(entry, { ...wanted, comment: wanted.comment || entry.comment })
     // A commented-out twin says nothing while a live line for the same repository is there.
@@ -56,22 +93,28 @@ export class SourceLists {
       edits.set(current.file, this.#without(current.file, new Map([[current.index, undefined]])))
     const lines = args.clean_file ? [] : linesOf(this.files.text(file))
     const inPlace = current?.file === file && !args.clean_file
-    edits.set(file, textOf(inPlace ? lines.with(current.index, line) : [...lines, line]))
+    edits.set(file, joinLines(inPlace ? lines.with(current.index, line) : [...lines, line]))
     return { before, after: describe(wanted, file), edits }
   }
 
   /** Takes away only the components named, from lines with the same architectures. */
   draftRemoval(name: string): Edits {
     const unwanted = parseName(name)
-    const sameArchitectures = (entry: Entry) =>
-      architecturesOf(entry).sort().join() === architecturesOf(unwanted).sort().join()
     const byFile = new Map<string, Map<number, string | undefined>>()
-    for (const entry of this.#overlapping(unwanted).filter(sameArchitectures)) {
+    for (const entry of this.#overlapping(unwanted).filter((each) => sameArchitectures(each, unwanted))) {
       const comps = entry.comps.filter((comp) => !unwanted.comps.includes(comp))
       const rest = comps.length > 0 ? formatSourceLine({ ...entry, comps }) : undefined
       byFile.set(entry.file, (byFile.get(entry.file) ?? new Map()).set(entry.index, rest))
     }
-    return new Map(Array.from(byFile, ([file, replacements]) => [file, this.#without(file, replacements)]))
+    return new Map([
+      ...Array.from(byFile, ([file, replacements]) => [file, this.#without(file, replacements)] as const),
+      ...this.#stanzasWithout(unwanted, this.#stanzaEntries()),
+    ])
+  }
+
+  #stanzasWithout(unwanted: SourceLine, entries: readonly Located[]): Edits {
+    const holders = entries.filter((entry) => overlaps(entry, unwanted) && sameArchitectures(entry, unwanted))
+    return new Map(holders.map(({ file }) => [file, withoutRepository(this.files.text(file), unwanted)]))
   }
 
   /** A file of sources.list.d goes with its last line. */
@@ -79,17 +122,31 @@ export class SourceLists {
     const lines = linesOf(this.files.text(file)).flatMap((line, index) =>
       replacements.has(index) ? (replacements.get(index) ?? []) : line,
     )
-    return file !== MAIN_LIST && lines.join('').trim() === '' ? undefined : textOf(lines)
+    return file !== MAIN_LIST && lines.join('').trim() === '' ? undefined : joinLines(lines)
   }
 
   #overlapping(line: SourceLine, alsoIn?: string): Entry[] {
     return this.#entries(alsoIn).filter((entry) => overlaps(entry, line))
   }
 
-  #entries(alsoIn?: string): Entry[] {
-    const parts = (this.files.list(LIST_FOLDER) ?? [])
-      .filter((name) => name.endsWith('.list'))
+  #all(): Located[] {
+    return [...this.#entries(), ...this.#stanzaEntries()]
+  }
+
+  #parts(ending: string): string[] {
+    return (this.files.list(LIST_FOLDER) ?? [])
+      .filter((name) => name.endsWith(ending))
       .map((name) => `${LIST_FOLDER}/${name}`)
+  }
+
+  #stanzaEntries(): Located[] {
+    return this.#parts('.sources').flatMap((file) =>
+      parseStanzas(this.files.text(file)).map((line) => ({ ...line, file })),
+    )
+  }
+
+  #entries(alsoIn?: string): Entry[] {
+    const parts = this.#parts('.list')
     return [...new Set([alsoIn ?? MAIN_LIST, MAIN_LIST, ...parts])].flatMap((file) => this.#entriesIn(file))
   }
 
@@ -99,6 +156,22 @@ export class SourceLists {
       return line ? { ...line, file, index } : []
     })
   }
+}
+
+/** apt stops altogether if two entries of one archive disagree on how to trust it, so a line takes that from the stanzas. */
+function optionsBeside(stanzas: readonly Located[], wanted: SourceLine): ReadonlyMap<string, string> {
+  const options = new Map(wanted.options)
+  for (const stanza of stanzas)
+    for (const key of ['signed-by', 'trusted', 'check-valid-until', 'allow-insecure']) {
+      const value = stanza.options.get(key)
+      if (wanted.options.has(key) && wanted.options.get(key) !== value)
+        throw new BrineError(
+          'invalid',
+          `${stanza.file} has this repository with another '${key}', and apt refuses to have both`,
+        )
+      if (value !== undefined) options.set(key, value)
+    }
+  return options
 }
 
 function parseName(name: string): SourceLine {

@@ -2,7 +2,8 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { sequenceItems, type Value } from '../../../shared/values/value.ts'
 import type { FileReader } from '../../files/host/reader.ts'
-import { type Description, type Edits, linesOf, type RepositoryDraft, textOf } from '../repositories/draft.ts'
+import { joinLines } from '../../files/text/lines.ts'
+import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
 import type { RepositoryArgs } from '../repositories/params.ts'
 
 const FOLDER = '/etc/yum.repos.d'
@@ -154,7 +155,7 @@ function withComments(section: Section, comments: readonly string[] | undefined)
 }
 
 function format(sections: readonly Section[]): string {
-  return textOf(sections.flatMap(({ items }) => items.map(({ text }) => text)))
+  return joinLines(sections.flatMap(({ items }) => items.map(({ text }) => text)))
 }
 
 function describe(section: Section, file: string): Description {

@@ -1,6 +1,6 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
+import { GIT_NEVER_PROMPTS, runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { operand } from '../operand.ts'
 
@@ -27,7 +27,7 @@ export const npm = defineBackend((context) => {
       npm_config_update_notifier: 'false',
       npm_config_audit: 'false',
       npm_config_fund: 'false',
-      GIT_TERMINAL_PROMPT: '0',
+      ...GIT_NEVER_PROMPTS,
     }
     // Without --prefix, npm would settle in the nearest folder above that has a package.json.
     const argv = ['npm', dir === undefined ? '--global' : `--prefix=${dir}`, ...args] as const

@@ -3,7 +3,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Args } from '../../../shared/params/params.ts'
 import { defineBackend } from '../../api/backend.ts'
 import type { Argv } from '../../commands/process/launch.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
+import { GIT_NEVER_PROMPTS, runChecked } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { longOptions, operand } from '../operand.ts'
@@ -143,7 +143,7 @@ function variablesFor({ env_vars, index_url, extra_index_url, proxy }: Partial<I
     LC_ALL: 'C.UTF-8',
     PIP_NO_INPUT: '1',
     PIP_DISABLE_PIP_VERSION_CHECK: '1',
-    GIT_TERMINAL_PROMPT: '0',
+    ...GIT_NEVER_PROMPTS,
     ...(index_url && { PIP_INDEX_URL: index_url }),
     ...(extra_index_url && { PIP_EXTRA_INDEX_URL: extra_index_url.join(' ').replaceAll(',', ' ') }),
     ...(proxy && { PIP_PROXY: proxy }),

@@ -7,7 +7,7 @@ import { which } from '../../commands/process/which.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { fileSources } from '../../files/sources/backend.ts'
 import { bareId, keyContents, receiveKeys, trustedKeyPath } from '../apt/keys.ts'
-import { LIST_FOLDER, SourceLists } from '../apt/source-lists.ts'
+import { SourceLists } from '../apt/source-lists.ts'
 import { RepoFiles } from '../dnf/repo-files.ts'
 import { openSource } from '../sources.ts'
 import { packages } from '../system/backend.ts'
@@ -45,14 +45,7 @@ export const repositories = defineBackend((context) => {
         return draft.edits.size > 0 || lacksKey ? draft : undefined
       },
 
-      /** add-apt-repository writes either format, and empties the file when it removes a PPA. */
-      hasPpa(ppa: string): boolean {
-        const address = `/${ppaName(ppa)}/ubuntu`
-        const lines = (files.read.list(LIST_FOLDER) ?? [])
-          .filter((name) => /\.(list|sources)$/.test(name))
-          .flatMap((name) => files.read.text(`${LIST_FOLDER}/${name}`)?.split('\n') ?? [])
-        return lines.some((line) => /^\s*(deb\s|URIs:)/.test(line) && line.includes(address))
-      },
+      hasPpa: (ppa: string) => lists instanceof SourceLists && lists.isInUse(`/${ppaName(ppa)}/ubuntu`),
     },
 
     write: {

@@ -18,7 +18,3 @@ export function linesOf(text: string | undefined): string[] {
   const bare = text?.replace(/^\ufeff/, '').replace(/\r?\n$/, '')
   return bare ? bare.split(/\r?\n/) : []
 }
-
-export function textOf(lines: readonly string[]): string {
-  return lines.map((line) => `${line}\n`).join('')
-}

@@ -27,5 +27,9 @@ export const packages = defineBackend((context) => {
   if (manager === undefined)
     throw new BrineError('unsupported', `Brine manages packages with apt and dnf, and has nothing for ${str(choice)}`)
   const read = new PackageReader(manager)
-  return { read, write: new PackageWriter(manager, read, () => context.forgetFacts()), forget: () => read.forget() }
+  return {
+    read,
+    write: new PackageWriter(manager, read, () => context.forgetFacts()),
+    forget: () => read.forgetIfChanged(),
+  }
 })

@@ -59,6 +59,8 @@ export interface PackageQueries {
   /** The name as the inventory has it: with an architecture only if that is a foreign one. */
   normalizeName(name: string): string
   inventory(): Promise<Inventory>
+  /** Changes whenever the inventory or the holds do, and costs next to nothing. */
+  stamp?(): string
   holds(): Promise<ReadonlySet<string>>
   /** Names may be globs. Those that no repository knows are left out. */
   offers(names: readonly string[], selection: Selection): Promise<ReadonlyMap<string, Offer>>

@@ -24,7 +24,11 @@ export class PackageReader {
   #inventory: Promise<Inventory> | undefined
   #holds: Promise<ReadonlySet<string>> | undefined
 
-  constructor(private readonly manager: PackageManager) {}
+  #stamp: string | undefined
+
+  constructor(private readonly manager: PackageManager) {
+    this.#stamp = manager.stamp?.()
+  }
 
   get family(): Family {
     return this.manager.family
@@ -104,7 +108,13 @@ export class PackageReader {
     return altered
   }
 
+  /** This follows every change and every command of a run, and few of those touch a package. */
+  forgetIfChanged(): void {
+    if (this.#stamp === undefined || this.#stamp !== this.manager.stamp?.()) this.forget()
+  }
+
   forget(): void {
+    this.#stamp = this.manager.stamp?.()
     this.#inventory = undefined
     this.#holds = undefined
   }

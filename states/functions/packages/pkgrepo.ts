@@ -1,3 +1,4 @@
+import { HIDDEN, withoutCredentials } from '../../../modules/packages/credentials.ts'
 import { repositories } from '../../../modules/packages/repositories/backend.ts'
 import type { RepositoryDraft } from '../../../modules/packages/repositories/draft.ts'
 import { PPA, REPOSITORY, UNSUPPORTED } from '../../../modules/packages/repositories/params.ts'
@@ -7,6 +8,7 @@ import { optional, required } from '../../../shared/params/params.ts'
 import { text } from '../../../shared/params/types.ts'
 import { equals } from '../../../shared/values/compare.ts'
 import { fromPlain, type Plain } from '../../../shared/values/convert.ts'
+import type { Value } from '../../../shared/values/value.ts'
 import { type Applied, change, converged } from '../../api/plan.ts'
 import { defineState, type Host } from '../../api/state.ts'
 
@@ -88,7 +90,16 @@ function differences({ before, after }: RepositoryDraft): Plain | undefined {
   const changes = [...new Set([...after.keys(), ...before.keys()])]
     .map((key) => [key, { old: fromPlain(before.get(key)), new: fromPlain(after.get(key)) }] as const)
     .filter(([, values]) => !equals(values.old, values.new))
+    .map(
+      ([key, values]) =>
+        [key, { old: withoutPassword(key, values.old), new: withoutPassword(key, values.new) }] as const,
+    )
   return changes.length > 0 ? new Map(changes) : undefined
+}
+
+function withoutPassword(key: string, value: Value): Value {
+  if (typeof value !== 'string') return value
+  return key.endsWith('password') ? HIDDEN : withoutCredentials(value)
 }
 
 /** The files have changed even if the refresh fails, and the result must say so. */

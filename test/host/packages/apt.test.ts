@@ -1,4 +1,4 @@
-import { beforeAll, beforeEach, describe, expect, test, vi } from 'vitest'
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 import { applySls, stateIn } from '../system/states.ts'
 import { useSystem } from '../system/system.ts'
@@ -25,6 +25,30 @@ describe('apt', () => {
     expect(await system.read('/usr/share/alpha/version')).toBe('1.0-1\n')
   })
 
+  test('asks dpkg and systemd a few times for 50 states, and dpkg again only once its database changes', async () => {
+    const programs = ['dpkg-query', 'systemctl']
+    for (const program of programs)
+      await system.write(
+        `/usr/local/bin/${program}`,
+        `#!/bin/sh\necho >>/tmp/${program}\nexec /usr/bin/${program} "$@"\n`,
+        '755',
+      )
+    onTestFinished(() => system.sh(`cd /usr/local/bin; rm ${programs.join(' ')}`))
+    const repeated = (states) => Array.from({ length: 25 }, (_, index) => states.replaceAll('N', index)).join('')
+    const calls = async (program) => Number(await system.sh(`wc -l </tmp/${program}; rm /tmp/${program}`))
+
+    await applySls(system, repeated('pN: {pkg.installed: [name: dpkg]}\nsN: service.dead\n'))
+    // One call is for the grains, two are for the first service, and two for all the others.
+    expect([await calls('dpkg-query'), await calls('systemctl')]).toEqual([1, 5])
+    await applySls(system, repeated('pN: {pkg.installed: [name: dpkg]}\n/tmp/fN: file.touch\n'))
+    expect(await calls('dpkg-query')).toBe(1)
+    const { after } = await applySls(
+      system,
+      'before: {pkg.removed: [name: alpha]}\napt-get install alpha: cmd.run\nafter: {pkg.removed: [name: alpha]}',
+    )
+    expect(after.changes).toEqual({ alpha: { old: '1.0-1', new: '' } })
+  })
+
   test('does not take a final dash as an order to remove', async () => {
     await system.call('pkg.install', 'alpha')
     expect((await stateIn(system, 'pkg.installed', { name: 'alpha-' }).apply({ test: false })).result).toBe(false)
@@ -34,6 +58,7 @@ describe('apt', () => {
 
 describe('pkgrepo', () => {
   const file = '/etc/apt/sources.list.d/acme.list'
+  const stanzas = '/etc/apt/sources.list.d/acme.sources'
   const line = (options = '') => `deb ${options}file:/srv/signed stable main`
   const repo = (name, args = {}) => stateIn(system, 'pkgrepo.managed', { name, file, ...args })
   let fingerprint = ''
@@ -51,7 +76,9 @@ describe('pkgrepo', () => {
       gpg --with-colons --list-keys | awk -F: '$1 == "fpr" { print $10 }'`)
     await apt.publish(system)
   })
-  beforeEach(() => system.sh(`rm -rf ${file} /etc/apt/keyrings /etc/apt/trusted.gpg.d/brine-*\n${apt.reset}`))
+  beforeEach(() =>
+    system.sh(`rm -rf ${file} ${stanzas} /etc/apt/keyrings /etc/apt/trusted.gpg.d/brine-*\n${apt.reset}`),
+  )
 
   test('adds a signed repository, which a later state installs from', async () => {
     const name = line('[signed-by=/etc/apt/keyrings/acme.gpg] ')
@@ -99,6 +126,36 @@ describe('pkgrepo', () => {
     expect(await system.read(file)).toBe(`# Ours\n# ${name} extra\ndeb-src [trusted=yes] file:/srv/debs ./\n`)
     await expectChange(repo(name, { clean_file: true }))
     expect(await system.read(file)).toBe(`${name}\n`)
+  })
+
+  describe('beside a .sources file', () => {
+    const key = '/srv/salt/acme.asc'
+    const stanza = (suites, components) =>
+      `Types: deb\nURIs: file:/srv/signed/\nSuites: ${suites}\nComponents: ${components}\nSigned-By: ${key}\n`
+
+    test('adds only what that lacks, and nothing that apt would object to', async () => {
+      await system.write(stanzas, stanza('stable', 'main'))
+      await expectNoChange(repo(line()))
+      await expectRefusal(repo(line('[signed-by=/etc/apt/keyrings/other.gpg] ')))
+      await expectChange(repo(`${line()} extra`))
+      expect(await system.read(file)).toBe(`deb [signed-by=${key}] file:/srv/signed stable extra\n`)
+      expect(await system.sh('apt-get update 2>&1')).not.toMatch(/multiple times|Conflicting/)
+    })
+
+    test('takes out only what is absent or disabled', async () => {
+      await system.write(stanzas, `# Ours\n\n${stanza('stable\n testing', 'main extra')}`)
+      await expectChange(stateIn(system, 'pkgrepo.absent', { name: line(), refresh: false }))
+      expect(await system.read(stanzas)).toBe(
+        `# Ours\n\n${stanza('testing', 'main extra')}\n${stanza('stable', 'extra')}`,
+      )
+      await expectChange(repo('deb file:/srv/signed testing main extra', { disabled: true, refresh: false }))
+      expect(await system.read(stanzas)).toBe(`# Ours\n\n${stanza('stable', 'extra')}`)
+    })
+
+    test('does not count a stanza that is turned off', async () => {
+      await system.write(stanzas, `${stanza('stable', 'main')}Enabled: no\n`)
+      await expectChange(repo(line('[trusted=yes] ')))
+    })
   })
 
   test.each(['acme', 'deb file:/srv/signed stable', `${line()}\n${line()}`])('refuses the line %j', async (name) => {

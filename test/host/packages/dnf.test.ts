@@ -57,6 +57,15 @@ test('pkgrepo edits only its own settings', async () => {
   expect(await system.read(path)).toBe('# Head\n[one]\nname = One\ngpgcheck=True\nbaseurl=file:///a\n file:///b\n\n')
 })
 
+test('a change of password is reported without it', async () => {
+  const secured = (password) =>
+    repo('secured', { baseurl: `https://me:${password}@127.0.0.1/`, password, enabled: false })
+  await secured('hunter1').apply({ test: false })
+  const { changes } = await expectChange(secured('hunter2'))
+  expect(Object.keys(changes)).toEqual(['baseurl', 'password'])
+  expect(JSON.stringify(changes)).not.toContain('hunter')
+})
+
 test.each([
   ['../escape', { baseurl: 'file:///a' }],
   ['nowhere', {}],

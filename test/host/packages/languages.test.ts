@@ -75,7 +75,8 @@ for name, version, needs in [*(("Demo_Lib", v, "") for v in ${JSON.stringify(VER
   })
 
   test('pip.removed', async () => {
-    await expectChange(pip('removed', { name: 'Extra' }))
+    await expectChange(pip('removed', { name: 'Extra', requirements: 'salt://base.txt' }))
+    expect(await system.call('pip.list', 'to', `bin_env=${venv}`)).toEqual({})
   })
 
   test('a name cannot pose as an option', async () => {
@@ -86,6 +87,7 @@ for name, version, needs in [*(("Demo_Lib", v, "") for v in ${JSON.stringify(VER
 
 describe('npm', () => {
   const registry = 'http://127.0.0.1:4873'
+  const installOldest = () => system.sh('npm install --global --offline /srv/registry/demo-1.0.0.tgz')
 
   beforeAll(async () => {
     await system.sh(`mkdir -p /srv/registry /tmp/package /home/app/site; chown app /home/app/site
@@ -107,10 +109,18 @@ describe('npm', () => {
     await vi.waitFor(() => system.sh(`curl -sf ${registry}/demo`), 60_000)
   })
 
-  test('npm.installed meets a range or a tag, and npm.removed removes', async () => {
+  test('npm.installed meets a range', async () => {
     await expectChange(stateIn(system, 'npm.installed', { name: 'demo@^1', registry }))
     expect(await system.call('npm.list', 'demo')).toMatchObject({ demo: { version: '1.5.0' } })
+  })
+
+  test('npm.installed follows a tag', async () => {
+    await installOldest()
     await expectChange(stateIn(system, 'npm.installed', { name: 'demo@latest', registry }))
+  })
+
+  test('npm.removed', async () => {
+    await installOldest()
     await expectChange(stateIn(system, 'npm.removed', { name: 'demo' }))
   })
 
@@ -125,6 +135,16 @@ describe('npm', () => {
       stateIn(system, 'npm.installed', { name: `${registry}/demo-1.0.0.tgz`, dir: '/home/app/site', user: 'app' }),
     )
   })
+})
+
+test.each([
+  ['pip.installed', 'pkgs'],
+  ['virtualenv.managed', 'pip_pkgs'],
+  ['npm.installed', 'pkgs'],
+])('%s does not report the password in a URL', async (state, key) => {
+  const args = { name: '/srv/unmade', [key]: ['https://me:hunter2@127.0.0.1/private.tgz#egg=private'] }
+  const { result, comment, changes } = await stateIn(system, state, args).apply({ test: true })
+  expect([result, JSON.stringify([comment, changes])]).toEqual([null, expect.not.stringContaining('hunter2')])
 })
 
 describe('gem', () => {

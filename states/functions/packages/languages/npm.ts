@@ -1,4 +1,5 @@
 import { hostFiles } from '../../../../modules/files/backend.ts'
+import { withoutCredentials } from '../../../../modules/packages/credentials.ts'
 import { npm } from '../../../../modules/packages/npm/backend.ts'
 import { environment } from '../../../../modules/packages/params.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
@@ -28,13 +29,14 @@ export const installed = defineState({
       const missing: string[] = []
       for (const specifier of wanted)
         if (!(await probe.read(npm).isSatisfied(specifier, args)) || args.force_reinstall) missing.push(specifier)
-      if (missing.length === 0) return converged(`Package(s) '${wanted.join(', ')}' satisfied`)
+      if (missing.length === 0) return converged(`Package(s) '${withoutCredentials(wanted.join(', '))}' satisfied`)
+      const shown = missing.map(withoutCredentials)
       return change({
-        comment: `NPM package(s) '${missing.join(', ')}' are set to be installed`,
-        changes: { old: [], new: missing },
+        comment: `NPM package(s) '${shown.join(', ')}' are set to be installed`,
+        changes: { old: [], new: shown },
         async apply(host) {
           await host.write(npm).install(missing, args)
-          return { comment: `Package(s) '${missing.join(', ')}' successfully installed` }
+          return { comment: `Package(s) '${shown.join(', ')}' successfully installed` }
         },
       })
     }),

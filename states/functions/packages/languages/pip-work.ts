@@ -1,4 +1,5 @@
 import { resolve } from 'node:path'
+import { withoutCredentials } from '../../../../modules/packages/credentials.ts'
 import { type Distribution, type Distributions, python } from '../../../../modules/packages/python/backend.ts'
 import type { Installation } from '../../../../modules/packages/python/params.ts'
 import { canonicalName, parseRequirement, type Requirement } from '../../../../modules/packages/python/requirement.ts'
@@ -11,6 +12,10 @@ import type { Host, Probe } from '../../../api/state.ts'
  * cases, and pip's own dry run the rest.
  */
 export async function findPending(packages: readonly string[], options: Installation, probe: Probe): Promise<string[]> {
+  return (await findWork(packages, options, probe)).map(withoutCredentials)
+}
+
+async function findWork(packages: readonly string[], options: Installation, probe: Probe): Promise<string[]> {
   const read = probe.read(python)
   const installed = await read.installed(options)
   const { requirements: files = [], editable = [] } = options

@@ -58,8 +58,12 @@ export const installed = defineState({
 export const removed = defineState({
   name: 'pip.removed',
   summary: 'Keep a Python package uninstalled.',
-  params: { name: required(text, 'The package.'), ...PYTHON, ...CONNECTION },
-  unsupported: ['requirements'],
+  params: {
+    name: required(text, 'The package.'),
+    requirements: optional(requirementList, 'Requirements files whose packages are removed along with it.'),
+    ...PYTHON,
+    ...CONNECTION,
+  },
   plan: (args, probe) =>
     whenReachable(async () => {
       const { name } = args

@@ -1,3 +1,4 @@
+import { withoutCredentials } from '../../../../modules/packages/credentials.ts'
 import { python } from '../../../../modules/packages/python/backend.ts'
 import {
   CONNECTION,
@@ -46,7 +47,7 @@ export const managed = defineState({
       const options = pipOptions(args, probe.origin.saltenv)
       const exists = read.isVirtualenv(name)
       const create = !exists || args.clear
-      const everything = [...pip_pkgs, ...requirements]
+      const everything = [...pip_pkgs, ...requirements].map(withoutCredentials)
       const pending = create || everything.length === 0 ? everything : await findPending(pip_pkgs, options, probe)
       if (!create && pending.length === 0) return converged('virtualenv exists')
 
