@@ -1,4 +1,5 @@
 import { expect } from 'vitest'
+import { noteCase } from './contract-suites.ts'
 
 /** One state's result, as ordinary JavaScript data. */
 export interface StateResult {
@@ -10,6 +11,8 @@ export interface StateResult {
 
 /** One state, wherever it runs. */
 export interface Subject {
+  /** The state function, such as `file.managed`. */
+  state: string
   apply(options: { test: boolean }): Promise<StateResult>
   /** All that the state could change, in a form that `toEqual` can compare. */
   snapshot(): unknown
@@ -22,6 +25,8 @@ export interface Terms {
   repeats?: string
   /** Why the change does not show in the snapshot. */
   invisible?: string
+  /** Why the real run fails although it makes its change. */
+  fails?: string
 }
 
 /**
@@ -36,28 +41,45 @@ export async function expectChange(subject: Subject, terms: Terms = {}): Promise
   expect(await subject.snapshot(), 'the dry run should change nothing').toEqual(before)
 
   const real = await subject.apply({ test: false })
-  expect(real.result, `the real run should succeed: ${real.comment}`).toBe(true)
+  expect(real.result, `the real run's result: ${real.comment}`).toBe(terms.fails === undefined)
   expect(real.changes, 'the real run should say what changed').not.toEqual({})
   expect(dry.changes, 'the dry run should predict the real one').toEqual(terms.predicts ?? real.changes)
-  if (terms.invisible === undefined)
-    expect(await subject.snapshot(), 'the real run should change something').not.toEqual(before)
+  const after = await subject.snapshot()
+  if (terms.invisible === undefined) expect(after, 'the real run should change something').not.toEqual(before)
 
-  if (terms.repeats === undefined) await expectNoChange(subject)
+  if (terms.repeats === undefined) await expectUntouched(subject, true, after)
+  noteCase(subject.state)
+  return real
+}
+
+/** For a state whose act changes nothing that it can report, such as a request: only the real run acts. */
+export async function expectAct(subject: Subject): Promise<StateResult> {
+  const before = await subject.snapshot()
+  expect(await subject.apply({ test: true })).toMatchObject({ result: null })
+  expect(await subject.snapshot(), 'the dry run should not act').toEqual(before)
+  const real = await subject.apply({ test: false })
+  expect({ result: real.result, changes: real.changes }, real.comment).toEqual({ result: true, changes: {} })
+  expect(await subject.snapshot(), 'the real run should act').not.toEqual(before)
+  noteCase(subject.state)
   return real
 }
 
 /** Both kinds of run succeed, report nothing and change nothing. Gives the real run's result. */
-export function expectNoChange(subject: Subject): Promise<StateResult> {
-  return expectUntouched(subject, true)
+export async function expectNoChange(subject: Subject): Promise<StateResult> {
+  const real = await expectUntouched(subject, true, await subject.snapshot())
+  noteCase(subject.state)
+  return real
 }
 
 /** Both kinds of run fail and change nothing. Gives the real run's result. */
-export function expectRefusal(subject: Subject): Promise<StateResult> {
-  return expectUntouched(subject, false)
+export async function expectRefusal(subject: Subject): Promise<StateResult> {
+  const real = await expectUntouched(subject, false, await subject.snapshot())
+  // Any state can be made to fail, so a refusal counts as a case only for the one that can do nothing else.
+  if (subject.state === 'test.fail_without_changes') noteCase(subject.state)
+  return real
 }
 
-async function expectUntouched(subject: Subject, result: boolean): Promise<StateResult> {
-  const before = await subject.snapshot()
+async function expectUntouched(subject: Subject, result: boolean, before: unknown): Promise<StateResult> {
   const run = async (test: boolean) => {
     const outcome = await subject.apply({ test })
     const which = test ? 'dry run' : 'real run'

@@ -40,6 +40,7 @@ export function stateIn(system: System, state: string, args: Arguments, observe 
   const list = Object.entries(args).map(([key, value]) => ({ [key]: value }))
   const sls = `#!yaml\n${JSON.stringify({ subject: { [state]: list } })}\n`
   return {
+    state,
     apply: async (options) => (await applySls(system, sls, options)).subject,
     snapshot: () => snapshot(system, observe),
   }

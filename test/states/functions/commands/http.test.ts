@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { echoServer } from '../../../modules/core/web-server.ts'
-import { expectRefusal } from '../../../support/contract.ts'
+import { expectAct, expectRefusal } from '../../../support/contract.ts'
 import { localMinion } from '../../../support/local.ts'
 import { stateOn } from './subject.ts'
 
@@ -15,17 +15,13 @@ test.each([
   expect(await subject.apply({ test: false })).toMatchObject({ result, comment })
 })
 
-test('waiting ends at the first success, and a dry run sends nothing', async () => {
-  const { url, requests } = await echoServer(503, 503, 200)
-  const subject = stateOn(localMinion(), 'http.wait_for_successful_query', {
-    name: url,
-    status: 200,
-    request_interval: 0,
-  })
-  expect((await subject.apply({ test: true })).result).toBeNull()
-  expect(requests).toHaveLength(0)
-  expect((await subject.apply({ test: false })).result).toBe(true)
-  expect(requests).toHaveLength(3)
+test.each([
+  ['http.query', [200]],
+  ['http.wait_for_successful_query', [503, 503, 200]],
+])('%s ends at the first success, and a dry run sends nothing', async (state, statuses) => {
+  const { url, requests } = await echoServer(...statuses)
+  await expectAct(stateOn(localMinion(), state, { name: url, status: 200, request_interval: 0 }, () => requests.length))
+  expect(requests).toHaveLength(statuses.length)
 })
 
 test('waiting gives up, and needs something to wait for', async () => {

@@ -37,6 +37,10 @@ test.each([
   await expectRefusal(await grainState(fun, args, initial))
 })
 
+test('grains.exists finds a nested grain', async () => {
+  await expectNoChange(await grainState('grains.exists', { name: 'g:a' }, { g: { a: 1 } }))
+})
+
 test('a grain that the configuration overrides fails, rather than changing on every run', async () => {
   const subject = stateOn(localMinion({ grains: { g: 1 } }), 'grains.present', { name: 'g', value: 2 })
   expect(await subject.apply({ test: false })).toMatchObject({

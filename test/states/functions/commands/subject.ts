@@ -3,6 +3,7 @@ import type { Subject } from '../../../support/contract.ts'
 /** One state on a masterless minion. */
 export function stateOn(minion, fun, args, snapshot = () => null): Subject {
   return {
+    state: fun,
     snapshot,
     async apply({ test }) {
       const { name, ...rest } = args

@@ -96,7 +96,7 @@ export function sandbox(given: Picture = {}, { tree = {}, ...setup }: LocalSetup
   /** One state, after any others that it needs. */
   function state(fun: string, args, others = {}): Subject {
     const data = { ...others, subject: declare(fun, args) }
-    return { apply: async ({ test }) => (await high(data, test)).subject, snapshot: () => snapshotOf(root) }
+    return { state: fun, apply: async ({ test }) => (await high(data, test)).subject, snapshot: () => snapshotOf(root) }
   }
 
   return { root, minion, call, high, state, picture: (): Picture => swap(pictureOf(root), root, '/ROOT') }

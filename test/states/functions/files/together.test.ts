@@ -37,6 +37,11 @@ test('accumulators fill a block', async () => {
   expect(host.picture()).toEqual({ f: '644 <\nfirst\na\nb\nc\n80\n>\n' })
 })
 
+test('an accumulator changes nothing by itself', async () => {
+  const consumer = { consumer: declare('file.managed', { name: '/ROOT/f', require: [{ file: 'subject' }] }) }
+  await expectNoChange(sandbox({ f: '644 ' }).state('file.accumulated', { filename: '/ROOT/f', text: 'a' }, consumer))
+})
+
 test('an accumulator that feeds nothing is refused', async () => {
   const subject = sandbox().state('file.accumulated', { filename: '/ROOT/f', text: 'a' })
   expect((await expectRefusal(subject)).comment).toContain('Orphaned accumulator')
