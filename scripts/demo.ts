@@ -1,4 +1,5 @@
-// `npm run demo`: a master and three minions on loopback, in a scratch folder. With --keep they are left running.
+// `npm run demo`: a master and three minions on loopback, in a scratch folder. With --keep they are left running,
+// and --example names the folder of examples/ that they are given.
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
@@ -6,15 +7,17 @@ import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
 import { isSystemError, messageOf } from '../shared/errors/brine-error.ts'
 import { entryPoint } from '../shared/process/entry-point.ts'
-import { Fleet } from './fleet/fleet.ts'
+import { toPlain } from '../shared/values/convert.ts'
+import { loadYaml } from '../shared/yaml/load.ts'
+import { Fleet, type Settings } from './fleet/fleet.ts'
 import { type Command, until } from './fleet/processes.ts'
 
-const EXAMPLE = fileURLToPath(new URL('../examples/quickstart', import.meta.url))
+const EXAMPLES = fileURLToPath(new URL('../examples', import.meta.url))
 const ROLES = { web1: 'web', web2: 'web', db1: 'db' }
 
 /** Shows a command as a user would type it, and then what it printed. */
 async function show(fleet: Fleet, comment: string, name: string, ...args: string[]): Promise<void> {
-  console.log(`\n# ${comment}\n$ ${name} ${args.map((word) => (word.includes('*') ? `'${word}'` : word)).join(' ')}`)
+  console.log(`\n# ${comment}\n$ ${name} ${args.map((word) => (/[* ]/.test(word) ? `'${word}'` : word)).join(' ')}`)
   const colour = process.stdout.isTTY && !process.env.NO_COLOR ? ['--force-color'] : []
   process.stdout.write(await outputOf(fleet.master.command(name, [...args, ...colour])))
 }
@@ -52,11 +55,23 @@ async function stopDaemons(pidFiles: readonly string[]): Promise<void> {
   }
 }
 
-async function tour(fleet: Fleet): Promise<void> {
+/** An example's trees, and what its master.conf adds to the master's configuration. */
+function install(example: string, fleet: Fleet): void {
+  cpSync(join(EXAMPLES, example), fleet.folder, { recursive: true })
+  const file = join(fleet.folder, 'master.conf')
+  if (existsSync(file)) fleet.master.configure(toPlain(loadYaml(readFileSync(file, 'utf8'), file)) as Settings)
+}
+
+async function tour(fleet: Fleet, example: string): Promise<void> {
   await show(fleet, 'Three minions have offered their keys.', 'brine-key', '--list', 'pending')
   await show(fleet, 'Accept them.', 'brine-key', '--accept-all', '--yes')
   await fleet.master.sees(...Object.keys(ROLES))
   await show(fleet, 'They answer.', 'brine', '*', 'test.ping')
+  if (example === 'rolling-deploy') {
+    await show(fleet, 'The web servers put their addresses in the mine.', 'brine', 'web*', 'mine.update')
+    const deploy = ['state.orchestrate', 'orch.deploy', 'pillar={version: 1.0.0}']
+    return show(fleet, 'Deploy to one after the other.', 'brine-run', ...deploy, '--state-output=terse')
+  }
   await show(fleet, 'Apply the example tree.', 'brine', '*', 'state.apply', '--state-output=terse')
   await show(fleet, 'A second run changes nothing.', 'brine', '*', 'state.apply', '--state-output=terse')
 }
@@ -82,7 +97,8 @@ To stop it and remove its files:
 }
 
 async function main(): Promise<void> {
-  const { keep } = parseArgs({ options: { keep: { type: 'boolean' } } }).values
+  const options = { keep: { type: 'boolean' }, example: { type: 'string', default: 'quickstart' } } as const
+  const { keep, example } = parseArgs({ options }).values
   const fleet = await Fleet.create(mkdtempSync(join(tmpdir(), 'brine-demo-')))
   const pidFiles: string[] = []
   const interrupted = new Promise<never>((_resolve, reject) => {
@@ -90,8 +106,8 @@ async function main(): Promise<void> {
   })
   let kept = false
   try {
-    cpSync(EXAMPLE, fleet.folder, { recursive: true })
-    await Promise.race([startDaemons(fleet, pidFiles).then(() => tour(fleet)), interrupted])
+    install(example, fleet)
+    await Promise.race([startDaemons(fleet, pidFiles).then(() => tour(fleet, example)), interrupted])
     kept = keep === true
     if (kept) printNextSteps(fleet, pidFiles)
   } finally {

@@ -5,6 +5,8 @@ import type { Daemon } from '../../shared/cli/daemon.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { Acl } from '../access/acl.ts'
+import { checkAutomationOptions } from '../automation/settings.ts'
+import { Supervisor } from '../automation/supervisor.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import { HealthMonitor } from '../health/monitor.ts'
 import { operatorHandlers } from '../operator/handlers.ts'
@@ -24,11 +26,13 @@ export class Master implements Daemon {
   readonly failed: Promise<never>
   readonly #dispatcher: Dispatcher
   readonly #operators: OperatorServer
+  readonly #automation: Supervisor
   readonly #stop = new AbortController()
 
   static async start(config: MasterConfig, log: Logger): Promise<Master> {
     await checkPillarOptions(config.opts)
     const acl = new Acl(config.options)
+    checkAutomationOptions(config.options)
     const store = await openStore(config.paths)
     const services = await assemble(config, store, log).catch(async (error: unknown) => {
       await store.close()
@@ -52,6 +56,7 @@ export class Master implements Daemon {
     this.#dispatcher = new Dispatcher(requests, sessions, minionRoutes(services), log, config.options.lane_capacity)
     const health = new HealthMonitor(services, this.#dispatcher)
     this.#operators = new OperatorServer(services, acl, operatorHandlers(services, health))
+    this.#automation = new Supervisor(config, services.events, log)
     this.failed = store.failed
   }
 
@@ -59,6 +64,7 @@ export class Master implements Daemon {
     const { requests, bus, files, pillar, queue, store } = this.services
     this.#stop.abort()
     this.services.rollouts.stop()
+    await this.#automation.stop()
     requests.close()
     bus.close()
     await this.#operators.close()
@@ -71,9 +77,11 @@ export class Master implements Daemon {
     const { config, log, requests, bus, sessions, jobs, rollouts, presence } = this.services
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
+    await this.#automation.listen()
     await bus.bind()
     await requests.bind()
     await this.#operators.listen()
+    this.#automation.start()
     // A socket that fails is beyond repair here; the unhandled rejection ends the process.
     void requests.serve((routingId, frames) => this.#dispatcher.receive(routingId, frames))
     void bus.serve((topic, subscribed) => sessions.subscriptionChanged(topic, subscribed))

@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import { existsSync, readFileSync } from 'node:fs'
 import { connect, type Socket } from 'node:net'
+import { addAbortSignal } from 'node:stream'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
 import { doorFiles } from '../access/door-files.ts'
 import type { MasterPaths } from '../config/master-config.ts'
@@ -37,11 +38,21 @@ export class MasterClient {
     throw new BrineError('failed', `the master gave no answer to '${type}'`)
   }
 
-  async *stream<T extends OperatorRequestType>(type: T, body: Question<T>): AsyncGenerator<Response<T>> {
+  /** Ends quietly when `signal` aborts, even while nothing is arriving. */
+  async *stream<T extends OperatorRequestType>(
+    type: T,
+    body: Question<T>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Response<T>> {
     const { socket, token } = await this.#connect()
     socket.setTimeout(SILENCE_MS, () =>
       socket.destroy(new MasterGone(`the master has not answered for ${SILENCE_MS / 1000} s`, 'frozen')),
     )
+    if (signal !== undefined)
+      addAbortSignal(
+        signal,
+        socket.on('error', () => {}),
+      )
     try {
       void writeMessage(socket, { version: OPERATOR_PROTOCOL_VERSION, token, type, body } satisfies OperatorRequest)
       for await (const reply of readMessages(socket) as AsyncIterable<OperatorReply>) {
@@ -50,6 +61,7 @@ export class MasterClient {
         if (reply.kind === 'response') yield reply.body as Response<T>
       }
     } catch (error) {
+      if (signal?.aborted) return
       if (!isSystemError(error, 'ECONNRESET', 'EPIPE')) throw error
     } finally {
       socket.destroy()

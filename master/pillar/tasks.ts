@@ -8,6 +8,9 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { createLogger, type Logger } from '../../shared/log/logger.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
+import { masterConfigOf } from '../config/master-config.ts'
+import { MasterClient } from '../operator/client.ts'
+import { mineFor } from './mine-access.ts'
 
 export interface RenderTask {
   readonly spec: PartSpec
@@ -36,8 +39,13 @@ export async function renderTask({ spec, opts, subject, pillar, pureOnly }: Rend
   const recorder = new Recorder()
   const logged: [keyof Logger, string][] = []
   let impurity: string | undefined
+  const configured = decodeDict(opts)
   const result = await renderPart(spec, {
-    settings: readPillarSettings(decodeDict(opts)),
+    settings: readPillarSettings(configured),
+    fleet: mineFor(
+      subject.id,
+      () => new MasterClient(masterConfigOf({ opts: configured, settings: configured, warnings: [] }).paths),
+    ),
     subject: { ...subject, grains: decodeDict(subject.grains) },
     pillar,
     recorder,

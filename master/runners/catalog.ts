@@ -1,22 +1,34 @@
 import * as doctor from './doctor.ts'
 import * as drift from './drift.ts'
+import * as event from './event.ts'
 import * as fileserver from './fileserver.ts'
 import * as jobControl from './job-control.ts'
 import * as jobs from './jobs.ts'
 import * as manage from './manage.ts'
+import * as mine from './mine.ts'
 import * as pillar from './pillar.ts'
 import type { Runner } from './runner.ts'
+import * as salt from './salt.ts'
+import * as saltutil from './saltutil.ts'
+import * as state from './state.ts'
 import * as store from './store.ts'
+import * as test from './test.ts'
 
 const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   doctor,
   drift,
+  event,
   fileserver,
   jobControl,
   jobs,
   manage,
+  mine,
   pillar,
+  salt,
+  saltutil,
+  state,
   store,
+  test,
 ]
 
 export const RUNNERS: ReadonlyMap<string, Runner> = new Map(

@@ -1,13 +1,25 @@
 import type { Printer } from '../../shared/cli/printer.ts'
+import type { Logger } from '../../shared/log/logger.ts'
 import type { Signature } from '../../shared/params/bind.ts'
 import type { Args, Params } from '../../shared/params/params.ts'
 import type { Plain } from '../../shared/values/convert.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import type { MasterClient } from '../operator/client.ts'
 
-export interface RunnerContext {
+/** What a runner is called with, whether by `brine-run`, a reaction, the schedule or an orchestration. */
+export interface Caller {
   readonly config: MasterConfig
   readonly master: MasterClient
+  readonly log: Logger
+  /** How many reactions led to this call. The jobs and events that it starts carry the number on. */
+  readonly depth: number
+  /** How many runners this call is within. */
+  readonly nesting?: number
+}
+
+export interface RunnerContext extends Caller {
+  /** Marks the call as failed although it returns a result. `status` is the exit status of `brine-run`. */
+  fail(status?: number): void
   /** The outputter that suits the result, where that depends on what was found. */
   preferFormat(format: string): void
   /** Text to print in place of the result, unless the user asked for a format. */
@@ -16,7 +28,7 @@ export interface RunnerContext {
   takeOver(show: (openPrinter: (natural: string) => Promise<Printer>) => Promise<number>): void
 }
 
-/** A function of `brine-run`. It runs in that command, so that however much it reads, the master only streams. */
+/** A function of `brine-run`. It never runs in the daemon, so that however much it reads, the master only streams. */
 export interface Runner<P extends Params = Params> extends Signature<P> {
   readonly summary: string
   run(args: Args<P>, context: RunnerContext): Promise<Plain>

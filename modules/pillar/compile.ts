@@ -18,6 +18,7 @@ export interface PillarRequest {
   readonly grains: Dict
   readonly query: PillarQuery
   readonly log: Logger
+  readonly fleet?: PartSetup['fleet']
   readonly openExtensions: PartSetup['openExtensions']
   /** Hears of what came out of gpg. */
   noteSecret?(secret: Secret): void
@@ -25,10 +26,10 @@ export interface PillarRequest {
 
 /** Compiles one minion's pillar in this thread, with no cache. Throws if any part of it fails. */
 export async function compilePillar(request: PillarRequest): Promise<Dict> {
-  const { opts, grains, query, log, openExtensions, noteSecret } = request
+  const { opts, grains, query, log, fleet, openExtensions, noteSecret } = request
   const settings = readPillarSettings(opts)
   const subject = subjectOf(settings, readAs(text, opts.get('id') ?? null, "option 'id'"), grains, query)
-  const setup = { settings, subject, log, openExtensions, recorder: new Recorder(), noteImpure: () => {} }
+  const setup = { settings, subject, log, fleet, openExtensions, recorder: new Recorder(), noteImpure: () => {} }
   const layer = await assemblePillar({
     settings,
     subject,

@@ -1,5 +1,5 @@
 import { defaulted, optional, type Params } from '../params/params.ts'
-import { anything, flag, mapOf, oneOrMore, text } from '../params/types.ts'
+import { anything, dict, flag, listOf, mapOf, oneOrMore, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
 
@@ -39,6 +39,25 @@ export const MASTER_OPTIONS = {
     false,
     'Fire `salt/presence/change` as minions come and go, and `salt/presence/present` each minute.',
   ),
+  id: optional(text, "The master's name in orchestrations and in the pillar top file; `HOSTNAME_master` unless set."),
+  reactor: defaulted(
+    listOf(mapOf(oneOrMore(text))),
+    [],
+    'Wildcards on event tags, each with the reaction files to render, as `salt://` URLs or absolute paths.',
+  ),
+  reactor_max_depth: defaulted(count, 10, 'The longest chain of reactions, each set off by the one before.'),
+  reactor_rate_limit: defaulted(
+    zeroOrMore,
+    60,
+    "How often in a minute one reaction file may act on one minion's events; 0 means no limit.",
+  ),
+  reactor_worker_threads: defaulted(count, 10, 'The most runners that reactions may have running at once.'),
+  reactor_worker_hwm: defaulted(
+    count,
+    10000,
+    'The most events that may wait for one rule, and runners for their turn.',
+  ),
+  schedule: defaulted(dict, new Dict(), 'Runners and fleet jobs to start at set times, by name.'),
   zmq_backlog: defaulted(count, 4096, 'Connections that may wait to be accepted on each port.'),
   lane_capacity: defaulted(count, 8192, 'Requests that may wait in each lane before it answers "busy".'),
   keep_jobs_seconds: defaulted(zeroOrMore, 86400, 'How long jobs and reports are kept; 0 means no age limit.'),

@@ -12,8 +12,14 @@ const MARGIN = ' '.repeat(FIELD_INDENT)
 const WARNING_WIDTH = 80
 
 export function formatHighstate(data: Value, options: OutputOptions = {}): string {
-  if (!(data instanceof Dict)) return formatNested(data, options)
-  return joinLines([...data].flatMap(([minion, result]) => minionLines(oneLine(str(minion)), result, options)))
+  const runs = orchestrated(data) ?? data
+  if (!(runs instanceof Dict)) return formatNested(data, options)
+  return joinLines([...runs].flatMap(([minion, result]) => minionLines(oneLine(str(minion)), result, options)))
+}
+
+/** The results inside what `state.orchestrate` returns. */
+function orchestrated(returned: Value | undefined): Value | undefined {
+  return returned instanceof Dict && returned.get('outputter') === 'highstate' ? returned.get('data') : undefined
 }
 
 function minionLines(minion: string, data: Value, options: OutputOptions): string[] {
@@ -70,9 +76,17 @@ function fullLines(state: StateResult, options: OutputOptions): string[] {
   if (isTimed(state, options))
     lines.push(field('Started', state.started ?? ''), field('Duration', state.duration && `${state.duration} ms`))
   lines.push(paint(color, '     Changes:   '))
-  const changes = nestedLines(state.changes ?? [], { color: options.color, indent: FIELD_INDENT })
+  const changes = changeLines(state.changes ?? [], options)
   const warnings = state.warnings.length === 0 ? [] : [`   ${paint('boldRed', ` Warnings: ${wrap(state.warnings)}`)}`]
   return [...lines, ...changes, ...warnings]
+}
+
+/** An orchestration's changes hold the state runs of its minions, or of another orchestration. */
+function changeLines(changes: Value, options: OutputOptions): string[] {
+  const fields = changes instanceof Dict ? changes : new Dict()
+  const runs = fields.get('out') === 'highstate' ? fields.get('ret') : orchestrated(fields.get('return'))
+  if (!(runs instanceof Dict)) return nestedLines(changes, { color: options.color, indent: FIELD_INDENT })
+  return splitLines(formatHighstate(runs, options)).map((line) => line && MARGIN + line)
 }
 
 function terseLines(state: StateResult, options: OutputOptions): string[] {

@@ -20,6 +20,7 @@ type Renderer = (input: Stage, scope: RenderScope, request: RenderRequest) => St
 const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
   async jinja(input, scope, request) {
     const output = await renderJinja(scope, { ...request, text: textFor('jinja', input, request) })
+    request.checkOutput?.(output.text)
     // Text that another renderer made is not the file's, and must not be quoted as if it were.
     const locateOffset = input.value === request.text ? output.locate : () => input.locate([])
     return { value: output.text, locate: input.locate, locateOffset }

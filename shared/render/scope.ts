@@ -39,6 +39,8 @@ export interface RenderRequest {
   readonly sls?: string
   /** More variables: `context` and `defaults` of a managed file, or `defaults` of a pillar include. */
   readonly variables?: Dict
+  /** Sees what Jinja made of a data file before it is parsed, and throws to refuse it. */
+  checkOutput?(text: string): void
 }
 
 export interface Rendered {

@@ -8,6 +8,8 @@ export async function findState(name: string, context: Context): Promise<StateFu
   const found = await states.find(name)
   // The context cannot name this type, because modules do not import states.
   if (found !== undefined) return found as StateFunction
+  if (name.startsWith('salt.') && context.opts.get('__role') !== 'master')
+    throw new BrineError('unsupported', `'${name}' works only in an orchestration: brine-run state.orchestrate`)
   const { isSaltState } = await import('./salt-states.ts')
   if (isSaltState(name)) throw new BrineError('unsupported', `Brine does not support Salt's state '${name}' yet.`)
   return (await states.require(name)) as StateFunction

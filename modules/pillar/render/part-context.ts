@@ -3,6 +3,7 @@ import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
 import { Catalog } from '../../api/catalog.ts'
 import { Context } from '../../api/context.ts'
+import type { FleetAccess } from '../../api/fleet.ts'
 import { builtInFunctions } from '../../catalog.ts'
 import type { ExtensionOptions, Extensions } from '../../extensions/extensions.ts'
 import { evaluate, type Piece, secretsOf } from '../assemble/layer.ts'
@@ -18,6 +19,8 @@ export interface PartSetup {
   readonly pillar: readonly Piece[]
   readonly log: Logger
   readonly recorder: Recorder
+  /** For `mine.get`. Missing where there is no master. */
+  readonly fleet?: FleetAccess
   noteImpure(cause: string): void
   openExtensions(options: ExtensionOptions): Extensions
 }
@@ -48,6 +51,7 @@ export class PartContext {
       functions: new Catalog([...builtInFunctions, customFunctions]),
       states: new Catalog([]),
       log,
+      fleet: setup.fleet,
       pillar: () => pillar,
       noteImpure,
       noteSecret: (secret) => this.decrypted.add([secret]),

@@ -1,0 +1,83 @@
+import { parseArguments } from '../../shared/cli/arguments.ts'
+import { count, zeroOrMore } from '../../shared/config/common-options.ts'
+import { type Args, defaulted, optional, type Params, required } from '../../shared/params/params.ts'
+import { anything, dict, either, listOf, oneOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
+import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
+import { TARGET_TYPES, type TargetExpression } from '../../shared/targeting/target-types.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+import { outcomesAcrossRestarts } from '../commands/across-restarts.ts'
+import { submit } from '../commands/run-job.ts'
+import type { Amount, Response } from '../operator/messages.ts'
+import type { Caller } from '../runners/runner.ts'
+import type { Outcome } from '../store/store.ts'
+
+const amount = refine(text, 'a count, or a percentage such as 25%', (written): Amount | undefined => {
+  if (/^[1-9]\d*$/.test(written)) return { count: Number(written) }
+  const percent = /^\d+(\.\d+)?%$/.test(written) ? Number.parseFloat(written) : 0
+  return percent > 0 && percent <= 100 ? { percent } : undefined
+})
+
+/** How orchestrations, reactions and the schedule say where a job goes. */
+export const TARGET_PARAMS = {
+  tgt: required(oneOrMore(text), 'The minions.'),
+  tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target.'),
+  timeout: optional(
+    zeroOrMore,
+    "Seconds to wait for a minion that is not connected; the master's `timeout` if left out.",
+  ),
+  batch: optional(amount, 'Run on this many minions at a time.'),
+  subset: optional(count, 'Run on only this many of the minions, picked at random.'),
+} satisfies Params
+
+const words = refine(text, 'words', (line) => line.split(/\s+/).filter(Boolean))
+
+export const CALL_PARAMS = {
+  arg: defaulted(either(listOf(anything), words), [], "The function's arguments. `name=value` is a keyword."),
+  kwarg: defaulted(dict, new Dict(), 'Its keyword arguments.'),
+} satisfies Params
+
+export interface Dispatch extends Args<typeof TARGET_PARAMS> {
+  /** With `batch`, start no more once more than this many have failed. */
+  readonly maxFailures?: number
+}
+
+/** As in Salt, `name=value` among the arguments is a keyword, and any other text stays text. */
+export function callOf(fun: string, { arg, kwarg }: Args<typeof CALL_PARAMS>): Call {
+  const positional: Value[] = []
+  const named = new Dict()
+  for (const each of arg) {
+    const keyword = typeof each === 'string' ? parseArguments([each]).named : new Dict()
+    if (keyword.size === 0) positional.push(each)
+    named.update(keyword)
+  }
+  return { fun, positional, named: named.update(kwarg) }
+}
+
+export function targetOf({ tgt, tgt_type }: Pick<Dispatch, 'tgt' | 'tgt_type'>): TargetExpression {
+  if (tgt_type === 'compound') return { target: tgt.join(' '), targetType: tgt_type }
+  return { target: tgt.join(), targetType: tgt_type === 'glob' && tgt.length !== 1 ? 'list' : tgt_type }
+}
+
+export function sendToFleet(call: Call, dispatch: Dispatch, { master, depth }: Caller): Promise<Response<'submit'>> {
+  const { timeout, batch, subset, maxFailures } = dispatch
+  const submission = {
+    ...targetOf(dispatch),
+    fun: call.fun,
+    args: encodeArguments(call),
+    ttlMs: timeout && timeout * 1000,
+    rollout: batch && { window: batch, maxFailures: maxFailures === undefined ? undefined : { count: maxFailures } },
+    subset,
+    depth,
+  }
+  return submit(submission, master)
+}
+
+/** Gives one outcome for each minion, as they end. One that is named outright but has no key counts as absent. */
+export async function* runOnFleet(call: Call, dispatch: Dispatch, caller: Caller): AsyncGenerator<Outcome> {
+  const { jid, unknown } = await sendToFleet(call, dispatch, caller)
+  for (const minion of unknown)
+    yield { jid: jid ?? '', minion, status: 'expired', held: false, retcode: null, finishedAt: null, payload: null }
+  const patienceMs = (dispatch.timeout ?? caller.config.options.timeout) * 1000
+  if (jid !== undefined) yield* outcomesAcrossRestarts(jid, patienceMs, caller.master)
+}

@@ -1,0 +1,63 @@
+import { Exit } from '../../shared/cli/exit.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { didYouMean } from '../../shared/errors/suggest.ts'
+import { bind } from '../../shared/params/bind.ts'
+import type { Call } from '../../shared/protocol/job.ts'
+import { fromPlain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
+import { RUNNERS } from './catalog.ts'
+import type { Caller, RunnerContext } from './runner.ts'
+
+const MAX_NESTING = 10
+
+export interface RunnerResult {
+  readonly value: Value
+  /** An exit status. */
+  readonly status: number
+  readonly format: string
+  readonly text?: string
+  /** Set by a runner that has the rest of its work to do while it prints. */
+  readonly show?: Parameters<RunnerContext['takeOver']>[0]
+}
+
+/** Calls a runner where there is no terminal: what it would have printed is its result. */
+export async function callRunner(call: Call, caller: Caller): Promise<Pick<RunnerResult, 'value' | 'status'>> {
+  const { value, status, show } = await startRunner(call, caller)
+  if (show === undefined) return { value, status }
+  const printed = new Dict()
+  const print = (data: Value): void => void printed.update(data instanceof Dict ? data : [])
+  return { value: printed, status: await show(async () => ({ format: 'json', color: false, print, note() {} })) }
+}
+
+/** Calls a built-in runner, or else one of the tree's `_runners`. */
+export async function startRunner(call: Call, outer: Caller): Promise<RunnerResult> {
+  const caller = { ...outer, nesting: (outer.nesting ?? 0) + 1 }
+  if (caller.nesting > MAX_NESTING)
+    throw new BrineError(
+      'limit',
+      `runners call each other more than ${MAX_NESTING} deep; ${call.fun} may be calling itself`,
+    )
+  const runner = RUNNERS.get(call.fun)
+  if (runner === undefined) return callCustomRunner(call, caller)
+  const manner = { status: Exit.success, format: 'nested' }
+  const result = await runner.run(bind(runner, call.positional, call.named), {
+    ...caller,
+    fail: (status = Exit.failed) => Object.assign(manner, { status }),
+    preferFormat: (format) => Object.assign(manner, { format }),
+    preferText: (text) => Object.assign(manner, { text }),
+    takeOver: (show) => Object.assign(manner, { show }),
+  })
+  return { ...manner, value: fromPlain(result) }
+}
+
+async function callCustomRunner({ fun, positional, named }: Call, caller: Caller): Promise<RunnerResult> {
+  const { withRuntime } = await import('../orchestration/runtime.ts')
+  return withRuntime(caller, async ({ runners, context }) => {
+    const suggestion = (await runners.find(fun)) === undefined && didYouMean(fun, RUNNERS.keys())
+    if (suggestion) throw new BrineError('not_found', `'${fun}' is not available.${suggestion}`)
+    const runner = await runners.require(fun)
+    const value = fromPlain(await runner.run(bind(runner, positional, named), context))
+    return { value, status: context.retcode === 0 ? Exit.success : Exit.failed, format: 'nested' }
+  })
+}

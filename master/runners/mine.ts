@@ -1,0 +1,23 @@
+import { required } from '../../shared/params/params.ts'
+import { oneOrMore, text } from '../../shared/params/types.ts'
+import { fromPayload } from '../../shared/protocol/payload.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { TARGET_PARAMS, targetOf } from '../orchestration/fleet-job.ts'
+import { defineRunner } from './runner.ts'
+
+export const get = defineRunner({
+  name: 'mine.get',
+  summary: 'Show what minions have put in the mine, whoever they let read it.',
+  params: {
+    tgt: TARGET_PARAMS.tgt,
+    fun: required(oneOrMore(text), 'The name of the data. For several, a list or commas; the result is then by name.'),
+    tgt_type: TARGET_PARAMS.tgt_type,
+  },
+  async run(args, { master }) {
+    const names = args.fun.flatMap((each) => each.split(','))
+    const byName = new Map<string, Dict>()
+    for (const { name, minion, payload } of await master.ask('readMine', { ...targetOf(args), names }))
+      byName.set(name, (byName.get(name) ?? new Dict()).set(minion, fromPayload(payload)))
+    return names.length === 1 ? ([...byName.values()][0] ?? new Dict()) : byName
+  },
+})
