@@ -66,7 +66,7 @@ export class Master implements Daemon {
     this.services.rollouts.stop()
     await this.#automation.stop()
     requests.close()
-    bus.close()
+    await bus.close()
     await this.#operators.close()
     pillar.close()
     await Promise.all([files.close(), queue.close()])

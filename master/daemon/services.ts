@@ -21,7 +21,8 @@ import { PillarService } from '../pillar/service.ts'
 import { Gate } from '../sessions/gate.ts'
 import { Sessions } from '../sessions/sessions.ts'
 import type { Store } from '../store/store.ts'
-import { BusSocket, RequestSocket } from '../transport/sockets.ts'
+import { Bus } from '../transport/bus.ts'
+import { RequestSocket } from '../transport/request-socket.ts'
 import { ThreadPool } from '../work/thread-pool.ts'
 
 /** The parts of a master. */
@@ -31,7 +32,7 @@ export interface Services {
   readonly store: Store
   readonly keys: KeyPair
   readonly requests: RequestSocket
-  readonly bus: BusSocket
+  readonly bus: Bus
   readonly ring: KeyRing
   readonly grains: GrainBook
   readonly sessions: Sessions
@@ -58,7 +59,7 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   ])
   const keys = new KeyPair(secretKey)
   const requests = new RequestSocket(keys, options)
-  const bus = new BusSocket(keys, options)
+  const bus = new Bus(keys.publicKey, options)
   const sessions = new Sessions(requests, bus, options.publish_session * 1000, log)
   const homecoming = new Homecoming(grains.ids())
   const settings = encodeValue(

@@ -5,7 +5,8 @@ import { KEY_BYTES, seal } from '../../shared/crypto/keys.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { pack } from '../../shared/protocol/frames.ts'
 import type { JobOrder, Publication, SessionRole, SignIn } from '../../shared/protocol/messages.ts'
-import type { BusSocket, RequestSocket } from '../transport/sockets.ts'
+import type { Bus } from '../transport/bus.ts'
+import type { RequestSocket } from '../transport/request-socket.ts'
 
 const MISSED_HEARTBEATS = 3
 /** The daemon's, and those of `brine-call` and of jobs that outlived a daemon. */
@@ -52,7 +53,7 @@ export class Sessions {
 
   constructor(
     private readonly requests: RequestSocket,
-    private readonly bus: BusSocket,
+    private readonly bus: Bus,
     private readonly lifetimeMs: number,
     private readonly log: Logger,
   ) {}
@@ -146,7 +147,7 @@ export class Sessions {
     if (session === undefined) return
     const small = job !== undefined && job.args.length <= MAX_PUBLISHED_BYTES
     const publication: Publication = { number: ++session.published, job: small ? job : undefined }
-    void this.bus.publish(session.topic, seal(pack(publication), session.busKey))
+    this.bus.publish(session.topic, seal(pack(publication), session.busKey))
   }
 
   subscriptionChanged(topic: Buffer, subscribed: boolean): void {

@@ -12,8 +12,8 @@ import {
 } from '../../shared/protocol/messages.ts'
 import type { Session, Sessions } from '../sessions/sessions.ts'
 import { Lane, type LaneLimits, type LaneStats } from './lane.ts'
+import type { RequestSocket } from './request-socket.ts'
 import { BODIES, HEADER, parseFrame } from './schemas.ts'
-import type { RequestSocket } from './sockets.ts'
 
 const LANES = {
   signIn: { concurrency: 512, perTurn: 32 },
