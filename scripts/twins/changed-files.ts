@@ -20,6 +20,7 @@ const NOT_COMPARED = [
   '/etc/brine',
   '/etc/salt',
   '/var/lib/brine',
+  '/usr/local/bin/salt-call',
   '/etc/machine-id',
   '/root/.npm',
   '/srv/apt/Release',

@@ -82,7 +82,7 @@ postfix:
   pillar: [postfix-formula/test/salt/pillar/default.sls]
   packages: [postfix, postfix-pcre]
   services: [postfix@-]
-  check: postconf -n
+  check: postconf -n 2>&1 | sort
   varies: ['/etc/.*\.db', /var/lib/postfix/.*, /var/spool/postfix/pid/.*]
 
 apache:

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'shlex'
 import { z } from 'zod'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { System } from '../../test/host/system/system.ts'
@@ -82,15 +83,17 @@ async function configure(system: System, tool: Tool, { trees, pillar, override }
     pillar_roots: { base: ['/srv/pillar'] },
   }
   await system.write(`/etc/${tool.name}/minion`, JSON.stringify(options))
+  // Trees run it by this name too.
+  await system.write('/usr/local/bin/salt-call', `#!/bin/sh\nexec ${join(tool.command)} "$@"\n`, '755')
   const parts = [...pillar.map((path) => readFileSync(path, 'utf8')), override]
   for (const [index, part] of parts.entries()) await system.write(`/srv/pillar/part${index}.sls`, part)
   await system.write('/srv/pillar/top.sls', `base: {'*': [${parts.map((_, index) => `part${index}`)}]}\n`)
   if (trees.some((tree) => readdirSync(tree).some((name) => /^_(modules|states|grains)$/.test(name))))
-    await system.run([...tool.command, '--local', 'saltutil.sync_all'])
+    await system.run(['salt-call', '--local', 'saltutil.sync_all'])
 }
 
 async function apply(system: System, tool: Tool, { sls }: Case, args: string[] = []): Promise<Run> {
-  const call = [...tool.command, '--local', '--out=json', 'state.apply', sls.join(','), ...args]
+  const call = ['salt-call', '--local', '--out=json', 'state.apply', sls.join(','), ...args]
   const { stdout, stderr } = await system.run(call)
   const output = OUTPUT.safeParse(stdout.startsWith('{') ? JSON.parse(stdout) : undefined)
   if (!output.success) throw new BrineError('failed', `${tool.name} ran no state:\n${stdout}${stderr}`)
