@@ -129,13 +129,19 @@ export const move = definePathFunction({
   },
 })
 
+/** Trees use this function as a `check_cmd` that makes a backup, and the path appended to that command lands in `recurse`. */
+const flagOrPath: typeof flag = {
+  ...flag,
+  read: (value) => (typeof value === 'string' && value.startsWith('/') ? true : flag.read(value)),
+}
+
 export const copy = definePathFunction({
   name: 'file.copy',
   summary: 'Copy a file or a folder, with its owner and mode.',
   effect: 'writes',
   params: {
     ...FROM_TO,
-    recurse: defaulted(flag, false, 'Allows a folder to be copied.'),
+    recurse: defaulted(flagOrPath, false, 'Allows a folder to be copied.'),
     remove_existing: defaulted(flag, false, 'Removes the folder at `dst` first.'),
   },
   async run(from, args, { read, write }) {

@@ -81,6 +81,7 @@ test.each([
   ['file.symlink', ['d', '/ROOT/l'], { force: true }, { l: '-> d' }],
   ['file.link', ['/ROOT/f', '/ROOT/n'], {}, { n: GIVEN.f }],
   ['file.copy', ['/ROOT/f', '/ROOT/n'], {}, { n: GIVEN.f }],
+  ['file.copy', ['/ROOT/f', '/ROOT/n', '/ROOT/checked'], { remove_existing: true }, { n: GIVEN.f }],
   [
     'file.copy',
     ['/ROOT/d', '/ROOT/n'],
