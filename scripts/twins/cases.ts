@@ -17,6 +17,7 @@ const CASE = z.strictObject({
   services: texts.default([]),
   check: z.string().default(''),
   varies: texts.default([]),
+  excused: texts.default([]),
 })
 
 export type Case = z.output<typeof CASE> & { readonly name: string }

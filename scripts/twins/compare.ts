@@ -4,10 +4,12 @@ import type { ChangedFiles, FileFacts } from './changed-files.ts'
 import type { Outcome, Run } from './twin.ts'
 
 type Result = Run[string] | undefined
-type Expectations = Pick<Case, 'services' | 'varies'>
+type Expectations = Pick<Case, 'services' | 'varies' | 'excused'>
 
 /** Every way in which Brine's system is not what Salt's is, or what the case asks for. In diffs, `-` is Salt. */
-export function differences(salt: Outcome, brine: Outcome, { services, varies }: Expectations): string[] {
+export function differences(salt: Outcome, brine: Outcome, { services, varies, excused }: Expectations): string[] {
+  const compared = ({ files }: Outcome): ChangedFiles =>
+    Object.fromEntries(Object.entries(files).filter(([path]) => !excused.includes(path)))
   return [
     ...failedOnlyInDryRun(brine),
     ...union(salt.first, brine.first).flatMap((key) => resultDifference('first', key, salt, brine)),
@@ -22,8 +24,8 @@ export function differences(salt: Outcome, brine: Outcome, { services, varies }:
       .map((name) => `service ${name} runs only after Brine`),
     ...checkDifference(salt.check, brine.check),
     ...fileDifferences(
-      salt.files,
-      brine.files,
+      compared(salt),
+      compared(brine),
       varies.map((pattern) => new RegExp(`^(?:${pattern})$`)),
     ),
   ]

@@ -10,6 +10,7 @@
 #   services  units that must run afterwards
 #   check     a script that must succeed afterwards, and print the same in both systems
 #   varies    regular expressions for paths whose contents are random; their modes and owners are still compared
+#   excused   paths where Brine departs from Salt on purpose, which are not compared
 
 nginx:
   trees: [nginx-formula, nginx-formula/test/salt/default/states]
@@ -28,6 +29,9 @@ users:
   packages: [libpam-google-authenticator]
   setup: useradd -m -u 900 cuser; useradd -u 901 donald; groupadd badguys
   check: id auser; id buser; sudo -l -U buser
+  varies: [/custom/buser/.ssh/known_hosts]
+  # Salt leaves a copy with the names that it was to hash.
+  excused: [/custom/buser/.ssh/known_hosts.old]
 
 openssh:
   trees: [openssh-formula]
@@ -50,6 +54,8 @@ postgres:
   services: [postgresql@15-main]
   check: cd /; runuser -u postgres -- pg_dumpall --schema-only --no-role-passwords | grep -v 'restrict '
   varies: [/srv/my_tablespace/.*]
+  # A backup keeps its file's owner, where Salt's belongs to root.
+  excused: [/etc/postgresql/15/main/postgresql.conf.bak]
 
 redis:
   trees: [redis-formula]

@@ -59,7 +59,7 @@ async function main(names: string[], options: Options): Promise<number> {
 
 async function compareCase(subject: Case, image: string, store: string, options: Options): Promise<boolean> {
   const site: Site = { image, packages: await fetchPackages(subject, image, store) }
-  const { services, varies, ...inputs } = subject
+  const { services, varies, excused, ...inputs } = subject
   const kept = join(store, `${subject.name}.salt-${digest([inputs, options.salt])}.json`)
   if (!(options.reuse && existsSync(kept)))
     writeFileSync(kept, JSON.stringify(await runTwin(saltIn(options.salt), subject, site)))
@@ -67,7 +67,7 @@ async function compareCase(subject: Case, image: string, store: string, options:
   const brine = await runTwin(BRINE, subject, site)
   writeFileSync(join(store, `${subject.name}.brine.json`), JSON.stringify(brine))
 
-  const found = differences(salt, brine, { services, varies })
+  const found = differences(salt, brine, { services, varies, excused })
   const sizes = `${Object.keys(salt.first).length} states, ${Object.keys(salt.files).length} files`
   console.log(`${subject.name}: ${found.length === 0 ? 'same' : `${found.length} differences`} (${sizes})`)
   for (const line of [...summary('Salt', salt, services), ...summary('Brine', brine, services), ...found])

@@ -16,7 +16,11 @@ const usual = {
 }
 
 function compare(salt, brine, expectations = {}) {
-  return differences({ ...usual, ...salt }, { ...usual, ...brine }, { services: [], varies: [], ...expectations })
+  return differences(
+    { ...usual, ...salt },
+    { ...usual, ...brine },
+    { services: [], varies: [], excused: [], ...expectations },
+  )
 }
 
 test('twins that agree have no differences', () => {
@@ -52,4 +56,9 @@ test('a file whose contents vary must still have the same mode', () => {
   const varies = ['/etc/m.*']
   expect(compare({}, { files: motd({ contents: 'other\n' }) }, { varies })).toEqual([])
   expect(compare({}, { files: motd({ status: '-rw------- 0:0' }) }, { varies })).toHaveLength(1)
+})
+
+test('an excuse covers only its own path', () => {
+  expect(compare({}, { files: {} }, { excused: ['/etc/motd'] })).toEqual([])
+  expect(compare({}, { files: {} }, { excused: ['/etc'] })).toHaveLength(1)
 })
