@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto'
 import { bareLines, joinLines, splitLines, terminated } from '../../files/text/lines.ts'
-import { fingerprintOf, isKeyData } from './public-key.ts'
+import { fingerprintOf, isHostKeyData } from './public-key.ts'
 
 export type HostKey = { hostname: string; key: string; enc: string }
 
@@ -12,7 +12,7 @@ export function hostLabel(name: string, port = 22): string {
 /** Lines with a marker, such as `@revoked`, are no host's keys. */
 function parseLine(line: string): HostKey | undefined {
   const [hostname = '', enc = '', key = ''] = line.trim().split(/\s+/)
-  return /^[#@]/.test(hostname) || !isKeyData(key) ? undefined : { hostname, key, enc }
+  return /^[#@]/.test(hostname) || !isHostKeyData(key) ? undefined : { hostname, key, enc }
 }
 
 export function parseHostKeys(text: string): HostKey[] {

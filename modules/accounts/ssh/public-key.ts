@@ -24,7 +24,12 @@ export const HASH_TYPE_PARAM = defaulted(
 )
 
 export function isKeyData(key: string): boolean {
-  return key.length % 4 === 0 && /^[A-Za-z\d+/]+={0,2}$/.test(key)
+  return key.length % 4 === 0 && isHostKeyData(key)
+}
+
+/** Of any length: Salt takes a placeholder for a host's key, and formulas' examples have them. */
+export function isHostKeyData(key: string): boolean {
+  return /^[A-Za-z\d+/]+={0,2}$/.test(key)
 }
 
 /** Pairs of hex digits, parted by colons. */

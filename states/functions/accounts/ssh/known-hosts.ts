@@ -9,7 +9,7 @@ import {
   removeHostKeys,
 } from '../../../../modules/accounts/ssh/known-hosts.ts'
 import { HOSTS_FILE_PARAM, hostName, PORT_PARAM, TIMEOUT_PARAM } from '../../../../modules/accounts/ssh/params.ts'
-import { HASH_TYPE_PARAM, hasFingerprint, isKeyData, keyType } from '../../../../modules/accounts/ssh/public-key.ts'
+import { HASH_TYPE_PARAM, hasFingerprint, isHostKeyData, keyType } from '../../../../modules/accounts/ssh/public-key.ts'
 import { accountName } from '../../../../modules/accounts/users/params.ts'
 import { which } from '../../../../modules/commands/process/which.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
@@ -25,7 +25,7 @@ const HOST = {
   port: PORT_PARAM,
 }
 
-const keyData = refine(text, 'a public key in base 64', (key) => (isKeyData(key.trim()) ? key.trim() : undefined))
+const keyData = refine(text, 'a public key in base 64', (key) => (isHostKeyData(key.trim()) ? key.trim() : undefined))
 
 export const present = defineState({
   name: 'ssh_known_hosts.present',
@@ -33,15 +33,15 @@ export const present = defineState({
   params: {
     ...HOST,
     fingerprint: optional(word, 'Asks the server for the key with this fingerprint: hex with colons, or `SHA256:...`.'),
-    key: optional(keyData, 'The key itself. It needs `enc`.'),
+    key: optional(keyData, 'The key itself. It needs `enc`, and overrides `fingerprint`.'),
     enc: optional(keyType, 'The type of the key.'),
     hash_known_hosts: defaulted(flag, true, 'Stores the name of the server as a hash.'),
     timeout: TIMEOUT_PARAM,
     fingerprint_hash_type: HASH_TYPE_PARAM,
   },
   async plan(args, probe) {
-    const { name, key, enc, fingerprint, fingerprint_hash_type: hashType } = args
-    if (key && fingerprint) return refused("Give either 'key' or 'fingerprint', not both")
+    const { name, key, enc, fingerprint_hash_type: hashType } = args
+    const fingerprint = key ? undefined : args.fingerprint
     if (key && !enc) return refused("'key' needs 'enc'")
     const read = probe.read(sshFiles)
     const file = await read.knownHosts(args.user, args.config)
