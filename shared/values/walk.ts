@@ -4,6 +4,8 @@ import { BrineError } from '../errors/brine-error.ts'
 export const MAX_NESTING = 200
 
 const MAX_ITEMS_VISITED = 5_000_000
+/** Lower, because the copy of even an empty dict takes hundreds of bytes. */
+const MAX_CONTAINERS_VISITED = 1_000_000
 
 /** The depth one level further in; throws past `MAX_NESTING`. */
 export function deeper(depth: number): number {
@@ -19,15 +21,20 @@ export function deeper(depth: number): number {
 export class Walk {
   #depth = 0
   #items = 0
+  #containers = 0
 
   /** Runs `visit` on a container of `size` items. */
   within<T>(size: number, visit: () => T): T {
     this.#items += size
-    if (this.#items > MAX_ITEMS_VISITED)
-      throw new BrineError('limit', `data holds more than the limit of ${MAX_ITEMS_VISITED} items`)
+    if (this.#items > MAX_ITEMS_VISITED) throw tooMany(`${MAX_ITEMS_VISITED} items`)
+    if (++this.#containers > MAX_CONTAINERS_VISITED) throw tooMany(`${MAX_CONTAINERS_VISITED} lists and dicts`)
     this.#depth = deeper(this.#depth)
     const result = visit()
     this.#depth--
     return result
   }
+}
+
+function tooMany(limit: string): BrineError {
+  return new BrineError('limit', `data holds more than the limit of ${limit}`)
 }

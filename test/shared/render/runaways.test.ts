@@ -7,14 +7,14 @@ const doubled = (shape, expression) => `{% set n = namespace(a=1, b=1) %}{% for 
 {% set n.a = ${shape.replaceAll('X', 'n.a')} %}{% set n.b = ${shape.replaceAll('X', 'n.b')} %}{% endfor %}
 {% set a, b = n.a, n.b %}{% do ${expression} %}`
 
-const ITEMS = /^a.sls:\d: .*limit of \d+ items/
+const ITEMS = /^a.sls:\d: .*limit of \d+ (items|lists and dicts)/
 
 const RUNAWAYS = [
   ['sorting', doubled('[X, X]', '[a, b] | sort'), ITEMS],
   ['searching', doubled("{'l': X, 'r': X}", '[a].index(b)'), ITEMS],
   ['a key', doubled('(X, X)', '{a: 1}'), ITEMS],
   ['merging', doubled("{'l': X, 'r': X}", 'salt.slsutil.update(a, b)'), ITEMS],
-  ['copying', doubled('[X, X]', 'salt.defaults.deepcopy(a)'), ITEMS],
+  ['copying', doubled("{'l': X, 'r': X}", 'salt.slsutil.merge(a, b)'), ITEMS],
   ["a function's result", doubled('[X, X]', 'salt.grains.get("none", a)'), ITEMS],
   ['permutations', '{{ range(30) | permutations | list }}', ITEMS],
   ['a file that renders itself', "{{ salt.slsutil.renderer('salt://again.sls') }}", /limit of 50 levels/],
