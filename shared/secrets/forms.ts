@@ -9,7 +9,9 @@ export type Secret = string | Uint8Array
 export const MIN_SECRET_LENGTH = 8
 
 const URL_SAFE = /^[\w.~-]*$/
-const MIME_LINES = /.{1,76}/g
+const MIME_WIDTH = 76
+const MIME_LINES = new RegExp(`.{1,${MIME_WIDTH}}`, 'g')
+const NEIGHBOURS = Buffer.alloc(2)
 
 export function isLongEnough(text: string): boolean {
   return text.length >= 2 * MIN_SECRET_LENGTH || [...text].length >= MIN_SECRET_LENGTH
@@ -27,12 +29,13 @@ export function formsOf(secret: Secret): string[] {
     if (bytes.length < MIN_SECRET_LENGTH) return []
     return [asLatin1(bytes), bytes.toString(), repr(bytes).slice(2, -1), ...base64Forms(bytes)].filter(isLongEnough)
   }
-  const whole = bytes.toString().trim()
+  const text = bytes.toString()
+  const whole = text.trim()
   if (!isLongEnough(whole)) return []
-  const lines = new Set([whole, ...whole.split(/[\r\n]+/).map((line) => line.trim())])
-  const written = [...lines].filter(isLongEnough).flatMap(escapedForms)
-  const encoded = [...new Set([bytes.toString(), whole])].flatMap((text) => base64Forms(Buffer.from(text)))
-  return [...written, ...urlForms(whole), ...encoded].filter(isLongEnough)
+  const forms = escapedForms(whole).concat(urlForms(whole), base64Forms(bytes))
+  const trimmed = whole === text ? [] : base64Forms(Buffer.from(whole))
+  const lines = /[\r\n]/.test(whole) ? whole.split(/[\r\n]+/).map((line) => line.trim()) : []
+  return forms.concat(trimmed, lines.filter(isLongEnough).flatMap(escapedForms)).filter(isLongEnough)
 }
 
 /** As it is, and as it stands between the quotes of JSON, Python, YAML and the shell. */
@@ -62,14 +65,15 @@ function urlForms(text: string): string[] {
 
 /** Encoded alone, and at each of the three places in a group where it may start inside something longer. */
 function base64Forms(bytes: Buffer): string[] {
+  const padded = Buffer.concat([NEIGHBOURS, bytes])
   const alone = bytes.toString('base64')
-  const inside = [0, 1, 2].map((before) =>
-    Buffer.concat([Buffer.alloc(before), bytes])
-      .toString('base64')
-      // The characters at either end depend on the neighbours too.
-      .slice(Math.ceil((before * 4) / 3), Math.floor(((before + bytes.length) * 4) / 3)),
-  )
-  const urlSafe = inside.filter((form) => /[+/]/.test(form)).map((form) => form.replace(/\+/g, '-').replace(/\//g, '_'))
-  const wrapped = inside[0]?.match(MIME_LINES) ?? []
-  return [alone, ...inside, ...urlSafe, ...wrapped]
+  const forms = [alone]
+  for (const before of [0, 1, 2]) {
+    // The characters at either end depend on the neighbours too.
+    const [start, end] = [Math.ceil((before * 4) / 3), Math.floor(((before + bytes.length) * 4) / 3)]
+    const form = padded.toString('base64', NEIGHBOURS.length - before).slice(start, end)
+    forms.push(form)
+    if (/[+/]/.test(form)) forms.push(padded.toString('base64url', NEIGHBOURS.length - before).slice(start, end))
+  }
+  return alone.length > MIME_WIDTH ? forms.concat(alone.match(MIME_LINES) ?? []) : forms
 }
