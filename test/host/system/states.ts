@@ -24,10 +24,13 @@ const VOLATILE = [
   '*/.local/share/gem/specs',
 ]
 
-/** Applies the text of an SLS file, and gives the results by state ID. */
+/** Applies the text of an SLS file with `brine-call`, and gives the results by state ID. */
 export async function applySls(system: System, sls: string, { test = false } = {}) {
   await system.write('/srv/salt/subject.sls', sls)
-  const results = await system.call('state.apply', 'subject', `test=${test}`)
+  return byId(await system.call('state.apply', 'subject', `test=${test}`))
+}
+
+function byId(results) {
   if (Array.isArray(results) || typeof results === 'string') throw new Error(`the SLS did not compile: ${results}`)
   return Object.fromEntries(Object.entries<StateResult>(results).map(([key, result]) => [key.split('_|-')[1], result]))
 }
@@ -41,7 +44,7 @@ export function stateIn(system: System, state: string, args: Arguments, observe 
   const sls = `#!yaml\n${JSON.stringify({ subject: { [state]: list } })}\n`
   return {
     state,
-    apply: async (options) => (await applySls(system, sls, options)).subject,
+    apply: async ({ test }) => byId(await system.applyResident(sls, test)).subject,
     snapshot: () => snapshot(system, observe),
   }
 }

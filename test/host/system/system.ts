@@ -14,12 +14,14 @@ const PROJECT = join(HERE, '../../..')
 const ENVIRONMENT = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', HOME: '/root' }
 /** The kernel is shared, and a process that enters from outside would keep the power to change it. */
 const DROPPED_CAPABILITIES = '-sys_module,-sys_time,-sys_rawio'
+const TYPESCRIPT_LOADER = '/opt/brine/node_modules/tsx/dist/loader.mjs'
 const IMAGE_BUILD_LIMIT_MS = 20 * 60_000
 
 /** A booted, disposable Debian with systemd, no network but loopback, and `brine-call` on its PATH. */
 export class System {
   #init = ''
   #shutDown = async () => {}
+  #resident: ((request: string) => Promise<unknown>) | undefined
   /** The folder on this machine that holds every file changed since boot. */
   changedFiles = ''
 
@@ -64,8 +66,7 @@ export class System {
 
   /** Runs a program inside, as root. */
   async run(argv: string[], stdin?: string) {
-    const enter = ['--target', this.#init, '--all', 'setpriv', `--bounding-set=${DROPPED_CAPABILITIES}`]
-    return decoded(await runProgram(['nsenter', ...enter, ...argv], { stdin, env: ENVIRONMENT }))
+    return decoded(await runProgram(['nsenter', ...this.#entering(), ...argv], { stdin, env: ENVIRONMENT }))
   }
 
   /** Gives a script's output without the final newline, and throws if any command in it fails. */
@@ -89,6 +90,32 @@ export class System {
     const { stdout, stderr } = await this.run(['brine-call', '--local', '--out=json', name, ...args])
     if (!stdout.startsWith('{')) throw new Error(`${name} returned nothing:\n${stdout}${stderr}`)
     return JSON.parse(stdout).local
+  }
+
+  /** What `state.apply` returns for the text of an SLS file, from a process that stays for the next call. */
+  applyResident(sls: string, test: boolean) {
+    this.#resident ??= this.#startResident()
+    return this.#resident(JSON.stringify({ sls, test }))
+  }
+
+  /** It ends with the system. */
+  #startResident() {
+    const node = ['/opt/node', '--import', TYPESCRIPT_LOADER, '/opt/brine/test/host/system/resident.ts']
+    const child = spawn('nsenter', [...this.#entering(), ...node], { env: ENVIRONMENT })
+    const complaints = text(child.stderr)
+    const replies = createInterface(child.stdout)[Symbol.asyncIterator]()
+    // If it has died, the missing reply says so.
+    child.stdin.on('error', () => {})
+    return async (request: string) => {
+      child.stdin.write(`${request}\n`)
+      const reply = await replies.next()
+      if (reply.done) throw new Error(`the resident process ended:\n${await complaints}`)
+      return JSON.parse(reply.value)
+    }
+  }
+
+  #entering() {
+    return ['--target', this.#init, '--all', 'setpriv', `--bounding-set=${DROPPED_CAPABILITIES}`]
   }
 }
 
