@@ -12,11 +12,11 @@ import {
 } from 'node:fs'
 import { chmod, chown } from 'node:fs/promises'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { FOLDER_FLAGS, isOurs, MAX_LINKS } from '../../files/host/pinned.ts'
 import { replaceFile } from '../../files/host/replace-file.ts'
 import { decodeUtf8 } from '../../files/text/encoding.ts'
 
-// Root works here in folders that a user controls, where any name may turn into a link at any moment. Node has no
-// openat, so each folder is held open and the next name is looked up through /proc/self/fd.
+// A stricter walk than that of other files: a key file is reached through no link of another user's at all.
 
 export interface Owner {
   readonly uid: number
@@ -29,10 +29,6 @@ interface Place {
   readonly name: string
 }
 
-/** Opens a folder that may be entered but not listed. Node does not name the flag. */
-const O_PATH = 0o10000000
-const FOLDER_FLAGS = O_PATH | constants.O_DIRECTORY | constants.O_NOFOLLOW
-const MAX_LINKS = 40
 const MAX_BYTES = 64 * 2 ** 20
 
 /** Undefined if the file is missing. */
@@ -124,10 +120,6 @@ function emptyFolder(folder: number, path: string): string {
 
 function pathOf({ folder, name }: Place): string {
   return `/proc/self/fd/${folder}/${name}`
-}
-
-function isOurs({ uid }: Stats): boolean {
-  return uid === 0 || uid === process.geteuid?.()
 }
 
 function keepsOurEntries(folder: Stats): boolean {
