@@ -38,7 +38,7 @@ type Target = Table & { readonly name: string; readonly save?: boolean | string 
 export const append = defineState({
   name: 'iptables.append',
   summary: 'Keep a rule in a chain. A new one goes at the end.',
-  params: { ...RULE, ...OPTIONS },
+  params: { ...RULE, position: optional(either(integer, text), 'Has no effect, as in Salt.'), ...OPTIONS },
   unsupported,
   examples: ['ssh: {iptables.append: [{chain: INPUT}, {protocol: tcp}, {dport: 22}, {jump: ACCEPT}, {save: true}]}'],
   plan: (args, probe) => planRule(args, probe, () => ['-A', args.chain]),

@@ -10,7 +10,7 @@ test('chains, rules and policies', async () => {
   const web = { chain: 'web', protocol: 'tcp', dport: 80, source: '! 10.0.0.0/8', jump: 'ACCEPT' }
   await expectRefusal(state('append', web))
   await expectChange(state('chain_present', {}))
-  await expectChange(state('append', web))
+  await expectChange(state('append', { ...web, position: 'last' }))
   await expectChange(state('insert', { chain: 'web', position: 1, if: 'lo', jump: 'RETURN', save: true }))
   expect(await system.sh('grep ^-A /etc/iptables/rules.v4')).toBe(
     '-A web -i lo -j RETURN\n-A web ! -s 10.0.0.0/8 -p tcp -m tcp --dport 80 -j ACCEPT',
