@@ -50,7 +50,7 @@ function failedOnlyInDryRun(brine: Outcome): string[] {
 
 function resultDifference(run: 'first' | 'second', key: string, salt: Outcome, brine: Outcome): string[] {
   const [theirs, ours] = [salt[run][key], brine[run][key]]
-  if (verdict(theirs) === verdict(ours)) return []
+  if (verdict(theirs) === verdict(ours) && verdict(ours) !== 'failed') return []
   const told = (state: Result): string => `${verdict(state)}: ${state?.comment ?? ''}`
   return [`${run} run: ${label(key)}\nSalt  ${told(theirs)}\nBrine ${told(ours)}`]
 }

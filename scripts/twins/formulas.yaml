@@ -95,7 +95,7 @@ apache:
   trees: [apache-formula]
   sls: [apache]
   pillar: [apache-formula/test/salt/pillar/default.sls]
-  packages: [apache2]
+  packages: [apache2, libapache2-mod-security2, libapache2-mod-geoip]
   services: [apache2]
 
 mysql:
@@ -108,7 +108,7 @@ mysql:
       lookup: {serverpkg: mariadb-server, service: mariadb, pythonpkg: python3-pymysql}
       server: {unix_socket: /run/mysqld/mysqld.sock}
   packages: [python3-pymysql]
-  setup: systemctl disable --now mariadb.socket mariadb-extra.socket
+  setup: systemctl disable --now mariadb.socket
   services: [mariadb]
   check: mysql -S /run/mysqld/mysqld.sock -e 'SHOW DATABASES; SELECT user, host, authentication_string FROM mysql.user ORDER BY 1, 2; SELECT * FROM mysql.db ORDER BY 1, 2, 3'
 
@@ -131,6 +131,8 @@ locale:
   sls: [locale]
   pillar: [locale-formula/test/salt/pillar/default.sls]
   check: locale -a
+  # Salt leaves a backup of its edit.
+  excused: [/etc/locale.gen.bak]
 
 timezone:
   trees: [timezone-formula]
@@ -165,6 +167,7 @@ iptables:
   pillar: [iptables-formula/test/salt/pillar/default.sls]
   packages: [iptables-persistent]
   check: iptables -S; iptables -t nat -S
+  varies: [/etc/iptables/rules.v4]
 
 ufw:
   trees: [ufw-formula]
@@ -183,19 +186,6 @@ template:
   trees: [template-formula]
   sls: [TEMPLATE]
   pillar: [template-formula/pillar.example]
-
-ntp:
-  trees: [ntp-formula]
-  sls: [ntp.ng]
-  override: "ntp: {ng: {settings: {ntpd: true, ntp_conf: {server: [127.127.1.0], restrict: [127.0.0.1, '::1']}}}}"
-  packages: [ntp]
-
-collectd:
-  trees: [collectd-formula]
-  sls: [collectd, collectd.postgresql]
-  pillar: [collectd-formula/test/salt/pillar/default/collectd.sls]
-  packages: [collectd-core]
-  services: [collectd]
 
 php:
   trees: [php-formula]

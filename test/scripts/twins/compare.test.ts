@@ -47,9 +47,9 @@ test("Brine's second run may change less than Salt's", () => {
   expect(compare({ second: changed }, {})).toEqual([])
 })
 
-test('a service or a check that fails in both systems is still reported', () => {
-  const broken = { check: { status: 1, output: '' } }
-  expect(compare(broken, broken, { services: ['nginx'] })).toHaveLength(2)
+test('a state, a service or a check that fails in both systems is still reported', () => {
+  const broken = { first: failed, check: { status: 1, output: '' } }
+  expect(compare(broken, broken, { services: ['nginx'] })).toHaveLength(3)
 })
 
 test('a file whose contents vary must still have the same mode', () => {
