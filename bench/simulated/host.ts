@@ -1,5 +1,7 @@
 // The process that simulated minions live in. Its first message is their plan; each later one asks for their experiences.
+
 import { once } from 'node:events'
+import { constants, setPriority } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { context } from 'zeromq'
@@ -21,6 +23,9 @@ const ROLES = ['web', 'db', 'cache', 'queue']
 
 // ZeroMQ takes long over closing thousands of sockets, and there is nothing to save.
 process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'))
+
+// Real minions take none of their master's CPU. Threads that start later inherit this.
+setPriority(constants.priority.PRIORITY_BELOW_NORMAL)
 
 const [plan] = (await once(process, 'message')) as [Plan]
 context.maxSockets += SOCKETS_PER_MINION * plan.ids.length

@@ -8,11 +8,13 @@ import { until } from '../../scripts/fleet/processes.ts'
 import type { Experience, Plan } from './plan.ts'
 
 export const WHAT_IS_SIMULATED =
-  'Simulated minions run the real link code, each with its own key and connections. Only their functions and disk are simulated.'
+  'Simulated minions run the real link code, each with its own key and connections. Only their functions and disk are simulated. ' +
+  'They share this machine with the master, at a lower priority.'
 
 /** Each takes eight descriptors. */
 const MINIONS_PER_PROCESS = 1000
-const LOOK_MS = 200
+/** Each look makes the master count its descriptors. */
+const LOOK_MS = 500
 const TYPESCRIPT_LOADER = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href
 
 /** `prefix0000`, `prefix0001` and so on. */

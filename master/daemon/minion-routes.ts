@@ -6,6 +6,8 @@ import type { Services } from './services.ts'
 
 /** A result this small is not made to wait behind a storm of highstate reports. */
 const SMALL_REPORT_BYTES = 1024
+/** Keeps a returning fleet to about half the sign-ins that one core can take, so that none misses its deadline and starts over. */
+const RETURN_MS_PER_MINION = 4
 
 /** All that a minion can ask. Publishing and key administration are not here: they are on the operators' socket. */
 export function minionRoutes(services: Services): Routes {
@@ -33,7 +35,11 @@ export function minionRoutes(services: Services): Routes {
     },
     heartbeat: {
       lane: 'heartbeat',
-      answer: (_body, session) => ({ published: session.published, renew: sessions.isDueForRenewal(session) }),
+      answer: (_body, session) => ({
+        published: session.published,
+        spreadMs: sessions.counts.connected * RETURN_MS_PER_MINION,
+        renew: sessions.isDueForRenewal(session),
+      }),
     },
     grains: { lane: 'return', answer: (body, { id }) => grains.update(id, body.grains).then(() => ({})) },
     owed: { lane: 'job', answer: ({ after }, session) => jobs.owed(session, after) },

@@ -45,9 +45,15 @@ export class MasterClient {
     signal?: AbortSignal,
   ): AsyncGenerator<Response<T>> {
     const { socket, token } = await this.#connect()
-    socket.setTimeout(SILENCE_MS, () =>
-      socket.destroy(new MasterGone(`the master has not answered for ${SILENCE_MS / 1000} s`, 'frozen')),
-    )
+    // Silence counts only while this process is listening, and not while it is stopped or blocked on its own output.
+    let silentBeats = 0
+    let bytesSeen = 0
+    const listening = setInterval(() => {
+      silentBeats = socket.bytesRead === bytesSeen && socket.readableLength === 0 ? silentBeats + 1 : 0
+      bytesSeen = socket.bytesRead
+      if (silentBeats * WORKING_INTERVAL_MS >= SILENCE_MS)
+        socket.destroy(new MasterGone(`the master has not answered for ${SILENCE_MS / 1000} s`, 'frozen'))
+    }, WORKING_INTERVAL_MS).unref()
     if (signal !== undefined)
       addAbortSignal(
         signal,
@@ -64,6 +70,7 @@ export class MasterClient {
       if (signal?.aborted) return
       if (!isSystemError(error, 'ECONNRESET', 'EPIPE')) throw error
     } finally {
+      clearInterval(listening)
       socket.destroy()
     }
     throw new MasterGone('the master went away before it had answered', 'stopped')

@@ -52,7 +52,7 @@ export const retry = defineRunner({
   summary:
     'Send a job again, as a new job, only to the minions where it ended without success. A rollout keeps its window and limits.',
   params: DISPLAY,
-  async run({ jid: jobId, timeout, ...display }, { master, config, takeOver }) {
+  async run({ jid: jobId, timeout, ...display }, { master, config, depth, takeOver }) {
     const { job, deliveries } = await master.ask('job', { jid: jobId })
     // Its function and arguments are a minion's word, and must not come to run with an operator's rights.
     if (job.user.startsWith('minion:'))
@@ -64,6 +64,7 @@ export const retry = defineRunner({
     const submission = {
       fun: job.fun,
       args: job.args,
+      depth,
       target: minions.join(),
       targetType: 'list' as const,
       ttlMs: job.lenient ? undefined : job.expiresAt - job.createdAt,

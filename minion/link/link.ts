@@ -32,6 +32,8 @@ export class Link implements Channel {
   /** The problems of this outage that have been logged. */
   readonly #noted = new Set<string>()
   #session: Session | undefined
+  /** What the master last asked for, which grows with its fleet. */
+  #spreadMs = 0
   #lastProblem = 'not connected to a master yet'
   /** Counts on from a random start, so that minions spread over a list of masters. */
   #turn = randomInt(2 ** 20)
@@ -145,6 +147,7 @@ export class Link implements Channel {
         // One interval of waiting and two of silence make three.
         const beat = await unlessBusy(() => connection.request('heartbeat', {}, 2 * intervalMs, signal), signal)
         this.#backoff.reset()
+        this.#spreadMs = beat.spreadMs
         if (beat.renew) return
         user?.heartbeat(beat.published)
       }
@@ -161,7 +164,7 @@ export class Link implements Channel {
       return delay
     }
     // The whole fleet sees a master stop in the same instant, whereas deadlines fall apart by themselves.
-    return Math.max(delay, Math.random() * this.setup.options.random_reauth_delay * 1000)
+    return Math.max(delay, Math.random() * Math.max(this.setup.options.random_reauth_delay * 1000, this.#spreadMs))
   }
 
   /** An outage is logged once for each master, not at every attempt. */

@@ -64,7 +64,7 @@ export const MINION_OPTIONS = {
   random_reauth_delay: defaulted(
     zeroOrMore,
     10,
-    'Seconds over which minions spread their return after the master went away.',
+    'Seconds over which minions spread their return after the master went away. A master with over 2,500 asks for longer.',
   ),
 } satisfies Params
 

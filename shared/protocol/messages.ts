@@ -72,7 +72,8 @@ export interface Requests {
   challenge: [Nothing, { readonly challenge: Uint8Array }]
   signIn: [SignIn, Granted | { readonly outcome: Refusal }]
   signOut: [Nothing, Nothing]
-  heartbeat: [Nothing, { readonly published: number; readonly renew: boolean }]
+  /** `spreadMs` is the time over which this many minions should come back, if the master goes away. */
+  heartbeat: [Nothing, { readonly published: number; readonly renew: boolean; readonly spreadMs: number }]
   grains: [{ readonly grains: Uint8Array }, Nothing]
   owed: [
     { readonly after: string },

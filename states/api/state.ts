@@ -46,7 +46,7 @@ export interface PlannedState<P extends Params = Params> extends Declaration<P> 
   react?(args: Args<P>, probe: Probe): MaybePromise<Plan>
 }
 
-/** A state that looks and acts in one step, and obeys `opts.test` by its own code. Only Python states are like this. */
+/** A state that looks and acts in one step, and obeys `opts.test` by its own code. Python states are like this, and an orchestration's `salt.state`. */
 export interface OpaqueState extends Declaration {
   run(low: Dict, context: Context, lowstate: readonly Dict[]): Promise<Outcome>
   react?(low: Dict, context: Context, lowstate: readonly Dict[]): Promise<Outcome>
