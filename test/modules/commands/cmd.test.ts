@@ -92,7 +92,7 @@ test('output is streamed for a job, but not for a template or when hidden', asyn
   context.opts.set('fun', 'cmd.run')
   await context.call('cmd.run', ['echo hidden'], Dict.of({ hide_output: true }))
   await context.call('cmd.run', ['echo job'])
-  expect(report.mock.calls).toEqual([[{ kind: 'output', text: 'job\n' }]])
+  expect(report.mock.calls).toEqual([[{ kind: 'output', stream: 'stdout', text: 'job\n' }]])
 })
 
 test('a script is rendered, given its arguments and removed', async () => {
