@@ -5,6 +5,8 @@ import { useSystem } from '../system/system.ts'
 import { apt, dnf } from './repository.ts'
 
 const INSTALLED = { new: 'installed', old: '' }
+/** Two versions of a package that were built within a second have files of one size and time. */
+const VERSIONS = 'grep -s . /usr/share/{alpha,beta,gamma}/version || true'
 const added = (version) => ({ old: '', new: version })
 
 describe.each([
@@ -12,8 +14,8 @@ describe.each([
   ['dnf', dnf],
 ])('%s', (family, repository) => {
   const system = useSystem()
-  const pkg = (state, args) => stateIn(system, `pkg.${state}`, { name: 'alpha', refresh: false, ...args })
-  const plain = (state, args) => stateIn(system, `pkg.${state}`, { name: 'alpha', ...args })
+  const pkg = (state, args) => stateIn(system, `pkg.${state}`, { name: 'alpha', refresh: false, ...args }, VERSIONS)
+  const plain = (state, args) => stateIn(system, `pkg.${state}`, { name: 'alpha', ...args }, VERSIONS)
   const versionOf = async (name) => (await system.read(`/usr/share/${name}/version`))?.trim()
   const given = (...pkgs) => system.call('pkg.install', `pkgs=${JSON.stringify(pkgs)}`)
   const free = family === 'apt' ? 'install' : ''
