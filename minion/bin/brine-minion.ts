@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8'
 import {
   type DaemonFlags,
   daemonOverrides,
@@ -21,6 +22,10 @@ const command = withDaemonFlags(
     'brine-minion -c /etc/brine -l info',
   ]),
 )
+
+// V8 lets a heap swell for hours to save on collections. The daemon holds little, and its host has better uses for memory.
+setFlagsFromString('--semi-space-growth-factor=1')
+setFlagsFromString('--heap-growing-percent=10')
 
 await runCommand('brine-minion', async () => {
   const flags = command.parse().opts<DaemonFlags>()

@@ -50,7 +50,7 @@ describe('a connection is kept', () => {
     cancel.abort()
     expect(await cancelled).toMatchObject({ fault: 'cancelled' })
     ledger.release('slow')
-    expect(await link.request('pillar', pillarRequest('a'))).toEqual({ parts: [] })
+    expect(await link.request('pillar', pillarRequest('a'))).toEqual({ parts: [], secrets: [] })
     expect(await connections()).toBe(1)
   })
 

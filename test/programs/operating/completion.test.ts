@@ -16,7 +16,7 @@ const SHELLS = {
   zsh: (line: string) => [
     '-fc',
     `autoload -U compinit; compinit -u -D; source ${resolve('packaging/completions/brine.zsh')}
-     words=(${line}); CURRENT=$#words; compset() { return 1 }; compadd() { print -l -- \${(P)@[-1]} }; _default() { }
+     words=(${line}); CURRENT=$#words; compset() { return 1 }; compadd() { print -l -- $matches; matches=() }; _default() { }
      eval $_comps[$words[1]]; true`,
   ],
 }
