@@ -26,6 +26,7 @@ const command = withDaemonFlags(
 // V8 lets a heap swell for hours to save on collections. The daemon holds little, and its host has better uses for memory.
 setFlagsFromString('--semi-space-growth-factor=1')
 setFlagsFromString('--heap-growing-percent=10')
+setFlagsFromString('--optimize-for-size')
 
 await runCommand('brine-minion', async () => {
   const flags = command.parse().opts<DaemonFlags>()
