@@ -21,6 +21,10 @@ await build({
   outdir: 'dist',
   bundle: true,
   splitting: true,
+  // Less for V8 to scan at each start. Names are kept, so that stack traces stay readable.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   format: 'esm',
   platform: 'node',
   target: 'node20',

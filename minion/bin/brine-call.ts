@@ -5,6 +5,7 @@ import { Exit, runCommand } from '../../shared/cli/exit.ts'
 import { naturalFormat, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../shared/cli/program.ts'
 import { openLog } from '../../shared/log/open-log.ts'
+import { tuneForShortLife } from '../../shared/process/short-lived.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { callLocally, callWithMaster } from '../call/call.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
@@ -50,6 +51,8 @@ function overridesOf(flags: Flags): Dict {
     pillar_roots: flags.pillarRoot && Dict.of({ base: flags.pillarRoot }),
   })
 }
+
+tuneForShortLife()
 
 await runCommand('brine-call', async () => {
   const flags = command.parse().opts<Flags>()

@@ -1,6 +1,10 @@
 // Started by the daemon for each job; not a command for people.
+
 import { Exit, runCommand } from '../../shared/cli/exit.ts'
+import { tuneForShortLife } from '../../shared/process/short-lived.ts'
 import { performTask } from '../jobs/job-process.ts'
+
+tuneForShortLife()
 
 await runCommand('brine-job', async () => {
   await performTask()
