@@ -11,6 +11,7 @@ import type { Graph } from './graph.ts'
 import { Ledger, type Tally } from './ledger.ts'
 import type { Step } from './schedule.ts'
 import type { Session } from './session.ts'
+import { type Dependence, shownRequisites } from './shown-requisites.ts'
 import { PendingTriggers, type TriggerKind, triggerKindOf } from './triggers.ts'
 
 const OWED_NOTE = 'Triggered by a change in an earlier run.'
@@ -28,6 +29,7 @@ export class Runner {
   readonly #predictions = new Ledger()
   /** In the order in which the states started. A parallel state holds its place with None. */
   readonly results = new Dict()
+  readonly #runNumbers = new Map<Chunk, number>()
   readonly #running = new Map<Chunk, Promise<void>>()
   readonly #triggers: PendingTriggers | undefined
   readonly #lowstate: readonly Dict[]
@@ -54,7 +56,7 @@ export class Runner {
         continue
       }
       const parallel = await this.#isParallel(chunk)
-      const turn = this.#record(chunk, () => this.#decide(chunk, false))
+      const turn = this.#record(chunk, this.graph.requisitesOf(chunk), () => this.#decide(chunk, false))
       if (parallel)
         this.#running.set(
           chunk,
@@ -78,7 +80,8 @@ export class Runner {
       if (this.#failedHard || !(trigger.changed || (trigger.owed && this.ledger.endings.has(listener)))) continue
       const low = listener.low.copy().set('__id__', `listener_${listener.id}`).set('fun', 'mod_watch')
       this.#total++
-      await this.#record(chunkOf(low, listener.locate), async () => {
+      const heardFrom = tallies.map(({ changed }) => ({ kind: 'listen', group: changed }))
+      await this.#record(chunkOf(low, listener.locate), heardFrom, async () => {
         const turn = { ...this.#turn(false), reactOnly: true, triggeredBy: [], beforeChange: () => {} }
         const ending = this.#refuseDisabled(listener) ?? (await execute(listener, turn, this.session))
         return this.#answer(listener, ending, [['listen', trigger]])
@@ -99,19 +102,24 @@ export class Runner {
       })
       const stand = chunkOf(low, locate)
       if (!this.results.has(tagOf(stand)))
-        await this.#record(stand, async () => unchanged(false, `Referenced state ${module}: ${name} does not exist`))
+        await this.#record(stand, [], async () =>
+          unchanged(false, `Referenced state ${module}: ${name} does not exist`),
+        )
     }
   }
 
-  async #record(chunk: Chunk, work: () => Promise<Ending>): Promise<void> {
+  async #record(chunk: Chunk, requisites: readonly Dependence[], work: () => Promise<Ending>): Promise<void> {
     const { context, options, test } = this.session
     const runNumber = this.results.size
     this.results.set(tagOf(chunk), null)
+    this.#runNumbers.set(chunk, runNumber)
     context.agent.report({ kind: 'state', id: chunk.id, index: runNumber, total: Math.max(this.#total, runNumber + 1) })
     const started = new Date()
     const start = performance.now()
     const ending = await work()
     const result = resultOf(chunk, ending, { runNumber, started, milliseconds: performance.now() - start })
+    const shown = shownRequisites(requisites, this.ledger, this.#runNumbers)
+    if (shown !== undefined) result.set('__requisites__', shown)
     this.ledger.endings.set(chunk, ending)
     this.results.set(tagOf(chunk), result)
     this.#changePending ||= ending.result === null
