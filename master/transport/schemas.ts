@@ -58,6 +58,7 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
     heartbeatMs: duration,
     challenge: bytes(64),
     proof: bytes(2048),
+    joinToken: z.optional(name),
   }),
   signOut: nothing,
   heartbeat: nothing,

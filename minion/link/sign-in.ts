@@ -18,6 +18,7 @@ export interface Applicant {
   readonly credentials: Credentials
   readonly options: MinionOptions
   readonly log: Logger
+  readonly joinToken?: string
 }
 
 export interface Session extends Granted {
@@ -110,7 +111,7 @@ async function prove(
     heartbeatMs: options.heartbeat_interval * 1000,
   }
   const proof = seal(transcript(claim, masterKey, connection.routingId), credentials.keys.sharedKey(masterKey))
-  return connection.request('signIn', { ...claim, proof }, timeoutMs, signal)
+  return connection.request('signIn', { ...claim, proof, joinToken: applicant.joinToken }, timeoutMs, signal)
 }
 
 async function checkEpoch(credentials: Credentials, key: Uint8Array, epoch: number): Promise<void> {

@@ -21,6 +21,8 @@ export interface SignIn {
   readonly challenge: Uint8Array
   /** `transcript(...)`, boxed from the minion's key to the master's. */
   readonly proof: Uint8Array
+  /** Gets the key accepted, where it would otherwise be left pending. */
+  readonly joinToken?: string
 }
 
 export interface Granted {
