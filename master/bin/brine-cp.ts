@@ -32,7 +32,7 @@ function readSources(paths: readonly string[]): Dict {
   return new Dict(paths.map((path) => [path, readFileSync(path)]))
 }
 
-await runCommand('brine-cp', () => {
+void runCommand('brine-cp', () => {
   const [target = '', ...paths] = command.parse().args
   const destination = paths.pop()
   if (destination === undefined || paths.length === 0)

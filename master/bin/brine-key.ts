@@ -81,7 +81,7 @@ function act(flags: Flags, actions: KeyActions): Promise<number> {
   return actions.list(LISTS.get(flags.list ?? 'all') ?? ALL_STATES)
 }
 
-await runCommand('brine-key', async () => {
+void runCommand('brine-key', async () => {
   const flags = command.parse().opts<Flags>()
   if (flags.genKeys !== undefined) return generateKeys(flags.genKeys, flags.genKeysDir ?? '.')
   const config = loadMasterConfig(flags.configDir)

@@ -21,7 +21,7 @@ const command = withDaemonFlags(
   ]),
 )
 
-await runCommand('brine-master', async () => {
+void runCommand('brine-master', async () => {
   const flags = command.parse().opts<DaemonFlags>()
   if (wantsBackground(flags)) return startInBackground()
   const config = loadMasterConfig(flags.configDir, daemonOverrides(flags))

@@ -29,7 +29,7 @@ const command = withOutputFlags(
     .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
 )
 
-await runCommand('brine-run', async () => {
+void runCommand('brine-run', async () => {
   const flags = command.parse().opts<Flags>()
   const [name = '', ...words] = command.args
   const documented = flags.doc ? [...RUNNERS.values()].filter((runner) => runner.name.startsWith(name)) : []

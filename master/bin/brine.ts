@@ -18,7 +18,7 @@ const command = program('brine', 'Run a function on minions.', [
 
 withJobFlags(command)
 
-await runCommand('brine', () => {
+void runCommand('brine', () => {
   const [target = '', fun = '', ...words] = command.parse().args
   if (fun === '' && !command.getOptionValue('previewTarget'))
     command.error("error: missing required argument 'function'")

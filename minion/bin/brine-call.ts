@@ -54,7 +54,7 @@ function overridesOf(flags: Flags): Dict {
 
 tuneForShortLife()
 
-await runCommand('brine-call', async () => {
+void runCommand('brine-call', async () => {
   const flags = command.parse().opts<Flags>()
   const [fun, ...words] = [
     ...(flags.grains ? ['grains.items'] : []),

@@ -6,9 +6,9 @@ import { performTask } from '../jobs/job-process.ts'
 
 tuneForShortLife()
 
-await runCommand('brine-job', async () => {
+void runCommand('brine-job', async () => {
   await performTask()
   return Exit.success
 })
-// A custom module may have left a timer or a socket open.
-process.exit()
+  // A custom module may have left a timer or a socket open.
+  .then(() => process.exit())

@@ -28,7 +28,7 @@ setFlagsFromString('--semi-space-growth-factor=1')
 setFlagsFromString('--heap-growing-percent=10')
 setFlagsFromString('--optimize-for-size')
 
-await runCommand('brine-minion', async () => {
+void runCommand('brine-minion', async () => {
   const flags = command.parse().opts<DaemonFlags>()
   if (wantsBackground(flags)) return startInBackground()
   const { config, warnings } = await loadMinionConfig(flags.configDir, daemonOverrides(flags))

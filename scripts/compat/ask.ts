@@ -28,7 +28,7 @@ export interface Question {
 }
 
 const SALT_SIDE = fileURLToPath(new URL('salt_side.py', import.meta.url))
-const BRINE_SIDE = fileURLToPath(new URL('../../dist/compat/brine-side.js', import.meta.url))
+const BRINE_SIDE = fileURLToPath(new URL('../../dist/compat/brine-side.mjs', import.meta.url))
 
 /** Salt's answers, from `cache` if it holds them for this very tree and question. */
 export async function askSalt(question: Question, cache?: string): Promise<string> {
@@ -51,6 +51,7 @@ export async function buildBrineSide(): Promise<void> {
     outdir: dirname(BRINE_SIDE),
     bundle: true,
     splitting: true,
+    outExtension: { '.js': '.mjs' },
     format: 'esm',
     platform: 'node',
     target: 'node20',

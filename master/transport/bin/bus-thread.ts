@@ -25,4 +25,4 @@ async function serveBus({ host, port, backlog, welcome }: BusSetup, master: Mess
   master.close()
 }
 
-if (parentPort !== null) await serveBus(workerData as BusSetup, parentPort)
+if (parentPort !== null) void serveBus(workerData as BusSetup, parentPort)

@@ -1,0 +1,69 @@
+// Each file in a `bin/` folder becomes dist/NAME.js, a launcher, and its code one file in dist/code/.
+import { createHash } from 'node:crypto'
+import { appendFileSync, readdirSync, readFileSync } from 'node:fs'
+import { basename } from 'node:path'
+import { build } from 'esbuild'
+
+/** These load native code or files of their own, or are large and of use only to a cluster. */
+export const UNBUNDLED_PACKAGES = ['zeromq', 'better-sqlite3', 'msgpackr-extract', 'bullmq', 'ioredis']
+
+/** A job runs what `brine-call` runs, and sharing its bundle gives it a code cache that needs no master to record. */
+const SHARED_BUNDLES = { 'brine-job': 'brine-call' }
+
+const FOR_NODE = { bundle: true, format: 'cjs', platform: 'node', target: 'node20', logLevel: 'warning' }
+
+export async function buildPrograms() {
+  const programs = ['shared', 'modules', 'states', 'minion', 'master'].flatMap(programsIn)
+  const bundles = new Set(programs.map(({ bundle }) => bundle))
+  await Promise.all([
+    ...programs.map(buildLauncher),
+    ...[...bundles].map((name) =>
+      buildBundle(
+        name,
+        programs.filter(({ bundle }) => bundle === name),
+      ),
+    ),
+  ])
+}
+
+function programsIn(folder) {
+  return readdirSync(folder, { recursive: true })
+    .filter((path) => /(^|\/)bin\/[^/]+\.ts$/.test(path))
+    .map((path) => {
+      const name = basename(path, '.ts')
+      return { name, source: `./${folder}/${path}`, bundle: SHARED_BUNDLES[name] ?? name }
+    })
+}
+
+function buildLauncher({ name, bundle }) {
+  return build({
+    ...FOR_NODE,
+    entryPoints: ['scripts/build/launcher.ts'],
+    outfile: `dist/${name}.js`,
+    define: { PROGRAM: JSON.stringify(name), BUNDLE: JSON.stringify(bundle) },
+  })
+}
+
+async function buildBundle(name, programs) {
+  const contents = programs.map(({ name, source }) => `if (program === '${name}') require('${source}')`).join('\n')
+  const outfile = `dist/code/${name}.js`
+  await build({
+    ...FOR_NODE,
+    stdin: { contents, resolveDir: '.' },
+    outfile,
+    // The launcher calls this function.
+    banner: { js: '(function (program, require, __filename, __dirname, importMetaUrl) {"use strict";' },
+    footer: { js: '})' },
+    define: { 'import.meta.url': 'importMetaUrl' },
+    // A script that came from a code cache cannot use import(), so that becomes require().
+    supported: { 'dynamic-import': false },
+    external: UNBUNDLED_PACKAGES,
+    // The package's ES build, which unlike its CommonJS one lets the parts that Brine does not use be left out.
+    alias: { yaml: './node_modules/yaml/browser/index.js' },
+    // Less for V8 to hold. Names are kept, so that stack traces stay readable.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+  })
+  appendFileSync(outfile, `//${createHash('sha256').update(readFileSync(outfile)).digest('hex').slice(0, 16)}`)
+}
