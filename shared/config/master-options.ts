@@ -1,10 +1,12 @@
 import { defaulted, optional, type Params } from '../params/params.ts'
 import { anything, dict, flag, listOf, mapOf, oneOrMore, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
+import { CLUSTER_OPTIONS } from './cluster-options.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
 
 export const MASTER_OPTIONS = {
   ...COMMON_OPTIONS,
+  ...CLUSTER_OPTIONS,
   interface: defaulted(text, '0.0.0.0', 'The address that minions reach the master on.'),
   publish_port: defaulted(port, 4605, 'The port of the bus.'),
   ret_port: defaulted(port, 4606, 'The port of the request socket.'),

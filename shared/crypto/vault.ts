@@ -8,7 +8,7 @@ const TAG_BYTES = 16
 export class Vault {
   readonly #key: Buffer
 
-  constructor(secret: Uint8Array, purpose: 'store' | 'minion') {
+  constructor(secret: Uint8Array, purpose: 'store' | 'minion' | `cluster ${string}`) {
     this.#key = Buffer.from(hkdfSync('sha256', secret, '', `brine ${purpose} v1`, 32))
   }
 
