@@ -34,7 +34,7 @@ async function askStore<T extends KeyRequest>(
     import('../keys/key-ring.ts'),
     import('../operator/key-handlers.ts'),
   ])
-  const store = await openStore(config.paths)
+  const store = await openStore(config)
   try {
     const ring = await KeyRing.load(store, config.options, silentLogger)
     const { answer } = keyHandlers(ring, new KeyPair((await store.identity()).secretKey).publicKey)[type]

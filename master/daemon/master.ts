@@ -33,7 +33,7 @@ export class Master implements Daemon {
     await checkPillarOptions(config.opts)
     const acl = new Acl(config.options)
     checkAutomationOptions(config.options)
-    const store = await openStore(config.paths)
+    const store = await openStore(config, { log })
     const services = await assemble(config, store, log).catch(async (error: unknown) => {
       await store.close()
       throw error

@@ -44,6 +44,8 @@ export interface NewJob {
   readonly lenient: boolean
   /** Its deliveries are then held until they are released, and the time to take it counts from there. */
   readonly rollout?: RolloutPlan
+  /** Of the jobs that a cluster is given with the same word within a day, it stores the first. SQLite ignores it. */
+  readonly once?: string
 }
 
 export interface JobRecord extends NewJob {
@@ -89,14 +91,36 @@ export interface Retention {
   readonly maxBytes: number
 }
 
+/** A small value that some part of the master keeps in a collection of its own, such as an API token. It is encrypted. */
+export interface StoredRecord {
+  readonly key: string
+  readonly value: Uint8Array
+  readonly expiresAt: number | null
+}
+
+export interface RecordTerms {
+  /** From then on the record counts as absent. It lasts for ever if left out. */
+  readonly expiresAt?: number
+  /** Only if the record has this value now, or with null, only if there is none. */
+  readonly expected?: Uint8Array | null
+}
+
+export interface StoreOptions {
+  /** Whether each report of a highstate that succeeded or failed also enters the outbox, in the same write. */
+  readonly outbox?: boolean
+}
+
 /** Operations that change nothing. */
 export interface StoreReads {
   identity(): Identity
   keys(): KeyRecord[]
+  keysOf(ids: readonly string[]): KeyRecord[]
   allGrains(): { id: string; grains: Uint8Array }[]
+  grainsOf(ids: readonly string[]): { id: string; grains: Uint8Array }[]
   job(jid: string): JobRecord | undefined
   /** Newest first. */
   jobs(filter: JobFilter): JobRecord[]
+  /** In the order of the minions' ids. */
   deliveries(jid: string): Delivery[]
   outcomes(jid: string, minions: readonly string[]): Outcome[]
   /** A page of a minion's queued and running jobs, oldest first. */
@@ -110,6 +134,11 @@ export interface StoreReads {
   /** When each minion that ever connected was last known to be. */
   sightings(): { id: string; seenAt: number }[]
   mine(minions: readonly string[], names: readonly string[]): MineFinding[]
+  record(collection: string, key: string): StoredRecord | undefined
+  /** In the order of their keys' bytes. A page shorter than `limit` is the last. */
+  records(collection: string, page: { readonly after?: string; readonly limit: number }): StoredRecord[]
+  /** The reports that are yet to be passed on, by job and minion. Their jobs are dropped for size, but never for age. */
+  outbox(limit: number): { size: number; oldest: DeliveryKey[] }
   size(): { usedBytes: number; fileBytes: number }
 }
 
@@ -122,7 +151,7 @@ export interface StoreWrites {
   /** False, and nothing is kept, unless the id has an accepted key. */
   putGrains(id: string, grains: Uint8Array): boolean
   /** Gives the job an id above all earlier ones, and queues it for those of `minions` whose key is accepted. */
-  addJob(job: NewJob, minions: readonly string[]): { jid: string; minions: string[] }
+  addJob(job: NewJob, minions: readonly string[]): { jid: string; minions: string[]; repeated?: true }
   putSightings(ids: readonly string[], seenAt: number): void
   /** False, and nothing changes, if the id has no accepted key or would have too many entries. */
   updateMine(id: string, update: MineUpdate): boolean
@@ -139,7 +168,12 @@ export interface StoreWrites {
    * `ignored` is a repeat or a latecomer; `refused` is for a job that was not sent to this minion.
    */
   addReport(minion: string, report: Report, now: number): { jid: string } | 'ignored' | 'refused'
-  /** Drops some of the oldest jobs that are past a limit. True if there may be more to drop. */
+  /** False, and nothing changes, if the record is not as `expected`. */
+  putRecord(collection: string, key: string, value: Uint8Array, terms?: RecordTerms): boolean
+  /** False if there was none, or it was not as `expected`. */
+  deleteRecord(collection: string, key: string, expected?: Uint8Array): boolean
+  clearOutbox(deliveries: readonly DeliveryKey[]): void
+  /** Drops expired records, and some of the oldest jobs that are past a limit. True if there may be more to drop. */
   prune(retention: Retention): boolean
 }
 

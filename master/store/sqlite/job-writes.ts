@@ -1,20 +1,21 @@
-import { decodeArguments, encodeArguments, isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
+import { isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import type { DeliveryKey, NewJob, Retention, StoreWrites } from '../store.ts'
+import { isHighstate, jobBehind } from '../job-rules.ts'
+import type { DeliveryKey, NewJob, Retention, StoreOptions, StoreWrites } from '../store.ts'
 import type { Database } from './database.ts'
 import { sizeOf } from './reads.ts'
 
 /** Keeps one transaction short, since every other write waits for it. */
 const MAX_PRUNED_DELIVERIES = 2000
 
-const UNKNOWN_CALL = { fun: 'unknown', args: encodeArguments({ positional: [], named: new Dict() }) }
-
-type JobWrites = Pick<StoreWrites, 'addJob' | 'release' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'prune'>
+type JobWrites = Pick<
+  StoreWrites,
+  'addJob' | 'release' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'clearOutbox' | 'prune'
+>
 type Stored = ReturnType<StoreWrites['addReport']>
 
-export function jobWrites(db: Database): JobWrites {
+export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
   const standingOf = ({ jid, minion }: DeliveryKey): { status: JobStatus; cancel: number } | undefined =>
     db.get('SELECT status, cancel FROM deliveries WHERE jid = ? AND minion = ?', jid, minion)
 
@@ -47,6 +48,8 @@ export function jobWrites(db: Database): JobWrites {
       { jid, minion, status, retcode, now },
     )
     db.run('INSERT INTO reports VALUES (?, ?, ?)', jid, minion, db.vault.lock(payload))
+    if (outbox && (status === 'succeeded' || status === 'failed'))
+      db.run('INSERT INTO outbox SELECT jid, ? FROM jobs WHERE jid = ? AND highstate', minion, jid)
     return { jid }
   }
 
@@ -55,8 +58,7 @@ export function jobWrites(db: Database): JobWrites {
     if (db.get('SELECT 1 FROM jobs WHERE target = ? AND minion_jid = ?', minion, report.jid)) return 'ignored'
     const fresh = takeJid()
     const jid = report.origin === 'master' && report.jid < fresh ? report.jid : fresh
-    const job = { ...(report.call ?? UNKNOWN_CALL), target: minion, targetType: 'list', user: `minion:${minion}` }
-    insertJob(jid, { ...job, createdAt: now, expiresAt: now, lenient: false }, report.jid)
+    insertJob(jid, jobBehind(report, minion, now), report.jid)
     return finish({ jid, minion }, report.status, report, now)
   }
 
@@ -79,14 +81,17 @@ export function jobWrites(db: Database): JobWrites {
 
   /** A job that someone may still take is always kept; one that is still running is kept until it is too old. */
   function pruneOldest({ createdBefore, maxBytes }: Retention): number {
+    const tooLarge = sizeOf(db).usedBytes > maxBytes
     const oldest = db.get<{ jid: string; created_at: number }>(
       `SELECT jid, created_at FROM jobs
        WHERE NOT EXISTS (
          SELECT 1 FROM deliveries WHERE deliveries.jid = jobs.jid AND (status = 'queued' OR status = 'running' AND created_at >= ?)
-       ) ORDER BY jid LIMIT 1`,
+       ) AND (? OR NOT EXISTS (SELECT 1 FROM outbox WHERE outbox.jid = jobs.jid))
+       ORDER BY jid LIMIT 1`,
       createdBefore,
+      Number(tooLarge),
     )
-    if (oldest === undefined || (oldest.created_at >= createdBefore && sizeOf(db).usedBytes <= maxBytes)) return 0
+    if (oldest === undefined || (oldest.created_at >= createdBefore && !tooLarge)) return 0
     return (
       db.run('DELETE FROM deliveries WHERE jid = ?', oldest.jid) + db.run('DELETE FROM jobs WHERE jid = ?', oldest.jid)
     )
@@ -151,7 +156,12 @@ export function jobWrites(db: Database): JobWrites {
         ),
       ),
 
+    clearOutbox(deliveries) {
+      for (const { jid, minion } of deliveries) db.run('DELETE FROM outbox WHERE jid = ? AND minion = ?', jid, minion)
+    },
+
     prune(retention) {
+      db.run('DELETE FROM records WHERE expires_at <= ?', Date.now())
       for (let total = 0; total < MAX_PRUNED_DELIVERIES; ) {
         const dropped = pruneOldest(retention)
         if (dropped === 0) return false
@@ -159,16 +169,5 @@ export function jobWrites(db: Database): JobWrites {
       }
       return true
     },
-  }
-}
-
-function isHighstate({ fun, args }: NewJob): boolean {
-  if (fun !== 'state.apply' && fun !== 'state.test') return fun === 'state.highstate'
-  try {
-    const { positional, named } = decodeArguments(args)
-    return (positional[0] ?? named.get('mods') ?? null) === null
-  } catch {
-    // Arguments that a minion made up must not look like a fault of the store.
-    return false
   }
 }

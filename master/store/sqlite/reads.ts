@@ -1,10 +1,9 @@
 import type { JobOrder } from '../../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../../shared/protocol/mine.ts'
+import { OWED_PAGE } from '../job-rules.ts'
 import type { Delivery, DeliveryKey, JobFilter, JobRecord, Outcome, StoreReads } from '../store.ts'
 import type { Database } from './database.ts'
-
-const OWED_PAGE_JOBS = 100
-const PAGE_BYTES = 2 ** 20
+import { recordReads } from './records.ts'
 
 const JOB =
   'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout'
@@ -28,9 +27,21 @@ export function reads(db: Database): StoreReads {
   return {
     identity: () => db.one('SELECT secret_key AS secretKey, epoch FROM master'),
     keys: () => db.all('SELECT id, state, public_key AS publicKey FROM keys ORDER BY id, state'),
+    keysOf: (ids) =>
+      db.all(
+        'SELECT id, state, public_key AS publicKey FROM keys WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id, state',
+        JSON.stringify(ids),
+      ),
     allGrains: () => db.all('SELECT id, grains FROM grains'),
+    grainsOf: (ids) =>
+      db.all('SELECT id, grains FROM grains WHERE id IN (SELECT value FROM json_each(?))', JSON.stringify(ids)),
     sightings: () => db.all('SELECT id, seen_at AS seenAt FROM sightings'),
     size: () => sizeOf(db),
+    ...recordReads(db),
+    outbox: (limit) => ({
+      size: db.one<{ size: number }>('SELECT count(*) AS size FROM outbox').size,
+      oldest: db.all('SELECT jid, minion FROM outbox ORDER BY jid, minion LIMIT ?', limit),
+    }),
 
     job: (jid) => db.all<JobRow>(`SELECT ${JOB} FROM jobs WHERE jid = ?`, jid).map(jobOf)[0],
     jobs: (filter) => jobRows(db, filter).map(jobOf),
@@ -43,7 +54,7 @@ export function reads(db: Database): StoreReads {
 
     deliveries: (jid) =>
       db
-        .all<Row<Delivery, 'held'>>(`SELECT ${DELIVERY} FROM deliveries WHERE jid = ?`, jid)
+        .all<Row<Delivery, 'held'>>(`SELECT ${DELIVERY} FROM deliveries WHERE jid = ? ORDER BY minion`, jid)
         .map((row) => ({ ...row, held: row.held === 1 })),
     outcomes: (jid, minions) =>
       db
@@ -113,7 +124,7 @@ function owedPage(db: Database, minion: string, after: string): { jobs: JobOrder
       cursor,
     )
     if (row === undefined) return { jobs, more: false }
-    if (jobs.length === OWED_PAGE_JOBS || bytes > PAGE_BYTES) return { jobs, more: true }
+    if (jobs.length === OWED_PAGE.jobs || bytes > OWED_PAGE.bytes) return { jobs, more: true }
     jobs.push({ ...row, args: db.vault.unlock(row.args), claimed: row.claimed === 1, cancel: row.cancel === 1 })
     bytes += row.args.length
     cursor = row.jid

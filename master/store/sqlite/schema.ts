@@ -1,4 +1,4 @@
-/** Step N takes a store from format N to format N + 1. A released step never changes. Arguments and payloads are in the vault's form. */
+/** Step N takes a store from format N to format N + 1. A released step never changes. Arguments, payloads and values are in the vault's form. */
 export const MIGRATIONS: readonly string[] = [
   `
   CREATE TABLE master (
@@ -73,5 +73,20 @@ export const MIGRATIONS: readonly string[] = [
     payload BLOB NOT NULL,
     PRIMARY KEY (jid, minion)
   ) STRICT;
+
+  CREATE TABLE outbox (
+    jid    TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
+    minion TEXT NOT NULL,
+    PRIMARY KEY (jid, minion)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE records (
+    collection TEXT NOT NULL,
+    key        TEXT NOT NULL,
+    expires_at INTEGER,
+    value      BLOB NOT NULL,
+    PRIMARY KEY (collection, key)
+  ) STRICT;
+  CREATE INDEX expiring_records ON records (expires_at) WHERE expires_at IS NOT NULL;
   `,
 ]

@@ -1,12 +1,12 @@
 import { Worker } from 'node:worker_threads'
 import { BrineError, describeError } from '../../../shared/errors/brine-error.ts'
 import { entryPoint } from '../../../shared/process/entry-point.ts'
-import type { Store, StoreOperations } from '../store.ts'
-import type { FromStoreThread, Operation } from './thread-messages.ts'
+import type { Store, StoreOperations, StoreOptions } from '../store.ts'
+import type { FromStoreThread, Operation, ThreadSetup } from './thread-messages.ts'
 
 /** The store of a single master. SQLite's calls block, so it lives on a thread of its own. */
-export async function openSqliteStore(path: string): Promise<Store> {
-  const thread = new ThreadLine(path)
+export async function openSqliteStore(path: string, options: StoreOptions = {}): Promise<Store> {
+  const thread = new ThreadLine({ path, options })
   const forward =
     <Name extends keyof StoreOperations>(name: Name) =>
     (...args: Parameters<StoreOperations[Name]>) =>
@@ -14,7 +14,9 @@ export async function openSqliteStore(path: string): Promise<Store> {
   const store: Store = {
     identity: forward('identity'),
     keys: forward('keys'),
+    keysOf: forward('keysOf'),
     allGrains: forward('allGrains'),
+    grainsOf: forward('grainsOf'),
     job: forward('job'),
     jobs: forward('jobs'),
     deliveries: forward('deliveries'),
@@ -25,6 +27,9 @@ export async function openSqliteStore(path: string): Promise<Store> {
     latestHighstates: forward('latestHighstates'),
     sightings: forward('sightings'),
     mine: forward('mine'),
+    record: forward('record'),
+    records: forward('records'),
+    outbox: forward('outbox'),
     size: forward('size'),
     putSightings: forward('putSightings'),
     updateMine: forward('updateMine'),
@@ -37,6 +42,9 @@ export async function openSqliteStore(path: string): Promise<Store> {
     claim: forward('claim'),
     withdraw: forward('withdraw'),
     addReport: forward('addReport'),
+    putRecord: forward('putRecord'),
+    deleteRecord: forward('deleteRecord'),
+    clearOutbox: forward('clearOutbox'),
     prune: forward('prune'),
     failed: thread.failed,
     backup: async (target) => void (await thread.ask('backup', [target])),
@@ -62,14 +70,14 @@ class ThreadLine {
   #ended: BrineError | undefined
   #announceFailure: (error: BrineError) => void = () => {}
 
-  constructor(path: string) {
+  constructor(setup: ThreadSetup) {
     this.failed = new Promise((_resolve, reject) => {
       this.#announceFailure = reject
     })
     // Every caller is told too, so nobody is obliged to listen here.
     this.failed.catch(() => {})
     this.#worker = new Worker(entryPoint('store-thread'), {
-      workerData: path,
+      workerData: setup,
       resourceLimits: { maxYoungGenerationSizeMb: 4 },
     })
     this.#worker.on('message', (message: FromStoreThread) => this.#take(message))

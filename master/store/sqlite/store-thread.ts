@@ -1,25 +1,26 @@
 import { statSync } from 'node:fs'
 import type { MessagePort } from 'node:worker_threads'
 import { BrineError, isSystemError, messageOf } from '../../../shared/errors/brine-error.ts'
-import type { StoreReads, StoreWrites } from '../store.ts'
+import type { StoreOptions, StoreReads, StoreWrites } from '../store.ts'
 import { Database } from './database.ts'
 import { jobWrites } from './job-writes.ts'
 import { keyWrites } from './key-writes.ts'
 import { reads } from './reads.ts'
-import type { FromStoreThread, Operation, OperationResult } from './thread-messages.ts'
+import { recordWrites } from './records.ts'
+import type { FromStoreThread, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
 
 /** These strike before the commit record is written, so the transaction is certainly not applied. */
 const NO_ROOM = ['SQLITE_FULL', 'SQLITE_IOERR_WRITE', 'SQLITE_IOERR_SHMSIZE']
 
 /** Serves batches of operations. All the writes of a batch share one transaction, and so one sync of the disk. */
-export async function serveStore(path: string, port: MessagePort): Promise<void> {
+export async function serveStore({ path, options }: ThreadSetup, port: MessagePort): Promise<void> {
   const post = (message: FromStoreThread): void => port.postMessage(message)
   const giveUp = (error: unknown): void => {
     post({ kind: 'fatal', message: error instanceof BrineError ? error.message : fatalMessage(path, error) })
     port.close()
   }
   try {
-    const thread = new StoreThread(path, await Database.open(path), post)
+    const thread = new StoreThread(path, await Database.open(path), options, post)
     port.on('message', (batch: Operation[]) => {
       try {
         thread.perform(batch)
@@ -46,10 +47,11 @@ class StoreThread {
   constructor(
     private readonly path: string,
     private readonly db: Database,
+    options: StoreOptions,
     private readonly post: (message: FromStoreThread) => void,
   ) {
     this.#reads = reads(db)
-    this.#writes = { ...keyWrites(db), ...jobWrites(db) }
+    this.#writes = { ...keyWrites(db), ...jobWrites(db, options), ...recordWrites(db) }
     this.#inode = statSync(path).ino
   }
 

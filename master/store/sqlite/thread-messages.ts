@@ -1,5 +1,10 @@
 import type { ErrorCode } from '../../../shared/errors/brine-error.ts'
-import type { StoreOperations } from '../store.ts'
+import type { StoreOperations, StoreOptions } from '../store.ts'
+
+export interface ThreadSetup {
+  readonly path: string
+  readonly options: StoreOptions
+}
 
 export interface Operation {
   readonly id: number

@@ -26,7 +26,7 @@ const args = encodeArguments({ positional: [], named: new Dict() })
 /** A master's parts, with nothing listening. */
 async function rig() {
   const config = loadMasterConfig(scratch({ master: SETTINGS }), Dict.of({ root_dir: scratch() }))
-  const store = await openStore(config.paths)
+  const store = await openStore(config)
   const services = await assemble(config, store, silentLogger)
   onTestFinished(async () => {
     await Promise.all(['requests', 'bus', 'files', 'queue'].map((part) => services[part].close()))

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
-import type { NewJob, Store } from '../../../master/store/store.ts'
+import type { NewJob, Store, StoreOptions } from '../../../master/store/store.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 
 const key = (seed: number) => new Uint8Array(32).fill(seed)
@@ -27,7 +27,7 @@ export const report = (jid: string, changes: Partial<Report> = {}): Report => ({
 })
 
 /** What every store must do. `open` gives a new, empty one that closes with the test. */
-export function storeContract(open: () => Promise<Store>) {
+export function storeContract(open: (options?: StoreOptions) => Promise<Store>) {
   async function withMinions(...ids: string[]) {
     const store = await open()
     for (const id of ids) await store.offerKey(id, key(1), 'accepted')
@@ -198,6 +198,75 @@ export function storeContract(open: () => Promise<Store>) {
     ).toBe(false)
     await store.moveKey({ id: 'a', state: 'accepted', publicKey: key(1) }, 'rejected')
     expect(await store.mine(['a'], ['x', 'z'])).toEqual([])
+  })
+
+  test('keys and grains are read by id, and deliveries come in order', async () => {
+    const ids = ['b', 'é', 'a:1', 'a 2', 'B', '__proto__']
+    const { store } = await withMinions(...ids)
+    await store.offerKey('b', key(2), 'pending')
+    for (const id of ['b', 'é']) await store.putGrains(id, Uint8Array.of(7))
+    expect((await store.keysOf(['b', 'nobody'])).map(({ state }) => state)).toEqual(['accepted', 'denied'])
+    expect(await store.grainsOf(['é', 'B'])).toEqual([{ id: 'é', grains: Uint8Array.of(7) }])
+    expect([await store.keysOf([]), await store.grainsOf([]), await store.mine([], [])]).toEqual([[], [], []])
+
+    const { jid, minions } = await store.addJob(job(), [...ids, 'b'])
+    expect(minions).toEqual(ids.toSorted())
+    expect((await store.deliveries(jid)).map(({ minion }) => minion)).toEqual(minions)
+    await store.putSightings(['b', 'nobody'], 5)
+    expect(await store.sightings()).toEqual([{ id: 'b', seenAt: 5 }])
+  })
+
+  test('of many who change a record from one value, one succeeds', async () => {
+    const store = await open()
+    const race = (expected: Uint8Array | null, first: number) =>
+      Promise.all([0, 1, 2].map((n) => store.putRecord('tokens', 'k', Uint8Array.of(first + n), { expected })))
+    expect(await race(null, 1)).toEqual([true, false, false])
+    expect(await race(Uint8Array.of(1), 5)).toEqual([true, false, false])
+    expect(await store.record('tokens', 'k')).toEqual({ key: 'k', value: Uint8Array.of(5), expiresAt: null })
+    expect(await store.record('users', 'k')).toBeUndefined()
+
+    const remove = (expected?: Uint8Array) => store.deleteRecord('tokens', 'k', expected)
+    expect([await remove(Uint8Array.of(1)), await remove(Uint8Array.of(5)), await remove()]).toEqual([
+      false,
+      true,
+      false,
+    ])
+    expect(await store.putRecord('tokens', 'k', Uint8Array.of(), { expected: Uint8Array.of(5) })).toBe(false)
+  })
+
+  test('records are listed in order by page, and an expired one is absent', async () => {
+    const store = await open()
+    const later = Date.now() + 3_600_000
+    for (const name of ['e', 'b', 'a:1', 'c', 'd'])
+      await store.putRecord('t', name, key(3), { expiresAt: 'bc'.includes(name) ? 1 : later })
+    const page = async (after?: string) => (await store.records('t', { after, limit: 2 })).map((each) => each.key)
+    expect([await page(), await page('d'), await page('e')]).toEqual([['a:1', 'd'], ['e'], []])
+    expect([await store.record('t', 'b'), await store.deleteRecord('t', 'c')]).toEqual([undefined, false])
+
+    expect(await store.putRecord('t', 'b', key(4), { expected: null })).toBe(true)
+    await store.prune({ createdBefore: 0, maxBytes: 2 ** 30 })
+    expect(await store.records('t', { after: 'a:1', limit: 2 })).toEqual([
+      { key: 'b', value: key(4), expiresAt: null },
+      { key: 'd', value: key(3), expiresAt: later },
+    ])
+  })
+
+  test("a highstate's report waits in the outbox, where only the cap on size drops it", async () => {
+    const store = await open({ outbox: true })
+    for (const id of ['a', 'b', 'c']) await store.offerKey(id, key(1), 'accepted')
+    const { jid } = await store.addJob(job({ fun: 'state.highstate' }), ['a', 'b', 'c'])
+    const other = await store.addJob(job(), ['a'])
+    await store.addReport('b', report(jid, { status: 'failed' }), 1)
+    await store.addReport('c', report(jid, { status: 'interrupted' }), 1)
+    for (const each of [jid, other.jid]) await store.addReport('a', report(each), 1)
+    expect(await store.outbox(1)).toEqual({ size: 2, oldest: [{ jid, minion: 'a' }] })
+
+    await store.clearOutbox([{ jid, minion: 'a' }])
+    await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })
+    expect(await store.jobs({ limit: 9 })).toMatchObject([{ jid }])
+    expect(await store.outbox(9)).toEqual({ size: 1, oldest: [{ jid, minion: 'b' }] })
+    await store.prune({ createdBefore: 0, maxBytes: 1 })
+    expect([await store.outbox(9), await store.latestHighstates()]).toEqual([{ size: 0, oldest: [] }, []])
   })
 
   test('history is capped by age, but a job that can still be taken stays', async () => {

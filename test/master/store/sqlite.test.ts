@@ -4,18 +4,19 @@ import Sqlite from 'better-sqlite3'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { restoreSqliteStore } from '../../../master/store/sqlite/restore.ts'
 import { openSqliteStore } from '../../../master/store/sqlite/sqlite-store.ts'
+import type { StoreOptions } from '../../../master/store/store.ts'
 import { scratch } from '../../support/scratch.ts'
 import { job, storeContract } from './contract.ts'
 
 const newPath = () => join(scratch(), 'store.sqlite')
 
-async function open(path = newPath()) {
-  const store = await openSqliteStore(path)
+async function open(path = newPath(), options?: StoreOptions) {
+  const store = await openSqliteStore(path, options)
   onTestFinished(() => store.close())
   return store
 }
 
-describe('as any store', () => storeContract(open))
+describe('as any store', () => storeContract((options) => open(newPath(), options)))
 
 test('a restored backup has the same key and jobs, and a higher epoch each time', async () => {
   const [store, backup, elsewhere] = [await open(), newPath(), newPath()]
