@@ -30,6 +30,16 @@ export interface ScanReply {
 
 const CACHE_LIMITS = { max: 10_000, maxSize: 32 * 2 ** 20 }
 
+export function scanSettingsOf(options: MasterOptions): ScanSettings {
+  return {
+    roots: options.file_roots,
+    ignoreGlobs: options.file_ignore_glob,
+    ignoreRegexes: options.file_ignore_regex,
+    followLinks: options.fileserver_followsymlinks,
+    linkRoots: options.fileserver_symlink_roots,
+  }
+}
+
 /** Serves `file_roots`. A minion names contents by hash and never gives a path, so it can reach only what a scan listed. */
 export class FileServer {
   readonly #settings: ScanSettings
@@ -47,13 +57,7 @@ export class FileServer {
     options: MasterOptions,
     private readonly log: Logger,
   ) {
-    this.#settings = {
-      roots: options.file_roots,
-      ignoreGlobs: options.file_ignore_glob,
-      ignoreRegexes: options.file_ignore_regex,
-      followLinks: options.fileserver_followsymlinks,
-      linkRoots: options.fileserver_symlink_roots,
-    }
+    this.#settings = scanSettingsOf(options)
   }
 
   /** Reflects every edit made before the request arrived. Requests that wait together share one scan. */

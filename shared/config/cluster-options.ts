@@ -3,6 +3,9 @@ import { flag, integer, oneOrMore, refine, text } from '../params/types.ts'
 import { positive } from './common-options.ts'
 
 const replicaCount = refine(integer, 'a whole number, zero or more', (value) => (value >= 0 ? value : undefined))
+const nodeName = refine(text, 'up to 100 letters, digits and _ . : -', (value) =>
+  /^[\w.:-]{1,100}$/.test(value) ? value : undefined,
+)
 
 /** With `redis_url` or `redis_sentinels`, a master is one member of a cluster. */
 export const CLUSTER_OPTIONS = {
@@ -27,6 +30,15 @@ export const CLUSTER_OPTIONS = {
     'Refuse a Redis without `appendonly yes`. Turn it off only for a service that keeps its data some other way.',
   ),
   cluster_secret: optional(text, 'The same on every master and worker. It encrypts what is secret in Redis.'),
+  cluster_node_name: optional(
+    nodeName,
+    "This machine's name in the cluster: `HOSTNAME:ret_port` for a master unless set. A worker adds `:worker` to it, or to `HOSTNAME`.",
+  ),
+  cluster_heartbeat_interval: defaulted(
+    positive,
+    2,
+    'Seconds between the heartbeats of a master or worker. After three missed, it counts as silent.',
+  ),
   min_replicas: optional(
     replicaCount,
     'The replicas that must have a write before it is acknowledged: 1 with Sentinels and else 0, unless set.',

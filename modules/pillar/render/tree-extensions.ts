@@ -12,7 +12,7 @@ interface Mirror {
   readonly kinds: readonly SyncedKind[]
 }
 
-const FOR_PILLAR: Mirror = { name: 'pillar-extensions', kinds: ['modules', 'pillar', 'runners', 'utils'] }
+export const FOR_PILLAR: Mirror = { name: 'pillar-extensions', kinds: ['modules', 'pillar', 'runners', 'utils'] }
 
 /** Mirrors the code that pillar, or something else on a master, may use, and gives the folder to load it from. */
 export async function mirrorExtensions(

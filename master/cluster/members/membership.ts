@@ -1,0 +1,130 @@
+import { randomBytes } from 'node:crypto'
+import { hostname } from 'node:os'
+import { pause } from '../../../shared/async/bell.ts'
+import { BrineError, describeError } from '../../../shared/errors/brine-error.ts'
+import type { Logger } from '../../../shared/log/logger.ts'
+import { BRINE_VERSION } from '../../../shared/version.ts'
+import type { MasterOptions } from '../../config/master-config.ts'
+import { RedisConnection } from '../redis/connection.ts'
+import type { ClusterSettings } from '../settings.ts'
+import { MISSED_HEARTBEATS, type Report, type Role, type Roster } from './member.ts'
+import { Registry } from './registry.ts'
+
+const ANY_ADDRESS = ['0.0.0.0', '::']
+
+export interface MembershipSetup {
+  readonly name: string
+  readonly role: Role
+  readonly options: MasterOptions
+  readonly settings: ClusterSettings
+  readonly log: Logger
+  /** What changes between heartbeats. */
+  describe(): Pick<Report, 'minions' | 'trees'>
+  /** Called after each heartbeat that reached the store. */
+  onRoster?(roster: Roster): void | Promise<void>
+}
+
+/** One process's place in the cluster. Nothing that must be exact depends on it: it informs operators, and routes renders. */
+export class Membership {
+  readonly instance = randomBytes(12).toString('hex')
+  readonly #connection: RedisConnection
+  readonly #registry: Registry
+  readonly #heartbeatMs: number
+  readonly #stop = new AbortController()
+  #latest: { readonly roster: Roster; readonly at: number } | undefined
+  #twin: { readonly host: string; readonly at: number } | undefined
+  #beating: Promise<void> | undefined
+
+  constructor(private readonly setup: MembershipSetup) {
+    this.#connection = new RedisConnection(setup.settings, { name: 'membership' })
+    this.#registry = new Registry(setup.settings)
+    this.#heartbeatMs = setup.options.cluster_heartbeat_interval * 1000
+  }
+
+  /** Undefined while the store is not answering. */
+  get roster(): Roster | undefined {
+    return this.#connection.connected && this.#isRecent(this.#latest) ? this.#latest?.roster : undefined
+  }
+
+  /** Resolves after the first heartbeat, and rejects if that fails. */
+  async start(): Promise<void> {
+    await this.#beat()
+    this.#beating = this.#keepBeating()
+  }
+
+  /** A master stays on the roster as stopped, since the cluster is then one short. A worker just leaves. */
+  async stop(): Promise<void> {
+    const { name, role } = this.setup
+    this.#stop.abort()
+    if (this.#beating !== undefined && this.#connection.connected) {
+      const farewell = this.#connection.run(async (redis) => {
+        if (role === 'worker') await this.#registry.remove(redis, name)
+        else await this.#registry.beat(redis, name, { ...this.#report(), minions: 0, stopped: true })
+      })
+      // Without it, the others take this process for silent, which is as true.
+      await farewell.catch(() => {})
+    }
+    this.#connection.close()
+    await this.#beating
+  }
+
+  async #keepBeating(): Promise<void> {
+    const { signal } = this.#stop
+    for (let lastFault = ''; ; ) {
+      await pause(this.#heartbeatMs, signal)
+      if (signal.aborted) return
+      try {
+        await this.#beat()
+        lastFault = ''
+      } catch (error) {
+        // Outages are logged by the connections that matter more.
+        const fault = error instanceof BrineError && error.code === 'unavailable' ? '' : describeError(error)
+        if (fault !== '' && fault !== lastFault && !signal.aborted) this.setup.log.error(`cluster heartbeat: ${fault}`)
+        lastFault = fault
+      }
+    }
+  }
+
+  async #beat(): Promise<void> {
+    const [previous, roster] = await this.#connection.run(async (redis) =>
+      this.#stop.signal.aborted
+        ? []
+        : Promise.all([
+            this.#registry.beat(redis, this.setup.name, this.#report()),
+            this.#registry.read(redis, this.#connection.peer),
+          ]),
+    )
+    if (roster === undefined || this.#stop.signal.aborted) return
+    // The first heartbeat replaces that of this member's previous life.
+    if (this.#latest !== undefined && previous !== undefined && previous.instance !== this.instance)
+      this.#noteTwin(previous.host)
+    this.#latest = { roster, at: performance.now() }
+    await this.setup.onRoster?.(roster)
+  }
+
+  #noteTwin(host: string): void {
+    const { name, log } = this.setup
+    if (!this.#isRecent(this.#twin))
+      log.error(`a process on ${host} is also named ${name}: give each its own 'cluster_node_name'`)
+    this.#twin = { host, at: performance.now() }
+  }
+
+  #isRecent(event: { readonly at: number } | undefined): boolean {
+    return event !== undefined && performance.now() - event.at <= MISSED_HEARTBEATS * this.#heartbeatMs
+  }
+
+  #report(): Report {
+    const { role, options, describe } = this.setup
+    return {
+      role,
+      instance: this.instance,
+      version: BRINE_VERSION,
+      host: role === 'worker' || ANY_ADDRESS.includes(options.interface) ? hostname() : options.interface,
+      port: role === 'master' ? options.ret_port : undefined,
+      heartbeatMs: this.#heartbeatMs,
+      threads: options.worker_threads,
+      twin: this.#isRecent(this.#twin) ? this.#twin?.host : undefined,
+      ...describe(),
+    }
+  }
+}

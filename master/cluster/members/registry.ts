@@ -1,0 +1,95 @@
+import type { Redis } from 'ioredis'
+import { parseInfo } from '../redis/connection.ts'
+import { redisKey } from '../redis/keys.ts'
+import { SealedMessages } from '../sealed-messages.ts'
+import { type ClusterSettings, showAddress } from '../settings.ts'
+import { type Member, type Report, type Roster, stateOf } from './member.ts'
+
+/** Three hashes by name: sealed reports, the times of heartbeats, and orders to drain. */
+const KEYS = ['reports', 'seen', 'drains'].map((name) => redisKey('members', name))
+
+const NOW = `local time = redis.call('TIME')
+local now = string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000))`
+
+const BEAT = `${NOW}
+local previous = redis.call('HGET', KEYS[1], ARGV[1])
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+redis.call('HSET', KEYS[2], ARGV[1], now)
+return previous`
+
+const READ = `${NOW}
+local rows = {}
+for _, name in ipairs(redis.call('HKEYS', KEYS[1])) do
+  local row = {name}
+  for index, key in ipairs(KEYS) do row[index + 1] = redis.call('HGET', key, name) or '' end
+  rows[#rows + 1] = row
+end
+return {now, rows}`
+
+const REMOVE = `for _, key in ipairs(KEYS) do redis.call('HDEL', key, ARGV[1]) end`
+
+/** Does nothing, and gives 0, if any of the masters that the decision counted on has been drained since. */
+const DRAIN = `for index = 3, #ARGV do
+  if redis.call('HEXISTS', KEYS[3], ARGV[index]) == 1 then return 0 end
+end
+redis.call('HSET', KEYS[3], ARGV[1], ARGV[2])
+return 1`
+
+type Row = [name: Buffer, report: Buffer, seenAt: Buffer, drainMs: Buffer]
+
+/** Who belongs to the cluster. Reports are sealed, so only a holder of the secret can pass for a member. */
+export class Registry {
+  readonly #reports: SealedMessages<Report>
+
+  constructor(settings: ClusterSettings) {
+    this.#reports = new SealedMessages(settings, 'members')
+  }
+
+  /** Gives the report that this one replaces. */
+  async beat(redis: Redis, name: string, report: Report): Promise<Report | undefined> {
+    const previous = (await evaluate(redis, BEAT, name, this.#reports.seal(report))) as Buffer | null
+    return previous === null ? undefined : this.#reports.open(previous)
+  }
+
+  /** `address` is that of the node at the other end of `redis`. */
+  async read(redis: Redis, address: string): Promise<Roster> {
+    const [reply, replication] = await Promise.all([evaluate(redis, READ), redis.info('replication')])
+    const [now, rows] = reply as [Buffer, Row[]]
+    const takenAt = Number(now)
+    const members: Member[] = []
+    const unreadable: string[] = []
+    for (const [name, sealed, seen, drain] of rows.sort(([a], [b]) => a.compare(b))) {
+      const report = this.#reports.open(sealed)
+      const seenAt = Number(seen)
+      const drainMs = drain.length === 0 ? undefined : Number(drain)
+      if (report === undefined) unreadable.push(String(name))
+      else members.push({ ...report, name: String(name), state: stateOf(report, takenAt - seenAt), seenAt, drainMs })
+    }
+    return { takenAt, members, unreadable, nodes: [address, ...replicasIn(parseInfo(replication))] }
+  }
+
+  async remove(redis: Redis, name: string): Promise<void> {
+    await evaluate(redis, REMOVE, name)
+  }
+
+  /** False if one of `others`, who are to take its minions, was drained meanwhile. */
+  async drain(redis: Redis, name: string, overMs: number, others: readonly string[]): Promise<boolean> {
+    return (await evaluate(redis, DRAIN, name, overMs, ...others)) === 1
+  }
+
+  async undrain(redis: Redis, name: string): Promise<void> {
+    await redis.hdel(redisKey('members', 'drains'), name)
+  }
+}
+
+/** The addresses of a primary's connected replicas, from its INFO. */
+export function replicasIn(info: ReadonlyMap<string, string>): string[] {
+  return [...info].flatMap(([field, value]) => {
+    const [, host, port] = (/^slave\d+$/.test(field) && /^ip=([^,]+),port=(\d+)/.exec(value)) || []
+    return host === undefined ? [] : [showAddress({ host, port: Number(port) })]
+  })
+}
+
+function evaluate(redis: Redis, script: string, ...args: (string | number | Buffer)[]): Promise<unknown> {
+  return redis.callBuffer('EVAL', script, KEYS.length, ...KEYS, ...args)
+}
