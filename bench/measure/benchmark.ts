@@ -1,5 +1,5 @@
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
-import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os'
+import { availableParallelism, cpus, loadavg, tmpdir, totalmem } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { InvalidArgumentError } from 'commander'
@@ -18,20 +18,47 @@ export function note(text: string): void {
   console.log(`      ${text}`)
 }
 
+export function describeMachine(): string {
+  const memory = `${Math.round(totalmem() / 2 ** 30)} GB of memory`
+  const load = `load average ${loadavg()[0]?.toFixed(1)} at the start`
+  return `${availableParallelism()} cores of ${cpus()[0]?.model}, ${memory}, Node ${process.version}, ${load}`
+}
+
+export function temporaryFolder(): string {
+  return realpathSync(mkdtempSync(join(tmpdir(), 'brine-bench-')))
+}
+
 /** Runs `body` on a fleet whose master accepts every key and is not started yet. A failed run's folder is kept. */
 export async function withFleet(settings: Settings, body: (fleet: Fleet) => Promise<void>): Promise<void> {
-  const load = loadavg()[0]?.toFixed(1)
-  console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}, load average ${load}\n`)
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'brine-bench-')))
-  const fleet = await Fleet.create(folder, { auto_accept: true, ...settings })
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => fleet.destroy().then(() => process.exit(1)))
-  try {
-    await body(fleet)
-  } finally {
-    await fleet.destroy()
-  }
+  console.log(`${describeMachine()}\n`)
+  const folder = temporaryFolder()
+  await withFleetIn(folder, settings, body)
   if (process.exitCode) console.log(`\nThe fleet's files are in ${folder}`)
   else rmSync(folder, { recursive: true, maxRetries: 5 })
+}
+
+export async function withFleetIn<T>(
+  folder: string,
+  settings: Settings,
+  body: (fleet: Fleet) => Promise<T>,
+): Promise<T> {
+  const fleet = await Fleet.create(folder, { auto_accept: true, ...settings })
+  return endingWith(
+    () => fleet.destroy(),
+    () => body(fleet),
+  )
+}
+
+/** Calls `cleanUp` after `body`, or before exiting if the benchmark is told to stop. */
+export async function endingWith<T>(cleanUp: () => Promise<void>, body: () => Promise<T>): Promise<T> {
+  const stop = (): void => void cleanUp().then(() => process.exit(1))
+  process.once('SIGINT', stop).once('SIGTERM', stop)
+  try {
+    return await body()
+  } finally {
+    await cleanUp()
+    process.off('SIGINT', stop).off('SIGTERM', stop)
+  }
 }
 
 export function positiveNumber(text: string): number {

@@ -37,3 +37,15 @@ export async function outcomesOf(client: MasterClient, jid: string): Promise<Out
 export async function runJob(client: MasterClient, order: Order): Promise<Outcome[]> {
   return outcomesOf(client, await submit(client, order))
 }
+
+/** From submitting a ping until the last of the answers has been read. All those that the glob matches must succeed. */
+export async function pingMs(client: MasterClient, target: string, matches: number): Promise<number> {
+  const startedAt = performance.now()
+  const args = encodeArguments({ positional: [], named: new Dict() })
+  const { jid } = await client.ask('submit', { target, targetType: 'glob', fun: 'test.ping', args })
+  const outcomes = jid === undefined ? [] : await outcomesOf(client, jid)
+  const milliseconds = performance.now() - startedAt
+  const answers = outcomes.filter(({ status }) => status === 'succeeded').length
+  if (answers !== matches) throw new Error(`${answers} of ${matches} minions answered a ping`)
+  return milliseconds
+}

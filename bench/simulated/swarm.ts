@@ -1,10 +1,8 @@
-import { type ChildProcess, fork } from 'node:child_process'
-import { once } from 'node:events'
-import { createRequire } from 'node:module'
+import type { ChildProcess } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { pathToFileURL } from 'node:url'
 import type { Master } from '../../scripts/fleet/fleet.ts'
 import { until } from '../../scripts/fleet/processes.ts'
+import { Child } from '../measure/child.ts'
 import type { Experience, Plan } from './plan.ts'
 
 export const WHAT_IS_SIMULATED =
@@ -15,16 +13,22 @@ export const WHAT_IS_SIMULATED =
 const MINIONS_PER_PROCESS = 1000
 /** Each look makes the master count its descriptors. */
 const LOOK_MS = 500
-const TYPESCRIPT_LOADER = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href
 
 /** `prefix0000`, `prefix0001` and so on. */
 export function numberedIds(prefix: string, count: number): string[] {
   return Array.from({ length: count }, (_, index) => prefix + String(index).padStart(4, '0'))
 }
 
+/** The ids that each process of simulated minions gets. */
+export function inProcesses(ids: readonly string[]): string[][] {
+  return Array.from({ length: Math.ceil(ids.length / MINIONS_PER_PROCESS) }, (_, index) =>
+    ids.slice(index * MINIONS_PER_PROCESS, (index + 1) * MINIONS_PER_PROCESS),
+  )
+}
+
 /** Simulated minions, in processes of their own that end when this one does. The master must accept their keys. */
 export class Swarm {
-  #hosts: Host[] = []
+  #hosts: Child[] = []
 
   constructor(private readonly plan: Plan) {}
 
@@ -33,13 +37,16 @@ export class Swarm {
   }
 
   get processes(): ChildProcess[] {
-    return this.#hosts.map(({ child }) => child)
+    return this.#hosts.map((host) => host.process)
   }
 
   /** Starts them without waiting. After `kill`, they are the same minions only if the plan has a folder. */
   launch(): this {
-    for (let first = 0; first < this.ids.length; first += MINIONS_PER_PROCESS)
-      this.#hosts.push(new Host({ ...this.plan, ids: this.ids.slice(first, first + MINIONS_PER_PROCESS) }))
+    for (const ids of inProcesses(this.ids)) {
+      const host = new Child(new URL('host.ts', import.meta.url))
+      void host.ask({ ...this.plan, ids } satisfies Plan)
+      this.#hosts.push(host)
+    }
     return this
   }
 
@@ -57,47 +64,11 @@ export class Swarm {
   }
 
   async experiences(): Promise<Experience[]> {
-    return (await Promise.all(this.#hosts.map((host) => host.experiences()))).flat()
+    return (await Promise.all(this.#hosts.map((host) => host.ask('experiences')))).flat() as Experience[]
   }
 
   /** With SIGKILL. */
   async kill(): Promise<void> {
     await Promise.all(this.#hosts.splice(0).map((host) => host.kill()))
-  }
-}
-
-class Host {
-  readonly child: ChildProcess
-  readonly #exited: Promise<unknown>
-  /** The process answers one question at a time. */
-  #lastAnswer: Promise<unknown>
-
-  constructor(plan: Plan) {
-    this.child = fork(new URL('host.ts', import.meta.url), {
-      execArgv: ['--import', TYPESCRIPT_LOADER],
-      serialization: 'advanced',
-    })
-    this.#exited = once(this.child, 'exit')
-    this.#lastAnswer = this.#ask(plan)
-    // It may be killed before anyone asks it anything.
-    this.#lastAnswer.catch(() => {})
-  }
-
-  experiences(): Promise<Experience[]> {
-    const answer = this.#lastAnswer.then(() => this.#ask('experiences'))
-    this.#lastAnswer = answer
-    return answer as Promise<Experience[]>
-  }
-
-  async kill(): Promise<void> {
-    this.child.kill('SIGKILL')
-    await this.#exited
-  }
-
-  #ask(message: Plan | 'experiences'): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      this.child.once('message', resolve).send(message, (error) => error && reject(error))
-      void this.#exited.then(() => reject(new Error('a process of simulated minions has ended')))
-    })
   }
 }

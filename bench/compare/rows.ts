@@ -1,0 +1,55 @@
+export const SALT_CACHED = 'Salt, pillar cache on'
+export const BARE = 'bare ZeroMQ'
+
+export type Peer = 'Salt' | typeof SALT_CACHED | 'Ansible' | typeof BARE
+export type Contender = 'Brine' | Peer
+
+export interface Sizes {
+  readonly minions: number
+  readonly simulated: number
+}
+
+export interface Row {
+  work(sizes: Sizes): string
+  readonly unit: 'ms' | 'MB'
+  /** The least that each peer's figure must be, as a multiple of Brine's. */
+  readonly targets: Partial<Record<Peer, number>>
+}
+
+export const ROWS = {
+  ping: { work: () => '`brine one-minion test.ping`, whole command', unit: 'ms', targets: { Salt: 8 } },
+  local: { work: () => '`brine-call --local state.apply`, nothing to change', unit: 'ms', targets: { Salt: 10 } },
+  'local-first': { work: () => '`brine-call --local state.apply`, first run', unit: 'ms', targets: { Salt: 5 } },
+  formula: { work: () => '`state.show_lowstate` of php-formula', unit: 'ms', targets: { Salt: 5 } },
+  highstate: {
+    work: ({ minions }) => `Highstate on ${minions} minions, nothing to change`,
+    unit: 'ms',
+    targets: { Salt: 10, [SALT_CACHED]: 10 },
+  },
+  'highstate-cpu': {
+    work: () => "Master CPU for each minion's highstate",
+    unit: 'ms',
+    targets: { Salt: 50, [SALT_CACHED]: 50 },
+  },
+  pillar: {
+    work: () => "Master CPU for one minion's pillar, warm",
+    unit: 'ms',
+    targets: { Salt: 100, [SALT_CACHED]: 15 },
+  },
+  'pillar-unshared': { work: () => 'Master CPU for a pillar that cannot be shared', unit: 'ms', targets: { Salt: 1 } },
+  'minion-memory': { work: ({ minions }) => `Idle minion, mean of ${minions} (PSS)`, unit: 'MB', targets: { Salt: 2 } },
+  'master-memory': {
+    work: ({ minions }) => `Idle master with ${minions} minions (PSS)`,
+    unit: 'MB',
+    targets: { Salt: 3 },
+  },
+  crowd: {
+    work: ({ simulated }) => `Ping of ${simulated.toLocaleString('en')} simulated minions`,
+    unit: 'ms',
+    targets: { [BARE]: 0.5 },
+  },
+} satisfies Record<string, Row>
+
+export type RowName = keyof typeof ROWS
+
+export const ROW_NAMES = Object.keys(ROWS) as RowName[]
