@@ -1,6 +1,6 @@
 import type { Resolver } from 'node:dns/promises'
-import { isIP } from 'node:net'
 import { isSystemError } from '../../shared/errors/brine-error.ts'
+import { ipVersion } from '../../shared/network/address.ts'
 import type { HostFiles } from './host-files.ts'
 
 /** A resolver that does not answer must not hold up every command. */
@@ -24,11 +24,11 @@ export interface QualifiedName {
 export function readResolverSettings(files: HostFiles, path = '/etc/resolv.conf'): ResolverSettings {
   const rows = files.rows(path)
   const given = (keyword: string): string[][] => rows.filter(([first]) => first === keyword).map((row) => row.slice(1))
-  const nameservers = [...new Set(given('nameserver').map(([address = '']) => address))].filter(isIP)
+  const nameservers = [...new Set(given('nameserver').map(([address = '']) => address))].filter(ipVersion)
   return {
     nameservers,
-    ip4_nameservers: nameservers.filter((address) => isIP(address) === 4),
-    ip6_nameservers: nameservers.filter((address) => isIP(address) === 6),
+    ip4_nameservers: nameservers.filter((address) => ipVersion(address) === 4),
+    ip6_nameservers: nameservers.filter((address) => ipVersion(address) === 6),
     sortlist: given('sortlist').flat(),
     domain: given('domain').at(-1)?.[0] ?? '',
     search: given('search').at(-1) ?? [],

@@ -1,6 +1,5 @@
-import { isIP } from 'node:net'
 import { hostname } from 'node:os'
-import { type IpVersion, requireAddress, sortAddresses } from '../../shared/network/address.ts'
+import { type IpVersion, ipVersion, requireAddress, sortAddresses } from '../../shared/network/address.ts'
 import { isLoopback } from '../../shared/network/ranges.ts'
 import type { Grains } from './grains.ts'
 import type { HostFiles } from './host-files.ts'
@@ -17,7 +16,7 @@ export async function networkGrains(files: HostFiles, withFqdns: boolean): Promi
   const [host, ...domain] = fqdn.split('.')
   const all = sortAddresses(interfaces.flatMap((each) => addressesOf(each, 4, 6)))
   const ofVersion = (list: readonly string[], version: IpVersion): string[] =>
-    [...new Set(list)].filter((address) => isIP(address) === version)
+    [...new Set(list)].filter((address) => ipVersion(address) === version)
   // A host with IPv6 turned off has no IPv6 name, whatever /etc/hosts says.
   const ofFqdn = (version: IpVersion): string[] =>
     ofVersion(all, version).length > 0 ? ofVersion(addresses, version) : []

@@ -9,7 +9,8 @@ declare const PROGRAM: string
 declare const BUNDLE: string
 
 const filename = `${__dirname}/code/${BUNDLE}.js`
-const source = readFileSync(filename, 'utf8')
+// A bundle is ASCII, and read this way it stays out of V8's heap.
+const source = readFileSync(filename, 'latin1')
 // V8 tells sources apart only by their length, so a cache is named for the hash that ends its bundle.
 const cache = `${__dirname}/code/${BUNDLE}-${source.slice(-16)}.cache`
 const script = new Script(source, { filename, cachedData: existsSync(cache) ? readFileSync(cache) : undefined })

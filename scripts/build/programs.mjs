@@ -1,11 +1,12 @@
 // Each file in a `bin/` folder becomes dist/NAME.js, a launcher, and its code one file in dist/code/.
+import { isAscii } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs'
 import { basename } from 'node:path'
 import { build } from 'esbuild'
 
 /** These load native code or files of their own, or are large and of use only to a cluster. */
-export const UNBUNDLED_PACKAGES = ['zeromq', 'better-sqlite3', 'msgpackr-extract', 'bullmq', 'ioredis']
+export const UNBUNDLED_PACKAGES = ['zeromq', 'better-sqlite3', 'bullmq', 'ioredis']
 
 /** A job runs what `brine-call` runs, and sharing its bundle gives it a code cache that needs no master to record. */
 const SHARED_BUNDLES = { 'brine-job': 'brine-call' }
@@ -58,12 +59,20 @@ async function buildBundle(name, programs) {
     // A script that came from a code cache cannot use import(), so that becomes require().
     supported: { 'dynamic-import': false },
     external: UNBUNDLED_PACKAGES,
-    // The package's ES build, which unlike its CommonJS one lets the parts that Brine does not use be left out.
-    alias: { yaml: './node_modules/yaml/browser/index.js' },
+    alias: {
+      // The package's ES build, which unlike its CommonJS one lets the parts that Brine does not use be left out.
+      yaml: './node_modules/yaml/browser/index.js',
+      // The build without native code, whose loading costs a command more than it saves.
+      msgpackr: './node_modules/msgpackr/index.js',
+    },
     // Less for V8 to hold. Names are kept, so that stack traces stay readable.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
+    legalComments: 'none',
   })
-  appendFileSync(outfile, `//${createHash('sha256').update(readFileSync(outfile)).digest('hex').slice(0, 16)}`)
+  const code = readFileSync(outfile)
+  if (!isAscii(code))
+    throw new Error(`${outfile} is not ASCII. Use \\u escapes in regular expressions and raw strings.`)
+  appendFileSync(outfile, `//${createHash('sha256').update(code).digest('hex').slice(0, 16)}`)
 }

@@ -1,4 +1,4 @@
-import { isIP } from 'node:net'
+import { isIPv4 } from 'node:net'
 import ipaddr from 'ipaddr.js'
 import { BrineError } from '../errors/brine-error.ts'
 
@@ -16,10 +16,17 @@ export interface Network extends Address {
 
 const BITS = { 4: 32, 6: 128 } as const
 
+/** The URL parser judges IPv6, because Node's own `isIP` first takes 6 ms to compile its pattern. */
+export function ipVersion(text: string): IpVersion | undefined {
+  if (isIPv4(text)) return 4
+  const address = /^([\da-f:.]+)(?:%[\da-z.:-]+)?$/i.exec(text)?.[1]
+  return address !== undefined && URL.canParse(`http://[${address}]`) ? 6 : undefined
+}
+
 /** As strict as Python's `ipaddress`: no `127.1`, octal or hex. A zone (`%eth0`) is dropped. */
 export function parseAddress(text: string): Address | undefined {
-  const version = isIP(text)
-  if (version !== 4 && version !== 6) return undefined
+  const version = ipVersion(text)
+  if (version === undefined) return undefined
   const bytes = (version === 4 ? ipaddr.IPv4 : ipaddr.IPv6).parse(text.replace(/%.*/, '')).toByteArray()
   return { version, value: BigInt(`0x${Buffer.from(bytes).toString('hex')}`) }
 }
@@ -47,7 +54,7 @@ export function requireNetwork(text: string): Network {
 
 function parsePrefix(text: string, version: IpVersion): number | undefined {
   if (/^\d+$/.test(text)) return Number(text) <= BITS[version] ? Number(text) : undefined
-  if (version !== 4 || isIP(text) !== 4) return undefined
+  if (version !== 4 || !isIPv4(text)) return undefined
   const mask = ipaddr.IPv4.parse(text)
   const inverse = new ipaddr.IPv4(mask.octets.map((octet) => 255 - octet))
   return mask.prefixLengthFromSubnetMask() ?? inverse.prefixLengthFromSubnetMask() ?? undefined

@@ -1,3 +1,4 @@
+import { remember } from '../collections/remember.ts'
 import { BrineError } from '../errors/brine-error.ts'
 import { didYouMean } from '../errors/suggest.ts'
 import { deepCopy } from '../values/convert.ts'
@@ -31,7 +32,7 @@ export function bind<P extends Params>(
   const unbound = { positional: [...positional], named: named.copy() }
   const args: Record<string, unknown> = {}
   let keywordsName: string | undefined
-  for (const [name, param] of Object.entries(signature.params)) {
+  for (const { name, param } of listParams(signature.params)) {
     if (param.kind === 'keywords') keywordsName = name
     else if (param.kind === 'rest') args[name] = unbound.positional.splice(0)
     else args[name] = readParam(param, take(unbound, name, signature), `argument '${name}' of ${signature.name}`)
@@ -59,9 +60,16 @@ export function bind<P extends Params>(
   return args as Args<P>
 }
 
+const listed = new WeakMap<Params, readonly { name: string; param: Param }[]>()
+
+/** Listed once, because a state with fifty parameters is bound hundreds of times in a run. */
+function listParams(params: Params): readonly { name: string; param: Param }[] {
+  return remember(listed, params, () => Object.entries(params).map(([name, param]) => ({ name, param })))
+}
+
 function take(unbound: { positional: Value[]; named: Dict }, name: string, signature: Signature): Value | undefined {
   const byName = unbound.named.get(name)
-  unbound.named.delete(name)
+  if (byName !== undefined) unbound.named.delete(name)
   if (unbound.positional.length === 0) return byName
   if (byName !== undefined) throw new BrineError('invalid', `${signature.name} got two values for argument '${name}'`)
   return unbound.positional.shift()

@@ -1,3 +1,4 @@
+import { remember } from '../collections/remember.ts'
 import { compileGlob } from '../python/glob.ts'
 import { Dict } from '../values/dict.ts'
 import { sequenceItems, type Value } from '../values/value.ts'
@@ -7,7 +8,10 @@ import { MIN_SECRET_LENGTH, type Secret } from './forms.ts'
 /** The text and bytes at any depth below a key that matches one of the wildcards. */
 export function secretsUnderKeys(data: Value, patterns: readonly string[]): Secret[] {
   const matchers = patterns.map((pattern) => compileGlob(pattern.toLowerCase()))
-  return collect(data, false, (key) => matchers.some((matches) => matches(key.toLowerCase())))
+  const verdicts = new Map<string, boolean>()
+  return collect(data, false, (key) =>
+    remember(verdicts, key, () => matchers.some((matches) => matches(key.toLowerCase()))),
+  )
 }
 
 /** All the text and bytes that could be masked, keys apart. */
@@ -24,7 +28,9 @@ function collect(data: Value, all: boolean, isSecretKey: (key: string) => boolea
       if (wanted && value.length >= MIN_SECRET_LENGTH) found.push(value)
     } else if (value instanceof Dict) {
       walk.within(value.size, () => {
-        for (const [key, item] of value) visit(item, wanted || (typeof key === 'string' && isSecretKey(key)))
+        value.forEach((item, key) => {
+          visit(item, wanted || (typeof key === 'string' && isSecretKey(key)))
+        })
       })
     } else if (items !== undefined) {
       walk.within(items.length, () => {

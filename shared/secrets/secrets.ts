@@ -109,7 +109,7 @@ function maskDict(dict: Dict, mask: (value: Value) => Value): Dict {
   const masked = new Dict()
   masked.ordered = dict.ordered
   const numbers = new Map<string, number>()
-  for (const [key, item] of dict) {
+  dict.forEach((item, key) => {
     let shown = mask(key)
     const text = str(shown)
     while (shown !== key && text.includes(MASK) && (masked.has(shown) || dict.has(shown))) {
@@ -118,7 +118,7 @@ function maskDict(dict: Dict, mask: (value: Value) => Value): Dict {
       shown = text.replace(MASK, `${MASK}#${number}`)
     }
     masked.set(shown, mask(item))
-  }
+  })
   maskReplacedFields(masked)
   return masked
 }

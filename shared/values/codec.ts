@@ -38,7 +38,9 @@ function toTagged(value: Value, depth: number): unknown {
   if (value instanceof PyObject) return toTagged(value.toData(), inner)
   if (value instanceof Dict) {
     const flat: unknown[] = [value.ordered ? Tag.orderedDict : Tag.dict]
-    for (const [key, item] of value) flat.push(toTagged(key, inner), toTagged(item, inner))
+    value.forEach((item, key) => {
+      flat.push(toTagged(key, inner), toTagged(item, inner))
+    })
     return flat
   }
   const flat: unknown[] = [value instanceof Tuple ? Tag.tuple : Tag.list]

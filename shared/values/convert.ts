@@ -71,7 +71,9 @@ function copyOn(value: Value, walk: Walk, keepOrdered: boolean): Value {
   return walk.within(value.size, () => {
     const copy = new Dict()
     copy.ordered = keepOrdered && value.ordered
-    for (const [key, item] of value) copy.set(key, copyItem(item))
+    value.forEach((item, key) => {
+      copy.set(key, copyItem(item))
+    })
     return copy
   })
 }

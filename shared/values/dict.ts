@@ -19,14 +19,17 @@ export class Dict implements Iterable<[Value, Value]> {
   /** Only the keys that differ from their slot. */
   #keys: Map<Slot, Value> | undefined
 
-  constructor(entries: Iterable<readonly [Value, Value]> = []) {
-    for (const [key, value] of entries) this.#store(key, value)
+  constructor(entries?: Iterable<readonly [Value, Value]>) {
+    if (entries !== undefined) for (const entry of entries) this.#store(entry[0], entry[1])
   }
 
   /** A dict from an object literal, leaving out undefined fields. For fixed keys only: objects reorder numeric ones. */
   static of(fields: Readonly<Record<string, Value | undefined>>): Dict {
     const dict = new Dict()
-    for (const [key, value] of Object.entries(fields)) if (value !== undefined) dict.set(key, value)
+    for (const key of Object.keys(fields)) {
+      const value = fields[key]
+      if (value !== undefined) dict.set(key, value)
+    }
     return dict
   }
 
@@ -35,7 +38,7 @@ export class Dict implements Iterable<[Value, Value]> {
   }
 
   get(key: Value): Value | undefined {
-    return this.#values.get(slotOf(key))
+    return this.#values.get(typeof key === 'string' ? key : slotOf(key))
   }
 
   has(key: Value): boolean {
@@ -43,7 +46,8 @@ export class Dict implements Iterable<[Value, Value]> {
   }
 
   set(key: Value, value: Value): this {
-    this.#store(key, value)
+    if (typeof key === 'string') this.#values.set(key, value)
+    else this.#store(key, value)
     return this
   }
 
@@ -59,7 +63,7 @@ export class Dict implements Iterable<[Value, Value]> {
   }
 
   update(entries: Iterable<readonly [Value, Value]>): this {
-    for (const [key, value] of entries) this.set(key, value)
+    for (const entry of entries) this.set(entry[0], entry[1])
     return this
   }
 
@@ -67,23 +71,37 @@ export class Dict implements Iterable<[Value, Value]> {
     return this.#keys === undefined ? this.#values.entries() : this.#entriesWithKeys(this.#keys)
   }
 
+  /** For walks over whole trees: in code that V8 has not optimised, as in a short job, `for…of` costs four times as much. */
+  forEach(visit: (value: Value, key: Value) => void): void {
+    if (this.#isPlain()) this.#values.forEach(visit)
+    else for (const [key, value] of this) visit(value, key)
+  }
+
   keys(): Value[] {
-    return Array.from(this.entries(), ([key]) => key)
+    return this.#isPlain() ? [...this.#values.keys()] : Array.from(this.entries(), ([key]) => key)
   }
 
   values(): Value[] {
-    return Array.from(this.entries(), ([, value]) => value)
+    return this.#isPlain() ? [...this.#values.values()] : Array.from(this.entries(), ([, value]) => value)
   }
 
   /** A shallow copy. */
   copy(): Dict {
-    const copy = new Dict(this.entries())
+    const copy = new Dict()
     copy.ordered = this.ordered
+    this.forEach((value, key) => {
+      copy.set(key, value)
+    })
     return copy
   }
 
   [Symbol.iterator](): IterableIterator<[Value, Value]> {
     return this.entries()
+  }
+
+  /** Whether the map alone gives the entries, and nobody watches them being read. */
+  #isPlain(): boolean {
+    return this.#keys === undefined && this.constructor === Dict
   }
 
   #store(key: Value, value: Value): void {

@@ -82,9 +82,12 @@ function copy(value: Value, ordered: boolean, copies: Map<Value, Value> | undefi
   let result = copies?.get(value)
   if (result !== undefined) return result
   if (value instanceof Dict) {
-    result = new Dict()
-    result.ordered = ordered
-    for (const [key, item] of value) result.set(key, copy(item, ordered, copies))
+    const dict = new Dict()
+    dict.ordered = ordered
+    value.forEach((item, key) => {
+      dict.set(key, copy(item, ordered, copies))
+    })
+    result = dict
   } else if (Array.isArray(value)) {
     result = value.map((item) => copy(item, ordered, copies))
   } else {

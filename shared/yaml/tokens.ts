@@ -65,7 +65,7 @@ class Tokenizer {
     return this.#offset
   }
 
-  #simpleLine({ indent, dash, key, value, length }: SimpleLine): void {
+  #simpleLine({ indent, dash, key, value, flow, length }: SimpleLine): void {
     const end = this.#offset + length
     this.#offset += indent
     if (dash !== '') this.#indicator('-')
@@ -77,11 +77,20 @@ class Tokenizer {
     }
     if (value !== undefined) {
       this.#offset = end - 1 - value.length
-      if (value[0] === '"' || value[0] === "'") this.#add('text', value.slice(1, -1))
+      if (flow !== undefined) for (const token of flow) this.#flowToken(token)
+      else if (value[0] === '"' || value[0] === "'") this.#add('text', value.slice(1, -1))
       else this.#add('plain', value)
     }
     this.#offset = end
     this.#startLine(end)
+  }
+
+  #flowToken(source: string): void {
+    const first = source.charAt(0)
+    if (first === '"' || first === "'") this.#addNode('text', source.slice(1, -1))
+    else if ('[]{},:'.includes(first)) this.#indicator(first as Indicator)
+    else if (first !== ' ') this.#addNode('plain', source)
+    this.#offset += source.length
   }
 
   #other(source: string): void {

@@ -20,11 +20,11 @@ export function declares(signature: Signature, name: string): boolean {
 /** What a state function is given. It gets a global argument, such as `runas`, only if it declares one of that name. */
 export function ownArguments(definition: Declaration, low: Dict): Dict {
   const own = new Dict()
-  for (const [key, value] of low) {
+  low.forEach((value, key) => {
     const name = str(key)
-    if (name.startsWith('__') || STRUCTURE.has(name)) continue
+    if (name.startsWith('__') || STRUCTURE.has(name)) return
     if (!GLOBAL_ARGUMENTS.has(name) || declares(definition, name)) own.set(key, value)
-  }
+  })
   return own
 }
 

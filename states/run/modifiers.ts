@@ -61,5 +61,9 @@ export const MODIFIERS = {
 export type Modifiers = Args<typeof MODIFIERS>
 
 export function modifiersIn(low: Dict): Dict {
-  return new Dict([...low].filter(([key]) => typeof key === 'string' && Object.hasOwn(MODIFIERS, key)))
+  const given = new Dict()
+  low.forEach((value, key) => {
+    if (typeof key === 'string' && Object.hasOwn(MODIFIERS, key)) given.set(key, value)
+  })
+  return given
 }

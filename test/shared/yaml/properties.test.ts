@@ -64,3 +64,29 @@ test('any text either loads or gives an error on one of its lines', () => {
   })
   fc.assert(loads, { ...SEEDED, numRuns: 5000 })
 })
+
+test('brackets on one line read the same by the short cut as through the lexer, where a comment sends them', () => {
+  const piece = fc.constantFrom(
+    ...`[ ] { } , : a 1 1.5 no a-b /x "q" 'r' '' "a,]" - # ? &x *x`.split(' '),
+    ': ',
+    ', ',
+    ' ',
+  )
+  const soup = fc.array(piece, { maxLength: 8 }).map((pieces) => pieces.join(''))
+  const brackets = fc.oneof(
+    soup.map((inner) => `[${inner}]`),
+    soup.map((inner) => `{${inner}}`),
+    fc.jsonValue().map((data) => JSON.stringify([data]).replaceAll('":', '": ')),
+  )
+  const outcome = (text) => {
+    try {
+      return repr(loadYaml(text))
+    } catch (error) {
+      return error instanceof SourceError ? 'refused' : error
+    }
+  }
+  const same = fc.property(fc.constantFrom('k: ', '- ', '- k: '), brackets, (start, line) => {
+    expect(outcome(`${start}${line}\n`)).toBe(outcome(`${start}${line} # c\n`))
+  })
+  fc.assert(same, { ...SEEDED, numRuns: 10_000 })
+})
