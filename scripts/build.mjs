@@ -1,5 +1,6 @@
 // Builds dist/, which needs nothing else of the checkout but the packages in UNBUNDLED_PACKAGES.
 import { cpSync, rmSync, writeFileSync } from 'node:fs'
+import { buildConsole } from './build/console.mjs'
 import { buildPrograms } from './build/programs.mjs'
 import { recordCodeCaches } from './build/record-code-caches.mjs'
 
@@ -8,6 +9,7 @@ const MANIFEST = { type: 'commonjs', imports: { '#dist/*': './*', '#python/*': '
 
 rmSync('dist', { recursive: true, force: true })
 await buildPrograms()
+await buildConsole()
 writeFileSync('dist/package.json', JSON.stringify(MANIFEST))
 cpSync('modules/extensions/python', 'dist/python', { recursive: true, filter: (path) => !path.includes('__pycache__') })
 recordCodeCaches('dist')

@@ -2,8 +2,7 @@ import { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
 import { deeper } from '../values/walk.ts'
 import { isLongEnough } from './forms.ts'
-
-export const MASK = '**********'
+import { MASK } from './mask.ts'
 
 /** What states call the two sides of a change. */
 const CHANGE_FIELDS = [

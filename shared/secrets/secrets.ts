@@ -6,7 +6,8 @@ import { PyObject, Tuple, type Value } from '../values/value.ts'
 import { Walk } from '../values/walk.ts'
 import { Finder } from './finder.ts'
 import { asLatin1, formsOf, MIN_SECRET_LENGTH, type Secret } from './forms.ts'
-import { MASK, maskReplacedFields, maskReplacedLines } from './replaced.ts'
+import { MASK } from './mask.ts'
+import { maskReplacedFields, maskReplacedLines } from './replaced.ts'
 import { secretsUnderKeys, stringsIn } from './secret-keys.ts'
 
 /** The secrets that one run has met. Nothing that a run works with is masked: only copies, as they leave it. */

@@ -1,7 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { MASK } from '../../shared/secrets/replaced.ts'
+import { MASK } from '../../shared/secrets/mask.ts'
 import { json, startFleet, until } from '../support/fleet.ts'
 import { filesBelow, filesHolding, overhear } from '../support/leaks.ts'
 import { scratch, writeFiles } from '../support/scratch.ts'

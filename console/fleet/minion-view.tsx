@@ -1,0 +1,98 @@
+import type { HighstateSummary, Json, MinionDetail } from '../../master/api/shapes.ts'
+import { usePolled } from '../api/polling.ts'
+import { runOn } from '../jobs/command.ts'
+import { RecentJobs } from '../jobs/history.tsx'
+import { isEventful } from '../report/analysis.ts'
+import { useReport } from '../report/report-view.tsx'
+import { Result } from '../report/states.tsx'
+import { amend, type Route, to } from '../shell/routes.ts'
+import { Fields } from '../widgets/data.tsx'
+import { Notice, Unloaded } from '../widgets/notices.tsx'
+import { Heading, Panel, Search } from '../widgets/page.tsx'
+import { Badge } from '../widgets/status.tsx'
+import { Ago } from '../widgets/time.tsx'
+import { naturally } from '../widgets/words.ts'
+import { highstateInWords, standingOf, verdictOf } from './standing.ts'
+
+const EVERY_MS = 3000
+const HEADLINE_GRAINS = ['osfinger', 'kernelrelease', 'cpuarch']
+
+export function MinionView({ id, query, mayRun }: { id: string; query: Route['query']; mayRun: boolean }) {
+  const { data: minion, error } = usePolled<MinionDetail>(`v1/minions/${encodeURIComponent(id)}`, EVERY_MS)
+  return (
+    <>
+      <Heading title={id} trail={<a href={to.fleet()}>Fleet</a>} about={minion && <About minion={minion} />}>
+        {minion && mayRun && (
+          <a class="button primary" href={runOn([id])}>
+            Run a job
+          </a>
+        )}
+      </Heading>
+      {minion ? (
+        <div class="columns">
+          <div class="stack">
+            <LastHighstate id={id} highstate={minion.highstate} />
+            <RecentJobs title="History" minion={id} limit={10} />
+          </div>
+          <Grains grains={minion.grains} filter={query.grain ?? ''} />
+        </div>
+      ) : (
+        <Unloaded error={error} />
+      )}
+    </>
+  )
+}
+
+function About({ minion }: { minion: MinionDetail }) {
+  const { connected, seenAt, grains } = minion
+  return (
+    <>
+      <Badge word={standingOf(minion)} />
+      <span>
+        {connected ? 'Connected' : seenAt === undefined ? 'Never connected' : 'Last seen '}
+        {!connected && seenAt !== undefined && <Ago time={seenAt} />}
+      </span>
+      {HEADLINE_GRAINS.map((name) => typeof grains[name] === 'string' && <bdi key={name}>{grains[name]}</bdi>)}
+    </>
+  )
+}
+
+function LastHighstate({ id, highstate }: { id: string; highstate: HighstateSummary | undefined }) {
+  const { data: report, error } = useReport(highstate?.jid, id)
+  if (highstate === undefined)
+    return (
+      <Panel title="Last highstate">
+        <Notice title="No highstate yet">
+          Its report appears here after <code>state.apply</code>, real or dry.
+        </Notice>
+      </Panel>
+    )
+  return (
+    <Panel title="Last highstate" aside={<a href={to.report(highstate.jid, id)}>Open the timeline</a>}>
+      <p class="about">
+        <Badge word={verdictOf(highstate)}>{highstateInWords(highstate)}</Badge>
+        <Ago time={highstate.finishedAt} />
+      </p>
+      {report ? <Result states={report.states?.filter(isEventful)} value={report.value} /> : <Unloaded error={error} />}
+    </Panel>
+  )
+}
+
+function Grains({ grains, filter }: { grains: MinionDetail['grains']; filter: string }) {
+  const wanted = filter.trim().toLowerCase()
+  const matches = (entry: [string, Json]) => JSON.stringify(entry).toLowerCase().includes(wanted)
+  const entries = Object.entries(grains)
+    .filter(matches)
+    .sort(([a], [b]) => naturally(a, b))
+  return (
+    <Panel title="Grains" aside={<Search label="Filter grains" value={filter} onInput={(grain) => amend({ grain })} />}>
+      {entries.length > 0 ? (
+        <div class="grains">
+          <Fields entries={entries} />
+        </div>
+      ) : (
+        <Notice title={wanted ? 'No grain matches' : 'It has sent no grains yet'} />
+      )}
+    </Panel>
+  )
+}

@@ -1,0 +1,50 @@
+import type { ReportState } from '../../master/api/shapes.ts'
+
+/** `blocked` failed only because a requisite did, which sets the causes of a failed run apart from their effects. */
+export type Fate = 'failed' | 'blocked' | 'would change' | 'changed' | 'unchanged'
+
+export function fateOf({ result, changes, comment }: ReportState): Fate {
+  if (result === false) return comment.startsWith('One or more requisite failed') ? 'blocked' : 'failed'
+  if (result === null) return 'would change'
+  return changes === null ? 'unchanged' : 'changed'
+}
+
+export function isEventful(state: ReportState): boolean {
+  return fateOf(state) !== 'unchanged'
+}
+
+/** `to` came after `from` because of a requisite of this kind. Both are places in the run. */
+export interface Edge {
+  readonly kind: string
+  readonly from: number
+  readonly to: number
+}
+
+export interface Analysis {
+  readonly states: readonly ReportState[]
+  readonly edges: readonly Edge[]
+  /** From the start of the first state to the end of the last, so states in parallel count once. */
+  readonly totalMs: number
+  readonly slowest: number
+  readonly firstFailure: number | undefined
+}
+
+export function analyse(states: readonly ReportState[]): Analysis {
+  const places = new Map(states.map(({ key }, place) => [key, place]))
+  const edges = states.flatMap(({ requisites }, to) =>
+    requisites.flatMap(({ kind, key }) => {
+      const from = places.get(key)
+      return from === undefined ? [] : { kind, from, to }
+    }),
+  )
+  const longestMs = states.reduce((most, { durationMs }) => Math.max(most, durationMs), 0)
+  const slowest = states.findIndex(({ durationMs }) => durationMs === longestMs)
+  const firstFailure = states.findIndex(({ result }) => result === false)
+  return {
+    states,
+    edges,
+    totalMs: states.reduce((end, { startMs, durationMs }) => Math.max(end, startMs + durationMs), 0),
+    slowest: Math.max(0, slowest),
+    firstFailure: firstFailure < 0 ? undefined : firstFailure,
+  }
+}

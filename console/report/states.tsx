@@ -1,0 +1,53 @@
+import type { Json, ReportState } from '../../master/api/shapes.ts'
+import { Data, Text } from '../widgets/data.tsx'
+import { useSome } from '../widgets/page.tsx'
+import { Badge, Mark, toneOf } from '../widgets/status.tsx'
+import { fateOf } from './analysis.ts'
+
+/** What a minion returned: states, failures first, or else any value. */
+export function Result({ states, value }: { states?: readonly ReportState[]; value?: Json }) {
+  const isFailure = (state: ReportState) => Number(fateOf(state) === 'failed')
+  const [shown, more] = useSome(states?.toSorted((a, b) => isFailure(b) - isFailure(a)) ?? [], 8, 100)
+  if (states === undefined && value !== undefined)
+    return (
+      <div class="well">
+        <Data value={value} />
+      </div>
+    )
+  if (shown.length === 0) return null
+  return (
+    <div class="states">
+      {shown.map((state) => (
+        <article key={state.key}>
+          <h3>
+            <Mark tone={toneOf(fateOf(state))} />
+            <bdi>{state.id}</bdi>
+            <code class="muted">{state.function}</code>
+            <span class="fate">{fateOf(state)}</span>
+          </h3>
+          <Account state={state} />
+        </article>
+      ))}
+      {more}
+    </div>
+  )
+}
+
+/** What a state says of itself. */
+export function Account({ state: { comment, warnings, changes } }: { state: ReportState }) {
+  return (
+    <>
+      {comment && <Text text={comment} />}
+      {warnings.map((warning) => (
+        <p key={warning}>
+          <Badge word="warning">{`Warning: ${warning}`}</Badge>
+        </p>
+      ))}
+      {changes !== null && (
+        <div class="well">
+          <Data value={changes} />
+        </div>
+      )}
+    </>
+  )
+}

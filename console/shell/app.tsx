@@ -1,0 +1,108 @@
+import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks'
+import type { KeyList, Whoami } from '../../master/api/shapes.ts'
+import { awaySince, signedOut } from '../api/client.ts'
+import { usePolled } from '../api/polling.ts'
+import { FleetView } from '../fleet/fleet-view.tsx'
+import { MinionView } from '../fleet/minion-view.tsx'
+import { HealthView } from '../health/health-view.tsx'
+import { HistoryView } from '../jobs/history.tsx'
+import { JobView } from '../jobs/job-view.tsx'
+import { RunView } from '../jobs/run-view.tsx'
+import { KeysView } from '../keys/keys-view.tsx'
+import { ReportView } from '../report/report-view.tsx'
+import { Notice, Unloaded } from '../widgets/notices.tsx'
+import { Mark } from '../widgets/status.tsx'
+import { useCell } from './cell.ts'
+import { type Route, route, to } from './routes.ts'
+import { SignIn } from './sign-in.tsx'
+import { TopBar } from './top-bar.tsx'
+
+const EVERY_MS = 5000
+
+export function App() {
+  const isOut = useCell(signedOut)
+  const wasSignedIn = useRef(false)
+  if (isOut) return <SignIn wasSignedIn={wasSignedIn.current} />
+  return (
+    <Session
+      onSignedIn={() => {
+        wasSignedIn.current = true
+      }}
+    />
+  )
+}
+
+/** Everything below it is dropped when the session ends, so the next user finds nothing of the last. */
+function Session({ onSignedIn }: { onSignedIn: () => void }) {
+  const { data: me, error } = usePolled<Whoami>('v1/whoami', EVERY_MS)
+  const pending = usePolled<KeyList>(me?.may.listKeys ? 'v1/keys?state=pending' : undefined, EVERY_MS)
+  const here = useCell(route)
+  if (me === undefined)
+    return (
+      <main>
+        <Unloaded error={error} />
+      </main>
+    )
+  onSignedIn()
+  const pendingKeys = pending.data?.keys.length ?? 0
+  return (
+    <>
+      <TopBar me={me} section={here.path[0]} pendingKeys={pendingKeys} />
+      <AwayBanner />
+      <Main key={here.path.join('/')} here={here} me={me} pendingKeys={pendingKeys} onKeysMoved={pending.refresh} />
+    </>
+  )
+}
+
+function AwayBanner() {
+  const since = useCell(awaySince)
+  return (
+    <div role="status" class="banner-place">
+      {since !== undefined && (
+        <p class="banner">
+          <Mark tone="warning" />
+          <span>
+            <strong>The master has not answered since {new Date(since).toLocaleTimeString()}.</strong> This page shows
+            what was known then, and keeps trying.
+          </span>
+        </p>
+      )}
+    </div>
+  )
+}
+
+interface MainProps {
+  here: Route
+  me: Whoami
+  pendingKeys: number
+  onKeysMoved: () => void
+}
+
+function Main(props: MainProps) {
+  const [bug] = useErrorBoundary((error) => console.error(error))
+  const main = useRef<HTMLElement>(null)
+  // As after loading a page, the next Tab goes to the start of the new view.
+  useLayoutEffect(() => main.current?.focus({ preventScroll: true }), [])
+  return (
+    <main ref={main} tabIndex={-1}>
+      {bug ? <Notice title="This view could not be drawn">{String(bug)}</Notice> : <View {...props} />}
+    </main>
+  )
+}
+
+function View({ here: { path, query, typed }, me: { may }, pendingKeys, onKeysMoved }: MainProps) {
+  const [section, first, second] = path
+  if (section === undefined) return <FleetView query={query} mayRun={may.runJobs} pendingKeys={pendingKeys} />
+  if (section === 'minions' && first) return <MinionView id={first} query={query} mayRun={may.runJobs} />
+  if (section === 'keys') return <KeysView query={query} may={may} onMoved={onKeysMoved} />
+  if (section === 'run') return <RunView query={query} typed={typed} mayRun={may.runJobs} />
+  if (section === 'jobs' && first && second) return <ReportView jid={first} minion={second} query={query} />
+  if (section === 'jobs' && first) return <JobView jid={first} typed={typed} mayRun={may.runJobs} />
+  if (section === 'jobs') return <HistoryView query={query} />
+  if (section === 'health') return <HealthView query={query} />
+  return (
+    <Notice title="There is no such page">
+      <a href={to.fleet()}>Go to the fleet</a>
+    </Notice>
+  )
+}

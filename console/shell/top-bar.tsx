@@ -1,0 +1,79 @@
+import { useEffect } from 'preact/hooks'
+import type { Whoami } from '../../master/api/shapes.ts'
+import { useAction } from '../api/action.ts'
+import { post } from '../api/client.ts'
+import { Alert } from '../widgets/notices.tsx'
+import { figure } from '../widgets/words.ts'
+import { to } from './routes.ts'
+import { ThemeChoice } from './theme.tsx'
+
+export function TopBar({ me, section, pendingKeys }: { me: Whoami; section?: string; pendingKeys: number }) {
+  const signingOut = useAction()
+  useEffect(() => {
+    addEventListener('keydown', focusSearch)
+    return () => removeEventListener('keydown', focusSearch)
+  }, [])
+  const current = (...sections: (string | undefined)[]) => (sections.includes(section) ? 'page' : undefined)
+  return (
+    <header class="top-bar">
+      <button type="button" class="skip" onClick={() => document.querySelector('main')?.focus()}>
+        Skip to the content
+      </button>
+      <span class="brand" title={`Brine ${me.version}`}>
+        <img src="icon.svg" alt="" width="24" height="24" />
+        Brine
+      </span>
+      <nav aria-label="Sections">
+        <a href={to.fleet()} aria-current={current(undefined, 'minions')}>
+          Fleet
+        </a>
+        {me.may.runJobs && (
+          <a href={to.run()} aria-current={current('run')}>
+            Run
+          </a>
+        )}
+        <a href={to.jobs()} aria-current={current('jobs')}>
+          Jobs
+        </a>
+        {me.may.listKeys && (
+          <a href={to.keys()} aria-current={current('keys')}>
+            Keys
+            {pendingKeys > 0 && (
+              <span class="count">
+                {figure(pendingKeys)}
+                <span class="unseen"> pending</span>
+              </span>
+            )}
+          </a>
+        )}
+        {me.may.readHealth && (
+          <a href={to.health()} aria-current={current('health')}>
+            Health
+          </a>
+        )}
+      </nav>
+      <div class="account">
+        <ThemeChoice />
+        <bdi class="user">{me.user}</bdi>
+        <button type="button" class="quiet" onClick={() => signingOut.run(signOut)}>
+          Sign out
+        </button>
+      </div>
+      {signingOut.error && <Alert>You are still signed in. {signingOut.error.message}</Alert>}
+    </header>
+  )
+}
+
+async function signOut(): Promise<void> {
+  await post('logout')
+  history.replaceState(null, '', to.fleet())
+  location.reload()
+}
+
+function focusSearch(event: KeyboardEvent): void {
+  const search = document.querySelector<HTMLInputElement>('input[type=search]')
+  if (event.key !== '/' || search === null || document.activeElement?.matches('input:not([type=radio]), select')) return
+  event.preventDefault()
+  search.select()
+  search.focus()
+}

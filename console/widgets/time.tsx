@@ -1,0 +1,14 @@
+import { Cell, useCell } from '../shell/cell.ts'
+import { ago } from './words.ts'
+
+const clock = new Cell(Date.now())
+setInterval(() => clock.set(Date.now()), 15_000)
+
+export function Ago({ time }: { time: number }) {
+  const date = new Date(time)
+  return (
+    <time dateTime={date.toISOString()} title={date.toLocaleString()}>
+      {ago(time, useCell(clock))}
+    </time>
+  )
+}

@@ -1,0 +1,20 @@
+// Bundles the web console into dist/console/, which the API serves as it is.
+import { build } from 'esbuild'
+
+export async function buildConsole() {
+  await build({
+    entryPoints: [
+      { in: 'console/main.tsx', out: 'console' },
+      { in: 'console/styles/console.css', out: 'console' },
+      'console/index.html',
+      'console/icon.svg',
+    ],
+    outdir: 'dist/console',
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: ['chrome123', 'firefox128', 'safari17.5'],
+    logLevel: 'warning',
+  })
+}
