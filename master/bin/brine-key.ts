@@ -2,18 +2,22 @@
 import { Option } from 'commander'
 import { runCommand } from '../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
-import { type CommonFlags, program } from '../../shared/cli/program.ts'
+import { type CommonFlags, parseSeconds, program } from '../../shared/cli/program.ts'
 import { ALL_STATES, DETAILS, generateKeys, KeyActions } from '../commands/key-actions.ts'
 import { keyDesk } from '../commands/key-desk.ts'
+import { type JoinFlags, listTokens, printJoinCommand, revokeToken } from '../commands/key-tokens.ts'
+import { parseCount } from '../commands/rollout-flags.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
 import type { KeyState } from '../store/store.ts'
 
-type Named = 'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print' | 'genKeys' | 'genKeysDir' | 'preseed'
+type Named =
+  'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print' | 'genKeys' | 'genKeysDir' | 'preseed' | 'revokeToken'
 type Switch =
   | `${'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print'}All`
   | `include${'All' | 'Accepted' | 'Rejected' | 'Denied'}`
+  | 'listTokens'
   | 'yes'
-type Flags = CommonFlags & OutputFlags & Partial<Record<Named, string> & Record<Switch, boolean>>
+type Flags = CommonFlags & OutputFlags & JoinFlags & Partial<Record<Named, string> & Record<Switch, boolean>>
 
 const LISTS = new Map<string, readonly KeyState[]>([
   ['all', ALL_STATES],
@@ -38,9 +42,14 @@ const ACTIONS = [
   new Option('-P, --print-all', 'print all public keys'),
   new Option('--gen-keys <id>', 'write a new key pair for a minion, as ID.key and ID.pub'),
   new Option('--preseed <file>', 'accept the key in ID.pub before its minion connects'),
+  new Option('--join [ids]', 'print the command that enrols a new minion; with an id or wildcard, only such a one'),
+  new Option('--list-tokens', 'list the join tokens that can still be used'),
+  new Option('--revoke-token <name>', 'withdraw one of them'),
 ]
 
 const examples = [
+  'brine-key --join',
+  "brine-key --join 'web*' --uses 20 --ttl 600",
   'brine-key -L',
   'brine-key -f web1',
   "brine-key -a 'web*'",
@@ -61,6 +70,9 @@ withOutputFlags(
     .option('--include-denied', "accept or reject denied keys too, in the place of the id's other key")
     .option('--include-all', 'both --include-accepted and --include-rejected')
     .option('--gen-keys-dir <dir>', 'where --gen-keys writes', '.')
+    .option('--address <hosts>', 'with --join: where the minion finds the master, or masters between commas')
+    .option('--ttl <seconds>', 'with --join: how long the token lasts; an hour unless given', parseSeconds)
+    .option('--uses <count>', 'with --join: how many minions may use it; one unless given', parseCount)
     .option('-y, --yes', 'do not ask first'),
 )
 
@@ -84,10 +96,15 @@ function act(flags: Flags, actions: KeyActions): Promise<number> {
 void runCommand('brine-key', async () => {
   const flags = command.parse().opts<Flags>()
   if (flags.genKeys !== undefined) return generateKeys(flags.genKeys, flags.genKeysDir ?? '.')
+  const joining = flags.join !== undefined
+  if (!joining && (flags.address ?? flags.ttl ?? flags.uses) !== undefined)
+    return command.error('error: --address, --ttl and --uses need --join')
   const config = loadMasterConfig(flags.configDir)
-  const desk = keyDesk(config, flags.preseed !== undefined || flags.finger === 'master.pub')
-  return act(
-    flags,
-    new KeyActions(desk, await openPrinter(flags, config.opts.copy().set('output', null), 'key'), flags.yes === true),
-  )
+  const desk = keyDesk(config, joining || flags.preseed !== undefined || flags.finger === 'master.pub')
+  if (flags.revokeToken !== undefined) return revokeToken(flags.revokeToken, desk)
+  const opts = config.opts.copy().set('output', null)
+  const printer = await openPrinter(flags, opts, flags.listTokens ? 'nested' : 'key')
+  if (joining) return printJoinCommand(flags, config.options, desk, printer)
+  if (flags.listTokens) return listTokens(desk, printer)
+  return act(flags, new KeyActions(desk, printer, flags.yes === true))
 })

@@ -8,8 +8,8 @@ import { fingerprint, KeyPair } from '../../shared/crypto/keys.ts'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory } from '../../shared/files/private-files.ts'
 import { isMinionId, MINION_ID_RULE } from '../../shared/protocol/names.ts'
-import { fnmatch } from '../../shared/python/glob.ts'
 import { Dict } from '../../shared/values/dict.ts'
+import { matches } from '../keys/id-patterns.ts'
 import type { KeyDestination } from '../keys/key-ring.ts'
 import type { KeyRecord, KeyState } from '../store/store.ts'
 import type { KeyDesk } from './key-desk.ts'
@@ -127,10 +127,6 @@ function checkedId(id: string): string {
 export function idsByState(keys: readonly KeyRecord[], states: readonly KeyState[]): Dict {
   const idsIn = (state: KeyState): string[] => sorted(keys).flatMap((key) => (key.state === state ? [key.id] : []))
   return new Dict(states.map((state) => [SECTIONS.get(state) ?? state, idsIn(state)]))
-}
-
-export function matches(id: string, patterns: string): boolean {
-  return id === patterns || patterns.split(',').some((pattern) => fnmatch(id, pattern))
 }
 
 function sorted(keys: readonly KeyRecord[]): KeyRecord[] {

@@ -5,7 +5,7 @@ import type { MasterConfig } from '../config/master-config.ts'
 import { MasterClient, MasterGone } from '../operator/client.ts'
 import type { Question, Response } from '../operator/messages.ts'
 
-type KeyRequest = 'keys' | 'addKey' | 'moveKeys'
+type KeyRequest = 'keys' | 'addKey' | 'moveKeys' | 'addJoinToken' | 'joinTokens' | 'revokeJoinToken'
 
 /** Where `brine-key` sends its requests: the master, or its store when none is running. */
 export type KeyDesk = <T extends KeyRequest>(type: T, question: Question<T>) => Promise<Response<T>>
@@ -29,15 +29,17 @@ async function askStore<T extends KeyRequest>(
   type: T,
   question: Question<T>,
 ): Promise<Response<T>> {
-  const [{ openStore }, { KeyRing }, { keyHandlers }] = await Promise.all([
+  const [{ openStore }, { KeyRing }, { JoinTokens }, { keyHandlers }] = await Promise.all([
     import('../store/open-store.ts'),
     import('../keys/key-ring.ts'),
+    import('../keys/join-tokens.ts'),
     import('../operator/key-handlers.ts'),
   ])
   const store = await openStore(config)
   try {
     const ring = await KeyRing.load(store, config.options, silentLogger)
-    const { answer } = keyHandlers(ring, new KeyPair((await store.identity()).secretKey).publicKey)[type]
+    const { publicKey } = new KeyPair((await store.identity()).secretKey)
+    const { answer } = keyHandlers(ring, new JoinTokens(store, ring), publicKey)[type]
     return await (answer as (question: Question<T>) => Promise<Response<T>>)(question)
   } finally {
     await store.close()

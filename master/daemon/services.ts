@@ -16,6 +16,7 @@ import type { Fleet } from '../fleet/resolve-target.ts'
 import { Homecoming } from '../jobs/homecoming.ts'
 import { JobBoard } from '../jobs/job-board.ts'
 import { Rollouts } from '../jobs/rollouts.ts'
+import { JoinTokens } from '../keys/join-tokens.ts'
 import { KeyRing } from '../keys/key-ring.ts'
 import { PillarService } from '../pillar/service.ts'
 import { Gate } from '../sessions/gate.ts'
@@ -34,6 +35,7 @@ export interface Services {
   readonly requests: RequestSocket
   readonly bus: Bus
   readonly ring: KeyRing
+  readonly joinTokens: JoinTokens
   readonly grains: GrainBook
   readonly sessions: Sessions
   readonly gate: Gate
@@ -68,7 +70,9 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   const events = new EventBus()
   const jobEvents = new JobEvents(events, store, options.secret_keys)
   const presence = await Presence.load({ store, ring, sessions, events, options })
+  const joinTokens = new JoinTokens(store, ring)
   const gate = new Gate({
+    joinTokens,
     keys,
     epoch,
     settings,
@@ -100,6 +104,6 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   const files = new FileServer(options, log)
   return {
     ...{ config, log, store, keys, requests, bus, files, queue, pillar },
-    ...{ ring, grains, sessions, gate, presence, fleet, mine, jobs, rollouts, events, jobEvents },
+    ...{ ring, joinTokens, grains, sessions, gate, presence, fleet, mine, jobs, rollouts, events, jobEvents },
   }
 }

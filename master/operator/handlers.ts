@@ -12,7 +12,7 @@ import type { Handlers } from './server.ts'
 export function operatorHandlers(services: Services, health: HealthMonitor): Handlers {
   const { store, ring, grains, pillar, sessions, keys, fleet, presence, events, mine, files } = services
   return {
-    ...keyHandlers(ring, keys.publicKey),
+    ...keyHandlers(ring, services.joinTokens, keys.publicKey),
     ...jobHandlers(services),
 
     minions: {

@@ -1,13 +1,14 @@
 import * as z from 'zod/mini'
+import type { JoinTokens } from '../keys/join-tokens.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import { KEY_STATES } from '../store/store.ts'
-import { minionId, nothing, publicKey } from '../transport/schemas.ts'
+import { milliseconds, minionId, name, nothing, publicKey, whole } from '../transport/schemas.ts'
 import type { Handlers } from './server.ts'
 
 const KEY = z.object({ id: minionId, state: z.enum(KEY_STATES), publicKey })
 
 /** Apart from the other handlers because `brine-key` uses them directly when no master is running. */
-export function keyHandlers(ring: KeyRing, masterKey: Uint8Array) {
+export function keyHandlers(ring: KeyRing, tokens: JoinTokens, masterKey: Uint8Array) {
   return {
     keys: { schema: nothing, answer: async () => ({ masterKey, keys: ring.list() }) },
     addKey: { schema: KEY, answer: (key) => ring.add(key) },
@@ -18,5 +19,11 @@ export function keyHandlers(ring: KeyRing, masterKey: Uint8Array) {
         return keys.filter((_key, index) => moved[index])
       },
     },
+    addJoinToken: {
+      schema: z.object({ ids: name, uses: whole(1, 2 ** 31), expiresAt: milliseconds }),
+      answer: async (terms) => ({ token: await tokens.create(terms), masterKey }),
+    },
+    joinTokens: { schema: nothing, answer: () => tokens.list() },
+    revokeJoinToken: { schema: z.object({ name }), answer: (token) => tokens.revoke(token.name) },
   } satisfies Partial<Handlers>
 }

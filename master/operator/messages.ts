@@ -7,6 +7,7 @@ import type { Sighting } from '../fleet/presence.ts'
 import type { Health } from '../health/monitor.ts'
 import type { Following } from '../jobs/follow-job.ts'
 import type { ProgressUpdate } from '../jobs/watch-job.ts'
+import type { JoinTerms, JoinTokenInfo } from '../keys/join-tokens.ts'
 import type { KeyDestination } from '../keys/key-ring.ts'
 import type { Delivery, DeliveryKey, JobFilter, JobRecord, KeyRecord, KeyState, Outcome } from '../store/store.ts'
 
@@ -79,6 +80,10 @@ export interface OperatorRequests {
   health: [Nothing, Health]
   backup: [{ readonly path: string }, Nothing]
   keys: [Nothing, { readonly masterKey: Uint8Array; readonly keys: readonly KeyRecord[] }]
+  addJoinToken: [JoinTerms, { readonly token: string; readonly masterKey: Uint8Array }]
+  joinTokens: [Nothing, readonly JoinTokenInfo[]]
+  /** False if there is none of that name. */
+  revokeJoinToken: [{ readonly name: string }, boolean]
   addKey: [KeyRecord, KeyState]
   /** Gives those that moved. A key that has changed since it was listed stays where it is. */
   moveKeys: [{ readonly keys: readonly KeyRecord[]; readonly to: KeyDestination }, readonly KeyRecord[]]

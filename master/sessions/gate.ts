@@ -6,6 +6,7 @@ import type { Logger } from '../../shared/log/logger.ts'
 import type { Answer, SignIn } from '../../shared/protocol/messages.ts'
 import { transcript } from '../../shared/protocol/transcript.ts'
 import type { MasterOptions } from '../config/master-config.ts'
+import type { JoinTokens } from '../keys/join-tokens.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import { Busy } from '../transport/dispatcher.ts'
 import type { Sessions } from './sessions.ts'
@@ -19,6 +20,7 @@ export interface GateSetup {
   readonly epoch: number
   readonly settings: Uint8Array
   readonly ring: KeyRing
+  readonly joinTokens: JoinTokens
   readonly sessions: Sessions
   readonly options: MasterOptions
   readonly log: Logger
@@ -56,7 +58,7 @@ export class Gate {
     const { ring, sessions, epoch, settings, log, onConnected } = this.setup
     this.#throttle()
     this.#verify(claim, routingId)
-    const state = await ring.offer(claim.id, claim.publicKey)
+    const state = await this.setup.joinTokens.admit(claim, await ring.offer(claim.id, claim.publicKey))
     if (state === 'pending' && claim.role === 'daemon') this.#waiting.set(claim.id, routingId)
     if (state !== 'accepted') return { outcome: state }
     if (await this.#isClone(claim)) return { outcome: 'duplicate' }

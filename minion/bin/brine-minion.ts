@@ -10,18 +10,30 @@ import {
 } from '../../shared/cli/daemon.ts'
 import { runCommand } from '../../shared/cli/exit.ts'
 import { program } from '../../shared/cli/program.ts'
+import { type AliasFlags, aliasOption, changeSaltAliases } from '../../shared/cli/salt-aliases.ts'
 import { checkRunningAs } from '../../shared/config/load.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { openLog } from '../../shared/log/open-log.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 import { Minion } from '../daemon/minion.ts'
+import type { Invitation } from '../join/join.ts'
+
+type Flags = DaemonFlags & AliasFlags & Partial<Invitation>
+
+const ALIASED = ['brine-call']
 
 const command = withDaemonFlags(
   program('brine-minion', 'Connect to a master and run its jobs.', [
     'brine-minion',
     'brine-minion -c /etc/brine -l info',
+    'echo TOKEN | brine-minion --join 192.0.2.1:4606 --master-finger 5f:1c:...    # as brine-key --join prints it',
   ]),
 )
+  .option('--join <masters>', 'enrol with the token on standard input, start the service, and exit')
+  .option('--master-finger <fingerprint>', "with --join: the fingerprint that the master's key must have")
+  .option('--publish-port <port>', "with --join: the master's bus port, if it is not one below the request port")
+  .option('--id <id>', "with --join: this minion's name; the host's full name unless given")
+  .addOption(aliasOption(ALIASED))
 
 // V8 lets a heap swell for hours to save on collections. The daemon holds little, and its host has better uses for memory.
 setFlagsFromString('--semi-space-growth-factor=1')
@@ -29,7 +41,12 @@ setFlagsFromString('--heap-growing-percent=10')
 setFlagsFromString('--optimize-for-size')
 
 void runCommand('brine-minion', async () => {
-  const flags = command.parse().opts<DaemonFlags>()
+  const flags = command.parse().opts<Flags>()
+  if (flags.saltAliases) return changeSaltAliases(flags.saltAliases, ALIASED)
+  const { join, masterFinger, publishPort, id } = flags
+  if (join && masterFinger) return (await import('../join/join.ts')).joinMaster({ ...flags, join, masterFinger })
+  if ((join ?? masterFinger ?? publishPort ?? id) !== undefined)
+    return command.error('error: --join and --master-finger go together, and --id and --publish-port need them')
   if (wantsBackground(flags)) return startInBackground()
   const { config, warnings } = await loadMinionConfig(flags.configDir, daemonOverrides(flags))
   if (config.masterless) throw new BrineError('invalid', 'a masterless minion needs no daemon; run brine-call --local')

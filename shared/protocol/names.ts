@@ -17,3 +17,6 @@ export function nextJid(previous = '0'): string {
   const afterPrevious = BigInt(previous) + 1n
   return String(now > afterPrevious ? now : afterPrevious)
 }
+
+/** A name by which operators list and revoke it, then a secret. */
+export const JOIN_TOKEN = /^([0-9a-f]{8})\.([0-9a-f]{32})$/
