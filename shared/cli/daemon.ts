@@ -2,7 +2,9 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdir, rm, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
+import { LOG_FORMATS, type LogFormat } from '../log/formats.ts'
+import { runProgram } from '../process/run-program.ts'
 import { Dict } from '../values/dict.ts'
 import { Exit } from './exit.ts'
 import type { CommonFlags } from './program.ts'
@@ -11,6 +13,7 @@ export interface DaemonFlags extends CommonFlags {
   readonly daemon?: boolean
   readonly pidFile?: string
   readonly logFile?: string
+  readonly logFormat?: LogFormat
 }
 
 export interface Daemon {
@@ -24,10 +27,16 @@ export function withDaemonFlags(command: Command): Command {
     .option('-d, --daemon', 'go to the background once started; set log_file to keep the log')
     .option('--pid-file <file>', 'write the process id to this file')
     .option('--log-file <file>', 'log to this file too')
+    .addOption(new Option('--log-format <format>', 'how to write the log').choices(LOG_FORMATS))
 }
 
 export function daemonOverrides(flags: DaemonFlags): Dict {
-  return Dict.of({ log_level: flags.logLevel, log_file: flags.logFile, pidfile: flags.pidFile })
+  return Dict.of({
+    log_level: flags.logLevel,
+    log_format: flags.logFormat,
+    log_file: flags.logFile,
+    pidfile: flags.pidFile,
+  })
 }
 
 /** Whether this process should hand over to `startInBackground`, rather than being the one that it started. */
@@ -53,12 +62,17 @@ export async function startInBackground(): Promise<number> {
 /** Keeps a started daemon running until it is told to stop, or fails. */
 export async function serve(daemon: Daemon, pidfile: string | undefined): Promise<number> {
   const stopSignal = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')])
+  const notifySocket = process.env.NOTIFY_SOCKET
+  // A program that a job starts must not report to systemd in the daemon's name.
+  delete process.env.NOTIFY_SOCKET
   try {
     if (pidfile !== undefined) {
       await mkdir(dirname(pidfile), { recursive: true })
       await writeFile(pidfile, `${process.pid}\n`)
     }
     process.send?.('started')
+    if (notifySocket !== undefined)
+      await runProgram(['systemd-notify', '--ready'], { env: { ...process.env, NOTIFY_SOCKET: notifySocket } })
     await Promise.race([stopSignal, daemon.failed ?? stopSignal])
     return Exit.success
   } finally {

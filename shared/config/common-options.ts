@@ -1,3 +1,4 @@
+import { LOG_FORMATS } from '../log/formats.ts'
 import { LOG_LEVELS } from '../log/logger.ts'
 import { OUTPUT_OPTIONS } from '../output/options.ts'
 import { defaulted, optional, type Params } from '../params/params.ts'
@@ -21,6 +22,11 @@ export const COMMON_OPTIONS = {
   default_include: optional(text, 'Where drop-in files are: `master.d/*.conf` or `minion.d/*.conf` unless set.'),
   pidfile: optional(text, 'A file to write the process id to.'),
   log_level: defaulted(oneOf(...LOG_LEVELS), 'warning', 'How much is logged to standard error.'),
+  log_format: defaulted(
+    oneOf(...LOG_FORMATS),
+    'text',
+    '`json` writes one object to a line: time, level, pid, message.',
+  ),
   log_file: optional(text, 'A file to log to as well.'),
   log_level_logfile: optional(oneOf(...LOG_LEVELS), 'How much is logged to `log_file`; `log_level` unless set.'),
   ipv6: defaulted(flag, false, 'Prefer IPv6 addresses.'),
