@@ -3,6 +3,7 @@ import { parseArguments } from '../../shared/cli/arguments.ts'
 import { runCommand } from '../../shared/cli/exit.ts'
 import { program } from '../../shared/cli/program.ts'
 import { sendJob, withJobFlags } from '../commands/job-flags.ts'
+import { saltfileFlags } from '../commands/saltfile.ts'
 
 const command = program('brine', 'Run a function on minions.', [
   "brine '*' test.ping",
@@ -16,10 +17,13 @@ const command = program('brine', 'Run a function on minions.', [
   .argument('[function]')
   .argument('[arguments...]', 'values, and name=value; read as YAML')
 
-withJobFlags(command)
+withJobFlags(command).option('--saltfile <file>', "take more flags from this file's `salt` section")
 
 void runCommand('brine', () => {
-  const [target = '', fun = '', ...words] = command.parse().args
+  const saltfile = command.parse().getOptionValue('saltfile')
+  // The command line comes last, so that it wins.
+  if (saltfile !== undefined) command.parse([...saltfileFlags(saltfile), ...process.argv.slice(2)], { from: 'user' })
+  const [target = '', fun = '', ...words] = command.args
   if (fun === '' && !command.getOptionValue('previewTarget'))
     command.error("error: missing required argument 'function'")
   return sendJob(command, target, { fun, ...parseArguments(words) })

@@ -14,6 +14,7 @@ import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.t
 import { PILLAR_OPTIONS } from './pillar-options.ts'
 import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
+import { adaptSaltForms } from './salt-forms.ts'
 import { STATE_OPTIONS } from './state-options.ts'
 
 export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
@@ -53,13 +54,13 @@ export function loadConfig(directory: string, role: Role, overrides: Dict = new 
     throw new BrineError('not_found', `there is no configuration folder ${directory}`)
   }
   const files = readConfigFiles(directory, role)
-  const warnings = checkSettings(files, role)
+  const warnings = [...adaptSaltForms(files, role), ...checkSettings(files, role)]
   const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
   opts.set('user', currentUser() ?? null)
   for (const [name, value] of [...files.settings, ...overrides])
     if (value !== null || !opts.has(name)) opts.set(name, value)
   opts.set('config_dir', resolve(directory)).set('conf_file', resolve(directory, role))
-  placeUnderRoot(opts)
+  placeUnderRoot(opts, role === 'master' && isShared(files.settings))
   return { opts, settings: files.settings, warnings }
 }
 
@@ -69,7 +70,7 @@ export function checkRunningAs(user: string | undefined): void {
   if (user !== undefined && user !== username) {
     throw new BrineError(
       'unsupported',
-      `option 'user' is '${user}', but this is '${username ?? process.getuid?.()}'. Brine does not switch users: start it as '${user}'`,
+      `option 'user' is '${user}', but this is '${username ?? process.getuid?.()}'. Brine does not switch users: remove the option, or start it as '${user}', with User= in its systemd unit`,
     )
   }
 }
@@ -107,8 +108,8 @@ function isModuleSetting(name: string): boolean {
   return name.includes('.')
 }
 
-function placeUnderRoot(opts: Dict): void {
-  const root = resolve(str(opts.get('root_dir') ?? defaultRoot(opts)))
+function placeUnderRoot(opts: Dict, shared: boolean): void {
+  const root = resolve(str(opts.get('root_dir') ?? defaultRoot(shared)))
   opts.set('root_dir', root)
   for (const name of PATHS_UNDER_ROOT) {
     const path = opts.get(name)
@@ -116,12 +117,14 @@ function placeUnderRoot(opts: Dict): void {
   }
 }
 
-/**
- * Only root can write below /, so anyone else's data goes where their other programs keep state. But a master with a
- * `publisher_acl` is shared, and all its users must look for it in one place.
- */
-function defaultRoot(opts: Dict): string {
-  return process.geteuid?.() === 0 || isTruthy(opts.get('publisher_acl'))
+/** A master that names its own user, or others who may use it, must be in the same place for all of them and for root. */
+function isShared(settings: Dict): boolean {
+  return isTruthy(settings.get('user')) || isTruthy(settings.get('publisher_acl'))
+}
+
+/** Only root can write below /, so anyone else's data goes where their other programs keep state. */
+function defaultRoot(shared: boolean): string {
+  return process.geteuid?.() === 0 || shared
     ? '/'
     : join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'brine')
 }
