@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto'
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs'
 import { basename } from 'node:path'
 import { build } from 'esbuild'
+import { writeNotices } from './notices.mjs'
 
 /** These load native code or files of their own, or are large and of use only to a cluster. */
 export const UNBUNDLED_PACKAGES = ['zeromq', 'better-sqlite3', 'bullmq', 'ioredis']
@@ -48,8 +49,9 @@ function buildLauncher({ name, bundle }) {
 async function buildBundle(name, programs) {
   const contents = programs.map(({ name, source }) => `if (program === '${name}') require('${source}')`).join('\n')
   const outfile = `dist/code/${name}.js`
-  await build({
+  const { metafile } = await build({
     ...FOR_NODE,
+    metafile: true,
     stdin: { contents, resolveDir: '.' },
     outfile,
     // The launcher calls this function.
@@ -75,4 +77,5 @@ async function buildBundle(name, programs) {
   if (!isAscii(code))
     throw new Error(`${outfile} is not ASCII. Use \\u escapes in regular expressions and raw strings.`)
   appendFileSync(outfile, `//${createHash('sha256').update(code).digest('hex').slice(0, 16)}`)
+  writeNotices(name, metafile)
 }
