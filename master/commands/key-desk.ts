@@ -17,7 +17,7 @@ export function keyDesk(config: MasterConfig, mayCreate: boolean): KeyDesk {
       return await new MasterClient(config.paths).ask(type, question)
     } catch (error) {
       const absent = error instanceof MasterGone && error.how === 'absent'
-      if (!absent || !(mayCreate || existsSync(config.paths.store))) throw error
+      if (!absent || !(mayCreate || [config.paths.store, config.paths.clusterPin].some(existsSync))) throw error
       return askStore(config, type, question)
     }
   }

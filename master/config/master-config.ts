@@ -12,6 +12,8 @@ export interface MasterPaths {
   readonly store: string
   /** Held by whoever has the store open. */
   readonly storeLock: string
+  /** Names the cluster that this master has served. */
+  readonly clusterPin: string
   readonly operatorSocket: string
   readonly operatorToken: string
   /** Holds a socket and a token for each user of `publisher_acl`. */
@@ -32,6 +34,7 @@ export function masterConfigOf(loaded: LoadedConfig): MasterConfig {
   const paths = {
     store: join(options.data_dir, 'store.sqlite'),
     storeLock: join(options.data_dir, 'store.lock'),
+    clusterPin: join(options.data_dir, 'cluster.json'),
     operatorSocket: join(options.sock_dir, 'brine', 'socket'),
     operatorToken: join(options.sock_dir, 'brine', 'token'),
     userDoors: join(options.sock_dir, 'brine-users'),

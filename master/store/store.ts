@@ -179,16 +179,18 @@ export interface StoreWrites {
 
 export type StoreOperations = StoreReads & StoreWrites
 
-type Asynchronous<T> = {
+export type Asynchronous<T> = {
   [Name in keyof T]: T[Name] extends (...args: infer A) => infer R ? (...args: A) => Promise<R> : never
 }
 
 /**
- * All that a master keeps. There are no timeouts: a write resolves when it is durable, or rejects as `unavailable`
- * when it was certainly not applied. Any other fault rejects `failed`, and the master must stop.
+ * All that a master keeps. A write resolves when it is durable, or rejects as `unavailable`: in SQLite it was then
+ * certainly not applied, and in Redis it may have been. Any other fault rejects `failed`, and the master must stop.
  */
 export interface Store extends Asynchronous<StoreOperations> {
   readonly failed: Promise<never>
+  /** Changes whenever acknowledged writes may have been lost: with the epoch, and with Redis's primary. */
+  generation(): string
   /** Writes a consistent copy to a new file, while the store goes on working. */
   backup(path: string): Promise<void>
   close(): Promise<void>

@@ -9,8 +9,8 @@ import type { Address, ClusterSettings, TlsFiles } from '../settings.ts'
 const FIRST_RETRY_MS = 50
 const LAST_RETRY_MS = 1000
 
-/** What a node says when it is no longer the primary, or no longer knows this connection. */
-const REJECTED = /^(READONLY|MASTERDOWN|UNBLOCKED|NOAUTH)\b/
+/** What a node says when it is no longer the primary, or no longer knows this connection. Redis 6 puts a script's errors after a preamble. */
+const REJECTED = /(?:^| -)(READONLY|MASTERDOWN|UNBLOCKED|NOAUTH)\b/
 
 /**
  * The minion's rule for throwing a connection away: yes after silence (`socketTimeout` sees to that) or a rejection,

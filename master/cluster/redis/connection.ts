@@ -6,14 +6,18 @@ import { type Address, type ClusterSettings, showAddress, showStore } from '../s
 import { nodeOptions, primaryOptions, sentinelOptions, shouldEvict } from './client-options.ts'
 
 /** Replies that pass once Redis has recovered, or someone has made room. */
-const BUSY = /^(LOADING|BUSY|NOREPLICAS|OOM|MISCONF|TRYAGAIN)\b/
+const BUSY = /(?:^| -)(LOADING|BUSY|NOREPLICAS|OOM|MISCONF|TRYAGAIN)\b/
 const BAD_LOGIN = /^(WRONGPASS|NOAUTH|NOPERM)\b/
 
 /** Redis gave no answer, so a write that was sent may or may not have been applied. */
 export class RedisUnreachable extends BrineError {
   override name = 'RedisUnreachable'
 
-  constructor(message: string) {
+  constructor(
+    message: string,
+    /** Whether the link broke under this very request. Otherwise there was none, and nothing was sent. */
+    readonly interrupted = false,
+  ) {
     super('unavailable', message)
   }
 }
@@ -35,6 +39,7 @@ export class RedisConnection {
   readonly #heartbeat: NodeJS.Timeout
   #downSince: number | undefined = performance.now()
   #cause: Error | undefined
+  #closed = false
 
   constructor(
     private readonly settings: ClusterSettings,
@@ -47,10 +52,14 @@ export class RedisConnection {
       this.#cause = error
     })
     this.client.on('close', () => {
-      if (this.#downSince !== undefined || this.client.status === 'end') return
+      if (this.#downSince !== undefined || this.#closed) return
       this.#downSince = performance.now()
       log.warning(`the ${name} connection to ${showStore(settings)} broke: ${this.#reason()}`)
       reported = true
+    })
+    // The client gives up for good if it is interrupted while it asks the Sentinels.
+    this.client.on('end', () => {
+      if (!this.#closed) this.client.connect().catch(() => {})
     })
     this.client.on('ready', () => {
       this.#downSince = undefined
@@ -63,7 +72,7 @@ export class RedisConnection {
   }
 
   get connected(): boolean {
-    return this.client.status === 'ready'
+    return this.client.status === 'ready' && this.client.stream.writable
   }
 
   /** The address of the node at the other end. */
@@ -85,9 +94,14 @@ export class RedisConnection {
     }
   }
 
+  /** Throws the connection away and dials afresh. */
+  redial(): void {
+    if (this.connected) this.client.disconnect(true)
+  }
+
   close(): void {
     clearInterval(this.#heartbeat)
-    this.#downSince = Number.NEGATIVE_INFINITY
+    this.#closed = true
     this.client.disconnect()
     this.#changed.ring()
   }
@@ -95,24 +109,27 @@ export class RedisConnection {
   async #whenConnected(deadline: number): Promise<void> {
     const limit = Math.min(deadline, (this.#downSince ?? performance.now()) + this.settings.timeoutMs)
     while (!this.connected) {
-      if (performance.now() >= limit || this.#downSince === Number.NEGATIVE_INFINITY) throw this.#unreachable()
+      if (performance.now() >= limit || this.#closed) throw this.#unreachable(false)
       await this.#changed.wait(limit - performance.now())
     }
   }
 
   #explain(error: unknown): unknown {
     if (isReply(error)) {
-      if (shouldEvict(error)) return this.#unreachable(error.message)
+      if (shouldEvict(error)) return this.#unreachable(true, error.message)
       if (!BUSY.test(error.message)) return error
       const refusal = error.message.replace(/\.? script: .*/s, '')
       return new BrineError('unavailable', `${showStore(this.settings)} refuses: ${refusal} ${NEXT_STEP}`)
     }
-    return error instanceof BrineError || (this.connected && this.client.stream.writable) ? error : this.#unreachable()
+    return error instanceof BrineError || this.connected ? error : this.#unreachable(true)
   }
 
-  #unreachable(reason = this.#reason()): RedisUnreachable {
+  #unreachable(interrupted: boolean, reason = this.#reason()): RedisUnreachable {
     const step = BAD_LOGIN.test(reason) ? "Check the password in 'redis_url' or 'redis_password'" : NEXT_STEP
-    return new RedisUnreachable(`${showStore(this.settings)} is unreachable: ${reason.replace(/\.$/, '')}. ${step}`)
+    return new RedisUnreachable(
+      `${showStore(this.settings)} is unreachable: ${reason.replace(/\.$/, '')}. ${step}`,
+      interrupted,
+    )
   }
 
   #reason(): string {

@@ -21,7 +21,8 @@ export class Database {
 
   /** Opens the store at `path`, making it if there is none, and brings it up to this release's format. */
   static async open(path: string): Promise<Database> {
-    if (!existsSync(path)) await publishFile(path, initialise)
+    if (!existsSync(path))
+      await publishFile(path, (temporary) => void Database.create(temporary, randomBytes(KEY_BYTES)).connection.close())
     const connection = new Sqlite(path, { fileMustExist: true })
     checkFormat(connection, path)
     connection.pragma('journal_mode = WAL')
@@ -33,6 +34,15 @@ export class Database {
     // The clock keeps two restores of one backup apart.
     database.run('UPDATE master SET epoch = max(epoch + 1, ?), is_backup = 0 WHERE is_backup', Date.now())
     return database
+  }
+
+  /** Makes a store of an empty file. */
+  static create(path: string, secretKey: Uint8Array): Database {
+    const connection = new Sqlite(path)
+    connection.pragma(`application_id = ${APPLICATION_ID}`)
+    migrate(connection)
+    connection.prepare("INSERT INTO master VALUES (?, 1, 0, '0')").run(secretKey)
+    return new Database(connection)
   }
 
   private constructor(readonly connection: Sqlite.Database) {
@@ -97,14 +107,6 @@ export async function publishFile(path: string, fill: (temporary: string) => voi
     await rm(temporary, { force: true })
   }
   await syncDirectory(dirname(path))
-}
-
-function initialise(path: string): void {
-  const connection = new Sqlite(path)
-  connection.pragma(`application_id = ${APPLICATION_ID}`)
-  migrate(connection)
-  connection.prepare("INSERT INTO master VALUES (?, 1, 0, '0')").run(randomBytes(KEY_BYTES))
-  connection.close()
 }
 
 function migrate(connection: Sqlite.Database): void {

@@ -25,22 +25,6 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     return jid
   }
 
-  function insertJob(jid: string, job: NewJob, minionJid: string | null): void {
-    db.run(
-      `INSERT INTO jobs VALUES
-       (:jid, :fun, :target, :targetType, :user, :createdAt, :expiresAt, :lenient, :highstate, :rollout, :minionJid, :args)`,
-      {
-        ...job,
-        jid,
-        minionJid,
-        lenient: Number(job.lenient),
-        highstate: Number(isHighstate(job)),
-        rollout: job.rollout ? JSON.stringify(job.rollout) : null,
-        args: db.vault.lock(job.args),
-      },
-    )
-  }
-
   function finish({ jid, minion }: DeliveryKey, status: JobStatus, { retcode, payload }: Report, now: number): Stored {
     db.run(
       `INSERT INTO deliveries (jid, minion, status, expires_at, retcode, finished_at) VALUES (:jid, :minion, :status, :now, :retcode, :now)
@@ -58,7 +42,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     if (db.get('SELECT 1 FROM jobs WHERE target = ? AND minion_jid = ?', minion, report.jid)) return 'ignored'
     const fresh = takeJid()
     const jid = report.origin === 'master' && report.jid < fresh ? report.jid : fresh
-    insertJob(jid, jobBehind(report, minion, now), report.jid)
+    insertJob(db, jid, jobBehind(report, minion, now), report.jid)
     return finish({ jid, minion }, report.status, report, now)
   }
 
@@ -102,7 +86,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
 
     addJob(job, minions) {
       const jid = takeJid()
-      insertJob(jid, job, null)
+      insertJob(db, jid, job, null)
       const queued = db.all<DeliveryKey>(
         `INSERT INTO deliveries (jid, minion, status, expires_at)
          SELECT ?, id, 'queued', ? FROM keys WHERE state = 'accepted' AND id IN (SELECT value FROM json_each(?)) RETURNING minion`,
@@ -170,4 +154,20 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
       return true
     },
   }
+}
+
+export function insertJob(db: Database, jid: string, job: NewJob, minionJid: string | null): void {
+  db.run(
+    `INSERT INTO jobs VALUES
+       (:jid, :fun, :target, :targetType, :user, :createdAt, :expiresAt, :lenient, :highstate, :rollout, :minionJid, :args)`,
+    {
+      ...job,
+      jid,
+      minionJid,
+      lenient: Number(job.lenient),
+      highstate: Number(isHighstate(job)),
+      rollout: job.rollout ? JSON.stringify(job.rollout) : null,
+      args: db.vault.lock(job.args),
+    },
+  )
 }

@@ -5,7 +5,7 @@ import type { Delivery, DeliveryKey, JobFilter, JobRecord, Outcome, StoreReads }
 import type { Database } from './database.ts'
 import { recordReads } from './records.ts'
 
-const JOB =
+export const JOB =
   'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout'
 const DELIVERY = 'jid, minion, status, retcode, finished_at AS finishedAt, expires_at IS NULL AS held'
 
@@ -13,17 +13,12 @@ const DELIVERY = 'jid, minion, status, retcode, finished_at AS finishedAt, expir
 type Row<T, Flag extends keyof T, Json extends keyof T = never> = Omit<T, Flag | Json> &
   Record<Flag, number> &
   Record<Json, string | null>
-type JobRow = Row<JobRecord, 'lenient', 'rollout'>
+export type JobRow = Row<JobRecord, 'lenient', 'rollout'>
 
 const fromJson = <T>(json: string | null): T | undefined => (json === null ? undefined : JSON.parse(json))
 
 export function reads(db: Database): StoreReads {
-  const jobOf = (row: JobRow): JobRecord => ({
-    ...row,
-    args: db.vault.unlock(row.args),
-    lenient: row.lenient === 1,
-    rollout: fromJson(row.rollout),
-  })
+  const jobOf = (row: JobRow): JobRecord => jobFrom(db, row)
   return {
     identity: () => db.one('SELECT secret_key AS secretKey, epoch FROM master'),
     keys: () => db.all('SELECT id, state, public_key AS publicKey FROM keys ORDER BY id, state'),
@@ -92,6 +87,10 @@ export function reads(db: Database): StoreReads {
         )
         .map((row) => ({ ...row, readers: fromJson(row.readers), payload: db.vault.unlock(row.payload) })),
   }
+}
+
+export function jobFrom(db: Database, row: JobRow): JobRecord {
+  return { ...row, args: db.vault.unlock(row.args), lenient: row.lenient === 1, rollout: fromJson(row.rollout) }
 }
 
 function jobRows(

@@ -47,10 +47,11 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     clearOutbox: forward('clearOutbox'),
     prune: forward('prune'),
     failed: thread.failed,
+    generation: () => String(epoch),
     backup: async (target) => void (await thread.ask('backup', [target])),
     close: () => thread.close(),
   }
-  await store.identity()
+  const { epoch } = await store.identity()
   return store
 }
 

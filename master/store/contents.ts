@@ -1,0 +1,64 @@
+import type { JobStatus } from '../../shared/protocol/job.ts'
+import type { MineFinding } from '../../shared/protocol/mine.ts'
+import type { DeliveryKey, Identity, JobRecord, KeyRecord, StoredRecord } from './store.ts'
+
+/** All that a store knows of one minion's part in one job, besides the report. */
+export interface Standing {
+  readonly status: JobStatus
+  /** Null while a rollout holds it. */
+  readonly expiresAt: number | null
+  readonly cancel: boolean
+  readonly retcode: number | null
+  readonly finishedAt: number | null
+}
+
+export type Item =
+  | ({ readonly kind: 'key' } & KeyRecord)
+  | { readonly kind: 'grains'; readonly id: string; readonly grains: Uint8Array }
+  | { readonly kind: 'sighting'; readonly id: string; readonly seenAt: number }
+  | ({ readonly kind: 'mine' } & MineFinding)
+  | ({ readonly kind: 'record'; readonly collection: string } & StoredRecord)
+  /** `minionJid` is the id in the report that brought the job into the store, if one did. */
+  | ({ readonly kind: 'job'; readonly minionJid: string | null } & JobRecord)
+  | ({ readonly kind: 'delivery'; readonly payload: Uint8Array | null; readonly inOutbox: boolean } & DeliveryKey &
+      Standing)
+
+/** A whole store on its way into another, decrypted. Keys come first, and a job before its deliveries. */
+export interface Contents extends Identity {
+  readonly lastJid: string
+  readonly items: AsyncIterable<Item> | Iterable<Item>
+}
+
+/** The clock keeps two recoveries from one source apart. */
+export function nextEpoch(...earlier: readonly number[]): number {
+  return Math.max(Date.now(), ...earlier.map((epoch) => epoch + 1))
+}
+
+/** Counts what passes, for the operator who is to judge whether it is all there. */
+export class Census {
+  readonly counts = { keys: 0, grains: 0, mine_entries: 0, records: 0, jobs: 0, reports: 0 }
+  /** The time of the latest thing that the source had heard of. */
+  newest = 0
+
+  async *of(items: Contents['items']): AsyncIterable<Item> {
+    for await (const item of items) {
+      this.#note(item)
+      yield item
+    }
+  }
+
+  #note(item: Item): void {
+    const { counts } = this
+    if (item.kind === 'key') counts.keys++
+    if (item.kind === 'grains') counts.grains++
+    if (item.kind === 'mine') counts.mine_entries++
+    if (item.kind === 'record') counts.records++
+    if (item.kind === 'job') counts.jobs++
+    if (item.kind === 'delivery' && item.payload !== null) counts.reports++
+    const time =
+      ('createdAt' in item && item.createdAt) ||
+      ('finishedAt' in item && item.finishedAt) ||
+      ('seenAt' in item && item.seenAt)
+    this.newest = Math.max(this.newest, time || 0)
+  }
+}

@@ -1,0 +1,74 @@
+import { createHmac } from 'node:crypto'
+import { Vault } from '../../../shared/crypto/vault.ts'
+import { pack, unpack } from '../../../shared/protocol/frames.ts'
+import type { MineEntry, MineFinding } from '../../../shared/protocol/mine.ts'
+import type { JobRecord, KeyRecord, KeyState, NewJob, StoredRecord } from '../store.ts'
+import { numberOrNull } from './layout.ts'
+
+type Call = Pick<NewJob, 'fun' | 'args'>
+
+/** Turns the store's values into what Redis holds, and back. Nothing that it gives shares memory with a reply. */
+export class Codec {
+  readonly #vault: Vault
+
+  constructor(private readonly secretKey: Uint8Array) {
+    this.#vault = new Vault(secretKey, 'store')
+  }
+
+  lock(plain: Uint8Array): Uint8Array {
+    return this.#vault.lock(plain)
+  }
+
+  unlock(locked: Uint8Array): Uint8Array {
+    return new Uint8Array(this.#vault.unlock(locked))
+  }
+
+  /** In two parts, because each minion reads the call, and a list target may be as long as the fleet. */
+  lockJob(job: NewJob): { call: Uint8Array; details: Uint8Array } {
+    const { fun, args, target, targetType, user, createdAt, expiresAt, lenient, rollout } = job
+    const details = { target, targetType, user, createdAt, expiresAt, lenient, ...(rollout && { rollout }) }
+    return { call: this.lock(pack({ fun, args })), details: this.lock(Buffer.from(JSON.stringify(details))) }
+  }
+
+  call(locked: Uint8Array): Call {
+    const { fun, args } = unpack(this.#vault.unlock(locked)) as Call
+    return { fun, args: new Uint8Array(args) }
+  }
+
+  job(jid: string, call: Uint8Array, details: Uint8Array): JobRecord {
+    return { jid, ...this.call(call), ...JSON.parse(Buffer.from(this.#vault.unlock(details)).toString()) }
+  }
+
+  lockMineEntry({ payload, readers }: MineEntry): Uint8Array {
+    return this.lock(pack([payload, readers ? JSON.stringify(readers) : '']))
+  }
+
+  mineFinding(minion: string, name: string, locked: Uint8Array): MineFinding {
+    const [payload, readers] = unpack(this.#vault.unlock(locked)) as [Uint8Array, string]
+    return { minion, name, payload: new Uint8Array(payload), readers: readers ? JSON.parse(readers) : undefined }
+  }
+
+  /** Lets a script compare values that it cannot read, and tells a reader of Redis nothing else about them. */
+  digest(value: Uint8Array): string {
+    return createHmac('sha256', this.secretKey).update('brine record v1').update(value).digest('hex')
+  }
+
+  record(name: string, stored: Buffer): StoredRecord & { collection: string } {
+    const [afterExpiry, afterCollection] = [stored.indexOf(',') + 1, name.indexOf('\n') + 1]
+    return {
+      collection: name.slice(0, afterCollection - 1),
+      key: name.slice(afterCollection),
+      value: this.unlock(stored.subarray(stored.indexOf(',', afterExpiry) + 1)),
+      expiresAt: numberOrNull(stored.toString('latin1', 0, afterExpiry - 1)),
+    }
+  }
+}
+
+export function hex(bytes: Uint8Array): string {
+  return Buffer.from(bytes).toString('hex')
+}
+
+export function parseKey(id: string, stored: Buffer): KeyRecord {
+  const [state, publicKey = ''] = String(stored).split(',')
+  return { id, state: state as KeyState, publicKey: new Uint8Array(Buffer.from(publicKey, 'hex')) }
+}

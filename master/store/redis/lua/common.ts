@@ -1,0 +1,44 @@
+import { CLUSTER_KEY } from '../../../cluster/redis/keys.ts'
+import { STORE_PREFIX } from '../layout.ts'
+
+/** The error of a script whose caller's stamp is not the store's. */
+export const FENCED = 'FENCED'
+
+/** Whatever opens with this does nothing unless ARGV[1] is the stamp of the store as it now is. */
+export const FENCE = `
+local header = redis.call('HMGET', '${CLUSTER_KEY}', 'format', 'public_key', 'epoch', 'state')
+if (header[1] and table.concat(header, ' ') or '') ~= ARGV[1] then return redis.error_reply('${FENCED} by the header') end
+`
+
+/** What reads and writes share. layout.ts describes the keys. */
+export const COMMON = `${FENCE}
+local P = '${STORE_PREFIX}'
+local call = redis.call
+
+-- Lua's own conversion keeps only 14 digits.
+local function digits(number) return number and string.format('%.0f', number) or '' end
+
+local function isAccepted(id) return string.find(call('HGET', P .. 'keys', id) or '', '^accepted,') ~= nil end
+
+local function parseDelivery(text)
+  local status, expires, cancel, retcode, finished = string.match(text, '^(%a+),(.-),(.-),(.-),(.*)$')
+  return {
+    status = status, expires = tonumber(expires), cancel = cancel == '1',
+    retcode = tonumber(retcode), finished = tonumber(finished),
+  }
+end
+
+local function getDelivery(jid, minion)
+  local text = call('HGET', P .. 'deliveries:' .. jid, minion)
+  return text and parseDelivery(text) or nil
+end
+
+-- Gives the stored text and its digest, unless the record is absent or has expired.
+local function getRecord(name, now)
+  local stored = call('HGET', P .. 'records', name)
+  if not stored then return nil end
+  local expires, digest = string.match(stored, '^(.-),(%x+),')
+  if expires ~= '' and tonumber(expires) <= now then return nil end
+  return stored, digest
+end
+`

@@ -1,0 +1,105 @@
+import { MAX_MINE_ENTRIES } from '../../../../shared/protocol/limits.ts'
+
+/** The rules are those of sqlite/key-writes.ts and sqlite/records.ts. */
+export const KEY_WRITES = `
+local function keyHash(state) return P .. (state == 'denied' and 'denied' or 'keys') end
+
+local function putKey(id, state, publicKey) call('HSET', keyHash(state), id, state .. ',' .. publicKey) end
+
+function writes.offerKey(w)
+  local state, publicKey = string.match(call('HGET', P .. 'keys', w.id) or '', '^(%a+),(.*)$')
+  if publicKey == w.publicKey then return { state } end
+  local given = state and 'denied' or w.state
+  putKey(w.id, given, w.publicKey)
+  return { given }
+end
+
+-- Whoever holds the id next must inherit nothing.
+local function purge(id, now, closed)
+  call('HDEL', P .. 'grains', id)
+  call('HDEL', P .. 'sightings', id)
+  call('UNLINK', P .. 'mine:' .. id)
+  for _, jid in ipairs(call('ZRANGE', P .. 'open:' .. id, 0, -1)) do
+    local old = getDelivery(jid, id)
+    change(jid, id, old, { status = isQueued(old) and 'cancelled' or 'interrupted', finished = now })
+    closed[#closed + 1] = jid
+  end
+end
+
+-- Gives nothing if the key is not as it was seen, and else a mark and the jobs that ended.
+function writes.moveKey(w)
+  if call('HGET', keyHash(w.state), w.id) ~= w.state .. ',' .. w.publicKey then return {} end
+  local before, wasAccepted, result = call('HGET', P .. 'keys', w.id), isAccepted(w.id), { 'moved' }
+  call('HDEL', keyHash(w.state), w.id)
+  if w.to ~= 'deleted' then putKey(w.id, w.to, w.publicKey) end
+  if wasAccepted and call('HGET', P .. 'keys', w.id) ~= before then purge(w.id, w.now, result) end
+  return result
+end
+
+function writes.putGrains(w)
+  if not isAccepted(w.id) then return {} end
+  call('HSET', P .. 'grains', w.id, blob(w.grains))
+  return { 'kept' }
+end
+
+function writes.putSightings(w)
+  for _, id in ipairs(w.ids) do
+    if isAccepted(id) then call('HSET', P .. 'sightings', id, digits(w.seenAt)) end
+  end
+  return {}
+end
+
+function writes.updateMine(w)
+  local mine, remaining, count = P .. 'mine:' .. w.id, {}, 0
+  local held = call('HKEYS', mine)
+  local removed = w.remove == 'all' and held or w.remove
+  for _, name in ipairs(held) do remaining[name] = true end
+  for _, name in ipairs(removed) do remaining[name] = nil end
+  for _, entry in ipairs(w.put) do remaining[entry.name] = true end
+  for _ in pairs(remaining) do count = count + 1 end
+  if not isAccepted(w.id) or count > ${MAX_MINE_ENTRIES} then return {} end
+  for _, name in ipairs(removed) do call('HDEL', mine, name) end
+  for _, entry in ipairs(w.put) do call('HSET', mine, entry.name, blob(entry.locked)) end
+  return { 'kept' }
+end
+
+local function dropRecord(name)
+  call('HDEL', P .. 'records', name)
+  call('ZREM', P .. 'record-names', name)
+  call('ZREM', P .. 'record-expiries', name)
+end
+
+-- What is expected is a digest, or '' for no record.
+function writes.putRecord(w)
+  local _, digest = getRecord(w.name, w.now)
+  if w.expected and w.expected ~= (digest or '') then return {} end
+  call('HSET', P .. 'records', w.name, digits(w.expiresAt) .. ',' .. w.digest .. ',' .. blob(w.value))
+  call('ZADD', P .. 'record-names', 0, w.name)
+  if w.expiresAt then call('ZADD', P .. 'record-expiries', w.expiresAt, w.name)
+  else call('ZREM', P .. 'record-expiries', w.name) end
+  return { 'kept' }
+end
+
+function writes.deleteRecord(w)
+  local _, digest = getRecord(w.name, w.now)
+  if not digest or w.expected and w.expected ~= digest then return {} end
+  dropRecord(w.name)
+  return { 'deleted' }
+end
+
+function writes.prune(w)
+  local expired = call('ZRANGEBYSCORE', P .. 'record-expiries', '-inf', w.now, 'LIMIT', 0, 1000)
+  for _, name in ipairs(expired) do dropRecord(name) end
+  return (pruneJobs(w) or #expired == 1000) and { 'more' } or {}
+end
+
+function writes.loadKey(w)
+  putKey(w.id, w.state, w.publicKey)
+  return {}
+end
+
+function writes.loadLastJid(w)
+  call('HSET', P .. 'totals', 'last_jid', w.jid)
+  return {}
+end
+`

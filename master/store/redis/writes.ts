@@ -1,0 +1,141 @@
+import { LRUCache } from 'lru-cache'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { nextJid } from '../../../shared/protocol/names.ts'
+import { isHighstate, jobBehind } from '../job-rules.ts'
+import type { Asynchronous, KeyState, NewJob, StoreOptions, StoreWrites } from '../store.ts'
+import { type Codec, hex } from './codec.ts'
+import { joinDelivery, recordName, splitDelivery } from './layout.ts'
+import { OutcomeUnknown, type WriteBody, type Writer } from './writer.ts'
+
+type Writes = Asynchronous<StoreWrites>
+
+export function writes(writer: Writer, codec: Codec, options: StoreOptions): Writes {
+  const done = async (name: string, body: WriteBody): Promise<boolean> => (await writer.write(name, body)).length > 0
+  const expecting = (value?: Uint8Array | null): string | undefined =>
+    value === null ? '' : value && codec.digest(value)
+  return {
+    ...jobWrites(writer, codec, options),
+
+    async offerKey(id, publicKey, state) {
+      const [given] = await writer.write('offerKey', () => ({ id, publicKey: hex(publicKey), state }))
+      return given as KeyState
+    },
+
+    async moveKey({ id, state, publicKey }, to) {
+      const body = { id, state, publicKey: hex(publicKey), to, now: Date.now() }
+      const [moved, ...jids] = await writer.write('moveKey', () => body)
+      return { moved: moved !== undefined, closed: jids.map((jid) => ({ jid, minion: id })) }
+    },
+
+    putGrains: (id, grains) => done('putGrains', (attach) => ({ id, grains: attach(codec.lock(grains)) })),
+    putSightings: async (ids, seenAt) => void (await writer.write('putSightings', () => ({ ids, seenAt }))),
+    updateMine: (id, { put, remove }) =>
+      done('updateMine', (attach) => ({
+        id,
+        remove,
+        put: put.map((entry) => ({ name: entry.name, locked: attach(codec.lockMineEntry(entry)) })),
+      })),
+
+    putRecord: (collection, key, value, { expected, expiresAt } = {}) =>
+      done('putRecord', (attach) => ({
+        name: recordName(collection, key),
+        value: attach(codec.lock(value)),
+        digest: codec.digest(value),
+        expected: expecting(expected),
+        expiresAt,
+        now: Date.now(),
+      })),
+    deleteRecord: (collection, key, expected) =>
+      done('deleteRecord', () => ({
+        name: recordName(collection, key),
+        expected: expecting(expected),
+        now: Date.now(),
+      })),
+
+    claim: ({ jid, minion }) => done('claim', () => ({ jid, minion })),
+    prune: (retention) => done('prune', () => ({ ...retention, now: Date.now() })),
+  }
+}
+
+function jobWrites(
+  writer: Writer,
+  codec: Codec,
+  { outbox }: StoreOptions,
+): Pick<Writes, 'addJob' | 'addReport' | 'release' | 'cancel' | 'withdraw' | 'clearOutbox'> {
+  /** Reports that Redis may have taken without saying so. Nobody has heard of those, so their repeat counts as news. */
+  const unheard = new LRUCache<string, true>({ max: 10_000 })
+  /** Keeps this master's ids rising even if a failover loses the store's own count. */
+  let lastJid = '0'
+  const propose = (): string => {
+    lastJid = nextJid(lastJid)
+    return lastJid
+  }
+
+  return {
+    async addJob(job, targets) {
+      const [novelty, jid = '', ...minions] = await writer
+        .write('addJob', (attach) => ({
+          proposed: propose(),
+          job: jobBody(job, codec, attach),
+          minions: [...new Set(targets)],
+          expires: job.rollout ? undefined : job.expiresAt,
+          once: job.once,
+        }))
+        .catch((error: unknown) => {
+          if (!(error instanceof OutcomeUnknown)) throw error
+          const doubt =
+            'the job was not confirmed. If it was stored, it is cancelled once the store is back, wherever it has not started'
+          throw new BrineError(
+            'unavailable',
+            `${doubt}; brine-run jobs.list_jobs will show it. The cause: ${error.message}`,
+          )
+        })
+      if (jid > lastJid) lastJid = jid
+      return { jid, minions: minions.sort(), ...(novelty === 'repeated' && { repeated: true }) }
+    },
+
+    async addReport(minion, report, now) {
+      const { jid, origin, status, retcode, payload, call } = report
+      const name = `${origin} ${jid}${minion}`
+      const [verdict, keptUnder = ''] = await writer
+        .write('addReport', (attach) => ({
+          ...{ jid, minion, origin, status, retcode, now, outbox },
+          claimed: call !== undefined,
+          payload: attach(codec.lock(payload)),
+          proposed: propose(),
+          job: jobBody(jobBehind(report, minion, now), codec, attach),
+        }))
+        .catch((error: unknown) => {
+          if (error instanceof OutcomeUnknown) unheard.set(name, true)
+          throw error
+        })
+      if (verdict === 'refused') return verdict
+      return unheard.delete(name) || verdict === 'stored' ? { jid: keptUnder } : 'ignored'
+    },
+
+    release: (jid, minions, expires) => writer.write('release', () => ({ jid, minions, expires })),
+
+    async cancel(jid) {
+      const affected = await writer.write('cancel', () => ({ jid, now: Date.now() }))
+      const [withdrawn = [], stopping = []] = ['q', 'r'].map((letter) =>
+        affected.filter((each) => each.startsWith(letter)).map((each) => ({ jid, minion: each.slice(1) })),
+      )
+      return { withdrawn, stopping }
+    },
+
+    async withdraw(deliveries, status) {
+      const body = { deliveries: deliveries.map(joinDelivery), status, now: Date.now() }
+      return (await writer.write('withdraw', () => body)).map(splitDelivery)
+    },
+
+    async clearOutbox(deliveries) {
+      await writer.write('clearOutbox', () => ({ deliveries: deliveries.map(joinDelivery) }))
+    },
+  }
+}
+
+export function jobBody(job: NewJob, codec: Codec, attach: Parameters<WriteBody>[0]): object {
+  const { createdAt, user, lenient } = job
+  const { call, details } = codec.lockJob(job)
+  return { call: attach(call), details: attach(details), createdAt, user, lenient, highstate: isHighstate(job) }
+}
