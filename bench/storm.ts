@@ -1,17 +1,15 @@
 // A whole fleet runs its first highstate at once, and then the master is killed.
 import { cpSync } from 'node:fs'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Command } from 'commander'
 import type { MasterClient } from '../master/operator/client.ts'
 import type { Fleet, Master } from '../scripts/fleet/fleet.ts'
 import { sameBytes } from '../shared/crypto/keys.ts'
-import { fromPayload } from '../shared/protocol/payload.ts'
-import { encodeValue } from '../shared/values/codec.ts'
 import { check, FLEET_TREE, note, wholeNumber, withFleet } from './measure/benchmark.ts'
 import { outcomesOf, runJob, submit } from './measure/jobs.ts'
 import { quantile, seconds, tally } from './measure/statistics.ts'
 import { usageOf } from './measure/usage.ts'
+import { type Rehearsal, rehearse } from './simulated/rehearsal.ts'
 import { numberedIds, Swarm, WHAT_IS_SIMULATED } from './simulated/swarm.ts'
 
 const IDLE_MINION = 'idle'
@@ -28,7 +26,7 @@ const flags = new Command('bench:storm')
 console.log(WHAT_IS_SIMULATED)
 await withFleet({}, async (fleet) => {
   const { master } = fleet
-  const { grains, report } = await rehearse(fleet)
+  const { grains, report } = await prepare(fleet)
   const settings = { master: `127.0.0.1:${fleet.port}` }
   const swarm = new Swarm({ ids: numberedIds('sim', flags.minions), settings, grains, report })
   try {
@@ -44,25 +42,16 @@ await withFleet({}, async (fleet) => {
   }
 })
 
-/** Takes the grains and the report for the simulated minions from a real one, and leaves the master's caches cold. */
-async function rehearse(fleet: Fleet): Promise<{ grains: Uint8Array; report: Uint8Array }> {
+/** Leaves the master running with cold caches, and the real minion idle. */
+async function prepare(fleet: Fleet): Promise<Rehearsal> {
   const { master } = fleet
   cpSync(FLEET_TREE, fleet.folder, { recursive: true })
   await master.start()
-  const minion = await fleet.addMinion(IDLE_MINION, { grains: { sandbox: join(fleet.folder, 'sandbox') } }).start()
-  const payloadOf = async (fun: string): Promise<Uint8Array> => {
-    const [outcome] = await runJob(master.client, { minions: [IDLE_MINION], fun })
-    if (outcome?.status === 'succeeded' && outcome.payload) return outcome.payload
-    throw new Error(`${fun} failed on a real minion:\n${minion.log}`)
-  }
-  const grains = encodeValue(fromPayload(await payloadOf('grains.items')))
-  const report = await payloadOf('state.apply')
-  note(`a real minion's report: ${encodeValue(fromPayload(report)).length} bytes, ${report.length} compressed`)
-  await minion.stop()
+  const rehearsal = await rehearse(fleet, IDLE_MINION)
   await master.stop()
   await master.start()
-  await minion.start()
-  return { grains, report }
+  await rehearsal.minion.start()
+  return rehearsal
 }
 
 async function timed<T>(master: Master, what: string, work: () => Promise<T>): Promise<T> {

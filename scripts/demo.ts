@@ -1,38 +1,18 @@
 // `npm run demo`: a master and three minions on loopback, in a scratch folder. With --keep they are left running,
 // and --example names the folder of examples/ that they are given.
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { parseArgs } from 'node:util'
 import { isSystemError, messageOf } from '../shared/errors/brine-error.ts'
 import { entryPoint } from '../shared/process/entry-point.ts'
-import { toPlain } from '../shared/values/convert.ts'
-import { loadYaml } from '../shared/yaml/load.ts'
-import { Fleet, type Settings } from './fleet/fleet.ts'
-import { type Command, until } from './fleet/processes.ts'
-
-const EXAMPLES = fileURLToPath(new URL('../examples', import.meta.url))
-const ROLES = { web1: 'web', web2: 'web', db1: 'db' }
-
-/** Shows a command as a user would type it, and then what it printed. */
-async function show(fleet: Fleet, comment: string, name: string, ...args: string[]): Promise<void> {
-  console.log(`\n# ${comment}\n$ ${name} ${args.map((word) => (/[* ]/.test(word) ? `'${word}'` : word)).join(' ')}`)
-  const colour = process.stdout.isTTY && !process.env.NO_COLOR ? ['--force-color'] : []
-  process.stdout.write(await outputOf(fleet.master.command(name, [...args, ...colour])))
-}
-
-async function outputOf(command: Command): Promise<string> {
-  const { status, stdout, stderr } = await command.ended()
-  if (status !== 0) throw new Error(stdout + stderr)
-  return stdout
-}
+import { addExampleMinions, installExample, interruption, outputOf, ROLES, show } from './fleet/demonstration.ts'
+import { Fleet } from './fleet/fleet.ts'
+import { until } from './fleet/processes.ts'
 
 /** The daemons go to the background, so that they can outlive this script. */
 async function startDaemons(fleet: Fleet, pidFiles: string[]): Promise<void> {
-  const minions = Object.entries(ROLES).map(([id, role]) =>
-    fleet.addMinion(id, { grains: { role, prefix: join(fleet.folder, 'hosts', id) } }),
-  )
+  const minions = addExampleMinions(fleet)
   for (const machine of [fleet.master, ...minions]) {
     pidFiles.push(join(machine.folder, 'pid'))
     machine.configure({ pidfile: '/pid', log_file: '/log' })
@@ -55,25 +35,18 @@ async function stopDaemons(pidFiles: readonly string[]): Promise<void> {
   }
 }
 
-/** An example's trees, and what its master.conf adds to the master's configuration. */
-function install(example: string, fleet: Fleet): void {
-  cpSync(join(EXAMPLES, example), fleet.folder, { recursive: true })
-  const file = join(fleet.folder, 'master.conf')
-  if (existsSync(file)) fleet.master.configure(toPlain(loadYaml(readFileSync(file, 'utf8'), file)) as Settings)
-}
-
 async function tour(fleet: Fleet, example: string): Promise<void> {
-  await show(fleet, 'Three minions have offered their keys.', 'brine-key', '--list', 'pending')
-  await show(fleet, 'Accept them.', 'brine-key', '--accept-all', '--yes')
+  await show(fleet.master, 'Three minions have offered their keys.', 'brine-key', '--list', 'pending')
+  await show(fleet.master, 'Accept them.', 'brine-key', '--accept-all', '--yes')
   await fleet.master.sees(...Object.keys(ROLES))
-  await show(fleet, 'They answer.', 'brine', '*', 'test.ping')
+  await show(fleet.master, 'They answer.', 'brine', '*', 'test.ping')
   if (example === 'rolling-deploy') {
-    await show(fleet, 'The web servers put their addresses in the mine.', 'brine', 'web*', 'mine.update')
+    await show(fleet.master, 'The web servers put their addresses in the mine.', 'brine', 'web*', 'mine.update')
     const deploy = ['state.orchestrate', 'orch.deploy', 'pillar={version: 1.0.0}']
-    return show(fleet, 'Deploy to one after the other.', 'brine-run', ...deploy, '--state-output=terse')
+    return show(fleet.master, 'Deploy to one after the other.', 'brine-run', ...deploy, '--state-output=terse')
   }
-  await show(fleet, 'Apply the example tree.', 'brine', '*', 'state.apply', '--state-output=terse')
-  await show(fleet, 'A second run changes nothing.', 'brine', '*', 'state.apply', '--state-output=terse')
+  await show(fleet.master, 'Apply the example tree.', 'brine', '*', 'state.apply', '--state-output=terse')
+  await show(fleet.master, 'A second run changes nothing.', 'brine', '*', 'state.apply', '--state-output=terse')
 }
 
 function printNextSteps(fleet: Fleet, pidFiles: readonly string[]): void {
@@ -101,12 +74,10 @@ async function main(): Promise<void> {
   const { keep, example } = parseArgs({ options }).values
   const fleet = await Fleet.create(mkdtempSync(join(tmpdir(), 'brine-demo-')))
   const pidFiles: string[] = []
-  const interrupted = new Promise<never>((_resolve, reject) => {
-    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => reject(new Error('interrupted')))
-  })
+  const interrupted = interruption()
   let kept = false
   try {
-    install(example, fleet)
+    installExample(example, fleet)
     await Promise.race([startDaemons(fleet, pidFiles).then(() => tour(fleet, example)), interrupted])
     kept = keep === true
     if (kept) printNextSteps(fleet, pidFiles)
