@@ -87,8 +87,8 @@ export class Guard {
         `the target matches no minion, or one on which publisher_acl does not let ${user} run ${fun}`,
       )
     }
-    // Only a reaction has a depth.
-    return { question: { ...submission, depth: undefined }, resolved }
+    // Only a reaction has a depth, or is sent again.
+    return { question: { ...submission, depth: undefined, once: undefined }, resolved }
   }
 
   /** Whether `password:a*` matches would give a secret away letter by letter. A nodegroup is the administrator's. */

@@ -3,8 +3,10 @@ import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import { parseSaltUrl } from '../../shared/files/salt-url.ts'
 import { expandWildcards } from '../../shared/files/tree.ts'
 import { oneLine } from '../../shared/output/terminal.ts'
+import { decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
 import { compileGlob, type GlobMatcher } from '../../shared/python/glob.ts'
 import type { Dict } from '../../shared/values/dict.ts'
+import { type Chores, EVENT_MEMORY_MS, type Line } from '../chores/chores.ts'
 import { type BusEvent, dataOf } from '../events/event.ts'
 import { sendToFleet } from '../orchestration/fleet-job.ts'
 import { callWheel } from '../orchestration/wheel.ts'
@@ -12,62 +14,95 @@ import type { Caller } from '../runners/runner.ts'
 import { RateLimit } from './rate-limit.ts'
 import { parseReactions, type Reaction } from './reactions.ts'
 import { renderReaction } from './render-reaction.ts'
+import { type Attempt, digest, RepeatableClient } from './repeatable-client.ts'
 import { type Rule, rulesOf } from './settings.ts'
 import { runUnattended } from './unattended.ts'
-import { WorkLine } from './work-line.ts'
 
 const RENDER_MS = 60_000
 /** A flood of events must not become a flood of log lines. */
 const SAME_COMPLAINTS_PER_MINUTE = 10
 
-/** Each rule takes its events in order, in a line of its own, so a slow or broken one holds up no other. */
+type Run = Pick<Attempt, 'key' | 'signal'>
+
+/** A runner that a reaction calls, as it waits for its turn. */
+interface RunnerTask extends Pick<BusEvent, 'tag' | 'depth'> {
+  readonly key: string
+  readonly name: string
+  readonly fun: string
+  readonly args: Uint8Array
+}
+
+/**
+ * Each rule takes its events in order, in a line of its own, so a slow or broken one holds up no other. In a cluster
+ * every master offers every event, and the lines are shared.
+ */
 export class Reactor {
-  readonly #rules: readonly (Rule & { readonly matches: GlobMatcher; readonly line: WorkLine })[]
-  readonly #runners: WorkLine
+  readonly #rules: readonly (Rule & { readonly matches: GlobMatcher; readonly line: Line<BusEvent> })[]
+  readonly #runners: Line<RunnerTask>
   readonly #actions: RateLimit
   readonly #complaints = new RateLimit(SAME_COMPLAINTS_PER_MINUTE)
 
-  constructor(private readonly caller: Caller) {
+  constructor(
+    private readonly caller: Caller,
+    private readonly chores: Chores,
+  ) {
     const { options } = caller.config
-    this.#rules = rulesOf(options).map((rule) => ({
-      ...rule,
-      matches: compileGlob(rule.pattern),
-      line: new WorkLine(1, options.reactor_worker_hwm),
-    }))
-    this.#runners = new WorkLine(options.reactor_worker_threads, options.reactor_worker_hwm)
+    const limits = { capacity: options.reactor_worker_hwm, rememberMs: EVENT_MEMORY_MS }
+    this.#rules = rulesOf(options).map((rule) => {
+      const name = `reactor-${digest([rule.pattern, rule.files])}`
+      const line = chores.line(name, { ...limits, width: 1 }, (event: BusEvent, signal) =>
+        this.#follow(rule.files, event, { key: `${name} ${event.id}`, signal }),
+      )
+      return { ...rule, matches: compileGlob(rule.pattern), line }
+    })
+    this.#runners = chores.line(
+      'reactor-runners',
+      { ...limits, width: options.reactor_worker_threads },
+      (task, signal) => this.#callRunner(task, signal),
+    )
     this.#actions = new RateLimit(options.reactor_rate_limit)
   }
 
   offer(event: BusEvent): void {
     for (const { files, line } of this.#rules.filter(({ matches }) => matches(event.tag))) {
-      if (!line.add(() => this.#follow(files, event), sizeOf(event)))
-        this.#complain(files.join(', '), event, new BrineError('limit', 'too many events are waiting for it'))
-    }
-  }
-
-  async #follow(references: readonly string[], event: BusEvent): Promise<void> {
-    for (const reference of references) {
-      await this.#guarded(reference, event, async () => {
-        for (const file of filesOf(reference)) await this.#guarded(file, event, () => this.#react(file, event))
+      void this.#guarded(files.join(', '), event, async () => {
+        if (!(await line.add(event.id, event, sizeOf(event))))
+          throw new BrineError('limit', 'too many events are waiting for it')
       })
     }
   }
 
-  async #react(file: string, event: BusEvent): Promise<void> {
-    const caller = { ...this.caller, depth: event.depth + 1 }
+  async #follow(references: readonly string[], event: BusEvent, { key, signal }: Run): Promise<void> {
+    for (const [index, reference] of references.entries()) {
+      await this.#guarded(reference, event, async () => {
+        for (const file of filesOf(reference))
+          await this.#guarded(file, event, () => this.#react(file, event, { key: `${key} ${index} ${file}`, signal }))
+      })
+    }
+  }
+
+  async #react(file: string, event: BusEvent, { key, signal }: Run): Promise<void> {
+    const depth = event.depth + 1
     const data = dataOf(event)
     // A template can go round by itself, through `saltutil.runner`, and declare nothing.
-    if (event.depth > caller.config.options.reactor_max_depth) throw this.#tooDeep()
+    if (event.depth > this.caller.config.options.reactor_max_depth) throw this.#tooDeep()
+    const caller = this.#callerFor(depth, { key, signal, matchBy: 'contents' })
     const rendered = await inTime(renderReaction(file, event.tag, data, caller))
     const reactions = parseReactions(rendered, (message) => caller.log.warning(`${file}: ${message}`))
     if (reactions.length === 0) return
-    this.#refuseLoop(file, caller.depth, data)
-    for (const reaction of reactions) {
-      const name = `'${reaction.id}' of ${file}`
-      const start = () => this.#guarded(name, event, () => this.#start(reaction, caller))
-      if (reaction.kind !== 'runner') await start()
-      else if (!this.#runners.add(start, sizeOf(event)))
-        this.#complain(name, event, new BrineError('limit', 'too many runners are waiting for their turn'))
+    this.#refuseLoop(file, depth, data)
+    for (const [index, reaction] of reactions.entries()) {
+      const origin = { name: `'${reaction.id}' of ${file}`, key: `${key} ${index}`, tag: event.tag, depth }
+      await this.#guarded(origin.name, event, () => this.#start(reaction, origin, signal))
+    }
+  }
+
+  #callerFor(depth: number, attempt: Attempt): Caller {
+    const { config, master } = this.caller
+    return {
+      ...this.caller,
+      depth,
+      master: this.chores.areShared ? new RepeatableClient(config.paths, attempt) : master,
     }
   }
 
@@ -91,19 +126,31 @@ export class Reactor {
     )
   }
 
-  async #start(reaction: Reaction, caller: Caller): Promise<void> {
+  async #start(reaction: Reaction, origin: Omit<RunnerTask, 'fun' | 'args'>, signal: AbortSignal): Promise<void> {
+    const { call } = reaction
+    const caller = this.#callerFor(origin.depth, { key: origin.key, signal, matchBy: 'order' })
     if (reaction.kind === 'local') {
-      const { jid } = await sendToFleet(reaction.call, reaction.dispatch, caller)
+      const { jid } = await sendToFleet(call, reaction.dispatch, caller)
       if (jid === undefined) throw new BrineError('failed', 'no minions matched its target')
-    } else if (reaction.kind === 'wheel') await callWheel(reaction.call, caller.master)
-    else await runUnattended(reaction.call, caller)
+    } else if (reaction.kind === 'wheel') await callWheel(call, caller.master)
+    else {
+      const task = { ...origin, fun: call.fun, args: encodeArguments(call) }
+      if (!(await this.#runners.add(task.key, task, task.args.length)))
+        throw new BrineError('limit', 'too many runners are waiting for their turn')
+    }
   }
 
-  async #guarded(name: string, event: BusEvent, work: () => Promise<void>): Promise<void> {
+  #callRunner(task: RunnerTask, signal: AbortSignal): Promise<void> {
+    const { name, key, fun, args, depth } = task
+    const caller = this.#callerFor(depth, { key, signal, matchBy: 'contents' })
+    return this.#guarded(name, task, () => runUnattended({ fun, ...decodeArguments(args) }, caller))
+  }
+
+  async #guarded(name: string, event: Pick<BusEvent, 'tag'>, work: () => Promise<void>): Promise<void> {
     await work().catch((error: unknown) => this.#complain(name, event, error))
   }
 
-  #complain(name: string, { tag }: BusEvent, error: unknown): void {
+  #complain(name: string, { tag }: Pick<BusEvent, 'tag'>, error: unknown): void {
     const reason = describeError(error)
     if (this.#complaints.admits(`${name}\0${reason.slice(0, 200)}`))
       this.caller.log.error(`the reaction ${oneLine(name)} failed for the event ${oneLine(tag)}: ${reason}`)

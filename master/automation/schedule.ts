@@ -1,16 +1,55 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { randomUUID } from 'node:crypto'
+import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import { bind } from '../../shared/params/bind.ts'
-import type { ScheduleEntry } from '../../shared/schedule/entry.ts'
-import { Scheduler } from '../../shared/schedule/scheduler.ts'
+import { parseEntry, type ScheduleEntry } from '../../shared/schedule/entry.ts'
+import { Scheduler, type Turn } from '../../shared/schedule/scheduler.ts'
+import { str } from '../../shared/values/repr.ts'
+import { type Chores, EVENT_MEMORY_MS, type Line } from '../chores/chores.ts'
 import { runOnFleet, TARGET_PARAMS } from '../orchestration/fleet-job.ts'
 import type { Caller } from '../runners/runner.ts'
+import { digest, RepeatableClient } from './repeatable-client.ts'
 import { runUnattended } from './unattended.ts'
 
-/** An entry with `tgt` is a job for minions, and any other a runner. */
-export function startSchedule(caller: Caller): void {
-  const run = (entry: ScheduleEntry) =>
-    entry.spec.has('tgt') ? runFleetJob(entry, caller) : runUnattended(entry.call, caller)
+type Run = (entry: ScheduleEntry, turn: Turn) => Promise<void>
+
+export function startSchedule(caller: Caller, chores: Chores): void {
+  const run: Run = chores.areShared ? shareTurns(caller, chores) : (entry) => runEntry(entry, caller)
   new Scheduler(run, caller.log).update(caller.config.options.schedule)
+}
+
+/** Every master of a cluster offers each turn as a chore, under the same key, and one runs it. */
+function shareTurns(caller: Caller, chores: Chores): Run {
+  const written = [...caller.config.options.schedule].filter(([name]) => name !== 'enabled')
+  const lines = new Map(
+    written.map(([name, spec]) => [str(name), openLine(parseEntry(str(name), spec), caller, chores)]),
+  )
+  return async ({ name, intervalMs, maxRunning }, { due, atStart }) => {
+    // Each master counts an interval from its own start, so a turn is known by the stretch of time that it falls in.
+    const key = intervalMs > 0 ? `every ${intervalMs} ${Math.floor(due / intervalMs)}` : atStart ? 'start' : `at ${due}`
+    if (!(await lines.get(name)?.add(key, key === 'start' ? randomUUID() : key)))
+      caller.log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
+  }
+}
+
+function openLine(entry: ScheduleEntry, caller: Caller, chores: Chores): Line<string> {
+  const { name, maxRunning, intervalMs, longestSplayMs } = entry
+  const limits = {
+    width: maxRunning,
+    capacity: 0,
+    rememberMs: Math.ceil(intervalMs + longestSplayMs + EVENT_MEMORY_MS),
+  }
+  return chores.line(`schedule-${digest(name)}`, limits, async (turn: string, signal) => {
+    const matchBy = entry.spec.has('tgt') ? 'order' : 'contents'
+    const master = new RepeatableClient(caller.config.paths, { key: `schedule ${name} ${turn}`, signal, matchBy })
+    await runEntry(entry, { ...caller, master }).catch((error: unknown) =>
+      caller.log.error(`the schedule entry '${name}' failed: ${describeError(error)}`),
+    )
+  })
+}
+
+/** An entry with `tgt` is a job for minions, and any other a runner. */
+function runEntry(entry: ScheduleEntry, caller: Caller): Promise<void> {
+  return entry.spec.has('tgt') ? runFleetJob(entry, caller) : runUnattended(entry.call, caller)
 }
 
 /** Waits for the job to end, which is what `maxrunning` counts. The results are in the job history. */

@@ -6,8 +6,10 @@ import type { Outcome } from '../store/store.ts'
 
 /** How long a command that is waiting for results waits for its master to come back. */
 const MASTER_RESTART_MS = 30_000
+/** A master whose store is down says so sooner than this, so the outage began after the request did. */
+const SERVED_MS = 10_000
 
-/** Each minion's outcome, once, even if the master restarts meanwhile. */
+/** Each minion's outcome, once, even if the master restarts meanwhile, or its store fails over. */
 export async function* outcomesAcrossRestarts(
   jid: string,
   patienceMs: number,
@@ -16,14 +18,16 @@ export async function* outcomesAcrossRestarts(
   const seen = new Set<string>()
   const backoff = new Backoff(100, 2000)
   for (let lostAt = performance.now(); ; await pause(backoff.next())) {
+    const askedAt = performance.now()
     try {
       for await (const page of master.stream('follow', { jid, patienceMs })) {
         yield* page.filter(({ minion }) => !seen.has(minion) && seen.add(minion))
       }
       return
     } catch (error) {
-      if (!(error instanceof MasterGone)) throw error
-      if (error.how === 'stopped') lostAt = performance.now()
+      if (!(error instanceof BrineError) || error.code !== 'unavailable') throw error
+      const wasServed = error instanceof MasterGone ? error.how === 'stopped' : performance.now() - askedAt > SERVED_MS
+      if (wasServed) lostAt = performance.now()
       if (performance.now() - lostAt < MASTER_RESTART_MS) continue
       throw new BrineError(
         'unavailable',

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { KeyPair } from '../../shared/crypto/keys.ts'
 import { silentLogger } from '../../shared/log/logger.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import { MasterClient, MasterGone } from '../operator/client.ts'
 import type { Question, Response } from '../operator/messages.ts'
@@ -29,19 +30,25 @@ async function askStore<T extends KeyRequest>(
   type: T,
   question: Question<T>,
 ): Promise<Response<T>> {
-  const [{ openStore }, { KeyRing }, { JoinTokens }, { keyHandlers }] = await Promise.all([
+  const [{ openStore }, { KeyRing }, { JoinTokens }, { keyHandlers }, { openPeers }] = await Promise.all([
     import('../store/open-store.ts'),
     import('../keys/key-ring.ts'),
     import('../keys/join-tokens.ts'),
     import('../operator/key-handlers.ts'),
+    import('../cluster/peers/open-peers.ts'),
   ])
   const store = await openStore(config)
+  let peers: Peers | undefined
   try {
-    const ring = await KeyRing.load(store, config.options, silentLogger)
+    // The other masters of a cluster may be running, and must hear of a change.
+    peers = await openPeers(config.options, silentLogger)
+    const ring = await KeyRing.load(store, peers, config.options, silentLogger)
+    peers.start()
     const { publicKey } = new KeyPair((await store.identity()).secretKey)
-    const { answer } = keyHandlers(ring, new JoinTokens(store, ring), publicKey)[type]
+    const { answer } = keyHandlers(ring, new JoinTokens(store, ring), peers, publicKey)[type]
     return await (answer as (question: Question<T>) => Promise<Response<T>>)(question)
   } finally {
+    await peers?.close()
     await store.close()
   }
 }

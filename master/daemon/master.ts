@@ -19,7 +19,8 @@ import { assemble, type Services } from './services.ts'
 const REASSURE_MS = 100
 const SWEEP_MS = 250
 const PRESENCE_MS = 1000
-const PRUNE_MS = 2000
+const CLEAN_UP_MS = 2000
+const CLEAN_UP_LINE = { width: 1, capacity: 1, rememberMs: 60_000 }
 
 /** The daemon. Its main thread only moves messages: rendering, hashing and the disk are on other threads. */
 export class Master implements Daemon {
@@ -61,20 +62,22 @@ export class Master implements Daemon {
   }
 
   async stop(): Promise<void> {
-    const { requests, bus, files, pillar, queue, store } = this.services
+    const { requests, bus, files, pillar, queue, store, peers, chores } = this.services
     this.#stop.abort()
-    this.services.rollouts.stop()
+    await chores.close()
     await this.#automation.stop()
     requests.close()
     await bus.close()
     await this.#operators.close()
     pillar.close()
     await Promise.all([files.close(), queue.close()])
+    await peers.close()
     await store.close()
   }
 
   async #listen(): Promise<void> {
-    const { config, log, requests, bus, sessions, jobs, rollouts, presence } = this.services
+    const { config, log, requests, bus, sessions, jobs, rollouts, presence, peers, chores } = this.services
+    peers.start()
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
     await this.#automation.listen()
@@ -94,13 +97,18 @@ export class Master implements Daemon {
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
     void this.#every(PRESENCE_MS, () => presence.update())
     await rollouts.resume()
-    void this.#every(PRUNE_MS, () => this.#prune())
+    const cleanUp = chores.line('clean-up', CLEAN_UP_LINE, () => this.#cleanUp())
+    void this.#every(CLEAN_UP_MS, async () => {
+      await cleanUp.add(String(Math.floor(Date.now() / CLEAN_UP_MS)), null)
+    })
     log.info(
       `listening on ${config.options.interface}, ports ${config.options.publish_port} and ${config.options.ret_port}`,
     )
   }
 
-  async #prune(): Promise<void> {
+  async #cleanUp(): Promise<void> {
+    // A master may have died between storing a rollout and beginning it.
+    if (this.services.chores.areShared) await this.services.rollouts.resume()
     const { keep_jobs_seconds, keep_jobs_megabytes } = this.services.config.options
     const createdBefore = keep_jobs_seconds === 0 ? 0 : Date.now() - keep_jobs_seconds * 1000
     for (let more = true; more && !this.#stop.signal.aborted; ) {

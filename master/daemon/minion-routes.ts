@@ -11,8 +11,8 @@ const RETURN_MS_PER_MINION = 4
 
 /** All that a minion can ask. Publishing and key administration are not here: they are on the operators' socket. */
 export function minionRoutes(services: Services): Routes {
-  const { gate, sessions, grains, jobs, store, files, pillar, mine, events, jobEvents } = services
-  const minionEvents = new MinionEvents(events, jobEvents)
+  const { gate, sessions, grains, jobs, store, files, pillar, mine, events, jobEvents, peers, drain } = services
+  const minionEvents = new MinionEvents(events, jobEvents, peers)
   const renders = new Map<string, Promise<Answer<'pillar'>>>()
 
   function renderOrJoin(id: string, { ticket, grains: encoded, ...query }: Body<'pillar'>): Promise<Answer<'pillar'>> {
@@ -20,6 +20,7 @@ export function minionRoutes(services: Services): Routes {
     const render =
       renders.get(key) ?? pillar.get({ id, grains: grainsOf(id, encoded), query }).finally(() => renders.delete(key))
     renders.set(key, render)
+    peers.tell('pillar', { id, query })
     return render
   }
 
@@ -39,6 +40,7 @@ export function minionRoutes(services: Services): Routes {
         published: session.published,
         spreadMs: sessions.counts.connected * RETURN_MS_PER_MINION,
         renew: sessions.isDueForRenewal(session),
+        move: drain.wantsGone(session),
       }),
     },
     grains: { lane: 'return', answer: (body, { id }) => grains.update(id, body.grains).then(() => ({})) },

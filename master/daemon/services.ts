@@ -4,6 +4,10 @@ import type { Logger } from '../../shared/log/logger.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
+import type { Chores } from '../chores/chores.ts'
+import { openChores } from '../chores/open-chores.ts'
+import { openPeers } from '../cluster/peers/open-peers.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import { EventBus } from '../events/event-bus.ts'
 import { authEvent, keyEvent } from '../events/fleet-events.ts'
@@ -19,8 +23,10 @@ import { Rollouts } from '../jobs/rollouts.ts'
 import { JoinTokens } from '../keys/join-tokens.ts'
 import { KeyRing } from '../keys/key-ring.ts'
 import { PillarService } from '../pillar/service.ts'
+import { Drain } from '../sessions/drain.ts'
 import { Gate } from '../sessions/gate.ts'
-import { Sessions } from '../sessions/sessions.ts'
+import { MISSED_HEARTBEATS, Sessions } from '../sessions/sessions.ts'
+import { Whereabouts } from '../sessions/whereabouts.ts'
 import type { Store } from '../store/store.ts'
 import { Bus } from '../transport/bus.ts'
 import { RequestSocket } from '../transport/request-socket.ts'
@@ -31,6 +37,8 @@ export interface Services {
   readonly config: MasterConfig
   readonly log: Logger
   readonly store: Store
+  readonly peers: Peers
+  readonly chores: Chores
   readonly keys: KeyPair
   readonly requests: RequestSocket
   readonly bus: Bus
@@ -38,6 +46,8 @@ export interface Services {
   readonly joinTokens: JoinTokens
   readonly grains: GrainBook
   readonly sessions: Sessions
+  readonly whereabouts: Whereabouts
+  readonly drain: Drain
   readonly gate: Gate
   readonly jobs: JobBoard
   readonly rollouts: Rollouts
@@ -54,56 +64,62 @@ export interface Services {
 /** Builds the parts and wires them together. Nothing listens yet. */
 export async function assemble(config: MasterConfig, store: Store, log: Logger): Promise<Services> {
   const { options, opts } = config
+  const peers = await openPeers(options, log)
   const [{ secretKey, epoch }, ring, grains] = await Promise.all([
     store.identity(),
-    KeyRing.load(store, options, log),
-    GrainBook.load(store),
+    KeyRing.load(store, peers, options, log),
+    GrainBook.load(store, peers),
   ])
   const keys = new KeyPair(secretKey)
   const requests = new RequestSocket(keys, options)
   const bus = new Bus(keys.publicKey, options)
   const sessions = new Sessions(requests, bus, options.publish_session * 1000, log)
+  const whereabouts = new Whereabouts(sessions, peers)
+  const drain = new Drain(sessions, peers)
   const homecoming = new Homecoming(grains.ids())
   const settings = encodeValue(
     new Dict([...config.settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))),
   )
-  const events = new EventBus()
-  const jobEvents = new JobEvents(events, store, options.secret_keys)
-  const presence = await Presence.load({ store, ring, sessions, events, options })
+  const events = new EventBus(peers)
+  const jobEvents = new JobEvents(events, store, options.secret_keys, peers)
+  const presence = await Presence.load({ store, ring, whereabouts, peers, events, options })
   const joinTokens = new JoinTokens(store, ring)
-  const gate = new Gate({
-    joinTokens,
-    keys,
-    epoch,
-    settings,
-    ring,
-    sessions,
-    options,
-    log,
-    onConnected(id) {
-      homecoming.returned(id)
-      presence.arrived(id)
-    },
-  })
-  const jobs = new JobBoard(store, sessions, homecoming, jobEvents)
-  const rollouts = new Rollouts(store, jobs, log)
+  const gate = new Gate({ keys, epoch, settings, ring, joinTokens, sessions, whereabouts, drain, peers, options, log })
+  const jobs = new JobBoard({ store, sessions, whereabouts, homecoming, events: jobEvents, peers })
+  const chores = await openChores(options, log)
+  const rollouts = new Rollouts(store, jobs, chores, log)
   const queue = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const pillar = new PillarService({ opts, log, queue })
-  const fleet = { ring, grains, pillar, nodegroups: options.nodegroups }
+  const fleet = { ring, grains, pillar, nodegroups: options.nodegroups, peers }
   const mine = new Mine(store, fleet)
 
   ring.onOffer = (key) => events.fire(authEvent(key))
-  ring.onChange = ({ id, to, revoked, closed }) => {
+  ring.onMove = ({ id, to, closed }) => {
     events.fire(keyEvent(id, to))
+    jobs.announce(closed)
+  }
+  ring.onChange = (id, revoked) => {
     gate.keyChanged(id)
     if (!revoked) return
     sessions.revoke(id)
     for (const holder of [grains, pillar, presence, jobs.uploads]) holder.forget(id)
-    jobs.announce(closed)
   }
+  whereabouts.onArrival = (id) => {
+    homecoming.returned(id)
+    presence.arrived(id)
+  }
+  whereabouts.onStranded = (seats, stopped) => {
+    const slowestMs = seats.reduce((slowest, { heartbeatMs }) => Math.max(slowest, heartbeatMs), 0)
+    homecoming.expect(
+      seats.map(({ id }) => id),
+      stopped ? 0 : MISSED_HEARTBEATS * slowestMs,
+    )
+  }
+  peers.on('pillar', ({ id, query }) => pillar.servedElsewhere(id, query))
   const files = new FileServer(options, log)
   return {
-    ...{ config, log, store, keys, requests, bus, files, queue, pillar },
-    ...{ ring, joinTokens, grains, sessions, gate, presence, fleet, mine, jobs, rollouts, events, jobEvents },
+    ...{ config, log, store, peers, chores, keys, requests, bus, files, queue, pillar },
+    ...{ ring, joinTokens, grains, sessions, whereabouts, drain, gate, presence },
+    ...{ fleet, mine, jobs, rollouts, events, jobEvents },
   }
 }

@@ -1,25 +1,31 @@
+import { randomBytes } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
 import { Bell } from '../../shared/async/bell.ts'
 import { compileGlob, type GlobMatcher } from '../../shared/python/glob.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
 import { fromPlain, type Plain } from '../../shared/values/convert.ts'
+import { WorkLine } from '../chores/work-line.ts'
+import { NO_PEERS, type Peers } from '../cluster/peers/peers.ts'
 import type { BusEvent } from './event.ts'
 
 export interface NewEvent {
   readonly tag: string
-  /** Called only if someone listens. */
+  /** Called only if someone listens, or in a cluster. */
   data(): Plain
   readonly depth?: number
-  readonly payload?: Uint8Array
+  /** For an event that may be fired again, through any master: a repeat of a recent id fires nothing. */
+  readonly id?: string
 }
 
 export interface EventBatch {
   readonly events: readonly BusEvent[]
-  /** How many events after these were dropped because the listener did not keep up. */
+  /** How many events after these were dropped because the listener, or its master, did not keep up. */
   readonly missed: number
 }
 
 const MAX_QUEUED_EVENTS = 20_000
 const MAX_QUEUED_BYTES = 32 * 2 ** 20
+const IDS_REMEMBERED = 50_000
 
 class Listener {
   readonly bell = new Bell()
@@ -32,7 +38,7 @@ class Listener {
   }
 
   get isEmpty(): boolean {
-    return this.#batch.events.length === 0
+    return this.#batch.events.length + this.#batch.missed === 0
   }
 
   wants(tag: string): boolean {
@@ -48,6 +54,11 @@ class Listener {
     this.bell.ring()
   }
 
+  miss(count: number): void {
+    this.#batch.missed += count
+    this.bell.ring()
+  }
+
   take(): EventBatch {
     const batch = this.#batch
     this.#batch = { events: [], missed: 0 }
@@ -56,19 +67,55 @@ class Listener {
   }
 }
 
-/** Passes events to those who listen now. Each listener has a bounded queue, so one that stalls loses events and harms nobody. */
+/**
+ * Passes events to those who listen now, on any master. Each listener has a bounded queue, so one that stalls loses
+ * events and harms nobody.
+ */
 export class EventBus {
   readonly #listeners = new Set<Listener>()
+  readonly #recent = new LRUCache<string, true>({ max: IDS_REMEMBERED })
+  /** Other masters' events keep their order, although some must first be read from the store. */
+  readonly #arrivals = new WorkLine(1, MAX_QUEUED_EVENTS)
+  readonly #idPrefix = randomBytes(9).toString('hex')
+  #fired = 0
+
+  constructor(private readonly peers: Peers = NO_PEERS) {
+    peers.on('event', (event) => {
+      if (this.#isNew(event.id)) this.relay(event.tag, async () => event, event.data.length)
+    })
+    peers.on('missed', ({ count }) => this.#miss(count))
+  }
 
   isWanted(tag: string): boolean {
     return [...this.#listeners].some((listener) => listener.wants(tag))
   }
 
-  fire({ tag, data, depth = 0, payload }: NewEvent): void {
-    const listeners = [...this.#listeners].filter((listener) => listener.wants(tag))
-    if (listeners.length === 0) return
-    const event = { tag, depth, payload, firedAt: Date.now(), data: encodeValue(fromPlain(data())) }
-    for (const listener of listeners) listener.offer(event)
+  fire({ tag, data, depth = 0, id }: NewEvent): void {
+    if ((id !== undefined && !this.#isNew(id)) || !(this.peers.exist || this.isWanted(tag))) return
+    const event = {
+      id: id ?? `${this.#idPrefix}-${++this.#fired}`,
+      tag,
+      depth,
+      firedAt: Date.now(),
+      data: encodeValue(fromPlain(data())),
+    }
+    this.peers.tell('event', event)
+    this.show(event)
+  }
+
+  /** Only to those who listen on this master. */
+  show(event: BusEvent): void {
+    for (const listener of this.#listeners) if (listener.wants(event.tag)) listener.offer(event)
+  }
+
+  /** Shows another master's event in its turn. `fetch` is called only if someone listens. */
+  relay(tag: string, fetch: () => Promise<BusEvent | undefined>, bytes = 0): void {
+    const showIt = (): Promise<void> =>
+      fetch().then(
+        (event) => event && this.show(event),
+        () => this.#miss(1, tag),
+      )
+    if (this.isWanted(tag) && !this.#arrivals.add(showIt, bytes)) this.#miss(1, tag)
   }
 
   /** The first batch is empty, and says that listening has begun. */
@@ -83,5 +130,16 @@ export class EventBus {
     } finally {
       this.#listeners.delete(listener)
     }
+  }
+
+  #isNew(id: string): boolean {
+    const isNew = !this.#recent.has(id)
+    this.#recent.set(id, true)
+    return isNew
+  }
+
+  #miss(count: number, tag?: string): void {
+    if (count === 0) return
+    for (const listener of this.#listeners) if (tag === undefined || listener.wants(tag)) listener.miss(count)
   }
 }

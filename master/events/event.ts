@@ -3,6 +3,8 @@ import { decodeDict } from '../../shared/values/codec.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 
 export interface BusEvent {
+  /** The same on every master of a cluster. */
+  readonly id: string
   readonly tag: string
   /** Milliseconds since 1970. */
   readonly firedAt: number

@@ -1,7 +1,12 @@
 import { LRUCache } from 'lru-cache'
 import type { Report } from '../../shared/protocol/messages.ts'
+import { encodeValue } from '../../shared/values/codec.ts'
+import { fromPlain } from '../../shared/values/convert.ts'
+import type { News } from '../cluster/peers/news.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
 import { argumentList, isUnmasked } from '../jobs/shown-arguments.ts'
 import type { DeliveryKey, JobRecord, Store } from '../store/store.ts'
+import type { BusEvent } from './event.ts'
 import type { EventBus } from './event-bus.ts'
 
 /** Fires `salt/job/JID/new` and `salt/job/JID/ret/MINION`. Each comes after the store has what it tells of. */
@@ -18,14 +23,21 @@ export class JobEvents {
     private readonly bus: EventBus,
     private readonly store: Store,
     private readonly secretKeys: readonly string[],
-  ) {}
+    private readonly peers: Peers,
+  ) {
+    peers.on('depth', ({ jid, depth }) => void this.#depths.set(jid, depth))
+    peers.on('returned', (news) => bus.relay(tagOf(news), () => this.#fetchReturn(news)))
+  }
 
   depthOf(jid: string | undefined): number {
     return (jid && this.#depths.get(jid)) || 0
   }
 
   submitted({ jid, fun, args, target, targetType, user }: JobRecord, minions: readonly string[], depth: number): void {
-    if (depth > 0) this.#depths.set(jid, depth)
+    if (depth > 0) {
+      this.#depths.set(jid, depth)
+      this.peers.tell('depth', { jid, depth })
+    }
     const data = () => ({
       jid,
       tgt_type: targetType,
@@ -40,19 +52,36 @@ export class JobEvents {
   }
 
   async returned({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report): Promise<void> {
-    const tag = `salt/job/${jid}/ret/${minion}`
-    const job = this.bus.isWanted(tag) ? await this.#jobs.fetch(jid) : undefined
-    if (job === undefined) return
-    const success = status === 'succeeded'
-    const data = () => ({
+    const news = { jid, minion, status, retcode, firedAt: Date.now(), depth: this.depthOf(jid) }
+    this.peers.tell('returned', news)
+    const event = this.bus.isWanted(tagOf(news)) ? await this.#returnEvent(news, payload) : undefined
+    if (event !== undefined) this.bus.show(event)
+  }
+
+  async #fetchReturn(news: News['returned']): Promise<BusEvent | undefined> {
+    const [outcome] = await this.store.outcomes(news.jid, [news.minion])
+    return outcome?.payload ? this.#returnEvent(news, outcome.payload) : undefined
+  }
+
+  async #returnEvent(news: News['returned'], payload: Uint8Array): Promise<BusEvent | undefined> {
+    const { jid, minion, status, retcode, firedAt, depth } = news
+    const job = await this.#jobs.fetch(jid)
+    if (job === undefined) return undefined
+    const fields = {
       cmd: '_return',
       id: minion,
-      success,
+      success: status === 'succeeded',
       retcode,
       jid,
       fun: job.fun,
       fun_args: argumentList(job.args, this.secretKeys),
-    })
-    this.bus.fire({ tag, data, depth: this.depthOf(jid), payload: isUnmasked(job) ? undefined : payload })
+    }
+    const tag = tagOf(news)
+    const data = encodeValue(fromPlain(fields))
+    return { id: tag, tag, data, firedAt, depth, payload: isUnmasked(job) ? undefined : payload }
   }
+}
+
+function tagOf({ jid, minion }: DeliveryKey): string {
+  return `salt/job/${jid}/ret/${minion}`
 }

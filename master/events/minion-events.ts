@@ -1,29 +1,27 @@
-import { LRUCache } from 'lru-cache'
 import type { Answer, Body } from '../../shared/protocol/messages.ts'
 import { decodeDict } from '../../shared/values/codec.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { EventBus } from './event-bus.ts'
 import type { JobEvents } from './job-events.ts'
 
 /** Puts minions' events on the bus, in a form that cannot pass for the master's or another minion's. */
 export class MinionEvents {
-  readonly #tickets = new LRUCache<string, true>({ max: 50_000 })
-
   constructor(
     private readonly bus: EventBus,
     private readonly jobEvents: JobEvents,
+    private readonly peers: Peers,
   ) {}
 
-  receive(id: string, { ticket, tag: given, data: encoded, jid }: Body<'event'>): Answer<'event'> {
+  async receive(id: string, { ticket, tag: given, data: encoded, jid }: Body<'event'>): Promise<Answer<'event'>> {
     const data = decodeDict(encoded)
-    const key = `${id}/${ticket}`
-    if (this.#tickets.has(key)) return {}
     const tag = confine(given, id)
     // Salt gives a beacon's fields at the top level, and wraps any other event's.
     const fields = tag.startsWith('salt/beacon/')
       ? data.set('id', id)
       : { id, tag, data, cmd: '_minion_event', pretag: null }
-    this.bus.fire({ tag, data: () => fields, depth: this.jobEvents.depthOf(jid) })
-    this.#tickets.set(key, true)
+    this.bus.fire({ id: `minion/${id}/${ticket}`, tag, data: () => fields, depth: this.jobEvents.depthOf(jid) })
+    // Once answered, it outlives this master. In an outage it waits here instead, and the job that sent it goes on.
+    await this.peers.sync().catch(() => {})
     return {}
   }
 }

@@ -1,6 +1,8 @@
 import { sameBytes } from '../../shared/crypto/keys.ts'
 import { decodeDict } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
+import { Rereads } from '../cluster/peers/rereads.ts'
 import type { Store } from '../store/store.ts'
 
 interface Entry {
@@ -12,14 +14,27 @@ interface Entry {
 /** The grains that each minion last reported. */
 export class GrainBook {
   readonly #entries = new Map<string, Entry>()
+  readonly #rereads: Rereads<{ id: string; grains: Uint8Array }>
 
-  static async load(store: Store): Promise<GrainBook> {
-    const book = new GrainBook(store)
+  static async load(store: Store, peers: Peers): Promise<GrainBook> {
+    const book = new GrainBook(store, peers)
     for (const { id, grains } of await store.allGrains()) book.#entries.set(id, { encoded: grains })
     return book
   }
 
-  private constructor(private readonly store: Store) {}
+  private constructor(
+    private readonly store: Store,
+    private readonly peers: Peers,
+  ) {
+    this.#rereads = new Rereads({
+      readAll: () => store.allGrains(),
+      read: (ids) => store.grainsOf(ids),
+      ids: () => this.ids(),
+      replace: (id, [stored]) => (stored === undefined ? this.forget(id) : this.#keep(id, stored.grains)),
+    })
+    peers.on('missed', () => this.#rereads.all())
+    peers.on('grains', ({ id }) => this.#rereads.one(id))
+  }
 
   ids(): string[] {
     return [...this.#entries.keys()]
@@ -38,15 +53,28 @@ export class GrainBook {
   }
 
   async update(id: string, encoded: Uint8Array): Promise<void> {
-    const known = this.#entries.get(id)
-    if (known !== undefined && sameBytes(known.encoded, encoded)) return
+    if (this.#holds(id, encoded)) return
     // Refused now if malformed, rather than when some operator's target reads them.
     grainsOf(id, encoded)
-    if (await this.store.putGrains(id, encoded)) this.#entries.set(id, { encoded: new Uint8Array(encoded) })
+    if (!(await this.store.putGrains(id, encoded))) return
+    this.#keep(id, encoded)
+    if (!this.peers.exist) return
+    this.peers.tell('grains', { id })
+    // A read that began before the write must not have the last word.
+    this.peers.takeIn(this.#rereads.one(id))
   }
 
   forget(id: string): void {
     this.#entries.delete(id)
+  }
+
+  #holds(id: string, encoded: Uint8Array): boolean {
+    const known = this.#entries.get(id)
+    return known !== undefined && sameBytes(known.encoded, encoded)
+  }
+
+  #keep(id: string, encoded: Uint8Array): void {
+    if (!this.#holds(id, encoded)) this.#entries.set(id, { encoded: new Uint8Array(encoded) })
   }
 }
 

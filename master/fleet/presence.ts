@@ -1,7 +1,8 @@
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { MasterOptions } from '../config/master-config.ts'
 import type { EventBus } from '../events/event-bus.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
-import type { Sessions } from '../sessions/sessions.ts'
+import type { Whereabouts } from '../sessions/whereabouts.ts'
 import type { Store } from '../store/store.ts'
 
 export interface Sighting {
@@ -14,7 +15,8 @@ export interface Sighting {
 interface PresenceSetup {
   readonly store: Store
   readonly ring: KeyRing
-  readonly sessions: Sessions
+  readonly whereabouts: Whereabouts
+  readonly peers: Peers
   readonly events: EventBus
   readonly options: MasterOptions
 }
@@ -37,7 +39,7 @@ export class Presence {
   ) {}
 
   of(id: string): Sighting {
-    const connected = this.setup.sessions.daemonOf(id) !== undefined
+    const connected = this.setup.whereabouts.isConnected(id)
     return { id, connected, seenAt: connected ? Date.now() : this.seenAt.get(id) }
   }
 
@@ -51,24 +53,28 @@ export class Presence {
   }
 
   async update(): Promise<void> {
-    const { store, ring, sessions, events, options } = this.setup
+    const { store, ring, whereabouts, peers } = this.setup
+    if (!whereabouts.areKnown) return
     const before = this.#present
-    const present = ring.acceptedIds().filter((id) => sessions.daemonOf(id) !== undefined)
+    const present = ring.acceptedIds().filter((id) => whereabouts.isConnected(id))
     this.#present = new Set(present)
     const arrived = present.filter((id) => !before.has(id))
     const lost = [...before].filter((id) => !this.#present.has(id))
     const isRollCall = performance.now() - this.#rollCallAt >= ROLL_CALL_MS
     if (isRollCall) this.#rollCallAt = performance.now()
 
+    const seen = [...(isRollCall ? present : arrived), ...lost].filter((id) => ring.isAccepted(id))
+    const now = Date.now()
+    for (const id of seen) this.seenAt.set(id, now)
+    // Every master of a cluster sees the same, and one speaks for all.
+    if (!peers.isSpokesman) return
+
+    const { events, options } = this.setup
     const changed = arrived.length + lost.length > 0
     if (options.presence_events && changed)
       events.fire({ tag: 'salt/presence/change', data: () => ({ new: arrived, lost }) })
     if (options.presence_events && (changed || isRollCall))
       events.fire({ tag: 'salt/presence/present', data: () => ({ present }) })
-
-    const seen = [...(isRollCall ? present : arrived), ...lost].filter((id) => ring.isAccepted(id))
-    const now = Date.now()
-    for (const id of seen) this.seenAt.set(id, now)
     if (seen.length > 0) await store.putSightings(seen, now)
   }
 }

@@ -5,6 +5,7 @@ import { parseTarget } from '../../shared/targeting/parse-target.ts'
 import type { Candidate, Target } from '../../shared/targeting/target.ts'
 import type { TargetExpression } from '../../shared/targeting/target-types.ts'
 import type { Dict } from '../../shared/values/dict.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import type { PillarService } from '../pillar/service.ts'
 import type { GrainBook } from './grain-book.ts'
@@ -20,6 +21,7 @@ export interface Fleet {
   readonly grains: GrainBook
   readonly pillar: PillarService
   readonly nodegroups: Dict
+  readonly peers: Peers
 }
 
 /** Minions matched between two turns of the event loop. */
@@ -31,6 +33,8 @@ export async function resolveTarget(
   fleet: Fleet,
 ): Promise<Resolved> {
   const parsed = parseTarget(target, targetType, { nodegroups: fleet.nodegroups, delimiter })
+  // Keys and grains may just have changed through another master.
+  await fleet.peers.sync()
   if (parsed.ids !== undefined) {
     const accepted = (id: string): boolean => fleet.ring.isAccepted(id)
     return { minions: parsed.ids.filter(accepted), unknown: parsed.ids.filter((id) => !accepted(id)) }

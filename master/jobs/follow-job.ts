@@ -6,6 +6,8 @@ import type { JobBoard } from './job-board.ts'
 /** Outcomes read from the store at once. */
 const PAGE = 100
 const ABSENCE_CHECK_MS = 250
+/** In a cluster, the master that stored an ending may die before it has told of it. */
+const REREAD_MS = 2000
 
 export interface Following {
   readonly jid: string
@@ -40,7 +42,8 @@ export async function* followJob(
     const awaited = new Map(deliveries.map(({ minion }) => [minion, performance.now()]))
     for (const { minion, status } of deliveries) if (patienceMs === undefined || !isOpen(status)) ready.add(minion)
 
-    for (let checkedAt = performance.now(); awaited.size > 0 && !signal.aborted; ) {
+    let readAt = performance.now()
+    for (let checkedAt = readAt; awaited.size > 0 && !signal.aborted; ) {
       if (ready.size === 0) await bell.wait(ABSENCE_CHECK_MS, signal)
       const now = performance.now()
       if (now - checkedAt >= ABSENCE_CHECK_MS) {
@@ -49,6 +52,11 @@ export async function* followJob(
           if (board.isReachable(minion, job.lenient)) awaited.set(minion, now)
           else if (now - seenAt >= (patienceMs ?? 0)) ready.add(minion)
         }
+      }
+      if (board.peers.exist && now - readAt >= REREAD_MS) {
+        for (const { minion, status } of await store.deliveries(jid))
+          if (!isOpen(status) && awaited.has(minion)) ready.add(minion)
+        readAt = performance.now()
       }
       const page = takeSome(ready).filter((minion) => awaited.has(minion))
       if (page.length === 0) continue

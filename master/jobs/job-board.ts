@@ -1,43 +1,72 @@
 import { EventEmitter } from 'node:events'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Answer, Body } from '../../shared/protocol/messages.ts'
+import type { News } from '../cluster/peers/news.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { JobEvents } from '../events/job-events.ts'
 import type { Session, Sessions } from '../sessions/sessions.ts'
+import type { Whereabouts } from '../sessions/whereabouts.ts'
 import type { Delivery, DeliveryKey, JobRecord, NewJob, Store } from '../store/store.ts'
 import { Audience } from './audience.ts'
 import type { Homecoming } from './homecoming.ts'
 import { Uploads } from './uploads.ts'
 
+/** A larger job is not sealed for each of thousands of minions on the main thread: each asks for it. */
+const MAX_PUBLISHED_BYTES = 4096
+/** How often the masters of a cluster remind connected minions of jobs that they should have taken by now. */
+const REMINDER_MS = 5000
+
+export interface JobBoardSetup {
+  readonly store: Store
+  readonly sessions: Sessions
+  readonly whereabouts: Whereabouts
+  readonly homecoming: Homecoming
+  readonly events: JobEvents
+  readonly peers: Peers
+}
+
 /** Takes jobs from operators to minions, and reports back. Every change is in the store before anyone hears of it. */
 export class JobBoard {
   readonly uploads = new Uploads()
-  readonly audience = new Audience()
+  readonly audience: Audience
   /** Emits a job's id, with a minion, when that minion's part has ended. */
   readonly #ended = new EventEmitter().setMaxListeners(0)
+  #remindedAt = performance.now()
 
-  constructor(
-    private readonly store: Store,
-    private readonly sessions: Sessions,
-    private readonly homecoming: Homecoming,
-    private readonly events: JobEvents,
-  ) {}
+  constructor(private readonly setup: JobBoardSetup) {
+    const { peers, sessions } = setup
+    this.audience = new Audience(peers)
+    peers.on('doorbell', (doorbell) => this.#ringHere(doorbell))
+    peers.on('ended', ({ deliveries }) => this.#announceHere(deliveries))
+    peers.on('missed', () => this.#ringHere({ minions: sessions.daemons().map(({ id }) => id) }))
+  }
+
+  get peers(): Peers {
+    return this.setup.peers
+  }
 
   /** A rollout is only stored; `release` sends it. `depth` is the number of reactions that led to the job. */
   async submit(job: NewJob, targets: readonly string[], depth = 0): Promise<{ jid: string; minions: string[] }> {
-    const { jid, minions } = await this.store.addJob(job, targets)
-    this.events.submitted({ ...job, jid }, minions, depth)
-    if (job.rollout === undefined) this.#publish({ ...job, jid }, minions)
+    const { store, events } = this.setup
+    const { jid, minions, repeated } = await this.#ringingOnFailure(targets, store.addJob(job, targets))
+    // The master that was given it first may have died before it could ring.
+    if (repeated) this.#ringAll({ minions })
+    else {
+      events.submitted({ ...job, jid }, minions, depth)
+      if (job.rollout === undefined) this.#publish({ ...job, jid }, minions)
+    }
     return { jid, minions }
   }
 
   async release(job: JobRecord, minions: readonly string[]): Promise<void> {
-    this.#publish(job, await this.store.release(job.jid, minions, Date.now() + job.expiresAt - job.createdAt))
+    const releasing = this.setup.store.release(job.jid, minions, Date.now() + job.expiresAt - job.createdAt)
+    this.#publish(job, await this.#ringingOnFailure(minions, releasing))
   }
 
   /** A minion that is away learns of it when it returns. */
   async cancel(jid: string): Promise<{ withdrawn: string[]; stopping: string[] }> {
     await this.find(jid)
-    const { withdrawn, stopping } = await this.store.cancel(jid)
+    const { withdrawn, stopping } = await this.setup.store.cancel(jid)
     this.announce(withdrawn)
     this.ring(stopping)
     return { withdrawn: withdrawn.map(({ minion }) => minion), stopping: stopping.map(({ minion }) => minion) }
@@ -45,11 +74,11 @@ export class JobBoard {
 
   /** Makes these minions ask what they are owed, which tells them of a cancellation or a watcher. */
   ring(deliveries: readonly DeliveryKey[]): void {
-    for (const { minion } of deliveries) this.sessions.publish(minion)
+    this.#ringAll({ minions: deliveries.map(({ minion }) => minion) })
   }
 
   async find(jid: string): Promise<{ job: JobRecord; deliveries: Delivery[] }> {
-    const [job, deliveries] = await Promise.all([this.store.job(jid), this.store.deliveries(jid)])
+    const [job, deliveries] = await Promise.all([this.setup.store.job(jid), this.setup.store.deliveries(jid)])
     if (job === undefined)
       throw new BrineError('not_found', `there is no job ${jid}; it may have been dropped from the history`)
     return { job, deliveries }
@@ -58,35 +87,47 @@ export class JobBoard {
   async owed(session: Session, after: string): Promise<Answer<'owed'>> {
     // Read first: a job is stored before it is published, so all up to this number are in what the store then gives.
     const { published } = session
-    const { jobs, more } = await this.store.owed(session.id, after)
+    const { jobs, more } = await this.setup.store.owed(session.id, after)
     return { published, more, jobs: jobs.map((job) => ({ ...job, watched: this.audience.isWatching(job.jid) })) }
   }
 
   async report(minion: string, piece: Body<'report'>): Promise<Answer<'report'>> {
     const payload = this.uploads.add(minion, piece)
     if (typeof payload === 'number') return { received: payload }
-    const stored = await this.store.addReport(minion, { ...piece, payload }, Date.now())
+    const stored = await this.setup.store.addReport(minion, { ...piece, payload }, Date.now())
     if (stored === 'refused') throw new BrineError('denied', `job ${piece.jid} was not sent to ${minion}`)
     if (stored !== 'ignored') {
       this.announce([{ jid: stored.jid, minion }])
-      await this.events.returned({ jid: stored.jid, minion }, { ...piece, payload })
+      await this.setup.events.returned({ jid: stored.jid, minion }, { ...piece, payload })
     }
     return { received: piece.size }
   }
 
   /** A connected minion's job does not expire, however long it takes to claim it. */
   async expireOverdue(): Promise<void> {
-    const overdue = await this.store.overdue(Date.now())
-    const absent = overdue.filter(({ minion, lenient }) => !this.isReachable(minion, lenient))
-    if (absent.length > 0) this.announce(await this.store.withdraw(absent, 'expired'))
+    const { store, peers } = this.setup
+    const overdue = await store.overdue(Date.now())
+    const isAbsent = ({ minion, lenient }: (typeof overdue)[number]): boolean => !this.isReachable(minion, lenient)
+    if (peers.exist) this.#remind(overdue)
+    if (!overdue.some(isAbsent)) return
+    // One may have signed in to another master a moment ago.
+    await peers.sync()
+    this.announce(await store.withdraw(overdue.filter(isAbsent), 'expired'))
   }
 
+  /** A minion has the benefit of the doubt while this master has yet to hear from the others. */
   isReachable(minion: string, lenient: boolean): boolean {
-    return this.sessions.daemonOf(minion) !== undefined || (lenient && this.homecoming.isAwaited(minion))
+    const { whereabouts, homecoming } = this.setup
+    return whereabouts.isConnected(minion) || !whereabouts.areKnown || (lenient && homecoming.isAwaited(minion))
+  }
+
+  isConnected(minion: string): boolean {
+    return this.setup.whereabouts.isConnected(minion)
   }
 
   announce(ended: readonly DeliveryKey[]): void {
-    for (const { jid, minion } of ended) this.#ended.emit(jid, minion)
+    if (ended.length > 0) this.peers.tell('ended', { deliveries: ended })
+    this.#announceHere(ended)
   }
 
   /** Gives the function that stops listening. */
@@ -95,8 +136,36 @@ export class JobBoard {
     return () => this.#ended.off(jid, listener)
   }
 
+  #announceHere(ended: readonly DeliveryKey[]): void {
+    for (const { jid, minion } of ended) this.#ended.emit(jid, minion)
+  }
+
   #publish({ jid, fun, args }: JobRecord, minions: readonly string[]): void {
-    const order = { jid, fun, args, claimed: false, watched: this.audience.isWatching(jid) }
-    for (const minion of minions) this.sessions.publish(minion, order)
+    this.#ringAll({ minions, job: args.length <= MAX_PUBLISHED_BYTES ? { jid, fun, args } : undefined })
+  }
+
+  #ringAll(doorbell: News['doorbell']): void {
+    if (doorbell.minions.length > 0) this.peers.tell('doorbell', doorbell)
+    this.#ringHere(doorbell)
+  }
+
+  #ringHere({ minions, job }: News['doorbell']): void {
+    const order = job && { ...job, claimed: false, watched: this.audience.isWatching(job.jid) }
+    for (const minion of minions) this.setup.sessions.publish(minion, order)
+  }
+
+  /** In a cluster, a write that failed may have been applied all the same. */
+  async #ringingOnFailure<T>(minions: readonly string[], write: Promise<T>): Promise<T> {
+    return write.catch((error: unknown) => {
+      if (this.peers.exist) this.#ringAll({ minions })
+      throw error
+    })
+  }
+
+  /** The last resort for a job whose doorbell was lost, which would otherwise wait for as long as its minion stays. */
+  #remind(overdue: readonly DeliveryKey[]): void {
+    if (performance.now() - this.#remindedAt < REMINDER_MS) return
+    this.#remindedAt = performance.now()
+    this.#ringHere({ minions: [...new Set(overdue.map(({ minion }) => minion))] })
   }
 }

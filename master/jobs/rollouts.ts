@@ -1,58 +1,60 @@
-import { setMaxListeners } from 'node:events'
 import { Backoff } from '../../shared/async/backoff.ts'
 import { Bell, pause } from '../../shared/async/bell.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import type { Chores, Line } from '../chores/chores.ts'
 import type { Delivery, JobRecord, RolloutPlan, Store } from '../store/store.ts'
 import type { JobBoard } from './job-board.ts'
 import { nextStep } from './rollout-step.ts'
 
 /** Waits and absences end with no event to tell of it. */
 const CHECK_MS = 250
+const LINE = { width: 1000, capacity: 100_000 }
 
-/** Sends jobs out a few minions at a time. This runs on the master, so closing a terminal does not stop it. */
+/**
+ * Sends jobs out a few minions at a time. This runs on a master, so closing a terminal does not stop it. Each step
+ * follows from the store alone, so any master can take a rollout over, and two that overlap release the same minions.
+ */
 export class Rollouts {
-  readonly #stop = new AbortController()
-  readonly #driven = new Set<string>()
+  readonly #line: Line<string>
 
   constructor(
     private readonly store: Store,
     private readonly board: JobBoard,
+    chores: Chores,
     private readonly log: Logger,
   ) {
-    setMaxListeners(0, this.#stop.signal)
+    this.#line = chores.line('rollouts', LINE, (jid, signal) => this.#drive(jid, signal))
   }
 
-  /** Takes up every rollout in the store that is not being driven: a new one, or those from before a restart. */
+  /** Changes nothing if it is being driven. */
+  begin(jid: string): void {
+    void this.#line.add(jid, jid)
+  }
+
+  /** Takes up every rollout in the store that is not being driven, such as those from before a restart. */
   async resume(): Promise<void> {
-    for (const job of await this.store.openRollouts()) {
-      if (job.rollout === undefined || this.#driven.has(job.jid)) continue
-      this.#driven.add(job.jid)
-      void this.#drive(job, job.rollout).finally(() => this.#driven.delete(job.jid))
-    }
+    for (const { jid } of await this.store.openRollouts()) this.begin(jid)
   }
 
-  stop(): void {
-    this.#stop.abort()
-  }
-
-  async #drive(job: JobRecord, plan: RolloutPlan): Promise<void> {
-    const { signal } = this.#stop
+  async #drive(jid: string, signal: AbortSignal): Promise<void> {
+    let job: JobRecord | undefined
     const bell = new Bell()
     const backoff = new Backoff(1000, 30_000)
     const lastReachable = new Map<string, number>()
     let news = false
-    const stopListening = this.board.onEnded(job.jid, () => {
+    const stopListening = this.board.onEnded(jid, () => {
       news = true
       bell.ring()
     })
     while (!signal.aborted) {
       try {
         news = false
-        if (await this.#advance(job, plan, lastReachable)) break
+        job ??= await this.store.job(jid)
+        if (job?.rollout === undefined || (await this.#advance(job, job.rollout, lastReachable))) break
         if (!news) await bell.wait(CHECK_MS, signal)
       } catch (error) {
-        if (!signal.aborted) this.log.error(`the rollout of job ${job.jid} is held up: ${describeError(error)}`)
+        if (!signal.aborted) this.log.error(`the rollout of job ${jid} is held up: ${describeError(error)}`)
         await pause(backoff.next(), signal)
       }
     }

@@ -12,20 +12,20 @@ export async function submit(
   { user, resolved }: Pick<Caller, 'user' | 'resolved'>,
   services: Services,
 ): Promise<Response<'submit'>> {
-  const { fun, args, target, targetType, ttlMs, subset, depth } = submission
+  const { fun, args, target, targetType, ttlMs, subset, depth, once } = submission
   const { config, fleet, jobs, rollouts } = services
   // Refused here, once, rather than by every minion.
   decodeArguments(args)
   const { minions: matched, unknown } = resolved ?? (await resolveTarget(submission, fleet))
-  const minions = subset === undefined ? matched.toSorted() : pick(subset, matched, (id) => jobs.isReachable(id, false))
+  const minions = subset === undefined ? matched.toSorted() : pick(subset, matched, (id) => jobs.isConnected(id))
   if (minions.length === 0) return { minions, unknown }
 
   const rollout = submission.rollout && (await planRollout(submission.rollout, minions, services))
   const createdAt = Date.now()
   const expiresAt = createdAt + Math.ceil(ttlMs ?? config.options.timeout * 1000)
   const job = { fun, args, target, targetType, user, createdAt, expiresAt, lenient: ttlMs === undefined, rollout }
-  const stored = await jobs.submit(job, minions, depth)
-  if (rollout !== undefined) await rollouts.resume()
+  const stored = await jobs.submit({ ...job, once }, minions, depth)
+  if (rollout !== undefined) rollouts.begin(stored.jid)
   return { ...stored, unknown }
 }
 
@@ -60,9 +60,7 @@ async function canariesOf(
 ): Promise<string[]> {
   if (canary === undefined) return []
   if (!('target' in canary)) {
-    const connectedFirst = minions.toSorted(
-      (a, b) => Number(jobs.isReachable(b, false)) - Number(jobs.isReachable(a, false)),
-    )
+    const connectedFirst = minions.toSorted((a, b) => Number(jobs.isConnected(b)) - Number(jobs.isConnected(a)))
     return connectedFirst.slice(0, Math.max(1, countOf(canary, minions.length)))
   }
   const matched = new Set((await resolveTarget(canary, fleet)).minions)

@@ -53,7 +53,7 @@ export async function* watchJob(
     const counts: Partial<Record<Standing, number>> = {}
     const running: ProgressUpdate['slowest'][number][] = []
     for (const { minion, status, held } of deliveries) {
-      const standing = !isOpen(status) ? status : held ? 'held' : board.isReachable(minion, false) ? status : 'absent'
+      const standing = !isOpen(status) ? status : held ? 'held' : board.isConnected(minion) ? status : 'absent'
       counts[standing] = (counts[standing] ?? 0) + 1
       const known = latest.get(minion)
       if (standing !== 'running' || known === undefined) continue
@@ -69,8 +69,11 @@ export async function* watchJob(
     board.ring(targets.filter(({ status, held }) => isOpen(status) && !held))
     while (!signal.aborted) {
       const deliveries = await store.deliveries(jid)
+      const hasEnded = !deliveries.some(({ status }) => isOpen(status))
+      // Its last words may still be on their way from another master.
+      if (hasEnded) await board.peers.sync()
       yield update(deliveries)
-      if (!deliveries.some(({ status }) => isOpen(status))) return
+      if (hasEnded) return
       await pause(INTERVAL_MS, signal)
     }
   } finally {

@@ -1,17 +1,17 @@
 import { fingerprint, sameBytes } from '../../shared/crypto/keys.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
+import { Rereads } from '../cluster/peers/rereads.ts'
 import type { MasterOptions } from '../config/master-config.ts'
 import type { DeliveryKey, KeyRecord, KeyState, Store } from '../store/store.ts'
 import { automaticState } from './key-policy.ts'
 
 export type KeyDestination = Exclude<KeyState, 'denied'> | 'deleted'
 
-export interface KeyChange {
+export interface KeyMove {
   readonly id: string
   readonly to: KeyDestination
-  /** Whether the key that was accepted for this id no longer is. */
-  readonly revoked: boolean
   /** The jobs that ended with it. */
   readonly closed: readonly DeliveryKey[]
 }
@@ -22,20 +22,38 @@ export class KeyRing {
   readonly #denied = new Map<string, KeyRecord>()
   /** Keys that are not accepted, and offers on their way to the store. */
   #strangers = 0
+  readonly #rereads: Rereads<KeyRecord>
   onOffer: (key: KeyRecord) => void = () => {}
-  onChange: (change: KeyChange) => void = () => {}
+  /** Only for a move that was made through this master. */
+  onMove: (move: KeyMove) => void = () => {}
+  /** Through any master. `revoked` if the key that was accepted for this id no longer is. */
+  onChange: (id: string, revoked: boolean) => void = () => {}
 
-  static async load(store: Store, options: MasterOptions, log: Logger): Promise<KeyRing> {
-    const ring = new KeyRing(store, options, log)
+  static async load(store: Store, peers: Peers, options: MasterOptions, log: Logger): Promise<KeyRing> {
+    const ring = new KeyRing(store, peers, options, log)
     for (const key of await store.keys()) ring.#put(key)
     return ring
   }
 
   private constructor(
     private readonly store: Store,
+    private readonly peers: Peers,
     private readonly options: MasterOptions,
     private readonly log: Logger,
-  ) {}
+  ) {
+    this.#rereads = new Rereads({
+      readAll: () => store.keys(),
+      read: (ids) => store.keysOf(ids),
+      ids: () => this.list().map(({ id }) => id),
+      replace: (id, keys) => this.#replace(id, keys),
+    })
+    peers.on('missed', () => this.#rereads.all())
+    peers.on('key', ({ id, revoked }) => {
+      // The key may be back by the time that it is read, but what went with it is not.
+      if (revoked) this.onChange(id, true)
+      return this.#rereads.one(id)
+    })
+  }
 
   list(): KeyRecord[] {
     return [...this.#keys.values(), ...this.#denied.values()]
@@ -81,7 +99,10 @@ export class KeyRing {
   /** Gives the state that the key has now, which is `denied` if its id has another. */
   async add({ id, publicKey, state: wanted }: KeyRecord): Promise<KeyState> {
     this.#strangers++
-    const state = await this.store.offerKey(id, publicKey, wanted).finally(() => this.#strangers--)
+    const state = await this.store.offerKey(id, publicKey, wanted).finally(() => {
+      this.#strangers--
+      this.#spread(id)
+    })
     this.#put({ id, state, publicKey: new Uint8Array(publicKey) })
     return state
   }
@@ -89,13 +110,35 @@ export class KeyRing {
   /** False if the key is no longer what the caller saw. */
   async move(key: KeyRecord, to: KeyDestination): Promise<boolean> {
     const { id } = key
-    const { moved, closed } = await this.store.moveKey(key, to)
+    const { moved, closed } = await this.store.moveKey(key, to).finally(() => this.#spread(id))
     if (!moved) return false
     const before = this.#keys.get(id)
     this.#remove(key)
     if (to !== 'deleted') this.#put({ ...key, state: to })
-    this.onChange({ id, to, closed, revoked: before?.state === 'accepted' && !this.isAccepted(id, before.publicKey) })
+    const revoked = this.#isRevoked(before)
+    if (revoked) this.peers.tell('key', { id, revoked })
+    this.onChange(id, revoked)
+    this.onMove({ id, to, closed })
     return true
+  }
+
+  /** After any write, since one that failed may have been applied, and another master's may have come just after it. */
+  #spread(id: string): void {
+    if (!this.peers.exist) return
+    this.peers.tell('key', { id, revoked: false })
+    this.peers.takeIn(this.#rereads.one(id))
+  }
+
+  #replace(id: string, keys: readonly KeyRecord[]): void {
+    const before = this.#keys.get(id)
+    for (const key of [before, this.#denied.get(id)]) if (key !== undefined) this.#remove(key)
+    for (const key of keys) this.#put(key)
+    const revoked = this.#isRevoked(before)
+    if (revoked || this.#keys.get(id)?.state !== before?.state) this.onChange(id, revoked)
+  }
+
+  #isRevoked(before: KeyRecord | undefined): boolean {
+    return before?.state === 'accepted' && !this.isAccepted(before.id, before.publicKey)
   }
 
   #put(key: KeyRecord): void {

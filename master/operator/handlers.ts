@@ -10,9 +10,9 @@ import { keyHandlers } from './key-handlers.ts'
 import type { Handlers } from './server.ts'
 
 export function operatorHandlers(services: Services, health: HealthMonitor): Handlers {
-  const { store, ring, grains, pillar, sessions, keys, fleet, presence, events, mine, files } = services
+  const { store, ring, grains, pillar, whereabouts, peers, keys, fleet, presence, events, mine, files } = services
   return {
-    ...keyHandlers(ring, services.joinTokens, keys.publicKey),
+    ...keyHandlers(ring, services.joinTokens, peers, keys.publicKey),
     ...jobHandlers(services),
 
     minions: {
@@ -27,12 +27,8 @@ export function operatorHandlers(services: Services, health: HealthMonitor): Han
       schema: z.object({ ...TARGET, timeoutMs: milliseconds }),
       async answer(question) {
         const { minions } = await resolveTarget(question, fleet)
-        const answered = await Promise.all(
-          minions.map(async (id) => {
-            const session = sessions.daemonOf(id)
-            return session !== undefined && sessions.probe(session, question.timeoutMs)
-          }),
-        )
+        const { timeoutMs } = question
+        const answered = await Promise.all(minions.map((id) => whereabouts.probe(id, { timeoutMs })))
         return {
           up: minions.filter((_id, index) => answered[index]),
           down: minions.filter((_id, index) => !answered[index]),
@@ -46,10 +42,11 @@ export function operatorHandlers(services: Services, health: HealthMonitor): Han
     },
 
     fireEvent: {
-      schema: z.object({ ...EVENT, depth: z.optional(z.int()) }),
-      async answer({ tag, data, depth }) {
+      schema: z.object({ ...EVENT, depth: z.optional(z.int()), once: z.optional(name) }),
+      async answer({ tag, data, depth, once }) {
         const fields = decodeDict(data)
-        events.fire({ tag, depth, data: () => fields })
+        events.fire({ tag, depth, id: once && `operator/${once}`, data: () => fields })
+        await peers.sync()
         return {}
       },
     },

@@ -28,6 +28,7 @@ export function jobHandlers(services: Services) {
         subset: z.optional(natural),
         rollout: z.optional(ROLLOUT),
         depth: z.optional(natural),
+        once: z.optional(z.string().check(z.maxLength(200))),
       }),
       answer: (submission, caller) => submit(submission, caller, services),
     },

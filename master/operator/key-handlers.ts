@@ -1,4 +1,5 @@
 import * as z from 'zod/mini'
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { JoinTokens } from '../keys/join-tokens.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import { KEY_STATES } from '../store/store.ts'
@@ -8,14 +9,22 @@ import type { Handlers } from './server.ts'
 const KEY = z.object({ id: minionId, state: z.enum(KEY_STATES), publicKey })
 
 /** Apart from the other handlers because `brine-key` uses them directly when no master is running. */
-export function keyHandlers(ring: KeyRing, tokens: JoinTokens, masterKey: Uint8Array) {
+export function keyHandlers(ring: KeyRing, tokens: JoinTokens, peers: Peers, masterKey: Uint8Array) {
+  /** Acts on what the other masters have done, and answers only once they can know of this. */
+  async function inStep<T>(act: () => Promise<T>): Promise<T> {
+    await peers.sync()
+    const result = await act()
+    await peers.sync()
+    return result
+  }
+
   return {
-    keys: { schema: nothing, answer: async () => ({ masterKey, keys: ring.list() }) },
-    addKey: { schema: KEY, answer: (key) => ring.add(key) },
+    keys: { schema: nothing, answer: () => inStep(async () => ({ masterKey, keys: ring.list() })) },
+    addKey: { schema: KEY, answer: (key) => inStep(() => ring.add(key)) },
     moveKeys: {
       schema: z.object({ keys: z.array(KEY), to: z.enum(['accepted', 'pending', 'rejected', 'deleted']) }),
       async answer({ keys, to }) {
-        const moved = await Promise.all(keys.map((key) => ring.move(key, to)))
+        const moved = await inStep(() => Promise.all(keys.map((key) => ring.move(key, to))))
         return keys.filter((_key, index) => moved[index])
       },
     },

@@ -35,6 +35,8 @@ export interface Submission extends TargetExpression {
   readonly rollout?: RolloutRequest
   /** How many reactions led to this job. Its events carry the number, which is how a loop shows. */
   readonly depth?: number
+  /** In a cluster, a submission that repeats this word is answered with the first one's job. */
+  readonly once?: string
 }
 
 export interface PillarQuestion {
@@ -62,8 +64,11 @@ export interface OperatorRequests {
   latestHighstates: [Nothing, readonly DeliveryKey[]]
   /** The first answer is empty, and says that listening has begun. */
   events: [{ readonly patterns: readonly string[] }, EventBatch]
-  /** `data` is an encoded dict. */
-  fireEvent: [{ readonly tag: string; readonly data: Uint8Array; readonly depth?: number }, Nothing]
+  /** `data` is an encoded dict. An event that repeats a recent `once` is not fired. */
+  fireEvent: [
+    { readonly tag: string; readonly data: Uint8Array; readonly depth?: number; readonly once?: string },
+    Nothing,
+  ]
   /** With `reader`, only what that minion may see. */
   readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]
   /** What the file server offers: a packed `Manifest`. */

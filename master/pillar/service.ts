@@ -84,6 +84,12 @@ export class PillarService {
     return { parts: pieces.map(({ bytes }) => bytes), secrets: pieces.flatMap(({ secrets }) => secrets) }
   }
 
+  /** Another master has served this minion. If it ran impure parts afresh, what is kept of them here is out of date. */
+  servedElsewhere(id: string, query: PillarQuery): void {
+    if (query.refresh || !this.#settings.pillar_cache) this.#private.forget(id)
+    this.#lastQueries.set(id, query)
+  }
+
   /** Read-only. Files are as they are now; impure parts are as the minion last got them, and run only if it never did. */
   async forTargeting({ id, grains }: Minion): Promise<Dict> {
     return new PillarView(await this.#compile({ id, grains, query: this.#lastQueries.get(id) }, 'last'), this.#decoded)

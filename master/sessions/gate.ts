@@ -5,11 +5,14 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Answer, SignIn } from '../../shared/protocol/messages.ts'
 import { transcript } from '../../shared/protocol/transcript.ts'
+import type { Peers } from '../cluster/peers/peers.ts'
 import type { MasterOptions } from '../config/master-config.ts'
 import type { JoinTokens } from '../keys/join-tokens.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import { Busy } from '../transport/dispatcher.ts'
+import type { Drain } from './drain.ts'
 import type { Sessions } from './sessions.ts'
+import type { Whereabouts } from './whereabouts.ts'
 
 const CHALLENGE_LIFETIME_MS = 120_000
 const TIME_BYTES = 6
@@ -22,9 +25,11 @@ export interface GateSetup {
   readonly ring: KeyRing
   readonly joinTokens: JoinTokens
   readonly sessions: Sessions
+  readonly whereabouts: Whereabouts
+  readonly drain: Drain
+  readonly peers: Peers
   readonly options: MasterOptions
   readonly log: Logger
-  onConnected(id: string): void
 }
 
 /** Turns a connection, which anyone can open, into a session for the holder of an accepted key. */
@@ -55,9 +60,10 @@ export class Gate {
   }
 
   async signIn(claim: SignIn, routingId: string): Promise<Answer<'signIn'>> {
-    const { ring, sessions, epoch, settings, log, onConnected } = this.setup
+    const { ring, sessions, epoch, settings, log } = this.setup
     this.#throttle()
     this.#verify(claim, routingId)
+    await this.#checkOpen()
     const state = await this.setup.joinTokens.admit(claim, await ring.offer(claim.id, claim.publicKey))
     if (state === 'pending' && claim.role === 'daemon') this.#waiting.set(claim.id, routingId)
     if (state !== 'accepted') return { outcome: state }
@@ -67,10 +73,7 @@ export class Gate {
 
     const { token, topic, busKey } = sessions.open(claim, routingId)
     this.signIns++
-    if (claim.role === 'daemon') {
-      log.info(`minion ${claim.id} signed in`)
-      onConnected(claim.id)
-    }
+    if (claim.role === 'daemon') log.info(`minion ${claim.id} signed in`)
     return { outcome: 'accepted', token, topic, busKey, epoch, settings }
   }
 
@@ -79,6 +82,16 @@ export class Gate {
     const routingId = this.#waiting.get(id)
     this.#waiting.delete(id)
     if (routingId !== undefined) void this.setup.sessions.nudge(routingId)
+  }
+
+  /** A master that is behind the others could admit a deleted key, or a clone. The minion tries its next master. */
+  async #checkOpen(): Promise<void> {
+    const { drain, peers } = this.setup
+    if (drain.active) throw new BrineError('unavailable', 'this master is being drained, and takes no new sessions')
+    // Anyone can get this far, so the answer does not say where the store is.
+    await peers.sync().catch(() => {
+      throw new BrineError('unavailable', "this master cannot reach its cluster's store, and takes no new sessions")
+    })
   }
 
   #throttle(): void {
@@ -121,10 +134,8 @@ export class Gate {
 
   /** A restarted daemon looks just like a second one, until the first is asked whether it is still there. */
   async #isClone({ id, role, instance }: SignIn): Promise<boolean> {
-    const { sessions, log } = this.setup
-    const holder = sessions.daemonOf(id)
-    if (role !== 'daemon' || holder === undefined || holder.instance === instance) return false
-    if (!(await sessions.probe(holder))) return false
+    const { whereabouts, log } = this.setup
+    if (role !== 'daemon' || !(await whereabouts.probe(id, { except: instance }))) return false
     if (!this.#clones.has(id))
       log.warning(`refused a second running minion with the id and key of ${id}; was its machine cloned?`)
     this.#clones.set(id, true)

@@ -8,13 +8,11 @@ import type { JobOrder, Publication, SessionRole, SignIn } from '../../shared/pr
 import type { Bus } from '../transport/bus.ts'
 import type { RequestSocket } from '../transport/request-socket.ts'
 
-const MISSED_HEARTBEATS = 3
+export const MISSED_HEARTBEATS = 3
 /** The daemon's, and those of `brine-call` and of jobs that outlived a daemon. */
 const MAX_SESSIONS_PER_KEY = 32
 /** How long a minion has to answer a nudge. */
-const PROBE_MS = 2000
-/** A larger job is not sealed for each of thousands of minions on the main thread: each asks for it. */
-const MAX_PUBLISHED_BYTES = 4096
+export const PROBE_MS = 2000
 
 export class Session {
   readonly id: string
@@ -24,6 +22,8 @@ export class Session {
   readonly token = randomBytes(24).toString('base64url')
   readonly busKey = randomBytes(KEY_BYTES)
   readonly startedAt = performance.now()
+  /** The same moment in milliseconds since 1970, for other masters. */
+  readonly since = Date.now()
   /** Rings at each request, and at the end. */
   readonly activity = new Bell()
   lastHeard = this.startedAt
@@ -44,8 +44,10 @@ export class Session {
   }
 }
 
-/** Who is signed in. A minion counts as connected while it has a daemon's session. */
+/** Who is signed in to this master. A minion counts as connected while it has a daemon's session. */
 export class Sessions {
+  onDaemonOpened: (session: Session) => void = () => {}
+  onDaemonClosed: (id: string) => void = () => {}
   readonly #byToken = new Map<string, Session>()
   readonly #byMinion = new Map<string, Set<Session>>()
   readonly #daemons = new Map<string, Session>()
@@ -66,6 +68,10 @@ export class Sessions {
     return this.#daemons.get(id)
   }
 
+  daemons(): Session[] {
+    return [...this.#daemons.values()]
+  }
+
   /** A daemon's earlier session stops receiving jobs, but may finish its requests. */
   open(signIn: SignIn, routingId: string): Session {
     const session = new Session(signIn, routingId, this.bus.newTopic())
@@ -75,6 +81,7 @@ export class Sessions {
     if (signIn.role === 'daemon') {
       this.#daemons.set(session.id, session)
       this.#daemonsByTopic.set(session.topic.toString('hex'), session)
+      this.onDaemonOpened(session)
     }
     const oldest = [...siblings].find((sibling) => sibling !== this.#daemons.get(session.id))
     if (siblings.size > MAX_SESSIONS_PER_KEY && oldest !== undefined) this.close(oldest, 'too many sessions')
@@ -102,11 +109,14 @@ export class Sessions {
     siblings?.delete(session)
     if (siblings?.size === 0) this.#byMinion.delete(session.id)
     this.#daemonsByTopic.delete(session.topic.toString('hex'))
-    if (this.#daemons.get(session.id) === session) {
-      this.#daemons.delete(session.id)
-      this.log.info(`minion ${session.id} disconnected: ${reason}`)
-    }
+    this.#unseat(session, reason)
     session.activity.ring()
+  }
+
+  /** Its key has a daemon on another master. It may finish its requests, and if it is alive it signs in again. */
+  displace(session: Session): void {
+    this.#unseat(session, 'it is signed in to another master')
+    void this.nudge(session.routingId)
   }
 
   /** Cuts a minion off at once. No other minion is disturbed, because none shares a key with it. */
@@ -145,8 +155,7 @@ export class Sessions {
   publish(id: string, job?: JobOrder): void {
     const session = this.#daemons.get(id)
     if (session === undefined) return
-    const small = job !== undefined && job.args.length <= MAX_PUBLISHED_BYTES
-    const publication: Publication = { number: ++session.published, job: small ? job : undefined }
+    const publication: Publication = { number: ++session.published, job }
     this.bus.publish(session.topic, seal(pack(publication), session.busKey))
   }
 
@@ -156,6 +165,13 @@ export class Sessions {
     // What was published before the subscription arrived went nowhere.
     if (subscribed && session.published > 0) this.publish(session.id)
     if (!subscribed) void this.#checkStillThere(session)
+  }
+
+  #unseat(session: Session, reason: string): void {
+    if (this.#daemons.get(session.id) !== session) return
+    this.#daemons.delete(session.id)
+    this.log.info(`minion ${session.id} disconnected: ${reason}`)
+    this.onDaemonClosed(session.id)
   }
 
   /** A dropped subscription is the earliest sign of a daemon that died. Its other connection may close a moment later. */

@@ -35,13 +35,13 @@ export class Link implements Channel {
   /** What the master last asked for, which grows with its fleet. */
   #spreadMs = 0
   #lastProblem = 'not connected to a master yet'
-  /** Counts on from a random start, so that minions spread over a list of masters. */
+  /** Counts on from a random start, so that minions spread over the addresses of a name. */
   #turn = randomInt(2 ** 20)
 
   constructor(private readonly setup: LinkSetup) {
     const { recon_default, recon_max, recon_randomize } = setup.options
     this.#applicant = { ...setup, instance: randomBytes(12).toString('base64url') }
-    this.#addresses = masterAddresses(setup.options)
+    this.#addresses = shuffled(masterAddresses(setup.options))
     this.#backoff = new Backoff(recon_default, recon_max, recon_randomize)
     setMaxListeners(0, this.#stop.signal)
   }
@@ -54,15 +54,9 @@ export class Link implements Channel {
 
   /** Like `start`, but fails if no master takes us at the first try. */
   async startNow(): Promise<Session> {
-    for (let left = this.#addresses.length; ; left--) {
-      try {
-        const session = await this.#dial()
-        void this.#maintain(session)
-        return session
-      } catch (error) {
-        if (left === 1) throw error
-      }
-    }
+    const session = await this.#dialAny(() => {})
+    void this.#maintain(session)
+    return session
   }
 
   async request<T extends RequestType>(
@@ -102,16 +96,28 @@ export class Link implements Channel {
 
   async #maintain(first?: Session): Promise<void> {
     const { signal } = this.#stop
-    for (let ready = first; !signal.aborted; ready = undefined) {
-      let established = false
+    for (let ready = first; !signal.aborted; ) {
+      let session = ready
+      ready = undefined
       try {
-        const session = ready ?? (await this.#dial())
-        established = true
-        await this.#serve(session)
+        session ??= await this.#dialAny((error) => this.#note(error))
+        ready = await this.#serve(session)
       } catch (error) {
         if (signal.aborted) return
         this.#note(error)
-        await pause(this.#delayAfter(error, established), signal)
+        await pause(this.#delayAfter(error, session !== undefined), signal)
+      }
+    }
+  }
+
+  /** Tries each master once, and throws what the last one does. */
+  async #dialAny(onFailure: (error: unknown) => void): Promise<Session> {
+    for (let left = this.#addresses.length; ; left--) {
+      try {
+        return await this.#dial()
+      } catch (error) {
+        if (left === 1 || this.#stop.signal.aborted) throw error
+        onFailure(error)
       }
     }
   }
@@ -128,11 +134,14 @@ export class Link implements Channel {
     }
   }
 
-  /** Returns when the session is due for renewal. It goes on serving requests until its successor is signed in. */
-  async #serve(session: Session): Promise<void> {
+  /**
+   * Returns when the session is due for renewal, or with the one that another master has given in its place. It goes on
+   * serving requests until its successor is signed in.
+   */
+  async #serve(session: Session): Promise<Session | undefined> {
     const { connection } = session
     const { signal } = this.#stop
-    if (signal.aborted) return connection.leave()
+    if (signal.aborted) return connection.leave().then(() => undefined)
     this.#session?.connection.retire()
     this.#session = session
     this.#lastProblem = 'the connection to the master was lost'
@@ -142,27 +151,39 @@ export class Link implements Channel {
     this.#connected.ring()
     try {
       const intervalMs = this.setup.options.heartbeat_interval * 1000
+      const moves = { backoff: new Backoff(intervalMs, 6 * intervalMs), dueAt: 0 }
       for (;;) {
         await connection.rest(intervalMs, signal)
         // One interval of waiting and two of silence make three.
         const beat = await unlessBusy(() => connection.request('heartbeat', {}, 2 * intervalMs, signal), signal)
         this.#backoff.reset()
         this.#spreadMs = beat.spreadMs
-        if (beat.renew) return
+        if (beat.renew) return undefined
         user?.heartbeat(beat.published)
+        if (!beat.move || performance.now() < moves.dueAt) continue
+        const successor = await this.#dialElsewhere()
+        if (successor !== undefined) return successor
+        moves.dueAt = performance.now() + moves.backoff.next()
       }
     } finally {
       user?.end()
     }
   }
 
+  async #dialElsewhere(): Promise<Session | undefined> {
+    const note = (error: unknown): undefined => void this.setup.log.debug(`cannot move: ${messageOf(error)}`)
+    this.#turn++
+    return this.#dialAny(note).catch(note)
+  }
+
   #delayAfter(error: unknown, established: boolean): number {
     const delay = this.#backoff.next()
     if (!established) return delay
-    if (error instanceof LinkError && error.fault === 'deadline') {
-      this.#turn++
-      return delay
-    }
+    const fault = error instanceof LinkError ? error.fault : undefined
+    const hasChoice = this.#addresses.length > 1
+    if (fault === 'deadline' || (fault === 'closed' && hasChoice)) this.#turn++
+    // Three heartbeats have been spent on this master already.
+    if (fault === 'deadline') return hasChoice ? 0 : delay
     // The whole fleet sees a master stop in the same instant, whereas deadlines fall apart by themselves.
     return Math.max(delay, Math.random() * Math.max(this.setup.options.random_reauth_delay * 1000, this.#spreadMs))
   }
@@ -175,4 +196,12 @@ export class Link implements Channel {
     this.#noted.add(problem)
     this.#lastProblem = problem
   }
+}
+
+/** Each minion has its own order, so that those of a master that dies spread over all the others. */
+function shuffled<T>(items: readonly T[]): T[] {
+  return items
+    .map((item) => ({ item, rank: Math.random() }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ item }) => item)
 }

@@ -55,6 +55,20 @@ class Machine {
 }
 
 export class Master extends Machine {
+  constructor(
+    fleet: Fleet,
+    folder: string,
+    /** Its request port. */
+    readonly port: number,
+  ) {
+    super(fleet, 'master', folder)
+  }
+
+  /** As a minion's `master` option takes it. */
+  get address(): string {
+    return `127.0.0.1:${this.port}`
+  }
+
   /** The operators' socket, without the cost of starting a command. */
   get client(): MasterClient {
     return new MasterClient(loadMasterConfig(this.folder).paths)
@@ -114,7 +128,7 @@ export class Fleet {
     readonly folder: string,
     /** The master's request port. The bus is one below it. */
     readonly port: number,
-    masterSettings: Settings,
+    private readonly masterSettings: Settings,
   ) {
     this.states = join(folder, 'states')
     this.pillar = join(folder, 'pillar')
@@ -123,7 +137,7 @@ export class Fleet {
 
   /** Configured on this fleet's trees, and not started. */
   addMaster(name: string, port: number, settings: Settings = {}): Master {
-    return new Master(this, 'master', join(this.folder, name)).configure({
+    return new Master(this, join(this.folder, name), port).configure({
       interface: '127.0.0.1',
       ret_port: port,
       publish_port: port - 1,
@@ -131,6 +145,17 @@ export class Fleet {
       pillar_roots: { base: [this.pillar] },
       ...settings,
     })
+  }
+
+  /** `master` and others with its settings, `count` in all and not started. With a Redis in those, they are a cluster. */
+  async masters(count: number): Promise<Master[]> {
+    const masters = [this.master]
+    while (masters.length < count) {
+      const port = await freePortPair()
+      if (masters.every((master) => master.port !== port))
+        masters.push(this.addMaster(`master${masters.length + 1}`, port, this.masterSettings))
+    }
+    return masters
   }
 
   /** Configured, and not started. `name` is its folder's, and its id unless the settings give another. */

@@ -74,8 +74,14 @@ export interface Requests {
   challenge: [Nothing, { readonly challenge: Uint8Array }]
   signIn: [SignIn, Granted | { readonly outcome: Refusal }]
   signOut: [Nothing, Nothing]
-  /** `spreadMs` is the time over which this many minions should come back, if the master goes away. */
-  heartbeat: [Nothing, { readonly published: number; readonly renew: boolean; readonly spreadMs: number }]
+  /**
+   * `spreadMs` is the time over which this many minions should come back, if the master goes away.
+   * `move` asks the minion to sign in to another master, and to stay only if none takes it.
+   */
+  heartbeat: [
+    Nothing,
+    { readonly published: number; readonly renew: boolean; readonly move: boolean; readonly spreadMs: number },
+  ]
   grains: [{ readonly grains: Uint8Array }, Nothing]
   owed: [
     { readonly after: string },

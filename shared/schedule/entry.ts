@@ -18,6 +18,9 @@ export interface ScheduleEntry {
   readonly maxRunning: number
   readonly reported: boolean
   readonly next: Timing
+  /** Zero unless it runs at an interval. */
+  readonly intervalMs: number
+  readonly longestSplayMs: number
   /** Whether a run that falls due at this moment may go ahead. */
   allows(moment: number): boolean
   splayMs(): number
@@ -45,6 +48,8 @@ export function parseEntry(name: string, written: Value): ScheduleEntry {
     maxRunning: fields.maxrunning,
     reported: fields.return_job,
     next: timingOf(fields, intervalMs, subject),
+    intervalMs,
+    longestSplayMs: most * 1000,
     allows: windowOf(fields),
     splayMs: () => (least + Math.random() * (most - least)) * 1000,
   }

@@ -8,6 +8,13 @@ import { parseEntry, type ScheduleEntry } from './entry.ts'
 /** A timer stands still while a machine sleeps and does not follow the clock, so a long wait is taken in steps. */
 const LONGEST_WAIT_MS = 30_000
 
+export interface Turn {
+  /** Before any splay. */
+  readonly due: number
+  /** Whether it is the run that `run_on_start` adds. */
+  readonly atStart: boolean
+}
+
 /** Runs the entries of a schedule when they are due. Runs that were missed while it was not running are not made up. */
 export class Scheduler {
   readonly #tasks: NamedTasks
@@ -15,7 +22,7 @@ export class Scheduler {
 
   /** `runningElsewhere` counts the runs of an entry that an earlier process started. */
   constructor(
-    private readonly run: (entry: ScheduleEntry) => Promise<void>,
+    private readonly run: (entry: ScheduleEntry, turn: Turn) => Promise<void>,
     private readonly log: Logger,
     private readonly runningElsewhere: (name: string) => number = () => 0,
   ) {
@@ -39,24 +46,24 @@ export class Scheduler {
 
   async #keep(entry: ScheduleEntry, signal: AbortSignal): Promise<void> {
     let due = entry.runOnStart ? Date.now() : entry.next(Date.now())
-    while (entry.enabled && due !== undefined) {
+    for (let atStart = entry.runOnStart; entry.enabled && due !== undefined; atStart = false) {
       const at = due + entry.splayMs()
       while (Date.now() < at && !signal.aborted) await pause(Math.min(at - Date.now(), LONGEST_WAIT_MS), signal)
       if (signal.aborted) return
-      if (entry.allows(Date.now())) void this.#fire(entry)
+      if (entry.allows(Date.now())) void this.#fire(entry, { due, atStart })
       // Counted from when it was due, so that splay does not stretch an interval.
       const next = entry.next(due)
       due = next !== undefined && next < Date.now() ? entry.next(Date.now()) : next
     }
   }
 
-  async #fire(entry: ScheduleEntry): Promise<void> {
+  async #fire(entry: ScheduleEntry, turn: Turn): Promise<void> {
     const { name, maxRunning } = entry
     const count = (change: number): unknown => this.#running.set(name, (this.#running.get(name) ?? 0) + change)
     const others = this.#running.get(name) ?? 0
     count(1)
     try {
-      if (Math.max(others, this.runningElsewhere(name)) < maxRunning) await this.run(entry)
+      if (Math.max(others, this.runningElsewhere(name)) < maxRunning) await this.run(entry, turn)
       else this.log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
     } catch (error) {
       this.log.error(`the schedule entry '${name}' failed: ${describeError(error)}`)

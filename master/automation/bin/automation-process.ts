@@ -2,6 +2,7 @@
 import { describeError } from '../../../shared/errors/brine-error.ts'
 import { createLogger } from '../../../shared/log/logger.ts'
 import { decodeDict } from '../../../shared/values/codec.ts'
+import { openChores } from '../../chores/open-chores.ts'
 import { masterConfigOf } from '../../config/master-config.ts'
 import { MasterClient } from '../../operator/client.ts'
 import type { FromAutomation, ToAutomation } from '../messages.ts'
@@ -15,18 +16,27 @@ function tell(message: FromAutomation): void {
 const log = createLogger('debug', (level, message) => tell({ kind: 'log', level, message }))
 let reactor: Reactor | undefined
 
-process.on('message', (message: ToAutomation) => {
-  if (message.kind === 'events') for (const event of message.events) reactor?.offer(event)
-  else {
-    const config = masterConfigOf({
-      opts: decodeDict(message.opts),
-      settings: decodeDict(message.settings),
-      warnings: [],
-    })
-    const caller = { config, log, master: new MasterClient(config.paths), depth: 0 }
-    reactor = new Reactor(caller)
-    startSchedule(caller)
+async function start({ opts, settings }: Extract<ToAutomation, { kind: 'start' }>): Promise<void> {
+  const config = masterConfigOf({ opts: decodeDict(opts), settings: decodeDict(settings), warnings: [] })
+  const caller = { config, log, master: new MasterClient(config.paths), depth: 0 }
+  const chores = await openChores(config.options, log)
+  reactor = new Reactor(caller, chores)
+  startSchedule(caller, chores)
+  if (chores.areShared) void endWhenSilent(caller.master)
+}
+
+/** Beside a frozen master this process could do none of the cluster's chores, yet would keep the others from them. */
+async function endWhenSilent(master: MasterClient): Promise<void> {
+  try {
+    for await (const _nothing of master.stream('events', { patterns: [] }));
+  } finally {
+    process.exit(1)
   }
+}
+
+process.on('message', async (message: ToAutomation) => {
+  if (message.kind === 'start') await start(message)
+  else for (const event of message.events) reactor?.offer(event)
   tell({ kind: 'ready' })
 })
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { RateLimit } from '../../../master/automation/rate-limit.ts'
 import { parseReactions } from '../../../master/automation/reactions.ts'
-import { WorkLine } from '../../../master/automation/work-line.ts'
+import { WorkLine } from '../../../master/chores/work-line.ts'
 import { toPlain } from '../../../shared/values/convert.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 

@@ -1,5 +1,5 @@
 /** What may wait in one line, beside the limit on their number. */
-const MAX_WAITING_BYTES = 64 * 2 ** 20
+export const MAX_WAITING_BYTES = 64 * 2 ** 20
 
 /** Runs tasks in order, so many at a time, with a bound on those that wait. A task must not reject. */
 export class WorkLine {

@@ -1,0 +1,108 @@
+import { createHash } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
+import type { Job, Queue, Worker } from 'bullmq'
+import type { Redis } from 'ioredis'
+import { Backoff } from '../../../shared/async/backoff.ts'
+import { pause } from '../../../shared/async/bell.ts'
+import type { Vault } from '../../../shared/crypto/vault.ts'
+import { messageOf } from '../../../shared/errors/brine-error.ts'
+import type { Logger } from '../../../shared/log/logger.ts'
+import { pack, unpack } from '../../../shared/protocol/frames.ts'
+import type { ChoreHandler, Chores, Line, LineLimits } from '../../chores/chores.ts'
+import { loggingFaults } from '../../chores/logging-faults.ts'
+import { MAX_WAITING_BYTES, WorkLine } from '../../chores/work-line.ts'
+import { connectForBullmq, openQueue, openWorker } from '../bullmq.ts'
+import { clusterVault } from '../redis/seal.ts'
+import type { ClusterSettings } from '../settings.ts'
+
+/** Offers that wait in this process, for one line, while Redis is slow or away. */
+const MAX_WAITING_OFFERS = 10_000
+const REPLICA_WAIT_MS = 1000
+
+/** A cluster's chores. Each line is a BullMQ queue, whose tasks are sealed with the cluster secret. */
+export class SharedChores implements Chores {
+  readonly areShared = true
+  /** Apart from the workers', because waiting for replicas holds up all else on a connection. */
+  readonly #offering: Redis
+  readonly #working: Redis
+  readonly #vault: Vault
+  readonly #workers: Worker[] = []
+  readonly #stop = new AbortController()
+
+  constructor(
+    private readonly settings: ClusterSettings,
+    private readonly log: Logger,
+  ) {
+    this.#offering = connectForBullmq(settings, 'chore-offers')
+    this.#working = connectForBullmq(settings, 'chores')
+    this.#vault = clusterVault(settings, 'chores')
+    setMaxListeners(0, this.#stop.signal)
+  }
+
+  line<T>(name: string, limits: LineLimits, handler: ChoreHandler<T>): Line<T> {
+    const { log } = this
+    const handle = loggingFaults(handler, log)
+    const queue = openQueue<string>(name, this.#offering, log)
+    const setWidth = (): void => void queue.setGlobalConcurrency(limits.width).catch(() => {})
+    // Again at each connection, since it may be to a store that was built anew.
+    this.#offering.on('ready', setWidth)
+    setWidth()
+    const work = ({ data }: Job<string>, signal: AbortSignal): Promise<void> =>
+      handle(unpack(this.#vault.unlock(Buffer.from(data, 'base64'))) as T, signal)
+    this.#workers.push(openWorker(name, { connection: this.#working, concurrency: limits.width, log }, work))
+
+    const offers = new WorkLine(1, MAX_WAITING_OFFERS)
+    return {
+      add: (key, task, bytes = 0) =>
+        new Promise((resolve) => {
+          const offer = async (): Promise<void> => resolve(await this.#insist(queue, limits, key, task))
+          if (!offers.add(offer, bytes)) resolve(false)
+        }),
+    }
+  }
+
+  /** Tasks in hand are left to stall, and so pass to another master. */
+  async close(): Promise<void> {
+    this.#stop.abort()
+    const closing = this.#workers.map(async (worker) => {
+      const closed = worker.close(true)
+      // Cut first, so that a handler which returns early is not recorded as done.
+      this.#working.disconnect()
+      worker.cancelAllJobs()
+      await closed
+    })
+    await Promise.all(closing)
+    this.#working.disconnect()
+    this.#offering.disconnect()
+  }
+
+  /** BullMQ never waits for replicas, so an offer that a failover could still undo is made again. */
+  async #insist(queue: Queue<Job<string>>, limits: LineLimits, key: string, task: unknown): Promise<boolean> {
+    const { minReplicas } = this.settings
+    const { signal } = this.#stop
+    for (const backoff = new Backoff(100, 2000); !signal.aborted; await pause(backoff.next(), signal)) {
+      try {
+        if (!(await this.#offer(queue, limits, key, task))) return false
+        if (minReplicas === 0 || (await this.#offering.wait(minReplicas, REPLICA_WAIT_MS)) >= minReplicas) break
+      } catch (error) {
+        this.log.debug(`cannot offer a task to the queue ${queue.name}: ${messageOf(error)}`)
+      }
+    }
+    return true
+  }
+
+  async #offer(queue: Queue<Job<string>>, limits: LineLimits, key: string, task: unknown): Promise<boolean> {
+    const id = createHash('sha256').update(key).digest('base64url')
+    const [open, holder] = await Promise.all([
+      queue.getJobCountByTypes('active', 'waiting'),
+      queue.getDeduplicationJobId(id),
+    ])
+    if (holder !== null) return true
+    const data = Buffer.from(this.#vault.lock(pack(task))).toString('base64')
+    // The sizes of those that wait are not known here, so they are taken to be like this one.
+    const waiting = open + 1 - limits.width
+    if (waiting > limits.capacity || (waiting - 1) * data.length > MAX_WAITING_BYTES) return false
+    await queue.add(queue.name, data, { deduplication: { id, ttl: limits.rememberMs } })
+    return true
+  }
+}

@@ -1,0 +1,224 @@
+import { randomBytes } from 'node:crypto'
+import { setImmediate } from 'node:timers/promises'
+import { LRUCache } from 'lru-cache'
+import { Bell, pause } from '../../../shared/async/bell.ts'
+import { remember } from '../../../shared/collections/remember.ts'
+import { BrineError, describeError, messageOf } from '../../../shared/errors/brine-error.ts'
+import type { Logger } from '../../../shared/log/logger.ts'
+import { pack, unpack } from '../../../shared/protocol/frames.ts'
+import { NEXT_STEP } from '../redis/connection.ts'
+import { type ClusterSettings, showStore } from '../settings.ts'
+import type { News } from './news.ts'
+import { type Bulletin, NewsStream } from './news-stream.ts'
+import { Outbox } from './outbox.ts'
+import type { Heard, Listener, Peers } from './peers.ts'
+
+const BEAT_MS = 1000
+/** Silence is counted in this master's own beats as they come back, so neither its stall nor Redis's is held against a peer. */
+const SILENT_BEATS = 6
+const BEATS_TO_MEET_ALL = 3
+const RETRY_MS = 200
+const FAREWELL_MS = 1000
+
+/** The masters of a cluster, which hear each other, and themselves, through one Redis stream. */
+export class RedisPeers implements Peers {
+  readonly exist = true
+  /** Sorts by age. */
+  readonly self = `${Date.now()}-${randomBytes(6).toString('hex')}`
+  readonly #listeners = new Map<string, Listener<keyof Heard>[]>()
+  readonly #outbox = new Outbox()
+  /** Each live peer, and for how many beats it has been silent. */
+  readonly #live = new Map<string, number>()
+  /** The number of the next item due from each peer. One that is gone may be back. */
+  readonly #due = new LRUCache<string, number>({ max: 1000 })
+  /** Listeners that are still reading the store. */
+  readonly #takingIn = new Set<Promise<void>>()
+  readonly #toSend = new Bell()
+  readonly #progress = new Bell()
+  readonly #stop = new AbortController()
+  #serial = 0
+  #echo = { serial: 0, told: 0, at: performance.now() }
+  #beats = { count: 0, at: performance.now() }
+  #echoWanted = false
+  #leaving = false
+  #behind = false
+  /** Why Redis did not take the latest bulletin. */
+  #fault: unknown
+  #sending: Promise<void> | undefined
+
+  static async open(settings: ClusterSettings, log: Logger): Promise<RedisPeers> {
+    return new RedisPeers(await NewsStream.open(settings, log), settings, log)
+  }
+
+  private constructor(
+    private readonly stream: NewsStream,
+    private readonly settings: ClusterSettings,
+    private readonly log: Logger,
+  ) {}
+
+  get outOfTouchMs(): number {
+    return Math.max(0, performance.now() - this.#echo.at - BEAT_MS)
+  }
+
+  get areAllKnown(): boolean {
+    return this.#beats.count >= BEATS_TO_MEET_ALL && this.outOfTouchMs < this.settings.timeoutMs
+  }
+
+  get isSpokesman(): boolean {
+    return this.outOfTouchMs < this.settings.timeoutMs && [...this.#live.keys()].every((peer) => this.self < peer)
+  }
+
+  tell<K extends keyof News>(kind: K, news: News[K]): void {
+    this.#outbox.add(pack([kind, news]))
+    this.#toSend.ring()
+  }
+
+  on<K extends keyof Heard>(kind: K, listener: Listener<K>): void {
+    remember(this.#listeners, kind, () => []).push(listener as Listener<keyof Heard>)
+  }
+
+  takeIn(reading: Promise<void>): void {
+    if (this.#takingIn.has(reading)) return
+    this.#takingIn.add(reading)
+    void reading
+      .catch((error: unknown) => {
+        this.#behind = true
+        if (!(error instanceof BrineError)) this.log.error(`cannot catch up with the cluster: ${describeError(error)}`)
+      })
+      .finally(() => {
+        this.#takingIn.delete(reading)
+        this.#progress.ring()
+      })
+  }
+
+  async sync(): Promise<void> {
+    const deadline = performance.now() + this.settings.timeoutMs
+    const [serial, told] = [this.#serial, this.#outbox.told]
+    this.#echoWanted = true
+    this.#toSend.ring()
+    await this.#until(() => this.#echo.serial > serial && this.#echo.told >= told && !this.#behind, deadline)
+    const readings = [...this.#takingIn]
+    await this.#until(() => !readings.some((reading) => this.#takingIn.has(reading)) && !this.#behind, deadline)
+  }
+
+  start(): void {
+    this.#sending = this.#keepSending()
+    void this.#keepReading()
+  }
+
+  async close(): Promise<void> {
+    this.#leaving = true
+    this.#toSend.ring()
+    await Promise.race([this.#sending, pause(FAREWELL_MS, this.#stop.signal)])
+    this.#stop.abort()
+    this.stream.close()
+  }
+
+  async #until(isDone: () => boolean, deadline: number): Promise<void> {
+    while (!isDone()) {
+      // An outage that has already lasted is not waited for again.
+      if (this.#fault !== undefined && this.outOfTouchMs >= this.settings.timeoutMs) throw this.#unavailable()
+      if (performance.now() >= deadline) throw this.#unavailable()
+      await this.#progress.wait(deadline - performance.now())
+    }
+  }
+
+  #unavailable(): BrineError {
+    if (this.#fault instanceof BrineError) return this.#fault
+    const reason = this.#fault === undefined ? 'does not answer' : `refuses: ${messageOf(this.#fault)}`
+    return new BrineError('unavailable', `${showStore(this.settings)} ${reason}. ${NEXT_STEP}`)
+  }
+
+  async #keepSending(): Promise<void> {
+    const { signal } = this.#stop
+    while (!signal.aborted) {
+      const { offset, items } = this.#outbox.batch()
+      const last = this.#leaving && offset + items.length === this.#outbox.told
+      this.#echoWanted = false
+      try {
+        await this.stream.append({ from: this.self, serial: ++this.#serial, offset, items, last })
+        this.#outbox.dropBefore(offset + items.length)
+        this.#fault = undefined
+        if (last) return
+        if (this.#outbox.isEmpty && !this.#echoWanted && !this.#leaving) await this.#toSend.wait(BEAT_MS, signal)
+        // What is told in one turn of the event loop goes together.
+        await setImmediate()
+      } catch (error) {
+        this.#fault = error
+        this.#progress.ring()
+        await pause(RETRY_MS, signal)
+      }
+    }
+  }
+
+  async #keepReading(): Promise<void> {
+    const { signal } = this.#stop
+    while (!signal.aborted) {
+      const bulletins = await this.stream.read().catch(() => pause(RETRY_MS, signal))
+      if (signal.aborted || bulletins === undefined) continue
+      if (bulletins === 'redialled') this.#startOver()
+      else for (const bulletin of bulletins) this.#read(bulletin)
+      this.#progress.ring()
+    }
+  }
+
+  /** The others lost Redis too, and take a moment each to find it again. */
+  #startOver(): void {
+    this.#behind = true
+    for (const peer of this.#live.keys()) this.#live.set(peer, 0)
+  }
+
+  #read(bulletin: Bulletin): void {
+    if (bulletin.from === this.self) this.#readOwn(bulletin)
+    else this.#readPeer(bulletin)
+  }
+
+  #readOwn({ serial, offset, items }: Bulletin): void {
+    const at = performance.now()
+    this.#echo = { serial, told: offset + items.length, at }
+    if (this.#behind) {
+      this.#behind = false
+      this.#emit('missed', { count: 0 }, this.self)
+    }
+    if (at - this.#beats.at < BEAT_MS * 0.9) return
+    this.#beats = { count: this.#beats.count + 1, at }
+    for (const [peer, silence] of this.#live) {
+      if (silence < SILENT_BEATS) this.#live.set(peer, silence + 1)
+      else this.#part(peer, false)
+    }
+  }
+
+  #readPeer({ from, offset, items, last }: Bulletin): void {
+    const due = this.#due.get(from)
+    const isGap = offset > (due ?? 0)
+    const isNew = !this.#live.has(from)
+    this.#live.set(from, 0)
+    this.#due.set(from, Math.max(due ?? 0, offset + items.length))
+    if (isNew || isGap) this.#emit('met', undefined, from)
+    if (isGap) this.#emit('missed', { count: offset - (due ?? offset) }, from)
+    for (const item of items.slice(Math.max(0, (due ?? 0) - offset))) {
+      const [kind, news] = unpack(item) as [keyof News, News[keyof News]]
+      this.#emit(kind, news, from)
+    }
+    if (last) this.#part(from, true)
+  }
+
+  #part(peer: string, stopped: boolean): void {
+    this.#live.delete(peer)
+    if (!stopped) this.log.warning(`another master has been silent for ${SILENT_BEATS} s; its minions count as away`)
+    this.#emit('gone', { stopped }, peer)
+    // It may have changed the store, and ended before it could say so.
+    this.#emit('missed', { count: 0 }, peer)
+  }
+
+  #emit<K extends keyof Heard>(kind: K, news: Heard[K], peer: string): void {
+    for (const listener of this.#listeners.get(kind) ?? []) {
+      try {
+        const outcome = listener(news, peer)
+        if (outcome !== undefined) this.takeIn(outcome)
+      } catch (error) {
+        this.log.error(`cannot take in '${kind}' from another master: ${describeError(error)}`)
+      }
+    }
+  }
+}
