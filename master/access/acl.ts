@@ -14,6 +14,8 @@ type Matcher = (text: string) => boolean
 export interface Grant {
   /** A compound target. */
   readonly target: string
+  /** Whether it is written as `.*`, which is every function with any arguments. */
+  readonly unlimited: boolean
   allows(call: Call): boolean
 }
 
@@ -48,7 +50,7 @@ export class Acl {
   }
 }
 
-function within<T>(subject: string, read: () => T): T {
+export function within<T>(subject: string, read: () => T): T {
   try {
     return read()
   } catch (error) {
@@ -56,18 +58,19 @@ function within<T>(subject: string, read: () => T): T {
   }
 }
 
-function readGrants(entry: Value, nodegroups: Dict): Grant[] {
-  if (!(entry instanceof Dict)) return [{ target: '*', allows: readFunction(entry) }]
+export function readGrants(entry: Value, nodegroups: Dict): Grant[] {
+  if (!(entry instanceof Dict)) return [grantOf('*', entry)]
   const [target, functions] = soleEntry(entry, 'a target')
   refuseOtherPowers(target)
   parseTarget(target, 'compound', { nodegroups })
-  return readAs(oneOrMore(anything), functions, `what follows '${target}'`).map((each) => ({
-    target,
-    allows: readFunction(each),
-  }))
+  return readAs(oneOrMore(anything), functions, `what follows '${target}'`).map((each) => grantOf(target, each))
 }
 
-function readFunction(entry: Value): Grant['allows'] {
+function grantOf(target: string, entry: Value): Grant {
+  return { target, unlimited: entry === '.*', allows: readFunction(entry) }
+}
+
+export function readFunction(entry: Value): Grant['allows'] {
   if (!(entry instanceof Dict)) {
     const pattern = readAs(text, entry, 'a function')
     refuseOtherPowers(pattern)
@@ -126,7 +129,7 @@ export function isPlainName(pattern: string): boolean {
   return /^\w[\w.@-]*$/.test(pattern)
 }
 
-function soleEntry(entry: Dict, kind: string): [string, Value] {
+export function soleEntry(entry: Dict, kind: string): [string, Value] {
   const [first, ...others] = entry
   if (first === undefined || others.length > 0)
     throw new BrineError('invalid', `each item must name ${kind} and no more; check its indentation`)

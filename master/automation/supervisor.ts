@@ -1,21 +1,16 @@
-import { type ChildProcess, fork } from 'node:child_process'
-import { once } from 'node:events'
-import { Backoff } from '../../shared/async/backoff.ts'
-import { Bell, pause } from '../../shared/async/bell.ts'
-import { messageOf } from '../../shared/errors/brine-error.ts'
+import type { ChildProcess } from 'node:child_process'
+import { Bell } from '../../shared/async/bell.ts'
 import type { Logger } from '../../shared/log/logger.ts'
-import { entryPoint } from '../../shared/process/entry-point.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
+import { KeptProcess } from '../children/kept-process.ts'
+import type { FromChild } from '../children/messages.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import type { BusEvent } from '../events/event.ts'
 import type { EventBatch, EventBus } from '../events/event-bus.ts'
-import type { FromAutomation, ToAutomation } from './messages.ts'
+import type { ToAutomation } from './messages.ts'
 import { rulesOf } from './settings.ts'
 
 /** A process that takes this long to answer is stuck in some custom code. */
 const ANSWER_MS = 60_000
-/** After a life this long, a crash is no longer one of a series. */
-const STABLE_MS = 60_000
 
 /**
  * Keeps the process that runs the reactor and the schedule, if either is configured. It is the master that listens
@@ -24,17 +19,19 @@ const STABLE_MS = 60_000
 export class Supervisor {
   readonly #stop = new AbortController()
   readonly #changed = new Bell()
-  #child: ChildProcess | undefined
+  readonly #process: KeptProcess
   /** Set while the child waits for events. */
   #ready: ChildProcess | undefined
   #deadline: NodeJS.Timeout | undefined
-  #kept: Promise<void> | undefined
 
   constructor(
     private readonly config: MasterConfig,
     private readonly bus: EventBus,
     private readonly log: Logger,
-  ) {}
+  ) {
+    const role = { entry: 'automation-process', title: 'reactor and schedule' }
+    this.#process = new KeptProcess({ ...role, onSpawn: (child) => this.#adopt(child) }, config, log)
+  }
 
   /** No event that is fired once this has resolved is missed. */
   async listen(): Promise<void> {
@@ -48,58 +45,27 @@ export class Supervisor {
   /** The process uses the operators' socket, so that must be listening. */
   start(): void {
     const { reactor, schedule } = this.config.options
-    if (reactor.length + schedule.size > 0) this.#kept = this.#keep()
+    if (reactor.length + schedule.size > 0) this.#process.start()
   }
 
   async stop(): Promise<void> {
     this.#stop.abort()
-    this.#child?.kill('SIGKILL')
-    await this.#kept
+    await this.#process.stop()
   }
 
-  async #keep(): Promise<void> {
-    const { signal } = this.#stop
-    const backoff = new Backoff(500, 30_000)
-    while (!signal.aborted) {
-      const startedAt = performance.now()
-      const ending = await this.#live().catch(messageOf)
-      if (performance.now() - startedAt > STABLE_MS) backoff.reset()
-      // Logged after the pause, because a service manager signals the master and its children together.
-      await pause(backoff.next(), signal)
-      if (!signal.aborted)
-        this.log.error(
-          `the reactor and schedule process ended (${ending}) and lost the work in hand; starting it again`,
-        )
-    }
-  }
-
-  /** Runs one process, and gives how it ended. */
-  async #live(): Promise<string> {
-    const child = fork(entryPoint('automation-process'), {
-      serialization: 'advanced',
-      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
-    })
-    this.#child = child
-    child.on('message', (message: FromAutomation) => {
-      if (message.kind === 'log') return this.log[message.level](message.message)
+  #adopt(child: ChildProcess): void {
+    this.log.info(`the reactor and the schedule run in process ${child.pid}`)
+    this.#awaitAnswer(child)
+    child.on('message', ({ kind }: FromChild) => {
+      if (kind !== 'ready') return
       clearTimeout(this.#deadline)
       this.#ready = child
       this.#changed.ring()
     })
-    try {
-      await once(child, 'spawn')
-      this.log.info(`the reactor and the schedule run in process ${child.pid}`)
-      this.#send(child, {
-        kind: 'start',
-        opts: encodeValue(this.config.opts),
-        settings: encodeValue(this.config.settings),
-      })
-      const [status, signal] = await once(child, 'exit')
-      return signal ?? `status ${status}`
-    } finally {
+    child.once('exit', () => {
       this.#ready = undefined
       clearTimeout(this.#deadline)
-    }
+    })
   }
 
   async #forward(batches: AsyncIterable<EventBatch>): Promise<void> {
@@ -118,9 +84,13 @@ export class Supervisor {
   }
 
   #send(child: ChildProcess, message: ToAutomation): void {
-    this.#ready = undefined
-    this.#deadline = setTimeout(() => child.kill('SIGKILL'), ANSWER_MS)
+    this.#awaitAnswer(child)
     // A child that has gone is dealt with when it exits.
     child.send(message, () => {})
+  }
+
+  #awaitAnswer(child: ChildProcess): void {
+    this.#ready = undefined
+    this.#deadline = setTimeout(() => child.kill('SIGKILL'), ANSWER_MS)
   }
 }

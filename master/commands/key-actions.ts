@@ -15,7 +15,7 @@ import type { KeyRecord, KeyState } from '../store/store.ts'
 import type { KeyDesk } from './key-desk.ts'
 
 /** Salt's names, in Salt's order. */
-const SECTIONS = new Map<KeyState, string>([
+export const SECTIONS = new Map<KeyState, string>([
   ['accepted', 'minions'],
   ['pending', 'minions_pre'],
   ['rejected', 'minions_rejected'],
@@ -119,7 +119,7 @@ export async function generateKeys(id: string, folder: string): Promise<number> 
   return Exit.success
 }
 
-function checkedId(id: string): string {
+export function checkedId(id: string): string {
   if (isMinionId(id)) return id
   throw new BrineError('invalid', `${JSON.stringify(id)} cannot be a minion id: ${MINION_ID_RULE}`)
 }

@@ -5,8 +5,10 @@ import type { Daemon } from '../../shared/cli/daemon.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { Acl } from '../access/acl.ts'
+import { externalAuthOf } from '../access/external-auth.ts'
 import { checkAutomationOptions } from '../automation/settings.ts'
 import { Supervisor } from '../automation/supervisor.ts'
+import { WebProcesses } from '../children/web-processes.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import { HealthMonitor } from '../health/monitor.ts'
 import { operatorHandlers } from '../operator/handlers.ts'
@@ -28,13 +30,15 @@ export class Master implements Daemon {
   readonly #dispatcher: Dispatcher
   readonly #operators: OperatorServer
   readonly #automation: Supervisor
+  readonly #web: WebProcesses
   readonly #stop = new AbortController()
 
   static async start(config: MasterConfig, log: Logger): Promise<Master> {
     await checkPillarOptions(config.opts)
     const acl = new Acl(config.options)
+    externalAuthOf(config.options)
     checkAutomationOptions(config.options)
-    const store = await openStore(config, { log })
+    const store = await openStore(config, { log, outbox: config.options.webhook_url !== undefined })
     const services = await assemble(config, store, log).catch(async (error: unknown) => {
       await store.close()
       throw error
@@ -58,6 +62,7 @@ export class Master implements Daemon {
     const health = new HealthMonitor(services, this.#dispatcher)
     this.#operators = new OperatorServer(services, acl, operatorHandlers(services, health))
     this.#automation = new Supervisor(config, services.events, log)
+    this.#web = new WebProcesses(config, log)
     this.failed = store.failed
   }
 
@@ -65,7 +70,7 @@ export class Master implements Daemon {
     const { requests, bus, files, pillar, queue, store, peers, chores } = this.services
     this.#stop.abort()
     await chores.close()
-    await this.#automation.stop()
+    await Promise.all([this.#automation.stop(), this.#web.stop()])
     requests.close()
     await bus.close()
     await this.#operators.close()
@@ -101,6 +106,7 @@ export class Master implements Daemon {
     void this.#every(CLEAN_UP_MS, async () => {
       await cleanUp.add(String(Math.floor(Date.now() / CLEAN_UP_MS)), null)
     })
+    await this.#web.start()
     log.info(
       `listening on ${config.options.interface}, ports ${config.options.publish_port} and ${config.options.ret_port}`,
     )

@@ -9,8 +9,15 @@ import type { DeliveryKey, JobRecord, Store } from '../store/store.ts'
 import type { BusEvent } from './event.ts'
 import type { EventBus } from './event-bus.ts'
 
+/** What has passed through this master since it started. */
+export interface JobCounts {
+  submitted: number
+  readonly reports: Record<Report['status'], number>
+}
+
 /** Fires `salt/job/JID/new` and `salt/job/JID/ret/MINION`. Each comes after the store has what it tells of. */
 export class JobEvents {
+  readonly counts: JobCounts = { submitted: 0, reports: { succeeded: 0, failed: 0, interrupted: 0 } }
   /** Only jobs that a reaction sent. */
   readonly #depths = new LRUCache<string, number>({ max: 100_000 })
   readonly #jobs = new LRUCache<string, JobRecord>({
@@ -34,6 +41,7 @@ export class JobEvents {
   }
 
   submitted({ jid, fun, args, target, targetType, user }: JobRecord, minions: readonly string[], depth: number): void {
+    this.counts.submitted++
     if (depth > 0) {
       this.#depths.set(jid, depth)
       this.peers.tell('depth', { jid, depth })
@@ -52,6 +60,7 @@ export class JobEvents {
   }
 
   async returned({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report): Promise<void> {
+    this.counts.reports[status]++
     const news = { jid, minion, status, retcode, firedAt: Date.now(), depth: this.depthOf(jid) }
     this.peers.tell('returned', news)
     const event = this.bus.isWanted(tagOf(news)) ? await this.#returnEvent(news, payload) : undefined

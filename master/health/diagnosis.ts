@@ -32,7 +32,13 @@ const ms = (value: number): string => `${value < 10 ? value.toFixed(1) : Math.ro
 const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`
 
 export function diagnose(health: Health): Check[] {
-  return [minionCheck(health), ...laneChecks(health), ...pillarChecks(health), ...processChecks(health)]
+  return [
+    minionCheck(health),
+    ...laneChecks(health),
+    ...pillarChecks(health),
+    ...processChecks(health),
+    ...webhookChecks(health),
+  ]
 }
 
 function minionCheck({ minions, clones }: Health): Check {
@@ -105,6 +111,19 @@ function processChecks({ eventLoopDelayMs, openFiles, store, minions, memoryByte
       ok: store.diskFreeBytes > LOW_DISK_BYTES,
       reading: `${megabytes(store.usedBytes)} used, capped at ${megabytes(store.capBytes)}; ${megabytes(store.diskFreeBytes)} free on its disk`,
       remedy: 'make room on the disk, or lower keep_jobs_megabytes or keep_jobs_seconds',
+    },
+  ]
+}
+
+function webhookChecks({ webhook }: Health): Check[] {
+  if (webhook === undefined) return []
+  const { url, queued, fault } = webhook
+  return [
+    {
+      name: 'webhook',
+      ok: fault === undefined,
+      reading: `${queued} reports wait for ${url}${fault === undefined ? '' : `; ${fault}`}`,
+      remedy: 'see to the receiver at webhook_url; reports are kept, and posted when it takes them',
     },
   ]
 }

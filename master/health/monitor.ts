@@ -1,9 +1,11 @@
 import { readdir, readFile, statfs } from 'node:fs/promises'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import type { Services } from '../daemon/services.ts'
+import type { JobCounts } from '../events/job-events.ts'
 import type { PillarStats } from '../pillar/service.ts'
 import type { Dispatcher, LaneName } from '../transport/dispatcher.ts'
 import type { LaneStats } from '../transport/lane.ts'
+import { type WebhookHealth, webhookHealth } from '../webhook/status.ts'
 
 const SAMPLE_MS = 20
 
@@ -20,6 +22,8 @@ export interface Health {
   readonly clones: readonly string[]
   readonly lanes: Readonly<Record<LaneName, LaneStats>>
   readonly pillar: PillarStats
+  readonly jobs: JobCounts
+  readonly webhook?: WebhookHealth
   readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
   readonly openFiles: { readonly used: number; readonly limit: number }
   readonly store: {
@@ -52,6 +56,8 @@ export class HealthMonitor {
       clones: gate.clones,
       lanes: this.dispatcher.stats(),
       pillar: pillar.stats(),
+      jobs: this.services.jobEvents.counts,
+      webhook: await webhookHealth(config.options, store),
       eventLoopDelayMs: { p99: delayMs(this.#loopDelay.percentile(99)), max: delayMs(this.#loopDelay.max) },
       openFiles,
       store: {

@@ -6,7 +6,7 @@ import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 
 /** The arguments of a `brine-call` come from a minion, and may be anything. */
-function readArguments(args: Uint8Array): Arguments | undefined {
+export function readArguments(args: Uint8Array): Arguments | undefined {
   try {
     return decodeArguments(args)
   } catch (error) {

@@ -7,6 +7,7 @@ import { doorFiles } from '../access/door-files.ts'
 import type { MasterPaths } from '../config/master-config.ts'
 import { readMessages, socketAddress, writeMessage } from './framing.ts'
 import {
+  type ApiCaller,
   OPERATOR_PROTOCOL_VERSION,
   type OperatorReply,
   type OperatorRequest,
@@ -31,7 +32,10 @@ export class MasterGone extends BrineError {
 
 /** A command's way to the master on this machine. */
 export class MasterClient {
-  constructor(private readonly paths: MasterPaths) {}
+  constructor(
+    private readonly paths: MasterPaths,
+    readonly onBehalfOf?: ApiCaller,
+  ) {}
 
   async ask<T extends OperatorRequestType>(type: T, body: Question<T>): Promise<Response<T>> {
     for await (const response of this.stream(type, body)) return response
@@ -60,7 +64,8 @@ export class MasterClient {
         socket.on('error', () => {}),
       )
     try {
-      void writeMessage(socket, { version: OPERATOR_PROTOCOL_VERSION, token, type, body } satisfies OperatorRequest)
+      const request = { version: OPERATOR_PROTOCOL_VERSION, token, onBehalfOf: this.onBehalfOf, type, body }
+      void writeMessage(socket, request satisfies OperatorRequest)
       for await (const reply of readMessages(socket) as AsyncIterable<OperatorReply>) {
         if (reply.kind === 'end') return
         if (reply.kind === 'error') throw new BrineError(reply.code, reply.message)

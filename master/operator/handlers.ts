@@ -7,19 +7,32 @@ import type { HealthMonitor } from '../health/monitor.ts'
 import { EVENT, MINE_QUERY, milliseconds, name, nothing, TARGET } from '../transport/schemas.ts'
 import { jobHandlers } from './job-handlers.ts'
 import { keyHandlers } from './key-handlers.ts'
+import { recordHandlers } from './record-handlers.ts'
 import type { Handlers } from './server.ts'
+
+const GRAINS_PER_PAGE = 100
 
 export function operatorHandlers(services: Services, health: HealthMonitor): Handlers {
   const { store, ring, grains, pillar, whereabouts, peers, keys, fleet, presence, events, mine, files } = services
   return {
     ...keyHandlers(ring, services.joinTokens, peers, keys.publicKey),
     ...jobHandlers(services),
+    ...recordHandlers(services),
 
     minions: {
       schema: z.object(TARGET),
       async answer(target) {
         const { minions, unknown } = await resolveTarget(target, fleet)
         return { minions: minions.toSorted().map((id) => presence.of(id)), unknown }
+      },
+    },
+
+    grains: {
+      schema: z.object(TARGET),
+      async *answer(target) {
+        const ids = (await resolveTarget(target, fleet)).minions.toSorted()
+        while (ids.length > 0)
+          yield ids.splice(0, GRAINS_PER_PAGE).map((id) => ({ id, grains: encodeValue(grains.of(id)) }))
       },
     },
 

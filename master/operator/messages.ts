@@ -9,7 +9,17 @@ import type { Following } from '../jobs/follow-job.ts'
 import type { ProgressUpdate } from '../jobs/watch-job.ts'
 import type { JoinTerms, JoinTokenInfo } from '../keys/join-tokens.ts'
 import type { KeyDestination } from '../keys/key-ring.ts'
-import type { Delivery, DeliveryKey, JobFilter, JobRecord, KeyRecord, KeyState, Outcome } from '../store/store.ts'
+import type {
+  Delivery,
+  DeliveryKey,
+  JobFilter,
+  JobRecord,
+  KeyRecord,
+  KeyState,
+  Outcome,
+  RecordTerms,
+  StoredRecord,
+} from '../store/store.ts'
 
 export const OPERATOR_PROTOCOL_VERSION = 1
 
@@ -45,6 +55,11 @@ export interface PillarQuestion {
   readonly pillarenv?: string
 }
 
+interface RecordPlace {
+  readonly collection: string
+  readonly key: string
+}
+
 type Nothing = Readonly<Record<string, never>>
 
 /** What an operator can ask: the request, and what comes back. `follow`, `progress` and `events` answer many times, and all others once. */
@@ -61,6 +76,8 @@ export interface OperatorRequests {
   cancel: [{ readonly jid: string }, { readonly withdrawn: readonly string[]; readonly stopping: readonly string[] }]
   /** The minions that a target matches, with no job sent. */
   minions: [TargetExpression, { readonly minions: readonly Sighting[]; readonly unknown: readonly string[] }]
+  /** The grains, encoded, that the matching minions last reported. It answers a page at a time. */
+  grains: [TargetExpression, readonly { readonly id: string; readonly grains: Uint8Array }[]]
   latestHighstates: [Nothing, readonly DeliveryKey[]]
   /** The first answer is empty, and says that listening has begun. */
   events: [{ readonly patterns: readonly string[] }, EventBatch]
@@ -82,6 +99,13 @@ export interface OperatorRequests {
   ]
   /** An encoded value. */
   explainPillar: [PillarQuestion, Uint8Array]
+  record: [RecordPlace, StoredRecord | null]
+  records: [{ readonly collection: string; readonly after?: string; readonly limit: number }, readonly StoredRecord[]]
+  putRecord: [RecordPlace & RecordTerms & { readonly value: Uint8Array }, boolean]
+  deleteRecord: [RecordPlace, boolean]
+  /** The oldest reports that the webhook has yet to take; null if another master of the cluster posts them. */
+  outbox: [{ readonly limit: number }, readonly DeliveryKey[] | null]
+  clearOutbox: [{ readonly deliveries: readonly DeliveryKey[] }, Nothing]
   health: [Nothing, Health]
   backup: [{ readonly path: string }, Nothing]
   keys: [Nothing, { readonly masterKey: Uint8Array; readonly keys: readonly KeyRecord[] }]
@@ -98,10 +122,19 @@ export type OperatorRequestType = keyof OperatorRequests
 export type Question<T extends OperatorRequestType> = OperatorRequests[T][0]
 export type Response<T extends OperatorRequestType> = OperatorRequests[T][1]
 
+/** A user of the API, whom the API's process has authenticated. */
+export interface ApiCaller {
+  readonly name: string
+  /** Set within a runner or wheel function that the user is granted. As in Salt, it acts with the master's rights. */
+  readonly delegated: boolean
+}
+
 /** A connection carries one request, then its responses, then `end` or an error. */
 export interface OperatorRequest {
   readonly version: number
   readonly token: string
+  /** Only the master's own user may speak for another. */
+  readonly onBehalfOf?: ApiCaller
   readonly type: string
   readonly body: unknown
 }

@@ -9,7 +9,8 @@ import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
 import { type Account, permittedAccounts, stillExists } from '../access/accounts.ts'
 import type { Acl } from '../access/acl.ts'
 import { clearDoors, doorFiles, handOver, openWayToDoors } from '../access/door-files.ts'
-import { Guard, type Operator, type Permit } from '../access/guard.ts'
+import { externalAuthOf } from '../access/external-auth.ts'
+import { Guard, type Operator, operatorAt, type Permit } from '../access/guard.ts'
 import type { Services } from '../daemon/services.ts'
 import { parseMessage } from '../transport/schemas.ts'
 import { readMessages, socketAddress, writeMessage } from './framing.ts'
@@ -30,6 +31,7 @@ const REQUEST_TIMEOUT_MS = 10_000
 const REQUEST = z.object({
   version: z.literal(OPERATOR_PROTOCOL_VERSION),
   token: z.string(),
+  onBehalfOf: z.optional(z.object({ name: z.string(), delegated: z.boolean() })),
   type: z.string(),
   body: z.unknown(),
 })
@@ -66,7 +68,7 @@ export class OperatorServer {
     private readonly acl: Acl,
     private readonly handlers: Handlers,
   ) {
-    this.#guard = new Guard(acl, services.fleet, services.store)
+    this.#guard = new Guard(acl, externalAuthOf(services.config.options), services.fleet, services.store)
   }
 
   async listen(): Promise<void> {
@@ -136,17 +138,23 @@ export class OperatorServer {
 
   async #answer(socket: Socket, door: Door, signal: AbortSignal): Promise<AsyncIterable<unknown> | unknown[]> {
     const message = await firstMessage(socket, door.restricted ? MAX_USER_REQUEST_BYTES : MAX_REQUEST_BYTES)
-    const { token, type: name, body } = parseMessage(REQUEST, message, 'request')
+    const { token, onBehalfOf, type: name, body } = parseMessage(REQUEST, message, 'request')
     await admit(door, token)
     if (!Object.hasOwn(this.handlers, name))
       throw new BrineError('unsupported', 'the master has no such request; restart it if Brine was upgraded')
     const type = name as OperatorRequestType
     const handler = this.handlers[type] as Handler<OperatorRequestType>
     const read = () => parseMessage(handler.schema, body, `${type} request`)
-    const { question, resolved } = await this.#guard.permit(door, type, read)
-    const answer = handler.answer(question, { user: door.user, resolved, signal })
-    return answer instanceof Promise ? [await answer] : answer
+    const operator = operatorAt(door, onBehalfOf)
+    const { question, resolved, narrow } = await this.#guard.permit(operator, type, read)
+    const answer = handler.answer(question, { user: operator.user, resolved, signal })
+    const responses = answer instanceof Promise ? [await answer] : answer
+    return narrow === undefined ? responses : narrowed(responses, narrow)
   }
+}
+
+async function* narrowed<T>(responses: AsyncIterable<T> | T[], narrow: (response: T) => Promise<T>): AsyncGenerator<T> {
+  for await (const response of responses) yield narrow(response)
 }
 
 async function admit({ token, account, sockets }: Door, shown: string): Promise<void> {

@@ -10,6 +10,7 @@ import type { Value } from '../../shared/values/value.ts'
 import { resultsOf } from '../../states/commands/running.ts'
 import { compileOrRefuse, orMessages, Tree } from '../../states/commands/tree.ts'
 import type { SessionRequest } from '../../states/run/session.ts'
+import { apiUser } from '../access/external-auth.ts'
 import type { Caller } from '../runners/runner.ts'
 import { EventWatches } from './event-watch.ts'
 import { withRuntime } from './runtime.ts'
@@ -36,7 +37,9 @@ export async function runOrchestration(request: Orchestration, caller: Caller): 
     async ({ context, id, jid, dataDirectory, secrets }) => {
       secrets.addUnderKeys(request.pillar ?? null)
       // A reactor may act on these events, and a dry run must set nothing off.
-      const tell = request.test ? async () => {} : announcer(jid, request, caller)
+      // The API fires them itself for a runner that it calls, under the id that it gave its client.
+      const isAnnounced = caller.master.onBehalfOf !== undefined && caller.nesting === 1
+      const tell = request.test || isAnnounced ? async () => {} : announcer(jid, request, caller)
       await makePrivateDirectory(dataDirectory)
       await tell('new', new Dict())
       const results = await orMessages(context, () => apply(request, context, watches)).finally(() => watches.close())
@@ -64,7 +67,8 @@ async function apply(request: Orchestration, context: Context, watches: EventWat
 
 /** Fires `salt/run/JID/new` and `ret`. They leave out `pillar`, which is where secrets are passed. */
 function announcer(jid: string, { mods }: Orchestration, { master, depth }: Caller) {
-  const common = Dict.of({ fun: 'runner.state.orchestrate', fun_args: [mods.join()], jid, user: userInfo().username })
+  const user = master.onBehalfOf === undefined ? userInfo().username : apiUser(master.onBehalfOf.name)
+  const common = Dict.of({ fun: 'runner.state.orchestrate', fun_args: [mods.join()], jid, user })
   return async (stage: 'new' | 'ret', fields: Dict): Promise<void> => {
     await master.ask('fireEvent', {
       tag: `salt/run/${jid}/${stage}`,

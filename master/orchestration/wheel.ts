@@ -1,12 +1,14 @@
+import { formatKey } from '../../shared/crypto/key-file.ts'
+import { KeyPair } from '../../shared/crypto/keys.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { bind, type Signature } from '../../shared/params/bind.ts'
-import { type Args, defaulted, type Params, required } from '../../shared/params/params.ts'
-import { flag, text } from '../../shared/params/types.ts'
+import { type Args, defaulted, optional, type Params, required } from '../../shared/params/params.ts'
+import { anything, flag, mapOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
 import type { Call } from '../../shared/protocol/job.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
-import { ALL_STATES, idsByState } from '../commands/key-actions.ts'
+import { ALL_STATES, checkedId, DETAILS, idsByState, SECTIONS } from '../commands/key-actions.ts'
 import { matches } from '../keys/id-patterns.ts'
 import type { KeyDestination } from '../keys/key-ring.ts'
 import type { MasterClient } from '../operator/client.ts'
@@ -20,7 +22,92 @@ const wheel = <P extends Params>(definition: Wheel<P>): Wheel => definition
 const match = required(text, 'An id, or wildcards between commas.')
 const also = (state: KeyState) => defaulted(flag, false, `Take ${state} keys too.`)
 
+/** Salt's names for the keys in a state, as `key.list` takes them. */
+const LISTS = new Map<string, readonly KeyState[]>([
+  ['acc', ['accepted']],
+  ['pre', ['pending']],
+  ['un', ['pending']],
+  ['rej', ['rejected']],
+  ['den', ['denied']],
+  ['all', ALL_STATES],
+])
+const listed = refine(
+  text,
+  'accepted, pre, rejected, denied or all',
+  (word) => [...LISTS].find(([start]) => word.startsWith(start))?.[1],
+)
+const keysize = optional(anything, "Brine's keys have one size.")
+
+const shown = (name: string, detail: (key: Uint8Array) => string): Wheel =>
+  wheel({
+    name,
+    params: { match },
+    unsupported: ['hash_type'],
+    async run(args, master) {
+      const keys = await matching(args.match, master)
+      const detailed = (state: KeyState) =>
+        new Dict(keys.flatMap((key) => (key.state === state ? [[key.id, detail(key.publicKey)]] : [])))
+      return new Dict(
+        [...SECTIONS]
+          .map(([state, section]): [string, Dict] => [section, detailed(state)])
+          .filter(([, { size }]) => size > 0),
+      )
+    },
+  })
+
+const masterShown = (name: string, detail: (key: Uint8Array) => string): Wheel =>
+  wheel({
+    name,
+    params: {},
+    unsupported: ['hash_type'],
+    run: async (_args, master) =>
+      Dict.of({ local: Dict.of({ 'master.pub': detail((await master.ask('keys', {})).masterKey) }) }),
+  })
+
+/** Takes exact ids under their sections, as `key.list_all` gives them. */
+const byDict = (name: string, to: KeyDestination): Wheel =>
+  wheel({
+    name,
+    params: {
+      match: required(mapOf(oneOrMore(text)), 'Ids, by section.'),
+      ...{ include_accepted: also('accepted'), include_rejected: also('rejected'), include_denied: also('denied') },
+    },
+    async run(args, master) {
+      const keys = (await master.ask('keys', {})).keys.filter(
+        ({ id, state }) => state !== to && args.match.get(SECTIONS.get(state) ?? '')?.includes(id),
+      )
+      const moved = await master.ask('moveKeys', { keys, to })
+      return sections(to === 'deleted' ? [] : moved.map((key) => ({ ...key, state: to })))
+    },
+  })
+
 const WHEELS = [
+  ...[shown('key.finger', DETAILS.fingerprint), shown('key.print', DETAILS.contents)],
+  ...[masterShown('key.finger_master', DETAILS.fingerprint), masterShown('key.master_key_str', DETAILS.contents)],
+  ...[
+    byDict('key.accept_dict', 'accepted'),
+    byDict('key.reject_dict', 'rejected'),
+    byDict('key.delete_dict', 'deleted'),
+  ],
+  wheel({
+    name: 'key.list',
+    params: { match: required(listed, 'The keys to list.') },
+    run: async (args, master) => idsByState((await master.ask('keys', {})).keys, args.match),
+  }),
+  wheel({
+    name: 'key.gen',
+    params: { id_: optional(text, 'It makes no difference.'), keysize },
+    run: async () => filesOf(new KeyPair()),
+  }),
+  wheel({
+    name: 'key.gen_accept',
+    params: {
+      id_: required(text, 'The minion.'),
+      keysize,
+      force: defaulted(flag, false, 'Replace a key that it has.'),
+    },
+    run: ({ id_, force }, master) => generateAccepted(checkedId(id_), force, master),
+  }),
   wheel({
     name: 'key.accept',
     params: { match, include_rejected: also('rejected'), include_denied: also('denied') },
@@ -87,6 +174,21 @@ async function move(
   const keys = (await matching(pattern, master)).filter(({ state }) => from[state])
   const moved = await master.ask('moveKeys', { keys, to })
   return sections(moved.map((key) => ({ ...key, state: to })))
+}
+
+/** Empty, as in Salt, if the id has an accepted key. One that only waits or was rejected gives way. */
+async function generateAccepted(id: string, force: boolean, master: MasterClient): Promise<Dict> {
+  const keys = (await master.ask('keys', {})).keys.filter((key) => key.id === id)
+  if (!force && keys.some(({ state }) => state === 'accepted')) return new Dict()
+  await master.ask('moveKeys', { keys, to: 'deleted' })
+  const pair = new KeyPair()
+  if ((await master.ask('addKey', { id, state: 'accepted', publicKey: pair.publicKey })) !== 'accepted')
+    throw new BrineError('failed', `a minion offered a key for '${id}' meanwhile; try again`)
+  return filesOf(pair)
+}
+
+function filesOf({ secretKey, publicKey }: KeyPair): Dict {
+  return Dict.of({ priv: formatKey('secret', secretKey), pub: formatKey('public', publicKey) })
 }
 
 function sections(keys: readonly KeyRecord[]): Dict {

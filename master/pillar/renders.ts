@@ -48,6 +48,7 @@ const SLOWEST_KEPT = 10
 
 /** Has parts rendered by the work queue, and judges whether a render holds for a request. */
 export class Renders {
+  readonly totals = { count: 0, totalMs: 0 }
   readonly #opts: Uint8Array
   /** The worst cost of each of the slowest parts. */
   #slowest = new Map<string, number>()
@@ -130,6 +131,8 @@ export class Renders {
   }
 
   #noteCost(label: string, costMs: number): void {
+    this.totals.count++
+    this.totals.totalMs += costMs
     if (costMs <= (this.#slowest.get(label) ?? 0)) return
     this.#slowest = new Map([...this.#slowest.set(label, costMs)].sort(([, a], [, b]) => b - a).slice(0, SLOWEST_KEPT))
   }

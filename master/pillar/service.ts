@@ -38,6 +38,7 @@ export interface PillarStats {
   /** The share of parts that needed no render of their own. */
   readonly hitRate: number
   readonly memory: ReturnType<Memory['stats']>
+  readonly renders: { readonly count: number; readonly totalMs: number }
   readonly slowest: readonly { readonly part: string; readonly ms: number }[]
   readonly queue: QueueStats
 }
@@ -128,6 +129,7 @@ export class PillarService {
       parts: { reused, joined, rendered },
       hitRate: (reused + joined) / Math.max(1, reused + joined + rendered),
       memory: this.#memory.stats(),
+      renders: { ...this.#renders.totals },
       slowest: this.#renders.slowest(),
       queue: this.#queue.stats(),
     }

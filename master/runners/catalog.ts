@@ -1,3 +1,4 @@
+import * as api from './api.ts'
 import * as doctor from './doctor.ts'
 import * as drift from './drift.ts'
 import * as event from './event.ts'
@@ -15,6 +16,7 @@ import * as store from './store.ts'
 import * as test from './test.ts'
 
 const MODULES: readonly Readonly<Record<string, Runner>>[] = [
+  api,
   doctor,
   drift,
   event,

@@ -10,8 +10,8 @@ export const jid = required(
 )
 
 /** What the store holds now, by minion, without waiting for anyone. */
-export async function outcomesOf(jobId: string, master: MasterClient): Promise<Outcome[]> {
+export async function outcomesOf(jobId: string, master: MasterClient, minions?: readonly string[]): Promise<Outcome[]> {
   const outcomes: Outcome[] = []
-  for await (const page of master.stream('follow', { jid: jobId })) outcomes.push(...page)
+  for await (const page of master.stream('follow', { jid: jobId, minions })) outcomes.push(...page)
   return outcomes.sort((a, b) => (a.minion < b.minion ? -1 : 1))
 }

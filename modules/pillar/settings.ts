@@ -24,7 +24,7 @@ const OPTIONS = {
 
 /** Options that hold the master's own credentials. Any other option is there for templates to read, as in Salt. */
 const SECRET_OPTION =
-  /^(cluster_secret|redis_(url|password|sentinel.*)|ext_pillar|external_auth|(signing_)?key_pass|git(fs|_pillar)_pass.*)$/
+  /^(cluster_secret|redis_(url|password|sentinel.*)|ext_pillar|external_auth|webhook_(url|headers)|(signing_)?key_pass|git(fs|_pillar)_pass.*)$/
 
 export interface PillarSettings extends Args<typeof OPTIONS> {
   readonly externalSources: readonly ExternalSource[]

@@ -1,6 +1,7 @@
 import { defaulted, optional, type Params } from '../params/params.ts'
 import { anything, dict, flag, listOf, mapOf, oneOrMore, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
+import { API_OPTIONS, WEBHOOK_OPTIONS } from './api-options.ts'
 import { CLUSTER_OPTIONS } from './cluster-options.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
 
@@ -76,6 +77,8 @@ export const MASTER_OPTIONS = {
     [],
     'Folders outside `file_roots` that those links may lead into.',
   ),
+  ...API_OPTIONS,
+  ...WEBHOOK_OPTIONS,
 } satisfies Params
 
 export const MASTER_REFUSED = [

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { createSecureContext, type SecureContext } from 'node:tls'
+import type { Certificate } from './certificate.ts'
 
 /** Where Debian, Red Hat and SUSE keep the certificate authorities that the host trusts. */
 const SYSTEM_BUNDLES = [
@@ -9,17 +10,18 @@ const SYSTEM_BUNDLES = [
 ]
 
 /** Parsing a bundle takes tens of milliseconds, but a state may have added to it since the last request. */
-let last: { readonly pem: string; readonly context: SecureContext } | undefined
+let last: { readonly pem: string; readonly certificate?: Certificate; readonly context: SecureContext } | undefined
 
 /**
  * Trusts `bundle`, or else what the host does: Node's own list lacks a company's authority. Undefined, which means that
  * list, on a host that has no bundle.
  */
-export function trusting(bundle: string | undefined): SecureContext | undefined {
+export function trusting(bundle: string | undefined, certificate?: Certificate): SecureContext | undefined {
   const paths = bundle === undefined ? hostBundles() : [bundle]
-  if (paths.length === 0) return undefined
+  if (paths.length === 0) return certificate && createSecureContext(certificate)
   const pem = paths.map((path) => readFileSync(path, 'latin1')).join('\n')
-  if (last?.pem !== pem) last = { pem, context: createSecureContext({ ca: pem }) }
+  if (last?.pem !== pem || last.certificate !== certificate)
+    last = { pem, certificate, context: createSecureContext({ ca: pem, ...certificate }) }
   return last.context
 }
 

@@ -4,6 +4,7 @@ import type { IncomingMessage } from 'node:http'
 import { unescape as unescapeUrl } from 'node:querystring'
 import { pipeline } from 'node:stream/promises'
 import { BrineError, messageOf } from '../errors/brine-error.ts'
+import type { Certificate } from './certificate.ts'
 
 export interface HttpRequest {
   /** `user:password@` in the URL is sent as basic authentication. */
@@ -19,6 +20,8 @@ export interface HttpRequest {
   readonly verifyTls?: boolean
   /** A PEM file that replaces the host's certificate authorities. */
   readonly caBundle?: string
+  /** Shown to a server that asks who the client is. */
+  readonly certificate?: Certificate
   readonly followRedirects?: boolean
   readonly signal?: AbortSignal
 }
@@ -182,12 +185,14 @@ function redirected(from: Hop, status: number, location: string): Hop {
 
 async function send(
   { url, method, headers, body }: Hop,
-  { verifyTls = true, caBundle, idleTimeoutMs = IDLE_TIMEOUT_MS }: HttpRequest,
+  { verifyTls = true, caBundle, certificate, idleTimeoutMs = IDLE_TIMEOUT_MS }: HttpRequest,
   signal: AbortSignal,
   stop: (reason: string) => void,
 ): Promise<IncomingMessage> {
   const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'))
-  const tls = url.protocol === 'https:' && { secureContext: (await import('./authorities.ts')).trusting(caBundle) }
+  const tls = url.protocol === 'https:' && {
+    secureContext: (await import('./authorities.ts')).trusting(caBundle, certificate),
+  }
   // Node adds no length for a body on GET or DELETE, and the server would take that body for a second request.
   const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) }
   return new Promise((resolve, reject) => {

@@ -5,6 +5,9 @@ import { sequenceItems, type Value } from '../values/value.ts'
 
 /** One entry of a state run's return, read leniently, since a minion or a custom state may send anything. */
 export interface StateResult {
+  /** Its key in the return, and all that is under it. */
+  readonly key: string
+  readonly fields: Dict
   readonly id: string
   readonly name: string
   readonly function: string
@@ -37,6 +40,8 @@ function readResult(tag: readonly string[], fields: Dict): StateResult {
   const changes = fields.get('changes')
   const started = fields.get('start_time')
   return {
+    key: tag.join('_|-'),
+    fields,
     id: tag[1] ?? '',
     name: tag.slice(2, -1).join('_|-'),
     function: `${tag[0]}.${tag.at(-1)}`,

@@ -23,13 +23,7 @@ export class Groups {
   readonly #groups = new Map<string, Group>()
 
   add(outcome: Outcome): void {
-    const value = shownResult(outcome)
-    const states = value instanceof Dict && value.size > 0 ? eventfulStates(value) : undefined
-    const verdict = outcome.status === 'succeeded' && states !== undefined ? verdictOf(states) : outcome.status
-    const essence = createHash('sha256')
-      .update(verdict + repr(states?.map(essenceOf) ?? value))
-      .digest('base64')
-    const sample = states === undefined ? value : new Dict(states.map(({ key, result }) => [key, result]))
+    const { essence, verdict, sample } = fold(outcome)
     remember(this.#groups, essence, () => ({ verdict, sample, minions: [] })).minions.push(outcome.minion)
   }
 
@@ -50,6 +44,18 @@ export class Groups {
       else printer.print(new Dict([[heading, sample]]), verdict === 'failed')
     }
   }
+}
+
+/** Outcomes that say the same have the same `essence`. */
+export function fold(outcome: Outcome): Omit<Group, 'minions'> & { essence: string } {
+  const value = shownResult(outcome)
+  const states = value instanceof Dict && value.size > 0 ? eventfulStates(value) : undefined
+  const verdict = outcome.status === 'succeeded' && states !== undefined ? verdictOf(states) : outcome.status
+  const essence = createHash('sha256')
+    .update(verdict + repr(states?.map(essenceOf) ?? value))
+    .digest('base64')
+  const sample = states === undefined ? value : new Dict(states.map(({ key, result }) => [key, result]))
+  return { essence, verdict, sample }
 }
 
 function verdictOf(states: readonly EventfulState[]): string {

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { Acl } from '../../../master/access/acl.ts'
+import { externalAuthOf } from '../../../master/access/external-auth.ts'
 import { Guard } from '../../../master/access/guard.ts'
 import { loadMasterConfig } from '../../../master/config/master-config.ts'
 import { assemble } from '../../../master/daemon/services.ts'
@@ -34,7 +35,7 @@ async function rig() {
   })
   const accept = (id) => services.ring.add({ id, state: 'accepted', publicKey: new KeyPair().publicKey })
   for (const id of ['web1', 'web2', 'db1', 'db2']) await accept(id)
-  const guard = new Guard(new Acl(config.options), services.fleet, store)
+  const guard = new Guard(new Acl(config.options), externalAuthOf(config.options), services.fleet, store)
   const handlers = operatorHandlers(services, undefined)
   const permit = (operator, type, body) => guard.permit(operator, type, () => body)
   const answer = (operator, type, { question, resolved }) => handlers[type].answer(question, { ...operator, resolved })

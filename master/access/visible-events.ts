@@ -1,0 +1,57 @@
+import { remember } from '../../shared/collections/remember.ts'
+import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import type { Dict } from '../../shared/values/dict.ts'
+import { str } from '../../shared/values/repr.ts'
+import { sequenceItems } from '../../shared/values/value.ts'
+import type { BusEvent } from '../events/event.ts'
+import { bareCall } from './external-auth.ts'
+import { NONE, type Scope } from './reach.ts'
+import type { View } from './view.ts'
+
+/**
+ * The events that a user of the API may see, some of them cut down. The tag tells what an event is about: no minion
+ * can fire one under `salt/` outside its own corners.
+ */
+export async function visibleEvents(events: readonly BusEvent[], view: View): Promise<BusEvent[]> {
+  const jobs = new Map<string, Promise<Scope>>()
+  const partsOf = (jid: string): Promise<Scope> =>
+    remember(jobs, jid, () => view.store.job(jid).then((job) => (job === undefined ? NONE : view.partsOf(job))))
+  const visible: BusEvent[] = []
+  for (const event of events) {
+    const [, jid, minion] = /^salt\/job\/(\d{20})\/(?:new|ret\/(.+))$/su.exec(event.tag) ?? []
+    const shown = jid === undefined ? await otherEvent(event, view) : jobEvent(event, minion, await partsOf(jid))
+    if (shown !== undefined) visible.push(shown)
+  }
+  return visible
+}
+
+function jobEvent(event: BusEvent, minion: string | undefined, parts: Scope): BusEvent | undefined {
+  if (parts.isAll) return event
+  if (minion !== undefined) return parts.has(minion) ? event : undefined
+  const data = decodeDict(event.data)
+  const minions = (sequenceItems(data.get('minions')) ?? []).map(str).filter(parts.has)
+  return minions.length === 0 ? undefined : withData(event, data.set('minions', minions))
+}
+
+async function otherEvent(event: BusEvent, view: View): Promise<BusEvent | undefined> {
+  const { tag } = event
+  const { user, permissions } = view
+  const data = decodeDict(event.data)
+  const isCall = /^salt\/(run|wheel)\//.test(tag)
+  if ((isCall || tag.startsWith('salt/netapi/')) && data.get('user') === user) return event
+  if (isCall) {
+    // A runner's result may be from a part of the history that only its caller may read.
+    data.delete('return')
+    return permissions.observes ? withData(event, data) : undefined
+  }
+  if (tag === 'salt/auth' || tag === 'salt/key')
+    return permissions.observes || permissions.mayCall('wheel', bareCall('key.list_all')) ? event : undefined
+  // Anything else may hold whatever a minion knows, so it takes full rights over its sender, or over all if it has none.
+  const scope = await view.minions(({ unlimited }) => unlimited)
+  const sender = data.get('id')
+  return scope.isAll || (typeof sender === 'string' && scope.has(sender)) ? event : undefined
+}
+
+function withData(event: BusEvent, data: Dict): BusEvent {
+  return { ...event, data: encodeValue(data) }
+}

@@ -1,0 +1,46 @@
+import type { HttpBindings } from '@hono/node-server'
+import { type Context, Hono } from 'hono'
+import type { Dict } from '../../../shared/values/dict.ts'
+import type { Permissions } from '../../access/external-auth.ts'
+import type { MasterClient } from '../../operator/client.ts'
+import type { Token, User } from '../accounts/accounts.ts'
+
+/** A caller who has proved who they are. */
+export interface Session {
+  readonly name: string
+  readonly permissions: Permissions
+  /** Speaks for this user, so the master holds it to their permissions. */
+  readonly master: MasterClient
+  /** What they proved it with. */
+  readonly proof: { readonly token: Token } | { readonly passwordOf: User }
+  /** Throws if that has expired or been revoked since. */
+  recheck(): Promise<void>
+}
+
+/** One item of a body, less its credentials, and whose it is. */
+export interface SignedLow {
+  readonly low: Dict
+  readonly session: Session
+}
+
+/** What the gate leaves for a route: `signed` if the route takes credentials in its body, and otherwise `session`. */
+export interface Env {
+  Bindings: HttpBindings
+  Variables: { session: Session; signed: readonly [SignedLow, ...SignedLow[]] }
+}
+
+export type Exchange = Context<Env>
+
+export function router(): Hono<Env> {
+  // Clients of Salt add a slash to the end of a path as they please.
+  return new Hono<Env>({ strict: false })
+}
+
+/** Aborts when the client hangs up, or has had its answer. */
+export function hangUpOf(c: Exchange): AbortSignal {
+  const hungUp = new AbortController()
+  const { outgoing } = c.env
+  if (outgoing.closed) hungUp.abort()
+  outgoing.once('close', () => hungUp.abort())
+  return hungUp.signal
+}

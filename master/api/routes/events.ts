@@ -1,0 +1,61 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { jsonText } from '../../../shared/json/json-text.ts'
+import { oneLine, printable } from '../../../shared/output/terminal.ts'
+import { MAX_EVENT_BYTES, MAX_TAG_LENGTH } from '../../../shared/protocol/limits.ts'
+import { encodeValue } from '../../../shared/values/codec.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { apiUser } from '../../access/external-auth.ts'
+import { dataOf } from '../../events/event.ts'
+import type { Caller } from '../../runners/runner.ts'
+import { readBody, reply } from '../http/bodies.ts'
+import { type Exchange, router } from '../http/exchange.ts'
+import type { Streams } from '../http/streams.ts'
+
+const CREDENTIAL_HEADERS = ['x-auth-token', 'authorization', 'proxy-authorization', 'cookie']
+
+export function eventRoutes({ master }: Caller, streams: Streams) {
+  return router()
+    .get('/events', (c) =>
+      streams.open(c, async (send, signal) => {
+        const patterns = c.req.queries('tag') ?? ['*']
+        // Sent once listening has begun, so a client that has seen it misses nothing.
+        let opening = 'retry: 400\n'
+        for await (const { events, missed } of c.var.session.master.stream('events', { patterns }, signal)) {
+          const frames = events.map((event) => frameOf(event.tag, dataOf(event)))
+          if (missed > 0) frames.push(frameOf('brine/events/missed', Dict.of({ count: missed })))
+          if (opening !== '' || frames.length > 0) await send(opening + frames.join(''))
+          opening = ''
+        }
+      }),
+    )
+
+    .post('/hook/*', async (c) => {
+      const tag = `salt/netapi${c.req.path}`
+      const data = encodeValue(await hookData(c))
+      if (tag.length > MAX_TAG_LENGTH || data.length > MAX_EVENT_BYTES) {
+        throw new BrineError(
+          'limit',
+          `an event has a tag of up to ${MAX_TAG_LENGTH} characters, and ${MAX_EVENT_BYTES} bytes for the body both as text and parsed`,
+        )
+      }
+      await master.ask('fireEvent', { tag, data })
+      return reply(c, { success: true })
+    })
+}
+
+/** A minion chooses its events' tags, and a line break in one would let it write frames of its own. */
+function frameOf(tag: string, data: Dict): string {
+  return `tag: ${printable(oneLine(tag))}\ndata: ${jsonText(Dict.of({ tag, data }))}\n\n`
+}
+
+async function hookData(c: Exchange): Promise<Dict> {
+  const headers = Object.entries(c.req.header()).filter(([name]) => !CREDENTIAL_HEADERS.includes(name))
+  // Reactions look headers up as Salt spells them: `X-Github-Event`.
+  const titled = (name: string): string => name.replace(/(?<![a-z])[a-z]/g, (letter) => letter.toUpperCase())
+  return Dict.of({
+    body: await c.req.text(),
+    post: (await readBody(c)) ?? new Dict(),
+    headers: new Dict(headers.map(([name, value]) => [titled(name), value])),
+    user: apiUser(c.var.session.name),
+  })
+}

@@ -1,0 +1,116 @@
+import { HTTPException } from 'hono/http-exception'
+import { pause } from '../../../shared/async/bell.ts'
+import { count } from '../../../shared/config/common-options.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { readAs } from '../../../shared/params/types.ts'
+import { shownResult } from '../../commands/outcomes.ts'
+import type { MasterOptions } from '../../config/master-config.ts'
+import type { MasterClient } from '../../operator/client.ts'
+import { readObject } from '../http/bodies.ts'
+import { type Exchange, hangUpOf, router } from '../http/exchange.ts'
+import { namedFrame, type Producer, type Streams } from '../http/streams.ts'
+import type { Clients } from '../salt/clients.ts'
+import { FleetCall } from '../salt/fleet-call.ts'
+import type { Cancellation, JobDetail, JobPage, JobReceipt, LiveEvents, Outcomes, Report } from '../shapes.ts'
+import { Folds } from '../views/folds.ts'
+import { JobSummaries } from '../views/job-summaries.ts'
+import { contentsOf } from '../views/reports.ts'
+
+const DEFAULT_PAGE = 50
+const MAX_PAGE = 200
+const LAST_PROGRESS_MS = 1000
+
+const frame = <Name extends keyof LiveEvents>(name: Name, data: LiveEvents[Name]): string => namedFrame(name, data)
+
+export function jobRoutes(options: MasterOptions, clients: Clients, streams: Streams) {
+  const summaries = new JobSummaries(options.secret_keys)
+  const folds = new Folds()
+
+  async function find(c: Exchange) {
+    const found = await c.var.session.master.ask('job', { jid: c.req.param('jid') ?? '' })
+    return { ...found, summary: summaries.summarize(found.job, found.deliveries) }
+  }
+
+  function live(c: Exchange): Producer {
+    const { master } = c.var.session
+    return async (send, signal) => {
+      const { deliveries, summary } = await find(c)
+      await send(frame('job', summary))
+      const progress = sendProgress(summary.jid, master, send, signal)
+      const patienceMs = options.timeout * 1000
+      for await (const outcomes of folds.of({ jid: summary.jid, deliveries, patienceMs }, master, signal))
+        await send(frame('outcomes', outcomes))
+      // It ends with the job, unless a minion that is away still has it to run.
+      await Promise.race([progress, pause(LAST_PROGRESS_MS, signal)])
+      await send(frame('end', {}))
+    }
+  }
+
+  return router()
+    .get('/v1/jobs', async (c) => {
+      const { session } = c.var
+      const { minion, before, limit: asked = DEFAULT_PAGE } = c.req.query()
+      const limit = Math.min(readAs(count, asked, "'limit'"), MAX_PAGE)
+      const records = await session.master.ask('jobs', {
+        limit,
+        minion: minion || undefined,
+        before: before || undefined,
+      })
+      const next = records.length < limit ? null : (records.at(-1)?.jid ?? null)
+      return c.json<object>({ jobs: await summaries.of(records, session, minion || undefined), next } satisfies JobPage)
+    })
+
+    .post('/v1/jobs', async (c) => {
+      clients.require('local_async')
+      const { jid, minions = [] } = await new FleetCall(
+        'local_async',
+        await readObject(c),
+        c.var.session,
+        options,
+        'parsed',
+      ).send()
+      if (jid === undefined) throw new BrineError('invalid', 'the target matches no minion, so no job was sent')
+      return c.json({ jid, minions } satisfies JobReceipt, 202)
+    })
+
+    .get('/v1/jobs/:jid', async (c) => {
+      const { deliveries, summary } = await find(c)
+      const pages: Outcomes[] = []
+      for await (const page of folds.of({ jid: summary.jid, deliveries }, c.var.session.master, hangUpOf(c)))
+        pages.push(page)
+      const outcomes = pages.flatMap((page) => page.outcomes)
+      return c.json<object>({
+        job: summary,
+        outcomes,
+        groups: pages.flatMap((page) => page.groups),
+      } satisfies JobDetail)
+    })
+
+    .get('/v1/jobs/:jid/live', (c) => streams.open(c, live(c)))
+
+    .get('/v1/jobs/:jid/minions/:minion', async (c) => {
+      const { jid, minion } = c.req.param()
+      const { summary, deliveries } = await find(c)
+      const isPart = deliveries.some((delivery) => delivery.minion === minion)
+      const [outcome] = isPart ? await c.var.session.master.ask('follow', { jid, minions: [minion] }) : []
+      if (outcome === undefined)
+        throw new BrineError('not_found', `job ${jid} has no minion '${minion}' that you may see`)
+      const { status, retcode, finishedAt } = outcome
+      const contents = contentsOf(shownResult(outcome))
+      return c.json<object>({ job: summary, minion, status, retcode, finishedAt, ...contents } satisfies Report)
+    })
+
+    .post('/v1/jobs/:jid/cancel', async (c) =>
+      c.json((await c.var.session.master.ask('cancel', c.req.param())) satisfies Cancellation),
+    )
+}
+
+/** Progress is only a courtesy, which one who sees a part of the job is refused. The outcomes tell of any real fault. */
+async function sendProgress(jid: string, master: MasterClient, ...[send, signal]: Parameters<Producer>): Promise<void> {
+  try {
+    for await (const { counts, slowest, output } of master.stream('progress', { jid }, signal))
+      await send(frame('progress', { counts, slowest, output }))
+  } catch (error) {
+    if (!(error instanceof BrineError || error instanceof HTTPException)) throw error
+  }
+}

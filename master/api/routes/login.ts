@@ -1,0 +1,58 @@
+import { deleteCookie, setCookie } from 'hono/cookie'
+import { positive } from '../../../shared/config/common-options.ts'
+import { readAs } from '../../../shared/params/types.ts'
+import { EAUTH } from '../../access/external-auth.ts'
+import type { Caller } from '../../runners/runner.ts'
+import { Accounts } from '../accounts/accounts.ts'
+import { reply } from '../http/bodies.ts'
+import { type Exchange, router, type SignedLow } from '../http/exchange.ts'
+import { SESSION_COOKIE } from '../http/gate.ts'
+import { unauthorized } from '../http/problems.ts'
+
+export function loginRoutes({ config: { options }, master }: Caller) {
+  const accounts = new Accounts(master)
+
+  async function logIn({ low, session: { name, proof } }: SignedLow) {
+    if (!('passwordOf' in proof)) throw unauthorized('give a username and a password')
+    const asked = readAs(positive, low.get('token_expire') ?? options.token_expire, "'token_expire'")
+    const seconds = Math.min(asked, options.token_expire)
+    const { secret, token } = await accounts.issueToken(proof.passwordOf, 'login', seconds * 1000)
+    const start = token.createdAt / 1000
+    return { name, fields: { token: secret, start, expire: start + seconds, eauth: EAUTH } }
+  }
+
+  /** A proxy that ends TLS says so in a header. A false claim only costs the one who makes it their cookie. */
+  const cookieOptions = (c: Exchange) =>
+    ({
+      path: '/',
+      httpOnly: true,
+      sameSite: 'Strict',
+      secure: options.api_ssl_crt !== undefined || c.req.header('x-forwarded-proto') === 'https',
+    }) as const
+
+  return router()
+    .get('/login', (c) => reply(c, { status: null, return: 'Please log in' }))
+
+    .post('/login', async (c) => {
+      const [signed] = c.var.signed
+      const { name, fields } = await logIn(signed)
+      setCookie(c, SESSION_COOKIE, fields.token, cookieOptions(c))
+      c.header('x-auth-token', fields.token)
+      return reply(c, { return: [{ ...fields, user: name, perms: signed.session.permissions.written }] })
+    })
+
+    .post('/token', async (c) => {
+      const logins = await Promise.all(c.var.signed.map(logIn))
+      return reply(
+        c,
+        logins.map(({ name, fields }) => ({ ...fields, name })),
+      )
+    })
+
+    .post('/logout', async (c) => {
+      const { proof } = c.var.session
+      if ('token' in proof) await accounts.revoke(proof.token)
+      deleteCookie(c, SESSION_COOKIE, cookieOptions(c))
+      return reply(c, { return: 'Your token has been cleared' })
+    })
+}

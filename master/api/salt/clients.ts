@@ -1,0 +1,75 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { didYouMean } from '../../../shared/errors/suggest.ts'
+import type { Plain } from '../../../shared/values/convert.ts'
+import { str } from '../../../shared/values/repr.ts'
+import type { Caller } from '../../runners/runner.ts'
+import type { SignedLow } from '../http/exchange.ts'
+import { FleetCall } from './fleet-call.ts'
+import { MasterCalls, readMasterCall } from './master-calls.ts'
+
+export const CLIENT_NAMES = [
+  ...['local', 'local_async', 'local_batch', 'local_subset'],
+  ...['runner', 'runner_async', 'wheel', 'wheel_async'],
+] as const
+
+export type ClientName = (typeof CLIENT_NAMES)[number]
+
+/** Gives a low's entries in `return`: one, except that a batch has one for each minion. */
+type Work = (signal: AbortSignal) => Promise<Plain[]>
+
+/** salt-api's clients. */
+export class Clients {
+  readonly enabled: readonly ClientName[]
+  readonly masterCalls: MasterCalls
+
+  constructor(private readonly own: Caller) {
+    this.enabled = own.config.options.netapi_enable_clients.map((name) =>
+      clientNamed(name, "option 'netapi_enable_clients': "),
+    )
+    this.masterCalls = new MasterCalls(own)
+  }
+
+  require(name: ClientName): void {
+    if (!this.enabled.includes(name))
+      throw new BrineError('invalid', `Client disabled: '${name}'. Add it to netapi_enable_clients on the master`)
+  }
+
+  /** Runs lows in turn. All are read first, so that a mistake in the last does not leave the first done. */
+  async run(lows: readonly SignedLow[], signal: AbortSignal): Promise<Plain[]> {
+    if (lows.length === 0) throw new BrineError('invalid', 'the body asks for nothing')
+    const steps = lows.map((signed) => ({ work: this.#read(signed), session: signed.session }))
+    const entries: Plain[][] = []
+    for (const { work, session } of steps) {
+      if (signal.aborted) break
+      if (entries.length > 0) await session.recheck()
+      entries.push(await work(signal))
+    }
+    return entries.flat()
+  }
+
+  #read({ low: given, session }: SignedLow): Work {
+    const low = given.copy()
+    if (!low.has('client')) throw new BrineError('invalid', `'client' is required: one of ${CLIENT_NAMES.join(', ')}`)
+    const client = clientNamed(str(low.get('client') ?? null))
+    low.delete('client')
+    this.require(client)
+    if (client.startsWith('local')) {
+      const call = new FleetCall(client, low, session, this.own.config.options)
+      if (client === 'local_batch') return (signal) => call.eachResult(signal)
+      return async (signal) => [await (client === 'local_async' ? call.send() : call.results(signal))]
+    }
+    const call = readMasterCall(client.startsWith('runner') ? 'runner' : 'wheel', low)
+    const { masterCalls } = this
+    masterCalls.authorize(call, session)
+    return async () => [
+      await (client.endsWith('_async') ? masterCalls.start(call, session) : masterCalls.answer(call, session)),
+    ]
+  }
+}
+
+function clientNamed(name: string, subject = ''): ClientName {
+  const client = CLIENT_NAMES.find((each) => each === name)
+  if (client !== undefined) return client
+  const hint = didYouMean(name, CLIENT_NAMES) || ` Brine has ${CLIENT_NAMES.join(', ')}.`
+  throw new BrineError('unsupported', `${subject}the client '${name}' is not supported.${hint}`)
+}

@@ -1,0 +1,108 @@
+import { naturalFormat } from '../../../shared/cli/printer.ts'
+import { zeroOrMore } from '../../../shared/config/common-options.ts'
+import { bind } from '../../../shared/params/bind.ts'
+import { type Args, defaulted, optional, type Params } from '../../../shared/params/params.ts'
+import { anything, flag, text } from '../../../shared/params/types.ts'
+import { encodeArguments } from '../../../shared/protocol/job.ts'
+import { fromPayload } from '../../../shared/protocol/payload.ts'
+import type { Plain } from '../../../shared/values/convert.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import type { Value } from '../../../shared/values/value.ts'
+import { shownResult } from '../../commands/outcomes.ts'
+import { submit } from '../../commands/run-job.ts'
+import type { MasterOptions } from '../../config/master-config.ts'
+import type { Submission } from '../../operator/messages.ts'
+import { TARGET_PARAMS, targetOf } from '../../orchestration/fleet-job.ts'
+import type { Outcome } from '../../store/store.ts'
+import type { Session } from '../http/exchange.ts'
+import { callFrom, LOW_CALL_PARAMS } from './arguments.ts'
+
+const withoutEffect = optional(anything, 'Brine has no need of it.')
+
+const PARAMS = {
+  ...LOW_CALL_PARAMS,
+  ...TARGET_PARAMS,
+  delimiter: optional(text, 'What separates the keys in a target.'),
+  full_return: defaulted(flag, false, 'Give the return code and the job id beside each result.'),
+  batch_wait: defaulted(zeroOrMore, 0, 'Seconds to wait after a minion has ended, before starting another.'),
+  failhard: defaulted(flag, false, 'Start no more minions after the first failure.'),
+  ...{ gather_job_timeout: withoutEffect, expect_minions: withoutEffect, listen: withoutEffect },
+} satisfies Params
+
+const UNSUPPORTED = ['ret', 'ret_config', 'ret_kwargs', 'jid', 'metadata', 'raw', 'module_executors', 'executor_opts']
+const OLD_NAMES = new Map<Value, string>([
+  ['expr_form', 'tgt_type'],
+  ['sub', 'subset'],
+])
+const CLIENT_DEFAULTS = new Map([
+  ['local_batch', Dict.of({ batch: '10%' })],
+  ['local_subset', Dict.of({ subset: 3 })],
+])
+
+/** A job that one of the `local` clients asks for. */
+export class FleetCall {
+  readonly #args: Args<typeof PARAMS>
+  readonly #submission: Submission
+
+  constructor(
+    client: string,
+    low: Dict,
+    private readonly session: Session,
+    private readonly options: MasterOptions,
+    words: 'parsed' | 'literal' = 'literal',
+  ) {
+    const fields = new Dict().update(CLIENT_DEFAULTS.get(client) ?? [])
+    // Clients send these for what their user left out.
+    for (const [name, value] of low) if (value !== null && value !== '') fields.set(OLD_NAMES.get(name) ?? name, value)
+    if (fields.get('raw') === false) fields.delete('raw')
+    this.#args = bind({ name: `the client ${client}`, params: PARAMS, unsupported: UNSUPPORTED }, [], fields)
+    const { fun, arg, kwarg, delimiter, timeout, subset, batch, batch_wait, failhard } = this.#args
+    this.#submission = {
+      ...targetOf(this.#args),
+      ...{ fun, delimiter, subset },
+      args: encodeArguments(callFrom(fun, arg, kwarg, words)),
+      ttlMs: timeout && timeout * 1000,
+      rollout: batch && { window: batch, waitMs: batch_wait * 1000, maxFailures: failhard ? { count: 0 } : undefined },
+    }
+  }
+
+  /** Empty if nothing matched. */
+  async send(): Promise<{ jid?: string; minions?: readonly string[] }> {
+    const { jid, minions } = await submit(this.#submission, this.session.master)
+    return jid === undefined ? {} : { jid, minions }
+  }
+
+  async results(signal: AbortSignal): Promise<Plain> {
+    const outcomes = (await this.#outcomes(signal)).sort((a, b) => (a.minion < b.minion ? -1 : 1))
+    const show = (outcome: Outcome): Plain => (this.#args.full_return ? this.#record(outcome) : resultOf(outcome))
+    return new Map(outcomes.map((outcome) => [outcome.minion, show(outcome)]))
+  }
+
+  /** In the order that they ended. As in Salt, `full_return` makes no difference. */
+  async eachResult(signal: AbortSignal): Promise<Plain[]> {
+    return (await this.#outcomes(signal)).map((outcome) => new Dict([[outcome.minion, resultOf(outcome)]]))
+  }
+
+  async #outcomes(signal: AbortSignal): Promise<Outcome[]> {
+    const { jid } = await this.send()
+    if (jid === undefined) return []
+    const patienceMs = (this.#args.timeout ?? this.options.timeout) * 1000
+    const outcomes: Outcome[] = []
+    for await (const page of this.session.master.stream('follow', { jid, patienceMs }, signal)) outcomes.push(...page)
+    // A job may take hours.
+    await this.session.recheck()
+    return outcomes
+  }
+
+  /** Unlike Salt's, it tells a minion that was silent from one that returned False. */
+  #record(outcome: Outcome): Plain {
+    const { jid, retcode, status, payload } = outcome
+    const record = { ret: resultOf(outcome), retcode: retcode ?? 1, jid }
+    if (payload === null) return { ...record, status, comment: shownResult(outcome) }
+    return naturalFormat(this.#args.fun) === 'highstate' ? { ...record, out: 'highstate' } : record
+  }
+}
+
+function resultOf({ payload }: Outcome): Value {
+  return payload === null ? false : fromPayload(payload)
+}

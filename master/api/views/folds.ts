@@ -1,0 +1,70 @@
+import { LRUCache } from 'lru-cache'
+import { isOpen } from '../../../shared/protocol/job.ts'
+import { fold } from '../../commands/display/groups.ts'
+import type { MasterClient } from '../../operator/client.ts'
+import type { Delivery, Outcome } from '../../store/store.ts'
+import type { MinionOutcome, OutcomeGroup, Outcomes } from '../shapes.ts'
+import { contentsOf } from './reports.ts'
+
+interface Wanted {
+  readonly jid: string
+  /** As the master gave them to this very caller. Nothing else is taken from the cache. */
+  readonly deliveries: readonly Delivery[]
+  /** Without it, outcomes are given as they stand. */
+  readonly patienceMs?: number
+}
+
+/** Sorts a job's outcomes into groups that say the same. It remembers them, so that 5,000 reports are opened once. */
+export class Folds {
+  readonly #groupNames = new LRUCache<string, string>({ max: 100_000 })
+  readonly #groups = new LRUCache<string, OutcomeGroup>({
+    maxSize: 32 * 2 ** 20,
+    sizeCalculation: (group) => JSON.stringify(group).length,
+  })
+
+  async *of(
+    { jid, deliveries, patienceMs }: Wanted,
+    master: MasterClient,
+    signal: AbortSignal,
+  ): AsyncGenerator<Outcomes> {
+    const sent = new Set<string>()
+    function pageOf(members: readonly (readonly [Delivery, OutcomeGroup])[]): Outcomes {
+      return {
+        outcomes: members.map(([delivery, { group }]) => outcomeOf(delivery, group)),
+        groups: members.map(([, group]) => group).filter(({ group }) => !sent.has(group) && sent.add(group)),
+      }
+    }
+
+    const known: [Delivery, OutcomeGroup][] = []
+    const minions: string[] = []
+    for (const delivery of deliveries) {
+      const group = this.#groups.get(`${jid} ${this.#groupNames.get(keyOf(delivery))}`)
+      if (group === undefined) minions.push(delivery.minion)
+      else known.push([delivery, group])
+    }
+    if (known.length > 0) yield pageOf(known)
+    if (minions.length === 0) return
+    for await (const page of master.stream('follow', { jid, minions, patienceMs }, signal))
+      if (page.length > 0) yield pageOf(page.map((outcome) => [outcome, this.#groupOf(outcome)]))
+  }
+
+  #groupOf(outcome: Outcome): OutcomeGroup {
+    const { essence, verdict, sample } = fold(outcome)
+    if (!isOpen(outcome.status)) this.#groupNames.set(keyOf(outcome), essence)
+    const key = `${outcome.jid} ${essence}`
+    const known = this.#groups.get(key)
+    if (known !== undefined) return known
+    const group = { group: essence, verdict, ...(verdict === 'unchanged' ? { states: [] } : contentsOf(sample)) }
+    this.#groups.set(key, group)
+    return group
+  }
+}
+
+/** With the status, because a job that was taken to have expired may yet be reported. */
+function keyOf({ jid, minion, status }: Delivery): string {
+  return `${jid} ${status} ${minion}`
+}
+
+function outcomeOf({ minion, status, retcode, finishedAt }: Delivery, group: string): MinionOutcome {
+  return { minion, status, retcode, finishedAt, group }
+}

@@ -1,0 +1,80 @@
+import { accessSync } from 'node:fs'
+import { validateHeaderName, validateHeaderValue } from 'node:http'
+import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
+import { readCertificate } from '../../shared/http/certificate.ts'
+import { type HttpRequest, httpRequest, requireSuccess } from '../../shared/http/client.ts'
+import { jsonText } from '../../shared/json/json-text.ts'
+import { fromPayload } from '../../shared/protocol/payload.ts'
+import { fromPlain, type Plain } from '../../shared/values/convert.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { MasterOptions } from '../config/master-config.ts'
+import { argumentList } from '../jobs/shown-arguments.ts'
+import type { JobRecord, Outcome } from '../store/store.ts'
+
+const JSON_FORMAT_VERSION = 1
+const TIMEOUT_MS = 60_000
+const MAX_ANSWER_BYTES = 2 ** 20
+/** These say that the report is at fault, and that another may well be taken. */
+const REFUSALS = [400, 413, 422]
+
+/** The far end of the webhook. */
+export class Receiver {
+  readonly #request: HttpRequest & { readonly headers: readonly [string, string][] }
+
+  /** Throws for options that could never work. */
+  constructor(private readonly options: MasterOptions) {
+    const { webhook_url: url = '', webhook_headers, webhook_ca_bundle: caBundle } = options
+    if (!URL.canParse(url) || !/^https?:/i.test(url))
+      throw new BrineError('invalid', "option 'webhook_url' must be an http:// or https:// URL")
+    for (const [name, value] of webhook_headers) checkHeader(name, value)
+    if (caBundle !== undefined) accessSync(caBundle)
+    this.#request = {
+      url,
+      method: 'POST',
+      headers: [['content-type', 'application/json'], ['accept', 'application/json'], ...webhook_headers],
+      caBundle,
+      verifyTls: options.webhook_verify_tls,
+      certificate: readCertificate('webhook_ssl', options.webhook_ssl_crt, options.webhook_ssl_key),
+      // A redirect turns a POST into a GET, whose success would pass for the report's.
+      followRedirects: false,
+      timeoutMs: TIMEOUT_MS,
+    }
+  }
+
+  /** Gives the status with which this one report was refused, if it was. Throws if the receiver is not working. */
+  async post(job: JobRecord, outcome: Outcome): Promise<number | undefined> {
+    const { url, headers } = this.#request
+    const body = jsonText(fromPlain(this.#document(job, outcome)))
+    const key = `${job.jid}/${encodeURIComponent(outcome.minion)}`
+    const response = await httpRequest(
+      { ...this.#request, body, headers: [...headers, ['idempotency-key', key]] },
+      MAX_ANSWER_BYTES,
+    )
+    if (REFUSALS.includes(response.status)) return response.status
+    requireSuccess(url, response)
+    return undefined
+  }
+
+  #document({ jid, fun, args, user }: JobRecord, { minion, status, retcode, finishedAt, payload }: Outcome): Plain {
+    const result = payload === null ? null : fromPayload(payload)
+    if (this.options.webhook_format === 'foreman') {
+      // Foreman takes a dict of states or a list of errors, and knows a highstate by one name only.
+      const results = new Dict([[minion, result instanceof Dict || Array.isArray(result) ? result : [result]]])
+      return { job: { function: 'state.highstate', job_id: jid, result: results } }
+    }
+    return {
+      ...{ version: JSON_FORMAT_VERSION, jid, id: minion, fun, fun_args: argumentList(args, this.options.secret_keys) },
+      ...{ user, success: status === 'succeeded', retcode, finished: new Date(finishedAt ?? 0).toISOString() },
+      return: result,
+    }
+  }
+}
+
+function checkHeader(name: string, value: string): void {
+  try {
+    validateHeaderName(name)
+    validateHeaderValue(name, value)
+  } catch (error) {
+    throw new BrineError('invalid', `option 'webhook_headers': ${messageOf(error)}`)
+  }
+}

@@ -1,0 +1,24 @@
+import { safeUrl } from '../../shared/http/client.ts'
+import type { MasterOptions } from '../config/master-config.ts'
+import type { Store } from '../store/store.ts'
+
+export interface WebhookHealth {
+  /** With no credentials. */
+  readonly url: string
+  readonly queued: number
+  /** Why reports are waiting, if it is more than their turn. */
+  readonly fault?: string
+}
+
+/** Where the returner leaves its latest fault, as text, so that every master of a cluster can show it. */
+export const FAULT_RECORD = { collection: 'webhook', key: 'fault' } as const
+
+export async function webhookHealth({ webhook_url }: MasterOptions, store: Store): Promise<WebhookHealth | undefined> {
+  if (webhook_url === undefined) return undefined
+  const [{ size }, record] = await Promise.all([
+    store.outbox(1),
+    store.record(FAULT_RECORD.collection, FAULT_RECORD.key),
+  ])
+  const fault = size === 0 || record === undefined ? undefined : Buffer.from(record.value).toString()
+  return { url: safeUrl(webhook_url), queued: size, fault }
+}

@@ -1,0 +1,34 @@
+import { defaulted, optional, type Params } from '../params/params.ts'
+import { dict, flag, mapOf, oneOf, oneOrMore, text } from '../params/types.ts'
+import { Dict } from '../values/dict.ts'
+import { count, port, positive } from './common-options.ts'
+
+export const API_OPTIONS = {
+  api_port: optional(port, 'The port of the HTTP API, the console and the metrics. They are off unless it is set.'),
+  api_interface: defaulted(text, '127.0.0.1', 'The address that they are served on.'),
+  api_ssl_crt: optional(text, 'A PEM file with their certificate and its chain. With it, they are served over TLS.'),
+  api_ssl_key: optional(text, "A PEM file with that certificate's key, unless `api_ssl_crt` holds it too."),
+  api_max_body_bytes: defaulted(count, 1048576, 'The largest body that a request may have.'),
+  api_login_failures: defaulted(
+    count,
+    10,
+    'Wrong passwords in a minute for one name from one address. Five times as many hold for a name, or an address, alone.',
+  ),
+  netapi_enable_clients: defaulted(
+    oneOrMore(text),
+    [],
+    'The clients that the API offers, such as `local` and `runner`.',
+  ),
+  external_auth: defaulted(dict, new Dict(), 'Under `brine`, what each user of the API may do.'),
+  token_expire: defaulted(positive, 43200, 'Seconds that a login lasts. A client may ask for fewer.'),
+} satisfies Params
+
+export const WEBHOOK_OPTIONS = {
+  webhook_url: optional(text, 'Where each finished highstate report is posted.'),
+  webhook_format: defaulted(oneOf('json', 'foreman'), 'json', 'The form that it is posted in.'),
+  webhook_headers: defaulted(mapOf(text), new Dict(), 'Headers to send with it, such as `Authorization`.'),
+  webhook_ca_bundle: optional(text, "A PEM file of authorities to check the receiver against, in place of the host's."),
+  webhook_verify_tls: defaulted(flag, true, "Check the receiver's certificate."),
+  webhook_ssl_crt: optional(text, 'A PEM file with a client certificate to show the receiver.'),
+  webhook_ssl_key: optional(text, "A PEM file with that certificate's key, unless `webhook_ssl_crt` holds it too."),
+} satisfies Params
