@@ -69,6 +69,7 @@ export class Master implements Daemon {
   async stop(): Promise<void> {
     const { requests, bus, files, pillar, queue, store, peers, chores } = this.services
     this.#stop.abort()
+    await this.services.member?.stop()
     await chores.close()
     await Promise.all([this.#automation.stop(), this.#web.stop()])
     requests.close()
@@ -89,6 +90,7 @@ export class Master implements Daemon {
     await bus.bind()
     await requests.bind()
     await this.#operators.listen()
+    await this.services.member?.start()
     this.#automation.start()
     // A socket that fails is beyond repair here; the unhandled rejection ends the process.
     void requests.serve((routingId, frames) => this.#dispatcher.receive(routingId, frames))

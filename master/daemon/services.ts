@@ -6,6 +6,8 @@ import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Chores } from '../chores/chores.ts'
 import { openChores } from '../chores/open-chores.ts'
+import type { MasterMember } from '../cluster/members/master-member.ts'
+import { openMember } from '../cluster/members/open-member.ts'
 import { openPeers } from '../cluster/peers/open-peers.ts'
 import type { Peers } from '../cluster/peers/peers.ts'
 import type { MasterConfig } from '../config/master-config.ts'
@@ -30,6 +32,7 @@ import { Whereabouts } from '../sessions/whereabouts.ts'
 import type { Store } from '../store/store.ts'
 import { Bus } from '../transport/bus.ts'
 import { RequestSocket } from '../transport/request-socket.ts'
+import type { WorkQueue } from '../work/queue.ts'
 import { ThreadPool } from '../work/thread-pool.ts'
 
 /** The parts of a master. */
@@ -57,7 +60,9 @@ export interface Services {
   readonly fleet: Fleet
   readonly mine: Mine
   readonly files: FileServer
-  readonly queue: ThreadPool
+  readonly queue: WorkQueue
+  /** Missing on a single master. */
+  readonly member?: MasterMember
   readonly pillar: PillarService
 }
 
@@ -88,7 +93,9 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   const jobs = new JobBoard({ store, sessions, whereabouts, homecoming, events: jobEvents, peers })
   const chores = await openChores(options, log)
   const rollouts = new Rollouts(store, jobs, chores, log)
-  const queue = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
+  const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
+  const member = await openMember({ config, log, sessions, drain, pool })
+  const queue = member?.queue ?? pool
   const pillar = new PillarService({ opts, log, queue })
   const fleet = { ring, grains, pillar, nodegroups: options.nodegroups, peers }
   const mine = new Mine(store, fleet)
@@ -118,7 +125,7 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   peers.on('pillar', ({ id, query }) => pillar.servedElsewhere(id, query))
   const files = new FileServer(options, log)
   return {
-    ...{ config, log, store, peers, chores, keys, requests, bus, files, queue, pillar },
+    ...{ config, log, store, peers, chores, keys, requests, bus, files, queue, member, pillar },
     ...{ ring, joinTokens, grains, sessions, whereabouts, drain, gate, presence },
     ...{ fleet, mine, jobs, rollouts, events, jobEvents },
   }

@@ -1,3 +1,4 @@
+import { TREE_REMEDY } from '../cluster/trees/differences.ts'
 import type { LaneName } from '../transport/dispatcher.ts'
 import type { Health } from './monitor.ts'
 
@@ -38,6 +39,8 @@ export function diagnose(health: Health): Check[] {
     ...pillarChecks(health),
     ...processChecks(health),
     ...webhookChecks(health),
+    storeCheck(health),
+    ...clusterChecks(health),
   ]
 }
 
@@ -90,7 +93,7 @@ function pillarChecks({ pillar: { parts, hitRate, slowest, queue, failures, requ
   ]
 }
 
-function processChecks({ eventLoopDelayMs, openFiles, store, minions, memoryBytes }: Health): Check[] {
+function processChecks({ eventLoopDelayMs, openFiles, minions, memoryBytes }: Health): Check[] {
   // Each minion takes two descriptors.
   const neededFiles = openFiles.used + 2 * (minions.accepted - minions.connected)
   return [
@@ -106,11 +109,48 @@ function processChecks({ eventLoopDelayMs, openFiles, store, minions, memoryByte
       reading: `${openFiles.used} of ${openFiles.limit}; ${neededFiles} with every minion connected`,
       remedy: "raise the master's limit (LimitNOFILE in its systemd unit) to three for each minion",
     },
+  ]
+}
+
+function storeCheck({ store, cluster }: Health): Check {
+  const used = `${megabytes(store.usedBytes)} used, capped at ${megabytes(store.capBytes)}`
+  const lower = 'or lower keep_jobs_megabytes or keep_jobs_seconds'
+  if (cluster !== undefined)
+    return { name: 'store', ok: true, reading: `${used}, in Redis`, remedy: `give Redis more memory, ${lower}` }
+  return {
+    name: 'store',
+    ok: store.diskFreeBytes > LOW_DISK_BYTES,
+    reading: `${used}; ${megabytes(store.diskFreeBytes)} free on its disk`,
+    remedy: `make room on the disk, ${lower}`,
+  }
+}
+
+function clusterChecks({ cluster, pillar }: Health): Check[] {
+  const { remote } = pillar.queue
+  if (cluster === undefined || remote === undefined) return []
+  const { members, differences } = cluster
+  const redone = remote.takenBack + remote.discarded
+  return [
     {
-      name: 'store',
-      ok: store.diskFreeBytes > LOW_DISK_BYTES,
-      reading: `${megabytes(store.usedBytes)} used, capped at ${megabytes(store.capBytes)}; ${megabytes(store.diskFreeBytes)} free on its disk`,
-      remedy: 'make room on the disk, or lower keep_jobs_megabytes or keep_jobs_seconds',
+      name: 'cluster',
+      ok: members?.out.length === 0,
+      reading: members
+        ? `${members.up} members up; out: ${members.out.join(', ') || 'none'}`
+        : 'no heartbeat gets through',
+      remedy: 'see brine-run cluster.status',
+    },
+    {
+      name: 'trees',
+      ok: differences.length === 0,
+      reading: differences.join('; ') || 'no member is known to differ',
+      remedy: TREE_REMEDY,
+    },
+    {
+      name: 'brine-worker',
+      ok: remote.lost === 0 && redone <= remote.completed,
+      reading: `${remote.workers} in use; ${remote.completed} renders done, ${remote.lost} timed out or crashed, ${redone} done again here`,
+      remedy:
+        'raise pillar_render_timeout, or worker_memory_mb on the workers; log_level: info says why one was done again',
     },
   ]
 }

@@ -1,5 +1,6 @@
 import { readdir, readFile, statfs } from 'node:fs/promises'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
+import type { ClusterHealth } from '../cluster/members/master-member.ts'
 import type { Services } from '../daemon/services.ts'
 import type { JobCounts } from '../events/job-events.ts'
 import type { PillarStats } from '../pillar/service.ts'
@@ -19,6 +20,8 @@ export interface Health {
     readonly sessions: number
     readonly signIns: number
   }
+  /** Missing on a single master. */
+  readonly cluster?: ClusterHealth
   readonly clones: readonly string[]
   readonly lanes: Readonly<Record<LaneName, LaneStats>>
   readonly pillar: PillarStats
@@ -45,7 +48,7 @@ export class HealthMonitor {
   }
 
   async read(): Promise<Health> {
-    const { config, store, ring, sessions, gate, pillar } = this.services
+    const { config, store, ring, sessions, gate, pillar, member } = this.services
     const [size, disk, openFiles] = await Promise.all([store.size(), statfs(config.options.data_dir), countOpenFiles()])
     // Each sample includes the interval between samples.
     const delayMs = (nanoseconds: number): number => Math.max(0, nanoseconds / 1e6 - SAMPLE_MS)
@@ -53,6 +56,7 @@ export class HealthMonitor {
       uptimeSeconds: process.uptime(),
       memoryBytes: process.memoryUsage.rss(),
       minions: { accepted: ring.acceptedIds().length, ...sessions.counts, signIns: gate.signIns },
+      cluster: member?.health(),
       clones: gate.clones,
       lanes: this.dispatcher.stats(),
       pillar: pillar.stats(),

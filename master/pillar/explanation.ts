@@ -7,7 +7,7 @@ import type { Answer } from './renders.ts'
 
 /** One part as `pillar.explain` shows it: names and costs, never values. */
 export function explainPart(spec: PartSpec, { render, status, why }: Answer, settings: PillarSettings): Value {
-  const { result, impurity, readings, costMs } = render
+  const { result, impurity, readings, costMs, worker } = render
   return fromPlain({
     part: labelOf(spec, settings),
     file: 'reason' in result ? undefined : result.outline.file,
@@ -17,6 +17,7 @@ export function explainPart(spec: PartSpec, { render, status, why }: Answer, set
     reads: readings?.inputs.map(describeInput),
     paths_checked: readings?.files.length,
     render_ms: roundedMs(costMs),
+    worker,
   })
 }
 

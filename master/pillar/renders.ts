@@ -24,6 +24,8 @@ export interface Render {
   readonly fingerprints: readonly string[]
   readonly finishedAt: Moment
   readonly costMs: number
+  /** The `brine-worker` that did it. */
+  readonly worker?: string
   /** Roughly what it takes in memory. */
   readonly bytes: number
 }
@@ -112,7 +114,7 @@ export class Renders {
   }
 
   #received(
-    { result, impurity, readings, costMs, logged }: RenderReport,
+    { result, impurity, readings, costMs, worker, logged }: RenderReport,
     values: InputValues,
     pureOnly: boolean,
   ): Render {
@@ -126,6 +128,7 @@ export class Renders {
       fingerprints: values.fingerprints(readings.inputs),
       finishedAt: this.files.now(),
       costMs,
+      worker,
       bytes: ENTRY_BYTES + readingBytes + ('reason' in result ? 0 : sizeOf(result)),
     }
   }

@@ -20,6 +20,8 @@ export interface RenderTask {
   readonly pillar: readonly Piece[]
   /** Stop at the first impure call, before it is made. What comes back can then be shared between minions. */
   readonly pureOnly: boolean
+  /** On a `brine-worker`, where there is no master to ask for the mine. */
+  readonly remote?: boolean
 }
 
 export interface RenderReport {
@@ -29,23 +31,29 @@ export interface RenderReport {
   readonly impurity?: string
   readonly readings: Readings
   readonly costMs: number
+  /** It was `remote` and read the mine, so its result is void. */
+  readonly needsMaster: boolean
+  /** The `brine-worker` that did it. */
+  readonly worker?: string
   readonly logged: readonly (readonly [keyof Logger, string])[]
 }
 
 const MAX_LOG_MESSAGES = 1000
 
-export async function renderTask({ spec, opts, subject, pillar, pureOnly }: RenderTask): Promise<RenderReport> {
+export async function renderTask({ spec, opts, subject, pillar, pureOnly, remote }: RenderTask): Promise<RenderReport> {
   const startedAt = performance.now()
   const recorder = new Recorder()
   const logged: [keyof Logger, string][] = []
   let impurity: string | undefined
+  let needsMaster = false
   const configured = decodeDict(opts)
   const result = await renderPart(spec, {
     settings: readPillarSettings(configured),
-    fleet: mineFor(
-      subject.id,
-      () => new MasterClient(masterConfigOf({ opts: configured, settings: configured, warnings: [] }).paths),
-    ),
+    fleet: mineFor(subject.id, () => {
+      needsMaster = remote === true
+      if (needsMaster) throw new BrineError('unavailable', 'only a master can read the mine')
+      return new MasterClient(masterConfigOf({ opts: configured, settings: configured, warnings: [] }).paths)
+    }),
     subject: { ...subject, grains: decodeDict(subject.grains) },
     pillar,
     recorder,
@@ -56,7 +64,7 @@ export async function renderTask({ spec, opts, subject, pillar, pureOnly }: Rend
       if (pureOnly) throw new BrineError('denied', `${cause} is not pure`)
     },
   })
-  return { result, impurity, readings: recorder.readings(), costMs: performance.now() - startedAt, logged }
+  return { result, impurity, readings: recorder.readings(), costMs: performance.now() - startedAt, needsMaster, logged }
 }
 
 export async function mergeTask(piece: Piece): Promise<Uint8Array> {

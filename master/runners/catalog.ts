@@ -1,4 +1,5 @@
 import * as api from './api.ts'
+import * as cluster from './cluster.ts'
 import * as doctor from './doctor.ts'
 import * as drift from './drift.ts'
 import * as event from './event.ts'
@@ -17,6 +18,7 @@ import * as test from './test.ts'
 
 const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   api,
+  cluster,
   doctor,
   drift,
   event,

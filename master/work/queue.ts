@@ -22,12 +22,27 @@ export interface LaneStats {
   readonly waitMs: number
 }
 
+/** Renders that a master of a cluster gave to `brine-worker` processes. */
+export interface RemoteStats {
+  /** Those that would be given one now. */
+  readonly workers: number
+  readonly running: number
+  readonly completed: number
+  /** They timed out, or crashed their thread. */
+  readonly lost: number
+  /** Their worker went silent, or was stopping, so the master did them. */
+  readonly takenBack: number
+  /** Their worker had read something other than what is on the master, so the master did them again. */
+  readonly discarded: number
+}
+
 export interface QueueStats {
   readonly computing: LaneStats
   readonly waiting: LaneStats
   readonly completed: number
   readonly timedOut: number
   readonly crashes: number
+  readonly remote?: RemoteStats
 }
 
 /** Where a master's heavy work is done. A task may run twice if its worker is lost. */

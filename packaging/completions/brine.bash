@@ -61,4 +61,4 @@ _brine() {
   return 0
 }
 
-complete -o default -F _brine brine brine-call brine-cp brine-key brine-run brine-master brine-minion
+complete -o default -F _brine brine brine-call brine-cp brine-key brine-run brine-master brine-minion brine-worker

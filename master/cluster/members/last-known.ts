@@ -31,8 +31,8 @@ export class LastKnown {
     const members = roster.members.map(({ name, host, port, state, drainMs }) => [name, host, port, state, drainMs])
     const outline = JSON.stringify([members, roster.nodes])
     if (outline === this.#saved.outline && performance.now() - this.#saved.at < REWRITE_MS) return
+    this.#saved = { outline, at: performance.now() }
     await makePrivateDirectory(this.options.data_dir)
     await writePrivateFile(this.#path, JSON.stringify(roster))
-    this.#saved = { outline, at: performance.now() }
   }
 }

@@ -21,7 +21,7 @@ export interface MembershipSetup {
   /** What changes between heartbeats. */
   describe(): Pick<Report, 'minions' | 'trees'>
   /** Called after each heartbeat that reached the store. */
-  onRoster?(roster: Roster): void | Promise<void>
+  onRoster?(roster: Roster): void
 }
 
 /** One process's place in the cluster. Nothing that must be exact depends on it: it informs operators, and routes renders. */
@@ -99,7 +99,7 @@ export class Membership {
     if (this.#latest !== undefined && previous !== undefined && previous.instance !== this.instance)
       this.#noteTwin(previous.host)
     this.#latest = { roster, at: performance.now() }
-    await this.setup.onRoster?.(roster)
+    this.setup.onRoster?.(roster)
   }
 
   #noteTwin(host: string): void {

@@ -1,6 +1,9 @@
 import { type Member, membersUp } from '../members/member.ts'
 import type { Trees } from './layout.ts'
 
+export const TREE_REMEDY =
+  'deploy the same trees and options to every master and worker; a change of options takes a restart'
+
 const SUBJECTS: Readonly<Record<keyof Trees, string>> = {
   files: 'file_roots',
   pillar: 'pillar tree',

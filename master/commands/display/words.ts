@@ -19,3 +19,8 @@ export function duration(ms: number): string {
   const [unit, size] = UNITS.find(([, length]) => seconds >= 2 * length) ?? ['s', 1]
   return `${Math.floor(seconds / size)} ${unit}`
 }
+
+/** "1 minion", "2 minions". */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
+}

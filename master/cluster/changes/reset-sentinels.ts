@@ -1,0 +1,56 @@
+import { pause } from '../../../shared/async/bell.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { askSentinel } from '../redis/connection.ts'
+import { type Address, type ClusterSettings, parseAddress } from '../settings.ts'
+import type { Picture, SentinelView } from '../status/picture.ts'
+import { readSentinel } from '../status/probes.ts'
+import { judgeRemoving, type Part } from './verdicts.ts'
+
+const LOOK_MS = 250
+/** A Sentinel hears from its peers every 2 s, and asks the primary for its replicas every 10 s. */
+const RELEARNING_MS = 45_000
+
+export interface Reset {
+  readonly settings: ClusterSettings
+  readonly primaryName: string
+  readonly parts: readonly Part[]
+  survey(): Promise<Picture>
+  onProgress(message: string): void
+}
+
+/**
+ * Makes the Sentinels forget `parts`. A reset makes one forget everything, so they go one at a time: each must have
+ * found all that is alive again, and the cluster be judged afresh, before the next. It can be stopped and run again.
+ */
+export async function resetSentinels({ settings, primaryName, parts, survey, onProgress }: Reset): Promise<void> {
+  const remembers = ({ peers, replicas }: SentinelView): boolean =>
+    [...peers, ...replicas].some(({ address }) => parts.some(({ name }) => name === address))
+  for (const done = new Set<string>(); ; ) {
+    const picture = await survey()
+    const sentinel = picture.sentinels.find(({ view }) => view !== undefined && remembers(view))
+    if (sentinel?.view === undefined) return
+    const { address, view } = sentinel
+    const { safe, reason } = judgeRemoving(picture, parts)
+    if (!safe || done.has(address)) throw interrupted(safe ? `${address} has found it again, so it is running` : reason)
+    done.add(address)
+    onProgress(`resetting the Sentinel ${address}, and waiting until it has found the others again`)
+    await askSentinel(settings, parseAddress(address) as Address, async (redis) => {
+      await redis.call('SENTINEL', 'RESET', primaryName.replace(/[*?[\]\\]/g, '\\$&'))
+      const deadline = performance.now() + RELEARNING_MS
+      while (!knowsAsMany((await readSentinel(redis, primaryName)).view, view)) {
+        if (performance.now() > deadline) throw interrupted(`${address} has not found the others again`)
+        await pause(LOOK_MS)
+      }
+    })
+  }
+}
+
+function knowsAsMany(now: SentinelView, before: SentinelView): boolean {
+  return (['peers', 'replicas'] as const).every(
+    (kind) => now[kind].filter(({ down }) => !down).length >= before[kind].filter(({ down }) => !down).length,
+  )
+}
+
+function interrupted(reason: string): BrineError {
+  return new BrineError('failed', `the removal is not complete: ${reason}. See cluster.status, then run it again`)
+}

@@ -1,0 +1,78 @@
+import { lookup } from 'node:dns/promises'
+import { Bell } from '../../../shared/async/bell.ts'
+import { messageOf } from '../../../shared/errors/brine-error.ts'
+import { type Address, parseAddress, showAddress } from '../settings.ts'
+import type { Server } from './picture.ts'
+
+export interface Visited<Reading> extends Server {
+  readonly reading?: Reading
+}
+
+interface Visit<Reading> {
+  readonly aliases: string[]
+  reading?: Reading
+  fault?: string
+}
+
+/** Work that may start more work, and is waited for only so long. */
+export class Errands {
+  readonly #done = new Bell()
+  #open = 0
+
+  /** `work` must not reject. */
+  start(work: Promise<unknown>): void {
+    this.#open++
+    void work.finally(() => {
+      if (--this.#open === 0) this.#done.ring()
+    })
+  }
+
+  async finish(withinMs: number): Promise<void> {
+    if (this.#open > 0) await this.#done.wait(withinMs)
+  }
+}
+
+/** Asks each server of one kind as soon as it is heard of, so that one that hangs delays no other. */
+export class Crawl<Reading extends { readonly id: string }> {
+  readonly #visits = new Map<string, Visit<Reading>>()
+
+  constructor(
+    private readonly errands: Errands,
+    private readonly ask: (address: Address) => Promise<Reading>,
+  ) {}
+
+  visit(...addresses: readonly string[]): void {
+    for (const text of addresses) {
+      const address = parseAddress(text)
+      if (address === undefined || this.#visits.has(text)) continue
+      const visit: Visit<Reading> = { aliases: [text], fault: 'it does not answer' }
+      this.#visits.set(text, visit)
+      this.errands.start(numbersOf(address).then((numbers) => visit.aliases.push(...numbers)))
+      this.errands.start(
+        this.ask(address).then(
+          (reading) => Object.assign(visit, { reading, fault: undefined }),
+          (error: unknown) => Object.assign(visit, { fault: messageOf(error).replace(/^.* is unreachable: /, '') }),
+        ),
+      )
+    }
+  }
+
+  /** Options name a server one way and Sentinels another. Each is given once, by a spelling that reached it if any did. */
+  servers(): Visited<Reading>[] {
+    const servers: Visited<Reading>[] = []
+    const visits = [...this.#visits].sort(([, a], [, b]) => Number(!a.reading) - Number(!b.reading))
+    for (const [address, { aliases, reading, fault }] of visits) {
+      const same = servers.find((other) =>
+        reading?.id ? reading.id === other.reading?.id : aliases.some((alias) => other.aliases.includes(alias)),
+      )
+      if (same === undefined) servers.push({ address, aliases: [...aliases], reading, fault })
+      else servers[servers.indexOf(same)] = { ...same, aliases: [...same.aliases, ...aliases] }
+    }
+    return servers.sort((a, b) => a.address.localeCompare(b.address, 'en', { numeric: true }))
+  }
+}
+
+async function numbersOf({ host, port }: Address): Promise<string[]> {
+  const found = await lookup(host, { all: true }).catch(() => [])
+  return found.map(({ address }) => showAddress({ host: address, port }))
+}

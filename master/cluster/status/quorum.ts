@@ -1,0 +1,103 @@
+import { type Member, membersUp } from '../members/member.ts'
+import { livePrimary, type Picture, type SentinelView, viewsOf } from './picture.ts'
+
+/** Names and addresses to think of as gone. */
+export type Lost = ReadonlySet<string>
+
+const NONE: Lost = new Set()
+
+export interface Votes {
+  readonly up: number
+  /** Dead ones too, until they are removed. */
+  readonly known: number
+  readonly needed: number
+}
+
+/** How many more of each may fail, whichever they are. -1 means that too many already have. */
+export interface Tolerance {
+  readonly masters: number
+  readonly redis: number
+  /** Missing where there are no Sentinels. */
+  readonly sentinels?: number
+}
+
+/** `quorum` only declares a primary down. To replace it also takes a majority of all the Sentinels that are known. */
+export function votesNeeded(known: number, quorum: number): number {
+  return Math.max(quorum, Math.floor(known / 2) + 1)
+}
+
+/** The count of the Sentinel that is best placed to lead a failover. A vote counts only if it answers here too. */
+export function votes(picture: Picture, lost = NONE): Votes {
+  const voters = picture.sentinels.filter(({ address, view }) => view !== undefined && !lost.has(address))
+  const count = ({ peers, quorum }: SentinelView): Votes => ({
+    up: 1 + peers.filter(({ address, down }) => !down && voters.some((each) => each.address === address)).length,
+    known: 1 + peers.length,
+    needed: votesNeeded(1 + peers.length, quorum),
+  })
+  const counts = voters.flatMap(({ view }) => (view === undefined ? [] : [count(view)]))
+  const known = picture.sentinels.length
+  const nobody = { up: 0, known, needed: votesNeeded(known, viewsOf(picture)[0]?.quorum ?? 1) }
+  return counts.sort((a, b) => b.up - b.needed - (a.up - a.needed))[0] ?? nobody
+}
+
+export function hasQuorum(picture: Picture, lost = NONE): boolean {
+  const { up, needed } = votes(picture, lost)
+  return up >= needed
+}
+
+/** The replicas that the Sentinels could promote. */
+export function successors(picture: Picture, lost = NONE): string[] {
+  const known = viewsOf(picture).flatMap(({ replicas }) => replicas.filter(({ down }) => !down))
+  return picture.nodes
+    .filter(
+      ({ address, electable }) => electable && !lost.has(address) && known.some((each) => each.address === address),
+    )
+    .map(({ address }) => address)
+}
+
+export function replicasInStep({ nodes }: Picture, lost = NONE): string[] {
+  return nodes.filter(({ address, inStep }) => inStep && !lost.has(address)).map(({ address }) => address)
+}
+
+/** Whether writes would be acknowledged, after a failover if need be. */
+export function canWrite(picture: Picture, lost = NONE): boolean {
+  const primary = livePrimary(picture)
+  if (primary === undefined || primary.refusal !== undefined) return false
+  const replicas = replicasInStep(picture, lost)
+  if (!lost.has(primary.address)) return replicas.length >= picture.minReplicas
+  const promotable = successors(picture, lost).some((address) => replicas.includes(address))
+  return hasQuorum(picture, lost) && promotable && replicas.length - 1 >= picture.minReplicas
+}
+
+/** The masters that minions can go to. */
+export function servingMasters(members: readonly Member[], lost = NONE): Member[] {
+  return membersUp(members, 'master').filter(({ name, drainMs }) => drainMs === undefined && !lost.has(name))
+}
+
+export function tolerance(picture: Picture, lost = NONE): Tolerance {
+  const spare = (servers: Picture['nodes' | 'sentinels'], holds: typeof canWrite): number => {
+    const candidates = servers.filter(({ address, fault }) => fault === undefined && !lost.has(address))
+    const addresses = candidates.map(({ address }) => address)
+    return fewestFatal(addresses, lost, (gone) => holds(picture, gone)) - 1
+  }
+  return {
+    // A drained master takes minions again when no other is left.
+    masters:
+      membersUp(picture.current ? picture.members : [], 'master').filter(({ name }) => !lost.has(name)).length - 1,
+    redis: spare(picture.nodes, canWrite),
+    sentinels: picture.sentinels.length === 0 ? undefined : spare(picture.sentinels, hasQuorum),
+  }
+}
+
+/** The failures of any kind that the cluster is sure to survive. */
+export function failuresTolerated({ masters, redis, sentinels = Number.POSITIVE_INFINITY }: Tolerance): number {
+  return Math.max(0, Math.min(masters, redis, sentinels))
+}
+
+/** Tries every combination, since servers are few and not alike: only some replicas may be promoted, for one. */
+function fewestFatal(candidates: readonly string[], lost: Lost, holds: (lost: Lost) => boolean): number {
+  if (!holds(lost)) return 0
+  return Math.min(
+    ...candidates.map((next, index) => 1 + fewestFatal(candidates.slice(index + 1), new Set([...lost, next]), holds)),
+  )
+}

@@ -1,0 +1,120 @@
+import { LRUCache } from 'lru-cache'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
+import type { Logger } from '../../../shared/log/logger.ts'
+import { BRINE_VERSION } from '../../../shared/version.ts'
+import { type Member, membersUp } from '../../cluster/members/member.ts'
+import type { Membership } from '../../cluster/members/membership.ts'
+import { rendersAlike } from '../../cluster/trees/differences.ts'
+import type { TreeWatch } from '../../cluster/trees/tree-watch.ts'
+import { FileChecks } from '../../pillar/file-checks.ts'
+import type { RenderReport } from '../../pillar/tasks.ts'
+import type { QueueStats, Task, TaskKind, TaskOutput, WorkQueue } from '../queue.ts'
+import type { Orders } from './orders.ts'
+import type { Outcome } from './protocol.ts'
+
+type RenderTask = Task<'pillar.render'>
+
+/** How long a part that a worker could not answer for is rendered on the master without asking. */
+const KEPT_HERE_MS = 10_000
+
+export interface ClusterQueueParts {
+  readonly local: WorkQueue
+  readonly orders: Orders
+  readonly membership: Membership
+  readonly trees: TreeWatch
+  readonly log: Logger
+}
+
+/**
+ * The work queue of a master in a cluster. Renders go to workers, and whatever they cannot do goes to its own threads.
+ * Digests, which are seconds old, only choose a worker. What makes its answer count is that each file that it read is
+ * the same here, by a check that began after the answer came.
+ */
+export class ClusterQueue implements WorkQueue {
+  readonly #files = new FileChecks()
+  readonly #keptHere = new LRUCache<string, true>({ max: 1000, ttl: KEPT_HERE_MS })
+  /** Workers that went silent, by instance. Each gets nothing until a heartbeat later than this time. */
+  readonly #doubted = new LRUCache<string, number>({ max: 1000 })
+  readonly #counts = { completed: 0, takenBack: 0, discarded: 0, lost: 0 }
+
+  constructor(private readonly parts: ClusterQueueParts) {}
+
+  async run<Kind extends TaskKind>(task: Task<Kind>): Promise<TaskOutput<Kind>> {
+    // A merge costs less than sending its pieces would.
+    const report = task.kind === 'pillar.render' ? await this.#delegate(task as RenderTask) : undefined
+    return (report as TaskOutput<Kind> | undefined) ?? (await this.parts.local.run(task))
+  }
+
+  stats(): QueueStats {
+    const remote = { workers: this.#fitWorkers().length, running: this.parts.orders.count(), ...this.#counts }
+    return { ...this.parts.local.stats(), remote }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.parts.local.close(), this.parts.orders.close()])
+  }
+
+  /** Undefined if the master must render it. */
+  async #delegate(task: RenderTask): Promise<RenderReport | undefined> {
+    const { orders, membership, log } = this.parts
+    const worker = this.#choose()
+    if (worker === undefined || this.#keptHere.has(partOf(task))) return undefined
+    const outcome = await orders.give(worker, task)
+    if (outcome === undefined || outcome.kind === 'declined') {
+      if (outcome === undefined && !this.#isDoubted(worker))
+        log.warning(`no word from the worker ${worker.name}: this master renders what it had been given`)
+      this.#doubted.set(worker.instance, membership.roster?.takenAt ?? worker.seenAt)
+      this.#counts.takenBack++
+      return undefined
+    }
+    const objection = await this.#objectionTo(outcome)
+    if (objection !== undefined) {
+      log.info(`a render by the worker ${worker.name} is done again here: ${objection}`)
+      this.#keptHere.set(partOf(task), true)
+      this.#counts.discarded++
+      return undefined
+    }
+    if (outcome.kind === 'lost') {
+      this.#counts.lost++
+      throw new BrineError(outcome.code, outcome.message)
+    }
+    this.#counts.completed++
+    return { ...outcome.report, worker: worker.name }
+  }
+
+  async #objectionTo(outcome: Exclude<Outcome, { kind: 'declined' }>): Promise<string | undefined> {
+    if (outcome.kind === 'lost') {
+      // The edit that the worker has not seen may be the very one that mends this.
+      return rendersAlike(await this.parts.trees.fresh(), outcome.trees) ? undefined : 'its pillar tree differs'
+    }
+    const { needsMaster, readings } = outcome.report
+    if (needsMaster) return 'it reads the mine'
+    const path = await this.#files.firstChanged(readings.files, this.#files.now())
+    return path === undefined ? undefined : `its copy of ${path} differs`
+  }
+
+  /** The fit worker that has the least of this master's work for its size. */
+  #choose(): Member | undefined {
+    const load = ({ instance, threads }: Member): number =>
+      (this.parts.orders.count(instance) + Math.random()) / threads
+    return this.#fitWorkers()
+      .map((worker) => ({ worker, load: load(worker) }))
+      .sort((a, b) => a.load - b.load)[0]?.worker
+  }
+
+  #fitWorkers(): Member[] {
+    const { membership, trees, orders } = this.parts
+    if (!orders.ready) return []
+    return membersUp(membership.roster?.members ?? [], 'worker').filter(
+      (each) => each.version === BRINE_VERSION && rendersAlike(trees.latest, each.trees) && !this.#isDoubted(each),
+    )
+  }
+
+  #isDoubted({ instance, seenAt }: Member): boolean {
+    return seenAt <= (this.#doubted.get(instance) ?? 0)
+  }
+}
+
+function partOf({ input: { spec, pureOnly } }: RenderTask): string {
+  return JSON.stringify({ ...spec, defaults: undefined, pureOnly })
+}

@@ -1,0 +1,130 @@
+import type { Worker } from 'bullmq'
+import type { Redis } from 'ioredis'
+import { checkPillarOptions } from '../../../modules/pillar/settings.ts'
+import { Bell, pause } from '../../../shared/async/bell.ts'
+import type { Daemon } from '../../../shared/cli/daemon.ts'
+import { remember } from '../../../shared/collections/remember.ts'
+import type { Logger } from '../../../shared/log/logger.ts'
+import { connectForBullmq, openWorker } from '../../cluster/bullmq.ts'
+import { memberName } from '../../cluster/members/member.ts'
+import { Membership } from '../../cluster/members/membership.ts'
+import { RedisConnection } from '../../cluster/redis/connection.ts'
+import { type ClusterSettings, requireCluster } from '../../cluster/settings.ts'
+import { TreeWatch } from '../../cluster/trees/tree-watch.ts'
+import type { MasterConfig } from '../../config/master-config.ts'
+import { checkMembership } from '../../store/redis/header.ts'
+import { ThreadPool } from '../thread-pool.ts'
+import { dropQueue } from './drop-queue.ts'
+import { channelOf, queueOf, type Reply, type SealedOrder, sealsFor, WORKING_INTERVAL_MS } from './protocol.ts'
+import { Renderer } from './renderer.ts'
+
+/** Orders are taken at once and wait in the pool, where they can be reported as held. Masters' lanes bound their number. */
+const MAX_HELD_ORDERS = 16_384
+
+/** `brine-worker`: renders pillar for the masters of a cluster. It keeps nothing, so it may be killed at any time. */
+export class WorkerDaemon implements Daemon {
+  readonly #name: string
+  readonly #seals: ReturnType<typeof sealsFor>
+  readonly #pool: ThreadPool
+  readonly #trees: TreeWatch
+  readonly #renderer: Renderer
+  readonly #membership: Membership
+  /** The numbers of the orders in hand, by master. */
+  readonly #held = new Map<string, Set<number>>()
+  readonly #ticker = setInterval(() => this.#sayWorking(), WORKING_INTERVAL_MS).unref()
+  #intake: { readonly connection: Redis; readonly worker: Worker<SealedOrder> } | undefined
+
+  static async start(config: MasterConfig, log: Logger): Promise<WorkerDaemon> {
+    const settings = requireCluster(config.options, 'brine-worker')
+    await checkPillarOptions(config.opts)
+    const daemon = new WorkerDaemon(config, settings, new RedisConnection(settings, { name: 'worker', log }), log)
+    try {
+      await daemon.#join()
+      return daemon
+    } catch (error) {
+      await daemon.stop()
+      throw error
+    }
+  }
+
+  private constructor(
+    private readonly config: MasterConfig,
+    private readonly settings: ClusterSettings,
+    private readonly connection: RedisConnection,
+    private readonly log: Logger,
+  ) {
+    const { options, opts } = config
+    this.#name = memberName(options, 'worker')
+    this.#seals = sealsFor(settings)
+    this.#pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
+    this.#trees = new TreeWatch(config, 'worker', log)
+    this.#renderer = new Renderer(opts, this.#pool, this.#trees)
+    const describe = () => ({ trees: this.#trees.latest })
+    this.#membership = new Membership({ name: this.#name, role: 'worker', options, settings, log, describe })
+  }
+
+  async stop(): Promise<void> {
+    await this.#membership.stop()
+    const isLeaving = this.#intake !== undefined && this.connection.connected
+    // Masters go on giving orders until their next heartbeat.
+    if (isLeaving) await pause(1.5 * this.config.options.cluster_heartbeat_interval * 1000)
+    await Promise.all([this.#pool.close(), this.#trees.close()])
+    const tidied = new Bell()
+    void this.#tidy().finally(() => tidied.ring())
+    if (isLeaving) await tidied.wait(this.settings.timeoutMs)
+    clearInterval(this.#ticker)
+    this.#intake?.connection.disconnect()
+    this.connection.close()
+  }
+
+  async #join(): Promise<void> {
+    await checkMembership(this.settings, this.connection)
+    await this.#trees.fresh()
+    const connection = connectForBullmq(this.settings, 'worker-orders')
+    const setup = { connection, concurrency: MAX_HELD_ORDERS, log: this.log }
+    const worker = openWorker<SealedOrder>(queueOf(this.#name), setup, ({ data }) => this.#take(data))
+    this.#intake = { connection, worker }
+    await this.#membership.start()
+    this.log.info(`${this.#name} is taking renders`)
+  }
+
+  /** What is left if this fails is a few small keys, which the next worker of this name takes over. */
+  async #tidy(): Promise<void> {
+    if (this.#intake === undefined) return
+    try {
+      await this.#intake.worker.close(this.#intake.connection.status !== 'ready')
+      await this.connection.run((redis) => dropQueue(redis, this.#name))
+    } catch {
+      this.log.debug('its queue was left in Redis')
+    }
+  }
+
+  async #take({ sealed }: SealedOrder): Promise<void> {
+    const order = this.#seals.orders.open(Buffer.from(sealed, 'base64'))
+    if (order === undefined) return this.log.warning("an order that the cluster's secret does not open was dropped")
+    const { id, master } = order
+    // It was meant for an earlier process of this name, whose trees may have been others.
+    if (order.worker !== this.#membership.instance) return this.#reply({ master, id, outcome: { kind: 'declined' } })
+    const held = remember(this.#held, master, () => new Set())
+    // BullMQ gives a job again once its lock has lapsed, as after an outage.
+    if (held.has(id)) return
+    held.add(id)
+    try {
+      await this.#reply({ master, id, outcome: await this.#renderer.render(order) })
+    } finally {
+      held.delete(id)
+      if (held.size === 0) this.#held.delete(master)
+    }
+  }
+
+  #sayWorking(): void {
+    if (!this.connection.connected) return
+    for (const [master, held] of this.#held) void this.#reply({ master, working: [...held] })
+  }
+
+  /** A master that hears nothing renders by itself, so a reply that cannot be sent needs no second try. */
+  async #reply(reply: Reply): Promise<void> {
+    const sealed = this.#seals.replies.seal(reply)
+    await this.connection.run((redis) => redis.publish(channelOf(reply.master), sealed)).catch(() => {})
+  }
+}
