@@ -2,7 +2,6 @@ import { useMemo } from 'preact/hooks'
 import type { FleetSummary, MinionSummary } from '../../master/api/shapes.ts'
 import { usePolled } from '../api/polling.ts'
 import { useMatches } from '../api/targets.ts'
-import { runOn } from '../jobs/command.ts'
 import { RecentJobs } from '../jobs/history.tsx'
 import { amend, type Route, to } from '../shell/routes.ts'
 import { Alert, Notice, Unloaded } from '../widgets/notices.tsx'
@@ -60,7 +59,7 @@ function Fleet({ minions, query, mayRun }: { minions: readonly MinionSummary[] }
   const size = chosen(SIZES, query.size) ?? sizeFor(shown.length)
   const connected = minions.filter((minion) => minion.connected).length
   const narrowed = shown.length < minions.length
-  const runHref = only ? runOn(shown.map(({ id }) => id)) : to.run({ tgt: tgt.trim() || '*' })
+  const runHref = only ? to.runOn(shown.map(({ id }) => id)) : to.run({ tgt: tgt.trim() || '*' })
 
   return (
     <>

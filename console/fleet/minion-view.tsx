@@ -1,6 +1,5 @@
 import type { HighstateSummary, Json, MinionDetail } from '../../master/api/shapes.ts'
 import { usePolled } from '../api/polling.ts'
-import { runOn } from '../jobs/command.ts'
 import { RecentJobs } from '../jobs/history.tsx'
 import { isEventful } from '../report/analysis.ts'
 import { useReport } from '../report/report-view.tsx'
@@ -23,7 +22,7 @@ export function MinionView({ id, query, mayRun }: { id: string; query: Route['qu
     <>
       <Heading title={id} trail={<a href={to.fleet()}>Fleet</a>} about={minion && <About minion={minion} />}>
         {minion && mayRun && (
-          <a class="button primary" href={runOn([id])}>
+          <a class="button primary" href={to.runOn([id])}>
             Run a job
           </a>
         )}
@@ -73,7 +72,11 @@ function LastHighstate({ id, highstate }: { id: string; highstate: HighstateSumm
         <Badge word={verdictOf(highstate)}>{highstateInWords(highstate)}</Badge>
         <Ago time={highstate.finishedAt} />
       </p>
-      {report ? <Result states={report.states?.filter(isEventful)} value={report.value} /> : <Unloaded error={error} />}
+      {report ? (
+        <Result states={report.states?.filter(isEventful)} value={report.value} first={3} />
+      ) : (
+        <Unloaded error={error} />
+      )}
     </Panel>
   )
 }

@@ -25,6 +25,8 @@ export function readingOf({ read, show }: Measure, { cursor, samples }: Period):
   return value === null ? '–' : show(value)
 }
 
+const clockTime = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' }).format
+
 /** The next of 1, 2, 5, 10, 20 and so on. */
 function roundUp(value: number): number {
   const power = 10 ** Math.floor(Math.log10(value))
@@ -73,6 +75,10 @@ export function Plot({ name, measure, period }: { name: string; measure: Measure
         <path class="lone" d={lines.flatMap((line) => (line.includes('L') ? [] : `M${line}h0`)).join('')} />
         {cursor && <path class="cursor" d={`M${x(cursor.at)} 0V100`} />}
       </svg>
+      <span class="times" aria-hidden="true">
+        <span>{clockTime(from)}</span>
+        <span>{clockTime(until)}</span>
+      </span>
     </div>
   )
 }

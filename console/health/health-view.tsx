@@ -18,7 +18,7 @@ const MEASURES: Readonly<Record<string, Measure>> = {
   'Mean render time': { read: ({ pillar }) => pillar.renderMs, show: duration, floor: 10 },
   'Pillar requests': { read: ({ pillar }) => pillar.requests, show: figure, floor: 10 },
   'Minions connected': { read: ({ connected }) => connected, show: figure, floor: 5 },
-  'Event loop delay': { read: ({ eventLoopDelayMs }) => eventLoopDelayMs, show: duration, floor: 100 },
+  'Event loop delay, p99': { read: ({ eventLoopDelayMs }) => eventLoopDelayMs, show: duration, floor: 100 },
   Memory: {
     read: ({ memoryBytes }) => memoryBytes / 2 ** 20,
     show: (mb) => `${figure(Math.round(mb))} MB`,

@@ -1,5 +1,4 @@
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
-import { join } from 'shlex'
 import type { JobSummary, Progress } from '../../master/api/shapes.ts'
 import { useAction } from '../api/action.ts'
 import { post } from '../api/client.ts'
@@ -12,7 +11,7 @@ import { Heading, Panel, useSome } from '../widgets/page.tsx'
 import { Badge, Counts, Shares, type Tally, type Tone, toneOf } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
 import { counted, figure, naturally } from '../widgets/words.ts'
-import { callOf, isDryRun, runOn, withoutDryRun, wordsOf } from './command.ts'
+import { callOf, isDryRun, joinWords, withoutDryRun, wordsOf } from './command.ts'
 
 /** What needs looking at comes first. */
 const TONE_ORDER: readonly Tone[] = ['failed', 'warning', 'changed', 'away', 'good']
@@ -31,7 +30,7 @@ export function JobView({ jid, typed, mayRun }: { jid: string; typed?: Typed; ma
       </>
     )
   const { job, ended, progress, output } = live
-  const again = typed ?? { words: join(isDryRun(job) ? withoutDryRun(wordsOf(job)) : wordsOf(job)), batch: '' }
+  const again = typed ?? { words: joinWords(isDryRun(job) ? withoutDryRun(wordsOf(job)) : wordsOf(job)), batch: '' }
   const form = to.run({ tgt: job.target, type: job.targetType, fun: job.fun })
   return (
     <>
@@ -45,8 +44,9 @@ export function JobView({ jid, typed, mayRun }: { jid: string; typed?: Typed; ma
       </Heading>
       <Standing live={live} />
       {!ended && progress && progress.slowest.length > 0 && <Running slowest={progress.slowest} />}
-      {output.length > 0 && <Output output={output} />}
+      {!ended && output.length > 0 && <Output output={output} />}
       <Folds job={job} folds={live.folds} again={mayRun && ended ? again : undefined} />
+      {ended && output.length > 0 && <Output output={output} />}
     </>
   )
 }
@@ -186,7 +186,7 @@ function FoldPanel({ job, fold, again }: Omit<FoldsProps, 'folds'> & { fold: Fol
   const minions = useMemo(() => fold.minions.toSorted(naturally), [fold.minions])
   const [shown, more] = useSome(minions, 10, 200)
   const title = `${figure(minions.length)} ${verdict}`
-  const form = ['failed', 'interrupted', 'expired', 'cancelled'].includes(verdict) && runOn(minions, job.fun)
+  const form = ['failed', 'interrupted', 'expired', 'cancelled'].includes(verdict) && to.runOn(minions, job.fun)
   return (
     <section class={`panel fold ${toneOf(verdict)}`} aria-label={title}>
       <header>

@@ -194,7 +194,7 @@ function Matched({ minions, unknown }: NonNullable<Matches['data']>) {
   const fleet = usePolled<FleetSummary>('v1/fleet', FLEET_EVERY_MS).data?.minions ?? []
   const standings = new Map(fleet.map((minion) => [minion.id, standingOf(minion)]))
   const offline = minions.filter((id) => standings.get(id) === 'offline').length
-  const [shown, more] = useSome(minions.toSorted(naturally), 48)
+  const [shown, more] = useSome(minions.toSorted(naturally), 24)
   return (
     <>
       {unknown.length > 0 && <Alert>{`No accepted key: ${unknown.join(', ')}`}</Alert>}

@@ -116,7 +116,7 @@ function Moved({ verb, keys }: Move) {
 function ConfirmMove({ verb, keys, onAnswer }: Move & { onAnswer: (yes: boolean) => void }) {
   return (
     <Confirm question={`${VERBS[verb]} ${named(keys)}?`} verb={VERBS[verb]} onAnswer={onAnswer}>
-      {keys.length === 1 && <code class="command">{keys[0]?.fingerprint}</code>}
+      <code class="command">{keys.length === 1 ? keys[0]?.fingerprint : keys.map(({ id }) => id).join(', ')}</code>
       {verb === 'accept' ? (
         <p>
           Any machine can claim any id. To be sure, compare the fingerprint with what{' '}

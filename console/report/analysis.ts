@@ -39,7 +39,7 @@ export function analyse(states: readonly ReportState[]): Analysis {
   )
   const longestMs = states.reduce((most, { durationMs }) => Math.max(most, durationMs), 0)
   const slowest = states.findIndex(({ durationMs }) => durationMs === longestMs)
-  const firstFailure = states.findIndex(({ result }) => result === false)
+  const firstFailure = states.findIndex((state) => fateOf(state) === 'failed')
   return {
     states,
     edges,

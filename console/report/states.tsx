@@ -4,10 +4,17 @@ import { useSome } from '../widgets/page.tsx'
 import { Badge, Mark, toneOf } from '../widgets/status.tsx'
 import { fateOf } from './analysis.ts'
 
+interface ResultProps {
+  states?: readonly ReportState[]
+  value?: Json
+  /** How many states to show at first. */
+  first?: number
+}
+
 /** What a minion returned: states, failures first, or else any value. */
-export function Result({ states, value }: { states?: readonly ReportState[]; value?: Json }) {
+export function Result({ states, value, first = 8 }: ResultProps) {
   const isFailure = (state: ReportState) => Number(fateOf(state) === 'failed')
-  const [shown, more] = useSome(states?.toSorted((a, b) => isFailure(b) - isFailure(a)) ?? [], 8, 100)
+  const [shown, more] = useSome(states?.toSorted((a, b) => isFailure(b) - isFailure(a)) ?? [], first, 100)
   if (states === undefined && value !== undefined)
     return (
       <div class="well">

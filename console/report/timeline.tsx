@@ -36,7 +36,7 @@ export function Timeline({ run, places, selected, onSelect }: TimelineProps) {
         <span class="scale">
           <span>0</span>
           <span>{duration(run.totalMs / 2)}</span>
-          <span>{duration(run.totalMs)}</span>
+          <span class="end">{duration(run.totalMs)}</span>
         </span>
         <span class="end">Took</span>
       </div>

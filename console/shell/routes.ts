@@ -14,6 +14,9 @@ export interface Typed {
   readonly batch: string
 }
 
+/** A list target travels in a URL when it is previewed, and servers refuse long ones. */
+const MAX_LIST_ADDRESS = 6000
+
 function address(path: readonly string[], query: Query = {}): string {
   return `#/${path.map(encodeURIComponent).join('/')}${queryString(query)}`
 }
@@ -23,6 +26,11 @@ export const to = {
   minion: (id: string) => address(['minions', id]),
   keys: (query?: Query) => address(['keys'], query),
   run: (query?: Query) => address(['run'], query),
+  /** The form for a job on exactly these minions, or undefined if there are too many to name. */
+  runOn(ids: readonly string[], fun?: string): string | undefined {
+    const href = address(['run'], { tgt: ids.join(','), type: 'list', fun })
+    return href.length <= MAX_LIST_ADDRESS ? href : undefined
+  },
   jobs: (query?: Query) => address(['jobs'], query),
   job: (jid: string) => address(['jobs', jid]),
   report: (jid: string, minion: string) => address(['jobs', jid, minion]),

@@ -6,10 +6,8 @@ const ITEMS_SHOWN = 100
 /** A minion may return megabytes without a line break. */
 const LINE = /[^\n]{0,4000}\n|[^\n]{1,4000}/g
 
-export type JsonObject = { readonly [name: string]: Json }
-
-export function isObject(value: Json | undefined): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
+function hasParts(value: Json): boolean {
+  return typeof value === 'object' && value !== null && Object.keys(value).length > 0
 }
 
 /** Any value from a minion, laid out much as the commands print it. */
@@ -17,8 +15,8 @@ export function Data({ value }: { value: Json }) {
   if (typeof value === 'string') return <Text text={value === '' ? "''" : value} />
   if (value === null) return <Text text="None" />
   if (typeof value === 'boolean') return <Text text={value ? 'True' : 'False'} />
-  if (typeof value === 'number' || Object.keys(value).length === 0) return <Text text={JSON.stringify(value)} />
-  return isObject(value) ? <Fields entries={Object.entries(value)} /> : <Items items={value} />
+  if (!hasParts(value)) return <Text text={JSON.stringify(value)} />
+  return Array.isArray(value) ? <Items items={value} /> : <Fields entries={Object.entries(value)} />
 }
 
 export function Text({ text }: { text: string }) {
@@ -39,7 +37,7 @@ export function Fields({ entries }: { entries: readonly (readonly [string, Json]
         {shown.map(([name, value]) => {
           const isDiff = name === 'diff' && typeof value === 'string' && /^@@ /m.test(value)
           return (
-            <div key={name} class={isDiff ? 'wide' : isObject(value) ? 'nested' : undefined}>
+            <div key={name} class={isDiff ? 'wide' : hasParts(value) ? 'nested' : undefined}>
               <dt>{name}</dt>
               <dd>{isDiff ? <Diff text={value} /> : <Data value={value} />}</dd>
             </div>
@@ -70,8 +68,8 @@ function Items({ items }: { items: readonly Json[] }) {
 const DIFF_LINES: Readonly<Record<string, string>> = { '+': 'added', '-': 'removed', '@': 'hunk' }
 
 function Diff({ text }: { text: string }) {
-  // What comes before the first hunk only names the file.
-  const [lines, more] = useSome(text.slice(text.search(/^@@ /m)).trimEnd().split('\n'), LINES_SHOWN)
+  // The two lines that would name the files say nothing new.
+  const [lines, more] = useSome(text.replace(/^---.*\n\+\+\+.*\n|\n$/g, '').split('\n'), LINES_SHOWN)
   return (
     <div class="diff">
       {lines.map((line, index) => (
