@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config'
 
 /** Suites that need more than Node. Each has a script of its own, and CI runs them all. */
-const SEPARATE_SUITES = ['host', 'programs', 'cluster']
+const SEPARATE_SUITES = ['host', 'programs', 'browser', 'cluster']
 
 export default defineConfig({
   test: {

@@ -1,8 +1,9 @@
 // Bundles the web console into dist/console/, which the API serves as it is.
 import { build } from 'esbuild'
+import { writeNotices } from './notices.mjs'
 
 export async function buildConsole() {
-  await build({
+  const { metafile } = await build({
     entryPoints: [
       { in: 'console/main.tsx', out: 'console' },
       { in: 'console/styles/console.css', out: 'console' },
@@ -16,5 +17,7 @@ export async function buildConsole() {
     format: 'esm',
     target: ['chrome123', 'firefox128', 'safari17.5'],
     logLevel: 'warning',
+    metafile: true,
   })
+  writeNotices('console', metafile)
 }
