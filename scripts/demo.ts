@@ -1,14 +1,17 @@
 // `npm run demo`: a master and three minions on loopback, in a scratch folder. With --keep they are left running,
-// and --example names the folder of examples/ that they are given.
+// with the web console, and --example names the folder of examples/ that they are given.
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { isSystemError, messageOf } from '../shared/errors/brine-error.ts'
 import { entryPoint } from '../shared/process/entry-point.ts'
+import { ALL_PERMISSIONS, addUser, configureConsole, consoleIsReady } from './fleet/console-access.ts'
 import { addExampleMinions, installExample, interruption, outputOf, ROLES, show } from './fleet/demonstration.ts'
 import { Fleet } from './fleet/fleet.ts'
 import { until } from './fleet/processes.ts'
+
+const CONSOLE_USER = 'demo'
 
 /** The daemons go to the background, so that they can outlive this script. */
 async function startDaemons(fleet: Fleet, pidFiles: string[]): Promise<void> {
@@ -49,13 +52,18 @@ async function tour(fleet: Fleet, example: string): Promise<void> {
   await show(fleet.master, 'A second run changes nothing.', 'brine', '*', 'state.apply', '--state-output=terse')
 }
 
-function printNextSteps(fleet: Fleet, pidFiles: readonly string[]): void {
+async function printNextSteps(fleet: Fleet, pidFiles: readonly string[], address: string): Promise<void> {
+  await consoleIsReady(address)
+  const password = await addUser(fleet.master, CONSOLE_USER)
   const stop = join(fleet.folder, 'stop')
   const waitForExit = pidFiles.map((file) => `[ -e '${file}' ]`).join(' || ')
   const script = `kill $(cat ${pidFiles.map((file) => `'${file}'`).join(' ')})\nfor i in $(seq 50); do ${waitForExit} || break; sleep 0.1; done\nrm -rf '${fleet.folder}'\n`
   writeFileSync(stop, script)
   const run = (name: string): string => `${join(dirname(entryPoint('brine')), name)}.js -c ${fleet.master.folder}`
   console.log(`
+The console is at ${address}
+Sign in as ${CONSOLE_USER}, with this password, which was made for this run alone: ${password}
+
 The fleet is still running. Its tree is in ${fleet.states} and ${fleet.pillar}; edit them, and try:
 
   ${run('brine')} '*' state.apply test=True
@@ -78,16 +86,18 @@ async function main(): Promise<void> {
   let kept = false
   try {
     installExample(example, fleet)
+    const address = keep && (await configureConsole(fleet.master, { [CONSOLE_USER]: ALL_PERMISSIONS }))
     await Promise.race([startDaemons(fleet, pidFiles).then(() => tour(fleet, example)), interrupted])
+    if (address) await Promise.race([printNextSteps(fleet, pidFiles, address), interrupted])
     kept = keep === true
-    if (kept) printNextSteps(fleet, pidFiles)
   } finally {
     if (!kept) {
       await stopDaemons(pidFiles)
       rmSync(fleet.folder, { recursive: true, force: true })
     }
   }
-  if (!kept) console.log('\nThe fleet is stopped and its files are gone. To keep it running: npm run demo -- --keep')
+  if (!kept)
+    console.log('\nThe fleet is stopped and its files are gone. To keep it, with its console: npm run demo -- --keep')
 }
 
 await main().catch((error: unknown) => {

@@ -21,7 +21,7 @@ test('the demo converges three minions and cleans up', async () => {
   expect(leftIn(tmp)).toEqual([])
 })
 
-test('with --keep, every command that it prints works', async () => {
+test('with --keep, every command that it prints works, and so does its login', async () => {
   const tmp = scratch()
   const { stdout } = await demo(tmp, '--keep')
   const commands = stdout.slice(stdout.indexOf('still running')).match(/^ {2}\S.*/gm) ?? []
@@ -29,6 +29,13 @@ test('with --keep, every command that it prints works', async () => {
   onTestFinished(async () => void (leftIn(tmp).length > 0 && (await run('sh', ['-c', stop]))))
   expect(commands).toHaveLength(5)
   for (const command of commands) expect((await run('sh', ['-c', command])).stdout).not.toBe('')
+  const [, address, username, password] = /console is at (\S+)\nSign in as (\w+),.*: (\S+)/.exec(stdout) ?? []
+  expect(await (await fetch(address)).text()).toContain('<title>Brine</title>')
+  const login = await fetch(new URL('/login', address), {
+    method: 'POST',
+    body: new URLSearchParams({ username, password }),
+  })
+  expect(login.status).toBe(200)
   await run('sh', ['-c', stop])
   expect(leftIn(tmp)).toEqual([])
 })
