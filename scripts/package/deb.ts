@@ -39,7 +39,7 @@ export async function buildDeb(product: Product, setup: DebSetup, scratch: strin
     Priority: 'optional',
     Description: `configuration management that runs Salt state trees (${role})\n ${DESCRIPTIONS[role]}`,
   })
-  const sums = await run(['find', 'opt', 'usr', '-type', 'f', '-exec', 'md5sum', '{}', '+'], root)
+  const sums = await run(['find', 'opt', 'usr', '-type', 'f', '-exec', 'md5sum', '{}', '+'], { cwd: root })
   const control = (file: string): string => join(root, 'DEBIAN', file)
   for (const script of ['postinst', 'prerm', 'postrm']) writeScript(product, `debian/${script}`, control(script))
   writeFileSync(control('control'), fields.map(([field, value]) => `${field}: ${value}\n`).join(''))
@@ -77,5 +77,5 @@ async function libraryDependencies(binaries: readonly string[], scratch: string)
   // dpkg-shlibdeps insists on being in a source package.
   mkdirSync(join(scratch, 'debian'))
   writeFileSync(join(scratch, 'debian/control'), '')
-  return (await run(['dpkg-shlibdeps', '-O', ...binaries], scratch)).replace('shlibs:Depends=', '')
+  return (await run(['dpkg-shlibdeps', '-O', ...binaries], { cwd: scratch })).replace('shlibs:Depends=', '')
 }

@@ -11,6 +11,8 @@ export async function buildTarball(product: Product, release: string, scratch: s
   await run(['cp', '-R', '--link', release, join(scratch, top)])
   writeScript(product, 'scripts/install', join(scratch, top, 'install'))
   const owners = ['--owner=0', '--group=0', '--numeric-owner']
-  await run(['tar', '--create', '--use-compress-program=gzip -1', '--sort=name', ...owners, '-f', file, top], scratch)
+  await run(['tar', '--create', '--use-compress-program=gzip -1', '--sort=name', ...owners, '-f', file, top], {
+    cwd: scratch,
+  })
   return file
 }

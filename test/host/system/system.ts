@@ -15,7 +15,7 @@ const ENVIRONMENT = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/
 /** The kernel is shared, and a process that enters from outside would keep the power to change it. */
 const DROPPED_CAPABILITIES = '-sys_module,-sys_time,-sys_rawio'
 const TYPESCRIPT_LOADER = '/opt/brine/node_modules/tsx/dist/loader.mjs'
-const IMAGE_BUILD_LIMIT_MS = 20 * 60_000
+export const IMAGE_BUILD_LIMIT_MS = 20 * 60_000
 
 /** A booted, disposable Debian with systemd, no network but loopback, and `brine-call` on its PATH. */
 export class System {
@@ -27,10 +27,34 @@ export class System {
 
   /** `mounts` are further folders of this machine to show read-only, each at its own path. */
   async boot(mounts: string[] = []) {
+    const modules = await realpath(join(PROJECT, 'node_modules'))
+    await this.#start([`${PROJECT}:/opt/brine`, `${process.execPath}:/opt/node`, modules, ...mounts])
+    await this.write(
+      '/usr/local/bin/brine-call',
+      '#!/bin/sh\nexec /opt/node /opt/brine/dist/brine-call.js "$@"\n',
+      '755',
+    )
+    await this.write('/etc/brine/minion', 'id: throwaway\nfile_client: local\n')
+    await this.sh('mkdir -p /srv/salt /srv/pillar')
+  }
+
+  /** As a machine is before Brine comes to it. The image has Debian's Node, for the npm states, so that is deleted. */
+  async bootWithoutNode(mounts: string[]) {
+    await this.#start(mounts)
+    await this.sh('rm /usr/bin/{node,nodejs,npm} /usr/lib/*/libnode.so*')
+  }
+
+  /** Joins two systems by a virtual cable, of which this machine has neither end. */
+  async connect(other: System, address: string, otherAddress: string) {
+    const ends = ['eth0', 'netns', this.#init, 'type', 'veth', 'peer', 'name', 'eth0', 'netns', other.#init]
+    succeeded('ip link add', decoded(await runProgram(['ip', 'link', 'add', 'name', ...ends])))
+    await this.sh(`ip address add ${address} dev eth0; ip link set eth0 up`)
+    await other.sh(`ip address add ${otherAddress} dev eth0; ip link set eth0 up`)
+  }
+
+  async #start(binds: string[]) {
     const image = succeeded('build-image.sh', decoded(await runProgram([join(HERE, 'build-image.sh')])))
     const scratch = await mkdtemp(join(dirname(image), 'copy-'))
-    const modules = await realpath(join(PROJECT, 'node_modules'))
-    const binds = [`${PROJECT}:/opt/brine`, `${process.execPath}:/opt/node`, modules, ...mounts]
     const child = spawn('unshare', [
       '--mount',
       join(HERE, 'boot.sh'),
@@ -51,13 +75,6 @@ export class System {
 
     const isUp = async () => (await this.run(['systemctl', 'is-active', 'multi-user.target'])).status === 0
     await until('the boot to end', isUp)
-    await this.write(
-      '/usr/local/bin/brine-call',
-      '#!/bin/sh\nexec /opt/node /opt/brine/dist/brine-call.js "$@"\n',
-      '755',
-    )
-    await this.write('/etc/brine/minion', 'id: throwaway\nfile_client: local\n')
-    await this.sh('mkdir -p /srv/salt /srv/pillar')
   }
 
   shutDown() {
