@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path'
-import { BrineError } from '../errors/brine-error.ts'
+import { BrineError, isSystemError } from '../errors/brine-error.ts'
 import { expandWildcards } from '../files/tree.ts'
 import { readTrustedText } from '../files/trusted.ts'
 import { oneOrMore, readAs, text } from '../params/types.ts'
@@ -37,7 +37,12 @@ export function readConfigFiles(directory: string, role: Role): ConfigFiles {
       for (const included of expandWildcards(resolve(dirname(path), pattern))) absorb(included)
   }
 
-  absorb(resolve(directory, role), `${role}.d/*.conf`)
+  try {
+    absorb(resolve(directory, role), `${role}.d/*.conf`)
+  } catch (error) {
+    if (!isSystemError(error, 'EACCES')) throw error
+    throw new BrineError('denied', `you may not read ${error.path}. Run this as root, or name your own folder with -c`)
+  }
   return { settings, origins }
 }
 

@@ -72,6 +72,8 @@ test('the packages are intact and private, and the minion has no part of the mas
   expect(await master.sh('dpkg --verify brine-master | grep -v /usr/share/doc || true')).toBe('')
   const others = 'find /etc/brine/{master,minion,pki}* /var/lib/brine/* /run/brine/*/* -maxdepth 0 -perm /o=rwx'
   for (const system of [master, minion]) expect((await system.run(['bash', '-c', others])).stdout).toBe('')
+  const stranger = await master.run(['runuser', '-u', 'nobody', '--', 'brine-key'])
+  expect(stranger).toMatchObject({ status: 77, stderr: expect.stringContaining('Run this as root') })
   expect(await minion.sh('find /opt/brine-minion ! -type l -perm /go=w -o ! -user root')).toBe('')
   expect(await minion.sh('ls /opt/brine-minion/current/node_modules')).toBe('cmake-ts\nzeromq')
   expect(await minion.sh('ls /opt/brine-minion/current/dist/code')).toMatch(/^(brine-(minion|call)\b.*\n?)+$/)
@@ -162,6 +164,6 @@ test('remove keeps keys and configuration, and purge leaves nothing', STEP, asyn
   await master.sh(`tar -xzf ${built}/next/*.tar.gz -C /tmp; /tmp/brine-minion-*/install --remove`)
   await master.sh('dpkg --purge brine-master')
   expect(await present(master, `${anywhere} /var/lib/brine/* /srv/salt`)).toBe(
-    '/etc/brine\n/srv/salt\n/var/cache/brine\n/var/lib/brine\n/var/lib/brine/minion\n',
+    '/etc/brine\n/srv/salt\n/var/lib/brine\n/var/lib/brine/minion\n',
   )
 })
