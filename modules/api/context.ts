@@ -1,4 +1,5 @@
 import { andThen, type MaybePromise } from '../../shared/async/maybe-promise.ts'
+import { remember } from '../../shared/collections/remember.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { FileSource } from '../../shared/files/file-source.ts'
 import type { Logger } from '../../shared/log/logger.ts'
@@ -114,9 +115,7 @@ export class Context {
   }
 
   use<Reader, Writer>(backend: Backend<Reader, Writer>): OpenBackend<Reader, Writer> {
-    const opened = this.backends.get(backend) ?? backend.open(this)
-    this.backends.set(backend, opened)
-    return opened as OpenBackend<Reader, Writer>
+    return remember(this.backends, backend, () => backend.open(this)) as OpenBackend<Reader, Writer>
   }
 
   /** Drops what back ends remember about the host, after a change that may reach any part of it. */

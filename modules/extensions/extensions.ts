@@ -1,3 +1,4 @@
+import { remember } from '../../shared/collections/remember.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { FileSource } from '../../shared/files/file-source.ts'
 import type { Logger } from '../../shared/log/logger.ts'
@@ -165,9 +166,7 @@ export class Extensions {
   }
 
   #modules(kind: SyncedKind): Promise<SyncedModule[]> {
-    const listing = this.#listings.get(kind) ?? listSyncedModules(this.options.folder, kind)
-    this.#listings.set(kind, listing)
-    return listing
+    return remember(this.#listings, kind, () => listSyncedModules(this.options.folder, kind))
   }
 
   async #modulesNamed(kind: SyncedKind, name: string): Promise<SyncedModule[]> {

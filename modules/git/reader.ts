@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { appendTo } from '../../shared/collections/append-to.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { ToolResult } from '../commands/process/run-tool.ts'
 import { which } from '../commands/process/which.ts'
@@ -91,7 +92,7 @@ export class GitReader {
     const settings = new Map<string, string[]>()
     for (const entry of listing?.split('\0').filter(Boolean) ?? []) {
       const [key = '', value = ''] = entry.split(/\n(.*)/s)
-      settings.set(key, [...(settings.get(key) ?? []), value])
+      appendTo(settings, key, value)
     }
     return settings
   }

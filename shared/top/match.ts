@@ -1,3 +1,4 @@
+import { remember } from '../collections/remember.ts'
 import { BrineError } from '../errors/brine-error.ts'
 import { SourceError } from '../errors/source-error.ts'
 import { parseTarget, type TargetOptions } from '../targeting/parse-target.ts'
@@ -20,11 +21,7 @@ export interface MatchOptions extends TargetOptions {
 export function matchTop(top: Top, candidate: Candidate, options: MatchOptions): Map<string, Assignment[]> {
   const matched = new Map<string, Assignment[]>()
 
-  function assignedIn(saltenv: string): Assignment[] {
-    const assigned = matched.get(saltenv) ?? []
-    matched.set(saltenv, assigned)
-    return assigned
-  }
+  const assignedIn = (saltenv: string): Assignment[] => remember(matched, saltenv, () => [])
 
   function visit(entry: TopEntry, section: string): void {
     if (!matches(entry, candidate, options)) return

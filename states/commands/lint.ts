@@ -1,4 +1,5 @@
 import { defineFunction } from '../../modules/api/function.ts'
+import { remember } from '../../shared/collections/remember.ts'
 import { optional } from '../../shared/params/params.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { describeProblem, type Problem, RETCODE } from '../compile/problems.ts'
@@ -63,8 +64,7 @@ function inReadingOrder(problems: readonly Problem[]): string[] {
   const byReason = new Map<string, { first: Problem; places: Set<string> }>()
   for (const problem of sorted) {
     const { reason, location } = problem
-    const fault = byReason.get(reason) ?? { first: problem, places: new Set() }
-    byReason.set(reason, fault)
+    const fault = remember(byReason, reason, () => ({ first: problem, places: new Set<string>() }))
     if (location !== undefined) fault.places.add(`  also at ${location.file}:${location.line}`)
   }
   return Array.from(byReason.values(), ({ first, places }) =>

@@ -1,3 +1,4 @@
+import { appendTo } from '../../shared/collections/append-to.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { argumentsOf, type Block, type Declaration, type High } from './high.ts'
 import type { Reference } from './problems.ts'
@@ -56,10 +57,4 @@ export class HighIndex {
     this.#tables = tables
     return tables
   }
-}
-
-export function appendTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
-  const list = lists.get(key)
-  if (list === undefined) lists.set(key, [item])
-  else list.push(item)
 }

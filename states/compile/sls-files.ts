@@ -1,3 +1,4 @@
+import { remember } from '../../shared/collections/remember.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
 import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
 import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
@@ -88,10 +89,4 @@ export class SlsFiles {
 
 export function slsNameOf(path: string): string {
   return path.replace(/(\/init)?\.sls$/, '').replaceAll('/', '.')
-}
-
-function remember<T>(known: Map<string, T>, key: string, make: () => T): T {
-  const value = known.get(key) ?? make()
-  known.set(key, value)
-  return value
 }

@@ -1,4 +1,4 @@
-import { appendTo } from '../compile/high-index.ts'
+import { appendTo } from '../../shared/collections/append-to.ts'
 import type { OrderingRequisite } from '../compile/keywords.ts'
 import { type Ending, unchanged } from './ending.ts'
 import type { Mention } from './graph.ts'

@@ -1,8 +1,9 @@
+import { appendTo } from '../../shared/collections/append-to.ts'
+import { remember } from '../../shared/collections/remember.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { sequenceItems } from '../../shared/values/value.ts'
 import type { LowState } from '../compile/compile.ts'
-import { appendTo } from '../compile/high-index.ts'
 import { ORDERING_REQUISITES, type OrderingRequisite } from '../compile/keywords.ts'
 import { type Chunk, tagOf } from '../compile/lower.ts'
 import type { Locate, Reference } from '../compile/problems.ts'
@@ -73,9 +74,8 @@ export class Graph {
   #add(chunk: Chunk, requisite: Requisite): void {
     appendTo(this.#requisites, chunk, requisite)
     if (requisite.kind !== 'prerequired') return
-    const preceding = this.#precededBy.get(chunk) ?? new Set()
+    const preceding = remember(this.#precededBy, chunk, () => new Set<Chunk>())
     for (const other of requisite.group) preceding.add(other)
-    this.#precededBy.set(chunk, preceding)
   }
 
   #linkListens(chunk: Chunk): void {
@@ -99,14 +99,12 @@ export class Graph {
   /** A prediction is made for the sake of the states that have a `prereq` on this one, so it cannot wait for them. */
   #withoutPrereqs(chunk: Chunk): Requisite[] {
     const preceding = this.#precededBy.get(chunk)
-    const requisites =
-      this.#forPrediction.get(chunk) ??
+    return remember(this.#forPrediction, chunk, () =>
       (this.#requisites.get(chunk) ?? []).map((requisite) => ({
         ...requisite,
         group: requisite.group.filter((other) => !preceding?.has(other)),
-      }))
-    this.#forPrediction.set(chunk, requisites)
-    return requisites
+      })),
+    )
   }
 }
 

@@ -1,3 +1,4 @@
+import { remember } from '../../shared/collections/remember.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { type Ending, hasChanged } from './ending.ts'
 import type { Group } from './target-index.ts'
@@ -18,9 +19,7 @@ export class Ledger {
 
   /** To be asked only when no more of the group will end. */
   tally(group: Group): Tally {
-    const tally = this.#tallies.get(group) ?? this.#count(group)
-    this.#tallies.set(group, tally)
-    return tally
+    return remember(this.#tallies, group, () => this.#count(group))
   }
 
   hasTally(group: Group): boolean {

@@ -1,6 +1,6 @@
+import { appendTo } from '../../shared/collections/append-to.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
-import { appendTo } from '../compile/high-index.ts'
 import { type Chunk, chunkOf, tagOf } from '../compile/lower.ts'
 import { whyDisabled } from './disabled.ts'
 import { type Ending, hasChanged, resultOf, unchanged } from './ending.ts'

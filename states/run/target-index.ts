@@ -1,6 +1,7 @@
+import { appendTo } from '../../shared/collections/append-to.ts'
+import { remember } from '../../shared/collections/remember.ts'
 import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
 import type { LowState } from '../compile/compile.ts'
-import { appendTo } from '../compile/high-index.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Reference } from '../compile/problems.ts'
 
@@ -25,9 +26,7 @@ export class TargetIndex {
 
   /** Undefined if nothing matches. An SLS that declares no states gives an empty group. */
   find(reference: Reference): Group | undefined {
-    const key = `${reference.module}:${reference.name}`
-    if (!this.#groups.has(key)) this.#groups.set(key, this.#search(reference))
-    return this.#groups.get(key)
+    return remember(this.#groups, `${reference.module}:${reference.name}`, () => this.#search(reference))
   }
 
   #search({ module, name }: Reference): Group | undefined {

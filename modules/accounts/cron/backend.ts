@@ -1,3 +1,4 @@
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
@@ -32,11 +33,7 @@ export const crontabs = defineBackend((context) => {
         if (which('crontab') === undefined) return 'crontab is not installed'
         return (await users.user(user)) === undefined ? `User '${user}' does not exist` : undefined
       },
-      text(user: string): Promise<string> {
-        const text = texts.get(user) ?? list(user)
-        texts.set(user, text)
-        return text
-      },
+      text: (user: string) => remember(texts, user, () => list(user)),
     },
     write: {
       async install(user: string, text: string): Promise<void> {

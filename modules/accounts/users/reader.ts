@@ -1,4 +1,5 @@
 import { constants } from 'node:fs'
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import type { Account } from '../../files/host/accounts.ts'
@@ -47,9 +48,7 @@ export class AccountReader {
 
   /** Sorted, with the primary group. */
   async groupsOf(name: string): Promise<string[]> {
-    const names = this.#groupNames.get(name) ?? this.#askGroups(name)
-    this.#groupNames.set(name, names)
-    return [...(await names)]
+    return [...(await remember(this.#groupNames, name, () => this.#askGroups(name)))]
   }
 
   /** Only local users have one, and only root can see it. */
@@ -80,8 +79,6 @@ export class AccountReader {
   }
 
   #listing(database: 'passwd' | 'group'): Promise<string[]> {
-    const listing = this.#listings.get(database) ?? runChecked(['getent', database]).then(bareLines)
-    this.#listings.set(database, listing)
-    return listing
+    return remember(this.#listings, database, () => runChecked(['getent', database]).then(bareLines))
   }
 }

@@ -1,3 +1,4 @@
+import { appendTo } from '../../../shared/collections/append-to.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, oneOf, text } from '../../../shared/params/types.ts'
@@ -83,7 +84,7 @@ async function heldByObject(query: Query, grant: Grant): Promise<Map<string, Row
          FROM (SELECT ${objectSource(grant.object_type, grant)}) objects (object, acl, kind, owner)
          LEFT JOIN LATERAL aclexplode(NULLIF(COALESCE(acl, acldefault(kind::"char", owner)), '{}')) ON grantee = ${role}`
   const held = new Map<string, Row[]>()
-  for (const row of await query(sql)) held.set(field(row, 'object'), [...(held.get(field(row, 'object')) ?? []), row])
+  for (const row of await query(sql)) appendTo(held, field(row, 'object'), row)
   return held
 }
 

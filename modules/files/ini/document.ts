@@ -1,3 +1,4 @@
+import { remember } from '../../../shared/collections/remember.ts'
 import { bareLines } from '../text/lines.ts'
 
 /** An option, or a line that is kept as it is, such as a comment. */
@@ -89,9 +90,7 @@ export class IniDocument {
 
   /** Adds the section if it is missing. */
   section(name: string): IniSection {
-    const section = this.sections.get(name) ?? new IniSection(this.separator)
-    this.sections.set(name, section)
-    return section
+    return remember(this.sections, name, () => new IniSection(this.separator))
   }
 
   format(noSpaces = false): string {

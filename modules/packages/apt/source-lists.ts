@@ -1,3 +1,4 @@
+import { appendTo } from '../../../shared/collections/append-to.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { FileReader } from '../../files/host/reader.ts'
 import { joinLines } from '../../files/text/lines.ts'
@@ -35,8 +36,7 @@ export class SourceLists {
 
   list(): Map<string, Description[]> {
     const byUri = new Map<string, Description[]>()
-    for (const entry of this.#all())
-      byUri.set(entry.uri, [...(byUri.get(entry.uri) ?? []), describe(entry, entry.file)])
+    for (const entry of this.#all()) appendTo(byUri, entry.uri, describe(entry, entry.file))
     return byUri
   }
 

@@ -1,3 +1,4 @@
+import { appendTo } from '../../../shared/collections/append-to.ts'
 import { defaulted, optional, required, rest } from '../../../shared/params/params.ts'
 import { flag, text } from '../../../shared/params/types.ts'
 import { str } from '../../../shared/values/repr.ts'
@@ -11,7 +12,7 @@ import { formatSelection } from './selections.ts'
 async function byOwner(context: Context, withEmpty: boolean): Promise<Map<string, string[][]>> {
   const answers = new Map<string, string[][]>()
   for (const { owner, question, type, value } of await context.use(debconf).read.selections())
-    if (withEmpty || value !== '') answers.set(owner, [...(answers.get(owner) ?? []), [question, type, value]])
+    if (withEmpty || value !== '') appendTo(answers, owner, [question, type, value])
   return answers
 }
 

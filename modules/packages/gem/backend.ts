@@ -1,3 +1,4 @@
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { flag, text } from '../../../shared/params/types.ts'
@@ -33,9 +34,7 @@ export const gems = defineBackend(() => {
     read: {
       installed(ruby: Ruby): Promise<Map<string, string[]>> {
         const key = JSON.stringify([ruby.gem_bin, ruby.user])
-        const listing = listings.get(key) ?? runChecked(...gem(['list', '--local'], ruby)).then(parseList)
-        listings.set(key, listing)
-        return listing
+        return remember(listings, key, () => runChecked(...gem(['list', '--local'], ruby)).then(parseList))
       },
 
       async hasVersion(name: string, version: string, ruby: Ruby): Promise<boolean> {

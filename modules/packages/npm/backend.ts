@@ -1,3 +1,4 @@
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { GIT_NEVER_PROMPTS, runChecked, runTool } from '../../commands/process/run-tool.ts'
@@ -51,10 +52,7 @@ export const npm = defineBackend((context) => {
   }
 
   function dependencies(place: Place): Promise<Map<string, Dependency>> {
-    const key = JSON.stringify([place.dir, place.user, place.env])
-    const listing = listings.get(key) ?? ls(place)
-    listings.set(key, listing)
-    return listing
+    return remember(listings, JSON.stringify([place.dir, place.user, place.env]), () => ls(place))
   }
 
   async function change(verb: string, specifiers: readonly string[], place: Place): Promise<string> {

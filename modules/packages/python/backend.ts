@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path'
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Args } from '../../../shared/params/params.ts'
 import { defineBackend } from '../../api/backend.ts'
@@ -72,11 +73,9 @@ export const python = defineBackend((context) => {
     read: {
       installed(where: Python): Promise<Distributions> {
         const key = JSON.stringify([where.bin_env, where.user, where.target, where.env_vars])
-        const listing =
-          listings.get(key) ??
-          pip(['list', '--format=json', ...longOptions({ path: where.target })], where).then(parseListing)
-        listings.set(key, listing)
-        return listing
+        return remember(listings, key, () =>
+          pip(['list', '--format=json', ...longOptions({ path: where.target })], where).then(parseListing),
+        )
       },
 
       /** What pip would install, by its own dry run. Undefined if it is too old to have one. */

@@ -1,3 +1,4 @@
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { ANY_ENVIRONMENT } from '../../../shared/files/tree.ts'
 import { parseTarget } from '../../../shared/targeting/parse-target.ts'
@@ -102,9 +103,7 @@ function topFileOf(outline: Outline): TopFile | undefined {
   const { file, top } = outline
   if (file === undefined || top === undefined) return undefined
   // The render has checked the document, with its lines at hand, so nothing here asks for one.
-  const parsed = parsedTops.get(outline) ?? parseTop({ value: decodeValue(top), locate: () => ({ file, line: 1 }) })
-  parsedTops.set(outline, parsed)
-  return parsed
+  return remember(parsedTops, outline, () => parseTop({ value: decodeValue(top), locate: () => ({ file, line: 1 }) }))
 }
 
 function namesIn({ items }: TopEntry): string[] {

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, required } from '../../../shared/params/params.ts'
 import { oneOf } from '../../../shared/params/types.ts'
@@ -75,9 +76,7 @@ export const firewall = defineBackend((context) => {
 
   function chains(table: Table): Promise<Map<string, Chain>> {
     const key = `${table.family} ${table.table}`
-    const listing = tables.get(key) ?? runChecked(command(table, ['-S'])).then(parseChains)
-    tables.set(key, listing)
-    return listing
+    return remember(tables, key, () => runChecked(command(table, ['-S'])).then(parseChains))
   }
 
   return {

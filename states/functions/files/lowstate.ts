@@ -1,3 +1,4 @@
+import { remember } from '../../../shared/collections/remember.ts'
 import { fnmatch } from '../../../shared/python/glob.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
@@ -8,12 +9,10 @@ const indexes = new WeakMap<readonly Dict[], Map<string, Dict>>()
 
 /** The low data of the `file` state that is being planned: its requisites, and arguments that it does not declare. */
 export function ownLow(probe: Probe, name: string): Dict {
-  let index = indexes.get(probe.lowstate)
-  if (index === undefined) {
+  const index = remember(indexes, probe.lowstate, () => {
     const lows = probe.lowstate.filter(isFileState)
-    index = new Map(lows.map((low) => [`${field(low, '__id__')}\0${field(low, 'name')}`, low]))
-    indexes.set(probe.lowstate, index)
-  }
+    return new Map(lows.map((low) => [`${field(low, '__id__')}\0${field(low, 'name')}`, low]))
+  })
   return index.get(`${probe.origin.id}\0${name}`) ?? new Dict()
 }
 

@@ -1,3 +1,4 @@
+import { remember } from '../../../../shared/collections/remember.ts'
 import { required } from '../../../../shared/params/params.ts'
 import { anything, oneOrMore, text } from '../../../../shared/params/types.ts'
 import { equals } from '../../../../shared/values/compare.ts'
@@ -17,10 +18,8 @@ const runs = new WeakMap<readonly Dict[], Map<string, Map<string, Accumulator>>>
 
 /** The accumulators of a file, by name. They live in memory for one run, so a dry run fills them too. */
 export function accumulatorsOf(probe: Probe, filename: string): Map<string, Accumulator> {
-  const files = runs.get(probe.lowstate) ?? new Map<string, Map<string, Accumulator>>()
-  const accumulators = files.get(filename) ?? new Map<string, Accumulator>()
-  runs.set(probe.lowstate, files.set(filename, accumulators))
-  return accumulators
+  const files = remember(runs, probe.lowstate, () => new Map<string, Map<string, Accumulator>>())
+  return remember(files, filename, () => new Map<string, Accumulator>())
 }
 
 /** Whether the state `feeder` is declared to come before the state `consumer`. */
@@ -43,9 +42,11 @@ export const accumulated = defineState({
     const low = ownLow(probe, name)
     if (!probe.lowstate.some((other) => other.get('state') === 'file' && feeds(low, other)))
       return refused(`Orphaned accumulator ${name} in ${probe.origin.sls}:${probe.origin.id}`)
-    const accumulators = accumulatorsOf(probe, filename)
-    const accumulator = accumulators.get(name) ?? { chunks: [], feeders: [] }
-    accumulators.set(name, accumulator)
+    const accumulator = remember(
+      accumulatorsOf(probe, filename),
+      name,
+      (): Accumulator => ({ chunks: [], feeders: [] }),
+    )
     accumulator.feeders.push(low)
     for (const chunk of chunks)
       if (!accumulator.chunks.some((each) => equals(each, chunk))) accumulator.chunks.push(chunk)
