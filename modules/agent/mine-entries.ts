@@ -5,22 +5,15 @@ import type { MineEntry } from '../../shared/protocol/mine.ts'
 import { toPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 import { Dict } from '../../shared/values/dict.ts'
-import { sequenceItems, type Value } from '../../shared/values/value.ts'
+import { asItems, type Value } from '../../shared/values/value.ts'
 import type { Context } from '../api/context.ts'
 
 /** Runs one of `mine_functions`. Its `spec` is a dict of keywords, or a list of positional values and one-key dicts. */
 export async function gather(name: string, spec: Value, parent: Context): Promise<MineEntry> {
-  const items =
-    spec instanceof Dict
-      ? Array.from(spec, (pair) => new Dict([pair]))
-      : (sequenceItems(spec) ?? (spec === null ? [] : [spec]))
+  const items = spec instanceof Dict ? Array.from(spec, (pair) => new Dict([pair])) : asItems(spec ?? [])
   const isKeyword = (item: Value): item is Dict => item instanceof Dict && item.size === 1
   const named = new Dict(items.filter(isKeyword).flatMap((item) => [...item]))
-  const take = (key: string): Value | undefined => {
-    const value = named.get(key)
-    named.delete(key)
-    return value ?? undefined
-  }
+  const take = (key: string): Value | undefined => named.take(key) ?? undefined
   const fun = readAs(text, take('mine_function') ?? name, `'mine_function' of ${name}`)
   const [allowed, allowedType = 'glob'] = [take('allow_tgt'), take('allow_tgt_type')]
   const readers =
@@ -43,5 +36,7 @@ export async function gather(name: string, spec: Value, parent: Context): Promis
 }
 
 export function targetText(target: Value): string {
-  return (sequenceItems(target) ?? [target]).map((item) => readAs(text, item, 'a target')).join()
+  return asItems(target)
+    .map((item) => readAs(text, item, 'a target'))
+    .join()
 }

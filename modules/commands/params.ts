@@ -2,14 +2,14 @@ import { type Args, defaulted, optional } from '../../shared/params/params.ts'
 import { either, flag, integer, listOf, refine, text, type ValueType } from '../../shared/params/types.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
-import { sequenceItems } from '../../shared/values/value.ts'
+import { asItems } from '../../shared/values/value.ts'
 import { commaSeparated, seconds, textOrBytes, textOrOff } from '../core/argument-types.ts'
 import { fileMode } from '../files/host/permissions.ts'
 
 const variables: ValueType<Map<string, string>> = {
   label: 'a dict, or a list of dicts',
   read(value) {
-    const dicts = value === '' ? [] : (sequenceItems(value) ?? [value])
+    const dicts = value === '' ? [] : asItems(value)
     if (!dicts.every((each) => each instanceof Dict)) return undefined
     return new Map(
       dicts.flatMap((each) => [...each]).map(([name, item]) => [str(name), item === null ? '' : str(item)]),

@@ -1,7 +1,7 @@
 import { isTruthy } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
-import { sequenceItems, type Value } from '../values/value.ts'
+import { asItems, type Value } from '../values/value.ts'
 
 /** One entry of a state run's return, read leniently, since a minion or a custom state may send anything. */
 export interface StateResult {
@@ -56,5 +56,5 @@ function readResult(tag: readonly string[], fields: Dict): StateResult {
 }
 
 function textLines(value: Value | undefined): string[] {
-  return value === undefined ? [] : (sequenceItems(value) ?? [value]).map(str)
+  return value === undefined ? [] : asItems(value).map(str)
 }

@@ -28,7 +28,7 @@ export function bindArguments<P extends ParameterList>(
   const bound: (Value | undefined)[] = []
   for (const parameter of parameters) {
     if (parameter[0] !== '*') {
-      const byName = unbound && takeKeyword(unbound, parameter)
+      const byName = unbound?.take(nameOf(parameter))
       const byPosition = used < positional.length ? positional[used++] : undefined
       if (byName !== undefined && byPosition !== undefined)
         throw invalid(`${callee}() got multiple values for argument '${nameOf(parameter)}'`)
@@ -48,13 +48,6 @@ export function bindArguments<P extends ParameterList>(
   const unexpected = unbound?.keys()[0]
   if (unexpected !== undefined) throw invalid(`${callee}() got an unexpected keyword argument '${str(unexpected)}'`)
   return bound as Bound<P>
-}
-
-function takeKeyword(named: Dict, parameter: string): Value | undefined {
-  const name = nameOf(parameter)
-  const value = named.get(name)
-  named.delete(name)
-  return value
 }
 
 function nameOf(parameter: string): string {

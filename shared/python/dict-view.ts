@@ -1,4 +1,4 @@
-import { equals } from '../values/compare.ts'
+import { includes } from '../values/compare.ts'
 import type { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
 import { iterateDict, pair } from './iterate.ts'
@@ -29,7 +29,7 @@ export class DictView extends ScriptObject {
   }
 
   override contains(value: Value): boolean {
-    return this.kind === 'keys' ? this.dict.has(value) : this.toData().some((item) => equals(item, value))
+    return this.kind === 'keys' ? this.dict.has(value) : includes(this.toData(), value)
   }
 
   override toData(): Value[] {

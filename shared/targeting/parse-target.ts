@@ -5,7 +5,7 @@ import { compileGlob, hasGlob } from '../python/glob.ts'
 import { compileRegex } from '../python/regex.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
-import { isNumeric, sequenceItems, typeName, type Value } from '../values/value.ts'
+import { asItems, isNumeric, sequenceItems, typeName, type Value } from '../values/value.ts'
 import { OPERATORS, parseCompound } from './compound.ts'
 import { type Comparison, compileSubdictMatch } from './subdict.ts'
 import { anyOf, byData, byId, namedIds, type Target } from './target.ts'
@@ -104,7 +104,7 @@ function parseSubnet(text: string): Target {
     throw new BrineError('invalid', 'a subnet target cannot have host bits set: write 10.0.0.0/8, not 10.0.0.1/8')
   return byData('grains', (grains) => {
     const listed = grains.get(`ipv${network.version}`) ?? []
-    return (sequenceItems(listed) ?? [listed]).some((item) => {
+    return asItems(listed).some((item) => {
       const address = typeof item === 'string' ? parseAddress(item) : undefined
       return address !== undefined && contains(network, address)
     })

@@ -4,7 +4,7 @@ import { compileRegex, RegexFlag } from '../python/regex.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import { traverse } from '../values/traverse.ts'
-import { sequenceItems, type Value } from '../values/value.ts'
+import { asItems, type Value } from '../values/value.ts'
 
 export type Comparison = 'glob' | 'regex' | 'exact'
 
@@ -66,7 +66,7 @@ class Tail {
 
   #matchesValue(value: Value): boolean {
     if (value instanceof Dict) return value.size > 0 && this.#matchesDict(value)
-    const members = sequenceItems(value) ?? [value]
+    const members = asItems(value)
     return members.some((member) => (member instanceof Dict && this.#matchesDict(member)) || this.#matchesText(member))
   }
 

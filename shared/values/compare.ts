@@ -73,3 +73,8 @@ function compareItems(a: readonly Value[], b: readonly Value[], operator: string
   }
   return a.length - b.length
 }
+
+/** Python's `in`, for a list. */
+export function includes(list: readonly Value[], value: Value): boolean {
+  return list.some((item) => equals(item, value))
+}

@@ -57,6 +57,13 @@ export class Dict implements Iterable<[Value, Value]> {
     return this.#values.delete(slot)
   }
 
+  /** Removes an entry, and gives its value. */
+  take(key: Value): Value | undefined {
+    const value = this.get(key)
+    this.delete(key)
+    return value
+  }
+
   clear(): void {
     this.#keys = undefined
     this.#values.clear()

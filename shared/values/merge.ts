@@ -1,4 +1,4 @@
-import { equals } from './compare.ts'
+import { includes } from './compare.ts'
 import { deepCopy } from './convert.ts'
 import { Dict } from './dict.ts'
 import { Walk } from './walk.ts'
@@ -42,7 +42,7 @@ function mergeAt(target: Dict, update: Dict, mergeLists: boolean, walk: Walk): D
     if (present instanceof Dict && value instanceof Dict) {
       walk.within(value.size, () => mergeAt(present, value, mergeLists, walk))
     } else if (mergeLists && Array.isArray(present) && Array.isArray(value)) {
-      const added = value.filter((item) => !present.some((other) => equals(item, other)))
+      const added = value.filter((item) => !includes(present, item))
       target.set(key, [...deepCopy(present), ...added])
     } else {
       target.set(key, value)

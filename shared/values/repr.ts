@@ -55,7 +55,8 @@ function quote(text: string, special: RegExp): string {
   return mark + body + mark
 }
 
-function hexEscape(code: number): string {
+/** How Python writes a character by its number: `\xe9`, `\u20ac` or `\U0001f600`. */
+export function hexEscape(code: number): string {
   const [letter, width] = code < 0x100 ? ['x', 2] : code < 0x10000 ? ['u', 4] : ['U', 8]
   return `\\${letter}${code.toString(16).padStart(width, '0')}`
 }

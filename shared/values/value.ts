@@ -80,6 +80,11 @@ export function sequenceItems(value: Value | undefined): readonly Value[] | unde
   return value instanceof Tuple ? value.items : undefined
 }
 
+/** The items of a list or tuple. Any other value stands for a list of one. */
+export function asItems(value: Value): readonly Value[] {
+  return sequenceItems(value) ?? [value]
+}
+
 export function typeName(value: Value): string {
   if (value === null) return 'NoneType'
   if (typeof value === 'string') return 'str'

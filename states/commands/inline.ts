@@ -7,7 +7,7 @@ import { dict, text } from '../../shared/params/types.ts'
 import type { Plain } from '../../shared/values/convert.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Gatherer } from '../compile/gather.ts'
-import { chunkOf } from '../compile/lower.ts'
+import { chunkOf, functionOf } from '../compile/lower.ts'
 import { nowhere, RunRefused } from '../compile/problems.ts'
 import { findState, notFoundComment } from '../run/find-state.ts'
 import { SESSION_PARAMS, UNSUPPORTED } from './params.ts'
@@ -94,7 +94,7 @@ export const templateStr = defineFunction({
 
 async function runOne(low: Dict, args: SessionArgs, context: Context): Promise<Dict> {
   const chunk = chunkOf(low, nowhere)
-  const name = `${chunk.module}.${chunk.fun}`
+  const name = functionOf(chunk)
   await findState(name, context).catch((error) => {
     throw error instanceof BrineError ? new RunRefused([notFoundComment(name, undefined, error).trimEnd()]) : error
   })

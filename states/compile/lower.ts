@@ -26,6 +26,11 @@ export function chunkOf(low: Dict, locate: Locate): Chunk {
   return { low, module: field('state'), fun: field('fun'), id: field('__id__'), name: field('name'), sls, locate }
 }
 
+/** Such as `file.managed`. */
+export function functionOf({ module, fun }: Chunk): string {
+  return `${module}.${fun}`
+}
+
 /** The key of a state's result. */
 export function tagOf({ module, id, name, fun }: Chunk): string {
   return `${module}_|-${id}_|-${name}_|-${fun}`
@@ -107,8 +112,7 @@ function settleOrder(low: Dict, cap: number): number {
     low.set('order', cap)
     return cap
   }
-  const position = low.get('name_order')
-  low.delete('name_order')
+  const position = low.take('name_order')
   let order = isNumeric(given) ? Number(magnitude(given)) : given === 'last' ? cap + LAST : given === 'first' ? 0 : cap
   if (typeof position === 'number') order += position / 10_000
   if (order < 0) order += cap + LAST

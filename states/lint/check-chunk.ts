@@ -2,9 +2,10 @@ import { posix } from 'node:path'
 import { parseSaltUrl } from '../../shared/files/salt-url.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
-import { sequenceItems, type Value } from '../../shared/values/value.ts'
+import { asItems, type Value } from '../../shared/values/value.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
+import { functionOf } from '../compile/lower.ts'
 import type { Locate, Problems } from '../compile/problems.ts'
 import { listedCalls } from '../functions/control/module-calls.ts'
 import { checkArguments, ownArguments, unknownArguments } from '../run/arguments.ts'
@@ -16,7 +17,7 @@ import type { Session } from '../run/session.ts'
 /** Reports what can be known to be wrong with one state before it looks at the host. */
 export async function checkChunk(chunk: Chunk, listens: boolean, session: Session, problems: Problems): Promise<void> {
   const { low, locate } = chunk
-  const name = `${chunk.module}.${chunk.fun}`
+  const name = functionOf(chunk)
   checkArguments({ name, params: MODIFIERS }, modifiersIn(low), locate, problems)
   await checkConditions(chunk, session, problems)
   await checkSource(chunk, session, problems)
@@ -79,5 +80,5 @@ async function checkSource({ low, locate }: Chunk, { context }: Session, problem
 }
 
 function itemsOf(value: Value | undefined): readonly Value[] {
-  return value === undefined ? [] : (sequenceItems(value) ?? [value])
+  return value === undefined ? [] : asItems(value)
 }

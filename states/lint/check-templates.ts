@@ -4,7 +4,7 @@ import { isInline } from '../../shared/render/source-text.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
-import { sequenceItems } from '../../shared/values/value.ts'
+import { asItems } from '../../shared/values/value.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Problem, Problems } from '../compile/problems.ts'
 import type { Session } from '../run/session.ts'
@@ -44,7 +44,7 @@ export async function checkTemplates(
 function needsNoFetch(low: Dict): boolean {
   const source = low.get('source') ?? null
   if (source === null) return true
-  return (sequenceItems(source) ?? [source]).every((url) => typeof url === 'string' && url.startsWith('salt://'))
+  return asItems(source).every((url) => typeof url === 'string' && url.startsWith('salt://'))
 }
 
 function problemOf(error: BrineError, { locate }: Chunk): Problem {

@@ -5,7 +5,7 @@ import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { traverse } from '../../shared/values/traverse.ts'
-import { sequenceItems, typeName, type Value } from '../../shared/values/value.ts'
+import { asItems, typeName, type Value } from '../../shared/values/value.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { describeProblem } from '../compile/problems.ts'
 import { type Ending, unchanged } from './ending.ts'
@@ -89,13 +89,9 @@ export class Conditions {
 
   async #functionHolds(condition: Dict): Promise<boolean> {
     const named = await fillEach(condition, this.context)
-    const [fun, args, path] = ['fun', 'args', 'get_return'].map((key) => {
-      const value = named.get(key) ?? null
-      named.delete(key)
-      return value
-    })
+    const [fun = null, args, path] = ['fun', 'args', 'get_return'].map((key) => named.take(key))
     const context = this.context.derive()
-    const returned = await context.invoke(str(fun ?? null), sequenceItems(args ?? []) ?? [args ?? null], named)
+    const returned = await context.invoke(str(fun), asItems(args ?? []), named)
     return context.retcode === 0 && isTruthy(path ? traverse(returned, str(path)) : returned)
   }
 

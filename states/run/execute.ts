@@ -3,6 +3,7 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
+import { functionOf } from '../compile/lower.ts'
 import { describeProblem } from '../compile/problems.ts'
 import { bindArguments, declares, ownArguments, unknownArguments } from './arguments.ts'
 import { callFunction, type Setting } from './call-state.ts'
@@ -26,7 +27,7 @@ const MODULES_WITHOUT_PROGRAMS = new Set(['file', 'module', 'test'])
 
 /** Runs a state whose requisites are met, with its conditions, retries and the rest. Never throws. */
 export async function execute(chunk: Chunk, turn: Turn, session: Session): Promise<Ending> {
-  const name = `${chunk.module}.${chunk.fun}`
+  const name = functionOf(chunk)
   let definition: StateFunction
   try {
     definition = await findState(name, session.context)
@@ -126,8 +127,8 @@ class Execution {
 }
 
 /** Whether the state sets the umask of the whole process, and so cannot run beside others. */
-export async function needsProcessUmask({ low, module, fun }: Chunk, context: Context): Promise<boolean> {
-  if (!low.has('umask')) return false
-  const definition = await findState(`${module}.${fun}`, context).catch(() => undefined)
+export async function needsProcessUmask(chunk: Chunk, context: Context): Promise<boolean> {
+  if (!chunk.low.has('umask')) return false
+  const definition = await findState(functionOf(chunk), context).catch(() => undefined)
   return definition !== undefined && !declares(definition, 'umask')
 }

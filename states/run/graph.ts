@@ -2,7 +2,7 @@ import { appendTo } from '../../shared/collections/append-to.ts'
 import { remember } from '../../shared/collections/remember.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
-import { sequenceItems } from '../../shared/values/value.ts'
+import { asItems } from '../../shared/values/value.ts'
 import type { LowState } from '../compile/compile.ts'
 import { ORDERING_REQUISITES, type OrderingRequisite } from '../compile/keywords.ts'
 import { type Chunk, tagOf } from '../compile/lower.ts'
@@ -111,7 +111,7 @@ export class Graph {
 function mentionsIn(chunk: Chunk, kind: Mention['kind']): Mention[] {
   const written = chunk.low.get(kind)
   if (written === undefined || written === null) return []
-  return (sequenceItems(written) ?? [written]).flatMap((item, index) => {
+  return asItems(written).flatMap((item, index) => {
     const [type, name] = item instanceof Dict ? ([...item][0] ?? []) : ['id', item]
     if (type === undefined || name === undefined || name === null) return []
     const [module = ''] = str(type).split('.')

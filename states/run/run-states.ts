@@ -2,6 +2,7 @@ import type { Context } from '../../modules/api/context.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { LowState } from '../compile/compile.ts'
 import type { Chunk } from '../compile/lower.ts'
+import { functionOf } from '../compile/lower.ts'
 import { Problems } from '../compile/problems.ts'
 import { unknownArguments } from './arguments.ts'
 import { findState } from './find-state.ts'
@@ -38,7 +39,7 @@ export async function runStates(state: LowState, session: Session, onlyId?: stri
 async function refuseUnknownArguments(steps: readonly Step[], context: Context, problems: Problems): Promise<void> {
   for (const { chunk } of steps) {
     // A function that is missing may yet be supplied by an earlier state; if not, it fails when its turn comes.
-    const definition = await findState(`${chunk.module}.${chunk.fun}`, context).catch(() => undefined)
+    const definition = await findState(functionOf(chunk), context).catch(() => undefined)
     if (definition !== undefined) problems.errors.push(...unknownArguments(definition, chunk))
   }
 }

@@ -1,7 +1,7 @@
 import { appendTo } from '../../shared/collections/append-to.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
-import { type Chunk, chunkOf, tagOf } from '../compile/lower.ts'
+import { type Chunk, chunkOf, functionOf, tagOf } from '../compile/lower.ts'
 import { whyDisabled } from './disabled.ts'
 import { type Ending, hasChanged, resultOf, unchanged } from './ending.ts'
 import { execute, needsProcessUmask, type Turn } from './execute.ts'
@@ -181,8 +181,8 @@ export class Runner {
     }
   }
 
-  #refuseDisabled({ module, fun }: Chunk): Ending | undefined {
-    const reason = whyDisabled('function', `${module}.${fun}`, this.session.context)
+  #refuseDisabled(chunk: Chunk): Ending | undefined {
+    const reason = whyDisabled('function', functionOf(chunk), this.session.context)
     return reason === undefined ? undefined : unchanged(false, reason)
   }
 

@@ -1,4 +1,3 @@
-import { equals } from '../../../shared/values/compare.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
@@ -55,10 +54,6 @@ function withEntry(list: Value[], key: string, value: Value): Value[] {
   const holds = (item: Value): boolean => item === key || (item instanceof Dict && item.has(key))
   const entry = (item: Value): Dict => (item instanceof Dict ? item : new Dict()).set(key, value)
   return list.some(holds) ? list.map((item) => (holds(item) ? entry(item) : item)) : [...list, entry(key)]
-}
-
-export function includes(list: readonly Value[], value: Value): boolean {
-  return list.some((item) => equals(item, value))
 }
 
 /** Writes top-level grains to the static grains file. */

@@ -1,13 +1,13 @@
 import { defaulted, ifGiven, required, rest } from '../../../shared/params/params.ts'
 import { anything, dict, flag, text } from '../../../shared/params/types.ts'
-import { equals } from '../../../shared/values/compare.ts'
+import { equals, includes } from '../../../shared/values/compare.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
-import { type Assignment, assign, includes, saveGrains } from './grain-edits.ts'
+import { type Assignment, assign, saveGrains } from './grain-edits.ts'
 import { DEFAULT, DELIMITER, FILTER_PARAMS, filterBy, lookUp, orDefault } from './lookup.ts'
 
 const KEY = required(text, 'The grain, with `:` between the levels of a nested one.')

@@ -8,7 +8,7 @@ import { Dict } from '../../../shared/values/dict.ts'
 import { mergeInPlace } from '../../../shared/values/merge.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { traverse } from '../../../shared/values/traverse.ts'
-import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { asItems, type Value } from '../../../shared/values/value.ts'
 
 export const DELIMITER = defaulted(text, ':', 'What separates the levels of a key.')
 export const DEFAULT = ifGiven('What to give if there is no such key; empty text if left out.')
@@ -21,7 +21,7 @@ export const FILTER_PARAMS = {
 
 /** `key` is a path with delimiters, a list of steps, or a single key that is not text. */
 export function lookUp(data: Value, key: Value, delimiter = ':'): Value | undefined {
-  return traverse(data, typeof key === 'string' ? key : (sequenceItems(key) ?? [key]), delimiter)
+  return traverse(data, typeof key === 'string' ? key : asItems(key), delimiter)
 }
 
 /** None is a value like any other: only a missing one gives way to the default. */

@@ -6,7 +6,7 @@ import type { Target } from '../../../shared/targeting/target.ts'
 import { TARGET_TYPES, type TargetType } from '../../../shared/targeting/target-types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
-import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { asItems, type Value } from '../../../shared/values/value.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { DELIMITER, mergeOver } from './lookup.ts'
@@ -96,8 +96,7 @@ export const searchBy = defineFunction({
   async run(args, context) {
     const found: Value[] = []
     for (const [key, targets] of args.lookup)
-      for (const target of sequenceItems(targets) ?? [targets])
-        if (await matches(target, args.tgt_type, args, context)) found.push(key)
+      for (const target of asItems(targets)) if (await matches(target, args.tgt_type, args, context)) found.push(key)
     return found.length > 0 ? found : null
   },
 })

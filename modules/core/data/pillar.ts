@@ -2,7 +2,7 @@ import { andThen, type MaybePromise } from '../../../shared/async/maybe-promise.
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required, rest } from '../../../shared/params/params.ts'
 import { anything, dict, flag, text } from '../../../shared/params/types.ts'
-import { isTruthy } from '../../../shared/values/compare.ts'
+import { includes, isTruthy } from '../../../shared/values/compare.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { merge, mergeInPlace } from '../../../shared/values/merge.ts'
@@ -11,7 +11,6 @@ import { sequenceItems, typeName, type Value } from '../../../shared/values/valu
 import { deeper } from '../../../shared/values/walk.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
-import { includes } from './grain-edits.ts'
 import { DEFAULT, DELIMITER, FILTER_PARAMS, filterBy, lookUp, orDefault } from './lookup.ts'
 
 const KEY = required(anything, 'The key, with `:` between its levels.')

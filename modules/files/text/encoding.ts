@@ -1,6 +1,7 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, optional } from '../../../shared/params/params.ts'
 import { oneOf, text } from '../../../shared/params/types.ts'
+import { hexEscape } from '../../../shared/values/repr.ts'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
 
@@ -9,10 +10,7 @@ const STAND_INS = {
   ignore: () => '',
   replace: () => '?',
   xmlcharrefreplace: (code: number) => `&#${code};`,
-  backslashreplace(code: number) {
-    const [letter, width] = code < 0x100 ? ['x', 2] : code < 0x10000 ? ['u', 4] : ['U', 8]
-    return `\\${letter}${code.toString(16).padStart(width, '0')}`
-  },
+  backslashreplace: hexEscape,
 }
 
 export const ENCODING_PARAMS = {

@@ -1,6 +1,6 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { str } from '../../../shared/values/repr.ts'
-import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { asItems, type Value } from '../../../shared/values/value.ts'
 import type { FileReader } from '../../files/host/reader.ts'
 import { joinLines } from '../../files/text/lines.ts'
 import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
@@ -106,7 +106,7 @@ function wantedSettings(id: string, args: RepositoryArgs, isNew: boolean): Map<s
 
 function settingText(value: Value): string {
   if (typeof value === 'boolean') return value ? '1' : '0'
-  return linesIn(value === null ? '' : (sequenceItems(value) ?? [value]).map(str).join('\n'))
+  return linesIn(value === null ? '' : asItems(value).map(str).join('\n'))
 }
 
 function linesIn(value: string): string {

@@ -34,7 +34,7 @@ export class Macro extends TemplateCallable {
     const scope = new Scope(this.#surroundings.scope)
     const unbound = named?.copy()
     const given = parameters.map((name, index) => {
-      const value = index < positional.length ? positional[index] : take(unbound, name)
+      const value = index < positional.length ? positional[index] : unbound?.take(name)
       scope.set(name, value === undefined ? context.undefined(`parameter '${name}' was not provided`) : value)
       return value !== undefined
     })
@@ -46,7 +46,7 @@ export class Macro extends TemplateCallable {
 
   #bindExtras(scope: Scope, rest: Value[], keywords: Dict | undefined, context: CallContext): void {
     const { name, parameters, specials } = this.definition
-    if (specials.has('caller')) scope.set('caller', take(keywords, 'caller') ?? context.undefined('No caller defined'))
+    if (specials.has('caller')) scope.set('caller', keywords?.take('caller') ?? context.undefined('No caller defined'))
     if (specials.has('kwargs')) scope.set('kwargs', keywords ?? new Dict())
     else if (keywords?.has('caller'))
       throw invalid(`macro ${repr(name)} is used in a call block, but never calls caller()`)
@@ -68,10 +68,4 @@ export class Macro extends TemplateCallable {
   override repr(): string {
     return `<Macro ${this.definition.name === null ? 'anonymous' : repr(this.definition.name)}>`
   }
-}
-
-function take(keywords: Dict | undefined, name: string): Value | undefined {
-  const value = keywords?.get(name)
-  keywords?.delete(name)
-  return value
 }

@@ -1,4 +1,4 @@
-import { repr } from '../../values/repr.ts'
+import { hexEscape, repr } from '../../values/repr.ts'
 import { isFloat, isNumeric, type Numeric, typeName, type Value } from '../../values/value.ts'
 import { invalid, wrongType } from '../errors.ts'
 import { textOf } from '../expect.ts'
@@ -108,11 +108,7 @@ export function convert(value: Value, conversion: string): string {
   checkPrintedSize(value)
   if (conversion === 'r') return repr(value)
   if (conversion !== 'a') throw invalid('Unknown conversion specifier')
-  return repr(value).replace(/[^ -~]/gu, (char) => {
-    const hex = char.codePointAt(0)?.toString(16) ?? ''
-    if (hex.length <= 2) return `\\x${hex}`
-    return hex.length <= 4 ? `\\u${hex.padStart(4, '0')}` : `\\U${hex.padStart(8, '0')}`
-  })
+  return repr(value).replace(/[^ -~]/gu, (char) => hexEscape(char.codePointAt(0) ?? 0))
 }
 
 function unknownCode(type: string, value: Value): Error {

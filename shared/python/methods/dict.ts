@@ -17,8 +17,7 @@ export function updateDict(dict: Dict, sources: readonly Value[], named: Dict): 
 }
 
 function pop(dict: Dict, key: Value, fallback?: Value): Value {
-  const value = dict.get(key)
-  dict.delete(key)
+  const value = dict.take(key)
   if (value !== undefined) return value
   if (fallback === undefined) throw invalid('the dict has no such key')
   return fallback

@@ -5,7 +5,7 @@ import { entriesOf, isIterable, listOf } from '../../python/iterate.ts'
 import { binary, order, sortByKeys } from '../../python/operators.ts'
 import { PySet } from '../../python/set.ts'
 import { checkPrintedSize } from '../../python/size-limits.ts'
-import { equals, isTruthy } from '../../values/compare.ts'
+import { equals, includes, isTruthy } from '../../values/compare.ts'
 import { Dict } from '../../values/dict.ts'
 import { isInt, isNumeric, sequenceItems, typeName, type Value } from '../../values/value.ts'
 import { deeper } from '../../values/walk.ts'
@@ -27,7 +27,7 @@ class Members {
   }
 
   has(item: Value): boolean {
-    return isScalar(item) ? this.#scalars.has(item) : this.#others.some((other) => equals(item, other))
+    return isScalar(item) ? this.#scalars.has(item) : includes(this.#others, item)
   }
 
   /** False if it was there already. */

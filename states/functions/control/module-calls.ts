@@ -5,7 +5,7 @@ import type { Signature } from '../../../shared/params/bind.ts'
 import { anything, dict, listOf, readAs } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
-import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { asItems, type Value } from '../../../shared/values/value.ts'
 import { type Applied, change, type Plan, refused } from '../../api/plan.ts'
 import type { Probe } from '../../api/state.ts'
 
@@ -95,7 +95,7 @@ function functionIn(key: Value): string {
 
 /** Each dict among the items holds keyword arguments. */
 function listedArguments(written: Value): CallArguments {
-  const items = sequenceItems(written ?? []) ?? [written]
+  const items = asItems(written ?? [])
   return {
     positional: items.filter((item) => !(item instanceof Dict)),
     named: new Dict(items.flatMap((item) => (item instanceof Dict ? [...item] : []))),
@@ -117,11 +117,7 @@ function fitToSignature({ name, params }: Signature, given: Dict, probe: Probe):
     else probe.warn(`${name} has no argument '${param}'.${didYouMean(param, kinds.keys())}`)
   }
   if (rest.length === 0) return { positional: [], named }
-  const leading = [...kinds.keys()].slice(0, all.indexOf('rest')).map((param) => {
-    const value = named.get(param) ?? null
-    named.delete(param)
-    return value
-  })
+  const leading = [...kinds.keys()].slice(0, all.indexOf('rest')).map((param) => named.take(param) ?? null)
   return { positional: [...leading, ...rest], named }
 }
 

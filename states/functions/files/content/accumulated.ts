@@ -1,7 +1,7 @@
 import { remember } from '../../../../shared/collections/remember.ts'
 import { required } from '../../../../shared/params/params.ts'
 import { anything, oneOrMore, text } from '../../../../shared/params/types.ts'
-import { equals } from '../../../../shared/values/compare.ts'
+import { includes } from '../../../../shared/values/compare.ts'
 import type { Dict } from '../../../../shared/values/dict.ts'
 import type { Value } from '../../../../shared/values/value.ts'
 import { converged, refused } from '../../../api/plan.ts'
@@ -48,8 +48,7 @@ export const accumulated = defineState({
       (): Accumulator => ({ chunks: [], feeders: [] }),
     )
     accumulator.feeders.push(low)
-    for (const chunk of chunks)
-      if (!accumulator.chunks.some((each) => equals(each, chunk))) accumulator.chunks.push(chunk)
+    for (const chunk of chunks) if (!includes(accumulator.chunks, chunk)) accumulator.chunks.push(chunk)
     return converged(`Accumulator ${name} for file ${filename} was charged by text`)
   },
 })
