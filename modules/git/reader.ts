@@ -1,10 +1,10 @@
 import { join } from 'node:path'
 import { appendTo } from '../../shared/collections/append-to.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import { bareLines } from '../../shared/text/lines.ts'
 import type { ToolResult } from '../commands/process/run-tool.ts'
 import { which } from '../commands/process/which.ts'
 import type { FileReader } from '../files/host/reader.ts'
-import { bareLines } from '../files/text/lines.ts'
 import { type GitCall, publicUrl } from './run-git.ts'
 
 export type RunGit = (args: readonly string[], call: GitCall) => Promise<ToolResult>

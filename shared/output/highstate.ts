@@ -1,3 +1,4 @@
+import { bareLines, joinLines } from '../text/lines.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import type { Value } from '../values/value.ts'
@@ -5,7 +6,7 @@ import { formatNested, nestedLines } from './nested.ts'
 import type { OutputOptions } from './options.ts'
 import { readStateResults, type StateResult } from './state-results.ts'
 import { summaryLines } from './state-summary.ts'
-import { type Color, joinLines, oneLine, painter, splitLines } from './terminal.ts'
+import { type Color, oneLine, painter } from './terminal.ts'
 
 const FIELD_INDENT = 14
 const MARGIN = ' '.repeat(FIELD_INDENT)
@@ -25,11 +26,11 @@ function orchestrated(returned: Value | undefined): Value | undefined {
 function minionLines(minion: string, data: Value, options: OutputOptions): string[] {
   const paint = painter(options.color)
   if (Array.isArray(data)) {
-    const errors = data.map((error) => paint('boldRed', ['----------', ...splitLines(str(error))].join('\n    ')))
+    const errors = data.map((error) => paint('boldRed', ['----------', ...bareLines(str(error))].join('\n    ')))
     return [paint('boldRed', `${minion}:`), `    ${paint('boldRed', 'Data failed to compile:')}`, ...errors]
   }
   if (typeof data === 'string')
-    return [paint('cyan', `${minion}:`), ...splitLines(data).map((line) => paint('green', `    ${line}`))]
+    return [paint('cyan', `${minion}:`), ...bareLines(data).map((line) => paint('green', `    ${line}`))]
   const states = readStateResults(data)
   if (states === undefined) return nestedLines(new Dict([[minion, data]]), options)
   const worst = states.find(({ result }) => result === false) ?? states.find(({ result }) => result === null)
@@ -86,7 +87,7 @@ function changeLines(changes: Value, options: OutputOptions): string[] {
   const fields = changes instanceof Dict ? changes : new Dict()
   const runs = fields.get('out') === 'highstate' ? fields.get('ret') : orchestrated(fields.get('return'))
   if (!(runs instanceof Dict)) return nestedLines(changes, { color: options.color, indent: FIELD_INDENT })
-  return splitLines(formatHighstate(runs, options)).map((line) => line && MARGIN + line)
+  return bareLines(formatHighstate(runs, options)).map((line) => line && MARGIN + line)
 }
 
 function terseLines(state: StateResult, options: OutputOptions): string[] {

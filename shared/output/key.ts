@@ -1,9 +1,10 @@
+import { joinLines } from '../text/lines.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import { sequenceItems, type Value } from '../values/value.ts'
 import { formatNested } from './nested.ts'
 import type { OutputOptions } from './options.ts'
-import { type Color, joinLines, oneLine, painter } from './terminal.ts'
+import { type Color, oneLine, painter } from './terminal.ts'
 
 const SECTIONS = new Map<Value, readonly [title: string, titleColor: Color, color: Color]>([
   ['local', ['Local Keys:', 'boldMagenta', 'magenta']],

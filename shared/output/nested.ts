@@ -1,9 +1,10 @@
+import { bareLines, joinLines } from '../text/lines.ts'
 import { compare } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import { isNumeric, sequenceItems, type Value } from '../values/value.ts'
 import type { OutputOptions } from './options.ts'
-import { type Color, joinLines, oneLine, painter, splitLines } from './terminal.ts'
+import { type Color, oneLine, painter } from './terminal.ts'
 
 export function formatNested(data: Value, options: OutputOptions = {}): string {
   return joinLines(nestedLines(data, options))
@@ -27,7 +28,7 @@ export function nestedLines(data: Value, options: OutputOptions): string[] {
       add(indent, 'boldYellow', bullet + str(value))
     } else {
       const text = value instanceof Uint8Array ? Buffer.from(value).toString() : str(value)
-      for (const [index, line] of splitLines(text).entries())
+      for (const [index, line] of bareLines(text).entries())
         add(indent, colorOf?.(line) ?? 'green', (index === 0 ? bullet : ' '.repeat(bullet.length)) + line)
     }
   }

@@ -1,13 +1,14 @@
+import { bareLines, joinLines } from '../text/lines.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import type { Value } from '../values/value.ts'
-import { joinLines, oneLine, printable, splitLines } from './terminal.ts'
+import { oneLine, printable } from './terminal.ts'
 
 /** Every line of a result, after its minion's name. */
 export function formatTxt(data: Value): string {
   if (!(data instanceof Dict)) return formatRaw(data)
   const lines = [...data].flatMap(([minion, result]) =>
-    splitLines(str(result)).map((line) => `${oneLine(str(minion))}: ${line}`),
+    bareLines(str(result)).map((line) => `${oneLine(str(minion))}: ${line}`),
   )
   return printable(joinLines(lines))
 }

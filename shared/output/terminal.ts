@@ -1,3 +1,5 @@
+export { joinLines } from '../text/lines.ts'
+
 const COLOR_CODES = {
   red: '0;31',
   green: '0;32',
@@ -30,14 +32,4 @@ export function printable(text: string): string {
 /** For a name, which must not be able to pass for further lines of output. */
 export function oneLine(text: string): string {
   return text.replaceAll('\n', '\\n')
-}
-
-export function splitLines(text: string): string[] {
-  const lines = text.split(/\r\n|[\n\r]/)
-  if (lines.at(-1) === '') lines.pop()
-  return lines
-}
-
-export function joinLines(lines: readonly string[]): string {
-  return lines.length === 0 ? '' : `${lines.join('\n')}\n`
 }

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { SourceError, type SourceLocation } from '../errors/source-error.ts'
+import { normalizeText } from '../text/lines.ts'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true })
 
@@ -16,7 +17,7 @@ export function decodeSource(bytes: Uint8Array, file: string): string {
 
 /** Removes what editors differ in, so that it cannot change what a data file means. Inline text ends as it was given. */
 export function tidySource(text: string, path: string): string {
-  const clean = text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
+  const clean = normalizeText(text)
   return clean.endsWith('\n') || isInline(path) ? clean : `${clean}\n`
 }
 

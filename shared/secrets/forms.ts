@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { dumpJson } from '../json/dump.ts'
+import { percentEncode } from '../text/encodings.ts'
 import { repr } from '../values/repr.ts'
 import { dumpYaml } from '../yaml/dump.ts'
 
@@ -56,10 +57,7 @@ function escapedForms(text: string): string[] {
 
 function urlForms(text: string): string[] {
   if (URL_SAFE.test(text)) return []
-  const strict = asLatin1(text).replace(
-    /[^\w.~-]/g,
-    (char) => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`,
-  )
+  const strict = percentEncode(text)
   return [strict, strict.replaceAll('%2F', '/'), strict.replaceAll('%20', '+')]
 }
 

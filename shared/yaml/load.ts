@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { DocumentError, parseLocated } from '../errors/document-error.ts'
+import { normalizeText } from '../text/lines.ts'
 import { Dict } from '../values/dict.ts'
 import { Tuple, type Value } from '../values/value.ts'
 import { type EntryOffsets, Parser } from './parser.ts'
@@ -18,7 +19,7 @@ const parsed = new LRUCache<string, { value: Value; usedAliases: boolean }>({
 
 /** Loads one document by Salt's rules. A fault is a `SourceError`, which quotes the line only if `file` is given. */
 export function loadYaml(text: string, file?: string, options: LoadOptions = {}): Value {
-  const clean = normalize(text)
+  const clean = normalizeText(text)
   return parseLocated(clean, file, () => parseYaml(clean, options))
 }
 
@@ -26,7 +27,7 @@ export function loadYaml(text: string, file?: string, options: LoadOptions = {})
 export function parseYaml(text: string, options: LoadOptions = {}): Value {
   let document = parsed.get(text)
   if (document === undefined) {
-    document = parse(printable(normalize(text)))
+    document = parse(printable(normalizeText(text)))
     parsed.set(text, document)
   }
   return copy(document.value, options.ordered ?? false, document.usedAliases ? new Map() : undefined)
@@ -35,7 +36,7 @@ export function parseYaml(text: string, options: LoadOptions = {}): Value {
 /** Gives a way to find the offset of the entry at some keys and indexes, or of the last one on the way that exists. */
 export function indexEntries(text: string): (keys: readonly Value[]) => number {
   const offsets: EntryOffsets = new Map()
-  const root = new Parser(normalize(text), offsets).document()
+  const root = new Parser(normalizeText(text), offsets).document()
   return (keys) => {
     let node: Value | undefined = root
     let offset = 0
@@ -64,10 +65,6 @@ function noBreakSpaceNear(text: string, offset: number): DocumentError | undefin
   const end = `${text}\n`.indexOf('\n', offset)
   const at = text.slice(start, end).search(/(?<=^ *(?:-|(?:- )?[\w.]+:)?)\xa0/m)
   return at < 0 ? undefined : new DocumentError('a no-break space (U+00A0) stands where YAML needs a space', start + at)
-}
-
-function normalize(text: string): string {
-  return text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n')
 }
 
 function printable(text: string): string {

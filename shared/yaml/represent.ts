@@ -1,4 +1,5 @@
 import { BrineError } from '../errors/brine-error.ts'
+import { base64Lines } from '../text/encodings.ts'
 import { compare } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
 import { repr } from '../values/repr.ts'
@@ -59,12 +60,6 @@ export function literalText(value: Value): string {
   const text = repr(value)
   // YAML 1.1 reads an exponent only after a decimal point.
   return NOT_FINITE[text] ?? (text.includes('.') ? text : text.replace('e', '.0e'))
-}
-
-export function base64Lines(bytes: Uint8Array): string {
-  return Buffer.from(bytes)
-    .toString('base64')
-    .replace(/.{1,76}/g, '$&\n')
 }
 
 /** Keys that cannot be compared stay in their order. */

@@ -1,4 +1,5 @@
-import { bareLines, joinLines, stripLeading } from '../../files/text/lines.ts'
+import { strip } from '../../../shared/python/text.ts'
+import { bareLines, joinLines } from '../../../shared/text/lines.ts'
 
 // The markers are Salt's, so that either program can take over the other's entries.
 const MANAGED_BELOW = '# Lines below here are managed by Salt, do not edit'
@@ -55,7 +56,7 @@ export function parseCrontab(text: string): Crontab {
 function parseComments(lines: readonly string[]): Pick<Job, 'comment' | 'identifier'> {
   let identifier: string | undefined
   const comments = lines.map((line) => {
-    const [comment = '', ...marked] = stripLeading(line, '# ').split(`${IDENTIFIER_MARK}:`)
+    const [comment = '', ...marked] = strip(line, 'left', '# ').split(`${IDENTIFIER_MARK}:`)
     if (marked.length === 0) return comment
     identifier = marked.join(`${IDENTIFIER_MARK}:`)
     return comment.trimEnd()

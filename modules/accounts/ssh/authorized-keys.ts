@@ -1,5 +1,5 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { bareLines, joinLines, terminated } from '../../files/text/lines.ts'
+import { bareLines, joinLines, terminated } from '../../../shared/text/lines.ts'
 import { isKeyData, KEY_TYPE } from './public-key.ts'
 
 export interface AuthorizedKey {

@@ -14,7 +14,7 @@ import { chmod, chown } from 'node:fs/promises'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { FOLDER_FLAGS, isOurs, MAX_LINKS } from '../../files/host/pinned.ts'
 import { replaceFile } from '../../files/host/replace-file.ts'
-import { decodeUtf8 } from '../../files/text/encoding.ts'
+import { readUtf8 } from '../../files/text/encoding.ts'
 
 // A stricter walk than that of other files: a key file is reached through no link of another user's at all.
 
@@ -42,7 +42,7 @@ export async function readGuarded(path: string): Promise<string | undefined> {
     if (!stats.isFile() || stats.nlink > 1)
       throw new BrineError('denied', `${path} is not a regular file with one name`)
     if (stats.size > MAX_BYTES) throw new BrineError('limit', `${path} is larger than ${MAX_BYTES / 2 ** 20} MB`)
-    return decodeUtf8(readFileSync(file), path).replace(/^\ufeff/, '')
+    return readUtf8(readFileSync(file), path)
   } catch (error) {
     if (isSystemError(error, 'ENOENT')) return undefined
     throw explained(error, path)

@@ -1,5 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto'
-import { bareLines, joinLines, splitLines, terminated } from '../../files/text/lines.ts'
+import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 import { fingerprintOf, isHostKeyData } from './public-key.ts'
 
 export type HostKey = { hostname: string; key: string; enc: string }
@@ -26,7 +26,7 @@ export function keysOfHost(text: string, label: string): HostKey[] {
 /** Removes the host's keys of the given types, or of all types. */
 export function removeHostKeys(text: string, label: string, types?: readonly string[]): string {
   const goes = (entry: HostKey | undefined) => entry && names(entry, label) && (types?.includes(entry.enc) ?? true)
-  return splitLines(text)
+  return linesWithEndings(text)
     .filter((line) => !goes(parseLine(line)))
     .join('')
 }

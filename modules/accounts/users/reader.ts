@@ -1,10 +1,10 @@
 import { constants } from 'node:fs'
 import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { bareLines } from '../../../shared/text/lines.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import type { Account } from '../../files/host/accounts.ts'
 import type { FileReader } from '../../files/host/reader.ts'
-import { bareLines } from '../../files/text/lines.ts'
 import { type Group, parseGroup, parseShadow, parseUser, type Shadow, type User } from './entries.ts'
 
 export type UserInfo = User & { groups: string[] }

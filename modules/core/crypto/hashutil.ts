@@ -4,6 +4,7 @@ import { readFile } from 'node:fs/promises'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, required } from '../../../shared/params/params.ts'
 import { readAs, text } from '../../../shared/params/types.ts'
+import { base64Lines } from '../../../shared/text/encodings.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { hostFiles } from '../../files/backend.ts'
@@ -21,8 +22,6 @@ function conversion(name: string, summary: string, convert: (input: Data) => Val
 
 const hex = (algorithm: string) => (input: Data) => createHash(algorithm).update(input).digest('hex')
 const toBase64 = (input: Data): string => Buffer.from(input).toString('base64')
-const toBase64Lines = (input: Data): string => toBase64(input).replace(/.{1,76}/g, '$&\n')
-
 function fromBase64(input: Data): Data {
   const encoded = Buffer.from(input).toString().replace(/\s/g, '')
   if (encoded.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(encoded))
@@ -43,7 +42,7 @@ export const encode = conversion('base64_b64encode', 'Encodes as base64, on one 
 export const encodeLines = conversion(
   'base64_encodestring',
   'Encodes as base64, in lines of 76 characters.',
-  toBase64Lines,
+  base64Lines,
 )
 export const decode = conversion(
   'base64_b64decode',
@@ -77,7 +76,7 @@ export const encodeFile = defineFunction({
   summary: 'Gives a file as base64, in lines of 76 characters.',
   effect: 'reads',
   params: { fname: required(text, 'The file.') },
-  run: async ({ fname }) => toBase64Lines(await readFile(fname)),
+  run: async ({ fname }) => base64Lines(await readFile(fname)),
 })
 
 export const decodeFile = defineFunction({

@@ -1,6 +1,7 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { flag, integer, text } from '../../../shared/params/types.ts'
+import { pad } from '../../../shared/python/text.ts'
 
 const MAX_WIDTH = 1000
 
@@ -29,7 +30,7 @@ export function drawBanner(args: Args<typeof BANNER_PARAMS>): string {
   const border = commentchar + args.borderchar.slice(0, 1).repeat(inner + 2) + right
   const spacer = commentchar.padEnd(width - commentchar.length) + commentchar
   const row = (line: string): string => `${left} ${line.padEnd(inner)} ${right}`
-  const title = wrap(args.title, inner).map((line) => row(centred(line, inner)))
+  const title = wrap(args.title, inner).map((line) => row(pad(line, inner, 'both')))
   const lines = [
     args.blockstart,
     border,
@@ -41,12 +42,6 @@ export function drawBanner(args: Args<typeof BANNER_PARAMS>): string {
     args.blockend,
   ]
   return lines.filter((line) => line !== undefined).join('\n') + (args.newline ? '\n' : '')
-}
-
-/** As in Python, an odd space goes to the left only if the width is odd. */
-function centred(line: string, width: number): string {
-  const spare = width - line.length
-  return ' '.repeat((spare >> 1) + (spare & width & 1)) + line
 }
 
 /** Breaks at a space or after a hyphen between words, and within a word only if that is longer than a line. */

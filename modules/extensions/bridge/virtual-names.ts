@@ -1,3 +1,5 @@
+import { normalizeText } from '../../../shared/text/lines.ts'
+
 const QUOTED_NAME = /(['"])(\w+)\1/g
 const VIRTUAL_BODY = /^def[ \t]+__virtual__\b(.*(?:\n(?:[ \t#].*)?)*)/m
 
@@ -6,7 +8,7 @@ const VIRTUAL_BODY = /^def[ \t]+__virtual__\b(.*(?:\n(?:[ \t#].*)?)*)/m
  * that a file has nothing to do with a call. It errs towards too many: loading the file settles the matter.
  */
 export function virtualNames(source: string): string[] {
-  const text = source.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n')
+  const text = normalizeText(source)
   const returned = (VIRTUAL_BODY.exec(text)?.[1] ?? '').match(/\breturn\b[ \t]*(?:\([^)]*\))?.*/g)?.join('\n') ?? ''
   const variables = new Set(['__virtualname__', '__virtual_aliases__', ...(returned.match(/\w+/g) ?? [])])
   const assigned = [...text.matchAll(/^[ \t]*(\w+)[ \t]*(?::[^=\n]+)?=[ \t]*([([][^)\]]*|.*)/gm)]

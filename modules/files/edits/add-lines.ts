@@ -1,5 +1,5 @@
 import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { bareLines } from '../text/lines.ts'
+import { bareLines } from '../../../shared/text/lines.ts'
 
 /** The lines of each chunk that `text` does not hold yet. */
 export function missingLines(text: string, chunks: readonly string[], ignoreWhitespace: boolean): string[] {

@@ -2,7 +2,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { flag, text } from '../../../shared/params/types.ts'
 import { compileRegex } from '../../../shared/python/regex.ts'
-import { splitLines, terminated } from '../text/lines.ts'
+import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 
 export const BLOCK_PARAMS = {
   marker_start: defaulted(text, '#-- start managed zone --', 'Text on the line before the block.'),
@@ -35,7 +35,7 @@ export function replaceBlock(before: string, block: Block): string {
     )
   if (start === '' || end === '') throw new BrineError('invalid', 'A marker cannot be empty')
   const body = content.replaceAll('\r\n', '\n') + ((block.append_newline ?? !content.endsWith('\n')) ? '\n' : '')
-  const lines = splitLines(before)
+  const lines = linesWithEndings(before)
   if (lines.some((line) => line.includes(start))) return refill(lines, start, end, body)
   const at = placeFor(lines, block)
   return `${terminated(lines.slice(0, at).join(''))}${start}\n${body}${terminated(end)}${lines.slice(at).join('')}`

@@ -1,7 +1,8 @@
 import { type Args, defaulted, required } from '../../../shared/params/params.ts'
 import { refine, text } from '../../../shared/params/types.ts'
 import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { splitLines, stripLeading } from '../text/lines.ts'
+import { strip } from '../../../shared/python/text.ts'
+import { linesWithEndings } from '../../../shared/text/lines.ts'
 
 export const COMMENT_PARAMS = {
   regex: required(text, 'A regular expression for the start of the lines, without the comment mark.'),
@@ -16,15 +17,15 @@ type Commenting = Args<typeof COMMENT_PARAMS>
 
 export function commentLines(before: string, { regex, char }: Commenting): string {
   const active = compileRegex(after(`(?!\\s*${escapeRegex(char)})`, regex))
-  return splitLines(before)
+  return linesWithEndings(before)
     .map((line) => (active.match(line) ? char + line : line))
     .join('')
 }
 
 export function uncommentLines(before: string, { regex, char }: Commenting): string {
   const commented = compileRegex(after(`${escapeRegex(char)}\\s*`, regex))
-  return splitLines(before)
-    .map((line) => (commented.match(line) ? stripLeading(line, char) : line))
+  return linesWithEndings(before)
+    .map((line) => (commented.match(line) ? strip(line, 'left', char) : line))
     .join('')
 }
 

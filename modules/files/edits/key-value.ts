@@ -1,8 +1,9 @@
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { flag, integer, text } from '../../../shared/params/types.ts'
+import { strip } from '../../../shared/python/text.ts'
+import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { typeName, type Value } from '../../../shared/values/value.ts'
-import { splitLines, stripLeading, terminated } from '../text/lines.ts'
 
 export const KEY_VALUE_PARAMS = {
   separator: defaulted(text, '=', 'What stands between a key and its value.'),
@@ -33,7 +34,7 @@ export interface KeyValueEdit {
 export function setKeyValues(before: string, wanted: ReadonlyMap<string, Value>, options: Options): KeyValueEdit {
   const settings = Array.from(wanted, ([key, value]): Setting => ({ key, value, seen: 0 }))
   const diff: string[] = []
-  const lines = splitLines(before).map((line) => {
+  const lines = linesWithEndings(before).map((line) => {
     const revised = reviseLine(line, settings, options)
     if (revised === undefined) return line
     const note = typeof revised.value === 'string' ? '' : ` (from ${typeName(revised.value)} type)`
@@ -61,7 +62,7 @@ function reviseLine(
   options: Options,
 ): { line: string; value: Value } | undefined {
   const { separator, count, uncomment } = options
-  const bare = uncomment === undefined ? line.trimStart() : stripLeading(line, uncomment)
+  const bare = uncomment === undefined ? line.trimStart() : strip(line, 'left', uncomment)
   const at = bare.indexOf(separator)
   const key = bare.slice(0, at)
   const setting = at < 0 ? undefined : settings.find((each) => same(each.key, key, options.key_ignore_case))

@@ -2,7 +2,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { either, flag, oneOf, refine, text } from '../../../shared/params/types.ts'
 import { compileRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { joinLines, splitLines } from '../text/lines.ts'
+import { joinLines, linesWithEndings } from '../../../shared/text/lines.ts'
 
 const modes = oneOf('ensure', 'replace', 'delete', 'insert')
 
@@ -34,7 +34,7 @@ type LineEdit = Args<typeof LINE_PARAMS>
 export function editLine(before: string, edit: LineEdit): string {
   if (edit.mode !== 'delete' && edit.content === undefined)
     throw new BrineError('invalid', 'Content can only be empty if mode is "delete"')
-  const lines = splitLines(before).map((line) => line.replace(/\n$/, ''))
+  const lines = linesWithEndings(before).map((line) => line.replace(/\n$/, ''))
   const edited = EDITS[edit.mode](lines, edit)
   const after = joinLines(edited)
   const lostLastLine = edit.mode === 'delete' && edited.at(-1) !== lines.at(-1)

@@ -2,7 +2,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { anything, either, flag, integer, oneOrMore, refine, text } from '../../../shared/params/types.ts'
 import { compileRegex, escapeRegex, RegexFlag, regexFlagNamed } from '../../../shared/python/regex.ts'
-import { terminated } from '../text/lines.ts'
+import { terminated } from '../../../shared/text/lines.ts'
 
 const regexFlags = either(
   integer,

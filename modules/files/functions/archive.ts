@@ -1,6 +1,7 @@
 import { split } from 'shlex'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { either, flag, integer, listOf, refine, text } from '../../../shared/params/types.ts'
+import { bareLines } from '../../../shared/text/lines.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
@@ -11,7 +12,6 @@ import { archives } from '../archives/unpack.ts'
 import { hostFiles } from '../backend.ts'
 import { expandGlob } from '../host/glob.ts'
 import { fileSources } from '../sources/backend.ts'
-import { bareLines } from '../text/lines.ts'
 
 const paths = either(
   refine(text, 'paths separated by commas', (written) => written.split(',').map((path) => path.trim())),

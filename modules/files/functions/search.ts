@@ -3,12 +3,13 @@ import { defaulted, required, rest } from '../../../shared/params/params.ts'
 import { flag, text } from '../../../shared/params/types.ts'
 import { fnmatch } from '../../../shared/python/glob.ts'
 import { compileRegex, RegexFlag } from '../../../shared/python/regex.ts'
+import { strip } from '../../../shared/python/text.ts'
+import { linesWithEndings } from '../../../shared/text/lines.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { mentionsCarriageReturn, REPLACE_PARAMS } from '../edits/replace.ts'
 import { expandGlob } from '../host/glob.ts'
 import type { FileReader } from '../host/reader.ts'
-import { splitLines, stripLeading } from '../text/lines.ts'
 import { definePathFunction, PATH } from './host-access.ts'
 
 /** Nothing is written back, so bytes that are not UTF-8 do no harm. */
@@ -55,7 +56,9 @@ export const containsRegex = definePathFunction({
     lchar: defaulted(text, '', 'Characters to drop from the start of each line.'),
   },
   run: (path, { regex, lchar }, { read }) =>
-    splitLines(searchableText(read, path) ?? '').some((line) => compileRegex(regex).test(stripLeading(line, lchar))),
+    linesWithEndings(searchableText(read, path) ?? '').some((line) =>
+      compileRegex(regex).test(strip(line, 'left', lchar)),
+    ),
 })
 
 export const containsGlob = definePathFunction({

@@ -1,5 +1,5 @@
 import { remember } from '../../../shared/collections/remember.ts'
-import { bareLines } from '../text/lines.ts'
+import { bareLines } from '../../../shared/text/lines.ts'
 
 /** An option, or a line that is kept as it is, such as a comment. */
 type Line = { readonly key: string; value: string } | { readonly key?: undefined; value: string }

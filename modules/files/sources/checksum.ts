@@ -1,6 +1,6 @@
 import { basename } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { bareLines } from '../text/lines.ts'
+import { bareLines } from '../../../shared/text/lines.ts'
 
 export interface Checksum {
   readonly algorithm: string

@@ -1,5 +1,5 @@
 import { type StructuredPatchHunk, structuredPatch } from 'diff'
-import { splitLines } from './lines.ts'
+import { linesWithEndings } from '../../../shared/text/lines.ts'
 
 /** Files larger than this are replaced without a diff. */
 export const MAX_DIFF_BYTES = 4 * 1024 * 1024
@@ -39,8 +39,8 @@ function formatHunk({ oldStart, oldLines, newStart, newLines, lines }: Structure
 }
 
 function replaceAll(before: string, after: string): string {
-  const removed = splitLines(before).map((line) => `-${line}`)
-  const added = splitLines(after).map((line) => `+${line}`)
+  const removed = linesWithEndings(before).map((line) => `-${line}`)
+  const added = linesWithEndings(after).map((line) => `+${line}`)
   return `@@ -${range(1, removed.length)} +${range(1, added.length)} @@\n${removed.join('')}${added.join('')}`
 }
 

@@ -1,6 +1,7 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, optional } from '../../../shared/params/params.ts'
 import { oneOf, text } from '../../../shared/params/types.ts'
+import { withoutByteOrderMark } from '../../../shared/text/lines.ts'
 import { hexEscape } from '../../../shared/values/repr.ts'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
@@ -34,6 +35,11 @@ export function decodeUtf8(bytes: Uint8Array, subject: string): string {
   } catch {
     throw new BrineError('invalid', `${subject} is not UTF-8 text`)
   }
+}
+
+/** For text that is only read. */
+export function readUtf8(bytes: Uint8Array, subject: string): string {
+  return withoutByteOrderMark(decodeUtf8(bytes, subject))
 }
 
 /** Refuses bytes that `encodeText` would not give back. */

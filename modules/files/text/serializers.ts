@@ -6,6 +6,7 @@ import { bind } from '../../../shared/params/bind.ts'
 import { type Args, defaulted, ifGiven, optional, type Params } from '../../../shared/params/params.ts'
 import { anything, dict, flag, integer, listOf, mapOf, readAs, refine, text } from '../../../shared/params/types.ts'
 import { prettyPrint } from '../../../shared/python/format/pretty.ts'
+import { bareLines } from '../../../shared/text/lines.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { fromPlain, type Plain, toPlain, unorderedCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -14,7 +15,6 @@ import type { Value } from '../../../shared/values/value.ts'
 import { dumpYaml } from '../../../shared/yaml/dump.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 import { IniDocument } from '../ini/document.ts'
-import { bareLines } from './lines.ts'
 
 export interface Serializer {
   /** `unicode` is true where the state names an encoding, which makes Salt write non-ASCII text as it is. */

@@ -1,7 +1,7 @@
 import { appendTo } from '../../../shared/collections/append-to.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { joinLines } from '../../../shared/text/lines.ts'
 import type { FileReader } from '../../files/host/reader.ts'
-import { joinLines } from '../../files/text/lines.ts'
 import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
 import type { RepositoryArgs } from '../repositories/params.ts'
 import {

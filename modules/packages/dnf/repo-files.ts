@@ -1,8 +1,8 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { joinLines } from '../../../shared/text/lines.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { asItems, type Value } from '../../../shared/values/value.ts'
 import type { FileReader } from '../../files/host/reader.ts'
-import { joinLines } from '../../files/text/lines.ts'
 import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
 import type { RepositoryArgs } from '../repositories/params.ts'
 

@@ -1,3 +1,4 @@
+import { withoutByteOrderMark } from '../../../shared/text/lines.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 
 /** A repository as `pkg.get_repo` describes it. */
@@ -15,6 +16,6 @@ export interface RepositoryDraft {
 
 /** Without line endings or a byte-order mark. */
 export function linesOf(text: string | undefined): string[] {
-  const bare = text?.replace(/^\ufeff/, '').replace(/\r?\n$/, '')
+  const bare = withoutByteOrderMark(text ?? '').replace(/\r?\n$/, '')
   return bare ? bare.split(/\r?\n/) : []
 }

@@ -1,8 +1,8 @@
 import { oneOrMore, refine } from '../../../shared/params/types.ts'
+import { bareLines, joinLines } from '../../../shared/text/lines.ts'
 import { line, word } from '../../accounts/line-types.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'
-import { bareLines, joinLines } from '../../files/text/lines.ts'
 import { configuredFile } from '../configured-file.ts'
 
 export const aliasesFile = configuredFile('aliases.file', async () => {

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net'
 import { listOf, oneOrMore, refine, text } from '../../../shared/params/types.ts'
+import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 import { line, word } from '../../accounts/line-types.ts'
-import { bareLines, joinLines, splitLines, terminated } from '../../files/text/lines.ts'
 import { configuredFile } from '../configured-file.ts'
 
 export const hostsFile = configuredFile('hosts.file')
@@ -51,7 +51,7 @@ export function setComment(hosts: string, ip: string, comment: string): string {
 /** The line that is left ends in a space, as Salt's does. */
 export function removeHost(hosts: string, ip: string, name: string): string {
   if (!hostAt(hosts, ip).aliases.includes(name)) return hosts
-  const lines = splitLines(hosts).map((line) => {
+  const lines = linesWithEndings(hosts).map((line) => {
     const entry = parseLine(line)
     if (entry.ip !== ip) return line
     const others = entry.aliases.filter((alias) => alias !== name)
@@ -63,7 +63,7 @@ export function removeHost(hosts: string, ip: string, name: string): string {
 /** Gives an address exactly these names, on its first line. */
 export function setHost(hosts: string, ip: string, aliases: string[], comment?: string): string {
   const replacement = aliases.length === 0 ? '' : `${formatHost(ip, { aliases, comment })}\n`
-  const lines = splitLines(hosts)
+  const lines = linesWithEndings(hosts)
   const first = lines.findIndex((line) => parseLine(line).ip === ip)
   if (first === -1) return replacement === '' ? hosts : terminated(hosts) + replacement
   return lines.map((line, index) => (index === first ? replacement : parseLine(line).ip === ip ? '' : line)).join('')

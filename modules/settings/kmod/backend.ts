@@ -1,8 +1,8 @@
 import { refine, text } from '../../../shared/params/types.ts'
+import { bareLines, joinLines, terminated } from '../../../shared/text/lines.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { bareLines, joinLines, terminated } from '../../files/text/lines.ts'
 import { editText, readText } from '../configured-file.ts'
 
 export const moduleName = refine(text, 'the name of a kernel module', (name) =>

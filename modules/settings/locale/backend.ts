@@ -1,9 +1,9 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { refine, text } from '../../../shared/params/types.ts'
+import { bareLines, terminated } from '../../../shared/text/lines.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { bareLines, terminated } from '../../files/text/lines.ts'
 import { editText } from '../configured-file.ts'
 
 const LOCALE = /^(\w+)(?:\.([\w-]+))?(@\w+)?(?: ([\w-]+))?$/

@@ -1,4 +1,4 @@
-import { splitLines, terminated } from '../../files/text/lines.ts'
+import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 
 export const FSTAB_FIELDS = ['device', 'name', 'fstype', 'opts', 'dump', 'pass_num'] as const
 
@@ -38,7 +38,7 @@ function parseLine(line: string): FstabEntry | undefined {
 }
 
 export function parseFstab(text: string): FstabEntry[] {
-  return splitLines(text).flatMap((line) => parseLine(line) ?? [])
+  return linesWithEndings(text).flatMap((line) => parseLine(line) ?? [])
 }
 
 /** `matchOn` names the fields by which an older version of the entry is known. If empty, its type decides. */
@@ -47,7 +47,7 @@ export function setEntry(text: string, entry: FstabEntry, matchOn: readonly Fsta
     matchOn.length > 0 ? matchOn : [KNOWN_BY_NAME.includes(entry.fstype) ? 'name' : 'device']
   const [device, name, fstype, opts, dump, pass] = FSTAB_FIELDS.map((field) => escapeField(entry[field]))
   const wanted = `${device}\t\t${name}\t${fstype}\t${opts}\t${dump} ${pass}\n`
-  const lines = splitLines(text)
+  const lines = linesWithEndings(text)
   if (!lines.some((line) => agrees(line, entry, fields))) return { status: 'new', text: terminated(text) + wanted }
   const after = lines
     .map((line) => (agrees(line, entry, fields) && !agrees(line, entry, FSTAB_FIELDS) ? wanted : line))
@@ -58,7 +58,7 @@ export function setEntry(text: string, entry: FstabEntry, matchOn: readonly Fsta
 export function removeEntries(text: string, name: string, device?: string): string {
   const goes = (entry: FstabEntry | undefined) =>
     entry?.name === name && (device === undefined || entry.device === device)
-  return splitLines(text)
+  return linesWithEndings(text)
     .filter((line) => !goes(parseLine(line)))
     .join('')
 }

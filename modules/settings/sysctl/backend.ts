@@ -2,10 +2,10 @@ import { constants } from 'node:fs'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { optional, required } from '../../../shared/params/params.ts'
 import { refine, text } from '../../../shared/params/types.ts'
+import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 import { line } from '../../accounts/line-types.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { splitLines, terminated } from '../../files/text/lines.ts'
 import { editText, readText } from '../configured-file.ts'
 
 const key = refine(text, 'a kernel parameter such as net.ipv4.ip_forward', (name) =>
@@ -33,7 +33,7 @@ export function setInConfig(config: string, name: string, value: string): string
     const [written = '', found] = each.split(/=(.*)/s)
     return written.trim() === name ? found : undefined
   }
-  const lines = splitLines(config)
+  const lines = linesWithEndings(config)
   const setting = `${name} = ${value}\n`
   if (lines.every((each) => valueIn(each) === undefined)) return (terminated(config) || HEADER) + setting
   return lines

@@ -5,6 +5,7 @@ import { stripTags } from '../../python/html.ts'
 import { entriesOf, isIterable, listOf } from '../../python/iterate.ts'
 import { escapeHtml, Markup } from '../../python/markup.ts'
 import { boundedStr, checkPrintedSize } from '../../python/size-limits.ts'
+import { percentEncode } from '../../text/encodings.ts'
 import { isTruthy } from '../../values/compare.ts'
 import { Dict } from '../../values/dict.ts'
 import { typeName, type Value } from '../../values/value.ts'
@@ -13,10 +14,8 @@ import { Undefined } from '../values/undefined.ts'
 import { urlize } from './urlize.ts'
 
 function urlQuote(value: Value, inQuery: boolean): string {
-  const bytes = Buffer.from(value instanceof Uint8Array ? value : Buffer.from(boundedStr(value)))
-  return bytes.toString('latin1').replace(inQuery ? /[^\w.~-]/g : /[^\w.~/-]/g, (char) => {
-    return inQuery && char === ' ' ? '+' : `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`
-  })
+  const encoded = percentEncode(value instanceof Uint8Array ? value : boundedStr(value))
+  return inQuery ? encoded.replaceAll('%20', '+') : encoded.replaceAll('%2F', '/')
 }
 
 function xmlAttributes(attributes: Dict): string[] {

@@ -1,5 +1,6 @@
 import type { ErrorCode } from '../../errors/brine-error.ts'
 import { SourceError, type SourceLocation } from '../../errors/source-error.ts'
+import { normalizeText } from '../../text/lines.ts'
 
 const MAX_EXCERPT_LENGTH = 200
 
@@ -30,7 +31,7 @@ export class SourceText {
 
 /** Drops a byte-order mark, makes every line end in LF, and drops the last line's end as Jinja does. */
 export function normalizeSource(text: string, keepTrailingNewline: boolean): string {
-  const clean = text.slice(text.startsWith('\ufeff') ? 1 : 0).replace(/\r\n?/g, '\n')
+  const clean = normalizeText(text)
   return !keepTrailingNewline && clean.endsWith('\n') ? clean.slice(0, -1) : clean
 }
 

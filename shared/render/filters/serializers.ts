@@ -8,6 +8,7 @@ import { prettyPrint } from '../../python/format/pretty.ts'
 import { entriesOf, unpack } from '../../python/iterate.ts'
 import { Markup } from '../../python/markup.ts'
 import { checkPrintedSize } from '../../python/size-limits.ts'
+import { base64Lines } from '../../text/encodings.ts'
 import { isTruthy } from '../../values/compare.ts'
 import { Dict } from '../../values/dict.ts'
 import { str } from '../../values/repr.ts'
@@ -16,7 +17,7 @@ import { deeper } from '../../values/walk.ts'
 import { dumpYaml } from '../../yaml/dump.ts'
 import { parseYaml } from '../../yaml/load.ts'
 import { escapeText } from '../../yaml/quoting.ts'
-import { base64Lines, literalText } from '../../yaml/represent.ts'
+import { literalText } from '../../yaml/represent.ts'
 
 /** Data that holds an undefined name serialises to that name, so that it fails when printed or yields to `default`. */
 function serialize(value: Value, write: () => Value): Value {

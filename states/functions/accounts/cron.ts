@@ -14,10 +14,10 @@ import { line } from '../../../modules/accounts/line-types.ts'
 import { accountName } from '../../../modules/accounts/users/params.ts'
 import { SOURCE_PARAMS } from '../../../modules/files/sources/params.ts'
 import { unifiedDiff } from '../../../modules/files/text/diff.ts'
-import { decodeUtf8 } from '../../../modules/files/text/encoding.ts'
-import { bareLines, joinLines } from '../../../modules/files/text/lines.ts'
+import { readUtf8 } from '../../../modules/files/text/encoding.ts'
 import { type Args, defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
 import { flag, readAs, text } from '../../../shared/params/types.ts'
+import { bareLines, joinLines } from '../../../shared/text/lines.ts'
 import { blocked, change, converged, type Plan } from '../../api/plan.ts'
 import { defineState, type Probe } from '../../api/state.ts'
 import { engineName, renderSource, VARIABLE_PARAMS, variablesOf } from '../files/content/template.ts'
@@ -91,7 +91,7 @@ export const file = defineState({
         ? await renderSource(probe, source, { engine, variables: variablesOf(args) }, {})
         : await source.bytes()
       // cron would run a carriage return as part of the command, and refuses a last line without its end.
-      const after = joinLines(bareLines(decodeUtf8(bytes, source.label).replace(/^\ufeff/, '')))
+      const after = joinLines(bareLines(readUtf8(bytes, source.label)))
       if (after === before) return converged(`Crontab for user ${user} is in the correct state`)
       return change({
         comment: `Crontab for user ${user} is set to be updated`,

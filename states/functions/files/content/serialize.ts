@@ -3,6 +3,7 @@ import { fileMode } from '../../../../modules/files/host/permissions.ts'
 import { decodeText, ENCODING_PARAMS, encodeText } from '../../../../modules/files/text/encoding.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { anything, dict, flag, oneOrMore, readAs, refine, text } from '../../../../shared/params/types.ts'
+import { withoutByteOrderMark } from '../../../../shared/text/lines.ts'
 import { equals, isTruthy } from '../../../../shared/values/compare.ts'
 import { fromPlain } from '../../../../shared/values/convert.ts'
 import { Dict } from '../../../../shared/values/dict.ts'
@@ -57,10 +58,7 @@ export const serialize = definePathState({
     const stored = args.merge_if_exists ? read.bytes(path) : undefined
     const existing =
       (stored &&
-        (await serializer.load(
-          (await decodeText(stored, path, args)).replace(/^\ufeff/, ''),
-          args.deserializer_opts,
-        ))) ??
+        (await serializer.load(withoutByteOrderMark(await decodeText(stored, path, args)), args.deserializer_opts))) ??
       null
     if (existing !== null && !(existing instanceof Dict && dataset instanceof Dict))
       return refused(`merge_if_exists needs both ${path} and the dataset to hold a dict`)

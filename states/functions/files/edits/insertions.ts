@@ -5,12 +5,12 @@ import { BLOCK_PARAMS, BLOCK_PLACEMENT_PARAMS, replaceBlock } from '../../../../
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import { sourceList } from '../../../../modules/files/sources/params.ts'
 import { unifiedDiff } from '../../../../modules/files/text/diff.ts'
-import { decodeUtf8, ENCODING_PARAMS } from '../../../../modules/files/text/encoding.ts'
-import { bareLines, joinLines, terminated } from '../../../../modules/files/text/lines.ts'
+import { ENCODING_PARAMS, readUtf8 } from '../../../../modules/files/text/encoding.ts'
 import { BACKUP_SUFFIX_PARAM, openTextFile, type TextFile } from '../../../../modules/files/text/text-file.ts'
 import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../../../shared/params/params.ts'
 import { anything, flag, listOf, oneOrMore, text } from '../../../../shared/params/types.ts'
+import { bareLines, joinLines, terminated } from '../../../../shared/text/lines.ts'
 import { str } from '../../../../shared/values/repr.ts'
 import { change, converged, type Plan } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
@@ -150,7 +150,7 @@ async function sourcedTexts(probe: Probe, args: Args<typeof SOURCED_PARAMS>): Pr
     const bytes = await (engine
       ? renderSource(probe, opened, { engine, variables: variablesOf(args) }, {})
       : opened.bytes())
-    texts.push(decodeUtf8(bytes, opened.label).replace(/^\ufeff/, ''))
+    texts.push(readUtf8(bytes, opened.label))
   }
   return texts
 }

@@ -1,5 +1,5 @@
 /** Each line with its `\n`, if it has one. */
-export function splitLines(text: string): string[] {
+export function linesWithEndings(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? []
 }
 
@@ -18,9 +18,11 @@ export function terminated(text: string): string {
   return text === '' || text.endsWith('\n') ? text : `${text}\n`
 }
 
-/** Python's `lstrip`: `characters` is a set, not a prefix. */
-export function stripLeading(line: string, characters: string): string {
-  let start = 0
-  while (start < line.length && characters.includes(line.charAt(start))) start++
-  return line.slice(start)
+export function withoutByteOrderMark(text: string): string {
+  return text.startsWith('\ufeff') ? text.slice(1) : text
+}
+
+/** Removes what editors differ in: there is no byte-order mark, and every line ends in `\n`. */
+export function normalizeText(text: string): string {
+  return withoutByteOrderMark(text).replace(/\r\n?/g, '\n')
 }
