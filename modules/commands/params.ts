@@ -3,7 +3,7 @@ import { either, flag, integer, listOf, refine, text, type ValueType } from '../
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { asItems } from '../../shared/values/value.ts'
-import { commaSeparated, seconds, textOrBytes, textOrOff } from '../core/argument-types.ts'
+import { commaSeparated, seconds, textOrBytes, textOrOff } from '../api/argument-types.ts'
 import { fileMode } from '../files/host/permissions.ts'
 
 const variables: ValueType<Map<string, string>> = {

@@ -1,7 +1,7 @@
 import { oneOrMore, text } from '../../shared/params/types.ts'
 import { fnmatch } from '../../shared/python/glob.ts'
 import { compileRegex } from '../../shared/python/regex.ts'
-import { orNothing } from './or-nothing.ts'
+import { orNothing } from '../api/argument-types.ts'
 
 /** Globs, or regular expressions after `E@`. */
 export const patternList = orNothing(oneOrMore(text), [])

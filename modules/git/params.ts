@@ -2,8 +2,8 @@ import { isAbsolute, resolve } from 'node:path'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../shared/params/params.ts'
 import { oneOrMore, refine, text } from '../../shared/params/types.ts'
-import { line, word } from '../accounts/line-types.ts'
 import { accountName } from '../accounts/users/params.ts'
+import { line, word } from '../api/argument-types.ts'
 
 export const operand = refine(line, 'text that does not start with a dash', (value) =>
   /^(-|$)/.test(value) ? undefined : value,

@@ -2,7 +2,7 @@ import { defaulted, optional } from '../../shared/params/params.ts'
 import { anything, dict, either, flag, integer, mapOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Value } from '../../shared/values/value.ts'
-import { textOrOff } from '../core/argument-types.ts'
+import { textOrOff } from '../api/argument-types.ts'
 import type { Request } from './system/writer.ts'
 
 /** Variables as a dict, or as a list of dicts. */

@@ -2,9 +2,9 @@ import { realpathSync } from 'node:fs'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { optional, required } from '../../shared/params/params.ts'
 import { refine, text } from '../../shared/params/types.ts'
+import { operand } from '../api/argument-types.ts'
 import { defineFunction } from '../api/function.ts'
 import { runChecked, runTool } from '../commands/process/run-tool.ts'
-import { operand } from '../core/argument-types.ts'
 import { mounts } from './proc/counters.ts'
 
 const BLKID_FOUND_NOTHING = 2

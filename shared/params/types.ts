@@ -119,3 +119,5 @@ export function refine<T, R>(base: ValueType<T>, label: string, convert: (value:
     },
   }
 }
+
+export const nonEmptyText = refine(text, 'text that is not empty', (value) => value || undefined)

@@ -1,7 +1,7 @@
 import { optional, required } from '../../../shared/params/params.ts'
+import { line } from '../../api/argument-types.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
-import { line } from '../line-types.ts'
 import { accountName } from '../users/params.ts'
 import { crontabs } from './backend.ts'
 import { type Crontab, formatCrontab, isSpecial, type Job, parseCrontab } from './crontab.ts'

@@ -1,6 +1,6 @@
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, refine, text } from '../../../shared/params/types.ts'
-import { line } from '../line-types.ts'
+import { line } from '../../api/argument-types.ts'
 import { IDENTIFIER_MARK } from './crontab.ts'
 
 export const command = refine(text, 'a command on one line', (cmd) => line.read(cmd.trim()) || undefined)

@@ -1,6 +1,6 @@
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { integer, oneOrMore, refine, text } from '../../../shared/params/types.ts'
-import { word } from '../line-types.ts'
+import { word } from '../../api/argument-types.ts'
 import { keyType } from './public-key.ts'
 
 export const KEY_DETAILS = {

@@ -6,9 +6,9 @@ import { defaulted, required } from '../../../shared/params/params.ts'
 import { readAs, text } from '../../../shared/params/types.ts'
 import { base64Lines } from '../../../shared/text/encodings.ts'
 import type { Value } from '../../../shared/values/value.ts'
+import { hashName, textOrBytes } from '../../api/argument-types.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { hashName, textOrBytes } from '../argument-types.ts'
 
 type Data = string | Uint8Array
 

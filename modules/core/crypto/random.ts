@@ -6,8 +6,8 @@ import { sample as drawSample, PythonRandom } from '../../../shared/random/pytho
 import { str } from '../../../shared/values/repr.ts'
 import { type Int, isInt } from '../../../shared/values/value.ts'
 import { cryptSalt, hashPassword } from '../../accounts/users/passwords.ts'
+import { hashName, textOrBytes } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
-import { hashName, textOrBytes } from '../argument-types.ts'
 
 const MAX_LENGTH = 1_000_000
 

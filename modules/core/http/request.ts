@@ -5,7 +5,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type HttpRequest, type HttpResponse, httpRequest } from '../../../shared/http/client.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { either, flag, listOf, mapOf, oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
-import { seconds, textOrBytes } from '../argument-types.ts'
+import { seconds, textOrBytes } from '../../api/argument-types.ts'
 
 const fields = mapOf(oneOrMore(text))
 

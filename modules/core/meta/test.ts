@@ -9,8 +9,8 @@ import { Dict } from '../../../shared/values/dict.ts'
 import { repr, str } from '../../../shared/values/repr.ts'
 import { float, int, Tuple, typeName, type Value } from '../../../shared/values/value.ts'
 import { BRINE_VERSION, SALT_VERSION } from '../../../shared/version.ts'
+import { hashName, seconds } from '../../api/argument-types.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
-import { hashName, seconds } from '../argument-types.ts'
 
 const MAX_FIBONACCI = 100_000
 const ANY_ARGUMENTS = { args: rest('Any arguments.'), kwargs: keywords('Any keyword arguments.') }

@@ -1,26 +1,24 @@
 import { constants } from 'node:fs'
-import { basename, dirname, isAbsolute, join, posix } from 'node:path'
+import { basename, dirname, join, posix } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Listing } from '../../../shared/files/file-source.ts'
 import { parseSaltUrl, type SaltUrl } from '../../../shared/files/salt-url.ts'
 import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
-import { anything, flag, mapOf, readAs, refine, text } from '../../../shared/params/types.ts'
+import { anything, flag, mapOf, readAs, text } from '../../../shared/params/types.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
+import { absolutePath, commaSeparated, textOrBytes } from '../../api/argument-types.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { formatMode } from '../../files/host/permissions.ts'
 import type { Contents } from '../../files/host/replace-file.ts'
 import { isSelected, patternList } from '../../files/path-patterns.ts'
-import { commaSeparated, textOrBytes } from '../argument-types.ts'
 import { cachedSource, cacheSource, readSourceText, renderArgument, renderSource, sourceName } from './sources.ts'
-
-const destination = refine(text, 'an absolute path', (path) => (isAbsolute(path) ? path : undefined))
 
 const SOURCE = required(text, 'A `salt://`, `http://` or `https://` URL, or a local path.')
 const FOLDER = required(text, 'The `salt://` URL of a folder.')
-const DEST = required(destination, 'Where to write on the minion.')
+const DEST = required(absolutePath, 'Where to write on the minion.')
 const SALTENV = optional(text, 'The environment, unless the URL names one.')
 const MAKEDIRS = defaulted(flag, false, 'Makes missing parent folders.')
 const PATH_TEMPLATE = optional(text, 'The engine, such as `jinja`, that renders `path` and `dest`.')
@@ -185,7 +183,7 @@ export const getUrl = defineFunction({
     const saltenv = given || context.saltenv
     if (dest === null) return (await readSourceText(context, path, saltenv)) ?? false
     if (dest === '') return (await cacheSource(context, path, saltenv)) ?? false
-    return copy(context, path, saltenv, readAs(destination, dest, "argument 'dest' of cp.get_url"), makedirs)
+    return copy(context, path, saltenv, readAs(absolutePath, dest, "argument 'dest' of cp.get_url"), makedirs)
   },
 })
 
@@ -236,7 +234,7 @@ export const recv = defineFunction({
   effect: 'writes',
   params: {
     files: required(mapOf(textOrBytes), 'Names and contents.'),
-    dest: required(destination, 'An existing folder, or the path for a single file.'),
+    dest: required(absolutePath, 'An existing folder, or the path for a single file.'),
   },
   async run({ files, dest }, context) {
     const intoFolder = context.use(hostFiles).read.isDirectory(dest)

@@ -4,10 +4,10 @@ import { type Args, optional } from '../../../shared/params/params.ts'
 import { text } from '../../../shared/params/types.ts'
 import { defineBackend } from '../../api/backend.ts'
 import type { Context } from '../../api/context.ts'
+import { requireOperand } from '../../commands/process/arguments.ts'
 import { runTool } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { operand } from '../../packages/operand.ts'
 import { configured } from '../settings.ts'
 import type { Query, Row } from '../sql.ts'
 import { parseResults } from './results.ts'
@@ -86,7 +86,7 @@ async function optionFile(context: Context, connection: Connection): Promise<str
   const included = connection.connection_default_file || (await fallBack('default_file'))
   if (included && !context.use(hostFiles).read.isFile(included))
     throw new BrineError('unavailable', `the option file ${included} does not exist`)
-  const lines = [...(included ? [`!include ${operand(included, 'path')}`] : []), '[client]']
+  const lines = [...(included ? [`!include ${requireOperand(included, 'path')}`] : []), '[client]']
   for (const [name, option] of CLIENT_OPTIONS) {
     const value = connection[`connection_${name}`] ?? (await fallBack(name))
     if (value)

@@ -1,9 +1,9 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, optional } from '../../../shared/params/params.ts'
 import { flag, integer, text } from '../../../shared/params/types.ts'
+import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'
-import { longOptions, operand } from '../../packages/operand.ts'
 
 export const CLUSTER_OPTIONS = {
   port: optional(integer, 'The port. The next free one by default.'),
@@ -51,5 +51,5 @@ export async function dropCluster(version: string, name: string, stop: boolean) 
 }
 
 function operands(version: string, name: string): string[] {
-  return [operand(version, 'version'), operand(name, 'cluster name')]
+  return [requireOperand(version, 'version'), requireOperand(name, 'cluster name')]
 }

@@ -1,16 +1,12 @@
 import { type Args, defaulted, required } from '../../../shared/params/params.ts'
-import { refine, text } from '../../../shared/params/types.ts'
+import { nonEmptyText, text } from '../../../shared/params/types.ts'
 import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/python/regex.ts'
 import { strip } from '../../../shared/python/text.ts'
 import { linesWithEndings } from '../../../shared/text/lines.ts'
 
 export const COMMENT_PARAMS = {
   regex: required(text, 'A regular expression for the start of the lines, without the comment mark.'),
-  char: defaulted(
-    refine(text, 'text that is not empty', (mark) => mark || undefined),
-    '#',
-    'The comment mark.',
-  ),
+  char: defaulted(nonEmptyText, '#', 'The comment mark.'),
 }
 
 type Commenting = Args<typeof COMMENT_PARAMS>

@@ -122,14 +122,16 @@ export const unzip = defineFunction({
 export const cmdUnzip = defineFunction({ ...unzip, name: 'archive.cmd_unzip', summary: 'The same as archive.unzip.' })
 
 /** A path that no program can take for an option. */
-function operand(path: string): string {
+function asPathOperand(path: string): string {
   return path.startsWith('-') ? `./${path}` : path
 }
 
 function operands(context: Context, patterns: readonly string[]): string[] {
   const matching = (pattern: string): string[] =>
     pattern.startsWith('/') ? expandGlob(context.use(hostFiles).read, pattern) : []
-  return patterns.flatMap((pattern) => (matching(pattern).length > 0 ? matching(pattern) : [pattern])).map(operand)
+  return patterns
+    .flatMap((pattern) => (matching(pattern).length > 0 ? matching(pattern) : [pattern]))
+    .map(asPathOperand)
 }
 
 export const tar = defineFunction({
@@ -148,7 +150,7 @@ export const tar = defineFunction({
   async run({ options, tarfile, sources, dest, cwd, runas }, context) {
     const where = dest === undefined ? [] : ['-C', dest]
     return bareLines(
-      await runChecked(['tar', ...split(options), operand(tarfile), ...where, ...operands(context, sources)], {
+      await runChecked(['tar', ...split(options), asPathOperand(tarfile), ...where, ...operands(context, sources)], {
         cwd,
         user: runas,
       }),
@@ -168,7 +170,9 @@ export const cmdZip = defineFunction({
   },
   unsupported: ['template'],
   run: async ({ zip_file, sources, cwd, runas }, context) =>
-    bareLines(await runChecked(['zip', '-r', operand(zip_file), ...operands(context, sources)], { cwd, user: runas })),
+    bareLines(
+      await runChecked(['zip', '-r', asPathOperand(zip_file), ...operands(context, sources)], { cwd, user: runas }),
+    ),
 })
 
 const GZIP_PARAMS = { runas: RUNAS, options: defaulted(text, '', 'Options of gzip.') }

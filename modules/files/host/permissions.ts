@@ -1,6 +1,6 @@
 import { optional } from '../../../shared/params/params.ts'
 import { refine, text, type ValueType } from '../../../shared/params/types.ts'
-import { orNothing } from '../or-nothing.ts'
+import { orNothing } from '../../api/argument-types.ts'
 import type { Account } from './accounts.ts'
 
 /** Who owns a file and who may use it. What is left out is left as it is. */

@@ -2,7 +2,7 @@ import { type Args, defaulted, optional } from '../../../shared/params/params.ts
 import { flag, text, type ValueType } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { sequenceItems, type Value } from '../../../shared/values/value.ts'
-import { orNothing } from '../or-nothing.ts'
+import { orNothing } from '../../api/argument-types.ts'
 
 export interface Candidate {
   readonly url: string

@@ -1,7 +1,7 @@
 import { defineBackend } from '../../api/backend.ts'
+import { requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { operand } from '../operand.ts'
 
 export interface LinkGroup {
   readonly automatic: boolean
@@ -24,7 +24,7 @@ export const alternatives = defineBackend((context) => {
     [
       'update-alternatives',
       `--${action}`,
-      ...words.map((word) => operand(word, 'name or path of an alternative')),
+      ...words.map((word) => requireOperand(word, 'name or path of an alternative')),
     ] as const
   const display = async (name: string) => (await runTool(command('display', name))).stdout.trimEnd()
   return {

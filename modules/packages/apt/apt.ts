@@ -3,9 +3,9 @@ import { join } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { str } from '../../../shared/values/repr.ts'
 import type { Context } from '../../api/context.ts'
+import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { longOptions, operand } from '../operand.ts'
 import { type Choice, lines, type PackageManager, type Selection, type TransactionOptions } from '../system/manager.ts'
 import { compareDebianVersions } from '../versions/debian.ts'
 import { parsePolicy, parseSimulation, parseStatus, parseUpdate, STATUS_FORMAT } from './parse.ts'
@@ -136,7 +136,7 @@ function packageName(name: string): string {
 }
 
 function specification({ name, version }: Choice): string {
-  return version === undefined ? packageName(name) : `${packageName(name)}=${operand(version, 'version')}`
+  return version === undefined ? packageName(name) : `${packageName(name)}=${requireOperand(version, 'version')}`
 }
 
 function upgradeVerb({ dist_upgrade }: TransactionOptions): string {

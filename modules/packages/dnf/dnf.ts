@@ -2,9 +2,9 @@ import { join } from 'node:path'
 import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
 import { str } from '../../../shared/values/repr.ts'
 import type { Context } from '../../api/context.ts'
+import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { longOptions, operand } from '../operand.ts'
 import {
   type Choice,
   NOTHING_REFRESHED,
@@ -165,7 +165,7 @@ async function makeCache(selection: Selection, ...flags: string[]): Promise<void
 }
 
 function packageName(name: string): string {
-  return operand(name, 'package name')
+  return requireOperand(name, 'package name')
 }
 
 function specification({ name, version }: Choice): string {

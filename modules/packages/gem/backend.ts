@@ -3,8 +3,8 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { flag, text } from '../../../shared/params/types.ts'
 import { defineBackend } from '../../api/backend.ts'
+import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
-import { longOptions, operand } from '../operand.ts'
 
 export const GEM_BIN = { gem_bin: optional(text, 'The path of the gem program.') }
 
@@ -38,7 +38,7 @@ export const gems = defineBackend(() => {
       },
 
       async hasVersion(name: string, version: string, ruby: Ruby): Promise<boolean> {
-        const args = ['list', '--installed', '--exact', `--version=${version}`, operand(name, 'gem')]
+        const args = ['list', '--installed', '--exact', `--version=${version}`, requireOperand(name, 'gem')]
         const { stdout, stderr } = await runTool(...gem(args, ruby))
         if (!/^(true|false)$/m.test(stdout))
           throw new BrineError('failed', `gem failed: ${stderr.trim().split('\n', 2).join(' ')}`)
@@ -58,14 +58,16 @@ export const gems = defineBackend(() => {
           prerelease: options.pre_releases,
         })
         const env = proxy ? { http_proxy: proxy, https_proxy: proxy } : {}
-        return runChecked(...gem(['install', ...names.map((name) => operand(name, 'gem')), ...flags], options, env))
+        return runChecked(
+          ...gem(['install', ...names.map((name) => requireOperand(name, 'gem')), ...flags], options, env),
+        )
       },
 
       /** Every version, with its programs. Fails rather than asks if another gem depends on it. */
       uninstall(names: readonly string[], ruby: Ruby): Promise<string> {
         listings.clear()
         const flags = ['--all', '--executables', '--abort-on-dependent']
-        return runChecked(...gem(['uninstall', ...names.map((name) => operand(name, 'gem')), ...flags], ruby))
+        return runChecked(...gem(['uninstall', ...names.map((name) => requireOperand(name, 'gem')), ...flags], ruby))
       },
     },
     forget: () => listings.clear(),

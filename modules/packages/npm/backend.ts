@@ -1,9 +1,9 @@
 import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
+import { requireOperand } from '../../commands/process/arguments.ts'
 import { GIT_NEVER_PROMPTS, runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { operand } from '../operand.ts'
 
 export interface Place {
   /** A project's folder. Without one, packages are global. */
@@ -57,7 +57,7 @@ export const npm = defineBackend((context) => {
 
   async function change(verb: string, specifiers: readonly string[], place: Place): Promise<string> {
     listings.clear()
-    return runChecked(...invocation([verb, ...specifiers.map((each) => operand(each, 'npm package'))], place))
+    return runChecked(...invocation([verb, ...specifiers.map((each) => requireOperand(each, 'npm package'))], place))
   }
 
   return {
@@ -66,7 +66,7 @@ export const npm = defineBackend((context) => {
 
       async isSatisfied(specifier: string, place: Place): Promise<boolean> {
         const installed = await dependencies(place)
-        const [, name, wanted] = SPECIFIER.exec(operand(specifier, 'npm package')) ?? []
+        const [, name, wanted] = SPECIFIER.exec(requireOperand(specifier, 'npm package')) ?? []
         if (name === undefined)
           return [...installed.values()].some(({ resolved }) => resolved && sameOrigin(resolved, specifier))
         const version = installed.get(name)?.version

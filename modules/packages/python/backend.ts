@@ -3,11 +3,11 @@ import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Args } from '../../../shared/params/params.ts'
 import { defineBackend } from '../../api/backend.ts'
+import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
 import type { Argv } from '../../commands/process/launch.ts'
 import { GIT_NEVER_PROMPTS, runChecked } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { longOptions, operand } from '../operand.ts'
 import type { Installation, Python, VIRTUALENV } from './params.ts'
 import { canonicalName } from './requirement.ts'
 import { stageRequirements } from './requirements-files.ts'
@@ -133,7 +133,7 @@ function parseListing(output: string): Distributions {
 }
 
 function packageOperand(requirement: string): string {
-  return operand(requirement, 'Python package')
+  return requireOperand(requirement, 'Python package')
 }
 
 /** Addresses may hold passwords, so they stay out of the arguments. */
@@ -175,7 +175,7 @@ function virtualenvCommand(path: string, options: Args<typeof VIRTUALENV>): Argv
   const { clear, prompt } = options
   const common = [
     ...longOptions({ 'system-site-packages': options.system_site_packages, clear, prompt }),
-    operand(path, 'path'),
+    requireOperand(path, 'path'),
   ]
   if (/^(py)?venv$/.test(program)) return [options.python ?? 'python3', '-m', 'venv', ...common]
   return [program, ...longOptions({ python: options.python, 'extra-search-dir': options.extra_search_dir }), ...common]

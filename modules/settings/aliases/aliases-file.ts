@@ -1,6 +1,6 @@
 import { oneOrMore, refine } from '../../../shared/params/types.ts'
 import { bareLines, joinLines } from '../../../shared/text/lines.ts'
-import { line, word } from '../../accounts/line-types.ts'
+import { line, word } from '../../api/argument-types.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'
 import { configuredFile } from '../configured-file.ts'

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net'
 import { listOf, oneOrMore, refine, text } from '../../../shared/params/types.ts'
 import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/text/lines.ts'
-import { line, word } from '../../accounts/line-types.ts'
+import { line, word } from '../../api/argument-types.ts'
 import { configuredFile } from '../configured-file.ts'
 
 export const hostsFile = configuredFile('hosts.file')

@@ -1,6 +1,6 @@
 import { optional, required } from '../../../shared/params/params.ts'
 import { text } from '../../../shared/params/types.ts'
-import { line } from '../../accounts/line-types.ts'
+import { line } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
 import {
   addHost,

@@ -3,7 +3,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { oneOrMore, readAs } from '../../../shared/params/types.ts'
 import type { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
-import { line } from '../../accounts/line-types.ts'
+import { line } from '../../api/argument-types.ts'
 
 const SYNONYMS = new Map(Object.entries({ target: 'jump', j: 'jump', proto: 'protocol', name_: 'name' }))
 const NEGATION = /^(?:!|not\b)\s*/

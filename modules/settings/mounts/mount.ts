@@ -1,6 +1,6 @@
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, integer } from '../../../shared/params/types.ts'
-import { word } from '../../accounts/line-types.ts'
+import { word } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { mounts } from './backend.ts'
 import { parseFstab, removeEntries, setEntry } from './fstab.ts'

@@ -1,7 +1,7 @@
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, integer, listOf, oneOf, oneOrMore, refine, text } from '../../../shared/params/types.ts'
-import { line, word } from '../../accounts/line-types.ts'
 import { accountName } from '../../accounts/users/params.ts'
+import { line, word } from '../../api/argument-types.ts'
 import { FSTAB_FIELDS, type FstabEntry, unescapeField } from './fstab.ts'
 
 export const deviceName = refine(line, 'a device or other source', (name) =>

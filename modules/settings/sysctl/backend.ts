@@ -3,7 +3,7 @@ import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts
 import { optional, required } from '../../../shared/params/params.ts'
 import { refine, text } from '../../../shared/params/types.ts'
 import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
-import { line } from '../../accounts/line-types.ts'
+import { line } from '../../api/argument-types.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { editText, readText } from '../configured-file.ts'

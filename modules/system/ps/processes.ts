@@ -3,13 +3,13 @@ import { constants } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
-import { either, flag, integer, listOf, refine, text } from '../../../shared/params/types.ts'
+import { either, flag, integer, listOf, nonEmptyText, refine, text } from '../../../shared/params/types.ts'
 import { processIds } from '../../../shared/process/process-stat.ts'
 import { compileRegex } from '../../../shared/python/regex.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { float } from '../../../shared/values/value.ts'
+import { seconds } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
-import { seconds } from '../../core/argument-types.ts'
 import { ifReadable } from '../../grains/host-files.ts'
 import { bootTime } from '../proc/counters.ts'
 import { type Process, readProcesses } from '../proc/processes.ts'
@@ -25,10 +25,7 @@ const signalName = refine(text, 'a name such as HUP', (name) =>
 
 const PID = required(processId, 'The process.')
 const SIGNAL = defaulted(either(integer, signalName), 15, 'The signal.')
-const PATTERN = required(
-  refine(text, 'text that is not empty', (pattern) => pattern || undefined),
-  "Part of the process's name.",
-)
+const PATTERN = required(nonEmptyText, "Part of the process's name.")
 const USER = optional(text, 'Only processes of this user.')
 const FULL = defaulted(flag, false, 'Looks in the whole command line.')
 

@@ -5,8 +5,8 @@ import { flag, text } from '../../../shared/params/types.ts'
 import { strftime } from '../../../shared/render/filters/strftime.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { float, type Value } from '../../../shared/values/value.ts'
+import { seconds } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
-import { seconds } from '../../core/argument-types.ts'
 import {
   bootTime,
   type Counters,

@@ -2,21 +2,19 @@ import { BrineError } from '../../errors/brine-error.ts'
 import type { Syntax } from '../../jinja/syntax/options.ts'
 import { loadJson } from '../../json/load.ts'
 import type { Logger } from '../../log/logger.ts'
-import { flag, oneOf, readAs, refine, text, type ValueType } from '../../params/types.ts'
+import { flag, nonEmptyText, oneOf, readAs, text, type ValueType } from '../../params/types.ts'
 import { Dict } from '../../values/dict.ts'
 import { str } from '../../values/repr.ts'
 import type { Value } from '../../values/value.ts'
 
-const delimiter = refine(text, 'text that is not empty', (value) => value || undefined)
-
 /** Each of Jinja's options, by the name that it has in `jinja_env`. */
 const SYNTAX_OPTIONS = new Map<string, (read: <T>(type: ValueType<T>) => T) => Partial<Syntax>>([
-  ['block_start_string', (read) => ({ blockStart: read(delimiter) })],
-  ['block_end_string', (read) => ({ blockEnd: read(delimiter) })],
-  ['variable_start_string', (read) => ({ variableStart: read(delimiter) })],
-  ['variable_end_string', (read) => ({ variableEnd: read(delimiter) })],
-  ['comment_start_string', (read) => ({ commentStart: read(delimiter) })],
-  ['comment_end_string', (read) => ({ commentEnd: read(delimiter) })],
+  ['block_start_string', (read) => ({ blockStart: read(nonEmptyText) })],
+  ['block_end_string', (read) => ({ blockEnd: read(nonEmptyText) })],
+  ['variable_start_string', (read) => ({ variableStart: read(nonEmptyText) })],
+  ['variable_end_string', (read) => ({ variableEnd: read(nonEmptyText) })],
+  ['comment_start_string', (read) => ({ commentStart: read(nonEmptyText) })],
+  ['comment_end_string', (read) => ({ commentEnd: read(nonEmptyText) })],
   ['line_statement_prefix', (read) => ({ lineStatementPrefix: read(text) || null })],
   ['line_comment_prefix', (read) => ({ lineCommentPrefix: read(text) || null })],
   ['trim_blocks', (read) => ({ trimBlocks: read(flag) })],

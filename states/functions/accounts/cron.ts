@@ -10,8 +10,8 @@ import {
   VARIABLE_NAME,
   VARIABLE_VALUE,
 } from '../../../modules/accounts/cron/params.ts'
-import { line } from '../../../modules/accounts/line-types.ts'
 import { accountName } from '../../../modules/accounts/users/params.ts'
+import { line } from '../../../modules/api/argument-types.ts'
 import { SOURCE_PARAMS } from '../../../modules/files/sources/params.ts'
 import { unifiedDiff } from '../../../modules/files/text/diff.ts'
 import { readUtf8 } from '../../../modules/files/text/encoding.ts'

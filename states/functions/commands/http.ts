@@ -1,4 +1,4 @@
-import { seconds } from '../../../modules/core/argument-types.ts'
+import { seconds } from '../../../modules/api/argument-types.ts'
 import {
   keepTrying,
   REQUEST_PARAMS,

@@ -1,4 +1,4 @@
-import { word } from '../../../modules/accounts/line-types.ts'
+import { word } from '../../../modules/api/argument-types.ts'
 import { REMOTE_PARAM } from '../../../modules/git/params.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { either, flag, integer, oneOf } from '../../../shared/params/types.ts'

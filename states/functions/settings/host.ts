@@ -1,4 +1,4 @@
-import { line } from '../../../modules/accounts/line-types.ts'
+import { line } from '../../../modules/api/argument-types.ts'
 import {
   addHost,
   address,

@@ -1,5 +1,5 @@
 import { join } from 'shlex'
-import { word } from '../../../modules/accounts/line-types.ts'
+import { word } from '../../../modules/api/argument-types.ts'
 import {
   CHAIN_PARAM,
   type Chain,

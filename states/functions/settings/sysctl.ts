@@ -1,4 +1,4 @@
-import { line } from '../../../modules/accounts/line-types.ts'
+import { line } from '../../../modules/api/argument-types.ts'
 import { kernelParameters, SYSCTL_PARAMS } from '../../../modules/settings/sysctl/backend.ts'
 import { required } from '../../../shared/params/params.ts'
 import { anything, readAs } from '../../../shared/params/types.ts'

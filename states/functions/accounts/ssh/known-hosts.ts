@@ -1,4 +1,3 @@
-import { word } from '../../../../modules/accounts/line-types.ts'
 import { sshFiles } from '../../../../modules/accounts/ssh/backend.ts'
 import {
   addHostKeys,
@@ -11,6 +10,7 @@ import {
 import { HOSTS_FILE_PARAM, hostName, PORT_PARAM, TIMEOUT_PARAM } from '../../../../modules/accounts/ssh/params.ts'
 import { HASH_TYPE_PARAM, hasFingerprint, isHostKeyData, keyType } from '../../../../modules/accounts/ssh/public-key.ts'
 import { accountName } from '../../../../modules/accounts/users/params.ts'
+import { word } from '../../../../modules/api/argument-types.ts'
 import { which } from '../../../../modules/commands/process/which.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, refine, text } from '../../../../shared/params/types.ts'

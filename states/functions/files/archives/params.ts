@@ -1,10 +1,9 @@
+import { absolutePath } from '../../../../modules/api/argument-types.ts'
 import { trimLimit } from '../../../../modules/files/archives/selection.ts'
 import { OWNER_PARAMS } from '../../../../modules/files/host/permissions.ts'
 import { SOURCE_PARAMS, sourceList } from '../../../../modules/files/sources/params.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
-import { flag, refine, text } from '../../../../shared/params/types.ts'
-
-const absolutePath = refine(text, 'an absolute path', (path) => (path.startsWith('/') ? path : undefined))
+import { flag, text } from '../../../../shared/params/types.ts'
 
 export const EXTRACTED_PARAMS = {
   name: required(text, 'The folder to unpack into.'),

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { orNothing } from '../../../../modules/files/or-nothing.ts'
+import { orNothing } from '../../../../modules/api/argument-types.ts'
 import type { Source } from '../../../../modules/files/sources/sources.ts'
 import { looksBinary } from '../../../../modules/files/text/diff.ts'
 import { decodeText, type Encoding, encodeText } from '../../../../modules/files/text/encoding.ts'

@@ -1,7 +1,7 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
 
 /** A name from a tree, on its way to a program that could take it for an option or for several lines. */
-export function operand(name: string, what: string): string {
+export function requireOperand(name: string, what: string): string {
   if (/^(-|\s*$)|\p{Cc}/u.test(name)) throw new BrineError('invalid', `${JSON.stringify(name)} is not a valid ${what}`)
   return name
 }
