@@ -7,7 +7,7 @@ import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../api/function.ts'
-import { HostFiles } from '../grains/host-files.ts'
+import { SystemFiles } from '../grains/system-files.ts'
 import { COMMAND_PARAMS, type CommandArgs, commandLine, UNSUPPORTED_COMMAND_ARGUMENTS } from './params.ts'
 import { which as findOnPath } from './process/which.ts'
 import { type CommandOptions, type CommandResult, runCommand } from './run-command.ts'
@@ -220,5 +220,5 @@ export const shells = defineFunction({
   summary: 'Lists the shells in /etc/shells.',
   effect: 'reads',
   params: {},
-  run: () => new HostFiles().rows('/etc/shells').flat(),
+  run: () => new SystemFiles().rows('/etc/shells').flat(),
 })

@@ -7,12 +7,12 @@ import { BRINE_VERSION, SALT_VERSION } from '../../shared/version.ts'
 import { distributionGrains } from './distribution.ts'
 import type { Grains } from './grains.ts'
 import { hardwareGrains } from './hardware.ts'
-import { HostFiles } from './host-files.ts'
 import { networkGrains } from './network.ts'
 import { kernelGrains, processGrains, systemdGrain } from './system.ts'
+import { SystemFiles } from './system-files.ts'
 
 /** The facts that every minion reports. Reads the options `id`, `master` and `enable_fqdns_grains`. */
-export async function collectCoreGrains(opts: Dict, files = new HostFiles()): Promise<Dict> {
+export async function collectCoreGrains(opts: Dict, files = new SystemFiles()): Promise<Dict> {
   const [systemd, network, local] = await Promise.all([
     systemdGrain(),
     networkGrains(files, isTruthy(opts.get('enable_fqdns_grains'))),
@@ -24,7 +24,7 @@ export async function collectCoreGrains(opts: Dict, files = new HostFiles()): Pr
   return grains
 }
 
-function localGrains(opts: Dict, files: HostFiles): Grains {
+function localGrains(opts: Dict, files: SystemFiles): Grains {
   const id = str(opts.get('id') ?? '')
   const distribution = distributionGrains(files)
   return {

@@ -1,6 +1,6 @@
 import { Tuple } from '../../shared/values/value.ts'
 import type { Grains } from './grains.ts'
-import type { HostFiles } from './host-files.ts'
+import type { SystemFiles } from './system-files.ts'
 
 /** The `os` grain by os-release ID, where it is not simply NAME without the word Linux. */
 const OS_NAMES = new Map(
@@ -34,7 +34,7 @@ const FAMILIES = Object.entries({
 type Variables = Partial<Record<string, string>>
 
 /** `os`, `os_family`, `osrelease` and their relatives. */
-export function distributionGrains(files: HostFiles): Grains & { os_family: string } {
+export function distributionGrains(files: SystemFiles): Grains & { os_family: string } {
   const release = readVariables(files, files.exists('/etc/os-release') ? '/etc/os-release' : '/usr/lib/os-release')
   const { ID = 'linux', NAME = 'Linux', ID_LIKE = '' } = release
   const kin = [ID, ...ID_LIKE.split(' ')]
@@ -71,7 +71,7 @@ function lsbFields(lsb: Variables, release: Variables, os: string): Variables {
 }
 
 /** CentOS Linux has only its major version in os-release. */
-function centosRelease(files: HostFiles, release: Variables): string | undefined {
+function centosRelease(files: SystemFiles, release: Variables): string | undefined {
   return release.NAME === 'CentOS Linux' ? files.text('/etc/centos-release')?.match(/\d+(\.\d+)+/)?.[0] : undefined
 }
 
@@ -90,7 +90,7 @@ function inParentheses(text: string | undefined): string | undefined {
   return text?.match(/\((.*?)\)/)?.[1]
 }
 
-function readVariables(files: HostFiles, path: string): Variables {
+function readVariables(files: SystemFiles, path: string): Variables {
   const assignments = files.lines(path).flatMap((line) => {
     const [, name, , value] = /^([A-Z][A-Z0-9_]*)=(["']?)(.*)\2$/.exec(line.trim()) ?? []
     return name === undefined ? [] : [[name, value?.replace(/\\([\\$"'`])/g, '$1')]]

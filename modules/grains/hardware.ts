@@ -1,5 +1,5 @@
 import type { Grains } from './grains.ts'
-import type { HostFiles } from './host-files.ts'
+import type { SystemFiles } from './system-files.ts'
 
 const DMI_FILES = {
   biosversion: 'bios_version',
@@ -36,7 +36,7 @@ const GPU_VENDORS = new Map(
   }),
 )
 
-export function hardwareGrains(files: HostFiles): Grains {
+export function hardwareGrains(files: SystemFiles): Grains {
   const cpu = cpuGrains(files)
   const dmi = Object.fromEntries(
     Object.entries(DMI_FILES).map(([grain, file]) => [grain, files.text(`/sys/class/dmi/id/${file}`)]),
@@ -56,7 +56,7 @@ export function hardwareGrains(files: HostFiles): Grains {
   }
 }
 
-function cpuGrains(files: HostFiles): { num_cpus: number; cpu_model: string; cpu_flags: string[] } {
+function cpuGrains(files: SystemFiles): { num_cpus: number; cpu_model: string; cpu_flags: string[] } {
   const fields = files.fields('/proc/cpuinfo')
   const last = new Map(fields)
   return {
@@ -66,7 +66,7 @@ function cpuGrains(files: HostFiles): { num_cpus: number; cpu_model: string; cpu
   }
 }
 
-function containerGrains(files: HostFiles): Grains | undefined {
+function containerGrains(files: SystemFiles): Grains | undefined {
   const manager = files.text('/run/systemd/container') ?? files.text('/run/host/container-manager')
   const cgroups = files.text('/proc/1/cgroup') ?? ''
   const container = (subtype?: string): Grains => ({ virtual: 'container', virtual_subtype: subtype })
@@ -78,7 +78,7 @@ function containerGrains(files: HostFiles): Grains | undefined {
   return manager === undefined ? undefined : container()
 }
 
-function machineGrains(files: HostFiles, firmware: string, cpuFlags: readonly string[]): Grains {
+function machineGrains(files: SystemFiles, firmware: string, cpuFlags: readonly string[]): Grains {
   const named = HYPERVISORS.find(([pattern]) => pattern.test(firmware))?.[1]
   if (named === 'Nitro') return { virtual: named, virtual_subtype: 'Amazon EC2' }
   if (named !== undefined) return { virtual: named }
@@ -88,13 +88,13 @@ function machineGrains(files: HostFiles, firmware: string, cpuFlags: readonly st
   return { virtual: cpuFlags.includes('hypervisor') ? 'virtual' : 'physical' }
 }
 
-function diskGrains(files: HostFiles): Grains {
+function diskGrains(files: SystemFiles): Grains {
   const devices = files.list('/sys/block').filter((name) => files.exists(`/sys/block/${name}/device`))
   const solid = (name: string): boolean => files.text(`/sys/block/${name}/queue/rotational`) === '0'
   return { disks: devices, ssds: devices.filter(solid) }
 }
 
-function gpuGrains(files: HostFiles): Grains {
+function gpuGrains(files: SystemFiles): Grains {
   const gpus = files.list('/sys/bus/pci/devices').flatMap((slot) => {
     const read = (name: string): string => files.text(`/sys/bus/pci/devices/${slot}/${name}`) ?? ''
     if (!read('class').startsWith('0x03')) return []
@@ -104,7 +104,7 @@ function gpuGrains(files: HostFiles): Grains {
 }
 
 /** The variable's last byte is its value; the four before it are attributes. */
-function hasSecureBoot(files: HostFiles): boolean {
+function hasSecureBoot(files: SystemFiles): boolean {
   const variable = files.text('/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c')
   return variable?.endsWith('\x01') ?? false
 }

@@ -2,7 +2,7 @@ import { networkInterfaces } from 'node:os'
 import type { IpVersion } from '../../shared/network/address.ts'
 import { runTool } from '../commands/process/run-tool.ts'
 import { which } from '../commands/process/which.ts'
-import { HostFiles } from './host-files.ts'
+import { SystemFiles } from './system-files.ts'
 
 export interface InterfaceAddress {
   readonly version: IpVersion
@@ -69,7 +69,7 @@ export async function listInterfaces(): Promise<NetworkInterface[]> {
 }
 
 function interfacesSeenByNode(): NetworkInterface[] {
-  const files = new HostFiles()
+  const files = new SystemFiles()
   const running = Object.entries(networkInterfaces())
   return files.fields('/proc/net/dev').map(([name]) => {
     const addresses = running

@@ -1,7 +1,7 @@
 import type { Resolver } from 'node:dns/promises'
 import { isSystemError } from '../../shared/errors/brine-error.ts'
 import { ipVersion } from '../../shared/network/address.ts'
-import type { HostFiles } from './host-files.ts'
+import type { SystemFiles } from './system-files.ts'
 
 /** A resolver that does not answer must not hold up every command. */
 const DNS_DEADLINE_MS = 1000
@@ -21,7 +21,7 @@ export interface QualifiedName {
   readonly addresses: readonly string[]
 }
 
-export function readResolverSettings(files: HostFiles, path = '/etc/resolv.conf'): ResolverSettings {
+export function readResolverSettings(files: SystemFiles, path = '/etc/resolv.conf'): ResolverSettings {
   const rows = files.rows(path)
   const given = (keyword: string): string[][] => rows.filter(([first]) => first === keyword).map((row) => row.slice(1))
   const nameservers = [...new Set(given('nameserver').map(([address = '']) => address))].filter(ipVersion)
@@ -37,7 +37,7 @@ export function readResolverSettings(files: HostFiles, path = '/etc/resolv.conf'
 }
 
 /** The host's full name, as the C library finds it: in /etc/hosts, or else in DNS under each search domain. */
-export async function qualifyName(files: HostFiles, hostname: string): Promise<QualifiedName> {
+export async function qualifyName(files: SystemFiles, hostname: string): Promise<QualifiedName> {
   const entries = hostsEntries(files, hostname)
   const fqdn = entries[0]?.[1]
   if (fqdn !== undefined) return { fqdn, addresses: hostsEntries(files, fqdn).map(([address = '']) => address) }
@@ -45,28 +45,31 @@ export async function qualifyName(files: HostFiles, hostname: string): Promise<Q
   const domains = (search.length > 0 ? search : [domain]).filter((suffix) => suffix !== '' && suffix !== '.')
   const candidates = hostname.includes('.') ? [hostname] : domains.map((suffix) => `${hostname}.${suffix}`)
   const answers = await askDns(files, candidates, async (resolver, name) => {
-    const both = await Promise.all([orNothing(resolver.resolve4(name)), orNothing(resolver.resolve6(name))])
+    const both = await Promise.all([
+      unlessUnanswered(resolver.resolve4(name)),
+      unlessUnanswered(resolver.resolve6(name)),
+    ])
     return { fqdn: name, addresses: both.flat() }
   })
   return answers.find(({ addresses }) => addresses.length > 0) ?? { fqdn: hostname, addresses: [] }
 }
 
 /** The names that these addresses have, in /etc/hosts or DNS. */
-export async function namesOf(files: HostFiles, addresses: readonly string[]): Promise<string[]> {
+export async function namesOf(files: SystemFiles, addresses: readonly string[]): Promise<string[]> {
   const listed = files.rows('/etc/hosts').filter(([address = '']) => addresses.includes(address))
   const others = addresses.filter((address) => !listed.some((row) => row[0] === address))
-  const answers = await askDns(files, others, (resolver, address) => orNothing(resolver.reverse(address)))
+  const answers = await askDns(files, others, (resolver, address) => unlessUnanswered(resolver.reverse(address)))
   return [...new Set([...listed.flatMap((row) => row.slice(1, 2)), ...answers.flat()])].sort()
 }
 
-function hostsEntries(files: HostFiles, name: string): string[][] {
+function hostsEntries(files: SystemFiles, name: string): string[][] {
   const wanted = name.toLowerCase()
   return files.rows('/etc/hosts').filter((row) => row.slice(1).some((each) => each.toLowerCase() === wanted))
 }
 
 /** Not `dns.lookup`, which cannot be cancelled and would keep the process alive. */
 async function askDns<T>(
-  files: HostFiles,
+  files: SystemFiles,
   questions: readonly string[],
   ask: (resolver: Resolver, question: string) => Promise<T>,
 ): Promise<T[]> {
@@ -79,7 +82,7 @@ async function askDns<T>(
   return Promise.all(questions.map((question) => ask(resolver, question))).finally(() => clearTimeout(deadline))
 }
 
-async function orNothing(query: Promise<string[]>): Promise<string[]> {
+async function unlessUnanswered(query: Promise<string[]>): Promise<string[]> {
   try {
     return await query
   } catch (error) {

@@ -2,15 +2,15 @@ import { hostname } from 'node:os'
 import { type IpVersion, ipVersion, requireAddress, sortAddresses } from '../../shared/network/address.ts'
 import { isLoopback } from '../../shared/network/ranges.ts'
 import type { Grains } from './grains.ts'
-import type { HostFiles } from './host-files.ts'
 import { listInterfaces, type NetworkInterface } from './interfaces.ts'
 import { namesOf, qualifyName, readResolverSettings } from './names.ts'
 import { readRoutes } from './routes.ts'
+import type { SystemFiles } from './system-files.ts'
 
 /** Where systemd-resolved keeps the real servers, when /etc/resolv.conf names only its stub. */
 const UPSTREAM_RESOLVERS = '/run/systemd/resolve/resolv.conf'
 
-export async function networkGrains(files: HostFiles, withFqdns: boolean): Promise<Grains> {
+export async function networkGrains(files: SystemFiles, withFqdns: boolean): Promise<Grains> {
   const localhost = hostname()
   const [interfaces, { fqdn, addresses }] = await Promise.all([listInterfaces(), qualifyName(files, localhost)])
   const [host, ...domain] = fqdn.split('.')
@@ -41,7 +41,7 @@ export async function networkGrains(files: HostFiles, withFqdns: boolean): Promi
   }
 }
 
-export function reverseNames(files: HostFiles, addresses: readonly string[]): Promise<string[]> {
+export function reverseNames(files: SystemFiles, addresses: readonly string[]): Promise<string[]> {
   return namesOf(
     files,
     addresses.filter((address) => !isLoopback(requireAddress(address))),
@@ -53,7 +53,7 @@ function addressesOf({ addresses }: NetworkInterface, ...versions: IpVersion[]):
 }
 
 /** The gateway's address, or True for a default route that has none, or False. */
-export function gatewayGrains(files: HostFiles): Grains {
+export function gatewayGrains(files: SystemFiles): Grains {
   const defaults = readRoutes(files).filter(({ destination }) => destination.prefix === 0)
   const gateway = (version: IpVersion): string | boolean => {
     const route = defaults.find(({ destination }) => destination.version === version)

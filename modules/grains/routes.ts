@@ -1,6 +1,6 @@
 import { endianness } from 'node:os'
 import { type Address, formatAddress, type IpVersion, type Network } from '../../shared/network/address.ts'
-import type { HostFiles } from './host-files.ts'
+import type { SystemFiles } from './system-files.ts'
 
 export interface Route {
   readonly destination: Network
@@ -13,7 +13,7 @@ const REJECT = 0x200
 const LOCAL = 0x80000000
 
 /** The kernel's routes, in its own order. */
-export function readRoutes(files: HostFiles): Route[] {
+export function readRoutes(files: SystemFiles): Route[] {
   const v4 = files
     .rows('/proc/net/route')
     .slice(1)

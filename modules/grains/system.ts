@@ -5,7 +5,7 @@ import { Tuple } from '../../shared/values/value.ts'
 import { runTool } from '../commands/process/run-tool.ts'
 import { which } from '../commands/process/which.ts'
 import type { Grains } from './grains.ts'
-import { type HostFiles, ifReadable } from './host-files.ts'
+import { ifReadable, type SystemFiles } from './system-files.ts'
 
 /** Debian's names for Node's architectures, where they differ. */
 const DEBIAN_ARCHITECTURES = new Map(Object.entries({ x64: 'amd64', ia32: 'i386', arm: 'armhf', ppc64: 'ppc64el' }))
@@ -20,7 +20,7 @@ const INIT_SYSTEMS = new Map(
   }),
 )
 
-export function kernelGrains(files: HostFiles, family: string): Grains {
+export function kernelGrains(files: SystemFiles, family: string): Grains {
   const debianArchitecture = files.lines('/var/lib/dpkg/arch')[0] ?? DEBIAN_ARCHITECTURES.get(process.arch)
   return {
     kernel: os.type(),
@@ -40,7 +40,7 @@ export function kernelGrains(files: HostFiles, family: string): Grains {
   }
 }
 
-function kernelParameters(files: HostFiles): Tuple[] {
+function kernelParameters(files: SystemFiles): Tuple[] {
   const words = files.text('/proc/cmdline')?.match(/(?:[^\s"]|"[^"]*")+/g) ?? []
   return words.map((word) => {
     const [name = '', value = null] = word.replaceAll('"', '').split(/=(.*)/)
@@ -48,14 +48,14 @@ function kernelParameters(files: HostFiles): Tuple[] {
   })
 }
 
-function initSystem(files: HostFiles): string {
+function initSystem(files: SystemFiles): string {
   if (files.exists('/run/systemd/system')) return 'systemd'
   const programs = (files.text('/proc/1/cmdline') ?? '').split(/[\0 ]/).map((word) => basename(word))
   if (programs[0] === 'init' && files.exists('/run/initctl')) return 'sysvinit'
   return programs.map((program) => INIT_SYSTEMS.get(program)).find(Boolean) ?? 'unknown'
 }
 
-function selinux(files: HostFiles): Grains | undefined {
+function selinux(files: SystemFiles): Grains | undefined {
   if (!files.exists('/usr/sbin/selinuxenabled')) return undefined
   const enforce = files.text('/sys/fs/selinux/enforce')
   if (enforce === undefined) return { enabled: false, enforced: 'Disabled' }
@@ -70,7 +70,7 @@ export async function systemdGrain(): Promise<Grains | undefined> {
   return { version, features }
 }
 
-export function processGrains(files: HostFiles): Grains {
+export function processGrains(files: SystemFiles): Grains {
   const { PATH = '', SHELL = '/bin/sh' } = process.env
   const [uid, gid] = [process.geteuid?.(), process.getegid?.()]
   const groups = files.lines('/etc/group').map((line) => line.split(':'))

@@ -2,7 +2,8 @@ import type { ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { constants } from 'node:os'
 import type { Readable } from 'node:stream'
-import { BrineError, isSystemError } from '../errors/brine-error.ts'
+import { BrineError } from '../errors/brine-error.ts'
+import { sendSignal } from './send-signal.ts'
 
 export type StreamName = 'stdout' | 'stderr'
 
@@ -54,7 +55,7 @@ export async function awaitProgram(
   const pid = child.pid ?? 0
   let timedOut = false
   const expire = (): void => {
-    timedOut = signalGroup(pid, 'SIGKILL')
+    timedOut = sendSignal(-pid, 'SIGKILL')
   }
   const deadline = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs)
   child.once('exit', () => clearTimeout(deadline))
@@ -63,16 +64,6 @@ export async function awaitProgram(
     throw new BrineError('limit', `${label} wrote more than ${maxOutputBytes} bytes of output`)
   const status = child.signalCode === null ? (child.exitCode ?? 0) : -constants.signals[child.signalCode]
   return { pid, status, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr), timedOut }
-}
-
-/** Signals a process group; false if it is gone. */
-export function signalGroup(leader: number, signal: NodeJS.Signals): boolean {
-  try {
-    return process.kill(-leader, signal)
-  } catch (error) {
-    if (isSystemError(error, 'ESRCH')) return false
-    throw error
-  }
 }
 
 async function ended(child: ChildProcess, streams: readonly Readable[]): Promise<void> {

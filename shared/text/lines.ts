@@ -26,3 +26,7 @@ export function withoutByteOrderMark(text: string): string {
 export function normalizeText(text: string): string {
   return withoutByteOrderMark(text).replace(/\r\n?/g, '\n')
 }
+
+export function nonBlankLines(output: string): string[] {
+  return output.split('\n').filter((line) => line.trim() !== '')
+}

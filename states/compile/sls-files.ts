@@ -1,5 +1,6 @@
 import { remember } from '../../shared/collections/remember.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
+import { slsNamesAmong } from '../../shared/files/sls-names.ts'
 import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
 import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
 import { decodeSource } from '../../shared/render/source-text.ts'
@@ -27,10 +28,7 @@ export class SlsFiles {
 
   /** Every SLS of an environment, sorted. */
   names(saltenv: string): Promise<string[]> {
-    return remember(this.#names, saltenv, async () => {
-      const { files } = await this.scope.files.list(saltenv)
-      return [...new Set(files.filter((path) => path.endsWith('.sls')).map(slsNameOf))].sort()
-    })
+    return remember(this.#names, saltenv, async () => slsNamesAmong((await this.scope.files.list(saltenv)).files))
   }
 
   /** The names that a glob matches. Anything else, and a glob that matches nothing, stands for itself. */
@@ -85,8 +83,4 @@ export class SlsFiles {
       return (await this.read(`${stem}.sls`, saltenv)) ?? this.read(`${stem}/init.sls`, saltenv)
     })
   }
-}
-
-export function slsNameOf(path: string): string {
-  return path.replace(/(\/init)?\.sls$/, '').replaceAll('/', '.')
 }

@@ -3,6 +3,7 @@ import { basename, dirname, join, posix } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Listing } from '../../../shared/files/file-source.ts'
 import { parseSaltUrl, type SaltUrl } from '../../../shared/files/salt-url.ts'
+import { slsNamesAmong } from '../../../shared/files/sls-names.ts'
 import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
 import { anything, flag, mapOf, readAs, text } from '../../../shared/params/types.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
@@ -59,10 +60,9 @@ export const listMasterSymlinks = lister(
   ({ symlinks }, wanted) => new Map([...symlinks].filter(([path]) => wanted(path))),
 )
 
-export const listStates = lister('list_states', 'Lists the SLS names of the tree.', ({ files }, wanted) => {
-  const paths = files.filter((path) => wanted(path) && path.endsWith('.sls'))
-  return [...new Set(paths.map((path) => path.replace(/(\/init)?\.sls$/, '').replaceAll('/', '.')))].sort()
-})
+export const listStates = lister('list_states', 'Lists the SLS names of the tree.', ({ files }, wanted) =>
+  slsNamesAmong(files.filter(wanted)),
+)
 
 export const envs = defineFunction({
   name: 'cp.envs',

@@ -1,8 +1,9 @@
 import { basename, join } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { isWithin } from '../../../shared/files/paths.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, number, text } from '../../../shared/params/types.ts'
-import { copyTree, isWithin } from '../host/copy-tree.ts'
+import { copyTree } from '../host/copy-tree.ts'
 import { fileMode, MODE_BITS, OWNER_PARAMS } from '../host/permissions.ts'
 import { definePathFunction, PATH, requireAbsolute, requireStats } from './host-access.ts'
 

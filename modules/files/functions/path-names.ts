@@ -1,4 +1,4 @@
-import { posix } from 'node:path'
+import { normalizePath } from '../../../shared/files/paths.ts'
 import { rest } from '../../../shared/params/params.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { defineFunction } from '../../api/function.ts'
@@ -39,7 +39,7 @@ export const normpath = defineFunction({
   summary: 'Remove `.`, `..` and repeated slashes from a path.',
   effect: 'pure',
   params: { path: PATH },
-  run: ({ path }) => posix.normalize(path).replace(/(?<=.)\/$/s, ''),
+  run: ({ path }) => normalizePath(path),
 })
 
 export const pardir = defineFunction({

@@ -1,12 +1,9 @@
 import { join, relative } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { isWithin } from '../../../shared/files/paths.ts'
 import { MODE_BITS, type Permissions } from './permissions.ts'
 import type { FileReader } from './reader.ts'
 import type { FileWriter } from './writer.ts'
-
-export function isWithin(path: string, folder: string): boolean {
-  return `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`)
-}
 
 /** Copies what is in the folder `from` into `to`, with modes and times. Links stay links. */
 export async function copyTree(

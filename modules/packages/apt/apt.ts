@@ -1,12 +1,13 @@
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { nonBlankLines } from '../../../shared/text/lines.ts'
 import { str } from '../../../shared/values/repr.ts'
 import type { Context } from '../../api/context.ts'
 import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
-import { type Choice, lines, type PackageManager, type Selection, type TransactionOptions } from '../system/manager.ts'
+import type { Choice, PackageManager, Selection, TransactionOptions } from '../system/manager.ts'
 import { compareDebianVersions } from '../versions/debian.ts'
 import { parsePolicy, parseSimulation, parseStatus, parseUpdate, STATUS_FORMAT } from './parse.ts'
 import { runWhenUnlocked } from './run-dpkg.ts'
@@ -56,13 +57,13 @@ export function openApt(context: Context): PackageManager {
         '--',
         packageName(capability),
       ])
-      const listed = lines(output.split(/^Reverse Provides: *$/m)[1] ?? '')
+      const listed = nonBlankLines(output.split(/^Reverse Provides: *$/m)[1] ?? '')
       return [...new Set(listed.map((line) => normalizeName(line.replace(/ .*/, ''))))]
     },
 
     async describeFile(path) {
       const fields = await runChecked(['dpkg-deb', '--field', '--', path, 'Package', 'Architecture', 'Version'])
-      const [name, architecture, version = ''] = lines(fields).map((line) => line.replace(/^\w+: /, ''))
+      const [name, architecture, version = ''] = nonBlankLines(fields).map((line) => line.replace(/^\w+: /, ''))
       return { name: normalizeName(`${name}:${architecture}`), version }
     },
 
@@ -73,7 +74,7 @@ export function openApt(context: Context): PackageManager {
 
     async ownerOf(path) {
       const { stdout } = await runTool(['dpkg-query', '--search', '--', path])
-      const owners = lines(stdout).find((line) => !/^(local )?diversion /.test(line))
+      const owners = nonBlankLines(stdout).find((line) => !/^(local )?diversion /.test(line))
       return owners && normalizeName(owners.replace(/[:,] .*/, ''))
     },
 

@@ -1,4 +1,5 @@
-import { addVersion, type Inventory, lines, type Offer, type Refreshed } from '../system/manager.ts'
+import { nonBlankLines } from '../../../shared/text/lines.ts'
+import { addVersion, type Inventory, type Offer, type Refreshed } from '../system/manager.ts'
 
 export const STATUS_FORMAT = `${['Status', 'Package', 'Architecture', 'Version'].map((field) => `\${${field}}`).join(' ')}\n`
 
@@ -12,7 +13,7 @@ export function parseStatus(output: string, normalize: (name: string) => string)
     remnants: new Map<string, string[]>(),
     holds: new Set<string>(),
   }
-  for (const line of lines(output)) {
+  for (const line of nonBlankLines(output)) {
     const [want, , state = '', bareName, architecture, version = ''] = line.split(' ')
     const name = normalize(`${bareName}:${architecture}`)
     if (want === 'hold') status.holds.add(name)

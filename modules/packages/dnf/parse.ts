@@ -1,4 +1,5 @@
-import { addVersion, lines } from '../system/manager.ts'
+import { nonBlankLines } from '../../../shared/text/lines.ts'
+import { addVersion } from '../system/manager.ts'
 
 /** rpm and `dnf repoquery` both take this. */
 export const PACKAGE_FORMAT = 'package %{name} %{arch} %{epoch} %{version}-%{release}\n'
@@ -6,7 +7,7 @@ export const PACKAGE_FORMAT = 'package %{name} %{arch} %{epoch} %{version}-%{rel
 /** Reads a listing in `PACKAGE_FORMAT`, skipping the notices that plugins print. Signing keys have no architecture. */
 export function parsePackages(output: string, normalize: (name: string) => string): Map<string, string[]> {
   const packages = new Map<string, string[]>()
-  for (const line of lines(output)) {
+  for (const line of nonBlankLines(output)) {
     const [marker, name, architecture = '', epoch = '', version] = line.split(' ')
     if (marker !== 'package' || !version?.includes('-') || ['(none)', 'src'].includes(architecture)) continue
     addVersion(packages, normalize(`${name}.${architecture}`), /^[1-9]/.test(epoch) ? `${epoch}:${version}` : version)

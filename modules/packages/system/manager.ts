@@ -94,10 +94,6 @@ export interface PackageManager extends PackageQueries, PackageActions {
 
 export type Family = 'apt' | 'dnf'
 
-export function lines(output: string): string[] {
-  return output.split('\n').filter((line) => line.trim() !== '')
-}
-
 export function addVersion(versions: Map<string, string[]>, name: string, version: string): void {
   const known = versions.get(name) ?? []
   if (!known.includes(version)) versions.set(name, [...known, version])

@@ -1,21 +1,13 @@
+import { compareDigits, splitVersion } from './parts.ts'
+
 /** Orders two Debian versions as dpkg does: -1, 0 or 1. */
 export function compareDebianVersions(a: string, b: string): number {
-  const [left, right] = [split(a), split(b)]
+  const [left, right] = [splitVersion(a), splitVersion(b)]
   return Math.sign(
     compareDigits(left.epoch, right.epoch) ||
       comparePart(left.upstream, right.upstream) ||
       comparePart(left.revision, right.revision),
   )
-}
-
-/** Compares runs of digits of any length by value. */
-export function compareDigits(a: string, b: string): number {
-  return Math.sign(Number(BigInt(a) - BigInt(b)))
-}
-
-function split(version: string): { epoch: string; upstream: string; revision: string } {
-  const [, epoch = '', upstream = '', revision = ''] = /^(?:(\d+):)?(.*?)(?:-([^-]*))?$/s.exec(version) ?? []
-  return { epoch, upstream, revision }
 }
 
 function comparePart(a: string, b: string): number {

@@ -1,18 +1,13 @@
-import { compareDigits } from './debian.ts'
+import { compareDigits, splitVersion } from './parts.ts'
 
 /** Orders two `[epoch:]version[-release]` as rpm does: -1, 0 or 1. Releases count only if both sides have one. */
 export function compareRpmVersions(a: string, b: string): number {
-  const [left, right] = [split(a), split(b)]
+  const [left, right] = [splitVersion(a), splitVersion(b)]
   return (
     compareDigits(left.epoch, right.epoch) ||
-    comparePart(left.version, right.version) ||
-    (left.release && right.release ? comparePart(left.release, right.release) : 0)
+    comparePart(left.upstream, right.upstream) ||
+    (left.revision && right.revision ? comparePart(left.revision, right.revision) : 0)
   )
-}
-
-function split(text: string): { epoch: string; version: string; release: string } {
-  const [, epoch = '', version = '', release = ''] = /^(?:(\d+):)?(.*?)(?:-([^-]*))?$/s.exec(text) ?? []
-  return { epoch, version, release }
 }
 
 function comparePart(a: string, b: string): number {

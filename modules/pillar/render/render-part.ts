@@ -1,6 +1,7 @@
 import { BrineError, describeError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { describeAt, SourceError } from '../../../shared/errors/source-error.ts'
 import { parseSaltUrl } from '../../../shared/files/salt-url.ts'
+import { slsNamesAmong } from '../../../shared/files/sls-names.ts'
 import { createLogger, type Logger } from '../../../shared/log/logger.ts'
 import { render } from '../../../shared/render/render.ts'
 import type { Rendered } from '../../../shared/render/scope.ts'
@@ -47,8 +48,7 @@ async function produce(spec: PartSpec, part: PartContext): Promise<RenderedPart>
 }
 
 async function slsNames({ pillarTree }: PartContext, saltenv: string): Promise<string[]> {
-  const paths = (await pillarTree.list(saltenv)).files.filter((path) => path.endsWith('.sls'))
-  return [...new Set(paths.map((path) => path.replace(/(\/init)?\.sls$/, '').replaceAll('/', '.')))].sort()
+  return slsNamesAmong((await pillarTree.list(saltenv)).files)
 }
 
 async function renderFile(spec: FileSpec, part: PartContext): Promise<RenderedPart> {

@@ -1,3 +1,4 @@
+import { withoutTrailingSlash } from '../../../shared/files/paths.ts'
 import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 
 export const FSTAB_FIELDS = ['device', 'name', 'fstype', 'opts', 'dump', 'pass_num'] as const
@@ -34,7 +35,7 @@ function parseLine(line: string): FstabEntry | undefined {
     .trim()
     .split(/\s+/)
     .map(unescapeField)
-  return name && fstype ? { device, name: name.replace(/(?<=.)\/+$/, ''), fstype, opts, dump, pass_num } : undefined
+  return name && fstype ? { device, name: withoutTrailingSlash(name), fstype, opts, dump, pass_num } : undefined
 }
 
 export function parseFstab(text: string): FstabEntry[] {

@@ -1,3 +1,4 @@
+import { withoutTrailingSlash } from '../../../shared/files/paths.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, integer, listOf, oneOf, oneOrMore, refine, text } from '../../../shared/params/types.ts'
 import { accountName } from '../../accounts/users/params.ts'
@@ -8,7 +9,7 @@ export const deviceName = refine(line, 'a device or other source', (name) =>
   /^(-|\s*$)/.test(name) ? undefined : unescapeField(name),
 )
 
-export const mountPoint = refine(deviceName, 'a mount point', (path) => path.replace(/(?<=.)\/+$/, ''))
+export const mountPoint = refine(deviceName, 'a mount point', withoutTrailingSlash)
 
 export const optionList = refine(oneOrMore(line), 'options, as a list or parted by commas', (options) =>
   options.flatMap((each) => unescapeField(each).split(',')).filter(Boolean),

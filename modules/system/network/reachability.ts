@@ -1,7 +1,6 @@
 import { lookup } from 'node:dns/promises'
-import { once } from 'node:events'
-import { connect as openSocket } from 'node:net'
 import { isSystemError } from '../../../shared/errors/brine-error.ts'
+import { acceptsConnections } from '../../../shared/network/accepts-connections.ts'
 import { formatAddress, formatNetwork, netmask, requireAddress } from '../../../shared/network/address.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, integer, oneOf, refine, text } from '../../../shared/params/types.ts'
@@ -110,7 +109,7 @@ export const connect = defineFunction({
   },
   async run({ host: name, port, timeout, family }, context) {
     const address = await resolve(name, family)
-    const result = address !== undefined && (await accepts(address, port, timeout))
+    const result = address !== undefined && (await acceptsConnections(address, port, timeout * 1000))
     if (!result) context.fail()
     if (address === undefined) return { result, comment: `Unable to resolve host ${name} on tcp port ${port}` }
     return {
@@ -127,15 +126,4 @@ async function resolve(name: string, family: 'ipv4' | 'ipv6' | undefined): Promi
     if (isSystemError(error)) return undefined
     throw error
   }
-}
-
-async function accepts(address: string, port: number, timeout: number): Promise<boolean> {
-  const socket = openSocket({ host: address, port })
-  const connected = once(socket, 'connect', { signal: AbortSignal.timeout(Math.ceil(timeout * 1000)) })
-  return connected
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy())
 }

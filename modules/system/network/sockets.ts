@@ -1,7 +1,7 @@
 import { readlinkSync } from 'node:fs'
 import { formatAddress } from '../../../shared/network/address.ts'
-import { ifReadable } from '../../grains/host-files.ts'
 import { fromHex } from '../../grains/routes.ts'
+import { ifReadable } from '../../grains/system-files.ts'
 import { host } from '../proc/counters.ts'
 import { readProcesses } from '../proc/processes.ts'
 import { reading } from '../reading.ts'

@@ -1,7 +1,8 @@
 import { statfsSync } from 'node:fs'
-import { HostFiles } from '../../grains/host-files.ts'
+import { SystemFiles } from '../../grains/system-files.ts'
+import { unescapeField } from '../../settings/mounts/fstab.ts'
 
-export const host = new HostFiles()
+export const host = new SystemFiles()
 
 /** USER_HZ, which Linux fixes at 100 for programs whatever the kernel's own rate. */
 export const TICKS_PER_SECOND = 100
@@ -61,10 +62,8 @@ export type Mount = {
 }
 
 export function mounts(): Mount[] {
-  const unescaped = (field: string): string =>
-    field.replace(/\\([0-7]{3})/g, (_all, code) => String.fromCharCode(Number.parseInt(code, 8)))
   return host.lines('/proc/self/mounts').map((line) => {
-    const [device = '', mountpoint = '', fstype = '', opts = ''] = line.split(' ').map(unescaped)
+    const [device = '', mountpoint = '', fstype = '', opts = ''] = line.split(' ').map(unescapeField)
     return { device, mountpoint, fstype, opts }
   })
 }

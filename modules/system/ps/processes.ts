@@ -1,16 +1,17 @@
 import { readlinkSync } from 'node:fs'
 import { constants } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
-import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { either, flag, integer, listOf, nonEmptyText, refine, text } from '../../../shared/params/types.ts'
 import { processIds } from '../../../shared/process/process-stat.ts'
+import { sendSignal } from '../../../shared/process/send-signal.ts'
 import { compileRegex } from '../../../shared/python/regex.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { float } from '../../../shared/values/value.ts'
 import { seconds } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
-import { ifReadable } from '../../grains/host-files.ts'
+import { ifReadable } from '../../grains/system-files.ts'
 import { bootTime } from '../proc/counters.ts'
 import { type Process, readProcesses } from '../proc/processes.ts'
 import { reading } from '../reading.ts'
@@ -35,15 +36,6 @@ function findProcesses(matches: (line: string) => boolean, { user, full }: { use
     .filter(({ pid, username }) => pid !== process.pid && (user === undefined || user === username))
     .filter(({ cmdline, name }) => matches(full ? cmdline.join(' ') : name))
     .map(({ pid }) => pid)
-}
-
-function sendSignal(pid: number, signal: number): boolean {
-  try {
-    return process.kill(pid, signal)
-  } catch (error) {
-    if (isSystemError(error, 'ESRCH')) return false
-    throw error
-  }
 }
 
 export const getPidList = reading('ps.get_pid_list', 'Lists the ids of all processes.', processIds)

@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer'
 import { lookup } from 'node:dns/promises'
-import { once } from 'node:events'
 import { open, readdir, stat } from 'node:fs/promises'
-import { connect } from 'node:net'
 import { port as portNumber } from '../../config/common-options.ts'
 import { BrineError, isSystemError, unlessMissing } from '../../errors/brine-error.ts'
 import { type Native, native } from '../../jinja/native.ts'
+import { acceptsConnections } from '../../network/accepts-connections.ts'
 import { readAs } from '../../params/types.ts'
 import { runProgram } from '../../process/run-program.ts'
 import { expectText } from '../../python/expect.ts'
@@ -61,23 +60,12 @@ async function uidOf(user: string): Promise<number | null> {
   return name === user ? Number(uid) : null
 }
 
-async function accepts(host: string, port: number): Promise<boolean> {
-  const socket = connect({ host, port })
-  socket.setTimeout(CONNECT_TIMEOUT_MS, () =>
-    socket.destroy(Object.assign(new Error('timed out'), { errno: 0, code: 'ETIMEDOUT' })),
-  )
-  return attempt(
-    once(socket, 'connect').then(() => true),
-    false,
-  ).finally(() => socket.destroy())
-}
-
 /** The first of a name's addresses that takes a connection, or else just the first. */
 async function reachableAddress(name: string, port: number, family: number): Promise<string> {
   const found = await attempt(lookup(name, { all: true, family }), [])
   let chosen = found[0]
   for (const candidate of found.length > 1 ? found : []) {
-    if (!(await accepts(candidate.address, port))) continue
+    if (!(await acceptsConnections(candidate.address, port, CONNECT_TIMEOUT_MS))) continue
     chosen = candidate
     break
   }

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
-import { posix } from 'node:path'
 import { andThen } from '../../async/maybe-promise.ts'
 import { BrineError } from '../../errors/brine-error.ts'
+import { normalizePath } from '../../files/paths.ts'
 import { callValue, native } from '../../jinja/native.ts'
 import { attributeOf } from '../../python/attributes.ts'
 import { encodeText } from '../../python/encodings.ts'
@@ -79,7 +79,6 @@ function readTable(lines: readonly string[], key: Value): Dict {
   return table
 }
 
-const normalizePath = (path: string): string => posix.normalize(path).replace(/(?<=.)\/$/, '')
 const numberFilter = native(['text'], toNumber)
 
 export const TEXT_FILTERS = {

@@ -75,10 +75,6 @@ export function requireParent(probe: PathProbe, path: string, makedirs: boolean,
   if (!makedirs && !probe.read(hostFiles).isDirectory(dirname(path))) probe.lack(complaint)
 }
 
-export function withoutTrailingSlash(path: string): string {
-  return path.replace(/(?<=.)\/+$/s, '')
-}
-
 export function isEmpty(changes: object): boolean {
   return Object.keys(changes).length === 0
 }

@@ -3,14 +3,14 @@ import { expect, test } from 'vitest'
 import { collectCoreGrains } from '../../../modules/grains/collect.ts'
 import { distributionGrains } from '../../../modules/grains/distribution.ts'
 import { hardwareGrains } from '../../../modules/grains/hardware.ts'
-import { HostFiles } from '../../../modules/grains/host-files.ts'
+import { SystemFiles } from '../../../modules/grains/system-files.ts'
 import { toPlain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { repr } from '../../../shared/values/repr.ts'
 import { scratch } from '../../support/scratch.ts'
 import { SYSTEMS } from './os-releases.ts'
 
-const hostWith = (files) => new HostFiles(scratch(files))
+const hostWith = (files) => new SystemFiles(scratch(files))
 const collect = (files) => collectCoreGrains(Dict.of({ id: 'web1' }), hostWith(files))
 
 test.each(SYSTEMS.map(([files, expected]) => [expected, files]))('recognises %j', (expected, files) => {

@@ -1,6 +1,7 @@
 import { dirname, relative, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { matchesAny } from '../../../../modules/files/path-patterns.ts'
+import { isWithin } from '../../../../shared/files/paths.ts'
 import { bind } from '../../../../shared/params/bind.ts'
 import type { Dict } from '../../../../shared/values/dict.ts'
 import type { Probe } from '../../../api/state.ts'
@@ -41,7 +42,7 @@ export function pathsInTree({ files, links, directories }: SourceTree): string[]
 async function pathsOf(probe: Probe, low: Dict, root: string): Promise<string[]> {
   const read = probe.read(hostFiles)
   const path = resolve(await read.expandHome(field(low, 'name')))
-  if (!`${path}/`.startsWith(`${resolve(root)}/`)) return []
+  if (!isWithin(path, resolve(root))) return []
   if (low.get('fun') !== 'recurse') return [path, ...Array.from(read.walk(path), (entry) => entry.path)]
   const args = bind({ name: 'file.recurse', params: TREE_PARAMS }, [], low, () => {})
   return [path, ...pathsInTree(await listSourceTree(probe, path, args, field(low, '__env__') || probe.origin.saltenv))]

@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path'
 import { isSelected, patternList } from '../../../../modules/files/path-patterns.ts'
 import { BrineError } from '../../../../shared/errors/brine-error.ts'
+import { isWithin } from '../../../../shared/files/paths.ts'
 import { parseSaltUrl } from '../../../../shared/files/salt-url.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, integer, oneOrMore, text } from '../../../../shared/params/types.ts'
@@ -47,8 +48,7 @@ export async function listSourceTree(
   }
   const onHost = (path: string): string => join(root, path.slice(prefix.length))
   const links = args.keep_symlinks ? [...listing.symlinks].filter(([path]) => isWanted(path)) : []
-  const isCopied = (path: string): boolean =>
-    isWanted(path) && !links.some(([link]) => `${path}/`.startsWith(`${link}/`))
+  const isCopied = (path: string): boolean => isWanted(path) && !links.some(([link]) => isWithin(path, link))
   const files = new Map(
     listing.files.filter(isCopied).map((path) => [onHost(path), `salt://${path}?saltenv=${saltenv}`]),
   )

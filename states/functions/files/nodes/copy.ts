@@ -1,9 +1,10 @@
 import { basename, dirname, join, relative } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
-import { copyTree, isWithin } from '../../../../modules/files/host/copy-tree.ts'
+import { copyTree } from '../../../../modules/files/host/copy-tree.ts'
 import { enclosingMode, fileMode, MODE_BITS, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader } from '../../../../modules/files/host/reader.ts'
 import type { FileWriter } from '../../../../modules/files/host/writer.ts'
+import { isWithin, withoutTrailingSlash } from '../../../../shared/files/paths.ts'
 import { temporaryNameBeside } from '../../../../shared/files/private-files.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
@@ -17,7 +18,6 @@ import {
   requireOwner,
   requireParent,
   withDefaultOwner,
-  withoutTrailingSlash,
 } from '../path-state.ts'
 
 const PARAMS = {

@@ -3,6 +3,7 @@ import { orNothing } from '../../../../modules/api/argument-types.ts'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type PermissionChanges, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader, WalkEntry } from '../../../../modules/files/host/reader.ts'
+import { withoutTrailingSlash } from '../../../../shared/files/paths.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, integer, listOf, oneOf, text } from '../../../../shared/params/types.ts'
 import type { Plain } from '../../../../shared/values/convert.ts'
@@ -18,7 +19,6 @@ import {
   requireOwner,
   requireParent,
   WINDOWS_ARGUMENTS,
-  withoutTrailingSlash,
 } from '../path-state.ts'
 
 const recursion = orNothing(listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent')), [])

@@ -1,7 +1,8 @@
-import { basename, dirname, isAbsolute, join, normalize } from 'node:path'
+import { basename, dirname, isAbsolute, join } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader, Stats } from '../../../../modules/files/host/reader.ts'
+import { normalizePath, withoutTrailingSlash } from '../../../../shared/files/paths.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
@@ -15,7 +16,6 @@ import {
   requireParent,
   WINDOWS_ARGUMENTS,
   withDefaultOwner,
-  withoutTrailingSlash,
 } from '../path-state.ts'
 
 interface WantedSymlink {
@@ -104,7 +104,7 @@ export async function planSymlink(probe: PathProbe, link: WantedSymlink): Promis
 }
 
 function isSameTarget(a: string, b: string): boolean {
-  return a === b || withoutTrailingSlash(normalize(a)) === withoutTrailingSlash(normalize(b))
+  return a === b || normalizePath(a) === normalizePath(b)
 }
 
 async function planOwner(read: FileReader, path: string, stats: Stats, owner: Permissions): Promise<Plan> {

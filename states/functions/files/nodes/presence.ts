@@ -1,9 +1,10 @@
 import { dirname, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
+import { withoutTrailingSlash } from '../../../../shared/files/paths.ts'
 import { optional, required } from '../../../../shared/params/params.ts'
 import { number, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
-import { definePathState, MAKEDIRS_PARAM, requireParent, withoutTrailingSlash } from '../path-state.ts'
+import { definePathState, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
 
 const name = required(text, 'The path.')
 

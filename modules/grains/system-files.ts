@@ -6,7 +6,7 @@ import { isSystemError } from '../../shared/errors/brine-error.ts'
  * The small files under /proc, /sys and /etc that describe a host. Any of them may be missing or closed to this user,
  * which is no error. Reads are synchronous: dozens of them take less time than one trip through the thread pool each.
  */
-export class HostFiles {
+export class SystemFiles {
   constructor(private readonly root = '/') {}
 
   exists(path: string): boolean {
