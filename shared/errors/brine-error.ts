@@ -35,10 +35,25 @@ export function isSystemError(error: unknown, ...codes: string[]): error is Node
   return codes.length === 0 ? 'errno' in error : codes.includes(String(error.code))
 }
 
+/** Whether `error` is a BrineError with one of `codes`. */
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is BrineError {
+  return error instanceof BrineError && codes.includes(error.code)
+}
+
+/** Whether the user can act on `error`. Any other error is a bug. */
+export function isExpected(error: unknown): error is Error {
+  return error instanceof BrineError || isSystemError(error)
+}
+
+/** Such as `EACCES: permission denied`, without the call and the path that Node adds. */
+export function systemReason(error: NodeJS.ErrnoException): string {
+  return error.message.split(',', 1)[0] ?? ''
+}
+
 /** The text to show for any error: a stack only where the error is a bug. */
 export function describeError(error: unknown): string {
-  const expected = error instanceof BrineError || isSystemError(error)
-  return !expected && error instanceof Error ? (error.stack ?? error.message) : messageOf(error)
+  if (isExpected(error)) return error.message
+  return error instanceof Error ? (error.stack ?? error.message) : String(error)
 }
 
 /** Resolves to undefined where the file that `operation` works on does not exist. */
@@ -47,6 +62,16 @@ export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undef
     return await operation
   } catch (error) {
     if (isSystemError(error, 'ENOENT', 'ENOTDIR')) return undefined
+    throw error
+  }
+}
+
+/** Undefined where `parse` refuses its input. */
+export function unlessRefused<T>(parse: () => T): T | undefined {
+  try {
+    return parse()
+  } catch (error) {
+    if (error instanceof BrineError) return undefined
     throw error
   }
 }

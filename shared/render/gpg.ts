@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer'
 import { join } from 'node:path'
 import { readOptions } from '../config/read-options.ts'
 import { RENDER_OPTIONS } from '../config/render-options.ts'
-import { BrineError } from '../errors/brine-error.ts'
+import { BrineError, unlessRefused } from '../errors/brine-error.ts'
 import { SourceError, type SourceLocation } from '../errors/source-error.ts'
 import { runProgram } from '../process/run-program.ts'
 import { stringsIn } from '../secrets/secret-keys.ts'
@@ -37,13 +37,9 @@ export async function decryptStage(input: Stage, scope: RenderScope): Promise<St
 
 /** A message may hold a whole document, whose values will be seen apart from the lines that they were on. */
 function noteValues(plaintext: string, scope: RenderScope): void {
-  try {
-    const document = loadYaml(plaintext)
-    if (typeof document !== 'string') for (const value of stringsIn(document)) scope.noteSecret?.(value)
-  } catch (error) {
-    // It need not be YAML. If it should be, the next renderer says what is wrong.
-    if (!(error instanceof BrineError)) throw error
-  }
+  // It need not be YAML. If it should be, the next renderer says what is wrong.
+  const document = unlessRefused(() => loadYaml(plaintext)) ?? null
+  if (typeof document !== 'string') for (const value of stringsIn(document)) scope.noteSecret?.(value)
 }
 
 async function decryptData(value: Value, keys: readonly Value[], input: Stage, scope: RenderScope): Promise<Value> {

@@ -1,4 +1,4 @@
-import { BrineError } from '../errors/brine-error.ts'
+import { unlessRefused } from '../errors/brine-error.ts'
 import { base64Lines } from '../text/encodings.ts'
 import { compare } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
@@ -64,10 +64,5 @@ export function literalText(value: Value): string {
 
 /** Keys that cannot be compared stay in their order. */
 function sortedEntries(dict: Dict): [Value, Value][] {
-  try {
-    return [...dict].sort(([a], [b]) => compare(a, b))
-  } catch (error) {
-    if (error instanceof BrineError) return [...dict]
-    throw error
-  }
+  return unlessRefused(() => [...dict].sort(([a], [b]) => compare(a, b))) ?? [...dict]
 }

@@ -1,4 +1,4 @@
-import { BrineError, describeError, isSystemError } from '../../shared/errors/brine-error.ts'
+import { describeError, isExpected } from '../../shared/errors/brine-error.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { float, type Value } from '../../shared/values/value.ts'
 import type { Chunk } from '../compile/lower.ts'
@@ -19,8 +19,7 @@ export function unchanged(result: boolean | null, comment: string, skippedBy?: E
 
 /** Even a bug fails only the state that hit it. */
 export function failure(error: unknown): Ending {
-  const expected = error instanceof BrineError || isSystemError(error)
-  return unchanged(false, `${expected ? '' : 'An exception occurred in this state: '}${describeError(error)}`)
+  return unchanged(false, `${isExpected(error) ? '' : 'An exception occurred in this state: '}${describeError(error)}`)
 }
 
 /** Whether it triggers the states that watch it. A state that failed triggers only `onfail`. */

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { readFile } from 'node:fs/promises'
 import { setTimeout as delay } from 'node:timers/promises'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { hasCode } from '../../../shared/errors/brine-error.ts'
 import { type HttpRequest, type HttpResponse, httpRequest } from '../../../shared/http/client.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
 import { either, flag, listOf, mapOf, oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
@@ -43,7 +43,7 @@ export async function send(url: string, args: RequestArgs): Promise<HttpResponse
   try {
     return await httpRequest(await toRequest(url, args))
   } catch (error) {
-    if (error instanceof BrineError && error.code === 'unavailable') return { error: error.message }
+    if (hasCode(error, 'unavailable')) return { error: error.message }
     throw error
   }
 }

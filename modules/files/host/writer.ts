@@ -14,7 +14,7 @@ import {
 import { mkdtemp, rm, rmdir, unlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
-import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, isSystemError, systemReason } from '../../../shared/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../../shared/files/private-files.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { MODE_BITS, type Permissions } from './permissions.ts'
@@ -183,7 +183,7 @@ async function swapIn(path: string, create: (temporary: string) => void): Promis
     renameSync(temporary, path)
   } catch (error) {
     if (!isSystemError(error)) throw error
-    throw new BrineError('failed', `cannot make the link ${path}: ${error.message.split(',', 1)[0]}`)
+    throw new BrineError('failed', `cannot make the link ${path}: ${systemReason(error)}`)
   } finally {
     // Renaming a hard link over another to the same file succeeds and leaves both.
     await rm(temporary, { force: true })

@@ -1,5 +1,5 @@
 import { isAbsolute } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, hasCode } from '../../../shared/errors/brine-error.ts'
 import type { FileSource } from '../../../shared/files/file-source.ts'
 import { parseSaltUrl, type SaltUrl } from '../../../shared/files/salt-url.ts'
 import { httpRequest, requireSuccess, safeUrl } from '../../../shared/http/client.ts'
@@ -83,7 +83,7 @@ export class Sources {
     try {
       return (await httpRequest({ url, method: 'HEAD', verifyTls: verify_ssl })).status < 400
     } catch (error) {
-      if (error instanceof BrineError && error.code === 'unavailable') return false
+      if (hasCode(error, 'unavailable')) return false
       throw error
     }
   }

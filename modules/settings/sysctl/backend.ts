@@ -1,5 +1,5 @@
 import { constants } from 'node:fs'
-import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, isSystemError, systemReason } from '../../../shared/errors/brine-error.ts'
 import { optional, required } from '../../../shared/params/params.ts'
 import { refine, text } from '../../../shared/params/types.ts'
 import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
@@ -58,9 +58,7 @@ export const kernelParameters = defineBackend((context) => {
   async function assign(name: string, value: string): Promise<void> {
     if (!exists(name)) throw new BrineError('not_found', `sysctl ${name} does not exist`)
     await files.write.overwrite(pathOf(name), `${value}\n`).catch((error: unknown) => {
-      throw isSystemError(error)
-        ? new BrineError('failed', `Failed to set ${name}: ${error.message.split(',', 1)[0]}`)
-        : error
+      throw isSystemError(error) ? new BrineError('failed', `Failed to set ${name}: ${systemReason(error)}`) : error
     })
   }
 

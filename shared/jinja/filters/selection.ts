@@ -1,5 +1,5 @@
 import { andThen, type MaybePromise } from '../../async/maybe-promise.ts'
-import { BrineError } from '../../errors/brine-error.ts'
+import { type BrineError, hasCode } from '../../errors/brine-error.ts'
 import { bindArguments } from '../../python/arguments.ts'
 import { invalid } from '../../python/errors.ts'
 import { expectText } from '../../python/expect.ts'
@@ -18,7 +18,7 @@ import { attributeGetter, eachInTurn, type Getter, keyGetter } from './item-keys
 function generate(source: Value, convert: (item: Value) => MaybePromise<Value | undefined>): MaybePromise<Value> {
   const results: Value[] = []
   const finish = (fault?: unknown): Value => {
-    if (fault !== undefined && !(fault instanceof BrineError && fault.code === 'invalid')) throw fault
+    if (fault !== undefined && !hasCode(fault, 'invalid')) throw fault
     return new Generator(fault === undefined ? results : followedByFault(results, fault))
   }
   try {

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer'
 import { andThen } from '../../async/maybe-promise.ts'
-import { BrineError } from '../../errors/brine-error.ts'
+import { BrineError, hasCode } from '../../errors/brine-error.ts'
 import { normalizePath } from '../../files/paths.ts'
 import { callValue, native } from '../../jinja/native.ts'
 import { attributeOf } from '../../python/attributes.ts'
@@ -53,7 +53,7 @@ function matchesAny(text: string, patterns: Value): boolean {
     try {
       return compileRegex(`\\A${pattern}\\Z`).test(text)
     } catch (error) {
-      if (error instanceof BrineError && error.code === 'invalid') return false
+      if (hasCode(error, 'invalid')) return false
       throw error
     }
   })

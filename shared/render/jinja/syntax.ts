@@ -1,11 +1,10 @@
-import { BrineError } from '../../errors/brine-error.ts'
+import { unlessRefused } from '../../errors/brine-error.ts'
 import type { Syntax } from '../../jinja/syntax/options.ts'
 import { loadJson } from '../../json/load.ts'
 import type { Logger } from '../../log/logger.ts'
 import { flag, nonEmptyText, oneOf, readAs, text, type ValueType } from '../../params/types.ts'
 import { Dict } from '../../values/dict.ts'
 import { str } from '../../values/repr.ts'
-import type { Value } from '../../values/value.ts'
 
 /** Each of Jinja's options, by the name that it has in `jinja_env`. */
 const SYNTAX_OPTIONS = new Map<string, (read: <T>(type: ValueType<T>) => T) => Partial<Syntax>>([
@@ -52,18 +51,9 @@ export interface Header {
 export function readHeader(file: string, template: string, log: Logger): Header | undefined {
   const [whole, shebang = '', json = ''] = /^(#!(?!\/).*\r?\n)?#jinja2:(.*)(?:\r?\n|$)/.exec(template) ?? []
   if (whole === undefined) return undefined
-  const options = tryJson(json)
+  const options = unlessRefused(() => loadJson(json))
   if (options instanceof Dict)
     return { options, line: shebang === '' ? 1 : 2, rest: shebang + template.slice(whole.length) }
   log.warning(`${file}: the #jinja2: line is ignored, because what follows the colon is not a JSON object`)
   return undefined
-}
-
-function tryJson(json: string): Value | undefined {
-  try {
-    return loadJson(json)
-  } catch (error) {
-    if (error instanceof BrineError) return undefined
-    throw error
-  }
 }

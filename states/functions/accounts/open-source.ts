@@ -1,7 +1,7 @@
 import { fileSources } from '../../../modules/files/sources/backend.ts'
 import type { SourceOptions } from '../../../modules/files/sources/params.ts'
 import type { Source } from '../../../modules/files/sources/sources.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { hasCode } from '../../../shared/errors/brine-error.ts'
 import { blocked, type Plan } from '../../api/plan.ts'
 import type { Probe } from '../../api/state.ts'
 
@@ -15,7 +15,7 @@ export async function planFromSource(
   try {
     return await plan(await probe.read(fileSources).open([{ url }], { ...options, saltenv: probe.origin.saltenv }))
   } catch (error) {
-    if (error instanceof BrineError && error.code === 'unavailable') return blocked(error.message)
+    if (hasCode(error, 'unavailable')) return blocked(error.message)
     throw error
   }
 }

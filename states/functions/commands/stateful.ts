@@ -1,5 +1,5 @@
 import { type CommandResult, splitWords } from '../../../modules/commands/run-command.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { unlessRefused } from '../../../shared/errors/brine-error.ts'
 import { loadJson } from '../../../shared/json/load.ts'
 import { flag } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -13,11 +13,11 @@ const UNREADABLE = 'Failed parsing script output! Stdout must be JSON or a line 
 export function interpretStateful(result: CommandResult): Applied {
   const failed = Boolean(result.retcode)
   if (result.stdout === '') return { comment: result.stderr, changes: {}, failed }
-  const json = orUndefined(() => loadJson(result.stdout))
+  const json = unlessRefused(() => loadJson(result.stdout))
   if (json !== undefined && !(json instanceof Dict))
     return { comment: 'script JSON output must be a JSON object (e.g., {})!', changes: {}, failed: true }
   const lines = result.stdout.split('\n')
-  const report = json ?? orUndefined(() => parsePairs(lines.at(-1) ?? ''))
+  const report = json ?? unlessRefused(() => parsePairs(lines.at(-1) ?? ''))
   const changed = report && readChanged(report.get('changed') ?? false)
   if (report === undefined || changed === undefined) return { comment: UNREADABLE, changes: result, failed: true }
   const comment = str(report.get('comment') ?? '')
@@ -36,13 +36,4 @@ function parsePairs(line: string): Dict | undefined {
   return pairs.every((pair) => pair.length > 1)
     ? new Dict(pairs.map(([name = '', value = '']) => [name, value]))
     : undefined
-}
-
-function orUndefined<T>(parse: () => T): T | undefined {
-  try {
-    return parse()
-  } catch (error) {
-    if (error instanceof BrineError) return undefined
-    throw error
-  }
 }

@@ -1,5 +1,5 @@
 import type { Context } from '../../../modules/api/context.ts'
-import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { isExpected } from '../../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/errors/suggest.ts'
 import type { Signature } from '../../../shared/params/bind.ts'
 import { anything, dict, listOf, readAs } from '../../../shared/params/types.ts'
@@ -84,7 +84,7 @@ async function attempt(name: string, { positional, named }: CallArguments, conte
   try {
     return await context.call(name, positional, named)
   } catch (error) {
-    if (error instanceof BrineError || isSystemError(error)) return error
+    if (isExpected(error)) return error
     throw error
   }
 }

@@ -3,7 +3,7 @@ import type { Declaration } from '../../../modules/api/function.ts'
 import { hostFiles } from '../../../modules/files/backend.ts'
 import { account, OWNER_PARAMS, type Permissions } from '../../../modules/files/host/permissions.ts'
 import type { MaybePromise } from '../../../shared/async/maybe-promise.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { hasCode } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, type Param, type Params } from '../../../shared/params/params.ts'
 import { flag } from '../../../shared/params/types.ts'
 import { blocked, type Plan, refused } from '../../api/plan.ts'
@@ -35,7 +35,7 @@ export function definePathState<P extends Params & { name: Param<string> }>(defi
         if (lacking[0] === undefined || plan.kind === 'refused') return plan
         return blocked(lacking[0], 'changes' in plan ? plan.changes : undefined)
       } catch (error) {
-        if (error instanceof BrineError && error.code === 'unavailable') return blocked(error.message)
+        if (hasCode(error, 'unavailable')) return blocked(error.message)
         throw error
       }
     },

@@ -2,7 +2,7 @@ import { git } from '../../../modules/git/backend.ts'
 import { ACCESS_PARAMS, absolutePath, operand } from '../../../modules/git/params.ts'
 import type { Refs } from '../../../modules/git/reader.ts'
 import { type GitCall, publicUrl } from '../../../modules/git/run-git.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, hasCode } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, required } from '../../../shared/params/params.ts'
 import { flag } from '../../../shared/params/types.ts'
 import { blocked, type Plan, refused } from '../../api/plan.ts'
@@ -61,14 +61,13 @@ export async function planClone(
       },
       remoteRefs: () =>
         read.remoteRefs(url, call).catch((error: unknown) => {
-          if (!(error instanceof BrineError) || error.code !== 'failed') throw error
+          if (!hasCode(error, 'failed')) throw error
           throw new BrineError('unavailable', `Failed to check remote refs: ${error.message}`)
         }),
     })
   } catch (error) {
     // An earlier state may yet supply the key, the known host or the remote itself.
-    if (error instanceof BrineError && error.code === 'unavailable')
-      return blocked(error.message, exists ? undefined : creation)
+    if (hasCode(error, 'unavailable')) return blocked(error.message, exists ? undefined : creation)
     throw error
   }
 }

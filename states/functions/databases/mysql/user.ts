@@ -9,7 +9,7 @@ import {
   saveUser,
 } from '../../../../modules/databases/mysql/users.ts'
 import { field } from '../../../../modules/databases/sql.ts'
-import { BrineError } from '../../../../shared/errors/brine-error.ts'
+import { hasCode } from '../../../../shared/errors/brine-error.ts'
 import { required } from '../../../../shared/params/params.ts'
 import { text } from '../../../../shared/params/types.ts'
 import { converged } from '../../../api/plan.ts'
@@ -71,7 +71,7 @@ async function logsInAs(account: string, connection: Connection, probe: Probe): 
     const [row] = await probe.read(mysql).at(connection)('SELECT CURRENT_USER() AS account')
     return field(row, 'account') === account
   } catch (error) {
-    if (error instanceof BrineError && error.code === 'unavailable') return false
+    if (hasCode(error, 'unavailable')) return false
     throw error
   }
 }

@@ -3,7 +3,7 @@ import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import { SOURCE_PARAMS } from '../../../../modules/files/sources/params.ts'
-import { BrineError, isSystemError } from '../../../../shared/errors/brine-error.ts'
+import { isExpected } from '../../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import type { Plain } from '../../../../shared/values/convert.ts'
@@ -166,7 +166,7 @@ async function applySteps(
     try {
       changes.set(path, (await step.apply(host)).changes ?? step.changes)
     } catch (error) {
-      if (!(error instanceof BrineError) && !isSystemError(error)) throw error
+      if (!isExpected(error)) throw error
       failures.push(`#### ${path} ####\n${error.message}`)
     }
   }
