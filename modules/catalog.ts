@@ -6,6 +6,7 @@ import { commandFunctions } from './commands/catalog.ts'
 import { coreFunctions } from './core/catalog.ts'
 import { databaseFunctions } from './databases/catalog.ts'
 import { fileFunctions } from './files/catalog.ts'
+import { gitFunctions } from './git/catalog.ts'
 import { packageFunctions } from './packages/catalog.ts'
 import { serviceFunctions } from './services/catalog.ts'
 import { settingFunctions } from './settings/catalog.ts'
@@ -22,5 +23,6 @@ export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
   serviceFunctions,
   databaseFunctions,
   accountFunctions,
+  gitFunctions,
   settingFunctions,
 ]

@@ -5,6 +5,7 @@ import { commandStates } from './functions/commands/catalog.ts'
 import { controlStates } from './functions/control/catalog.ts'
 import { databaseStates } from './functions/databases/catalog.ts'
 import { fileStates } from './functions/files/catalog.ts'
+import { gitStates } from './functions/git/catalog.ts'
 import { packageStates } from './functions/packages/catalog.ts'
 import { serviceStates } from './functions/services/catalog.ts'
 import { settingStates } from './functions/settings/catalog.ts'
@@ -17,5 +18,6 @@ export const builtInStates: readonly Provider<StateFunction>[] = [
   serviceStates,
   databaseStates,
   accountStates,
+  gitStates,
   settingStates,
 ]

@@ -3,7 +3,6 @@ import type { ExecutionFunction } from '../api/function.ts'
 
 export const accountFunctions = builtIn<ExecutionFunction>({
   cron: () => import('./cron/cron.ts'),
-  git: () => import('../git/git.ts'),
   group: () => import('./users/group.ts'),
   shadow: () => import('./users/shadow.ts'),
   ssh: () => import('./ssh/ssh.ts'),

@@ -1,3 +1,4 @@
+import { hasCode } from '../../shared/errors/brine-error.ts'
 import type { Plain } from '../../shared/values/convert.ts'
 import type { Host } from './state.ts'
 
@@ -49,4 +50,27 @@ export function blocked(comment: string, changes?: Plain): Plan {
 
 export function change(details: Change): Plan {
   return { kind: 'change', ...details }
+}
+
+export interface WriteReport {
+  /** What a dry run says. */
+  readonly comment: string
+  /** What a real run says. */
+  readonly done: string
+  readonly changes: Plain
+}
+
+/** A change that is known in full beforehand. */
+export function planWrite({ comment, done, changes }: WriteReport, write: (host: Host) => Promise<unknown>): Plan {
+  return change({ comment, changes, apply: (host) => write(host).then(() => ({ comment: done })) })
+}
+
+/** An earlier state may be about to install the program or start the server that planning could not reach. */
+export async function whenReachable(plan: () => Promise<Plan>): Promise<Plan> {
+  try {
+    return await plan()
+  } catch (error) {
+    if (hasCode(error, 'unavailable', 'not_found')) return blocked(error.message)
+    throw error
+  }
 }

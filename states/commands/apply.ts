@@ -11,7 +11,8 @@ import { RETCODE, RunRefused } from '../compile/problems.ts'
 import { whyDisabled } from '../run/disabled.ts'
 import { pinnedSaltenv } from '../run/session.ts'
 import { APPLY_PARAMS, names, UNSUPPORTED } from './params.ts'
-import { exclusively, kindsToSync, openSynced, resultsOf, sync, withoutUneventful } from './running.ts'
+import { exclusively, resultsOf, withoutUneventful } from './running.ts'
+import { kindsToSync, openSynced, sync } from './sync.ts'
 import { compileOrRefuse, Tree } from './tree.ts'
 
 type ApplyArgs = Args<typeof APPLY_PARAMS>

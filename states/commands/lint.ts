@@ -6,7 +6,7 @@ import { describeProblem, type Problem, RETCODE } from '../compile/problems.ts'
 import { FunctionCalls } from '../lint/function-calls.ts'
 import type { Findings } from '../lint/lint.ts'
 import { names, SESSION_PARAMS } from './params.ts'
-import { openSynced } from './running.ts'
+import { openSynced } from './sync.ts'
 import { orMessages } from './tree.ts'
 
 const { saltenv, pillarenv, pillar } = SESSION_PARAMS

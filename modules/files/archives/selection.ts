@@ -1,6 +1,5 @@
 import { split } from 'shlex'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { integer, type ValueType } from '../../../shared/params/types.ts'
 import { fnmatch } from '../../../shared/python/glob.ts'
 import type { ArchiveFormat } from './member.ts'
 
@@ -63,18 +62,4 @@ export function partsOf(name: string, { strip, flatten }: Selection): string[] {
   if (parts.includes('..') || name.includes('\0'))
     throw new BrineError('denied', `the member ${JSON.stringify(name)} would be written outside the target`)
   return parts.slice(flatten ? -1 : strip)
-}
-
-/** The most members to report: Salt's `trim_output`. */
-export const trimLimit: ValueType<number> = {
-  label: 'true, false or a number',
-  read(value) {
-    const limit = typeof value === 'boolean' ? Number(value) * 100 : integer.read(value)
-    return limit === 0 ? Number.POSITIVE_INFINITY : limit
-  },
-}
-
-/** As Salt reports the members of a zip archive. */
-export function trimWithNote(names: readonly string[], limit: number): readonly string[] {
-  return names.length > limit ? [...names.slice(0, limit), `List trimmed after ${limit} files.`] : names
 }

@@ -1,6 +1,7 @@
 import { basename } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { bareLines } from '../../../shared/text/lines.ts'
+import type { FileReader } from '../host/reader.ts'
 
 export interface Checksum {
   readonly algorithm: string
@@ -60,4 +61,13 @@ function mentions(line: string, name: string): boolean {
 function fromHex(hex: string): Checksum | undefined {
   const algorithm = ALGORITHM_BY_LENGTH.get(hex.length)
   return algorithm === undefined ? undefined : { algorithm, digest: hex.toLowerCase() }
+}
+
+export async function verify(read: FileReader, path: string, expected: Checksum, label: string): Promise<void> {
+  const actual = await read.hash(path, expected.algorithm)
+  if (actual === expected.digest) return
+  throw new BrineError(
+    'failed',
+    `Specified ${expected.algorithm} checksum for ${label} (${expected.digest}) does not match actual checksum (${actual})`,
+  )
 }

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto'
 import { readFile, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { BrineError, unlessMissing } from '../../../shared/errors/brine-error.ts'
+import { unlessMissing } from '../../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, temporaryNameBeside, writePrivateFile } from '../../../shared/files/private-files.ts'
 import { httpDownload, safeUrl } from '../../../shared/http/client.ts'
 import type { FileReader } from '../host/reader.ts'
 import type { Checksum } from './checksum.ts'
+import { verify } from './checksum.ts'
 
 export interface Download {
   readonly url: string
@@ -69,13 +70,4 @@ export class DownloadCache {
     const wanted = expected ?? { algorithm: 'sha256', digest }
     return (await this.read.hash(path, wanted.algorithm)) === wanted.digest ? { digest, etag } : undefined
   }
-}
-
-export async function verify(read: FileReader, path: string, expected: Checksum, label: string): Promise<void> {
-  const actual = await read.hash(path, expected.algorithm)
-  if (actual === expected.digest) return
-  throw new BrineError(
-    'failed',
-    `Specified ${expected.algorithm} checksum for ${label} (${expected.digest}) does not match actual checksum (${actual})`,
-  )
 }

@@ -5,8 +5,8 @@ import { parseSaltUrl, type SaltUrl } from '../../../shared/files/salt-url.ts'
 import { httpRequest, requireSuccess, safeUrl } from '../../../shared/http/client.ts'
 import { MODE_BITS } from '../host/permissions.ts'
 import type { FileReader } from '../host/reader.ts'
-import { type Checksum, findChecksum, parseChecksum } from './checksum.ts'
-import { type Download, type DownloadCache, verify } from './download-cache.ts'
+import { type Checksum, findChecksum, parseChecksum, verify } from './checksum.ts'
+import type { Download, DownloadCache } from './download-cache.ts'
 import type { Candidate, SourceOptions } from './params.ts'
 
 /** A file to copy from. Nothing is fetched until it is needed, and what is fetched has been verified. */

@@ -3,7 +3,6 @@ import type { StateFunction } from '../../api/state.ts'
 
 export const accountStates = builtIn<StateFunction>({
   cron: () => import('./cron.ts'),
-  git: () => import('../git/git.ts'),
   group: () => import('./users/group.ts'),
   ssh_auth: () => import('./ssh/auth.ts'),
   ssh_known_hosts: () => import('./ssh/known-hosts.ts'),

@@ -1,10 +1,9 @@
 import { dirname, isAbsolute } from 'node:path'
 import type { Declaration } from '../../../modules/api/function.ts'
 import { hostFiles } from '../../../modules/files/backend.ts'
-import { account, OWNER_PARAMS, type Permissions } from '../../../modules/files/host/permissions.ts'
 import type { MaybePromise } from '../../../shared/async/maybe-promise.ts'
 import { hasCode } from '../../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional, type Param, type Params } from '../../../shared/params/params.ts'
+import { type Args, defaulted, type Param, type Params } from '../../../shared/params/params.ts'
 import { flag } from '../../../shared/params/types.ts'
 import { blocked, type Plan, refused } from '../../api/plan.ts'
 import type { PlannedState, Probe } from '../../api/state.ts'
@@ -42,33 +41,9 @@ export function definePathState<P extends Params & { name: Param<string> }>(defi
   }
 }
 
-export const OWNERSHIP_PARAMS = { ...OWNER_PARAMS, owner: optional(account, 'An older name for `user`.') }
-
 export const MAKEDIRS_PARAM = defaulted(flag, false, 'Makes missing parent folders.')
 
 export const WINDOWS_ARGUMENTS = ['win_owner', 'win_perms', 'win_deny_perms', 'win_inheritance', 'win_perms_reset']
-
-/** The user and group that the arguments name. The state is blocked unless they exist. */
-export async function requireOwner(
-  probe: PathProbe,
-  args: Partial<Args<typeof OWNERSHIP_PARAMS>>,
-): Promise<Permissions> {
-  const [user, group] = [args.user ?? args.owner, args.group].map((name) => (name === '' ? undefined : name))
-  const missing = await probe.read(hostFiles).missingOwner({ user, group })
-  if (missing !== undefined) probe.lack(missing)
-  return { user, group }
-}
-
-/** Fills in what is left out: the user that Brine runs as, and the user's primary group. */
-export async function withDefaultOwner(probe: Probe, { user, group }: Permissions): Promise<Permissions> {
-  const { uid, gid } = ownIds()
-  if (user === undefined) return { user: uid, group: group ?? gid }
-  return { user, group: group ?? (await probe.read(hostFiles).users.find(user))?.gid ?? gid }
-}
-
-export function ownIds(): { uid: number; gid: number } {
-  return { uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0 }
-}
 
 /** Blocks the state unless the folder for `path` exists or is to be made. */
 export function requireParent(probe: PathProbe, path: string, makedirs: boolean, complaint: string): void {

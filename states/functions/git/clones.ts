@@ -5,9 +5,8 @@ import { AS_USER, absolutePath, REMOTE_PARAM, UNSUPPORTED } from '../../../modul
 import { publicUrl } from '../../../modules/git/run-git.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag } from '../../../shared/params/types.ts'
-import { blocked, change, converged, refused } from '../../api/plan.ts'
+import { blocked, change, converged, planWrite, refused } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
-import { planWrite } from '../settings/plan-write.ts'
 import {
   CLONE_PARAMS,
   FORCE_CLONE_PARAM,

@@ -5,9 +5,8 @@ import { canonicalKey, configScope } from '../../../modules/git/reader.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { either, flag, listOf, refine, text } from '../../../shared/params/types.ts'
 import { compileRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { blocked, converged, refused } from '../../api/plan.ts'
+import { blocked, converged, planWrite, refused } from '../../api/plan.ts'
 import { defineState, type Probe } from '../../api/state.ts'
-import { planWrite } from '../settings/plan-write.ts'
 
 const SCOPE = {
   repo: optional(absolutePath, 'The repository.'),

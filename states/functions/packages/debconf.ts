@@ -8,9 +8,8 @@ import { dict, flag, mapOf, readAs, text } from '../../../shared/params/types.ts
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { sequenceItems } from '../../../shared/values/value.ts'
-import { change, converged, type Plan } from '../../api/plan.ts'
+import { change, converged, type Plan, whenReachable } from '../../api/plan.ts'
 import { defineState, type Probe } from '../../api/state.ts'
-import { whenReachable } from './reachable.ts'
 
 export const set = defineState({
   name: 'debconf.set',

@@ -7,9 +7,8 @@ import {
   setAlias,
 } from '../../../modules/settings/aliases/aliases-file.ts'
 import { required } from '../../../shared/params/params.ts'
-import { converged } from '../../api/plan.ts'
+import { converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
-import { planWrite } from './plan-write.ts'
 
 const ALIAS = { name: required(aliasName, 'The alias.') }
 

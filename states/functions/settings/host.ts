@@ -13,9 +13,8 @@ import {
 } from '../../../modules/settings/hosts/hosts-file.ts'
 import { defaulted, required } from '../../../shared/params/params.ts'
 import { flag, oneOrMore } from '../../../shared/params/types.ts'
-import { converged } from '../../api/plan.ts'
+import { converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
-import { planWrite } from './plan-write.ts'
 
 const PAIRS = { name: required(hostName, 'The host name.'), ip: required(oneOrMore(address), 'Its addresses.') }
 

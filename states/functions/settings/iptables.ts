@@ -13,9 +13,8 @@ import { buildRule } from '../../../modules/settings/iptables/rule.ts'
 import type { MaybePromise } from '../../../shared/async/maybe-promise.ts'
 import { type Args, defaulted, keywords, optional, required } from '../../../shared/params/params.ts'
 import { either, flag, integer, oneOf, text } from '../../../shared/params/types.ts'
-import { blocked, converged, type Plan, refused } from '../../api/plan.ts'
+import { blocked, converged, type Plan, planWrite, refused } from '../../api/plan.ts'
 import { defineState, type Host, type Probe } from '../../api/state.ts'
-import { planWrite } from './plan-write.ts'
 
 const TABLE = { name: required(text, 'Only a label.'), table: TABLE_PARAM, family: FAMILY_PARAM }
 const SAVE = {

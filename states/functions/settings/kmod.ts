@@ -1,9 +1,8 @@
 import { canonical, kernelModules, moduleName } from '../../../modules/settings/kmod/backend.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag, listOf, readAs, text } from '../../../shared/params/types.ts'
-import { blocked, change, converged } from '../../api/plan.ts'
+import { blocked, change, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
-import { planWrite } from './plan-write.ts'
 
 const PARAMS = {
   name: required(text, 'The kernel module.'),

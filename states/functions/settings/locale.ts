@@ -1,8 +1,7 @@
 import { localeName, locales } from '../../../modules/settings/locale/backend.ts'
 import { required } from '../../../shared/params/params.ts'
-import { blocked, converged } from '../../api/plan.ts'
+import { blocked, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
-import { planWrite } from './plan-write.ts'
 
 const LOCALE = { name: required(localeName, 'The locale.') }
 

@@ -2,9 +2,8 @@ import { line } from '../../../modules/api/argument-types.ts'
 import { kernelParameters, SYSCTL_PARAMS } from '../../../modules/settings/sysctl/backend.ts'
 import { required } from '../../../shared/params/params.ts'
 import { anything, readAs } from '../../../shared/params/types.ts'
-import { blocked, converged } from '../../api/plan.ts'
+import { blocked, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
-import { planWrite } from './plan-write.ts'
 
 export const present = defineState({
   name: 'sysctl.present',

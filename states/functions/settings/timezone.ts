@@ -1,9 +1,8 @@
 import { timeZones, zoneName } from '../../../modules/settings/timezone/backend.ts'
 import { defaulted, required } from '../../../shared/params/params.ts'
 import { flag } from '../../../shared/params/types.ts'
-import { blocked, converged } from '../../api/plan.ts'
+import { blocked, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
-import { planWrite } from './plan-write.ts'
 
 export const system = defineState({
   name: 'timezone.system',

@@ -1,9 +1,8 @@
 import { CONNECTION, type Connection, mysql, UNSUPPORTED } from '../../../../modules/databases/mysql/backend.ts'
 import type { Query } from '../../../../modules/databases/sql.ts'
 import type { Args, Params } from '../../../../shared/params/params.ts'
-import { type Change, change, type Plan } from '../../../api/plan.ts'
+import { type Plan, planWrite, type WriteReport, whenReachable } from '../../../api/plan.ts'
 import { defineState, type PlannedState, type Probe } from '../../../api/state.ts'
-import { whenReachable } from '../../packages/reachable.ts'
 
 type Definition<P extends Params> = Omit<PlannedState<P>, 'plan' | 'react' | 'prepare' | 'unsupported'> & {
   plan(args: Args<P & typeof CONNECTION>, query: Query, probe: Probe): Promise<Plan>
@@ -19,16 +18,6 @@ export function defineMysqlState<P extends Params>(definition: Definition<P>) {
   })
 }
 
-export function execute(
-  connection: Connection,
-  statements: readonly string[],
-  { done, ...predicted }: Omit<Change, 'apply'> & { done: string },
-): Plan {
-  return change({
-    ...predicted,
-    async apply(host) {
-      await host.write(mysql).execute(connection, statements)
-      return { comment: done }
-    },
-  })
+export function execute(connection: Connection, statements: readonly string[], report: WriteReport): Plan {
+  return planWrite(report, (host) => host.write(mysql).execute(connection, statements))
 }

@@ -2,9 +2,8 @@ import { postgres } from '../../../../modules/databases/postgres/backend.ts'
 import { CLUSTER_OPTIONS } from '../../../../modules/databases/postgres/clusters.ts'
 import { required } from '../../../../shared/params/params.ts'
 import { text } from '../../../../shared/params/types.ts'
-import { change, converged, refused } from '../../../api/plan.ts'
+import { change, converged, refused, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
-import { whenReachable } from '../../packages/reachable.ts'
 
 const CLUSTER = {
   version: required(text, 'The major version of PostgreSQL.'),

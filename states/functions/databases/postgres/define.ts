@@ -6,9 +6,8 @@ import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { type Args, type Params, required } from '../../../../shared/params/params.ts'
 import { text } from '../../../../shared/params/types.ts'
 import type { Plain } from '../../../../shared/values/convert.ts'
-import { change, converged, type Plan } from '../../../api/plan.ts'
+import { change, converged, type Plan, whenReachable } from '../../../api/plan.ts'
 import { defineState, type Host, type PlannedState } from '../../../api/state.ts'
-import { whenReachable } from '../../packages/reachable.ts'
 
 const SERVER = { ...DB_CONNECTION, maintenance_db: CONNECTION.maintenance_db }
 

@@ -1,5 +1,5 @@
 import { absolutePath } from '../../../../modules/api/argument-types.ts'
-import { trimLimit } from '../../../../modules/files/archives/selection.ts'
+import { trimLimit } from '../../../../modules/files/archives/trim-output.ts'
 import { OWNER_PARAMS } from '../../../../modules/files/host/permissions.ts'
 import { SOURCE_PARAMS, sourceList } from '../../../../modules/files/sources/params.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'

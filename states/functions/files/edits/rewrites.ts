@@ -21,7 +21,8 @@ import { defaulted, optional } from '../../../../shared/params/params.ts'
 import { anything, flag, mapOf, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import { SHOW_CHANGES_PARAM } from '../content/plan-file.ts'
-import { definePathState, isEmpty, requireOwner, requireParent } from '../path-state.ts'
+import { requireOwner } from '../ownership.ts'
+import { definePathState, isEmpty, requireParent } from '../path-state.ts'
 import { FILE_NAME, NO_CHANGES, openExisting, planEdit } from './plan-edit.ts'
 
 const IGNORE_IF_MISSING = defaulted(flag, false, 'Accepts a missing file.')

@@ -9,16 +9,8 @@ import { temporaryNameBeside } from '../../../../shared/files/private-files.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
-import {
-  definePathState,
-  isEmpty,
-  MAKEDIRS_PARAM,
-  OWNERSHIP_PARAMS,
-  ownIds,
-  requireOwner,
-  requireParent,
-  withDefaultOwner,
-} from '../path-state.ts'
+import { OWNERSHIP_PARAMS, ownIds, requireOwner, withDefaultOwner } from '../ownership.ts'
+import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
 
 const PARAMS = {
   name: required(text, 'The new path.'),

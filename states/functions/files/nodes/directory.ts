@@ -11,15 +11,8 @@ import { change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 import { findStrays } from '../content/clean.ts'
 import { EXCLUDE_PARAM } from '../content/source-tree.ts'
-import {
-  definePathState,
-  isEmpty,
-  MAKEDIRS_PARAM,
-  OWNERSHIP_PARAMS,
-  requireOwner,
-  requireParent,
-  WINDOWS_ARGUMENTS,
-} from '../path-state.ts'
+import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
+import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent, WINDOWS_ARGUMENTS } from '../path-state.ts'
 
 const recursion = orNothing(listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent')), [])
 

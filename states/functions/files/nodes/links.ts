@@ -6,16 +6,14 @@ import { normalizePath, withoutTrailingSlash } from '../../../../shared/files/pa
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
+import { OWNERSHIP_PARAMS, requireOwner, withDefaultOwner } from '../ownership.ts'
 import {
   definePathState,
   isEmpty,
   MAKEDIRS_PARAM,
-  OWNERSHIP_PARAMS,
   type PathProbe,
-  requireOwner,
   requireParent,
   WINDOWS_ARGUMENTS,
-  withDefaultOwner,
 } from '../path-state.ts'
 
 interface WantedSymlink {

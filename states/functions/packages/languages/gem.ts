@@ -1,9 +1,8 @@
 import { GEM_BIN, GEM_OPTIONS, gems, UNSUPPORTED } from '../../../../modules/packages/gem/backend.ts'
 import { optional, required } from '../../../../shared/params/params.ts'
 import { text } from '../../../../shared/params/types.ts'
-import { change, converged } from '../../../api/plan.ts'
+import { change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
-import { whenReachable } from '../reachable.ts'
 
 const GEM = { name: required(text, 'The gem.'), ...GEM_BIN, user: optional(text, 'The user that runs gem.') }
 

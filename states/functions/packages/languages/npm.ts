@@ -4,9 +4,8 @@ import { npm } from '../../../../modules/packages/npm/backend.ts'
 import { environment } from '../../../../modules/packages/params.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, oneOrMore, text } from '../../../../shared/params/types.ts'
-import { blocked, change, converged } from '../../../api/plan.ts'
+import { blocked, change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
-import { whenReachable } from '../reachable.ts'
 
 const USER = { user: optional(text, 'The user that runs npm.') }
 const PLACE = { dir: optional(text, "A project's folder. Without one, packages are global."), ...USER }

@@ -9,9 +9,8 @@ import {
 import { canonicalName, parseRequirement } from '../../../../modules/packages/python/requirement.ts'
 import { optional, required } from '../../../../shared/params/params.ts'
 import { text } from '../../../../shared/params/types.ts'
-import { change, converged } from '../../../api/plan.ts'
+import { change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
-import { whenReachable } from '../reachable.ts'
 import { findPending, pin, runPip } from './pip-work.ts'
 
 export const installed = defineState({

@@ -11,9 +11,8 @@ import {
 } from '../../../../modules/packages/python/params.ts'
 import { type Args, optional, required } from '../../../../shared/params/params.ts'
 import { text } from '../../../../shared/params/types.ts'
-import { change, converged } from '../../../api/plan.ts'
+import { change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
-import { whenReachable } from '../reachable.ts'
 import { findPending, pin, runPip } from './pip-work.ts'
 
 const PARAMS = {

@@ -9,9 +9,8 @@ import type { Request, VersionChanges } from '../../../../modules/packages/syste
 import { versionMatcher } from '../../../../modules/packages/versions/constraint.ts'
 import { type Args, defaulted, optional } from '../../../../shared/params/params.ts'
 import { either, flag, listOf, mapOf, oneOrMore, text } from '../../../../shared/params/types.ts'
-import { type Applied, change, converged, refused } from '../../../api/plan.ts'
+import { type Applied, change, converged, refused, whenReachable } from '../../../api/plan.ts'
 import { defineState, type Host, type Probe } from '../../../api/state.ts'
-import { whenReachable } from '../reachable.ts'
 import { LOOKUP, NAME } from './params.ts'
 
 const PARAMS = {

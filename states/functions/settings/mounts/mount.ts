@@ -4,9 +4,8 @@ import { parseFstab, removeEntries, setEntry } from '../../../../modules/setting
 import { AS_USER, deviceName, ENTRY_PARAMS, entryOf, FSTAB, POINT } from '../../../../modules/settings/mounts/params.ts'
 import { defaulted, keywords, optional, required } from '../../../../shared/params/params.ts'
 import { flag, oneOf } from '../../../../shared/params/types.ts'
-import { blocked, change, converged } from '../../../api/plan.ts'
+import { blocked, change, converged, planWrite } from '../../../api/plan.ts'
 import { defineState, type Probe } from '../../../api/state.ts'
-import { planWrite } from '../plan-write.ts'
 
 export { mounted } from './mounted.ts'
 

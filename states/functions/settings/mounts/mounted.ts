@@ -7,9 +7,8 @@ import { type Args, defaulted } from '../../../../shared/params/params.ts'
 import { flag, listOf, mapOf, oneOrMore, text } from '../../../../shared/params/types.ts'
 import { compileRegex } from '../../../../shared/python/regex.ts'
 import { Dict } from '../../../../shared/values/dict.ts'
-import { blocked, converged } from '../../../api/plan.ts'
+import { blocked, converged, planWrite } from '../../../api/plan.ts'
 import { defineState, type Host, type Probe } from '../../../api/state.ts'
-import { planWrite } from '../plan-write.ts'
 
 const UNSEEN_OPTIONS = defaulted(
   optionList,
