@@ -4,9 +4,9 @@ import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { isAbsolute } from 'node:path'
 import { TextDecoder } from 'node:util'
-import { split } from 'shlex'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { ProgramOptions } from '../../shared/process/run-program.ts'
+import { splitWords } from '../../shared/process/split-words.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Context } from '../api/context.ts'
 import { renderArgument } from '../core/tree/sources.ts'
@@ -62,14 +62,6 @@ export function shellOf({ shell }: CommandArgs): string {
   const path = which(wanted)
   if (path === undefined) throw new BrineError('not_found', `The shell ${wanted} is not available`)
   return path
-}
-
-export function splitWords(line: string): string[] {
-  try {
-    return split(line)
-  } catch {
-    throw new BrineError('invalid', 'the command has a quote that is not closed, or ends in a backslash')
-  }
 }
 
 export function requireFolder(cwd: string): void {

@@ -3,11 +3,12 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../shared/files/private-files.ts'
+import { splitWords } from '../../shared/process/split-words.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { Context } from '../api/context.ts'
 import { readSource, renderSource } from '../core/tree/sources.ts'
 import { findIdentity } from './process/identity.ts'
-import { type CommandOptions, type Finished, requireFolder, runCommand, shellOf, splitWords } from './run-command.ts'
+import { type CommandOptions, type Finished, requireFolder, runCommand, shellOf } from './run-command.ts'
 
 export interface Script {
   readonly source: string

@@ -1,7 +1,7 @@
-import { split } from 'shlex'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../shared/params/params.ts'
 import { either, flag, listOf, refine, text } from '../../shared/params/types.ts'
+import { splitWords } from '../../shared/process/split-words.ts'
 import { line } from '../api/argument-types.ts'
 import { defineFunction } from '../api/function.ts'
 import { git } from './backend.ts'
@@ -13,7 +13,7 @@ const OPTS = {
   opts: defaulted(
     either(
       listOf(line),
-      refine(line, 'text', (words) => split(words)),
+      refine(line, 'text', (words) => splitWords(words, "'opts'")),
     ),
     [],
     'More options for the command.',

@@ -1,4 +1,5 @@
 import type { Sources } from '../files/sources/sources.ts'
+import { readUtf8 } from '../files/text/encoding.ts'
 
 export interface Origin {
   readonly saltenv: string
@@ -15,5 +16,6 @@ export async function sourcePath(sources: Sources, url: string, origin: Origin):
 }
 
 export async function sourceText(sources: Sources, url: string, origin: Origin): Promise<string> {
-  return new TextDecoder('utf-8', { fatal: true }).decode(await (await openSource(sources, url, origin)).bytes())
+  const source = await openSource(sources, url, origin)
+  return readUtf8(await source.bytes(), source.label)
 }

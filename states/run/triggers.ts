@@ -3,6 +3,7 @@ import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, rmSync, writeFi
 import { dirname, join } from 'node:path'
 import { appendTo } from '../../shared/collections/append-to.ts'
 import { isSystemError, messageOf } from '../../shared/errors/brine-error.ts'
+import { ifPresent } from '../../shared/files/tree.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Graph } from './graph.ts'
@@ -43,7 +44,7 @@ export class PendingTriggers {
   ) {
     this.#folder = join(dataDirectory, 'triggers.v1')
     this.#graph = graph
-    this.#inherited = new Set(namesIn(this.#folder))
+    this.#inherited = new Set(ifPresent(() => readdirSync(this.#folder)))
     this.#onDisk = new Set(this.#inherited)
   }
 
@@ -141,15 +142,6 @@ function wire(graph: Graph): Wiring {
 
 function identityOf({ sls, module, id }: Chunk): string {
   return JSON.stringify([sls ?? '', module, id])
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder)
-  } catch (error) {
-    if (isSystemError(error, 'ENOENT')) return []
-    throw error
-  }
 }
 
 function flush(folder: string): void {

@@ -58,9 +58,7 @@ async function toRequest(url: string, args: RequestArgs): Promise<HttpRequest> {
   for (const [name = '', value = ''] of [...listed, ...(args.header_dict ?? [])])
     headers.set(name.trim().toLowerCase(), value.trim())
   return {
-    url: args.params?.size
-      ? `${url.replace(/#.*/s, '')}${url.includes('?') ? '&' : '?'}${encodeForm(args.params)}`
-      : url,
+    url: args.params?.size ? withQuery(url, encodeForm(args.params)) : url,
     method: args.method,
     headers,
     body: data instanceof Map ? encodeForm(data) : data,
@@ -69,6 +67,11 @@ async function toRequest(url: string, args: RequestArgs): Promise<HttpRequest> {
     caBundle: args.ca_bundle,
     timeoutMs: args.timeout * 1000,
   }
+}
+
+function withQuery(url: string, query: string): string {
+  const bare = url.replace(/#.*/s, '')
+  return `${bare}${bare.includes('?') ? '&' : '?'}${query}`
 }
 
 function encodeForm(form: ReadonlyMap<string, string[]>): string {

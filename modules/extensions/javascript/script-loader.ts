@@ -5,6 +5,7 @@ import { compileFunction } from 'node:vm'
 import { transform } from 'sucrase'
 import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
 import { SourceError, type SourceLocation } from '../../../shared/errors/source-error.ts'
+import { ifPresent } from '../../../shared/files/tree.ts'
 import { SCRIPT_SUFFIXES } from '../synced-modules.ts'
 
 const PUBLIC_API = 'brine-cm'
@@ -84,7 +85,7 @@ export class ScriptLoader {
     const base = join(this.#folder, relative(this.#folder, resolve(dirname(importer), specifier)).replace(/^_/, ''))
     const stems = [base, base.replace(/\.[cm]?js$/, ''), join(base, 'index')]
     const file = [base, ...stems.flatMap((stem) => SCRIPT_SUFFIXES.map((suffix) => stem + suffix))].find(
-      (path) => path.startsWith(`${this.#folder}/`) && isFile(path),
+      (path) => path.startsWith(`${this.#folder}/`) && ifPresent(() => statSync(path))?.isFile(),
     )
     if (file === undefined) throw new Error(`Cannot find module '${specifier}' among the synced files`)
     return this.#evaluate(file)
@@ -105,13 +106,5 @@ export class ScriptLoader {
   #location(file: string, line: number): SourceLocation {
     const excerpt = this.#sources.get(file)?.split(/\r?\n/)[line - 1]
     return { file: `_${relative(this.#folder, file)}`, line, excerpt }
-  }
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile()
-  } catch {
-    return false
   }
 }

@@ -1,5 +1,5 @@
-import { split } from 'shlex'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { splitWords } from '../../../shared/process/split-words.ts'
 import { fnmatch } from '../../../shared/python/glob.ts'
 import type { ArchiveFormat } from './member.ts'
 
@@ -25,7 +25,7 @@ const IDLE_OPTIONS = {
 /** Reads options meant for tar or unzip. Neither is run, since neither can be kept inside the target. */
 export function parseOptions(written: string, format: ArchiveFormat): Selection {
   const selection: Selection = { strip: 0, flatten: false, only: [], excluded: [], keepOwners: true, keepModes: true }
-  const words = split(written)
+  const words = splitWords(written, "'options'")
   for (let word = words.shift(), first = true; word !== undefined; word = words.shift(), first = false) {
     const [name = '', value] = word.split(/=(.*)/s)
     if (format === 'tar' && /^--strip(?:-components)?$/.test(name)) selection.strip = countOf(value ?? words.shift())

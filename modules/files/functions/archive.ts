@@ -1,6 +1,6 @@
-import { split } from 'shlex'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { either, flag, integer, listOf, refine, text } from '../../../shared/params/types.ts'
+import { splitWords } from '../../../shared/process/split-words.ts'
 import { bareLines } from '../../../shared/text/lines.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
@@ -151,10 +151,13 @@ export const tar = defineFunction({
   async run({ options, tarfile, sources, dest, cwd, runas }, context) {
     const where = dest === undefined ? [] : ['-C', dest]
     return bareLines(
-      await runChecked(['tar', ...split(options), asPathOperand(tarfile), ...where, ...operands(context, sources)], {
-        cwd,
-        user: runas,
-      }),
+      await runChecked(
+        ['tar', ...splitWords(options, "'options'"), asPathOperand(tarfile), ...where, ...operands(context, sources)],
+        {
+          cwd,
+          user: runas,
+        },
+      ),
     )
   },
 })
@@ -185,7 +188,7 @@ export const gzip = defineFunction({
   params: { sourcefile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
   unsupported: ['template'],
   run: async ({ sourcefile, runas, options }) =>
-    bareLines(await runChecked(['gzip', ...split(options), '--', sourcefile], { user: runas })),
+    bareLines(await runChecked(['gzip', ...splitWords(options, "'options'"), '--', sourcefile], { user: runas })),
 })
 
 export const gunzip = defineFunction({
@@ -195,5 +198,5 @@ export const gunzip = defineFunction({
   params: { gzipfile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
   unsupported: ['template'],
   run: async ({ gzipfile, runas, options }) =>
-    bareLines(await runChecked(['gzip', '-d', ...split(options), '--', gzipfile], { user: runas })),
+    bareLines(await runChecked(['gzip', '-d', ...splitWords(options, "'options'"), '--', gzipfile], { user: runas })),
 })

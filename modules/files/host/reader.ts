@@ -16,6 +16,7 @@ import {
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { ifPresent } from '../../../shared/files/tree.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { AccountDatabase } from './accounts.ts'
@@ -190,13 +191,4 @@ export class FileReader {
 /** Reading a pipe or a device could wait for ever. */
 function requireRegular(path: string, stats: Stats): void {
   if (!stats.isFile()) throw new BrineError('invalid', `${path} is not a regular file`)
-}
-
-function ifPresent<T>(look: () => T): T | undefined {
-  try {
-    return look()
-  } catch (error) {
-    if (isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP')) return undefined
-    throw error
-  }
 }

@@ -1,7 +1,7 @@
-import { split } from 'shlex'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { loadJson } from '../../../shared/json/load.ts'
 import { runProgram } from '../../../shared/process/run-program.ts'
+import { splitWords } from '../../../shared/process/split-words.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 
@@ -22,7 +22,7 @@ export async function runCommandSource(name: string, command: string, id: string
     )
   }
   const line = command.replaceAll('%s', id)
-  const [program = '', ...args] = name === 'cmd_yaml' ? ['/bin/sh', '-c', line] : split(line)
+  const [program = '', ...args] = name === 'cmd_yaml' ? ['/bin/sh', '-c', line] : splitWords(line)
   const { status, stdout, timedOut } = await runProgram([program, ...args], {
     timeoutMs,
     maxOutputBytes: MAX_OUTPUT_BYTES,

@@ -1,13 +1,14 @@
-import { join, split } from 'shlex'
+import { join } from 'shlex'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, keywords, optional, required } from '../../../shared/params/params.ts'
 import { integer, refine, text } from '../../../shared/params/types.ts'
+import { splitWords } from '../../../shared/process/split-words.ts'
 import { line, word } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { CHAIN_PARAM, FAMILY_PARAM, firewall, ruleNumber, TABLE_PARAM } from './backend.ts'
 import { buildRule } from './rule.ts'
 
-const ruleText = refine(line, 'a rule as iptables takes it', (rule) => split(rule))
+const ruleText = refine(line, 'a rule as iptables takes it', (rule) => splitWords(rule, 'the rule'))
 
 const CHAIN = { table: TABLE_PARAM, chain: CHAIN_PARAM }
 const RULE = { rule: required(ruleText, 'The rule, as the arguments of iptables.') }

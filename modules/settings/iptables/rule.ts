@@ -1,6 +1,6 @@
-import { split } from 'shlex'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { oneOrMore, readAs } from '../../../shared/params/types.ts'
+import { splitWords } from '../../../shared/process/split-words.ts'
 import type { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { line } from '../../api/argument-types.ts'
@@ -54,16 +54,8 @@ export function buildRule(keywords: Dict): string[] {
 function optionWords(key: string, flag: string, values: readonly string[] | undefined): string[] {
   if (values === undefined) return []
   if (TEXT_OPTION.test(key)) return [flag, values.join(',').replace(/^"(.*)"$/, '$1')]
-  const words = splitValue(key, values.map((value) => value.replace(NEGATION, '')).join(','))
+  const words = splitWords(values.map((value) => value.replace(NEGATION, '')).join(','), `the value of '${key}'`)
   if (words.some((word) => /^-\D/.test(word)))
     throw new BrineError('invalid', `the value of '${key}' cannot hold another option`)
   return [...(values.some((value) => NEGATION.test(value)) ? ['!'] : []), flag, ...words]
-}
-
-function splitValue(key: string, value: string): string[] {
-  try {
-    return split(value)
-  } catch {
-    throw new BrineError('invalid', `the value of '${key}' has a quote that is not closed`)
-  }
 }

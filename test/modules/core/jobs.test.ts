@@ -82,6 +82,12 @@ describe('cp', () => {
 })
 
 describe('http.query', () => {
+  test('starts the query although the fragment holds a question mark', async () => {
+    const { url } = await echoServer(200)
+    const { plain } = await localMinion().run('http.query', [`${url}/#a?b`], { params: { q: 1 }, decode: true })
+    expect(plain.dict.url).toBe('/?q=1')
+  })
+
   test('sends what it is given, and decodes the answer', async () => {
     const { url } = await echoServer(201)
     const request = {

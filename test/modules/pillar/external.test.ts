@@ -35,6 +35,7 @@ describe('commands', () => {
     [{ cmd_yaml: 'echo "a: marker"; echo marker >&2; exit 3' }, 'the command exited with status 3'],
     [{ cmd_yaml: `echo 'a: "marker'` }, 'output:'],
     [{ cmd_json: 'echo marker' }, 'output:1:'],
+    [{ cmd_json: 'echo "marker' }, 'the command has a quote that is not closed'],
     [{ cmd_yaml: 'echo marker' }, 'its result must be a dict (got str)'],
   ])('%j fails the pillar without showing output', async (source, reason) => {
     const { message } = await compile(source).then(expect.unreachable, (error) => error)

@@ -1,4 +1,5 @@
 import { basename, dirname, join, relative } from 'node:path'
+import { readVariable } from '../../../../modules/core/host/variables.ts'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { copyTree } from '../../../../modules/files/host/copy-tree.ts'
 import { enclosingMode, fileMode, MODE_BITS, type Permissions } from '../../../../modules/files/host/permissions.ts'
@@ -144,6 +145,6 @@ export const rename = definePathState({
 function expandVariables(path: string): string {
   return path.replace(
     /\$(?:(\w+)|\{(\w+)\})/g,
-    (whole, bare?: string, braced?: string) => process.env[bare ?? braced ?? ''] ?? whole,
+    (whole, bare?: string, braced?: string) => readVariable(bare ?? braced ?? '') ?? whole,
   )
 }
