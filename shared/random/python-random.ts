@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto'
+import { hash, randomBytes } from 'node:crypto'
 import { BrineError } from '../errors/brine-error.ts'
 
 const WORDS = 624
@@ -85,12 +85,12 @@ export class PythonRandom {
 
 /** Salt's `sample` and `shuffle` seed with the hash of their seed. */
 export function sample<T>(items: readonly T[], size: number, seed?: string): T[] {
-  const hashed = seed === undefined ? undefined : createHash('sha512').update(seed).digest('hex')
+  const hashed = seed === undefined ? undefined : hash('sha512', seed)
   return new PythonRandom(hashed).sample(items, size)
 }
 
 function numberFromText(text: string): bigint {
-  return BigInt(`0x${Buffer.from(text).toString('hex')}${createHash('sha512').update(text).digest('hex')}`)
+  return BigInt(`0x${Buffer.from(text).toString('hex')}${hash('sha512', text)}`)
 }
 
 /** The 32-bit words of a number's magnitude, lowest first. */

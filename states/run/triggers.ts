@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { appendTo } from '../../shared/collections/append-to.ts'
@@ -98,9 +98,7 @@ export class PendingTriggers {
   /** The name counts only among `names`, so that correcting a handler's command does not lose its trigger. */
   #nameOf({ chunk, kind }: Handler): string {
     const name = (this.#wired.siblings.get(identityOf(chunk))?.length ?? 0) > 1 ? chunk.name : ''
-    return createHash('sha256')
-      .update(JSON.stringify([kind, identityOf(chunk), name]))
-      .digest('hex')
+    return hash('sha256', JSON.stringify([kind, identityOf(chunk), name]))
   }
 
   get #wired(): Wiring {

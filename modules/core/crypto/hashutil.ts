@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer'
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto'
+import { createHmac, hash, timingSafeEqual } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, required } from '../../../shared/params/params.ts'
@@ -20,7 +20,7 @@ function conversion(name: string, summary: string, convert: (input: Data) => Val
   return { name: `hashutil.${name}`, summary, effect: 'pure', params: INPUT, run: ({ instr }) => convert(instr) }
 }
 
-const hex = (algorithm: string) => (input: Data) => createHash(algorithm).update(input).digest('hex')
+const hex = (algorithm: string) => (input: Data) => hash(algorithm, input)
 const toBase64 = (input: Data): string => Buffer.from(input).toString('base64')
 function fromBase64(input: Data): Data {
   const encoded = Buffer.from(input).toString().replace(/\s/g, '')

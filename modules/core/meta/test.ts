@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto'
+import { hash, randomBytes } from 'node:crypto'
 import { setTimeout as delay } from 'node:timers/promises'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { defaulted, keywords, required, rest } from '../../../shared/params/params.ts'
@@ -191,7 +191,7 @@ export const randomHash = defineFunction({
     size: defaulted(integer, 9999999999, 'Has no effect.'),
     hash_type: defaulted(hashName, 'sha256', 'The hash.'),
   },
-  run: ({ hash_type }) => createHash(hash_type).update(randomBytes(32)).digest('hex'),
+  run: ({ hash_type }) => hash(hash_type, randomBytes(32)),
 })
 
 export const randStr = defineFunction({

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { readFile, rename } from 'node:fs/promises'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { BrineError, unlessMissing } from '../../../shared/errors/brine-error.ts'
@@ -78,7 +78,7 @@ export async function cachedSource(context: Context, source: string, saltenv: st
 }
 
 function downloadPath({ agent }: Context, url: string): string {
-  return join(agent.dataDirectory, 'fetched', createHash('sha256').update(url).digest('hex'), basename(safeUrl(url)))
+  return join(agent.dataDirectory, 'fetched', hash('sha256', url), basename(safeUrl(url)))
 }
 
 function hostPath(source: string): string {

@@ -1,4 +1,4 @@
-import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto'
+import { createHash, createHmac, hash, pbkdf2Sync, randomBytes } from 'node:crypto'
 
 export type Scheme = 'md5' | 'scram-sha-256'
 
@@ -25,9 +25,7 @@ function isHash(password: string): boolean {
 }
 
 function md5(role: string, password: string): string {
-  return `md5${createHash('md5')
-    .update(password + role)
-    .digest('hex')}`
+  return `md5${hash('md5', password + role)}`
 }
 
 function scram(password: string, salt: Buffer, iterations: number): string {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { unlessMissing } from '../../../shared/errors/brine-error.ts'
@@ -19,6 +19,6 @@ export class ExtractionRecords {
   }
 
   #pathOf(url: string, folder: string): string {
-    return join(this.dataDirectory, 'archives', 'v1', createHash('sha256').update(`${url}\0${folder}`).digest('hex'))
+    return join(this.dataDirectory, 'archives', 'v1', hash('sha256', `${url}\0${folder}`))
   }
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { readFile, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { unlessMissing } from '../../../shared/errors/brine-error.ts'
@@ -60,7 +60,7 @@ export class DownloadCache {
   }
 
   #pathOf({ url, verifyTls }: Download): string {
-    return join(this.#folder, createHash('sha256').update(`${verifyTls} ${url}`).digest('hex'))
+    return join(this.#folder, hash('sha256', `${verifyTls} ${url}`))
   }
 
   async #soundReceipt(path: string, expected: Checksum | undefined): Promise<Receipt | undefined> {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
@@ -32,8 +32,7 @@ export function keyContents(key: Uint8Array, path: string): Uint8Array {
 
 /** For a key that no line names with `signed-by`, and that apt therefore trusts for every repository. */
 export function trustedKeyPath(keyOrId: Uint8Array | string): string {
-  const name =
-    typeof keyOrId === 'string' ? bareId(keyOrId) : createHash('sha256').update(keyOrId).digest('hex').slice(0, 16)
+  const name = typeof keyOrId === 'string' ? bareId(keyOrId) : hash('sha256', keyOrId).slice(0, 16)
   return `/etc/apt/trusted.gpg.d/brine-${name}.gpg`
 }
 

@@ -1,4 +1,4 @@
-import { createHash, createHmac } from 'node:crypto'
+import { createHash, createHmac, hash } from 'node:crypto'
 import { type Native, native } from '../../jinja/native.ts'
 import type { Value } from '../../values/value.ts'
 import { bytesOf } from './text.ts'
@@ -7,7 +7,7 @@ import { bytesOf } from './text.ts'
 const UUID_NAMESPACE = Buffer.from('91633ebf1c865e33935a28061f4b480e', 'hex')
 
 function digestFilter(algorithm: string): Native {
-  return native(['instr'], (value) => createHash(algorithm).update(bytesOf(value)).digest('hex'))
+  return native(['instr'], (value) => hash(algorithm, bytesOf(value)))
 }
 
 function sign(message: Value, secret: Value): Buffer {

@@ -1,4 +1,4 @@
-import { createHash, getHashes, randomBytes, randomInt } from 'node:crypto'
+import { getHashes, hash, randomBytes, randomInt } from 'node:crypto'
 import { BrineError } from '../../errors/brine-error.ts'
 import { type CallContext, native } from '../../jinja/native.ts'
 import { expectInt, expectText, optionalText } from '../../python/expect.ts'
@@ -22,7 +22,7 @@ const randomHash = native(['size', 'hash_type?'], (size, type, context) => {
   const algorithm = optionalText(type, 'the type of hash') || 'md5'
   if (!getHashes().includes(algorithm)) throw new BrineError('invalid', 'there is no such type of hash')
   const number = randomInt(Math.min(Math.max(expectInt(size), 0) + 1, MAX_RANGE))
-  return createHash(algorithm).update(String(number)).digest('hex')
+  return hash(algorithm, String(number))
 })
 
 export const RANDOM_FILTERS = {
