@@ -23,19 +23,19 @@ export interface ExtensionOptions {
 }
 
 /** What the layer above supplies, since it knows the state system. */
-export interface ExtensionHost {
+interface ExtensionHost {
   readonly builtIns: readonly Provider<ExecutionFunction>[]
   /** What scripts get from `import … from 'brine-cm'`. */
   importPublicApi(): Promise<object>
 }
 
 /** How the modules of one kind become definitions, in each language. */
-export interface Adapter<T extends Declaration> {
+interface Adapter<T extends Declaration> {
   fromScript(loader: ScriptLoader, module: SyncedModule): T[]
   fromPython?(python: PythonModules, declarations: readonly Declaration[]): T[]
 }
 
-export type ExternalPillar = (minionId: string, pillar: Dict, config: Value, context: Context) => Promise<Value>
+type ExternalPillar = (minionId: string, pillar: Dict, config: Value, context: Context) => Promise<Value>
 
 /** The code that was synced from the tree. Nothing is read, and no loader or interpreter starts, until it is needed. */
 export class Extensions {

@@ -7,7 +7,7 @@ import { waitForLock } from '../../shared/files/lock.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
 import { languageOf, type SyncedKind } from './synced-modules.ts'
 
-export interface SyncResult<Kind extends SyncedKind> {
+interface SyncResult<Kind extends SyncedKind> {
   /** New and edited files under Salt's names, such as `modules.motd`. As in Salt, removals are not listed. */
   readonly changed: Map<Kind, string[]>
   /** Whether anything was written or removed. */

@@ -6,7 +6,7 @@ import type { SystemFiles } from './system-files.ts'
 /** A resolver that does not answer must not hold up every command. */
 const DNS_DEADLINE_MS = 1000
 
-export type ResolverSettings = {
+type ResolverSettings = {
   readonly nameservers: string[]
   readonly ip4_nameservers: string[]
   readonly ip6_nameservers: string[]
@@ -16,7 +16,7 @@ export type ResolverSettings = {
   readonly options: string[]
 }
 
-export interface QualifiedName {
+interface QualifiedName {
   readonly fqdn: string
   readonly addresses: readonly string[]
 }

@@ -53,7 +53,7 @@ function addressesOf({ addresses }: NetworkInterface, ...versions: IpVersion[]):
 }
 
 /** The gateway's address, or True for a default route that has none, or False. */
-export function gatewayGrains(files: SystemFiles): Grains {
+function gatewayGrains(files: SystemFiles): Grains {
   const defaults = readRoutes(files).filter(({ destination }) => destination.prefix === 0)
   const gateway = (version: IpVersion): string | boolean => {
     const route = defaults.find(({ destination }) => destination.version === version)

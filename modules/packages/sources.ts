@@ -1,7 +1,7 @@
 import type { Sources } from '../files/sources/sources.ts'
 import { readUtf8 } from '../files/text/encoding.ts'
 
-export interface Origin {
+interface Origin {
   readonly saltenv: string
   readonly verify_ssl?: boolean
 }

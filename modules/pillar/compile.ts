@@ -12,7 +12,7 @@ import { Recorder } from './render/readings.ts'
 import { renderPart } from './render/render-part.ts'
 import { readPillarSettings, subjectOf } from './settings.ts'
 
-export interface PillarRequest {
+interface PillarRequest {
   /** The whole configuration, with the minion's `id`. */
   readonly opts: Dict
   readonly grains: Dict

@@ -6,7 +6,7 @@ import type { OutputOptions } from './options.ts'
  * Turns `{minion: result}`, or a runner's bare result, into whole lines. Whatever the data holds, the only control
  * sequences in the text are the outputter's own colours.
  */
-export type Outputter = (data: Value, options?: OutputOptions) => string
+type Outputter = (data: Value, options?: OutputOptions) => string
 
 // Each is loaded on demand, because a command's start-up is most of the time that a ping takes.
 const OUTPUTTERS = new Map<string, () => Promise<Outputter>>([

@@ -16,7 +16,7 @@ export interface Signature<P extends Params = Params> {
 }
 
 /** Hears of a keyword that the signature does not have. */
-export type UnknownKeyword = (keyword: string, message: string) => void
+type UnknownKeyword = (keyword: string, message: string) => void
 
 const refuse: UnknownKeyword = (_keyword, message) => {
   throw new BrineError('invalid', message)

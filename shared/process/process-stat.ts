@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { isSystemError } from '../errors/brine-error.ts'
 
 /** From proc_pid_stat(5). Times are in clock ticks. */
-export interface ProcessStat {
+interface ProcessStat {
   readonly pid: number
   /** At most 15 bytes of it. */
   readonly name: string

@@ -104,7 +104,7 @@ export function sortByKeys<T>(items: readonly T[], keys: readonly Value[], rever
 }
 
 /** Python's `item in container`. */
-export function contains(container: Value, item: Value): MaybePromise<boolean> {
+function contains(container: Value, item: Value): MaybePromise<boolean> {
   if (container instanceof Dict) return container.has(item)
   const text = textOf(container)
   if (text !== undefined) {

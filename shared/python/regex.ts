@@ -34,7 +34,7 @@ export function escapeRegex(text: string): string {
   return text.replace(/[()[\]{}?*+\-|^$\\.&~# \t-\r]/g, '\\$&')
 }
 
-export class Match {
+class Match {
   /** `start` and `end` are UTF-16 offsets, fit for `slice`. */
   readonly start: number
   readonly end: number

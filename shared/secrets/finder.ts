@@ -1,7 +1,7 @@
 import { remember } from '../collections/remember.ts'
 import { MIN_SECRET_LENGTH as HEAD } from './forms.ts'
 
-export type Span = [start: number, end: number]
+type Span = [start: number, end: number]
 
 const FILTER_BITS = 20
 const FILTER_MASK = 2 ** FILTER_BITS - 1

@@ -10,7 +10,7 @@ export interface Assignment extends TopItem {
   readonly ignoreMissing: boolean
 }
 
-export interface MatchOptions extends TargetOptions {
+interface MatchOptions extends TargetOptions {
   /** Heed this environment's section alone. */
   readonly only?: string
   /** Hears of a target that cannot be read, or that names an unknown nodegroup. It matches no minion. */

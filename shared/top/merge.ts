@@ -1,7 +1,7 @@
 import type { Top, TopEntry, TopFile } from './top-file.ts'
 
 export const TOP_MERGING_STRATEGIES = ['merge', 'same', 'merge_all'] as const
-export type TopMergingStrategy = (typeof TOP_MERGING_STRATEGIES)[number]
+type TopMergingStrategy = (typeof TOP_MERGING_STRATEGIES)[number]
 
 /** Pillar's rule: every file counts, a repeated target replaces the earlier one, and `order` sorts the targets. */
 export function mergePillarTops(files: readonly TopFile[]): Top {

@@ -4,9 +4,9 @@ import { Dict } from './dict.ts'
 import { Walk } from './walk.ts'
 
 export const MERGE_STRATEGIES = ['smart', 'recurse', 'overwrite', 'list', 'none', 'aggregate'] as const
-export type MergeStrategy = (typeof MERGE_STRATEGIES)[number]
+type MergeStrategy = (typeof MERGE_STRATEGIES)[number]
 
-export interface MergeOptions {
+interface MergeOptions {
   /** Where both sides hold a list, append the new items rather than replace the list. */
   readonly mergeLists?: boolean
 }

@@ -5,7 +5,7 @@ import { Dict } from '../values/dict.ts'
 import { Tuple, type Value } from '../values/value.ts'
 import { type EntryOffsets, Parser } from './parser.ts'
 
-export interface LoadOptions {
+interface LoadOptions {
   /** Marks every dict `ordered`, as Salt's renderer does for SLS and pillar data. */
   readonly ordered?: boolean
 }

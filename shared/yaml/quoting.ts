@@ -1,6 +1,6 @@
 import { plainScalarType } from './scalar.ts'
 
-export type ScalarStyle = 'plain' | 'single' | 'double'
+type ScalarStyle = 'plain' | 'single' | 'double'
 
 export const LINE_BREAK = /[\r\n\x85\u2028\u2029]/
 

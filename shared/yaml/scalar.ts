@@ -1,7 +1,7 @@
 import { float, type Int, int, type Value } from '../values/value.ts'
 
 /** The types that YAML 1.1 gives to unquoted text. `merge` is the key `<<`, and `value` is a lone `=`. */
-export type ScalarType = 'str' | 'null' | 'bool' | 'int' | 'float' | 'timestamp' | 'merge' | 'value'
+type ScalarType = 'str' | 'null' | 'bool' | 'int' | 'float' | 'timestamp' | 'merge' | 'value'
 
 const spellings = (word: string): string[] => [word, word.charAt(0).toUpperCase() + word.slice(1), word.toUpperCase()]
 const typed = (type: ScalarType, words: string[]) => words.map((word): [string, ScalarType] => [word, type])

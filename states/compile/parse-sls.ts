@@ -18,7 +18,7 @@ export interface Include {
   readonly locate: Locate
 }
 
-export interface ParsedSls {
+interface ParsedSls {
   readonly declarations: Declaration[]
   readonly includes: Include[]
   readonly extensions: Declaration[]

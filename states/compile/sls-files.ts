@@ -5,12 +5,12 @@ import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
 import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
 import { decodeSource } from '../../shared/render/source-text.ts'
 
-export interface SlsFile {
+interface SlsFile {
   readonly path: string
   readonly contents: Uint8Array
 }
 
-export interface RenderedSls extends Rendered {
+interface RenderedSls extends Rendered {
   readonly path: string
 }
 

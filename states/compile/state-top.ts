@@ -9,7 +9,7 @@ import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { SlsFiles } from './sls-files.ts'
 
-export interface TopRequest {
+interface TopRequest {
   readonly scope: RenderScope
   readonly options: Args<typeof STATE_OPTIONS>
   /** Set where the run is pinned to one environment. */

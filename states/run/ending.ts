@@ -27,7 +27,7 @@ export function hasChanged({ result, changes }: Ending): boolean {
   return result === null || (result && changes.size > 0)
 }
 
-export interface Timing {
+interface Timing {
   readonly runNumber: number
   readonly started: Date
   readonly milliseconds: number

@@ -22,7 +22,7 @@ export interface Mention extends Reference {
   readonly locate: Locate
 }
 
-export interface Listen {
+interface Listen {
   readonly listener: Chunk
   readonly group: Group
 }

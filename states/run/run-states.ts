@@ -12,7 +12,7 @@ import { Runner } from './runner.ts'
 import { type Step, schedule } from './schedule.ts'
 import type { Session } from './session.ts'
 
-export interface RunReport {
+interface RunReport {
   /** Each state's result by its tag, in the order of running. */
   readonly results: Dict
   readonly succeeded: boolean

@@ -17,7 +17,7 @@ export interface KeyFile {
   readonly obstacle?: string
 }
 
-export interface Scan {
+interface Scan {
   readonly enc?: string
   readonly port?: number
   readonly timeout: number

@@ -21,7 +21,7 @@ export const gecosField = refine(field, 'text without a comma, a colon or a line
 )
 
 /** Templates give an empty text for an id that pillar leaves out. */
-export const numericId: ValueType<number | ''> = {
+const numericId: ValueType<number | ''> = {
   label: integer.label,
   read: (value) => (value === '' ? '' : integer.read(value)),
 }
@@ -29,7 +29,7 @@ export const numericId: ValueType<number | ''> = {
 export const USER = { name: required(accountName, 'The name of the user.') }
 export const GROUP = { name: required(accountName, 'The name of the group.') }
 
-export const GECOS_PARAMS = {
+const GECOS_PARAMS = {
   fullname: optional(gecosField, 'The full name.'),
   roomnumber: optional(gecosField, 'The room number.'),
   workphone: optional(gecosField, 'The telephone number at work.'),

@@ -7,7 +7,7 @@ import { type Ageing, formatGecos } from './entries.ts'
 import type { NEW_GROUP_PARAMS, NEW_USER_PARAMS } from './params.ts'
 import type { AccountReader } from './reader.ts'
 
-export type NewUser = Args<typeof NEW_USER_PARAMS>
+type NewUser = Args<typeof NEW_USER_PARAMS>
 
 /** Under the names of usermod's options. */
 export type UserEdit = {

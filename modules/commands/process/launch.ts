@@ -11,7 +11,7 @@ export interface Launch {
 }
 
 /** What Node's `spawn` cannot arrange by itself. */
-export interface Conditions {
+interface Conditions {
   readonly identity?: Identity
   readonly umask?: number
   /** A folder to make the root of the file system. */

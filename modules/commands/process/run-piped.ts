@@ -10,7 +10,7 @@ import { type ProgramOptions, runProgram } from '../../../shared/process/run-pro
 import type { Launch } from './launch.ts'
 import { which } from './which.ts'
 
-export interface PipedOptions extends Omit<ProgramOptions, 'cwd' | 'env'> {
+interface PipedOptions extends Omit<ProgramOptions, 'cwd' | 'env'> {
   /** Sends both streams down one pipe, which keeps their order. */
   readonly mergeStderr?: boolean
 }

@@ -36,7 +36,7 @@ export const UNSUPPORTED_REQUEST_ARGUMENTS =
     ' ',
   )
 
-export type RequestArgs = Args<typeof REQUEST_PARAMS>
+type RequestArgs = Args<typeof REQUEST_PARAMS>
 
 /** The response, whatever its status, or the reason why none came. */
 export async function send(url: string, args: RequestArgs): Promise<HttpResponse | { readonly error: string }> {

@@ -20,7 +20,7 @@ export const CREDENTIALS = {
 
 type Credentials = Args<typeof CREDENTIALS>
 
-export interface StoredUser {
+interface StoredUser {
   readonly plugin: string
   readonly hash: string
 }

@@ -15,7 +15,7 @@ export const CLUSTER_OPTIONS = {
   wal_segsize: optional(integer, 'The size of a WAL segment, in MB.'),
 }
 
-export type Cluster = { port: number; status: string; user: string; datadir: string; log: string }
+type Cluster = { port: number; status: string; user: string; datadir: string; log: string }
 
 /** By `version/name`. */
 export async function listClusters(): Promise<Map<string, Cluster>> {

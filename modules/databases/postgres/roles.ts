@@ -20,7 +20,7 @@ export const ROLE_OPTIONS = {
   groups: optional(commaSeparated, 'Roles to make it a member of. It is removed from none.'),
 }
 
-export type RoleOptions = Partial<Args<typeof ROLE_OPTIONS>> & { readonly password?: string }
+type RoleOptions = Partial<Args<typeof ROLE_OPTIONS>> & { readonly password?: string }
 
 /** Each switch by its argument: its keyword in SQL, its column, and its label in `postgres.user_list`. */
 const SWITCHES = [

@@ -8,7 +8,7 @@ import { field } from './fields.ts'
 import { PythonProcess } from './python-process.ts'
 import { answer, type Caller, type ModuleIndex } from './questions.ts'
 
-export interface PythonModule {
+interface PythonModule {
   readonly declarations: readonly Declaration[]
   /** Why a file failed to load, or what its `__virtual__` gave as the reason for declining to. */
   readonly refusal?: string

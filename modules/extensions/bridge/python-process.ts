@@ -11,7 +11,7 @@ import { field } from './fields.ts'
 import { decodeLine, encodeLine } from './wire.ts'
 
 /** Answers what Python asks while it works on one request. */
-export type Answerer = (question: string, details: Dict) => Promise<Value>
+type Answerer = (question: string, details: Dict) => Promise<Value>
 
 interface PendingRequest {
   readonly answer: Answerer

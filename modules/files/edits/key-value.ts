@@ -24,7 +24,7 @@ interface Setting {
   seen: number
 }
 
-export interface KeyValueEdit {
+interface KeyValueEdit {
   readonly text: string
   /** In Salt's own format for this state. */
   readonly diff: string

@@ -5,7 +5,7 @@ import { runProgram } from '../../../shared/process/run-program.ts'
 /** A name, or a numeric id, which need not belong to any account. */
 export type Account = string | number
 
-export interface AccountEntry {
+interface AccountEntry {
   readonly name: string
   readonly id: number
   /** A user's primary group; a group's own id. */

@@ -44,7 +44,7 @@ export async function replaceFile(path: string, contents: Contents, wanted: Nume
   await syncDirectory(dirname(path))
 }
 
-export function chunksOf(contents: Contents): string | Uint8Array | AsyncIterable<Uint8Array> {
+function chunksOf(contents: Contents): string | Uint8Array | AsyncIterable<Uint8Array> {
   if (typeof contents === 'string' || !('copyOf' in contents)) return contents
   return createReadStream(contents.copyOf, { highWaterMark: 1024 * 1024 })
 }

@@ -22,7 +22,7 @@ import { ENTRY_FLAGS, inFolderOf, pinnedPath, unpinned } from './pinned.ts'
 import type { FileReader } from './reader.ts'
 import { type Contents, type NumericPermissions, replaceFile } from './replace-file.ts'
 
-export interface LinkOptions {
+interface LinkOptions {
   /** Whether a symbolic link at the path stands for what it points at. True if left out. */
   readonly followLinks?: boolean
 }

@@ -26,7 +26,7 @@ export interface Source {
   release?(): Promise<void>
 }
 
-export interface SourceRequest extends SourceOptions {
+interface SourceRequest extends SourceOptions {
   readonly saltenv: string
   /** The file that is being made, whose name a file of hashes may list. */
   readonly target?: string

@@ -16,7 +16,7 @@ import { dumpYaml } from '../../../shared/yaml/dump.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 import { IniDocument } from '../ini/document.ts'
 
-export interface Serializer {
+interface Serializer {
   /** `unicode` is true where the state names an encoding, which makes Salt write non-ASCII text as it is. */
   dump(data: Value, options: Dict, unicode: boolean): MaybePromise<string>
   load(source: string, options: Dict): MaybePromise<Value>

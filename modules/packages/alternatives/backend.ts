@@ -3,7 +3,7 @@ import { requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
 
-export interface LinkGroup {
+interface LinkGroup {
   readonly automatic: boolean
   /** By path. */
   readonly priorities: ReadonlyMap<string, number>

@@ -5,7 +5,7 @@ import { requireOperand } from '../../commands/process/arguments.ts'
 import { GIT_NEVER_PROMPTS, runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
 
-export interface Place {
+interface Place {
   /** A project's folder. Without one, packages are global. */
   readonly dir?: string
   readonly user?: string
@@ -13,7 +13,7 @@ export interface Place {
   readonly env?: NodeJS.ProcessEnv
 }
 
-export type Dependency = { version?: string; resolved?: string; missing?: boolean; invalid?: string }
+type Dependency = { version?: string; resolved?: string; missing?: boolean; invalid?: string }
 
 /** `name`, `name@range` or `@scope/name@tag`. Anything else is a path or URL. */
 const SPECIFIER = /^((?:@[\w.-]+\/)?\w[\w.-]*)(?:@([^/:]+))?$/

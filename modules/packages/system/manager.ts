@@ -54,7 +54,7 @@ export interface Refreshed {
 export const NOTHING_REFRESHED: Refreshed = { indexes: new Map(), unreachable: [] }
 
 /** What apt and dnf each tell. None of these refreshes an index. */
-export interface PackageQueries {
+interface PackageQueries {
   readonly compareVersions: CompareVersions
   /** The name as the inventory has it: with an architecture only if that is a foreign one. */
   normalizeName(name: string): string
@@ -74,7 +74,7 @@ export interface PackageQueries {
 }
 
 /** What apt and dnf each do. None of these prompts, and all wait for another program's lock. */
-export interface PackageActions {
+interface PackageActions {
   refresh(selection: Selection): Promise<Refreshed>
   /** Fetches the indexes that an install would fetch by itself, so that questions see what it will see. */
   completeIndex?(selection: Selection): Promise<void>

@@ -2,7 +2,7 @@ import type { CompareVersions } from '../versions/constraint.ts'
 import type { Family, Inventory, Offer, PackageManager, Selection, TransactionOptions } from './manager.ts'
 
 /** A file that differs from its package: what differs, and its kind if it has one. */
-export type Alteration = { type?: string; missing?: boolean; mismatch?: string[] }
+type Alteration = { type?: string; missing?: boolean; mismatch?: string[] }
 
 const FILE_TYPES = new Map(Object.entries({ c: 'config', d: 'doc', g: 'ghost', l: 'license', r: 'readme' }))
 const ATTRIBUTES = new Map(

@@ -31,7 +31,7 @@ export interface RefreshPolicy extends Selection {
   readonly cache_valid_time?: number
 }
 
-export interface InstallOptions extends TransactionOptions {
+interface InstallOptions extends TransactionOptions {
   readonly ignore_epoch?: boolean
   readonly update_holds?: boolean
 }

@@ -3,7 +3,7 @@ import { fnmatch } from '../../../shared/python/glob.ts'
 
 export type CompareVersions = (a: string, b: string) => number
 
-export interface MatchOptions {
+interface MatchOptions {
   /** Left out, epochs are ignored where the constraint asks for equality and names no epoch. */
   readonly ignoreEpoch?: boolean
   /** Lets a later version stand for an exact one. */

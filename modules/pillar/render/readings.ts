@@ -22,7 +22,7 @@ export interface Readings {
 
 export const ABSENT = 'absent'
 /** The version of something that changed while a render read it. No check ever gives this. */
-export const UNSTEADY = 'unsteady'
+const UNSTEADY = 'unsteady'
 
 export function folderVersion(entries: readonly Dirent[]): string {
   const described = entries.map((entry) => `${entry.name}/${entry.isDirectory()}/${entry.isFile()}`)

@@ -14,7 +14,7 @@ export const hostNames = refine(oneOrMore(line), 'host names', (names) =>
   listOf(hostName).read(names.flatMap((each) => each.split(/\s+/)).filter(Boolean)),
 )
 
-export type Host = { aliases: string[]; comment?: string }
+type Host = { aliases: string[]; comment?: string }
 
 /** By address, in the order of first mention. A line that is all comment has a key of its own, `comment-N`. */
 export function parseHosts(hosts: string): Map<string, Host | string[]> {

@@ -18,14 +18,14 @@ function moduleOn(line: string): string {
   return canonical(line.trim().split(/\s/, 1)[0] ?? '')
 }
 
-export function addToBootList(list: string, name: string): string {
+function addToBootList(list: string, name: string): string {
   const lines = bareLines(list)
   if (lines.some((line) => moduleOn(line) === canonical(name))) return list
   const disabled = lines.findIndex((line) => line.startsWith('#') && line.slice(1).trim() === name)
   return disabled === -1 ? `${terminated(list)}${name}\n` : joinLines(lines.with(disabled, name))
 }
 
-export function removeFromBootList(list: string, name: string, asComment: boolean): string {
+function removeFromBootList(list: string, name: string, asComment: boolean): string {
   const lines = bareLines(list)
   const loads = (line: string) => moduleOn(line) === canonical(name)
   return lines.some(loads) ? joinLines(lines.map((line) => (loads(line) ? (asComment ? `#${line}` : '') : line))) : list

@@ -49,7 +49,7 @@ const OPPOSITES = new Map(
 const TMPFS_DEFAULTS = ['mode=1777', 'uid=0', 'gid=0']
 const UNITS = 'kmgt'
 
-export interface OptionRules {
+interface OptionRules {
   /** Whole options, or the names of options with any value. */
   readonly ignored: readonly string[]
   /** How the kernel spells an option. */

@@ -7,7 +7,7 @@ import type { FileReader } from '../../files/host/reader.ts'
 import { editText, readText } from '../configured-file.ts'
 import { type ActiveMount, parseMountInfo } from './active.ts'
 
-export interface MountRequest {
+interface MountRequest {
   readonly name: string
   /** Left out, fstab says. */
   readonly device?: string
@@ -17,7 +17,7 @@ export interface MountRequest {
   readonly mkmnt?: boolean
 }
 
-export type Swap = { type: string; size: string; used: string; priority: string }
+type Swap = { type: string; size: string; used: string; priority: string }
 
 /** A limit also gives the program a session of its own, where a helper finds no terminal to ask for a password on. */
 const MOUNT_TIMEOUT_MS = 600_000

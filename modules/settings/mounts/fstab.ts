@@ -8,7 +8,7 @@ export type FstabField = (typeof FSTAB_FIELDS)[number]
 /** Without escapes. `name` is the mount point. */
 export type FstabEntry = Readonly<Record<FstabField, string>>
 
-export interface FstabEdit {
+interface FstabEdit {
   readonly status: 'new' | 'change' | 'present'
   readonly text: string
 }

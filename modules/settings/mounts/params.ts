@@ -9,7 +9,7 @@ export const deviceName = refine(line, 'a device or other source', (name) =>
   /^(-|\s*$)/.test(name) ? undefined : unescapeField(name),
 )
 
-export const mountPoint = refine(deviceName, 'a mount point', withoutTrailingSlash)
+const mountPoint = refine(deviceName, 'a mount point', withoutTrailingSlash)
 
 export const optionList = refine(oneOrMore(line), 'options, as a list or parted by commas', (options) =>
   options.flatMap((each) => unescapeField(each).split(',')).filter(Boolean),

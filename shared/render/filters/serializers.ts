@@ -108,6 +108,7 @@ export const SERIALIZER_FILTERS = {
   yaml_squote: native(['text'], (text) => `'${str(text).replaceAll("'", "''").replace(/\n+/g, '\n$&')}'`),
   json_encode_dict: encodeFilter,
   json_encode_list: encodeFilter,
+  // Despite their names these two encode as well, as they do in Salt.
   json_decode_dict: encodeFilter,
   json_decode_list: encodeFilter,
 }

@@ -40,7 +40,7 @@ export function syntaxFrom(options: Dict, log: Logger): Partial<Syntax> {
   return syntax
 }
 
-export interface Header {
+interface Header {
   readonly options: Dict
   readonly line: number
   /** The template without that line. */

@@ -8,7 +8,7 @@ import type { WantedUser } from './params.ts'
 export const REDACTED = 'XXX-REDACTED-XXX'
 
 /** What is to change in a user's entry in /etc/shadow. */
-export interface ShadowEdit {
+interface ShadowEdit {
   readonly hash: string | undefined
   readonly lock: boolean | undefined
   readonly ageing: Partial<Ageing>

@@ -21,7 +21,7 @@ interface Work {
   afterwards?(host: Host, connection: Connection): Promise<void>
 }
 
-export interface Server {
+interface Server {
   readonly query: Query
   /** Blocks the state unless each of these that is given exists. */
   needs(kind: ObjectKind, ...names: readonly (string | undefined)[]): Promise<void>

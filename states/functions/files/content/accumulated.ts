@@ -8,7 +8,7 @@ import { converged, refused } from '../../../api/plan.ts'
 import { defineState, type Probe } from '../../../api/state.ts'
 import { ownLow, refersTo } from '../lowstate.ts'
 
-export interface Accumulator {
+interface Accumulator {
   readonly chunks: Value[]
   /** The low data of the states that fed it. */
   readonly feeders: Dict[]

@@ -8,7 +8,7 @@ import type { Probe } from '../../../api/state.ts'
 import { field, ownLow, requiredFileStates } from '../lowstate.ts'
 import { listSourceTree, type SourceTree, TREE_PARAMS } from './source-tree.ts'
 
-export interface Strays {
+interface Strays {
   readonly all: readonly string[]
   /** Those that are not inside another. */
   readonly outermost: readonly string[]

@@ -9,7 +9,7 @@ import { type Args, defaulted, optional, required } from '../../../../shared/par
 import { either, flag, refine, text } from '../../../../shared/params/types.ts'
 import { Dict } from '../../../../shared/values/dict.ts'
 import { str } from '../../../../shared/values/repr.ts'
-import { converged, type Plan, refused } from '../../../api/plan.ts'
+import { converged, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 import { ownLow } from '../lowstate.ts'
 import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
@@ -87,9 +87,9 @@ export const managed = definePathState({
     const source = await probe
       .read(fileSources)
       .open(candidates, { ...args, saltenv: probe.origin.saltenv, target: path })
-    return releasing(source, async (): Promise<Plan> => {
-      return planFile(probe, await fileFromSource(probe, args, placement, source, mode === 'keep'))
-    })
+    return releasing(source, async () =>
+      planFile(probe, await fileFromSource(probe, args, placement, source, mode === 'keep')),
+    )
   },
 })
 

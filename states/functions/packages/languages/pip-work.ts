@@ -49,7 +49,7 @@ function isEditable(location: string, installed: Distributions, { cwd = '.' }: I
   )
 }
 
-export interface PipOutcome {
+interface PipOutcome {
   readonly added: Distribution[]
   readonly removed: Distribution[]
   readonly error: string | undefined
