@@ -24,12 +24,13 @@ export function pssMegabytesOf(root: number): number {
 }
 
 /** The sum of the highest resident size that each process reaches during `work`. */
-export async function peakMegabytesDuring(root: number, work: () => Promise<unknown>): Promise<number> {
+export async function peakMegabytesDuring(roots: readonly number[], work: () => Promise<unknown>): Promise<number> {
   // This starts the kernel's high-water mark again from the present size.
-  writeFileSync(`/proc/${root}/clear_refs`, '5')
+  for (const root of roots) writeFileSync(`/proc/${root}/clear_refs`, '5')
   const peaks = new Map<number, number>()
   const look = (): void => {
-    for (const pid of treeOf(root)) peaks.set(pid, megabytesIn(`${pid}/status`, 'VmHWM') || (peaks.get(pid) ?? 0))
+    for (const pid of roots.flatMap(treeOf))
+      peaks.set(pid, megabytesIn(`${pid}/status`, 'VmHWM') || (peaks.get(pid) ?? 0))
   }
   const looking = setInterval(look, PEAK_LOOK_MS)
   await work().finally(() => clearInterval(looking))
