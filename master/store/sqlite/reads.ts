@@ -62,9 +62,7 @@ export function reads(db: Database): StoreReads {
         .map((row) => ({ ...row, held: row.held === 1, payload: row.payload && db.vault.unlock(row.payload) })),
     latestHighstates: () =>
       db.all(
-        `SELECT max(jid) AS jid, minion FROM jobs CROSS JOIN deliveries USING (jid)
-         WHERE highstate AND status IN ('succeeded', 'failed') AND minion IN (SELECT id FROM keys WHERE state = 'accepted')
-         GROUP BY minion`,
+        "SELECT jid, minion FROM latest_highstates WHERE minion IN (SELECT id FROM keys WHERE state = 'accepted') ORDER BY minion",
       ),
 
     owed: (minion, after) => owedPage(db, minion, after),

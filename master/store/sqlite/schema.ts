@@ -74,6 +74,19 @@ export const MIGRATIONS: readonly string[] = [
     PRIMARY KEY (jid, minion)
   ) STRICT;
 
+  -- So that finding each minion's last highstate takes no longer as the history grows.
+  CREATE TABLE latest_highstates (
+    minion TEXT PRIMARY KEY,
+    jid    TEXT NOT NULL,
+    FOREIGN KEY (jid, minion) REFERENCES deliveries ON DELETE CASCADE
+  ) STRICT, WITHOUT ROWID;
+  CREATE TRIGGER note_latest_highstate AFTER INSERT ON reports
+  WHEN (SELECT highstate FROM jobs WHERE jid = NEW.jid) BEGIN
+    INSERT INTO latest_highstates SELECT minion, jid FROM deliveries
+    WHERE jid = NEW.jid AND minion = NEW.minion AND status IN ('succeeded', 'failed')
+    ON CONFLICT DO UPDATE SET jid = max(jid, excluded.jid);
+  END;
+
   CREATE TABLE outbox (
     jid    TEXT NOT NULL REFERENCES jobs ON DELETE CASCADE,
     minion TEXT NOT NULL,

@@ -55,6 +55,9 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
   return store
 }
 
+/** A commit costs as much as dozens of writes. So after a batch of this many, the next is given time to fill. */
+const CROWD = { operations: 4, intervalMs: 5 }
+
 interface Waiter {
   resolve(value: unknown): void
   reject(error: Error): void
@@ -67,6 +70,7 @@ class ThreadLine {
   readonly #waiters = new Map<number, Waiter>()
   #next: Operation[] = []
   #busy = false
+  #filling: NodeJS.Timeout | undefined
   #lastId = 0
   #ended: BrineError | undefined
   #announceFailure: (error: BrineError) => void = () => {}
@@ -104,8 +108,14 @@ class ThreadLine {
   }
 
   #flush(): void {
-    if (this.#busy || this.#next.length === 0) return
+    if (this.#busy || this.#filling !== undefined || this.#next.length === 0) return
     this.#busy = true
+    if (this.#next.length >= CROWD.operations) {
+      this.#filling = setTimeout(() => {
+        this.#filling = undefined
+        this.#flush()
+      }, CROWD.intervalMs)
+    }
     this.#worker.postMessage(this.#next)
     this.#next = []
   }

@@ -187,6 +187,18 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect(await store.latestHighstates()).toEqual([{ jid: second.jid, minion: 'b' }])
   })
 
+  test("a minion's latest highstate is the newest that ran to its end, in whatever order the reports come", async () => {
+    const { store } = await withMinions('a')
+    const add = async (fun: string) => (await store.addJob(job({ fun }), ['a'])).jid
+    const [older, newer] = [await add('state.highstate'), await add('state.highstate')]
+    const [interrupted, ping] = [await add('state.highstate'), await add('test.ping')]
+    await store.addReport('a', report(newer, { status: 'failed' }), 1)
+    await store.addReport('a', report(older), 2)
+    await store.addReport('a', report(interrupted, { status: 'interrupted' }), 3)
+    await store.addReport('a', report(ping), 4)
+    expect(await store.latestHighstates()).toEqual([{ jid: newer, minion: 'a' }])
+  })
+
   test("a minion's mine is replaced entry by entry, and goes with its key", async () => {
     const { store } = await withMinions('a')
     const entry = (name: string, byte: number) => ({ name, payload: Uint8Array.of(byte) })
