@@ -5,6 +5,8 @@ import type { JobBoard } from './job-board.ts'
 
 /** Outcomes read from the store at once. */
 const PAGE = 100
+/** How long an ending waits for others to share its page, while there are others to wait for. */
+const GATHER_MS = 20
 const ABSENCE_CHECK_MS = 250
 /** In a cluster, the master that stored an ending may die before it has told of it. */
 const REREAD_MS = 2000
@@ -29,22 +31,25 @@ export async function* followJob(
 ): AsyncGenerator<Outcome[]> {
   const bell = new Bell()
   const ready = new Set<string>()
+  /** Each minion still to be given, and when it was last reachable. */
+  const awaited = new Map<string, number>()
+  const isPageFull = (): boolean => ready.size >= Math.min(PAGE, awaited.size)
   // Listen, then read, so that nothing falls in between.
   const stopListening = board.onEnded(jid, (minion) => {
     ready.add(minion)
-    bell.ring()
+    if (ready.size === 1 || isPageFull()) bell.ring()
   })
   try {
     const { job, deliveries: all } = await board.find(jid)
     const wanted = minions && new Set(minions)
     const deliveries = all.filter(({ minion }) => wanted?.has(minion) ?? true)
-    /** Each minion still to be given, and when it was last reachable. */
-    const awaited = new Map(deliveries.map(({ minion }) => [minion, performance.now()]))
+    for (const { minion } of deliveries) awaited.set(minion, performance.now())
     for (const { minion, status } of deliveries) if (patienceMs === undefined || !isOpen(status)) ready.add(minion)
 
     let readAt = performance.now()
     for (let checkedAt = readAt; awaited.size > 0 && !signal.aborted; ) {
       if (ready.size === 0) await bell.wait(ABSENCE_CHECK_MS, signal)
+      if (ready.size > 0 && !isPageFull()) await bell.wait(GATHER_MS, signal)
       const now = performance.now()
       if (now - checkedAt >= ABSENCE_CHECK_MS) {
         checkedAt = now

@@ -1,5 +1,6 @@
 import { createHash, createPrivateKey, createPublicKey, diffieHellman, type KeyObject, randomBytes } from 'node:crypto'
 import nacl from 'tweetnacl'
+import { randomNonce } from './nonce.ts'
 
 export const KEY_BYTES = 32
 
@@ -39,7 +40,7 @@ export class KeyPair {
 
 /** A NaCl secretbox, after its random nonce. */
 export function seal(message: Uint8Array, key: Uint8Array): Uint8Array {
-  const nonce = randomBytes(nacl.secretbox.nonceLength)
+  const nonce = randomNonce(nacl.secretbox.nonceLength)
   return Buffer.concat([nonce, nacl.secretbox(message, nonce, key)])
 }
 

@@ -1,4 +1,5 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto'
+import { createCipheriv, createDecipheriv, createSecretKey, hkdfSync, type KeyObject } from 'node:crypto'
+import { randomNonce } from './nonce.ts'
 
 const CIPHER = 'aes-256-gcm'
 const NONCE_BYTES = 12
@@ -6,14 +7,14 @@ const TAG_BYTES = 16
 
 /** Encrypts what may hold secrets (arguments, reports, the mine), so that none shows in a dump, a free page or a search of the disk. */
 export class Vault {
-  readonly #key: Buffer
+  readonly #key: KeyObject
 
   constructor(secret: Uint8Array, purpose: 'store' | 'minion' | `cluster ${string}`) {
-    this.#key = Buffer.from(hkdfSync('sha256', secret, '', `brine ${purpose} v1`, 32))
+    this.#key = createSecretKey(Buffer.from(hkdfSync('sha256', secret, '', `brine ${purpose} v1`, 32)))
   }
 
   lock(plain: Uint8Array): Uint8Array {
-    const nonce = randomBytes(NONCE_BYTES)
+    const nonce = randomNonce(NONCE_BYTES)
     const cipher = createCipheriv(CIPHER, this.#key, nonce)
     return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()])
   }

@@ -28,3 +28,9 @@ test('a secret key is not taken for a public one', () => {
   expect(parseKey('secret', formatKey('secret', secretKey).replace('\n', '\r\n'), 'f')).toEqual(secretKey)
   expect(() => parseKey('public', formatKey('secret', secretKey), 'f')).toThrow('f is not a Brine public key')
 })
+
+test('no two boxes share a nonce, however many are sealed', () => {
+  const key = new Uint8Array(32)
+  const nonces = Array.from({ length: 1000 }, () => Buffer.from(seal(Uint8Array.of(1), key)).toString('hex', 0, 24))
+  expect(new Set(nonces).size).toBe(nonces.length)
+})
