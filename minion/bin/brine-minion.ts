@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8'
 import {
   type DaemonFlags,
   daemonOverrides,
@@ -14,6 +13,7 @@ import { type AliasFlags, aliasOption, changeSaltAliases } from '../../shared/cl
 import { checkRunningAs } from '../../shared/config/load.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { openLog } from '../../shared/log/open-log.ts'
+import { tuneForLongLife } from '../../shared/process/v8-tuning.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 import { Minion } from '../daemon/minion.ts'
 import type { Invitation } from '../join/join.ts'
@@ -35,10 +35,7 @@ const command = withDaemonFlags(
   .option('--id <id>', "with --join: this minion's name; the host's full name unless given")
   .addOption(aliasOption(ALIASED))
 
-// V8 lets a heap swell for hours to save on collections. The daemon holds little, and its host has better uses for memory.
-setFlagsFromString('--semi-space-growth-factor=1')
-setFlagsFromString('--heap-growing-percent=10')
-setFlagsFromString('--optimize-for-size')
+tuneForLongLife()
 
 void runCommand('brine-minion', async () => {
   const flags = command.parse().opts<Flags>()

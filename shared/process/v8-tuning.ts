@@ -1,0 +1,17 @@
+import { setFlagsFromString } from 'node:v8'
+
+/** Most jobs end before optimised code repays the compiling of it, so only what stays hot for long is optimised. */
+export function tuneForShortLife(): void {
+  setFlagsFromString('--interrupt-budget=4000000')
+}
+
+/** For a daemon that holds and computes little, on a host that has better uses for memory. */
+export function tuneForLongLife(): void {
+  // V8 lets a heap swell for hours to save on collections.
+  setFlagsFromString('--semi-space-growth-factor=1')
+  setFlagsFromString('--heap-growing-percent=10')
+  setFlagsFromString('--optimize-for-size')
+  // Sooner or later every function has run often enough to be optimised, and the compilers' threads keep what they used.
+  setFlagsFromString('--no-opt')
+  setFlagsFromString('--no-maglev')
+}
