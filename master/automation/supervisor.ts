@@ -9,9 +9,6 @@ import type { EventBatch, EventBus } from '../events/event-bus.ts'
 import type { ToAutomation } from './messages.ts'
 import { rulesOf } from './settings.ts'
 
-/** A process that takes this long to answer is stuck in some custom code. */
-const ANSWER_MS = 60_000
-
 /**
  * Keeps the process that runs the reactor and the schedule, if either is configured. It is the master that listens
  * for the reactor's events, so they wait in its queue while that process starts or restarts.
@@ -22,7 +19,6 @@ export class Supervisor {
   readonly #process: KeptProcess
   /** Set while the child waits for events. */
   #ready: ChildProcess | undefined
-  #deadline: NodeJS.Timeout | undefined
 
   constructor(
     private readonly config: MasterConfig,
@@ -55,16 +51,10 @@ export class Supervisor {
 
   #adopt(child: ChildProcess): void {
     this.log.info(`the reactor and the schedule run in process ${child.pid}`)
-    this.#awaitAnswer(child)
     child.on('message', ({ kind }: FromChild) => {
       if (kind !== 'ready') return
-      clearTimeout(this.#deadline)
       this.#ready = child
       this.#changed.ring()
-    })
-    child.once('exit', () => {
-      this.#ready = undefined
-      clearTimeout(this.#deadline)
     })
   }
 
@@ -78,19 +68,11 @@ export class Supervisor {
   async #deliver(events: readonly BusEvent[]): Promise<void> {
     const { signal } = this.#stop
     while (!signal.aborted) {
-      if (this.#ready?.connected) return this.#send(this.#ready, { kind: 'events', events })
+      const child = this.#ready
+      this.#ready = undefined
+      // A child that has gone is dealt with when it exits.
+      if (child?.connected) return void child.send({ kind: 'events', events } satisfies ToAutomation, () => {})
       await this.#changed.wait(undefined, signal)
     }
-  }
-
-  #send(child: ChildProcess, message: ToAutomation): void {
-    this.#awaitAnswer(child)
-    // A child that has gone is dealt with when it exits.
-    child.send(message, () => {})
-  }
-
-  #awaitAnswer(child: ChildProcess): void {
-    this.#ready = undefined
-    this.#deadline = setTimeout(() => child.kill('SIGKILL'), ANSWER_MS)
   }
 }

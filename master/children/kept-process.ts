@@ -7,10 +7,12 @@ import type { Logger } from '../../shared/log/logger.ts'
 import { entryPoint } from '../../shared/process/entry-point.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
 import type { MasterConfig } from '../config/master-config.ts'
-import type { FromChild, Start } from './messages.ts'
+import { type FromChild, PULSE_MS, type Start } from './messages.ts'
 
 /** After a life this long, a crash is no longer one of a series. */
 const STABLE_MS = 60_000
+/** A child that misses this many pulses is stuck in some custom code. */
+const MAX_MISSED_PULSES = 12
 
 export interface Role {
   /** The name of its file in a `bin` folder. */
@@ -76,20 +78,24 @@ export class KeptProcess {
     })
     this.#child = child
     let fault: string | undefined
+    let missedPulses = 0
+    const end = (reason: string): void => {
+      fault = reason
+      child.kill('SIGKILL')
+    }
     child.on('message', (message: FromChild) => {
+      missedPulses = 0
       if (message.kind === 'log') this.log[message.level](message.message)
       else if (message.kind === 'ready') this.#settle('ready')
-      else {
-        fault = message.message
-        child.kill('SIGKILL')
-      }
+      else if (message.kind === 'failed') end(message.message)
     })
     await once(child, 'spawn')
     this.role.onSpawn?.(child)
     const { opts, settings } = this.config
     // A child that has gone is dealt with when it exits.
     child.send({ kind: 'start', opts: encodeValue(opts), settings: encodeValue(settings) } satisfies Start, () => {})
-    const [status, signal] = await once(child, 'exit')
+    const watch = setInterval(() => ++missedPulses > MAX_MISSED_PULSES && end('it stopped answering'), PULSE_MS)
+    const [status, signal] = await once(child, 'exit').finally(() => clearInterval(watch))
     return fault ?? signal ?? `status ${status}`
   }
 

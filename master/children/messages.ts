@@ -9,6 +9,9 @@ export interface Start {
 
 /** A child answers `start` with `ready` or `failed`. */
 export type FromChild =
-  | { readonly kind: 'ready' }
+  | { readonly kind: 'ready' | 'alive' }
   | { readonly kind: 'failed'; readonly message: string }
   | { readonly kind: 'log'; readonly level: keyof Logger; readonly message: string }
+
+/** How often a child says `alive`. */
+export const PULSE_MS = 5000

@@ -5,7 +5,7 @@ import { decodeDict } from '../../shared/values/codec.ts'
 import { masterConfigOf } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
 import type { Caller } from '../runners/runner.ts'
-import type { FromChild, Start } from './messages.ts'
+import { type FromChild, PULSE_MS, type Start } from './messages.ts'
 
 export function tellMaster(message: FromChild): void {
   process.send?.(message, () => {})
@@ -23,6 +23,7 @@ export function serveMaster(work: string, start: (caller: Caller) => MaybePromis
       tellMaster({ kind: 'failed', message: describeError(error) })
     }
   })
+  setInterval(() => tellMaster({ kind: 'alive' }), PULSE_MS)
   // However the master ends, this ends with it.
   process.on('disconnect', () => process.exit())
   if (!process.connected) process.exit()

@@ -8,6 +8,8 @@ import { scratch, writeFiles } from './scratch.ts'
 export interface ClusterSetup extends Omit<FleetSetup, 'minions'> {
   masters?: number
   redis?: RedisSetup
+  /** Options for one master alone, in the order of the masters. */
+  each?: readonly Settings[]
 }
 
 /** Running masters on one Redis and one pair of trees, which end with the current test. */
@@ -31,7 +33,7 @@ export async function startCluster({
   })
   writeFiles(fleet.states, states)
   writeFiles(fleet.pillar, pillar)
-  await Promise.all(masters.map((each) => each.start()))
+  await Promise.all(masters.map((each, index) => each.configure(setup.each?.[index] ?? {}).start()))
 
   /** A minion that knows these masters. It is configured, and not started. */
   function minion(name: string, known: readonly Master[] = masters, settings: Settings = {}): Minion {
