@@ -1,4 +1,5 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Logger } from '../../shared/log/logger.ts'
 import { anything, mapOf, oneOrMore, readAs } from '../../shared/params/types.ts'
 import type { Call } from '../../shared/protocol/job.ts'
 import { Dict } from '../../shared/values/dict.ts'
@@ -85,6 +86,13 @@ export function externalAuthOf(
     const named = matching.filter(({ users }) => users !== '*')
     return new Permissions((named.length > 0 ? named : matching).flatMap(({ items }) => items))
   }
+}
+
+/** For start-up. */
+export function checkExternalAuth(options: MasterOptions, log: Logger): void {
+  externalAuthOf(options)
+  if (options.api_port === undefined && options.external_auth.size > 0)
+    log.warning("option 'external_auth' grants nothing: it is only for the API, and api_port is not set")
 }
 
 export function unsupportedEauth(name: string): string {

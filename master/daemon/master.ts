@@ -5,7 +5,7 @@ import type { Daemon } from '../../shared/cli/daemon.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { Acl } from '../access/acl.ts'
-import { externalAuthOf } from '../access/external-auth.ts'
+import { checkExternalAuth } from '../access/external-auth.ts'
 import { checkAutomationOptions } from '../automation/settings.ts'
 import { Supervisor } from '../automation/supervisor.ts'
 import { WebProcesses } from '../children/web-processes.ts'
@@ -36,7 +36,7 @@ export class Master implements Daemon {
   static async start(config: MasterConfig, log: Logger): Promise<Master> {
     await checkPillarOptions(config.opts)
     const acl = new Acl(config.options)
-    externalAuthOf(config.options)
+    checkExternalAuth(config.options, log)
     checkAutomationOptions(config.options)
     const store = await openStore(config, { log, outbox: config.options.webhook_url !== undefined })
     const services = await assemble(config, store, log).catch(async (error: unknown) => {

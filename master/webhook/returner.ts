@@ -54,8 +54,11 @@ export class Returner {
   /** False if there was nothing to do. */
   async #round(): Promise<boolean> {
     const waiting = await this.own.master.ask('outbox', { limit: PAGE + Math.min(this.#refused.size, MAX_SET_ASIDE) })
-    // Another master of the cluster is seeing to it.
-    if (waiting === null) return false
+    if (waiting === null) {
+      // Another master of the cluster is seeing to it, and may note faults of its own.
+      this.#fault = null
+      return false
+    }
     const names = new Set(waiting.map(nameOf))
     this.#refused = new Map([...this.#refused].filter(([name]) => names.has(name)))
     const due = waiting.filter((key) => (this.#refused.get(nameOf(key))?.retryAt ?? 0) <= performance.now())

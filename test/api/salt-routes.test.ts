@@ -262,6 +262,8 @@ test('a bad body is refused, and a mistake in the last low leaves the first undo
   const { ada } = api.users
   expect((await ada.post('/', '{"a":', { 'content-type': 'application/json' })).status).toBe(400)
   expect((await ada.post('/', '['.repeat(100_000), { 'content-type': 'application/json' })).status).toBeLessThan(500)
+  expect((await ada.post('/', Array(1001).fill({}))).status).toBe(413)
+  expect((await ada.get(`/events?${'tag=*&'.repeat(17)}`)).status).toBe(400)
   expect((await ada.post('/', 'x', { 'content-type': 'image/png' })).status).toBe(415)
   expect((await ada.post('/', [local({ fun: 'test.true' }), { client: 'local' }])).status).toBe(400)
   expect(await ada.run({ client: 'runner', fun: 'jobs.list_jobs', search_function: 'test.true' })).toEqual({})

@@ -12,6 +12,7 @@ import { dumpYaml } from '../../../shared/yaml/dump.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 import type { Exchange } from './exchange.ts'
 
+const MAX_LOWS = 1000
 const JSON_TYPE = 'application/json'
 const YAML_TYPE = 'application/x-yaml'
 
@@ -37,6 +38,7 @@ export async function readLows(c: Exchange): Promise<Dict[]> {
   if (body === undefined)
     throw new HTTPException(415, { message: `the Content-Type must be one of ${[...READERS.keys()].join(', ')}` })
   const lows = body === null ? [] : Array.isArray(body) ? body : [body]
+  if (lows.length > MAX_LOWS) throw new BrineError('limit', `a body may hold up to ${MAX_LOWS} objects`)
   if (lows.every((low) => low instanceof Dict)) return lows
   throw new BrineError('invalid', 'the body must be an object, or a list of objects')
 }

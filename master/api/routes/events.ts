@@ -11,6 +11,8 @@ import { readBody, reply } from '../http/bodies.ts'
 import { type Exchange, router } from '../http/exchange.ts'
 import type { Streams } from '../http/streams.ts'
 
+/** The master tries each on every event. */
+const MAX_PATTERNS = 16
 const CREDENTIAL_HEADERS = ['x-auth-token', 'authorization', 'proxy-authorization', 'cookie']
 
 export function eventRoutes({ master }: Caller, streams: Streams) {
@@ -18,6 +20,7 @@ export function eventRoutes({ master }: Caller, streams: Streams) {
     .get('/events', (c) =>
       streams.open(c, async (send, signal) => {
         const patterns = c.req.queries('tag') ?? ['*']
+        if (patterns.length > MAX_PATTERNS) throw new BrineError('invalid', `'tag' may be given ${MAX_PATTERNS} times`)
         // Sent once listening has begun, so a client that has seen it misses nothing.
         let opening = 'retry: 400\n'
         for await (const { events, missed } of c.var.session.master.stream('events', { patterns }, signal)) {

@@ -16,7 +16,9 @@ const VERDICTS = ['converged', 'changed', 'drifted', 'failed', 'broken', 'none']
 /** The master keeps the counts, so each scrape gets a registry of its own. No label names a minion. */
 export function metricsOf(health: Health, minions: readonly MinionSummary[]): Registry {
   const registry = new Registry()
-  const metrics = [masterMetrics, laneMetrics, pillarMetrics, jobMetrics].flatMap((read) => read(health))
+  const metrics = [masterMetrics, laneMetrics, pillarMetrics, jobMetrics, clusterMetrics].flatMap((read) =>
+    read(health),
+  )
   for (const [name, help, readings] of [...metrics, ...fleetMetrics(minions)]) {
     const [label, values] = typeof readings === 'number' ? [undefined, { '': readings }] : readings
     const setting = {
@@ -87,6 +89,16 @@ function jobMetrics({ jobs, webhook }: Health): Metric[] {
     ['jobs_total', 'Jobs that were sent through this master.', jobs.submitted],
     ['job_reports_total', 'Reports that this master took from minions.', ['status', jobs.reports]],
     ...(webhook === undefined ? [] : [['webhook_queued', 'Reports yet to be posted.', webhook.queued] as const]),
+  ]
+}
+
+function clusterMetrics({ cluster, pillar }: Health): Metric[] {
+  if (cluster?.members === undefined) return []
+  const { members, differences } = cluster
+  return [
+    ['cluster_members', 'Members of the cluster.', ['state', { up: members.up, out: members.out.length }]],
+    ['cluster_differences', "Ways in which members' trees or options differ.", differences.length],
+    ['cluster_workers', 'Render workers that this master can use.', pillar.queue.remote?.workers ?? 0],
   ]
 }
 
