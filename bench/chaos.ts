@@ -1,13 +1,15 @@
-// Sends jobs while the master, minions and links are broken at random, then audits the master against the jobs' own ledger.
+// Sends jobs while masters, minions, links and a cluster's Redis are broken at random, then audits the master against the jobs' own ledger.
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Command } from 'commander'
+import type { Fleet, Master } from '../scripts/fleet/fleet.ts'
 import { until } from '../scripts/fleet/processes.ts'
+import { RedisGroup } from '../scripts/fleet/redis.ts'
 import { audit } from './chaos/audit.ts'
 import { Dice } from './chaos/dice.ts'
 import { Traffic } from './chaos/traffic.ts'
 import { type Fault, Victims } from './chaos/victims.ts'
-import { check, note, wholeNumber, withFleet } from './measure/benchmark.ts'
+import { check, endingWith, note, wholeNumber, withFleet } from './measure/benchmark.ts'
 import { tally } from './measure/statistics.ts'
 import { readLedger } from './simulated/ledger.ts'
 import { WHAT_IS_SIMULATED } from './simulated/swarm.ts'
@@ -25,16 +27,36 @@ const UNTRUTHS_SHOWN = 20
 const flags = new Command('bench:chaos')
   .option('--deliveries <count>', 'the least number of jobs times minions', wholeNumber, 10_000)
   .option('--minions <count>', 'simulated minions in each of three processes', wholeNumber, 20)
+  .option(
+    '--masters <count>',
+    'more than one makes a cluster, on three Redis nodes and three Sentinels',
+    wholeNumber,
+    1,
+  )
   .option('--seed <seed>', 'decides the jobs and the faults, but not how they interleave', '1')
   .parse()
-  .opts<{ deliveries: number; minions: number; seed: string }>()
+  .opts<{ deliveries: number; minions: number; masters: number; seed: string }>()
 
 console.log(`${WHAT_IS_SIMULATED}\nIn this run their disk is real too, and real daemons run cmd.run beside them.`)
 await withFleet({}, async (fleet) => {
+  if (flags.masters === 1) return run(fleet, [fleet.master])
+  const redis = await RedisGroup.start(join(fleet.folder, 'redis'), { replicas: 2, sentinels: 3, downAfterMs: 2000 })
+  await endingWith(
+    () => redis.destroy(),
+    async () => {
+      const masters = await fleet.masters(flags.masters)
+      for (const master of masters) master.configure(redis.settings)
+      await run(fleet, masters, redis)
+    },
+  )
+})
+
+async function run(fleet: Fleet, masters: readonly Master[], redis?: RedisGroup): Promise<void> {
   const ledger = join(fleet.folder, 'ledger')
-  const victims = new Victims(fleet, ledger)
+  const victims = new Victims(fleet, masters, ledger, redis)
   const dice = new Dice(`${flags.seed} jobs`)
-  const traffic = new Traffic(fleet.master.client, ledger, dice)
+  const operator = new Dice(`${flags.seed} masters`)
+  const traffic = new Traffic(() => victims.masterToAsk(operator).client, ledger, dice)
   try {
     await victims.start(flags.minions)
     const enough = (): boolean => traffic.deliveries >= flags.deliveries
@@ -67,7 +89,7 @@ await withFleet({}, async (fleet) => {
   } finally {
     await victims.close()
   }
-})
+}
 
 /** Strikes with each fault once, in a random order, and so on until there has been `enough`. Gives their names. */
 async function keepStriking(

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { quote } from 'shlex'
-import { type MasterClient, MasterGone } from '../../master/operator/client.ts'
+import type { MasterClient } from '../../master/operator/client.ts'
 import type { JobRecord } from '../../master/store/store.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
 import { decodeArguments, isOpen } from '../../shared/protocol/job.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { str } from '../../shared/values/repr.ts'
@@ -17,6 +18,11 @@ const TICKET = /ticket-\d+/
 const LOOK_MS = 100
 const PAGE = 1000
 
+/** The master, or its store, is away. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof BrineError && error.code === 'unavailable'
+}
+
 /** Sends jobs that write a ledger, and reads back what the master says of them. */
 export class Traffic {
   /** Deliveries that the master has acknowledged. */
@@ -24,7 +30,7 @@ export class Traffic {
   #tickets = 0
 
   constructor(
-    private readonly client: MasterClient,
+    private readonly pickMaster: () => MasterClient,
     private readonly ledger: string,
     private readonly dice: Dice,
   ) {}
@@ -48,7 +54,7 @@ export class Traffic {
     for await (const { jid, args } of this.#jobs()) {
       const ticket = TICKET.exec(str([...decodeArguments(args).positional]))?.[0] ?? `unknown-${jid}`
       while (performance.now() < deadline && (await this.#isOpen(jid))) await sleep(LOOK_MS)
-      for await (const page of this.client.stream('follow', { jid })) {
+      for await (const page of this.pickMaster().stream('follow', { jid })) {
         for (const { minion, status, payload } of page)
           accounts.push({ minion, ticket, status, result: payload === null ? undefined : fromPayload(payload) })
       }
@@ -57,14 +63,14 @@ export class Traffic {
   }
 
   async #isOpen(jid: string): Promise<boolean> {
-    return (await this.client.ask('job', { jid })).deliveries.some(({ status }) => isOpen(status))
+    return (await this.pickMaster().ask('job', { jid })).deliveries.some(({ status }) => isOpen(status))
   }
 
   async *#jobs(): AsyncGenerator<JobRecord> {
-    let page = await this.client.ask('jobs', { limit: PAGE })
+    let page = await this.pickMaster().ask('jobs', { limit: PAGE })
     while (page.length > 0) {
       yield* page
-      page = await this.client.ask('jobs', { limit: PAGE, before: page.at(-1)?.jid })
+      page = await this.pickMaster().ask('jobs', { limit: PAGE, before: page.at(-1)?.jid })
     }
   }
 
@@ -76,10 +82,10 @@ export class Traffic {
     const order = { minions, ttlMs: this.dice.pick(TTLS_MS), ...call(ticket, this.dice.below(LONGEST_WORK_MS)) }
     writeLedger(this.ledger, 'sent', minions, ticket)
     try {
-      await submit(this.client, order)
+      await submit(this.pickMaster(), order)
     } catch (error) {
       // It may have been stored or not, and the audit allows both.
-      if (error instanceof MasterGone) return
+      if (isOutage(error)) return
       throw error
     }
     writeLedger(this.ledger, 'acknowledged', minions, ticket)

@@ -1,12 +1,16 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { MasterGone } from '../../master/operator/client.ts'
-import type { Fleet, Minion, Settings } from '../../scripts/fleet/fleet.ts'
+import type { Fleet, Master, Minion, Settings } from '../../scripts/fleet/fleet.ts'
+import { until } from '../../scripts/fleet/processes.ts'
 import { FaultProxy } from '../../scripts/fleet/proxy.ts'
+import type { RedisGroup } from '../../scripts/fleet/redis.ts'
+import { Exit } from '../../shared/cli/exit.ts'
 import { writeLedger } from '../simulated/ledger.ts'
 import { IMPATIENT } from '../simulated/plan.ts'
 import { numberedIds, Swarm } from '../simulated/swarm.ts'
 import type { Dice } from './dice.ts'
+import { redisFaults } from './redis-faults.ts'
+import { isOutage } from './traffic.ts'
 
 export interface Fault {
   readonly name: string
@@ -16,21 +20,26 @@ export interface Fault {
 
 const SWARMS = 3
 const REAL_MINIONS = 2
+/** So that a cluster's outages lie on both sides of the time in which its masters give each other up. */
+const CLUSTER_OUTAGE_FACTOR = 3
 
-/** A fleet in which everything can be broken. Each swarm and each real minion has a proxy of its own. */
+/** A fleet in which everything can be broken. Each swarm and each real minion has a proxy of its own for each master. */
 export class Victims {
   readonly swarms: Swarm[] = []
   readonly real = new Map<string, Minion>()
   readonly #proxies: FaultProxy[] = []
+  #struck: Master | undefined
 
   constructor(
     private readonly fleet: Fleet,
+    private readonly masters: readonly Master[],
     private readonly ledger: string,
+    private readonly redis?: RedisGroup,
   ) {}
 
   async start(minionsPerSwarm: number): Promise<void> {
     const { fleet } = this
-    await fleet.master.start()
+    await Promise.all(this.masters.map((master) => master.start()))
     for (const name of numberedIds('swarm', SWARMS)) {
       const ids = numberedIds(`${name}-`, minionsPerSwarm)
       const settings = await this.#throughProxy()
@@ -39,23 +48,29 @@ export class Victims {
     for (const id of numberedIds('real', REAL_MINIONS))
       this.real.set(id, fleet.addMinion(id, await this.#throughProxy()))
     await Promise.all([...this.real.values()].map((minion) => minion.start()))
-    for (const swarm of this.swarms) await swarm.signedIn(fleet.master)
+    const count = SWARMS * minionsPerSwarm + REAL_MINIONS
+    await until(`${count} minions to sign in`, async () => (await this.#headcount()).connected === count)
+  }
+
+  /** In a cluster, an operator turns to a master that is not being struck. */
+  masterToAsk(dice: Dice): Master {
+    return dice.pick(this.masters.filter((master) => master !== this.#struck || this.masters.length === 1))
   }
 
   /** Faults of one list take turns, because they act on the same things. Lists run side by side. */
   faults(): Fault[][] {
-    return [this.#masterFaults(), this.#minionFaults(), this.#linkFaults()]
+    return [
+      this.#masterFaults(),
+      this.#minionFaults(),
+      this.#linkFaults(),
+      ...(this.redis ? [redisFaults(this.redis)] : []),
+    ]
   }
 
   /** Whether most minions are signed in to a running master. */
   async areServing(): Promise<boolean> {
-    try {
-      const { minions } = await this.fleet.master.client.ask('health', {})
-      return minions.connected > minions.accepted / 2
-    } catch (error) {
-      if (error instanceof MasterGone) return false
-      throw error
-    }
+    const { connected, accepted } = await this.#headcount()
+    return connected > accepted / 2
   }
 
   async close(): Promise<void> {
@@ -63,32 +78,57 @@ export class Victims {
     await Promise.all(this.swarms.map((swarm) => swarm.kill()))
   }
 
+  async #headcount(): Promise<{ connected: number; accepted: number }> {
+    const total = { connected: 0, accepted: 0 }
+    for (const { client } of this.masters.filter((master) => master !== this.#struck)) {
+      try {
+        const { minions } = await client.ask('health', {})
+        total.connected += minions.connected
+        total.accepted = minions.accepted
+      } catch (error) {
+        if (!isOutage(error)) throw error
+      }
+    }
+    return total
+  }
+
   async #throughProxy(): Promise<Settings> {
-    const proxy = await FaultProxy.before(this.fleet.port)
-    this.#proxies.push(proxy)
-    return { ...IMPATIENT, master: proxy.address }
+    const proxies: FaultProxy[] = []
+    for (const { port } of this.masters) proxies.push(await FaultProxy.before(port))
+    this.#proxies.push(...proxies)
+    return { ...IMPATIENT, master: proxies.map(({ address }) => address) }
   }
 
   #masterFaults(): Fault[] {
-    const { master } = this.fleet
-    return [
-      {
-        name: 'master killed',
-        async strike(_dice, forMs) {
-          await master.stop('SIGKILL')
-          await sleep(forMs / 4)
-          await master.start()
-        },
+    const faults: Record<string, (master: Master, forMs: number) => Promise<void>> = {
+      'master killed': async (master, forMs) => {
+        await master.stop('SIGKILL')
+        await sleep(forMs / 4)
+        await this.#restart(master)
       },
-      {
-        name: 'master frozen',
-        async strike(_dice, forMs) {
-          master.daemon?.child.kill('SIGSTOP')
-          await sleep(forMs)
-          master.daemon?.child.kill('SIGCONT')
-        },
+      'master frozen': async (master, forMs) => {
+        master.daemon?.child.kill('SIGSTOP')
+        await sleep(forMs)
+        master.daemon?.child.kill('SIGCONT')
       },
-    ]
+    }
+    return Object.entries(faults).map(([name, strike]) => ({
+      name,
+      strike: async (dice, forMs) => {
+        this.#struck = dice.pick(this.masters)
+        await strike(this.#struck, this.redis ? CLUSTER_OUTAGE_FACTOR * forMs : forMs)
+        this.#struck = undefined
+      },
+    }))
+  }
+
+  /** As a service manager would: a master exits if it starts in the middle of a failover. */
+  async #restart(master: Master): Promise<void> {
+    await until('the master to start', () =>
+      master.start().catch((error: unknown) => {
+        if (master.daemon?.child.exitCode !== Exit.unavailable) throw error
+      }),
+    )
   }
 
   #minionFaults(): Fault[] {

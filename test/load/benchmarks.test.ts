@@ -1,22 +1,5 @@
-import { execFile } from 'node:child_process'
-import { fileURLToPath } from 'node:url'
-import { expect, onTestFinished, test } from 'vitest'
-import { scratch } from '../support/scratch.ts'
-
-const ROOT = fileURLToPath(new URL('../..', import.meta.url))
-/** Only ends a run that hangs. */
-const TIMEOUT_MS = 400_000
-
-function bench(name: string, ...flags: string[]) {
-  const options = { cwd: ROOT, env: { ...process.env, TMPDIR: scratch() } }
-  return new Promise<{ status: unknown; output: string }>((resolve) => {
-    const args = ['--import', 'tsx', `bench/${name}.ts`, ...flags]
-    const child = execFile(process.execPath, args, options, (error, stdout, stderr) =>
-      resolve({ status: error?.code ?? 0, output: stdout + stderr }),
-    )
-    onTestFinished(() => void child.kill())
-  })
-}
+import { expect, test } from 'vitest'
+import { bench, TIMEOUT_MS } from '../support/bench.ts'
 
 test(
   'with every kind of fault striking, no job runs twice, no report is lost and every status is true',

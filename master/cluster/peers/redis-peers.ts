@@ -42,6 +42,7 @@ export class RedisPeers implements Peers {
   #echoWanted = false
   #leaving = false
   #behind = false
+  #caughtUpAt = Number.NEGATIVE_INFINITY
   /** Why Redis did not take the latest bulletin. */
   #fault: unknown
   #sending: Promise<void> | undefined
@@ -176,8 +177,9 @@ export class RedisPeers implements Peers {
   #readOwn({ serial, offset, items }: Bulletin): void {
     const at = performance.now()
     this.#echo = { serial, told: offset + items.length, at }
-    if (this.#behind) {
+    if (this.#behind && at - this.#caughtUpAt >= BEAT_MS) {
       this.#behind = false
+      this.#caughtUpAt = at
       this.#emit('missed', { count: 0 }, this.self)
     }
     if (at - this.#beats.at < BEAT_MS * 0.9) return

@@ -1,0 +1,123 @@
+import { expect, test } from 'vitest'
+import type { Master } from '../../scripts/fleet/fleet.ts'
+import { parseArguments } from '../../shared/cli/arguments.ts'
+import { encodeArguments } from '../../shared/protocol/job.ts'
+import { fire, listen } from '../automation/listener.ts'
+import { history, Ledger, outcomes } from '../faults/jobs.ts'
+import { startCluster } from '../support/cluster-fleet.ts'
+import { until } from '../support/fleet.ts'
+
+const command = (line: string) => `[tgt: web, arg: [${JSON.stringify(line)}]]`
+const jobsOf = async (master: Master, fun: string) => (await history(master)).filter((job) => job.fun === fun)
+
+test('each event is reacted to once and in order, and each turn of the schedule runs once', async () => {
+  const { masters, minion } = await startCluster({
+    master: {
+      reactor: [{ go: 'salt://go.sls' }],
+      schedule: {
+        tick: { function: 'event.send', args: ['tick'], cron: '* * * * * *' },
+        ping: { function: 'test.true', tgt: 'web', seconds: 1 },
+        start: { function: 'event.send', args: ['start'], run_on_start: true },
+      },
+    },
+    states: {
+      'go.sls':
+        'tell: {runner.event.send: [tag: done, data: {n: {{ data.n }}}]}\necho: {local.test.echo: [tgt: web, arg: [{{ data.n }}]]}',
+    },
+  })
+  const [a, b] = masters
+  await minion('web').start()
+  await a.sees('web')
+  const [done, ticks] = await Promise.all([listen(b, 'done'), listen(b, 'tick')])
+  const startedAt = Date.now()
+  for (let n = 0; n < 10; n++) await fire(masters[n % 2], 'go', { n })
+  await done.first(10)
+  await ticks.first(5)
+  const echoes = await until('the jobs', async () => {
+    const jobs = await jobsOf(a, 'test.echo')
+    return jobs.length >= 10 && jobs.reverse()
+  })
+  const echoed = await Promise.all(echoes.map(async ({ jid }) => Number((await outcomes(a, jid))[0].value)))
+  expect(echoed).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8, 9])
+  expect(done.heard.map(({ data }) => data.n).sort()).toEqual(echoed)
+
+  // Two masters that both ran every turn would have run twice this many.
+  const pings = (await jobsOf(a, 'test.true')).filter(({ createdAt }) => createdAt >= startedAt)
+  const mostTurns = Math.ceil((Date.now() - startedAt) / 1000) + 2
+  expect(ticks.heard.length).toBeLessThanOrEqual(mostTurns)
+  expect(pings.length).toBeLessThanOrEqual(mostTurns)
+  expect(pings.length).toBeGreaterThan(0)
+
+  await a.stop('SIGKILL')
+  await ticks.first(ticks.heard.length + 3)
+})
+
+test('a reaction, an orchestration, a scheduled job and a rollout outlive their master, and repeat no job', async () => {
+  const ledger = new Ledger()
+  const { masters, minion } = await startCluster({
+    master: { reactor: [{ deploy: ['salt://first.sls', 'salt://slow.sls'] }] },
+    states: {
+      'first.sls': `
+first: {local.cmd.run: ${command(`${ledger.write('first')} # {{ range(50000) | random }}`)}}
+orchestrate: {runner.state.orchestrate: [mods: steps]}`,
+      'slow.sls': `{% do salt['cmd.run']('${ledger.hold('rendering')}', python_shell=True) %}
+last: {local.cmd.run: ${command(ledger.write('last'))}}`,
+      'steps.sls': `
+one: {salt.function: [name: cmd.run, tgt: web, arg: ['${ledger.hold('one')}']]}
+two: {salt.function: [name: cmd.run, tgt: web, arg: ['${ledger.write('two')}'], require: [salt: one]]}`,
+    },
+  })
+  const [doomed, heir] = masters
+  await Promise.all(['web', 'web2'].map((id) => minion(id).start()))
+  await Promise.all(masters.map((master) => master.stop()))
+  const schedule = { daily: { function: 'cmd.run', tgt: 'web', args: [ledger.hold('daily')], days: 1000, splay: 0 } }
+  for (const master of masters) master.configure({ schedule, timeout: 100 })
+  await doomed.start()
+  await doomed.sees('web', 'web2')
+  await fire(doomed, 'deploy')
+  const args = encodeArguments(parseArguments([ledger.hold('rolled')]))
+  const rollout = { window: { count: 1 } }
+  const { jid = '' } = await doomed.client.ask('submit', {
+    target: '*',
+    targetType: 'glob',
+    fun: 'cmd.run',
+    args,
+    rollout,
+  })
+  for (const name of ['first', 'rendering', 'one', 'daily', 'rolled']) await ledger.shows(name)
+
+  await doomed.stop('SIGKILL')
+  await heir.start()
+  const ends = await listen(heir, 'salt/run/*/ret')
+  for (const name of ['rendering', 'one', 'daily', 'rolled']) ledger.release(name)
+  expect((await ends.first(1))[0].data.success).toBe(true)
+  expect(await outcomes(heir, jid)).toMatchObject([{ status: 'succeeded' }, { status: 'succeeded' }])
+  await ledger.shows('last')
+  // The template runs again. No job does.
+  expect(ledger.entries.sort().join(' ')).toBe('daily first last one rendering rendering rolled rolled two')
+  expect(await jobsOf(heir, 'cmd.run')).toHaveLength(6)
+})
+
+test('a frozen master does not keep a reaction from the others', async () => {
+  const ledger = new Ledger()
+  const { masters, minion } = await startCluster({
+    master: { reactor: [{ go: 'salt://go.sls' }] },
+    states: {
+      'go.sls': `{% do salt['cmd.run']('${ledger.hold('rendering')}', python_shell=True) %}
+act: {local.cmd.run: ${command(ledger.write('acted'))}}`,
+    },
+  })
+  const [frozen, other] = masters
+  await other.stop()
+  await fire(frozen, 'go')
+  await ledger.shows('rendering')
+  frozen.daemon?.child.kill('SIGSTOP')
+  await other.start()
+  await minion('web', [other]).start()
+  ledger.release('rendering')
+  await ledger.shows('acted')
+
+  frozen.daemon?.child.kill('SIGCONT')
+  await until('its reactor to start again', () => frozen.log.match(/run in process/g)?.length === 2)
+  expect(await jobsOf(frozen, 'cmd.run')).toHaveLength(1)
+})
