@@ -104,6 +104,8 @@ export class Master implements Daemon {
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
     void this.#every(PRESENCE_MS, () => presence.update())
     await rollouts.resume()
+    // A Redis that is full takes no news and no chore, and only pruning makes room.
+    void this.#every(CLEAN_UP_MS, () => (peers.outOfTouchMs > CLEAN_UP_MS ? this.#prune() : undefined))
     const cleanUp = chores.line('clean-up', CLEAN_UP_LINE, () => this.#cleanUp())
     void this.#every(CLEAN_UP_MS, async () => {
       await cleanUp.add(String(Math.floor(Date.now() / CLEAN_UP_MS)), null)
@@ -117,6 +119,10 @@ export class Master implements Daemon {
   async #cleanUp(): Promise<void> {
     // A master may have died between storing a rollout and beginning it.
     if (this.services.chores.areShared) await this.services.rollouts.resume()
+    await this.#prune()
+  }
+
+  async #prune(): Promise<void> {
     const { keep_jobs_seconds, keep_jobs_megabytes } = this.services.config.options
     const createdBefore = keep_jobs_seconds === 0 ? 0 : Date.now() - keep_jobs_seconds * 1000
     for (let more = true; more && !this.#stop.signal.aborted; ) {

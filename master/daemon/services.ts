@@ -68,8 +68,19 @@ export interface Services {
 
 /** Builds the parts and wires them together. Nothing listens yet. */
 export async function assemble(config: MasterConfig, store: Store, log: Logger): Promise<Services> {
+  const peers = await openPeers(config.options, log)
+  const chores = await openChores(config.options, log)
+  try {
+    return await wire({ config, store, log, peers, chores })
+  } catch (error) {
+    await Promise.all([chores.close(), peers.close()])
+    throw error
+  }
+}
+
+async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 'chores'>): Promise<Services> {
+  const { config, store, log, peers, chores } = base
   const { options, opts } = config
-  const peers = await openPeers(options, log)
   const [{ secretKey, epoch }, ring, grains] = await Promise.all([
     store.identity(),
     KeyRing.load(store, peers, options, log),
@@ -91,7 +102,6 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   const joinTokens = new JoinTokens(store, ring)
   const gate = new Gate({ keys, epoch, settings, ring, joinTokens, sessions, whereabouts, drain, peers, options, log })
   const jobs = new JobBoard({ store, sessions, whereabouts, homecoming, events: jobEvents, peers })
-  const chores = await openChores(options, log)
   const rollouts = new Rollouts(store, jobs, chores, log)
   const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const member = await openMember({ config, log, sessions, drain, pool })
@@ -125,7 +135,8 @@ export async function assemble(config: MasterConfig, store: Store, log: Logger):
   peers.on('pillar', ({ id, query }) => pillar.servedElsewhere(id, query))
   const files = new FileServer(options, log)
   return {
-    ...{ config, log, store, peers, chores, keys, requests, bus, files, queue, member, pillar },
+    ...base,
+    ...{ keys, requests, bus, files, queue, member, pillar },
     ...{ ring, joinTokens, grains, sessions, whereabouts, drain, gate, presence },
     ...{ fleet, mine, jobs, rollouts, events, jobEvents },
   }

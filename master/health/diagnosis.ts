@@ -44,12 +44,12 @@ export function diagnose(health: Health): Check[] {
   ]
 }
 
-function minionCheck({ minions, clones }: Health): Check {
+function minionCheck({ minions, clones, cluster }: Health): Check {
   const refused = clones.length === 0 ? '' : `; a second daemon was refused for ${clones.join(', ')}`
   return {
     name: 'minions',
     ok: clones.length === 0,
-    reading: `${minions.connected} of ${minions.accepted} connected, ${minions.signIns} sign-ins${refused}`,
+    reading: `${minions.connected} of ${minions.accepted} connected${cluster ? ' to this master' : ''}, ${minions.signIns} sign-ins${refused}`,
     remedy: 'give a cloned machine its own id, and remove its copy of the key',
   }
 }

@@ -3,7 +3,7 @@ import type { Master } from '../../scripts/fleet/fleet.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { encodeArguments } from '../../shared/protocol/job.ts'
 import { fire, listen } from '../automation/listener.ts'
-import { history, Ledger, outcomes } from '../faults/jobs.ts'
+import { history, Ledger, outcomes, run } from '../faults/jobs.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
 
@@ -120,4 +120,28 @@ act: {local.cmd.run: ${command(ledger.write('acted'))}}`,
   frozen.daemon?.child.kill('SIGCONT')
   await until('its reactor to start again', () => frozen.log.match(/run in process/g)?.length === 2)
   expect(await jobsOf(frozen, 'cmd.run')).toHaveLength(1)
+})
+
+test('a loop of reactions ends at the depth limit although its steps change masters', async () => {
+  const { masters, minion } = await startCluster({
+    master: { reactor: [{ loop: 'salt://loop.sls' }, { 'salt/job/*/ret/*': 'salt://loop.sls' }], reactor_max_depth: 6 },
+    states: { 'loop.sls': "again: {local.test.true: [tgt: {{ 'db' if data.get('id') == 'web' else 'web' }}]}" },
+  })
+  await Promise.all([minion('web', [masters[0]]).start(), minion('db', [masters[1]]).start()])
+  await fire(masters[0], 'loop')
+  await until('the loop to be stopped', () => masters.some(({ log }) => log.includes('reactor_max_depth')))
+  expect(await jobsOf(masters[0], 'test.true')).toHaveLength(6)
+})
+
+test('old jobs are dropped even while Redis is too full to take a chore', async () => {
+  const { masters, minion, redis } = await startCluster({ masters: 1, master: { keep_jobs_seconds: 4 } })
+  const [master] = masters
+  await minion('web').start()
+  await run(master, 'web', 'test.ping')
+  await redis.nodes[0].call('CONFIG', 'SET', 'maxmemory', 1)
+  await until('the job to be dropped', async () => (await history(master)).length === 0)
+  expect(await master.run('manage.up')).toMatchObject({ status: 69, stderr: expect.stringContaining('maxmemory') })
+
+  await redis.nodes[0].call('CONFIG', 'SET', 'maxmemory', 0)
+  await until('the master to serve again', async () => (await master.brine('web', 'test.ping')).status === 0)
 })
