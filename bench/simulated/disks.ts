@@ -76,5 +76,7 @@ class MemoryRecords implements JobRecords {
     return jid !== undefined && this.#spool.has(jid)
   }
 
-  async meetEpoch(): Promise<void> {}
+  async meetGeneration(): Promise<boolean> {
+    return false
+  }
 }

@@ -6,7 +6,7 @@ type ClusterOptions = Args<typeof CLUSTER_OPTIONS>
 
 const REDIS_PORT = 6379
 const SENTINEL_PORT = 26379
-const URL_FORM = "option 'redis_url' must look like redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or rediss://…"
+const URL_FORM = 'redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS'
 
 export interface Address {
   readonly host: string
@@ -82,7 +82,10 @@ export function requireCluster(options: ClusterOptions, subject: string): Cluste
   throw invalid(`${subject} needs a cluster: set 'redis_url' or 'redis_sentinels', and 'cluster_secret'`)
 }
 
-export function parseRedisUrl(text: string): { address: Address; login: Login; database: number; tls: boolean } {
+export function parseRedisUrl(
+  text: string,
+  demand = "option 'redis_url' must be",
+): { address: Address; login: Login; database: number; tls: boolean } {
   try {
     const url = new URL(text)
     const database = /^\/?(\d*)$/.exec(url.pathname)?.[1]
@@ -92,7 +95,7 @@ export function parseRedisUrl(text: string): { address: Address; login: Login; d
     const tls = url.protocol === 'rediss:'
     return { address: addressOf(url, REDIS_PORT), login: { username, password }, database: Number(database), tls }
   } catch {
-    throw invalid(`${URL_FORM} In a password, write characters such as / # ? % as %2F %23 %3F %25`)
+    throw invalid(`${demand} ${URL_FORM}. In a password, write characters such as / # ? % as %2F %23 %3F %25`)
   }
 }
 

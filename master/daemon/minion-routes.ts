@@ -39,6 +39,7 @@ export function minionRoutes(services: Services): Routes {
       answer: (_body, session) => ({
         published: session.published,
         spreadMs: sessions.counts.connected * RETURN_MS_PER_MINION,
+        generation: store.generation(),
         renew: sessions.isDueForRenewal(session),
         move: drain.wantsGone(session),
       }),

@@ -100,7 +100,20 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
   const jobEvents = new JobEvents(events, store, options.secret_keys, peers)
   const presence = await Presence.load({ store, ring, whereabouts, peers, events, options })
   const joinTokens = new JoinTokens(store, ring)
-  const gate = new Gate({ keys, epoch, settings, ring, joinTokens, sessions, whereabouts, drain, peers, options, log })
+  const gate = new Gate({
+    keys,
+    epoch,
+    generation: store.generation,
+    settings,
+    ring,
+    joinTokens,
+    sessions,
+    whereabouts,
+    drain,
+    peers,
+    options,
+    log,
+  })
   const jobs = new JobBoard({ store, sessions, whereabouts, homecoming, events: jobEvents, peers })
   const rollouts = new Rollouts(store, jobs, chores, log)
   const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })

@@ -92,15 +92,18 @@ export class JobBoard {
   }
 
   async report(minion: string, piece: Body<'report'>): Promise<Answer<'report'>> {
+    const { store } = this.setup
     const payload = this.uploads.add(minion, piece)
-    if (typeof payload === 'number') return { received: payload }
-    const stored = await this.setup.store.addReport(minion, { ...piece, payload }, Date.now())
+    if (typeof payload === 'number') return { received: payload, generation: store.generation() }
+    const stored = await store.addReport(minion, { ...piece, payload }, Date.now())
+    // Read before anything else is awaited, so that it names the primary that took the report.
+    const generation = store.generation()
     if (stored === 'refused') throw new BrineError('denied', `job ${piece.jid} was not sent to ${minion}`)
     if (stored !== 'ignored') {
       this.announce([{ jid: stored.jid, minion }])
       await this.setup.events.returned({ jid: stored.jid, minion }, { ...piece, payload })
     }
-    return { received: piece.size }
+    return { received: piece.size, generation }
   }
 
   /** A connected minion's job does not expire, however long it takes to claim it. */

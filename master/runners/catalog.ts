@@ -9,6 +9,7 @@ import * as jobs from './jobs.ts'
 import * as manage from './manage.ts'
 import * as mine from './mine.ts'
 import * as pillar from './pillar.ts'
+import * as recover from './recover.ts'
 import type { Runner } from './runner.ts'
 import * as salt from './salt.ts'
 import * as saltutil from './saltutil.ts'
@@ -28,6 +29,7 @@ const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   manage,
   mine,
   pillar,
+  recover,
   salt,
   saltutil,
   state,

@@ -1,14 +1,20 @@
 import { resolve } from 'node:path'
-import { required } from '../../shared/params/params.ts'
-import { text } from '../../shared/params/types.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
+import { defaulted, required } from '../../shared/params/params.ts'
+import { flag, oneOf, text } from '../../shared/params/types.ts'
+import { clusterSettings, requireCluster } from '../cluster/settings.ts'
+import type { MasterPaths } from '../config/master-config.ts'
 import { defineRunner } from './runner.ts'
 
 export const backup = defineRunner({
   name: 'store.backup',
-  summary: "Copy the store of a running master to a new file. The copy holds the master's secret key.",
+  summary:
+    "Copy the store of a running master, or of a cluster, to a new file. The copy holds the master's secret key.",
   params: { path: required(text, 'The file to write, which must not exist.') },
-  async run({ path }, { master }) {
-    await master.ask('backup', { path: resolve(path) })
+  async run({ path }, { master, config }) {
+    const cluster = clusterSettings(config.options)
+    if (cluster === undefined) await master.ask('backup', { path: resolve(path) })
+    else await (await import('../store/redis/transfer.ts')).backUpCluster(cluster, resolve(path))
     return { backup: resolve(path) }
   },
 })
@@ -18,16 +24,35 @@ export const restore = defineRunner({
   summary:
     'Put a backup in the place of the store, while no master runs. Minions that then meet it refuse the old master.',
   params: { path: required(text, 'The backup.') },
-  async run({ path }, { config: { paths } }) {
-    const [{ lockStore }, { restoreSqliteStore }] = await Promise.all([
-      import('../store/open-store.ts'),
-      import('../store/sqlite/restore.ts'),
-    ])
-    const lock = await lockStore(paths)
-    try {
-      return { restored: paths.store, previous_files: await restoreSqliteStore(resolve(path), paths.store) }
-    } finally {
-      await lock.release()
-    }
+  async run({ path }, { config: { paths, options } }) {
+    if (clusterSettings(options) !== undefined)
+      throw new BrineError('invalid', `a cluster is restored with: brine-run cluster.recover backup=${path}`)
+    const { restoreSqliteStore } = await import('../store/sqlite/restore.ts')
+    return whileLocked(paths, async () => ({
+      restored: paths.store,
+      previous_files: await restoreSqliteStore(resolve(path), paths.store),
+    }))
   },
 })
+
+export const migrate = defineRunner({
+  name: 'store.migrate',
+  summary:
+    "Move the whole store between this master's SQLite file and the Redis that its options name, while no master runs.",
+  params: {
+    to: defaulted(oneOf('redis', 'sqlite'), 'redis', 'Where it goes.'),
+    replace: defaulted(flag, false, 'Destroy the cluster that Redis holds, if any.'),
+  },
+  async run({ to, replace }, { config: { paths, options }, log }) {
+    const settings = requireCluster(options, 'store.migrate')
+    const { migrateToRedis, migrateToSqlite } = await import('../store/migrate.ts')
+    return whileLocked(paths, () =>
+      (to === 'redis' ? migrateToRedis : migrateToSqlite)({ paths, settings, replace, log }),
+    )
+  },
+})
+
+async function whileLocked<T>(paths: MasterPaths, work: () => Promise<T>): Promise<T> {
+  const lock = await (await import('../store/open-store.ts')).lockStore(paths)
+  return work().finally(lock.release)
+}

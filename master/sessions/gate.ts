@@ -21,6 +21,7 @@ const CLONES_REMEMBERED = { max: 100, ttl: 3600_000 }
 export interface GateSetup {
   readonly keys: KeyPair
   readonly epoch: number
+  generation(): string
   readonly settings: Uint8Array
   readonly ring: KeyRing
   readonly joinTokens: JoinTokens
@@ -60,7 +61,7 @@ export class Gate {
   }
 
   async signIn(claim: SignIn, routingId: string): Promise<Answer<'signIn'>> {
-    const { ring, sessions, epoch, settings, log } = this.setup
+    const { ring, sessions, epoch, generation, settings, log } = this.setup
     this.#throttle()
     this.#verify(claim, routingId)
     await this.#checkOpen()
@@ -74,7 +75,7 @@ export class Gate {
     const { token, topic, busKey } = sessions.open(claim, routingId)
     this.signIns++
     if (claim.role === 'daemon') log.info(`minion ${claim.id} signed in`)
-    return { outcome: 'accepted', token, topic, busKey, epoch, settings }
+    return { outcome: 'accepted', token, topic, busKey, epoch, generation: generation(), settings }
   }
 
   /** Tells a waiting minion that its key was decided on, so that it need not sit out its delay. */

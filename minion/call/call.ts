@@ -67,7 +67,7 @@ async function record(
   const journal = await Journal.open(config.paths.journal)
   const report = reportOf({ jid, origin: 'minion', call }, result)
   const name = await journal.finish(report)
-  await upload(channel, report, { signal: AbortSignal.timeout(UPLOAD_PATIENCE_MS) })
-  await journal.markDelivered(name)
+  const generation = await upload(channel, report, { signal: AbortSignal.timeout(UPLOAD_PATIENCE_MS) })
+  await journal.markDelivered(name, generation)
   await journal.trim()
 }

@@ -40,7 +40,7 @@ export class Courier {
 
   /** For a report that needs no spool, because the master would send its job again. */
   deliver(report: Report): Promise<void> {
-    return this.#insist(report.jid, () => this.#upload(report))
+    return this.#insist(report.jid, async () => void (await this.#upload(report)))
   }
 
   async #deliverSpooled(name: string): Promise<void> {
@@ -48,21 +48,22 @@ export class Courier {
     this.#underWay.add(name)
     await this.#insist(name, async () => {
       const report = await records.readReport(name)
-      if (report !== undefined) await this.#upload(report)
-      await records.markDelivered(name)
+      await records.markDelivered(name, report && (await this.#upload(report)))
     })
     this.#underWay.delete(name)
     this.wake()
   }
 
-  async #upload(report: Report): Promise<void> {
+  /** Gives the generation of the store that took it, if one did. */
+  async #upload(report: Report): Promise<string | undefined> {
     const { channel, log, signal } = this.setup
     try {
-      await upload(channel, report, { persist: true, signal })
+      return await upload(channel, report, { persist: true, signal })
     } catch (error) {
       if (!(error instanceof BrineError) || error.code !== 'denied') throw error
       // It is another minion's, as after a change of id. Offering it for ever would hold up the reports behind it.
       log.error(`the master will never take the report of job ${report.jid}: ${error.message}`)
+      return undefined
     }
   }
 

@@ -43,12 +43,25 @@ export class JobClient {
   }
 
   #begin(session: Session): SessionUser {
-    const { options, log, grains, records } = this.setup
+    const { options, log, grains } = this.setup
     this.settings = session.settings
-    records
-      .meetEpoch(session.epoch)
-      .catch((error: unknown) => log.error(describeError(error)))
-      .finally(() => this.courier.wake())
-    return new Subscription({ session, options, log, grains, onJob: (job) => this.#intake.receive(job) })
+    void this.#meet(session.generation).then(() => this.courier.wake())
+    const subscription = new Subscription({ session, options, log, grains, onJob: (job) => this.#intake.receive(job) })
+    return {
+      heartbeat: (answer) => {
+        subscription.heartbeat(answer)
+        void this.#meet(answer.generation).then((isNew) => isNew && this.courier.wake())
+      },
+      end: () => subscription.end(),
+    }
+  }
+
+  /** True if recent reports are to be offered again. */
+  #meet(generation: string): Promise<boolean> {
+    const { records, log } = this.setup
+    return records.meetGeneration(generation).catch((error: unknown) => {
+      log.error(`cannot offer recent reports again: ${describeError(error)}`)
+      return false
+    })
   }
 }

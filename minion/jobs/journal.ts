@@ -22,11 +22,12 @@ export interface JobRecords {
   /** The entries whose report the master has not acknowledged, oldest first. */
   undelivered(): string[]
   readReport(name: string): Promise<Report | undefined>
-  markDelivered(name: string): Promise<void>
+  /** `generation` is that of the store which acknowledged it. */
+  markDelivered(name: string, generation?: string): Promise<void>
   /** Makes a delivered report undelivered again. False if its contents are no longer kept. */
   offerAgain(jid: string): Promise<boolean>
-  /** Does that to all of them if the master's epoch is new: a restored store lacks what came after its backup. */
-  meetEpoch(epoch: number): Promise<void>
+  /** Does that to all of them if the store's generation is new, as after a restore or a failover. True if it was. */
+  meetGeneration(generation: string): Promise<boolean>
 }
 
 const KEEP_REPORTS_MS = 3600_000
@@ -36,7 +37,8 @@ const KEEP_IDS = 1000
 /** A run that the minion began has an id of its own, which must not be taken for one of the master's. */
 const OWN_SUFFIX = '-own'
 
-const EPOCH_FILE = '.epoch'
+/** Holds the generation under which every delivered report was acknowledged. */
+const GENERATION_FILE = '.generation'
 
 type Marks = Map<string, string>
 
@@ -123,11 +125,16 @@ export class Journal implements JobRecords {
     return interruptedEntry(name, "its report was damaged on the minion's disk")
   }
 
-  async markDelivered(name: string): Promise<void> {
+  async markDelivered(name: string, generation?: string): Promise<void> {
+    // A full disk must not hold up the spool; each heartbeat tries again, and says so.
+    const meet = async (): Promise<unknown> => generation && this.meetGeneration(generation).catch(() => {})
+    await meet()
     const now = new Date()
     // It is kept for a while from now, however long it waited in the spool.
     await unlessMissing(utimes(this.#path(name, 'report'), now, now))
     moved(this.#path(name, 'report'), this.#path(name, 'delivered'))
+    // News of a failover may have overtaken this acknowledgement from the old primary.
+    await meet()
   }
 
   async offerAgain(name: string): Promise<boolean> {
@@ -136,17 +143,26 @@ export class Journal implements JobRecords {
     return existsSync(this.#path(name, 'report'))
   }
 
-  /** The pinned epoch will not do for this, since `brine-call` may be the first to meet a restored master. */
-  async meetEpoch(epoch: number): Promise<void> {
-    const path = join(this.folder, EPOCH_FILE)
-    if ((await unlessMissing(readFile(path, 'latin1'))) === String(epoch)) return
-    for (const name of namesWith('delivered', this.#scan())) await this.offerAgain(name)
-    await writePrivateFile(path, String(epoch))
+  async meetGeneration(generation: string): Promise<boolean> {
+    const path = join(this.folder, GENERATION_FILE)
+    if ((await unlessMissing(readFile(path, 'utf8'))) === generation) return false
+    const offerAll = async (): Promise<void> => {
+      for (const name of namesWith('delivered', this.#scan())) await this.offerAgain(name)
+    }
+    // Emptied first, so that a crash leaves the work to be done again, and a full disk keeps it from starting.
+    await writePrivateFile(path, '')
+    await offerAll()
+    await writePrivateFile(path, generation)
+    // For what was marked as delivered in between.
+    await offerAll()
+    return true
   }
 
   /** Bounds what delivered jobs take up. Undelivered reports are never dropped. */
   async trim(): Promise<void> {
     const entries = this.#scan()
+    // Left by a daemon that stopped before its claim, of a job that then expired.
+    for (const jid of namesWith('admitted', entries)) if (isBeyondMemory(jid, entries)) await this.withdraw(jid)
     const kept = { bytes: 0, ids: 0 }
     for (const name of namesWith('delivered', entries).reverse()) {
       const path = this.#path(name, 'delivered')

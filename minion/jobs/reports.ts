@@ -26,11 +26,13 @@ export function interruptedReport(jid: string, reason: string): Report {
   }
 }
 
-/** Resolves once the master has the report on disk. After a new session it asks for the pieces from the start. */
-export async function upload(channel: Channel, report: Report, options?: RequestOptions): Promise<void> {
+/** Resolves once the master has the report on disk, to its store's generation. After a new session it asks for the pieces from the start. */
+export async function upload(channel: Channel, report: Report, options?: RequestOptions): Promise<string> {
   const size = report.payload.length
-  for (let offset = 0; offset < size; ) {
+  for (let offset = 0; ; ) {
     const payload = report.payload.subarray(offset, offset + CHUNK_BYTES)
-    offset = (await channel.request('report', { ...report, payload, offset, size }, options)).received
+    const { received, generation } = await channel.request('report', { ...report, payload, offset, size }, options)
+    if (received >= size) return generation
+    offset = received
   }
 }

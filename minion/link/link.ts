@@ -12,8 +12,7 @@ import { unlessBusy } from './unless-busy.ts'
 
 /** What a daemon does with a session while it lasts. */
 export interface SessionUser {
-  /** After each heartbeat, with the number of the master's latest publication. */
-  heartbeat(published: number): void
+  heartbeat(answer: Answer<'heartbeat'>): void
   end(): void
 }
 
@@ -159,7 +158,7 @@ export class Link implements Channel {
         this.#backoff.reset()
         this.#spreadMs = beat.spreadMs
         if (beat.renew) return undefined
-        user?.heartbeat(beat.published)
+        user?.heartbeat(beat)
         if (!beat.move || performance.now() < moves.dueAt) continue
         const successor = await this.#dialElsewhere()
         if (successor !== undefined) return successor

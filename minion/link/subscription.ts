@@ -33,12 +33,14 @@ export class Subscription implements SessionUser {
   /** Every publication up to this number has been dealt with; negative until the master has said what is owed. */
   #settled = -1
   #publishedAtLastHeartbeat = 0
+  #generation: string
   readonly #stop = new AbortController()
   readonly #redials: Backoff
   readonly #introduced: Promise<unknown>
   readonly #catchUp = coalesce(() => this.#insist('cannot fetch jobs', () => this.#askWhatIsOwed()))
 
   constructor(private readonly setup: SubscriptionSetup) {
+    this.#generation = setup.session.generation
     this.#redials = this.#backoff()
     const sendGrains = (): Promise<unknown> => this.#ask('grains', { grains: setup.grains() })
     // Grains that the master cannot take must not keep jobs away, such as the one that would mend them.
@@ -47,11 +49,13 @@ export class Subscription implements SessionUser {
     void this.#catchUp()
   }
 
-  heartbeat(published: number): void {
+  heartbeat({ published, generation }: Answer<'heartbeat'>): void {
     // What was published a whole heartbeat ago is not merely on its way.
     if (this.#heard < this.#publishedAtLastHeartbeat) this.#socket?.close()
     this.#publishedAtLastHeartbeat = published
-    if (this.#settled < published) void this.#catchUp()
+    // After a failover the store may wait again for jobs that it had seen end.
+    if (this.#settled < published || generation !== this.#generation) void this.#catchUp()
+    this.#generation = generation
   }
 
   end(): void {

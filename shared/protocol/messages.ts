@@ -29,6 +29,8 @@ export interface Granted {
   readonly outcome: 'accepted'
   readonly token: string
   readonly epoch: number
+  /** Changes when the store may have lost reports that it had acknowledged. Only equality means anything. */
+  readonly generation: string
   /** The master's options that decide how minions compile states: an encoded dict. */
   readonly settings: Uint8Array
   readonly topic: Uint8Array
@@ -80,7 +82,13 @@ export interface Requests {
    */
   heartbeat: [
     Nothing,
-    { readonly published: number; readonly renew: boolean; readonly move: boolean; readonly spreadMs: number },
+    {
+      readonly published: number
+      readonly renew: boolean
+      readonly move: boolean
+      readonly spreadMs: number
+      readonly generation: string
+    },
   ]
   grains: [{ readonly grains: Uint8Array }, Nothing]
   owed: [
@@ -89,7 +97,10 @@ export interface Requests {
   ]
   claim: [{ readonly jid: string }, { readonly granted: boolean }]
   /** `payload` is the piece at `offset` of `size` bytes. The report is durable once `received` equals `size`. */
-  report: [Report & { readonly offset: number; readonly size: number }, { readonly received: number }]
+  report: [
+    Report & { readonly offset: number; readonly size: number },
+    { readonly received: number; readonly generation: string },
+  ]
   pillar: [
     {
       /** The same in each retry, which then joins the render that is already running. */

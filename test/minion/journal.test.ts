@@ -45,7 +45,8 @@ test('a delivered report can be offered again for a while, and its id is remembe
 
 test('the journal stays bounded, keeps undelivered reports, and still refuses the ids that it forgot', async () => {
   const delivered = Array.from({ length: 1100 }, (_, n) => [`${jid(1000 + n)}.delivered`, ''])
-  const { folder, journal } = await open({ ...Object.fromEntries(delivered), '10000000000000000000.report': 'x' })
+  const leftovers = { '10000000000000000000.report': 'x', [`${jid(1)}.admitted`]: '' }
+  const { folder, journal } = await open({ ...Object.fromEntries(delivered), ...leftovers })
   await journal.trim()
   expect(readdirSync(folder)).toHaveLength(1001)
   expect(journal.undelivered()).toEqual(['10000000000000000000'])
@@ -57,15 +58,24 @@ test('a damaged report becomes one that says so', async () => {
   expect(fromPayload((await journal.readReport(jid(1)))?.payload)).toMatch(/damaged/)
 })
 
-test('a report that waited long in the spool is kept from its delivery, and offered again once for each new epoch', async () => {
+test('a report that waited long in the spool is kept from its delivery, and offered again once for each new generation', async () => {
   const { folder, journal } = await open({ [`${jid(1)}.report`]: 'x' })
-  await journal.meetEpoch(1)
+  await journal.meetGeneration('1')
   utimesSync(join(folder, `${jid(1)}.report`), 0, 0)
   await journal.markDelivered(jid(1))
   await journal.trim()
   const restarted = await Journal.open(folder)
-  await restarted.meetEpoch(1)
+  await restarted.meetGeneration('1')
   expect(restarted.undelivered()).toEqual([])
-  await restarted.meetEpoch(2)
+  await restarted.meetGeneration('2')
   expect(restarted.undelivered()).toEqual([jid(1)])
+})
+
+test('a report that the old primary acknowledges after news of a failover is offered again', async () => {
+  const { journal } = await open({ [`${jid(1)}.report`]: 'x' })
+  await journal.meetGeneration('new')
+  await journal.markDelivered(jid(1), 'old')
+  expect([await journal.meetGeneration('new'), journal.undelivered()]).toEqual([true, [jid(1)]])
+  await journal.markDelivered(jid(1), 'new')
+  expect([await journal.meetGeneration('new'), journal.undelivered()]).toEqual([false, []])
 })

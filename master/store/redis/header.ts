@@ -72,8 +72,16 @@ export async function checkMembership(settings: ClusterSettings, connection: Red
   return requireServing(await connection.run((redis) => readHeader(redis, settings)), showStore(settings))
 }
 
-export function requireServing(header: Header | undefined, subject: string): Header {
-  if (header?.state === 'serving') return header
+export function requireServing(found: Header | undefined, subject: string): Header {
+  const header = requireWhole(found, subject)
+  if (header.state === 'serving') return header
+  throw new BrineError(
+    'denied',
+    `${subject} was retired by store.migrate or cluster.recover. Set this machine's options to the store that took its place`,
+  )
+}
+
+export function requireWhole(header: Header | undefined, subject: string): Header {
   if (header === undefined) {
     throw new BrineError(
       'unavailable',
@@ -86,8 +94,5 @@ export function requireServing(header: Header | undefined, subject: string): Hea
       `${subject} is being filled by store.migrate or cluster.recover. If that was interrupted, run it again`,
     )
   }
-  throw new BrineError(
-    'denied',
-    `${subject} was retired by store.migrate or cluster.recover. Set this machine's options to the store that took its place`,
-  )
+  return header
 }

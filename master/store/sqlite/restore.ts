@@ -14,15 +14,21 @@ export async function restoreSqliteStore(backup: string, path: string): Promise<
     prepareCopy(temporary, backup)
     const copy = await open(temporary)
     await copy.sync().finally(() => copy.close())
-    const replaced = await mkdtemp(join(dirname(path), 'replaced-'))
-    for (const suffix of ['-wal', '-shm', ''])
-      await unlessMissing(rename(path + suffix, join(replaced, basename(path) + suffix)))
+    const replaced = await setAside(path)
     await rename(temporary, path)
     await syncDirectory(dirname(path))
     return replaced
   } finally {
     await rm(temporary, { force: true })
   }
+}
+
+/** Moves a store's files into a new folder beside it, and gives that. */
+export async function setAside(path: string): Promise<string> {
+  const folder = await mkdtemp(join(dirname(path), 'replaced-'))
+  for (const suffix of ['-wal', '-shm', ''])
+    await unlessMissing(rename(path + suffix, join(folder, basename(path) + suffix)))
+  return folder
 }
 
 function prepareCopy(path: string, backup: string): void {
