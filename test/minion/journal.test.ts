@@ -45,7 +45,7 @@ test('a delivered report can be offered again for a while, and its id is remembe
 
 test('the journal stays bounded, keeps undelivered reports, and still refuses the ids that it forgot', async () => {
   const delivered = Array.from({ length: 1100 }, (_, n) => [`${jid(1000 + n)}.delivered`, ''])
-  const leftovers = { '10000000000000000000.report': 'x', [`${jid(1)}.admitted`]: '' }
+  const leftovers = { '10000000000000000000.report': 'x', '10000000000000000001.admitted': '' }
   const { folder, journal } = await open({ ...Object.fromEntries(delivered), ...leftovers })
   await journal.trim()
   expect(readdirSync(folder)).toHaveLength(1001)
