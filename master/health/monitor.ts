@@ -8,7 +8,8 @@ import type { Dispatcher, LaneName } from '../transport/dispatcher.ts'
 import type { LaneStats } from '../transport/lane.ts'
 import { type WebhookHealth, webhookHealth } from '../webhook/status.ts'
 
-const SAMPLE_MS = 20
+/** Each sample wakes the main thread, which is most of what a master with nothing to do costs. */
+const SAMPLE_MS = 50
 
 /** Counts and waits are since the master started. */
 export interface Health {
