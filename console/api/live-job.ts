@@ -33,6 +33,8 @@ export function useLiveJob(jid: string): Loaded<LiveJob> {
     const update: Update = (change) => setLoaded(({ data }) => ({ data: data && change(data) }))
 
     async function follow(): Promise<void> {
+      // A browser has six connections to a server for all its tabs, so one that is hidden gives up its stream.
+      if (document.hidden) await rest(0, over.signal)
       while (!over.signal.aborted) {
         const broken = await listen(`${path}/live`, begin, update, over.signal)
         if (broken === undefined) return
@@ -55,8 +57,10 @@ function listen(path: string, begin: (job: JobSummary) => void, update: Update, 
   const on = <Name extends keyof LiveEvents>(name: Name, handle: (data: LiveEvents[Name]) => void) =>
     source.addEventListener(name, ({ data }) => handle(JSON.parse(data)))
   return new Promise<ApiError | undefined>((resolve) => {
+    const closed = new AbortController()
     const close = (error?: ApiError) => {
       source.close()
+      closed.abort()
       resolve(error)
     }
     on('job', begin)
@@ -69,8 +73,10 @@ function listen(path: string, begin: (job: JobSummary) => void, update: Update, 
       close()
     })
     on('problem', ({ status, error }) => close(new ApiError(status, error)))
-    source.addEventListener('error', () => close(new ApiError(0, 'The connection to the master was lost.')))
-    signal.addEventListener('abort', () => close())
+    const lose = () => close(new ApiError(0, 'The connection to the master was lost.'))
+    source.addEventListener('error', lose)
+    document.addEventListener('visibilitychange', lose, { signal: closed.signal })
+    signal.addEventListener('abort', () => close(), { signal: closed.signal })
   })
 }
 

@@ -13,6 +13,7 @@ export interface Polled<T> extends Loaded<T> {
 
 type Load<T> = (path: string, signal: AbortSignal, previous: T | undefined) => Promise<T>
 
+const MAX_REST_MS = 15_000
 const REMEMBERED = 20
 /** The latest answers by path, so that going back to a view draws it at once. */
 const answers = new Map<string, unknown>()
@@ -51,16 +52,18 @@ async function poll<T>(
 ): Promise<void> {
   let data = known
   while (!signal.aborted) {
+    const askedAt = performance.now()
     const { answer, error } = await load(path, signal, data).then(
       (answer) => ({ answer, error: undefined }),
       (cause) => ({ answer: undefined, error: asApiError(cause) }),
     )
     if (signal.aborted) return
     // An answer that says the same keeps its identity, so that nothing is drawn again.
-    if (!error?.isMasterAway && JSON.stringify(answer) !== JSON.stringify(data)) data = answer
+    if (!error?.isMasterAway && answer !== data && JSON.stringify(answer) !== JSON.stringify(data)) data = answer
     remember(path, data)
     show({ data, error })
-    await rest(everyMs, signal)
+    // A master that is slow to answer is asked less often.
+    await rest(Math.max(everyMs, Math.min(MAX_REST_MS, 3 * (performance.now() - askedAt))), signal)
   }
 }
 

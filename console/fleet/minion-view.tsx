@@ -73,7 +73,7 @@ function LastHighstate({ id, highstate }: { id: string; highstate: HighstateSumm
         <Ago time={highstate.finishedAt} />
       </p>
       {report ? (
-        <Result states={report.states?.filter(isEventful)} value={report.value} first={3} />
+        <Result key={report.job.jid} states={report.states?.filter(isEventful)} value={report.value} first={3} />
       ) : (
         <Unloaded error={error} />
       )}

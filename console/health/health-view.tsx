@@ -11,6 +11,7 @@ import { type Measure, type Period, Plot, readingOf } from './chart.tsx'
 
 const EVERY_MS = 5000
 const MINUTES = { '5': '5 min', '15': '15 min', '60': '1 hour' }
+const MIN_SPAN_MS = 60_000
 const KEPT_MS = 3_600_000
 
 const MEASURES: Readonly<Record<string, Measure>> = {
@@ -77,7 +78,8 @@ function Charts({ health: { samples: all, intervalMs }, spanMs }: { health: Heal
   const latest = all.at(-1)
   if (latest === undefined)
     return <Notice title="No samples yet">The master takes one every {duration(intervalMs)}.</Notice>
-  const from = latest.at - spanMs
+  // A master that has just started spreads what it has over the width.
+  const from = latest.at - Math.min(spanMs, Math.max(MIN_SPAN_MS, latest.at - (all[0]?.at ?? 0)))
   const samples = all.filter(({ at }) => at >= from)
   const distance = ({ at }: HealthSample) => Math.abs(at - (pointed ?? latest.at))
   const nearest = samples.reduce((best, sample) => (distance(sample) < distance(best) ? sample : best))
@@ -121,10 +123,10 @@ function Lanes({ period, sample }: { period: Period; sample: HealthSample }) {
         <thead>
           <tr>
             <th>Lane</th>
+            <td class="spark" />
             <th class="end">Served</th>
             <td class="spark" />
             <th class="end">Waiting</th>
-            <td class="spark" />
             <th class="end">Told busy</th>
             <th class="end">Wait, p99</th>
           </tr>
@@ -133,14 +135,14 @@ function Lanes({ period, sample }: { period: Period; sample: HealthSample }) {
           {Object.entries(sample.lanes).map(([lane, { served, waiting, busy, waitMs }]) => (
             <tr key={lane}>
               <th scope="row">{lane === 'signIn' ? 'sign-in' : lane}</th>
-              <td class="end">{figure(served)}</td>
               <td class="spark">
                 <Plot name="Served" measure={measure(lane, 'served')} period={period} />
               </td>
-              <td class="end">{figure(waiting)}</td>
+              <td class="end">{figure(served)}</td>
               <td class="spark">
                 <Plot name="Waiting" measure={measure(lane, 'waiting')} period={period} />
               </td>
+              <td class="end">{figure(waiting)}</td>
               <td class="end">{figure(busy)}</td>
               <td class="end">{duration(waitMs)}</td>
             </tr>

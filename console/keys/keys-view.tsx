@@ -43,6 +43,7 @@ export function KeysView({ query, may, onMoved }: KeysProps) {
   const [shown, more] = useSome(keys, 50, 200)
   const verbs = (['accept', 'reject'] as const).filter((verb) => state === 'pending' && may[`${verb}Keys`])
 
+  const ask = (move: Move) => setAsked(moving.busy ? undefined : move)
   async function move({ verb, keys }: Move): Promise<void> {
     setDone(undefined)
     try {
@@ -62,7 +63,7 @@ export function KeysView({ query, may, onMoved }: KeysProps) {
     <>
       <Heading title="Keys" about="A minion gets jobs, files and pillar only once its key is accepted.">
         {verbs.includes('accept') && shown.length > 1 && (
-          <button type="button" onClick={() => setAsked({ verb: 'accept', keys: shown })}>
+          <button type="button" aria-disabled={moving.busy} onClick={() => ask({ verb: 'accept', keys: shown })}>
             Accept the {figure(shown.length)} shown
           </button>
         )}
@@ -80,7 +81,7 @@ export function KeysView({ query, may, onMoved }: KeysProps) {
             {data.keys.length ? 'None matches the filter.' : WHEN_EMPTY[state]}
           </Notice>
         )}
-        {keys.length > 0 && <KeyTable keys={shown} verbs={verbs} onAsk={setAsked} />}
+        {keys.length > 0 && <KeyTable keys={shown} verbs={verbs} isBusy={moving.busy} onAsk={ask} />}
         {more}
       </section>
       {data && (
@@ -116,7 +117,13 @@ function Moved({ verb, keys }: Move) {
 function ConfirmMove({ verb, keys, onAnswer }: Move & { onAnswer: (yes: boolean) => void }) {
   return (
     <Confirm question={`${VERBS[verb]} ${named(keys)}?`} verb={VERBS[verb]} onAnswer={onAnswer}>
-      <code class="command">{keys.length === 1 ? keys[0]?.fingerprint : keys.map(({ id }) => id).join(', ')}</code>
+      <code class="command">
+        {keys.length === 1 ? (
+          <span class="fingerprint">{keys[0]?.fingerprint}</span>
+        ) : (
+          keys.map(({ id }) => id).join(', ')
+        )}
+      </code>
       {verb === 'accept' ? (
         <p>
           Any machine can claim any id. To be sure, compare the fingerprint with what{' '}
@@ -134,10 +141,11 @@ function ConfirmMove({ verb, keys, onAnswer }: Move & { onAnswer: (yes: boolean)
 interface KeyTableProps {
   keys: readonly KeySummary[]
   verbs: readonly Move['verb'][]
+  isBusy: boolean
   onAsk: (move: Move) => void
 }
 
-function KeyTable({ keys, verbs, onAsk }: KeyTableProps) {
+function KeyTable({ keys, verbs, isBusy, onAsk }: KeyTableProps) {
   return (
     <table class="stacking">
       <thead>
@@ -154,7 +162,7 @@ function KeyTable({ keys, verbs, onAsk }: KeyTableProps) {
           <tr key={key.id}>
             <th scope="row">{key.state === 'accepted' ? <a href={to.minion(key.id)}>{key.id}</a> : key.id}</th>
             <td>
-              <code class="muted">{key.fingerprint}</code>
+              <code class="fingerprint muted">{key.fingerprint}</code>
             </td>
             <td class="row-actions">
               {verbs.map((verb) => (
@@ -163,6 +171,7 @@ function KeyTable({ keys, verbs, onAsk }: KeyTableProps) {
                   type="button"
                   class={verb === 'accept' ? 'primary' : undefined}
                   aria-label={`${VERBS[verb]} ${key.id}`}
+                  aria-disabled={isBusy}
                   onClick={() => onAsk({ verb, keys: [key] })}
                 >
                   {VERBS[verb]}

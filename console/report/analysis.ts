@@ -13,6 +13,12 @@ export function isEventful(state: ReportState): boolean {
   return fateOf(state) !== 'unchanged'
 }
 
+/** One line on why a state failed. A command's comment says only that it ran, and its last complaint says more. */
+export function reasonOf({ comment, changes }: ReportState): string {
+  const stderr = typeof changes === 'object' && changes !== null && 'stderr' in changes ? changes.stderr : null
+  return (typeof stderr === 'string' && stderr.trim().split('\n').at(-1)) || comment
+}
+
 /** `to` came after `from` because of a requisite of this kind. Both are places in the run. */
 export interface Edge {
   readonly kind: string

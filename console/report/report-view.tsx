@@ -9,7 +9,7 @@ import { Choice, chosen, Heading, Panel, Search, useSome } from '../widgets/page
 import { Badge, Counts, Mark, toneOf } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
 import { counted, duration, percent } from '../widgets/words.ts'
-import { type Analysis, analyse, type Fate, fateOf, isEventful } from './analysis.ts'
+import { type Analysis, analyse, type Fate, fateOf, isEventful, reasonOf } from './analysis.ts'
 import { Account, Result } from './states.tsx'
 import { Timeline } from './timeline.tsx'
 
@@ -19,7 +19,7 @@ const SHOWS = { all: 'All', eventful: 'Changed or failed' }
 
 /** A report that has come never changes, so it is asked for only until then. */
 async function loadUntilFinal(path: string, signal: AbortSignal, previous: Report | undefined): Promise<Report> {
-  return previous?.finishedAt ? previous : get(path, signal)
+  return previous?.status === 'succeeded' || previous?.status === 'failed' ? previous : get(path, signal)
 }
 
 export function useReport(jid: string | undefined, minion: string): Loaded<Report> {
@@ -82,9 +82,15 @@ function StateRun({ states, query }: { states: readonly ReportState[]; query: Ro
   const select = (place: number) =>
     amend({ state: String(place), ...(places.includes(place) ? {} : { show: undefined, find: undefined }) })
 
+  // On a narrow screen, the details are far below.
+  const reveal = (place: number) => {
+    select(place)
+    document.querySelector('.detail > header')?.scrollIntoView({ block: 'nearest' })
+  }
+
   return (
     <>
-      <Highlights run={run} onSelect={select} />
+      <Highlights run={run} onSelect={reveal} />
       <div class="columns report">
         <section class="panel" aria-label="Timeline">
           <div class="toolbar">
@@ -118,7 +124,7 @@ function Highlights({ run: { states, totalMs, slowest, firstFailure }, onSelect 
         <button type="button" class="panel failed" onClick={() => onSelect(firstFailure ?? 0)}>
           <span class="label">First failure</span>
           <strong class="clipped">{failure.id}</strong>
-          <span class="clipped muted">{failure.comment}</span>
+          <span class="clipped muted">{reasonOf(failure)}</span>
         </button>
       )}
       <button type="button" class="panel warning" onClick={() => onSelect(slowest)}>

@@ -11,10 +11,11 @@ interface ResultProps {
   first?: number
 }
 
-/** What a minion returned: states, failures first, or else any value. */
+/** What a minion returned: states, or else any value. Where some failed, only those are shown at first. */
 export function Result({ states, value, first = 8 }: ResultProps) {
-  const isFailure = (state: ReportState) => Number(fateOf(state) === 'failed')
-  const [shown, more] = useSome(states?.toSorted((a, b) => isFailure(b) - isFailure(a)) ?? [], first, 100)
+  const failures = states?.filter((state) => fateOf(state) === 'failed') ?? []
+  const others = states?.filter((state) => fateOf(state) !== 'failed') ?? []
+  const [shown, more] = useSome([...failures, ...others], Math.min(first, failures.length || first), 100)
   if (states === undefined && value !== undefined)
     return (
       <div class="well">

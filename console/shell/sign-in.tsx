@@ -19,6 +19,7 @@ export function SignIn({ wasSignedIn }: { wasSignedIn: boolean }) {
     <main class="sign-in">
       <form
         class="panel"
+        method="post"
         onSubmit={(event) => {
           event.preventDefault()
           void run(() => signIn(event.currentTarget))

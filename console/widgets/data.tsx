@@ -50,7 +50,7 @@ export function Fields({ entries }: { entries: readonly (readonly [string, Json]
 }
 
 function Items({ items }: { items: readonly Json[] }) {
-  const [shown, more] = useSome(items, ITEMS_SHOWN / 10, ITEMS_SHOWN)
+  const [shown, more] = useSome(items, 6, 2 * ITEMS_SHOWN)
   return (
     <>
       <ul class="items">

@@ -152,6 +152,8 @@ test('a highstate is applied, and its failure read, with what the minion said as
   await page.getByText('Ended on 3 minions').waitFor()
   expect(readFileSync(join(homeOf('web'), 'motd'), 'utf8')).toBe('welcome\n')
   const failed = region(page, '1 failed')
+  await textOf(failed).toMatch(/migrate[\s\S]*retcode\s+3/)
+  await failed.getByRole('button', { name: 'Show 3 more' }).click()
   await textOf(failed).toContain(`+${MARKUP}`)
   await expectNoMarkup(page)
 

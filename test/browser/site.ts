@@ -83,9 +83,10 @@ function watchForTrouble(page: Page, origin: string): string[] {
   })
   page.on('console', (message) => {
     // Chromium logs each refusal by the API, such as the 401 that tells the page to ask for a password.
+    // While the master is stopped, that includes the page's icon.
     const isRefusal =
       /^Failed to load resource: .*(status of (40[0134]|503)|net::ERR_)/.test(message.text()) &&
-      /^\/(v1\/|login)/.test(message.location().url.replace(origin, ''))
+      /^\/(v1\/|login|console\/icon)/.test(message.location().url.replace(origin, ''))
     if (['error', 'warning'].includes(message.type()) && !isRefusal)
       troubles.push(`${message.text()} (${message.location().url})`)
   })
