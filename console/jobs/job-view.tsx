@@ -97,19 +97,24 @@ function inOrder(folds: LiveJob['folds']): Fold[] {
   return [...folds.values()].sort((a, b) => rank(a) - rank(b) || b.minions.length - a.minions.length)
 }
 
+function sum(numbers: Iterable<number>): number {
+  return [...numbers].reduce((a, b) => a + b, 0)
+}
+
 function Standing({ live: { job, folds, progress, ended } }: { live: LiveJob }) {
   const closed = new Map<string, number>()
   for (const { verdict, minions } of inOrder(folds)) closed.set(verdict, (closed.get(verdict) ?? 0) + minions.length)
-  const counts: Progress['counts'] = ended ? {} : (progress?.counts ?? job.counts)
-  const open = (Object.keys(OPEN) as (keyof typeof OPEN)[]).map((name) => [OPEN[name], counts[name] ?? 0] as const)
-  const tally: Tally = [...closed, ...open]
-  const sum = (numbers: Iterable<number>) => [...numbers].reduce((a, b) => a + b, 0)
-  const total = counted(sum(Object.values(job.counts)), 'minion')
+  const [total, done] = [sum(Object.values(job.counts)), sum(closed.values())]
+  // There is no word of progress for a user who may see only some of the job's minions.
+  const open: Tally = progress
+    ? (Object.keys(OPEN) as (keyof typeof OPEN)[]).map((name) => [OPEN[name], progress.counts[name] ?? 0])
+    : [['to come', total - done]]
+  const tally = ended ? [...closed] : [...closed, ...open]
   return (
     <section class="panel progress" aria-label="Progress">
       <header>
         <h2 aria-live={ended ? 'polite' : 'off'}>
-          {ended ? `Ended on ${total}` : `Ended on ${figure(sum(closed.values()))} of ${total}`}
+          {`Ended on ${ended ? '' : `${figure(done)} of `}${counted(total, 'minion')}`}
         </h2>
         <Counts tally={tally} />
       </header>
