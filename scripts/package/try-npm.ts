@@ -26,6 +26,8 @@ async function install(source: string, cwd: string, global: boolean): Promise<st
 }
 
 void runCommand('try-npm', async () => {
+  // `npm run -s` would pass its silence on, and hide why an install failed.
+  delete process.env.npm_config_loglevel
   const scratch = mkdtempSync(join(tmpdir(), 'brine-npm-'))
   try {
     const tarball = await pack(scratch)

@@ -1,14 +1,16 @@
 // One story, told on two machines without Node: each test begins where the one before it ended.
+import { randomBytes } from 'node:crypto'
 import { chmodSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
 import { until } from '../../../scripts/fleet/processes.ts'
 import { run } from '../../../scripts/package/run.ts'
 import { IMAGE_BUILD_LIMIT_MS, System } from '../system/system.ts'
 import { blocksOf, blockWith, shownAs } from './pages.ts'
 
 const STEP = { timeout: 600_000 }
+const ANYWHERE = '/opt/brine* /{etc,var/lib,var/cache}/brine /usr/{,local/}bin/brine* /etc/systemd/system/{,*/}brine*'
 const built = mkdtempSync(join(tmpdir(), 'brine-packages-'))
 const master = new System()
 const minion = new System()
@@ -33,6 +35,12 @@ beforeAll(async () => {
 afterAll(async () => {
   await Promise.all([master.shutDown(), minion.shutDown()])
   rmSync(built, { recursive: true })
+})
+
+beforeEach(({ onTestFailed }) => {
+  onTestFailed(async () => {
+    for (const system of [master, minion]) console.log(await system.sh('journalctl -n 30 -u "brine-*" || true'))
+  })
 })
 
 const fromMaster = async (command: string) => JSON.parse(await master.sh(`${command} --out=json`))
@@ -140,30 +148,56 @@ test('systemd restarts a minion that dies, and stops both daemons cleanly', STEP
   }
 })
 
-test("a minion from the tarball joins on the master's host, which then runs as another user", STEP, async () => {
-  await master.sh(`tar -xzf ${built}/next/*.tar.gz -C /tmp; /tmp/brine-minion-*/install; rm -r /tmp/brine-minion-*`)
+test('the master can run as another user, who can use the commands as root can', STEP, async () => {
   await master.sh(`useradd --system brine\n${blockWith('installing.md', 'User=brine')}`)
   expect(await master.sh(`ps -o user= ${await pidOf(master, 'brine-master')}`)).toBe('brine')
-  await master.sh('brine-key --join local | sh')
-  expect(await ping('local')).toBe('local: True')
-  expect(await master.sh('runuser -u brine -- brine local pillar.items --out=txt')).toBe('local: {}')
-  await master.sh('systemctl stop brine-master; brine-key -y -d local; systemctl start brine-master')
+  // With no master running, root opens the store itself.
+  await master.sh('systemctl stop brine-master; brine-key --join; systemctl start brine-master')
+  await minion.sh('systemctl restart brine-minion')
+  expect(await master.sh('runuser -u brine -- brine -t 60 web1 pillar.get greeting --out=txt')).toBe('web1: Goodbye')
+  await master.sh('rm -r /etc/brine/master.d/user.conf /etc/systemd/system/brine-master.service.d')
 })
 
-test('remove keeps keys and configuration, and purge leaves nothing', STEP, async () => {
+test('removing the minion keeps its key and configuration, and purging leaves nothing', STEP, async () => {
   await minion.sh('brine-minion --salt-aliases add; salt-call --local test.ping; dpkg --remove brine-minion')
   expect(await present(minion, '/opt/brine* /usr/bin/{brine,salt}*')).toBe('')
   expect((await minion.run(['pgrep', 'brine'])).stdout).toBe('')
   await minion.sh('dpkg -i /tmp/brine-minion_*.deb')
   expect(await ping('web1')).toBe('web1: True')
-
-  const anywhere = '/opt/brine* /{etc,var/lib,var/cache}/brine /usr/{,local/}bin/brine* /etc/systemd/system/*/brine*'
   await minion.sh('dpkg --purge brine-minion')
-  expect(await present(minion, anywhere)).toBe('')
+  expect(await present(minion, ANYWHERE)).toBe('')
+})
 
-  await master.sh(`tar -xzf ${built}/next/*.tar.gz -C /tmp; /tmp/brine-minion-*/install --remove`)
-  await master.sh('dpkg --purge brine-master')
-  expect(await present(master, `${anywhere} /var/lib/brine/* /srv/salt`)).toBe(
-    '/etc/brine\n/srv/salt\n/var/lib/brine\n/var/lib/brine/minion\n',
+test("the master's package runs a cluster and the console, and a minion from the tarball joins it", STEP, async () => {
+  const cluster = `redis_url: redis://127.0.0.1:7000\ncluster_secret: ${randomBytes(32).toString('hex')}\napi_port: 8000\n`
+  await master.write('/etc/brine/master.d/cluster.conf', cluster)
+  await master.sh(`
+    apt-get install -y redis-server
+    systemd-run redis-server --bind 127.0.0.1 --port 7000 --appendonly yes --dir /tmp
+    until redis-cli -p 7000 ping; do sleep 0.1; done
+    systemctl daemon-reload; systemctl stop brine-master; rm -r /var/lib/brine/master
+    systemctl enable --now brine-master brine-worker
+    tar -xzf ${built}/next/*.tar.gz -C /tmp; /tmp/brine-minion-*/install; rm -r /tmp/brine-minion-*
+    brine-key --join web2 | sh`)
+  expect(await master.sh('brine -t 60 web2 pillar.get greeting --out=txt')).toBe('web2: Goodbye')
+  expect(await master.sh('systemctl is-active brine-worker')).toBe('active')
+  const page = 'curl -fsSL --retry 30 --retry-connrefused --retry-delay 1 http://127.0.0.1:8000/console/'
+  expect(await master.sh(page)).toContain('console.js')
+})
+
+test('purging the master leaves the trees, and what belongs to others', STEP, async () => {
+  await master.sh(
+    'dpkg --purge brine-master; systemctl is-active brine-minion; /opt/brine-minion/current/install --remove',
   )
+  expect(await present(master, `${ANYWHERE} /{etc,var/lib}/brine/* /srv/salt`)).toMatchInlineSnapshot(`
+    "/etc/brine
+    /etc/brine/master.d
+    /etc/brine/minion
+    /etc/brine/minion.d
+    /etc/brine/pki
+    /srv/salt
+    /var/lib/brine
+    /var/lib/brine/minion
+    "
+  `)
 })
