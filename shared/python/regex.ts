@@ -1,7 +1,5 @@
 import { LRUCache } from 'lru-cache'
 import { BrineError } from '../errors/brine-error.ts'
-import { Dict } from '../values/dict.ts'
-import { Tuple } from '../values/value.ts'
 import { CONTROL_ESCAPES, FLAG_LETTERS, RegexFlag, type Translation, translateRegex } from './regex-syntax.ts'
 import { withRegexTimeLimit } from './regex-time-limit.ts'
 
@@ -41,29 +39,12 @@ class Match {
   readonly text: string
   /** From group 1 on; null where a group took no part. */
   readonly groups: (string | null)[]
-  readonly #names: ReadonlyMap<string, number>
 
-  constructor(found: RegExpExecArray, { groups, names }: Translation) {
+  constructor(found: RegExpExecArray, { groups }: Translation) {
     this.text = found[0]
     this.start = found.index
     this.end = found.index + found[0].length
     this.groups = groups.slice(1).map((group) => found[group] ?? null)
-    this.#names = names
-  }
-
-  group(which: number | string = 0): string | null {
-    const number = typeof which === 'number' ? which : (this.#names.get(which) ?? -1)
-    const text = number === 0 ? this.text : this.groups[number - 1]
-    if (text === undefined) throw new BrineError('invalid', 'no such group')
-    return text
-  }
-
-  groupdict(): Dict {
-    return new Dict(Array.from(this.#names, ([name, number]) => [name, this.group(number)]))
-  }
-
-  expand(template: string): string {
-    return parseReplacement(template, this.groups.length, this.#names)(this)
   }
 }
 
@@ -102,13 +83,6 @@ export class Regex {
     return this.#find('search', text, count || Number.POSITIVE_INFINITY)
   }
 
-  findall(text: string): (string | Tuple)[] {
-    return this.finditer(text).map(({ text: whole, groups }) => {
-      const texts = groups.map((group) => group ?? '')
-      return texts.length > 1 ? new Tuple(texts) : (texts[0] ?? whole)
-    })
-  }
-
   sub(replacement: string | Replacer, text: string, count = 0): string {
     return this.subn(replacement, text, count).text
   }
@@ -125,16 +99,6 @@ export class Regex {
       position = match.end
     }
     return { text: result + text.slice(position), count: matches.length }
-  }
-
-  split(text: string, maxsplit = 0): (string | null)[] {
-    const parts: (string | null)[] = []
-    let position = 0
-    for (const match of this.finditer(text, maxsplit)) {
-      parts.push(text.slice(position, match.start), ...match.groups)
-      position = match.end
-    }
-    return [...parts, text.slice(position)]
   }
 
   #find(anchoring: Anchoring, text: string, most: number): Match[] {
@@ -186,7 +150,10 @@ function parseReplacement(template: string, groupCount: number, names: ReadonlyM
     if (group > groupCount) throw badReplacement(`invalid group reference ${group}`)
     return group
   })
-  return (match) => parts.map((part) => (typeof part === 'string' ? part : (match.group(part) ?? ''))).join('')
+  return ({ text, groups }) => {
+    const texts = [text, ...groups]
+    return parts.map((part) => (typeof part === 'string' ? part : (texts[part] ?? ''))).join('')
+  }
 }
 
 function replacementEscape(char: string): string {

@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest'
 import { compileRegex, escapeRegex, regexFlagNamed, withRegexTimeLimit } from '../../../shared/python/regex.ts'
-import { repr } from '../../../shared/values/repr.ts'
 
 describe('gives the answers of Python 3.11', () => {
   test.each([
@@ -53,15 +52,14 @@ describe('gives the answers of Python 3.11', () => {
     expect(compileRegex(pattern).sub(replacement, text, count)).toBe(expected)
   })
 
-  test('match, fullmatch, findall, split and groupdict', () => {
+  test('match, fullmatch and finditer', () => {
     expect(compileRegex('b').match('ab')).toBeUndefined()
     expect(compileRegex('a|ab').fullmatch('ab').text).toBe('ab')
     expect(compileRegex('a').fullmatch('a\n')).toBeUndefined()
-    expect(repr(['a.', '(a).', '(a)(x)?'].map((pattern) => compileRegex(pattern).findall('abac')))).toBe(
-      "[['ab', 'ac'], ['a', 'a'], [('a', ''), ('a', '')]]",
-    )
-    expect(compileRegex('(,)|;').split('a,b;c,d', 2)).toEqual(['a', ',', 'b', null, 'c,d'])
-    expect(repr(compileRegex('(?P<a>x)(?P<b>y)?').search('x').groupdict())).toBe("{'a': 'x', 'b': None}")
+    expect(compileRegex('(?P<a>a)(x)?').finditer('abac')).toMatchObject([
+      { start: 0, end: 1, groups: ['a', null] },
+      { start: 2, end: 3, groups: ['a', null] },
+    ])
   })
 
   test('escape and the names of flags', () => {
