@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
-import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from salt.exceptions import CommandExecutionError
+from salt.utils.files import set_umask
 
 from .loader import Function
 from .scope import current
@@ -32,7 +31,8 @@ def run_state(name: str, function: Function, state_globals: dict[str, object]) -
     loaded = [vars(module) for key, module in list(sys.modules.items()) if key.startswith("salt.loaded.ext.states.")]
     for names in (state_globals, *loaded):
         names["__env__"] = low.get("__env__", current().saltenv)
-    with _umask(low.get("umask")):
+    umask = low.get("umask")
+    with set_umask(None if umask is None else int(str(umask), 8)):
         return _checked(name, function(**_arguments(function, low)))
 
 
@@ -41,16 +41,6 @@ def _arguments(function: Function, low: dict[str, Any]) -> dict[str, Any]:
     named = {each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
     return {key: value for key, value in low.items() if key in named or (takes_any and key not in RUNNER_KEYWORDS)}
-
-
-@contextlib.contextmanager
-def _umask(mask: object) -> Iterator[None]:
-    previous = None if mask is None else os.umask(int(str(mask), 8))
-    try:
-        yield
-    finally:
-        if previous is not None:
-            os.umask(previous)
 
 
 def _checked(name: str, returned: object) -> dict[str, object]:
