@@ -10,7 +10,7 @@ import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { Executor } from '../jobs/intake.ts'
 import type { OwnRun } from '../jobs/job-messages.ts'
-import { entryName, interruptedEntry, type Journal } from '../jobs/journal.ts'
+import { entryName, type Journal } from '../jobs/journal.ts'
 import type { JobProcesses } from './job-processes.ts'
 import { answerInDaemon } from './quick-functions.ts'
 
@@ -53,7 +53,7 @@ export class HostExecutor implements Executor {
       if (signal.aborted) return
       const name = entryName({ jid: order.jid, origin: own ? 'minion' : 'master' })
       if (await journal.start(name))
-        await journal.finish(interruptedEntry(name, `its process ended (${ending}) before the function was called`))
+        await journal.interrupt(name, `its process ended (${ending}) before the function was called`)
       await journal.reap()
     } finally {
       this.#running--

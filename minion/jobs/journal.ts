@@ -49,6 +49,9 @@ type Marks = Map<string, string>
  *     JID.admitted -> JID.started.PROCESS, then JID.report -> JID.delivered (emptied after a while)
  */
 export class Journal implements JobRecords {
+  /** Reports of interrupted jobs that the disk would not take. A new daemon makes them again. */
+  readonly #unwritten = new Map<string, Report>()
+
   static async open(folder: string): Promise<Journal> {
     await makePrivateDirectory(folder)
     return new Journal(folder)
@@ -96,10 +99,19 @@ export class Journal implements JobRecords {
       if (process === undefined || marks.has('report') || marks.has('delivered')) continue
       if (isAlive(process)) running.push(jid)
       // It may have written its report and ended since the scan.
-      else if (this.standing(jid) === 'started')
-        await this.finish(interruptedEntry(jid, 'its process ended without a result'))
+      else if (this.standing(jid) === 'started' && !this.#unwritten.has(jid))
+        await this.interrupt(jid, 'its process ended without a result')
     }
     return running
+  }
+
+  /** Ends a started job that has no report. The master hears of it even if the disk is full. */
+  async interrupt(name: string, reason: string): Promise<void> {
+    const report = interruptedEntry(name, reason)
+    await this.finish(report).catch((error: unknown) => {
+      if (!isSystemError(error)) throw error
+      this.#unwritten.set(name, report)
+    })
   }
 
   /** The process that is running a job, which an earlier daemon may have started. */
@@ -109,12 +121,12 @@ export class Journal implements JobRecords {
   }
 
   undelivered(): string[] {
-    return namesWith('report', this.#scan())
+    return [...namesWith('report', this.#scan()), ...this.#unwritten.keys()]
   }
 
   async readReport(name: string): Promise<Report | undefined> {
     const bytes = await unlessMissing(readFile(this.#path(name, 'report')))
-    if (bytes === undefined) return undefined
+    if (bytes === undefined) return this.#unwritten.get(name)
     const vault = await this.#vault()
     try {
       const report = unpack(vault.unlock(bytes)) as Report
@@ -132,7 +144,11 @@ export class Journal implements JobRecords {
     const now = new Date()
     // It is kept for a while from now, however long it waited in the spool.
     await unlessMissing(utimes(this.#path(name, 'report'), now, now))
-    moved(this.#path(name, 'report'), this.#path(name, 'delivered'))
+    const isSpooled = moved(this.#path(name, 'report'), this.#path(name, 'delivered'))
+    // Renaming its empty mark needs no room.
+    if (this.#unwritten.has(name) && !isSpooled)
+      moved(this.#path(name, `started.${this.#scan().get(name)?.get('started')}`), this.#path(name, 'delivered'))
+    this.#unwritten.delete(name)
     // News of a failover may have overtaken this acknowledgement from the old primary.
     await meet()
   }
@@ -199,7 +215,7 @@ export function entryName({ jid, origin }: Pick<Report, 'jid' | 'origin'>): stri
   return origin === 'master' ? jid : jid + OWN_SUFFIX
 }
 
-export function interruptedEntry(name: string, reason: string): Report {
+function interruptedEntry(name: string, reason: string): Report {
   return {
     ...interruptedReport(name.replace(OWN_SUFFIX, ''), reason),
     origin: name.endsWith(OWN_SUFFIX) ? 'minion' : 'master',

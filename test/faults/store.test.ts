@@ -6,7 +6,7 @@ import { expect, test } from 'vitest'
 import { loadMasterConfig } from '../../master/config/master-config.ts'
 import type { Master } from '../../scripts/fleet/fleet.ts'
 import type { Command } from '../../scripts/fleet/processes.ts'
-import { startFleet, until } from '../support/fleet.ts'
+import { journalOf, killJobs, startFleet, until } from '../support/fleet.ts'
 import { expectToRideOutFullDisk } from './full-disk.ts'
 import { health, history, Ledger, outcome, run, submit, succeeded } from './jobs.ts'
 
@@ -15,6 +15,17 @@ const storeOf = (master: Master) => loadMasterConfig(master.folder).paths.store
 /** A limit on the size of files stands in for a full disk, which would take root to make. */
 const limitFiles = (pid: number, bytes: number | 'unlimited') =>
   execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${bytes}:`])
+
+test("a job that is killed while the minion's disk is full ends as interrupted", async () => {
+  const { master, minion } = await startFleet({ minions: { web1: {} } })
+  const ledger = new Ledger()
+  const jid = await submit(master, 'web1', ledger.heldJob('killed'))
+  await ledger.shows('killed')
+  limitFiles(minion('web1').daemon.child.pid, 0)
+  killJobs(minion('web1'))
+  expect((await outcome(master, jid)).status).toBe('interrupted')
+  await until('the journal to note it', () => journalOf(minion('web1')).includes(`${jid}.delivered`))
+})
 
 test('a full disk refuses jobs clearly, loses no report, and needs no restart', async () => {
   const { master, minion } = await startFleet({ minions: { web1: {} } })
