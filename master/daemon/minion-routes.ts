@@ -40,7 +40,7 @@ export function minionRoutes(services: Services): Routes {
         published: session.published,
         spreadMs: sessions.counts.connected * RETURN_MS_PER_MINION,
         generation: store.generation(),
-        renew: sessions.isDueForRenewal(session),
+        renew: sessions.isDueForRenewal(session, gate.isOpen),
         move: drain.wantsGone(session),
       }),
     },

@@ -53,6 +53,11 @@ export class Gate {
     return [...this.#clones.keys()]
   }
 
+  /** As far as can be told without asking the store. */
+  get isOpen(): boolean {
+    return !this.setup.drain.active && this.setup.peers.areAllKnown
+  }
+
   /** Carries its own time and signature, so a peer that has proved nothing takes up no memory. */
   challenge(routingId: string, issuedAt = Math.floor(performance.now())): Uint8Array {
     const time = Buffer.alloc(TIME_BYTES)

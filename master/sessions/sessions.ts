@@ -97,10 +97,13 @@ export class Sessions {
     return session
   }
 
-  /** Also a daemon's that another sign-in displaced, such as its own that came late: it would never get a job again. */
-  isDueForRenewal(session: Session): boolean {
+  /**
+   * Also a daemon's that another sign-in displaced, such as its own that came late: it would never get a job again.
+   * Any other is left alone while a sign-in would be refused.
+   */
+  isDueForRenewal(session: Session, canSignIn: boolean): boolean {
     const displaced = session.role === 'daemon' && this.#daemons.get(session.id) !== session
-    return displaced || performance.now() - session.startedAt >= this.lifetimeMs
+    return displaced || (canSignIn && performance.now() - session.startedAt >= this.lifetimeMs)
   }
 
   close(session: Session, reason: string): void {

@@ -145,3 +145,29 @@ test('old jobs are dropped even while Redis is too full to take a chore', async 
   await redis.nodes[0].call('CONFIG', 'SET', 'maxmemory', 0)
   await until('the master to serve again', async () => (await master.brine('web', 'test.ping')).status === 0)
 })
+
+test('a waiting command, a rollout, the reactor and the schedule go on after Redis fails over', async () => {
+  const ledger = new Ledger()
+  const { masters, minion, redis } = await startCluster({
+    redis: { replicas: 2, sentinels: 3 },
+    master: {
+      reactor: [{ go: 'salt://go.sls' }],
+      schedule: { tick: { function: 'event.send', args: ['tick'], seconds: 1 } },
+    },
+    states: { 'go.sls': `act: {local.cmd.run: ${command(ledger.write('reacted'))}}` },
+  })
+  const [a, b] = masters
+  await Promise.all([minion('db', [b]).start(), minion('web', [b]).start()])
+  const rollout = a.command('brine', ['*', '--batch=1', '-t', '100', ...ledger.heldJob('rolled')])
+  await ledger.shows('rolled')
+
+  const old = await redis.primary()
+  old.freeze()
+  ledger.release('rolled')
+  await until('a failover', async () => (await redis.primary()) !== old)
+  expect(await rollout.ended()).toMatchObject({ status: 0 })
+  await (await listen(a, 'tick')).first(2)
+  await fire(b, 'go')
+  await ledger.shows('reacted')
+  expect(ledger.entries).toEqual(['rolled', 'rolled', 'reacted'])
+})
