@@ -1,4 +1,7 @@
 import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
+
+const COLLECT_EVERY_MS = 30_000
 
 /** Most jobs end before optimised code repays the compiling of it, so only what stays hot for long is optimised. */
 export function tuneForShortLife(): void {
@@ -14,4 +17,8 @@ export function tuneForLongLife(): void {
   // Sooner or later every function has run often enough to be optimised, and the compilers' threads keep what they used.
   setFlagsFromString('--no-opt')
   setFlagsFromString('--no-maglev')
+  // Dead sockets and buffers hold native memory that V8 does not count, so it would wait until they had doubled the
+  // daemon's own. A full collection of so small a heap takes about 10 ms.
+  setFlagsFromString('--expose-gc')
+  setInterval(runInNewContext('gc'), COLLECT_EVERY_MS).unref()
 }
