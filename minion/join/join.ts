@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { Exit } from '../../shared/cli/exit.ts'
-import { readConfigFiles } from '../../shared/config/config-files.ts'
+import { readConfigFiles, readTrustedYaml } from '../../shared/config/config-files.ts'
 import { DEFAULT_CONFIG_DIRECTORY } from '../../shared/config/load.ts'
 import { fingerprint } from '../../shared/crypto/keys.ts'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
@@ -37,7 +37,8 @@ export async function joinMaster(invitation: Invitation): Promise<number> {
   const path = resolve(directory, DROP_IN)
   const token = await readToken()
   prepareToWrite(path)
-  const settings = settingsOf(invitation, readConfigFiles(directory, 'minion').settings)
+  // A minion that joins again, say at a new address, keeps the id that it joined with.
+  const settings = readTrustedYaml(path).update(settingsOf(invitation, readConfigFiles(directory, 'minion').settings))
   const { config } = await loadMinionConfig(directory, settings)
   if (config.masterless)
     throw new BrineError('invalid', "this minion is masterless. Remove 'file_client' or 'master_type' to let it join")

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import type { Master, Minion } from '../../scripts/fleet/fleet.ts'
@@ -106,4 +106,8 @@ test('a token made while the master is stopped names its minion, and goes only t
   writeFiles(machine.folder, { 'minion.d/master.conf': 'master: salt.invalid' })
   expect((await accept(invitation, machine)).stderr).toContain("master.conf overrides 'master'")
   expect((await keysOf(master)).minions).toEqual(['db1'])
+
+  rmSync(join(machine.folder, 'minion.d/master.conf'))
+  expect((await accept(await invite(master), machine)).status).toBe(0)
+  expect(json(await machine.call('grains.get', 'id', '--out=json'))).toEqual({ local: 'db1' })
 })
