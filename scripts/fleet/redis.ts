@@ -194,8 +194,9 @@ export class RedisGroup {
     const nodes = this.nodes.filter(({ running }) => running)
     const sentinels = this.sentinels.filter(({ running }) => running)
     await until('Redis and its Sentinels to settle', async () => {
-      const infos = await Promise.all(nodes.map((node) => node.info()))
-      if (infos.filter(isInStep).length !== nodes.length - 1) return false
+      // A Sentinel drops a node's clients when it changes its role.
+      const infos = await Promise.all(nodes.map((node) => node.info())).catch(() => undefined)
+      if (infos?.filter(isInStep).length !== nodes.length - 1) return false
       const views = await Promise.all(sentinels.map(async (each) => (await each.info()).get('master0') ?? ''))
       return views.every((view) => {
         const [, replicas, peers] = /status=ok.*slaves=(\d+),sentinels=(\d+)/.exec(view) ?? []
