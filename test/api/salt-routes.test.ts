@@ -247,6 +247,7 @@ test.each([
   [{ tgt: '*', fun: 'test.ping' }, 400, /'client' is required/],
   [{ client: 'local', fun: 'test.ping' }, 400, /'tgt' .* is required/],
   [local({ ret: 'mysql' }), 400, /does not support the argument 'ret'/],
+  [local({ failhard: true }), 400, /need 'batch'/],
   [local({ test: true }), 400, /no argument 'test'/],
   [local({ tgt: 'web1 and', tgt_type: 'compound' }), 400, /target/],
   [{ client: 'runner', fun: 'jobs.list_job_' }, 404, /not available/],

@@ -62,13 +62,8 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
 
     .post('/v1/jobs', async (c) => {
       clients.require('local_async')
-      const { jid, minions = [] } = await new FleetCall(
-        'local_async',
-        await readObject(c),
-        c.var.session,
-        options,
-        'parsed',
-      ).send()
+      const call = new FleetCall('local_async', await readObject(c), c.var.session, options, 'parsed')
+      const { jid, minions = [] } = await call.send()
       if (jid === undefined) throw new BrineError('invalid', 'the target matches no minion, so no job was sent')
       return c.json({ jid, minions } satisfies JobReceipt, 202)
     })

@@ -77,7 +77,7 @@ export function saltRoutes(clients: Clients) {
       })
     })
 
-    .on(['GET'], ['/stats', '/ws/*', '/app/*'], () => {
+    .on('GET', ['/stats', '/ws/*', '/app/*'], () => {
       throw new HTTPException(501, { message: 'Brine has /metrics, /events and /console in the place of this route' })
     })
 }

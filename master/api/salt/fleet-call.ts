@@ -1,5 +1,6 @@
 import { naturalFormat } from '../../../shared/cli/printer.ts'
 import { zeroOrMore } from '../../../shared/config/common-options.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { bind } from '../../../shared/params/bind.ts'
 import { type Args, defaulted, optional, type Params } from '../../../shared/params/params.ts'
 import { anything, flag, text } from '../../../shared/params/types.ts'
@@ -57,6 +58,9 @@ export class FleetCall {
     if (fields.get('raw') === false) fields.delete('raw')
     this.#args = bind({ name: `the client ${client}`, params: PARAMS, unsupported: UNSUPPORTED }, [], fields)
     const { fun, arg, kwarg, delimiter, timeout, subset, batch, batch_wait, failhard } = this.#args
+    // A limit that could stop nothing must not look as if it protected the fleet.
+    if (batch === undefined && (failhard || batch_wait > 0))
+      throw new BrineError('invalid', "'failhard' and 'batch_wait' need 'batch', or the client local_batch")
     this.#submission = {
       ...targetOf(this.#args),
       ...{ fun, delimiter, subset },
