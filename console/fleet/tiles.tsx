@@ -16,6 +16,8 @@ const PITCH: Readonly<Record<Size, { width: number; height: number }>> = {
   names: { width: 150, height: 34 },
   dots: { width: 14, height: 14 },
 }
+const MAX_WIDTH = 390
+const CHARACTER_WIDTH = 7.2
 const TIP_WIDTH = 270
 
 /** The largest tiles that leave this many minions on about one screen. */
@@ -23,9 +25,16 @@ export function sizeFor(count: number): Size {
   return count <= 40 ? 'cards' : count <= 200 ? 'names' : 'dots'
 }
 
+/** Wide enough for the longest id, within reason, since ids often differ only at the end. */
+function widthFor(minions: readonly MinionSummary[], size: Size): number {
+  const longest = size === 'dots' ? 0 : minions.reduce((most, { id }) => Math.max(most, id.length), 0)
+  return Math.max(PITCH[size].width, longest && Math.min(MAX_WIDTH, 50 + CHARACTER_WIDTH * longest))
+}
+
 export function Tiles({ minions, size }: { minions: readonly MinionSummary[]; size: Size }) {
   const grid = useRef<HTMLDivElement>(null)
-  const { width, height } = PITCH[size]
+  const { height } = PITCH[size]
+  const width = useMemo(() => widthFor(minions, size), [minions, size])
   const visible = useVisibleRows(grid, height)
   const columns = Math.max(1, Math.floor(visible.width / width))
   const rowCount = Math.ceil(minions.length / columns)
@@ -94,10 +103,11 @@ interface RowProps {
   active: number | undefined
 }
 
-/** Drawn again only when its own tiles may have changed, so moving among thousands touches two rows. */
+/** Drawn again only when its own tiles have changed, so a report or a key press touches one or two rows. */
 function Row({ minions, size, row, columns, active }: RowProps) {
+  const first = row * columns
+  const contents = useMemo(() => JSON.stringify(minions.slice(first, first + columns)), [minions, first, columns])
   return useMemo(() => {
-    const first = row * columns
     return (
       <div role="presentation" style={{ top: `${row * PITCH[size].height}px` }}>
         {minions.slice(first, first + columns).map((minion, offset) => (
@@ -117,7 +127,7 @@ function Row({ minions, size, row, columns, active }: RowProps) {
         ))}
       </div>
     )
-  }, [minions, size, row, columns, active])
+  }, [contents, minions.length, size, row, columns, active])
 }
 
 function Tip({ minion, left, top }: { minion: MinionSummary; left: number; top: number }) {

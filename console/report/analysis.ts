@@ -16,7 +16,8 @@ export function isEventful(state: ReportState): boolean {
 /** One line on why a state failed. A command's comment says only that it ran, and its last complaint says more. */
 export function reasonOf({ comment, changes }: ReportState): string {
   const stderr = typeof changes === 'object' && changes !== null && 'stderr' in changes ? changes.stderr : null
-  return (typeof stderr === 'string' && stderr.trim().split('\n').at(-1)) || comment
+  const lines = typeof stderr === 'string' ? stderr.trim().split('\n') : []
+  return lines.findLast((line) => /error|fatal/i.test(line)) || lines.at(-1) || comment
 }
 
 /** `to` came after `from` because of a requisite of this kind. Both are places in the run. */

@@ -2,7 +2,7 @@ import type { RefObject } from 'preact'
 import { useLayoutEffect, useState } from 'preact/hooks'
 
 /** The range moves in steps of this many pixels, and reaches as far again past the screen. */
-const STEP = 400
+const STEP = 200
 
 export interface Visible {
   readonly first: number

@@ -15,6 +15,7 @@ export function duration(ms: number): string {
   if (ms < 9.95) return `${Number(ms.toFixed(1))} ms`
   if (ms < 999.5) return `${Math.round(ms)} ms`
   if (ms < 120_000) return `${Number((ms / 1000).toFixed(1))} s`
+  if (ms < 600_000) return `${Number((ms / 60_000).toFixed(1))} min`
   const minutes = Math.floor(ms / 60_000)
   if (minutes < 120) return `${minutes} min`
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / (24 * 60))} days`
@@ -28,7 +29,7 @@ export function percent(share: number): string {
 export function ago(time: number, now: number): string {
   const ms = now - time
   if (ms < 60_000) return 'just now'
-  return ms < 120_000 ? '1 min ago' : `${duration(ms)} ago`
+  return ms < 600_000 ? `${Math.floor(ms / 60_000)} min ago` : `${duration(ms)} ago`
 }
 
 /** The API's messages are written to follow a command's name. */

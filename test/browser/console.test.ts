@@ -242,6 +242,15 @@ test('a running job shows its output as it comes, and can be cancelled', async (
   await region(page, '1 cancelled').waitFor()
 })
 
+test('a tree that does not compile shows why, and can be tried again where it failed', async () => {
+  const page = await site.openAs('alice', '#/run')
+  await fillJob(page, 'web*', 'state.apply', 'no-such-sls')
+  await button(page, 'Dry run').click()
+  await textOf(region(page, '2 failed')).toMatch(/No matching sls found for 'no-such-sls'/)
+  await button(page, 'Try again on these').click()
+  await textOf(page.locator('form code')).toBe('brine --list web1,web2 state.apply no-such-sls')
+})
+
 test("the health view draws the master's samples and checks", async () => {
   const page = await site.openAs('alice', '#/health')
   await region(page, 'Minions connected').getByRole('img', { name: 'Minions connected: at most 3' }).waitFor()
