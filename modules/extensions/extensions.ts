@@ -11,7 +11,6 @@ import type { Declaration, ExecutionFunction } from '../api/function.ts'
 import type { PythonModules } from './bridge/python-modules.ts'
 import { exportedDefinitions } from './javascript/definitions.ts'
 import type { ScriptLoader } from './javascript/script-loader.ts'
-import { withRunnerCalls } from './runner-calls.ts'
 import { listSyncedModules, type SyncedKind, type SyncedModule } from './synced-modules.ts'
 
 export interface ExtensionOptions {
@@ -40,7 +39,7 @@ type ExternalPillar = (minionId: string, pillar: Dict, config: Value, context: C
 /** The code that was synced from the tree. Nothing is read, and no loader or interpreter starts, until it is needed. */
 export class Extensions {
   readonly runners = this.provider('runners', functionAdapter('runners'))
-  readonly functions = withRunnerCalls(this.provider('modules', functionAdapter('modules')), this.runners)
+  readonly functions = this.provider('modules', functionAdapter('modules'))
 
   readonly #listings = new Map<SyncedKind, Promise<SyncedModule[]>>()
   readonly #native: Catalog<ExecutionFunction>

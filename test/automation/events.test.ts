@@ -139,7 +139,8 @@ test('the mine reaches the runner, and a pillar as far as its minion may read it
   const { master, minion } = await startFleet({
     pillar: {
       'top.sls': "base: {'*': [peers]}",
-      'peers.sls': "peers: {{ salt['mine.get']('*', 'address') | json }}",
+      'peers.sls': `peers: {{ salt['mine.get']('*', 'address') | json }}
+by_runner: {{ salt.saltutil.runner('mine.get', tgt='*', fun=['address']) | json }}`,
     },
     minions: { web1: {}, db1: {} },
   })
@@ -147,6 +148,10 @@ test('the mine reaches the runner, and a pillar as far as its minion may read it
   expect(await peers()).toEqual({ web1: {}, db1: {} })
   await minion('db1').call('mine.send', 'address', 'mine_function=test.echo', 'text=10.0.0.5', 'allow_tgt=web*')
   expect(await peers()).toEqual({ web1: { db1: '10.0.0.5' }, db1: {} })
+  expect(json(await master.brine('*', 'pillar.get', 'by_runner', '--out=json'))).toEqual({
+    web1: { address: { db1: '10.0.0.5' } },
+    db1: {},
+  })
   expect(json(await master.run('mine.get', '*', 'address', '--out=json'))).toEqual({ db1: '10.0.0.5' })
   expect(json(await master.run('mine.get', 'db1', 'address,none', '--out=json'))).toEqual({
     address: { db1: '10.0.0.5' },

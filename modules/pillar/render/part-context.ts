@@ -9,6 +9,7 @@ import type { ExtensionOptions, Extensions } from '../../extensions/extensions.t
 import { evaluate, type Piece, secretsOf } from '../assemble/layer.ts'
 import { type PillarSettings, type Subject, subjectOpts } from '../settings.ts'
 import type { Recorder } from './readings.ts'
+import { withRunnerCalls } from './runner-calls.ts'
 import { mirrorExtensions } from './tree-extensions.ts'
 import { WatchedDict } from './watched-dict.ts'
 import { WatchedTree } from './watched-tree.ts'
@@ -48,7 +49,10 @@ export class PartContext {
       saltenv: 'base',
       // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
       files: new WatchedTree(settings.file_roots, recorder),
-      functions: new Catalog([...builtInFunctions, customFunctions]),
+      functions: new Catalog([
+        ...builtInFunctions,
+        withRunnerCalls(customFunctions, async () => (await this.extensions()).runners),
+      ]),
       states: new Catalog([]),
       log,
       fleet: setup.fleet,
