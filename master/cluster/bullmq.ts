@@ -27,8 +27,25 @@ export function connectForBullmq(settings: ClusterSettings, name: string): Redis
     maxRetriesPerRequest: null,
     socketTimeout: settings.timeoutMs + BLOCK_SECONDS * 1000,
   })
+  endDuplicatesWith(connection)
   // An outage is logged by the store's connections.
   return connection.setMaxListeners(0).on('error', () => {})
+}
+
+/**
+ * A worker blocks on a duplicate of its connection. If it is closed during an outage, BullMQ dials that again, and the
+ * process never ends. So duplicates end for good with their original.
+ */
+function endDuplicatesWith(original: Redis): void {
+  const duplicate = original.duplicate.bind(original)
+  original.duplicate = (override) => {
+    const copy = duplicate(override).on('error', () => {})
+    original.once('end', () => {
+      copy.connect = () => Promise.reject(new Error('Connection is closed.'))
+      copy.disconnect()
+    })
+    return copy
+  }
 }
 
 /** A job's data is JSON, and is dropped when the job ends. */

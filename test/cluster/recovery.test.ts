@@ -77,7 +77,7 @@ test('with quorum gone, commands say so and jobs finish; a surviving replica bec
     .launch()
     .ended()
   expect(stderr).toMatch(/is out of date/)
-}, 240_000)
+})
 
 test('a backup becomes a store, and the minions bring back the reports that came after it', async () => {
   const { redis, masters, minion } = await startCluster({ masters: 1 })

@@ -133,7 +133,8 @@ export class RedisConnection {
   }
 
   #reason(): string {
-    return this.#cause === undefined ? 'it does not answer' : describeCause(this.#cause)
+    if (this.#cause !== undefined) return describeCause(this.#cause)
+    return /^connect/.test(this.client.status) ? 'it does not answer' : 'the connection was closed'
   }
 }
 

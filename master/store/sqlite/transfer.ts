@@ -1,3 +1,4 @@
+import Sqlite from 'better-sqlite3'
 import { BrineError, isSystemError, messageOf } from '../../../shared/errors/brine-error.ts'
 import type { Contents, Item } from '../contents.ts'
 import type { Identity } from '../store.ts'
@@ -59,7 +60,8 @@ export async function writeSqliteStore(path: string, contents: Contents, purpose
       db.connection.close()
     }
   }).catch((error: unknown) => {
-    if (error instanceof BrineError) throw error
+    // The source explains its own faults.
+    if (!isSystemError(error) && !(error instanceof Sqlite.SqliteError)) throw error
     const cause = isSystemError(error, 'EEXIST') ? 'it exists already' : messageOf(error)
     throw new BrineError('failed', `cannot write the ${purpose} ${path}: ${cause}`)
   })
