@@ -137,8 +137,7 @@ test.each([1, 2])('Redis and SQLite give the same answers to the same writes (se
 
   const left = async (store: Store): Promise<unknown> => {
     while (await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 }));
-    // Where a minion's last highstate has gone, only SQLite falls back on an earlier one that is still kept.
-    return comparable({ ...(await everything(store)), highstates: [] }, [])
+    return comparable(await everything(store), [])
   }
   expect(await left(redis)).toEqual(await left(sqlite))
 })

@@ -9,7 +9,7 @@ import { BATCH, TOO_FEW_REPLICAS } from './lua/batch.ts'
 import { Script, toJson } from './script.ts'
 
 const SCRIPT = new Script(BATCH)
-const MAX_BATCH = { writes: 500, bytes: 4 * 2 ** 20 }
+const MAX_BATCH = { writes: 500, bytes: 2 * 2 ** 20 }
 const RETRY_MS = 50
 const SETTLE_MS = 250
 
@@ -125,17 +125,19 @@ export class Writer {
 
   #nextBatch(): Batch {
     const blobs: Buffer[] = []
-    const writes: object[] = []
+    const writes: string[] = []
     let bytes = 0
     const attach = ({ buffer, byteOffset, length }: Uint8Array): number => {
       bytes += length
       return blobs.push(Buffer.from(buffer, byteOffset, length))
     }
     for (const { name, body } of this.#waiting) {
-      if (writes.push({ name, body: body(attach) }) === MAX_BATCH.writes || bytes > MAX_BATCH.bytes) break
+      const json = toJson({ name, body: body(attach) })
+      bytes += json.length
+      if (writes.push(json) === MAX_BATCH.writes || bytes > MAX_BATCH.bytes) break
     }
     const members = this.#waiting.splice(0, writes.length)
-    return { number: ++this.#lastNumber, members, json: toJson(writes), blobs, inDoubt: false }
+    return { number: ++this.#lastNumber, members, json: `[${writes.join(',')}]`, blobs, inDoubt: false }
   }
 
   /** Rides out a failover. Once trouble has lasted `redis_timeout`, each batch gets one try, so that callers hear at once. */

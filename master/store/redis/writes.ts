@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache'
+import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import { isHighstate, jobBehind } from '../job-rules.ts'
 import type { Asynchronous, KeyState, NewJob, StoreOptions, StoreWrites } from '../store.ts'
 import { type Codec, hex } from './codec.ts'
-import { joinDelivery, recordName, splitDelivery } from './layout.ts'
+import { joinDelivery, recordName } from './layout.ts'
 import { OutcomeUnknown, type WriteBody, type Writer } from './writer.ts'
 
 type Writes = Asynchronous<StoreWrites>
@@ -113,7 +114,8 @@ function jobWrites(
       return unheard.delete(name) || verdict === 'stored' ? { jid: keptUnder } : 'ignored'
     },
 
-    release: (jid, minions, expires) => writer.write('release', () => ({ jid, minions, expires })),
+    release: (jid, minions, expires) =>
+      writer.write('release', () => ({ jid, minions: [...new Set(minions)], expires })),
 
     async cancel(jid) {
       const affected = await writer.write('cancel', () => ({ jid, now: Date.now() }))
@@ -124,8 +126,13 @@ function jobWrites(
     },
 
     async withdraw(deliveries, status) {
-      const body = { deliveries: deliveries.map(joinDelivery), status, now: Date.now() }
-      return (await writer.write('withdraw', () => body)).map(splitDelivery)
+      const byJob = new Map<string, Set<string>>()
+      for (const { jid, minion } of deliveries) remember(byJob, jid, () => new Set()).add(minion)
+      const withdrawals = Array.from(byJob, async ([jid, minions]) => {
+        const ended = await writer.write('withdraw', () => ({ jid, minions: [...minions], status, now: Date.now() }))
+        return ended.map((minion) => ({ jid, minion }))
+      })
+      return (await Promise.all(withdrawals)).flat()
     },
 
     async clearOutbox(deliveries) {

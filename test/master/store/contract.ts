@@ -92,6 +92,20 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     )
   })
 
+  test('a job for thousands is queued, released, expired and cancelled for each', async () => {
+    const store = await open()
+    const ids = Array.from({ length: 9000 }, (_, n) => `m${String(n).padStart(4, '0')}`)
+    await Promise.all(ids.map((id, n) => store.offerKey(id, key(1), n % 1000 === 0 ? 'pending' : 'accepted')))
+    const accepted = ids.filter((_, n) => n % 1000 !== 0)
+    const { jid, minions } = await store.addJob(job({ rollout: { window: 1, waitMs: 0, canaries: [] } }), ids)
+    expect(minions).toEqual(accepted)
+    expect((await store.release(jid, ids.slice(0, 5000), 7)).sort()).toEqual(accepted.slice(0, 4995))
+    expect(await store.withdraw(await store.overdue(7), 'expired')).toHaveLength(4995)
+    expect((await store.cancel(jid)).withdrawn).toHaveLength(3996)
+    expect([await store.overdue(9e9), await store.openRollouts()]).toEqual([[], []])
+    expect((await store.owed('m8999', '')).jobs).toEqual([])
+  })
+
   test('a claim and an expiry exclude each other', async () => {
     const { store, statuses } = await withMinions('a', 'b')
     const { jid } = await store.addJob(job(), ['a', 'b'])

@@ -34,7 +34,8 @@ local last, results = tonumber(receipt[1] or 0), receipt[2]
 if terms.number < last then return redis.error_reply('TRYAGAIN a later batch has been applied') end
 if terms.number > last then
   if last > terms.heard then
-    for _, jid in ipairs(cjson.decode(receipt[3])) do abandon(jid, terms.now) end
+    -- Whoever sent these jobs was told that they failed. Where one has started, it runs on.
+    for _, jid in ipairs(cjson.decode(receipt[3])) do writes.withdraw({ jid = jid, status = 'cancelled', now = terms.now }) end
   end
   results = {}
   for at, write in ipairs(cjson.decode(ARGV[3])) do results[at] = writes[write.name](write.body) end

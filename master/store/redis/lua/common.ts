@@ -18,7 +18,8 @@ local call = redis.call
 -- Lua's own conversion keeps only 14 digits.
 local function digits(number) return number and string.format('%.0f', number) or '' end
 
-local function isAccepted(id) return string.find(call('HGET', P .. 'keys', id) or '', '^accepted,') ~= nil end
+local function isAcceptedKey(stored) return stored and string.find(stored, '^accepted,') ~= nil end
+local function isAccepted(id) return isAcceptedKey(call('HGET', P .. 'keys', id)) end
 
 local function parseDelivery(text)
   local status, expires, cancel, retcode, finished = string.match(text, '^(%a+),(.-),(.-),(.-),(.*)$')

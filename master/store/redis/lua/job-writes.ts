@@ -11,6 +11,7 @@ export const JOB_WRITES = `
 local tallies = {}
 
 local function tally(jid, field, by)
+  if by == 0 then return end
   tallies[jid] = tallies[jid] or {}
   tallies[jid][field] = (tallies[jid][field] or 0) + by
 end
@@ -30,18 +31,64 @@ local function isOpen(delivery) return delivery ~= nil and (delivery.status == '
 local function isQueued(delivery) return delivery ~= nil and delivery.status == 'queued' end
 local function isHeld(delivery) return isQueued(delivery) and not delivery.expires end
 
--- The one place where a delivery changes, so that the indexes cannot fall out of step with it.
-local function change(jid, minion, old, changes)
-  local new = setmetatable(changes, { __index = old })
-  local fields = { new.status, digits(new.expires), new.cancel and '1' or '', digits(new.retcode), digits(new.finished) }
-  call('HSET', P .. 'deliveries:' .. jid, minion, table.concat(fields, ','))
-  if old then tally(jid, old.status, -1) else tally(jid, 'bytes', ${DELIVERY_OVERHEAD_BYTES}) end
-  tally(jid, new.status, 1)
-  if isHeld(new) ~= isHeld(old) then tally(jid, 'held', isHeld(new) and 1 or -1) end
-  if isOpen(new) and not isOpen(old) then call('ZADD', P .. 'open:' .. minion, 0, jid) end
-  if isOpen(old) and not isOpen(new) then call('ZREM', P .. 'open:' .. minion, jid) end
-  if isQueued(new) and new.expires then call('ZADD', P .. 'due', new.expires, jid .. minion)
-  elseif isQueued(old) then call('ZREM', P .. 'due', jid .. minion) end
+-- Runs a command over many minions, with as many in each call as Lua can pass. Gives the items of the replies.
+local function inBulk(command, key, minions, argumentsOf)
+  local replies = {}
+  for from = 1, #minions, 1000 do
+    local arguments, count = {}, 0
+    for at = from, math.min(from + 999, #minions) do
+      arguments[count + 1], arguments[count + 2] = argumentsOf(minions[at])
+      count = count + (arguments[count + 2] and 2 or 1)
+    end
+    local reply = call(command, key, unpack(arguments, 1, count))
+    if type(reply) == 'table' then
+      for at, item in ipairs(reply) do replies[from + at - 1] = item end
+    end
+  end
+  return replies
+end
+
+local function itself(value) return value end
+
+-- The one place where deliveries change, so that the indexes cannot fall out of step with them. All these minions stand
+-- alike, as most of a large job's do.
+local function change(jid, minions, old, changes)
+  local new, count = setmetatable(changes, { __index = old }), #minions
+  local expires = digits(new.expires)
+  local text = table.concat({ new.status, expires, new.cancel and '1' or '', digits(new.retcode), digits(new.finished) }, ',')
+  inBulk('HSET', P .. 'deliveries:' .. jid, minions, function(minion) return minion, text end)
+  if old then tally(jid, old.status, -count) else tally(jid, 'bytes', count * ${DELIVERY_OVERHEAD_BYTES}) end
+  tally(jid, new.status, count)
+  if isHeld(new) ~= isHeld(old) then tally(jid, 'held', isHeld(new) and count or -count) end
+  if isOpen(new) and not isOpen(old) then
+    for _, minion in ipairs(minions) do call('ZADD', P .. 'open:' .. minion, '0', jid) end
+  elseif isOpen(old) and not isOpen(new) then
+    for _, minion in ipairs(minions) do call('ZREM', P .. 'open:' .. minion, jid) end
+  end
+  if isQueued(new) and new.expires then inBulk('ZADD', P .. 'due', minions, function(minion) return expires, jid .. minion end)
+  elseif isQueued(old) then inBulk('ZREM', P .. 'due', minions, function(minion) return jid .. minion end) end
+end
+
+-- Visits the open deliveries of these minions, or of all, in groups that stand alike.
+local function eachOpenGroup(jid, minions, visit)
+  local key, groups = P .. 'deliveries:' .. jid, {}
+  minions = minions or call('HKEYS', key)
+  for at, text in ipairs(inBulk('HMGET', key, minions, itself)) do
+    if text then
+      groups[text] = groups[text] or {}
+      table.insert(groups[text], minions[at])
+    end
+  end
+  for text, group in pairs(groups) do
+    local delivery = parseDelivery(text)
+    if isOpen(delivery) then visit(group, delivery) end
+  end
+end
+
+local function append(list, items, prefix)
+  local length = #list
+  for at, item in ipairs(items) do list[length + at] = prefix and prefix .. item or item end
+  return list
 end
 
 local function increment(number)
@@ -80,7 +127,7 @@ end
 
 local function finish(jid, old, status, w)
   local expires = old and old.expires or w.now
-  change(jid, w.minion, old, { status = status, expires = expires, retcode = w.retcode, finished = w.now })
+  change(jid, { w.minion }, old, { status = status, expires = expires, retcode = w.retcode, finished = w.now })
   if keepReport(jid, w.minion, status, blob(w.payload)) and w.outbox then call('ZADD', P .. 'outbox', 0, jid .. w.minion) end
   return { 'stored', jid }
 end
@@ -111,79 +158,54 @@ local begun = {}
 
 function writes.addJob(w)
   local earlier = w.once and call('GET', P .. 'once:' .. w.once)
-  if earlier then
-    local result = { 'repeated', earlier }
-    for _, minion in ipairs(call('HKEYS', P .. 'deliveries:' .. earlier)) do result[#result + 1] = minion end
-    return result
-  end
+  if earlier then return append({ 'repeated', earlier }, call('HKEYS', P .. 'deliveries:' .. earlier)) end
   local jid = takeJid(w.proposed)
   insertJob(jid, w.job)
   if w.once then call('SET', P .. 'once:' .. w.once, jid, 'EX', ${ONCE_SECONDS}) else begun[#begun + 1] = jid end
-  local result = { 'new', jid }
-  for _, minion in ipairs(w.minions) do
-    if isAccepted(minion) then
-      change(jid, minion, nil, { status = 'queued', expires = w.expires })
-      result[#result + 1] = minion
-    end
+  local accepted = {}
+  for at, key in ipairs(inBulk('HMGET', P .. 'keys', w.minions, itself)) do
+    if isAcceptedKey(key) then table.insert(accepted, w.minions[at]) end
   end
-  return result
+  change(jid, accepted, nil, { status = 'queued', expires = w.expires })
+  return append({ 'new', jid }, accepted)
 end
 
 function writes.release(w)
   local released = {}
-  for _, minion in ipairs(w.minions) do
-    local old = getDelivery(w.jid, minion)
-    if isHeld(old) then
-      change(w.jid, minion, old, { expires = w.expires })
-      released[#released + 1] = minion
-    end
-  end
+  eachOpenGroup(w.jid, w.minions, function(minions, old)
+    if not isHeld(old) then return end
+    change(w.jid, minions, old, { expires = w.expires })
+    append(released, minions)
+  end)
   return released
 end
 
 function writes.claim(w)
   local old = getDelivery(w.jid, w.minion)
   if not isOpen(old) or isHeld(old) then return {} end
-  if isQueued(old) then change(w.jid, w.minion, old, { status = 'running' }) end
+  if isQueued(old) then change(w.jid, { w.minion }, old, { status = 'running' }) end
   return { 'granted' }
 end
 
+-- Ends what is still queued for these minions, or for all.
 function writes.withdraw(w)
   local withdrawn = {}
-  for _, joined in ipairs(w.deliveries) do
-    local jid, minion = string.sub(joined, 1, 20), string.sub(joined, 21)
-    local old = getDelivery(jid, minion)
-    if isQueued(old) then
-      change(jid, minion, old, { status = w.status, finished = w.now })
-      withdrawn[#withdrawn + 1] = joined
-    end
-  end
+  eachOpenGroup(w.jid, w.minions, function(minions, old)
+    if not isQueued(old) then return end
+    change(w.jid, minions, old, { status = w.status, finished = w.now })
+    append(withdrawn, minions)
+  end)
   return withdrawn
-end
-
-local function eachOpenDelivery(jid, visit)
-  local flat = call('HGETALL', P .. 'deliveries:' .. jid)
-  for at = 1, #flat, 2 do
-    local delivery = parseDelivery(flat[at + 1])
-    if isOpen(delivery) then visit(flat[at], delivery) end
-  end
 end
 
 -- Gives each minion after the first letter of the status that it had.
 function writes.cancel(w)
   local affected = {}
-  eachOpenDelivery(w.jid, function(minion, old)
-    change(w.jid, minion, old, isQueued(old) and { status = 'cancelled', finished = w.now } or { cancel = true })
-    affected[#affected + 1] = string.sub(old.status, 1, 1) .. minion
+  eachOpenGroup(w.jid, nil, function(minions, old)
+    change(w.jid, minions, old, isQueued(old) and { status = 'cancelled', finished = w.now } or { cancel = true })
+    append(affected, minions, string.sub(old.status, 1, 1))
   end)
   return affected
-end
-
--- Takes back a job whose sender was told that it failed. Where it has started, it runs on.
-local function abandon(jid, now)
-  eachOpenDelivery(jid, function(minion, old)
-    if isQueued(old) then change(jid, minion, old, { status = 'cancelled', finished = now }) end
-  end)
 end
 
 function writes.clearOutbox(w)
@@ -196,7 +218,11 @@ local function outboxRange(jid) return '[' .. jid, '(' .. increment(jid) end
 local function dropJob(jid)
   local job = call('HMGET', P .. 'job:' .. jid, 'bytes', 'running', 'reporter', 'minion_jid')
   call('ZREM', P .. 'jobs', jid)
-  if tonumber(job[2] or 0) > 0 then eachOpenDelivery(jid, function(minion) call('ZREM', P .. 'open:' .. minion, jid) end) end
+  if tonumber(job[2] or 0) > 0 then
+    eachOpenGroup(jid, nil, function(minions)
+      for _, minion in ipairs(minions) do call('ZREM', P .. 'open:' .. minion, jid) end
+    end)
+  end
   if job[3] then call('HDEL', P .. 'adopted', job[4] .. job[3]) end
   call('ZREMRANGEBYLEX', P .. 'outbox', outboxRange(jid))
   call('UNLINK', P .. 'job:' .. jid, P .. 'deliveries:' .. jid, P .. 'reports:' .. jid)
@@ -228,7 +254,7 @@ function writes.loadJob(w)
 end
 
 function writes.loadDelivery(w)
-  change(w.jid, w.minion, nil, w.delivery)
+  change(w.jid, { w.minion }, nil, w.delivery)
   if w.payload then keepReport(w.jid, w.minion, w.delivery.status, blob(w.payload)) end
   if w.inOutbox then call('ZADD', P .. 'outbox', 0, w.jid .. w.minion) end
   return {}

@@ -21,7 +21,7 @@ local function purge(id, now, closed)
   call('UNLINK', P .. 'mine:' .. id)
   for _, jid in ipairs(call('ZRANGE', P .. 'open:' .. id, 0, -1)) do
     local old = getDelivery(jid, id)
-    change(jid, id, old, { status = isQueued(old) and 'cancelled' or 'interrupted', finished = now })
+    change(jid, { id }, old, { status = isQueued(old) and 'cancelled' or 'interrupted', finished = now })
     closed[#closed + 1] = jid
   end
 end
