@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Redis } from 'ioredis'
 import { parseInfo } from '../../master/cluster/redis/connection.ts'
@@ -92,7 +92,8 @@ export class RedisServer {
 
   /** Loses its data, as a replaced disk would. It must not be running. */
   wipe(): void {
-    for (const name of ['appendonlydir', 'dump.rdb']) rmSync(join(this.folder, name), { recursive: true, force: true })
+    for (const name of readdirSync(this.folder))
+      if (name !== 'redis.conf') rmSync(join(this.folder, name), { recursive: true })
   }
 
   /** One command, over a connection of its own. */

@@ -103,8 +103,8 @@ test('when Redis does lose a job that it had acknowledged, the minion brings its
   const [[master], node, folder] = [masters, await redis.primary(), scratch()]
   await minion('web1', masters, { heartbeat_interval: 1 }).start()
   await master.sees('web1')
-  const [log, copy] = [join(node.folder, 'appendonlydir'), join(folder, 'earlier')]
-  cpSync(log, copy, { recursive: true })
+  const copy = join(folder, 'earlier')
+  cpSync(node.folder, copy, { recursive: true })
 
   const runs = join(folder, 'runs')
   expect(json(await master.brine('web1', 'cmd.run', `echo ran >> ${runs}; cat ${runs}`, '--out=json'))).toEqual({
@@ -113,7 +113,7 @@ test('when Redis does lose a job that it had acknowledged, the minion brings its
   const [{ jid }] = await master.client.ask('jobs', { limit: 1 })
   await node.kill()
   node.wipe()
-  cpSync(copy, log, { recursive: true })
+  cpSync(copy, node.folder, { recursive: true })
   await node.start()
 
   await until('the job to be back', () => master.client.ask('job', { jid }).catch(() => false))

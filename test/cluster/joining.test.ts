@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { loadMasterConfig } from '../../master/config/master-config.ts'
 import { Fleet, type Master, type Settings } from '../../scripts/fleet/fleet.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
-import type { RedisServer } from '../../scripts/fleet/redis.ts'
+import { CLUSTER_SECRET, RedisServer } from '../../scripts/fleet/redis.ts'
 import { startRedis } from '../support/redis.ts'
 import { scratch } from '../support/scratch.ts'
 
@@ -21,6 +21,16 @@ async function refusal(master: Master, changes: Settings = {}): Promise<string> 
   expect(status).not.toBe(0)
   expect(stderr).not.toMatch(/^\s+at /m)
   return stderr
+}
+
+/** A self-signed certificate for 127.0.0.1. */
+function certify(folder: string, name: string): { cert: string; key: string } {
+  const [cert, key] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)]
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -addext subjectAltName=IP:127.0.0.1'
+  execFileSync('openssl', [...request.split(' '), '-subj', `/CN=${name}`, '-out', cert, '-keyout', key], {
+    stdio: 'pipe',
+  })
+  return { cert, key }
 }
 
 const writesTo = async (node: RedisServer): Promise<unknown> => (await node.info()).get('aof_current_size')
@@ -70,16 +80,7 @@ test('a Redis that would evict or forget is refused, and one that syncs late dra
 
 test('TLS and a password in the URL work, are both checked, and the password is never shown', async () => {
   const folder = scratch()
-  const certify = (name: string): { cert: string; key: string } => {
-    const [cert, key] = [join(folder, `${name}.crt`), join(folder, `${name}.key`)]
-    const request =
-      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -addext subjectAltName=IP:127.0.0.1'
-    execFileSync('openssl', [...request.split(' '), '-subj', `/CN=${name}`, '-out', cert, '-keyout', key], {
-      stdio: 'pipe',
-    })
-    return { cert, key }
-  }
-  const [server, client, port] = [certify('server'), certify('client'), await freePortPair()]
+  const [server, client, port] = [certify(folder, 'server'), certify(folder, 'client'), await freePortPair()]
   const tls = [`tls-cert-file ${server.cert}`, `tls-key-file ${server.key}`, `tls-ca-cert-file ${client.cert}`]
   const redis = await startRedis({ password: 'hunter2/@#%', config: [`tls-port ${port}`, ...tls] })
   const url = (password: string, host = '127.0.0.1'): string => `rediss://:${password}@${host}:${port}/2`
@@ -105,4 +106,37 @@ test('TLS and a password in the URL work, are both checked, and the password is 
   const said = await Promise.all(faults.map(async ([changes]) => refusal(await newMaster(good), changes)))
   expect(said).toEqual(faults.map(([, message]) => expect.stringMatching(message)))
   expect(said.join()).not.toContain('hunter2')
+})
+
+test('Sentinels and a primary that speak only TLS are found', async () => {
+  const folder = scratch()
+  const { cert, key } = certify(folder, 'server')
+  async function serve(role: RedisServer['role'], ...config: string[]): Promise<number> {
+    const port = await freePortPair()
+    const tls = [
+      'port 0',
+      `tls-port ${port}`,
+      `tls-cert-file ${cert}`,
+      `tls-key-file ${key}`,
+      `tls-ca-cert-file ${cert}`,
+    ]
+    const server = new RedisServer(join(folder, role), port, role, [
+      ...tls,
+      'tls-auth-clients no',
+      'tls-replication yes',
+      ...config,
+    ])
+    onTestFinished(() => server.kill())
+    await server.start()
+    return port
+  }
+  const primary = await serve('node', 'appendonly yes')
+  const sentinel = await serve('sentinel', `sentinel monitor other-name 127.0.0.1 ${primary} 1`)
+  const master = await newMaster({
+    ...{ redis_sentinels: `127.0.0.1:${sentinel}`, redis_primary_name: 'other-name', min_replicas: 0 },
+    ...{ redis_tls: true, redis_ca_file: cert, cluster_secret: CLUSTER_SECRET },
+  })
+  await (await master.start()).stop()
+  expect(await refusal(master, { redis_primary_name: 'brine' })).toMatch(/no Sentinel knows the name/)
+  expect(await refusal(master, { redis_ca_file: null })).toMatch(/no Sentinel answers/)
 })

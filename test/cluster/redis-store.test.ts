@@ -154,8 +154,9 @@ test("neither the master's key nor what may be secret reaches Redis's disk in th
   await store.updateMine('a', { put: [{ name: 'half a pair \ud800', payload: secret }], remove: [] })
   await store.putRecord('t', 'k', secret, { expected: null })
 
-  const folder = join((await redis.primary()).folder, 'appendonlydir')
-  const disk = Buffer.concat(readdirSync(folder).map((name) => readFileSync(join(folder, name))))
+  const { folder } = await redis.primary()
+  const logs = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.aof'))
+  const disk = Buffer.concat(logs.map((name) => readFileSync(join(folder, name))))
   const key = Buffer.from((await store.identity()).secretKey)
   expect(disk.includes(jid)).toBe(true)
   for (const hidden of [secret, key, key.toString('hex'), String(redis.settings.cluster_secret)])

@@ -118,8 +118,8 @@ export class RedisConnection {
     if (isReply(error)) {
       if (shouldEvict(error)) return this.#unreachable(true, error.message)
       if (!BUSY.test(error.message)) return error
-      const refusal = error.message.replace(/\.? script: .*/s, '')
-      return new BrineError('unavailable', `${showStore(this.settings)} refuses: ${refusal} ${NEXT_STEP}`)
+      const refusal = error.message.replace(/^ERR .*? -(?=[A-Z])| script: .*/gs, '').replace(/\.$/, '')
+      return new BrineError('unavailable', `${showStore(this.settings)} refuses: ${refusal}. ${NEXT_STEP}`)
     }
     return error instanceof BrineError || this.connected ? error : this.#unreachable(true)
   }
@@ -191,5 +191,10 @@ function describeCause(error: unknown): string {
   // A name with several addresses fails with one error for each, and no message of its own.
   const message = messageOf(error instanceof AggregateError ? error.errors[0] : error)
   if (/^Socket timeout|ETIMEDOUT/.test(message)) return 'it does not answer'
-  return message.startsWith('All sentinels are unreachable') ? 'no Sentinel names a primary' : message
+  if (!message.startsWith('All sentinels are unreachable')) return message
+  if (/WRONGPASS|NOAUTH/.test(message)) return "the Sentinels refuse the login in 'redis_sentinel_password'"
+  // The client keeps to itself why a Sentinel could not be reached.
+  return message.includes('No such master')
+    ? "no Sentinel knows the name in 'redis_primary_name'"
+    : 'no Sentinel answers'
 }
