@@ -15,7 +15,7 @@ import { problemsOf, QUICK_HEARTBEATS, statusOnce } from './status.ts'
 const TOP = { 'top.sls': "base: {'*': [site]}" }
 
 /** One master with a minion, and a worker that keeps its own copy of the trees at other paths. */
-async function startWithWorker(setup: ClusterSetup & { pillar: Files }, minion?: Settings) {
+async function startWithWorker(setup: ClusterSetup & { pillar: Files }) {
   const cluster = await startCluster({ masters: 1, ...setup, master: { ...QUICK_HEARTBEATS, ...setup.master } })
   const { fleet, redis } = cluster
   const copy = { pillar: scratch(setup.pillar), states: scratch(setup.states) }
@@ -24,10 +24,7 @@ async function startWithWorker(setup: ClusterSetup & { pillar: Files }, minion?:
       ...{ ...redis.settings, ...QUICK_HEARTBEATS, ...setup.master, cluster_node_name: name },
       ...{ pillar_roots: { base: [copy.pillar] }, file_roots: { base: [copy.states] }, ...settings },
     })
-  const [worker] = await Promise.all([
-    startWorker(machine('far')),
-    cluster.minion('web1', cluster.masters, minion).start(),
-  ])
+  const [worker] = await Promise.all([startWorker(machine('far')), cluster.minion('web1').start()])
   onTestFailed(() => console.log(`--- worker\n${worker.stderr}`))
   await fleet.master.sees('web1')
   await workerIsFit(fleet.master)
@@ -78,17 +75,17 @@ test('an answer is thrown away if the worker read a file that digests do not cov
 
 test('errors, deadlines and the mine are as they are on a master', async () => {
   const pillar = {
-    'top.sls': "base: {'*': [{{ grains.case }}]}",
+    'top.sls': "base: {'*': [{{ grains.case | default('none') }}]}",
     'broken.sls': 'site: {{ missing.name }}',
     'endless.sls': "site: {{ salt['cmd.run']('sleep 100') }}",
     'mine.sls': "site: {{ salt['mine.get']('*', 'test.ping') | json }}",
     'none.sls': '',
   }
   const setup = { pillar, master: { pillar_render_timeout: 6 } }
-  const { master } = await startWithWorker(setup, { grains: { case: 'none' } })
+  const { master } = await startWithWorker(setup)
   await run(master, 'web1', 'mine.send', 'test.ping')
   async function siteIn(name: string) {
-    await run(master, 'web1', 'grains.setval', 'case', name, 'refresh_pillar=False')
+    expect((await run(master, 'web1', 'grains.setval', 'case', name, 'refresh_pillar=False'))?.status).toBe('succeeded')
     return site(master)
   }
   expect(await siteIn('mine')).toEqual(succeeded({ web1: true }))
@@ -133,8 +130,8 @@ test('a worker that is frozen, killed or stopped in the middle of a render costs
 
 test('nothing of a render can be read in Redis, and with Redis down the master renders', async () => {
   const secret = 'hunter2-in-the-pillar'
-  const pillar = { ...TOP, 'site.sls': `site: ${secret}-{{ pillar.token }}` }
-  const master = { ext_pillar_first: true, ext_pillar: [{ cmd_yaml: 'echo token: hunter3-from-a-source' }] }
+  const pillar = { ...TOP, 'site.sls': `site: ${secret}-{{ pillar.zone }}` }
+  const master = { ext_pillar_first: true, ext_pillar: [{ cmd_yaml: 'echo zone: hunter3-from-a-source' }] }
   const cluster = await startWithWorker({ pillar, master })
   const [node] = cluster.redis.nodes as [RedisServer]
   // MONITOR also shows what is only published, and what is stored for a moment.
