@@ -30,7 +30,7 @@ export interface RemoteStats {
   readonly completed: number
   /** They timed out, or crashed their thread. */
   readonly lost: number
-  /** Their worker went silent, or was stopping, so the master did them. */
+  /** Their worker went silent, was stopping or found that its tree differs, so the master did them. */
   readonly takenBack: number
   /** Their worker had read something other than what is on the master, so the master did them again. */
   readonly discarded: number

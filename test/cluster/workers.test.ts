@@ -73,6 +73,21 @@ test('an answer is thrown away if the worker read a file that digests do not cov
   expect(master.log).toMatch(/its copy of .*site\.txt differs/)
 })
 
+test('a command that reads the pillar tree does not run on a copy that differs', async () => {
+  const pillar = {
+    ...TOP,
+    'site.sls': "site: {{ salt['cmd.run']('cat ' ~ opts.pillar_roots.base[0] ~ '/site') }}",
+    site: 'north',
+  }
+  // Slow, so that the edit is unlikely to show in a heartbeat first.
+  const { master, copy } = await startWithWorker({ pillar, master: { cluster_heartbeat_interval: 5 } })
+  expect(await site(master)).toEqual(succeeded('north'))
+  expect(await remote(master)).toMatchObject({ completed: 3 })
+  writeFiles(copy.pillar, { site: 'stale' })
+  expect(await site(master)).toEqual(succeeded('north'))
+  expect(await remote(master)).toMatchObject({ completed: 3, discarded: 0 })
+})
+
 test('errors, deadlines and the mine are as they are on a master', async () => {
   const pillar = {
     'top.sls': "base: {'*': [{{ grains.case | default('none') }}]}",

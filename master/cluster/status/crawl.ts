@@ -18,17 +18,20 @@ interface Visit<Reading> {
 export class Errands {
   readonly #done = new Bell()
   #open = 0
+  #isOver = false
 
-  /** `work` must not reject. */
-  start(work: Promise<unknown>): void {
+  /** `work` must not reject. Nothing starts once the time is up. */
+  start(work: () => Promise<unknown>): void {
+    if (this.#isOver) return
     this.#open++
-    void work.finally(() => {
+    void work().finally(() => {
       if (--this.#open === 0) this.#done.ring()
     })
   }
 
   async finish(withinMs: number): Promise<void> {
     if (this.#open > 0) await this.#done.wait(withinMs)
+    this.#isOver = true
   }
 }
 
@@ -47,8 +50,8 @@ export class Crawl<Reading extends { readonly id: string }> {
       if (address === undefined || this.#visits.has(text)) continue
       const visit: Visit<Reading> = { aliases: [text], fault: 'it does not answer' }
       this.#visits.set(text, visit)
-      this.errands.start(numbersOf(address).then((numbers) => visit.aliases.push(...numbers)))
-      this.errands.start(
+      this.errands.start(() => numbersOf(address).then((numbers) => visit.aliases.push(...numbers)))
+      this.errands.start(() =>
         this.ask(address).then(
           (reading) => Object.assign(visit, { reading, fault: undefined }),
           (error: unknown) => Object.assign(visit, { fault: messageOf(error).replace(/^.* is unreachable: /, '') }),

@@ -13,6 +13,7 @@ import type { Orders } from './orders.ts'
 import type { Outcome } from './protocol.ts'
 
 type RenderTask = Task<'pillar.render'>
+type Answered = Exclude<Outcome, { kind: 'declined' }>
 
 /** How long a part that a worker could not answer for is rendered on the master without asking. */
 const KEPT_HERE_MS = 10_000
@@ -56,20 +57,29 @@ export class ClusterQueue implements WorkQueue {
 
   /** Undefined if the master must render it. */
   async #delegate(task: RenderTask): Promise<RenderReport | undefined> {
-    const { orders, membership, log } = this.parts
+    const { orders, trees } = this.parts
+    if (this.#fitWorkers().length === 0 || this.#keptHere.has(partOf(task))) return undefined
+    // A command may read the tree and leave no record of it, so for an impure render the whole tree is compared first.
+    const tree = task.input.pureOnly ? undefined : await trees.pillar.fresh()
     const worker = this.#choose()
-    if (worker === undefined || this.#keptHere.has(partOf(task))) return undefined
-    const outcome = await orders.give(worker, task)
-    if (outcome === undefined || outcome.kind === 'declined') {
-      if (outcome === undefined && !this.#isDoubted(worker))
-        log.warning(`no word from the worker ${worker.name}: this master renders what it had been given`)
-      this.#doubted.set(worker.instance, membership.roster?.takenAt ?? worker.seenAt)
-      this.#counts.takenBack++
-      return undefined
-    }
+    if (worker === undefined) return undefined
+    const outcome = await orders.give(worker, { task, tree })
+    if (outcome === undefined || outcome.kind === 'declined') return this.#takeBack(worker, outcome === undefined)
+    return this.#accept(outcome, worker, task)
+  }
+
+  #takeBack(worker: Member, silent: boolean): undefined {
+    const { membership, log } = this.parts
+    if (silent && !this.#isDoubted(worker))
+      log.warning(`no word from the worker ${worker.name}: this master renders what it had been given`)
+    this.#doubted.set(worker.instance, membership.roster?.takenAt ?? worker.seenAt)
+    this.#counts.takenBack++
+  }
+
+  async #accept(outcome: Answered, worker: Member, task: RenderTask): Promise<RenderReport | undefined> {
     const objection = await this.#objectionTo(outcome)
     if (objection !== undefined) {
-      log.info(`a render by the worker ${worker.name} is done again here: ${objection}`)
+      this.parts.log.info(`a render by the worker ${worker.name} is done again here: ${objection}`)
       this.#keptHere.set(partOf(task), true)
       this.#counts.discarded++
       return undefined
@@ -82,10 +92,11 @@ export class ClusterQueue implements WorkQueue {
     return { ...outcome.report, worker: worker.name }
   }
 
-  async #objectionTo(outcome: Exclude<Outcome, { kind: 'declined' }>): Promise<string | undefined> {
+  async #objectionTo(outcome: Answered): Promise<string | undefined> {
     if (outcome.kind === 'lost') {
       // The edit that the worker has not seen may be the very one that mends this.
-      return rendersAlike(await this.parts.trees.fresh(), outcome.trees) ? undefined : 'its pillar tree differs'
+      const tree = await this.parts.trees.pillar.fresh()
+      return tree !== undefined && tree === outcome.tree ? undefined : 'its pillar tree differs'
     }
     const { needsMaster, readings } = outcome.report
     if (needsMaster) return 'it reads the mine'

@@ -70,15 +70,15 @@ export class Orders {
   }
 
   /** Undefined if nothing is heard of the order for some seconds, whatever the cause. */
-  give(worker: Member, task: Order['task']): Promise<Outcome | undefined> {
+  give(worker: Member, work: Pick<Order, 'task' | 'tree'>): Promise<Outcome | undefined> {
     const id = ++this.#lastId
-    const sealed = this.#seals.orders.seal({ id, master: this.master, worker: worker.instance, task })
+    const sealed = this.#seals.orders.seal({ id, master: this.master, worker: worker.instance, ...work })
     return new Promise((settle) => {
       this.#open.set(id, { worker, silentTicks: 0, settle })
       this.#countsByWorker.set(worker.instance, this.count(worker.instance) + 1)
       this.#queues
         .memo(worker.name)
-        .add(task.kind, { sealed: sealed.toString('base64') }, { jobId: this.#jobId(id) })
+        .add(work.task.kind, { sealed: sealed.toString('base64') }, { jobId: this.#jobId(id) })
         .catch(() => {
           // A queue whose first contact with Redis failed stays broken.
           this.#queues.delete(worker.name)

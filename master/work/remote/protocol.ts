@@ -3,7 +3,6 @@ import type { ErrorCode } from '../../../shared/errors/brine-error.ts'
 import { redisKey } from '../../cluster/redis/keys.ts'
 import { SealedMessages } from '../../cluster/sealed-messages.ts'
 import type { ClusterSettings } from '../../cluster/settings.ts'
-import type { Trees } from '../../cluster/trees/layout.ts'
 import type { RenderReport } from '../../pillar/tasks.ts'
 import type { Task } from '../queue.ts'
 
@@ -17,13 +16,15 @@ export interface Order {
   readonly master: string
   readonly worker: string
   readonly task: Task<'pillar.render'>
+  /** The digest that the worker's pillar tree must have as it starts. */
+  readonly tree?: string
 }
 
 export type Outcome =
   /** The paths in its readings are the master's. */
   | { readonly kind: 'done'; readonly report: RenderReport }
-  /** Its thread timed out or crashed. Nothing says what it had read, but for the worker's `trees` afterwards. */
-  | { readonly kind: 'lost'; readonly code: ErrorCode; readonly message: string; readonly trees?: Trees }
+  /** Its thread timed out or crashed. Nothing says what it had read, but for the digest of the worker's tree. */
+  | { readonly kind: 'lost'; readonly code: ErrorCode; readonly message: string; readonly tree?: string }
   | { readonly kind: 'declined' }
 
 /** It names its master, so that it cannot be passed off as the reply to another's order of the same number. */

@@ -32,7 +32,8 @@ export class Renderer {
     this.#roots = rootsOf(opts)
   }
 
-  async render({ master, task }: Order): Promise<Outcome> {
+  async render({ master, task, tree }: Order): Promise<Outcome> {
+    if (tree !== undefined && tree !== (await this.trees.pillar.fresh())) return { kind: 'declined' }
     const { opts, roots } = this.#masters.memo(master, { context: task.input.opts })
     try {
       const report = await this.pool.run({ ...task, input: { ...task.input, opts, remote: true } })
@@ -41,7 +42,7 @@ export class Renderer {
     } catch (error) {
       if (!(error instanceof BrineError)) throw error
       if (error.code === 'unavailable') return { kind: 'declined' }
-      return { kind: 'lost', code: error.code, message: error.message, trees: await this.trees.fresh() }
+      return { kind: 'lost', code: error.code, message: error.message, tree: await this.trees.pillar.fresh() }
     }
   }
 

@@ -79,7 +79,7 @@ export class WorkerDaemon implements Daemon {
 
   async #join(): Promise<void> {
     await checkMembership(this.settings, this.connection)
-    await this.#trees.fresh()
+    await this.#trees.pillar.fresh()
     const connection = connectForBullmq(this.settings, 'worker-orders')
     const setup = { connection, concurrency: MAX_HELD_ORDERS, log: this.log }
     const worker = openWorker<SealedOrder>(queueOf(this.#name), setup, ({ data }) => this.#take(data))

@@ -19,7 +19,12 @@ function machine(files: Files = {}) {
     file_roots: { base: [join(folder, 'states')] },
     pillar_roots: { base: [join(folder, 'pillar')], __env__: [join(folder, 'envs/__env__')] },
   })
-  return { folder, opts, digester: new Digester({ roots: rootsOf(opts), served: SERVED }) }
+  const roots = rootsOf(opts)
+  const [pillar, states] = [
+    new Digester({ tree: 'pillar', roots }),
+    new Digester({ tree: 'files', roots, served: SERVED }),
+  ]
+  return { folder, opts, digest: () => ({ pillar: pillar.digest(), files: states.digest() }) }
 }
 
 test.each<[string, Files, string[]]>([
@@ -33,17 +38,17 @@ test.each<[string, Files, string[]]>([
 ])('two machines that differ in %s', (_what, files, differing) => {
   const [one, other] = [machine(), machine(files)]
   chmodSync(join(other.folder, 'states/web.sls'), 0o600)
-  const [a, b] = [one.digester.digest(), other.digester.digest()]
+  const [a, b] = [one.digest(), other.digest()]
   expect((['files', 'pillar'] as const).filter((kind) => a[kind] !== b[kind])).toEqual(differing)
   expect(optionsDigest(one.opts)).toBe(optionsDigest(other.opts))
 })
 
 test('an edit behind a link that leaves the pillar tree is seen', () => {
-  const { folder, digester } = machine({ 'elsewhere/secret.sls': 'one' })
+  const { folder, digest } = machine({ 'elsewhere/secret.sls': 'one' })
   symlinkSync('../elsewhere', join(folder, 'pillar/linked'))
-  const before = digester.digest().pillar
+  const before = digest().pillar
   writeFiles(folder, { 'elsewhere/secret.sls': 'two' })
-  expect(digester.digest().pillar).not.toBe(before)
+  expect(digest().pillar).not.toBe(before)
 })
 
 test.each<[Record<string, Plain>, boolean]>([
