@@ -32,7 +32,7 @@ export interface RemoteStats {
   readonly lost: number
   /** Their worker went silent, was stopping or found that its tree differs, so the master did them. */
   readonly takenBack: number
-  /** Their worker had read something other than what is on the master, so the master did them again. */
+  /** Their worker had read other files than the master's, or lacked something, so the master did them again. */
   readonly discarded: number
 }
 

@@ -94,6 +94,7 @@ test('errors, deadlines and the mine are as they are on a master', async () => {
     'broken.sls': 'site: {{ missing.name }}',
     'endless.sls': "site: {{ salt['cmd.run']('sleep 100') }}",
     'mine.sls': "site: {{ salt['mine.get']('*', 'test.ping') | json }}",
+    'picky.sls': `{% if salt['cmd.shell']('grep -c brine-worker /proc/$PPID/cmdline') == '1' %}{{ missing.name }}{% endif %}site: north`,
     'none.sls': '',
   }
   const setup = { pillar, master: { pillar_render_timeout: 6 } }
@@ -105,12 +106,14 @@ test('errors, deadlines and the mine are as they are on a master', async () => {
   }
   expect(await siteIn('mine')).toEqual(succeeded({ web1: true }))
   expect(master.log).toMatch(/it reads the mine/)
+  expect(await siteIn('picky')).toEqual(succeeded('north'))
+  expect(master.log).toMatch(/it failed there/)
 
   const failed = (cause: RegExp) => ({ status: 'failed', value: expect.stringMatching(cause) })
   expect(await siteIn('broken')).toEqual(failed(/Pillar failed to render: SLS 'broken'.*broken\.sls/s))
   // It outlasts the silence after which a master takes a render back, but its worker says that it is working.
   expect(await siteIn('endless')).toEqual(failed(/SLS 'endless'.*took longer than 6 s/s))
-  expect(await remote(master)).toMatchObject({ lost: 1, takenBack: 0, discarded: 1 })
+  expect(await remote(master)).toMatchObject({ lost: 1, takenBack: 0, discarded: 2 })
 })
 
 test('a worker that is frozen, killed or stopped in the middle of a render costs only a delay', async () => {

@@ -10,13 +10,14 @@ import type { DigesterSetup } from './digester.ts'
 /** A large tree is read less often, so that this takes about a fiftieth of a core at most. */
 const REST_FACTOR = 50
 const LONGEST_REST_MS = 60_000
+/** A tree on a mount that has hung must not hold a render for ever. */
+const PATIENCE_MS = 10_000
 
 /** Keeps the digest of one tree, from a thread of its own. */
 export class DigestWatch {
   /** Undefined before the first reading, and while the tree cannot be read. */
   latest: string | undefined
-  /** Gives a reading that began after the call. */
-  readonly fresh = coalesce(() => this.#read())
+  readonly #readAgain = coalesce(() => this.#read())
   readonly #stop = new AbortController()
   #thread: Worker | undefined
   #lastFault = ''
@@ -29,6 +30,13 @@ export class DigestWatch {
     void this.#keepReading(intervalMs)
   }
 
+  /** Gives a reading that began after the call, or undefined if none comes soon. */
+  async fresh(): Promise<string | undefined> {
+    const over = new AbortController()
+    const tooLate = pause(PATIENCE_MS, over.signal).then(() => undefined)
+    return Promise.race([this.#readAgain(), tooLate]).finally(() => over.abort())
+  }
+
   async close(): Promise<void> {
     this.#stop.abort()
     await this.#thread?.terminate()
@@ -39,7 +47,7 @@ export class DigestWatch {
     // The first reading hashes every file, and says nothing about the cost of the next.
     for (let first = true; !signal.aborted; first = false) {
       const startedAt = performance.now()
-      await this.fresh()
+      await this.#readAgain()
       const restMs = first ? 0 : Math.min((performance.now() - startedAt) * REST_FACTOR, LONGEST_REST_MS)
       await pause(Math.max(intervalMs, restMs), signal)
     }

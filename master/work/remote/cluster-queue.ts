@@ -60,9 +60,10 @@ export class ClusterQueue implements WorkQueue {
     const { orders, trees } = this.parts
     if (this.#fitWorkers().length === 0 || this.#keptHere.has(partOf(task))) return undefined
     // A command may read the tree and leave no record of it, so for an impure render the whole tree is compared first.
-    const tree = task.input.pureOnly ? undefined : await trees.pillar.fresh()
+    const { pureOnly } = task.input
+    const tree = pureOnly ? undefined : await trees.pillar.fresh()
     const worker = this.#choose()
-    if (worker === undefined) return undefined
+    if (worker === undefined || (!pureOnly && tree === undefined)) return undefined
     const outcome = await orders.give(worker, { task, tree })
     if (outcome === undefined || outcome.kind === 'declined') return this.#takeBack(worker, outcome === undefined)
     return this.#accept(outcome, worker, task)
@@ -77,7 +78,7 @@ export class ClusterQueue implements WorkQueue {
   }
 
   async #accept(outcome: Answered, worker: Member, task: RenderTask): Promise<RenderReport | undefined> {
-    const objection = await this.#objectionTo(outcome)
+    const objection = await this.#objectionTo(outcome, task)
     if (objection !== undefined) {
       this.parts.log.info(`a render by the worker ${worker.name} is done again here: ${objection}`)
       this.#keptHere.set(partOf(task), true)
@@ -92,14 +93,17 @@ export class ClusterQueue implements WorkQueue {
     return { ...outcome.report, worker: worker.name }
   }
 
-  async #objectionTo(outcome: Answered): Promise<string | undefined> {
+  async #objectionTo(outcome: Answered, task: RenderTask): Promise<string | undefined> {
     if (outcome.kind === 'lost') {
       // The edit that the worker has not seen may be the very one that mends this.
       const tree = await this.parts.trees.pillar.fresh()
       return tree !== undefined && tree === outcome.tree ? undefined : 'its pillar tree differs'
     }
-    const { needsMaster, readings } = outcome.report
+    const { needsMaster, readings, result } = outcome.report
     if (needsMaster) return 'it reads the mine'
+    // A worker that lacks a program or a key must not fail a pillar that the master can render.
+    if (!task.input.pureOnly && 'reason' in result && result.code !== 'limit')
+      return `it failed there: ${result.reason}`
     const path = await this.#files.firstChanged(readings.files, this.#files.now())
     return path === undefined ? undefined : `its copy of ${path} differs`
   }

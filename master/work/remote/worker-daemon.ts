@@ -4,6 +4,7 @@ import { checkPillarOptions } from '../../../modules/pillar/settings.ts'
 import { Bell, pause } from '../../../shared/async/bell.ts'
 import type { Daemon } from '../../../shared/cli/daemon.ts'
 import { remember } from '../../../shared/collections/remember.ts'
+import { describeError } from '../../../shared/errors/brine-error.ts'
 import type { Logger } from '../../../shared/log/logger.ts'
 import { connectForBullmq, openWorker } from '../../cluster/bullmq.ts'
 import { memberName } from '../../cluster/members/member.ts'
@@ -18,8 +19,8 @@ import { dropQueue } from './drop-queue.ts'
 import { channelOf, queueOf, type Reply, type SealedOrder, sealsFor, WORKING_INTERVAL_MS } from './protocol.ts'
 import { Renderer } from './renderer.ts'
 
-/** Orders are taken at once and wait in the pool, where they can be reported as held. Masters' lanes bound their number. */
-const MAX_HELD_ORDERS = 16_384
+/** How many orders are on their way from Redis at once. BullMQ starts on none until it has fetched this many, or all. */
+const FETCHES = 32
 
 /** `brine-worker`: renders pillar for the masters of a cluster. It keeps nothing, so it may be killed at any time. */
 export class WorkerDaemon implements Daemon {
@@ -31,6 +32,7 @@ export class WorkerDaemon implements Daemon {
   readonly #membership: Membership
   /** The numbers of the orders in hand, by master. */
   readonly #held = new Map<string, Set<number>>()
+  readonly #underWay = new Set<Promise<void>>()
   readonly #ticker = setInterval(() => this.#sayWorking(), WORKING_INTERVAL_MS).unref()
   #intake: { readonly connection: Redis; readonly worker: Worker<SealedOrder> } | undefined
 
@@ -81,8 +83,8 @@ export class WorkerDaemon implements Daemon {
     await checkMembership(this.settings, this.connection)
     await this.#trees.pillar.fresh()
     const connection = connectForBullmq(this.settings, 'worker-orders')
-    const setup = { connection, concurrency: MAX_HELD_ORDERS, log: this.log }
-    const worker = openWorker<SealedOrder>(queueOf(this.#name), setup, ({ data }) => this.#take(data))
+    const setup = { connection, concurrency: FETCHES, log: this.log }
+    const worker = openWorker<SealedOrder>(queueOf(this.#name), setup, async ({ data }) => this.#take(data))
     this.#intake = { connection, worker }
     await this.#membership.start()
     this.log.info(`${this.#name} is taking renders`)
@@ -93,20 +95,32 @@ export class WorkerDaemon implements Daemon {
     if (this.#intake === undefined) return
     try {
       await this.#intake.worker.close(this.#intake.connection.status !== 'ready')
+      await Promise.all(this.#underWay)
       await this.connection.run((redis) => dropQueue(redis, this.#name))
     } catch {
       this.log.debug('its queue was left in Redis')
     }
   }
 
-  async #take({ sealed }: SealedOrder): Promise<void> {
+  /**
+   * The job ends here, and the order waits in the pool, where it can be reported as held. If this process dies, it is
+   * the master that gives the order up, sooner than BullMQ would. Masters' lanes bound the number of orders.
+   */
+  #take(order: SealedOrder): void {
+    const work = this.#carryOut(order)
+      .catch((error: unknown) => this.log.error(describeError(error)))
+      .finally(() => this.#underWay.delete(work))
+    this.#underWay.add(work)
+  }
+
+  async #carryOut({ sealed }: SealedOrder): Promise<void> {
     const order = this.#seals.orders.open(Buffer.from(sealed, 'base64'))
     if (order === undefined) return this.log.warning("an order that the cluster's secret does not open was dropped")
     const { id, master } = order
     // It was meant for an earlier process of this name, whose trees may have been others.
     if (order.worker !== this.#membership.instance) return this.#reply({ master, id, outcome: { kind: 'declined' } })
     const held = remember(this.#held, master, () => new Set())
-    // BullMQ gives a job again once its lock has lapsed, as after an outage.
+    // BullMQ may give a job again, as after an outage.
     if (held.has(id)) return
     held.add(id)
     try {
