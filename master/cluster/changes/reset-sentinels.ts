@@ -4,7 +4,7 @@ import { askSentinel } from '../redis/connection.ts'
 import { type Address, type ClusterSettings, parseAddress } from '../settings.ts'
 import type { Picture, SentinelView } from '../status/picture.ts'
 import { readSentinel } from '../status/probes.ts'
-import { judgeRemoving, type Part } from './verdicts.ts'
+import { judgeRemoving, needsReset, type Part } from './verdicts.ts'
 
 const LOOK_MS = 250
 /** A Sentinel hears from its peers every 2 s, and asks the primary for its replicas every 10 s. */
@@ -30,8 +30,16 @@ export async function resetSentinels({ settings, primaryName, parts, survey, onP
     const sentinel = picture.sentinels.find(({ view }) => view !== undefined && remembers(view))
     if (sentinel?.view === undefined) return
     const { address, view } = sentinel
-    const { safe, reason } = judgeRemoving(picture, parts)
-    if (!safe || done.has(address)) throw interrupted(safe ? `${address} has found it again, so it is running` : reason)
+    const { safe, reason } = judgeRemoving(
+      picture,
+      parts.filter((part) => needsReset(picture, part)),
+    )
+    if (!safe || done.has(address))
+      throw interrupted(
+        safe
+          ? `${address} has heard of it again; a frozen replica stays connected to the primary for a minute`
+          : reason,
+      )
     done.add(address)
     onProgress(`resetting the Sentinel ${address}, and waiting until it has found the others again`)
     await askSentinel(settings, parseAddress(address) as Address, async (redis) => {

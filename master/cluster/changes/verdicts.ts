@@ -3,7 +3,7 @@ import { didYouMean } from '../../../shared/errors/suggest.ts'
 import { counted } from '../../commands/display/words.ts'
 import { membersUp, type Role } from '../members/member.ts'
 import { findingsOf } from '../status/findings.ts'
-import { livePrimary, memoriesOf, type Picture, type Server, viewsOf } from '../status/picture.ts'
+import { livePrimary, memoriesOf, type Picture, type RedisNode, viewsOf } from '../status/picture.ts'
 import {
   canWrite,
   failuresTolerated,
@@ -37,11 +37,11 @@ const safe = (reason: string, ...steps: string[]): Verdict => ({ safe: true, rea
 const unsafe = (reason: string, ...steps: string[]): Verdict => ({ safe: false, reason, steps })
 
 function partsOf(picture: Picture): (Part & { readonly aliases: readonly string[] })[] {
-  const server = (kind: Part['kind'], { address, aliases, fault }: Server) => ({
+  const server = (kind: Part['kind'], { address, aliases, fault, inStep }: RedisNode) => ({
     kind,
     name: address,
     aliases,
-    alive: fault === undefined || memoriesOf(picture, address).some(({ down }) => !down),
+    alive: fault === undefined || inStep || memoriesOf(picture, address).some(({ down }) => !down),
   })
   return [
     ...picture.members.map(({ role, name, state, listening }) => {
@@ -153,6 +153,8 @@ export function judgeRemoving(picture: Picture, parts: readonly Part[]): Verdict
       return unsafe(`${running.name} is running, and without it ${stopping.reason}`, ...stopping.steps)
     return unsafe(`${running.name} is running, and would come back`, ...stopping.steps, 'stop it', 'then remove it')
   }
+  if (parts.some((part) => part.kind === 'replica' && !needsReset(picture, part)))
+    return unsafe('no Sentinel remembers that replica', 'wait: the primary drops it by itself after its repl-timeout')
   const masters = picture.members.filter(({ role }) => role === 'master')
   if (masters.length > 0 && masters.every(({ name }) => parts.some((part) => part.name === name)))
     return unsafe('no master would be left', 'start another master', 'then remove this one')

@@ -65,7 +65,8 @@ export class Registry {
       if (report === undefined) unreadable.push(String(name))
       else members.push({ ...report, name: String(name), state: stateOf(report, takenAt - seenAt), seenAt, drainMs })
     }
-    return { takenAt, members, unreadable, nodes: [address, ...replicasIn(parseInfo(replication))] }
+    const replicas = replicasIn(parseInfo(replication)).map((replica) => replica.address)
+    return { takenAt, members, unreadable, nodes: [address, ...replicas] }
   }
 
   async remove(redis: Redis, name: string): Promise<void> {
@@ -82,11 +83,12 @@ export class Registry {
   }
 }
 
-/** The addresses of a primary's connected replicas, from its INFO. */
-export function replicasIn(info: ReadonlyMap<string, string>): string[] {
+/** A primary's connected replicas, from its INFO. One is `following` if it has just acknowledged the stream. */
+export function replicasIn(info: ReadonlyMap<string, string>): { address: string; following: boolean }[] {
   return [...info].flatMap(([field, value]) => {
     const [, host, port] = (/^slave\d+$/.test(field) && /^ip=([^,]+),port=(\d+)/.exec(value)) || []
-    return host === undefined ? [] : [showAddress({ host, port: Number(port) })]
+    const following = /state=online.*lag=[01]\b/.test(value)
+    return host === undefined ? [] : [{ address: showAddress({ host, port: Number(port) }), following }]
   })
 }
 

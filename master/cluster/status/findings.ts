@@ -15,6 +15,8 @@ export interface Finding {
 
 export type ClusterState = 'healthy' | 'degraded' | 'down'
 
+const BAD_LOGIN = /WRONGPASS|NOAUTH|NOPERM/
+
 const as =
   (severity: Finding['severity']) =>
   (problem: string, next: string): Finding[] => [{ severity, problem, next }]
@@ -34,6 +36,9 @@ export function clusterState(findings: readonly Finding[]): ClusterState {
 }
 
 function storeFindings(picture: Picture): Finding[] {
+  const { sentinels } = picture
+  if (viewsOf(picture).length === 0 && sentinels.some(({ fault = '' }) => BAD_LOGIN.test(fault)))
+    return down('the Sentinels do not let this machine in', "correct 'redis_sentinel_password'")
   const primary = livePrimary(picture)
   if (primary === undefined) return withoutPrimary(picture)
   if (primary.refusal !== undefined) {
@@ -55,8 +60,7 @@ function withoutPrimary(picture: Picture): Finding[] {
   const fault = nodes.find(({ address }) => address === primary)?.fault ?? 'it says that it is a replica'
   const problem =
     primary === undefined ? 'no Redis primary can be found' : `the Redis primary ${primary} is out: ${fault}`
-  if (/WRONGPASS|NOAUTH|NOPERM/.test(fault))
-    return down(problem, "correct the password in 'redis_url' or 'redis_password'")
+  if (BAD_LOGIN.test(fault)) return down(problem, "correct the password in 'redis_url' or 'redis_password'")
   if (hasQuorum(picture) && successors(picture).length > 0)
     return down(
       problem,
@@ -64,12 +68,18 @@ function withoutPrimary(picture: Picture): Finding[] {
     )
   const [survivor] = nodes.filter(({ role }) => role === 'replica').sort((a, b) => (b.offset ?? 0) - (a.offset ?? 0))
   const source = survivor === undefined ? 'backup=FILE' : `replica=${survivor.address}`
-  const start = sentinels.length > 0 && !hasQuorum(picture) ? 'start it and the stopped Sentinels' : 'start it again'
-  return down(problem, `${start}. If that cannot be done, set up a new Redis and: brine-run cluster.recover ${source}`)
+  const start = sentinels.length > 0 && !hasQuorum(picture) ? 'start Redis and the stopped Sentinels' : 'start it again'
+  // From a machine that is cut off, a healthy cluster looks just like this.
+  const isDark = [...nodes, ...sentinels].every((server) => server.fault !== undefined)
+  const first = isDark ? 'nothing answers here, so first ask from another machine. If it agrees, ' : ''
+  return down(
+    problem,
+    `${first}${start}. If that cannot be done, set up a new Redis and: brine-run cluster.recover ${source}`,
+  )
 }
 
 function quorumFindings(picture: Picture): Finding[] {
-  if (picture.sentinels.length === 0) return []
+  if (picture.sentinels.every(({ fault = '' }) => BAD_LOGIN.test(fault))) return []
   const { up, known, needed } = votes(picture)
   if (up < needed) {
     const alone = up === 0 ? ', and a master that reconnects cannot find it' : ''
@@ -109,6 +119,8 @@ function nodeFindings(picture: Picture): Finding[] {
 }
 
 function replicaFindings(picture: Picture, { address, fault, role, inStep }: RedisNode): Finding[] {
+  // Without Sentinels, no master ever needs to reach a replica.
+  if (inStep && picture.sentinels.length === 0) return []
   if (fault !== undefined) return degraded(`Redis at ${address} is out: ${fault}`, nextForServer(picture, address))
   if (inStep || livePrimary(picture) === undefined) return []
   if (role === 'primary') {

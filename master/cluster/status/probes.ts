@@ -12,7 +12,7 @@ export interface NodeReading extends Pick<RedisNode, 'role' | 'electable' | 'off
   /** Nodes that follow one primary share it. */
   readonly history: string
   readonly linked: boolean
-  readonly replicas: readonly string[]
+  readonly replicas: ReturnType<typeof replicasIn>
   readonly minReplicasToWrite: number
 }
 

@@ -1,5 +1,5 @@
 import { type Member, membersUp } from '../members/member.ts'
-import { livePrimary, type Picture, type SentinelView, viewsOf } from './picture.ts'
+import { livePrimary, type Picture, type RedisNode, type SentinelView, viewsOf } from './picture.ts'
 
 /** Names and addresses to think of as gone. */
 export type Lost = ReadonlySet<string>
@@ -75,8 +75,10 @@ export function servingMasters(members: readonly Member[], lost = NONE): Member[
 }
 
 export function tolerance(picture: Picture, lost = NONE): Tolerance {
-  const spare = (servers: Picture['nodes' | 'sentinels'], holds: typeof canWrite): number => {
-    const candidates = servers.filter(({ address, fault }) => fault === undefined && !lost.has(address))
+  const spare = (servers: readonly RedisNode[], holds: typeof canWrite): number => {
+    const candidates = servers.filter(
+      ({ address, fault, inStep }) => (fault === undefined || inStep) && !lost.has(address),
+    )
     const addresses = candidates.map(({ address }) => address)
     return fewestFatal(addresses, lost, (gone) => holds(picture, gone)) - 1
   }

@@ -66,13 +66,13 @@ function memberRow(member: SeenMember, { current, members, takenAt = 0 }: Pictur
 }
 
 function nodeRow({ address, role, fault, inStep, offset }: RedisNode, picture: Picture) {
-  const lag = (livePrimary(picture)?.offset ?? 0) - (offset ?? 0)
+  const head = livePrimary(picture)?.offset ?? 0
   return {
     address,
     state: fault === undefined ? 'up' : 'unreachable',
     role: role ?? (address === picture.primary ? 'primary' : null),
-    in_step: role === 'replica' ? inStep === true : null,
-    lag_bytes: inStep ? Math.max(0, lag) : null,
+    in_step: role === 'replica' || inStep ? inStep === true : null,
+    lag_bytes: inStep && offset !== undefined ? Math.max(0, head - offset) : null,
     fault: fault ?? null,
   }
 }

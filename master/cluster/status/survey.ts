@@ -33,7 +33,7 @@ export async function survey(cluster: ClusterSettings, options: MasterOptions): 
 
   const nodes: Crawl<NodeReading & Contents> = new Crawl(errands, async (address) => {
     const reading = await visitNode(settings, registry, address)
-    nodes.visit(...reading.replicas)
+    nodes.visit(...reading.replicas.map((replica) => replica.address))
     return reading
   })
   const sentinels: Crawl<SentinelReading> = new Crawl(errands, async (address) => {
@@ -82,7 +82,7 @@ function compose(
   // Nodes that only this machine's disk speaks of matter only while nothing better is known.
   const named = [
     primary,
-    ...(reading?.replicas ?? []).map((address) => spelling(nodeVisits, address)),
+    ...(reading?.replicas ?? []).map(({ address }) => spelling(nodeVisits, address)),
     ...sentinels.flatMap(({ view }) => (view ? [view.primary, ...view.replicas.map(({ address }) => address)] : [])),
   ]
   const isTold = reading?.role === 'primary' || sentinels.some(({ view }) => view !== undefined)
@@ -127,7 +127,11 @@ function sentinelOf(
 }
 
 function nodeOf({ reading, ...server }: NodeVisit, primary: NodeReading | undefined): RedisNode {
-  if (reading === undefined) return server
+  if (reading === undefined) {
+    // It counts towards `min_replicas` even if this machine cannot reach it, as with many hosted services.
+    const inStep = primary?.replicas.some(({ address, following }) => following && server.aliases.includes(address))
+    return { ...server, inStep }
+  }
   const { role, electable, offset, refusal, hazards, linked, history } = reading
   return { ...server, role, electable, offset, refusal, hazards, inStep: linked && history === primary?.history }
 }

@@ -28,7 +28,7 @@ export function pictureOf(sketch: Sketch): Picture {
     primary: 'r1:1',
     minReplicas: sketch.minReplicas ?? (sentinels === '' ? 0 : 1),
     nodes: named('r', nodes).map(({ mark, ...each }, index): RedisNode => {
-      if ('xh'.includes(mark)) return { ...server(each), fault: FAULT }
+      if ('xh'.includes(mark)) return { ...server(each), fault: FAULT, inStep: current && mark === 'h' }
       if (index === 0) return { ...server(each), role: 'primary' }
       return {
         ...server(each),

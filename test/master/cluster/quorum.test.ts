@@ -115,6 +115,7 @@ test.each<[Sketch, string, RegExp]>([
   [{ sentinels: 'uxx', nodes: 'uux' }, 'r3:1', /^unsafe.*no quorum/],
   [{ sentinels: 'uux', quorum: 1 }, 's3:1', /^unsafe.*quorum 2/],
   [{ sentinels: 'uux', quorum: 3 }, 's3:1', /^unsafe.*no quorum/],
+  [{ sentinels: '', nodes: 'ux' }, 'r2:1', /^unsafe.*drops it by itself/],
   [{ nodes: 'xuu' }, 'r1:1', /^unsafe.*store is down/],
 ])('in %j, removing %s is %s', (sketch, names, expected) => {
   const picture = pictureOf(sketch)
@@ -139,6 +140,8 @@ describe('status', () => {
   test.each<[Sketch, string, number, RegExp?]>([
     [{}, 'healthy', 1],
     [{ sentinels: '', nodes: 'u' }, 'healthy', 0],
+    [{ sentinels: '', nodes: 'uh', minReplicas: 1 }, 'healthy', 0],
+    [{ nodes: 'uhh' }, 'degraded', 0, /r2:1 is out.*Sentinels still reach it/],
     [{ masters: 'ud' }, 'healthy', 1, /m2 is drained .*undo=True/],
     [{ masters: 'uux' }, 'degraded', 1, /m3 has been silent for 3 min .*cluster\.remove m3/],
     [{ sentinels: 'uux' }, 'degraded', 0, /s3:1 is out.*remove first, then add: brine-run cluster\.remove s3:1/],
@@ -149,6 +152,7 @@ describe('status', () => {
     [{ nodes: 'xuu' }, 'down', 0, /r1:1 is out.* wait: the Sentinels can replace it/],
     [{ nodes: 'xuu', sentinels: 'uxx' }, 'down', 0, /stopped Sentinels.*cluster\.recover replica=r3:1/],
     [{ nodes: 'xxx' }, 'down', 0, /cluster\.recover backup=FILE/],
+    [{ nodes: 'xxx', sentinels: 'xxx' }, 'down', 0, /first ask from another machine.*cluster\.recover/],
     [{ masters: 'xx' }, 'down', 0, /no master is running/],
   ])('%j is %s, and can take %i more', (sketch, state, failures, first) => {
     const status = statusOf(pictureOf(sketch))
@@ -156,6 +160,14 @@ describe('status', () => {
     const findings = status.findings.map(({ problem, next }) => `${problem} ${next}`)
     if (first === undefined) expect(findings).toEqual([])
     else expect(findings[0]).toMatch(first)
+  })
+
+  test('a wrong password is not taken for a lost quorum', () => {
+    const picture = pictureOf({ sentinels: 'xxx' })
+    const sentinels = picture.sentinels.map((each) => ({ ...each, fault: 'WRONGPASS invalid username-password pair' }))
+    const { findings } = statusOf({ ...picture, sentinels })
+    expect(findings[0]?.next).toBe("correct 'redis_sentinel_password'")
+    expect(JSON.stringify(findings)).not.toContain('recover')
   })
 
   test('the text leads with the verdict and the next step', () => {
