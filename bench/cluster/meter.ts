@@ -11,7 +11,6 @@ const HEADINGS = {
   redisCommands: 'Redis commands',
   redisKb: 'Redis memory, KB',
   ownKb: 'Its master, KB',
-  otherKb: 'Each other master, KB',
 }
 
 type Measure = keyof typeof HEADINGS
@@ -23,36 +22,31 @@ const FLOWS: readonly Measure[] = ['ownMs', 'otherMs', 'workerMs', 'redisMs', 'r
 /** For the other master to hear the last of it. */
 const SETTLING_MS = 1000
 
+/** What the whole cluster used over a stretch of time. */
+export interface Stretch {
+  readonly used: Cost
+  readonly elapsedMs: number
+}
+
+/** The cost of each of `count` things done in `busy`, leaving out what goes on in `quiet` too. */
+export function costEach(count: number, busy: Stretch, quiet: Stretch): Cost {
+  const background = (measure: Measure): number =>
+    FLOWS.includes(measure) ? (quiet.used[measure] * busy.elapsedMs) / quiet.elapsedMs : 0
+  return costOf((measure) => Math.max(0, busy.used[measure] - background(measure)) / count)
+}
+
 /** Reads what the kernel and Redis have counted. CPU time is used, since wall time says more about the machine's load. */
 export class Meter {
-  #backgroundPerMs: Cost | undefined
-
   constructor(
     private readonly daemons: Readonly<Record<'own' | 'other' | 'worker', Command | undefined>>,
     private readonly redis: RedisServer,
-    private readonly minions: number,
   ) {}
 
-  /** Learns what the cluster uses with no minions, which is then left out of every cost. */
-  async calibrate(forMs: number): Promise<void> {
-    const { used, elapsedMs } = await this.#during(() => sleep(forMs))
-    this.#backgroundPerMs = costOf((measure) => (FLOWS.includes(measure) ? used[measure] / elapsedMs : 0))
-  }
-
-  /** The cost of one round for one minion. */
-  async each(rounds: number, round: () => Promise<unknown>): Promise<Cost> {
-    const { used, elapsedMs } = await this.#during(async () => {
-      for (let count = 0; count < rounds; count++) await round()
-      await sleep(SETTLING_MS)
-    })
-    const background = (measure: Measure): number => (this.#backgroundPerMs?.[measure] ?? 0) * elapsedMs
-    return costOf((measure) => Math.max(0, used[measure] - background(measure)) / rounds / this.minions)
-  }
-
-  async #during(work: () => Promise<unknown>): Promise<{ used: Cost; elapsedMs: number }> {
+  async during(work: () => Promise<unknown>): Promise<Stretch> {
     const before = await this.#read()
     const startedAt = performance.now()
     await work()
+    await sleep(SETTLING_MS)
     const after = await this.#read()
     return { used: costOf((measure) => after[measure] - before[measure]), elapsedMs: performance.now() - startedAt }
   }
@@ -70,7 +64,6 @@ export class Meter {
       redisCommands: field('total_commands_processed'),
       redisKb: field('used_memory') / 1024,
       ownKb: own.megabytes * 1024,
-      otherKb: other.megabytes * 1024,
     }
   }
 }
