@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { defineConfig } from 'vitest/config'
 
 /** Suites that need more than Node. Each has a script of its own, and CI runs them all. */
@@ -8,6 +9,8 @@ export default defineConfig({
     // Tests wait on conditions; these limits only end a test that hangs.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // Vitest would leave a core free, but these tests spend much of their time waiting for other processes.
+    maxWorkers: availableParallelism(),
     projects: [
       {
         extends: true,

@@ -1,4 +1,3 @@
-import { split } from 'shlex'
 import type { JobRequest, JobSummary, Json } from '../../master/api/shapes.ts'
 import { MASK } from '../../shared/secrets/mask.ts'
 
@@ -10,16 +9,6 @@ const PLAIN_START = /^([a-z/*$]|\.\/|\d+\.\d+\.\d)/i
 /** A constant, a keyword, or text whose ends would be trimmed. */
 const NOT_PLAIN = /^(true|false|yes|no|on|off|null|none)$|^[\p{L}\p{N}_.-]+=|\s$/iu
 
-/** Splits as a shell would. Undefined if a quote is left open. */
-export function splitWords(line: string): string[] | undefined {
-  try {
-    return split(line)
-  } catch {
-    return undefined
-  }
-}
-
-/** shlex's own `join` writes a quote as "'", and its `split` then loses the backslashes that come before that. */
 export function joinWords(words: readonly string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(' ')
 }

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks'
 import type { FleetSummary, JobReceipt } from '../../master/api/shapes.ts'
+import { shellWords } from '../../shared/text/shell-words.ts'
 import { useAction } from '../api/action.ts'
 import { post } from '../api/client.ts'
 import { usePolled } from '../api/polling.ts'
@@ -11,7 +12,7 @@ import { Alert, Forbidden, Notice, Unloaded } from '../widgets/notices.tsx'
 import { chosen, Heading, Panel, useSome } from '../widgets/page.tsx'
 import { Badge } from '../widgets/status.tsx'
 import { counted, naturally } from '../widgets/words.ts'
-import { commandLine, DRY_RUNNABLE, hasMaskedSecret, type Order, splitWords } from './command.ts'
+import { commandLine, DRY_RUNNABLE, hasMaskedSecret, type Order } from './command.ts'
 
 const TARGET_KINDS = {
   compound: 'Compound',
@@ -49,7 +50,7 @@ function RunForm({ query, typed }: { query: Route['query']; typed: Typed }) {
   const [isAsking, setAsking] = useState(false)
   const sending = useAction()
 
-  const words = splitWords(typed.words)
+  const words = shellWords(typed.words)
   const order: Order = { tgt: tgt.trim(), tgt_type: type, fun: fun.trim(), arg: words ?? [], batch: typed.batch.trim() }
   const count = matches.isCurrent ? (matches.data?.minions.length ?? 0) : 0
   const flaw = flawOf(words)

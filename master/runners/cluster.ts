@@ -1,9 +1,10 @@
 import { Exit } from '../../shared/cli/exit.ts'
 import { zeroOrMore } from '../../shared/config/common-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
-import { joinLines, oneLine } from '../../shared/output/terminal.ts'
+import { oneLine } from '../../shared/output/terminal.ts'
 import { defaulted, optional, required } from '../../shared/params/params.ts'
 import { flag, oneOf, oneOrMore, text } from '../../shared/params/types.ts'
+import { joinLines } from '../../shared/text/lines.ts'
 import {
   findPart,
   judgeAdding,

@@ -1,5 +1,3 @@
-export { joinLines } from '../text/lines.ts'
-
 const COLOR_CODES = {
   red: '0;31',
   green: '0;32',

@@ -1,7 +1,8 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { commandLine, joinWords, splitWords, wordsOf } from '../../console/jobs/command.ts'
+import { commandLine, joinWords, wordsOf } from '../../console/jobs/command.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
+import { shellWords } from '../../shared/text/shell-words.ts'
 import { toPlain } from '../../shared/values/convert.ts'
 
 test('the arguments of a job that is run again are read as they were the first time', () => {
@@ -19,7 +20,7 @@ test('the arguments of a job that is run again are read as they were the first t
   fc.assert(
     fc.property(value, value, (first, option) => {
       const line = joinWords(wordsOf({ arguments: [first, { __kwarg__: true, option }] }))
-      const { positional, named } = parseArguments(splitWords(line))
+      const { positional, named } = parseArguments(shellWords(line))
       expect([positional.map((item) => toPlain(item)), toPlain(named)]).toEqual([[first], { option }])
     }),
     { numRuns: 2000, seed: 1 },

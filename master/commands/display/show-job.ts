@@ -1,6 +1,7 @@
 import type { Printer } from '../../../shared/cli/printer.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { joinLines, printable } from '../../../shared/output/terminal.ts'
+import { printable } from '../../../shared/output/terminal.ts'
+import { joinLines } from '../../../shared/text/lines.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import type { Sighting } from '../../fleet/presence.ts'
