@@ -13,7 +13,9 @@ import type { Trial } from './trial.ts'
 const HIGHSTATE_ROWS: RowName[] = ['highstate', 'highstate-cpu']
 const MEMORY_ROWS: RowName[] = ['minion-memory', 'master-memory']
 const PING_RUNS = 11
-const SLOW_RUNS = 3
+const PILLAR_RUNS = 3
+/** One of Salt's takes most of a minute. */
+const HIGHSTATE_RUNS = { Brine: 5, Salt: 2 }
 /** Each run of the pillar row costs the master at least this, so that the kernel's ticks of 10 ms do not show. */
 const PILLAR_SAMPLE_MS = 500
 
@@ -30,7 +32,8 @@ export async function measureWithMaster(trial: Trial, system: System): Promise<v
     if (system.name !== 'Salt' || !trial.wants(...HIGHSTATE_ROWS, 'pillar')) return
 
     await site.restartMaster({ pillar_cache: true })
-    await site.onAll(['pillar.ls'], /^ +- users$/)
+    // Fills the cache, and has the new workers load all that a highstate asks of them.
+    await site.onAll(['state.show_top'], /^ +- site$/)
     await measureHighstates(trial, site, SALT_CACHED)
     await measureWarmPillar(trial, site, SALT_CACHED)
   })
@@ -56,7 +59,7 @@ async function measureHighstates(trial: Trial, site: Site, who: Contender): Prom
   if (!trial.wants(...HIGHSTATE_ROWS)) return
   const times: number[] = []
   const costs: number[] = []
-  while (times.length < trial.runs(SLOW_RUNS)) {
+  while (times.length < trial.runs(HIGHSTATE_RUNS[site.system.name])) {
     const highstate = async () => times.push(await site.onAll(['state.apply'], NONE_CHANGED))
     costs.push((await cpuMsDuring(site.pidOf('master'), highstate)) / site.ids.length)
   }
@@ -84,7 +87,12 @@ async function measureWarmPillar(trial: Trial, site: Site, who: Contender): Prom
   await costOf(1)
   let fetches = 16
   while ((await costOf(fetches)) < PILLAR_SAMPLE_MS) fetches *= 2
-  await trial.measure('pillar', who, SLOW_RUNS, async () => ((await costOf(1 + fetches)) - (await costOf(1))) / fetches)
+  await trial.measure(
+    'pillar',
+    who,
+    PILLAR_RUNS,
+    async () => ((await costOf(1 + fetches)) - (await costOf(1))) / fetches,
+  )
 }
 
 /**
@@ -104,6 +112,6 @@ async function measureUnsharedPillar(trial: Trial, site: Site): Promise<void> {
   await renderForEach('warm_up')
   const jobAlone = await costOf(['test.true'], /^ +True$/)
   const read = async (run: number) => ((await renderForEach(`run${run}`)) - jobAlone) / site.ids.length
-  await trial.measure('pillar-unshared', site.system.name, SLOW_RUNS, read)
+  await trial.measure('pillar-unshared', site.system.name, PILLAR_RUNS, read)
   writeFileSync(path, shared)
 }

@@ -3,8 +3,9 @@ import type { Fleet } from '../../scripts/fleet/fleet.ts'
 import { withFleetIn } from '../measure/benchmark.ts'
 import { pingMs } from '../measure/jobs.ts'
 import { cpuMsDuring, pssMegabytesOf } from '../measure/process-tree.ts'
-import { repeat } from '../measure/statistics.ts'
+import { figure, repeat } from '../measure/statistics.ts'
 import { numberedIds, Swarm } from '../simulated/swarm.ts'
+import type { Point } from './plot.ts'
 import { medianOf, pidOf } from './real-minions.ts'
 import { type Finding, findingOf, type Study } from './series.ts'
 
@@ -12,25 +13,12 @@ const WARM_UPS = 3
 const RUNS = { all: 5, one: 51 }
 /** Two rounds of heartbeats. */
 const IDLE_MS = 20_000
+const IDLE_LIMIT_PERCENT = 5
 /** Only ends a wait that would never end. */
 const PATIENCE_MS = 300_000
 
-export interface Point {
-  readonly minions: number
-  readonly pingAllMs: number
-  readonly pingOneMs: number
-  readonly megabytes: number
-}
-
-export interface FleetGrowth {
-  readonly finding: Finding
-  readonly points: readonly Point[]
-  /** Of one core, with the largest fleet. */
-  readonly idlePercent: number
-}
-
 /** Simulated minions join one master, in steps. */
-export function growFleet({ folder, sizes }: Study): Promise<FleetGrowth> {
+export function growFleet({ folder, sizes }: Study): Promise<Finding> {
   const pair = sizes(500, 5000)
   const steps = new Set(sizes(100, 500, 1000, 2000, 3000, 4000, 5000))
   const [idleMs] = sizes(IDLE_MS) as [number]
@@ -53,11 +41,19 @@ export function growFleet({ folder, sizes }: Study): Promise<FleetGrowth> {
         pingOneMs: ['Ping of one', 'ms', 'flat'],
         megabytes: ["Master's memory (PSS)", 'MB', 'linear'],
       })
-      return { finding, points, idlePercent }
+      return { ...finding, points, limit: idleLimit(Math.max(...steps), idlePercent) }
     } finally {
       await Promise.all(swarms.map((swarm) => swarm.kill()))
     }
   })
+}
+
+function idleLimit(minions: number, percent: number): Finding['limit'] {
+  const usage = `${percent.toFixed(1)}% of a core, against a limit of ${IDLE_LIMIT_PERCENT}%`
+  return {
+    reading: `An idle master with ${figure(minions)} minions uses ${usage}`,
+    holds: percent < IDLE_LIMIT_PERCENT,
+  }
 }
 
 async function measureAt({ master }: Fleet, minions: number): Promise<Point> {

@@ -1,5 +1,11 @@
 import { figure } from '../measure/statistics.ts'
-import type { Point } from './fleet-size.ts'
+
+export interface Point {
+  readonly minions: number
+  readonly pingAllMs: number
+  readonly pingOneMs: number
+  readonly megabytes: number
+}
 
 const PANEL = { width: 300, height: 260 }
 const MARGIN = { left: 48, right: 24, top: 44, bottom: 48 }

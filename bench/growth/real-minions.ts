@@ -14,8 +14,8 @@ export async function atEachSize<T>(
   body: (size: number, fleet: Fleet, minions: Minion[]) => Promise<T>,
 ): Promise<T[]> {
   const readings: T[] = []
-  for (const size of sizes) {
-    const reading = await withFleetIn(join(folder, String(size)), {}, async (fleet) => {
+  for (const [step, size] of sizes.entries()) {
+    const reading = await withFleetIn(join(folder, String(step)), {}, async (fleet) => {
       await fleet.master.start()
       const start = (id: string) => fleet.addMinion(id, { grains: { sandbox: sandboxOf(fleet, id) } }).start()
       return body(size, fleet, await Promise.all(ids.map(start)))

@@ -1,5 +1,6 @@
 import { figure } from '../measure/statistics.ts'
 import type { Table } from '../measure/tables.ts'
+import type { Point } from './plot.ts'
 
 /** The most that a figure may be multiplied by when the size is multiplied by ten. Both leave room for noise. */
 const ALLOWED = { flat: 2, linear: 15 }
@@ -17,6 +18,9 @@ export interface Finding {
   /** What grows, with its sizes. */
   readonly subject: string
   readonly series: readonly Series[]
+  /** A verdict on something other than growth. */
+  readonly limit?: { readonly reading: string; readonly holds: boolean }
+  readonly points?: readonly Point[]
 }
 
 export interface Study {
