@@ -1,8 +1,8 @@
 import { accessSync } from 'node:fs'
 import { validateHeaderName, validateHeaderValue } from 'node:http'
-import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
+import { BrineError, describeError, messageOf } from '../../shared/errors/brine-error.ts'
 import { readCertificate } from '../../shared/http/certificate.ts'
-import { type HttpRequest, httpRequest, requireSuccess } from '../../shared/http/client.ts'
+import { type HttpRequest, httpRequest, safeUrl } from '../../shared/http/client.ts'
 import { jsonText } from '../../shared/json/json-text.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { fromPlain, type Plain } from '../../shared/values/convert.ts'
@@ -13,9 +13,16 @@ import type { JobRecord, Outcome } from '../store/store.ts'
 
 const JSON_FORMAT_VERSION = 1
 const TIMEOUT_MS = 60_000
-const MAX_ANSWER_BYTES = 2 ** 20
 /** These say that the report is at fault, and that another may well be taken. */
 const REFUSALS = [400, 413, 422]
+/** These say that none would be. */
+const OUTAGES = [429, 503]
+
+export interface Failure {
+  readonly fault: string
+  /** Undefined if the answer, or the lack of one, does not tell. */
+  readonly blames?: 'report' | 'receiver'
+}
 
 /** The far end of the webhook. */
 export class Receiver {
@@ -41,18 +48,27 @@ export class Receiver {
     }
   }
 
-  /** Gives the status with which this one report was refused, if it was. Throws if the receiver is not working. */
-  async post(job: JobRecord, outcome: Outcome): Promise<number | undefined> {
+  /** Gives nothing if the report was taken. */
+  async post(job: JobRecord, outcome: Outcome): Promise<Failure | undefined> {
     const { url, headers } = this.#request
-    const body = jsonText(fromPlain(this.#document(job, outcome)))
-    const key = `${job.jid}/${encodeURIComponent(outcome.minion)}`
-    const response = await httpRequest(
-      { ...this.#request, body, headers: [...headers, ['idempotency-key', key]] },
-      MAX_ANSWER_BYTES,
-    )
-    if (REFUSALS.includes(response.status)) return response.status
-    requireSuccess(url, response)
-    return undefined
+    const { jid, minion } = outcome
+    const key = `${jid}/${encodeURIComponent(minion)}`
+    try {
+      const body = jsonText(fromPlain(this.#document(job, outcome)))
+      const { status } = await httpRequest({ ...this.#request, body, headers: [...headers, ['idempotency-key', key]] })
+      if (status >= 200 && status < 300) return undefined
+      if (REFUSALS.includes(status))
+        return {
+          fault: `the report of ${minion} for job ${jid} was refused with HTTP status ${status}`,
+          blames: 'report',
+        }
+      return {
+        fault: `${safeUrl(url)}: HTTP status ${status}`,
+        blames: OUTAGES.includes(status) ? 'receiver' : undefined,
+      }
+    } catch (error) {
+      return { fault: describeError(error) }
+    }
   }
 
   #document({ jid, fun, args, user }: JobRecord, { minion, status, retcode, finishedAt, payload }: Outcome): Plain {

@@ -1,11 +1,12 @@
+import { randomInt } from 'node:crypto'
 import { Backoff } from '../../shared/async/backoff.ts'
 import { pause } from '../../shared/async/bell.ts'
-import { describeError } from '../../shared/errors/brine-error.ts'
+import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import { unlessDropped } from '../jobs/dropped.ts'
 import { outcomesOf } from '../runners/job-access.ts'
 import type { Caller } from '../runners/runner.ts'
 import type { DeliveryKey, JobRecord, Outcome } from '../store/store.ts'
-import { Receiver } from './receiver.ts'
+import { type Failure, Receiver } from './receiver.ts'
 import { FAULT_RECORD } from './status.ts'
 
 const POLL_MS = 500
@@ -14,6 +15,9 @@ const MAX_RETRY_MS = 30_000
 /** When this many are refused, it is the receiver that is at fault, and the rest wait. */
 const MAX_SET_ASIDE = 1000
 const MAX_REFUSED_RETRY_MS = 3_600_000
+/** After this many failures in a row, another report is tried, to tell whether the fault is with the first. */
+const DOUBT_AFTER = 3
+const PROBE_AMONG = 2000
 
 interface Refusal {
   readonly backoff: Backoff
@@ -31,6 +35,7 @@ export class Returner {
   #refused = new Map<string, Refusal>()
   /** Null until it is known, since an earlier process may have left one. */
   #fault: string | undefined | null = null
+  #failuresInARow = 0
 
   constructor(private readonly own: Caller) {
     this.#receiver = new Receiver(own.config.options)
@@ -62,39 +67,56 @@ export class Returner {
     const names = new Set(waiting.map(nameOf))
     this.#refused = new Map([...this.#refused].filter(([name]) => names.has(name)))
     const due = waiting.filter((key) => (this.#refused.get(nameOf(key))?.retryAt ?? 0) <= performance.now())
-    for (const jid of new Set(due.map((key) => key.jid)))
-      await this.#postJob(
-        jid,
-        due.filter((key) => key.jid === jid),
-      )
+    for await (const [job, outcome] of this.#read(due)) {
+      const failure = await this.#post(job, outcome)
+      if (failure === undefined) continue
+      const isOwnFault = failure.blames === 'report' || this.#refused.has(nameOf(outcome))
+      if (isOwnFault && failure.blames !== 'receiver') this.#setAside(outcome, failure)
+      else if (failure.blames === undefined && (await this.#takesAnother(outcome))) {
+        const { minion, jid } = outcome
+        this.#setAside(outcome, { fault: `the report of ${minion} for job ${jid} is not taken: ${failure.fault}` })
+        // The other may be in hand, and must not be posted again.
+        break
+      } else throw new BrineError('unavailable', failure.fault)
+    }
     await this.#note([...this.#refused.values()].at(-1)?.fault)
     return due.length > 0
   }
 
-  async #postJob(jid: string, deliveries: readonly DeliveryKey[]): Promise<void> {
+  async *#read(keys: readonly DeliveryKey[]): AsyncGenerator<[JobRecord, Outcome]> {
     const { master } = this.own
-    const found = await master.ask('job', { jid }).catch(unlessDropped)
-    if (found === undefined) return void (await master.ask('clearOutbox', { deliveries }))
-    // Read before posting, so that a slow receiver does not keep a request to the master open.
-    for (const outcome of await outcomesOf(
-      jid,
-      master,
-      deliveries.map(({ minion }) => minion),
-    ))
-      await this.#post(found.job, outcome)
+    for (const jid of new Set(keys.map((key) => key.jid))) {
+      const deliveries = keys.filter((key) => key.jid === jid)
+      const minions = deliveries.map(({ minion }) => minion)
+      const found = await master.ask('job', { jid }).catch(unlessDropped)
+      if (found === undefined) await master.ask('clearOutbox', { deliveries })
+      // Read before posting, so that a slow receiver does not keep a request to the master open.
+      else for (const outcome of await outcomesOf(jid, master, minions)) yield [found.job, outcome]
+    }
   }
 
-  async #post(job: JobRecord, outcome: Outcome): Promise<void> {
-    const { jid, minion } = outcome
-    const name = nameOf(outcome)
-    const status = await this.#receiver.post(job, outcome)
-    if (status === undefined) {
-      this.#refused.delete(name)
-      return void (await this.own.master.ask('clearOutbox', { deliveries: [{ jid, minion }] }))
-    }
-    const backoff = this.#refused.get(name)?.backoff ?? new Backoff(2000, MAX_REFUSED_RETRY_MS)
-    const fault = `the report of ${minion} for job ${jid} was refused with HTTP status ${status}`
-    this.#refused.set(name, { backoff, fault, retryAt: performance.now() + backoff.next() })
+  async #post(job: JobRecord, outcome: Outcome): Promise<Failure | undefined> {
+    const failure = await this.#receiver.post(job, outcome)
+    this.#failuresInARow = failure === undefined ? 0 : this.#failuresInARow + 1
+    if (failure !== undefined) return failure
+    this.#refused.delete(nameOf(outcome))
+    await this.own.master.ask('clearOutbox', { deliveries: [{ jid: outcome.jid, minion: outcome.minion }] })
+    return undefined
+  }
+
+  /** The other is picked at random, since a report's neighbours are likely to share its fault. */
+  async #takesAnother(failing: DeliveryKey): Promise<boolean> {
+    if (this.#failuresInARow < DOUBT_AFTER) return false
+    const waiting = (await this.own.master.ask('outbox', { limit: PROBE_AMONG })) ?? []
+    const others = waiting.filter((key) => nameOf(key) !== nameOf(failing) && !this.#refused.has(nameOf(key)))
+    const picked = others.length === 0 ? [] : others.splice(randomInt(others.length), 1)
+    for await (const [job, outcome] of this.#read(picked)) return (await this.#post(job, outcome)) === undefined
+    return false
+  }
+
+  #setAside(key: DeliveryKey, { fault }: Failure): void {
+    const backoff = this.#refused.get(nameOf(key))?.backoff ?? new Backoff(2000, MAX_REFUSED_RETRY_MS)
+    this.#refused.set(nameOf(key), { backoff, fault, retryAt: performance.now() + backoff.next() })
   }
 
   /** A fault that lasts is logged once. */

@@ -77,3 +77,20 @@ test('Foreman gets its upload format, and a report that it refuses is kept but h
   const refused = await until('the refused report', () => receiver.taken[1])
   expect(refused.body.job.result).toEqual({ odd: [expect.stringMatching(/missing/)] })
 })
+
+test('a report that makes the receiver fail holds up no other', async () => {
+  const receiver = await startReceiver()
+  receiver.answer = ({ id }) => (id === 'odd' ? 500 : 200)
+  const { master } = await startFleet({
+    states,
+    minions: { odd: {}, web1: {} },
+    master: { webhook_url: `http://127.0.0.1:${receiver.port}/` },
+  })
+  for (const id of ['odd', 'web1', 'web1']) await master.brine(id, 'state.apply')
+  await until('the later reports', () => receiver.taken.length === 2)
+  await until('the report to be named', async () => /of odd .* status 500/.test((await healthOf(master)).fault))
+
+  receiver.answer = () => 200
+  await until('the queue to empty', async () => (await healthOf(master)).queued === 0)
+  expect(receiver.taken.map(({ body }) => body.id)).toEqual(['web1', 'web1', 'odd'])
+})
