@@ -1,7 +1,7 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Call } from '../../shared/protocol/job.ts'
 import { Dict } from '../../shared/values/dict.ts'
-import { authorizeJob, refusePillarTarget } from './authorize-job.ts'
+import { authorizeJob, screenTarget } from './authorize-job.ts'
 import { bareCall } from './external-auth.ts'
 import type { Rules } from './guard.ts'
 import type { View } from './view.ts'
@@ -39,6 +39,8 @@ export function apiRules(look: () => View): Rules {
     async cancel(question) {
       const job = await wholeJob(question.jid)
       if (job.user === user) return { question }
+      if (!permissions.mayCall('runner', bareCall('jobs.cancel')))
+        throw new BrineError('denied', `external_auth does not let ${user} call jobs.cancel on another's job`)
       const granted = await view.couldRun(job)
       if ((await view.store.deliveries(job.jid)).every(({ minion }) => granted.has(minion))) return { question }
       throw new BrineError('denied', `${user} could not have run job ${job.jid}, and so may not cancel it`)
@@ -69,7 +71,7 @@ export function apiRules(look: () => View): Rules {
     },
 
     async minions(question) {
-      refusePillarTarget(question, grantee, fleet)
+      screenTarget(question, grantee, fleet)
       const seen = await view.minions()
       return {
         question,
@@ -81,7 +83,7 @@ export function apiRules(look: () => View): Rules {
     },
 
     async grains(question) {
-      refusePillarTarget(question, grantee, fleet)
+      screenTarget(question, grantee, fleet)
       const seen = await view.minions((grant) => grant.allows(bareCall('grains.items')))
       return { question, narrow: async (page) => page.filter(({ id }) => seen.has(id)) }
     },

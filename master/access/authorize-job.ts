@@ -16,6 +16,8 @@ export interface Grantee {
 }
 
 const FUNCTION_NAME = /^[\w-]+\.\w+$/
+/** They are compiled on the master's main thread, and kept. */
+const MAX_PATTERNS_LENGTH = 8192
 
 /** Resolves the target once, and permits the job only if it is granted on every one of those minions. */
 export async function authorizeJob(submission: Submission, grantee: Grantee, fleet: Fleet): Promise<Permit<'submit'>> {
@@ -24,8 +26,8 @@ export async function authorizeJob(submission: Submission, grantee: Grantee, fle
   const call = { fun, ...decodeArguments(args) }
   if (!FUNCTION_NAME.test(fun) || !grants.some((grant) => grant.allows(call)))
     throw new BrineError('denied', `${option} does not let ${user} run ${fun}, or not with these arguments`)
-  refusePillarTarget(submission, grantee, fleet)
-  if (rollout?.canary !== undefined && 'target' in rollout.canary) refusePillarTarget(rollout.canary, grantee, fleet)
+  screenTarget(submission, grantee, fleet)
+  if (rollout?.canary !== undefined && 'target' in rollout.canary) screenTarget(rollout.canary, grantee, fleet)
 
   const resolved = await resolveTarget(submission, fleet)
   const granted = await new Reach(grants, fleet).of(call)
@@ -40,10 +42,18 @@ export async function authorizeJob(submission: Submission, grantee: Grantee, fle
   return { question: { ...submission, depth: undefined, once: undefined }, resolved }
 }
 
-/** Whether `password:a*` matches would give a secret away letter by letter. A nodegroup is the administrator's. */
-export function refusePillarTarget(expression: TargetExpression, { option, grants }: Grantee, fleet: Fleet): void {
+/** Refuses a target that a restricted user may not even have resolved. */
+export function screenTarget(
+  expression: TargetExpression,
+  { option, grants }: Omit<Grantee, 'user'>,
+  fleet: Pick<Fleet, 'nodegroups'>,
+): void {
   const { target, targetType, delimiter } = expression
+  const patterns = targetType === 'compound' ? target.replace(/(?<!\S)L@\S*/g, '') : target
+  if (targetType !== 'list' && patterns.length > MAX_PATTERNS_LENGTH)
+    throw new BrineError('limit', `a target may have up to ${MAX_PATTERNS_LENGTH} characters, apart from lists of ids`)
   const { needsPillar } = parseTarget(target, targetType, { nodegroups: fleet.nodegroups, delimiter })
+  // Whether `password:a*` matches would give a secret away letter by letter. A nodegroup is the administrator's.
   if (!needsPillar || targetType === 'nodegroup') return
   if (option === 'publisher_acl')
     throw new BrineError('denied', "only the master's user may target by pillar; use ids, grains or -N")

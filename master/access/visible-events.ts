@@ -40,8 +40,9 @@ async function otherEvent(event: BusEvent, view: View): Promise<BusEvent | undef
   const isCall = /^salt\/(run|wheel)\//.test(tag)
   if ((isCall || tag.startsWith('salt/netapi/')) && data.get('user') === user) return event
   if (isCall) {
-    // A runner's result may be from a part of the history that only its caller may read.
+    // The result may be from a part of the history that only its caller may read, and the arguments may hold a job's.
     data.delete('return')
+    data.delete('fun_args')
     return permissions.observes ? withData(event, data) : undefined
   }
   if (tag === 'salt/auth' || tag === 'salt/key')

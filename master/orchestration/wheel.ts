@@ -73,8 +73,9 @@ const byDict = (name: string, to: KeyDestination): Wheel =>
       ...{ include_accepted: also('accepted'), include_rejected: also('rejected'), include_denied: also('denied') },
     },
     async run(args, master) {
+      const isTaken = (state: KeyState): boolean => to === 'deleted' || state === 'pending' || args[`include_${state}`]
       const keys = (await master.ask('keys', {})).keys.filter(
-        ({ id, state }) => state !== to && args.match.get(SECTIONS.get(state) ?? '')?.includes(id),
+        ({ id, state }) => state !== to && isTaken(state) && args.match.get(SECTIONS.get(state) ?? '')?.includes(id),
       )
       const moved = await master.ask('moveKeys', { keys, to })
       return sections(to === 'deleted' ? [] : moved.map((key) => ({ ...key, state: to })))

@@ -6,6 +6,7 @@ import type { Call } from '../../shared/protocol/job.ts'
 import { fromPlain } from '../../shared/values/convert.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
+import { refuseLocalRunner } from '../access/local-runners.ts'
 import { RUNNERS } from './catalog.ts'
 import type { Caller, RunnerContext } from './runner.ts'
 
@@ -38,6 +39,7 @@ export async function startRunner(call: Call, outer: Caller): Promise<RunnerResu
       'limit',
       `runners call each other more than ${MAX_NESTING} deep; ${call.fun} may be calling itself`,
     )
+  if (caller.master.onBehalfOf !== undefined) refuseLocalRunner(call.fun)
   const runner = RUNNERS.get(call.fun)
   if (runner === undefined) return callCustomRunner(call, caller)
   const manner = { status: Exit.success, format: 'nested' }

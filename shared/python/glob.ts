@@ -1,7 +1,11 @@
 import { LRUCache } from 'lru-cache'
+import { BrineError } from '../errors/brine-error.ts'
 import { literal } from './regex-syntax.ts'
 
 export type GlobMatcher = (name: string) => boolean
+
+/** A longer one may take minutes to translate, only to be too large for the engine. */
+const MAX_GLOB_LENGTH = 8192
 
 const matchers = new LRUCache<string, GlobMatcher>({ max: 1000 })
 
@@ -19,6 +23,8 @@ export function fnmatch(name: string, pattern: string): boolean {
 
 export function compileGlob(pattern: string): GlobMatcher {
   if (!hasGlob(pattern)) return (name) => name === pattern
+  if (pattern.length > MAX_GLOB_LENGTH)
+    throw new BrineError('limit', `a wildcard may have up to ${MAX_GLOB_LENGTH} characters`)
   let matcher = matchers.get(pattern)
   if (matcher === undefined) {
     const regExp = new RegExp(translate(pattern), 'su')

@@ -57,6 +57,7 @@ describe('the gate', () => {
       '/console/../keys',
       '/console/%2e%2e/keys',
       '/healthz/x',
+      '/v1/minions/a%0Ab',
       '/v1/fleet?/console',
     ])
       expect((await api.anyone.get(path)).status, path).toBe(401)

@@ -13,11 +13,17 @@ const api = shareApiFleet(
     [userInfo().username]: ['test.ping'],
     deployer: [{ '@runner': [{ 'salt.execute': { args: ['db1', 'test.ping'] } }] }, { '@key': ['list_all'] }],
     watcher: ['@observe', '@jobs'],
+    lister: ['test.echo', '@observe', { '@jobs': ['list_jobs'] }, '@manage', '@drift'],
+    enroller: [{ '@key': [{ accept: { kwargs: { match: 'web.*' } } }] }],
   },
   {
     minions: { web1: {}, db1: {} },
     master: { publisher_acl_blacklist: { modules: ['test.fib'] } },
-    states: { 'top.sls': "base: {'*': [fine]}", 'fine.sls': 'all well: test.nop' },
+    states: {
+      'top.sls': "base: {'*': [fine]}",
+      'fine.sls': 'all well: test.nop',
+      'restore.sls': 'store.restore: {salt.runner: [{path: /nowhere}]}',
+    },
     pillar: { 'top.sls': "base: {'*': [db]}", 'db.sls': 'db_password: swordfish-swordfish' },
   },
 )
@@ -81,6 +87,56 @@ test('not even a user with every permission can manage users, or copy the store 
   expect(names).toContain('api.create_token')
   for (const fun of [...names, 'store.backup'])
     expect((await api.users.ada.post('/', { client: 'runner', fun, arg: ['ada'] })).status, fun).toBe(401)
+})
+
+test('runners that open the store themselves are refused, also from within an orchestration', async () => {
+  const { ada } = api.users
+  for (const fun of ['store.restore', 'store.migrate', 'cluster.recover'])
+    expect((await ada.post('/', { client: 'runner', fun })).status, fun).toBe(401)
+  const nested = await ada.post('/', { client: 'runner', fun: 'state.orchestrate', mods: 'restore' })
+  expect(nested.text).toMatch(/store.restore can be run only on a master/)
+})
+
+test('a runner that only reads is no way to target by pillar', async () => {
+  const { ada, lister } = api.users
+  for (const low of [
+    { fun: 'manage.up', tgt: 'db_password:s*', tgt_type: 'pillar' },
+    { fun: 'drift.report', arg: ['I@db_password:s*', 'compound'] },
+  ]) {
+    expect((await lister.post('/', { ...low, client: 'runner' })).status).toBe(401)
+    expect((await ada.post('/', { ...low, client: 'runner' })).status).toBe(200)
+  }
+  expect((await lister.post('/', { client: 'runner', fun: 'drift.report', tgt: 'web1' })).status).toBe(200)
+})
+
+test('a grant for some keys holds for each wildcard between commas', async () => {
+  for (const id of ['web7', 'web8', 'db7']) await addKey(api.master, id, 'pending')
+  const accept = (match: string) => api.users.enroller.post('/', { client: 'wheel', fun: 'key.accept', match })
+  expect((await accept('web7,*')).status).toBe(401)
+  expect((await accept('web7,web8')).body.return[0].data.return).toEqual({ minions: ['web7', 'web8'] })
+})
+
+test("cancelling another's job takes jobs.cancel", async () => {
+  expect((await api.users.lister.get(`/v1/jobs/${past.both}`)).status).toBe(200)
+  expect((await api.users.lister.post(`/v1/jobs/${past.both}/cancel`)).status).toBe(403)
+  expect((await api.users.ada.post(`/v1/jobs/${past.both}/cancel`)).status).toBe(200)
+})
+
+test("a runner's events carry no unmasked result and no pillar, and observers get no arguments", async () => {
+  const { ada, watcher } = api.users
+  const [own, observed] = await Promise.all([ada, watcher].map((user) => user.listen('/events?tag=salt/run/*')))
+  const get = { arg: ['db_password'], kwarg: { unmask: true } }
+  const { jid } = (await ada.run(local('web1', 'pillar.get', { ...get, full_return: true }))).web1
+  for (const low of [
+    { fun: 'jobs.lookup_jid', jid },
+    { fun: 'salt.execute', arg: ['web1', 'pillar.get'], kwarg: get },
+  ])
+    expect(await ada.run({ ...low, client: 'runner' })).toEqual({ web1: 'swordfish-swordfish' })
+  const last = { client: 'runner', fun: 'state.orchestrate', mods: 'fine', pillar: { pin: 'swordfish' } }
+  const { tag } = await ada.run({ ...last, full_return: true })
+  await Promise.all([own, observed].map((stream) => stream.next(new RegExp(tag))))
+  expect(own.text()).not.toContain('swordfish')
+  expect(observed.text()).not.toContain('fun_args')
 })
 
 test('the history shows only what the reader could have run, on the minions where they could have', async () => {

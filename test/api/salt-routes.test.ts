@@ -7,7 +7,7 @@ import { addKey, Client, EVERYTHING, PASSWORD, shareApiFleet } from '../support/
 import { QUICK, until } from '../support/fleet.ts'
 
 const api = shareApiFleet(
-  { ada: EVERYTHING },
+  { ada: EVERYTHING, busy: ['@test'] },
   {
     minions: { web1: { grains: { role: 'web' } }, web2: {} },
     states: {
@@ -72,6 +72,34 @@ test('arguments keep their types in JSON, and are YAML in a form', async () => {
     kwargs: { a: 1, b: 2 },
   })
 })
+
+const JSON_ECHO = JSON.stringify(local({ tgt: 'web1', fun: 'test.echo', arg: ['café +'] }))
+const FORM_ECHO = 'client=local&tgt=web1&fun=test.echo&arg='
+const FORM = 'application/x-www-form-urlencoded'
+const postBytes = (type: string, body: Buffer) =>
+  api.users.ada.fetch('/', { method: 'POST', body, headers: { 'content-type': type } })
+
+test.each([
+  ['application/json', Buffer.from(`\ufeff${JSON_ECHO}`)],
+  ['Application/JSON; charset="ISO-8859-1"', Buffer.from(JSON_ECHO, 'latin1')],
+  ['application/json', Buffer.from(`\ufeff${JSON_ECHO}`, 'utf16le')],
+  [FORM, Buffer.from(`\ufeff${FORM_ECHO}caf%C3%A9+%2B`)],
+  [`${FORM};charset=UTF-8`, Buffer.from(`${FORM_ECHO}café%20%2b`)],
+  [`${FORM}; charset=ISO-8859-1`, Buffer.from(`${FORM_ECHO}caf%E9+%2B`)],
+])('text arrives as it was meant (%#: %s)', async (type, body) => {
+  expect(await (await postBytes(type, body)).json()).toEqual({ return: [{ web1: 'café +' }] })
+})
+
+test.each([
+  ['application/json', Buffer.from(JSON_ECHO, 'latin1'), 400],
+  [FORM, Buffer.from(`${FORM_ECHO}caf%E9`), 400],
+  ['application/json; charset=klingon', Buffer.from(JSON_ECHO), 415],
+])(
+  'text that cannot be read is refused, and not run with a character replaced (%#: %s)',
+  async (type, body, status) => {
+    expect(await (await postBytes(type, body)).json()).toEqual({ status, error: expect.stringMatching(/charset/) })
+  },
+)
 
 test('YAML goes in and out, and each low has its entry', async () => {
   const body =
@@ -157,12 +185,35 @@ test('a runner in the background fires one pair of events, leaves its result, an
   expect(events.frames().filter(({ name }) => name.startsWith('salt/run/'))).toHaveLength(2)
   expect((await events.next(/^salt\/job\/.*\/new$/)).data.data.user).toBe('api:ada')
 
-  const [result] = await until('the result', async () => {
-    const found = Object.values(await ada.run({ client: 'runner', fun: 'jobs.lookup_jid', jid }))
-    return found.length > 0 && found
-  })
+  const [result] = Object.values(await ada.run({ client: 'runner', fun: 'jobs.lookup_jid', jid }))
   expect(result).toMatchObject({ success: true, return: { retcode: 0 } })
   expect((await ada.get(`/jobs/${jid}`)).body.info[0].Function).toBe('runner.state.orchestrate')
+})
+
+test("a form's test=False is no dry run, so it fires its events", async () => {
+  const { ada } = api.users
+  const events = await ada.listen('/events?tag=salt/run/*')
+  for (const dry of ['True', 'False'])
+    await ada.post('/', new URLSearchParams(`client=runner&fun=state.orchestrate&mods=fine&test=${dry}`))
+  const { tag } = await ada.run({ client: 'runner', fun: 'fileserver.envs', full_return: true })
+  await events.next(new RegExp(tag))
+  expect(events.frames().map(({ data }) => data.data.fun_args[0]?.test)).toEqual([
+    'False',
+    'False',
+    undefined,
+    undefined,
+  ])
+})
+
+test("a user's runners are limited in number, even those whose requests come at once or have timed out", async () => {
+  const { busy, ada } = api.users
+  const sleep = { fun: 'test.sleep', arg: [600] }
+  expect((await busy.post('/', { ...sleep, client: 'runner', timeout: 0.01 })).status).toBe(504)
+  const answers = await Promise.all(
+    Array.from({ length: 101 }, () => busy.post('/', { ...sleep, client: 'runner_async' })),
+  )
+  expect(answers.map(({ status }) => status).sort()).toEqual([...Array(99).fill(200), 429, 429])
+  expect((await ada.post('/', { client: 'runner_async', fun: 'fileserver.envs' })).status).toBe(200)
 })
 
 test('a runner gives its whole event under full_return, and status 504 past its timeout', async () => {
@@ -193,6 +244,11 @@ test('the wheel lists, shows, accepts, rejects and deletes keys', async () => {
   expect(await wheel('key.reject_dict', { match: { minions_pre: ['new2', 'web1'] } })).toEqual({
     minions_rejected: ['new2'],
   })
+
+  const rejected = { match: { minions_rejected: ['new2'] } }
+  expect(await wheel('key.reject_dict', { match: { minions: ['new1'] } })).toEqual({})
+  expect(await wheel('key.accept_dict', rejected)).toEqual({})
+  expect(await wheel('key.accept_dict', { ...rejected, include_rejected: true })).toEqual({ minions: ['new2'] })
 
   const events = await ada.listen('/events?tag=salt/wheel/*/ret')
   const { tag } = await ada.run({ client: 'wheel_async', fun: 'key.delete', match: 'new*' })
@@ -253,6 +309,7 @@ test.each([
   [{ client: 'runner', fun: 'jobs.list_job_' }, 404, /not available/],
   [{ client: 'runner', fun: 'state.event' }, 400, /GET \/events/],
   [{ client: 'wheel', fun: 'config.values' }, 400, /no wheel function/],
+  [{ client: 'runner', fun: 'x'.repeat(256) }, 400, /'fun' .* up to 255/],
   [[], 400, /asks for nothing/],
   [['text'], 400, /must be an object/],
 ])('%j is refused with the reason', async (body, status, error) => {
@@ -268,4 +325,37 @@ test('a bad body is refused, and a mistake in the last low leaves the first undo
   expect((await ada.post('/', 'x', { 'content-type': 'image/png' })).status).toBe(415)
   expect((await ada.post('/', [local({ fun: 'test.true' }), { client: 'local' }])).status).toBe(400)
   expect(await ada.run({ client: 'runner', fun: 'jobs.list_jobs', search_function: 'test.true' })).toEqual({})
+})
+
+test('a pattern that would take the master minutes to compile is refused, and a long list of ids is not', async () => {
+  const { ada } = api.users
+  for (const low of [
+    local({ tgt: '['.repeat(500_000) }),
+    local({ tgt: 'a|'.repeat(400_000), tgt_type: 'pcre' }),
+    { client: 'wheel', fun: 'key.name_match', match: '['.repeat(500_000) },
+  ])
+    expect((await ada.post('/', low)).body).toEqual({ status: 413, error: expect.stringMatching(/8192 characters/) })
+  const ids = Array.from({ length: 5000 }, (_, index) => `web${index}`)
+  for (const target of [
+    { tgt: ids, tgt_type: 'list' },
+    { tgt: `L@${ids} and web*`, tgt_type: 'compound' },
+  ])
+    expect(await ada.run(local(target))).toEqual({ web1: true, web2: true })
+})
+
+test('YAML aliases may repeat a low, but cannot make a small request fill the memory', async () => {
+  const { ada } = api.users
+  const level = (name: string, inner: string) => `&${name} [${Array(9).fill(`*${inner}`)}]`
+  const word = `[&a ${'x'.repeat(100)}, ${[...'bcde'].map((name, index) => level(name, 'abcd'[index]))}]`
+  const form = new URLSearchParams(Array(20).fill(['arg', word]))
+  for (const [path, body] of [
+    ['/', local({ arg: Array(20).fill(`a=${word}`) })],
+    ['/', { client: 'runner', fun: 'test.arg', arg: Array(20).fill(word) }],
+    ['/hook', form],
+  ])
+    expect((await ada.post(path, body)).body).toEqual({ status: 413, error: expect.stringMatching(/aliases/) })
+  const twice = '[&low {client: runner, fun: fileserver.envs}, *low]'
+  expect((await ada.post('/', twice, { 'content-type': 'text/yaml' })).body.return).toEqual([['base'], ['base']])
+  const { web1 } = await ada.run(local({ tgt: 'web1', fun: 'test.arg', arg: ['', 'a=', 'b=[&x 1, *x]'] }))
+  expect(web1).toMatchObject({ args: [''], kwargs: { a: '', b: [1, 1] } })
 })

@@ -1,8 +1,8 @@
-import { HTTPException } from 'hono/http-exception'
 import { stream } from 'hono/streaming'
 import type { StreamingApi } from 'hono/utils/stream'
 import { pause } from '../../../shared/async/bell.ts'
 import type { Logger } from '../../../shared/log/logger.ts'
+import { Allowance } from './allowance.ts'
 import { type Exchange, hangUpOf } from './exchange.ts'
 import { problemOf } from './problems.ts'
 
@@ -20,16 +20,14 @@ export function namedFrame(name: string, data: unknown): string {
 
 /** Streams of server-sent events. Credentials are checked before each send, and now and then while nothing is sent. */
 export class Streams {
-  readonly #open = new Map<string, number>()
+  readonly #open = new Allowance(MAX_STREAMS_PER_USER, 'streams open')
 
   constructor(private readonly log: Logger) {}
 
   /** The response begins with the first frame, so a failure before that has a status of its own. */
   open(c: Exchange, produce: Producer): Promise<Response> {
     const { name, recheck } = c.var.session
-    if ((this.#open.get(name) ?? 0) >= MAX_STREAMS_PER_USER)
-      throw new HTTPException(429, { message: `${name} has ${MAX_STREAMS_PER_USER} streams open already` })
-    this.#count(name, 1)
+    const release = this.#open.take(name)
     const ended = new AbortController()
     c.header('content-type', 'text/event-stream')
     c.header('x-accel-buffering', 'no')
@@ -53,14 +51,10 @@ export class Streams {
           void out.write(namedFrame('problem', problemOf(error, c, this.log)))
         } finally {
           ended.abort()
-          this.#count(name, -1)
+          release()
         }
       })
     })
-  }
-
-  #count(name: string, change: number): void {
-    this.#open.set(name, (this.#open.get(name) ?? 0) + change)
   }
 }
 

@@ -7,12 +7,13 @@ import { Dict } from '../../../shared/values/dict.ts'
 import { apiUser } from '../../access/external-auth.ts'
 import { dataOf } from '../../events/event.ts'
 import type { Caller } from '../../runners/runner.ts'
-import { readBody, reply } from '../http/bodies.ts'
+import { readBody, readText, reply } from '../http/bodies.ts'
 import { type Exchange, router } from '../http/exchange.ts'
 import type { Streams } from '../http/streams.ts'
 
 /** The master tries each on every event. */
 const MAX_PATTERNS = 16
+const SEND_FROM_LENGTH = 2 ** 20
 const CREDENTIAL_HEADERS = ['x-auth-token', 'authorization', 'proxy-authorization', 'cookie']
 
 export function eventRoutes({ master }: Caller, streams: Streams) {
@@ -22,12 +23,19 @@ export function eventRoutes({ master }: Caller, streams: Streams) {
         const patterns = c.req.queries('tag') ?? ['*']
         if (patterns.length > MAX_PATTERNS) throw new BrineError('invalid', `'tag' may be given ${MAX_PATTERNS} times`)
         // Sent once listening has begun, so a client that has seen it misses nothing.
-        let opening = 'retry: 400\n'
+        let frames = 'retry: 400\n'
+        const flush = async (): Promise<void> => {
+          await send(frames)
+          frames = ''
+        }
         for await (const { events, missed } of c.var.session.master.stream('events', { patterns }, signal)) {
-          const frames = events.map((event) => frameOf(event.tag, dataOf(event)))
-          if (missed > 0) frames.push(frameOf('brine/events/missed', Dict.of({ count: missed })))
-          if (opening !== '' || frames.length > 0) await send(opening + frames.join(''))
-          opening = ''
+          // A batch is bounded while its results are compressed, so only a few are opened at a time.
+          for (const event of events) {
+            frames += frameOf(event.tag, dataOf(event))
+            if (frames.length >= SEND_FROM_LENGTH) await flush()
+          }
+          if (missed > 0) frames += frameOf('brine/events/missed', Dict.of({ count: missed }))
+          if (frames !== '') await flush()
         }
       }),
     )
@@ -56,7 +64,7 @@ async function hookData(c: Exchange): Promise<Dict> {
   // Reactions look headers up as Salt spells them: `X-Github-Event`.
   const titled = (name: string): string => name.replace(/(?<![a-z])[a-z]/g, (letter) => letter.toUpperCase())
   return Dict.of({
-    body: await c.req.text(),
+    body: await readText(c),
     post: (await readBody(c)) ?? new Dict(),
     headers: new Dict(headers.map(([name, value]) => [titled(name), value])),
     user: apiUser(c.var.session.name),

@@ -1,12 +1,21 @@
 import { parseArguments } from '../../../shared/cli/arguments.ts'
 import { defaulted, type Params, required } from '../../../shared/params/params.ts'
-import { anything, dict, oneOrMore, text } from '../../../shared/params/types.ts'
+import { anything, dict, oneOrMore, refine, text } from '../../../shared/params/types.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
+import { refuseGrowth } from '../http/growth.ts'
+
+const MAX_NAME_LENGTH = 255
+const MAX_WORD_GROWTH = 4
+
+/** A refusal puts it in the log. */
+const functionName = refine(text, `a name of up to ${MAX_NAME_LENGTH} characters`, (name) =>
+  name.length <= MAX_NAME_LENGTH ? name : undefined,
+)
 
 export const LOW_CALL_PARAMS = {
-  fun: required(text, 'The function.'),
+  fun: required(functionName, 'The function.'),
   arg: defaulted(oneOrMore(anything), [], 'Its arguments.'),
   kwarg: defaulted(dict, new Dict(), 'Its keyword arguments.'),
 } satisfies Params
@@ -23,6 +32,7 @@ export function callFrom(fun: string, arg: readonly Value[], kwarg: Dict, words:
     else if (typeof each !== 'string') positional.push(each)
     else {
       const word = parseArguments([each])
+      refuseGrowth([...word.positional, word.named], MAX_WORD_GROWTH * (each.length + 1))
       named.update(word.named)
       positional.push(...word.positional.map((value) => (words === 'parsed' ? value : each)))
     }

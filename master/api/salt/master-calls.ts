@@ -10,9 +10,9 @@ import { type Call, encodeArguments } from '../../../shared/protocol/job.ts'
 import { MAX_EVENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import { encodeValue } from '../../../shared/values/codec.ts'
-import { isTruthy } from '../../../shared/values/compare.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
+import { repr } from '../../../shared/values/repr.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { apiUser, type Power } from '../../access/external-auth.ts'
 import { argumentList } from '../../jobs/shown-arguments.ts'
@@ -20,8 +20,10 @@ import { MasterClient } from '../../operator/client.ts'
 import { callWheel } from '../../orchestration/wheel.ts'
 import { callRunner } from '../../runners/call.ts'
 import type { Caller } from '../../runners/runner.ts'
+import { Allowance } from '../http/allowance.ts'
 import type { Session } from '../http/exchange.ts'
 import { callFrom, LOW_CALL_PARAMS } from './arguments.ts'
+import { authorizeCall } from './authorize-call.ts'
 import { PastRuns } from './past-runs.ts'
 
 /** A call of a runner or a wheel function. */
@@ -45,7 +47,8 @@ const PARAMS = {
   more: keywords('More keyword arguments.'),
 } satisfies Params
 
-const MAX_IN_BACKGROUND = 100
+/** A call cannot be stopped, so this counts those that nobody waits for any more too. */
+const MAX_CALLS_PER_USER = 100
 
 export function readMasterCall(power: Power, low: Dict): MasterCall {
   const { fun, arg, kwarg, timeout, full_return, more } = bind({ name: `the client ${power}`, params: PARAMS }, [], low)
@@ -55,23 +58,21 @@ export function readMasterCall(power: Power, low: Dict): MasterCall {
 /** Runs runners and wheel functions, in this process, for users of the API. */
 export class MasterCalls {
   readonly #pastRuns: PastRuns
+  readonly #underWay = new Allowance(MAX_CALLS_PER_USER, 'runner and wheel calls under way')
   #lastJid = '0'
-  #inBackground = 0
 
   constructor(private readonly own: Caller) {
     this.#pastRuns = new PastRuns(own)
   }
 
-  authorize(call: MasterCall, { name, permissions }: Session): void {
-    const { power, fun } = call
-    if (!permissions.mayCall(power, call)) {
-      const message = `external_auth does not let ${apiUser(name)} call the ${power} function ${JSON.stringify(fun)}, or not with these arguments`
-      this.own.log.warning(`refused ${apiUser(name)}: ${message}`)
-      throw new BrineError('denied', message)
+  authorize(call: MasterCall, session: Session): void {
+    try {
+      authorizeCall(call.power, call, session, this.own.config.options.nodegroups)
+    } catch (error) {
+      if (error instanceof BrineError && error.code === 'denied')
+        this.own.log.warning(`refused ${apiUser(session.name)}: ${error.message}`)
+      throw error
     }
-    if (power === 'runner' && fun.startsWith('api.'))
-      throw new BrineError('denied', 'users and tokens are managed only with brine-run, on a master')
-    if (power === 'runner' && fun === 'state.event') throw new BrineError('unsupported', 'for events, use GET /events')
   }
 
   /** The result alone, with no event fired: for routes that only read, or whose result is a secret. */
@@ -83,7 +84,8 @@ export class MasterCalls {
   async answer(call: MasterCall, session: Session): Promise<Plain> {
     const run = this.#newRun(call, session)
     const { tag, data } = run
-    await within(call.timeout, this.#perform(run, call, session))
+    const release = this.#underWay.take(session.name)
+    await within(call.timeout, this.#perform(run, call, session).finally(release))
     await session.recheck()
     if (call.power === 'wheel') return { tag, data: data.set('tag', tag) }
     return call.fullReturn ? { tag: `${tag}/ret`, data } : (data.get('return') ?? null)
@@ -91,16 +93,16 @@ export class MasterCalls {
 
   /** For their `_async` forms. The result is kept for `jobs.lookup_jid`. */
   async start(call: MasterCall, session: Session): Promise<Plain> {
-    if (this.#inBackground >= MAX_IN_BACKGROUND)
-      throw new BrineError('unavailable', `${MAX_IN_BACKGROUND} calls are running in the background already`)
     const run = this.#newRun(call, session)
     const { tag, jid, data } = run
-    await this.#pastRuns.keep(jid, data)
-    this.#inBackground++
-    void this.#perform(run, call, session)
+    const keep = (): Promise<void> => this.#pastRuns.keep(jid, data)
+    const release = this.#underWay.take(session.name)
+    const begun = keep()
+    void begun
+      .then(() => this.#perform(run, call, session, keep))
       .catch((error: unknown) => this.own.log.warning(`${call.fun} (${jid}) failed: ${describeError(error)}`))
-      .then(() => this.#pastRuns.keep(jid, data))
-      .finally(() => this.#inBackground--)
+      .finally(release)
+    await begun
     return { tag, jid }
   }
 
@@ -108,12 +110,16 @@ export class MasterCalls {
     const { power, fun } = call
     const jid = nextJid(this.#lastJid)
     this.#lastJid = jid
-    const fun_args = argumentList(encodeArguments(call), this.own.config.options.secret_keys)
+    const named = call.named.copy()
+    // It is where an orchestration is passed its secrets, whatever their keys.
+    named.delete('pillar')
+    const fun_args = argumentList(encodeArguments({ ...call, named }), this.own.config.options.secret_keys)
     const data = Dict.of({ fun: `${power}.${fun}`, jid, user: apiUser(name), fun_args })
     return { jid, data, tag: `salt/${power === 'runner' ? 'run' : 'wheel'}/${jid}` }
   }
 
-  async #perform(run: Run, call: MasterCall, session: Session): Promise<void> {
+  /** `keep` comes before the last event, so that whoever has seen that can look the result up. */
+  async #perform(run: Run, call: MasterCall, session: Session, keep = async () => {}): Promise<void> {
     try {
       await this.#announce('new', run, call)
       const { value, status } = await this.#call(call, session)
@@ -122,7 +128,7 @@ export class MasterCalls {
       run.data.set('return', messageOf(error)).set('success', false)
       throw error
     } finally {
-      await this.#announce('ret', run, call)
+      await keep().finally(() => this.#announce('ret', run, call))
     }
   }
 
@@ -142,16 +148,20 @@ export class MasterCalls {
     }
   }
 
-  async #announce(stage: 'new' | 'ret', { tag, data }: Run, { fun, named }: MasterCall): Promise<void> {
+  async #announce(stage: 'new' | 'ret', { tag, data }: Run, call: MasterCall): Promise<void> {
     // A reactor may act on these events, and a dry run must set nothing off.
-    if (isTruthy(named.get('test'))) return
+    if (flag.read(call.named.get('test') ?? false)) return
     const told = data.copy()
-    // A key that was generated is for the caller alone.
-    if (fun.startsWith('key.gen') || encodeValue(told).length > MAX_EVENT_BYTES) told.delete('return')
+    if (isForCallerAlone(call) || encodeValue(told).length > MAX_EVENT_BYTES) told.delete('return')
     await this.own.master
       .ask('fireEvent', { tag: `${tag}/${stage}`, data: encodeValue(told) })
       .catch((error: unknown) => this.own.log.warning(`cannot fire ${tag}/${stage}: ${messageOf(error)}`))
   }
+}
+
+/** Whether the result may hold a key that was generated, or a secret that was asked for unmasked, now or by a past job. */
+function isForCallerAlone({ fun, positional, named }: Call): boolean {
+  return /^(key\.gen|jobs\.)/.test(fun) || repr([...positional, named]).includes('unmask')
 }
 
 async function within(seconds: number | undefined, work: Promise<void>): Promise<void> {
