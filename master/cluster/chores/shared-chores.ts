@@ -12,12 +12,12 @@ import type { ChoreHandler, Chores, Line, LineLimits } from '../../chores/chores
 import { loggingFaults } from '../../chores/logging-faults.ts'
 import { MAX_WAITING_BYTES, WorkLine } from '../../chores/work-line.ts'
 import { connectForBullmq, openQueue, openWorker } from '../bullmq.ts'
+import { Durability, requireReplicas } from '../redis/replicas.ts'
 import { clusterVault } from '../redis/seal.ts'
 import type { ClusterSettings } from '../settings.ts'
 
 /** Offers that wait in this process, for one line, while Redis is slow or away. */
 const MAX_WAITING_OFFERS = 10_000
-const REPLICA_WAIT_MS = 1000
 
 /** A cluster's chores. Each line is a BullMQ queue, whose tasks are sealed with the cluster secret. */
 export class SharedChores implements Chores {
@@ -26,6 +26,7 @@ export class SharedChores implements Chores {
   readonly #offering: Redis
   readonly #working: Redis
   readonly #vault: Vault
+  readonly #durability: Durability
   readonly #workers: Worker[] = []
   readonly #stop = new AbortController()
 
@@ -36,6 +37,8 @@ export class SharedChores implements Chores {
     this.#offering = connectForBullmq(settings, 'chore-offers')
     this.#working = connectForBullmq(settings, 'chores')
     this.#vault = clusterVault(settings, 'chores')
+    this.#durability = new Durability(settings)
+    this.#offering.on('ready', () => this.#durability.startOver())
     setMaxListeners(0, this.#stop.signal)
   }
 
@@ -78,12 +81,14 @@ export class SharedChores implements Chores {
 
   /** BullMQ never waits for replicas, so an offer that a failover could still undo is made again. */
   async #insist(queue: Queue<Job<string>>, limits: LineLimits, key: string, task: unknown): Promise<boolean> {
-    const { minReplicas } = this.settings
     const { signal } = this.#stop
     for (const backoff = new Backoff(100, 2000); !signal.aborted; await pause(backoff.next(), signal)) {
       try {
+        // On a deposed primary it would run, beside the same task on the new one.
+        const inStep = await requireReplicas(this.#offering, this.settings)
         if (!(await this.#offer(queue, limits, key, task))) return false
-        if (minReplicas === 0 || (await this.#offering.wait(minReplicas, REPLICA_WAIT_MS)) >= minReplicas) break
+        await this.#durability.confirm(this.#offering, inStep)
+        break
       } catch (error) {
         this.log.debug(`cannot offer a task to the queue ${queue.name}: ${messageOf(error)}`)
       }

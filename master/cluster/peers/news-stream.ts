@@ -3,6 +3,7 @@ import type { Logger } from '../../../shared/log/logger.ts'
 import { pack, unpack } from '../../../shared/protocol/frames.ts'
 import { RedisConnection } from '../redis/connection.ts'
 import { redisKey } from '../redis/keys.ts'
+import { requireReplicas } from '../redis/replicas.ts'
 import { clusterVault } from '../redis/seal.ts'
 import type { ClusterSettings } from '../settings.ts'
 
@@ -10,6 +11,7 @@ export const NEWS_KEY = redisKey('news')
 
 const BLOCK_MS = 1000
 const ENTRIES_PER_READ = 64
+const REPLICA_CHECK_MS = 1000
 /** A master that falls further behind than either of these reads the store again instead. */
 const KEPT_MS = 120_000
 const KEPT_BYTES_PER_MASTER = 32 * 2 ** 20
@@ -36,6 +38,7 @@ export class NewsStream {
   #writtenBytes = 0
   #keptFrom = '0'
   #cursor = '0-0'
+  #replicasSeenAt = Number.NEGATIVE_INFINITY
   #redialled = false
   #complained = false
 
@@ -54,7 +57,7 @@ export class NewsStream {
   }
 
   private constructor(
-    settings: ClusterSettings,
+    private readonly settings: ClusterSettings,
     private readonly log: Logger,
   ) {
     this.#writer = new RedisConnection(settings, { name: 'news-writer' })
@@ -63,6 +66,7 @@ export class NewsStream {
   }
 
   async append(bulletin: Bulletin): Promise<void> {
+    await this.#checkReplicas()
     const sealed = Buffer.from(this.#vault.lock(pack(bulletin)))
     const id = await this.#writer.run((redis) => redis.xadd(NEWS_KEY, 'MINID', '~', this.#keptFrom, '*', 'b', sealed))
     const at = performance.now()
@@ -96,6 +100,13 @@ export class NewsStream {
   close(): void {
     this.#writer.close()
     this.#reader.close()
+  }
+
+  /** Beside a deposed primary a master would hear its own news, and take itself for the last of the cluster. */
+  async #checkReplicas(): Promise<void> {
+    if (performance.now() - this.#replicasSeenAt < REPLICA_CHECK_MS) return
+    await this.#writer.run((redis) => requireReplicas(redis, this.settings))
+    this.#replicasSeenAt = performance.now()
   }
 
   async #newestId(): Promise<string> {

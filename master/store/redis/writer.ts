@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto'
 import type { Redis } from 'ioredis'
 import { pause } from '../../../shared/async/bell.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { isReply, NEXT_STEP, type RedisConnection, RedisUnreachable } from '../../cluster/redis/connection.ts'
+import { isReply, type RedisConnection, RedisUnreachable } from '../../cluster/redis/connection.ts'
 import { redisKey } from '../../cluster/redis/keys.ts'
-import { type ClusterSettings, showStore } from '../../cluster/settings.ts'
+import { Durability, maxLagOf, NotDurable, tooFewReplicas } from '../../cluster/redis/replicas.ts'
+import type { ClusterSettings } from '../../cluster/settings.ts'
 import { BATCH, TOO_FEW_REPLICAS } from './lua/batch.ts'
 import { Script, toJson } from './script.ts'
 
@@ -22,13 +23,6 @@ export class OutcomeUnknown extends BrineError {
 
   constructor(cause: BrineError) {
     super('unavailable', cause.message)
-  }
-}
-
-class TooFewReplicas extends BrineError {
-  constructor(settings: ClusterSettings, replicas: number) {
-    const shortage = `${replicas} of its replicas are in step, and 'min_replicas' is ${settings.minReplicas}`
-    super('unavailable', `nothing can be stored in ${showStore(settings)}: ${shortage}. ${NEXT_STEP}`)
   }
 }
 
@@ -68,6 +62,9 @@ export class Writer {
   primary = ''
   readonly #receipt = redisKey('writer', randomUUID())
   readonly #stop = new AbortController()
+  readonly #durability: Durability
+  /** The replication id in the latest answer, acknowledged or not. */
+  #answeredBy = ''
   #waiting: Waiting[] = []
   #draining: Promise<void> | undefined
   #lastNumber = 0
@@ -76,7 +73,9 @@ export class Writer {
   #failingSince: number | undefined
   #unsettled = false
 
-  constructor(private readonly setup: WriterSetup) {}
+  constructor(private readonly setup: WriterSetup) {
+    this.#durability = new Durability(setup.settings)
+  }
 
   write(name: string, body: WriteBody): Promise<string[]> {
     return new Promise((resolve, reject) => {
@@ -151,7 +150,7 @@ export class Writer {
         this.#failingSince = undefined
         return results
       } catch (error) {
-        const mayPass = error instanceof TooFewReplicas || (error instanceof RedisUnreachable && error.interrupted)
+        const mayPass = error instanceof NotDurable || (error instanceof RedisUnreachable && error.interrupted)
         if (!mayPass || performance.now() >= deadline || this.#stop.signal.aborted) throw error
         await pause(RETRY_MS)
       }
@@ -160,23 +159,21 @@ export class Writer {
 
   async #send(redis: Redis, batch: Batch): Promise<string[][]> {
     const { settings, stamp, onNewPrimary } = this.setup
-    const { minReplicas, timeoutMs } = settings
-    // A replica reports once a second, and its lag is counted in whole seconds.
-    const maxLag = Math.max(2, Math.floor(timeoutMs / 1000) - 1)
     const terms = { receipt: this.#receipt, number: batch.number, heard: this.#heard, now: Date.now() }
     const wasInDoubt = batch.inDoubt
     batch.inDoubt = true
-    const [primary, results] = (await SCRIPT.run(redis, [
-      ...[stamp, toJson({ ...terms, minReplicas, maxLag }), batch.json],
+    const [primary, results, inStep] = (await SCRIPT.run(redis, [
+      ...[stamp, toJson({ ...terms, minReplicas: settings.minReplicas, maxLag: maxLagOf(settings) }), batch.json],
       ...batch.blobs,
     ]).catch((error: unknown) => {
       if (!isReply(error)) throw error
       batch.inDoubt = wasInDoubt
       const [code, count] = error.message.split(' ')
-      throw code === TOO_FEW_REPLICAS ? new TooFewReplicas(settings, Number(count)) : error
-    })) as [Buffer, Buffer]
-    const replicas = minReplicas === 0 ? 0 : await redis.wait(minReplicas, Math.ceil(timeoutMs / 2))
-    if (replicas < minReplicas) throw new TooFewReplicas(settings, replicas)
+      throw code === TOO_FEW_REPLICAS ? tooFewReplicas(settings, Number(count)) : error
+    })) as [Buffer, Buffer, number]
+    if (this.#answeredBy !== String(primary)) this.#durability.startOver()
+    this.#answeredBy = String(primary)
+    await this.#durability.confirm(redis, inStep)
     if (this.primary !== '' && this.primary !== String(primary)) onNewPrimary?.()
     this.primary = String(primary)
     return JSON.parse(String(results))

@@ -10,7 +10,8 @@ export const TOO_FEW_REPLICAS = 'FEWREPLICAS'
 
 /**
  * Applies a batch of writes, each of which gives a list of strings. ARGV: the stamp, the terms and the writes as JSON,
- * and then the bytes that the writes refer to by number. Gives the primary's replication id, and the results as JSON.
+ * and then the bytes that the writes refer to by number. Gives the primary's replication id, the results as JSON, and
+ * the number of replicas in step.
  *
  * A writer numbers its batches and sends one at a time. Its receipt holds the results of the last, so that a batch which
  * is sent again gets the same answer and has no further effect, and one that arrives after its successor has none.
@@ -45,5 +46,5 @@ if terms.number > last then
 end
 -- Also for a repeat: WAIT covers only what came before this connection's last write.
 call('EXPIRE', terms.receipt, ${RECEIPT_SECONDS})
-return { string.match(replication, 'master_replid:(%x+)'), results }
+return { string.match(replication, 'master_replid:(%x+)'), results, replicas }
 `
