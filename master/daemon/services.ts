@@ -100,10 +100,12 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
   const jobEvents = new JobEvents(events, store, options.secret_keys, peers)
   const presence = await Presence.load({ store, ring, whereabouts, peers, events, options })
   const joinTokens = new JoinTokens(store, ring)
+  const jobs = new JobBoard({ store, sessions, whereabouts, homecoming, events: jobEvents, peers })
   const gate = new Gate({
     keys,
     epoch,
     generation: store.generation,
+    mustExpireFirst: (minion) => jobs.mustExpireFirst(minion),
     settings,
     ring,
     joinTokens,
@@ -114,7 +116,6 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
     options,
     log,
   })
-  const jobs = new JobBoard({ store, sessions, whereabouts, homecoming, events: jobEvents, peers })
   const rollouts = new Rollouts(store, jobs, chores, log)
   const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const member = await openMember({ config, log, sessions, drain, pool })

@@ -32,6 +32,8 @@ export class JobBoard {
   /** Emits a job's id, with a minion, when that minion's part has ended. */
   readonly #ended = new EventEmitter().setMaxListeners(0)
   #remindedAt = performance.now()
+  /** Minions with overdue jobs that were spared only out of doubt. Undefined while the store cannot say. */
+  #late: ReadonlySet<string> | undefined
 
   constructor(private readonly setup: JobBoardSetup) {
     const { peers, sessions } = setup
@@ -108,20 +110,37 @@ export class JobBoard {
 
   /** A connected minion's job does not expire, however long it takes to claim it. */
   async expireOverdue(): Promise<void> {
-    const { store, peers } = this.setup
-    const overdue = await store.overdue(Date.now())
+    const { store, peers, whereabouts } = this.setup
+    const overdue = await store.overdue(Date.now()).catch((error: unknown) => {
+      this.#late = undefined
+      throw error
+    })
     const isAbsent = ({ minion, lenient }: (typeof overdue)[number]): boolean => !this.isReachable(minion, lenient)
     if (peers.exist) this.#remind(overdue)
-    if (!overdue.some(isAbsent)) return
-    // One may have signed in to another master a moment ago.
-    await peers.sync()
-    this.announce(await store.withdraw(overdue.filter(isAbsent), 'expired'))
+    if (!whereabouts.areKnown) {
+      const late = overdue.filter(({ minion, lenient }) => !this.#isHereOrAwaited(minion, lenient))
+      this.#late = new Set(late.map(({ minion }) => minion))
+      return
+    }
+    if (overdue.some(isAbsent)) {
+      // One may have signed in to another master a moment ago.
+      await peers.sync()
+      this.announce(await store.withdraw(overdue.filter(isAbsent), 'expired'))
+    }
+    this.#late = new Set()
+  }
+
+  /**
+   * A cluster's master expires nothing until it has heard from the others. A minion that signed in meanwhile would
+   * count as connected, and run a job whose time ran out long ago.
+   */
+  mustExpireFirst(minion: string): boolean {
+    return this.peers.exist && (this.#late?.has(minion) ?? true)
   }
 
   /** A minion has the benefit of the doubt while this master has yet to hear from the others. */
   isReachable(minion: string, lenient: boolean): boolean {
-    const { whereabouts, homecoming } = this.setup
-    return whereabouts.isConnected(minion) || !whereabouts.areKnown || (lenient && homecoming.isAwaited(minion))
+    return this.#isHereOrAwaited(minion, lenient) || !this.setup.whereabouts.areKnown
   }
 
   isConnected(minion: string): boolean {
@@ -137,6 +156,10 @@ export class JobBoard {
   onEnded(jid: string, listener: (minion: string) => void): () => void {
     this.#ended.on(jid, listener)
     return () => this.#ended.off(jid, listener)
+  }
+
+  #isHereOrAwaited(minion: string, lenient: boolean): boolean {
+    return this.isConnected(minion) || (lenient && this.setup.homecoming.isAwaited(minion))
   }
 
   #announceHere(ended: readonly DeliveryKey[]): void {

@@ -22,6 +22,7 @@ export interface GateSetup {
   readonly keys: KeyPair
   readonly epoch: number
   generation(): string
+  mustExpireFirst(minion: string): boolean
   readonly settings: Uint8Array
   readonly ring: KeyRing
   readonly joinTokens: JoinTokens
@@ -73,6 +74,7 @@ export class Gate {
     const state = await this.setup.joinTokens.admit(claim, await ring.offer(claim.id, claim.publicKey))
     if (state === 'pending' && claim.role === 'daemon') this.#waiting.set(claim.id, routingId)
     if (state !== 'accepted') return { outcome: state }
+    if (claim.role === 'daemon' && this.setup.mustExpireFirst(claim.id)) throw new Busy(250)
     if (await this.#isClone(claim)) return { outcome: 'duplicate' }
     // The key may have been deleted while we waited.
     if (!ring.isAccepted(claim.id, claim.publicKey)) throw new Busy(0)
