@@ -122,6 +122,8 @@ function consequences({ newest }: Census): Record<string, Plain> {
     may_be_lost: [
       `Whatever the cluster stored ${since}.`,
       'Jobs: those that no minion had started. Minions offer again the reports that they delivered in the last hour; older ones are lost.',
+      'Cancellations: a job that was waiting in the copy runs unless its time is up. See brine-run jobs.active.',
+      'Reactions: those that were waiting are dropped, and a report that the copy lacks sets its reactions off again.',
       'Keys, API users and tokens: add again those that were added, and delete again those that were deleted, which are valid once more.',
       'The mine: each minion sends its entries again at its next mine_interval.',
     ],
