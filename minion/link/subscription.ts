@@ -82,9 +82,8 @@ export class Subscription implements SessionUser {
       linger: 0,
       maxMessageSize: CHUNK_BYTES,
       reconnectInterval: -1,
-      // Keeps firewalls from dropping a flow that may otherwise be silent for hours. It can be slow, since a
-      // missed publication shows in the session's own heartbeats.
-      heartbeatInterval: 3 * heartbeatMs,
+      // Keeps firewalls from dropping a flow that may otherwise be silent for hours.
+      heartbeatInterval: heartbeatMs,
       heartbeatTimeout: 2 * heartbeatMs,
     })
     this.#socket = socket
