@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Option } from 'commander'
-import { runCommand } from '../../shared/cli/exit.ts'
+import { exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds, program } from '../../shared/cli/program.ts'
 import { ALL_STATES, DETAILS, generateKeys, KeyActions } from '../commands/key-actions.ts'
@@ -107,4 +107,4 @@ void runCommand('brine-key', async () => {
   if (joining) return printJoinCommand(flags, config.options, desk, printer)
   if (flags.listTokens) return listTokens(desk, printer)
   return act(flags, new KeyActions(desk, printer, flags.yes === true))
-})
+}).then(exitWhenWritten)

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { describe } from '../../modules/core/meta/describe.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
-import { Exit, runCommand } from '../../shared/cli/exit.ts'
+import { Exit, exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../shared/cli/program.ts'
 import { openLog } from '../../shared/log/open-log.ts'
@@ -48,4 +48,4 @@ void runCommand('brine-run', async () => {
   if (text !== undefined && formatAsked === undefined) process.stdout.write(text)
   else (await openPrinter(flags, config.opts, format)).print(value)
   return status
-})
+}).then(exitWhenWritten)

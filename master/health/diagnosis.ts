@@ -17,6 +17,8 @@ const SLOW_LOOP_MS = 100
 const LOW_HIT_RATE = 0.5
 /** Below this, first renders outweigh everything else. */
 const ENOUGH_PARTS = 100
+/** The history is pruned every few seconds, so it may pass its cap for a moment. */
+const OVER_CAP_FACTOR = 2
 const LOW_DISK_BYTES = 256 * 2 ** 20
 
 const LANE_REMEDIES: Readonly<Record<LaneName, string>> = {
@@ -116,7 +118,13 @@ function storeCheck({ store, cluster }: Health): Check {
   const used = `${megabytes(store.usedBytes)} used, capped at ${megabytes(store.capBytes)}`
   const lower = 'or lower keep_jobs_megabytes or keep_jobs_seconds'
   if (cluster !== undefined)
-    return { name: 'store', ok: true, reading: `${used}, in Redis`, remedy: `give Redis more memory, ${lower}` }
+    return {
+      name: 'store',
+      ok: store.usedBytes <= OVER_CAP_FACTOR * store.capBytes,
+      reading: `${used}, in Redis`,
+      remedy:
+        'jobs that have not ended are kept whatever their size: see brine-run jobs.active, and cancel what is stuck',
+    }
   return {
     name: 'store',
     ok: store.diskFreeBytes > LOW_DISK_BYTES,

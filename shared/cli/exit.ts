@@ -36,3 +36,11 @@ export async function runCommand(name: string, main: () => Promise<number>): Pro
     process.exitCode = exitCodeOf(error)
   }
 }
+
+/**
+ * Ends a finished command once its output is written. A Redis client that was closed goes on through its list of silent
+ * Sentinels, and a name look-up cannot be called off; either would keep the operator waiting for seconds.
+ */
+export function exitWhenWritten(): void {
+  process.stderr.write('', () => process.stdout.write('', () => process.exit()))
+}
