@@ -26,8 +26,9 @@ export class SharedParts {
     for (;;) {
       const place = this.#variants.find(request.key, request.values)
       let why = whyMissing(place)
-      if (place.leaf !== undefined) {
+      if (place.leaf !== undefined && mayServe(place.leaf, request)) {
         const outdated = await this.renders.whyOutdated(place.leaf, request)
+        if (outdated === undefined && hasFailed(place.leaf)) return { render: place.leaf, status: 'joined', why }
         if (outdated === undefined) return { render: place.leaf, status: 'reused', why: 'nothing that it read changed' }
         if (this.#variants.find(request.key, request.values).leaf !== place.leaf) continue
         why = outdated
@@ -48,21 +49,23 @@ export class SharedParts {
     const underWay = this.renders
       .run(request, true)
       .then((render) => {
-        const failed = 'reason' in render.result && render.impurity === undefined
         if (render.readings !== undefined)
-          this.#variants.add(
-            request.key,
-            render.readings.inputs,
-            request.values,
-            failed ? undefined : render,
-            render.bytes,
-          )
+          this.#variants.add(request.key, render.readings.inputs, request.values, render, render.bytes)
         return render
       })
       .finally(() => this.#underWay.delete(place))
     this.#underWay.set(place, underWay)
     return underWay
   }
+}
+
+function hasFailed({ result, impurity }: Render): boolean {
+  return 'reason' in result && impurity === undefined
+}
+
+/** A failure is not cached. It answers only the crowd that had already arrived, some of whom get this far after it has ended. */
+function mayServe(render: Render, { arrivedAt }: PartRequest): boolean {
+  return !hasFailed(render) || arrivedAt < render.finishedAt
 }
 
 function whyMissing({ after }: Place<Render>): string {

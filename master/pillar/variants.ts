@@ -40,8 +40,8 @@ export class Variants<Leaf> {
     }
   }
 
-  /** Without a leaf it records only the way there. A branch that an edit has outdated is cut off, and ages out. */
-  add(part: string, inputs: readonly Input[], values: InputValues, leaf: Leaf | undefined, bytes: number): void {
+  /** A branch that an edit has outdated is cut off, and ages out. */
+  add(part: string, inputs: readonly Input[], values: InputValues, leaf: Leaf, bytes: number): void {
     let key = part
     for (const input of inputs) {
       const node = this.#nodes.get(key)
@@ -51,8 +51,7 @@ export class Variants<Leaf> {
       if (!fits) this.#nodes.set(key, branch, 0)
       key = childKey(branch, values)
     }
-    if (leaf === undefined) this.#nodes.delete(key)
-    else this.#nodes.set(key, { leaf }, bytes)
+    this.#nodes.set(key, { leaf }, bytes)
   }
 }
 
