@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { loadMasterConfig } from '../../master/config/master-config.ts'
 import { Fleet, type Master, type Settings } from '../../scripts/fleet/fleet.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
+import { until } from '../../scripts/fleet/processes.ts'
 import { CLUSTER_SECRET, RedisServer } from '../../scripts/fleet/redis.ts'
 import { startRedis } from '../support/redis.ts'
 import { scratch } from '../support/scratch.ts'
@@ -40,6 +41,9 @@ test('a master with a wrong secret, another identity or a later store is refused
   const [member, stranger, single] = await Promise.all([ours.settings, theirs.settings, {}].map(newMaster))
   for (const master of [member, stranger, single]) await (await master.start()).stop()
   const node = await ours.primary()
+  // Redis writes too, when a key that the member left runs out.
+  for (const key of (await node.call('KEYS', '*')) as string[]) await node.call('PERSIST', key)
+  await until('the keys that had run out to go', async () => (await node.info()).get('db0')?.includes(',expires=0,'))
   const before = await writesTo(node)
 
   const newcomer = await newMaster(ours.settings)
