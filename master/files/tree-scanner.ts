@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto'
 import { accessSync, constants, type Stats } from 'node:fs'
 import { join } from 'node:path'
-import { isSystemError } from '../../shared/errors/brine-error.ts'
+import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
 import {
   foldersOf,
   hashFile,
-  ifPresent,
   type Roots,
   realFolders,
   type TreeFile,

@@ -2,9 +2,10 @@ import { createHash } from 'node:crypto'
 import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { open, rename, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import { ifPresent } from '../../shared/errors/brine-error.ts'
 import type { FileEntry } from '../../shared/files/file-source.ts'
 import { makePrivateDirectory, temporaryNameBeside } from '../../shared/files/private-files.ts'
-import { hashFile, ifPresent } from '../../shared/files/tree.ts'
+import { hashFile } from '../../shared/files/tree.ts'
 
 /** Long enough that no run which still works from an older manifest loses a file. */
 const UNUSED_FOR_MS = 24 * 3600_000

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { ifPresent } from '../../shared/errors/brine-error.ts'
 import { waitForLock } from '../../shared/files/lock.ts'
 import { writePrivateFile } from '../../shared/files/private-files.ts'
-import { ifPresent } from '../../shared/files/tree.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import { Dict } from '../../shared/values/dict.ts'
 

@@ -1,7 +1,6 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { isSystemError } from '../../shared/errors/brine-error.ts'
-import { ifPresent } from '../../shared/files/tree.ts'
+import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
 import { identityOf, isAlive } from '../../shared/process/process-identity.ts'
 
 export interface RunningJob {

@@ -66,6 +66,16 @@ export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undef
   }
 }
 
+/** Undefined where the path that `look` works on leads nowhere: it is missing, too long, or a loop of links. */
+export function ifPresent<T>(look: () => T): T | undefined {
+  try {
+    return look()
+  } catch (error) {
+    if (isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG')) return undefined
+    throw error
+  }
+}
+
 /** Undefined where `parse` refuses its input. */
 export function unlessRefused<T>(parse: () => T): T | undefined {
   try {

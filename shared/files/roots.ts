@@ -1,8 +1,9 @@
 import { readFileSync, type Stats, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { remember } from '../collections/remember.ts'
+import { ifPresent } from '../errors/brine-error.ts'
 import type { FileEntry, FileSource, Listing } from './file-source.ts'
-import { environmentsOf, foldersOf, hashFile, ifPresent, type Roots, treePath, walkTree } from './tree.ts'
+import { environmentsOf, foldersOf, hashFile, type Roots, treePath, walkTree } from './tree.ts'
 
 interface Found {
   readonly location: string

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { closeSync, openSync, readdirSync, readlinkSync, readSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { join, posix } from 'node:path'
-import { isSystemError } from '../errors/brine-error.ts'
+import { ifPresent } from '../errors/brine-error.ts'
 import { fnmatch, hasGlob } from '../python/glob.ts'
 
 /** `file_roots` or `pillar_roots`: each environment's folders, the first of which wins. */
@@ -103,14 +103,4 @@ export function hashFile(path: string, size: number): string {
     closeSync(file)
   }
   return hash.digest('hex')
-}
-
-/** A tree may be edited while it is read, and may hold links that lead nowhere. */
-export function ifPresent<T>(look: () => T): T | undefined {
-  try {
-    return look()
-  } catch (error) {
-    if (isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG')) return undefined
-    throw error
-  }
 }

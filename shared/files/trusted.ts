@@ -1,6 +1,5 @@
 import { readFileSync, statSync } from 'node:fs'
-import { BrineError, isSystemError } from '../errors/brine-error.ts'
-import { ifPresent } from './tree.ts'
+import { BrineError, ifPresent, isSystemError } from '../errors/brine-error.ts'
 
 /** Undefined if the file is missing. Refuses one that belongs to another user, or that anyone could have written. */
 export function readTrustedText(path: string): string | undefined {

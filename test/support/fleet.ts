@@ -4,7 +4,7 @@ import { onTestFailed, onTestFinished } from 'vitest'
 import { Fleet, type Minion, type Settings } from '../../scripts/fleet/fleet.ts'
 import type { Ended } from '../../scripts/fleet/processes.ts'
 import { FaultProxy } from '../../scripts/fleet/proxy.ts'
-import { ifPresent } from '../../shared/files/tree.ts'
+import { ifPresent } from '../../shared/errors/brine-error.ts'
 import { isAlive } from '../../shared/process/process-identity.ts'
 import { type Files, scratch, writeFiles } from './scratch.ts'
 

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import { lstatSync, readdirSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { ifPresent } from '../../../shared/errors/brine-error.ts'
 import type { FileEntry, FileSource, Listing } from '../../../shared/files/file-source.ts'
 import { RootsSource } from '../../../shared/files/roots.ts'
 import {
@@ -8,7 +9,6 @@ import {
   expandWildcards,
   foldersOf,
   hashFile,
-  ifPresent,
   type Roots,
   treePath,
   walkTree,
