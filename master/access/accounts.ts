@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
+import { askNameServices } from '../../shared/accounts/look-up.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
-import { runProgram } from '../../shared/process/run-program.ts'
 import { type Acl, isPlainName, nameMatcher } from './acl.ts'
 
 export interface Account {
@@ -13,8 +13,6 @@ export interface Account {
 const MAX_USERS = 1000
 const LOOKUP_TIMEOUT_MS = 30_000
 const RECHECK_MS = 10_000
-/** How `getent` says that a key is missing. */
-const NOT_FOUND = 2
 
 /** The accounts that `publisher_acl` grants something, apart from those that can read the master's own token. */
 export async function permittedAccounts(acl: Acl, log: Logger): Promise<Account[]> {
@@ -51,11 +49,5 @@ export async function stillExists({ name, uid }: Account): Promise<boolean> {
 
 /** With no names, all that the system lists. */
 async function lookUp(names: readonly string[]): Promise<Account[]> {
-  const { status, stdout } = await runProgram(['getent', 'passwd', '--', ...names], { timeoutMs: LOOKUP_TIMEOUT_MS })
-  if (status !== 0 && status !== NOT_FOUND)
-    throw new BrineError('unavailable', `cannot look up the users of publisher_acl: getent ended with status ${status}`)
-  return Array.from(stdout.toString().matchAll(/^([^:\n]+):[^:\n]*:(\d+):/gm), ([, name = '', uid]) => ({
-    name,
-    uid: Number(uid),
-  }))
+  return (await askNameServices('passwd', names, LOOKUP_TIMEOUT_MS)).map(({ name, id }) => ({ name, uid: id }))
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { statSync } from 'node:fs'
+import { lookUpAccount } from '../../../shared/accounts/look-up.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { runProgram } from '../../../shared/process/run-program.ts'
 import { which } from './which.ts'
@@ -18,22 +19,14 @@ const LOGIN_TIMEOUT_MS = 10_000
 /** Undefined when neither is given. A user or group may be a name or a number. */
 export async function findIdentity(user: string | undefined, group?: string): Promise<Identity | undefined> {
   if (!user && !group) return undefined
-  const account = await lookUp('passwd', user || String(process.geteuid?.()))
+  const account = await lookUpAccount('passwd', user || String(process.geteuid?.()))
   if (account === undefined) throw new BrineError('not_found', `User '${user}' is not available`)
-  const [name = '', , uid, ownGid, , home = '/', shell = '/bin/sh'] = account
-  const gid = group ? (await lookUp('group', group))?.[2] : ownGid
+  const gid = group ? (await lookUpAccount('group', group))?.id : account.gid
   if (gid === undefined) throw new BrineError('not_found', `Group '${group}' is not available`)
-  const identity = { user: name, uid: Number(uid), gid: Number(gid), home, shell }
+  const identity = { user: account.name, uid: account.id, gid, home: account.home, shell: account.shell }
   if (!isRoot() && !isCurrent(identity))
     throw new BrineError('denied', `only root can run a program as another user or group ('${user || group}')`)
   return identity
-}
-
-/** Through getent, so that LDAP and other name services count. */
-async function lookUp(database: 'passwd' | 'group', key: string): Promise<string[] | undefined> {
-  if (key.startsWith('-')) return undefined
-  const { status, stdout } = await runProgram([which('getent') ?? 'getent', database, key])
-  return status === 0 ? stdout.toString().trimEnd().split(':') : undefined
 }
 
 function isRoot(): boolean {

@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer'
 import { lookup } from 'node:dns/promises'
 import { open, readdir, stat } from 'node:fs/promises'
+import { lookUpAccount } from '../../accounts/look-up.ts'
 import { port as portNumber } from '../../config/common-options.ts'
 import { BrineError, isSystemError, unlessMissing } from '../../errors/brine-error.ts'
 import { type Native, native } from '../../jinja/native.ts'
 import { acceptsConnections } from '../../network/accepts-connections.ts'
 import { readAs } from '../../params/types.ts'
-import { runProgram } from '../../process/run-program.ts'
 import { expectText } from '../../python/expect.ts'
 import { isTruthy } from '../../values/compare.ts'
 import type { Value } from '../../values/value.ts'
@@ -55,9 +55,8 @@ async function listFiles(folder: string): Promise<string[]> {
 }
 
 async function uidOf(user: string): Promise<number | null> {
-  const { stdout } = await runProgram(['getent', 'passwd', '--', user])
-  const [name, , uid] = stdout.toString().split(':')
-  return name === user ? Number(uid) : null
+  const account = await lookUpAccount('passwd', user)
+  return account?.name === user ? account.id : null
 }
 
 /** The first of a name's addresses that takes a connection, or else just the first. */
