@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { runChecked, runTool } from '../../../modules/commands/process/run-tool.ts'
@@ -141,4 +141,16 @@ test('a tool runs in the C locale, and its failure does not show its arguments',
     /^sh failed with status 3: no$/,
   )
   await expect(runTool(['sleep', '60'], { timeoutMs: 10 })).rejects.toThrow('sleep timed out')
+})
+
+test('many commands at once each get pipes of their own, and leave only a few spares open', async () => {
+  const context = await localMinion().context()
+  const openPipes = () =>
+    readdirSync('/proc/self/fd').filter((fd) => statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false })?.isFIFO())
+  const say = (n) =>
+    context.call('cmd.shell', [`echo out${n}; echo err${n} >> /dev/stderr; cat`], Dict.of({ stdin: `in${n}` }))
+  const numbers = Array.from({ length: 40 }, (_, n) => n)
+  const before = openPipes().length
+  expect(await Promise.all(numbers.map(say))).toEqual(numbers.map((n) => `out${n}\nerr${n}\nin${n}`))
+  expect(openPipes().length - before).toBeLessThanOrEqual(16 * 4)
 })
