@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto'
-import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
-import { open, rename, rm } from 'node:fs/promises'
+import { closeSync, openSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ifPresent } from '../../shared/errors/brine-error.ts'
 import type { FileEntry } from '../../shared/files/file-source.ts'
@@ -30,19 +29,19 @@ export class ContentCache {
   async store(entry: FileEntry, pieces: AsyncIterable<Uint8Array>): Promise<boolean> {
     await makePrivateDirectory(this.folder)
     const temporary = temporaryNameBeside(this.pathOf(entry))
-    const file = await open(temporary, 'wx', 0o600)
+    const file = openSync(temporary, 'wx', 0o600)
     try {
       const hash = createHash('sha256')
       for await (const piece of pieces) {
         hash.update(piece)
-        await file.writeFile(piece)
+        writeFileSync(file, piece)
       }
       if (hash.digest('hex') !== entry.hash) return false
-      await rename(temporary, this.pathOf(entry))
+      renameSync(temporary, this.pathOf(entry))
       return true
     } finally {
-      await file.close()
-      await rm(temporary, { force: true })
+      closeSync(file)
+      rmSync(temporary, { force: true })
     }
   }
 

@@ -1,6 +1,10 @@
 import { randomBytes } from 'node:crypto'
+import { closeSync, fsync, openSync } from 'node:fs'
 import { mkdir, open, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
+import { promisify } from 'node:util'
+
+export const syncDescriptor = promisify(fsync)
 
 /** Makes a folder, and any missing parents, that only this user can enter. */
 export async function makePrivateDirectory(path: string): Promise<void> {
@@ -33,10 +37,10 @@ export async function writePrivateFile(path: string, contents: Uint8Array | stri
 
 /** Makes the creation, renaming or removal of a folder's entries durable. */
 export async function syncDirectory(path: string): Promise<void> {
-  const directory = await open(path, 'r')
+  const directory = openSync(path, 'r')
   try {
-    await directory.sync()
+    await syncDescriptor(directory)
   } finally {
-    await directory.close()
+    closeSync(directory)
   }
 }

@@ -1,10 +1,23 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { constants, createReadStream, lstatSync, type Stats } from 'node:fs'
-import { type FileHandle, open, rename, rm, writeFile } from 'node:fs/promises'
+import {
+  closeSync,
+  constants,
+  createReadStream,
+  fchmodSync,
+  fchownSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
-import { syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
+import { syncDescriptor, syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
 import { defaultFileMode, MODE_BITS } from './permissions.ts'
 
 /** What to write: text as UTF-8, bytes, a stream, or a copy of a local file. */
@@ -16,9 +29,13 @@ export interface NumericPermissions {
   readonly mode: number | undefined
 }
 
+const CHUNK_BYTES = 1024 * 1024
+
 /**
  * Puts a whole new file at `path` in one step, so that a reader sees the old file or the new one, each with its own
  * owner and mode. A link at `path` is replaced, not followed. A failure leaves the folder as it was.
+ *
+ * Only the waits for the disk go through the thread pool, since a trip there costs more than any of the other calls.
  */
 export async function replaceFile(path: string, contents: Contents, wanted: NumericPermissions): Promise<void> {
   const existing = lstatSync(path, { throwIfNoEntry: false })
@@ -27,40 +44,42 @@ export async function replaceFile(path: string, contents: Contents, wanted: Nume
   const old = existing?.isFile() ? existing : undefined
   const temporary = temporaryNameBeside(path)
   try {
-    const file = await open(temporary, 'wx', 0o600)
+    const file = openSync(temporary, 'wx', 0o600)
     try {
-      await writeFile(file, chunksOf(contents))
+      await fill(file, contents)
       await dress(file, path, old, wanted)
-      await file.sync()
+      await syncDescriptor(file)
     } finally {
-      await file.close()
+      closeSync(file)
     }
     await moveIntoPlace(temporary, path, old, wanted)
   } catch (error) {
-    await rm(temporary, { force: true })
+    rmSync(temporary, { force: true })
     if (!isSystemError(error)) throw error
     throw new BrineError('failed', `cannot write ${path}: ${error.message.replace(` '${temporary}'`, '')}`)
   }
   await syncDirectory(dirname(path))
 }
 
-function chunksOf(contents: Contents): string | Uint8Array | AsyncIterable<Uint8Array> {
-  if (typeof contents === 'string' || !('copyOf' in contents)) return contents
-  return createReadStream(contents.copyOf, { highWaterMark: 1024 * 1024 })
+async function fill(file: number, contents: Contents): Promise<void> {
+  for await (const chunk of chunksOf(contents)) writeFileSync(file, chunk)
+}
+
+function chunksOf(contents: Contents): Iterable<string | Uint8Array> | AsyncIterable<Uint8Array> {
+  if (typeof contents === 'string' || contents instanceof Uint8Array) return [contents]
+  if (!('copyOf' in contents)) return contents
+  const stats = statSync(contents.copyOf)
+  if (stats.isFile() && stats.size <= CHUNK_BYTES) return [readFileSync(contents.copyOf)]
+  return createReadStream(contents.copyOf, { highWaterMark: CHUNK_BYTES })
 }
 
 /** The mode comes last, because a change of owner clears the set-id bits. */
-async function dress(
-  file: FileHandle,
-  path: string,
-  old: Stats | undefined,
-  wanted: NumericPermissions,
-): Promise<void> {
+async function dress(file: number, path: string, old: Stats | undefined, wanted: NumericPermissions): Promise<void> {
   const oldMode = old && old.mode & MODE_BITS
   const mode = wanted.mode ?? oldMode ?? defaultFileMode()
-  await file.chown(wanted.uid ?? old?.uid ?? -1, wanted.gid ?? old?.gid ?? -1)
+  fchownSync(file, wanted.uid ?? old?.uid ?? -1, wanted.gid ?? old?.gid ?? -1)
   if (old !== undefined) await copyExtendedAttributes(path, file, mode === oldMode)
-  await file.chmod(mode)
+  fchmodSync(file, mode)
 }
 
 /**
@@ -68,19 +87,19 @@ async function dress(
  * copy an ACL only together with the mode, which must not be wider than the new one even for a moment. It is given
  * descriptors, so that whoever owns the folder cannot swap a link in.
  */
-async function copyExtendedAttributes(from: string, to: FileHandle, withAcl: boolean): Promise<void> {
-  let old: FileHandle | undefined
+async function copyExtendedAttributes(from: string, to: number, withAcl: boolean): Promise<void> {
+  let old: number | undefined
   try {
-    old = await open(from, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+    old = openSync(from, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
     const preserve = `--preserve=${withAcl ? 'xattr,mode' : 'xattr'}`
     const copy = spawn('cp', ['--attributes-only', preserve, '/proc/self/fd/3', '/proc/self/fd/4'], {
-      stdio: ['ignore', 'ignore', 'ignore', old.fd, to.fd],
+      stdio: ['ignore', 'ignore', 'ignore', old, to],
     })
     await once(copy, 'exit')
   } catch (error) {
     if (!isSystemError(error, 'ENOENT', 'EACCES')) throw error
   } finally {
-    await old?.close()
+    if (old !== undefined) closeSync(old)
   }
 }
 
@@ -92,18 +111,18 @@ async function moveIntoPlace(
   wanted: NumericPermissions,
 ): Promise<void> {
   try {
-    return await rename(temporary, path)
+    return renameSync(temporary, path)
   } catch (error) {
     if (old === undefined || !isSystemError(error, 'EBUSY')) throw error
   }
-  const file = await open(path, constants.O_WRONLY | constants.O_TRUNC | constants.O_NOFOLLOW)
+  const file = openSync(path, constants.O_WRONLY | constants.O_TRUNC | constants.O_NOFOLLOW)
   try {
-    await file.chown(wanted.uid ?? -1, wanted.gid ?? -1)
-    await file.chmod(wanted.mode ?? old.mode & MODE_BITS)
-    await writeFile(file, chunksOf({ copyOf: temporary }))
-    await file.sync()
+    fchownSync(file, wanted.uid ?? -1, wanted.gid ?? -1)
+    fchmodSync(file, wanted.mode ?? old.mode & MODE_BITS)
+    await fill(file, { copyOf: temporary })
+    await syncDescriptor(file)
   } finally {
-    await file.close()
+    closeSync(file)
   }
-  await rm(temporary)
+  rmSync(temporary)
 }

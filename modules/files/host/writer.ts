@@ -9,9 +9,10 @@ import {
   mkdirSync,
   openSync,
   renameSync,
+  rmSync,
   symlinkSync,
 } from 'node:fs'
-import { mkdtemp, rm, rmdir, unlink, writeFile } from 'node:fs/promises'
+import { mkdtemp, rmdir, unlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError, systemReason } from '../../../shared/errors/brine-error.ts'
@@ -186,6 +187,6 @@ async function swapIn(path: string, create: (temporary: string) => void): Promis
     throw new BrineError('failed', `cannot make the link ${path}: ${systemReason(error)}`)
   } finally {
     // Renaming a hard link over another to the same file succeeds and leaves both.
-    await rm(temporary, { force: true })
+    rmSync(temporary, { force: true })
   }
 }
