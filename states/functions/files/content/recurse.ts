@@ -3,16 +3,15 @@ import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import { SOURCE_PARAMS } from '../../../../modules/files/sources/params.ts'
-import { isExpected } from '../../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
-import type { Plain } from '../../../../shared/values/convert.ts'
-import { type Applied, type Change, change, converged, type Plan, refused } from '../../../api/plan.ts'
-import type { Host, Probe } from '../../../api/state.ts'
+import { type Change, change, converged, type Plan, refused } from '../../../api/plan.ts'
+import type { Probe } from '../../../api/state.ts'
 import { ownLow } from '../lowstate.ts'
 import { planSymlink } from '../nodes/links.ts'
 import { requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty, type PathProbe, WINDOWS_ARGUMENTS } from '../path-state.ts'
+import { applySteps, inBatches } from './apply-steps.ts'
 import { findStrays, pathsInTree } from './clean.ts'
 import { fileFromSource, modeOrKeep, PER_FILE_PARAMS, wantedFile } from './managed.ts'
 import { planFile, planNewFile } from './plan-file.ts'
@@ -67,7 +66,9 @@ export const recurse = definePathState({
         await host.write(hostFiles).makeDirectories(root, { ...owner, mode: args.dir_mode })
         // Salt's real run does not report the new root folder, so it shows only where there is nothing else to tell.
         if (isNew && steps.size > 1) steps.delete(root)
-        return applySteps(host, name, steps, strays)
+        // A `check_cmd` was written to run alone, and may look at the files before its own.
+        const together = (path: string): boolean => tree.files.has(path) && !args.check_cmd?.length
+        return applySteps(host, name, inBatches(steps, together), strays)
       },
     })
   },
@@ -152,29 +153,4 @@ function inPlaceOf(path: string, plan: Plan): Plan {
       return plan.apply(host)
     },
   })
-}
-
-/** One file that fails does not stop the others, and what did change is reported. */
-async function applySteps(
-  host: Host,
-  name: string,
-  steps: ReadonlyMap<string, Change>,
-  strays: readonly string[],
-): Promise<Applied> {
-  const changes = new Map<string, Plain>()
-  const failures: string[] = []
-  for (const [path, step] of steps) {
-    try {
-      changes.set(path, (await step.apply(host)).changes ?? step.changes)
-    } catch (error) {
-      if (!isExpected(error)) throw error
-      failures.push(`#### ${path} ####\n${error.message}`)
-    }
-  }
-  if (failures.length > 0) return { comment: failures.join('\n\n'), changes, failed: true }
-  for (const path of strays) await host.write(hostFiles).remove(path)
-  return {
-    comment: `Recursively updated ${name}`,
-    changes: strays.length > 0 ? changes.set('removed', strays) : changes,
-  }
 }

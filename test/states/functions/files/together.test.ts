@@ -103,3 +103,29 @@ test('False or an empty value stands for an argument that is left out', async ()
   await expectNoChange(host.state('file.directory', { name: '/ROOT', recurse: false, exclude_pat: false }))
   expect(host.picture()).toEqual({ f: '644 {{ kept }}\n' })
 })
+
+const MANY = Array.from({ length: 40 }, (_, n) => `${n % 3}/f${n}`).sort()
+const manyUnder = (folder) => Object.fromEntries(MANY.map((name) => [`${folder}/${name}`, `644 ${name}\n`]))
+const PREDICTING_MANY = {
+  predicts: Object.fromEntries([
+    ...['', '/0', '/1', '/2'].map((name) => [`/ROOT/d${name}`, { [`/ROOT/d${name}`]: { directory: 'new' } }]),
+    ...MANY.map((name) => [`/ROOT/d/${name}`, { newfile: `/ROOT/d/${name}` }]),
+  ]),
+}
+
+test('recurse copies more files than it writes at once, and reports them in order', async () => {
+  const host = sandbox({}, { tree: manyUnder('src') })
+  const { changes } = await expectChange(
+    host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src' }),
+    PREDICTING_MANY,
+  )
+  expect(Object.keys(changes).slice(3)).toEqual(MANY.map((name) => `/ROOT/d/${name}`))
+  expect(host.picture()).toMatchObject(manyUnder('d'))
+})
+
+test("recurse runs one file's check_cmd at a time", async () => {
+  const host = sandbox({}, { tree: manyUnder('src') })
+  const check_cmd = "sh -c 'mkdir /ROOT/alone && sync /ROOT && rmdir /ROOT/alone'"
+  await expectChange(host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src', check_cmd }), PREDICTING_MANY)
+  expect(host.picture()).toMatchObject(manyUnder('d'))
+})
