@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { parseArguments } from '../../shared/cli/arguments.ts'
-import { runCommand } from '../../shared/cli/exit.ts'
+import { exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
 import { program } from '../../shared/cli/program.ts'
 import { sendJob, withJobFlags } from '../commands/job-flags.ts'
 import { saltfileFlags } from '../commands/saltfile.ts'
@@ -27,4 +27,4 @@ void runCommand('brine', () => {
   if (fun === '' && !command.getOptionValue('previewTarget'))
     command.error("error: missing required argument 'function'")
   return sendJob(command, target, { fun, ...parseArguments(words) })
-})
+}).then(exitWhenWritten)

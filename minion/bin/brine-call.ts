@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { resolve } from 'node:path'
 import { parseArguments } from '../../shared/cli/arguments.ts'
-import { Exit, runCommand } from '../../shared/cli/exit.ts'
+import { Exit, exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
 import { naturalFormat, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../shared/cli/program.ts'
 import { openLog } from '../../shared/log/open-log.ts'
@@ -76,4 +76,4 @@ void runCommand('brine-call', async () => {
   if (retcode === 0) return Exit.success
   // An exit status is one byte, and a failure must not wrap round to zero.
   return (flags.retcodePassthrough && retcode & 0xff) || Exit.failed
-})
+}).then(exitWhenWritten)

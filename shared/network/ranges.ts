@@ -1,8 +1,12 @@
-import { type Address, contains, requireNetwork } from './address.ts'
+import { type Address, contains, type Network, requireNetwork } from './address.ts'
 
+/** Parses at first use, since every command loads this and few ask. */
 function within(ranges: string): (address: Address) => boolean {
-  const networks = ranges.trim().split(/\s+/).map(requireNetwork)
-  return (address) => networks.some((network) => contains(network, address))
+  let networks: Network[] | undefined
+  return (address) => {
+    networks ??= ranges.trim().split(/\s+/).map(requireNetwork)
+    return networks.some((network) => contains(network, address))
+  }
 }
 
 export const isLoopback = within('127.0.0.0/8 ::1/128')

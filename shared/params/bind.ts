@@ -30,12 +30,14 @@ export function bind<P extends Params>(
   onUnknown: UnknownKeyword = refuse,
 ): Args<P> {
   const unbound = { positional: [...positional], named: named.copy() }
-  const args: Record<string, unknown> = {}
+  const { entries, defaults } = prepared(signature.params)
+  const args = { ...defaults }
   let keywordsName: string | undefined
-  for (const { name, param } of listParams(signature.params)) {
+  for (const { name, param, hasDefault } of entries) {
     if (param.kind === 'keywords') keywordsName = name
     else if (param.kind === 'rest') args[name] = unbound.positional.splice(0)
-    else args[name] = readParam(param, take(unbound, name, signature), `argument '${name}' of ${signature.name}`)
+    else if (!hasDefault || unbound.positional.length > 0 || named.get(name) !== undefined)
+      args[name] = readParam(param, take(unbound, name, signature), `argument '${name}' of ${signature.name}`)
   }
   if (unbound.positional.length > 0) {
     const most = positional.length - unbound.positional.length
@@ -60,11 +62,24 @@ export function bind<P extends Params>(
   return args as Args<P>
 }
 
-const listed = new WeakMap<Params, readonly { name: string; param: Param }[]>()
+interface Prepared {
+  readonly entries: readonly { name: string; param: Param; hasDefault: boolean }[]
+  /** What each argument that `hasDefault` is when it is left out. */
+  readonly defaults: Record<string, unknown>
+}
 
-/** Listed once, because a state with fifty parameters is bound hundreds of times in a run. */
-function listParams(params: Params): readonly { name: string; param: Param }[] {
-  return remember(listed, params, () => Object.entries(params).map(([name, param]) => ({ name, param })))
+const preparedParams = new WeakMap<Params, Prepared>()
+
+/** Worked out once, because a state with fifty parameters is bound hundreds of times in a run. */
+function prepared(params: Params): Prepared {
+  return remember(preparedParams, params, () => {
+    const entries = Object.entries(params).map(([name, param]) => {
+      const absent = param.kind === 'defaulted' ? readParam(param, undefined, `the default of '${name}'`) : undefined
+      // A function may change a list or dict, so each call gets its own.
+      return { name, param, absent, hasDefault: param.kind !== 'required' && typeof absent !== 'object' }
+    })
+    return { entries, defaults: Object.fromEntries(entries.map(({ name, absent }) => [name, absent])) }
+  })
 }
 
 function take(unbound: { positional: Value[]; named: Dict }, name: string, signature: Signature): Value | undefined {
