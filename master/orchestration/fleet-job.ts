@@ -6,11 +6,14 @@ import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
 import { TARGET_TYPES, type TargetExpression } from '../../shared/targeting/target-types.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
+import { refuseGrowth } from '../../shared/yaml/growth.ts'
 import { outcomesAcrossRestarts } from '../commands/across-restarts.ts'
 import { submit } from '../commands/run-job.ts'
 import type { Amount, Response } from '../operator/messages.ts'
 import type { Caller } from '../runners/runner.ts'
 import type { Outcome } from '../store/store.ts'
+
+const MAX_WORD_GROWTH = 4
 
 const amount = refine(text, 'a count, or a percentage such as 25%', (written): Amount | undefined => {
   if (/^[1-9]\d*$/.test(written)) return { count: Number(written) }
@@ -42,16 +45,30 @@ export interface Dispatch extends Args<typeof TARGET_PARAMS> {
   readonly maxFailures?: number
 }
 
-/** As in Salt, `name=value` among the arguments is a keyword, and any other text stays text. */
-export function callOf(fun: string, { arg, kwarg }: Args<typeof CALL_PARAMS>): Call {
+/**
+ * As in Salt, `name=value` among the arguments, and a dict marked `__kwarg__`, are keywords. Any other text stays text,
+ * unless `reading` is `parsed`: then it is read as on the command line.
+ */
+export function callOf(
+  fun: string,
+  { arg, kwarg }: Args<typeof CALL_PARAMS>,
+  reading: 'parsed' | 'literal' = 'literal',
+): Call {
   const positional: Value[] = []
   const named = new Dict()
   for (const each of arg) {
-    const keyword = typeof each === 'string' ? parseArguments([each]).named : new Dict()
-    if (keyword.size === 0) positional.push(each)
-    named.update(keyword)
+    if (each instanceof Dict && each.get('__kwarg__') === true) named.update(each)
+    else if (typeof each !== 'string') positional.push(each)
+    else {
+      const word = parseArguments([each])
+      const values = reading === 'parsed' ? word.positional : word.positional.map(() => each)
+      refuseGrowth([...values, word.named], MAX_WORD_GROWTH * (each.length + 1))
+      positional.push(...values)
+      named.update(word.named)
+    }
   }
-  return { fun, positional, named: named.update(kwarg) }
+  named.update(kwarg).delete('__kwarg__')
+  return { fun, positional, named }
 }
 
 export function targetOf({ tgt, tgt_type }: Pick<Dispatch, 'tgt' | 'tgt_type'>): TargetExpression {

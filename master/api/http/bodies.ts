@@ -10,9 +10,9 @@ import { fromPlain, type Plain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { dumpYaml } from '../../../shared/yaml/dump.ts'
+import { refuseGrowth } from '../../../shared/yaml/growth.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 import type { Exchange } from './exchange.ts'
-import { refuseGrowth } from './growth.ts'
 
 const MAX_LOWS = 1000
 const MAX_GROWTH = 2 ** 20

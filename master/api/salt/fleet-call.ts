@@ -13,10 +13,10 @@ import { shownResult } from '../../commands/outcomes.ts'
 import { submit } from '../../commands/run-job.ts'
 import type { MasterOptions } from '../../config/master-config.ts'
 import type { Submission } from '../../operator/messages.ts'
-import { TARGET_PARAMS, targetOf } from '../../orchestration/fleet-job.ts'
+import { callOf, TARGET_PARAMS, targetOf } from '../../orchestration/fleet-job.ts'
 import type { Outcome } from '../../store/store.ts'
 import type { Session } from '../http/exchange.ts'
-import { callFrom, LOW_CALL_PARAMS } from './arguments.ts'
+import { LOW_CALL_PARAMS } from './call-params.ts'
 
 const withoutEffect = optional(anything, 'Brine has no need of it.')
 
@@ -50,7 +50,7 @@ export class FleetCall {
     low: Dict,
     private readonly session: Session,
     private readonly options: MasterOptions,
-    words: 'parsed' | 'literal' = 'literal',
+    reading: 'parsed' | 'literal' = 'literal',
   ) {
     const fields = new Dict().update(CLIENT_DEFAULTS.get(client) ?? [])
     // Clients send these for what their user left out.
@@ -64,7 +64,7 @@ export class FleetCall {
     this.#submission = {
       ...targetOf(this.#args),
       ...{ fun, delimiter, subset },
-      args: encodeArguments(callFrom(fun, arg, kwarg, words)),
+      args: encodeArguments(callOf(fun, { arg, kwarg }, reading)),
       ttlMs: timeout && timeout * 1000,
       rollout: batch && { window: batch, waitMs: batch_wait * 1000, maxFailures: failhard ? { count: 0 } : undefined },
     }

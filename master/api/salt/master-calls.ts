@@ -17,13 +17,14 @@ import type { Value } from '../../../shared/values/value.ts'
 import { apiUser, type Power } from '../../access/external-auth.ts'
 import { argumentList } from '../../jobs/shown-arguments.ts'
 import { MasterClient } from '../../operator/client.ts'
+import { callOf } from '../../orchestration/fleet-job.ts'
 import { callWheel } from '../../orchestration/wheel.ts'
 import { callRunner } from '../../runners/call.ts'
 import type { Caller } from '../../runners/runner.ts'
 import { Allowance } from '../http/allowance.ts'
 import type { Session } from '../http/exchange.ts'
-import { callFrom, LOW_CALL_PARAMS } from './arguments.ts'
 import { authorizeCall } from './authorize-call.ts'
+import { LOW_CALL_PARAMS } from './call-params.ts'
 import { PastRuns } from './past-runs.ts'
 
 /** A call of a runner or a wheel function. */
@@ -52,7 +53,7 @@ const MAX_CALLS_PER_USER = 100
 
 export function readMasterCall(power: Power, low: Dict): MasterCall {
   const { fun, arg, kwarg, timeout, full_return, more } = bind({ name: `the client ${power}`, params: PARAMS }, [], low)
-  return { ...callFrom(fun, arg, more.update(kwarg), 'parsed'), power, timeout, fullReturn: full_return }
+  return { ...callOf(fun, { arg, kwarg: more.update(kwarg) }, 'parsed'), power, timeout, fullReturn: full_return }
 }
 
 /** Runs runners and wheel functions, in this process, for users of the API. */
