@@ -106,7 +106,7 @@ function argumentMatcher(pattern: Value): (given: Value | undefined) => boolean 
   return (given) => given !== undefined && matches(str(given))
 }
 
-function wholeMatcher(pattern: string): Matcher {
+export function wholeMatcher(pattern: string): Matcher {
   const regex = within(`'${pattern}'`, () => compileRegex(pattern))
   return (given) => regex.fullmatch(given) !== undefined
 }

@@ -1,12 +1,12 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
-import { anything, mapOf, oneOrMore, readAs } from '../../shared/params/types.ts'
+import { anything, mapOf, oneOrMore, readAs, text } from '../../shared/params/types.ts'
 import type { Call } from '../../shared/protocol/job.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Value } from '../../shared/values/value.ts'
 import type { MasterOptions } from '../config/master-config.ts'
-import { type Grant, nameMatcher, readFunction, readGrants, soleEntry, within } from './acl.ts'
+import { type Grant, nameMatcher, readFunction, readGrants, soleEntry, wholeMatcher, within } from './acl.ts'
 
 /** The one back end: the accounts that `brine-run` keeps in the store. */
 export const EAUTH = 'brine'
@@ -19,9 +19,11 @@ interface Item {
   readonly written: Value
   readonly grants?: readonly Grant[]
   allows?(power: Power, call: Call): boolean
+  allowsHook?(path: string): boolean
 }
 
 const OBSERVE = '@observe'
+const HOOK = '@hook'
 const HISTORY_RUNNERS = ['jobs.list_jobs', 'jobs.list_job', 'jobs.lookup_jid']
 
 /** How jobs and events name a user of the API. No Unix account has a colon in its name. */
@@ -57,6 +59,11 @@ export class Permissions {
 
   mayCall(power: Power, call: Call): boolean {
     return this.items.some(({ allows }) => allows?.(power, call))
+  }
+
+  /** `path` is what follows `/hook/`. */
+  mayFireHook(path: string): boolean {
+    return this.items.some(({ allowsHook }) => allowsHook?.(path))
   }
 }
 
@@ -100,11 +107,15 @@ export function unsupportedEauth(name: string): string {
 }
 
 function readItem(written: Value, nodegroups: Dict): Item {
-  const [head, functions] = written instanceof Dict ? soleEntry(written, 'a target') : [written, '.*']
+  const [head, listed] = written instanceof Dict ? soleEntry(written, 'a target') : [written, '.*']
   if (typeof head !== 'string' || !head.startsWith('@')) return { written, grants: readGrants(written, nodegroups) }
   if (written === OBSERVE) return { written }
+  if (head === HOOK) {
+    const paths = readAs(oneOrMore(text), listed, `what follows '${HOOK}'`).map(wholeMatcher)
+    return { written, allowsHook: (path) => paths.some((matches) => matches(path)) }
+  }
   const word = head.slice(1)
-  const allowed = readAs(oneOrMore(anything), functions, `what follows '${head}'`).map(readFunction)
+  const allowed = readAs(oneOrMore(anything), listed, `what follows '${head}'`).map(readFunction)
   return {
     written,
     allows(power, call) {

@@ -38,7 +38,8 @@ async function otherEvent(event: BusEvent, view: View): Promise<BusEvent | undef
   const { user, permissions } = view
   const data = decodeDict(event.data)
   const isCall = /^salt\/(run|wheel)\//.test(tag)
-  if ((isCall || tag.startsWith('salt/netapi/')) && data.get('user') === user) return event
+  const isHook = tag.startsWith('salt/netapi/')
+  if ((isCall || isHook) && data.get('user') === user) return event
   if (isCall) {
     // The result may be from a part of the history that only its caller may read, and the arguments may hold a job's.
     data.delete('return')
@@ -49,6 +50,11 @@ async function otherEvent(event: BusEvent, view: View): Promise<BusEvent | undef
     return permissions.observes || permissions.mayCall('wheel', bareCall('key.list_all')) ? event : undefined
   // Anything else may hold whatever a minion knows, so it takes full rights over its sender, or over all if it has none.
   const scope = await view.minions(({ unlimited }) => unlimited)
+  if (isHook) {
+    // A sender proves itself to a reaction with a header of any name, such as `X-Gitlab-Token`.
+    data.delete('headers')
+    return scope.isAll ? withData(event, data) : undefined
+  }
   const sender = data.get('id')
   return scope.isAll || (typeof sender === 'string' && scope.has(sender)) ? event : undefined
 }

@@ -12,6 +12,7 @@ import { consoleRoutes } from './routes/console.ts'
 import { eventRoutes } from './routes/events.ts'
 import { fleetRoutes } from './routes/fleet.ts'
 import { healthRoutes } from './routes/health.ts'
+import { hookRoutes } from './routes/hooks.ts'
 import { jobRoutes } from './routes/jobs.ts'
 import { keyRoutes } from './routes/keys.ts'
 import { loginRoutes } from './routes/login.ts'
@@ -64,7 +65,7 @@ export function createApp(own: Caller, samples: HealthSamples): Hono<Env> {
     .notFound((c) => c.json({ status: 404, error: `there is no route ${c.req.method} ${c.req.path}` }, 404))
 
   const groups = [
-    ...[loginRoutes(own), saltRoutes(clients), eventRoutes(own, streams)],
+    ...[loginRoutes(own), saltRoutes(clients), eventRoutes(streams), hookRoutes(own)],
     ...[whoamiRoutes(clients), fleetRoutes(summaries), jobRoutes(options, clients, streams), keyRoutes(own, clients)],
     ...[healthRoutes(own, samples, summaries), consoleRoutes()],
   ]

@@ -1,6 +1,8 @@
 import { userInfo } from 'node:os'
 import { beforeAll, expect, test } from 'vitest'
+import { dataOf } from '../../master/events/event.ts'
 import { RUNNERS } from '../../master/runners/catalog.ts'
+import { toPlain } from '../../shared/values/convert.ts'
 import { addKey, EVERYTHING, shareApiFleet } from '../support/api.ts'
 import { json } from '../support/fleet.ts'
 
@@ -14,6 +16,8 @@ const api = shareApiFleet(
     deployer: [{ '@runner': [{ 'salt.execute': { args: ['db1', 'test.ping'] } }] }, { '@key': ['list_all'] }],
     watcher: ['@observe', '@jobs'],
     lister: ['test.echo', '@observe', { '@jobs': ['list_jobs'] }, '@manage', '@drift'],
+    builder: [{ '@hook': ['ci/.*'] }],
+    admin: ['.*', '@runner', '@wheel'],
     enroller: [{ '@key': [{ accept: { kwargs: { match: 'web.*' } } }] }],
   },
   {
@@ -221,6 +225,39 @@ test('events are filtered by the same permissions', async () => {
     expect.arrayContaining(['salt/job/test.ping/ret/db1', 'said/db1', 'salt/key', 'salt/netapi/hook/deploy']),
   )
   expect(streams[0].text() + streams[1].text()).not.toContain('db1')
+})
+
+test('a hook takes a grant of its own, which may be held to some paths', async () => {
+  const { ada, admin, builder, watcher } = api.users
+  const events = await ada.listen('/events?tag=salt/netapi/*')
+  for (const user of [admin, watcher])
+    expect((await user.post('/hook/ci/done')).body).toEqual({ status: 401, error: expect.stringMatching(/'@hook'/) })
+  for (const path of ['/hook', '/hook/deploy', '/hook/deploy/ci/done', '/hook/ci/%2e%2e/deploy'])
+    expect((await builder.post(path)).status, path).toBe(401)
+  await api.master.daemon.logs(/refused api:builder: .* the hook "deploy"/)
+
+  expect((await builder.post('/hook/ci/last')).status).toBe(200)
+  await events.next(/last/)
+  expect(events.frames().map(({ name }) => name)).toEqual(['salt/netapi/hook/ci/last'])
+})
+
+test("a hook's headers go to the master's own listeners and to its sender, and to no other user", async () => {
+  const { ada, builder, watcher } = api.users
+  const onMaster = api.master.client.stream('events', { patterns: ['salt/netapi/*'] })
+  await onMaster.next()
+  const [own, ...others] = await Promise.all([builder, ada, watcher].map((user) => user.listen('/events')))
+  await builder.post('/hook/ci/done', { ref: 'main' }, { 'x-gitlab-token': 'swordfish' })
+
+  const headers = { 'X-Gitlab-Token': 'swordfish' }
+  for await (const { events } of onMaster) {
+    expect(toPlain(dataOf(events[0]))).toMatchObject({ headers })
+    break
+  }
+  expect((await own.next(/done/)).data.data).toMatchObject({ headers })
+  for (const stream of others) {
+    expect((await stream.next(/done/)).data.data).toMatchObject({ post: { ref: 'main' }, user: 'api:builder' })
+    expect(stream.text()).not.toContain('swordfish')
+  }
 })
 
 test('the fleet, targets, grains, keys and health show no more than is granted', async () => {

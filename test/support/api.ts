@@ -11,7 +11,7 @@ import { type FleetSetup, killJobs, QUICK, until } from './fleet.ts'
 import { writeFiles } from './scratch.ts'
 
 export const PASSWORD = 'correct horse battery'
-export const EVERYTHING = ['.*', '@runner', '@wheel', '@jobs']
+export const EVERYTHING = ['.*', '@runner', '@wheel', '@jobs', '@hook']
 
 export async function apiSettings(users: Settings, more: Settings = {}) {
   return {

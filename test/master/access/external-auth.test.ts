@@ -18,6 +18,7 @@ test.each([
   ["'@jobs'", 'runner', 'jobsx.list', false],
   ["'@doctor'", 'runner', 'doctor', true],
   ["'@observe'", 'runner', 'jobs.list_jobs', false],
+  ["'@hook'", 'runner', 'hook.fire', false],
   ["{'@jobs': [list_.*]}", 'runner', 'jobs.list_jobs', true],
   ["{'@jobs': [list_.*]}", 'runner', 'jobs.cancel', false],
   ["{'@runner': []}", 'runner', 'manage.up', false],
@@ -35,6 +36,18 @@ test.each([
   expect(read(`{ada: [${item}]}`)('ada').mayCall(power, { fun, ...parseArguments(words) })).toBe(allowed)
 })
 
+test.each([
+  ["'@hook'", '', true],
+  ["'@hook'", 'ci/done', true],
+  ["{'@hook': deploy}", 'deploy', true],
+  ["{'@hook': [deploy, ci/.*]}", 'ci/done', true],
+  ["{'@hook': [deploy, ci/.*]}", 'deploy/all', false],
+  ["{'@hook': []}", 'deploy', false],
+  ["'.*', '@runner', '@wheel', '@observe'", 'deploy', false],
+])('%s for the hook %j is %s', (items, path, allowed) => {
+  expect(read(`{ada: [${items}]}`)('ada').mayFireHook(path)).toBe(allowed)
+})
+
 test("entries that match a name add up, and '*' is for those whom no other names", () => {
   const permissionsOf = read("{'*': [test.ping], 'dev*': [pkg.version], devi: ['@jobs']}")
   expect(permissionsOf('devi').written).toEqual(['pkg.version', '@jobs'])
@@ -46,6 +59,7 @@ test.each([
   ["{'admins%': ['.*']}", /groups are not supported/],
   ["{ada: ['test.(']}", /under 'ada'/],
   ["{ada: [{'web*': ['@runner']}]}", /'@runner' is not supported/],
+  ["{ada: [{'@hook': [{deploy: {args: []}}]}]}", /what follows '@hook'/],
   ['[ada]', /must be a dict/],
 ])('%s is refused', (users, message) => {
   expect(() => read(users)).toThrow(message)
