@@ -12,7 +12,7 @@ export const API_OPTIONS = {
   api_login_failures: defaulted(
     count,
     10,
-    'Wrong passwords in a minute for one name from one address. Five times as many hold for a name, or an address, alone.',
+    'Wrong passwords in a minute for one name from one address. An address may send five times as many in all.',
   ),
   netapi_enable_clients: defaulted(
     oneOrMore(text),

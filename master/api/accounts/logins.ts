@@ -4,14 +4,19 @@ import type { Accounts, User } from './accounts.ts'
 import { isPassword, NO_PASSWORD, type PasswordHash } from './passwords.ts'
 
 export const FAILURE_WINDOW_MS = 60_000
-/** A name alone, or an address alone, may fail this many times as often as the two together. */
+/** The limit for a name alone, or an address alone, is this many times that for the two together. */
 const WIDER = 5
 const MAX_WAITING = 64
 const MAX_TRACKED = 100_000
 
 export type LoginResult = User | 'wrong' | 'limited'
 
-/** Checks passwords one at a time, so that guesses sent all at once are counted as strictly as guesses in a row. */
+type Tallies = Readonly<Record<'both' | 'name' | 'address', string>>
+
+/**
+ * Checks passwords one at a time, so that guesses sent all at once are counted as strictly as guesses in a row. Only
+ * failures from a caller's own address can bar them, so a stranger elsewhere cannot lock a user out.
+ */
 export class Logins {
   readonly #failures = new LRUCache<string, number[]>({ max: MAX_TRACKED })
   /** Foreman sends its password with every request, and should not pay for the slow hash each time. */
@@ -21,29 +26,25 @@ export class Logins {
   #waiting = 0
 
   constructor(
-    private readonly accounts: Accounts,
+    private readonly accounts: Pick<Accounts, 'user'>,
     private readonly failuresAllowed: number,
   ) {}
 
   async check(name: string, password: string, address: string): Promise<LoginResult> {
-    const limits = new Map([
-      [`both ${address} ${name}`, this.failuresAllowed],
-      [`name ${name}`, WIDER * this.failuresAllowed],
-      [`address ${address}`, WIDER * this.failuresAllowed],
-    ])
-    if (this.#waiting >= MAX_WAITING || this.#isPast(limits)) return 'limited'
+    const tallies = { both: `both ${address} ${name}`, name: `name ${name}`, address: `address ${address}` }
+    if (this.#waiting >= MAX_WAITING || this.#isBarred(tallies)) return 'limited'
     this.#waiting++
-    const turn = this.#line.then(() => this.#attempt(name, password, limits)).finally(() => this.#waiting--)
+    const turn = this.#line.then(() => this.#attempt(name, password, tallies)).finally(() => this.#waiting--)
     this.#line = turn.catch(() => {})
     return turn
   }
 
-  async #attempt(name: string, password: string, limits: ReadonlyMap<string, number>): Promise<LoginResult> {
-    if (this.#isPast(limits)) return 'limited'
+  async #attempt(name: string, password: string, tallies: Tallies): Promise<LoginResult> {
+    if (this.#isBarred(tallies)) return 'limited'
     const user = await this.accounts.user(name)
     // Hashed for an unknown name too, or the time taken would tell which names exist.
     if ((await this.#matches(password, user?.password ?? NO_PASSWORD)) && user !== undefined) return user
-    for (const key of limits.keys()) this.#failures.set(key, [...this.#recent(key), performance.now()])
+    for (const key of Object.values(tallies)) this.#failures.set(key, [...this.#recent(key), performance.now()])
     return 'wrong'
   }
 
@@ -54,8 +55,11 @@ export class Logins {
     return true
   }
 
-  #isPast(limits: ReadonlyMap<string, number>): boolean {
-    return [...limits].some(([key, most]) => this.#recent(key).length >= most)
+  /** While a name is guessed at from many addresses, each gets one try: enough for whoever knows the password. */
+  #isBarred({ both, name, address }: Tallies): boolean {
+    const wider = WIDER * this.failuresAllowed
+    const tries = this.#recent(name).length >= wider ? 1 : this.failuresAllowed
+    return this.#recent(both).length >= tries || this.#recent(address).length >= wider
   }
 
   #recent(key: string): number[] {

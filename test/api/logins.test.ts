@@ -1,0 +1,37 @@
+import { scryptSync } from 'node:crypto'
+import { afterEach, beforeEach, expect, test, vi } from 'vitest'
+import { FAILURE_WINDOW_MS, Logins } from '../../master/api/accounts/logins.ts'
+
+const CHEAP = { N: 16, r: 8, p: 1 }
+const password = { scrypt: CHEAP, salt: '', hash: scryptSync('right', '', 32, CHEAP).toString('base64') }
+const ADA = { name: 'ada' }
+
+let logins: Logins
+beforeEach(() => {
+  vi.useFakeTimers({ toFake: ['performance'] })
+  logins = new Logins({ user: async (name) => ({ name, password }) }, 2)
+})
+afterEach(() => void vi.useRealTimers())
+
+const guessThrice = (name: string, address: string) =>
+  Promise.all([1, 2, 3].map(() => logins.check(name, 'guess', address)))
+
+test('guesses at a name from many addresses are slowed to one from each, and its owner still gets in', async () => {
+  for (const address of 'abcde') expect(await guessThrice('ada', address)).toEqual(['wrong', 'wrong', 'limited'])
+  expect(await guessThrice('ada', 'f')).toEqual(['wrong', 'limited', 'limited'])
+  expect(await logins.check('ada', 'right', 'f')).toBe('limited')
+  expect(await logins.check('ada', 'right', 'home')).toMatchObject(ADA)
+  expect(await guessThrice('bob', 'f')).toEqual(['wrong', 'wrong', 'limited'])
+
+  vi.advanceTimersByTime(FAILURE_WINDOW_MS)
+  expect(await guessThrice('ada', 'f')).toEqual(['wrong', 'wrong', 'limited'])
+})
+
+test('an address that guesses at many names is barred for a minute, and no other is', async () => {
+  for (const name of 'abcde') await guessThrice(name, 'stranger')
+  expect(await logins.check('ada', 'right', 'stranger')).toBe('limited')
+  expect(await logins.check('ada', 'right', 'home')).toMatchObject(ADA)
+
+  vi.advanceTimersByTime(FAILURE_WINDOW_MS)
+  expect(await logins.check('ada', 'right', 'stranger')).toMatchObject(ADA)
+})
