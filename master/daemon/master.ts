@@ -15,6 +15,7 @@ import { operatorHandlers } from '../operator/handlers.ts'
 import { OperatorServer } from '../operator/server.ts'
 import { openStore } from '../store/open-store.ts'
 import { Dispatcher } from '../transport/dispatcher.ts'
+import { unpostedMessage } from '../webhook/status.ts'
 import { minionRoutes } from './minion-routes.ts'
 import { assemble, type Services } from './services.ts'
 
@@ -123,10 +124,13 @@ export class Master implements Daemon {
   }
 
   async #prune(): Promise<void> {
-    const { keep_jobs_seconds, keep_jobs_megabytes } = this.services.config.options
+    const { config, store, log } = this.services
+    const { keep_jobs_seconds, keep_jobs_megabytes } = config.options
     const createdBefore = keep_jobs_seconds === 0 ? 0 : Date.now() - keep_jobs_seconds * 1000
-    for (let more = true; more && !this.#stop.signal.aborted; ) {
-      more = await this.services.store.prune({ createdBefore, maxBytes: keep_jobs_megabytes * 2 ** 20 })
+    while (!this.#stop.signal.aborted) {
+      const { more, unposted } = await store.prune({ createdBefore, maxBytes: keep_jobs_megabytes * 2 ** 20 })
+      if (unposted > 0) log.error(unpostedMessage(unposted))
+      if (!more) return
     }
   }
 

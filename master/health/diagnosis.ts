@@ -171,7 +171,7 @@ function webhookChecks({ webhook }: Health): Check[] {
       name: 'webhook',
       ok: fault === undefined,
       reading: `${queued} reports wait for ${url}${fault === undefined ? '' : `; ${fault}`}`,
-      remedy: 'see to the receiver at webhook_url; reports are kept, and posted when it takes them',
+      remedy: 'see to the receiver at webhook_url; reports are kept for it, within keep_jobs_megabytes',
     },
   ]
 }

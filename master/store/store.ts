@@ -91,6 +91,13 @@ export interface Retention {
   readonly maxBytes: number
 }
 
+export interface Pruned {
+  /** Whether there may be more to drop. */
+  readonly more: boolean
+  /** How many reports were still in the outbox when the cap on size dropped them. */
+  readonly unposted: number
+}
+
 /** A small value that some part of the master keeps in a collection of its own, such as an API token. It is encrypted. */
 export interface StoredRecord {
   readonly key: string
@@ -173,8 +180,8 @@ export interface StoreWrites {
   /** False if there was none, or it was not as `expected`. */
   deleteRecord(collection: string, key: string, expected?: Uint8Array): boolean
   clearOutbox(deliveries: readonly DeliveryKey[]): void
-  /** Drops expired records, and some of the oldest jobs that are past a limit. True if there may be more to drop. */
-  prune(retention: Retention): boolean
+  /** Drops expired records, and some of the oldest jobs that are past a limit. */
+  prune(retention: Retention): Pruned
 }
 
 export type StoreOperations = StoreReads & StoreWrites

@@ -1,4 +1,5 @@
 import { safeUrl } from '../../shared/http/client.ts'
+import { counted } from '../commands/display/words.ts'
 import type { MasterOptions } from '../config/master-config.ts'
 import type { Store } from '../store/store.ts'
 
@@ -21,4 +22,8 @@ export async function webhookHealth({ webhook_url }: MasterOptions, store: Store
   ])
   const fault = size === 0 || record === undefined ? undefined : Buffer.from(record.value).toString()
   return { url: safeUrl(webhook_url), queued: size, fault }
+}
+
+export function unpostedMessage(count: number): string {
+  return `the history is past keep_jobs_megabytes, and dropped ${counted(count, 'report')} that the webhook had not taken; see to the receiver at webhook_url, or raise that option`
 }

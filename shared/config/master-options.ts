@@ -64,7 +64,11 @@ export const MASTER_OPTIONS = {
   zmq_backlog: defaulted(count, 4096, 'Connections that may wait to be accepted on each port.'),
   lane_capacity: defaulted(count, 8192, 'Requests that may wait in each lane before it answers "busy".'),
   keep_jobs_seconds: defaulted(zeroOrMore, 86400, 'How long jobs and reports are kept; 0 means no age limit.'),
-  keep_jobs_megabytes: defaulted(positive, 2048, 'The size past which the oldest finished jobs are dropped.'),
+  keep_jobs_megabytes: defaulted(
+    positive,
+    2048,
+    'The size past which the oldest finished jobs are dropped, even if the webhook has yet to take their reports.',
+  ),
   file_ignore_glob: defaulted(oneOrMore(text), [], 'Files that match one of these wildcards are not served.'),
   file_ignore_regex: defaulted(
     oneOrMore(text),

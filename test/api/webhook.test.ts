@@ -94,3 +94,20 @@ test('a report that makes the receiver fail holds up no other', async () => {
   await until('the queue to empty', async () => (await healthOf(master)).queued === 0)
   expect(receiver.taken.map(({ body }) => body.id)).toEqual(['web1', 'web1', 'odd'])
 })
+
+test('a report that the cap on size drops before it is taken is logged as lost', async () => {
+  const receiver = await startReceiver()
+  receiver.answer = () => 503
+  const { master } = await startFleet({
+    states,
+    minions: { web1: {} },
+    master: { webhook_url: `http://127.0.0.1:${receiver.port}/` },
+  })
+  await master.brine('web1', 'state.apply')
+  expect((await healthOf(master)).queued).toBe(1)
+
+  await master.stop()
+  await master.configure({ keep_jobs_megabytes: 0.001 }).start()
+  await master.daemon.logs(/past keep_jobs_megabytes, and dropped 1 report that the webhook had not taken/)
+  expect((await healthOf(master)).queued).toBe(0)
+})

@@ -136,7 +136,7 @@ test.each([1, 2])('Redis and SQLite give the same answers to the same writes (se
   expect(answers).toEqual(expected)
 
   const left = async (store: Store): Promise<unknown> => {
-    while (await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 }));
+    while ((await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })).more);
     return comparable(await everything(store), [])
   }
   expect(await left(redis)).toEqual(await left(sqlite))

@@ -54,7 +54,11 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
       })),
 
     claim: ({ jid, minion }) => done('claim', () => ({ jid, minion })),
-    prune: (retention) => done('prune', () => ({ ...retention, now: Date.now() })),
+
+    async prune(retention) {
+      const [progress, unposted] = await writer.write('prune', () => ({ ...retention, now: Date.now() }))
+      return { more: progress === 'more', unposted: Number(unposted) }
+    },
   }
 }
 

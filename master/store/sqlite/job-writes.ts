@@ -64,7 +64,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
   }
 
   /** A job that someone may still take is always kept; one that is still running is kept until it is too old. */
-  function pruneOldest({ createdBefore, maxBytes }: Retention): number {
+  function oldestToDrop({ createdBefore, maxBytes }: Retention): string | undefined {
     const tooLarge = sizeOf(db).usedBytes > maxBytes
     const oldest = db.get<{ jid: string; created_at: number }>(
       `SELECT jid, created_at FROM jobs
@@ -75,10 +75,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
       createdBefore,
       Number(tooLarge),
     )
-    if (oldest === undefined || (oldest.created_at >= createdBefore && !tooLarge)) return 0
-    return (
-      db.run('DELETE FROM deliveries WHERE jid = ?', oldest.jid) + db.run('DELETE FROM jobs WHERE jid = ?', oldest.jid)
-    )
+    return oldest !== undefined && (tooLarge || oldest.created_at < createdBefore) ? oldest.jid : undefined
   }
 
   return {
@@ -146,12 +143,14 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
 
     prune(retention) {
       db.run('DELETE FROM records WHERE expires_at <= ?', Date.now())
-      for (let total = 0; total < MAX_PRUNED_DELIVERIES; ) {
-        const dropped = pruneOldest(retention)
-        if (dropped === 0) return false
-        total += dropped
+      let unposted = 0
+      for (let rows = 0; rows < MAX_PRUNED_DELIVERIES; ) {
+        const jid = oldestToDrop(retention)
+        if (jid === undefined) return { more: false, unposted }
+        unposted += db.run('DELETE FROM outbox WHERE jid = ?', jid)
+        rows += db.run('DELETE FROM deliveries WHERE jid = ?', jid) + db.run('DELETE FROM jobs WHERE jid = ?', jid)
       }
-      return true
+      return { more: true, unposted }
     },
   }
 }

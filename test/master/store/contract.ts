@@ -288,10 +288,10 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect(await store.outbox(1)).toEqual({ size: 2, oldest: [{ jid, minion: 'a' }] })
 
     await store.clearOutbox([{ jid, minion: 'a' }])
-    await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })
+    expect(await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })).toEqual({ more: false, unposted: 0 })
     expect(await store.jobs({ limit: 9 })).toMatchObject([{ jid }])
     expect(await store.outbox(9)).toEqual({ size: 1, oldest: [{ jid, minion: 'b' }] })
-    await store.prune({ createdBefore: 0, maxBytes: 1 })
+    expect(await store.prune({ createdBefore: 0, maxBytes: 1 })).toEqual({ more: false, unposted: 1 })
     expect([await store.outbox(9), await store.latestHighstates()]).toEqual([{ size: 0, oldest: [] }, []])
   })
 
@@ -312,7 +312,7 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     await Promise.all(
       finished.map(({ jid }) => store.addReport('a', report(jid, { payload: randomBytes(100_000) }), 1)),
     )
-    while (await store.prune({ createdBefore: 0, maxBytes: 2 ** 20 }));
+    while ((await store.prune({ createdBefore: 0, maxBytes: 2 ** 20 })).more);
 
     const kept = (await store.jobs({ limit: 99 })).map(({ jid }) => jid).reverse()
     expect((await store.size()).usedBytes).toBeLessThanOrEqual(2 ** 20)

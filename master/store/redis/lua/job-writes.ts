@@ -224,28 +224,30 @@ local function dropJob(jid)
     end)
   end
   if job[3] then call('HDEL', P .. 'adopted', job[4] .. job[3]) end
-  call('ZREMRANGEBYLEX', P .. 'outbox', outboxRange(jid))
   call('UNLINK', P .. 'job:' .. jid, P .. 'deliveries:' .. jid, P .. 'reports:' .. jid)
   return call('HINCRBY', P .. 'totals', 'job_bytes', -job[1])
 end
 
 -- A job that someone may still take is always kept; one that is still running is kept until it is too old.
+-- Gives whether there may be more to drop, and how many of the reports were still in the outbox.
 local function pruneJobs(w)
   writeTallies()
   local bytes, dropped, from = tonumber(call('HGET', P .. 'totals', 'job_bytes') or 0), 0, '-'
+  local unposted = 0
   while dropped < ${MAX_PRUNED_JOBS} do
     local jid = call('ZRANGEBYLEX', P .. 'jobs', from, '+', 'LIMIT', 0, 1)[1]
-    if not jid then return false end
+    if not jid then return false, unposted end
     local job = call('HMGET', P .. 'job:' .. jid, 'created_at', 'queued', 'running')
     local tooOld, tooLarge = tonumber(job[1]) < w.createdBefore, bytes > w.maxBytes
-    if not tooOld and not tooLarge then return false end
+    if not tooOld and not tooLarge then return false, unposted end
     local awaited = tonumber(job[2] or 0) > 0 or tonumber(job[3] or 0) > 0 and not tooOld
     if not awaited and (tooLarge or call('ZLEXCOUNT', P .. 'outbox', outboxRange(jid)) == 0) then
+      unposted = unposted + call('ZREMRANGEBYLEX', P .. 'outbox', outboxRange(jid))
       bytes, dropped = dropJob(jid), dropped + 1
     end
     from = '(' .. jid
   end
-  return true
+  return true, unposted
 end
 
 function writes.loadJob(w)

@@ -90,7 +90,8 @@ end
 function writes.prune(w)
   local expired = call('ZRANGEBYSCORE', P .. 'record-expiries', '-inf', w.now, 'LIMIT', 0, 1000)
   for _, name in ipairs(expired) do dropRecord(name) end
-  return (pruneJobs(w) or #expired == 1000) and { 'more' } or {}
+  local more, unposted = pruneJobs(w)
+  return { (more or #expired == 1000) and 'more' or 'done', digits(unposted) }
 end
 
 function writes.loadKey(w)
