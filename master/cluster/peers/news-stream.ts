@@ -1,10 +1,8 @@
-import type { Vault } from '../../../shared/crypto/vault.ts'
 import type { Logger } from '../../../shared/log/logger.ts'
-import { pack, unpack } from '../../../shared/protocol/frames.ts'
 import { RedisConnection } from '../redis/connection.ts'
 import { redisKey } from '../redis/keys.ts'
 import { requireReplicas } from '../redis/replicas.ts'
-import { clusterVault } from '../redis/seal.ts'
+import { SealedMessages } from '../sealed-messages.ts'
 import type { ClusterSettings } from '../settings.ts'
 
 export const NEWS_KEY = redisKey('news')
@@ -32,7 +30,7 @@ export interface Bulletin {
 export class NewsStream {
   readonly #writer: RedisConnection
   readonly #reader: RedisConnection
-  readonly #vault: Vault
+  readonly #bulletins: SealedMessages<Bulletin>
   /** This master's entries that are still kept, oldest first. */
   readonly #written: { readonly id: string; readonly bytes: number; readonly at: number }[] = []
   #writtenBytes = 0
@@ -62,12 +60,12 @@ export class NewsStream {
   ) {
     this.#writer = new RedisConnection(settings, { name: 'news-writer' })
     this.#reader = new RedisConnection(settings, { name: 'news', log, blocksForMs: BLOCK_MS })
-    this.#vault = clusterVault(settings, 'news')
+    this.#bulletins = new SealedMessages(settings, 'news')
   }
 
   async append(bulletin: Bulletin): Promise<void> {
     await this.#checkReplicas()
-    const sealed = Buffer.from(this.#vault.lock(pack(bulletin)))
+    const sealed = this.#bulletins.seal(bulletin)
     const id = await this.#writer.run((redis) => redis.xadd(NEWS_KEY, 'MINID', '~', this.#keptFrom, '*', 'b', sealed))
     const at = performance.now()
     this.#written.push({ id: String(id), bytes: sealed.length, at })
@@ -115,14 +113,12 @@ export class NewsStream {
   }
 
   #unseal(sealed: Uint8Array = new Uint8Array()): Bulletin | undefined {
-    try {
-      return unpack(this.#vault.unlock(sealed)) as Bulletin
-    } catch {
-      if (!this.#complained)
-        this.log.error(`${NEWS_KEY} has an entry that the cluster secret does not open; ignoring it`)
+    const bulletin = this.#bulletins.open(sealed)
+    if (bulletin === undefined && !this.#complained) {
+      this.log.error(`${NEWS_KEY} has an entry that the cluster secret does not open; ignoring it`)
       this.#complained = true
-      return undefined
     }
+    return bulletin
   }
 }
 

@@ -16,7 +16,7 @@ export function rendersAlike(ours: Trees | undefined, theirs: Trees | undefined)
 }
 
 /** Each way in which the running masters disagree, as in "the masters differ in their pillar tree: a, b | c". */
-export function masterDifferences(members: readonly Member[]): string[] {
+function masterDifferences(members: readonly Member[]): string[] {
   return Object.entries(SUBJECTS).flatMap(([kind, subject]) => {
     const groups = new Map<string, string[]>()
     for (const { name, trees } of membersUp(members, 'master')) {
