@@ -109,6 +109,11 @@ export function showAddress({ host, port }: Address): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`
 }
 
+/** `HOST:PORT` as `replicaof` and `sentinel monitor` take it: two words, and no brackets around an IPv6 address. */
+export function asRedisWords(address: string): string {
+  return address.replace(/^\[?(.*?)\]?:(\d+)$/, '$1 $2')
+}
+
 /** Names the store in a message. */
 export function showStore({ route }: ClusterSettings): string {
   return route.kind === 'direct'

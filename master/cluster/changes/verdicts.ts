@@ -2,6 +2,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/errors/suggest.ts'
 import { counted } from '../../commands/display/words.ts'
 import { membersUp, type Role } from '../members/member.ts'
+import { asRedisWords } from '../settings.ts'
 import { findingsOf } from '../status/findings.ts'
 import { livePrimary, memoriesOf, type Picture, type RedisNode, viewsOf } from '../status/picture.ts'
 import {
@@ -112,8 +113,9 @@ function preparations(picture: Picture, { kind, name }: Part): string[] {
 
 export function judgeAdding(picture: Picture, kind: (typeof KINDS)[number]): Verdict {
   if (kind === 'master' || kind === 'worker') return judgeAddingMember(picture, kind)
-  const primary = livePrimary(picture)?.address.replace(/:(\d+)$/, ' $1')
-  if (primary === undefined) return unsafe('there is no primary for it to join', ...repairs(picture))
+  const address = livePrimary(picture)?.address
+  if (address === undefined) return unsafe('there is no primary for it to join', ...repairs(picture))
+  const primary = asRedisWords(address)
   if (kind === 'replica') return safe('a replica has no vote', `start an empty Redis with 'replicaof ${primary}'`)
   if (picture.sentinels.length === 0)
     return unsafe("this cluster finds Redis by 'redis_url'", "start three Sentinels, then set 'redis_sentinels'")

@@ -1,5 +1,6 @@
 import { counted, duration } from '../../commands/display/words.ts'
 import { membersUp } from '../members/member.ts'
+import { asRedisWords } from '../settings.ts'
 import { TREE_REMEDY, treeDifferences } from '../trees/differences.ts'
 import { livePrimary, memoriesOf, type Picture, type RedisNode, type SeenMember, viewsOf } from './picture.ts'
 import { hasQuorum, replicasInStep, successors, votes } from './quorum.ts'
@@ -51,7 +52,7 @@ function storeFindings(picture: Picture): Finding[] {
   if (inStep >= picture.minReplicas) return []
   return down(
     `no write is acknowledged: each needs ${counted(picture.minReplicas, 'replica')}, with ${inStep} in step`,
-    `start a stopped replica, or a new one with 'replicaof ${primary.address.replace(/:(\d+)$/, ' $1')}'`,
+    `start a stopped replica, or a new one with 'replicaof ${asRedisWords(primary.address)}'`,
   )
 }
 

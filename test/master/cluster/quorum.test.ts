@@ -201,3 +201,10 @@ describe('status', () => {
     `)
   })
 })
+
+test('advice names a primary on IPv6 as Redis reads it, without brackets', () => {
+  const picture = JSON.parse(JSON.stringify(pictureOf({ nodes: 'uxx' })).replaceAll('r1:1', '[fd00::1]:6379'))
+  expect(said(judgeAdding(picture, 'replica'))).toContain("'replicaof fd00::1 6379'")
+  expect(said(judgeAdding(picture, 'sentinel'))).toContain("'sentinel monitor <name> fd00::1 6379 2'")
+  expect(statusText(statusOf(picture))).toContain("'replicaof fd00::1 6379'")
+})
