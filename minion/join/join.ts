@@ -102,7 +102,7 @@ function checkInEffect(settings: Dict, directory: string): void {
   const files = readConfigFiles(directory, 'minion')
   for (const [name, value] of settings) {
     if (equals(files.settings.get(name) ?? null, value)) continue
-    const rival = files.origins.get(str(name))
+    const rival = files.origins.get(str(name))?.findLast((path) => path !== resolve(directory, DROP_IN))
     const cause = rival === undefined ? `${DROP_IN} is not included` : `${rival} overrides '${str(name)}' of ${DROP_IN}`
     throw new BrineError('failed', `the key is accepted, but ${cause}. Correct that, then start the minion`)
   }

@@ -11,6 +11,12 @@ export const count = refine(integer, 'a whole number above zero', (value) => (va
 export const positive = refine(number, 'a number above zero', (value) => (value > 0 ? value : undefined))
 export const zeroOrMore = refine(number, 'a number, zero or more', (value) => (value >= 0 ? value : undefined))
 
+const rootsAlone = refine(
+  oneOrMore(text),
+  "'roots' alone: in place of gitfs, check the repository out into file_roots",
+  (backends) => (backends.every((name) => name === 'roots') ? backends : undefined),
+)
+
 /** What a master and a minion both take. */
 export const COMMON_OPTIONS = {
   root_dir: optional(
@@ -35,7 +41,7 @@ export const COMMON_OPTIONS = {
     Dict.of({ base: ['/srv/salt'] }),
     'The folders behind `salt://`, by environment.',
   ),
-  fileserver_backend: defaulted(oneOrMore(oneOf('roots')), ['roots'], 'Only `roots` is supported.'),
+  fileserver_backend: defaulted(rootsAlone, ['roots'], 'Only `roots` is supported.'),
   nodegroups: defaulted(dict, new Dict(), 'Named compound targets.'),
   output: optional(text, 'The outputter to use when `--out` is not given.'),
   color: defaulted(flag, true, 'Colour output on a terminal.'),

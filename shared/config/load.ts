@@ -8,7 +8,7 @@ import type { Params } from '../params/params.ts'
 import { isTruthy } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
-import { type ConfigFiles, type Role, readConfigFiles } from './config-files.ts'
+import { type ConfigFiles, type Role, readConfigFiles, subjectOf } from './config-files.ts'
 import { MASTER_OPTIONS, MASTER_REFUSED } from './master-options.ts'
 import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.ts'
 import { PILLAR_OPTIONS } from './pillar-options.ts'
@@ -44,7 +44,7 @@ export interface LoadedConfig {
   readonly opts: Dict
   /** Only what the files set. */
   readonly settings: Dict
-  /** One for each option that Brine does not use. */
+  /** One for each option that Brine does not use, and each include that names no file. */
   readonly warnings: readonly string[]
 }
 
@@ -54,7 +54,7 @@ export function loadConfig(directory: string, role: Role, overrides: Dict = new 
     throw new BrineError('not_found', `there is no configuration folder ${directory}`)
   }
   const files = readConfigFiles(directory, role)
-  const warnings = [...adaptSaltForms(files, role), ...checkSettings(files, role)]
+  const warnings = [...files.warnings, ...adaptSaltForms(files, role), ...checkSettings(files, role)]
   const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
   opts.set('user', currentUser() ?? null)
   for (const [name, value] of [...files.settings, ...overrides])
@@ -84,12 +84,12 @@ function currentUser(): string | undefined {
   }
 }
 
-function checkSettings({ settings, origins }: ConfigFiles, role: Role): string[] {
+function checkSettings(files: ConfigFiles, role: Role): string[] {
   const declared = new Map(Object.entries(DECLARED_OPTIONS[role]))
   const warnings: string[] = []
-  for (const [key, value] of settings) {
+  for (const [key, value] of files.settings) {
     const name = str(key)
-    const subject = `${origins.get(name)}: option '${name}'`
+    const subject = subjectOf(files, name)
     const param = declared.get(name)
     if (param !== undefined) readParam(param, value, subject)
     else if (REFUSED_OPTIONS[role].includes(name) && isTruthy(value)) {

@@ -1,13 +1,13 @@
 import { basename } from 'node:path'
 import { number, readAs } from '../params/types.ts'
-import type { ConfigFiles, Role } from './config-files.ts'
+import { type ConfigFiles, type Role, subjectOf } from './config-files.ts'
 
 /** Salt takes these in any case. */
 const CASELESS = ['log_level', 'log_level_logfile', 'state_output']
 
 /** Rewrites what a file from Salt says in an older or looser way. Gives a warning for each setting that it drops. */
-export function adaptSaltForms({ settings, origins }: ConfigFiles, role: Role): string[] {
-  const subject = (name: string): string => `${origins.get(name)}: option '${name}'`
+export function adaptSaltForms(files: ConfigFiles, role: Role): string[] {
+  const { settings } = files
   const textOf = (name: string): string => {
     const value = settings.get(name)
     return typeof value === 'string' ? value : ''
@@ -26,14 +26,14 @@ export function adaptSaltForms({ settings, origins }: ConfigFiles, role: Role): 
   }
   const hours = role === 'master' ? (settings.get('keep_jobs') ?? null) : null
   if (hours !== null) {
-    const seconds = Math.round(readAs(number, hours, subject('keep_jobs')) * 3600)
+    const seconds = Math.round(readAs(number, hours, subjectOf(files, 'keep_jobs')) * 3600)
     settings.set('keep_jobs_seconds', settings.get('keep_jobs_seconds') ?? seconds)
     settings.delete('keep_jobs')
   }
 
   const warnings: string[] = []
   const drop = (name: string, why: string): void => {
-    warnings.push(`${subject(name)} is not used by Brine: ${why}`)
+    warnings.push(`${subjectOf(files, name)} is not used by Brine: ${why}`)
     settings.delete(name)
   }
   if (/^(file|udp|tcp):\/\//.test(textOf('log_file')))

@@ -1,22 +1,55 @@
 import { chmodSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { loadConfig } from '../../../shared/config/load.ts'
 import { toPlain } from '../../../shared/values/convert.ts'
 import { type Files, scratch } from '../../support/scratch.ts'
 
 const load = (files: Files) => loadConfig(scratch(files), 'minion')
 
-test('drop-in files and includes are merged over the main file, in order', () => {
+test('drop-in files replace whole options of the main file, and includes those of both', () => {
   const { opts } = load({
-    minion: 'id: a\ngrains: {x: 1, y: 1}\ninclude: extra/*',
-    'minion.d/2.conf': 'id: c',
+    minion: 'id: a\ngrains: {x: 1, y: 1}\nnodegroups: {main: a}\ninclude: extra/*',
+    'minion.d/2.conf': 'id: c\nnodegroups: {dropIn: b}',
     'minion.d/1.conf': 'id: b\ngrains: {y: 2}',
     'minion.d/ignored.bak': 'id: z',
-    'extra/more': 'grains: {z: 3}\ninclude: ../minion',
+    'extra/more': 'nodegroups: {included: c}\ninclude: ../minion',
   })
-  expect(toPlain(opts)).toMatchObject({ id: 'c', grains: { x: 1, y: 2, z: 3 }, master_port: 4606 })
+  expect(['id', 'grains', 'nodegroups', 'master_port'].map((name) => toPlain(opts.get(name) ?? null))).toEqual([
+    'c',
+    { y: 2 },
+    { included: 'c' },
+    4606,
+  ])
+})
+
+test("drop-in files add to each other's dicts and lists, but not to an entry of the schedule", () => {
+  const files = {
+    'master.d/1.conf': 'reactor: [{a: /a.sls}]\nfile_roots: {base: [/a]}\nschedule: {x: {hours: 1}, y: {hours: 2}}',
+    'master.d/2.conf': 'reactor: [{b: /b.sls}]\nfile_roots: {base: [/a, /b], dev: [/d]}\nschedule: {x: {days: 1}}',
+  }
+  expect(toPlain(loadConfig(scratch(files), 'master').settings)).toEqual({
+    reactor: [{ a: '/a.sls' }, { b: '/b.sls' }],
+    file_roots: { base: ['/a', '/b'], dev: ['/d'] },
+    schedule: { x: { days: 1 }, y: { hours: 2 } },
+  })
+})
+
+test('an error in a merged option names every file that set it', () => {
+  const files = { 'minion.d/1.conf': 'fileserver_backend: [gitfs]', 'minion.d/2.conf': 'fileserver_backend: [roots]' }
+  expect(() => load(files)).toThrow(/1\.conf, .*2\.conf: option 'fileserver_backend' .* check the repository out/)
+})
+
+test('an include may start with ~, and draws a warning if it matches no file', () => {
+  vi.stubEnv('HOME', scratch({ mine: 'id: home' }))
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const { opts, warnings } = load({ minion: 'include: [~/mine, gone, none/*.conf]' })
+  expect(opts.get('id')).toBe('home')
+  expect(warnings).toEqual([
+    expect.stringMatching(/\/gone, which matches no file/),
+    expect.stringMatching(/\/none\/\*\.conf, which matches no file/),
+  ])
 })
 
 test('CRLF, a byte-order mark and no final newline change nothing', () => {
