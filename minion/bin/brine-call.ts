@@ -4,6 +4,7 @@ import { parseArguments } from '../../shared/cli/arguments.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
 import { naturalFormat, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../shared/cli/program.ts'
+import { checkRunningAs } from '../../shared/config/running-as.ts'
 import { openLog } from '../../shared/log/open-log.ts'
 import { tuneForShortLife } from '../../shared/process/v8-tuning.ts'
 import { Dict } from '../../shared/values/dict.ts'
@@ -63,6 +64,8 @@ void runCommand('brine-call', async () => {
   ]
   if (fun === undefined) return command.error("error: missing required argument 'function'")
   const { config, warnings } = await loadMinionConfig(flags.configDir, overridesOf(flags))
+  // Anyone else has no more rights than the configuration asks for.
+  if (process.geteuid?.() === 0) checkRunningAs(config.options.user, flags.configDir, 'minion', 'run this with sudo -u')
   const log = openLog(config.options)
   for (const warning of warnings) log.warning(warning)
   if (!config.masterless && (flags.fileRoot || flags.pillarRoot))

@@ -1,15 +1,21 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdir, rm, writeFile } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { type Command, Option } from 'commander'
+import type { MaybePromise } from '../async/maybe-promise.ts'
+import type { Role } from '../config/config-files.ts'
+import { checkRunningAs } from '../config/running-as.ts'
 import { LOG_FORMATS, type LogFormat } from '../log/formats.ts'
+import type { Logger } from '../log/logger.ts'
+import { type LogOptions, openLog } from '../log/open-log.ts'
 import { runProgram } from '../process/run-program.ts'
 import { Dict } from '../values/dict.ts'
-import { Exit } from './exit.ts'
+import { Exit, runCommand } from './exit.ts'
 import type { CommonFlags } from './program.ts'
+import { type AliasFlags, aliasOption, changeSaltAliases } from './salt-aliases.ts'
 
-export interface DaemonFlags extends CommonFlags {
+export interface DaemonFlags extends CommonFlags, AliasFlags {
   readonly daemon?: boolean
   readonly pidFile?: string
   readonly logFile?: string
@@ -22,30 +28,62 @@ export interface Daemon {
   stop(): Promise<void>
 }
 
-export function withDaemonFlags(command: Command): Command {
-  return command
+interface DaemonProgram {
+  /** Whose configuration it reads. */
+  readonly role: Role
+  /** The commands that its `--salt-aliases` gives their Salt names. */
+  readonly aliased?: readonly string[]
+  /** If its own flags ask for something in place of the daemon, does that and gives the exit status. */
+  errand?(): Promise<number | undefined>
+  load(directory: string, overrides: Dict): MaybePromise<ConfiguredDaemon>
+}
+
+interface ConfiguredDaemon {
+  readonly options: LogOptions & { readonly user?: string; readonly pidfile?: string }
+  readonly warnings: readonly string[]
+  start(log: Logger): Promise<Daemon>
+}
+
+/** The whole life of a daemon's process, from its command line to its exit status. */
+export function runDaemon(command: Command, { role, aliased = [], errand, load }: DaemonProgram): void {
+  addDaemonFlags(command, aliased)
+  void runCommand(command.name(), async () => {
+    const flags = command.parse().opts<DaemonFlags>()
+    if (flags.saltAliases) return changeSaltAliases(flags.saltAliases, aliased)
+    const status = await errand?.()
+    if (status !== undefined) return status
+    // The process that has been put in the background is told apart by its channel to this one.
+    if (flags.daemon && process.send === undefined) return startInBackground()
+
+    const { options, warnings, start } = await load(flags.configDir, overridesOf(flags))
+    const remedy = `start it as that user. Under systemd, run 'systemctl edit ${command.name()}' and add:`
+    checkRunningAs(options.user, flags.configDir, role, `${remedy}\n  [Service]\n  User=${options.user}`)
+    const log = openLog(options)
+    for (const warning of warnings) log.warning(warning)
+    return serve(() => start(log), options.pidfile)
+  })
+}
+
+function addDaemonFlags(command: Command, aliased: readonly string[]): void {
+  command
     .option('-d, --daemon', 'go to the background once started; set log_file to keep the log')
     .option('--pid-file <file>', 'write the process id to this file')
     .option('--log-file <file>', 'log to this file too')
     .addOption(new Option('--log-format <format>', 'how to write the log').choices(LOG_FORMATS))
+  if (aliased.length > 0) command.addOption(aliasOption(aliased))
 }
 
-export function daemonOverrides(flags: DaemonFlags): Dict {
+function overridesOf({ logLevel, logFormat, logFile, pidFile }: DaemonFlags): Dict {
   return Dict.of({
-    log_level: flags.logLevel,
-    log_format: flags.logFormat,
-    log_file: flags.logFile,
-    pidfile: flags.pidFile,
+    log_level: logLevel,
+    log_format: logFormat,
+    log_file: logFile && resolve(logFile),
+    pidfile: pidFile && resolve(pidFile),
   })
 }
 
-/** Whether this process should hand over to `startInBackground`, rather than being the one that it started. */
-export function wantsBackground(flags: DaemonFlags): boolean {
-  return flags.daemon === true && process.send === undefined
-}
-
 /** Runs this command again, detached, and returns once it has started or failed to. */
-export async function startInBackground(): Promise<number> {
+async function startInBackground(): Promise<number> {
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {
     detached: true,
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -59,12 +97,13 @@ export async function startInBackground(): Promise<number> {
   return Exit.success
 }
 
-/** Keeps a started daemon running until it is told to stop, or fails. */
-export async function serve(daemon: Daemon, pidfile: string | undefined): Promise<number> {
-  const stopSignal = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')])
+/** Starts a daemon, and keeps it running until it is told to stop, or fails. */
+async function serve(start: () => Promise<Daemon>, pidfile: string | undefined): Promise<number> {
   const notifySocket = process.env.NOTIFY_SOCKET
-  // A program that a job starts must not report to systemd in the daemon's name.
+  // No program that the daemon or a job starts may report to systemd in the daemon's name.
   delete process.env.NOTIFY_SOCKET
+  const daemon = await start()
+  const stopSignal = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')])
   try {
     if (pidfile !== undefined) {
       await mkdir(dirname(pidfile), { recursive: true })

@@ -23,7 +23,10 @@ export const COMMON_OPTIONS = {
     text,
     'Moves all data below this folder: `/` for root, and `~/.local/state/brine` for anyone else.',
   ),
-  user: optional(text, 'The user that the daemon must be started as. Brine does not switch users.'),
+  user: optional(
+    text,
+    'The user that the daemon must be started as. Brine does not switch users, so on a minion that names another, root cannot run `brine-call`.',
+  ),
   include: optional(oneOrMore(text), 'More configuration files, by path or wildcard.'),
   default_include: optional(text, 'Where drop-in files are: `master.d/*.conf` or `minion.d/*.conf` unless set.'),
   pidfile: optional(text, 'A file to write the process id to.'),

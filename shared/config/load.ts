@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs'
-import { homedir, userInfo } from 'node:os'
+import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { BrineError } from '../errors/brine-error.ts'
 import { didYouMean } from '../errors/suggest.ts'
@@ -14,6 +14,7 @@ import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.t
 import { PILLAR_OPTIONS } from './pillar-options.ts'
 import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
+import { currentUser } from './running-as.ts'
 import { adaptSaltForms } from './salt-forms.ts'
 import { STATE_OPTIONS } from './state-options.ts'
 
@@ -48,7 +49,7 @@ export interface LoadedConfig {
   readonly warnings: readonly string[]
 }
 
-/** Reads and checks a role's configuration. `overrides` come from the command line. */
+/** Reads and checks a role's configuration. `overrides` come from the command line, and `root_dir` moves no path in them. */
 export function loadConfig(directory: string, role: Role, overrides: Dict = new Dict()): LoadedConfig {
   if (directory !== DEFAULT_CONFIG_DIRECTORY && !statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
     throw new BrineError('not_found', `there is no configuration folder ${directory}`)
@@ -60,28 +61,8 @@ export function loadConfig(directory: string, role: Role, overrides: Dict = new 
   for (const [name, value] of [...files.settings, ...overrides])
     if (value !== null || !opts.has(name)) opts.set(name, value)
   opts.set('config_dir', resolve(directory)).set('conf_file', resolve(directory, role))
-  placeUnderRoot(opts, role === 'master' && isShared(files.settings))
+  placeUnderRoot(opts, overrides, role === 'master' && isShared(files.settings))
   return { opts, settings: files.settings, warnings }
-}
-
-/** Salt drops privileges to `user`. Running on with more than were asked for would be worse than stopping. */
-export function checkRunningAs(user: string | undefined): void {
-  const username = currentUser()
-  if (user !== undefined && user !== username) {
-    throw new BrineError(
-      'unsupported',
-      `option 'user' is '${user}', but this is '${username ?? process.getuid?.()}'. Brine does not switch users: remove the option, or start it as '${user}', with User= in its systemd unit`,
-    )
-  }
-}
-
-/** Undefined for a uid with no account, as in some containers. */
-function currentUser(): string | undefined {
-  try {
-    return userInfo().username
-  } catch {
-    return undefined
-  }
 }
 
 function checkSettings(files: ConfigFiles, role: Role): string[] {
@@ -108,10 +89,10 @@ function isModuleSetting(name: string): boolean {
   return name.includes('.')
 }
 
-function placeUnderRoot(opts: Dict, shared: boolean): void {
+function placeUnderRoot(opts: Dict, overrides: Dict, shared: boolean): void {
   const root = resolve(str(opts.get('root_dir') ?? defaultRoot(shared)))
   opts.set('root_dir', root)
-  for (const name of PATHS_UNDER_ROOT) {
+  for (const name of PATHS_UNDER_ROOT.filter((each) => !overrides.has(each))) {
     const path = opts.get(name)
     if (typeof path === 'string' && !path.startsWith(`${root}/`)) opts.set(name, join(root, path))
   }

@@ -1,4 +1,5 @@
 import { lstatSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { userInfo } from 'node:os'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { Command } from '../../scripts/fleet/processes.ts'
@@ -79,4 +80,35 @@ test("each call that Foreman's proxy makes works through the aliases", async () 
   const shown = await run('salt', '--show-jid', `--saltfile=${saltfile}`, host, 'state.template_str', script)
   expect(shown).toMatch(/^jid: \d{20}\n.*Function: file.managed - Result: Changed/s)
   expect(readFileSync(target, 'utf8')).toBe(`${host}\n`)
+})
+
+test.each(['master', 'worker', 'minion'])(
+  'brine-%s does not start as anyone but `user`, and says which file to change, or what to add to its unit',
+  async (daemon) => {
+    const role = daemon === 'minion' ? 'minion' : 'master'
+    const folder = scratch({ [role]: `id: a\nroot_dir: ${scratch()}`, [`${role}.d/user.conf`]: 'user: salt' })
+    const { status, stderr } = await new Command(`brine-${daemon}`, ['-c', folder]).ended()
+    expect(status).toBe(1)
+    expect(stderr).toContain(`${folder}/${role}.d/user.conf: option 'user' is 'salt'`)
+    expect(stderr).toContain(`'systemctl edit brine-${daemon}' and add:\n  [Service]\n  User=salt\n`)
+  },
+)
+
+test('daemons that are started as `user` take the option, and a path in a flag is not moved by root_dir', async () => {
+  const { username: user } = userInfo()
+  const { master, minion } = await startFleet({ master: { user } })
+  const cwd = scratch()
+  const flags = ['-l', 'info', '--pid-file', 'pid', '--log-file', join(cwd, 'log')]
+  const daemon = minion('web1').configure({ user }).command('brine-minion', flags, { cwd })
+  await master.sees('web1')
+  await until('the pid file', () => readdirSync(cwd).includes('pid') && readFileSync(join(cwd, 'pid'), 'utf8'))
+  expect(readFileSync(join(cwd, 'pid'), 'utf8')).toBe(`${daemon.child.pid}\n`)
+  expect(readFileSync(join(cwd, 'log'), 'utf8')).toContain('signed in')
+})
+
+test.runIf(process.geteuid?.() === 0)('brine-call does not run as root what `user` confines', async () => {
+  const folder = scratch({ minion: `id: a\nroot_dir: ${scratch()}\nuser: salt` })
+  const { status, stdout, stderr } = await new Command('brine-call', ['-c', folder, '--local', 'test.ping']).ended()
+  expect({ status, stdout }).toEqual({ status: 1, stdout: '' })
+  expect(stderr).toMatch(/option 'user' is 'salt'.*sudo -u/s)
 })
