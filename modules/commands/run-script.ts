@@ -6,7 +6,7 @@ import { temporaryNameBeside } from '../../shared/files/private-files.ts'
 import { splitWords } from '../../shared/process/split-words.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { Context } from '../api/context.ts'
-import { readSource, renderSource } from '../core/tree/sources.ts'
+import { readSource, renderSource } from '../files/sources/unverified.ts'
 import { findIdentity } from './process/identity.ts'
 import { type CommandOptions, type Finished, requireFolder, runCommand, shellOf } from './run-command.ts'
 

@@ -15,7 +15,14 @@ import { hostFiles } from '../../files/backend.ts'
 import { formatMode } from '../../files/host/permissions.ts'
 import type { Contents } from '../../files/host/replace-file.ts'
 import { isSelected, patternList } from '../../files/path-patterns.ts'
-import { cachedSource, cacheSource, readSourceText, renderArgument, renderSource, sourceName } from './sources.ts'
+import {
+  cachedSource,
+  cacheSource,
+  readSourceText,
+  renderArgument,
+  renderSource,
+  sourceName,
+} from '../../files/sources/unverified.ts'
 
 const SOURCE = required(text, 'A `salt://`, `http://` or `https://` URL, or a local path.')
 const FOLDER = required(text, 'The `salt://` URL of a folder.')

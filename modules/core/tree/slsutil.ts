@@ -12,9 +12,9 @@ import { dumpYaml } from '../../../shared/yaml/dump.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
+import { readSourceText, sourceName } from '../../files/sources/unverified.ts'
 import { orDefault } from '../data/lookup.ts'
 import { BANNER_PARAMS, drawBanner } from './banner.ts'
-import { readSourceText, sourceName } from './sources.ts'
 
 const MERGE_LISTS = defaulted(flag, false, 'Joins lists rather than replacing them.')
 const SERIALIZER = required(oneOf('yaml', 'json'), 'The format.')

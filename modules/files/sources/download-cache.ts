@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import { readFile, rename, rm } from 'node:fs/promises'
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { unlessMissing } from '../../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, temporaryNameBeside, writePrivateFile } from '../../../shared/files/private-files.ts'
 import { httpDownload, safeUrl } from '../../../shared/http/client.ts'
@@ -22,6 +22,9 @@ interface Receipt {
   readonly etag: string
 }
 
+/** With room to spare for the receipt's suffix, in the 255 bytes that a file's name may have. */
+const MAX_NAME_LENGTH = 100
+
 /** Files from the web, kept by their whole URL and by how far they were trusted, and checked on every use. */
 export class DownloadCache {
   readonly #folder: string
@@ -34,11 +37,11 @@ export class DownloadCache {
   }
 
   async fetch(download: Download): Promise<string> {
-    const path = this.#pathOf(download)
+    const path = this.pathOf(download)
     const receipt = await this.#soundReceipt(path, download.expected)
     if (receipt !== undefined && (download.expected !== undefined || !download.revalidate)) return path
 
-    await makePrivateDirectory(this.#folder)
+    await makePrivateDirectory(dirname(path))
     const temporary = temporaryNameBeside(path)
     try {
       const headers = receipt?.etag ? [['if-none-match', receipt.etag] as const] : []
@@ -54,13 +57,14 @@ export class DownloadCache {
     }
   }
 
-  async discard(download: Download): Promise<void> {
-    const path = this.#pathOf(download)
-    await Promise.all([path, `${path}.receipt`].map((each) => rm(each, { force: true })))
+  discard(download: Download): Promise<void> {
+    return rm(dirname(this.pathOf(download)), { recursive: true, force: true })
   }
 
-  #pathOf({ url, verifyTls }: Download): string {
-    return join(this.#folder, hash('sha256', `${verifyTls} ${url}`))
+  /** Where the file is or would be. It ends in the URL's own name, since programs go by a file's extension. */
+  pathOf({ url, verifyTls }: Download): string {
+    const name = basename(safeUrl(url)).slice(-MAX_NAME_LENGTH)
+    return join(this.#folder, hash('sha256', `${verifyTls} ${url}`), name)
   }
 
   async #soundReceipt(path: string, expected: Checksum | undefined): Promise<Receipt | undefined> {

@@ -7,6 +7,7 @@ import { MODE_BITS } from '../host/permissions.ts'
 import type { FileReader } from '../host/reader.ts'
 import { type Checksum, findChecksum, parseChecksum, verify } from './checksum.ts'
 import type { Download, DownloadCache } from './download-cache.ts'
+import { isWeb, labelOf, localPathOf } from './location.ts'
 import type { Candidate, SourceOptions } from './params.ts'
 
 /** A file to copy from. Nothing is fetched until it is needed, and what is fetched has been verified. */
@@ -148,21 +149,4 @@ export class Sources {
       },
     }
   }
-}
-
-function isWeb(url: string): boolean {
-  return /^https?:\/\//i.test(url)
-}
-
-function labelOf(url: string): string {
-  return isWeb(url) ? safeUrl(url) : url
-}
-
-function localPathOf(url: string): string {
-  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(url)?.[1]
-  if (scheme !== undefined && scheme !== 'file')
-    throw new BrineError('unsupported', `Brine does not support ${scheme}:// sources`)
-  const path = url.replace(/^file:\/\//, '')
-  if (!isAbsolute(path)) throw new BrineError('invalid', `Source ${url} is neither a URL nor an absolute path`)
-  return path
 }

@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { expectChange, expectNoChange, expectRefusal } from '../../../support/contract.ts'
@@ -14,7 +14,7 @@ async function setUp(pages, given = {}) {
   const managed = (path, args) => host.state('file.managed', { name: '/ROOT/f', source: web.url + path, ...args })
   const cached = () =>
     readdirSync(host.minion.root, { recursive: true })
-      .filter((path) => /downloads\/v1\/[^.]+$/.test(path))
+      .filter((path) => /downloads\/v1\/\w+\/[^.]+$/.test(path))
       .map((path) => join(host.minion.root, path))
   return { host, web, managed, cached }
 }
@@ -101,4 +101,14 @@ test('takes the first URL of a list that answers, with its own hash', async () =
   const source = [{ [`${web.url}/a`]: OTHER }, { [`${web.url}/b`]: digest('{{ 1 + 1 }}\n') }]
   await expectChange(managed('', { source, template: 'jinja' }), NEW)
   expect(host.picture()).toEqual({ f: '644 2\n' })
+})
+
+test("cp's functions share the cache with states, under the URL's own name however long it is", async () => {
+  const long = `/${'x'.repeat(300)}.tar.gz`
+  const { host, web, managed } = await setUp({ [long]: BODY })
+  await expectChange(managed(long, { source_hash: digest(BODY) }), NEW)
+  const { plain: copy } = await host.minion.run('cp.is_cached', [web.url + long])
+  expect(copy).toMatch(/\/x+\.tar\.gz$/)
+  expect((await host.minion.run('cp.cache_file', [web.url + long])).plain).toBe(copy)
+  expect(readFileSync(copy, 'utf8')).toBe(BODY)
 })

@@ -1,23 +1,21 @@
-import { hash } from 'node:crypto'
-import { readFile, rename } from 'node:fs/promises'
-import { basename, dirname, isAbsolute, join } from 'node:path'
-import { BrineError, unlessMissing } from '../../../shared/errors/brine-error.ts'
-import { makePrivateDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
+// Sources for functions such as `cp.*` and `cmd.script`, which take no hash, and for which a missing file is no error.
+import { readFile } from 'node:fs/promises'
+import { unlessMissing } from '../../../shared/errors/brine-error.ts'
 import { parseSaltUrl } from '../../../shared/files/salt-url.ts'
-import { httpDownload, httpRequest, requireSuccess, safeUrl } from '../../../shared/http/client.ts'
+import { httpRequest, requireSuccess } from '../../../shared/http/client.ts'
 import type { Dict } from '../../../shared/values/dict.ts'
 import type { Context } from '../../api/context.ts'
-import { FileReader } from '../../files/host/reader.ts'
-import { decodeUtf8 } from '../../files/text/encoding.ts'
-
-const isWebUrl = (source: string): boolean => /^https?:\/\//.test(source)
+import { FileReader } from '../host/reader.ts'
+import { decodeUtf8 } from '../text/encoding.ts'
+import { type Download, DownloadCache } from './download-cache.ts'
+import { isWeb, labelOf, localPathOf } from './location.ts'
 
 /** The contents of a file in the tree, on the web or on this host; undefined if the tree or the host lacks it. */
 export async function readSource(context: Context, source: string, saltenv: string): Promise<Uint8Array | undefined> {
   const url = parseSaltUrl(source, saltenv)
   if (url !== undefined) return context.files.read(url.path, url.saltenv)
   context.environment.noteImpure?.('a file outside the tree')
-  if (!isWebUrl(source)) return unlessMissing(readFile(hostPath(source)))
+  if (!isWeb(source)) return unlessMissing(readFile(localPathOf(source)))
   const response = await httpRequest({ url: source })
   requireSuccess(source, response)
   return response.body
@@ -55,34 +53,26 @@ export async function renderArgument(
 
 /** How templates and errors refer to a source. */
 export function sourceName(source: string, saltenv: string): { path: string; saltenv: string } {
-  return parseSaltUrl(source, saltenv) ?? { path: isWebUrl(source) ? safeUrl(source) : source, saltenv }
+  return parseSaltUrl(source, saltenv) ?? { path: labelOf(source), saltenv }
 }
 
 /** Where a copy of a source of any size is on this host. It must not be written to. */
-export async function cacheSource(context: Context, source: string, saltenv: string): Promise<string | undefined> {
-  if (!isWebUrl(source)) return cachedSource(context, source, saltenv)
-  const path = downloadPath(context, source)
-  await makePrivateDirectory(dirname(path))
-  const partial = temporaryNameBeside(path)
-  await httpDownload({ url: source }, partial)
-  await rename(partial, path)
-  return path
+export function cacheSource(context: Context, source: string, saltenv: string): Promise<string | undefined> {
+  return isWeb(source) ? downloadsOf(context).fetch(latest(source)) : cachedSource(context, source, saltenv)
 }
 
 /** Like `cacheSource`, but it downloads nothing from the web. */
 export async function cachedSource(context: Context, source: string, saltenv: string): Promise<string | undefined> {
   const url = parseSaltUrl(source, saltenv)
   if (url !== undefined) return context.files.localPath(url.path, url.saltenv)
-  const path = isWebUrl(source) ? downloadPath(context, source) : hostPath(source)
+  const path = isWeb(source) ? downloadsOf(context).pathOf(latest(source)) : localPathOf(source)
   return new FileReader().isFile(path) ? path : undefined
 }
 
-function downloadPath({ agent }: Context, url: string): string {
-  return join(agent.dataDirectory, 'fetched', hash('sha256', url), basename(safeUrl(url)))
+function downloadsOf({ agent }: Context): DownloadCache {
+  return new DownloadCache(agent.dataDirectory, new FileReader())
 }
 
-function hostPath(source: string): string {
-  const path = source.replace(/^file:\/\//, '')
-  if (isAbsolute(path)) return path
-  throw new BrineError('invalid', 'a source is a salt://, http://, https:// or file:// URL, or an absolute path')
+function latest(url: string): Download {
+  return { url, expected: undefined, revalidate: true, verifyTls: true }
 }
