@@ -9,7 +9,7 @@ import { str } from '../../shared/values/repr.ts'
 export type MinionOptions = Args<typeof MINION_OPTIONS>
 
 /** Where a minion keeps things. No name is one that Salt uses, so the two can share `cachedir`. */
-export interface MinionPaths {
+interface MinionPaths {
   readonly staticGrains: string
   readonly fileCache: string
   readonly extensions: string

@@ -14,7 +14,7 @@ import { entryName, type Journal } from '../jobs/journal.ts'
 import type { JobProcesses } from './job-processes.ts'
 import { answerInDaemon } from './quick-functions.ts'
 
-export interface HostExecutorSetup {
+interface HostExecutorSetup {
   readonly config: MinionConfig
   readonly log: Logger
   readonly journal: Journal

@@ -20,7 +20,7 @@ import type { Channel } from '../link/channel.ts'
 import { fleetAccess } from '../link/fleet-access.ts'
 import { SecretMemory } from '../runtime/secret-memory.ts'
 
-export interface DutiesSetup {
+interface DutiesSetup {
   readonly config: MinionConfig
   readonly channel: Channel
   readonly log: Logger

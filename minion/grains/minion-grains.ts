@@ -7,7 +7,7 @@ import { deepCopy } from '../../shared/values/convert.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 
-export type CustomGrains = (core: Dict, opts: Dict) => Promise<Dict>
+type CustomGrains = (core: Dict, opts: Dict) => Promise<Dict>
 
 /** Core grains, then those from `_grains`, then the `grains` file, then the configuration's: the later wins. */
 export async function collectGrains(config: MinionConfig, custom: CustomGrains): Promise<Dict> {

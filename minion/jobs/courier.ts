@@ -1,5 +1,5 @@
 import { Backoff } from '../../shared/async/backoff.ts'
-import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
+import { describeError, hasCode } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
@@ -60,7 +60,7 @@ export class Courier {
     try {
       return await upload(channel, report, { persist: true, signal })
     } catch (error) {
-      if (!(error instanceof BrineError) || error.code !== 'denied') throw error
+      if (!hasCode(error, 'denied')) throw error
       // It is another minion's, as after a change of id. Offering it for ever would hold up the reports behind it.
       log.error(`the master will never take the report of job ${report.jid}: ${error.message}`)
       return undefined

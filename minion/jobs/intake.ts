@@ -16,7 +16,7 @@ export interface Executor {
   steer?(job: JobOrder): void
 }
 
-export interface IntakeSetup extends CourierSetup {
+interface IntakeSetup extends CourierSetup {
   readonly executor: Executor
   readonly courier: Courier
 }

@@ -7,7 +7,7 @@ import { Courier } from './courier.ts'
 import { type Executor, Intake } from './intake.ts'
 import type { JobRecords } from './journal.ts'
 
-export interface JobClientSetup extends Omit<LinkSetup, 'role' | 'onSession'> {
+interface JobClientSetup extends Omit<LinkSetup, 'role' | 'onSession'> {
   readonly records: JobRecords
   readonly executor: Executor
   grains(): Uint8Array

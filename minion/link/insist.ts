@@ -3,7 +3,7 @@ import { pause } from '../../shared/async/bell.ts'
 import { messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 
-export interface Insistence {
+interface Insistence {
   /** Leads the warning about each failure. */
   readonly trouble: string
   readonly backoff: Backoff

@@ -1,6 +1,6 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
 
-export type LinkFault =
+type LinkFault =
   /** The master said nothing for as long as the request allowed. */
   | 'deadline'
   /** The connection was refused, or has ended. */

@@ -15,7 +15,7 @@ import type { Session } from './sign-in.ts'
 import { unlessBusy } from './unless-busy.ts'
 import { watchSocket } from './watch-socket.ts'
 
-export interface SubscriptionSetup {
+interface SubscriptionSetup {
   readonly session: Session
   readonly options: MinionOptions
   readonly log: Logger

@@ -10,7 +10,7 @@ import { fleetAccess } from '../link/fleet-access.ts'
 import { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
 
-export interface JobHooks {
+interface JobHooks {
   readonly jid?: string
   onGrains?(grains: Dict): Promise<void>
   onProgress?(progress: Progress): void

@@ -5,7 +5,7 @@ import type { Value } from '../../shared/values/value.ts'
 import type { Answers, Attempt } from './answers.ts'
 
 export const SUBJECTS = ['pillar', 'low state', 'templated file'] as const
-export type Subject = (typeof SUBJECTS)[number]
+type Subject = (typeof SUBJECTS)[number]
 
 export interface Finding {
   readonly subject: Subject

@@ -1,13 +1,14 @@
 // Compares Brine with Salt on state trees. docs/compatibility.md explains the method.
 import { readFileSync, statSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
 import { Command, Option } from 'commander'
 import { which } from '../../modules/commands/process/which.ts'
-import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
 import { dict, readAs } from '../../shared/params/types.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { loadYaml } from '../../shared/yaml/load.ts'
+import { EXIT, runComparison, userPath } from '../comparison.ts'
 import { parseAnswers } from './answers.ts'
 import { askBrine, askSalt, buildBrineSide, type Question } from './ask.ts'
 import { compareAnswers, type Finding, SUBJECTS } from './compare.ts'
@@ -28,7 +29,6 @@ interface Options {
 }
 
 const LINES_OF_ONE_DIFFERENCE = 30
-const EXIT = { same: 0, different: 1, trouble: 2 }
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
@@ -47,12 +47,6 @@ const command = new Command('npm run compat --')
   .option('--config <file>', 'YAML minion options, such as nodegroups')
   .option('--cache <dir>', "keep Salt's answers here, and reuse them while the tree is unchanged")
   .option('-v, --verbose', 'print differences in full, and what Salt cannot render')
-  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.trouble))
-
-/** npm runs scripts in the project's folder, and leaves the user's in INIT_CWD. */
-function userPath(path: string): string {
-  return resolve(process.env.INIT_CWD ?? '.', path)
-}
 
 function folder(path: string): string {
   if (!statSync(userPath(path), { throwIfNoEntry: false })?.isDirectory())
@@ -135,8 +129,4 @@ async function main(trees: readonly string[], options: Options): Promise<number>
   throw new BrineError('failed', 'Salt rendered no SLS, so nothing was compared. --verbose shows why.')
 }
 
-command.parse()
-process.exitCode = await main(command.args, command.opts<Options>()).catch((error) => {
-  console.error(describeError(error))
-  return EXIT.trouble
-})
+await runComparison(command, () => main(command.args, command.opts<Options>()))

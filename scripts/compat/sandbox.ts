@@ -8,7 +8,7 @@ export const WORK = '/srv/work'
 
 const NOBODY = 65534
 
-export interface Sandbox {
+interface Sandbox {
   /** Becomes `/srv`. */
   readonly folder: string
   /** Folders of this machine, by their name under `/srv`, where they are read-only. */

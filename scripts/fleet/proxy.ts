@@ -4,8 +4,8 @@ import { freePortPair } from './ports.ts'
 
 const LOOPBACK = '127.0.0.1'
 
-export type Toward = 'master' | 'minion'
-export type Port = 'request' | 'bus'
+type Toward = 'master' | 'minion'
+type Port = 'request' | 'bus'
 const BOTH: readonly Port[] = ['request', 'bus']
 
 /** One connection through the proxy. Its two legs are named for who is at the far end. */

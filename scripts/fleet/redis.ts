@@ -10,7 +10,7 @@ import { freePortPair } from './ports.ts'
 import { until } from './processes.ts'
 
 const HOST = '127.0.0.1'
-export const PRIMARY_NAME = 'brine'
+const PRIMARY_NAME = 'brine'
 export const CLUSTER_SECRET = 'a secret for loopback only, 0123456789'
 
 export interface RedisSetup {

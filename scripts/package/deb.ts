@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { PROJECT, type Product, writeScript } from './product.ts'
 import { run } from './run.ts'
 
-export interface DebSetup {
+interface DebSetup {
   readonly release: string
   /** The native code in it, whose libraries the package depends on. */
   readonly binaries: readonly string[]

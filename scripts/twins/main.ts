@@ -1,11 +1,12 @@
 // Applies state trees with Brine and with Salt in twin throwaway systems. docs/hosts.md explains the method.
 import { createHash } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { dirname, join, resolve } from 'node:path'
+import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Command } from 'commander'
 import { runChecked } from '../../modules/commands/process/run-tool.ts'
 import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
+import { EXIT, runComparison, userPath } from '../comparison.ts'
 import { type Case, existing, readCases } from './cases.ts'
 import { differences, label, verdict } from './compare.ts'
 import { BRINE, type Outcome, type Run, runTwin, type Site, saltIn } from './twin.ts'
@@ -19,10 +20,6 @@ interface Options {
 
 const HERE = dirname(fileURLToPath(import.meta.url))
 const LINES_OF_ONE_FINDING = 20
-const EXIT = { same: 0, different: 1, trouble: 2 }
-
-/** npm runs scripts in the project's folder, and leaves the user's in INIT_CWD. */
-const userPath = (path: string): string => resolve(process.env.INIT_CWD ?? '.', path)
 
 const command = new Command('npm run twins --')
   .description('Applies state trees with Brine and with Salt in twin throwaway systems, and compares them. Needs root.')
@@ -34,7 +31,6 @@ const command = new Command('npm run twins --')
     '--reuse',
     "take Salt's outcome from the last run of the same case, which is right if its trees are unchanged",
   )
-  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.trouble))
 
 async function main(names: string[], options: Options): Promise<number> {
   const cases = readCases(existing(options.cases), options.trees, names)
@@ -104,8 +100,4 @@ function digest(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 12)
 }
 
-command.parse()
-process.exitCode = await main(command.args, command.opts<Options>()).catch((error) => {
-  console.error(describeError(error))
-  return EXIT.trouble
-})
+await runComparison(command, () => main(command.args, command.opts<Options>()))

@@ -22,7 +22,7 @@ export interface Outcome {
   readonly check: { readonly status: number; readonly output: string }
 }
 
-export interface Tool {
+interface Tool {
   readonly name: 'salt' | 'brine'
   /** Its `salt-call`. */
   readonly command: readonly string[]

@@ -1,4 +1,4 @@
-import { BrineError } from '../errors/brine-error.ts'
+import { unlessRefused } from '../errors/brine-error.ts'
 import type { Arguments } from '../protocol/job.ts'
 import { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
@@ -24,11 +24,7 @@ function parseWord(word: string): Value {
   if (/^\s*(---|\.\.\.)?\s*$|^[\d_]*_[\d_]*$/.test(word)) return word
   const bracketed = /^[[{]/.test(word)
   if (!bracketed && (/[\t\r\n]|^[!|>&*]/.test(word) || word.includes('#'))) return word
-  try {
-    const value = parseYaml(word)
-    return (value instanceof Dict || Array.isArray(value)) && !bracketed ? word : value
-  } catch (error) {
-    if (error instanceof BrineError) return word
-    throw error
-  }
+  const value = unlessRefused(() => parseYaml(word))
+  if (value === undefined) return word
+  return (value instanceof Dict || Array.isArray(value)) && !bracketed ? word : value
 }

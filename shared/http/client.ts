@@ -26,7 +26,7 @@ export interface HttpRequest {
   readonly signal?: AbortSignal
 }
 
-export interface HttpHead {
+interface HttpHead {
   readonly status: number
   /** Names are in lower case. */
   readonly headers: ReadonlyMap<string, string>
