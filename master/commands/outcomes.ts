@@ -20,6 +20,7 @@ export function shownResult({ status, payload, held }: Outcome): Value {
 }
 
 export function exitStatusOf(statuses: readonly JobStatus[]): number {
+  if (statuses.length === 0) return Exit.noMatch
   if (statuses.includes('failed')) return Exit.failed
   return statuses.every((status) => status === 'succeeded') ? Exit.success : Exit.incomplete
 }

@@ -1,4 +1,5 @@
 import { Bell } from '../../shared/async/bell.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
 import { isOpen } from '../../shared/protocol/job.ts'
 import type { Outcome, Store } from '../store/store.ts'
 import type { JobBoard } from './job-board.ts'
@@ -72,6 +73,9 @@ export async function* followJob(
       const isDue = ({ status }: Outcome): boolean =>
         patienceMs === undefined || job.rollout === undefined || status !== 'queued'
       const outcomes = await store.outcomes(jid, page)
+      // To end quietly would pass the results so far off as all of them.
+      if (outcomes.length < page.length)
+        throw new BrineError('not_found', `job ${jid} was dropped from the history before all its results were read`)
       for (const minion of page) awaited.delete(minion)
       for (const { minion } of outcomes.filter((outcome) => !isDue(outcome))) awaited.set(minion, now)
       yield outcomes.filter(isDue)

@@ -10,6 +10,7 @@ import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { shownResult } from '../commands/outcomes.ts'
 import type { MasterConfig } from '../config/master-config.ts'
+import { unlessDropped } from '../jobs/dropped.ts'
 import { argumentList } from '../jobs/shown-arguments.ts'
 import type { MasterClient } from '../operator/client.ts'
 import type { Delivery, JobFilter, JobRecord } from '../store/store.ts'
@@ -104,7 +105,8 @@ export const active = defineRunner({
   async run(_args, { master, config }) {
     const found: [string, Dict][] = []
     for await (const job of newestFirst({ statuses: ['queued', 'running'] }, master)) {
-      const { deliveries } = await master.ask('job', { jid: job.jid })
+      const { deliveries } = (await master.ask('job', { jid: job.jid }).catch(unlessDropped)) ?? {}
+      if (deliveries === undefined) continue
       const those = (wanted: (delivery: Delivery) => boolean): string[] =>
         deliveries.filter(wanted).map(({ minion }) => minion)
       const where = Dict.of({

@@ -30,7 +30,7 @@ export const execute = defineRunner({
       results.set(outcome.minion, shownResult(outcome))
       statuses.push(outcome.status)
     }
-    const status = statuses.length === 0 ? Exit.noMatch : exitStatusOf(statuses)
+    const status = exitStatusOf(statuses)
     if (status !== Exit.success) context.fail(status)
     return results
   },
