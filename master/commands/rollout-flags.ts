@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { parseSeconds } from '../../shared/cli/program.ts'
-import type { Amount, RolloutRequest } from '../operator/messages.ts'
+import { type Amount, isZero, readAmount } from '../jobs/amount.ts'
+import type { RolloutRequest } from '../operator/messages.ts'
 
 export interface RolloutFlags {
   readonly batch?: Amount
@@ -10,8 +11,6 @@ export interface RolloutFlags {
   readonly maxFailures?: Amount
   readonly canary?: RolloutRequest['canary']
 }
-
-const AMOUNT = /^\d{1,9}$|^\d+(\.\d+)?%$/
 
 export function withRolloutFlags(command: Command): Command {
   return command
@@ -44,9 +43,10 @@ export function rolloutOf({
 /** A limit that could stop nothing must not look as if it protected the fleet. */
 export function checkRolloutFlags(command: Command): void {
   const flags = command.opts<RolloutFlags>()
-  const limited = flags.failhard || flags.maxFailures !== undefined || flags.batchWait !== undefined
-  if (limited && rolloutOf(flags) === undefined)
-    command.error('error: --failhard, --max-failures and --batch-wait need --batch or --canary')
+  if ((flags.failhard || flags.maxFailures !== undefined) && (flags.batch ?? flags.batchSize) === undefined)
+    command.error('error: --failhard and --max-failures need --batch')
+  if (flags.batchWait !== undefined && rolloutOf(flags) === undefined)
+    command.error('error: --batch-wait needs --batch or --canary')
 }
 
 export function parseCount(text: string): number {
@@ -55,17 +55,17 @@ export function parseCount(text: string): number {
 }
 
 function parseAmount(text: string): Amount {
-  const size = Number.parseFloat(text)
-  if (!AMOUNT.test(text) || (text.endsWith('%') && size > 100))
-    throw new InvalidArgumentError('Give a count such as 5, or a share such as 10%.')
-  return text.endsWith('%') ? { percent: size } : { count: size }
+  const amount = readAmount(text)
+  if (amount === undefined) throw new InvalidArgumentError('Give a count such as 5, or a share such as 10%.')
+  return amount
 }
 
 function parseWindow(text: string): Amount {
-  if (Number.parseFloat(text) === 0) throw new InvalidArgumentError('It must be above zero.')
-  return parseAmount(text)
+  const amount = parseAmount(text)
+  if (isZero(amount)) throw new InvalidArgumentError('It must be above zero.')
+  return amount
 }
 
 function parseCanary(text: string): RolloutRequest['canary'] {
-  return AMOUNT.test(text) ? parseWindow(text) : { target: text, targetType: 'compound' }
+  return /^\d+$|%$/.test(text) ? parseWindow(text) : { target: text, targetType: 'compound' }
 }

@@ -25,7 +25,8 @@ export function nextStep(
   const isUnderWay = (delivery: Delivery): boolean => isOpen(delivery.status) && !isLost(delivery)
 
   const canaries = new Set(plan.canaries)
-  const deadCanary = sent.find(
+  // One that is still held has ended too if its key was withdrawn.
+  const deadCanary = deliveries.find(
     (delivery) => canaries.has(delivery.minion) && !isUnderWay(delivery) && delivery.status !== 'succeeded',
   )
   if (deadCanary !== undefined) return { kind: 'halt', held, reason: `the canary ${deadCanary.minion} did not succeed` }

@@ -2,9 +2,10 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { decodeArguments } from '../../shared/protocol/job.ts'
 import type { Services } from '../daemon/services.ts'
 import { resolveTarget } from '../fleet/resolve-target.ts'
-import type { Amount, Response, RolloutRequest, Submission } from '../operator/messages.ts'
+import type { Response, RolloutRequest, Submission } from '../operator/messages.ts'
 import type { Caller } from '../operator/server.ts'
 import type { RolloutPlan } from '../store/store.ts'
+import { countOf } from './amount.ts'
 
 /** Resolves a submission's target once, and stores the job for exactly those minions. */
 export async function submit(
@@ -67,8 +68,4 @@ async function canariesOf(
   const canaries = minions.filter((id) => matched.has(id))
   if (canaries.length === 0) throw new BrineError('invalid', "the canary target matches none of the job's minions")
   return canaries
-}
-
-function countOf(amount: Amount, total: number): number {
-  return 'count' in amount ? amount.count : Math.floor((amount.percent * total) / 100)
 }

@@ -5,6 +5,7 @@ import type { TargetExpression } from '../../shared/targeting/target-types.ts'
 import type { EventBatch } from '../events/event-bus.ts'
 import type { Sighting } from '../fleet/presence.ts'
 import type { Health } from '../health/monitor.ts'
+import type { Amount } from '../jobs/amount.ts'
 import type { Following } from '../jobs/follow-job.ts'
 import type { ProgressUpdate } from '../jobs/watch-job.ts'
 import type { JoinTerms, JoinTokenInfo } from '../keys/join-tokens.ts'
@@ -22,9 +23,6 @@ import type {
 } from '../store/store.ts'
 
 export const OPERATOR_PROTOCOL_VERSION = 1
-
-/** A count of minions, or a share of those that the target matches. */
-export type Amount = { readonly count: number } | { readonly percent: number }
 
 export interface RolloutRequest {
   /** All at once if left out. */
@@ -62,7 +60,7 @@ interface RecordPlace {
 
 type Nothing = Readonly<Record<string, never>>
 
-/** What an operator can ask: the request, and what comes back. `follow`, `progress` and `events` answer many times, and all others once. */
+/** What an operator can ask: the request, and what comes back. `follow`, `progress`, `grains` and `events` answer many times, and all others once. */
 export interface OperatorRequests {
   /** There is no `jid` if nothing matched. */
   submit: [

@@ -9,16 +9,16 @@ import type { Value } from '../../shared/values/value.ts'
 import { refuseGrowth } from '../../shared/yaml/growth.ts'
 import { outcomesAcrossRestarts } from '../commands/across-restarts.ts'
 import { submit } from '../commands/run-job.ts'
-import type { Amount, Response } from '../operator/messages.ts'
+import { isZero, readAmount } from '../jobs/amount.ts'
+import type { Response } from '../operator/messages.ts'
 import type { Caller } from '../runners/runner.ts'
 import type { Outcome } from '../store/store.ts'
 
 const MAX_WORD_GROWTH = 4
 
-const amount = refine(text, 'a count, or a percentage such as 25%', (written): Amount | undefined => {
-  if (/^[1-9]\d*$/.test(written)) return { count: Number(written) }
-  const percent = /^\d+(\.\d+)?%$/.test(written) ? Number.parseFloat(written) : 0
-  return percent > 0 && percent <= 100 ? { percent } : undefined
+const amount = refine(text, 'a count, or a percentage such as 25%', (written) => {
+  const size = readAmount(written)
+  return size === undefined || isZero(size) ? undefined : size
 })
 
 /** How orchestrations, reactions and the schedule say where a job goes. */

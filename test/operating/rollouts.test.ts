@@ -73,7 +73,8 @@ test('canaries go first; a subset and a preview pick from the target', async () 
 
   expect(json(await master.brine('-C', 'not b', '--preview-target', '--out=json'))).toEqual(['a', 'c'])
   expect(Object.keys(json(await master.brine('*', 'test.ping', '--subset', '2', '--out=json')))).toHaveLength(2)
-  expect((await master.brine('*', 'test.ping', '--failhard')).status).toBe(64)
+  for (const flags of [['--failhard'], ['--canary=1', '--max-failures=1'], ['--canary=101%'], ['--batch=0%']])
+    expect((await master.brine('*', 'test.ping', ...flags)).status, flags.join(' ')).toBe(64)
 })
 
 test("cancelling ends a job's whole process tree, also on a minion that was away and has restarted", async () => {

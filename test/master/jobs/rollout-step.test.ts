@@ -10,7 +10,7 @@ function step(statuses: string, plan: Partial<RolloutPlan> = {}, lost: string[] 
     jid: '1',
     minion: String.fromCharCode(97 + index),
     status: word === 'held' ? 'queued' : word,
-    held: word === 'held',
+    held: word === 'held' || word === 'cancelled',
     retcode: null,
     finishedAt: ['held', 'queued', 'running'].includes(word) ? null : 900,
   })) as Delivery[]
@@ -45,4 +45,5 @@ test('canaries go first and alone, and each must succeed', () => {
   expect(step('held held running', plan)).toBe('')
   expect(step('held held succeeded', plan)).toBe('ab')
   expect([step('held held failed', plan), step('held held expired', plan)]).toEqual(['halt', 'halt'])
+  expect(step('held held cancelled', plan)).toBe('halt')
 })
