@@ -3,11 +3,12 @@ import { Option } from 'commander'
 import { exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds, program } from '../../shared/cli/program.ts'
-import { ALL_STATES, DETAILS, generateKeys, KeyActions } from '../commands/key-actions.ts'
+import { generateKeys, KeyActions } from '../commands/key-actions.ts'
 import { keyDesk } from '../commands/key-desk.ts'
 import { type JoinFlags, listTokens, printJoinCommand, revokeToken } from '../commands/key-tokens.ts'
 import { parseCount } from '../commands/rollout-flags.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
+import { ALL_STATES, DETAILS, LISTS } from '../keys/listing.ts'
 import type { KeyState } from '../store/store.ts'
 
 type Named =
@@ -18,14 +19,6 @@ type Switch =
   | 'listTokens'
   | 'yes'
 type Flags = CommonFlags & OutputFlags & JoinFlags & Partial<Record<Named, string> & Record<Switch, boolean>>
-
-const LISTS = new Map<string, readonly KeyState[]>([
-  ['all', ALL_STATES],
-  ...['acc', 'accepted'].map((word) => [word, ['accepted']] as const),
-  ...['pre', 'un', 'unaccepted', 'pending'].map((word) => [word, ['pending']] as const),
-  ...['rej', 'rejected'].map((word) => [word, ['rejected']] as const),
-  ...['den', 'denied'].map((word) => [word, ['denied']] as const),
-])
 
 const ACTIONS = [
   new Option('-l, --list <state>', 'list the keys in one state').choices([...LISTS.keys()]),

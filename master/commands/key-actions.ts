@@ -7,24 +7,12 @@ import { formatKey, parseKey } from '../../shared/crypto/key-file.ts'
 import { fingerprint, KeyPair } from '../../shared/crypto/keys.ts'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory } from '../../shared/files/private-files.ts'
-import { isMinionId, MINION_ID_RULE } from '../../shared/protocol/names.ts'
 import { Dict } from '../../shared/values/dict.ts'
-import { matches } from '../keys/id-patterns.ts'
+import { checkedId, matches } from '../keys/ids.ts'
 import type { KeyDestination } from '../keys/key-ring.ts'
+import { ALL_STATES, type Detail, detailsByState, idsByState, masterDetails, sortedById } from '../keys/listing.ts'
 import type { KeyRecord, KeyState } from '../store/store.ts'
 import type { KeyDesk } from './key-desk.ts'
-
-/** Salt's names, in Salt's order. */
-export const SECTIONS = new Map<KeyState, string>([
-  ['accepted', 'minions'],
-  ['pending', 'minions_pre'],
-  ['rejected', 'minions_rejected'],
-  ['denied', 'minions_denied'],
-])
-
-export const ALL_STATES: readonly KeyState[] = [...SECTIONS.keys()]
-
-export const DETAILS = { fingerprint, contents: (key: Uint8Array): string => formatKey('public', key).trim() }
 
 /** One run of `brine-key`. Each action gives the exit status. */
 export class KeyActions {
@@ -40,21 +28,19 @@ export class KeyActions {
   }
 
   /** Without a pattern, all keys and the master's own. */
-  async show(pattern: string | undefined, detail: (key: Uint8Array) => string): Promise<number> {
+  async show(pattern: string | undefined, detail: Detail): Promise<number> {
     const { keys, masterKey } = await this.desk('keys', {})
-    const shown = new Dict()
-    if (matches('master.pub', pattern ?? '*')) shown.set('local', Dict.of({ 'master.pub': detail(masterKey) }))
-    for (const [state, section] of SECTIONS) {
-      const found = sorted(keys).filter((key) => key.state === state && matches(key.id, pattern ?? '*'))
-      if (found.length > 0) shown.set(section, new Dict(found.map(({ id, publicKey }) => [id, detail(publicKey)])))
-    }
+    const isWanted = (id: string): boolean => matches(id, pattern ?? '*')
+    const wanted = keys.filter(({ id }) => isWanted(id))
+    const shown = isWanted('master.pub') ? masterDetails(masterKey, detail) : new Dict()
+    shown.update(detailsByState(wanted, detail))
     this.printer.print(shown)
     return shown.size > 0 ? Exit.success : this.#noMatch(pattern, ALL_STATES)
   }
 
   /** Only the very keys that were shown are moved, so none can be slipped in while the question is on the screen. */
   async move(pattern: string | undefined, from: readonly KeyState[], to: KeyDestination): Promise<number> {
-    const keys = sorted((await this.desk('keys', {})).keys).filter(
+    const keys = sortedById((await this.desk('keys', {})).keys).filter(
       (key) => from.includes(key.state) && matches(key.id, pattern ?? '*'),
     )
     if (keys.length === 0) return this.#noMatch(pattern, from)
@@ -117,18 +103,4 @@ export async function generateKeys(id: string, folder: string): Promise<number> 
     `Put ${base}.key in the minion's pki_dir as brine-minion.key, and run: brine-key --preseed ${base}.pub\n`,
   )
   return Exit.success
-}
-
-export function checkedId(id: string): string {
-  if (isMinionId(id)) return id
-  throw new BrineError('invalid', `${JSON.stringify(id)} cannot be a minion id: ${MINION_ID_RULE}`)
-}
-
-export function idsByState(keys: readonly KeyRecord[], states: readonly KeyState[]): Dict {
-  const idsIn = (state: KeyState): string[] => sorted(keys).flatMap((key) => (key.state === state ? [key.id] : []))
-  return new Dict(states.map((state) => [SECTIONS.get(state) ?? state, idsIn(state)]))
-}
-
-function sorted(keys: readonly KeyRecord[]): KeyRecord[] {
-  return keys.toSorted((a, b) => (a.id < b.id ? -1 : 1))
 }

@@ -40,7 +40,7 @@ export async function printJoinCommand(
   const command = `echo ${token} | ${shellLine([
     ...['brine-minion', '--join', masters.join(','), '--master-finger', finger],
     ...(options.publish_port === options.ret_port - 1 ? [] : ['--publish-port', String(options.publish_port)]),
-    ...(isMinionId(ids) && !/[*?[]/.test(ids) ? ['--id', ids] : []),
+    ...(isMinionId(ids) ? ['--id', ids] : []),
   ])}`
   const expires = timeOf(expiresAt)
   if (printer.format !== 'key') {

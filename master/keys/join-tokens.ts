@@ -4,7 +4,7 @@ import { pack, unpack } from '../../shared/protocol/frames.ts'
 import type { SignIn } from '../../shared/protocol/messages.ts'
 import { JOIN_TOKEN } from '../../shared/protocol/names.ts'
 import type { KeyState, Store, StoredRecord } from '../store/store.ts'
-import { matches } from './id-patterns.ts'
+import { matches } from './ids.ts'
 import type { KeyRing } from './key-ring.ts'
 
 const COLLECTION = 'join-tokens'

@@ -5,12 +5,20 @@ import { bind, type Signature } from '../../shared/params/bind.ts'
 import { type Args, defaulted, optional, type Params, required } from '../../shared/params/params.ts'
 import { anything, flag, mapOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
 import type { Call } from '../../shared/protocol/job.ts'
-import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
-import { ALL_STATES, checkedId, DETAILS, idsByState, SECTIONS } from '../commands/key-actions.ts'
-import { matches } from '../keys/id-patterns.ts'
+import { checkedId, matches } from '../keys/ids.ts'
 import type { KeyDestination } from '../keys/key-ring.ts'
+import {
+  ALL_STATES,
+  DETAILS,
+  type Detail,
+  detailsByState,
+  idsByState,
+  LISTS,
+  masterDetails,
+  SECTIONS,
+} from '../keys/listing.ts'
 import type { MasterClient } from '../operator/client.ts'
 import type { KeyRecord, KeyState } from '../store/store.ts'
 
@@ -22,15 +30,6 @@ const wheel = <P extends Params>(definition: Wheel<P>): Wheel => definition
 const match = required(text, 'An id, or wildcards between commas.')
 const also = (state: KeyState) => defaulted(flag, false, `Take ${state} keys too.`)
 
-/** Salt's names for the keys in a state, as `key.list` takes them. */
-const LISTS = new Map<string, readonly KeyState[]>([
-  ['acc', ['accepted']],
-  ['pre', ['pending']],
-  ['un', ['pending']],
-  ['rej', ['rejected']],
-  ['den', ['denied']],
-  ['all', ALL_STATES],
-])
 const listed = refine(
   text,
   'accepted, pre, rejected, denied or all',
@@ -38,30 +37,20 @@ const listed = refine(
 )
 const keysize = optional(anything, "Brine's keys have one size.")
 
-const shown = (name: string, detail: (key: Uint8Array) => string): Wheel =>
+const shown = (name: string, detail: Detail): Wheel =>
   wheel({
     name,
     params: { match },
     unsupported: ['hash_type'],
-    async run(args, master) {
-      const keys = await matching(args.match, master)
-      const detailed = (state: KeyState) =>
-        new Dict(keys.flatMap((key) => (key.state === state ? [[key.id, detail(key.publicKey)]] : [])))
-      return new Dict(
-        [...SECTIONS]
-          .map(([state, section]): [string, Dict] => [section, detailed(state)])
-          .filter(([, { size }]) => size > 0),
-      )
-    },
+    run: async (args, master) => detailsByState(await matching(args.match, master), detail),
   })
 
-const masterShown = (name: string, detail: (key: Uint8Array) => string): Wheel =>
+const masterShown = (name: string, detail: Detail): Wheel =>
   wheel({
     name,
     params: {},
     unsupported: ['hash_type'],
-    run: async (_args, master) =>
-      Dict.of({ local: Dict.of({ 'master.pub': detail((await master.ask('keys', {})).masterKey) }) }),
+    run: async (_args, master) => masterDetails((await master.ask('keys', {})).masterKey, detail),
   })
 
 /** Takes exact ids under their sections, as `key.list_all` gives them. */
@@ -75,10 +64,10 @@ const byDict = (name: string, to: KeyDestination): Wheel =>
     async run(args, master) {
       const isTaken = (state: KeyState): boolean => to === 'deleted' || state === 'pending' || args[`include_${state}`]
       const keys = (await master.ask('keys', {})).keys.filter(
-        ({ id, state }) => state !== to && isTaken(state) && args.match.get(SECTIONS.get(state) ?? '')?.includes(id),
+        ({ id, state }) => state !== to && isTaken(state) && args.match.get(SECTIONS[state])?.includes(id),
       )
       const moved = await master.ask('moveKeys', { keys, to })
-      return sections(to === 'deleted' ? [] : moved.map((key) => ({ ...key, state: to })))
+      return idsByState(to === 'deleted' ? [] : moved.map((key) => ({ ...key, state: to })))
     },
   })
 
@@ -136,13 +125,13 @@ const WHEELS = [
     params: { match },
     async run(args, master) {
       await master.ask('moveKeys', { keys: await matching(args.match, master), to: 'deleted' })
-      return sections(await matching(args.match, master))
+      return idsByState(await matching(args.match, master))
     },
   }),
   wheel({
     name: 'key.name_match',
     params: { match },
-    run: async (args, master) => sections(await matching(args.match, master)),
+    run: async (args, master) => idsByState(await matching(args.match, master)),
   }),
   wheel({
     name: 'key.list_all',
@@ -159,11 +148,8 @@ export async function callWheel({ fun, positional, named }: Call, master: Master
   throw new BrineError('unsupported', `there is no wheel function '${fun}'; Brine has ${names.join(', ')}`)
 }
 
-/** A minion chooses its own id, and one that is called `*` must not stand for the others. */
 async function matching(pattern: string, master: MasterClient): Promise<KeyRecord[]> {
-  const { keys } = await master.ask('keys', {})
-  const exact = keys.filter(({ id }) => id === pattern)
-  return exact.length > 0 ? exact : keys.filter(({ id }) => matches(id, pattern))
+  return (await master.ask('keys', {})).keys.filter(({ id }) => matches(id, pattern))
 }
 
 async function move(
@@ -174,7 +160,7 @@ async function move(
 ): Promise<Dict> {
   const keys = (await matching(pattern, master)).filter(({ state }) => from[state])
   const moved = await master.ask('moveKeys', { keys, to })
-  return sections(moved.map((key) => ({ ...key, state: to })))
+  return idsByState(moved.map((key) => ({ ...key, state: to })))
 }
 
 /** Empty, as in Salt, if the id has an accepted key. One that only waits or was rejected gives way. */
@@ -190,8 +176,4 @@ async function generateAccepted(id: string, force: boolean, master: MasterClient
 
 function filesOf({ secretKey, publicKey }: KeyPair): Dict {
   return Dict.of({ priv: formatKey('secret', secretKey), pub: formatKey('public', publicKey) })
-}
-
-function sections(keys: readonly KeyRecord[]): Dict {
-  return new Dict([...idsByState(keys, ALL_STATES)].filter(([, ids]) => isTruthy(ids)))
 }

@@ -119,14 +119,15 @@ test('a target is previewed, and a job for a minion that is away can be cancelle
 
 test('a key is accepted only by its exact id and fingerprint', async () => {
   const { ada } = api.users
-  const [star, other] = [await addKey(api.master, '*', 'pending'), await addKey(api.master, 'new', 'pending')]
-  expect((await ada.post('/v1/keys/accept', { id: '*', fingerprint: other })).status).toBe(404)
-  expect((await ada.post('/v1/keys/accept', { id: '*', fingerprint: star })).body.state).toBe('accepted')
-  expect((await ada.post('/v1/keys/reject', { id: '*', fingerprint: star })).status).toBe(404)
+  const [own, other] = [await addKey(api.master, 'newer', 'pending'), await addKey(api.master, 'new', 'pending')]
+  expect((await ada.post('/v1/keys/accept', { id: 'new*', fingerprint: other })).status).toBe(404)
+  expect((await ada.post('/v1/keys/accept', { id: 'newer', fingerprint: other })).status).toBe(404)
+  expect((await ada.post('/v1/keys/accept', { id: 'newer', fingerprint: own })).body.state).toBe('accepted')
+  expect((await ada.post('/v1/keys/reject', { id: 'newer', fingerprint: own })).status).toBe(404)
   expect((await ada.get('/v1/keys?state=pending')).body.keys).toEqual([
     { id: 'new', state: 'pending', fingerprint: other },
   ])
-  expect((await ada.get('/v1/minions/*')).body.id).toBe('*')
+  expect((await ada.get('/v1/minions/*')).status).toBe(404)
   expect((await ada.post('/v1/keys/reject', { id: 'new', fingerprint: other })).body.state).toBe('rejected')
 })
 

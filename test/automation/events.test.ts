@@ -51,6 +51,12 @@ test("a minion's event cannot pass for the master's or another minion's", async 
   expect(new Set(heard.map((event) => event.data.id))).toEqual(new Set(['web1']))
 })
 
+test('an id cannot be a wildcard, which a reaction would take for other minions', async () => {
+  const { fleet, master } = await startFleet()
+  for (const id of ['*', 'web?', '[w]eb1']) await expect(signedIn(fleet.port, id)).rejects.toThrow(/malformed signIn/)
+  expect((await master.client.ask('keys', {})).keys).toEqual([])
+})
+
 test('presence events tell of a minion that comes and goes', async () => {
   const { master, minion } = await startFleet({ master: { presence_events: true } })
   const [changes, rolls] = await Promise.all(
