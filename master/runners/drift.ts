@@ -3,10 +3,14 @@ import { defaulted } from '../../shared/params/params.ts'
 import { oneOf, text } from '../../shared/params/types.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
-import { eventfulStates } from '../commands/display/eventful.ts'
+import { type EventfulState, eventfulStates } from '../commands/display/eventful.ts'
+import { unlessDropped } from '../jobs/dropped.ts'
 import type { MasterClient } from '../operator/client.ts'
 import type { Outcome } from '../store/store.ts'
 import { defineRunner } from './runner.ts'
+
+/** Minions by state, then by what became of it. */
+type Drift = Map<string, Map<string, string[]>>
 
 export const report = defineRunner({
   name: 'drift.report',
@@ -20,30 +24,37 @@ export const report = defineRunner({
     const unreported = new Set(
       (await master.ask('minions', { target: tgt, targetType: tgt_type })).minions.map(({ id }) => id),
     )
-    /** By state, then by what became of it. */
-    const drifted = new Map<string, Map<string, string[]>>()
+    const drifted: Drift = new Map()
     const converged: string[] = []
-    const unusable: string[] = []
+    const refused: string[] = []
     for await (const { minion, payload } of latestHighstates(unreported, master)) {
       unreported.delete(minion)
       const states = payload === null ? undefined : eventfulStates(fromPayload(payload))
-      if (states === undefined) unusable.push(minion)
+      if (states === undefined) refused.push(minion)
       else if (states.length === 0) converged.push(minion)
-      for (const { label, verdict } of states ?? [])
-        remember(
-          remember(drifted, label, () => new Map()),
-          verdict,
-          () => [],
-        ).push(minion)
+      else for (const state of states) note(drifted, state, minion)
     }
     for (const verdicts of drifted.values()) for (const minions of verdicts.values()) minions.sort()
-    return { drifted, converged: converged.sort(), 'did not compile': unusable.sort(), 'no highstate': [...unreported] }
+    return { drifted, converged: converged.sort(), 'did not run': refused.sort(), 'no highstate': [...unreported] }
   },
 })
+
+/** A state's name is left out, since it often differs from host to host. So one with `names` comes here for each. */
+function note(drift: Drift, { function: fun, id, verdict }: EventfulState, minion: string): void {
+  const verdicts = remember(drift, `${fun} ${id}`, () => new Map<string, string[]>())
+  const minions = remember(verdicts, verdict, (): string[] => [])
+  if (minions.at(-1) !== minion) minions.push(minion)
+}
 
 async function* latestHighstates(wanted: ReadonlySet<string>, master: MasterClient): AsyncGenerator<Outcome> {
   const byJob = new Map<string, string[]>()
   for (const { jid, minion } of await master.ask('latestHighstates', {}))
     if (wanted.has(minion)) remember(byJob, jid, () => []).push(minion)
-  for (const [jid, minions] of byJob) for await (const page of master.stream('follow', { jid, minions })) yield* page
+  for (const [jid, minions] of byJob) {
+    try {
+      for await (const page of master.stream('follow', { jid, minions })) yield* page
+    } catch (error) {
+      unlessDropped(error)
+    }
+  }
 }

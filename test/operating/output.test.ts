@@ -9,7 +9,7 @@ steady: test.nop
 {% if grains.role == 'db' %}
 disk: {test.fail_without_changes: [comment: the disk is full]}
 {% elif grains.role == 'new' %}
-motd: test.succeed_with_changes
+motd: {test.succeed_with_changes: [names: [one, two]]}
 {% elif grains.role == 'odd' %}
 {{ nope }}
 {% endif %}`,
@@ -41,7 +41,7 @@ test('identical results are folded, and drift is read from the latest highstates
       'test.succeed_with_changes motd': { 'would change': ['new1'] },
     },
     converged: ['web1', 'web2'],
-    'did not compile': ['odd1'],
+    'did not run': ['odd1'],
     'no highstate': ['ghost'],
   })
   expect(json(await master.brine('web*', 'test.ping', '--group', '--out=json'))).toEqual([

@@ -54,7 +54,7 @@ export function fold(outcome: Outcome): Omit<Group, 'minions'> & { essence: stri
   const essence = createHash('sha256')
     .update(verdict + repr(states?.map(essenceOf) ?? value))
     .digest('base64')
-  const sample = states === undefined ? value : new Dict(states.map(({ key, result }) => [key, result]))
+  const sample = states === undefined ? value : new Dict(states.map(({ key, fields }) => [key, fields]))
   return { essence, verdict, sample }
 }
 
@@ -64,12 +64,7 @@ function verdictOf(states: readonly EventfulState[]): string {
 }
 
 /** Times and process ids differ everywhere, and say nothing. */
-function essenceOf({ key, verdict, result }: EventfulState): Value {
-  const changes = result.get('changes') ?? null
-  return [
-    key,
-    verdict,
-    result.get('comment') ?? null,
-    changes instanceof Dict ? new Dict([...changes].filter(([name]) => name !== 'pid')) : changes,
-  ]
+function essenceOf({ key, verdict, comment, changes = null }: EventfulState): Value {
+  const telling = changes instanceof Dict ? new Dict([...changes].filter(([name]) => name !== 'pid')) : changes
+  return [key, verdict, comment, telling]
 }

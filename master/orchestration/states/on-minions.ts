@@ -1,6 +1,5 @@
 import type { Context } from '../../../modules/api/context.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { readStateResults } from '../../../shared/output/state-results.ts'
 import { bind } from '../../../shared/params/bind.ts'
 import { type Args, defaulted, optional, type Params, required } from '../../../shared/params/params.ts'
 import { flag, integer, text } from '../../../shared/params/types.ts'
@@ -13,6 +12,7 @@ import { type Applied, blocked, change, type Outcome } from '../../../states/api
 import { defineState, type OpaqueState, type StateFunction } from '../../../states/api/state.ts'
 import { APPLY_PARAMS, names } from '../../../states/commands/params.ts'
 import { ownArguments } from '../../../states/run/arguments.ts'
+import { eventfulStates } from '../../commands/display/eventful.ts'
 import { shownResult } from '../../commands/outcomes.ts'
 import type { Caller } from '../../runners/runner.ts'
 import { CALL_PARAMS, callOf, runOnFleet, TARGET_PARAMS, targetOf } from '../fleet-job.ts'
@@ -96,10 +96,9 @@ async function applyStates(args: Args<typeof STATE_PARAMS>, context: Context, ca
   if (replies.length === 0 && args.expect_minions)
     return { result: false, comment: `No minions returned: ${noMatch(args)}` }
 
-  const isEventful = ({ failed, value }: Reply): boolean =>
-    failed || (readStateResults(value) ?? []).some(({ changes, result }) => changes !== undefined || result === null)
-  const eventful = new Set(replies.filter(isEventful))
-  const changes = eventful.size > 0 ? { out: 'highstate', ret: byMinion([...eventful]) } : {}
+  const isEventful = ({ failed, value }: Reply): boolean => failed || (eventfulStates(value) ?? []).length > 0
+  const eventful = replies.filter(isEventful)
+  const changes = eventful.length > 0 ? { out: 'highstate', ret: byMinion(eventful) } : {}
   const failures = replies.filter(({ minion, failed }) => failed && !args.fail_minions.includes(minion))
   if (failures.length > args.allow_fail) {
     const details = failures.flatMap(({ minion, value }) =>
@@ -107,23 +106,20 @@ async function applyStates(args: Args<typeof STATE_PARAMS>, context: Context, ca
     )
     return { result: false, changes, comment: [`Run failed on minions: ${idsOf(failures)}`, ...details].join('\n') }
   }
-  const sentence = (start: string, group: readonly Reply[]): string =>
-    group.length > 0 ? ` ${start} ${idsOf(group)}.` : ''
-  const comment =
-    'States ran successfully.' +
-    sentence(
-      'Updating',
-      [...eventful].filter(({ failed }) => !failed),
-    ) +
-    sentence(
-      'No changes made to',
-      replies.filter((reply) => !eventful.has(reply)),
-    ) +
-    sentence(
-      'Failure is allowed on',
-      replies.filter(({ failed }) => failed),
-    )
-  return { result: test && eventful.size > 0 ? null : true, changes, comment }
+  return { result: test && eventful.length > 0 ? null : true, changes, comment: successComment(replies, eventful) }
+}
+
+function successComment(replies: readonly Reply[], eventful: readonly Reply[]): string {
+  const touched = new Set(eventful)
+  const groups = {
+    Updating: eventful.filter(({ failed }) => !failed),
+    'No changes made to': replies.filter((reply) => !touched.has(reply)),
+    'Failure is allowed on': replies.filter(({ failed }) => failed),
+  }
+  const sentences = Object.entries(groups).flatMap(([start, group]) =>
+    group.length > 0 ? `${start} ${idsOf(group)}.` : [],
+  )
+  return ['States ran successfully.', ...sentences].join(' ')
 }
 
 function stateCall(args: Args<typeof STATE_PARAMS>, test: boolean | undefined): Call {
