@@ -41,10 +41,9 @@ export async function sendJob(command: Command, target: string, call: Call): Pro
   const flags = command.opts<JobFlags>()
   checkRolloutFlags(command)
   const config = loadMasterConfig(flags.configDir)
-  const printer = await openPrinter(flags, config.opts, naturalFormat(call.fun))
+  const printer = await openPrinter(flags, config.opts, flags.previewTarget ? 'nested' : naturalFormat(call.fun))
   const master = new MasterClient(config.paths)
-  if (flags.previewTarget)
-    return previewTarget(targetOf(target, command), master, await openPrinter(flags, config.opts, 'nested'))
+  if (flags.previewTarget) return previewTarget(targetOf(target, command), master, printer)
   const ttl = flags.ttl ?? flags.timeout
   const submission = {
     ...targetOf(target, command),

@@ -17,6 +17,10 @@ export interface Manner extends Display {
 
 const warn = (message: string): boolean => process.stderr.write(`${printable(oneLine(message))}\n`)
 
+function warnOfUnknown(ids: readonly string[]): void {
+  for (const id of ids) warn(`No minion '${id}' has an accepted key.`)
+}
+
 /** Sends a job, prints what comes of it, and gives the exit status. */
 export async function runJob(
   submission: Submission,
@@ -25,7 +29,7 @@ export async function runJob(
   printer: Printer,
 ): Promise<number> {
   const { jid, unknown } = await submit(submission, master)
-  for (const id of unknown) warn(`No minion '${id}' has an accepted key.`)
+  warnOfUnknown(unknown)
   if (jid === undefined) {
     warn('No minions matched the target. No job was sent.')
     if (printer.format === 'json') printer.print(new Dict())
@@ -43,7 +47,8 @@ export async function runJob(
 }
 
 export async function previewTarget(target: TargetExpression, master: MasterClient, printer: Printer): Promise<number> {
-  const { minions } = await master.ask('minions', target)
+  const { minions, unknown } = await master.ask('minions', target)
+  warnOfUnknown(unknown)
   printer.print(minions.map(({ id }) => id))
   return minions.length > 0 ? Exit.success : Exit.noMatch
 }

@@ -26,9 +26,13 @@ export interface RunnerResult {
 export async function callRunner(call: Call, caller: Caller): Promise<Pick<RunnerResult, 'value' | 'status'>> {
   const { value, status, show } = await startRunner(call, caller)
   if (show === undefined) return { value, status }
-  const printed = new Dict()
-  const print = (data: Value): void => void printed.update(data instanceof Dict ? data : [])
-  return { value: printed, status: await show(async () => ({ format: 'json', color: false, print, note() {} })) }
+  // JSON is printed as one document.
+  let printed: Value = new Dict()
+  function print(data: Value): void {
+    printed = data
+  }
+  const ending = await show(async () => ({ format: 'json', color: false, print, note() {} }))
+  return { value: printed, status: ending }
 }
 
 /** Calls a built-in runner, or else one of the tree's `_runners`. */

@@ -72,6 +72,7 @@ test('canaries go first; a subset and a preview pick from the target', async () 
   await becomes(master, jid, 'cancelled cancelled failed')
 
   expect(json(await master.brine('-C', 'not b', '--preview-target', '--out=json'))).toEqual(['a', 'c'])
+  expect((await master.brine('-L', 'a,z', '--preview-target')).stderr).toBe("No minion 'z' has an accepted key.\n")
   expect(Object.keys(json(await master.brine('*', 'test.ping', '--subset', '2', '--out=json')))).toHaveLength(2)
   for (const flags of [['--failhard'], ['--canary=1', '--max-failures=1'], ['--canary=101%'], ['--batch=0%']])
     expect((await master.brine('*', 'test.ping', ...flags)).status, flags.join(' ')).toBe(64)

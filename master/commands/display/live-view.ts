@@ -19,6 +19,8 @@ const BANDS: readonly Band[] = [
   { label: 'waiting', color: 'blue', fill: '.', standings: ['held'] },
 ]
 
+/** Wide enough for the widest band to pay for the rounding of all others. */
+const MIN_BAR = 20
 const MAX_BAR = 60
 const MAX_SLOW_ROWS = 8
 const MAX_NAME = 40
@@ -69,7 +71,7 @@ export class LiveView {
     }))
     const total = bands.reduce((sum, { count }) => sum + count, 0)
     const title = `${duration(performance.now() - this.#startedAt)}  job ${this.jid}`
-    const width = Math.max(BANDS.length, Math.min(MAX_BAR, columns - 40))
+    const width = Math.max(MIN_BAR, Math.min(MAX_BAR, columns - 40))
     // One failure among thousands still gets a cell; the widest band pays for it.
     const cells = bands.map(({ count }) => (count === 0 ? 0 : Math.max(1, Math.round((width * count) / total))))
     const widest = cells.indexOf(Math.max(...cells))

@@ -37,13 +37,14 @@ export async function showJob(jid: string, display: Display, master: MasterClien
   const watcher = openWatcher(jid, display, master, printer)
   const aside = (print: () => void): void => (watcher ? watcher.aside(print) : print())
   const results = await openResults(display, printer, aside)
-  process.once('SIGINT', () => {
+  const detach = (): void => {
     aside(() => results.print(printer))
     process.stderr.write(
       `\nThe job goes on. To come back: brine-run jobs.attach ${jid}\nTo stop it: brine-run jobs.cancel ${jid}\n`,
     )
     process.exit(INTERRUPTED)
-  })
+  }
+  process.once('SIGINT', detach)
   const endings: Ending[] = []
   try {
     for await (const outcome of outcomesAcrossRestarts(jid, display.patienceMs, master)) {
@@ -51,6 +52,8 @@ export async function showJob(jid: string, display: Display, master: MasterClien
       results.add(outcome)
     }
   } finally {
+    // The API and the reactor call this too, and would keep every job's results for as long as they run.
+    process.off('SIGINT', detach)
     await watcher?.close()
     results.print(printer)
   }
@@ -91,12 +94,12 @@ async function printSummary(jid: string, endings: readonly Ending[], master: Mas
   process.stderr.write(printable(joinLines(summaryLines(jid, endings, sightings))))
 }
 
-/** A user of `publisher_acl` is not told. */
+/** A user of `publisher_acl` is not told, and a master that has just stopped must not change the exit status. */
 async function sightingsOf(ids: readonly string[], master: MasterClient): Promise<readonly Sighting[]> {
   try {
     return (await master.ask('minions', { target: ids.join(), targetType: 'list' })).minions
   } catch (error) {
-    if (error instanceof BrineError && error.code === 'denied') return []
+    if (error instanceof BrineError) return []
     throw error
   }
 }

@@ -1,5 +1,5 @@
 import { remember } from '../../../shared/collections/remember.ts'
-import type { JobStatus } from '../../../shared/protocol/job.ts'
+import { isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
 import type { Sighting } from '../../fleet/presence.ts'
 import type { Delivery } from '../../store/store.ts'
 import { duration, someOf } from './words.ts'
@@ -26,7 +26,7 @@ export function summaryLines(jid: string, endings: readonly Ending[], sightings:
   const kinds = [...byKind].sort(([a], [b]) => Number(b === 'succeeded') - Number(a === 'succeeded'))
   const seen = new Map(sightings.map((sighting) => [sighting.id, sighting]))
   const absent = endings.filter(isAbsent).sort((a, b) => (a.minion < b.minion ? -1 : 1))
-  const troubled = kinds.some(([kind]) => kind !== 'succeeded')
+  const canRetry = endings.some(({ status }) => !isOpen(status) && status !== 'succeeded')
   return [
     `Job ${jid}: ${kinds.map(([kind, minions]) => `${minions.length} ${kind}`).join(', ')}`,
     ...kinds
@@ -38,7 +38,7 @@ export function summaryLines(jid: string, endings: readonly Ending[], sightings:
     ...(absent.length > ABSENTEES_SHOWN
       ? [`  and ${absent.length - ABSENTEES_SHOWN} more; see brine-run jobs.list_job ${jid}`]
       : []),
-    ...(troubled ? [`To send it again where it did not succeed: brine-run jobs.retry ${jid}`] : []),
+    ...(canRetry ? [`To send it again where it did not succeed: brine-run jobs.retry ${jid}`] : []),
   ]
 }
 

@@ -56,10 +56,7 @@ export class Watcher {
     const backoff = new Backoff(200, 5000)
     for (await pause(outputTo ? 0 : QUIET_START_MS, signal); !signal.aborted; await pause(backoff.next(), signal)) {
       try {
-        for await (const update of master.stream('progress', { jid })) {
-          if (signal.aborted) return
-          this.#show(update)
-        }
+        for await (const update of master.stream('progress', { jid }, signal)) this.#show(update)
         return
       } catch (error) {
         // What has become of the master is for the one who waits for results to say.
