@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { describe } from '../../modules/core/meta/describe.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
@@ -8,7 +7,8 @@ import { openLog } from '../../shared/log/open-log.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
 import { startRunner } from '../runners/call.ts'
-import { RUNNERS } from '../runners/catalog.ts'
+import { documentation } from '../runners/documentation.ts'
+import type { Caller } from '../runners/runner.ts'
 
 interface Flags extends CommonFlags, OutputFlags {
   readonly doc?: boolean
@@ -29,23 +29,26 @@ const command = withOutputFlags(
     .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
 )
 
+function openCaller({ configDir, logLevel = 'warning' }: Flags): Caller {
+  const config = loadMasterConfig(configDir)
+  return { config, log: openLog({ log_level: logLevel }), master: new MasterClient(config.paths), depth: 0 }
+}
+
 void runCommand('brine-run', async () => {
   const flags = command.parse().opts<Flags>()
   const [name = '', ...words] = command.args
-  const documented = flags.doc ? [...RUNNERS.values()].filter((runner) => runner.name.startsWith(name)) : []
-  if (documented.length > 0) {
-    process.stdout.write(documented.map((runner) => `${runner.name}\n\n${describe(runner)}\n`).join('\n\n'))
+  if (flags.doc) {
+    process.stdout.write(await documentation(name, () => openCaller(flags)))
     return Exit.success
   }
   if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")
 
-  const config = loadMasterConfig(flags.configDir)
-  const log = openLog({ log_level: flags.logLevel ?? 'warning' })
-  const caller = { config, log, master: new MasterClient(config.paths), depth: 0 }
+  const caller = openCaller(flags)
+  const { opts } = caller.config
   const { value, status, format, text, show } = await startRunner({ fun: name, ...parseArguments(words) }, caller)
-  if (show !== undefined) return show((natural) => openPrinter(flags, config.opts, natural))
+  if (show !== undefined) return show((natural) => openPrinter(flags, opts, natural))
   const formatAsked = flags.out ?? flags.output ?? flags.outFile
   if (text !== undefined && formatAsked === undefined) process.stdout.write(text)
-  else (await openPrinter(flags, config.opts, format)).print(value)
+  else (await openPrinter(flags, opts, format)).print(value)
   return status
 }).then(exitWhenWritten)

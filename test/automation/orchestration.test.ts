@@ -204,6 +204,14 @@ export const good = defineState({ name: 'mood.good', params: {}, plan: () => con
   ])
   expect(json(asked)).toEqual({ web1: true })
   expect(refused.status).toBe(1)
+  expect(await boss.run('--doc', 'fleet.refuse')).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^fleet.refuse\n/),
+  })
+  expect(await boss.run('--doc', 'manage.stats')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('manage.status'),
+  })
   expect(misspelt).toMatchObject({ status: 1, stderr: expect.stringContaining('manage.status') })
   expect(json(listed)).toMatchObject({ runners: ['runners.fleet'], states: ['states.mood'] })
   expect(own).toMatchObject({ status: 0, asked: { changes: { return: { web1: true } } }, mood: { comment: 'content' } })
