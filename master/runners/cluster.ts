@@ -76,8 +76,8 @@ export const check = defineRunner({
     add: optional(oneOf(...KINDS), 'The kind of node that is to be added.'),
   },
   async run({ node, add }, context) {
-    if (node === undefined && add === undefined)
-      throw new BrineError('invalid', `name a node to take down, or give add=${KINDS.join('|')}`)
+    if ((node === undefined) === (add === undefined))
+      throw new BrineError('invalid', `either name a node to take down, or give add=${KINDS.join('|')}`)
     const { picture } = await look('cluster.check', context)
     const parts = add === undefined ? findParts(picture, node ?? []) : []
     const verdict = add === undefined ? judgeTakingDown(picture, parts) : judgeAdding(picture, add)
