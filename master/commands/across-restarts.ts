@@ -1,6 +1,7 @@
 import { Backoff } from '../../shared/async/backoff.ts'
 import { pause } from '../../shared/async/bell.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { EventBatch } from '../events/event-bus.ts'
 import { type MasterClient, MasterGone } from '../operator/client.ts'
 import type { Outcome } from '../store/store.ts'
 
@@ -33,6 +34,35 @@ export async function* outcomesAcrossRestarts(
         'unavailable',
         `${error.message}. The job goes on; later, run: brine-run jobs.lookup_jid ${jid}`,
       )
+    }
+  }
+}
+
+export interface Listening {
+  readonly pattern: string
+  /** Events may be missed between `lost` and the next `up`. */
+  onLink(link: 'up' | 'lost'): void
+  readonly signal?: AbortSignal
+}
+
+/** The first batch says that listening has begun. It fails only if there is no master to begin with. */
+export async function* eventsAcrossRestarts(
+  { pattern, onLink, signal }: Listening,
+  master: MasterClient,
+): AsyncGenerator<EventBatch> {
+  const backoff = new Backoff(100, 2000)
+  for (let link: 'new' | 'up' | 'lost' = 'new'; !signal?.aborted; await pause(backoff.next(), signal)) {
+    try {
+      for await (const batch of master.stream('events', { patterns: [pattern] }, signal)) {
+        if (link !== 'up') onLink('up')
+        link = 'up'
+        backoff.reset()
+        yield batch
+      }
+    } catch (error) {
+      if (link === 'new' || !(error instanceof MasterGone)) throw error
+      if (link === 'up') onLink('lost')
+      link = 'lost'
     }
   }
 }

@@ -3,6 +3,7 @@ import { remember } from '../../shared/collections/remember.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { sequenceItems } from '../../shared/values/value.ts'
+import { eventsAcrossRestarts } from '../commands/across-restarts.ts'
 import { dataOf } from '../events/event.ts'
 import type { EventBatch } from '../events/event-bus.ts'
 import type { MasterClient } from '../operator/client.ts'
@@ -11,6 +12,8 @@ export interface Sighted {
   readonly seen: readonly string[]
   /** Events that the master dropped because this listener fell behind. */
   readonly missed: number
+  /** Whether there was a time without a master, whose events cannot be counted. */
+  readonly wasCutOff: boolean
 }
 
 /** Listens for one run's events, from before the states that cause them. */
@@ -23,9 +26,9 @@ export class EventWatches {
   /** Resolves once the master is listening. `idKey` is the field of an event that says who it is about. */
   open(pattern: string, idKey: string): Promise<EventWatch> {
     return remember(this.#watches, JSON.stringify([pattern, idKey]), async () => {
-      const batches = this.master.stream('events', { patterns: [pattern] }, this.#closing.signal)
-      await batches.next()
-      return new EventWatch(batches, idKey)
+      const watch = new EventWatch(idKey)
+      await watch.start(pattern, this.master, this.#closing.signal)
+      return watch
     })
   }
 
@@ -41,12 +44,17 @@ class EventWatch {
   readonly #waits = new Set<Set<string>>()
   readonly #bell = new Bell()
   #missed = 0
+  #wasCutOff = false
   #failure: unknown
 
-  constructor(
-    batches: AsyncIterable<EventBatch>,
-    private readonly idKey: string,
-  ) {
+  constructor(private readonly idKey: string) {}
+
+  async start(pattern: string, master: MasterClient, signal: AbortSignal): Promise<void> {
+    const onLink = (link: 'up' | 'lost'): void => {
+      if (link === 'lost') this.#wasCutOff = true
+    }
+    const batches = eventsAcrossRestarts({ pattern, onLink, signal }, master)
+    await batches.next()
     this.#listen(batches).catch((error: unknown) => {
       this.#failure = error
       this.#bell.ring()
@@ -61,7 +69,7 @@ class EventWatch {
       await this.#bell.wait(deadline - performance.now())
     this.#waits.delete(lacking)
     if (lacking.size > 0 && this.#failure !== undefined) throw this.#failure
-    return { seen: ids.filter((id) => !lacking.has(id)), missed: this.#missed }
+    return { seen: ids.filter((id) => !lacking.has(id)), missed: this.#missed, wasCutOff: this.#wasCutOff }
   }
 
   async #listen(batches: AsyncIterable<EventBatch>): Promise<void> {

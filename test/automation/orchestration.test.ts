@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import type { Master } from '../../scripts/fleet/fleet.ts'
 import { json, startFleet, until } from '../support/fleet.ts'
 import { scratch } from '../support/scratch.ts'
-import { listen } from './listener.ts'
+import { fire, listen } from './listener.ts'
 
 /** The exit status, and each state's result by its ID. */
 async function orchestrate(master: Master, ...args: string[]) {
@@ -158,6 +158,23 @@ late: {salt.runner: [name: event.send, tag: app/up, data: {id: later}]}
     second: { result: false, comment: 'Timeout value reached. No event came for web1.' },
     beside: { result: true },
   })
+})
+
+test('wait_for_event outlives a restart of the master', async () => {
+  const begun = join(scratch(), 'begun')
+  const { master: boss } = await startFleet({
+    master,
+    states: { 'wait.sls': `${begun}: file.touch\nwait: {salt.wait_for_event: [name: app/up, id_list: [web1]]}` },
+  })
+  let ended = false
+  const waiting = orchestrate(boss, 'wait').finally(() => {
+    ended = true
+  })
+  await until('the orchestration to listen', () => existsSync(begun))
+  await boss.stop()
+  await boss.start()
+  await until('the event to be heard', () => fire(boss, 'app/up', { id: 'web1' }).then(() => ended))
+  expect(await waiting).toMatchObject({ status: 0, wait: { changes: { minions_seen: ['web1'] } } })
 })
 
 test("the master's secrets reach its states, and neither its output nor its events", async () => {

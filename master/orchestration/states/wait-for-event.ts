@@ -5,7 +5,7 @@ import { str } from '../../../shared/values/repr.ts'
 import { change } from '../../../states/api/plan.ts'
 import { defineState, type StateFunction } from '../../../states/api/state.ts'
 import type { Chunk } from '../../../states/compile/lower.ts'
-import type { EventWatches } from '../event-watch.ts'
+import type { EventWatches, Sighted } from '../event-watch.ts'
 
 const DEFAULT_ID_KEY = 'id'
 
@@ -32,15 +32,26 @@ export function waitForEvent(watches: EventWatches): StateFunction {
         changes: {},
         async apply() {
           const startedAt = performance.now()
-          const { seen, missed } = await (await watches.open(name, event_id)).waitFor(id_list, timeout * 1000)
+          const watch = await watches.open(name, event_id)
+          const { seen, ...gaps } = await watch.waitFor(id_list, timeout * 1000)
           const changes = seen.length > 0 ? { minions_seen: seen } : {}
           const seconds = ((performance.now() - startedAt) / 1000).toFixed(3)
           if (seen.length === id_list.length) return { changes, comment: `All events seen in ${seconds} seconds.` }
           const heard = new Set(seen)
           const lacking = id_list.filter((id) => !heard.has(id)).join(', ')
-          const gap = missed > 0 ? ` ${missed} events were dropped because they came too fast.` : ''
-          return { changes, failed: true, comment: `Timeout value reached. No event came for ${lacking}.${gap}` }
+          return {
+            changes,
+            failed: true,
+            comment: `Timeout value reached. No event came for ${lacking}.${describeGaps(gaps)}`,
+          }
         },
       }),
   })
+}
+
+function describeGaps({ missed, wasCutOff }: Omit<Sighted, 'seen'>): string {
+  return (
+    (missed > 0 ? ` ${missed} events were dropped because they came too fast.` : '') +
+    (wasCutOff ? ' Events may have been missed while the connection to the master was lost.' : '')
+  )
 }
