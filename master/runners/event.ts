@@ -74,7 +74,11 @@ function tagFilter(tagmatch: string): { pattern: string; matches: GlobMatcher } 
 }
 
 function lineOf(event: BusEvent, pretty: boolean): string {
-  const data = dumpJson(dataOf(event), { ensureAscii: true, ...(pretty && { indent: 4, sortKeys: true }) })
+  const data = dumpJson(dataOf(event), {
+    ensureAscii: true,
+    portable: true,
+    ...(pretty && { indent: 4, sortKeys: true }),
+  })
   return `${printable(oneLine(event.tag)).replaceAll('\t', '\\t')}\t${data}\n`
 }
 

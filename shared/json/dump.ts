@@ -13,6 +13,8 @@ export interface JsonOptions {
   readonly sortKeys?: boolean
   /** Escapes all but ASCII. Off unless asked for, as in Salt; Python's own default is on. */
   readonly ensureAscii?: boolean
+  /** For output that any parser must read: NaN, the infinities and every key become text, and keys sort as text. */
+  readonly portable?: boolean
 }
 
 const NOT_FINITE: Readonly<Record<string, string>> = { nan: 'NaN', inf: 'Infinity', '-inf': '-Infinity' }
@@ -24,7 +26,10 @@ export function dumpJson(value: Value, options: JsonOptions = {}): string {
 
   function write(item: Value, depth: number): string {
     if (typeof item === 'string') return quote(item)
-    if (item === null || isNumeric(item)) return literal(item)
+    if (item === null || isNumeric(item)) {
+      const text = literal(item)
+      return options.portable && /NaN|Infinity/.test(text) ? quote(text) : text
+    }
     if (item instanceof Uint8Array) return quote(Buffer.from(item).toString())
     const inner = deeper(depth)
     if (item instanceof PyObject) return write(item.toData(), inner)
@@ -32,7 +37,7 @@ export function dumpJson(value: Value, options: JsonOptions = {}): string {
       const parts = (sequenceItems(item) ?? []).map((each) => write(each, inner))
       return `[${join(parts, depth)}]`
     }
-    const entries = [...item]
+    const entries = options.portable ? Array.from(item, withTextKey) : [...item]
     if (options.sortKeys) entries.sort(([a], [b]) => compare(a, b))
     const parts = entries.map(([key, each]) => quote(keyText(key)) + keySeparator + write(each, inner))
     return `{${join(parts, depth)}}`
@@ -60,6 +65,10 @@ function literal(value: Value): string {
   if (value === null || typeof value === 'boolean') return String(value)
   const text = repr(value)
   return NOT_FINITE[text] ?? text
+}
+
+function withTextKey([key, item]: readonly [Value, Value]): [Value, Value] {
+  return [sequenceItems(key) === undefined ? keyText(key) : repr(key), item]
 }
 
 function keyText(key: Value): string {

@@ -30,6 +30,13 @@ test('state.event prints the events of a job and of event.send, and ends after c
   expect(await quiet.ended()).toMatchObject({ status: 0, stdout: '' })
 })
 
+test('state.event prints data that JSON has no form for, and goes on', async () => {
+  const { master } = await startFleet()
+  const pretty = await watch(master, 'odd', 'count=1', 'pretty=True')
+  await master.run('event.send', 'odd', '{1: .nan, b: 2}')
+  expect(JSON.parse((await pretty.ended()).stdout.slice('odd\t'.length))).toMatchObject({ 1: 'NaN', b: 2 })
+})
+
 test("a minion's event cannot pass for the master's or another minion's", async () => {
   const { fleet, master } = await startFleet()
   const peer = await signedIn(fleet.port, 'web1')

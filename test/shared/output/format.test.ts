@@ -2,6 +2,9 @@ import { describe, expect, test } from 'vitest'
 import { loadJson } from '../../../shared/json/load.ts'
 import { loadOutputter, OUTPUTTER_NAMES } from '../../../shared/output/format.ts'
 import { fromPlain, toPlain } from '../../../shared/values/convert.ts'
+import { Dict } from '../../../shared/values/dict.ts'
+import { Tuple } from '../../../shared/values/value.ts'
+import { loadYaml } from '../../../shared/yaml/load.ts'
 
 const format = async (name, data, options) => (await loadOutputter(name))(fromPlain(data), options)
 const lines = (...texts) => `${texts.join('\n')}\n`
@@ -19,6 +22,11 @@ test.each([
   ],
   ['quiet', {}, ''],
 ])('%s', async (name, options, expected) => expect(await format(name, RETURNS, options)).toBe(expected))
+
+test('JSON is valid whatever a minion returns', async () => {
+  const odd = new Dict([[new Tuple([1, 'a']), loadYaml('[.nan, -.inf, 1.5]')]])
+  expect(JSON.parse(await format('json', { web1: odd }))).toEqual({ web1: { "(1, 'a')": ['NaN', '-Infinity', 1.5] } })
+})
 
 test('nested', async () => {
   expect(await format('nested', RETURNS)).toBe(`db1:
