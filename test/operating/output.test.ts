@@ -105,3 +105,9 @@ test('the file server and the versions of minions can be listed', async () => {
     'Minion offline': { gone: false },
   })
 })
+
+test('cluster.check judges one change at a time', async () => {
+  const { master } = await startFleet()
+  const { status, stderr } = await master.run('cluster.check', 'm1', 'add=master')
+  expect([status, stderr]).toEqual([1, expect.stringContaining('either name a node')])
+})
