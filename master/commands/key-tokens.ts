@@ -8,6 +8,7 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { isMinionId, JOIN_TOKEN } from '../../shared/protocol/names.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { MasterOptions } from '../config/master-config.ts'
+import { timestamp } from './display/words.ts'
 import type { KeyDesk } from './key-desk.ts'
 
 export interface JoinFlags {
@@ -42,7 +43,7 @@ export async function printJoinCommand(
     ...(options.publish_port === options.ret_port - 1 ? [] : ['--publish-port', String(options.publish_port)]),
     ...(isMinionId(ids) ? ['--id', ids] : []),
   ])}`
-  const expires = timeOf(expiresAt)
+  const expires = timestamp(expiresAt)
   if (printer.format !== 'key') {
     printer.print(Dict.of({ command, masters, master_finger: finger, token, expires }))
     return Exit.success
@@ -56,7 +57,8 @@ export async function printJoinCommand(
 export async function listTokens(desk: KeyDesk, printer: Printer): Promise<number> {
   const tokens = (await desk('joinTokens', {})).filter(({ uses }) => uses > 0)
   const rows = tokens.map(
-    ({ name, ids, uses, expiresAt }) => [name, Dict.of({ ids, uses_left: uses, expires: timeOf(expiresAt) })] as const,
+    ({ name, ids, uses, expiresAt }) =>
+      [name, Dict.of({ ids, uses_left: uses, expires: timestamp(expiresAt) })] as const,
   )
   printer.print(new Dict(rows))
   return Exit.success
@@ -90,5 +92,3 @@ function withPort(host: string, port: number): string {
   if (name === undefined) throw new BrineError('invalid', `--address must be a host or host:port, not '${host}'`)
   return name + given
 }
-
-const timeOf = (milliseconds: number): string => new Date(milliseconds).toISOString().replace(/\.\d+/, '')

@@ -8,6 +8,7 @@ import { Dict } from '../../shared/values/dict.ts'
 import { EAUTH, externalAuthOf } from '../access/external-auth.ts'
 import { Accounts, type Token, tokenId } from '../api/accounts/accounts.ts'
 import { generatePassword } from '../api/accounts/passwords.ts'
+import { timestamp } from '../commands/display/words.ts'
 import { type Caller, defineRunner } from './runner.ts'
 
 const user = required(text, "The user's name.")
@@ -57,7 +58,7 @@ export const listUsers = defineRunner({
     return new Dict(
       users.map(({ name, createdAt }) => [
         name,
-        Dict.of({ created: timeOf(createdAt), perms: [...permissionsOf(name).written] }),
+        Dict.of({ created: timestamp(createdAt), perms: [...permissionsOf(name).written] }),
       ]),
     )
   },
@@ -125,9 +126,5 @@ function warnIfPowerless(name: string, { config: { options }, log }: Caller): vo
 }
 
 function describe({ user: name, label, createdAt, expiresAt }: Token): Dict {
-  return Dict.of({ user: name, label, created: timeOf(createdAt), expires: expiresAt && timeOf(expiresAt) })
-}
-
-function timeOf(milliseconds: number): string {
-  return new Date(milliseconds).toISOString()
+  return Dict.of({ user: name, label, created: timestamp(createdAt), expires: expiresAt && timestamp(expiresAt) })
 }

@@ -21,7 +21,7 @@ const JOB_PARAMS = {
   ...TARGET_PARAMS,
   expect_minions: defaulted(flag, true, 'Fail for a minion that is not connected.'),
   fail_minions: defaulted(names, [], 'Minions that may fail without failing this state.'),
-  failhard: optional(flag, 'With `batch`, start no more minions once this state is sure to fail.'),
+  failhard: optional(flag, 'With `batch`, start no more minions once more have failed than this state allows.'),
 } satisfies Params
 
 const { saltenv, pillarenv, pillar, exclude, queue, concurrent } = APPLY_PARAMS
