@@ -1,9 +1,9 @@
 export const MINION_ID_RULE =
-  'an id has 1 to 255 characters, with no comma, slash, backslash, wildcard (* ? [) or control character, and is not . or ..'
+  'an id has 1 to 255 characters, with no comma, slash, backslash, wildcard (* ? [) or control character, no space at either end, and is not . or ..'
 
 /** Ids reach terminals, logs, targets, reactions' key patterns and pillar templates that build paths from them. */
 export function isMinionId(id: string): boolean {
-  return /^[^\p{C},/\\*?[]{1,255}$/u.test(id) && id !== '.' && id !== '..'
+  return /^[^\p{C},/\\*?[]{1,255}$/u.test(id) && id === id.trim() && id !== '.' && id !== '..'
 }
 
 export function isJid(jid: string): boolean {

@@ -58,9 +58,10 @@ test("a minion's event cannot pass for the master's or another minion's", async 
   expect(new Set(heard.map((event) => event.data.id))).toEqual(new Set(['web1']))
 })
 
-test('an id cannot be a wildcard, which a reaction would take for other minions', async () => {
+test('no id is taken that, as a target, would mean other minions', async () => {
   const { fleet, master } = await startFleet()
-  for (const id of ['*', 'web?', '[w]eb1']) await expect(signedIn(fleet.port, id)).rejects.toThrow(/malformed signIn/)
+  for (const id of ['*', 'web?', '[w]eb1', 'web1 '])
+    await expect(signedIn(fleet.port, id)).rejects.toThrow(/malformed signIn/)
   expect((await master.client.ask('keys', {})).keys).toEqual([])
 })
 

@@ -8,8 +8,8 @@ import { json, QUICK, until } from '../support/fleet.ts'
 import { focused, type Site, soon, startSite, tabTo, textOf } from './site.ts'
 
 const MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>'
-/** An id may hold anything but a slash or a comma, and so also what means something in an address. */
-const ODD = '<img src=x onerror=alert(3)> 100% #1?'
+/** An id may hold anything but a slash, a comma or a wildcard, and so also what means something in an address. */
+const ODD = '<img src=x onerror=alert(3)> 100% #1&'
 
 const STATES = {
   'top.sls': "base: {'*': [site]}",
