@@ -37,6 +37,9 @@ const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   test,
 ]
 
+/** In the order of their names, which is how they are documented. */
 export const RUNNERS: ReadonlyMap<string, Runner> = new Map(
-  MODULES.flatMap((module) => Object.values(module)).map((runner) => [runner.name, runner]),
+  MODULES.flatMap((module) => Object.values(module))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .map((runner) => [runner.name, runner]),
 )
