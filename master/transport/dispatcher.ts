@@ -28,6 +28,12 @@ const LANES = {
 
 export type LaneName = keyof typeof LANES
 
+/**
+ * Waking for a heartbeat costs more than answering it, so those of a large fleet are answered in bursts. A minion counts
+ * its interval from the answer, so they come in bursts too. A session counts as heard from before this wait.
+ */
+const HEARTBEAT_GATHER = { msPerMinion: 0.02, mostMs: 100 }
+
 /** The only two requests that need no session. */
 type Handshake = 'challenge' | 'signIn'
 
@@ -70,7 +76,12 @@ export class Dispatcher {
     private readonly log: Logger,
     capacity: number,
   ) {
-    const lanes = Object.entries(LANES).map(([name, limits]) => [name, new Lane({ ...limits, capacity })])
+    const { msPerMinion, mostMs } = HEARTBEAT_GATHER
+    const gatherMs = (): number => Math.min(sessions.counts.connected * msPerMinion, mostMs)
+    const lanes = Object.entries(LANES).map(([name, limits]) => [
+      name,
+      new Lane({ ...limits, capacity, gatherMs: name === 'heartbeat' ? gatherMs : undefined }),
+    ])
     this.#lanes = Object.fromEntries(lanes)
   }
 

@@ -8,6 +8,8 @@ export interface LaneLimits {
   readonly perTurn: number
   /** Requests waiting. */
   readonly capacity: number
+  /** How long a request may wait for others to share its turn. */
+  gatherMs?(): number
 }
 
 export interface LaneStats {
@@ -59,7 +61,7 @@ export class Lane {
     remember(this.#queues, peer, () => []).push({ bytes, work, queuedAt: performance.now() })
     this.#waiting++
     this.#waitingBytes += bytes
-    this.#schedule()
+    this.#schedule(this.limits.gatherMs?.() ?? 0)
     return true
   }
 
@@ -79,14 +81,16 @@ export class Lane {
     }
   }
 
-  #schedule(): void {
+  #schedule(delayMs: number): void {
     if (this.#scheduled || this.#waiting === 0 || this.#running >= this.limits.concurrency) return
     this.#scheduled = true
-    setImmediate(() => {
+    const turn = (): void => {
       this.#scheduled = false
       this.#takeTurn()
-      this.#schedule()
-    })
+      this.#schedule(0)
+    }
+    if (delayMs >= 1) setTimeout(turn, delayMs)
+    else setImmediate(turn)
   }
 
   #takeTurn(): void {
@@ -112,6 +116,6 @@ export class Lane {
     const held = (this.#heldByPeer.get(peer) ?? 1) - 1
     if (held === 0) this.#heldByPeer.delete(peer)
     else this.#heldByPeer.set(peer, held)
-    this.#schedule()
+    this.#schedule(0)
   }
 }

@@ -1,4 +1,4 @@
-import { expect, test, vi } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { Lane } from '../../../master/transport/lane.ts'
 
 const never = () => new Promise<void>(() => {})
@@ -22,4 +22,16 @@ test('a peer that floods a lane leaves room for others', async () => {
   const taken = Array.from({ length: 1000 }, () => lane.offer('flood', 0, never)).filter(Boolean)
   expect(taken).toHaveLength(32)
   await new Promise<void>((done) => lane.offer('other', 0, async () => done()))
+})
+
+test('a lane that gathers serves in one turn those who came meanwhile, and does not wait again for a backlog', () => {
+  vi.useFakeTimers()
+  onTestFinished(() => void vi.useRealTimers())
+  const lane = new Lane({ concurrency: 9, perTurn: 2, capacity: 9, gatherMs: () => 100 })
+  lane.offer('a', 0, never)
+  vi.advanceTimersByTime(99)
+  for (const peer of 'bc') lane.offer(peer, 0, never)
+  expect(lane.stats()).toMatchObject({ waiting: 3, running: 0 })
+  vi.advanceTimersByTime(2)
+  expect(lane.stats()).toMatchObject({ waiting: 0, running: 3 })
 })
