@@ -28,6 +28,8 @@ const ROLL_CALL_MS = 60_000
 export class Presence {
   #present = new Set<string>()
   #rollCallAt = performance.now()
+  /** Of keys and whereabouts, at the last update. */
+  #changes = 0
 
   static async load(setup: PresenceSetup): Promise<Presence> {
     return new Presence(setup, new Map((await setup.store.sightings()).map(({ id, seenAt }) => [id, seenAt])))
@@ -55,13 +57,17 @@ export class Presence {
   async update(): Promise<void> {
     const { store, ring, whereabouts, peers } = this.setup
     if (!whereabouts.areKnown) return
+    const isRollCall = performance.now() - this.#rollCallAt >= ROLL_CALL_MS
+    const changes = ring.changes + whereabouts.changes
+    if (!isRollCall && changes === this.#changes) return
+    if (isRollCall) this.#rollCallAt = performance.now()
+    this.#changes = changes
+
     const before = this.#present
     const present = ring.acceptedIds().filter((id) => whereabouts.isConnected(id))
     this.#present = new Set(present)
     const arrived = present.filter((id) => !before.has(id))
     const lost = [...before].filter((id) => !this.#present.has(id))
-    const isRollCall = performance.now() - this.#rollCallAt >= ROLL_CALL_MS
-    if (isRollCall) this.#rollCallAt = performance.now()
 
     const seen = [...(isRollCall ? present : arrived), ...lost].filter((id) => ring.isAccepted(id))
     const now = Date.now()

@@ -23,6 +23,8 @@ export class KeyRing {
   /** Keys that are not accepted, and offers on their way to the store. */
   #strangers = 0
   readonly #rereads: Rereads<KeyRecord>
+  /** Rises whenever a key comes, goes or moves. */
+  changes = 0
   onOffer: (key: KeyRecord) => void = () => {}
   /** Only for a move that was made through this master. */
   onMove: (move: KeyMove) => void = () => {}
@@ -148,6 +150,7 @@ export class KeyRing {
   }
 
   #remove(key: KeyRecord): void {
+    this.changes++
     const held = this.#shelfOf(key).get(key.id)
     this.#shelfOf(key).delete(key.id)
     if (held !== undefined && isStranger(held)) this.#strangers--

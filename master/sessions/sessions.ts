@@ -52,6 +52,8 @@ export class Sessions {
   readonly #byMinion = new Map<string, Set<Session>>()
   readonly #daemons = new Map<string, Session>()
   readonly #daemonsByTopic = new Map<string, Session>()
+  /** No session can run out before this, since a request only puts its end off. */
+  #nextSweepAt = 0
 
   constructor(
     private readonly requests: RequestSocket,
@@ -78,6 +80,7 @@ export class Sessions {
     const siblings = remember(this.#byMinion, session.id, () => new Set())
     siblings.add(session)
     this.#byToken.set(session.token, session)
+    this.#nextSweepAt = 0
     if (signIn.role === 'daemon') {
       this.#daemons.set(session.id, session)
       this.#daemonsByTopic.set(session.topic.toString('hex'), session)
@@ -134,11 +137,15 @@ export class Sessions {
   /** Ends the sessions that have gone silent, or were not renewed when they were told to be. */
   sweep(): void {
     const now = performance.now()
+    if (now < this.#nextSweepAt) return
+    this.#nextSweepAt = Number.POSITIVE_INFINITY
     for (const session of this.#byToken.values()) {
       const patience = MISSED_HEARTBEATS * session.heartbeatMs
-      if (now - session.lastHeard > patience) this.close(session, `no heartbeat for ${patience / 1000} s`)
-      else if (now - session.startedAt > 2 * this.lifetimeMs + patience)
-        this.close(session, 'its keys were not renewed')
+      const silentAt = session.lastHeard + patience
+      const wornOutAt = session.startedAt + 2 * this.lifetimeMs + patience
+      if (now > silentAt) this.close(session, `no heartbeat for ${patience / 1000} s`)
+      else if (now > wornOutAt) this.close(session, 'its keys were not renewed')
+      else this.#nextSweepAt = Math.min(this.#nextSweepAt, silentAt, wornOutAt)
     }
   }
 

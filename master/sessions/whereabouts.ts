@@ -13,6 +13,8 @@ export class Whereabouts {
   onArrival: (id: string) => void = () => {}
   /** Their master has gone. Unless it `stopped`, they find out only by their heartbeats. */
   onStranded: (seats: readonly Seat[], stopped: boolean) => void = () => {}
+  /** Rises whenever a daemon may have come or gone. */
+  changes = 0
   /** By master, then by minion. */
   readonly #elsewhere = new Map<string, Map<string, Seat>>()
   /** Masters that have yet to say who is connected to them. */
@@ -25,12 +27,19 @@ export class Whereabouts {
     private readonly peers: Peers,
   ) {
     sessions.onDaemonOpened = (session) => {
+      this.changes++
       peers.tell('arrived', seatOf(session))
       this.onArrival(session.id)
     }
-    sessions.onDaemonClosed = (id) => peers.tell('left', { id })
+    sessions.onDaemonClosed = (id) => {
+      this.changes++
+      peers.tell('left', { id })
+    }
     peers.on('arrived', (seat, peer) => this.#seat(seat, peer))
-    peers.on('left', ({ id }, peer) => void this.#elsewhere.get(peer)?.delete(id))
+    peers.on('left', ({ id }, peer) => {
+      this.changes++
+      this.#elsewhere.get(peer)?.delete(id)
+    })
     peers.on('met', (_nothing, peer) => {
       this.#unheard.add(peer)
       this.#tellSeats(true)
@@ -89,6 +98,7 @@ export class Whereabouts {
   }
 
   #replaceSeats({ seats, asking }: News['seats'], peer: string): void {
+    this.changes++
     this.#elsewhere.delete(peer)
     for (const seat of seats) this.#seat(seat, peer)
     this.#unheard.delete(peer)
@@ -96,6 +106,7 @@ export class Whereabouts {
   }
 
   #seat(seat: Seat, peer: string): void {
+    this.changes++
     remember(this.#elsewhere, peer, () => new Map()).set(seat.id, seat)
     this.onArrival(seat.id)
     const here = this.sessions.daemonOf(seat.id)
@@ -113,6 +124,7 @@ export class Whereabouts {
   }
 
   #unseatAll(peer: string, stopped: boolean): void {
+    this.changes++
     const seats = [...(this.#elsewhere.get(peer)?.values() ?? [])]
     this.#elsewhere.delete(peer)
     this.#unheard.delete(peer)
