@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { accessSync, constants, type Stats } from 'node:fs'
+import { accessSync, constants } from 'node:fs'
 import { join } from 'node:path'
 import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
 import {
@@ -15,6 +15,7 @@ import { pack } from '../../shared/protocol/frames.ts'
 import type { Manifest } from '../../shared/protocol/messages.ts'
 import { compileGlob } from '../../shared/python/glob.ts'
 import { compileRegex } from '../../shared/python/regex.ts'
+import { isSettled, signatureOf } from './stat-signature.ts'
 
 export interface ScanSettings {
   readonly roots: Roots
@@ -31,9 +32,6 @@ export interface Scan {
   readonly locations: ReadonlyMap<string, string>
   readonly warnings: readonly string[]
 }
-
-/** A file changed this shortly before it was hashed could change again without its timestamps showing it. */
-const SETTLING_MS = 2000
 
 /** Lists and hashes a tree. It blocks, so it has a thread of its own. */
 export class TreeScanner {
@@ -100,16 +98,12 @@ export class TreeScanner {
       const hash = earlier?.signature === signature ? earlier.hash : ifPresent(() => hashFile(realPath, stats.size))
       if (hash === undefined) continue
       hashes.set(realPath, hash)
-      if (startedAt - stats.ctimeMs > SETTLING_MS) settled.set(realPath, { signature, hash })
+      if (isSettled(stats, startedAt)) settled.set(realPath, { signature, hash })
     }
     if (settled.size > 0) this.#hashes.set(saltenv, settled)
     else this.#hashes.delete(saltenv)
     return hashes
   }
-}
-
-function signatureOf({ dev, ino, size, mtimeMs, ctimeMs }: Stats): string {
-  return `${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}`
 }
 
 function sortedByKey<T>(map: ReadonlyMap<string, T>): [string, T][] {

@@ -4,6 +4,7 @@ import { readdir } from 'node:fs/promises'
 import { LRUCache } from 'lru-cache'
 import { ABSENT, type FileReading, folderVersion } from '../../modules/pillar/render/readings.ts'
 import { isSystemError } from '../../shared/errors/brine-error.ts'
+import { isSettled, signatureOf } from '../files/stat-signature.ts'
 
 /** A place in the order of events on this thread. Unlike a clock's time, no two are equal. */
 export type Moment = number
@@ -14,23 +15,36 @@ interface Watched {
   settled?: { readonly signature: string; readonly version: string }
 }
 
-/** File times are as coarse as this on some file systems, so a second edit this soon may leave a stat as it was. */
-const TIME_GRAIN_MS = 2000
 const MAX_WATCHED_PATHS = 100_000
+const MAX_FORESEEN_PATHS = 1000
 /** Matches no reading, so the render is tried again and reports the cause. */
 const UNREADABLE = 'unreadable'
 
 /** Tells whether files are still as a render found them, at the cost of one stat for all who ask at the same time. */
 export class FileChecks {
   readonly #paths = new LRUCache<string, Watched>({ maxSize: MAX_WATCHED_PATHS, sizeCalculation: () => 1 })
+  /** What has been asked about since the last arrival. */
+  readonly #asked = new Set<string>()
   #lastMoment: Moment = 0
 
   now(): Moment {
     return ++this.#lastMoment
   }
 
+  /**
+   * The moment of a new request. It will ask about one file after another, and mostly the same as those before it, so
+   * all their checks begin now.
+   */
+  arrive(): Moment {
+    const arrivedAt = this.now()
+    for (const path of this.#asked) void this.#version(path, arrivedAt)
+    this.#asked.clear()
+    return arrivedAt
+  }
+
   /** The first of `files` that differs on disk, by checks that all began after `since`. */
   async firstChanged(files: readonly FileReading[], since: Moment): Promise<string | undefined> {
+    for (const { path } of files) if (this.#asked.size < MAX_FORESEEN_PATHS) this.#asked.add(path)
     const versions = await Promise.all(files.map(({ path }) => this.#version(path, since)))
     return files.find(({ version }, index) => version !== versions[index])?.path
   }
@@ -68,16 +82,11 @@ async function inspect(path: string, watched: Watched): Promise<string> {
   const signature = signatureOf(stats)
   if (watched.settled?.signature === signature) return watched.settled.version
   const version = isFolder ? folderVersion(await readdir(path, { withFileTypes: true })) : await fileVersion(path)
-  if (stats.ctimeMs < startedAt - TIME_GRAIN_MS) {
+  if (isSettled(stats, startedAt)) {
     const after = await statIfPresent(path)
     if (after !== undefined && signatureOf(after) === signature) watched.settled = { signature, version }
   }
   return version
-}
-
-/** The change time is there because tools such as rsync put the modification time back. */
-function signatureOf({ dev, ino, size, mtimeMs, ctimeMs }: Stats): string {
-  return `${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}`
 }
 
 async function fileVersion(path: string): Promise<string> {

@@ -147,7 +147,7 @@ export class PillarService {
   ): Promise<EncodedPiece[]> {
     const settings = this.#settings
     const subject = subjectOf(settings, id, grains, query)
-    const arrivedAt = this.#files.now()
+    const arrivedAt = this.#files.arrive()
     this.#counts.requests++
     try {
       const layer = await assemblePillar({
