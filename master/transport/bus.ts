@@ -22,6 +22,8 @@ export type FromBusThread = { readonly failure?: string } | Uint8Array
 
 const TOPIC_BYTES = 4
 const TOPICS = 256 ** TOPIC_BYTES
+/** Small enough that a job is on its way to the first minions while it is being sealed for the rest. */
+const MAX_BATCH = 250
 
 /**
  * The publish bus. Anyone may subscribe, so all that goes out is sealed, under a topic that names nobody.
@@ -74,8 +76,9 @@ export class Bus {
 
   /** Nothing says whether it arrived. */
   publish(topic: Uint8Array, sealed: Uint8Array): void {
-    if (this.#unsent.push([topic, sealed]) > 1) return
-    queueMicrotask(() => this.#thread?.postMessage(new Uint8Array(pack(this.#unsent.splice(0))) satisfies ToBusThread))
+    const unsent = this.#unsent.push([topic, sealed])
+    if (unsent === 1) queueMicrotask(() => this.#flush())
+    else if (unsent === MAX_BATCH) this.#flush()
   }
 
   /** The thread is left to end by itself, because ZeroMQ must not be stopped in the middle of a call. */
@@ -84,5 +87,10 @@ export class Bus {
     this.#thread = undefined
     thread?.postMessage(null satisfies ToBusThread)
     if (thread !== undefined) await once(thread, 'exit')
+  }
+
+  #flush(): void {
+    const batch = this.#unsent.splice(0)
+    if (batch.length > 0) this.#thread?.postMessage(new Uint8Array(pack(batch)) satisfies ToBusThread)
   }
 }

@@ -58,6 +58,13 @@ export class Database {
     return this.#prepared(sql).all(...values) as Row[]
   }
 
+  /** Rows as lists of columns, which are much quicker to make than objects. */
+  tuples<Row extends unknown[]>(sql: string, ...values: unknown[]): Row[] {
+    return this.#prepared(sql)
+      .raw()
+      .all(...values) as Row[]
+  }
+
   get<Row>(sql: string, ...values: unknown[]): Row | undefined {
     return this.#prepared(sql).get(...values) as Row | undefined
   }

@@ -1,4 +1,4 @@
-import { isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
+import type { JobStatus } from '../../../shared/protocol/job.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import { isHighstate, jobBehind } from '../job-rules.ts'
@@ -16,8 +16,8 @@ type JobWrites = Pick<
 type Stored = ReturnType<StoreWrites['addReport']>
 
 export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
-  const standingOf = ({ jid, minion }: DeliveryKey): { status: JobStatus; cancel: number } | undefined =>
-    db.get('SELECT status, cancel FROM deliveries WHERE jid = ? AND minion = ?', jid, minion)
+  const statusOf = ({ jid, minion }: DeliveryKey): JobStatus | undefined =>
+    db.get<{ status: JobStatus }>('SELECT status FROM deliveries WHERE jid = ? AND minion = ?', jid, minion)?.status
 
   function takeJid(): string {
     const jid = nextJid(db.one<{ last_jid: string }>('SELECT last_jid FROM master').last_jid)
@@ -25,16 +25,29 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     return jid
   }
 
-  function finish({ jid, minion }: DeliveryKey, status: JobStatus, { retcode, payload }: Report, now: number): Stored {
-    db.run(
-      `INSERT INTO deliveries (jid, minion, status, expires_at, retcode, finished_at) VALUES (:jid, :minion, :status, :now, :retcode, :now)
-       ON CONFLICT DO UPDATE SET status = :status, expires_at = ifnull(expires_at, :now), retcode = :retcode, finished_at = :now`,
-      { jid, minion, status, retcode, now },
+  /** Ends a delivery with its report, if it is open. */
+  function finish({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report, now: number): Stored {
+    const ifCancelled = status === 'interrupted' ? 'cancelled' : status
+    const ended = db.run(
+      `UPDATE deliveries SET status = iif(cancel, ?, ?), retcode = ?, finished_at = ?, expires_at = ifnull(expires_at, ?)
+       WHERE jid = ? AND minion = ? AND status IN ('queued', 'running')`,
+      ...[ifCancelled, status, retcode, now, now, jid, minion],
     )
+    if (ended === 0) return 'ignored'
     db.run('INSERT INTO reports VALUES (?, ?, ?)', jid, minion, db.vault.lock(payload))
     if (outbox && (status === 'succeeded' || status === 'failed'))
       db.run('INSERT INTO outbox SELECT jid, ? FROM jobs WHERE jid = ? AND highstate', minion, jid)
     return { jid }
+  }
+
+  /** For a job that ran without the store knowing. */
+  function finishUnclaimed(key: DeliveryKey, report: Report, now: number): Stored {
+    db.run(
+      "INSERT INTO deliveries (jid, minion, status) VALUES (?, ?, 'running') ON CONFLICT DO UPDATE SET status = 'running'",
+      key.jid,
+      key.minion,
+    )
+    return finish(key, report, now)
   }
 
   /** A job that a restore made the store forget gets its id back, unless that is one which may yet be given out. */
@@ -43,24 +56,25 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     const fresh = takeJid()
     const jid = report.origin === 'master' && report.jid < fresh ? report.jid : fresh
     insertJob(db, jid, jobBehind(report, minion, now), report.jid)
-    return finish({ jid, minion }, report.status, report, now)
+    return finishUnclaimed({ jid, minion }, report, now)
   }
 
   function addReport(minion: string, report: Report, now: number): Stored {
+    if (report.origin === 'minion') return adopt(minion, report, now)
     const key = { jid: report.jid, minion }
+    const stored = finish(key, report, now)
+    if (stored !== 'ignored') return stored
+
     const job = db.get<{ recovered: number | null }>(
       'SELECT minion_jid = jid AS recovered FROM jobs WHERE jid = ?',
       key.jid,
     )
-    if (report.origin === 'minion' || job === undefined) return adopt(minion, report, now)
-    const standing = standingOf(key)
-    if (standing === undefined) return job.recovered ? finish(key, report.status, report, now) : 'refused'
-    if (isOpen(standing.status)) {
-      return finish(key, standing.cancel && report.status === 'interrupted' ? 'cancelled' : report.status, report, now)
-    }
+    if (job === undefined) return adopt(minion, report, now)
+    const status = statusOf(key)
+    if (status === undefined) return job.recovered ? finishUnclaimed(key, report, now) : 'refused'
     // Only a job that was claimed reports its call. A restored store lacks that claim, and may have let the job expire.
-    const ranAfterAll = standing.status === 'expired' && report.call !== undefined
-    return ranAfterAll ? finish(key, report.status, report, now) : 'ignored'
+    const ranAfterAll = status === 'expired' && report.call !== undefined
+    return ranAfterAll ? finishUnclaimed(key, report, now) : 'ignored'
   }
 
   /** A job that someone may still take is always kept; one that is still running is kept until it is too old. */
@@ -84,14 +98,14 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     addJob(job, minions) {
       const jid = takeJid()
       insertJob(db, jid, job, null)
-      const queued = db.all<DeliveryKey>(
+      const queued = db.tuples<[minion: string]>(
         `INSERT INTO deliveries (jid, minion, status, expires_at)
          SELECT ?, id, 'queued', ? FROM keys WHERE state = 'accepted' AND id IN (SELECT value FROM json_each(?)) RETURNING minion`,
         jid,
         job.rollout ? null : job.expiresAt,
         JSON.stringify(minions),
       )
-      return { jid, minions: queued.map(({ minion }) => minion).sort() }
+      return { jid, minions: queued.flat().sort() }
     },
 
     release: (jid, minions, expiresAt) =>
@@ -111,7 +125,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
         delivery.jid,
         delivery.minion,
       )
-      return standingOf(delivery)?.status === 'running'
+      return statusOf(delivery) === 'running'
     },
 
     cancel: (jid) => ({

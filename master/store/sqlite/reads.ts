@@ -1,13 +1,15 @@
+import type { JobStatus } from '../../../shared/protocol/job.ts'
 import type { JobOrder } from '../../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../../shared/protocol/mine.ts'
 import { OWED_PAGE } from '../job-rules.ts'
-import type { Delivery, DeliveryKey, JobFilter, JobRecord, Outcome, StoreReads } from '../store.ts'
+import type { DeliveryKey, JobFilter, JobRecord, StoreReads } from '../store.ts'
 import type { Database } from './database.ts'
 import { recordReads } from './records.ts'
 
 export const JOB =
   'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout'
-const DELIVERY = 'jid, minion, status, retcode, finished_at AS finishedAt, expires_at IS NULL AS held'
+const DELIVERY = 'minion, status, retcode, finished_at, expires_at IS NULL'
+type DeliveryRow = [minion: string, status: JobStatus, retcode: number | null, finishedAt: number | null, held: number]
 
 /** A record as SQLite gives it: booleans as numbers, and structures as JSON. */
 type Row<T, Flag extends keyof T, Json extends keyof T = never> = Omit<T, Flag | Json> &
@@ -49,17 +51,27 @@ export function reads(db: Database): StoreReads {
 
     deliveries: (jid) =>
       db
-        .all<Row<Delivery, 'held'>>(`SELECT ${DELIVERY} FROM deliveries WHERE jid = ? ORDER BY minion`, jid)
-        .map((row) => ({ ...row, held: row.held === 1 })),
+        .tuples<DeliveryRow>(`SELECT ${DELIVERY} FROM deliveries WHERE jid = ? ORDER BY minion`, jid)
+        .map(([minion, status, retcode, finishedAt, held]) => ({
+          jid,
+          minion,
+          status,
+          retcode,
+          finishedAt,
+          held: held === 1,
+        })),
     outcomes: (jid, minions) =>
       db
-        .all<Row<Outcome, 'held'>>(
+        .tuples<[...DeliveryRow, payload: Uint8Array | null]>(
           `SELECT ${DELIVERY}, payload FROM deliveries LEFT JOIN reports USING (jid, minion)
            WHERE jid = ? AND minion IN (SELECT value FROM json_each(?))`,
           jid,
           JSON.stringify(minions),
         )
-        .map((row) => ({ ...row, held: row.held === 1, payload: row.payload && db.vault.unlock(row.payload) })),
+        .map(([minion, status, retcode, finishedAt, held, locked]) => {
+          const payload = locked && db.vault.unlock(locked)
+          return { jid, minion, status, retcode, finishedAt, held: held === 1, payload }
+        }),
     latestHighstates: () =>
       db.all(
         "SELECT jid, minion FROM latest_highstates WHERE minion IN (SELECT id FROM keys WHERE state = 'accepted') ORDER BY minion",
