@@ -16,8 +16,6 @@ import { usageOf } from './measure/usage.ts'
 import { rehearse } from './simulated/rehearsal.ts'
 import { numberedIds, Swarm, WHAT_IS_SIMULATED } from './simulated/swarm.ts'
 
-/** Only ends a wait that would never end. */
-const PATIENCE_MS = 300_000
 /** Each kind of job is run once to warm up, and then so often. */
 const ROUNDS = 3
 
@@ -73,7 +71,7 @@ async function measureCosts({ master, folder }: Fleet, meter: Meter, swarm: Swar
   const idle = () => sleep(coolingMs).then(() => meter.during(() => sleep(flags.idle * 1000)))
   const work = { fun: 'ledger.work', args: [join(folder, 'ledger'), 'ticket', 0] }
 
-  const signIns = await meter.during(() => swarm.launch().signedIn(master, 0, PATIENCE_MS))
+  const signIns = await meter.during(() => swarm.launch().signedIn(master))
   await run(work, 1)
   const jobs = await run(work, ROUNDS)
   const firstHighstates = await run({ fun: 'state.apply' }, 1)

@@ -15,8 +15,6 @@ import { numberedIds, Swarm, WHAT_IS_SIMULATED } from './simulated/swarm.ts'
 const IDLE_MINION = 'idle'
 const PING_EVERY_MS = 100
 const LIMITS = { pingMs: 1000, megabytes: 1024, returnMs: 30_000 }
-/** Only ends a wait that would never end. */
-const PATIENCE_MS = 300_000
 
 const flags = new Command('bench:storm')
   .option('--minions <count>', 'simulated minions', wholeNumber, 5000)
@@ -30,7 +28,7 @@ await withFleet({}, async (fleet) => {
   const settings = { master: `127.0.0.1:${fleet.port}` }
   const swarm = new Swarm({ ids: numberedIds('sim', flags.minions), settings, grains, report })
   try {
-    await timed(master, `${flags.minions} new minions signed in`, () => swarm.launch().signedIn(master, 0, PATIENCE_MS))
+    await timed(master, `${flags.minions} new minions signed in`, () => swarm.launch().signedIn(master))
     await pingAll(master, swarm)
     const jid = await storm(master, swarm, report)
     await killMaster(master, swarm)
@@ -149,7 +147,7 @@ async function killMaster(master: Master, swarm: Swarm): Promise<void> {
   const goneAt = Date.now()
   await master.start()
   note(`kill -9 of the master; it listens again after ${seconds(Date.now() - killedAt)}`)
-  await timed(master, 'all signed in again', () => swarm.signedIn(master, goneAt, PATIENCE_MS))
+  await timed(master, 'all signed in again', () => swarm.signedIn(master, goneAt))
   const returns = (await swarm.experiences()).map(({ signIns }) => Math.max(...signIns) - killedAt)
   const last = quantile(returns, 1)
   const reading = `median ${seconds(quantile(returns, 0.5))}, last ${seconds(last)}`

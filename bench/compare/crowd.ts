@@ -8,8 +8,6 @@ import type { Trial } from './trial.ts'
 
 const WARM_UPS = 3
 const RUNS = 7
-/** Only ends a wait that would never end. */
-const PATIENCE_MS = 300_000
 
 /** Both clocks run from asking the master for the ping until every answer is on its disk and has been told to the asker. */
 export async function measureCrowd(trial: Trial): Promise<void> {
@@ -24,7 +22,7 @@ export async function measureCrowd(trial: Trial): Promise<void> {
     const master = await fleet.master.start()
     const swarm = new Swarm({ ids, settings: { master: `127.0.0.1:${fleet.port}` } }).launch()
     try {
-      await swarm.signedIn(master, 0, PATIENCE_MS)
+      await swarm.signedIn(master)
       await measure('Brine', () => pingMs(master.client, '*', ids.length))
     } finally {
       await swarm.kill()

@@ -14,8 +14,6 @@ const RUNS = { all: 5, one: 51 }
 /** Two rounds of heartbeats. */
 const IDLE_MS = 20_000
 const IDLE_LIMIT_PERCENT = 5
-/** Only ends a wait that would never end. */
-const PATIENCE_MS = 300_000
 
 /** Simulated minions join one master, in steps. */
 export function growFleet({ folder, sizes }: Study): Promise<Finding> {
@@ -31,7 +29,7 @@ export function growFleet({ folder, sizes }: Study): Promise<Finding> {
         const ids = numberedIds('sim', size).slice(points.at(-1)?.minions)
         const swarm = new Swarm({ ids, settings: { master: `127.0.0.1:${fleet.port}` } }).launch()
         swarms.push(swarm)
-        await swarm.signedIn(master, 0, PATIENCE_MS)
+        await swarm.signedIn(master)
         points.push(await measureAt(fleet, size))
       }
       const idlePercent = (100 * (await cpuMsDuring(pidOf(master), () => sleep(idleMs)))) / idleMs

@@ -13,6 +13,8 @@ export const WHAT_IS_SIMULATED =
 const MINIONS_PER_PROCESS = 1000
 /** Each look makes the master count its descriptors. */
 const LOOK_MS = 500
+/** Only ends a wait that would never end. */
+const PATIENCE_MS = 300_000
 
 /** `prefix0000`, `prefix0001` and so on. */
 export function numberedIds(prefix: string, count: number): string[] {
@@ -51,7 +53,7 @@ export class Swarm {
   }
 
   /** Waits until each has signed in after `since`, and the master has taken in what they sent on arriving. */
-  async signedIn(master: Master, since = 0, patienceMs?: number): Promise<void> {
+  async signedIn(master: Master, since = 0): Promise<void> {
     const { client } = master
     const settled = async (): Promise<boolean> => {
       await sleep(LOOK_MS)
@@ -60,7 +62,7 @@ export class Swarm {
       const back = (await this.experiences()).filter(({ signIns }) => signIns.some((time) => time >= since))
       return back.length === this.ids.length
     }
-    await until(`${this.ids.length} simulated minions to sign in`, settled, patienceMs)
+    await until(`${this.ids.length} simulated minions to sign in`, settled, PATIENCE_MS)
   }
 
   async experiences(): Promise<Experience[]> {
