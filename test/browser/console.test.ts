@@ -290,13 +290,19 @@ test('no view is wider than a phone, and the theme follows the system until one 
   const page = await site.openAs('alice', '', { viewport: { width: 360, height: 700 }, colorScheme: 'dark' })
   const [{ jid }] = await site.master.client.ask('latestHighstates', {})
   const odd = encodeURIComponent(ODD)
+  await page.route('**/v1/health*', async (route) => {
+    const health = await (await route.fetch()).json()
+    const swamped = { served: 12_345_678, waiting: 123_456, busy: 1_234_567, waitMs: 123_456 }
+    for (const { lanes } of health.samples) Object.assign(lanes.heartbeat, swamped)
+    await route.fulfill({ json: health })
+  })
   const views = {
     '#/jobs': 'state.apply',
     '#/keys?state=accepted': 'web1',
     [`#/jobs/${jid}`]: '+welcome',
     '#/run?tgt=*': 'web2',
     [`#/minions/${odd}`]: 'retcode',
-    '#/health': 'heartbeat lane',
+    '#/health': '12,345,678',
     [`#/jobs/${jid}/${odd}`]: 'First failure',
     '#/': 'api:alice',
   }
@@ -305,6 +311,7 @@ test('no view is wider than a phone, and the theme follows the system until one 
     await textOf(page.getByRole('main')).toContain(words)
     expect(await page.evaluate(() => document.documentElement.scrollWidth), hash).toBeLessThanOrEqual(360)
   }
+  await page.unrouteAll({ behavior: 'ignoreErrors' })
 
   const redOfPage = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)))
   expect(await redOfPage()).toBeLessThan(50)
