@@ -22,7 +22,7 @@ export interface Following {
 
 /**
  * Gives one outcome for each minion of a job, as they end. One that stays away is given with its open status.
- * Only names are queued and reports are read when their turn comes, so a slow reader costs no memory and misses nothing.
+ * All but the smallest reports are read when their turn comes, so a slow reader costs little memory and misses nothing.
  */
 export async function* followJob(
   { jid, patienceMs, minions }: Following,
@@ -32,11 +32,13 @@ export async function* followJob(
 ): AsyncGenerator<Outcome[]> {
   const bell = new Bell()
   const ready = new Set<string>()
+  const atHand = new Map<string, Outcome>()
   /** Each minion still to be given, and when it was last reachable. */
   const awaited = new Map<string, number>()
   const isPageFull = (): boolean => ready.size >= Math.min(PAGE, awaited.size)
   // Listen, then read, so that nothing falls in between.
-  const stopListening = board.onEnded(jid, (minion) => {
+  const stopListening = board.onEnded(jid, (minion, outcome) => {
+    if (outcome !== undefined) atHand.set(minion, outcome)
     ready.add(minion)
     if (ready.size === 1 || isPageFull()) bell.ring()
   })
@@ -72,7 +74,7 @@ export async function* followJob(
       // A minion's absence does not count while a rollout has yet to come to it, or to give up on it.
       const isDue = ({ status }: Outcome): boolean =>
         patienceMs === undefined || job.rollout === undefined || status !== 'queued'
-      const outcomes = await store.outcomes(jid, page)
+      const outcomes = await outcomesOf(jid, page, atHand, store)
       // To end quietly would pass the results so far off as all of them.
       if (outcomes.length < page.length)
         throw new BrineError('not_found', `job ${jid} was dropped from the history before all its results were read`)
@@ -83,6 +85,16 @@ export async function* followJob(
   } finally {
     stopListening()
   }
+}
+
+async function outcomesOf(
+  jid: string,
+  minions: readonly string[],
+  atHand: ReadonlyMap<string, Outcome>,
+  store: Store,
+): Promise<Outcome[]> {
+  const known = minions.toSorted().flatMap((minion) => atHand.get(minion) ?? [])
+  return known.length === minions.length ? known : store.outcomes(jid, minions)
 }
 
 function takeSome(set: Set<string>): string[] {

@@ -6,13 +6,15 @@ import type { Peers } from '../cluster/peers/peers.ts'
 import type { JobEvents } from '../events/job-events.ts'
 import type { Session, Sessions } from '../sessions/sessions.ts'
 import type { Whereabouts } from '../sessions/whereabouts.ts'
-import type { Delivery, DeliveryKey, JobRecord, NewJob, Store } from '../store/store.ts'
+import type { Delivery, DeliveryKey, JobRecord, NewJob, Outcome, Store } from '../store/store.ts'
 import { Audience } from './audience.ts'
 import type { Homecoming } from './homecoming.ts'
 import { Uploads } from './uploads.ts'
 
 /** A larger job is not sealed for each of thousands of minions on the main thread: each asks for it. */
 const MAX_PUBLISHED_BYTES = 4096
+/** A result this small takes about as much memory as its minion's name, so followers are handed it. */
+const MAX_ANNOUNCED_BYTES = 128
 /** How often the masters of a cluster remind connected minions of jobs that they should have taken by now. */
 const REMINDER_MS = 5000
 
@@ -29,7 +31,7 @@ export interface JobBoardSetup {
 export class JobBoard {
   readonly uploads = new Uploads()
   readonly audience: Audience
-  /** Emits a job's id, with a minion, when that minion's part has ended. */
+  /** Emits a job's id, with a minion and perhaps its outcome, when that minion's part has ended. */
   readonly #ended = new EventEmitter().setMaxListeners(0)
   #remindedAt = performance.now()
   /** Minions with overdue jobs that were spared only out of doubt. Undefined while the store cannot say. */
@@ -97,13 +99,29 @@ export class JobBoard {
     const { store } = this.setup
     const payload = this.uploads.add(minion, piece)
     if (typeof payload === 'number') return { received: payload, generation: store.generation() }
-    const stored = await store.addReport(minion, { ...piece, payload }, Date.now())
+    const report = { ...piece, payload }
+    const finishedAt = Date.now()
+    const stored = await store.addReport(minion, report, finishedAt)
     // Read before anything else is awaited, so that it names the primary that took the report.
     const generation = store.generation()
     if (stored === 'refused') throw new BrineError('denied', `job ${piece.jid} was not sent to ${minion}`)
     if (stored !== 'ignored') {
-      this.announce([{ jid: stored.jid, minion }])
-      await this.setup.events.returned({ jid: stored.jid, minion }, { ...piece, payload })
+      const { jid } = stored
+      const { status, retcode } = report
+      // An interrupted job may be stored as cancelled, and a cluster's store may have kept an earlier offer.
+      if (payload.length > MAX_ANNOUNCED_BYTES || status === 'interrupted' || this.peers.exist)
+        this.announce([{ jid, minion }])
+      else
+        this.#ended.emit(jid, minion, {
+          jid,
+          minion,
+          status,
+          retcode,
+          finishedAt,
+          held: false,
+          payload,
+        } satisfies Outcome)
+      await this.setup.events.returned({ jid, minion }, report)
     }
     return { received: piece.size, generation }
   }
@@ -153,7 +171,7 @@ export class JobBoard {
   }
 
   /** Gives the function that stops listening. */
-  onEnded(jid: string, listener: (minion: string) => void): () => void {
+  onEnded(jid: string, listener: (minion: string, outcome?: Outcome) => void): () => void {
     this.#ended.on(jid, listener)
     return () => this.#ended.off(jid, listener)
   }

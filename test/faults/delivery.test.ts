@@ -186,3 +186,15 @@ test('a minion whose grains are too large for the master still takes jobs', asyn
   expect(await run(master, 'web1', 'test.ping')).toEqual(succeeded(true))
   await minion('web1').daemon.logs(/cannot send the grains: .*bytes/)
 })
+
+test('one who follows a job is given the very outcome that the store gives afterwards', async () => {
+  const { master, minion } = await startFleet({ minions: { web1: {}, web2: {} } })
+  await minion('web2').stop()
+  const jid = await submit(master, '*', ['test.ping'])
+  const followed = []
+  for await (const page of master.client.stream('follow', { jid, patienceMs: 100_000 })) {
+    if (followed.push(...page) === 1) await minion('web2').start()
+  }
+  expect(followed.map(({ status }) => status)).toEqual(['succeeded', 'succeeded'])
+  expect(followed).toEqual(await master.client.ask('follow', { jid }))
+})
