@@ -45,6 +45,8 @@ export class Thread {
   ) {
     this.#worker = new Worker(entryPoint('work-thread'), {
       resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+      // Node misses that a socket closed a command's pipe, and would close that number again, whoever has it by then.
+      trackUnmanagedFds: false,
     })
     let cause: unknown
     this.#worker.on('message', (message: ThreadMessage) => this.#receive(message))

@@ -1,6 +1,7 @@
 import { accessSync, constants, fchmodSync, mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { isMainThread } from 'node:worker_threads'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { runProgram } from '../../../shared/process/run-program.ts'
 import { which } from './which.ts'
@@ -14,7 +15,8 @@ export interface Pipe {
 
 export type OutputPipes = Readonly<Record<'stdout' | 'stderr', Pipe>>
 
-const MAX_BATCH = 16
+/** A worker thread keeps none in stock, since they would stay open once it is stopped. */
+const MAX_BATCH = isMainThread ? 16 : 1
 
 const unused: OutputPipes[] = []
 let taken = 0

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { closeSync, existsSync, openSync, readFileSync, rmSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
@@ -49,6 +49,16 @@ test('threads start with the first task and stop when idle', async () => {
   await vi.waitUntil(() => rig.queue.stats().computing.workers === 0, patiently)
   rig.write({ 'a.sls': 'again: true' })
   expect(await rig.get()).toEqual({ again: true })
+})
+
+test('a thread that ran commands closes no descriptor of the master when it stops', async () => {
+  const files = { 'top.sls': top('a'), 'a.sls': "said: {{ salt['cmd.run']('echo hello') }}" }
+  const rig = pillarRig({ files, queue: ownPool() })
+  expect(await rig.get()).toEqual({ said: 'hello' })
+  // These take the lowest free numbers, and so those that the command's pipes had.
+  const descriptors = Array.from({ length: 50 }, () => openSync('/dev/null', 'r'))
+  await rig.queue.close()
+  expect(() => descriptors.map((descriptor) => closeSync(descriptor))).not.toThrow()
 })
 
 describe('at the deadline', () => {
