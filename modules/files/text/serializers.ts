@@ -1,5 +1,5 @@
 import type { MaybePromise } from '../../../shared/async/maybe-promise.ts'
-import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { dumpJson } from '../../../shared/json/dump.ts'
 import { loadJson } from '../../../shared/json/load.ts'
 import { bind } from '../../../shared/params/bind.ts'
@@ -8,13 +8,13 @@ import { anything, dict, flag, integer, listOf, mapOf, readAs, refine, text } fr
 import { prettyPrint } from '../../../shared/python/format/pretty.ts'
 import { bareLines } from '../../../shared/text/lines.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
-import { fromPlain, type Plain, toPlain, unorderedCopy } from '../../../shared/values/convert.ts'
+import { unorderedCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { dumpYaml } from '../../../shared/yaml/dump.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
-import { IniDocument } from '../ini/document.ts'
+import { loadConfigParser } from './configparser.ts'
 
 interface Serializer {
   /** `unicode` is true where the state names an encoding, which makes Salt write non-ASCII text as it is. */
@@ -93,22 +93,9 @@ const python: Serializer = {
 const toml: Serializer = {
   async dump(data, given) {
     optionsOf('toml', {}, given)
-    const { stringify } = await import('smol-toml')
-    return inToml(() => stringify(toPlain(readAs(dict, data, 'a TOML dataset'))))
+    return (await import('./toml.ts')).dumpToml(readAs(dict, data, 'a TOML dataset'))
   },
-  async load(source) {
-    const { parse } = await import('smol-toml')
-    return inToml(() => fromPlain(parse(source) as Plain))
-  },
-}
-
-/** The library's messages quote the document after their first line. */
-function inToml<T>(work: () => T): T {
-  try {
-    return work()
-  } catch (error) {
-    throw new BrineError('invalid', messageOf(error).split('\n', 1)[0] ?? '')
-  }
+  load: async (source) => (await import('./toml.ts')).loadToml(source),
 }
 
 const configparser: Serializer = {
@@ -122,13 +109,10 @@ const configparser: Serializer = {
       .map(([name, options]) => `[${name}]\n${Array.from(options, line).join('')}\n`)
       .join('')
   },
-  load: (source) =>
-    new Dict(
-      Array.from(new IniDocument(source, '=').sections, ([name, section]) => [
-        name,
-        new Dict(Array.from(section.options(), ([key, value]) => [key.toLowerCase(), value.replace(/\n\s+/g, '\n')])),
-      ]),
-    ),
+  load(source, given) {
+    optionsOf('configparser', {}, given)
+    return loadConfigParser(source)
+  },
 }
 
 const KEY_VALUE_OPTIONS = { separator: defaulted(text, '=', ''), line_ending: defaulted(text, '\n', '') }

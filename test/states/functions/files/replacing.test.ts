@@ -43,6 +43,39 @@ test('a large file is replaced without a diff', async () => {
   expect(statSync(join(host.root, 'f')).size).toBe(5_000_000)
 })
 
+test('file.serialize keeps the dates, floats and large numbers of TOML', async () => {
+  const kept = 'day = 2024-01-02\nat = 2024-01-02T03:04:05.678+02:00\nratio = 1.0\nbig = 9007199254740993\n'
+  const host = sandbox({ f: `644 ${kept}` })
+  const args = { name: '/ROOT/f', serializer: 'toml', dataset: { ports: [80] }, merge_if_exists: true }
+  await expectChange(host.state('file.serialize', args))
+  expect(host.picture().f.trimEnd()).toBe(`644 ${kept}ports = [ 80 ]`)
+})
+
+test.each([
+  ['[s]\nHost: a\nurl: http://x/?a=b', '[s]\nhost = a\nurl = http://x/?a=b\nport = 80'],
+  ['# c\r\n[s] ; c\r\n  a=1\r\n   x\r\n\r\n  # c\r\n   y\r\n\r\n  b=\r\n', '[s]\na = 1\n\tx\n\t\n\ty\nb = \nport = 80'],
+])('file.serialize with configparser loses nothing of %j', async (before, after) => {
+  const host = sandbox({ f: `644 ${before}` })
+  const args = { name: '/ROOT/f', serializer: 'configparser', dataset: { s: { port: 80 } }, merge_if_exists: true }
+  await expectChange(host.state('file.serialize', args))
+  expect(host.picture().f.trimEnd()).toBe(`644 ${after}`)
+})
+
+test.each([
+  ['a = 1\n[s]\n', 'line 1 comes before the first section'],
+  ['[s]\nskip-networking\n', 'line 2 is neither a section nor an option with a value'],
+  ['[s]\na = 1\nA = 2\n', 'line 3 repeats an option'],
+  ['[s]\n[s]\n', 'line 2 repeats a section'],
+])('file.serialize with configparser refuses to merge into %j', async (before, reason) => {
+  const host = sandbox({ f: `644 ${before}` })
+  const args = { name: '/ROOT/f', serializer: 'configparser', dataset: { s: { port: 80 } }, merge_if_exists: true }
+  expect(await host.state('file.serialize', args).apply({ test: false })).toMatchObject({
+    result: false,
+    comment: `configparser cannot read the file: ${reason}`,
+  })
+  expect(host.picture().f).toBe(`644 ${before}`)
+})
+
 test('file.serialize writes TOML, and merges into it', async () => {
   const host = sandbox({ f: '644 [server]\nhost = "a"\n' })
   const args = { name: '/ROOT/f', serializer: 'toml', dataset: { server: { port: 80 } }, merge_if_exists: true }
