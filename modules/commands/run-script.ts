@@ -29,12 +29,17 @@ export async function runScript(
     ? await renderSource(context, source, saltenv, template, variables)
     : await readSource(context, source, saltenv)
   if (contents === undefined) return undefined
-  const code = Buffer.from(contents)
+  const code = withoutMark(Buffer.from(contents))
   const head = code.toString('latin1', 0, 256)
   if (/^#![^\n]*\r\n/.test(head))
     throw new BrineError('invalid', 'the script has Windows line endings (CRLF), so its #! line names no program')
   const interpreter = head.startsWith('#!') || head.startsWith('\x7fELF') ? [] : [shellOf(options)]
   return runCode({ interpreter, code, args: typeof args === 'string' ? splitWords(args) : args }, options, context)
+}
+
+/** A byte-order mark would hide the `#!` line, and a script in any language would then go to the shell. */
+function withoutMark(script: Buffer): Buffer {
+  return script.toString('utf8', 0, 3) === '\ufeff' ? script.subarray(3) : script
 }
 
 interface Code {

@@ -114,6 +114,12 @@ test('a script that is missing, or was saved with CRLF, says so', async () => {
   expect((await minion.run('cmd.script', ['salt://dos.sh'])).value).toContain('CRLF')
 })
 
+test('a byte-order mark does not hide the interpreter of a script', async () => {
+  const minion = localMinion({ states: { marked: '\ufeff#!/bin/cat\necho shell', plain: '\ufeffecho shell' } })
+  expect((await minion.run('cmd.script', ['salt://marked'])).plain.stdout).toBe('#!/bin/cat\necho shell')
+  expect((await minion.run('cmd.script', ['salt://plain'])).plain.stdout).toBe('shell')
+})
+
 test('a script in the background outlives the call, then removes itself', async () => {
   const cwd = scratch()
   const minion = localMinion({
