@@ -32,6 +32,7 @@ export const list = defineFunction({
     show_disabled: defaulted(flag, true, 'Include entries that are turned off.'),
     return_yaml: defaulted(flag, true, 'Give YAML text rather than a dict.'),
   },
+  maxPositional: 0,
   effect: 'reads',
   async run({ show_disabled, return_yaml }, context) {
     const entries = [...(await inForce(context))].filter(

@@ -88,8 +88,9 @@ export const retcode = lineRunner('cmd.retcode', 'Runs a command and gives its e
   redirect_stderr: true,
 })
 
-export const runBg = lineRunner('cmd.run_bg', 'Starts a command and gives its pid.', ({ pid }) => ({ pid }), {
-  bg: true,
+export const runBg = defineFunction({
+  ...lineRunner('cmd.run_bg', 'Starts a command and gives its pid.', ({ pid }) => ({ pid }), { bg: true }),
+  maxPositional: 2,
 })
 
 export const runChroot = defineFunction({

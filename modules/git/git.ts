@@ -88,6 +88,7 @@ export const configGet = defineFunction({
   summary: 'Give the value of a setting, or None.',
   effect: 'reads',
   params: { ...CONFIG_KEY, all: defaulted(flag, false, 'Lists all its values.') },
+  maxPositional: 4,
   unsupported,
   async run(args, context) {
     const values = (await context.use(git).read.config(configCall(args.cwd, args))).get(canonicalKey(args.key))
@@ -106,6 +107,7 @@ export const configSet = defineFunction({
     ...AS_USER,
     global: CONFIG_KEY.global,
   },
+  maxPositional: 2,
   unsupported: [...unsupported, 'multivar', 'add'],
   async run(args, context) {
     await context.use(git).write.setConfig(configCall(args.cwd, args), args.key, [args.value])
@@ -123,6 +125,7 @@ export const clone = defineFunction({
     ...OPTS,
     ...ACCESS_PARAMS,
   },
+  maxPositional: 2,
   unsupported: [...unsupported, 'name'],
   run: (args, context) =>
     context
@@ -142,6 +145,7 @@ export const checkout = defineFunction({
     ...OPTS,
     ...AS_USER,
   },
+  maxPositional: 4,
   unsupported,
   run: (args, context) =>
     context.use(git).write.run(args, 'checkout', ...(args.force ? ['--force'] : []), ...args.opts, args.rev),
@@ -152,6 +156,7 @@ export const pull = defineFunction({
   summary: 'Run `git pull`, and give what it printed.',
   effect: 'writes',
   params: { ...REPOSITORY, ...OPTS, ...AS_USER, identity: ACCESS_PARAMS.identity },
+  maxPositional: 2,
   unsupported,
   run: (args, context) => context.use(git).write.run({ ...args, url: '' }, 'pull', '--no-edit', ...args.opts),
 })

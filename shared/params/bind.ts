@@ -13,6 +13,8 @@ export interface Signature<P extends Params = Params> {
   readonly params: P
   /** Arguments that Salt has and Brine lacks. Giving one is an error that says so. */
   readonly unsupported?: readonly string[]
+  /** Set where Salt has another argument in the next place, so that a value is never taken for the wrong one. */
+  readonly maxPositional?: number
 }
 
 /** Hears of a keyword that the signature does not have. */
@@ -29,6 +31,7 @@ export function bind<P extends Params>(
   named: Dict,
   onUnknown: UnknownKeyword = refuse,
 ): Args<P> {
+  requireAtMost(signature.maxPositional ?? positional.length, positional, signature)
   const unbound = { positional: [...positional], named: named.copy() }
   const { entries, defaults } = prepared(signature.params)
   const args = { ...defaults }
@@ -39,13 +42,7 @@ export function bind<P extends Params>(
     else if (!hasDefault || unbound.positional.length > 0 || named.get(name) !== undefined)
       args[name] = readParam(param, take(unbound, name, signature), `argument '${name}' of ${signature.name}`)
   }
-  if (unbound.positional.length > 0) {
-    const most = positional.length - unbound.positional.length
-    throw new BrineError(
-      'invalid',
-      `${signature.name} takes at most ${most} positional arguments, but got ${positional.length}`,
-    )
-  }
+  requireAtMost(positional.length - unbound.positional.length, positional, signature)
   for (const [key, value] of unbound.named) {
     const keyword = str(key)
     if (signature.unsupported?.includes(keyword)) {
@@ -60,6 +57,11 @@ export function bind<P extends Params>(
   }
   if (keywordsName !== undefined) args[keywordsName] = unbound.named
   return args as Args<P>
+}
+
+function requireAtMost(most: number, { length }: readonly Value[], { name }: Signature): void {
+  if (length > most)
+    throw new BrineError('invalid', `${name} takes at most ${most} positional arguments, but got ${length}`)
 }
 
 interface Prepared {

@@ -18,6 +18,17 @@ test.each([
   expect(await sandbox().call(fun, positional, named)).toContain(`${subject} ${UNCLOSED}`)
 })
 
+test.each([
+  // In Salt the last of each is `template`, `name`, `multivar`, `runas` and `show_all`.
+  ['archive.gzip', ['/ROOT/f', 'jinja']],
+  ['git.clone', ['/ROOT/copy', '/ROOT/origin', 'app']],
+  ['git.config_set', ['a.b', 'c', '/ROOT']],
+  ['cmd.run_bg', ['true', '/ROOT', 'nobody']],
+  ['schedule.list', [true]],
+])('%s takes no value by position where Salt has another argument', async (fun, positional) => {
+  expect(await sandbox().call(fun, positional)).toContain(`takes at most ${positional.length - 1} positional arguments`)
+})
+
 test('archive.extracted fails on a quote that is not closed, without a stack', async () => {
   const host = sandbox({ 'a.tar': stored(await tarOf({ 'a/': '755' })) })
   const state = host.state('archive.extracted', { name: '/ROOT/out', source: '/ROOT/a.tar', options: '--exclude "a' })

@@ -35,6 +35,7 @@ export const add = defineFunction({
   summary: 'Add a group.',
   effect: 'writes',
   params: NEW_GROUP_PARAMS,
+  maxPositional: 3,
   unsupported,
   run: (group, context) =>
     context
@@ -61,6 +62,7 @@ export const chgid = defineFunction({
   summary: "Change a group's id.",
   effect: 'writes',
   params: { ...GROUP, gid: required(integer, 'The new id.'), non_unique: NEW_GROUP_PARAMS.non_unique },
+  maxPositional: 2,
   unsupported,
   run: ({ name, gid, non_unique }, context) =>
     context

@@ -146,6 +146,7 @@ export const cacheDir = defineFunction({
     include_pat: optional(patternList, 'The only paths of the tree to take: globs, or regular expressions after `E@`.'),
     exclude_pat: optional(patternList, 'Paths to leave out, in the same form.'),
   },
+  maxPositional: 2,
   unsupported: ['include_empty'],
   async run({ path, saltenv, include_pat, exclude_pat }, context) {
     const url = requireSaltUrl(path, saltenv || context.saltenv)

@@ -62,6 +62,7 @@ export const list = defineFunction({
     verbose: defaulted(flag, false, 'Sorts them by kind, and names those at the top.'),
     ...LISTED_PARAMS,
   },
+  maxPositional: 4,
   async run(args, context) {
     const members = await membersOf(args, context, args.archive_format, args.strip_components)
     const shown = ({ top, path, kind }: Placed): string =>
@@ -91,6 +92,7 @@ export const isEncrypted = defineFunction({
   summary: 'Tell whether a zip archive needs a password.',
   effect: 'reads',
   params: { name: NAME, ...LISTED_PARAMS },
+  maxPositional: 1,
   run: async (args, context) => (await membersOf(args, context, 'zip')).some(({ encrypted }) => encrypted),
 })
 
@@ -107,6 +109,7 @@ export const unzip = defineFunction({
     password: optional(text, 'The password.'),
     extract_perms: defaulted(flag, true, 'Keeps the modes that the archive has.'),
   },
+  maxPositional: 4,
   unsupported: ['template', 'runas'],
   async run(args, context) {
     const archive = { path: args.zip_file, format: 'zip', password: args.password } as const
@@ -147,6 +150,7 @@ export const tar = defineFunction({
     cwd: CWD,
     runas: RUNAS,
   },
+  maxPositional: 5,
   unsupported: ['template'],
   async run({ options, tarfile, sources, dest, cwd, runas }, context) {
     const where = dest === undefined ? [] : ['-C', dest]
@@ -172,6 +176,7 @@ export const cmdZip = defineFunction({
     cwd: CWD,
     runas: RUNAS,
   },
+  maxPositional: 2,
   unsupported: ['template'],
   run: async ({ zip_file, sources, cwd, runas }, context) =>
     bareLines(
@@ -186,6 +191,7 @@ export const gzip = defineFunction({
   summary: "Compress a file with the host's gzip.",
   effect: 'writes',
   params: { sourcefile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
+  maxPositional: 1,
   unsupported: ['template'],
   run: async ({ sourcefile, runas, options }) =>
     bareLines(await runChecked(['gzip', ...splitWords(options, "'options'"), '--', sourcefile], { user: runas })),
@@ -196,6 +202,7 @@ export const gunzip = defineFunction({
   summary: "Decompress a file with the host's gzip.",
   effect: 'writes',
   params: { gzipfile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
+  maxPositional: 1,
   unsupported: ['template'],
   run: async ({ gzipfile, runas, options }) =>
     bareLines(await runChecked(['gzip', '-d', ...splitWords(options, "'options'"), '--', gzipfile], { user: runas })),

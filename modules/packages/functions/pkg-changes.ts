@@ -57,6 +57,7 @@ export const install = defineFunction({
     reinstall: defaulted(flag, false, 'Install a version again that is there already.'),
     downloadonly: defaulted(flag, false, 'Only fetch the packages.'),
   },
+  maxPositional: 2,
   examples: ['pkg.install nginx refresh=True', `pkg.install pkgs='[git, {curl: "7.88*"}]'`],
   async run(args, context) {
     const { read, write } = context.use(packages)
@@ -81,6 +82,7 @@ function removal(verb: 'remove' | 'purge', summary: string) {
     summary,
     effect: 'writes',
     params: { ...NAME, ...TARGETS, ...TRANSACTION },
+    maxPositional: 1,
     async run(args, context) {
       const { read, write } = context.use(packages)
       const choices = await findRemovable(read, requested(args), purge, args.ignore_epoch)
@@ -117,6 +119,7 @@ export const autoremove = defineFunction({
   summary: 'Remove the packages that were installed only as dependencies and are no longer needed.',
   effect: 'writes',
   params: { purge: defaulted(flag, false, 'Remove their configuration files too.') },
+  maxPositional: 0,
   unsupported: ['list_only'],
   run: async (args, context) => succeeded(await context.use(packages).write.autoremove(args.purge)).changes,
 })

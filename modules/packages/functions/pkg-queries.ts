@@ -121,6 +121,7 @@ export const listUpgrades = defineFunction({
   summary: 'Give the version that an upgrade would bring each package to.',
   effect: 'writes',
   params: { ...INDEX, dist_upgrade: defaulted(flag, true, 'With apt, count upgrades that add or remove packages.') },
+  maxPositional: 1,
   run: async (args, context) => (await readFresh(args, context)).upgrades(args),
 })
 

@@ -31,6 +31,7 @@ export const modRepo = defineFunction({
   summary: 'Add or change a repository, and describe it.',
   effect: 'writes',
   params: { ...REPO, ...REPOSITORY },
+  maxPositional: 1,
   unsupported: UNSUPPORTED,
   async run(args, context) {
     const { read, write } = context.use(repositories)

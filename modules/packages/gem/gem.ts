@@ -14,6 +14,7 @@ export const install = defineFunction({
   summary: 'Install gems, and give what gem printed.',
   effect: 'writes',
   params: { ...GEMS, ...RUBY, ...GEM_OPTIONS },
+  maxPositional: 1,
   unsupported: UNSUPPORTED,
   run: async (args, context) =>
     (await context.use(gems).write.install(args.gems, { ...args, user: args.runas })).trim(),
@@ -24,6 +25,7 @@ export const uninstall = defineFunction({
   summary: 'Remove every version of some gems, and give what gem printed.',
   effect: 'writes',
   params: { ...GEMS, ...RUBY },
+  maxPositional: 1,
   unsupported: UNSUPPORTED,
   run: async (args, context) =>
     (await context.use(gems).write.uninstall(args.gems, { ...args, user: args.runas })).trim(),
@@ -34,6 +36,7 @@ export const list = defineFunction({
   summary: 'Give the versions of each installed gem.',
   effect: 'reads',
   params: { prefix: defaulted(text, '', 'List only names that begin so.'), ...RUBY },
+  maxPositional: 1,
   unsupported: UNSUPPORTED,
   async run(args, context) {
     const installed = await context.use(gems).read.installed({ ...args, user: args.runas })

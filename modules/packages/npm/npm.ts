@@ -20,6 +20,7 @@ export const install = defineFunction({
     ...PLACE,
     registry: optional(text, 'The registry to use.'),
   },
+  maxPositional: 4,
   unsupported: ['dry_run', 'silent'],
   async run(args, context) {
     const specifiers = args.pkg === undefined ? (args.pkgs ?? []) : [args.pkg]

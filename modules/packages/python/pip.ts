@@ -12,6 +12,7 @@ export const install = defineFunction({
   summary: 'Install Python packages, and give what pip printed.',
   effect: 'writes',
   params: { ...PKGS, ...INSTALLATION },
+  maxPositional: 2,
   unsupported: UNSUPPORTED,
   examples: ['pip.install django bin_env=/srv/app/venv'],
   async run(args, context) {
@@ -27,6 +28,7 @@ export const uninstall = defineFunction({
   summary: 'Remove Python packages, and give what pip printed.',
   effect: 'writes',
   params: { ...PKGS, requirements: INSTALLATION.requirements, ...PYTHON, ...CONNECTION, saltenv: INSTALLATION.saltenv },
+  maxPositional: 3,
   async run(args, context) {
     const stdout = await context
       .use(python)
@@ -60,6 +62,7 @@ export const freeze = defineFunction({
   summary: 'List the installed Python packages as requirements.',
   effect: 'reads',
   params: PYTHON,
+  maxPositional: 3,
   run: (args, context) => context.use(python).read.freeze(args),
 })
 
@@ -68,5 +71,6 @@ export const version = defineFunction({
   summary: "Give pip's own version.",
   effect: 'reads',
   params: PYTHON,
+  maxPositional: 1,
   run: (args, context) => context.use(python).read.pipVersion(args),
 })

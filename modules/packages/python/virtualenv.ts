@@ -9,6 +9,7 @@ export const create = defineFunction({
   summary: 'Make a virtual environment for Python.',
   effect: 'writes',
   params: { path: required(text, 'Its folder.'), ...VIRTUALENV },
+  maxPositional: 2,
   unsupported: ['pip', 'symlinks', 'upgrade'],
   async run(args, context) {
     return { retcode: 0, stdout: (await context.use(python).write.createVirtualenv(args.path, args)).trimEnd() }

@@ -24,6 +24,7 @@ export const build = defineFunction({
     ...FAMILY,
     options: keywords('The options of the rule.'),
   },
+  maxPositional: 2,
   unsupported: ['full', 'command', 'position'],
   run: ({ options }) => join(buildRule(options)),
 })

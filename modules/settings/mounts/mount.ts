@@ -53,6 +53,7 @@ export const setFstab = defineFunction({
   summary: 'Add or update an entry of fstab. Gives `new`, `change` or `present`.',
   effect: 'writes',
   params: ENTRY_PARAMS,
+  maxPositional: 7,
   unsupported: ['test', 'not_change'],
   async run(args, context) {
     const { read, write } = context.use(mounts)
