@@ -10,6 +10,7 @@ interface LexerInternals {
   /** The least indentation at which a line continues the current node. */
   indentNext: number
   flowKey: boolean
+  blockScalarKeep: boolean
   lex(source: string): Generator<string, void>
   parseLineStart(): Step
   parseFlowCollection(): Step
@@ -58,6 +59,8 @@ export class LibyamlLexer extends OpenLexer {
 
   override parseBlockScalar(): Step {
     this.indentNext = Math.max(this.blockColumn + 1, 1)
+    // Final blank lines stay in the token, since those longer than the indentation are text.
+    this.blockScalarKeep = true
     return super.parseBlockScalar()
   }
 

@@ -1,5 +1,6 @@
 import { CST } from 'yaml'
 import { DocumentError } from '../errors/document-error.ts'
+import { readBlockScalar } from './block-scalar.ts'
 import { LibyamlLexer } from './lexer.ts'
 import { type SimpleLine, simpleLineAt } from './simple-line.ts'
 
@@ -146,7 +147,7 @@ class Tokenizer {
   #scalar(source: string): void {
     if (this.#blockHeader !== undefined) {
       const { source: header, token } = this.#blockHeader
-      const value = readBlock(header, source, this.#lexer.blockColumn, token.offset)
+      const value = readBlockScalar(header, source, this.#lexer.blockColumn, token.offset)
       this.#tokens[this.#tokens.length - 1] = { ...token, value }
       this.#blockHeader = undefined
       this.#startLine(this.#offset + source.length)
@@ -156,7 +157,7 @@ class Tokenizer {
     if (first === '%' || first === '@' || first === '`' || first === ',')
       throw new DocumentError(`a value that starts with '${first}' must be quoted`, this.#offset)
     const folded = source.includes('\n')
-    this.#addNode('plain', folded ? resolve({ type: 'scalar', source, offset: this.#offset, indent: 0 }) : source)
+    this.#addNode('plain', folded ? resolve('scalar', source, this.#offset) : source)
     if (folded) this.#passLines(source)
   }
 
@@ -197,36 +198,21 @@ function unquote(source: string, offset: number): string {
   // At the end of the input, the package takes an escaped quote for the closing one.
   const unescaped = source.slice(1).replace(source[0] === '"' ? /\\./gs : /''/g, '')
   if (unescaped.at(-1) !== source[0]) throw new DocumentError('this quote is never closed', offset)
-  return resolve({
-    type: source[0] === '"' ? 'double-quoted-scalar' : 'single-quoted-scalar',
-    source,
-    offset,
-    indent: 0,
-  })
+  if (source[0] === "'") return resolve('single-quoted-scalar', source, offset)
+  return resolve('double-quoted-scalar', source.replace(ESCAPE, keepBlankLines), offset)
 }
 
-function readBlock(header: string, source: string, parentColumn: number, offset: number): string {
-  const indent = Math.max(parentColumn, 0)
-  const props: CST.SourceToken[] = [{ type: 'block-scalar-header', source: header, offset, indent }]
-  if (source.endsWith('\n') || header.includes('-'))
-    return resolve({ type: 'block-scalar', props, source, offset, indent })
-  // libyaml adds no line break of its own to a block that ends the input.
-  const value = resolve({ type: 'block-scalar', props, source: `${source}\n`, offset, indent })
-  const lastLine = source.slice(source.lastIndexOf('\n') + 1)
-  const breakCounts = header.includes('+') || lastLine.trim() !== '' || value.endsWith(' \n')
-  return breakCounts ? value.replace(/\n$/, '') : value
+const ESCAPE = /\\(?:\n([ \t\n]*\n)|.)/gs
+
+/** After an escaped line break each blank line is a line feed. The package would fold the first into a space. */
+function keepBlankLines(written: string, blankLines: string | undefined): string {
+  return blankLines === undefined ? written : `${blankLines.replace(/[ \t]*\n/g, '\\n')}\\\n`
 }
 
 /** The package's own messages quote the text, which may be secret. */
-const SCALAR_FAULTS: Readonly<Record<string, string>> = {
-  MISSING_CHAR: 'the first line of this block is indented less than a blank line above it',
-  BAD_DQ_ESCAPE: 'unknown escape in double quotes; double the backslash, or use single quotes',
-  BAD_INDENT: 'the lines of this block are not indented alike',
-  UNEXPECTED_TOKEN: "a value that starts with '|' or '>' must be quoted",
-}
-
-function resolve(token: CST.FlowScalar | CST.BlockScalar): string {
-  return CST.resolveAsScalar(token, false, (offset, code) => {
-    throw new DocumentError(SCALAR_FAULTS[code] ?? 'malformed text', code === 'BAD_DQ_ESCAPE' ? offset : token.offset)
+function resolve(type: Exclude<CST.FlowScalar['type'], 'alias'>, source: string, offset: number): string {
+  return CST.resolveAsScalar({ type, source, offset, indent: 0 }, false, (at, code) => {
+    if (code !== 'BAD_DQ_ESCAPE') throw new DocumentError('malformed text', offset)
+    throw new DocumentError('unknown escape in double quotes; double the backslash, or use single quotes', at)
   }).value
 }

@@ -40,6 +40,13 @@ describe('scalars', () => {
       'a: |\n  x\n   y\nb: >-\n  x\n  y\n\n  z\nc: |+\n  x\n\nd: |2\n    x\n',
       "{'a': 'x\\n y\\n', 'b': 'x y\\nz', 'c': 'x\\n\\n', 'd': '  x\\n'}",
     ],
+    [
+      'spaces past a stated indentation are text, on the last lines of a block too',
+      'a: |2\n    x\n   \nb: |2\n    \n',
+      "{'a': '  x\\n \\n', 'b': '  \\n'}",
+    ],
+    ['a comment after a block that a template left blank', 'a: |\n    \n  # c\nb: 1\n', "{'a': '', 'b': 1}"],
+    ['a blank line after an escaped line break', '["a\\\n\n  b", "a\\\\\n\n  b"]', "['a\\nb', 'a\\\\\\nb']"],
     ['a comment after the header of a block', 'a: >- # note\n  x\n', "{'a': 'x'}"],
     ['a block that ends the input gains no line break', 'a: |\n  x', "{'a': 'x'}"],
     [
@@ -102,6 +109,8 @@ describe('faults', () => {
     ['a: 1\n---\nb: 2', 'f.yaml:2: a second document'],
     ['a: %admin', "f.yaml:1: a value that starts with '%' must be quoted"],
     ['a: *.conf', "f.yaml:1: a value that starts with '*' must be quoted"],
+    ['a: >=1.2', "f.yaml:1: a value that starts with '|' or '>' must be quoted"],
+    ['a: |\n    \n  x\n', 'f.yaml:1: the first line of this block is indented less'],
     ['a: b: c', "f.yaml:1: a value that contains ': '"],
     ['a:\n\tb: 1', 'f.yaml:2: a tab cannot be used to indent'],
     ['a:\n    b: 1\n  c: 2', 'f.yaml:3: this line does not line up'],
