@@ -10,7 +10,7 @@ import { Dict } from '../../values/dict.ts'
 import { isInt, isNumeric, sequenceItems, typeName, type Value } from '../../values/value.ts'
 import { deeper } from '../../values/walk.ts'
 
-const UNHASHABLE = new Set(['list', 'dict', 'set', 'dict_keys', 'dict_items'])
+const UNHASHABLE = new Set(['list', 'dict', 'set', 'dict_keys', 'dict_items', 'odict_keys', 'odict_items'])
 
 /** Salt's set filters give a set for anything hashable, such as text, a tuple or a generator, and otherwise a list. */
 function isHashable(value: Value): boolean {
@@ -51,11 +51,23 @@ function without(items: readonly Value[], others: readonly Value[]): Value[] {
   return items.filter((item) => !members.has(item))
 }
 
-function setFilter(combine: (first: Value[], second: Value[]) => Value[]): Native {
+/** `readSecond` gives the items that the second operand stands for, where the result is a list. */
+function setFilter(
+  combine: (first: Value[], second: Value[]) => Value[],
+  readSecond: (second: Value, first: readonly Value[]) => Value[] = listOf,
+): Native {
   return native(['lst1', 'lst2'], (first, second) => {
-    const items = combine(listOf(first), listOf(second))
-    return isHashable(first) && isHashable(second) ? new PySet(items) : distinct(items)
+    const items = listOf(first)
+    if (isHashable(first) && isHashable(second)) return new PySet(combine(items, listOf(second)))
+    return distinct(combine(items, readSecond(second, items)))
   })
+}
+
+/** Salt asks whether each item is `in` the second operand, so `packages | difference('vim')` takes out the word. */
+function membersOf(container: Value, candidates: readonly Value[]): Value[] {
+  const text = textOf(container)
+  if (text === undefined) return listOf(container)
+  return candidates.filter((item) => text.includes(expectText(item, 'each item')))
 }
 
 function extreme(operator: '<' | '>'): Native {
@@ -99,8 +111,8 @@ const countTrue = (values: Value): number => listOf(values).filter(isTruthy).len
 export const COLLECTION_FILTERS = {
   unique: native(['values'], (values) => (isHashable(values) ? new PySet(listOf(values)) : distinct(listOf(values)))),
   union: setFilter((first, second) => [...first, ...second]),
-  intersect: setFilter((first, second) => without(first, without(first, second))),
-  difference: setFilter(without),
+  intersect: setFilter((first, second) => without(first, without(first, second)), membersOf),
+  difference: setFilter(without, membersOf),
   symmetric_difference: setFilter((first, second) => [...without(first, second), ...without(second, first)]),
   min: extreme('<'),
   max: extreme('>'),
