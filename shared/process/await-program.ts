@@ -5,7 +5,7 @@ import type { Readable } from 'node:stream'
 import { BrineError } from '../errors/brine-error.ts'
 import { sendSignal } from './send-signal.ts'
 
-export type StreamName = 'stdout' | 'stderr'
+type StreamName = 'stdout' | 'stderr'
 
 export interface Supervision {
   /** After this long, the program and everything that it started are killed. */
