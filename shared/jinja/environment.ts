@@ -9,8 +9,10 @@ export interface Lookup<T> {
 }
 
 export interface TemplateSource {
-  /** Names the template in errors. An import without context runs once a render for each `file`. */
+  /** Names the template in errors. */
   readonly file: string
+  /** An import without context runs once a render for each identity, which is `file` unless it is given. */
+  readonly identity?: string
   readonly text: string
   /** Over the environment's, for a template that runs on its own: the first one, or one loaded without context. */
   readonly globals?: Lookup<Value>

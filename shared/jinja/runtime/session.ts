@@ -59,11 +59,11 @@ export class Session {
 
   /** Runs a template on its own, once a render. */
   sharedModule(template: Template): MaybePromise<TemplateModule> {
-    const { file, globals } = template.origin
-    const known = this.#modules.get(file)
+    const { file, identity = file, globals } = template.origin
+    const known = this.#modules.get(identity)
     if (known !== undefined) return known
     return andThen(this.module(template, this.#globalsUnder(globals)), (module) => {
-      this.#modules.set(file, module)
+      this.#modules.set(identity, module)
       return module
     })
   }

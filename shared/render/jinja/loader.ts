@@ -22,15 +22,17 @@ export class TemplateLoader {
     const relative = /^\.\.?\//.test(name)
     const file = relative ? posix.join(this.folder, name) : posix.normalize(name)
     if (/^(?:\.\.)?\//.test(file)) return undefined
-    const known = this.#loaded.get(file)
+    // Salt knows a template by its name as written, so `./map.jinja` and `app/map.jinja` share no variables.
+    const identity = `${name}\0${file}`
+    const known = this.#loaded.get(identity)
     if (known !== undefined) return known
     // Salt moves even if the file turns out to be missing.
     if (!relative) this.folder = posix.dirname(file)
     const globals = templateVariables(name, this.folder)
     const bytes = await this.files.read(file, this.saltenv)
     if (bytes === undefined) return undefined
-    const source = { file, text: decodeSource(bytes, file), globals }
-    this.#loaded.set(file, source)
+    const source = { file, identity, text: decodeSource(bytes, file), globals }
+    this.#loaded.set(identity, source)
     return source
   }
 }

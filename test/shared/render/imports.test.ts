@@ -109,6 +109,14 @@ test('imported without context, tpldir is that of the imported file, and grains 
   )
 })
 
+test.each([
+  ['./m.jinja', '[1]'],
+  ['a/m.jinja', '[]'],
+])('imports share variables only if they spell the name alike: %s', async (name, expected) => {
+  const text = `{% from './m.jinja' import v %}{% do v.append(1) %}{% from '${name}' import v as w %}v: {{ w }}`
+  expect(await tree({ 'a/m.jinja': '{% set v = [] %}' }).data(text, 'a/s.sls')).toBe(`{'v': ${expected}}`)
+})
+
 test('the folder of an SLS file comes in four spellings', async () => {
   expect(
     await tree().data(
