@@ -8,13 +8,14 @@ import { asItems } from '../../shared/values/value.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Problem, Problems } from '../compile/problems.ts'
 import type { Session } from '../run/session.ts'
+import { hasSlot } from '../run/slots.ts'
 import { managedBytes, renderRecursed } from './render-only.ts'
 
 const CONDITIONS = ['onlyif', 'unless', 'creates']
 
 /**
  * Renders the templates of `file.managed` and `file.recurse`. A fault is only a doubt where the state may never run,
- * or where the template has looked at the host, which earlier states may yet change.
+ * where the template has looked at the host, which earlier states may yet change, or where only a run has its variables.
  */
 export async function checkTemplates(
   chunk: Chunk,
@@ -24,7 +25,7 @@ export async function checkTemplates(
 ): Promise<void> {
   const { low, module, fun } = chunk
   if (module !== 'file' || !isTruthy(low.get('template')) || !needsNoFetch(low)) return
-  let uncertain = CONDITIONS.some((condition) => low.has(condition))
+  let uncertain = CONDITIONS.some((condition) => low.has(condition)) || awaitsVariables(low, lowstate)
   const context = session.context.derive({
     saltenv: str(low.get('saltenv') ?? low.get('__env__') ?? 'base'),
     noteImpure: () => {
@@ -39,6 +40,12 @@ export async function checkTemplates(
   }
   if (fun === 'managed') await managedBytes(low, context, lowstate).catch(report)
   if (fun === 'recurse') await renderRecursed(low, context, lowstate, report).catch(report)
+}
+
+/** Slots and accumulators are filled as the states run. */
+function awaitsVariables(low: Dict, lowstate: readonly Dict[]): boolean {
+  if (low.values().some((value) => hasSlot(value))) return true
+  return lowstate.some((other) => other.get('fun') === 'accumulated' && other.get('filename') === low.get('name'))
 }
 
 function needsNoFetch(low: Dict): boolean {

@@ -152,6 +152,14 @@ test('a template that fails on what earlier states may supply is only a warning'
   expect([retcode, warnings]).toEqual([0, [expect.stringMatching(/^t:1: cannot run/)]])
 })
 
+test('so is one whose variables come from a slot or an accumulator', async () => {
+  const sls = `/x: {file.managed: [source: 'salt://x', template: jinja]}
+lines: {file.accumulated: [filename: /x, text: a, require_in: [file: /x]]}
+/y: {file.managed: [source: 'salt://y', template: jinja, context: {all: '__slot__:salt:grains.items()'}]}`
+  const { retcode, warnings } = await lint(sls, { x: '{{ accumulator.lines }}', y: '{{ all.os }}' })
+  expect([retcode, warnings]).toEqual([0, [expect.stringMatching(/^x:1: /), expect.stringMatching(/^y:1: /)]])
+})
+
 test('every call of a missing function is named, also in branches that this minion does not take', async () => {
   const states = {
     'map.jinja': "{# salt['in.comment']() #}\n{% if false %}{{ salt.zpool.list() }}{{ salt.test.ping() }}{% endif %}",
