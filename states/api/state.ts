@@ -17,10 +17,12 @@ export interface Probe {
   readonly files: FileSource
   /** Where this state was declared. */
   readonly origin: { readonly id: string; readonly sls: string; readonly saltenv: string }
+  /** This state's low data, with its slots filled: its requisites, and arguments that it does not declare. */
+  readonly low: Dict
   /** The low data of every state in the run, for `clean` and its like. */
   readonly lowstate: readonly Dict[]
-  /** For `react`: the low data of the watched states that changed in this run. */
-  readonly triggeredBy: readonly Dict[]
+  /** Set where the state is triggered: the low data of the watched states that changed, unless in an earlier run. */
+  readonly triggeredBy: readonly Dict[] | undefined
   /** For rendering the template of a managed file. */
   readonly renderScope: RenderScope
   read<Reader>(backend: Backend<Reader, unknown>): Reader
@@ -56,4 +58,9 @@ export type StateFunction = PlannedState | OpaqueState
 
 export function defineState<P extends Params>(definition: PlannedState<P>): PlannedState<P> {
   return definition
+}
+
+/** A state whose reaction to `watch` and `listen` is to run once more. */
+export function defineRepeatingState<P extends Params>(definition: Omit<PlannedState<P>, 'react'>): PlannedState<P> {
+  return { ...definition, react: definition.plan }
 }

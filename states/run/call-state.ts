@@ -115,7 +115,7 @@ function changesOf(plain: Plain | undefined): Dict {
   throw new BrineError('invalid', "a state's changes must be a dict")
 }
 
-function probeFor(low: Dict, { context, scope, lowstate, triggeredBy = [], warn }: Setting): Probe {
+function probeFor(low: Dict, { context, scope, lowstate, triggeredBy, warn }: Setting): Probe {
   return {
     grains: scope.grains,
     pillar: scope.pillar,
@@ -126,6 +126,7 @@ function probeFor(low: Dict, { context, scope, lowstate, triggeredBy = [], warn 
       sls: str(low.get('__sls__') ?? ''),
       saltenv: context.saltenv,
     },
+    low,
     lowstate,
     triggeredBy,
     renderScope: scope,

@@ -9,7 +9,7 @@ import { dict, either, flag, listOf, mapOf, refine, text } from '../../../shared
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { type Applied, blocked, type Change, change, converged, type Plan, refused } from '../../api/plan.ts'
-import { defineState, type PlannedState, type Probe } from '../../api/state.ts'
+import { defineRepeatingState, type PlannedState, type Probe } from '../../api/state.ts'
 import { interpretStateful } from './stateful.ts'
 
 const withTestName = refine(listOf(mapOf(text)), 'a list that holds `test_name`', ([first]) => ({
@@ -108,7 +108,7 @@ function waiting<P extends Params>(name: `cmd.${string}`, state: PlannedState<P>
   return { ...state, name, summary, examples: [], plan: () => converged(''), react: state.plan }
 }
 
-export const run = defineState({
+export const run = defineRepeatingState({
   name: 'cmd.run',
   summary: 'Runs a command through a shell. Guard it with `creates`, `unless`, `onlyif` or `onchanges`.',
   examples: ['make install:\n  cmd.run:\n    - cwd: /usr/src/app\n    - creates: /usr/local/bin/app'],
@@ -117,7 +117,7 @@ export const run = defineState({
   plan: planRun,
 })
 
-export const script = defineState({
+export const script = defineRepeatingState({
   name: 'cmd.script',
   summary: 'Fetches a script and runs it.',
   examples: ['migrate:\n  cmd.script:\n    - source: salt://app/migrate.sh\n    - args: --all\n    - runas: app'],

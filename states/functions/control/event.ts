@@ -1,7 +1,7 @@
 import { type Args, defaulted, keywords, optional, required } from '../../../shared/params/params.ts'
 import { dict, flag, text } from '../../../shared/params/types.ts'
 import { change, converged, type Plan } from '../../api/plan.ts'
-import { defineState } from '../../api/state.ts'
+import { defineRepeatingState, defineState } from '../../api/state.ts'
 
 const PARAMS = {
   name: required(text, 'The tag.'),
@@ -21,7 +21,7 @@ function fire({ name, data, show_changed, kwargs }: Args<typeof PARAMS>): Plan {
   })
 }
 
-export const send = defineState({
+export const send = defineRepeatingState({
   name: 'event.send',
   summary: "Put an event on the master's bus, on every run.",
   params: PARAMS,

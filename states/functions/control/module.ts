@@ -1,7 +1,7 @@
 import { type Args, keywords, required } from '../../../shared/params/params.ts'
 import { text } from '../../../shared/params/types.ts'
 import { converged, type Plan } from '../../api/plan.ts'
-import { defineState, type Probe } from '../../api/state.ts'
+import { defineRepeatingState, defineState, type Probe } from '../../api/state.ts'
 import { listedCalls, planListedCalls, planNamedCall } from './module-calls.ts'
 
 const PARAMS = {
@@ -11,7 +11,7 @@ const PARAMS = {
   ),
 }
 
-export const run = defineState({
+export const run = defineRepeatingState({
   name: 'module.run',
   summary: 'Call execution functions on every run.',
   params: PARAMS,
@@ -21,7 +21,6 @@ export const run = defineState({
     'greet: {module.run: [{name: test.echo}, {text: hello}]}',
   ],
   plan: planCalls,
-  react: planCalls,
 })
 
 export const wait = defineState({

@@ -93,7 +93,7 @@ export const showNotification = defineState({
   react: (_args, probe) => reaction({}, probe),
 })
 
-function reaction(args: Partial<Args<typeof PARAMS>>, { triggeredBy }: Probe): Plan {
+function reaction(args: Partial<Args<typeof PARAMS>>, { triggeredBy = [] }: Probe): Plan {
   const { result = true, comment = 'Watch statement fired.' } = args
   const label = (low: Dict) => ['state', '__id__'].map((key) => str(low.get(key) ?? '')).join(': ')
   const changes = args.changes instanceof Dict ? args.changes : { 'Requisites with changes': triggeredBy.map(label) }

@@ -1,26 +1,13 @@
-import { remember } from '../../../shared/collections/remember.ts'
 import { fnmatch } from '../../../shared/python/glob.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { sequenceItems, type Value } from '../../../shared/values/value.ts'
 import type { Probe } from '../../api/state.ts'
 
-const indexes = new WeakMap<readonly Dict[], Map<string, Dict>>()
-
-/** The low data of the `file` state that is being planned: its requisites, and arguments that it does not declare. */
-export function ownLow(probe: Probe, name: string): Dict {
-  const index = remember(indexes, probe.lowstate, () => {
-    const lows = probe.lowstate.filter(isFileState)
-    return new Map(lows.map((low) => [`${field(low, '__id__')}\0${field(low, 'name')}`, low]))
-  })
-  return index.get(`${probe.origin.id}\0${name}`) ?? new Dict()
-}
-
-/** The `file` states that `low` requires, by its own `require` or by their `require_in`. */
-export function requiredFileStates(probe: Probe, low: Dict): Dict[] {
-  return probe.lowstate.filter(
-    (other) =>
-      other !== low && isFileState(other) && (refersTo(low, 'require', other) || refersTo(other, 'require_in', low)),
+/** The `file` states that this one requires, by its own `require` or by their `require_in`. */
+export function requiredFileStates({ low, lowstate }: Probe): Dict[] {
+  return lowstate.filter(
+    (other) => isFileState(other) && (refersTo(low, 'require', other) || refersTo(other, 'require_in', low)),
   )
 }
 

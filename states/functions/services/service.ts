@@ -69,7 +69,7 @@ export const running = defineState({
     ]
     if (steps.length === 0) return converged(`The service ${name} is already running`)
     // A state that changes anything does not react, so merely enabling the service would swallow its restart.
-    if (isRunning(unit) && probe.triggeredBy.length > 0) steps.push(reaction(args))
+    if (isRunning(unit) && probe.triggeredBy !== undefined) steps.push(reaction(args))
     return planSteps(name, steps, true)
   },
 

@@ -93,6 +93,19 @@ test('enabling a running service does not swallow its restart', async () => {
   expect(await show('MainPID')).not.toBe(first)
 })
 
+test('nor does it swallow a restart that an earlier run left undone', async () => {
+  await system.sh('systemctl start demo')
+  const first = await show('MainPID')
+  const sls = (stop) => `
+/etc/owed.conf: file.managed
+stop: {test.${stop}_without_changes: [failhard: true]}
+demo: {service.running: [enable: true, watch: [file: /etc/owed.conf]]}`
+  await applySls(system, sls('fail'))
+  expect(await show('MainPID')).toBe(first)
+  await applySls(system, sls('succeed'))
+  expect(await show('MainPID')).not.toBe(first)
+})
+
 test('a changed unit file is read before the restart, but not in a dry run', async () => {
   await system.sh('systemctl start demo')
   await system.write(UNIT_FILE, unit('sleep 1000'))

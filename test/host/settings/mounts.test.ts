@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { expectChange } from '../../support/contract.ts'
-import { stateIn } from '../system/states.ts'
+import { applySls, stateIn } from '../system/states.ts'
 import { useSystem } from '../system/system.ts'
 
 const system = useSystem()
@@ -18,6 +18,16 @@ test('a file system is mounted, remounted, bound and unmounted', async () => {
   expect(await system.read('/mnt/bound/kept')).toBe('x')
   await expectChange(state('unmounted', { name: '/mnt/bound', persist: true }))
   expect(await system.sh('grep /mnt /etc/fstab')).toBe('tmpfs\t\t/mnt/a\\040b\ttmpfs\tsize=2m,noexec,nofail\t0 0')
+})
+
+test('a mount is remounted when a watched state changes', async () => {
+  const sls = (ending) => `
+cause: test.succeed_${ending}_changes
+/mnt/watching: {mount.mounted: [device: tmpfs, fstype: tmpfs, mkmnt: true, persist: false, watch: [cause]]}`
+  const comment = async (ending) => (await applySls(system, sls(ending)))['/mnt/watching'].comment
+  expect(await comment('with')).toBe('Target was successfully mounted')
+  expect(await comment('without')).toBe('Target was already mounted')
+  expect(await comment('with')).toBe('/mnt/watching remounted')
 })
 
 test('entries of fstab', async () => {

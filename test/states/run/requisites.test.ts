@@ -182,6 +182,13 @@ broke: test.fail_with_changes`)
     expect(plain['test_|-listener_svc_|-svc_|-mod_watch'].comment).toBe('Watch statement fired.')
   })
 
+  test('a command that listens runs once more', async () => {
+    const { by, retcode } = await apply(
+      'say: {cmd.run: [name: echo hi, listen: [one]]}\none: test.succeed_with_changes',
+    )
+    expect([by.say.changes.stdout, by.listener_say.changes.stdout, retcode]).toEqual(['hi', 'hi', 0])
+  })
+
   test('listening to a state that does not exist is a failure', async () => {
     const { plain, retcode } = await apply('svc: {test.nop: [listen: [file: gone]]}')
     expect(plain['Listen_Error_|-listen_gone_|-listen_file_|-Listen_Error'].comment).toBe(

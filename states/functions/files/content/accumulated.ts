@@ -6,7 +6,7 @@ import type { Dict } from '../../../../shared/values/dict.ts'
 import type { Value } from '../../../../shared/values/value.ts'
 import { converged, refused } from '../../../api/plan.ts'
 import { defineState, type Probe } from '../../../api/state.ts'
-import { ownLow, refersTo } from '../lowstate.ts'
+import { refersTo } from '../lowstate.ts'
 
 interface Accumulator {
   readonly chunks: Value[]
@@ -39,7 +39,7 @@ export const accumulated = defineState({
   },
   plan({ name, filename, text: chunks }, probe) {
     if (chunks[0] === null) return refused('No text supplied for accumulator')
-    const low = ownLow(probe, name)
+    const { low } = probe
     if (!probe.lowstate.some((other) => other.get('state') === 'file' && feeds(low, other)))
       return refused(`Orphaned accumulator ${name} in ${probe.origin.sls}:${probe.origin.id}`)
     const accumulator = remember(

@@ -5,7 +5,7 @@ import { isWithin } from '../../../../shared/files/paths.ts'
 import { bind } from '../../../../shared/params/bind.ts'
 import type { Dict } from '../../../../shared/values/dict.ts'
 import type { Probe } from '../../../api/state.ts'
-import { field, ownLow, requiredFileStates } from '../lowstate.ts'
+import { field, requiredFileStates } from '../lowstate.ts'
 import { listSourceTree, type SourceTree, TREE_PARAMS } from './source-tree.ts'
 
 interface Strays {
@@ -18,13 +18,11 @@ interface Strays {
 export async function findStrays(
   probe: Probe,
   root: string,
-  args: { readonly name: string; readonly exclude_pat: readonly string[] | undefined },
+  args: { readonly exclude_pat: readonly string[] | undefined },
   kept: readonly string[] = [],
 ): Promise<Strays> {
   const present = Array.from(probe.read(hostFiles).walk(root), ({ path }) => path)
-  const required = await Promise.all(
-    requiredFileStates(probe, ownLow(probe, args.name)).map((low) => pathsOf(probe, low, root)),
-  )
+  const required = await Promise.all(requiredFileStates(probe).map((low) => pathsOf(probe, low, root)))
   const excluded = present.filter((path) => matchesAny(relative(root, path), args.exclude_pat))
   const spared = new Set<string>()
   for (const path of [...kept, ...required.flat(), ...excluded])

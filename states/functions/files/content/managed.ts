@@ -11,7 +11,6 @@ import { Dict } from '../../../../shared/values/dict.ts'
 import { str } from '../../../../shared/values/repr.ts'
 import { converged, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
-import { ownLow } from '../lowstate.ts'
 import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
 import { definePathState, MAKEDIRS_PARAM, WINDOWS_ARGUMENTS } from '../path-state.ts'
 import { accumulatorsOf } from './accumulated.ts'
@@ -58,7 +57,7 @@ const PARAMS = {
   create: defaulted(flag, true, 'If false, a missing file stays missing.'),
 }
 
-type PerFileArgs = Args<typeof PER_FILE_PARAMS> & { readonly name: string }
+type PerFileArgs = Args<typeof PER_FILE_PARAMS>
 type Placement = Pick<WantedFile, 'path' | 'permissions' | 'makedirs' | 'dirMode' | 'flags'>
 
 export const managed = definePathState({
@@ -134,7 +133,7 @@ function templateOf(
   if (!args.template) return undefined
   const { path, permissions, flags = null } = placement
   const { user = null, group = null, mode } = permissions
-  const base = new Dict([...ownLow(probe, args.name)].filter(([key]) => !Object.hasOwn(PARAMS, str(key))))
+  const base = new Dict([...probe.low].filter(([key]) => !Object.hasOwn(PARAMS, str(key))))
   base.update(
     Dict.of({ name: path, source, user, group, mode: mode === undefined ? null : formatMode(mode), attrs: flags }),
   )

@@ -5,9 +5,8 @@ import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import { SOURCE_PARAMS } from '../../../../modules/files/sources/params.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
-import { type Change, change, converged, type Plan, refused } from '../../../api/plan.ts'
+import { blocked, type Change, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
-import { ownLow } from '../lowstate.ts'
 import { planSymlink } from '../nodes/links.ts'
 import { requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty, type PathProbe, WINDOWS_ARGUMENTS } from '../path-state.ts'
@@ -40,12 +39,12 @@ export const recurse = definePathState({
   async plan(name, args, probe) {
     const root = resolve(name)
     const read = probe.read(hostFiles)
-    if (ownLow(probe, args.name).has('mode'))
+    if (probe.low.has('mode'))
       return refused("'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.")
     const owner = await requireOwner(probe, args)
     const tree = await listSourceTree(probe, root, args, probe.origin.saltenv)
     const isNew = !read.isDirectory(root)
-    if (isNew && read.lstat(root) !== undefined) return refused(`The path ${root} exists and is not a directory`)
+    if (isNew && read.lstat(root) !== undefined) return blocked(`The path ${root} exists and is not a directory`)
 
     const steps = new Map<string, Change>()
     for await (const [path, plan] of planEntries(probe, args, tree, owner)) {
@@ -104,7 +103,7 @@ async function planFolder(probe: Probe, path: string, permissions: Permissions, 
   if (!read.isDirectory(path))
     return clean
       ? inPlaceOf(path, change(newDirectory(path, permissions)))
-      : refused(`Specified location ${path} exists and is a file`)
+      : blocked(`Specified location ${path} exists and is a file`)
   const changes = await read.permissionChanges(stats, permissions)
   if (isEmpty(changes)) return converged('')
   return change({

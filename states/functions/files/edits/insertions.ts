@@ -17,7 +17,6 @@ import type { Probe } from '../../../api/state.ts'
 import { accumulatorsOf, feeds } from '../content/accumulated.ts'
 import { SHOW_CHANGES_PARAM } from '../content/plan-file.ts'
 import { engineName, renderSource, VARIABLE_PARAMS, variablesOf } from '../content/template.ts'
-import { ownLow } from '../lowstate.ts'
 import { definePathState, MAKEDIRS_PARAM, type PathProbe, requireParent } from '../path-state.ts'
 import { FILE_NAME, openExisting, planEdit } from './plan-edit.ts'
 
@@ -120,7 +119,7 @@ export const blockreplace = definePathState({
   async plan(path, args, probe) {
     const file = await openExisting(probe, path, args)
     const all = [...accumulatorsOf(probe, path).values()]
-    const own = all.filter(({ feeders }) => feeders.some((feeder) => feeds(feeder, ownLow(probe, args.name))))
+    const own = all.filter(({ feeders }) => feeders.some((feeder) => feeds(feeder, probe.low)))
     const accumulated = (own.length > 0 ? own : all).flatMap(({ chunks }) => chunks.map(str))
     const given = args.content === '' ? accumulated : [args.content, ...accumulated]
     const content = given.join('\n') + (await sourcedTexts(probe, args)).join('')

@@ -10,7 +10,7 @@ import { versionMatcher } from '../../../../modules/packages/versions/constraint
 import { type Args, defaulted, optional } from '../../../../shared/params/params.ts'
 import { either, flag, listOf, mapOf, oneOrMore, text } from '../../../../shared/params/types.ts'
 import { type Applied, change, converged, refused, whenReachable } from '../../../api/plan.ts'
-import { defineState, type Host, type Probe } from '../../../api/state.ts'
+import { defineRepeatingState, type Host, type Probe } from '../../../api/state.ts'
 import { LOOKUP, NAME } from './params.ts'
 
 const PARAMS = {
@@ -41,7 +41,7 @@ interface Work {
   readonly holds: string[]
 }
 
-export const installed = defineState({
+export const installed = defineRepeatingState({
   name: 'pkg.installed',
   summary: 'Keep packages installed, at certain versions if any are named. The version `latest` means the newest.',
   params: PARAMS,

@@ -2,12 +2,12 @@ import { requestFor, TARGETS, TRANSACTION } from '../../../../modules/packages/p
 import { packages } from '../../../../modules/packages/system/backend.ts'
 import { describeRemoval, findRemovable } from '../../../../modules/packages/system/removal.ts'
 import { change, converged } from '../../../api/plan.ts'
-import { defineState } from '../../../api/state.ts'
+import { defineRepeatingState } from '../../../api/state.ts'
 import { NAME } from './params.ts'
 
 function removal(word: 'removed' | 'purged', summary: string) {
   const purge = word === 'purged'
-  return defineState({
+  return defineRepeatingState({
     name: `pkg.${word}`,
     summary,
     params: { ...NAME, ...TARGETS, ...TRANSACTION },

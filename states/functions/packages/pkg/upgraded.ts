@@ -13,10 +13,10 @@ import type { VersionChanges } from '../../../../modules/packages/system/writer.
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, oneOrMore, text } from '../../../../shared/params/types.ts'
 import { change, converged } from '../../../api/plan.ts'
-import { defineState } from '../../../api/state.ts'
+import { defineRepeatingState, defineState } from '../../../api/state.ts'
 import { LOOKUP, NAME } from './params.ts'
 
-export const latest = defineState({
+export const latest = defineRepeatingState({
   name: 'pkg.latest',
   summary: 'Keep packages installed at their newest versions. A dry run goes by the index as it is.',
   params: {

@@ -43,7 +43,7 @@ interface Step {
 
 export const mounted = defineState({
   name: 'mount.mounted',
-  summary: 'Keep a file system mounted, and in fstab.',
+  summary: 'Keep a file system mounted, and in fstab. It is remounted when a watched state changes.',
   params: PARAMS,
   examples: ['/srv/data: {mount.mounted: [{device: /dev/sdb1}, {fstype: ext4}, {mkmnt: true}]}'],
   async plan(wanted, probe) {
@@ -67,6 +67,14 @@ export const mounted = defineState({
         await step?.apply(host)
         if (fstab && persist) await host.write(mounts).editFstab(config, () => fstab.text)
       },
+    )
+  },
+  react(wanted) {
+    const { name } = wanted
+    if (!wanted.mount) return converged(`${name} was left as it is`)
+    const changes = { umount: 'Forced remount because a watched state changed' }
+    return planWrite({ comment: `${name} would be remounted`, done: `${name} remounted`, changes }, (host) =>
+      host.write(mounts).remount(wanted),
     )
   },
 })
