@@ -40,9 +40,9 @@ export function refused(comment: string): Plan {
 }
 
 /**
- * The state needs something that the host lacks: a parent folder, a user, a package. A real run fails. So does a dry
- * run, unless an earlier state has a change pending that might supply it; then it says that it cannot know, and
- * reports `changes`: what the state expects to change once it has what it lacks.
+ * The state needs something that the host lacks: a parent folder, a user, a package, a path with nothing in the way. A
+ * real run fails. So does a dry run, unless an earlier state has a change pending that might supply it; then it says
+ * that it cannot know, and reports `changes`: what the state expects to change once it has what it lacks.
  */
 export function blocked(comment: string, changes?: Plain): Plan {
   return { kind: 'blocked', comment, changes }

@@ -5,7 +5,7 @@ import { AS_USER, absolutePath, REMOTE_PARAM, UNSUPPORTED } from '../../../modul
 import { publicUrl } from '../../../modules/git/run-git.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { flag } from '../../../shared/params/types.ts'
-import { blocked, change, converged, planWrite, refused } from '../../api/plan.ts'
+import { blocked, change, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 import {
   CLONE_PARAMS,
@@ -130,8 +130,8 @@ export const present = defineState({
     const read = probe.read(git)
     const kind = read.kindOf(name)
     if (kind === (bare ? 'bare' : 'work tree')) return converged(`Repository ${name} already exists`)
-    if (kind === 'file') return refused(`Target '${name}' exists and is not a directory`)
-    if (kind !== 'empty' && !force) return refused(`Target '${name}' exists and is non-empty. Set 'force' to empty it`)
+    if (kind === 'file') return blocked(`Target '${name}' exists and is not a directory`)
+    if (kind !== 'empty' && !force) return blocked(`Target '${name}' exists and is non-empty. Set 'force' to empty it`)
     const changes = { new: name, 'forced init': kind !== 'empty' || undefined }
     const obstacle = await read.obstacle({ user })
     if (obstacle !== undefined) return blocked(obstacle, changes)

@@ -41,9 +41,9 @@ export async function planClone(
   const kind = read.kindOf(target)
   const exists = kind === 'bare' || kind === 'work tree'
   const creation = { new: `${publicUrl(url)} => ${target}`, 'forced clone': kind === 'folder' || undefined }
-  if (kind === 'file') return refused(`Target '${target}' exists and is not a directory`)
+  if (kind === 'file') return blocked(`Target '${target}' exists and is not a directory`)
   if (kind === 'folder' && !args.force_clone)
-    return refused(
+    return blocked(
       `Target '${target}' exists, is non-empty and is not a git repository${'force_clone' in args ? ". Set 'force_clone' to empty it" : ''}`,
     )
   if (exists && (kind === 'bare') !== Boolean(args.bare))

@@ -11,7 +11,7 @@ import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import type { Source } from '../../../../modules/files/sources/sources.ts'
 import { isWithin } from '../../../../shared/files/paths.ts'
 import { isTruthy } from '../../../../shared/values/compare.ts'
-import { change, converged, type Plan, refused } from '../../../api/plan.ts'
+import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Host, Probe } from '../../../api/state.ts'
 import { releasing } from '../content/releasing.ts'
 import { requireOwner } from '../ownership.ts'
@@ -37,8 +37,9 @@ export const extracted = definePathState({
   async plan(name, args, probe) {
     const root = resolve(name)
     const read = probe.read(hostFiles)
-    const problem = findProblem(read, root, args)
+    const problem = findProblem(root, args)
     if (problem !== undefined) return refused(problem)
+    if (read.lstat(root) && !read.isDirectory(root)) return blocked(`${root} exists and is not a directory`)
     if (args.if_missing !== undefined && read.stat(args.if_missing)) return converged(`Path ${args.if_missing} exists`)
     if (args.source_hash_update && !args.source_hash)
       probe.warn("The 'source_hash_update' argument is ignored when 'source_hash' is not also specified.")
@@ -49,11 +50,10 @@ export const extracted = definePathState({
   },
 })
 
-function findProblem(read: FileReader, root: string, args: ExtractedArgs): string | undefined {
+function findProblem(root: string, args: ExtractedArgs): string | undefined {
   if (args.skip_files_list_verify && args.skip_verify)
     return 'Only one of "skip_files_list_verify" and "skip_verify" can be set to True'
   if (args.clean && args.clean_parent) return "Only one of 'clean' and 'clean_parent' can be set to True"
-  if (read.lstat(root) && !read.isDirectory(root)) return `${root} exists and is not a directory`
   if (args.enforce_ownership_on !== undefined && !isWithin(resolve(args.enforce_ownership_on), root))
     return `Value for 'enforce_ownership_on' must be within ${root}`
   return undefined
@@ -82,7 +82,7 @@ async function planFromSource(
   if (objection !== undefined) return refused(objection)
   const { missing, misfits } = survey(probe.read(hostFiles), job)
   if (misfits.length > 0 && !(args.force || args.clean || args.clean_parent))
-    return refused(
+    return blocked(
       `The below paths exist, but are the incorrect type (file instead of directory, symlink instead of file, etc.). To remove them and proceed with extraction, set 'force' to True.\n\n- ${misfits.join('\n- ')}`,
     )
   if (missing) return planExtraction(probe, job, misfits, ', due to absence of one or more files/dirs')

@@ -5,7 +5,7 @@ import type { FileReader, Stats } from '../../../../modules/files/host/reader.ts
 import { defaulted } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import { isTruthy } from '../../../../shared/values/compare.ts'
-import { change, converged, type Plan, refused } from '../../../api/plan.ts'
+import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Host, Probe } from '../../../api/state.ts'
 import { ownIds } from '../ownership.ts'
 import { isEmpty, type PathProbe, requireParent } from '../path-state.ts'
@@ -44,7 +44,7 @@ export function planFile(probe: PathProbe, file: WantedFile): Promise<Plan> | Pl
     requireParent(probe, path, file.makedirs, 'Parent directory not present')
     return planNewFile(probe, file)
   }
-  if (stats.isDirectory()) return refused(`Specified target ${path} is a directory`)
+  if (stats.isDirectory()) return blocked(`Specified target ${path} is a directory`)
   if (!stats.isFile() && !stats.isSymbolicLink() && file.body !== undefined)
     return refused(`Specified target ${path} is not a regular file`)
   return planExistingFile(probe, file, stats)

@@ -5,13 +5,14 @@ import { copyTree } from '../../../../modules/files/host/copy-tree.ts'
 import { enclosingMode, fileMode, MODE_BITS, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader } from '../../../../modules/files/host/reader.ts'
 import type { FileWriter } from '../../../../modules/files/host/writer.ts'
-import { isWithin, withoutTrailingSlash } from '../../../../shared/files/paths.ts'
+import { withoutTrailingSlash } from '../../../../shared/files/paths.ts'
 import { temporaryNameBeside } from '../../../../shared/files/private-files.ts'
 import { defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
 import { OWNERSHIP_PARAMS, ownIds, requireOwner, withDefaultOwner } from '../ownership.ts'
 import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
+import { overlap } from './overlap.ts'
 
 const PARAMS = {
   name: required(text, 'The new path.'),
@@ -108,11 +109,6 @@ async function isCopyOf(read: FileReader, source: string, path: string): Promise
     return JSON.stringify(rows)
   }
   return (await fingerprint(read.realpath(source))) === (await fingerprint(path))
-}
-
-function overlap(read: FileReader, a: string, b: string): boolean {
-  const place = (path: string): string => join(read.realpath(dirname(path)), basename(path))
-  return isWithin(place(a), place(b)) || isWithin(place(b), place(a))
 }
 
 export const rename = definePathState({

@@ -1,4 +1,4 @@
-import { dirname, isAbsolute, resolve } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { orNothing } from '../../../../modules/api/argument-types.ts'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type PermissionChanges, type Permissions } from '../../../../modules/files/host/permissions.ts'
@@ -7,12 +7,13 @@ import { withoutTrailingSlash } from '../../../../shared/files/paths.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, integer, listOf, oneOf, text } from '../../../../shared/params/types.ts'
 import type { Plain } from '../../../../shared/values/convert.ts'
-import { change, converged, type Plan, refused } from '../../../api/plan.ts'
+import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 import { findStrays } from '../content/clean.ts'
 import { EXCLUDE_PARAM } from '../content/source-tree.ts'
 import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent, WINDOWS_ARGUMENTS } from '../path-state.ts'
+import { overlap, refuseBackup } from './overlap.ts'
 
 const recursion = orNothing(listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent')), [])
 
@@ -81,10 +82,11 @@ function findProblem({ recurse, max_depth, clean }: DirectoryArgs): string | und
 function planReplacement(read: FileReader, path: string, args: DirectoryArgs, permissions: Permissions): Plan {
   const { force, backupname } = args
   const kind = read.readlink(path) === undefined || read.isFile(path) ? 'File' : 'Symlink'
-  const backup = backupname === undefined || isAbsolute(backupname) ? backupname : resolve(dirname(path), backupname)
-  if (backup === undefined && !force) return refused(`Specified location ${path} exists and is a ${kind.toLowerCase()}`)
+  const backup = backupname ? resolve(dirname(path), backupname) : undefined
+  if (backup !== undefined && overlap(read, path, backup)) return refuseBackup(path, backup)
+  if (backup === undefined && !force) return blocked(`Specified location ${path} exists and is a ${kind.toLowerCase()}`)
   if (backup !== undefined && !force && read.lstat(backup) !== undefined)
-    return refused(`File exists where the backup target ${backup} should go`)
+    return blocked(`File exists where the backup target ${backup} should go`)
   const created = { [path]: { directory: 'new' } }
   return change({
     comment: `${path} would be replaced with a new directory`,

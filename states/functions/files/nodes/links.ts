@@ -1,4 +1,4 @@
-import { basename, dirname, isAbsolute, join } from 'node:path'
+import { basename, dirname, isAbsolute, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader, Stats } from '../../../../modules/files/host/reader.ts'
@@ -15,6 +15,7 @@ import {
   requireParent,
   WINDOWS_ARGUMENTS,
 } from '../path-state.ts'
+import { overlap, refuseBackup } from './overlap.ts'
 
 interface WantedSymlink {
   readonly path: string
@@ -56,7 +57,7 @@ export const symlink = definePathState({
     const { user = inherited?.uid, group = inherited?.gid } = await requireOwner(probe, args)
     const backup = backupname
       ? {
-          path: isAbsolute(backupname) ? backupname : join(dirname(path), backupname),
+          path: resolve(dirname(path), backupname),
           copyIfNeeded: !args.disallow_copy_and_unlink,
         }
       : undefined
@@ -75,11 +76,13 @@ export async function planSymlink(probe: PathProbe, link: WantedSymlink): Promis
     return planOwner(read, path, stats, owner)
 
   const obstacle = current === undefined ? stats : undefined
+  if (obstacle !== undefined && backup !== undefined && overlap(read, path, backup.path))
+    return refuseBackup(path, backup.path)
   if (obstacle !== undefined && !force) {
     if (backup === undefined)
-      return refused(`${obstacle.isDirectory() ? 'Directory' : 'File'} exists where the symlink ${path} should be`)
+      return blocked(`${obstacle.isDirectory() ? 'Directory' : 'File'} exists where the symlink ${path} should be`)
     if (read.lstat(backup.path) !== undefined)
-      return refused(`Symlink & backup dest exists and Force not set. ${path} -> ${target} - backup: ${backup.path}`)
+      return blocked(`Symlink & backup dest exists and Force not set. ${path} -> ${target} - backup: ${backup.path}`)
   }
   requireParent(probe, path, link.makedirs, `Directory ${dirname(path)} for symlink is not present`)
   return change({
@@ -145,11 +148,11 @@ export const hardlink = definePathState({
     const [wanted, current] = [read.stat(target), read.lstat(path)]
     if (wanted === undefined) return blocked(`Target ${target} for hard link does not exist`)
     if (wanted.isDirectory()) return refused(`Unable to hard link from directory ${target}`)
-    if (current?.isDirectory()) return refused(`Unable to hard link to directory ${path}`)
+    if (current?.isDirectory()) return blocked(`Unable to hard link to directory ${path}`)
     if (current?.ino === wanted.ino && current.dev === wanted.dev)
       return converged(`Target of hard link ${path} is already pointing to ${target}`)
     const isOnlyCopy = current?.nlink === 1
-    if (isOnlyCopy && !args.force) return refused(`File exists where the hard link ${path} should be`)
+    if (isOnlyCopy && !args.force) return blocked(`File exists where the hard link ${path} should be`)
     requireParent(probe, path, args.makedirs, `Directory ${dirname(path)} for hard link is not present`)
     const changes = { forced: isOnlyCopy ? 'File for hard link was forcibly replaced' : undefined, new: path }
     return change({

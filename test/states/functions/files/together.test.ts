@@ -129,3 +129,55 @@ test("recurse runs one file's check_cmd at a time", async () => {
   await expectChange(host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src', check_cmd }), PREDICTING_MANY)
   expect(host.picture()).toMatchObject(manyUnder('d'))
 })
+
+test.each([
+  ['file.symlink', { target: 'x' }, { 'f/': '755' }],
+  ['file.hardlink', { target: '/ROOT/t' }, { f: '644 x', t: '644 t' }],
+  ['file.directory', {}, { f: '644 x' }],
+  ['file.managed', { contents: 'x' }, { 'f/': '755' }],
+  ['file.recurse', { source: 'salt://src' }, { f: '644 x' }],
+  ['archive.extracted', { source: 'salt://a.tar' }, { f: '644 x' }],
+])('a dry run of %s counts on an earlier state to clear the way', async (fun, args, given) => {
+  const host = sandbox(given, { tree: { 'src/r': '644 r' } })
+  const second = declare(fun, { name: '/ROOT/f', ...args })
+  expect((await host.high({ second }, true)).second.result).toBe(false)
+  const first = declare('file.absent', { name: '/ROOT/f', require_in: ['second'] })
+  expect((await host.high({ first, second }, true)).second.result).toBe(null)
+})
+
+test.each([
+  ['file.directory', '.'],
+  ['file.directory', 'f'],
+  ['file.directory', '/ROOT'],
+  ['file.symlink', '..'],
+  ['file.symlink', 'f'],
+  ['file.symlink', '/ROOT/d/'],
+])('%s makes no room for the backup %s, where the file itself is', async (fun, backupname) => {
+  const host = sandbox({ 'd/f': '644 x', 'd/other': '644 y' })
+  const target = fun === 'file.symlink' ? { target: 'x' } : {}
+  const subject = host.state(fun, { name: '/ROOT/d/f', force: true, backupname, ...target })
+  expect((await expectRefusal(subject)).comment).toContain('one is inside the other')
+})
+
+test('an empty backupname is none', async () => {
+  const host = sandbox({ 'd/f': '644 x', 'd/other': '644 y' })
+  await host.high({ subject: declare('file.directory', { name: '/ROOT/d/f', force: true, backupname: '' }) }, false)
+  expect(host.picture()).toEqual({ 'd/': '755', 'd/f/': '755', 'd/other': '644 y' })
+})
+
+test('a state whose name is a slot keeps its requisites and its variables', async () => {
+  const host = sandbox({ 'd/kept': '644 a\n', 'd/stray': '644 x' })
+  const slot = (text) => `__slot__:salt:test.echo(${text})`
+  const states = {
+    kept: declare('file.managed', { name: '/ROOT/d/kept', contents: 'a' }),
+    tidy: declare('file.directory', { name: slot('/ROOT/d'), clean: true, require: ['kept'] }),
+    filled: declare('file.managed', {
+      name: slot('/ROOT/f'),
+      contents: '{{ word }}',
+      template: 'jinja',
+      word: slot('hi'),
+    }),
+  }
+  await host.high(states, false)
+  expect(host.picture()).toEqual({ 'd/': '755', 'd/kept': '644 a\n', f: '644 hi\n' })
+})
