@@ -32,6 +32,18 @@ describe.each([
   })
   beforeEach(() => system.sh(repository.reset))
 
+  test('a package state that listens runs once more', async () => {
+    const sls = `
+alpha: {pkg.installed: [listen: [cause]]}
+gamma: {pkg.removed: [listen: [cause]]}
+cause: test.succeed_with_changes`
+    const { listener_alpha, listener_gamma } = await applySls(system, sls)
+    expect([listener_alpha.comment, listener_gamma.comment]).toEqual([
+      'All specified packages are already installed',
+      'All specified packages are already absent',
+    ])
+  })
+
   describe('pkg.installed', () => {
     test('installs a package with its dependencies, and reports them all', async () => {
       const { changes } = await expectChange(plain('installed', { name: 'beta', install_recommends: false }), {
