@@ -13,8 +13,10 @@ export interface QueryOutcome {
 export async function runQuery(script: (sql: string) => Promise<Row[][]>, sql: string): Promise<QueryOutcome> {
   const started = performance.now()
   const delimiter = [...sql.matchAll(/^\s*delimiter[ \t]+(\S+)/gim)].at(-1)?.[1] ?? ';'
+  // In binary mode the client no longer does this itself, and would take the CR for part of a delimiter.
+  const statements = sql.replaceAll('\r\n', '\n')
   // The line break ends any comment. The client skips an empty statement, so a second delimiter does no harm.
-  const results = await script(`${sql}\n${delimiter}\nSELECT ROW_COUNT() AS ${COUNT}${delimiter}\n`)
+  const results = await script(`${statements}\n${delimiter}\nSELECT ROW_COUNT() AS ${COUNT}${delimiter}\n`)
   const seconds = (performance.now() - started) / 1000
   const affected = Number(field(results.pop()?.[0], COUNT))
   const human = seconds < 0.2 ? `${(seconds * 1000).toFixed(1)}ms` : `${seconds.toFixed(2)}s`

@@ -130,6 +130,9 @@ test('mysql_query runs SQL, once if its output is kept', async () => {
   await system.write('/srv/salt/read.sql', 'DELIMITER //\nSELECT text FROM lines_//\n')
   await expectChange(query('run_file', { query_file: 'salt://read.sql', output: '/srv/lines', overwrite: false }))
   expect(await system.read('/srv/lines')).toBe('text:a\ntext:None\n')
+  await system.write('/srv/salt/dos.sql', "\ufeffDELIMITER //\r\nSELECT LENGTH('a\r\nb') AS n//\r\nDELIMITER ;\r\n")
+  await expectChange(query('run_file', { query_file: 'salt://dos.sql', output: '/srv/dos', overwrite: false }))
+  expect(await system.read('/srv/dos')).toBe('n:3\n')
   await expectChange(
     query('run', { query: 'SELECT 1 AS one', output: 'grain', grain: 'sql', key: 'first', overwrite: false }),
   )
