@@ -2,6 +2,7 @@ import { hash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { normalizeText } from '../../../shared/text/lines.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import type { FileWriter } from '../../files/host/writer.ts'
 
@@ -22,11 +23,11 @@ export function dearmor(key: Uint8Array): Buffer {
   return binary
 }
 
-/** apt tells the form of a key by the name of its file. */
+/** apt tells the form of a key by the name of its file. It finds no key in text with CRLF or a byte-order mark. */
 export function keyContents(key: Uint8Array, path: string): Uint8Array {
   const binary = dearmor(key)
   if (!path.endsWith('.asc')) return binary
-  if (!binary.equals(key)) return key
+  if (!binary.equals(key)) return Buffer.from(normalizeText(Buffer.from(key).toString()))
   throw new BrineError('invalid', `the signing key is binary, but apt would read ${path} as text`)
 }
 

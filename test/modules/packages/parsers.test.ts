@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { parseDisplay } from '../../../modules/packages/alternatives/backend.ts'
-import { dearmor } from '../../../modules/packages/apt/keys.ts'
+import { dearmor, keyContents } from '../../../modules/packages/apt/keys.ts'
 import { parsePolicy, parseStatus, parseUpdate } from '../../../modules/packages/apt/parse.ts'
 import { formatSourceLine, parseSourceLine } from '../../../modules/packages/apt/source-line.ts'
 import { parseSelections } from '../../../modules/packages/debconf/selections.ts'
@@ -68,6 +68,12 @@ test('armored keys, with headers and CRLF, become their bytes', () => {
   const block =
     '-----BEGIN PGP PUBLIC KEY BLOCK-----\r\nComment: x\r\n\r\nmQEC\r\nAw==\r\n=abcd\r\n-----END PGP PUBLIC KEY BLOCK-----\r\n'
   expect(dearmor(Buffer.from(block + block)).toString('hex')).toBe('9901020399010203')
+})
+
+test('an armoured key that was saved on Windows is written as apt can read it', () => {
+  const clean = '-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmQECAw==\n-----END PGP PUBLIC KEY BLOCK-----\n'
+  const saved = Buffer.from(`\ufeff${clean.replaceAll('\n', '\r\n')}`)
+  expect(Buffer.from(keyContents(saved, '/etc/apt/keyrings/a.asc')).toString()).toBe(clean)
 })
 
 test('rpm: epochs, several kernels, keys and notices', () => {
