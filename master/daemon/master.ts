@@ -19,7 +19,6 @@ import { unpostedMessage } from '../webhook/status.ts'
 import { minionRoutes } from './minion-routes.ts'
 import { assemble, type Services } from './services.ts'
 
-const REASSURE_MS = 100
 const SWEEP_MS = 250
 const PRESENCE_MS = 1000
 const CLEAN_UP_MS = 2000
@@ -97,7 +96,6 @@ export class Master implements Daemon {
     void requests.serve((routingId, frames) => this.#dispatcher.receive(routingId, frames))
     void bus.serve((topic, subscribed) => sessions.subscriptionChanged(topic, subscribed))
 
-    void this.#every(REASSURE_MS, () => this.#dispatcher.reassure())
     void this.#every(SWEEP_MS, () => {
       sessions.sweep()
       jobs.uploads.sweep()

@@ -9,7 +9,7 @@ import type { LaneStats } from '../transport/lane.ts'
 import { type WebhookHealth, webhookHealth } from '../webhook/status.ts'
 
 /** Each sample wakes the main thread, which is most of what a master with nothing to do costs. */
-const SAMPLE_MS = 50
+const SAMPLE_MS = 100
 
 /** Counts and waits are since the master started. */
 export interface Health {

@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from '../../shared/async/bell.ts'
 import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
 import { BrineError, describeError, isSystemError, messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
@@ -32,7 +33,10 @@ export type LaneName = keyof typeof LANES
  * Waking for a heartbeat costs more than answering it, so those of a large fleet are answered in bursts. A minion counts
  * its interval from the answer, so they come in bursts too. A session counts as heard from before this wait.
  */
-const HEARTBEAT_GATHER = { msPerMinion: 0.02, mostMs: 100 }
+const HEARTBEAT_GATHER = { msPerMinion: 0.05, mostMs: 250 }
+
+/** The least time between two walks of all unanswered requests. */
+const REASSURE_MS = 100
 
 /** The only two requests that need no session. */
 type Handshake = 'challenge' | 'signIn'
@@ -68,6 +72,7 @@ interface Request {
 export class Dispatcher {
   readonly #lanes: Readonly<Record<LaneName, Lane>>
   readonly #unanswered = new Set<Request>()
+  #reassurance: { readonly dueAt: number; readonly timer: NodeJS.Timeout } | undefined
 
   constructor(
     private readonly socket: RequestSocket,
@@ -94,16 +99,6 @@ export class Dispatcher {
       this.#enqueue(request, bodyFrame)
     } catch (error) {
       this.#reply(request, this.#failure(header, error))
-    }
-  }
-
-  /** Says "still working" to each sender in good time, so that to a minion silence always means a broken link. */
-  reassure(): void {
-    const now = performance.now()
-    for (const request of this.#unanswered) {
-      if (now - request.lastWord < request.header.timeoutMs / 4) continue
-      request.lastWord = now
-      this.#reply(request, { id: request.header.id, status: 'working' })
     }
   }
 
@@ -144,6 +139,29 @@ export class Dispatcher {
     if (!lane.offer(session?.id ?? routingId, body.length, () => this.#work(request, answer)))
       throw new Busy(lane.retryMs)
     this.#unanswered.add(request)
+    this.#reassureBy(wordDueAt(request))
+  }
+
+  #reassureBy(wantedAt: number): void {
+    const now = performance.now()
+    const dueAt = Math.max(wantedAt, now + REASSURE_MS)
+    if (this.#reassurance !== undefined && this.#reassurance.dueAt <= dueAt) return
+    clearTimeout(this.#reassurance?.timer)
+    const timer = setTimeout(() => this.#reassure(), Math.min(dueAt - now, MAX_TIMER_MS)).unref()
+    this.#reassurance = { dueAt, timer }
+  }
+
+  /** Says "still working" to each sender in good time, so that to a minion silence always means a broken link. */
+  #reassure(): void {
+    this.#reassurance = undefined
+    const now = performance.now()
+    for (const request of this.#unanswered) {
+      if (wordDueAt(request) <= now) {
+        request.lastWord = now
+        this.#reply(request, { id: request.header.id, status: 'working' })
+      }
+      this.#reassureBy(wordDueAt(request))
+    }
   }
 
   async #work(request: Request, answer: () => MaybePromise<unknown>): Promise<void> {
@@ -180,4 +198,8 @@ export class Dispatcher {
       .send(routingId, reply)
       .catch((error: unknown) => this.log.error(`cannot send a reply: ${describeError(error)}`))
   }
+}
+
+function wordDueAt({ lastWord, header }: Request): number {
+  return lastWord + header.timeoutMs / 4
 }

@@ -19,7 +19,12 @@ export type JobRow = Row<JobRecord, 'lenient', 'rollout'>
 
 const fromJson = <T>(json: string | null): T | undefined => (json === null ? undefined : JSON.parse(json))
 
-export function reads(db: Database): StoreReads {
+export interface SqliteReads extends StoreReads {
+  /** When the first queued delivery is overdue; infinite if none ever will be. */
+  nextExpiry(): number
+}
+
+export function reads(db: Database): SqliteReads {
   const jobOf = (row: JobRow): JobRecord => jobFrom(db, row)
   return {
     identity: () => db.one('SELECT secret_key AS secretKey, epoch FROM master'),
@@ -78,6 +83,9 @@ export function reads(db: Database): StoreReads {
       ),
 
     owed: (minion, after) => owedPage(db, minion, after),
+    nextExpiry: () =>
+      db.one<{ first: number | null }>("SELECT min(expires_at) AS first FROM deliveries WHERE status = 'queued'")
+        .first ?? Number.POSITIVE_INFINITY,
     overdue: (now) =>
       db
         .all<DeliveryKey & { lenient: number }>(

@@ -11,6 +11,21 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     <Name extends keyof StoreOperations>(name: Name) =>
     (...args: Parameters<StoreOperations[Name]>) =>
       thread.ask(name, args) as Promise<ReturnType<StoreOperations[Name]>>
+  /** The master asks what is overdue several times a second, and with this the thread is left to sleep. */
+  let nextExpiry: Promise<unknown> | undefined
+  const queueing = <Name extends 'addJob' | 'release'>(name: Name) => {
+    return (...args: Parameters<StoreOperations[Name]>) => {
+      // Whatever is read after this sees the write.
+      nextExpiry = undefined
+      return forward(name)(...args)
+    }
+  }
+  async function overdue(now: number): ReturnType<Store['overdue']> {
+    nextExpiry ??= thread.ask('nextExpiry', [])
+    if (now < Number(await nextExpiry)) return []
+    nextExpiry = undefined
+    return forward('overdue')(now)
+  }
   const store: Store = {
     identity: forward('identity'),
     keys: forward('keys'),
@@ -22,7 +37,7 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     deliveries: forward('deliveries'),
     outcomes: forward('outcomes'),
     owed: forward('owed'),
-    overdue: forward('overdue'),
+    overdue,
     openRollouts: forward('openRollouts'),
     latestHighstates: forward('latestHighstates'),
     sightings: forward('sightings'),
@@ -33,12 +48,12 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     size: forward('size'),
     putSightings: forward('putSightings'),
     updateMine: forward('updateMine'),
-    release: forward('release'),
+    release: queueing('release'),
     cancel: forward('cancel'),
     offerKey: forward('offerKey'),
     moveKey: forward('moveKey'),
     putGrains: forward('putGrains'),
-    addJob: forward('addJob'),
+    addJob: queueing('addJob'),
     claim: forward('claim'),
     withdraw: forward('withdraw'),
     addReport: forward('addReport'),

@@ -8,7 +8,7 @@ export interface ThreadSetup {
 
 export interface Operation {
   readonly id: number
-  readonly name: keyof StoreOperations | 'backup' | 'close'
+  readonly name: keyof StoreOperations | 'nextExpiry' | 'backup' | 'close'
   readonly args: readonly unknown[]
 }
 

@@ -108,6 +108,7 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
 
   test('a claim and an expiry exclude each other', async () => {
     const { store, statuses } = await withMinions('a', 'b')
+    expect(await store.overdue(2000)).toEqual([])
     const { jid } = await store.addJob(job(), ['a', 'b'])
     expect(await store.overdue(1999)).toEqual([])
     const overdue = await store.overdue(2000)
