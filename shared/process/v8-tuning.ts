@@ -3,9 +3,11 @@ import { runInNewContext } from 'node:vm'
 
 const COLLECT_EVERY_MS = 30_000
 
-/** Most jobs end before optimised code repays the compiling of it, so only what stays hot for long is optimised. */
 export function tuneForShortLife(): void {
+  // Most jobs end before optimised code repays the compiling of it, so only what stays hot for long is optimised.
   setFlagsFromString('--interrupt-budget=4000000')
+  // Marking in steps avoids pauses that nobody here would notice, and starts so early that it costs a run a seventh.
+  setFlagsFromString('--no-incremental-marking')
 }
 
 /** For a daemon that holds and computes little, on a host that has better uses for memory. */
