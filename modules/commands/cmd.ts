@@ -58,6 +58,7 @@ function lineRunner(
     examples: [`brine '*' ${name} 'ls -l /etc | head'`],
     effect: 'writes',
     params: RUN_PARAMS,
+    maxPositional: name === 'cmd.shell' ? 6 : 10,
     unsupported: UNSUPPORTED_COMMAND_ARGUMENTS,
     async run(args, context) {
       const { python_shell = defaults.python_shell, redirect_stderr = defaults.redirect_stderr } = args
@@ -95,6 +96,7 @@ export const runBg = defineFunction({
 
 export const runChroot = defineFunction({
   name: 'cmd.run_chroot',
+  maxPositional: 8,
   summary: 'Like `cmd.run_all`, through a shell inside another root folder. Nothing is mounted there.',
   effect: 'writes',
   params: { root: required(text, 'The new root.'), ...RUN_PARAMS },
@@ -121,6 +123,7 @@ function scriptRunner(
     examples: [`brine '*' ${name} salt://scripts/rotate.sh '--keep 7'`],
     effect: 'writes',
     params: SCRIPT_PARAMS,
+    maxPositional: 9,
     unsupported: UNSUPPORTED_COMMAND_ARGUMENTS,
     async run(args, context) {
       const { runScript } = await import('./run-script.ts')

@@ -146,6 +146,7 @@ function enablement(verb: 'enable' | 'disable', summary: string) {
     summary,
     effect: 'writes',
     params: { ...SERVICE, ...NO_BLOCK, ...UNMASK },
+    maxPositional: verb === 'disable' ? 2 : undefined,
     unsupported,
     async run(args, context) {
       await liftMasks(args, context)

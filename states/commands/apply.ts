@@ -41,6 +41,7 @@ export const test = defineFunction({
 
 export const highstate = defineFunction({
   name: 'state.highstate',
+  maxPositional: 2,
   summary: 'Sync extensions, then apply all that the top file assigns to this minion.',
   params: APPLY_PARAMS,
   unsupported: UNSUPPORTED,
@@ -65,6 +66,7 @@ export const top = defineFunction({
 
 export const sls = defineFunction({
   name: 'state.sls',
+  maxPositional: 2,
   summary: 'Apply the named SLS files.',
   params: { mods: required(names, MODS), ...APPLY_PARAMS },
   unsupported: UNSUPPORTED,
@@ -74,6 +76,7 @@ export const sls = defineFunction({
 
 export const slsId = defineFunction({
   name: 'state.sls_id',
+  maxPositional: 4,
   summary: 'Apply one ID of the named SLS files, with the states that it requires.',
   params: { id_: required(text, 'The ID.'), mods: required(names, MODS), ...APPLY_PARAMS },
   unsupported: UNSUPPORTED,

@@ -39,6 +39,7 @@ export const single = defineFunction({
 
 export const low = defineFunction({
   name: 'state.low',
+  maxPositional: 1,
   summary: 'Run one state from its low data, and give its result alone.',
   params: { data: required(dict, 'The arguments, with `state`, `fun` and `name`.'), ...SESSION_PARAMS },
   examples: [`state.low '{"state": "pkg", "fun": "installed", "name": "vim"}'`],
@@ -65,6 +66,7 @@ export const high = defineFunction({
 
 export const template = defineFunction({
   name: 'state.template',
+  maxPositional: 1,
   summary: 'Apply an SLS file that is on the minion.',
   params: { tem: required(text, 'Its path; `.sls` may be left off.'), ...SESSION_PARAMS },
   unsupported: UNSUPPORTED,
@@ -81,6 +83,7 @@ export const template = defineFunction({
 
 export const templateStr = defineFunction({
   name: 'state.template_str',
+  maxPositional: 1,
   summary: 'Apply the text of an SLS.',
   params: { tem: required(text, 'The text.'), ...SESSION_PARAMS },
   unsupported: UNSUPPORTED,

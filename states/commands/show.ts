@@ -16,6 +16,7 @@ const NAMED = { mods: required(names, 'SLS names or globs, separated by commas.'
 
 export const showTop = defineFunction({
   name: 'state.show_top',
+  maxPositional: 0,
   summary: 'The SLS names that the top file assigns to this minion, by environment.',
   params: SESSION_PARAMS,
   effect: 'writes',
@@ -28,6 +29,7 @@ export const showTop = defineFunction({
 
 export const showHighstate = defineFunction({
   name: 'state.show_highstate',
+  maxPositional: 0,
   summary: 'The high data of all that the top file assigns.',
   params: SESSION_PARAMS,
   effect: 'writes',
@@ -58,6 +60,7 @@ export const showLowSls = defineFunction({
 
 export const showLowstate = defineFunction({
   name: 'state.show_lowstate',
+  maxPositional: 1,
   summary: 'The low data that a run would work from.',
   params: { mods: optional(names, 'SLS names or globs. Left out, what the top file assigns.'), ...SESSION_PARAMS },
   effect: 'writes',
@@ -67,6 +70,7 @@ export const showLowstate = defineFunction({
 
 export const showStates = defineFunction({
   name: 'state.show_states',
+  maxPositional: 0,
   summary: 'The SLS files whose states a highstate would run, in order.',
   params: SESSION_PARAMS,
   effect: 'writes',
@@ -79,6 +83,7 @@ export const showStates = defineFunction({
 
 export const showStateUsage = defineFunction({
   name: 'state.show_state_usage',
+  maxPositional: 0,
   summary: 'Which SLS files of each environment the top file names for this minion, and which it does not.',
   params: SESSION_PARAMS,
   effect: 'writes',

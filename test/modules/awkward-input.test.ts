@@ -25,6 +25,11 @@ test.each([
   ['git.config_set', ['a.b', 'c', '/ROOT']],
   ['cmd.run_bg', ['true', '/ROOT', 'nobody']],
   ['schedule.list', [true]],
+  // Here it is `exclude`, `queue`, `env` and `tablespace`.
+  ['state.sls', ['app', true, 'other']],
+  ['state.template_str', ['{}', false]],
+  ['cmd.shell', ['true', null, null, null, null, null, { A: 'b' }]],
+  ['postgres.db_create', ['shop', null, null, null, null, null, 'fast']],
 ])('%s takes no value by position where Salt has another argument', async (fun, positional) => {
   expect(await sandbox().call(fun, positional)).toContain(`takes at most ${positional.length - 1} positional arguments`)
 })

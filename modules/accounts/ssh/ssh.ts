@@ -45,6 +45,7 @@ export const authKeys = defineFunction({
 
 export const checkKey = defineFunction({
   name: 'ssh.check_key',
+  maxPositional: 6,
   summary: 'Tell what authorizing a key would do: `add`, `update`, or nothing as it `exists`.',
   effect: 'reads',
   params: { ...KEY, ...KEY_DETAILS, ...KEY_FILE },
@@ -56,6 +57,7 @@ export const checkKey = defineFunction({
 
 export const setAuthKey = defineFunction({
   name: 'ssh.set_auth_key',
+  maxPositional: 6,
   summary: 'Authorize a key for a user. Gives `new`, `replace` or `no change`.',
   effect: 'writes',
   params: { ...KEY, ...KEY_DETAILS, ...KEY_FILE },

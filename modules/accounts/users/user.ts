@@ -66,6 +66,7 @@ export const primaryGroup = defineFunction({
 
 export const add = defineFunction({
   name: 'user.add',
+  maxPositional: 16,
   summary: 'Add a user.',
   effect: 'writes',
   params: NEW_USER_PARAMS,

@@ -19,12 +19,13 @@ function question(
   name: `file.${string}`,
   summary: string,
   answer: (path: string, read: HostAccess['read']) => boolean,
+  argument: 'path' | 'name' = 'path',
 ) {
   return definePathFunction({
     name,
     summary,
     effect: 'reads',
-    params: { path: PATH },
+    params: { [argument]: PATH },
     run: (path, _args, { read }) => answer(path, read),
   })
 }
@@ -44,16 +45,19 @@ export const isFifo = question(
   'file.is_fifo',
   'Tell whether a path is a named pipe.',
   (path, read) => !!read.stat(path)?.isFIFO(),
+  'name',
 )
 export const isBlkdev = question(
   'file.is_blkdev',
   'Tell whether a path is a block device.',
   (path, read) => !!read.stat(path)?.isBlockDevice(),
+  'name',
 )
 export const isChrdev = question(
   'file.is_chrdev',
   'Tell whether a path is a character device.',
   (path, read) => !!read.stat(path)?.isCharacterDevice(),
+  'name',
 )
 export const isHardlink = question(
   'file.is_hardlink',

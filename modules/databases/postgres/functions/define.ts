@@ -14,6 +14,20 @@ function connection(args: Connection & Partial<Args<typeof DB_CONNECTION>> & { d
 /** Formulas install the client if they find these functions missing, as they are in Salt without it. */
 const usable = () => which('psql') !== undefined
 
+/** Salt puts the connection's arguments in a different order in each of these. */
+const MAX_POSITIONAL: Readonly<Record<string, number>> = {
+  create_extension: 4,
+  db_alter: 6,
+  db_create: 6,
+  group_create: 6,
+  group_update: 6,
+  has_privileges: 6,
+  privileges_grant: 6,
+  privileges_revoke: 4,
+  user_create: 6,
+  user_update: 6,
+}
+
 export function reading<P extends Params>(
   name: string,
   summary: string,
@@ -24,6 +38,7 @@ export function reading<P extends Params>(
     name: `postgres.${name}`,
     summary,
     params,
+    maxPositional: MAX_POSITIONAL[name],
     usable,
     effect: 'reads',
     run: (args, context) => answer(args, context.use(postgres).read.at(connection(args))),
@@ -41,6 +56,7 @@ export function writing<P extends Params>(
     name: `postgres.${name}`,
     summary,
     params,
+    maxPositional: MAX_POSITIONAL[name],
     usable,
     effect: 'writes',
     async run(args, context) {
