@@ -10,7 +10,7 @@ import { run } from './run.ts'
 
 /**
  * With the commands that `path` leads to and nothing of the checkout's: starts a master, joins a minion, and applies the
- * example tree and a Python module. Throws unless all of that works.
+ * example tree and a Python module. Throws unless all of that works, with no complaint from Node.
  */
 export async function runMainJob(path: string, folder: string): Promise<void> {
   await configure(folder)
@@ -37,6 +37,8 @@ export async function runMainJob(path: string, folder: string): Promise<void> {
     const motd = readFileSync(join(folder, 'managed/etc/motd'), 'utf8')
     if (!/changed=\d.*^Succeeded: \d+$.*sss web1/ms.test(results) || !motd.includes('web1'))
       throw new BrineError('failed', `the job did not do its work:\n${results}`)
+    const noise = await shell("(brine-call state.apply; brine '*' test.ping; brine-run jobs.list_jobs) 2>&1 >/dev/null")
+    if (noise !== '') throw new BrineError('failed', `commands that succeeded wrote to standard error:\n${noise}`)
   } finally {
     await Promise.all(stops.map((stop) => stop()))
   }
