@@ -79,7 +79,7 @@ export class ScriptLoader {
 
   #require(specifier: string, importer: string): unknown {
     if (specifier === PUBLIC_API) return this.publicApi
-    if (!specifier.startsWith('.')) return createRequire(importer)(specifier)
+    if (!specifier.startsWith('.')) return requirePackage(specifier, importer)
     // The tree's `../_utils/x` is `../utils/x` here.
     const base = join(this.#folder, relative(this.#folder, resolve(dirname(importer), specifier)).replace(/^_/, ''))
     const stems = [base, base.replace(/\.[cm]?js$/, ''), join(base, 'index')]
@@ -105,5 +105,15 @@ export class ScriptLoader {
   #location(file: string, line: number): SourceLocation {
     const excerpt = this.#sources.get(file)?.split(/\r?\n/)[line - 1]
     return { file: `_${relative(this.#folder, file)}`, line, excerpt }
+  }
+}
+
+function requirePackage(specifier: string, importer: string): unknown {
+  try {
+    return createRequire(importer)(specifier)
+  } catch (error) {
+    // The frames of Node's loader can fill the stack, and leave no room for the line of the import.
+    if (error instanceof Error) Error.captureStackTrace(error)
+    throw error
   }
 }
