@@ -33,7 +33,9 @@ export async function serveStore({ path, options }: ThreadSetup, port: MessagePo
   }
 }
 
-function fatalMessage(path: string, error: unknown): string {
+export function fatalMessage(path: string, error: unknown): string {
+  if (isSystemError(error, 'ERR_DLOPEN_FAILED'))
+    return `SQLite cannot be loaded, as happens after a change of Node. The store is unharmed: install Brine again, or run 'npm rebuild' in its folder.\n${messageOf(error)}`
   const cause = `the store ${path} cannot be used: ${messageOf(error)}.`
   if (isSystemError(error, ...NO_ROOM, 'ENOSPC')) return `${cause} Make room on its disk, and start the master again.`
   return `${cause} Check the disk and start the master again; if the fault stays, restore a backup: brine-run store.restore FILE`

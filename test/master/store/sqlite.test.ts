@@ -4,6 +4,7 @@ import Sqlite from 'better-sqlite3'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { restoreSqliteStore } from '../../../master/store/sqlite/restore.ts'
 import { openSqliteStore } from '../../../master/store/sqlite/sqlite-store.ts'
+import { fatalMessage } from '../../../master/store/sqlite/store-thread.ts'
 import type { StoreOptions } from '../../../master/store/store.ts'
 import { scratch } from '../../support/scratch.ts'
 import { job, storeContract } from './contract.ts'
@@ -69,4 +70,14 @@ test('a write to a store whose file was removed is not acknowledged', async () =
   rmSync(path)
   await expect(store.addJob(job(), [])).rejects.toThrow('removed or replaced')
   await expect(store.failed).rejects.toThrow('removed or replaced')
+})
+
+test('an SQLite that cannot be loaded is not blamed on the store', async () => {
+  const library = join(scratch({ 'sqlite.node': 'built for another Node' }), 'sqlite.node')
+  const error = await Promise.resolve()
+    .then(() => process.dlopen({ exports: {} }, library))
+    .catch((thrown) => thrown)
+  const message = fatalMessage('store.sqlite', error)
+  expect(message).toContain("'npm rebuild'")
+  expect(message).not.toContain('restore')
 })
