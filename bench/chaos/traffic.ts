@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { quote } from 'shlex'
 import type { MasterClient } from '../../master/operator/client.ts'
 import type { JobRecord } from '../../master/store/store.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { hasCode } from '../../shared/errors/brine-error.ts'
 import { decodeArguments, isOpen } from '../../shared/protocol/job.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { str } from '../../shared/values/repr.ts'
@@ -20,7 +20,7 @@ const PAGE = 1000
 
 /** The master, or its store, is away. */
 export function isOutage(error: unknown): boolean {
-  return error instanceof BrineError && error.code === 'unavailable'
+  return hasCode(error, 'unavailable')
 }
 
 /** Sends jobs that write a ledger, and reads back what the master says of them. */

@@ -1,4 +1,4 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError, hasCode } from '../../shared/errors/brine-error.ts'
 import { anything, dict, listOf, mapOf, oneOrMore, readAs, text } from '../../shared/params/types.ts'
 import type { Call } from '../../shared/protocol/job.ts'
 import { compileGlob } from '../../shared/python/glob.ts'
@@ -120,7 +120,7 @@ export function nameMatcher(pattern: string): Matcher {
     const asRegex = wholeMatcher(pattern)
     return (name) => asGlob(name) || asRegex(name)
   } catch (error) {
-    if (error instanceof BrineError && error.code === 'invalid') return asGlob
+    if (hasCode(error, 'invalid')) return asGlob
     throw error
   }
 }

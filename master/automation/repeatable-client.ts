@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { Backoff } from '../../shared/async/backoff.ts'
 import { pause } from '../../shared/async/bell.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError, hasCode } from '../../shared/errors/brine-error.ts'
 import { pack } from '../../shared/protocol/frames.ts'
 import type { MasterPaths } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
@@ -45,7 +45,7 @@ export class RepeatableClient extends MasterClient {
       try {
         return await super.ask(type, question)
       } catch (error) {
-        const mayPass = error instanceof BrineError && error.code === 'unavailable'
+        const mayPass = hasCode(error, 'unavailable')
         if (!isRepeatable || !mayPass || performance.now() > deadline) throw error
       }
     }

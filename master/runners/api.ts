@@ -4,6 +4,7 @@ import { positive } from '../../shared/config/common-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../shared/params/params.ts'
 import { text } from '../../shared/params/types.ts'
+import { bareLines, withoutByteOrderMark } from '../../shared/text/lines.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { EAUTH, externalAuthOf } from '../access/external-auth.ts'
 import { Accounts, type Token, tokenId } from '../api/accounts/accounts.ts'
@@ -114,7 +115,7 @@ async function withPassword(
 ): Promise<Dict> {
   const contents =
     file === undefined ? generatePassword() : await (file === '-' ? readText(process.stdin) : readFile(file, 'utf8'))
-  const [password = ''] = contents.replace(/^\ufeff/, '').split(/\r?\n/)
+  const [password = ''] = bareLines(withoutByteOrderMark(contents))
   await store(password)
   return Dict.of({ user: name, password: file === undefined ? password : undefined })
 }

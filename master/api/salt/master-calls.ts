@@ -2,7 +2,7 @@ import { HTTPException } from 'hono/http-exception'
 import { pause } from '../../../shared/async/bell.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
 import { positive } from '../../../shared/config/common-options.ts'
-import { BrineError, describeError, messageOf } from '../../../shared/errors/brine-error.ts'
+import { describeError, hasCode, messageOf } from '../../../shared/errors/brine-error.ts'
 import { bind } from '../../../shared/params/bind.ts'
 import { defaulted, keywords, optional, type Params } from '../../../shared/params/params.ts'
 import { flag } from '../../../shared/params/types.ts'
@@ -70,8 +70,7 @@ export class MasterCalls {
     try {
       authorizeCall(call.power, call, session, this.own.config.options.nodegroups)
     } catch (error) {
-      if (error instanceof BrineError && error.code === 'denied')
-        this.own.log.warning(`refused ${apiUser(session.name)}: ${error.message}`)
+      if (hasCode(error, 'denied')) this.own.log.warning(`refused ${apiUser(session.name)}: ${error.message}`)
       throw error
     }
   }
@@ -142,7 +141,7 @@ export class MasterCalls {
     try {
       return await callRunner(call, { ...this.own, master })
     } catch (error) {
-      const isMissing = error instanceof BrineError && error.code === 'not_found'
+      const isMissing = hasCode(error, 'not_found')
       const value = isMissing ? await this.#pastRuns.lookUp(call, apiUser(session.name)) : undefined
       if (value === undefined) throw error
       return { value, status: Exit.success }

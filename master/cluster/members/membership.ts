@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { hostname } from 'node:os'
 import { pause } from '../../../shared/async/bell.ts'
-import { BrineError, describeError } from '../../../shared/errors/brine-error.ts'
+import { describeError, hasCode } from '../../../shared/errors/brine-error.ts'
 import type { Logger } from '../../../shared/log/logger.ts'
 import { BRINE_VERSION } from '../../../shared/version.ts'
 import type { MasterOptions } from '../../config/master-config.ts'
@@ -78,7 +78,7 @@ export class Membership {
         lastFault = ''
       } catch (error) {
         // Outages are logged by the connections that matter more.
-        const fault = error instanceof BrineError && error.code === 'unavailable' ? '' : describeError(error)
+        const fault = hasCode(error, 'unavailable') ? '' : describeError(error)
         if (fault !== '' && fault !== lastFault && !signal.aborted) this.setup.log.error(`cluster heartbeat: ${fault}`)
         lastFault = fault
       }

@@ -1,4 +1,4 @@
-import { BrineError, describeError, messageOf } from '../../../shared/errors/brine-error.ts'
+import { BrineError, describeError, hasCode, messageOf } from '../../../shared/errors/brine-error.ts'
 import { type Logger, silentLogger } from '../../../shared/log/logger.ts'
 import { isReply, parseInfo, RedisConnection, RedisUnreachable } from '../../cluster/redis/connection.ts'
 import { type ClusterSettings, showStore } from '../../cluster/settings.ts'
@@ -113,7 +113,7 @@ class RedisStore {
   async #explain(error: unknown): Promise<BrineError> {
     const subject = showStore(this.settings)
     const found = isFenced(error) ? await checkMembership(this.settings, this.reading).catch((cause) => cause) : error
-    if (found instanceof BrineError && found.code === 'unavailable') return found
+    if (hasCode(found, 'unavailable')) return found
     if (!(found instanceof Error) && stampOf(found) === this.#stamp)
       return new BrineError('unavailable', `${subject} has only just come back; try again`)
     const message =
