@@ -1,9 +1,9 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type Server, type Socket } from 'node:net'
-import { userInfo } from 'node:os'
 import * as z from 'zod/mini'
-import { BrineError, describeError, messageOf } from '../../shared/errors/brine-error.ts'
+import { currentUser } from '../../shared/accounts/current-user.ts'
+import { BrineError, describeError, hasCode, messageOf } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
 import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
 import { type Account, permittedAccounts, stillExists } from '../access/accounts.ts'
@@ -92,7 +92,7 @@ export class OperatorServer {
     const files = doorFiles(config.paths, account?.uid)
     const door = {
       account,
-      user: account?.name ?? userInfo().username,
+      user: account?.name ?? currentUser(),
       restricted: account !== undefined,
       token: randomBytes(32).toString('base64url'),
       sockets: new Set<Socket>(),
@@ -121,7 +121,7 @@ export class OperatorServer {
       await send({ kind: 'end' })
     } catch (error) {
       const { log } = this.services
-      if (error instanceof BrineError && error.code === 'denied') log.warning(`refused ${door.user}: ${error.message}`)
+      if (hasCode(error, 'denied')) log.warning(`refused ${door.user}: ${error.message}`)
       if (!(error instanceof BrineError) && !socket.destroyed)
         log.error(`an operator's request failed: ${describeError(error)}`)
       await send({

@@ -1,5 +1,5 @@
-import { userInfo } from 'node:os'
 import type { Context } from '../../modules/api/context.ts'
+import { currentUser } from '../../shared/accounts/current-user.ts'
 import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory } from '../../shared/files/private-files.ts'
 import { MAX_EVENT_BYTES } from '../../shared/protocol/limits.ts'
@@ -67,7 +67,7 @@ async function apply(request: Orchestration, context: Context, watches: EventWat
 
 /** Fires `salt/run/JID/new` and `ret`. They leave out `pillar`, which is where secrets are passed. */
 function announcer(jid: string, { mods }: Orchestration, { master, depth }: Caller) {
-  const user = master.onBehalfOf === undefined ? userInfo().username : apiUser(master.onBehalfOf.name)
+  const user = master.onBehalfOf === undefined ? currentUser() : apiUser(master.onBehalfOf.name)
   const common = Dict.of({ fun: 'runner.state.orchestrate', fun_args: [mods.join()], jid, user })
   return async (stage: 'new' | 'ret', fields: Dict): Promise<void> => {
     await master.ask('fireEvent', {

@@ -1,6 +1,7 @@
 import { readFileSync, realpathSync } from 'node:fs'
 import * as os from 'node:os'
 import { basename } from 'node:path'
+import { currentUser } from '../../shared/accounts/current-user.ts'
 import { Tuple } from '../../shared/values/value.ts'
 import { runTool } from '../commands/process/run-tool.ts'
 import { which } from '../commands/process/which.ts'
@@ -82,7 +83,7 @@ export function processGrains(files: SystemFiles): Grains {
     pid: process.pid,
     uid,
     gid,
-    username: ifReadable(() => os.userInfo().username) ?? String(uid),
+    username: currentUser(),
     groupname: groups.find((fields) => fields[2] === String(gid))?.[0] ?? String(gid),
     locale_info: localeInfo(),
     ...pythonGrains(),

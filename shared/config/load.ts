@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { currentUser } from '../accounts/current-user.ts'
 import { BrineError } from '../errors/brine-error.ts'
 import { didYouMean } from '../errors/suggest.ts'
 import { readParam } from '../params/bind.ts'
@@ -14,7 +15,6 @@ import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.t
 import { PILLAR_OPTIONS } from './pillar-options.ts'
 import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
-import { currentUser } from './running-as.ts'
 import { adaptSaltForms } from './salt-forms.ts'
 import { STATE_OPTIONS } from './state-options.ts'
 
@@ -57,7 +57,7 @@ export function loadConfig(directory: string, role: Role, overrides: Dict = new 
   const files = readConfigFiles(directory, role)
   const warnings = [...files.warnings, ...adaptSaltForms(files, role), ...checkSettings(files, role)]
   const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
-  opts.set('user', currentUser() ?? null)
+  opts.set('user', currentUser())
   for (const [name, value] of [...files.settings, ...overrides])
     if (value !== null || !opts.has(name)) opts.set(name, value)
   opts.set('config_dir', resolve(directory)).set('conf_file', resolve(directory, role))
