@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { entryPoint } from '../../shared/process/entry-point.ts'
 
@@ -9,6 +10,8 @@ export interface Launch {
   readonly stdin?: string
   /** A program that runs the command, such as `['prlimit', '--fsize=1000000']`. */
   readonly through?: readonly string[]
+  /** The `dist` folder of another release, to run in place of this one. */
+  readonly dist?: string
 }
 
 export interface Ended {
@@ -30,8 +33,9 @@ export class Command {
   stderr = ''
   readonly #closed: Promise<unknown>
 
-  constructor(name: string, args: readonly string[], { env, cwd, stdin, through = [] }: Launch = {}) {
-    const [program = '', ...words] = [...through, process.execPath, entryPoint(name), ...args]
+  constructor(name: string, args: readonly string[], { env, cwd, stdin, through = [], dist }: Launch = {}) {
+    const script = dist === undefined ? entryPoint(name) : join(dist, `${name}.js`)
+    const [program = '', ...words] = [...through, process.execPath, script, ...args]
     // With extra certificates, Node takes three times as long to start, and nothing on loopback needs them.
     this.child = spawn(program, words, { cwd, env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env } })
     this.child.stdin?.on('error', () => {}).end(stdin)

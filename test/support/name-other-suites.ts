@@ -5,6 +5,7 @@ export function teardown(): void {
       '  npm run test:programs   needs python3, gpg, git and the archive programs',
       '  npm run test:browser    needs chromium',
       '  npm run test:cluster    needs redis-server and openssl',
+      '  npm run test:upgrade    needs redis-server, and git and npm to build earlier releases',
       '  npm run test:host       needs root and systemd-nspawn: apt, dnf, systemd, accounts, databases',
     ].join('\n'),
   )
