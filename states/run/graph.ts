@@ -12,6 +12,8 @@ import { type Group, TargetIndex } from './target-index.ts'
 export interface Requisite {
   readonly kind: OrderingRequisite
   readonly group: Group
+  /** Whether it goes by what its states would do, rather than by what they did. */
+  readonly predicted: boolean
   readonly locate: Locate
 }
 
@@ -39,7 +41,6 @@ export class Graph {
   readonly #missing = new Map<Chunk, Mention[]>()
   /** For each state, those that have a `prereq` on it. */
   readonly #precededBy = new Map<Chunk, Set<Chunk>>()
-  readonly #forPrediction = new Map<Chunk, Requisite[]>()
 
   constructor(state: LowState) {
     const byTag = new Map<string, Chunk>()
@@ -54,9 +55,9 @@ export class Graph {
   }
 
   /** A state with a requisite that matches nothing fails at once, and waits for none of the others. */
-  requisitesOf(chunk: Chunk, predicting = false): readonly Requisite[] {
+  requisitesOf(chunk: Chunk): readonly Requisite[] {
     if (this.#missing.has(chunk)) return []
-    return (predicting ? this.#withoutPrereqs(chunk) : this.#requisites.get(chunk)) ?? []
+    return this.#requisites.get(chunk) ?? []
   }
 
   missingOf(chunk: Chunk): readonly Mention[] {
@@ -67,7 +68,7 @@ export class Graph {
     for (const mention of mentionsIn(chunk, kind)) {
       const group = this.#index.find(mention)
       if (group === undefined) appendTo(this.#missing, chunk, mention)
-      else this.#add(chunk, { kind, group, locate: mention.locate })
+      else this.#add(chunk, { kind, group, predicted: kind === 'prereq', locate: mention.locate })
     }
   }
 
@@ -93,18 +94,7 @@ export class Graph {
       if (kind === 'prereq')
         for (const target of group)
           if (!this.#precededBy.get(target)?.has(chunk))
-            this.#add(target, { kind: 'prerequired', group: [chunk], locate })
-  }
-
-  /** A prediction is made for the sake of the states that have a `prereq` on this one, so it cannot wait for them. */
-  #withoutPrereqs(chunk: Chunk): Requisite[] {
-    const preceding = this.#precededBy.get(chunk)
-    return remember(this.#forPrediction, chunk, () =>
-      (this.#requisites.get(chunk) ?? []).map((requisite) => ({
-        ...requisite,
-        group: requisite.group.filter((other) => !preceding?.has(other)),
-      })),
-    )
+            this.#add(target, { kind: 'prerequired', group: [chunk], predicted: false, locate })
   }
 }
 

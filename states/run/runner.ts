@@ -48,15 +48,16 @@ export class Runner {
 
   async run(steps: readonly Step[]): Promise<void> {
     this.#total = steps.filter(({ predicting }) => !predicting).length
-    for (const { chunk, predicting } of steps) {
-      if (this.#running.size > 0) await this.#waitForRequisites(chunk, predicting)
+    for (const step of steps) {
+      const { chunk, predicting, requisites } = step
+      if (this.#running.size > 0) await this.#waitForRequisites(step)
       if (this.#failedHard) break
       if (predicting) {
-        this.#predictions.endings.set(chunk, await this.#decide(chunk, true))
+        this.#predictions.endings.set(chunk, await this.#decide(step))
         continue
       }
       const parallel = await this.#isParallel(chunk)
-      const turn = this.#record(chunk, this.graph.requisitesOf(chunk), () => this.#decide(chunk, false))
+      const turn = this.#record(chunk, requisites, () => this.#decide(step))
       if (parallel)
         this.#running.set(
           chunk,
@@ -130,17 +131,16 @@ export class Runner {
     await fireEvent(chunk, result, context)
   }
 
-  async #decide(chunk: Chunk, predicting: boolean): Promise<Ending> {
+  async #decide({ chunk, predicting, requisites }: Step): Promise<Ending> {
     const missing = this.graph.missingOf(chunk)
     const refusal = this.#refuseDisabled(chunk) ?? (missing.length > 0 ? notFound(missing) : undefined)
     if (refusal !== undefined) return refusal
     const turn = { ...this.#turn(predicting), beforeChange: () => this.#triggers?.arm(chunk) }
-    const requisites = this.graph.requisitesOf(chunk, predicting)
     if (requisites.length === 0) return execute(chunk, turn, this.session)
 
-    const evidence = requisites.map(({ kind, group }) => ({
+    const evidence = requisites.map(({ kind, group, predicted }) => ({
       kind,
-      tally: (kind === 'prereq' ? this.#predictions : this.ledger).tally(group),
+      tally: (predicted ? this.#predictions : this.ledger).tally(group),
     }))
     const watched = talliesOf(evidence, 'watch')
     const watch = this.#triggerOf(chunk, 'watch', watched)
@@ -191,8 +191,8 @@ export class Runner {
     return !test && isTruthy(chunk.low.get('parallel')) && !(await needsProcessUmask(chunk, context))
   }
 
-  async #waitForRequisites(chunk: Chunk, predicting: boolean): Promise<void> {
-    for (const { group } of this.graph.requisitesOf(chunk, predicting))
+  async #waitForRequisites({ requisites }: Step): Promise<void> {
+    for (const { group } of requisites)
       if (!this.ledger.hasTally(group)) for (const member of group) await this.#running.get(member)
   }
 

@@ -7,6 +7,8 @@ import type { Group } from './target-index.ts'
 export interface Step {
   readonly chunk: Chunk
   readonly predicting: boolean
+  /** What it goes by. The steps for all of these come earlier. */
+  readonly requisites: readonly Requisite[]
 }
 
 /** Groups are vertices too, so that many states can require one large SLS without an edge for each pair. */
@@ -21,6 +23,11 @@ interface Frame extends Vertex {
   entered: number
 }
 
+/** A vertex's place on the stack, or `done`. */
+type Mark = number | 'done'
+
+type MarkOf = (vertex: Vertex) => Mark | undefined
+
 const MAX_CYCLES_REPORTED = 10
 const MAX_PATH_SHOWN = 20
 
@@ -28,8 +35,7 @@ const MAX_PATH_SHOWN = 20
 export function schedule(graph: Graph, roots: readonly Chunk[], problems: Problems): Step[] {
   const steps: Step[] = []
   const stack: Frame[] = []
-  /** A vertex's place on the stack, or `done`. */
-  const marks = { run: new Map<Chunk | Group, number | 'done'>(), predict: new Map<Chunk | Group, number | 'done'>() }
+  const marks = { run: new Map<Chunk | Group, Mark>(), predict: new Map<Chunk | Group, Mark>() }
   const marksFor = ({ predicting }: Vertex) => (predicting ? marks.predict : marks.run)
   let cycles = 0
 
@@ -38,11 +44,16 @@ export function schedule(graph: Graph, roots: readonly Chunk[], problems: Proble
     const mark = marksFor(vertex).get(subject)
     if (mark === undefined) {
       marksFor(vertex).set(subject, stack.length)
-      const requisites = 'low' in subject ? graph.requisitesOf(subject, predicting) : []
-      stack.push({ subject, predicting, requisites, entered: 0 })
+      stack.push({ subject, predicting, requisites: requisitesFor(vertex), entered: 0 })
     } else if (mark !== 'done' && cycles++ < MAX_CYCLES_REPORTED) {
       reportCycle(stack.slice(mark), problems)
     }
+  }
+
+  function requisitesFor({ subject, predicting }: Vertex): readonly Requisite[] {
+    if (!('low' in subject)) return []
+    if (!predicting) return graph.requisitesOf(subject)
+    return requisitesOfPrediction(graph, subject, (vertex) => marksFor(vertex).get(vertex.subject))
   }
 
   for (const root of roots) {
@@ -55,17 +66,58 @@ export function schedule(graph: Graph, roots: readonly Chunk[], problems: Proble
       }
       stack.pop()
       marksFor(frame).set(frame.subject, 'done')
-      if ('low' in frame.subject) steps.push({ chunk: frame.subject, predicting: frame.predicting })
+      if ('low' in frame.subject)
+        steps.push({ chunk: frame.subject, predicting: frame.predicting, requisites: frame.requisites })
     }
   }
   return steps
+}
+
+/**
+ * As in Salt, what the target of a `prereq` requires is run before the target is predicted. A state that itself has to
+ * wait for that prediction is predicted in its turn, or left out if even that is impossible. So a prediction never
+ * closes a cycle.
+ */
+function requisitesOfPrediction(graph: Graph, chunk: Chunk, markOf: MarkOf): Requisite[] {
+  const canGoFirst = (subject: Chunk | Group, predicting: boolean) =>
+    !waitsForStack(graph, { subject, predicting }, markOf)
+  return graph.requisitesOf(chunk).flatMap((requisite) => {
+    if (requisite.kind === 'prerequired') return []
+    if (requisite.predicted || canGoFirst(requisite.group, false)) return requisite
+    const earlier = new Set(requisite.group.filter((other) => canGoFirst(other, false)))
+    const later = requisite.group.filter((other) => !earlier.has(other) && canGoFirst(other, true))
+    return [
+      { ...requisite, group: [...earlier] },
+      { ...requisite, group: later, predicted: true },
+    ]
+  })
+}
+
+/** Whether `start` cannot be finished before some vertex that is on the stack. */
+function waitsForStack(graph: Graph, start: Vertex, markOf: MarkOf): boolean {
+  const seen = { run: new Set<Chunk | Group>(), predict: new Set<Chunk | Group>() }
+  const pending = [start]
+  for (let vertex = pending.pop(); vertex !== undefined; vertex = pending.pop()) {
+    const { subject, predicting } = vertex
+    const mark = markOf(vertex)
+    if (typeof mark === 'number') return true
+    const visited = predicting ? seen.predict : seen.run
+    if (mark === 'done' || visited.has(subject)) continue
+    visited.add(subject)
+    if ('low' in subject) {
+      // A prediction can do without anything but the predictions for its own `prereq`.
+      for (const { group, predicted } of graph.requisitesOf(subject))
+        if (predicted || !predicting) pending.push({ subject: group, predicting: predicted })
+    } else for (const member of subject) pending.push({ subject: member, predicting })
+  }
+  return false
 }
 
 function advance(frame: Frame): Vertex | undefined {
   const at = frame.entered++
   if ('low' in frame.subject) {
     const requisite = frame.requisites[at]
-    return requisite && { subject: requisite.group, predicting: requisite.kind === 'prereq' }
+    return requisite && { subject: requisite.group, predicting: requisite.predicted }
   }
   const member = frame.subject[at]
   return member && { subject: member, predicting: frame.predicting }
