@@ -1,5 +1,6 @@
 import { BrineError } from '../errors/brine-error.ts'
 import { allOf, anyOf, not, type Target } from './target.ts'
+import { mistakeIn } from './words.ts'
 
 export const OPERATORS: ReadonlySet<string> = new Set(['and', 'or', 'not', '(', ')'])
 
@@ -8,6 +9,7 @@ const MAX_DEPTH = 100
 /** `not` binds tightest, then `and`, then `or`. `a not b` means `a and not b`. */
 export function parseCompound(words: readonly string[], parseWord: (word: string) => Target): Target {
   let position = 0
+  let negations = 0
 
   function take(word: string): boolean {
     if (words[position] !== word) return false
@@ -34,14 +36,22 @@ export function parseCompound(words: readonly string[], parseWord: (word: string
 
   function operand(depth: number): Target {
     if (depth > MAX_DEPTH) throw new BrineError('limit', `the compound target nests more than ${MAX_DEPTH} levels deep`)
-    if (take('not')) return not(operand(depth + 1))
+    if (take('not')) {
+      negations++
+      const inner = operand(depth + 1)
+      negations--
+      return not(inner)
+    }
     if (take('(')) {
       const inner = alternatives(depth + 1)
-      return take(')') ? inner : fail("')', with spaces around it,")
+      return take(')') ? inner : fail("')'")
     }
     const word = words[position]
     if (word === undefined || OPERATORS.has(word)) return fail('something to match')
     position++
+    const mistake = mistakeIn(word, negations > 0)
+    if (mistake !== undefined)
+      throw new BrineError('invalid', `word ${position} of the compound target cannot be read: ${mistake}`)
     return parseWord(word)
   }
 

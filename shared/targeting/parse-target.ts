@@ -10,6 +10,7 @@ import { OPERATORS, parseCompound } from './compound.ts'
 import { type Comparison, compileSubdictMatch } from './subdict.ts'
 import { anyOf, byData, byId, namedIds, type Target } from './target.ts'
 import { isTargetType, TARGET_TYPES, type TargetType } from './target-types.ts'
+import { PREFIXED_WORD, splitParentheses } from './words.ts'
 
 export interface TargetOptions {
   /** The `nodegroups` option: each a compound expression, or a list of its words, or a list of ids. */
@@ -34,9 +35,6 @@ const PREFIXES = new Map<string, TargetType>([
   ['E', 'pcre'],
 ])
 
-/** `G@os:Debian`, or with a delimiter of its own, `G|@os|Debian`. */
-const PREFIXED_WORD = /^([GPIJLNSER])((?<=[GPIJ]).)?@(.*)$/s
-
 /** Checks and compiles a target, to be matched against many minions. `list` and `compound` also take a list. */
 export function parseTarget(expression: Value, type = 'glob', options: TargetOptions = {}): Target {
   if (isTargetType(type)) return parse(expression, type, { ...options, enclosing: [] })
@@ -45,7 +43,8 @@ export function parseTarget(expression: Value, type = 'glob', options: TargetOpt
 
 function parse(expression: Value, type: TargetType, scope: Scope): Target {
   if (type === 'list') return namedIds(wordsOf(expression, /\s*,\s*/))
-  if (type === 'compound') return parseCompound(wordsOf(expression, /\s+/), (word) => parseWord(word, scope))
+  if (type === 'compound')
+    return parseCompound(compoundWords(expression).flatMap(splitParentheses), (word) => parseWord(word, scope))
   const text = textOf(expression)
   const subdict = (source: 'grains' | 'pillar', how: Comparison): Target =>
     byData(source, compileSubdictMatch(text, scope.delimiter ?? ':', how))
@@ -83,6 +82,20 @@ function wordsOf(expression: Value, separator: RegExp): string[] {
   return sequenceItems(expression)?.map(textOf) ?? textOf(expression).trim().split(separator).filter(Boolean)
 }
 
+/** An item of a list is one word, which is how a pattern can hold a space, unless it has operators of its own. */
+function compoundWords(expression: Value): string[] {
+  return wordsOf(expression, /\s+/).flatMap((item) => {
+    const words = wordsOf(item, /\s+/)
+    return words.flatMap(splitParentheses).some((word) => /^(and|or|not)$/.test(word)) ? words : [item.trim()]
+  })
+}
+
+/** Whether a nodegroup's word is meant as part of a compound target, even if it is not written as one must be. */
+function looksCompound(word: string): boolean {
+  const isSyntax = (token: string): boolean => /^(and|or|not|[-+|])$|\*|&|\|\||^!|^[a-z]\W?@/i.test(token)
+  return OPERATORS.has(word) || /^[A-Z].?@/.test(word) || splitParentheses(word).some(isSyntax)
+}
+
 function parseWord(word: string, scope: Scope): Target {
   const [, letter, delimiter = ':', pattern = ''] = PREFIXED_WORD.exec(word) ?? []
   if (letter === undefined) return parse(word, 'glob', scope)
@@ -118,9 +131,8 @@ function parseNodegroup(name: string, scope: Scope): Target {
   const enclosing = [...scope.enclosing, name]
   if (scope.enclosing.includes(name))
     throw new BrineError('invalid', `nodegroups refer to each other in a circle: ${enclosing.join(' -> ')}`)
-  const words = wordsOf(group, /\s+/)
-  if (words.some((word) => OPERATORS.has(word) || /\*|^[A-Z].?@/.test(word)))
-    return parse(words, 'compound', { ...scope, enclosing })
+  const words = compoundWords(group)
+  if (words.some(looksCompound)) return parse(words, 'compound', { ...scope, enclosing })
   // Bare words are ids, or regular expressions if they look like them.
   return anyOf(words.map((word) => (/[()[\]{}\\?]/.test(word) ? parseRegex(word) : parse(word, 'list', scope))))
 }

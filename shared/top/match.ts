@@ -13,7 +13,7 @@ export interface Assignment extends TopItem {
 interface MatchOptions extends TargetOptions {
   /** Heed this environment's section alone. */
   readonly only?: string
-  /** Hears of a target that cannot be read, or that names an unknown nodegroup. It matches no minion. */
+  /** Hears of a target that cannot be read, or that names an unknown nodegroup. What is assigned is then incomplete. */
   onBadTarget(error: SourceError): void
 }
 

@@ -28,8 +28,9 @@ export class Tree {
     const { session } = this
     const problems = new Problems()
     const tops = await readTops(this.files, session).catch((error) => problems.caught(error))
+    const assigned = assignedStates(tops ?? new Map(), session, (error) => problems.caught(error))
     problems.throwIfAny()
-    return assignedStates(tops ?? new Map(), session, (error) => session.context.log.error(error.message))
+    return assigned
   }
 
   /** The named SLS files, or with no names, those that the top files assign. */

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { json, startFleet } from '../support/fleet.ts'
+import { writeFiles } from '../support/scratch.ts'
 
 test('each kind of target reaches exactly its minions', async () => {
   const { master } = await startFleet({
@@ -38,6 +39,8 @@ test('each kind of target reaches exactly its minions', async () => {
     ],
     [['-S', '192.0.2.0/25'], ['web1']],
     [['-N', 'front'], ['web1']],
+    [['-C', 'web* and not (web1 or db1)'], ['web2']],
+    [['-C', 'not(N@front)and(E@(web|db)2)'], ['web2']],
     [
       ['-C', 'I@tier:gold or ( G@role:web and not N@front )'],
       ['db1', 'web2'],
@@ -57,4 +60,26 @@ test('a grain that a job sets can be targeted at once, and survives a restart', 
   await minion('web1').stop()
   await minion('web1').start()
   expect(json(await master.brine('web1', 'grains.get', 'colour', '--out=json'))).toEqual({ web1: 'blue' })
+})
+
+test('a compound target is read as meant or refused, in commands, top files and templates alike', async () => {
+  const top = (target) => ({ 'top.sls': `base: {'${target}': [a]}`, 'a.sls': 'x: test.nop' })
+  const { master, fleet } = await startFleet({
+    states: top('web* and not (web1 or db1)'),
+    pillar: top('(web1 or db1)'),
+    minions: { web1: {} },
+  })
+  const ask = async (...call) => json(await master.brine('web1', ...call, '--out=json')).web1
+  expect(await ask('state.show_top')).toEqual({})
+  expect(await ask('pillar.items')).toEqual({ x: 'test.nop' })
+  expect(await ask('match.compound', 'not (web1 or db1)')).toBe(false)
+
+  const bad = '* and not web1,db1'
+  const refusal = expect.stringContaining('a list of ids takes L@')
+  expect(await master.brine('-C', bad, 'test.ping')).toMatchObject({ stdout: '', stderr: refusal })
+  expect(await master.brine('web1', 'match.compound', bad)).toMatchObject({ status: 1, stdout: refusal })
+  writeFiles(fleet.states, top(bad))
+  expect(await master.brine('web1', 'state.apply')).toMatchObject({ status: 1, stdout: refusal })
+  writeFiles(fleet.pillar, top(bad))
+  expect(await master.brine('web1', 'pillar.items')).toMatchObject({ status: 1, stdout: refusal })
 })

@@ -1,8 +1,7 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { unlessRefused } from '../../../shared/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/params/params.ts'
 import { anything, dict, flag, oneOf, text } from '../../../shared/params/types.ts'
 import { parseTarget } from '../../../shared/targeting/parse-target.ts'
-import type { Target } from '../../../shared/targeting/target.ts'
 import { TARGET_TYPES, type TargetType } from '../../../shared/targeting/target-types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
@@ -20,21 +19,13 @@ interface Question {
   readonly delimiter?: string
 }
 
-/** Templates ask about whatever text they have, so a target that makes no sense matches nothing, as in Salt. */
 async function matches(expression: Value, type: TargetType, question: Question, context: Context): Promise<boolean> {
-  const { opts, grains, log } = context
+  const { opts, grains } = context
   const nodegroups = (type === 'compound' || type === 'nodegroup') && opts.get('nodegroups')
-  let target: Target
-  try {
-    target = parseTarget(expression, type, {
-      ...question,
-      nodegroups: nodegroups instanceof Dict ? nodegroups : undefined,
-    })
-  } catch (error) {
-    if (!(error instanceof BrineError)) throw error
-    log.warning(`match: ${error.message}`)
-    return false
-  }
+  const target = parseTarget(expression, type, {
+    ...question,
+    nodegroups: nodegroups instanceof Dict ? nodegroups : undefined,
+  })
   const pillar = target.needsPillar ? await context.pillar() : undefined
   return target.matches({
     // A getter, so that the pillar cache ties a result to one minion only if its id was looked at.
@@ -82,8 +73,11 @@ export const filterBy = defineFunction({
     default: defaulted(anything, 'default', 'The key of the entry to use when none matches.'),
   },
   async run(args, context) {
-    for (const [target, entry] of args.lookup)
+    for (const [target, entry] of args.lookup) {
+      // The key of the default entry need not be a target of this type.
+      if (target === args.default && unlessRefused(() => parseTarget(target, args.tgt_type)) === undefined) continue
       if (await matches(target, args.tgt_type, args, context)) return mergeOver(entry, args.merge, args.merge_lists)
+    }
     return args.lookup.get(args.default)
   },
 })

@@ -1,8 +1,7 @@
 import { remember } from '../../../shared/collections/remember.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { ANY_ENVIRONMENT } from '../../../shared/files/tree.ts'
 import { parseTarget } from '../../../shared/targeting/parse-target.ts'
-import { namedIds, type Target } from '../../../shared/targeting/target.ts'
+import type { Target } from '../../../shared/targeting/target.ts'
 import { mergePillarTops } from '../../../shared/top/merge.ts'
 import { parseTop, type Top, type TopEntry, type TopFile, type TopItem } from '../../../shared/top/top-file.ts'
 import { decodeValue } from '../../../shared/values/codec.ts'
@@ -62,22 +61,8 @@ export async function matchTop(compilation: Compilation, top: Top, visible: Laye
   return assignments
 }
 
-/** A target that cannot be read matches nothing. */
-export function targetOf(
-  entry: TopEntry,
-  { nodegroups }: PillarSettings,
-  onFault?: (error: BrineError) => void,
-): Target {
-  let target = parsedTargets.get(entry)
-  try {
-    target ??= parseTarget(entry.target, entry.matcher ?? 'compound', { nodegroups })
-  } catch (error) {
-    if (!(error instanceof BrineError)) throw error
-    onFault?.(error)
-    target = namedIds([])
-  }
-  parsedTargets.set(entry, target)
-  return target
+export function targetOf(entry: TopEntry, { nodegroups }: PillarSettings): Target {
+  return remember(parsedTargets, entry, () => parseTarget(entry.target, entry.matcher ?? 'compound', { nodegroups }))
 }
 
 export function isOwnName(item: TopItem | TopEntry): item is TopItem {

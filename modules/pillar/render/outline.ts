@@ -1,3 +1,4 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { SourceError, type SourceLocation } from '../../../shared/errors/source-error.ts'
 import type { Logger } from '../../../shared/log/logger.ts'
 import { text } from '../../../shared/params/types.ts'
@@ -10,12 +11,16 @@ import type { Include } from '../assemble/parts.ts'
 import { isOwnName, targetOf } from '../assemble/top.ts'
 import type { PillarSettings } from '../settings.ts'
 
-/** Finds a top file's faults now, while their lines can still be told. What Salt passes over is only logged. */
+/** Finds a top file's faults now, while their lines can still be told. Names that pillar has no use for are only logged. */
 export function checkTop(rendered: Rendered, settings: PillarSettings, log: Logger): void {
   const complain = ({ file, line }: SourceLocation, reason: string): void =>
     log.error(`pillar ${file}:${line}: ${reason}`)
   for (const entry of [...parseTop(rendered).environments.values()].flatMap((entries) => [...entries.values()])) {
-    targetOf(entry, settings, (error) => complain(entry.locate(), `${error.message}; this target matches no minion`))
+    try {
+      targetOf(entry, settings)
+    } catch (error) {
+      throw error instanceof BrineError ? new SourceError(error.code, error.message, entry.locate()) : error
+    }
     for (const item of entry.items)
       if (!isOwnName(item)) complain(item.locate(), 'pillar ignores subfilters and names from other environments')
   }

@@ -90,10 +90,11 @@ export const CASES = [
     '//-------------//\n//             //\n//      Ab     //\n//             //\n// one well-   //\n// known thing //\n//-------------//',
   ],
   [
-    "[salt.match.compound('web* and I@role:web'), salt.match.compound('web*', 'db1'), salt.match.grain('nonsense')]",
+    "[salt.match.compound('web* and I@role:web'), salt.match.compound('web*', 'db1'), salt.match.grain('no:such')]",
     '[True, False, False]',
   ],
   ["salt.match.filter_by({'db*': 1, 'G@roles:web': {'a': 1} }, merge={'b': 2})", "{'a': 1, 'b': 2}"],
+  ["salt.match.filter_by({'default': 1, 'roles:db': 2}, 'grain')", '1'],
   ["salt.match.search_by({'x': ['db*'], 'y': ['web*']})", "['y']"],
   [
     "[salt.cp.list_states(), salt.cp.list_master(prefix='f/sub'), salt.cp.list_master_dirs(prefix='f')]",

@@ -88,10 +88,9 @@ describe('errors', () => {
     )
   })
 
-  test('a target that cannot be read is logged', async () => {
-    const rig = pillarRig({ files: { 'top.sls': "base:\n  '*': []\n  'a and': [x]" } })
-    expect((await rig.fresh()).size).toBe(0)
-    expect(rig.logged).toEqual([expect.stringMatching(/^error: pillar top\.sls:3: .*matches no minion/)])
+  test('a target that cannot be read fails the pillar', async () => {
+    const message = await failure({ files: { 'top.sls': "base:\n  '*': []\n  'a and': [x]" } })
+    expect(message).toMatch(/top\.sls:3: .*needs something to match/)
   })
 
   test('pillar_safe_render_error keeps the cause in the log', async () => {

@@ -34,10 +34,12 @@ qa:`
   })
 })
 
-test('a target that cannot be read matches nothing, and is logged with its line', async () => {
+test('a target that cannot be read stops the run, and is named by its line', async () => {
   const minion = minionOf({ 'base/top.sls': "base:\n  '*': [a]\n  'N@gone': [b]" })
-  expect((await minion.run('state.show_top')).plain).toEqual({ base: ['a'] })
-  expect(minion.logged).toContainEqual(expect.stringMatching(/^error: top.sls:3: .*gone/))
+  expect(await minion.run('state.show_top')).toMatchObject({
+    plain: [expect.stringMatching(/^top.sls:3: .*gone/)],
+    retcode: 1,
+  })
 })
 
 test('a top file can include others', async () => {
