@@ -62,7 +62,8 @@ function LastHighstate({ id, highstate }: { id: string; highstate: HighstateSumm
     return (
       <Panel title="Last highstate">
         <Notice title="No highstate yet">
-          Its report appears here after <code>state.apply</code>, real or dry.
+          Its report appears here after <code>state.apply</code>, real or dry, with no other environment, pillar or
+          exclusion.
         </Notice>
       </Panel>
     )

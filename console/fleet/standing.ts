@@ -8,7 +8,7 @@ export const STANDINGS = {
   drifted: 'Its last highstate was a dry run that would change something',
   failed: 'Its last highstate failed, or did not compile',
   offline: 'It is not connected',
-  'no highstate': 'The master has no highstate report from it',
+  'no highstate': 'It has reported no run of its own highstate',
 }
 
 export type Standing = keyof typeof STANDINGS

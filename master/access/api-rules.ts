@@ -19,7 +19,7 @@ export const delegatedRules: Rules = {
   ...{ submit: asAsked, follow: asAsked, progress: asAsked, cancel: asAsked, job: asAsked, jobs: asAsked },
   ...{ minions: asAsked, presence: asAsked, latestHighstates: asAsked, readMine: asAsked, explainPillar: asAsked },
   ...{ events: asAsked, fireEvent: asAsked, manifest: asAsked, health: asAsked },
-  ...{ keys: asAsked, addKey: asAsked, moveKeys: asAsked },
+  ...{ highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
 }
 
 /** What a user of the API may ask in their own right. `look` gives a fresh view, since a stream outlasts the fleet as it was. */
@@ -92,6 +92,8 @@ export function apiRules(look: () => View): Rules {
       const seen = await view.minions((grant) => HIGHSTATES.some(grant.allows))
       return { question, narrow: async (keys) => keys.filter(({ minion }) => seen.has(minion)) }
     },
+
+    highstatesOf: async (question) => ({ question, narrow: (highstates) => view.highstates(highstates) }),
 
     events: async (question) => ({
       question,

@@ -1,10 +1,13 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Fleet } from '../fleet/resolve-target.ts'
 import { isUnmasked, readArguments } from '../jobs/shown-arguments.ts'
-import type { JobFilter, JobRecord, Store } from '../store/store.ts'
+import type { Highstate, JobFilter, JobRecord, Store } from '../store/store.ts'
 import type { Grantee } from './authorize-job.ts'
 import type { Permissions } from './external-auth.ts'
 import { ALL, NONE, Reach, type Scope } from './reach.ts'
+
+/** What decides who may see a job. */
+type Request = Pick<JobRecord, 'fun' | 'args' | 'user'>
 
 export type History = Pick<Store, 'job' | 'jobs' | 'deliveries'>
 
@@ -32,13 +35,13 @@ export class View {
   }
 
   /** The minions on which the user could run this very job. */
-  async couldRun({ fun, args }: JobRecord): Promise<Scope> {
+  async couldRun({ fun, args }: Request): Promise<Scope> {
     const given = readArguments(args)
     return given === undefined ? this.reach.where(({ unlimited }) => unlimited) : this.reach.of({ fun, ...given })
   }
 
   /** The minions whose part in a job the user may see as it happens. */
-  async partsOf(job: JobRecord): Promise<Scope> {
+  async partsOf(job: Request): Promise<Scope> {
     if (job.user === this.user) return ALL
     if (isUnmasked(job)) return NONE
     return this.permissions.observes ? ALL : this.couldRun(job)
@@ -66,7 +69,14 @@ export class View {
     }
   }
 
-  async #pastPartsOf(job: JobRecord): Promise<Scope> {
+  /** A last highstate is shown to those who could have read it in the history. */
+  async highstates(all: readonly Highstate[]): Promise<Highstate[]> {
+    const seen: Highstate[] = []
+    for (const highstate of all) if ((await this.#pastPartsOf(highstate)).has(highstate.minion)) seen.push(highstate)
+    return seen
+  }
+
+  async #pastPartsOf(job: Request): Promise<Scope> {
     return job.user === this.user || this.permissions.readsHistory ? this.partsOf(job) : NONE
   }
 

@@ -11,8 +11,10 @@ import { Supervisor } from '../automation/supervisor.ts'
 import { WebProcesses } from '../children/web-processes.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import { HealthMonitor } from '../health/monitor.ts'
+import { retentionOf } from '../jobs/retention.ts'
 import { operatorHandlers } from '../operator/handlers.ts'
 import { OperatorServer } from '../operator/server.ts'
+import { clock } from '../store/clock.ts'
 import { openStore } from '../store/open-store.ts'
 import { Dispatcher } from '../transport/dispatcher.ts'
 import { unpostedMessage } from '../webhook/status.ts'
@@ -101,6 +103,7 @@ export class Master implements Daemon {
       jobs.uploads.sweep()
     })
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
+    void this.#every(SWEEP_MS, () => jobs.capDeadlines())
     void this.#every(PRESENCE_MS, () => presence.update())
     await rollouts.resume()
     // A Redis that is full takes no news and no chore, and only pruning makes room.
@@ -123,10 +126,8 @@ export class Master implements Daemon {
 
   async #prune(): Promise<void> {
     const { config, store, log } = this.services
-    const { keep_jobs_seconds, keep_jobs_megabytes } = config.options
-    const createdBefore = keep_jobs_seconds === 0 ? 0 : Date.now() - keep_jobs_seconds * 1000
     while (!this.#stop.signal.aborted) {
-      const { more, unposted } = await store.prune({ createdBefore, maxBytes: keep_jobs_megabytes * 2 ** 20 })
+      const { more, unposted } = await store.prune(retentionOf(config.options, clock))
       if (unposted > 0) log.error(unpostedMessage(unposted))
       if (!more) return
     }

@@ -46,7 +46,7 @@ export function minionRoutes(services: Services): Routes {
     },
     grains: { lane: 'return', answer: (body, { id }) => grains.update(id, body.grains).then(() => ({})) },
     owed: { lane: 'job', answer: ({ after }, session) => jobs.owed(session, after) },
-    claim: { lane: 'job', answer: async ({ jid }, { id }) => ({ granted: await store.claim({ jid, minion: id }) }) },
+    claim: { lane: 'job', answer: ({ jid }, { id }) => jobs.claim({ jid, minion: id }) },
     report: {
       lane: (bytes) => (bytes <= SMALL_REPORT_BYTES ? 'job' : 'return'),
       answer: (piece, { id }) => jobs.report(id, piece),

@@ -3,6 +3,7 @@ import type { MasterOptions } from '../config/master-config.ts'
 import type { EventBus } from '../events/event-bus.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import type { Whereabouts } from '../sessions/whereabouts.ts'
+import { clock } from '../store/clock.ts'
 import type { Store } from '../store/store.ts'
 
 export interface Sighting {
@@ -42,12 +43,12 @@ export class Presence {
 
   of(id: string): Sighting {
     const connected = this.setup.whereabouts.isConnected(id)
-    return { id, connected, seenAt: connected ? Date.now() : this.seenAt.get(id) }
+    return { id, connected, seenAt: connected ? clock.now() : this.seenAt.get(id) }
   }
 
   /** A session may come and go between two updates. */
   arrived(id: string): void {
-    this.seenAt.set(id, Date.now())
+    this.seenAt.set(id, clock.now())
   }
 
   forget(id: string): void {
@@ -70,7 +71,7 @@ export class Presence {
     const lost = [...before].filter((id) => !this.#present.has(id))
 
     const seen = [...(isRollCall ? present : arrived), ...lost].filter((id) => ring.isAccepted(id))
-    const now = Date.now()
+    const now = clock.now()
     for (const id of seen) this.seenAt.set(id, now)
     // Every master of a cluster sees the same, and one speaks for all.
     if (!peers.isSpokesman) return

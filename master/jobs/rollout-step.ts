@@ -1,5 +1,9 @@
-import { isOpen } from '../../shared/protocol/job.ts'
+import { isOpen, type JobStatus } from '../../shared/protocol/job.ts'
 import type { Delivery, RolloutPlan } from '../store/store.ts'
+
+const FAILED: readonly JobStatus[] = ['failed', 'interrupted']
+/** While a rollout goes on, a delivery is cancelled only when its minion's key is withdrawn. */
+const FAILED_OR_ABSENT: readonly JobStatus[] = [...FAILED, 'expired', 'cancelled']
 
 export type Step =
   /** Send the job to these, who may be none. */
@@ -30,14 +34,16 @@ export function nextStep(
     (delivery) => canaries.has(delivery.minion) && !isUnderWay(delivery) && delivery.status !== 'succeeded',
   )
   if (deadCanary !== undefined) return { kind: 'halt', held, reason: `the canary ${deadCanary.minion} did not succeed` }
-  const failures = sent.filter(
-    (delivery) => ['failed', 'interrupted'].includes(delivery.status) || isLost(delivery),
-  ).length
+  const hasFailed = (delivery: Delivery): boolean =>
+    isLost(delivery) || (plan.absenceFails ? FAILED_OR_ABSENT : FAILED).includes(delivery.status)
+  const excused = new Set(plan.mayFail)
+  const failures = deliveries.filter((delivery) => hasFailed(delivery) && !excused.has(delivery.minion)).length
   if (failures > (plan.maxFailures ?? failures))
     return { kind: 'halt', held, reason: `it failed on ${failures} of its minions` }
 
+  // An ending that is dated far ahead was stored under a wrong clock.
   const isResting = ({ status, finishedAt }: Delivery): boolean =>
-    status !== 'expired' && finishedAt !== null && now < finishedAt + plan.waitMs
+    status !== 'expired' && finishedAt !== null && Math.abs(now - finishedAt) < plan.waitMs
   const occupying = sent.filter((delivery) => isUnderWay(delivery) || isResting(delivery))
   const canariesFirst = [...held, ...occupying].some(({ minion }) => canaries.has(minion))
   const next = held.filter(({ minion }) => !canariesFirst || canaries.has(minion))

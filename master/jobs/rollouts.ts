@@ -3,6 +3,7 @@ import { Bell, pause } from '../../shared/async/bell.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Chores, Line } from '../chores/chores.ts'
+import { clock } from '../store/clock.ts'
 import type { Delivery, JobRecord, RolloutPlan, Store } from '../store/store.ts'
 import type { JobBoard } from './job-board.ts'
 import { nextStep } from './rollout-step.ts'
@@ -64,7 +65,7 @@ export class Rollouts {
   /** True once there is nothing left to send. */
   async #advance(job: JobRecord, plan: RolloutPlan, lastReachable: Map<string, number>): Promise<boolean> {
     const deliveries = await this.store.deliveries(job.jid)
-    const step = nextStep(plan, deliveries, this.#lost(job, deliveries, lastReachable), Date.now())
+    const step = nextStep(plan, deliveries, this.#lost(job, deliveries, lastReachable), clock.now())
     if (step.kind === 'release' && step.minions.length > 0) await this.board.release(job, step.minions)
     if (step.kind === 'halt') {
       this.log.warning(`the rollout of job ${job.jid} was stopped: ${step.reason}`)

@@ -4,6 +4,7 @@ import type { Services } from '../daemon/services.ts'
 import { resolveTarget } from '../fleet/resolve-target.ts'
 import type { Response, RolloutRequest, Submission } from '../operator/messages.ts'
 import type { Caller } from '../operator/server.ts'
+import { clock } from '../store/clock.ts'
 import type { RolloutPlan } from '../store/store.ts'
 import { countOf } from './amount.ts'
 
@@ -18,11 +19,17 @@ export async function submit(
   // Refused here, once, rather than by every minion.
   decodeArguments(args)
   const { minions: matched, unknown } = resolved ?? (await resolveTarget(submission, fleet))
-  const minions = subset === undefined ? matched.toSorted() : pick(subset, matched, (id) => jobs.isConnected(id))
+  if (matched.length === 0) return { minions: [], unknown }
+  const named = await namedCanaries(submission.rollout, matched, services)
+  const priority = (id: string): number => 2 * Number(named?.has(id) ?? false) + Number(jobs.isConnected(id))
+  const minions = subset === undefined ? matched.toSorted() : pick(subset, matched, priority)
   if (minions.length === 0) return { minions, unknown }
 
-  const rollout = submission.rollout && (await planRollout(submission.rollout, minions, services))
-  const createdAt = Date.now()
+  const rollout = submission.rollout && {
+    ...planRollout(submission.rollout, minions, unknown),
+    canaries: named ? minions.filter((id) => named.has(id)) : firstCanaries(submission.rollout, minions, services),
+  }
+  const createdAt = clock.now()
   const expiresAt = createdAt + Math.ceil(ttlMs ?? config.options.timeout * 1000)
   const job = { fun, args, target, targetType, user, createdAt, expiresAt, lenient: ttlMs === undefined, rollout }
   const stored = await jobs.submit({ ...job, once }, minions, depth)
@@ -30,42 +37,53 @@ export async function submit(
   return { ...stored, unknown }
 }
 
-function pick(count: number, minions: readonly string[], isPreferred: (id: string) => boolean): string[] {
-  const ranked = minions
-    .map((id) => ({ id, rank: Math.random() - Number(isPreferred(id)) }))
-    .sort((a, b) => a.rank - b.rank)
+/** At random, among minions of one priority. */
+function pick(count: number, minions: readonly string[], priority: (id: string) => number): string[] {
+  const ranked = minions.map((id) => ({ id, rank: Math.random() - priority(id) })).sort((a, b) => a.rank - b.rank)
   return ranked
     .slice(0, count)
     .map(({ id }) => id)
     .sort()
 }
 
-async function planRollout(
-  request: RolloutRequest,
+function planRollout(
+  { window, waitMs = 0, maxFailures, mayFail, absenceFails }: RolloutRequest,
   minions: readonly string[],
-  services: Services,
-): Promise<RolloutPlan> {
-  const { window, waitMs = 0, maxFailures } = request
+  unknown: readonly string[],
+): Omit<RolloutPlan, 'canaries'> {
+  // A minion that is named but has no key is absent from the start.
+  const failedAlready = absenceFails ? unknown.filter((id) => !mayFail?.includes(id)).length : 0
   return {
     window: window === undefined ? minions.length : Math.max(1, countOf(window, minions.length)),
     waitMs,
-    maxFailures: maxFailures && countOf(maxFailures, minions.length),
-    canaries: await canariesOf(request, minions, services),
+    maxFailures: maxFailures && countOf(maxFailures, minions.length) - failedAlready,
+    mayFail,
+    absenceFails,
   }
 }
 
-async function canariesOf(
+/** The minions that a canary target means, if there is one. */
+async function namedCanaries(
+  request: RolloutRequest | undefined,
+  matched: readonly string[],
+  { fleet }: Pick<Services, 'fleet'>,
+): Promise<ReadonlySet<string> | undefined> {
+  if (request?.canary === undefined || !('target' in request.canary)) return undefined
+  const { minions, unknown } = await resolveTarget(request.canary, fleet)
+  if (unknown.length > 0) throw new BrineError('invalid', `the canary ${unknown[0]} has no accepted key`)
+  const canaries = new Set(minions)
+  if (!matched.some((id) => canaries.has(id)))
+    throw new BrineError('invalid', "the canary target matches none of the job's minions")
+  return canaries
+}
+
+/** The canaries, where only their number is given. */
+function firstCanaries(
   { canary }: RolloutRequest,
   minions: readonly string[],
-  { fleet, jobs }: Services,
-): Promise<string[]> {
-  if (canary === undefined) return []
-  if (!('target' in canary)) {
-    const connectedFirst = minions.toSorted((a, b) => Number(jobs.isConnected(b)) - Number(jobs.isConnected(a)))
-    return connectedFirst.slice(0, Math.max(1, countOf(canary, minions.length)))
-  }
-  const matched = new Set((await resolveTarget(canary, fleet)).minions)
-  const canaries = minions.filter((id) => matched.has(id))
-  if (canaries.length === 0) throw new BrineError('invalid', "the canary target matches none of the job's minions")
-  return canaries
+  { jobs }: Pick<Services, 'jobs'>,
+): string[] {
+  if (canary === undefined || 'target' in canary) return []
+  const connectedFirst = minions.toSorted((a, b) => Number(jobs.isConnected(b)) - Number(jobs.isConnected(a)))
+  return connectedFirst.slice(0, Math.max(1, countOf(canary, minions.length)))
 }

@@ -3,6 +3,7 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import type { SignIn } from '../../shared/protocol/messages.ts'
 import { JOIN_TOKEN } from '../../shared/protocol/names.ts'
+import { isFromTheFuture } from '../store/clock.ts'
 import type { KeyState, Store, StoredRecord } from '../store/store.ts'
 import { matches } from './ids.ts'
 import type { KeyRing } from './key-ring.ts'
@@ -25,6 +26,7 @@ export interface JoinTokenInfo extends JoinTerms {
 interface Stored extends JoinTerms {
   readonly version: 1
   readonly hash: Uint8Array
+  readonly createdAt?: number
 }
 
 /** Tokens that get a new minion's key accepted. The store has only their hashes, and forgets them as they expire. */
@@ -40,7 +42,7 @@ export class JoinTokens {
   async create({ ids, uses, expiresAt }: JoinTerms): Promise<string> {
     for (;;) {
       const [name, secret] = [randomBytes(4).toString('hex'), randomBytes(16).toString('hex')]
-      const stored: Stored = { version: 1, hash: hashOf(secret), ids, uses, expiresAt }
+      const stored: Stored = { version: 1, hash: hashOf(secret), ids, uses, expiresAt, createdAt: Date.now() }
       if (await this.store.putRecord(COLLECTION, name, pack(stored), { expiresAt, expected: null }))
         return `${name}.${secret}`
     }
@@ -74,7 +76,13 @@ export class JoinTokens {
     for (;;) {
       const record = name === undefined ? undefined : await this.store.record(COLLECTION, name)
       const stored = record && read(record)
-      if (!record || !stored || stored.uses === 0 || !timingSafeEqual(stored.hash, hashOf(secret)))
+      if (
+        !record ||
+        !stored ||
+        stored.uses === 0 ||
+        isFromTheFuture(stored.createdAt ?? 0) ||
+        !timingSafeEqual(stored.hash, hashOf(secret))
+      )
         throw refusal('the token is mistyped, expired, used up or revoked', id)
       if (!matches(id, stored.ids)) throw refusal(`the token is for '${stored.ids}', and this minion is '${id}'`, id)
       // The nonce tells this write from the same one on another master, which must not pass for its repetition.

@@ -2,6 +2,7 @@ import * as z from 'zod/mini'
 import { JOB_STATUSES } from '../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
 import type { Services } from '../daemon/services.ts'
+import { MAX_HIGHSTATES_PER_PAGE } from '../fleet/highstates.ts'
 import { followJob } from '../jobs/follow-job.ts'
 import { submit } from '../jobs/submit.ts'
 import { watchJob } from '../jobs/watch-job.ts'
@@ -13,7 +14,14 @@ const MAX_JOBS_PER_PAGE = 1000
 const natural = whole(0, Number.MAX_SAFE_INTEGER)
 const AMOUNT = z.union([z.object({ count: natural }), z.object({ percent: z.number().check(z.gte(0), z.lte(100)) })])
 const ROLLOUT = z.partial(
-  z.object({ window: AMOUNT, waitMs: milliseconds, maxFailures: AMOUNT, canary: z.union([AMOUNT, z.object(TARGET)]) }),
+  z.object({
+    window: AMOUNT,
+    waitMs: milliseconds,
+    maxFailures: AMOUNT,
+    mayFail: z.array(name),
+    absenceFails: z.boolean(),
+    canary: z.union([AMOUNT, z.object(TARGET)]),
+  }),
 )
 
 export function jobHandlers(services: Services) {
@@ -54,5 +62,9 @@ export function jobHandlers(services: Services) {
       answer: (filter) => store.jobs(filter),
     },
     latestHighstates: { schema: nothing, answer: () => store.latestHighstates() },
+    highstatesOf: {
+      schema: z.object({ minions: z.array(name).check(z.maxLength(MAX_HIGHSTATES_PER_PAGE)) }),
+      answer: ({ minions }) => store.highstatesOf(minions),
+    },
   } satisfies Partial<Handlers>
 }

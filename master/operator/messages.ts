@@ -13,6 +13,7 @@ import type { KeyDestination } from '../keys/key-ring.ts'
 import type {
   Delivery,
   DeliveryKey,
+  Highstate,
   JobFilter,
   JobRecord,
   KeyRecord,
@@ -29,6 +30,10 @@ export interface RolloutRequest {
   readonly window?: Amount
   readonly waitMs?: number
   readonly maxFailures?: Amount
+  /** The failures of these minions are not counted. */
+  readonly mayFail?: readonly string[]
+  /** Whether a minion that never runs the job counts as a failure. */
+  readonly absenceFails?: boolean
   /** The first so many, or those that also match another target. */
   readonly canary?: Amount | TargetExpression
 }
@@ -77,6 +82,8 @@ export interface OperatorRequests {
   /** The grains, encoded, that the matching minions last reported. It answers a page at a time. */
   grains: [TargetExpression, readonly { readonly id: string; readonly grains: Uint8Array }[]]
   latestHighstates: [Nothing, readonly DeliveryKey[]]
+  /** The last own highstates of a few minions, which outlive the history. */
+  highstatesOf: [{ readonly minions: readonly string[] }, readonly Highstate[]]
   /** The first answer is empty, and says that listening has begun. */
   events: [{ readonly patterns: readonly string[] }, EventBatch]
   /** `data` is an encoded dict. An event that repeats a recent `once` is not fired. */

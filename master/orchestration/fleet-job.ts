@@ -10,7 +10,7 @@ import { refuseGrowth } from '../../shared/yaml/growth.ts'
 import { outcomesAcrossRestarts } from '../commands/across-restarts.ts'
 import { submit } from '../commands/run-job.ts'
 import { isZero, readAmount } from '../jobs/amount.ts'
-import type { Response } from '../operator/messages.ts'
+import type { Response, RolloutRequest } from '../operator/messages.ts'
 import type { Caller } from '../runners/runner.ts'
 import type { Outcome } from '../store/store.ts'
 
@@ -41,8 +41,8 @@ export const CALL_PARAMS = {
 } satisfies Params
 
 export interface Dispatch extends Args<typeof TARGET_PARAMS> {
-  /** With `batch`, start no more once more than this many have failed. */
-  readonly maxFailures?: number
+  /** With `batch`, when to start no more. */
+  readonly limits?: Pick<RolloutRequest, 'maxFailures' | 'mayFail' | 'absenceFails'>
 }
 
 /**
@@ -77,13 +77,13 @@ export function targetOf({ tgt, tgt_type }: Pick<Dispatch, 'tgt' | 'tgt_type'>):
 }
 
 export function sendToFleet(call: Call, dispatch: Dispatch, { master, depth }: Caller): Promise<Response<'submit'>> {
-  const { timeout, batch, subset, maxFailures } = dispatch
+  const { timeout, batch, subset, limits } = dispatch
   const submission = {
     ...targetOf(dispatch),
     fun: call.fun,
     args: encodeArguments(call),
     ttlMs: timeout && timeout * 1000,
-    rollout: batch && { window: batch, maxFailures: maxFailures === undefined ? undefined : { count: maxFailures } },
+    rollout: batch && { window: batch, ...limits },
     subset,
     depth,
   }

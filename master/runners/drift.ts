@@ -4,9 +4,7 @@ import { oneOf, text } from '../../shared/params/types.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 import { type EventfulState, eventfulStates } from '../commands/display/eventful.ts'
-import { unlessDropped } from '../jobs/dropped.ts'
-import type { MasterClient } from '../operator/client.ts'
-import type { Outcome } from '../store/store.ts'
+import { highstatesOf } from '../fleet/highstates.ts'
 import { defineRunner } from './runner.ts'
 
 /** Minions by state, then by what became of it. */
@@ -15,7 +13,7 @@ type Drift = Map<string, Map<string, string[]>>
 export const report = defineRunner({
   name: 'drift.report',
   summary:
-    "From each minion's latest highstate, real or dry, show which states differed from the tree, and where. No minion is asked.",
+    "From the last run of each minion's own highstate, real or dry, show which states differed from the tree, and where. No minion is asked.",
   params: {
     tgt: defaulted(text, '*', 'The minions to report on.'),
     tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target.'),
@@ -27,9 +25,9 @@ export const report = defineRunner({
     const drifted: Drift = new Map()
     const converged: string[] = []
     const refused: string[] = []
-    for await (const { minion, payload } of latestHighstates(unreported, master)) {
+    for await (const { minion, payload } of highstatesOf([...unreported], master)) {
       unreported.delete(minion)
-      const states = payload === null ? undefined : eventfulStates(fromPayload(payload))
+      const states = eventfulStates(fromPayload(payload))
       if (states === undefined) refused.push(minion)
       else if (states.length === 0) converged.push(minion)
       else for (const state of states) note(drifted, state, minion)
@@ -44,17 +42,4 @@ function note(drift: Drift, { function: fun, id, verdict }: EventfulState, minio
   const verdicts = remember(drift, `${fun} ${id}`, () => new Map<string, string[]>())
   const minions = remember(verdicts, verdict, (): string[] => [])
   if (minions.at(-1) !== minion) minions.push(minion)
-}
-
-async function* latestHighstates(wanted: ReadonlySet<string>, master: MasterClient): AsyncGenerator<Outcome> {
-  const byJob = new Map<string, string[]>()
-  for (const { jid, minion } of await master.ask('latestHighstates', {}))
-    if (wanted.has(minion)) remember(byJob, jid, () => []).push(minion)
-  for (const [jid, minions] of byJob) {
-    try {
-      for await (const page of master.stream('follow', { jid, minions })) yield* page
-    } catch (error) {
-      unlessDropped(error)
-    }
-  }
 }

@@ -77,14 +77,16 @@ export const retry = defineRunner({
 })
 
 function rolloutAgain(
-  { window, waitMs, maxFailures, canaries }: RolloutPlan,
+  { window, waitMs, maxFailures, mayFail, absenceFails, canaries }: RolloutPlan,
   minions: readonly string[],
 ): RolloutRequest {
   const unproved = canaries.filter((id) => minions.includes(id))
   return {
     window: { count: window },
     waitMs,
-    maxFailures: maxFailures === undefined ? undefined : { count: maxFailures },
+    maxFailures: maxFailures === undefined ? undefined : { count: Math.max(0, maxFailures) },
+    mayFail,
+    absenceFails,
     canary: unproved.length === 0 ? undefined : { target: unproved.join(), targetType: 'list' },
   }
 }

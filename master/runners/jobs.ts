@@ -3,6 +3,7 @@ import { count } from '../../shared/config/common-options.ts'
 import { defaulted, optional } from '../../shared/params/params.ts'
 import { flag, listOf, oneOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
 import { JOB_STATUSES } from '../../shared/protocol/job.ts'
+import { nextJid } from '../../shared/protocol/names.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { fnmatch } from '../../shared/python/glob.ts'
 import { parseMoment } from '../../shared/schedule/times.ts'
@@ -133,8 +134,15 @@ function momentOf(written: string | undefined): number | undefined {
   return written === undefined ? undefined : parseMoment(written)
 }
 
-function summaryOf({ jid: id, fun, args, target, targetType, user }: JobRecord, { options }: MasterConfig): Dict {
-  const [, year, month, day, hour, minute, second, micro] = /(....)(..)(..)(..)(..)(..)(.*)/.exec(id) ?? []
+/** In the form of a job id. Ids never fall, so after a clock that was ahead they no longer tell the time. */
+function startOf({ jid: id, createdAt }: JobRecord): string {
+  const [created = '', plausible = ''] = [createdAt, createdAt + 60_000].map((time) => nextJid('0', time))
+  return id <= plausible ? id : `${created.slice(0, -3)}000`
+}
+
+function summaryOf(job: JobRecord, { options }: MasterConfig): Dict {
+  const { fun, args, target, targetType, user } = job
+  const [, year, month, day, hour, minute, second, micro] = /(....)(..)(..)(..)(..)(..)(.*)/.exec(startOf(job)) ?? []
   return Dict.of({
     Function: fun,
     Arguments: argumentList(args, options.secret_keys),

@@ -8,7 +8,7 @@ import { defineRunner } from './runner.ts'
 export const recover = defineRunner({
   name: 'cluster.recover',
   summary:
-    'Build a new store, in the empty Redis that the options name, from a backup or a surviving replica. Minions that then meet it refuse the old cluster.',
+    'Build a new store, in the empty Redis that the options name, from a backup or a surviving replica. It cancels and lists what had not started. Minions that then meet it refuse the old cluster.',
   params: {
     backup: optional(text, 'A file from `store.backup`.'),
     replica: optional(text, 'A surviving Redis node, as `HOST:PORT`, or as a URL if its login is another.'),

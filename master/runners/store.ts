@@ -22,23 +22,21 @@ export const backup = defineRunner({
 export const restore = defineRunner({
   name: 'store.restore',
   summary:
-    'Put a backup in the place of the store, while no master runs. Minions that then meet it refuse the old master.',
+    'Put a backup in the place of the store, while no master runs. It cancels and lists what had not started. Minions that then meet it refuse the old master.',
   params: { path: required(text, 'The backup.') },
   async run({ path }, { config: { paths, options } }) {
     if (clusterSettings(options) !== undefined)
       throw new BrineError('invalid', `a cluster is restored with: brine-run cluster.recover backup=${path}`)
     const { restoreSqliteStore } = await import('../store/sqlite/restore.ts')
-    return whileLocked(paths, async () => ({
-      restored: paths.store,
-      previous_files: await restoreSqliteStore(resolve(path), paths.store),
-    }))
+    const { replaced, unstarted } = await whileLocked(paths, () => restoreSqliteStore(resolve(path), paths.store))
+    return { restored: paths.store, previous_files: replaced, ...unstarted.listing() }
   },
 })
 
 export const migrate = defineRunner({
   name: 'store.migrate',
   summary:
-    "Move the whole store between this master's SQLite file and the Redis that its options name, while no master runs.",
+    "Move the whole store between this master's SQLite file and the Redis that its options name, while no master runs. It cancels and lists what had not started.",
   params: {
     to: defaulted(oneOf('redis', 'sqlite'), 'redis', 'Where it goes.'),
     replace: defaulted(flag, false, 'Destroy the cluster that Redis holds, if any.'),

@@ -1,6 +1,6 @@
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { MineFinding } from '../../shared/protocol/mine.ts'
-import type { DeliveryKey, Identity, JobRecord, KeyRecord, StoredRecord } from './store.ts'
+import type { DeliveryKey, Highstate, Identity, JobRecord, StoredKey, StoredRecord } from './store.ts'
 
 /** All that a store knows of one minion's part in one job, besides the report. */
 export interface Standing {
@@ -13,10 +13,11 @@ export interface Standing {
 }
 
 export type Item =
-  | ({ readonly kind: 'key' } & KeyRecord)
+  | ({ readonly kind: 'key' } & StoredKey)
   | { readonly kind: 'grains'; readonly id: string; readonly grains: Uint8Array }
   | { readonly kind: 'sighting'; readonly id: string; readonly seenAt: number }
   | ({ readonly kind: 'mine' } & MineFinding)
+  | ({ readonly kind: 'highstate' } & Highstate)
   | ({ readonly kind: 'record'; readonly collection: string } & StoredRecord)
   /** `minionJid` is the id in the report that brought the job into the store, if one did. */
   | ({ readonly kind: 'job'; readonly minionJid: string | null } & JobRecord)

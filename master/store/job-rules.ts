@@ -15,6 +15,15 @@ export function jobBehind(report: Report, minion: string, now: number): NewJob {
   return { fun, args, ...sender, createdAt: now, expiresAt: now, lenient: false }
 }
 
+/**
+ * Whether a report proves that its job was claimed. A store that has lost the claim, as by a restore, may have let the
+ * job expire or cancelled it.
+ */
+export function provesClaim({ call, status }: Report): boolean {
+  return call !== undefined || status === 'interrupted'
+}
+
+/** Whether a job applies a top file, with whatever arguments. The reports of these are passed on. */
 export function isHighstate({ fun, args }: NewJob): boolean {
   if (fun !== 'state.apply' && fun !== 'state.test') return fun === 'state.highstate'
   try {

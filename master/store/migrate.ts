@@ -14,6 +14,7 @@ import { checkNoMasters, checkVacancy, retireAfter } from './redis/succession.ts
 import { fillRedisStore, withConnection } from './redis/transfer.ts'
 import { setAside } from './sqlite/restore.ts'
 import { withSqliteContents, writeSqliteStore } from './sqlite/transfer.ts'
+import { Unstarted } from './unstarted.ts'
 
 export interface Migration {
   /** Of a master that is stopped, and whose store's lock is held. */
@@ -27,12 +28,16 @@ export interface Migration {
 export async function migrateToRedis({ paths, settings, replace, log }: Migration): Promise<Plain> {
   if (!existsSync(paths.store))
     throw new BrineError('not_found', `there is no store at ${paths.store}. To leave a cluster, add to=sqlite`)
-  const census = new Census()
+  const [census, unstarted] = [new Census(), new Unstarted()]
   const pin = await withSqliteContents(paths.store, ({ items, ...source }) =>
     withConnection(settings, async (connection) => {
       const before = await checkVacancy(settings, connection, { ...source, replace, log })
       const epoch = nextEpoch(source.epoch, before?.epoch ?? 0)
-      await fillRedisStore(settings, connection, before, { ...source, epoch, items: census.of(items) })
+      await fillRedisStore(settings, connection, before, {
+        ...source,
+        epoch,
+        items: unstarted.cancelledIn(census.of(items)),
+      })
       return { publicKey: new KeyPair(source.secretKey).publicKey, epoch }
     }),
   )
@@ -40,6 +45,7 @@ export async function migrateToRedis({ paths, settings, replace, log }: Migratio
   return {
     migrated_to: showStore(settings),
     copied: census.counts,
+    ...unstarted.listing(),
     previous_files: await setAside(paths.store),
     next: 'Start brine-master. Other masters join with the same Redis options and cluster_secret.',
   }
@@ -48,7 +54,7 @@ export async function migrateToRedis({ paths, settings, replace, log }: Migratio
 export async function migrateToSqlite({ paths, settings }: Migration): Promise<Plain> {
   if (existsSync(paths.store))
     throw new BrineError('denied', `this master has a store of its own already. Move ${paths.store} away first`)
-  const census = new Census()
+  const [census, unstarted] = [new Census(), new Unstarted()]
   await withConnection(settings, (connection) =>
     connection.run(async (redis) => {
       const header = requireWhole(await readHeader(redis, settings), showStore(settings))
@@ -57,7 +63,7 @@ export async function migrateToSqlite({ paths, settings }: Migration): Promise<P
         const { items, ...source } = await redisContents(redis, header)
         await writeSqliteStore(
           paths.store,
-          { ...source, epoch: nextEpoch(source.epoch), items: census.of(items) },
+          { ...source, epoch: nextEpoch(source.epoch), items: unstarted.cancelledIn(census.of(items)) },
           'store',
         )
       })
@@ -67,6 +73,7 @@ export async function migrateToSqlite({ paths, settings }: Migration): Promise<P
   return {
     migrated_to: paths.store,
     copied: census.counts,
+    ...unstarted.listing(),
     next: "Remove the redis_ options and cluster_secret from this master's configuration, and start it. Redis keeps its data, but takes no master.",
   }
 }

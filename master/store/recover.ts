@@ -21,9 +21,10 @@ import { redisContents } from './redis/contents.ts'
 import { readHeader, requireWhole } from './redis/header.ts'
 import { checkVacancy, retireAfter } from './redis/succession.ts'
 import { fillRedisStore, withConnection } from './redis/transfer.ts'
-import { restoreSqliteStore } from './sqlite/restore.ts'
+import { copyBackup } from './sqlite/restore.ts'
 import { withSqliteContents } from './sqlite/transfer.ts'
 import type { Identity } from './store.ts'
+import { Unstarted } from './unstarted.ts'
 
 /** Unlike a migration it takes no lock: the old masters may still be up, waiting for their store. */
 type Recovery = Migration
@@ -35,7 +36,7 @@ export async function recoverFromBackup(recovery: Recovery, backup: string): Pro
   const folder = await mkdtemp(join(dataDirectory, 'recovering-'))
   try {
     const copy = join(folder, 'store.sqlite')
-    await restoreSqliteStore(backup, copy)
+    await copyBackup(backup, copy)
     return await withSqliteContents(copy, (contents) =>
       withConnection(recovery.settings, async (target) => (await prepare(recovery, target, contents))(contents)),
     )
@@ -107,11 +108,17 @@ async function prepare(
   }
   const before = await checkVacancy(settings, target, { secretKey, replace, log })
   return async ({ items, ...source }) => {
-    const census = new Census()
+    const [census, unstarted] = [new Census(), new Unstarted()]
     const epoch = nextEpoch(source.epoch, before?.epoch ?? 0, pin?.epoch ?? 0)
-    await fillRedisStore(settings, target, before, { ...source, epoch, items: census.of(items) })
+    await fillRedisStore(settings, target, before, { ...source, epoch, items: unstarted.cancelledIn(census.of(items)) })
     await writeClusterPin(paths.clusterPin, { publicKey, epoch })
-    return { recovered_into: showStore(settings), epoch, copied: census.counts, ...consequences(census) }
+    return {
+      recovered_into: showStore(settings),
+      epoch,
+      copied: census.counts,
+      ...unstarted.listing(),
+      ...consequences(census),
+    }
   }
 }
 
@@ -122,7 +129,7 @@ function consequences({ newest }: Census): Record<string, Plain> {
     may_be_lost: [
       `Whatever the cluster stored ${since}.`,
       'Jobs: those that no minion had started. Minions offer again the reports that they delivered in the last hour; older ones are lost.',
-      'Cancellations: a job that was waiting in the copy runs unless its time is up. See brine-run jobs.active.',
+      'Cancellations: a job that was running in the copy is not stopped. See brine-run jobs.active.',
       'Reactions: those that were waiting are dropped, and a report that the copy lacks sets its reactions off again.',
       'Keys, API users and tokens: add again those that were added, and delete again those that were deleted, which are valid once more.',
       'The mine: each minion sends its entries again at its next mine_interval.',

@@ -12,6 +12,13 @@ export interface KeyRecord {
   readonly publicKey: Uint8Array
 }
 
+/** The algorithm of a key for which none is given. */
+export const DEFAULT_KEY_ALGORITHM = 'x25519'
+
+export interface StoredKey extends KeyRecord {
+  readonly algorithm: string
+}
+
 export interface Identity {
   readonly secretKey: Uint8Array
   /** Raised by each restore. */
@@ -26,6 +33,10 @@ export interface RolloutPlan {
   readonly waitMs: number
   /** With more failures than this, the rest is not started. No limit if left out. */
   readonly maxFailures?: number
+  /** The failures of these are not counted. */
+  readonly mayFail?: readonly string[]
+  /** Whether a minion that never runs the job counts as a failure. */
+  readonly absenceFails?: boolean
   /** These go first, and all must succeed. */
   readonly canaries: readonly string[]
 }
@@ -71,6 +82,17 @@ export interface Outcome extends Delivery {
   readonly payload: Uint8Array | null
 }
 
+/** A minion's last own highstate, with the call that asked for it. It is kept apart from the history, and goes with the key. */
+export interface Highstate extends DeliveryKey, Pick<NewJob, 'fun' | 'args' | 'user' | 'createdAt'> {
+  readonly status: 'succeeded' | 'failed'
+  readonly retcode: number
+  /** When its report was stored. */
+  readonly finishedAt: number
+  /** When the run ended, which is earlier if the report had to wait. */
+  readonly endedAt: number
+  readonly payload: Uint8Array
+}
+
 export interface JobFilter {
   /** The newest this many. */
   readonly limit: number
@@ -87,7 +109,10 @@ export interface JobFilter {
 }
 
 export interface Retention {
-  readonly createdBefore: number
+  /** Jobs go that were sent, and had ended on all their minions, before this. */
+  readonly endedBefore: number
+  /** Records go that had expired by this time. */
+  readonly expiredBy: number
   readonly maxBytes: number
 }
 
@@ -120,8 +145,8 @@ export interface StoreOptions {
 /** Operations that change nothing. */
 export interface StoreReads {
   identity(): Identity
-  keys(): KeyRecord[]
-  keysOf(ids: readonly string[]): KeyRecord[]
+  keys(): StoredKey[]
+  keysOf(ids: readonly string[]): StoredKey[]
   allGrains(): { id: string; grains: Uint8Array }[]
   grainsOf(ids: readonly string[]): { id: string; grains: Uint8Array }[]
   job(jid: string): JobRecord | undefined
@@ -136,8 +161,10 @@ export interface StoreReads {
   overdue(now: number): (DeliveryKey & { lenient: boolean })[]
   /** Rollouts that have not yet come to all their minions. */
   openRollouts(): JobRecord[]
-  /** For each accepted minion, the last highstate, real or dry, that it reported on. */
+  /** For each accepted minion, the last run of its own highstate, real or dry. The history may no longer have the job. */
   latestHighstates(): DeliveryKey[]
+  /** Those runs, in the order of the minions' ids. */
+  highstatesOf(minions: readonly string[]): Highstate[]
   /** When each minion that ever connected was last known to be. */
   sightings(): { id: string; seenAt: number }[]
   mine(minions: readonly string[], names: readonly string[]): MineFinding[]
@@ -152,8 +179,8 @@ export interface StoreReads {
 /** Operations that are durable when they resolve. All but `addJob` can be repeated with no further effect. */
 export interface StoreWrites {
   /** Records a key in `state` if the id is new, or as denied if the id has another. Gives the state that the key has. */
-  offerKey(id: string, publicKey: Uint8Array, state: KeyState): KeyState
-  /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains and open jobs. */
+  offerKey(id: string, publicKey: Uint8Array, state: KeyState, algorithm?: string): KeyState
+  /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains, mine, last highstate and open jobs. */
   moveKey(key: KeyRecord, to: Exclude<KeyState, 'denied'> | 'deleted'): { moved: boolean; closed: DeliveryKey[] }
   /** False, and nothing is kept, unless the id has an accepted key. */
   putGrains(id: string, grains: Uint8Array): boolean
@@ -164,6 +191,8 @@ export interface StoreWrites {
   updateMine(id: string, update: MineUpdate): boolean
   /** Lets held deliveries be taken. Gives the minions that were held. */
   release(jid: string, minions: readonly string[], expiresAt: number): string[]
+  /** Brings forward to `expiresAt` the queued deliveries that would expire later. */
+  shorten(jid: string, expiresAt: number): void
   /** Ends what is queued, and marks what is running, which ends as cancelled once its minion has stopped it. */
   cancel(jid: string): { withdrawn: DeliveryKey[]; stopping: DeliveryKey[] }
   /** Turns queued into running. True if the job is now running, and so may start. */
@@ -180,7 +209,7 @@ export interface StoreWrites {
   /** False if there was none, or it was not as `expected`. */
   deleteRecord(collection: string, key: string, expected?: Uint8Array): boolean
   clearOutbox(deliveries: readonly DeliveryKey[]): void
-  /** Drops expired records, and some of the oldest jobs that are past a limit. */
+  /** Drops expired records, and some of the jobs that are past a limit: those that ended first, and never one that is open. */
   prune(retention: Retention): Pruned
 }
 

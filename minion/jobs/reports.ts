@@ -7,13 +7,19 @@ import type { Channel, RequestOptions } from '../link/channel.ts'
 
 type Subject = Pick<Report, 'jid' | 'origin' | 'call'>
 
-export function reportOf(subject: Subject, { value, retcode }: Result): Report {
+export function reportOf(subject: Subject, result: Result): Report {
+  const report = bareReportOf(subject, result)
+  if (!subject.call?.fun.startsWith('state.')) return report
+  return { ownHighstate: result.ownHighstate, endedAt: Date.now(), ...report }
+}
+
+function bareReportOf(subject: Subject, { value, retcode }: Result): Report {
   try {
     // The spread comes last, here and below: V8 is twenty times slower to add fields after one.
     return { status: retcode === 0 ? 'succeeded' : 'failed', retcode, payload: toPayload(value), ...subject }
   } catch (error) {
     const payload = toPayload(`ERROR: the job ran, but its result cannot be sent: ${describeError(error)}`)
-    return { status: 'failed', retcode: retcode || 1, payload, ...subject }
+    return { status: 'failed', retcode: retcode || 1, ownHighstate: false, payload, ...subject }
   }
 }
 
@@ -32,7 +38,12 @@ export async function upload(channel: Channel, report: Report, options?: Request
   const size = report.payload.length
   for (let offset = 0; ; ) {
     const payload = report.payload.subarray(offset, offset + CHUNK_BYTES)
-    const { received, generation } = await channel.request('report', { offset, size, ...report, payload }, options)
+    const sentAt = report.endedAt && Date.now()
+    const { received, generation } = await channel.request(
+      'report',
+      { offset, size, sentAt, ...report, payload },
+      options,
+    )
     if (received >= size) return generation
     offset = received
   }

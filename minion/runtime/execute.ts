@@ -13,10 +13,14 @@ export async function execute(call: Call, parent: Context): Promise<Result> {
     secrets?.addUnderKeys([...positional]).addUnderKeys(named)
     const value = await context.invoke(fun, positional, named)
     const shown = secrets === undefined || showsSecrets(call, context) ? value : secrets.mask(value)
-    return { value: shown, retcode: context.retcode }
+    return { value: shown, retcode: context.retcode, ownHighstate: context.ownHighstate }
   } catch (error) {
     const message = `ERROR: ${describeError(error)}`
-    return { value: secrets?.maskText(message) ?? message, retcode: context.retcode || 1 }
+    return {
+      value: secrets?.maskText(message) ?? message,
+      retcode: context.retcode || 1,
+      ownHighstate: context.ownHighstate,
+    }
   }
 }
 

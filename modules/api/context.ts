@@ -49,6 +49,8 @@ type OpenBackends = Map<Backend<unknown, unknown>, OpenBackend<unknown, unknown>
 export class Context {
   /** Non-zero once `fail` was called on this very context. Nested calls cannot fail their caller. */
   retcode = 0
+  /** Set by the function that runs in this very context, once it has begun the minion's own, whole highstate. */
+  ownHighstate = false
 
   constructor(
     readonly environment: Environment,

@@ -24,6 +24,8 @@ export interface Result {
   readonly value: Value
   /** Zero for success. */
   readonly retcode: number
+  /** Whether it is that of the minion's own, whole highstate. */
+  readonly ownHighstate?: boolean
 }
 
 export function encodeArguments({ positional, named }: Arguments): Uint8Array {

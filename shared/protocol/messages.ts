@@ -66,6 +66,11 @@ export interface Report {
   readonly retcode: number
   /** Lets a master that has no record of the job keep the report all the same. */
   readonly call?: { readonly fun: string; readonly args: Uint8Array }
+  /** Whether a state function ran the minion's own, whole highstate, or found that it does not compile. */
+  readonly ownHighstate?: boolean
+  /** By the minion's clock, when that run ended and when this was sent. Only their difference means anything. */
+  readonly endedAt?: number
+  readonly sentAt?: number
   readonly payload: Uint8Array
 }
 

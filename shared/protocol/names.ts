@@ -11,9 +11,9 @@ export function isJid(jid: string): boolean {
 }
 
 /** A job id as Salt writes them: the time in UTC, to the microsecond. It is above `previous` even if the clock went back. */
-export function nextJid(previous = '0'): string {
+export function nextJid(previous = '0', time = Date.now()): string {
   const microseconds = String((process.hrtime.bigint() / 1000n) % 1000n).padStart(3, '0')
-  const now = BigInt(new Date().toISOString().replace(/\D/g, '') + microseconds)
+  const now = BigInt(new Date(time).toISOString().replace(/\D/g, '') + microseconds)
   const afterPrevious = BigInt(previous) + 1n
   return String(now > afterPrevious ? now : afterPrevious)
 }

@@ -4,13 +4,14 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
 import { type Args, optional, required } from '../../shared/params/params.ts'
 import { text } from '../../shared/params/types.ts'
+import { isTruthy } from '../../shared/values/compare.ts'
 import type { Plain } from '../../shared/values/convert.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { High } from '../compile/high.ts'
 import { RETCODE, RunRefused } from '../compile/problems.ts'
 import { whyDisabled } from '../run/disabled.ts'
 import { pinnedSaltenv } from '../run/session.ts'
-import { APPLY_PARAMS, names, UNSUPPORTED } from './params.ts'
+import { APPLY_PARAMS, leavesTreeWhole, names, UNSUPPORTED } from './params.ts'
 import { exclusively, resultsOf, withoutUneventful } from './running.ts'
 import { kindsToSync, openSynced, sync } from './sync.ts'
 import { compileOrRefuse, Tree } from './tree.ts'
@@ -93,6 +94,7 @@ function applyEither(fun: string, args: Args<typeof APPLY>, context: Context): P
 function applyTop(fun: string, args: ApplyArgs, context: Context): Promise<Plain> {
   return exclusively(fun, args, context, async () => {
     refuseDisabled(['highstate'], context)
+    context.ownHighstate = leavesTreeWhole(args) && (await usesOwnEnvironments(args, context))
     const tree = await openSynced(args, context)
     const wanted = await tree.wanted()
     const high = await tree.gather((gatherer) => gatherer.addAll(wanted))
@@ -102,6 +104,14 @@ function applyTop(fun: string, args: ApplyArgs, context: Context): Promise<Plain
       wanted.length === 0 ? 'No Top file or master_tops data matches found.' : 'No states found for this minion'
     return { 'no_|-states_|-states_|-None': { result: false, comment, name: 'No States', changes: {}, __run_num__: 0 } }
   })
+}
+
+/** Whether the environments that a call names, if any, are those that the minion would have used without them. */
+async function usesOwnEnvironments({ saltenv, pillarenv }: ApplyArgs, { opts, files }: Context): Promise<boolean> {
+  if (pillarenv !== undefined && pillarenv !== opts.get('pillarenv')) return false
+  if (saltenv === undefined || saltenv === opts.get('saltenv')) return true
+  if (isTruthy(opts.get('saltenv')) || isTruthy(opts.get('pillarenv_from_saltenv'))) return false
+  return (await files.environments()).join() === saltenv
 }
 
 function applyNamed(fun: string, mods: string[], args: ApplyArgs, context: Context, onlyId?: string): Promise<Plain> {

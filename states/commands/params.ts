@@ -1,4 +1,4 @@
-import { defaulted, optional, type Params } from '../../shared/params/params.ts'
+import { type Args, defaulted, optional, type Params } from '../../shared/params/params.ts'
 import { anything, dict, either, flag, integer, listOf, refine, text } from '../../shared/params/types.ts'
 
 const commaSeparated = refine(text, 'names separated by commas', (names) =>
@@ -24,6 +24,11 @@ export const APPLY_PARAMS = {
   sync_mods: optional(either(flag, names), 'Sync first: `all`, or any of modules, states, grains and utils.'),
   terse: defaulted(flag, false, 'Return only the states that changed or failed.'),
 } satisfies Params
+
+/** Whether a call leaves out no state and brings no pillar data of its own. */
+export function leavesTreeWhole({ exclude, pillar }: Args<typeof APPLY_PARAMS>): boolean {
+  return !exclude?.length && !pillar?.size
+}
 
 export const UNSUPPORTED = [
   'mock',

@@ -119,7 +119,7 @@ test('a full Redis refuses writes whole, and pruning makes room again', async ()
   await expect(store.addJob(job(), ['a'])).rejects.toThrow(/refuses: OOM.*Next: brine-run cluster.status$/)
   expect(await store.jobs({ limit: 9 })).toHaveLength(1)
 
-  await store.prune({ createdBefore: 0, maxBytes: 2 ** 20 })
+  await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 2 ** 20 })
   await until('room', () => store.putGrains('a', Uint8Array.of(1)).catch(() => false))
   expect(await node.call('KEYS', `*${jid}*`)).toEqual([])
 })

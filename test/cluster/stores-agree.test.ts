@@ -8,7 +8,7 @@ import { openSqliteStore } from '../../master/store/sqlite/sqlite-store.ts'
 import { KEY_STATES, type Store } from '../../master/store/store.ts'
 import { silentLogger } from '../../shared/log/logger.ts'
 import { JOB_STATUSES } from '../../shared/protocol/job.ts'
-import { job, report } from '../master/store/contract.ts'
+import { callOf, job, report } from '../master/store/contract.ts'
 import { settingsOf, startRedis } from '../support/redis.ts'
 import { scratch } from '../support/scratch.ts'
 
@@ -50,6 +50,7 @@ const ANY_STEP = fc.oneof(
     return (store) => store.addJob(job({ fun, expiresAt, lenient, rollout, user: `user${expiresAt % 2}` }), ids)
   }),
   step(2, [age, ids, time], (age, ids, until) => (store, jid) => store.release(jid(age), ids, until)),
+  step(1, [age, time], (age, until) => (store, jid) => store.shorten(jid(age), until)),
   step(5, [age, id], (age, minion) => (store, jid) => store.claim({ jid: jid(age), minion })),
   step(1, [age], (age) => (store, jid) => store.cancel(jid(age))),
   step(2, [age, id], (age, minion) => (store, jid) => store.withdraw([{ jid: jid(age), minion }], 'expired')),
@@ -58,7 +59,7 @@ const ANY_STEP = fc.oneof(
     [fc.nat(4), id, fc.constantFrom('succeeded', 'failed', 'interrupted'), fc.boolean(), bytes],
     (age, minion, status, claimed, payload) => (store, jid) => {
       const call = claimed ? { fun: 'state.highstate', args: payload } : undefined
-      const changes = { status, call, payload, retcode: -age || 0 }
+      const changes = { status, call, payload, ownHighstate: age !== 1, retcode: -age || 0 }
       return store.addReport(minion, report(age === 4 ? FORGOTTEN : jid(age), changes), 7)
     },
   ),
@@ -92,6 +93,7 @@ async function everything(store: Store) {
     overdue: inOrder(await store.overdue(5)),
     rollouts: await store.openRollouts(),
     highstates: await store.latestHighstates(),
+    kept: await store.highstatesOf([...IDS, 'z']),
     outbox: await store.outbox(STEPS),
   }
 }
@@ -136,7 +138,7 @@ test.each([1, 2])('Redis and SQLite give the same answers to the same writes (se
   expect(answers).toEqual(expected)
 
   const left = async (store: Store): Promise<unknown> => {
-    while ((await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })).more);
+    while ((await store.prune({ endedBefore: 5000, expiredBy: Date.now(), maxBytes: 2 ** 30 })).more);
     return comparable(await everything(store), [])
   }
   expect(await left(redis)).toEqual(await left(sqlite))
@@ -152,15 +154,22 @@ test('a store gives the same answers after moving to Redis, through a backup, an
   const migration = { paths, settings: settingsOf((await startRedis()).settings), replace: false, log: silentLogger }
   const original = closing(await openSqliteStore(paths.store, { outbox: true }))
   await play(original, fc.sample(ANY_STEP, { seed: 3, numRuns: STEPS }))
-  const ownReport = report(FORGOTTEN, { origin: 'minion' })
-  await original.offerKey('z', new Uint8Array(32), 'accepted')
+  const ownReport = report(FORGOTTEN, { origin: 'minion', call: callOf('state.apply') })
+  await original.offerKey('z', new Uint8Array(32), 'accepted', 'rsa')
   await original.putGrains('z', Uint8Array.of(1))
   await original.putSightings(['z'], 1)
   await original.updateMine('z', { put: [{ name: 'x', payload: Uint8Array.of(1) }], remove: [] })
   await original.addReport('z', ownReport, 1)
   await original.putRecord('t', 'z', Uint8Array.of(1))
+  // What has not started would be cancelled on the way.
+  for (const { jid } of await original.jobs({ limit: STEPS })) {
+    const deliveries = await original.deliveries(jid)
+    await original.withdraw(deliveries, 'cancelled')
+  }
+  await original.claim({ jid: (await original.addJob(job(), ['z'])).jid, minion: 'z' })
   const [expected, identity] = [await everything(original), await original.identity()]
-  for (const [part, answer] of Object.entries(expected)) expect(answer, part).not.toEqual([])
+  for (const [part, answer] of Object.entries(expected))
+    if (part !== 'overdue' && part !== 'rollouts') expect(answer, part).not.toEqual([])
   await original.close()
 
   async function expectSame(store: Store, aboveEpoch: number): Promise<number> {

@@ -66,7 +66,7 @@ test('reports are offered again even if brine-call meets the restored master bef
   expect(await results(successor, 1)).toEqual([succeeded('later')])
 })
 
-test('a job that ran after the backup is not left as expired by the restored master', async () => {
+test('a job that ran after the backup is not left as cancelled by the restore', async () => {
   const { fleet, master, proxy } = await startFleetBehindProxy({ minions: { web1: { heartbeat_interval: 3600 } } })
   const ledger = new Ledger()
   proxy.freeze()
@@ -78,7 +78,7 @@ test('a job that ran after the backup is not left as expired by the restored mas
   const { successor, port } = await restored(fleet)
   proxy.masterPort = port
   proxy.cut()
-  await until('its report', async () => (await statusOf(successor, jid)) !== 'expired')
+  await until('its report', async () => (await statusOf(successor, jid)) !== 'cancelled')
   expect(await outcomes(successor, jid)).toEqual([succeeded('ran')])
   expect(ledger.entries).toEqual(['ran'])
 })

@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { isPlainName } from '../../access/acl.ts'
 import type { MasterClient } from '../../operator/client.ts'
+import { isFromTheFuture } from '../../store/clock.ts'
 import { hashPassword, type PasswordHash } from './passwords.ts'
 
 export interface User {
@@ -96,7 +97,8 @@ export class Accounts {
   /** Undefined unless it holds at this moment. The store gives no record that has expired. */
   async validToken(secret: string): Promise<Token | undefined> {
     const token = await this.#read<Token>(TOKENS, digestOf(secret))
-    return token !== undefined && (await this.user(token.user))?.stamp === token.stamp ? token : undefined
+    if (token === undefined || (token.expiresAt !== null && isFromTheFuture(token.createdAt))) return undefined
+    return (await this.user(token.user))?.stamp === token.stamp ? token : undefined
   }
 
   /** Those that hold, oldest first. */

@@ -5,6 +5,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { readAs } from '../../../shared/params/types.ts'
 import { shownResult } from '../../commands/outcomes.ts'
 import type { MasterOptions } from '../../config/master-config.ts'
+import { unlessDropped } from '../../jobs/dropped.ts'
 import type { MasterClient } from '../../operator/client.ts'
 import { readObject } from '../http/bodies.ts'
 import { type Exchange, hangUpOf, router } from '../http/exchange.ts'
@@ -29,6 +30,22 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
   async function find(c: Exchange) {
     const found = await c.var.session.master.ask('job', { jid: c.req.param('jid') ?? '' })
     return { ...found, summary: summaries.summarize(found.job, found.deliveries) }
+  }
+
+  async function partInHistory(c: Exchange, minion: string) {
+    const { summary, deliveries } = await find(c)
+    if (!deliveries.some((delivery) => delivery.minion === minion)) return undefined
+    const [outcome] = await c.var.session.master.ask('follow', { jid: summary.jid, minions: [minion] })
+    return outcome && { summary, outcome }
+  }
+
+  /** A minion's last highstate outlives its job, which is then shown as if it had been sent to that minion alone. */
+  async function keptHighstate(c: Exchange, jid: string, minion: string) {
+    const [kept] = await c.var.session.master.ask('highstatesOf', { minions: [minion] })
+    if (kept?.jid !== jid) return undefined
+    const outcome = { ...kept, held: false }
+    const job = { ...kept, target: minion, targetType: 'list', expiresAt: kept.createdAt, lenient: false }
+    return { summary: summaries.summarize(job, [outcome]), outcome }
   }
 
   function live(c: Exchange): Producer {
@@ -85,11 +102,10 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
 
     .get('/v1/jobs/:jid/minions/:minion', async (c) => {
       const { jid, minion } = c.req.param()
-      const { summary, deliveries } = await find(c)
-      const isPart = deliveries.some((delivery) => delivery.minion === minion)
-      const [outcome] = isPart ? await c.var.session.master.ask('follow', { jid, minions: [minion] }) : []
-      if (outcome === undefined)
-        throw new BrineError('not_found', `job ${jid} has no minion '${minion}' that you may see`)
+      const part = (await partInHistory(c, minion).catch(unlessDropped)) ?? (await keptHighstate(c, jid, minion))
+      if (part === undefined)
+        throw new BrineError('not_found', `there is no job ${jid} on '${minion}' that you may see`)
+      const { summary, outcome } = part
       const { status, retcode, finishedAt } = outcome
       const contents = contentsOf(shownResult(outcome))
       return c.json<object>({ job: summary, minion, status, retcode, finishedAt, ...contents } satisfies Report)

@@ -1,12 +1,11 @@
 import { LRUCache } from 'lru-cache'
-import { remember } from '../../../shared/collections/remember.ts'
 import { fromPayload } from '../../../shared/protocol/payload.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { eventfulStates } from '../../commands/display/eventful.ts'
-import { unlessDropped } from '../../jobs/dropped.ts'
+import { highstatesOf } from '../../fleet/highstates.ts'
 import type { MasterClient } from '../../operator/client.ts'
-import type { DeliveryKey, Outcome } from '../../store/store.ts'
+import type { DeliveryKey, Highstate } from '../../store/store.ts'
 import type { HighstateSummary, MinionSummary, Verdict } from '../shapes.ts'
 
 export const EVERY_MINION: TargetExpression = { target: '*', targetType: 'glob' }
@@ -36,25 +35,21 @@ export class FleetSummaries {
   }
 
   async #read(wanted: readonly DeliveryKey[]): Promise<void> {
-    const byJob = new Map<string, string[]>()
-    for (const { jid, minion } of wanted)
-      if (this.#latest.get(minion)?.jid !== jid) remember(byJob, jid, () => []).push(minion)
-    for (const [jid, minions] of byJob) await this.#readJob(jid, minions).catch(unlessDropped)
-  }
-
-  async #readJob(jid: string, minions: readonly string[]): Promise<void> {
-    for await (const page of this.own.stream('follow', { jid, minions }))
-      for (const outcome of page) this.#latest.set(outcome.minion, summaryOf(outcome))
+    const stale = wanted.filter(({ jid, minion }) => this.#latest.get(minion)?.jid !== jid).map(({ minion }) => minion)
+    // Otherwise one whose key has just gone would keep its old summary.
+    for (const minion of stale) this.#latest.delete(minion)
+    for await (const highstate of highstatesOf(stale, this.own))
+      this.#latest.set(highstate.minion, summaryOf(highstate))
   }
 }
 
-function summaryOf({ jid, finishedAt, payload }: Outcome): HighstateSummary {
-  const result = payload === null ? null : fromPayload(payload)
+function summaryOf({ jid, finishedAt, payload }: Highstate): HighstateSummary {
+  const result = fromPayload(payload)
   const verdicts = eventfulStates(result)?.map(({ verdict }) => verdict)
   const failed = verdicts?.filter((verdict) => verdict === 'failed').length ?? 0
   return {
     jid,
-    finishedAt: finishedAt ?? 0,
+    finishedAt,
     verdict: verdictOf(verdicts),
     states: verdicts !== undefined && result instanceof Dict ? result.size : 0,
     changed: (verdicts?.length ?? 0) - failed,

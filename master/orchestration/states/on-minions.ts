@@ -159,9 +159,10 @@ async function gather(
   caller: Caller,
 ): Promise<Reply[]> {
   const failhard = args.failhard ?? isTruthy(opts.get('failhard'))
-  const maxFailures = failhard ? Math.max(0, allowedFailures) + args.fail_minions.length : undefined
+  const maxFailures = { count: Math.max(0, allowedFailures) }
+  const limits = failhard ? { maxFailures, mayFail: args.fail_minions, absenceFails: args.expect_minions } : undefined
   const replies: Reply[] = []
-  for await (const outcome of runOnFleet(call, { ...args, maxFailures }, caller)) {
+  for await (const outcome of runOnFleet(call, { ...args, limits }, caller)) {
     const { minion, status } = outcome
     const absent = status === 'expired' || status === 'queued'
     if (!absent || args.expect_minions)

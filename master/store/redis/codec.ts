@@ -2,7 +2,15 @@ import { createHmac } from 'node:crypto'
 import { Vault } from '../../../shared/crypto/vault.ts'
 import { pack, unpack } from '../../../shared/protocol/frames.ts'
 import type { MineEntry, MineFinding } from '../../../shared/protocol/mine.ts'
-import type { JobRecord, KeyRecord, KeyState, NewJob, StoredRecord } from '../store.ts'
+import {
+  DEFAULT_KEY_ALGORITHM,
+  type Highstate,
+  type JobRecord,
+  type KeyState,
+  type NewJob,
+  type StoredKey,
+  type StoredRecord,
+} from '../store.ts'
 import { numberOrNull } from './layout.ts'
 
 type Call = Pick<NewJob, 'fun' | 'args'>
@@ -25,9 +33,13 @@ export class Codec {
 
   /** In two parts, because each minion reads the call, and a list target may be as long as the fleet. */
   lockJob(job: NewJob): { call: Uint8Array; details: Uint8Array } {
-    const { fun, args, target, targetType, user, createdAt, expiresAt, lenient, rollout } = job
+    const { target, targetType, user, createdAt, expiresAt, lenient, rollout } = job
     const details = { target, targetType, user, createdAt, expiresAt, lenient, ...(rollout && { rollout }) }
-    return { call: this.lock(pack({ fun, args })), details: this.lock(Buffer.from(JSON.stringify(details))) }
+    return { call: this.lockCall(job), details: this.lock(Buffer.from(JSON.stringify(details))) }
+  }
+
+  lockCall({ fun, args }: Call): Uint8Array {
+    return this.lock(pack({ fun, args }))
   }
 
   call(locked: Uint8Array): Call {
@@ -37,6 +49,23 @@ export class Codec {
 
   job(jid: string, call: Uint8Array, details: Uint8Array): JobRecord {
     return { jid, ...this.call(call), ...JSON.parse(Buffer.from(this.#vault.unlock(details)).toString()) }
+  }
+
+  highstate(minion: string, fields: ReadonlyMap<string, Buffer>): Highstate {
+    const bytes = (name: string): Buffer => fields.get(name) ?? Buffer.alloc(0)
+    const text = (name: string): string => String(bytes(name))
+    return {
+      minion,
+      jid: text('jid'),
+      status: text('status') as Highstate['status'],
+      retcode: Number(text('retcode')),
+      finishedAt: Number(text('finished_at')),
+      endedAt: Number(text('ended_at')),
+      user: text('user'),
+      createdAt: Number(text('created_at')),
+      ...this.call(bytes('call')),
+      payload: this.unlock(bytes('payload')),
+    }
   }
 
   lockMineEntry({ payload, readers }: MineEntry): Uint8Array {
@@ -68,7 +97,12 @@ export function hex(bytes: Uint8Array): string {
   return Buffer.from(bytes).toString('hex')
 }
 
-export function parseKey(id: string, stored: Buffer): KeyRecord {
-  const [state, publicKey = ''] = String(stored).split(',')
-  return { id, state: state as KeyState, publicKey: new Uint8Array(Buffer.from(publicKey, 'hex')) }
+/** What follows a key's hex in the store. */
+export function algorithmSuffix(algorithm = DEFAULT_KEY_ALGORITHM): string {
+  return algorithm === DEFAULT_KEY_ALGORITHM ? '' : `,${algorithm}`
+}
+
+export function parseKey(id: string, stored: Buffer): StoredKey {
+  const [state, publicKey = '', algorithm = DEFAULT_KEY_ALGORITHM] = String(stored).split(',')
+  return { id, state: state as KeyState, publicKey: new Uint8Array(Buffer.from(publicKey, 'hex')), algorithm }
 }

@@ -1,8 +1,8 @@
 import type { Redis } from 'ioredis'
-import { isOpen } from '../../../shared/protocol/job.ts'
 import type { Contents, Item } from '../contents.ts'
 import type { Identity } from '../store.ts'
 import { Codec, parseKey } from './codec.ts'
+import { markedHighstates } from './highstates.ts'
 import { joinDelivery, STORE_PREFIX as P, pairs, parseStanding } from './layout.ts'
 import { slices } from './reads.ts'
 
@@ -49,6 +49,21 @@ async function* minionItems(redis: Redis, codec: Codec): AsyncIterable<Item> {
     for await (const page of scan(redis, `mine:${id}`))
       for (const [name, locked] of page) yield { kind: 'mine', ...codec.mineFinding(id, name, locked) }
   }
+  yield* highstateItems(redis, codec, accepted)
+}
+
+async function* highstateItems(redis: Redis, codec: Codec, accepted: ReadonlySet<string>): AsyncIterable<Item> {
+  const marked = new Map<string, number>()
+  for await (const highstate of markedHighstates(redis, codec, await redis.hgetall(`${P}highstates`))) {
+    marked.set(highstate.minion, highstate.endedAt)
+    if (accepted.has(highstate.minion)) yield { kind: 'highstate', ...highstate }
+  }
+  for (const id of accepted) {
+    const [fields, key] = await Promise.all([redis.hgetallBuffer(`${P}highstate:${id}`), redis.hget(`${P}keys`, id)])
+    if (fields.key === undefined || String(fields.key) !== key) continue
+    const highstate = codec.highstate(id, new Map(Object.entries(fields)))
+    if (highstate.endedAt > (marked.get(id) ?? -1)) yield { kind: 'highstate', ...highstate }
+  }
 }
 
 async function* jobItems(redis: Redis, codec: Codec, jid: string): AsyncIterable<Item> {
@@ -65,7 +80,7 @@ async function* jobItems(redis: Redis, codec: Codec, jid: string): AsyncIterable
       for (const [at, [minion, text]] of some.entries()) {
         const standing = parseStanding(String(text))
         // A report that came after its delivery was read belongs to a later moment.
-        const locked = isOpen(standing.status) || standing.status === 'expired' ? null : payloads[at]
+        const locked = standing.retcode === null ? null : payloads[at]
         const payload = locked ? codec.unlock(locked) : null
         yield { kind: 'delivery', jid, minion, ...standing, payload, inOutbox: payload !== null && outbox[at] !== null }
       }

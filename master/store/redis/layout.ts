@@ -6,11 +6,13 @@ import type { DeliveryKey } from '../store.ts'
 /**
  * What is under this prefix. "Locked" is in the vault's form. A sorted set whose scores are all 0 is in byte order.
  *
- *     keys, denied       hash    id -> "STATE,PUBLIC KEY IN HEX"
+ *     keys, denied       hash    id -> "STATE,PUBLIC KEY IN HEX", and ",ALGORITHM" unless that is x25519
  *     grains             hash    id -> locked grains
  *     sightings          hash    id -> time
  *     mine:ID            hash    name -> locked entry
- *     totals             hash    last_jid, job_bytes
+ *     last-highstates    hash    id -> JID
+ *     highstate:ID       hash    that run's locked call and payload, how it ended, and the key that the minion had
+ *     totals             hash    last_jid, job_bytes, and indexed_jid: `activity` has all jobs up to that
  *     jobs               sorted  JID
  *     job:JID            hash    locked call and details, what filters need, and a count of deliveries by status
  *     deliveries:JID     hash    id -> "STATUS,EXPIRES,CANCEL,RETCODE,FINISHED"; no EXPIRES while a rollout holds it
@@ -23,11 +25,14 @@ import type { DeliveryKey } from '../store.ts'
  *     open:ID            sorted  JID of each queued or running delivery
  *     due                sorted  JID and id of each queued delivery, by when it expires
  *     rollouts           set     JID of each job with held deliveries
- *     highstates         hash    id -> the last JID
+ *     activity           sorted  JID, by when the job was sent or last ended on a minion
  *     adopted            hash    a report's JID and id -> the JID that it was kept under
  *     once:WORD          string  JID, for a day
  *     record-names       sorted  as in records
  *     record-expiries    sorted  the same, by when they expire
+ *
+ * Masters of the first release may share the store, while a cluster is upgraded. They write neither `activity` nor last
+ * highstates, but a hash `highstates` of id -> JID. The clean-up of a later master makes up for both.
  */
 export const STORE_PREFIX = redisKey('store', '')
 

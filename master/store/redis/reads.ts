@@ -1,5 +1,5 @@
 import type { MineFinding } from '../../../shared/protocol/mine.ts'
-import type { Asynchronous, Delivery, JobFilter, JobRecord, KeyRecord, StoredRecord, StoreReads } from '../store.ts'
+import type { Asynchronous, Delivery, JobFilter, JobRecord, StoredKey, StoredRecord, StoreReads } from '../store.ts'
 import { type Codec, parseKey } from './codec.ts'
 import { pairs, parseStanding, recordName, splitDelivery } from './layout.ts'
 
@@ -37,7 +37,7 @@ export function reads(ask: Ask, codec: Codec): Reads {
     return found
   }
 
-  const keysFrom = (entries: readonly (readonly [string, Buffer, string?])[]): KeyRecord[] =>
+  const keysFrom = (entries: readonly (readonly [string, Buffer, string?])[]): StoredKey[] =>
     entries.map(([id, stored]) => parseKey(id, stored)).sort(by(({ id, state }) => `${id}\0${state}`))
   const grainsFrom = ([id, locked]: readonly [string, Buffer, string?]) => ({ id, grains: codec.unlock(locked) })
 
@@ -58,9 +58,13 @@ export function reads(ask: Ask, codec: Codec): Reads {
     sightings: async () =>
       (await scan('scan', 'sightings')).map(([id, time]) => ({ id, seenAt: Number(String(time)) })),
     latestHighstates: async () =>
-      (await scan('highstates'))
+      (await scan('latestHighstates'))
         .map(([minion, jid]) => ({ jid: String(jid), minion }))
         .sort(by(({ minion }) => minion)),
+    highstatesOf: async (minions) =>
+      (await ask<[Buffer, Buffer[]][]>('highstatesOf', { minions: [...new Set(minions)].sort() })).map(
+        ([minion, fields]) => codec.highstate(String(minion), new Map(pairs(fields))),
+      ),
 
     async mine(minions, names) {
       const found = await lookUp(

@@ -6,6 +6,7 @@ import type { Store, StoreOptions } from '../store.ts'
 import { admit, type Candidate } from './admission.ts'
 import { Codec } from './codec.ts'
 import { checkMembership, type Header, stampOf } from './header.ts'
+import { upgradeHighstates } from './highstates.ts'
 import { READS } from './lua/reads.ts'
 import { type Ask, reads } from './reads.ts'
 import { isFenced, Script, toJson } from './script.ts'
@@ -81,9 +82,12 @@ class RedisStore {
     const codec = new Codec(secretKey)
     this.#writer.primary =
       parseInfo(await this.writing.run((redis) => redis.info('replication'))).get('master_replid') ?? ''
+    await this.#upgrade(codec)
+    const written = writes(this.#writer, codec, options)
     return {
       ...reads(this.#ask, codec),
-      ...writes(this.#writer, codec, options),
+      ...written,
+      prune: (retention) => this.#upgrade(codec).then(() => written.prune(retention)),
       identity: async () => ({ secretKey, epoch }),
       generation: () => `${epoch}-${this.#writer.primary}`,
       failed: this.#failed,
@@ -93,6 +97,15 @@ class RedisStore {
         this.reading.close()
         this.writing.close()
       },
+    }
+  }
+
+  /** A store that takes no writes now is still opened, and one that is full must still be pruned. The next prune tries again. */
+  async #upgrade(codec: Codec): Promise<void> {
+    try {
+      await this.reading.run((redis) => upgradeHighstates(redis, this.#writer, codec))
+    } catch (error) {
+      if (!hasCode(error, 'unavailable')) throw error
     }
   }
 

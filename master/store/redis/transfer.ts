@@ -5,9 +5,10 @@ import { KEY_PREFIX } from '../../cluster/redis/keys.ts'
 import { type ClusterSettings, showStore } from '../../cluster/settings.ts'
 import type { Contents, Item } from '../contents.ts'
 import { writeSqliteStore } from '../sqlite/transfer.ts'
-import { Codec, hex } from './codec.ts'
+import { algorithmSuffix, Codec, hex } from './codec.ts'
 import { redisContents } from './contents.ts'
 import { checkMembership, type Header, headerOf, replaceHeader, stampOf } from './header.ts'
+import { loadHighstate } from './highstates.ts'
 import { Writer } from './writer.ts'
 import { jobBody, writes } from './writes.ts'
 
@@ -86,13 +87,20 @@ function loader(writer: Writer, codec: Codec): (item: Item) => Promise<unknown> 
   return (item) => {
     switch (item.kind) {
       case 'key':
-        return writer.write('loadKey', () => ({ id: item.id, state: item.state, publicKey: hex(item.publicKey) }))
+        return writer.write('loadKey', () => ({
+          id: item.id,
+          state: item.state,
+          publicKey: hex(item.publicKey),
+          suffix: algorithmSuffix(item.algorithm),
+        }))
       case 'grains':
         return putGrains(item.id, item.grains)
       case 'sighting':
         return putSightings([item.id], item.seenAt)
       case 'mine':
         return updateMine(item.minion, { put: [item], remove: [] })
+      case 'highstate':
+        return loadHighstate(writer, codec, item)
       case 'record':
         return putRecord(item.collection, item.key, item.value, { expiresAt: item.expiresAt ?? undefined })
       case 'job':

@@ -6,6 +6,7 @@ import { isReply, type RedisConnection, RedisUnreachable } from '../../cluster/r
 import { redisKey } from '../../cluster/redis/keys.ts'
 import { Durability, maxLagOf, NotDurable, tooFewReplicas } from '../../cluster/redis/replicas.ts'
 import type { ClusterSettings } from '../../cluster/settings.ts'
+import { clock } from '../clock.ts'
 import { BATCH, TOO_FEW_REPLICAS } from './lua/batch.ts'
 import { Script, toJson } from './script.ts'
 
@@ -159,7 +160,7 @@ export class Writer {
 
   async #send(redis: Redis, batch: Batch): Promise<string[][]> {
     const { settings, stamp, onNewPrimary } = this.setup
-    const terms = { receipt: this.#receipt, number: batch.number, heard: this.#heard, now: Date.now() }
+    const terms = { receipt: this.#receipt, number: batch.number, heard: this.#heard, now: clock.now() }
     const wasInDoubt = batch.inDoubt
     batch.inDoubt = true
     const [primary, results, inStep] = (await SCRIPT.run(redis, [

@@ -2,9 +2,11 @@ import { LRUCache } from 'lru-cache'
 import { remember } from '../../../shared/collections/remember.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
-import { isHighstate, jobBehind } from '../job-rules.ts'
+import { clock } from '../clock.ts'
+import { isHighstate, jobBehind, provesClaim } from '../job-rules.ts'
+import { endOfRun, isOwnHighstate } from '../own-highstate.ts'
 import type { Asynchronous, KeyState, NewJob, StoreOptions, StoreWrites } from '../store.ts'
-import { type Codec, hex } from './codec.ts'
+import { algorithmSuffix, type Codec, hex } from './codec.ts'
 import { joinDelivery, recordName } from './layout.ts'
 import { OutcomeUnknown, type WriteBody, type Writer } from './writer.ts'
 
@@ -17,13 +19,18 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
   return {
     ...jobWrites(writer, codec, options),
 
-    async offerKey(id, publicKey, state) {
-      const [given] = await writer.write('offerKey', () => ({ id, publicKey: hex(publicKey), state }))
+    async offerKey(id, publicKey, state, algorithm) {
+      const [given] = await writer.write('offerKey', () => ({
+        id,
+        publicKey: hex(publicKey),
+        suffix: algorithmSuffix(algorithm),
+        state,
+      }))
       return given as KeyState
     },
 
     async moveKey({ id, state, publicKey }, to) {
-      const body = { id, state, publicKey: hex(publicKey), to, now: Date.now() }
+      const body = { id, state, publicKey: hex(publicKey), to, now: clock.now() }
       const [moved, ...jids] = await writer.write('moveKey', () => body)
       return { moved: moved !== undefined, closed: jids.map((jid) => ({ jid, minion: id })) }
     },
@@ -56,7 +63,7 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
     claim: ({ jid, minion }) => done('claim', () => ({ jid, minion })),
 
     async prune(retention) {
-      const [progress, unposted] = await writer.write('prune', () => ({ ...retention, now: Date.now() }))
+      const [progress, unposted] = await writer.write('prune', () => retention)
       return { more: progress === 'more', unposted: Number(unposted) }
     },
   }
@@ -66,13 +73,13 @@ function jobWrites(
   writer: Writer,
   codec: Codec,
   { outbox }: StoreOptions,
-): Pick<Writes, 'addJob' | 'addReport' | 'release' | 'cancel' | 'withdraw' | 'clearOutbox'> {
+): Pick<Writes, 'addJob' | 'addReport' | 'release' | 'shorten' | 'cancel' | 'withdraw' | 'clearOutbox'> {
   /** Reports that Redis may have taken without saying so. Nobody has heard of those, so their repeat counts as news. */
   const unheard = new LRUCache<string, true>({ max: 10_000 })
   /** Keeps this master's ids rising even if a failover loses the store's own count. */
   let lastJid = '0'
   const propose = (): string => {
-    lastJid = nextJid(lastJid)
+    lastJid = nextJid(lastJid, clock.now())
     return lastJid
   }
 
@@ -100,12 +107,14 @@ function jobWrites(
     },
 
     async addReport(minion, report, now) {
-      const { jid, origin, status, retcode, payload, call } = report
+      const { jid, origin, status, retcode, payload } = report
       const name = `${origin} ${jid}${minion}`
       const [verdict, keptUnder = ''] = await writer
         .write('addReport', (attach) => ({
           ...{ jid, minion, origin, status, retcode, now, outbox },
-          claimed: call !== undefined,
+          claimed: provesClaim(report),
+          ownHighstate: isOwnHighstate(report),
+          endedAt: endOfRun(report, now),
           payload: attach(codec.lock(payload)),
           proposed: propose(),
           job: jobBody(jobBehind(report, minion, now), codec, attach),
@@ -121,8 +130,10 @@ function jobWrites(
     release: (jid, minions, expires) =>
       writer.write('release', () => ({ jid, minions: [...new Set(minions)], expires })),
 
+    shorten: async (jid, expires) => void (await writer.write('shorten', () => ({ jid, expires }))),
+
     async cancel(jid) {
-      const affected = await writer.write('cancel', () => ({ jid, now: Date.now() }))
+      const affected = await writer.write('cancel', () => ({ jid, now: clock.now() }))
       const [withdrawn = [], stopping = []] = ['q', 'r'].map((letter) =>
         affected.filter((each) => each.startsWith(letter)).map((each) => ({ jid, minion: each.slice(1) })),
       )
@@ -133,7 +144,7 @@ function jobWrites(
       const byJob = new Map<string, Set<string>>()
       for (const { jid, minion } of deliveries) remember(byJob, jid, () => new Set()).add(minion)
       const withdrawals = Array.from(byJob, async ([jid, minions]) => {
-        const ended = await writer.write('withdraw', () => ({ jid, minions: [...minions], status, now: Date.now() }))
+        const ended = await writer.write('withdraw', () => ({ jid, minions: [...minions], status, now: clock.now() }))
         return ended.map((minion) => ({ jid, minion }))
       })
       return (await Promise.all(withdrawals)).flat()

@@ -8,6 +8,7 @@ import { KEY_BYTES } from '../../../shared/crypto/keys.ts'
 import { Vault } from '../../../shared/crypto/vault.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
+import { asksForOwnHighstate, isOwnHighstate } from '../own-highstate.ts'
 import { MIGRATIONS } from './schema.ts'
 
 /** "Brin", which tells a store from any other SQLite file. */
@@ -17,6 +18,8 @@ const WAL_KEPT_BYTES = 16 * 2 ** 20
 /** One connection, with its statements prepared once. */
 export class Database {
   readonly vault: Vault
+  /** The master's time, as of the batch of operations that is under way. */
+  now = Date.now()
   readonly #statements = new Map<string, Sqlite.Statement>()
 
   /** Opens the store at `path`, making it if there is none, and brings it up to this release's format. */
@@ -31,8 +34,7 @@ export class Database {
     connection.pragma(`journal_size_limit = ${WAL_KEPT_BYTES}`)
     migrate(connection)
     const database = new Database(connection)
-    // The clock keeps two restores of one backup apart.
-    database.run('UPDATE master SET epoch = max(epoch + 1, ?), is_backup = 0 WHERE is_backup', Date.now())
+    if (database.get('SELECT 1 FROM master WHERE is_backup')) database.#putIntoService()
     return database
   }
 
@@ -86,6 +88,15 @@ export class Database {
     })
   }
 
+  /** What was waiting when a backup was made may have been cancelled since, or be wanted no longer. */
+  #putIntoService(): void {
+    this.connection.transaction(() => {
+      this.run("UPDATE deliveries SET status = 'cancelled', finished_at = ? WHERE status = 'queued'", this.now)
+      // The clock keeps two restores of one backup apart.
+      this.run('UPDATE master SET epoch = max(epoch + 1, ?), is_backup = 0', this.now)
+    })()
+  }
+
   #prepared(sql: string): Sqlite.Statement {
     return remember(this.#statements, sql, () => this.connection.prepare(sql))
   }
@@ -116,7 +127,19 @@ export async function publishFile(path: string, fill: (temporary: string) => voi
   await syncDirectory(dirname(path))
 }
 
+/** For the steps: SQL cannot read what is in the vault's form. */
+function defineFunctions(connection: Sqlite.Database): void {
+  let vault: Vault | undefined
+  connection.function('is_own_highstate', (secretKey: Buffer, fun: string, args: Buffer, failure: Buffer | null) => {
+    vault ??= new Vault(secretKey, 'store')
+    const call = { fun, args: vault.unlock(args) }
+    if (failure === null) return Number(asksForOwnHighstate(call))
+    return Number(isOwnHighstate({ call, status: 'failed', payload: vault.unlock(failure) }))
+  })
+}
+
 function migrate(connection: Sqlite.Database): void {
+  defineFunctions(connection)
   for (const [format, step] of MIGRATIONS.entries()) {
     if (format < Number(connection.pragma('user_version', { simple: true }))) continue
     connection.transaction(() => connection.exec(step).pragma(`user_version = ${format + 1}`)).immediate()

@@ -1,9 +1,11 @@
 import type { JobStatus } from '../../../shared/protocol/job.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
-import { isHighstate, jobBehind } from '../job-rules.ts'
+import { isHighstate, jobBehind, provesClaim } from '../job-rules.ts'
+import { endOfRun, isOwnHighstate } from '../own-highstate.ts'
 import type { DeliveryKey, NewJob, Retention, StoreOptions, StoreWrites } from '../store.ts'
 import type { Database } from './database.ts'
+import { keepHighstate } from './highstates.ts'
 import { sizeOf } from './reads.ts'
 
 /** Keeps one transaction short, since every other write waits for it. */
@@ -11,7 +13,7 @@ const MAX_PRUNED_DELIVERIES = 2000
 
 type JobWrites = Pick<
   StoreWrites,
-  'addJob' | 'release' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'clearOutbox' | 'prune'
+  'addJob' | 'release' | 'shorten' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'clearOutbox' | 'prune'
 >
 type Stored = ReturnType<StoreWrites['addReport']>
 
@@ -20,13 +22,14 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     db.get<{ status: JobStatus }>('SELECT status FROM deliveries WHERE jid = ? AND minion = ?', jid, minion)?.status
 
   function takeJid(): string {
-    const jid = nextJid(db.one<{ last_jid: string }>('SELECT last_jid FROM master').last_jid)
+    const jid = nextJid(db.one<{ last_jid: string }>('SELECT last_jid FROM master').last_jid, db.now)
     db.run('UPDATE master SET last_jid = ?', jid)
     return jid
   }
 
   /** Ends a delivery with its report, if it is open. */
-  function finish({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report, now: number): Stored {
+  function finish({ jid, minion }: DeliveryKey, report: Report, now: number): Stored {
+    const { status, retcode, payload } = report
     const ifCancelled = status === 'interrupted' ? 'cancelled' : status
     const ended = db.run(
       `UPDATE deliveries SET status = iif(cancel, ?, ?), retcode = ?, finished_at = ?, expires_at = ifnull(expires_at, ?)
@@ -35,6 +38,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     )
     if (ended === 0) return 'ignored'
     db.run('INSERT INTO reports VALUES (?, ?, ?)', jid, minion, db.vault.lock(payload))
+    if (isOwnHighstate(report)) keepHighstate(db, { jid, minion, now, endedAt: endOfRun(report, now) })
     if (outbox && (status === 'succeeded' || status === 'failed'))
       db.run('INSERT INTO outbox SELECT jid, ? FROM jobs WHERE jid = ? AND highstate', minion, jid)
     return { jid }
@@ -70,26 +74,25 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
       key.jid,
     )
     if (job === undefined) return adopt(minion, report, now)
-    const status = statusOf(key)
-    if (status === undefined) return job.recovered ? finishUnclaimed(key, report, now) : 'refused'
-    // Only a job that was claimed reports its call. A restored store lacks that claim, and may have let the job expire.
-    const ranAfterAll = status === 'expired' && report.call !== undefined
-    return ranAfterAll ? finishUnclaimed(key, report, now) : 'ignored'
+    const delivery = db.get<{ unstarted: number }>(
+      "SELECT status IN ('expired', 'cancelled') AND retcode IS NULL AS unstarted FROM deliveries WHERE jid = ? AND minion = ?",
+      key.jid,
+      minion,
+    )
+    if (delivery === undefined) return job.recovered ? finishUnclaimed(key, report, now) : 'refused'
+    return delivery.unstarted && provesClaim(report) ? finishUnclaimed(key, report, now) : 'ignored'
   }
 
-  /** A job that someone may still take is always kept; one that is still running is kept until it is too old. */
-  function oldestToDrop({ createdBefore, maxBytes }: Retention): string | undefined {
+  function nextToDrop({ endedBefore, maxBytes }: Retention): string | undefined {
     const tooLarge = sizeOf(db).usedBytes > maxBytes
-    const oldest = db.get<{ jid: string; created_at: number }>(
-      `SELECT jid, created_at FROM jobs
-       WHERE NOT EXISTS (
-         SELECT 1 FROM deliveries WHERE deliveries.jid = jobs.jid AND (status = 'queued' OR status = 'running' AND created_at >= ?)
-       ) AND (? OR NOT EXISTS (SELECT 1 FROM outbox WHERE outbox.jid = jobs.jid))
-       ORDER BY jid LIMIT 1`,
-      createdBefore,
+    return db.get<{ jid: string }>(
+      `SELECT jid FROM job_activity AS job WHERE active_at < ?
+       AND NOT EXISTS (SELECT 1 FROM deliveries WHERE jid = job.jid AND status IN ('queued', 'running'))
+       AND (? OR NOT EXISTS (SELECT 1 FROM outbox WHERE jid = job.jid))
+       ORDER BY active_at, jid LIMIT 1`,
+      tooLarge ? Number.MAX_SAFE_INTEGER : endedBefore,
       Number(tooLarge),
-    )
-    return oldest !== undefined && (tooLarge || oldest.created_at < createdBefore) ? oldest.jid : undefined
+    )?.jid
   }
 
   return {
@@ -119,6 +122,13 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
         )
         .map(({ minion }) => minion),
 
+    shorten(jid, expiresAt) {
+      db.run(
+        "UPDATE deliveries SET expires_at = :expiresAt WHERE jid = :jid AND status = 'queued' AND expires_at > :expiresAt",
+        { jid, expiresAt },
+      )
+    },
+
     claim(delivery) {
       db.run(
         "UPDATE deliveries SET status = 'running' WHERE jid = ? AND minion = ? AND status = 'queued' AND expires_at IS NOT NULL",
@@ -131,7 +141,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     cancel: (jid) => ({
       withdrawn: db.all(
         "UPDATE deliveries SET status = 'cancelled', finished_at = ? WHERE jid = ? AND status = 'queued' RETURNING jid, minion",
-        Date.now(),
+        db.now,
         jid,
       ),
       stopping: db.all(
@@ -145,7 +155,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
         db.all<DeliveryKey>(
           "UPDATE deliveries SET status = ?, finished_at = ? WHERE jid = ? AND minion = ? AND status = 'queued' RETURNING jid, minion",
           status,
-          Date.now(),
+          db.now,
           jid,
           minion,
         ),
@@ -156,10 +166,10 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     },
 
     prune(retention) {
-      db.run('DELETE FROM records WHERE expires_at <= ?', Date.now())
+      db.run('DELETE FROM records WHERE expires_at <= ?', retention.expiredBy)
       let unposted = 0
       for (let rows = 0; rows < MAX_PRUNED_DELIVERIES; ) {
-        const jid = oldestToDrop(retention)
+        const jid = nextToDrop(retention)
         if (jid === undefined) return { more: false, unposted }
         unposted += db.run('DELETE FROM outbox WHERE jid = ?', jid)
         rows += db.run('DELETE FROM deliveries WHERE jid = ?', jid) + db.run('DELETE FROM jobs WHERE jid = ?', jid)

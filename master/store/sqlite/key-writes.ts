@@ -1,13 +1,15 @@
 import { sameBytes } from '../../../shared/crypto/keys.ts'
 import { MAX_MINE_ENTRIES } from '../../../shared/protocol/limits.ts'
-import type { DeliveryKey, KeyRecord, StoreWrites } from '../store.ts'
+import { DEFAULT_KEY_ALGORITHM, type DeliveryKey, type KeyRecord, type StoredKey, type StoreWrites } from '../store.ts'
 import type { Database } from './database.ts'
+
+export function insertKey(db: Database, { id, state, publicKey, algorithm }: StoredKey): void {
+  db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?, ?)', id, state, publicKey, algorithm)
+}
 
 export function keyWrites(
   db: Database,
 ): Pick<StoreWrites, 'offerKey' | 'moveKey' | 'putGrains' | 'putSightings' | 'updateMine'> {
-  const put = ({ id, state, publicKey }: KeyRecord): number =>
-    db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?)', id, state, publicKey)
   const mainKey = (id: string): KeyRecord | undefined =>
     db.get("SELECT id, state, public_key AS publicKey FROM keys WHERE id = ? AND state != 'denied'", id)
 
@@ -16,27 +18,32 @@ export function keyWrites(
     db.run('DELETE FROM grains WHERE id = ?', id)
     db.run('DELETE FROM sightings WHERE id = ?', id)
     db.run('DELETE FROM mine WHERE minion = ?', id)
+    db.run('DELETE FROM highstates WHERE minion = ?', id)
     return db.all(
       `UPDATE deliveries SET status = iif(status = 'queued', 'cancelled', 'interrupted'), finished_at = ?
        WHERE minion = ? AND status IN ('queued', 'running') RETURNING jid, minion`,
-      Date.now(),
+      db.now,
       id,
     )
   }
 
   return {
-    offerKey(id, publicKey, state) {
+    offerKey(id, publicKey, state, algorithm = DEFAULT_KEY_ALGORITHM) {
       const known = mainKey(id)
       if (known !== undefined && sameBytes(known.publicKey, publicKey)) return known.state
       const given = known === undefined ? state : 'denied'
-      put({ id, publicKey, state: given })
+      insertKey(db, { id, publicKey, algorithm, state: given })
       return given
     },
 
     moveKey({ id, state, publicKey }, to) {
       const before = mainKey(id)
-      const moved = db.run('DELETE FROM keys WHERE id = ? AND state = ? AND public_key = ?', id, state, publicKey) > 0
-      if (moved && to !== 'deleted') put({ id, publicKey, state: to })
+      const taken = db.get<Pick<StoredKey, 'algorithm'>>(
+        'DELETE FROM keys WHERE id = ? AND state = ? AND public_key = ? RETURNING algorithm',
+        ...[id, state, publicKey],
+      )
+      const moved = taken !== undefined
+      if (moved && to !== 'deleted') insertKey(db, { id, publicKey, algorithm: taken.algorithm, state: to })
       const after = mainKey(id)
       const stillAccepted =
         after?.state === 'accepted' && before !== undefined && sameBytes(before.publicKey, after.publicKey)

@@ -4,6 +4,7 @@ import type { MineFinding } from '../../../shared/protocol/mine.ts'
 import { OWED_PAGE } from '../job-rules.ts'
 import type { DeliveryKey, JobFilter, JobRecord, StoreReads } from '../store.ts'
 import type { Database } from './database.ts'
+import { highstateReads } from './highstates.ts'
 import { recordReads } from './records.ts'
 
 export const JOB =
@@ -28,10 +29,10 @@ export function reads(db: Database): SqliteReads {
   const jobOf = (row: JobRow): JobRecord => jobFrom(db, row)
   return {
     identity: () => db.one('SELECT secret_key AS secretKey, epoch FROM master'),
-    keys: () => db.all('SELECT id, state, public_key AS publicKey FROM keys ORDER BY id, state'),
+    keys: () => db.all('SELECT id, state, public_key AS publicKey, algorithm FROM keys ORDER BY id, state'),
     keysOf: (ids) =>
       db.all(
-        'SELECT id, state, public_key AS publicKey FROM keys WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id, state',
+        'SELECT id, state, public_key AS publicKey, algorithm FROM keys WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id, state',
         JSON.stringify(ids),
       ),
     allGrains: () => db.all('SELECT id, grains FROM grains'),
@@ -40,6 +41,7 @@ export function reads(db: Database): SqliteReads {
     sightings: () => db.all('SELECT id, seen_at AS seenAt FROM sightings'),
     size: () => sizeOf(db),
     ...recordReads(db),
+    ...highstateReads(db),
     outbox: (limit) => ({
       size: db.one<{ size: number }>('SELECT count(*) AS size FROM outbox').size,
       oldest: db.all('SELECT jid, minion FROM outbox ORDER BY jid, minion LIMIT ?', limit),
@@ -77,10 +79,6 @@ export function reads(db: Database): SqliteReads {
           const payload = locked && db.vault.unlock(locked)
           return { jid, minion, status, retcode, finishedAt, held: held === 1, payload }
         }),
-    latestHighstates: () =>
-      db.all(
-        "SELECT jid, minion FROM latest_highstates WHERE minion IN (SELECT id FROM keys WHERE state = 'accepted') ORDER BY minion",
-      ),
 
     owed: (minion, after) => owedPage(db, minion, after),
     nextExpiry: () =>

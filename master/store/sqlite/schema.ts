@@ -102,4 +102,49 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX expiring_records ON records (expires_at) WHERE expires_at IS NOT NULL;
   `,
+  `
+  ALTER TABLE keys ADD COLUMN algorithm TEXT NOT NULL DEFAULT 'x25519';
+
+  -- When each job was sent, or last ended on a minion. Apart from jobs, whose rows are too large to write so often.
+  CREATE TABLE job_activity (
+    jid       TEXT PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+    active_at INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX jobs_by_activity ON job_activity (active_at);
+  INSERT INTO job_activity
+  SELECT jid, max(created_at, ifnull((SELECT max(finished_at) FROM deliveries WHERE jid = jobs.jid), 0)) FROM jobs;
+  CREATE TRIGGER note_new_job AFTER INSERT ON jobs BEGIN
+    INSERT INTO job_activity VALUES (NEW.jid, NEW.created_at);
+  END;
+  CREATE TRIGGER note_ending AFTER UPDATE OF finished_at ON deliveries BEGIN
+    UPDATE job_activity SET active_at = NEW.finished_at WHERE jid = NEW.jid AND active_at < NEW.finished_at;
+  END;
+
+  -- Each accepted minion's last own highstate: a copy, so that it outlives its job.
+  CREATE TABLE highstates (
+    minion      TEXT PRIMARY KEY,
+    jid         TEXT NOT NULL,
+    status      TEXT NOT NULL,
+    retcode     INTEGER NOT NULL,
+    finished_at INTEGER NOT NULL,
+    ended_at    INTEGER NOT NULL,
+    fun         TEXT NOT NULL,
+    user        TEXT NOT NULL,
+    created_at  INTEGER NOT NULL,
+    args        BLOB NOT NULL,
+    payload     BLOB NOT NULL
+  ) STRICT;
+  INSERT INTO highstates
+  SELECT minion, jid, status, retcode, finished_at, finished_at, fun, user, created_at, args, payload
+  FROM (
+    SELECT minion, max(jid) AS jid FROM jobs CROSS JOIN deliveries USING (jid) CROSS JOIN reports USING (jid, minion)
+    WHERE highstate AND (status = 'succeeded' OR status = 'failed' AND NOT cancel)
+      AND minion IN (SELECT id FROM keys WHERE state = 'accepted')
+      -- Only the result of a failure is looked at, so no other is read.
+      AND is_own_highstate((SELECT secret_key FROM master), fun, args, iif(status = 'failed', payload, NULL))
+    GROUP BY minion
+  ) JOIN jobs USING (jid) JOIN deliveries USING (jid, minion) JOIN reports USING (jid, minion);
+  DROP TRIGGER note_latest_highstate;
+  DROP TABLE latest_highstates;
+  `,
 ]

@@ -1,8 +1,9 @@
 import { Worker } from 'node:worker_threads'
 import { BrineError, describeError } from '../../../shared/errors/brine-error.ts'
 import { entryPoint } from '../../../shared/process/entry-point.ts'
+import { clock } from '../clock.ts'
 import type { Store, StoreOperations, StoreOptions } from '../store.ts'
-import type { FromStoreThread, Operation, ThreadSetup } from './thread-messages.ts'
+import type { Batch, FromStoreThread, Operation, ThreadSetup } from './thread-messages.ts'
 
 /** The store of a single master. SQLite's calls block, so it lives on a thread of its own. */
 export async function openSqliteStore(path: string, options: StoreOptions = {}): Promise<Store> {
@@ -13,7 +14,7 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
       thread.ask(name, args) as Promise<ReturnType<StoreOperations[Name]>>
   /** The master asks what is overdue several times a second, and with this the thread is left to sleep. */
   let nextExpiry: Promise<unknown> | undefined
-  const queueing = <Name extends 'addJob' | 'release'>(name: Name) => {
+  const queueing = <Name extends 'addJob' | 'release' | 'shorten'>(name: Name) => {
     return (...args: Parameters<StoreOperations[Name]>) => {
       // Whatever is read after this sees the write.
       nextExpiry = undefined
@@ -40,6 +41,7 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     overdue,
     openRollouts: forward('openRollouts'),
     latestHighstates: forward('latestHighstates'),
+    highstatesOf: forward('highstatesOf'),
     sightings: forward('sightings'),
     mine: forward('mine'),
     record: forward('record'),
@@ -49,6 +51,7 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     putSightings: forward('putSightings'),
     updateMine: forward('updateMine'),
     release: queueing('release'),
+    shorten: queueing('shorten'),
     cancel: forward('cancel'),
     offerKey: forward('offerKey'),
     moveKey: forward('moveKey'),
@@ -131,7 +134,7 @@ class ThreadLine {
         this.#flush()
       }, CROWD.intervalMs)
     }
-    this.#worker.postMessage(this.#next)
+    this.#worker.postMessage({ operations: this.#next, now: clock.now() } satisfies Batch)
     this.#next = []
   }
 

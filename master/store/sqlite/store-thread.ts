@@ -7,7 +7,7 @@ import { jobWrites } from './job-writes.ts'
 import { keyWrites } from './key-writes.ts'
 import { reads } from './reads.ts'
 import { recordWrites } from './records.ts'
-import type { FromStoreThread, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
+import type { Batch, FromStoreThread, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
 
 /** These strike before the commit record is written, so the transaction is certainly not applied. */
 const NO_ROOM = ['SQLITE_FULL', 'SQLITE_IOERR_WRITE', 'SQLITE_IOERR_SHMSIZE']
@@ -21,7 +21,7 @@ export async function serveStore({ path, options }: ThreadSetup, port: MessagePo
   }
   try {
     const thread = new StoreThread(path, await Database.open(path), options, post)
-    port.on('message', (batch: Operation[]) => {
+    port.on('message', (batch: Batch) => {
       try {
         thread.perform(batch)
       } catch (error) {
@@ -57,10 +57,11 @@ class StoreThread {
     this.#inode = statSync(path).ino
   }
 
-  perform(batch: readonly Operation[]): void {
-    const results = this.#commit(batch.filter(({ name }) => name in this.#writes))
+  perform({ operations, now }: Batch): void {
+    this.db.now = now
+    const results = this.#commit(operations.filter(({ name }) => name in this.#writes))
     // Reads come after the commit, so they see only what is durable, and still work on a full disk.
-    for (const operation of batch) {
+    for (const operation of operations) {
       if (operation.name in this.#reads) results.push(apply(this.#reads, operation))
       else if (operation.name === 'backup') void this.#backup(operation)
       else if (operation.name === 'close') results.push({ id: operation.id, value: void this.db.connection.close() })

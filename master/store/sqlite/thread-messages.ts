@@ -20,3 +20,9 @@ export type OperationResult =
 export type FromStoreThread =
   | { readonly kind: 'batch' | 'later'; readonly results: readonly OperationResult[] }
   | { readonly kind: 'fatal'; readonly message: string }
+
+export interface Batch {
+  readonly operations: readonly Operation[]
+  /** The master's time, which need not be the system's. */
+  readonly now: number
+}

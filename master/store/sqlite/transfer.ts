@@ -3,8 +3,9 @@ import { BrineError, isSystemError, messageOf } from '../../../shared/errors/bri
 import type { Contents, Item } from '../contents.ts'
 import type { Identity } from '../store.ts'
 import { Database, publishFile } from './database.ts'
+import { insertHighstate } from './highstates.ts'
 import { insertJob } from './job-writes.ts'
-import { keyWrites } from './key-writes.ts'
+import { insertKey, keyWrites } from './key-writes.ts'
 import { JOB, type JobRow, jobFrom, reads } from './reads.ts'
 
 type Of<Kind> = Omit<Extract<Item, { kind: Kind }>, 'kind'>
@@ -24,12 +25,14 @@ export async function withSqliteContents<T>(path: string, use: (contents: Conten
 
 function* itemsOf(db: Database): Iterable<Item> {
   const rows = <Row>(sql: string) => db.connection.prepare(sql).iterate() as Iterable<Row>
-  const { keys, sightings, mine } = reads(db)
+  const { keys, sightings, mine, latestHighstates, highstatesOf } = reads(db)
   for (const key of keys()) yield { kind: 'key', ...key }
   for (const row of rows<Of<'grains'>>('SELECT id, grains FROM grains')) yield { kind: 'grains', ...row }
   for (const row of sightings()) yield { kind: 'sighting', ...row }
   for (const { minion, name } of rows<Of<'mine'>>('SELECT minion, name FROM mine'))
     for (const finding of mine([minion], [name])) yield { kind: 'mine', ...finding }
+  for (const { minion } of latestHighstates())
+    for (const highstate of highstatesOf([minion])) yield { kind: 'highstate', ...highstate }
   for (const row of rows<Of<'record'>>('SELECT collection, key, value, expires_at AS expiresAt FROM records'))
     yield { kind: 'record', ...row, value: db.vault.unlock(row.value) }
   for (const row of rows<JobRow & { minionJid: string | null }>(
@@ -70,13 +73,15 @@ export async function writeSqliteStore(path: string, contents: Contents, purpose
 function insert(db: Database, item: Item): unknown {
   switch (item.kind) {
     case 'key':
-      return db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?)', item.id, item.state, item.publicKey)
+      return insertKey(db, item)
     case 'grains':
       return keyWrites(db).putGrains(item.id, item.grains)
     case 'sighting':
       return db.run('INSERT OR REPLACE INTO sightings VALUES (?, ?)', item.id, item.seenAt)
     case 'mine':
       return keyWrites(db).updateMine(item.minion, { put: [item], remove: [] })
+    case 'highstate':
+      return insertHighstate(db, item)
     case 'record':
       return db.run(
         'INSERT INTO records VALUES (?, ?, ?, ?)',
@@ -104,6 +109,7 @@ function insertDelivery(db: Database, delivery: Of<'delivery'>): void {
     retcode,
     finishedAt,
   )
+  db.run('UPDATE job_activity SET active_at = ? WHERE jid = ? AND active_at < ?', finishedAt, jid, finishedAt)
   if (payload !== null) db.run('INSERT INTO reports VALUES (?, ?, ?)', jid, minion, db.vault.lock(payload))
   if (inOutbox) db.run('INSERT INTO outbox VALUES (?, ?)', jid, minion)
 }

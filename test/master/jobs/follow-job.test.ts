@@ -18,6 +18,6 @@ test('a job that is dropped between two pages is an error, and not a shorter lis
 
   const pages = followJob({ jid }, board, store, new AbortController().signal)
   expect((await pages.next()).value).toHaveLength(100)
-  await store.prune({ createdBefore: Date.now(), maxBytes: 0 })
+  await store.prune({ endedBefore: Date.now(), expiredBy: Date.now(), maxBytes: 0 })
   await expect(pages.next()).rejects.toThrow('dropped from the history before all its results were read')
 })

@@ -1,7 +1,10 @@
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
 import type { NewJob, Store, StoreOptions } from '../../../master/store/store.ts'
+import { parseArguments } from '../../../shared/cli/arguments.ts'
+import { encodeArguments } from '../../../shared/protocol/job.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
+import { toPayload } from '../../../shared/protocol/payload.ts'
 
 const key = (seed: number) => new Uint8Array(32).fill(seed)
 
@@ -26,6 +29,11 @@ export const report = (jid: string, changes: Partial<Report> = {}): Report => ({
   ...changes,
 })
 
+export function callOf(line: string) {
+  const [fun, ...words] = line.split(' ')
+  return { fun, args: new Uint8Array(encodeArguments(parseArguments(words))) }
+}
+
 /** What every store must do. `open` gives a new, empty one that closes with the test. */
 export function storeContract(open: (options?: StoreOptions) => Promise<Store>) {
   async function withMinions(...ids: string[]) {
@@ -33,7 +41,13 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     for (const id of ids) await store.offerKey(id, key(1), 'accepted')
     const statuses = async (jid: string) =>
       Object.fromEntries((await store.deliveries(jid)).map(({ minion, status }) => [minion, status]))
-    return { store, statuses }
+    async function ran(minion: string, line: string, changes: Partial<Report> = {}, now = 1) {
+      const call = callOf(line)
+      const { jid } = await store.addJob(job(call), [minion])
+      await store.addReport(minion, report(jid, { call, ...changes }), now)
+      return jid
+    }
+    return { store, statuses, ran }
   }
 
   test('of two keys offered for one id, the first holds it and the second is denied', async () => {
@@ -45,9 +59,17 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     ]
     expect(await Promise.all(offers)).toEqual(['pending', 'denied', 'pending'])
     expect(await store.keys()).toEqual([
-      { id: 'a', state: 'denied', publicKey: key(2) },
-      { id: 'a', state: 'pending', publicKey: key(1) },
+      { id: 'a', state: 'denied', publicKey: key(2), algorithm: 'x25519' },
+      { id: 'a', state: 'pending', publicKey: key(1), algorithm: 'x25519' },
     ])
+  })
+
+  test('a key keeps its algorithm when it moves', async () => {
+    const store = await open()
+    await store.offerKey('a', key(1), 'pending', 'rsa')
+    await store.moveKey({ id: 'a', state: 'pending', publicKey: key(1) }, 'accepted')
+    expect(await store.offerKey('a', key(1), 'pending', 'rsa')).toBe('accepted')
+    expect(await store.keysOf(['a'])).toEqual([{ id: 'a', state: 'accepted', publicKey: key(1), algorithm: 'rsa' }])
   })
 
   test('a key moves only if it is still the one that was seen', async () => {
@@ -153,6 +175,27 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect(await statuses(jid)).toEqual({ a: 'succeeded', b: 'expired' })
   })
 
+  test('a job that was cancelled after a lost claim takes its report, once', async () => {
+    const { store, statuses } = await withMinions('a', 'b', 'c')
+    const { jid } = await store.addJob(job({ rollout: { window: 1, waitMs: 0, canaries: [] } }), ['a', 'b', 'c'])
+    await store.cancel(jid)
+    const ran = report(jid, { call: callOf('cmd.run') })
+    expect([await store.addReport('a', ran, 5), await store.addReport('a', ran, 5)]).toEqual([{ jid }, 'ignored'])
+    await store.addReport('b', report(jid, { status: 'interrupted' }), 5)
+    expect(await statuses(jid)).toEqual({ a: 'succeeded', b: 'interrupted', c: 'cancelled' })
+  })
+
+  test('a deadline can be brought forward, and no hold is lifted by that', async () => {
+    const { store } = await withMinions('a', 'b', 'c')
+    const { jid } = await store.addJob(job({ rollout: { window: 1, waitMs: 0, canaries: [] } }), ['a', 'b', 'c'])
+    await store.release(jid, ['a'], 9000)
+    await store.release(jid, ['b'], 10)
+    expect(await store.overdue(9)).toEqual([])
+    await store.shorten(jid, 20)
+    const overdue = async (now: number) => (await store.overdue(now)).map(({ minion }) => minion).sort()
+    expect([await overdue(10), await overdue(20)]).toEqual([['b'], ['a', 'b']])
+  })
+
   test('a rollout is neither owed, claimed nor overdue until it is released', async () => {
     const { store } = await withMinions('a', 'b')
     const rollout = { window: 1, waitMs: 0, canaries: [] }
@@ -199,19 +242,75 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
       [],
       [second.jid],
     ])
-    expect(await store.latestHighstates()).toEqual([{ jid: second.jid, minion: 'b' }])
   })
 
-  test("a minion's latest highstate is the newest that ran to its end, in whatever order the reports come", async () => {
-    const { store } = await withMinions('a')
-    const add = async (fun: string) => (await store.addJob(job({ fun }), ['a'])).jid
-    const [older, newer] = [await add('state.highstate'), await add('state.highstate')]
-    const [interrupted, ping] = [await add('state.highstate'), await add('test.ping')]
-    await store.addReport('a', report(newer, { status: 'failed' }), 1)
-    await store.addReport('a', report(older), 2)
-    await store.addReport('a', report(interrupted, { status: 'interrupted' }), 3)
-    await store.addReport('a', report(ping), 4)
-    expect(await store.latestHighstates()).toEqual([{ jid: newer, minion: 'a' }])
+  test("a minion's last highstate is the last to have ended, whenever it was sent and its report came", async () => {
+    const { store, ran } = await withMinions('a')
+    const last = async () => (await store.latestHighstates()).map(({ jid }) => jid)
+    const call = callOf('state.highstate')
+    const rollout = await store.addJob(job(call), ['a'])
+    await ran('a', 'state.apply', { status: 'failed' }, 1000)
+    await store.addReport('a', report(rollout.jid, { call }), 2000)
+    expect(await last()).toEqual([rollout.jid])
+
+    await ran('a', 'state.apply', { endedAt: 9e12, sentAt: 9e12 + 1500 }, 3000)
+    expect(await last()).toEqual([rollout.jid])
+
+    await ran('a', 'state.apply', {}, 9e12)
+    const onceTheClockIsRight = await ran('a', 'state.apply', {}, 4000)
+    expect(await last()).toEqual([onceTheClockIsRight])
+  })
+
+  test('only its own, whole highstate counts: as the minion says, or else as the call and the result show', async () => {
+    const { store, ran } = await withMinions('a')
+    const counts = async (line: string, changes?: Partial<Report>) => {
+      const jid = await ran('a', line, changes)
+      return (await store.latestHighstates())[0]?.jid === jid
+    }
+    const failedWith = (message: string) => ({ status: 'failed', retcode: 1, payload: toPayload([message]) }) as const
+    for (const line of ['state.apply', 'state.test', 'state.highstate True', 'state.apply queue=True pillar={}'])
+      expect(await counts(line), line).toBe(true)
+    for (const words of ['tset=True', 'test=maybe', 'mock=True', 'web', 'mods=web', 'saltenv=dev', 'pillarenv=dev'])
+      expect(await counts(`state.apply ${words}`), words).toBe(false)
+    for (const line of ['state.apply pillar={a:b}', 'state.highstate exclude=web', 'state.top x.sls', 'test.ping'])
+      expect(await counts(line), line).toBe(false)
+    expect([
+      await counts('state.apply', failedWith('Rendering SLS base:web failed')),
+      await counts('state.apply saltenv=dev', { ownHighstate: true }),
+    ]).toEqual([true, true])
+    expect([
+      await counts('state.apply', failedWith('The function "state.sls" is running as PID 7 and was started at 1')),
+      await counts('state.apply', failedWith('The state file "highstate" is currently disabled by "highstate"')),
+      await counts('state.apply', { status: 'interrupted', ownHighstate: true }),
+      await counts('state.apply', { status: 'failed', call: undefined }),
+      await counts('state.apply', { ownHighstate: false }),
+      await counts('cmd.run', { ownHighstate: true }),
+    ]).toEqual(Array(6).fill(false))
+
+    const before = await store.latestHighstates()
+    const call = callOf('state.apply')
+    const { jid } = await store.addJob(job(call), ['a'])
+    await store.claim({ jid, minion: 'a' })
+    await store.cancel(jid)
+    await store.addReport('a', report(jid, { call, status: 'failed' }), 1)
+    expect(await store.latestHighstates()).toEqual(before)
+  })
+
+  test('the last highstate outlives the history, but not the key', async () => {
+    const { store, ran } = await withMinions('a', 'b')
+    const ending = { status: 'failed', retcode: 2, payload: Uint8Array.of(7) } as const
+    const jid = await ran('a', 'state.apply test=True', ending, 5)
+    await store.prune({ endedBefore: 0, expiredBy: 0, maxBytes: 1 })
+    expect(await store.jobs({ limit: 9 })).toEqual([])
+    const sent = { ...callOf('state.apply test=True'), user: 'root', createdAt: 1000 }
+    expect(await store.highstatesOf(['a', 'b'])).toEqual([
+      { jid, minion: 'a', ...sent, ...ending, finishedAt: 5, endedAt: 5 },
+    ])
+
+    await store.moveKey({ id: 'a', state: 'accepted', publicKey: key(1) }, 'deleted')
+    await store.addReport('a', report(jid, { origin: 'minion', call: callOf('state.apply') }), 6)
+    await store.offerKey('a', key(2), 'accepted')
+    expect([await store.latestHighstates(), await store.highstatesOf(['a'])]).toEqual([[], []])
   })
 
   test("a minion's mine is replaced entry by entry, and goes with its key", async () => {
@@ -271,7 +370,7 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect([await store.record('t', 'b'), await store.deleteRecord('t', 'c')]).toEqual([undefined, false])
 
     expect(await store.putRecord('t', 'b', key(4), { expected: null })).toBe(true)
-    await store.prune({ createdBefore: 0, maxBytes: 2 ** 30 })
+    await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 2 ** 30 })
     expect(await store.records('t', { after: 'a:1', limit: 2 })).toEqual([
       { key: 'b', value: key(4), expiresAt: null },
       { key: 'd', value: key(3), expiresAt: later },
@@ -289,10 +388,16 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect(await store.outbox(1)).toEqual({ size: 2, oldest: [{ jid, minion: 'a' }] })
 
     await store.clearOutbox([{ jid, minion: 'a' }])
-    expect(await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })).toEqual({ more: false, unposted: 0 })
+    expect(await store.prune({ endedBefore: 5000, expiredBy: Date.now(), maxBytes: 2 ** 30 })).toEqual({
+      more: false,
+      unposted: 0,
+    })
     expect(await store.jobs({ limit: 9 })).toMatchObject([{ jid }])
     expect(await store.outbox(9)).toEqual({ size: 1, oldest: [{ jid, minion: 'b' }] })
-    expect(await store.prune({ createdBefore: 0, maxBytes: 1 })).toEqual({ more: false, unposted: 1 })
+    expect(await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 1 })).toEqual({
+      more: false,
+      unposted: 1,
+    })
     expect([await store.outbox(9), await store.latestHighstates()]).toEqual([{ size: 0, oldest: [] }, []])
   })
 
@@ -302,8 +407,26 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
       [1, 1, 9000].map((createdAt) => store.addJob(job({ createdAt }), ['a'])),
     )
     for (const { jid } of [old, recent]) await store.addReport('a', report(jid), 1)
-    await store.prune({ createdBefore: 5000, maxBytes: 2 ** 30 })
+    await store.prune({ endedBefore: 5000, expiredBy: Date.now(), maxBytes: 2 ** 30 })
     expect((await store.jobs({ limit: 9 })).map(({ jid }) => jid)).toEqual([recent.jid, waiting.jid])
+  })
+
+  test('a job ages from its last ending, and not while it runs', async () => {
+    const { store } = await withMinions('a', 'b')
+    const add = async () => (await store.addJob(job({ createdAt: 1 }), ['a', 'b'])).jid
+    const [late, running, cancelled, old] = [await add(), await add(), await add(), await add()]
+    for (const jid of [late, running, cancelled, old]) await store.addReport('a', report(jid), 2)
+    await store.addReport('b', report(late), 9000)
+    await store.claim({ jid: running, minion: 'b' })
+    await store.cancel(cancelled)
+    await store.addReport('b', report(old), 3)
+    const left = async (endedBefore: number, maxBytes = 2 ** 30) => {
+      await store.prune({ endedBefore, expiredBy: 0, maxBytes })
+      return (await store.jobs({ limit: 9 })).map(({ jid }) => jid).reverse()
+    }
+    expect(await left(5000)).toEqual([late, running, cancelled])
+    expect(await left(9001)).toEqual([running, cancelled])
+    expect(await left(9e12, 1)).toEqual([running])
   })
 
   test('history is capped by size, oldest first, but a running job stays', async () => {
@@ -313,7 +436,7 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     await Promise.all(
       finished.map(({ jid }) => store.addReport('a', report(jid, { payload: randomBytes(100_000) }), 1)),
     )
-    while ((await store.prune({ createdBefore: 0, maxBytes: 2 ** 20 })).more);
+    while ((await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 2 ** 20 })).more);
 
     const kept = (await store.jobs({ limit: 99 })).map(({ jid }) => jid).reverse()
     expect((await store.size()).usedBytes).toBeLessThanOrEqual(2 ** 20)

@@ -21,6 +21,12 @@ local function digits(number) return number and string.format('%.0f', number) or
 local function isAcceptedKey(stored) return stored and string.find(stored, '^accepted,') ~= nil end
 local function isAccepted(id) return isAcceptedKey(call('HGET', P .. 'keys', id)) end
 
+-- A master of the first release leaves a highstate behind when it deletes a key, so each names the key that it is of.
+local function hasHighstate(id)
+  local key = call('HGET', P .. 'highstate:' .. id, 'key')
+  return key and key == call('HGET', P .. 'keys', id)
+end
+
 local function parseDelivery(text)
   local status, expires, cancel, retcode, finished = string.match(text, '^(%a+),(.-),(.-),(.-),(.*)$')
   return {

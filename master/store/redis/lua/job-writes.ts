@@ -4,6 +4,7 @@ const DELIVERY_OVERHEAD_BYTES = 120
 const ONCE_SECONDS = 86_400
 /** Keeps one script short, since every other client of Redis waits for it. */
 const MAX_PRUNED_JOBS = 500
+const MAX_INDEXED_DELIVERIES = 20_000
 
 /** The rules are those of sqlite/job-writes.ts; the contract suite holds the two together. */
 export const JOB_WRITES = `
@@ -59,6 +60,7 @@ local function change(jid, minions, old, changes)
   inBulk('HSET', P .. 'deliveries:' .. jid, minions, function(minion) return minion, text end)
   if old then tally(jid, old.status, -count) else tally(jid, 'bytes', count * ${DELIVERY_OVERHEAD_BYTES}) end
   tally(jid, new.status, count)
+  if new.finished then call('ZADD', P .. 'activity', 'GT', digits(new.finished), jid) end
   if isHeld(new) ~= isHeld(old) then tally(jid, 'held', isHeld(new) and count or -count) end
   if isOpen(new) and not isOpen(old) then
     for _, minion in ipairs(minions) do call('ZADD', P .. 'open:' .. minion, '0', jid) end
@@ -109,6 +111,7 @@ local function insertJob(jid, job, reporter, reportedJid)
   call('HSET', key, 'call', locked, 'details', details, 'created_at', digits(job.createdAt), 'user', job.user,
     'lenient', job.lenient and 1 or 0, 'highstate', job.highstate and 1 or 0)
   call('ZADD', P .. 'jobs', 0, jid)
+  call('ZADD', P .. 'activity', digits(job.createdAt), jid)
   tally(jid, 'bytes', ${JOB_OVERHEAD_BYTES} + #locked + #details)
   if reportedJid then
     call('HSET', key, 'reporter', reporter, 'minion_jid', reportedJid)
@@ -116,19 +119,36 @@ local function insertJob(jid, job, reporter, reportedJid)
   end
 end
 
--- True if it is the report of a highstate that ran to its end.
-local function keepReport(jid, minion, status, payload)
+local function keepReport(jid, minion, payload)
   call('HSET', P .. 'reports:' .. jid, minion, payload)
   tally(jid, 'bytes', #payload)
-  if status ~= 'succeeded' and status ~= 'failed' or call('HGET', P .. 'job:' .. jid, 'highstate') ~= '1' then return false end
-  if jid > (call('HGET', P .. 'highstates', minion) or '') then call('HSET', P .. 'highstates', minion, jid) end
-  return true
+end
+
+-- Makes a run its minion's last highstate, unless a later one is. One dated after now does not count as later.
+local function keepHighstate(run, locked, payload)
+  local name, key = P .. 'highstate:' .. run.minion, call('HGET', P .. 'keys', run.minion)
+  if not isAcceptedKey(key) then return end
+  local kept = hasHighstate(run.minion) and tonumber(call('HGET', name, 'ended_at'))
+  if kept and kept > run.endedAt and kept <= run.now then return end
+  call('HSET', name, 'key', key, 'jid', run.jid, 'status', run.status, 'retcode', digits(run.retcode),
+    'finished_at', digits(run.finishedAt), 'ended_at', digits(run.endedAt), 'user', run.user,
+    'created_at', digits(run.createdAt), 'call', locked, 'payload', payload)
+  call('HSET', P .. 'last-highstates', run.minion, run.jid)
 end
 
 local function finish(jid, old, status, w)
   local expires = old and old.expires or w.now
   change(jid, { w.minion }, old, { status = status, expires = expires, retcode = w.retcode, finished = w.now })
-  if keepReport(jid, w.minion, status, blob(w.payload)) and w.outbox then call('ZADD', P .. 'outbox', 0, jid .. w.minion) end
+  keepReport(jid, w.minion, blob(w.payload))
+  if status ~= 'succeeded' and status ~= 'failed' or call('HGET', P .. 'job:' .. jid, 'highstate') ~= '1' then
+    return { 'stored', jid }
+  end
+  if w.outbox then call('ZADD', P .. 'outbox', 0, jid .. w.minion) end
+  if w.ownHighstate and (status == 'succeeded' or not (old and old.cancel)) then
+    local job = call('HMGET', P .. 'job:' .. jid, 'call', 'user', 'created_at')
+    local run = { jid = jid, finishedAt = w.now, user = job[2], createdAt = tonumber(job[3]) }
+    keepHighstate(setmetatable(run, { __index = w }), job[1], blob(w.payload))
+  end
   return { 'stored', jid }
 end
 
@@ -148,8 +168,8 @@ function writes.addReport(w)
   local old = getDelivery(w.jid, w.minion)
   if not old then return job[2] == w.jid and finish(w.jid, nil, w.status, w) or { 'refused' } end
   if isOpen(old) then return finish(w.jid, old, old.cancel and w.status == 'interrupted' and 'cancelled' or w.status, w) end
-  -- Only a job that was claimed reports its call. The store has lost that claim, and let the job expire.
-  if old.status == 'expired' and w.claimed then return finish(w.jid, old, w.status, w) end
+  local unstarted = (old.status == 'expired' or old.status == 'cancelled') and not old.retcode
+  if unstarted and w.claimed then return finish(w.jid, old, w.status, w) end
   return { 'ignored', w.jid }
 end
 
@@ -178,6 +198,13 @@ function writes.release(w)
     append(released, minions)
   end)
   return released
+end
+
+function writes.shorten(w)
+  eachOpenGroup(w.jid, nil, function(minions, old)
+    if isQueued(old) and (old.expires or 0) > w.expires then change(w.jid, minions, old, { expires = w.expires }) end
+  end)
+  return {}
 end
 
 function writes.claim(w)
@@ -216,38 +243,69 @@ end
 local function outboxRange(jid) return '[' .. jid, '(' .. increment(jid) end
 
 local function dropJob(jid)
-  local job = call('HMGET', P .. 'job:' .. jid, 'bytes', 'running', 'reporter', 'minion_jid')
+  local job = call('HMGET', P .. 'job:' .. jid, 'bytes', 'reporter', 'minion_jid')
   call('ZREM', P .. 'jobs', jid)
-  if tonumber(job[2] or 0) > 0 then
-    eachOpenGroup(jid, nil, function(minions)
-      for _, minion in ipairs(minions) do call('ZREM', P .. 'open:' .. minion, jid) end
-    end)
-  end
-  if job[3] then call('HDEL', P .. 'adopted', job[4] .. job[3]) end
+  call('ZREM', P .. 'activity', jid)
+  if job[2] then call('HDEL', P .. 'adopted', job[3] .. job[2]) end
   call('UNLINK', P .. 'job:' .. jid, P .. 'deliveries:' .. jid, P .. 'reports:' .. jid)
-  return call('HINCRBY', P .. 'totals', 'job_bytes', -job[1])
+  return call('HINCRBY', P .. 'totals', 'job_bytes', digits(0 - tonumber(job[1] or 0)))
 end
 
--- A job that someone may still take is always kept; one that is still running is kept until it is too old.
+-- Enters in the index of activity the jobs that a master of the first release stored. True if there may be more.
+local function indexActivity()
+  local from = call('HGET', P .. 'totals', 'indexed_jid') or '0'
+  local jids, read = call('ZRANGEBYLEX', P .. 'jobs', '(' .. from, '+', 'LIMIT', 0, ${MAX_PRUNED_JOBS}), 0
+  if #jids == 0 then return false end
+  -- A full Redis lets a script go on only if its first write makes room.
+  call('HDEL', P .. 'totals', 'indexed_jid')
+  for _, jid in ipairs(jids) do
+    if not call('ZSCORE', P .. 'activity', jid) then
+      local latest = tonumber(call('HGET', P .. 'job:' .. jid, 'created_at'))
+      for _, text in ipairs(call('HVALS', P .. 'deliveries:' .. jid)) do
+        latest, read = math.max(latest, parseDelivery(text).finished or 0), read + 1
+      end
+      call('ZADD', P .. 'activity', digits(latest), jid)
+    end
+    from = jid
+    if read > ${MAX_INDEXED_DELIVERIES} then break end
+  end
+  call('HSET', P .. 'totals', 'indexed_jid', from)
+  return #jids == ${MAX_PRUNED_JOBS} or from ~= jids[#jids]
+end
+
 -- Gives whether there may be more to drop, and how many of the reports were still in the outbox.
 local function pruneJobs(w)
   writeTallies()
-  local bytes, dropped, from = tonumber(call('HGET', P .. 'totals', 'job_bytes') or 0), 0, '-'
-  local unposted = 0
+  if indexActivity() then return true, 0 end
+  local bytes = tonumber(call('HGET', P .. 'totals', 'job_bytes') or 0)
+  local kept, dropped, unposted = 0, 0, 0
   while dropped < ${MAX_PRUNED_JOBS} do
-    local jid = call('ZRANGEBYLEX', P .. 'jobs', from, '+', 'LIMIT', 0, 1)[1]
-    if not jid then return false, unposted end
-    local job = call('HMGET', P .. 'job:' .. jid, 'created_at', 'queued', 'running')
-    local tooOld, tooLarge = tonumber(job[1]) < w.createdBefore, bytes > w.maxBytes
-    if not tooOld and not tooLarge then return false, unposted end
-    local awaited = tonumber(job[2] or 0) > 0 or tonumber(job[3] or 0) > 0 and not tooOld
-    if not awaited and (tooLarge or call('ZLEXCOUNT', P .. 'outbox', outboxRange(jid)) == 0) then
+    local jid, activeAt = unpack(call('ZRANGE', P .. 'activity', kept, kept, 'WITHSCORES'))
+    local tooLarge = bytes > w.maxBytes
+    if not jid or not tooLarge and tonumber(activeAt) >= w.endedBefore then return false, unposted end
+    local job = call('HMGET', P .. 'job:' .. jid, 'queued', 'running')
+    local open = tonumber(job[1] or 0) + tonumber(job[2] or 0) > 0
+    if open or not tooLarge and call('ZLEXCOUNT', P .. 'outbox', outboxRange(jid)) > 0 then
+      kept = kept + 1
+    else
       unposted = unposted + call('ZREMRANGEBYLEX', P .. 'outbox', outboxRange(jid))
       bytes, dropped = dropJob(jid), dropped + 1
     end
-    from = '(' .. jid
   end
   return true, unposted
+end
+
+function writes.loadHighstate(w)
+  keepHighstate(w, blob(w.call), blob(w.payload))
+  return {}
+end
+
+-- Drops those of the first release's marks that are still as they were read.
+function writes.dropMarks(w)
+  for id, jid in pairs(w.marks) do
+    if call('HGET', P .. 'highstates', id) == jid then call('HDEL', P .. 'highstates', id) end
+  end
+  return {}
 end
 
 function writes.loadJob(w)
@@ -257,7 +315,7 @@ end
 
 function writes.loadDelivery(w)
   change(w.jid, { w.minion }, nil, w.delivery)
-  if w.payload then keepReport(w.jid, w.minion, w.delivery.status, blob(w.payload)) end
+  if w.payload then keepReport(w.jid, w.minion, blob(w.payload)) end
   if w.inOutbox then call('ZADD', P .. 'outbox', 0, w.jid .. w.minion) end
   return {}
 end

@@ -4,13 +4,16 @@ import { MAX_MINE_ENTRIES } from '../../../../shared/protocol/limits.ts'
 export const KEY_WRITES = `
 local function keyHash(state) return P .. (state == 'denied' and 'denied' or 'keys') end
 
-local function putKey(id, state, publicKey) call('HSET', keyHash(state), id, state .. ',' .. publicKey) end
+local function putKey(id, state, publicKey, suffix) call('HSET', keyHash(state), id, state .. ',' .. publicKey .. suffix) end
+
+-- Gives the state, the public key, and the suffix that names its algorithm.
+local function getKey(hash, id) return string.match(call('HGET', hash, id) or '', '^(%a+),(%x*)(.*)$') end
 
 function writes.offerKey(w)
-  local state, publicKey = string.match(call('HGET', P .. 'keys', w.id) or '', '^(%a+),(.*)$')
+  local state, publicKey = getKey(P .. 'keys', w.id)
   if publicKey == w.publicKey then return { state } end
   local given = state and 'denied' or w.state
-  putKey(w.id, given, w.publicKey)
+  putKey(w.id, given, w.publicKey, w.suffix)
   return { given }
 end
 
@@ -18,7 +21,9 @@ end
 local function purge(id, now, closed)
   call('HDEL', P .. 'grains', id)
   call('HDEL', P .. 'sightings', id)
-  call('UNLINK', P .. 'mine:' .. id)
+  call('HDEL', P .. 'last-highstates', id)
+  call('HDEL', P .. 'highstates', id)
+  call('UNLINK', P .. 'mine:' .. id, P .. 'highstate:' .. id)
   for _, jid in ipairs(call('ZRANGE', P .. 'open:' .. id, 0, -1)) do
     local old = getDelivery(jid, id)
     change(jid, { id }, old, { status = isQueued(old) and 'cancelled' or 'interrupted', finished = now })
@@ -28,10 +33,11 @@ end
 
 -- Gives nothing if the key is not as it was seen, and else a mark and the jobs that ended.
 function writes.moveKey(w)
-  if call('HGET', keyHash(w.state), w.id) ~= w.state .. ',' .. w.publicKey then return {} end
+  local state, publicKey, suffix = getKey(keyHash(w.state), w.id)
+  if state ~= w.state or publicKey ~= w.publicKey then return {} end
   local before, wasAccepted, result = call('HGET', P .. 'keys', w.id), isAccepted(w.id), { 'moved' }
   call('HDEL', keyHash(w.state), w.id)
-  if w.to ~= 'deleted' then putKey(w.id, w.to, w.publicKey) end
+  if w.to ~= 'deleted' then putKey(w.id, w.to, w.publicKey, suffix) end
   if wasAccepted and call('HGET', P .. 'keys', w.id) ~= before then purge(w.id, w.now, result) end
   return result
 end
@@ -88,14 +94,14 @@ function writes.deleteRecord(w)
 end
 
 function writes.prune(w)
-  local expired = call('ZRANGEBYSCORE', P .. 'record-expiries', '-inf', w.now, 'LIMIT', 0, 1000)
+  local expired = call('ZRANGEBYSCORE', P .. 'record-expiries', '-inf', w.expiredBy, 'LIMIT', 0, 1000)
   for _, name in ipairs(expired) do dropRecord(name) end
   local more, unposted = pruneJobs(w)
   return { (more or #expired == 1000) and 'more' or 'done', digits(unposted) }
 end
 
 function writes.loadKey(w)
-  putKey(w.id, w.state, w.publicKey)
+  putKey(w.id, w.state, w.publicKey, w.suffix)
   return {}
 end
 

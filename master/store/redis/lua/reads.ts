@@ -100,17 +100,24 @@ function reads.overdue(q)
   return { due, lenient }
 end
 
--- Dropping a job leaves its mark here, so that it takes the same time however many minions it had.
-function reads.highstates(q)
-  local page, found = call('HSCAN', P .. 'highstates', q.cursor, 'COUNT', 1000), {}
+function reads.latestHighstates(q)
+  local page, found = call('HSCAN', P .. 'last-highstates', q.cursor, 'COUNT', 1000), {}
   for at = 1, #page[2], 2 do
     local id, jid = page[2][at], page[2][at + 1]
-    if isAccepted(id) and call('EXISTS', P .. 'job:' .. jid) == 1 then
+    if hasHighstate(id) then
       found[#found + 1] = id
       found[#found + 1] = jid
     end
   end
   return { page[1], found }
+end
+
+function reads.highstatesOf(q)
+  local found = {}
+  for _, id in ipairs(q.minions) do
+    if hasHighstate(id) then found[#found + 1] = { id, call('HGETALL', P .. 'highstate:' .. id) } end
+  end
+  return found
 end
 
 function reads.records(q)
