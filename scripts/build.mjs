@@ -1,4 +1,4 @@
-// Builds dist/, which needs nothing else of the checkout but the packages in UNBUNDLED_PACKAGES.
+// Builds dist/, which needs nothing else of the checkout but the packages in build/unbundled.json.
 import { cpSync, rmSync, writeFileSync } from 'node:fs'
 import { buildConsole } from './build/console.mjs'
 import { buildPrograms } from './build/programs.mjs'

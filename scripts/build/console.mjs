@@ -1,6 +1,6 @@
 // Bundles the web console into dist/console/, which the API serves as it is.
 import { build } from 'esbuild'
-import { writeNotices } from './notices.mjs'
+import { recordLibraries } from './libraries.mjs'
 
 export async function buildConsole() {
   const { metafile } = await build({
@@ -19,5 +19,5 @@ export async function buildConsole() {
     logLevel: 'warning',
     metafile: true,
   })
-  writeNotices('console', metafile)
+  recordLibraries('console', metafile)
 }

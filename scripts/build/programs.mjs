@@ -4,10 +4,12 @@ import { createHash } from 'node:crypto'
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs'
 import { basename } from 'node:path'
 import { build } from 'esbuild'
-import { writeNotices } from './notices.mjs'
+import { recordLibraries } from './libraries.mjs'
 
-/** These load native code or files of their own, or are large and of use only to a cluster. */
-export const UNBUNDLED_PACKAGES = ['zeromq', 'better-sqlite3', 'bullmq', 'ioredis']
+const unbundled = JSON.parse(readFileSync(new URL('unbundled.json', import.meta.url), 'utf8'))
+
+/** These load native code or files of their own, or are large and of no use to most runs. */
+export const UNBUNDLED_PACKAGES = [...new Set(Object.values(unbundled).flat())]
 
 /** A job runs what `brine-call` runs, and sharing its bundle gives it a code cache that needs no master to record. */
 const SHARED_BUNDLES = { 'brine-job': 'brine-call' }
@@ -77,5 +79,5 @@ async function buildBundle(name, programs) {
   if (!isAscii(code))
     throw new Error(`${outfile} is not ASCII. Use \\u escapes in regular expressions and raw strings.`)
   appendFileSync(outfile, `//${createHash('sha256').update(code).digest('hex').slice(0, 16)}`)
-  writeNotices(name, metafile)
+  recordLibraries(name, metafile)
 }

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import manifest from '../../package.json' with { type: 'json' }
 import type { Role } from '../../shared/config/config-files.ts'
+import unbundled from '../build/unbundled.json' with { type: 'json' }
 
 export const PROJECT = fileURLToPath(new URL('../..', import.meta.url))
 
@@ -25,7 +26,7 @@ export function productOf(role: Role): Product {
   const units = commands
     .map((command) => `${command}.service`)
     .filter((unit) => existsSync(join(PROJECT, 'packaging/systemd', unit)))
-  const libraries = role === 'minion' ? ['zeromq'] : Object.keys(manifest.dependencies)
+  const libraries = unbundled[role]
   return { role, name: `brine-${role}`, version: manifest.version, commands, units, libraries }
 }
 

@@ -1,9 +1,11 @@
-import { createWriteStream } from 'node:fs'
-import { rm } from 'node:fs/promises'
-import type { IncomingMessage } from 'node:http'
+import { open, rm } from 'node:fs/promises'
+import type { Socket } from 'node:net'
 import { unescape as unescapeUrl } from 'node:querystring'
+import { addAbortSignal, type Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
-import { BrineError, messageOf } from '../errors/brine-error.ts'
+import type { Dispatcher } from 'undici'
+import { BrineError, isSystemError, messageOf } from '../errors/brine-error.ts'
+import { delayWasmOptimisation } from '../process/v8-tuning.ts'
 import type { Certificate } from './certificate.ts'
 
 export interface HttpRequest {
@@ -23,7 +25,6 @@ export interface HttpRequest {
   /** Shown to a server that asks who the client is. */
   readonly certificate?: Certificate
   readonly followRedirects?: boolean
-  readonly signal?: AbortSignal
 }
 
 interface HttpHead {
@@ -50,22 +51,26 @@ const HARMLESS_HEADERS = new Set([
   'range',
   'user-agent',
 ])
+/** How a body is sent is for undici to say, and it refuses a request that has these. */
+const TRANSPORT_HEADERS = ['content-length', 'transfer-encoding', 'keep-alive', 'expect']
+const CLOSED_EARLY = ['ECONNRESET', 'UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH', 'HPE_INVALID_EOF_STATE']
 
 /** Gives the response whatever its status; `requireSuccess` refuses a bad one. */
 export function httpRequest(request: HttpRequest, maxBytes = MAX_BUFFERED_BYTES): Promise<HttpResponse> {
-  return exchange(request, async (response) => {
-    const refuse = (): never => {
-      throw new BrineError('limit', `${safeUrl(request.url)}: the response is larger than ${maxBytes} bytes`)
-    }
-    if (request.method?.toUpperCase() !== 'HEAD' && Number(response.headers['content-length']) > maxBytes) refuse()
+  return exchange(request, async (head, body) => {
+    // These have no body, though they may give the length of one.
+    if (request.method?.toUpperCase() === 'HEAD' || [204, 304].includes(head.status))
+      return { ...head, body: Buffer.alloc(0) }
+    const tooLarge = new BrineError('limit', `${safeUrl(request.url)}: the response is larger than ${maxBytes} bytes`)
+    if (Number(head.headers.get('content-length')) > maxBytes) throw tooLarge
     const chunks: Buffer[] = []
     let size = 0
-    for await (const chunk of response) {
+    for await (const chunk of body) {
       size += chunk.length
-      if (size > maxBytes) refuse()
+      if (size > maxBytes) throw tooLarge
       chunks.push(chunk)
     }
-    return { ...headOf(response), body: Buffer.concat(chunks) }
+    return { ...head, body: Buffer.concat(chunks) }
   })
 }
 
@@ -74,19 +79,14 @@ export function httpRequest(request: HttpRequest, maxBytes = MAX_BUFFERED_BYTES)
  * nothing, and any other status throws.
  */
 export function httpDownload(request: HttpRequest, path: string): Promise<HttpHead> {
-  return exchange(request, async (response) => {
-    const head = headOf(response)
+  return exchange(request, async (head, body) => {
     if (head.status === 304) return head
     requireSuccess(request.url, head)
-    let created = false
-    const file = createWriteStream(path, { flags: 'wx', mode: 0o600 }).once('open', () => {
-      created = true
-    })
+    const file = await open(path, 'wx', 0o600)
     try {
-      await pipeline(response, file)
+      await pipeline(body, file.createWriteStream())
     } catch (error) {
-      if (!file.closed) await new Promise<void>((resolve) => file.once('close', resolve))
-      if (created) await rm(path, { force: true })
+      await rm(path, { force: true })
       throw error
     }
     return head
@@ -107,40 +107,65 @@ export function safeUrl(url: string): string {
 
 interface Hop {
   readonly url: URL
-  readonly method: string
+  readonly method: Dispatcher.HttpMethod
   readonly headers: ReadonlyMap<string, string>
   readonly body?: string | Uint8Array
 }
 
-async function exchange<T>(request: HttpRequest, consume: (response: IncomingMessage) => Promise<T>): Promise<T> {
-  const controller = new AbortController()
-  const stop = (reason: string): void => controller.abort(new Error(reason))
-  const cancel = (): void => stop('cancelled')
-  const { timeoutMs, signal } = request
-  const deadline =
-    timeoutMs === undefined ? undefined : setTimeout(stop, timeoutMs, `timed out after ${timeoutMs / 1000} s`)
-  if (signal?.aborted) cancel()
-  signal?.addEventListener('abort', cancel)
-  let response: IncomingMessage | undefined
+/** undici can follow redirects, but would take a token to another origin, and go from HTTPS to HTTP. */
+async function exchange<T>(request: HttpRequest, consume: (head: HttpHead, body: Readable) => Promise<T>): Promise<T> {
+  const { timeoutMs: ms, followRedirects = true } = request
+  const stop = new AbortController()
+  const deadline = ms === undefined ? undefined : setTimeout(() => stop.abort(`timed out after ${ms / 1000} s`), ms)
+  let dispatcher: Dispatcher | undefined
+  let answered = false
   try {
     let hop = firstHop(request)
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      response = await send(hop, request, controller.signal, stop)
-      const { statusCode = 0, headers } = response
-      if (request.followRedirects === false || !REDIRECT_STATUSES.has(statusCode) || headers.location === undefined)
-        return await consume(response)
-      response.destroy()
-      hop = redirected(hop, statusCode, headers.location)
+      const { url, ...message } = hop
+      dispatcher = await dispatcherFor(url, request, stop)
+      const response = await dispatcher.request({ ...message, origin: url.origin, path: url.pathname + url.search })
+      // A body that is left unread ends in an error, which concerns nobody.
+      response.body.on('error', () => {})
+      const [location] = [response.headers.location].flat()
+      if (!followRedirects || !REDIRECT_STATUSES.has(response.statusCode) || location === undefined) {
+        answered = true
+        return await consume(headOf(response), response.body)
+      }
+      void dispatcher.destroy()
+      hop = redirected(hop, response.statusCode, location)
     }
     throw new BrineError('limit', `${safeUrl(request.url)}: more than ${MAX_REDIRECTS} redirects`)
   } catch (error) {
     if (error instanceof BrineError) throw error
-    throw new BrineError('unavailable', `${safeUrl(request.url)}: ${reasonOf(controller.signal.reason ?? error)}`)
+    throw new BrineError('unavailable', `${safeUrl(request.url)}: ${stop.signal.reason ?? reasonOf(error, answered)}`)
   } finally {
-    response?.destroy()
     clearTimeout(deadline)
-    signal?.removeEventListener('abort', cancel)
+    void dispatcher?.destroy()
   }
+}
+
+/** The one place that decides how a server is reached. */
+async function dispatcherFor(url: URL, request: HttpRequest, stop: AbortController): Promise<Dispatcher> {
+  const { verifyTls = true, caBundle, certificate, idleTimeoutMs = IDLE_TIMEOUT_MS } = request
+  delayWasmOptimisation()
+  // Loaded only now, since most runs make no request.
+  const { Client, buildConnector } = await import('undici')
+  const secureContext =
+    url.protocol === 'https:' ? (await import('./authorities.ts')).trusting(caBundle, certificate) : undefined
+  const connector = buildConnector({ secureContext, rejectUnauthorized: verifyTls, timeout: 0 })
+  const connect: typeof connector = (target, callback) => {
+    const socket = addAbortSignal(stop.signal, connector(target, callback) as unknown as Socket)
+    // undici's own time-outs would take a slow upload for silence.
+    socket.setTimeout(idleTimeoutMs, () => stop.abort(`no answer for ${idleTimeoutMs / 1000} s`))
+    // undici 6 misses a close that comes while it compiles its parser, and would leave the request unsettled.
+    client.once('connect', () => {
+      if (socket.destroyed) void client.destroy(new Error('socket hang up'))
+    })
+  }
+  // No connection is kept for later: its server might close it, and so fail a request that is otherwise sound.
+  const client = new Client(url.origin, { connect, pipelining: 0, headersTimeout: 0, bodyTimeout: 0 })
+  return client
 }
 
 function firstHop({ url: given, method = 'GET', headers: givenHeaders = [], body, auth }: HttpRequest): Hop {
@@ -152,8 +177,8 @@ function firstHop({ url: given, method = 'GET', headers: givenHeaders = [], body
     headers.set('authorization', `Basic ${pair.toString('base64')}`)
   }
   for (const [name, value] of givenHeaders) headers.set(name.toLowerCase(), value)
-  url.username = url.password = ''
-  return { url, method: method.toUpperCase(), headers, body }
+  for (const name of TRANSPORT_HEADERS) headers.delete(name)
+  return { url, method: method.toUpperCase() as Dispatcher.HttpMethod, headers, body }
 }
 
 function credentialsIn({ username, password }: URL): HttpRequest['auth'] {
@@ -183,44 +208,14 @@ function redirected(from: Hop, status: number, location: string): Hop {
   return { url, headers: new Map(kept), ...(becomesGet ? { method: 'GET' } : { method: from.method, body: from.body }) }
 }
 
-async function send(
-  { url, method, headers, body }: Hop,
-  { verifyTls = true, caBundle, certificate, idleTimeoutMs = IDLE_TIMEOUT_MS }: HttpRequest,
-  signal: AbortSignal,
-  stop: (reason: string) => void,
-): Promise<IncomingMessage> {
-  const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'))
-  const tls = url.protocol === 'https:' && {
-    secureContext: (await import('./authorities.ts')).trusting(caBundle, certificate),
-  }
-  // Node adds no length for a body on GET or DELETE, and the server would take that body for a second request.
-  const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) }
-  return new Promise((resolve, reject) => {
-    request(url, {
-      method,
-      headers: { ...Object.fromEntries(headers), ...length },
-      // A pooled connection may have been closed by its server, which would fail a request that is otherwise sound.
-      agent: false,
-      ...tls,
-      rejectUnauthorized: verifyTls,
-      timeout: idleTimeoutMs,
-      signal,
-    })
-      .on('response', resolve)
-      .on('timeout', () => stop(`no answer for ${idleTimeoutMs / 1000} s`))
-      .on('error', reject)
-      .end(body)
-  })
+function headOf({ statusCode, headers }: Dispatcher.ResponseData): HttpHead {
+  const joined = Object.entries(headers).map(([name, values]) => [name, [values].flat().join(', ').trim()] as const)
+  return { status: statusCode, headers: new Map(joined) }
 }
 
-function headOf({ statusCode = 0, headersDistinct }: IncomingMessage): HttpHead {
-  const headers = Object.entries(headersDistinct).map(([name, values = []]) => [name, values.join(', ')] as const)
-  return { status: statusCode, headers: new Map(headers) }
-}
-
-function reasonOf(error: unknown): string {
+function reasonOf(error: unknown, answered: boolean): string {
   // A name with several addresses fails with one error for each, and no message of its own.
   if (error instanceof AggregateError) return error.errors.map(messageOf).join('; ')
-  const message = messageOf(error)
-  return message === 'aborted' ? 'the connection closed before the response was complete' : message
+  if (answered && isSystemError(error, ...CLOSED_EARLY)) return 'the connection closed before the response was complete'
+  return messageOf(error).replace('other side closed', 'socket hang up')
 }

@@ -17,6 +17,11 @@ export function tuneForShortLife(): void {
   setFlag('--no-incremental-marking')
 }
 
+/** V8 would optimise undici's HTTP parser at its first use, which takes 30 MB and holds up the process's exit. */
+export function delayWasmOptimisation(): void {
+  setFlag('--wasm-tiering-budget=2000000000')
+}
+
 /** For a daemon that holds and computes little, on a host that has better uses for memory. */
 export function tuneForLongLife(): void {
   // V8 lets a heap swell for hours to save on collections.

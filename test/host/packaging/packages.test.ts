@@ -83,7 +83,7 @@ test('the packages are intact and private, and the minion has no part of the mas
   const stranger = await master.run(['runuser', '-u', 'nobody', '--', 'brine-key'])
   expect(stranger).toMatchObject({ status: 77, stderr: expect.stringContaining('Run this as root') })
   expect(await minion.sh('find /opt/brine-minion ! -type l -perm /go=w -o ! -user root')).toBe('')
-  expect(await minion.sh('ls /opt/brine-minion/current/node_modules')).toBe('cmake-ts\nzeromq')
+  expect(await minion.sh('ls /opt/brine-minion/current/node_modules')).toBe('cmake-ts\nundici\nzeromq')
   expect(await minion.sh('ls /opt/brine-minion/current/dist/code')).toMatch(/^(brine-(minion|call)\b.*\n?)+$/)
 })
 

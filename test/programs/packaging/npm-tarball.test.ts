@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs'
+import { cpSync, mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { expect, test } from 'vitest'
 import manifest from '../../../package.json' with { type: 'json' }
@@ -25,19 +25,22 @@ async function pack() {
   return join(copy, `${manifest.name}-${manifest.version}.tgz`)
 }
 
-/** As npm would, but with the checkout's copies of the dependencies, which spares compiling SQLite. */
+/** As npm would, but with the checkout's copies of the unbundled libraries, which spares compiling SQLite. */
 async function install(tarball: string) {
   const project = scratch()
   const installed = join(project, 'node_modules', manifest.name)
   mkdirSync(installed, { recursive: true })
   await run(['tar', '-xzf', tarball, '--strip-components=1', '-C', installed])
-  for (const name of Object.keys(manifest.dependencies)) link(join(MODULES, name), join(project, 'node_modules', name))
+  for (const name of UNBUNDLED_PACKAGES) link(join(MODULES, name), join(project, 'node_modules', name))
   for (const [name, file] of Object.entries(manifest.bin)) link(join(installed, file), join(project, 'bin', name))
   return { project, installed }
 }
 
-test('only what is not bundled is a run-time dependency', () => {
-  expect(Object.keys(manifest.dependencies).sort()).toEqual(UNBUNDLED_PACKAGES.toSorted())
+test('the run-time dependencies are the unbundled libraries, and otherwise only what is in a bundle', () => {
+  const notices = readdirSync('dist/notices').map((file) => readFileSync(join('dist/notices', file), 'utf8'))
+  const isBundled = (name: string) => notices.some((text) => text.includes(`-\n${name} `))
+  const others = Object.keys(manifest.dependencies).filter((name) => !isBundled(name))
+  expect(others.sort()).toEqual(UNBUNDLED_PACKAGES.toSorted())
 })
 
 test('the packed tarball runs the main job, and has types, completions and notices', { timeout: 600_000 }, async () => {

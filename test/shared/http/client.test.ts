@@ -1,11 +1,13 @@
 import { once } from 'node:events'
 import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
+import { createServer as createTcpServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { httpDownload, httpRequest } from '../../../shared/http/client.ts'
+import { runProgram } from '../../../shared/process/run-program.ts'
 
 async function serve(handler) {
   const server = createServer(handler).listen(0, '127.0.0.1')
@@ -47,6 +49,40 @@ describe('requests', () => {
   test('take credentials from the URL', async () => {
     const url = (await serve(echo)).replace('//', '//u:p%40ss@')
     expect((await seenBy({ url })).headers.authorization).toBe(`Basic ${btoa('u:p@ss')}`)
+  })
+
+  test('send a body whole, whatever the headers say of how it is sent', async () => {
+    const headers = Object.entries({ Expect: '', 'Content-Length': '1', 'Transfer-Encoding': 'chunked' })
+    expect((await seenBy({ url: await serve(echo), method: 'POST', headers, body: 'data' })).body).toBe('data')
+  })
+
+  test.each([
+    ['HEAD', 200],
+    ['GET', 304],
+  ])('expect no body for a %s answered with %i and a length', async (method, status) => {
+    const url = await serve((_, response) => response.writeHead(status, { 'content-length': 11 }).end())
+    expect(await httpRequest({ url, method }, 10)).toMatchObject({ status, body: Buffer.alloc(0) })
+  })
+
+  test('time out on a TLS handshake that gets no answer, and close the connection', async () => {
+    const closings = []
+    const server = createTcpServer((socket) => closings.push(once(socket.resume(), 'close'))).listen(0, '127.0.0.1')
+    await once(server, 'listening')
+    onTestFinished(() => void server.close())
+    const url = `https://127.0.0.1:${server.address().port}`
+    await expect(httpRequest({ url, idleTimeoutMs: 50 })).rejects.toThrow('no answer for 0.05 s')
+    await expect(httpRequest({ url, timeoutMs: 50 })).rejects.toThrow('timed out after 0.05 s')
+    await Promise.all(closings)
+  })
+
+  test("fail when the server closes at once, even if it is a process's first", async () => {
+    const server = createTcpServer((socket) => socket.resume().end()).listen(0, '127.0.0.1')
+    await once(server, 'listening')
+    onTestFinished(() => void server.close())
+    const url = `http://127.0.0.1:${server.address().port}/`
+    const script = `import('./shared/http/client.ts').then((client) => client.httpRequest({ url: '${url}' }))`
+    const { stderr } = await runProgram([process.execPath, '--import', 'tsx', '-e', script])
+    expect(String(stderr)).toContain(`BrineError: ${url}: socket hang up`)
   })
 
   test('refuse a body past the limit, whether or not its length is announced', async () => {
