@@ -13,10 +13,8 @@ export type Reaction = { readonly id: string; readonly call: Call } & (
   | { readonly kind: 'runner' | 'wheel' }
 )
 
-type Warn = (message: string) => void
-
 /** Reads what a reaction file rendered to, in the order in which it is written. Any fault refuses the whole file. */
-export function parseReactions(rendered: Value, warn: Warn): Reaction[] {
+export function parseReactions(rendered: Value): Reaction[] {
   if (!isTruthy(rendered)) return []
   return [...readAs(dict, rendered, 'a reaction file')].flatMap(([key, body]) => {
     const id = str(key)
@@ -29,12 +27,12 @@ export function parseReactions(rendered: Value, warn: Warn): Reaction[] {
         items.filter((item) => typeof item !== 'string'),
         `the arguments of ID '${id}'`,
       )
-      return reactionOf(id, words.join('.'), fields, warn)
+      return reactionOf(id, words.join('.'), fields)
     })
   })
 }
 
-function reactionOf(id: string, name: string, fields: Dict, warn: Warn): Reaction {
+function reactionOf(id: string, name: string, fields: Dict): Reaction {
   const [, kind, fun = ''] = /^(local|cmd|runner|wheel)\.([\w-]+(?:\.[\w-]+)?)$/.exec(name) ?? []
   if (kind === undefined)
     throw new BrineError('invalid', `ID '${id}' must name one function as local.*, runner.* or wheel.*`)
@@ -42,7 +40,7 @@ function reactionOf(id: string, name: string, fields: Dict, warn: Warn): Reactio
   for (const key of ['name', 'order']) fields.delete(key)
   if (kind === 'runner' || kind === 'wheel') return { id, kind, call: { ...call, named: fields.update(call.named) } }
   const signature = { name: `ID '${id}'`, params: TARGET_PARAMS, unsupported: ['ret', 'expr_form'] }
-  return { id, kind: 'local', call, dispatch: bind(signature, [], fields, (_keyword, message) => warn(message)) }
+  return { id, kind: 'local', call, dispatch: bind(signature, [], fields) }
 }
 
 /** Removes the function's arguments from `fields`: `args`, which are keywords, or the older `arg` and `kwarg`. */

@@ -88,7 +88,7 @@ export class Reactor {
     if (event.depth > this.caller.config.options.reactor_max_depth) throw this.#tooDeep()
     const caller = this.#callerFor(depth, { key, signal, matchBy: 'contents' })
     const rendered = await inTime(renderReaction(file, event.tag, data, caller))
-    const reactions = parseReactions(rendered, (message) => caller.log.warning(`${file}: ${message}`))
+    const reactions = parseReactions(rendered)
     if (reactions.length === 0) return
     this.#refuseLoop(file, depth, data)
     for (const [index, reaction] of reactions.entries()) {

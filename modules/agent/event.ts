@@ -1,4 +1,5 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import { refuseDryRun } from '../../shared/params/near-misses.ts'
 import { defaulted, keywords, optional, required } from '../../shared/params/params.ts'
 import { dict, either, flag, listOf, text } from '../../shared/params/types.ts'
 import { Dict } from '../../shared/values/dict.ts'
@@ -33,6 +34,7 @@ export const send = defineFunction({
   examples: ["brine-call event.send myco/deploy/done '{version: 7}'"],
   effect: 'writes',
   async run(args, context) {
+    refuseDryRun('event.send', args.kwargs)
     const data = new Dict(args.preload)
     if (args.with_env) data.set('environ', selected(Dict.of(process.env), args.with_env))
     if (args.with_grains) data.set('grains', selected(context.grains, args.with_grains))

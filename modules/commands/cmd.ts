@@ -1,5 +1,5 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
-import { didYouMean } from '../../shared/errors/suggest.ts'
+import { mentions, nearMiss, refuseDryRun, refuseKeywords } from '../../shared/params/near-misses.ts'
 import { type Args, defaulted, keywords, optional, required } from '../../shared/params/params.ts'
 import { flag, listOf, text } from '../../shared/params/types.ts'
 import type { Plain } from '../../shared/values/convert.ts'
@@ -7,6 +7,7 @@ import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../api/function.ts'
+import { readSourceText } from '../files/sources/unverified.ts'
 import { SystemFiles } from '../grains/system-files.ts'
 import { COMMAND_PARAMS, type CommandArgs, commandLine, UNSUPPORTED_COMMAND_ARGUMENTS } from './params.ts'
 import { which as findOnPath } from './process/which.ts'
@@ -19,7 +20,6 @@ const RUN_PARAMS = {
   ...COMMAND_PARAMS,
   redirect_stderr: optional(flag, 'Mixes standard error into standard output. Only `run` and `shell` do by default.'),
   raise_err: defaulted(flag, false, 'A status other than 0 is an error.'),
-  kwargs: keywords('Ignored, with a warning.'),
 }
 
 /** Whether an operator asked for this very function, rather than a template or another function. */
@@ -36,8 +36,6 @@ async function runLine(
   args: Args<typeof RUN_PARAMS> & CommandOptions,
   context: Context,
 ): Promise<CommandResult> {
-  for (const keyword of args.kwargs.keys().map(str))
-    context.log.warning(`${name} has no argument '${keyword}'.${didYouMean(keyword, Object.keys(RUN_PARAMS))}`)
   const live = isTheJob(name, context)
   const { result } = await runCommand(args.cmd, { ...args, live, python_shell: args.python_shell ?? live }, context)
   noteStatus(result, args, context)
@@ -111,6 +109,18 @@ const SCRIPT_PARAMS = {
   kwargs: keywords('Variables for the template, directly or within `context`.'),
 }
 
+/** A template may read any keyword, but one such as `runsa` that it never mentions was meant for the call. */
+async function refuseMisspeltLimits(name: Name, args: Args<typeof SCRIPT_PARAMS>, context: Context): Promise<void> {
+  for (const [key, value] of args.kwargs) {
+    const miss = nearMiss(str(key), value, (limit) => limit === 'test' || limit in SCRIPT_PARAMS)
+    if (miss === undefined || miss.kind === 'plural') continue
+    const template = await readSourceText(context, args.source, args.saltenv ?? context.saltenv)
+    if (template === undefined || mentions(template, str(key))) continue
+    const hint = miss.meant === 'test' ? '' : ` Did you mean '${miss.meant}'?`
+    throw new BrineError('invalid', `${name} has no argument '${str(key)}', and the script does not read it.${hint}`)
+  }
+}
+
 function scriptRunner(
   name: Name,
   summary: string,
@@ -127,9 +137,12 @@ function scriptRunner(
     unsupported: UNSUPPORTED_COMMAND_ARGUMENTS,
     async run(args, context) {
       const { runScript } = await import('./run-script.ts')
+      const options = { ...args, template: args.template ?? defaultTemplate, live: isTheJob(name, context) }
+      refuseDryRun(name, args.kwargs)
+      if (!options.template) refuseKeywords({ name, params: SCRIPT_PARAMS }, args.kwargs, "'template' is given")
+      await refuseMisspeltLimits(name, args, context)
       const nested = args.kwargs.get('context')
       const variables = args.kwargs.update(nested instanceof Dict ? nested : [])
-      const options = { ...args, template: args.template ?? defaultTemplate, live: isTheJob(name, context) }
       const finished = await runScript({ ...args, variables }, options, context)
       const result = finished?.result ?? { pid: 0, retcode: 1, stdout: '', stderr: '', cache_error: true }
       noteStatus(result, args, context)

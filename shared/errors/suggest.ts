@@ -29,6 +29,8 @@ function slipsBetween(word: string, candidate: string): number {
   while (written[0] === meant[0]) for (const parts of [written, meant]) parts.shift()
   while (written.at(-1) === meant.at(-1)) for (const parts of [written, meant]) parts.pop()
   const [a, b] = [written.join(''), meant.join('')]
+  // A short word with another first letter is another word, as `node` and `mode`.
+  if (a.length > 1 && a.length <= 5 && a.slice(1) === b.slice(1)) return Number.POSITIVE_INFINITY
   const slips = Math.min(distance(a, b), ...withOneSwap(a).map((swapped) => 1 + distance(swapped, b)))
   return slips <= (Math.min(a.length, b.length) >= LONG_WORD ? 2 : 1) ? slips : Number.POSITIVE_INFINITY
 }

@@ -6,8 +6,9 @@ import { type Args, keywords, required } from '../../shared/params/params.ts'
 import { dict, text } from '../../shared/params/types.ts'
 import type { Plain } from '../../shared/values/convert.ts'
 import { Dict } from '../../shared/values/dict.ts'
+import type { StateFunction } from '../api/state.ts'
 import type { Gatherer } from '../compile/gather.ts'
-import { chunkOf, functionOf } from '../compile/lower.ts'
+import { type Chunk, chunkOf, functionOf } from '../compile/lower.ts'
 import { nowhere, RunRefused } from '../compile/problems.ts'
 import { findState, notFoundComment } from '../run/find-state.ts'
 import { SESSION_PARAMS, UNSUPPORTED } from './params.ts'
@@ -33,7 +34,10 @@ export const single = defineFunction({
     if (fun === undefined || extra !== undefined)
       throw new BrineError('invalid', `'${args.fun}' is not a state function, which is written module.function`)
     const low = args.kwargs.copy().update(Dict.of({ state, fun, __id__: args.name, name: args.name }))
-    return exclusively('state.single', args, context, () => runOne(low, args, context))
+    return exclusively('state.single', args, context, async () => {
+      await refuseUnknownArguments(low, context)
+      return runOne(low, args, context)
+    })
   },
 })
 
@@ -95,12 +99,25 @@ export const templateStr = defineFunction({
     }),
 })
 
-async function runOne(low: Dict, args: SessionArgs, context: Context): Promise<Dict> {
-  const chunk = chunkOf(low, nowhere)
+function stateOf(chunk: Chunk, context: Context): Promise<StateFunction> {
   const name = functionOf(chunk)
-  await findState(name, context).catch((error) => {
+  return findState(name, context).catch((error) => {
     throw error instanceof BrineError ? new RunRefused([notFoundComment(name, undefined, error).trimEnd()]) : error
   })
+}
+
+/** A state in a tree only warns of one, but these are the keywords of a call. */
+async function refuseUnknownArguments(low: Dict, context: Context): Promise<void> {
+  const chunk = chunkOf(low, nowhere)
+  const definition = await stateOf(chunk, context)
+  const { feedsTemplate, unknownArguments } = await import('../run/arguments.ts')
+  const unknown = feedsTemplate(definition, low) ? [] : unknownArguments(definition, chunk)
+  if (unknown.length > 0) throw new RunRefused(unknown.map(({ reason }) => reason))
+}
+
+async function runOne(low: Dict, args: SessionArgs, context: Context): Promise<Dict> {
+  const chunk = chunkOf(low, nowhere)
+  await stateOf(chunk, context)
   return resultsOf({ chunks: [chunk], rendered: new Set() }, await Tree.open(args, context), context)
 }
 

@@ -12,6 +12,8 @@ import { checkArguments, ownArguments, unknownArguments } from '../run/arguments
 import { conditionComplaint } from '../run/conditions.ts'
 import { findState } from '../run/find-state.ts'
 import { MODIFIERS, modifiersIn } from '../run/modifiers.ts'
+import { misspeltLimits } from '../run/near-misses.ts'
+import { ignoredRunas } from '../run/run-as.ts'
 import type { Session } from '../run/session.ts'
 
 /** Reports what can be known to be wrong with one state before it looks at the host. */
@@ -25,7 +27,12 @@ export async function checkChunk(chunk: Chunk, listens: boolean, session: Sessio
   const definition = await findState(name, session.context).catch((error) => problems.caught(error, locate()))
   if (definition === undefined) return
   checkArguments(definition, ownArguments(definition, low), locate, problems)
-  problems[session.options.strict_arguments ? 'errors' : 'doubts'].push(...unknownArguments(definition, chunk))
+  const misspelt = await misspeltLimits(definition, chunk, session.context)
+  problems.errors.push(...misspelt)
+  if (misspelt.length === 0)
+    problems[session.options.strict_arguments ? 'errors' : 'doubts'].push(...unknownArguments(definition, chunk))
+  const ignored = await ignoredRunas(definition, chunk)
+  if (ignored !== undefined) problems[ignored.fatal ? 'error' : 'doubt'](ignored.reason, locate('runas'))
   if (listens && definition.react === undefined)
     problems.error(`${name} has no reaction for 'listen' to call`, locate())
   if (chunk.module === 'module') await checkModuleCalls(chunk, definition, session, problems)

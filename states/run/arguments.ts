@@ -3,6 +3,7 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
 import { bind, readParam, type Signature } from '../../shared/params/bind.ts'
 import type { Args, Params } from '../../shared/params/params.ts'
+import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { GLOBAL_ARGUMENTS } from '../compile/keywords.ts'
@@ -28,17 +29,42 @@ export function ownArguments(definition: Declaration, low: Dict): Dict {
   return own
 }
 
-export function unknownArguments(definition: Declaration, { low, locate }: Chunk): Problem[] {
-  const conditionOptions = low.has('onlyif') || low.has('unless') ? COMMAND_OPTIONS : []
-  const unknown = ownArguments(definition, low)
+export function hasConditions(low: Dict): boolean {
+  return low.has('onlyif') || low.has('unless')
+}
+
+/** Whether the arguments that the state does not declare become variables of its template. */
+export function feedsTemplate(definition: Declaration, low: Dict): boolean {
+  const rendersSource = declares(definition, 'template') && declares(definition, 'context')
+  return rendersSource && isTruthy(low.get('template'))
+}
+
+/** Whether the state has a use for any argument at all. One that has it only for a template does not count. */
+export function readsAnyArgument(definition: Declaration): boolean {
+  return takesKeywords(definition) && !definition.name.startsWith('cmd.')
+}
+
+function takesKeywords({ params }: Declaration): boolean {
+  return Object.values(params).some(({ kind }) => kind === 'keywords')
+}
+
+export function undeclaredArguments(definition: Declaration, low: Dict): string[] {
+  const conditionOptions = hasConditions(low) ? COMMAND_OPTIONS : []
+  return ownArguments(definition, low)
     .keys()
-    .filter((key) => !declares(definition, str(key)))
-    .filter((key) => !definition.unsupported?.includes(str(key)) && !conditionOptions.includes(str(key)))
-  if (unknown.length === 0 || Object.values(definition.params).some(({ kind }) => kind === 'keywords')) return []
+    .map(str)
+    .filter((name) => !declares(definition, name))
+    .filter((name) => !definition.unsupported?.includes(name) && !conditionOptions.includes(name))
+}
+
+export function unknownArguments(definition: Declaration, { low, locate }: Chunk): Problem[] {
+  const unknown = undeclaredArguments(definition, low)
+  if (unknown.length === 0 || readsAnyArgument(definition)) return []
+  if (takesKeywords(definition) && feedsTemplate(definition, low)) return []
   const known = [...Object.keys(definition.params), ...GLOBAL_ARGUMENTS]
-  return unknown.map((key) => ({
-    reason: `${definition.name} has no argument '${str(key)}'.${didYouMean(str(key), known)}`,
-    location: locate(key),
+  return unknown.map((name) => ({
+    reason: `${definition.name} has no argument '${name}'.${didYouMean(name, known)}`,
+    location: locate(name),
   }))
 }
 

@@ -11,8 +11,9 @@ import { Conditions } from './conditions.ts'
 import { type Ending, failure, unchanged } from './ending.ts'
 import { findState, notFoundComment } from './find-state.ts'
 import { MODIFIERS, type Modifiers, modifiersIn } from './modifiers.ts'
+import { misspeltLimits } from './near-misses.ts'
 import { describeRetry, retrying } from './retry.ts'
-import { runningAs } from './run-as.ts'
+import { identityArgument, ignoredRunas, runningAs } from './run-as.ts'
 import type { Session } from './session.ts'
 import { fillEach } from './slots.ts'
 
@@ -21,9 +22,6 @@ export interface Turn extends Omit<Setting, 'context' | 'scope' | 'locate' | 'wa
   /** Resolves when no parallel state is running. */
   quiet(): Promise<void>
 }
-
-/** These start no program of their own, so `runas` misses nothing in them. */
-const MODULES_WITHOUT_PROGRAMS = new Set(['file', 'module', 'test'])
 
 /** Runs a state whose requisites are met, with its conditions, retries and the rest. Never throws. */
 export async function execute(chunk: Chunk, turn: Turn, session: Session): Promise<Ending> {
@@ -68,7 +66,7 @@ class Execution {
 
   async run(): Promise<Ending> {
     const { retry } = this.modifiers
-    this.#warnOfArguments()
+    await this.#checkArguments()
     const attempt = () => this.#attempt().catch(failure)
     if (this.turn.mode !== 'apply') {
       const ending = await attempt()
@@ -83,15 +81,16 @@ class Execution {
     }
   }
 
-  #warnOfArguments(): void {
+  async #checkArguments(): Promise<void> {
     const { chunk, definition } = this
+    const faults = await misspeltLimits(definition, chunk, this.#context)
+    const ignored = await ignoredRunas(definition, chunk)
+    if (ignored?.fatal) faults.push({ reason: ignored.reason, location: chunk.locate('runas') })
+    if (faults.length > 0) throw new BrineError('invalid', faults.map(describeProblem).join('\n'))
     // Warnings are wrapped when they are printed, which would garble an excerpt.
     for (const { reason, location } of unknownArguments(definition, chunk))
       this.warn(describeProblem({ reason, location: location && { file: location.file, line: location.line } }))
-    const missesRunas =
-      'plan' in definition && !declares(definition, 'runas') && !MODULES_WITHOUT_PROGRAMS.has(chunk.module)
-    if (this.modifiers.runas !== undefined && missesRunas)
-      this.warn(`'runas' applies to the conditions of ${definition.name}, not to the state itself.`)
+    if (ignored !== undefined) this.warn(ignored.reason)
   }
 
   async #attempt(): Promise<Ending> {
@@ -100,6 +99,8 @@ class Execution {
     const { chunk, definition, turn, warn } = this
     const context = this.#context
     const low = chunk.low.copy().update(await fillEach(ownArguments(definition, chunk.low), context))
+    const { runas } = this.modifiers
+    if (runas && identityArgument(definition) === 'user') low.set('user', low.get('user') ?? runas)
     const setting = { ...turn, context, scope: await context.renderScope(), locate: chunk.locate, warn }
     const ending = await this.#underUmask(() => callFunction(definition, low, setting))
     return declares(definition, 'check_cmd') ? ending : this.#conditions.check(ending)

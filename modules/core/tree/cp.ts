@@ -4,6 +4,7 @@ import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Listing } from '../../../shared/files/file-source.ts'
 import { parseSaltUrl, type SaltUrl } from '../../../shared/files/salt-url.ts'
 import { slsNamesAmong } from '../../../shared/files/sls-names.ts'
+import { refuseDryRun } from '../../../shared/params/near-misses.ts'
 import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
 import { anything, flag, mapOf, readAs, text } from '../../../shared/params/types.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
@@ -208,6 +209,7 @@ export const getTemplate = defineFunction({
     kwargs: keywords('Variables for the template, directly or within `context`.'),
   },
   async run({ path, dest, template, saltenv, makedirs, kwargs }, context) {
+    refuseDryRun('cp.get_template', kwargs)
     const nested = kwargs.get('context')
     const variables = kwargs.update(nested instanceof Dict ? nested : [])
     const rendered = await renderSource(context, path, saltenv || context.saltenv, template, variables)

@@ -2,8 +2,11 @@ import { posix } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { dumpJson } from '../../../shared/json/dump.ts'
 import { loadJson } from '../../../shared/json/load.ts'
+import { refuseKeywords } from '../../../shared/params/near-misses.ts'
 import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
 import { anything, dict, flag, integer, listOf, oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
+import { pipelineOf } from '../../../shared/render/pipeline.ts'
+import { tidySource } from '../../../shared/render/source-text.ts'
 import { isTruthy } from '../../../shared/values/compare.ts'
 import { unorderedCopy } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -76,6 +79,9 @@ export const renderer = defineFunction({
     const name = path ? sourceName(path, saltenv) : { path: '<string>', saltenv }
     const source = path ? await readSourceText(context, path, saltenv) : string
     if (source === undefined) throw new BrineError('not_found', `there is no file ${name.path}`)
+    const renderers = pipelineOf(name.path, tidySource(source, name.path), () => default_renderer)
+    if (!renderers.includes('jinja') && !renderers.includes('py'))
+      refuseKeywords({ name: 'slsutil.renderer', params: {} }, variables, 'it renders a template')
     const { render } = await import('../../../shared/render/render.ts')
     return (await render(await context.renderScope(), { ...name, text: source, variables }, default_renderer)).value
   },

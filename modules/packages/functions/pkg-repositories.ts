@@ -1,4 +1,5 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { refuseDryRun, refuseKeywords } from '../../../shared/params/near-misses.ts'
 import { required } from '../../../shared/params/params.ts'
 import { text } from '../../../shared/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
@@ -35,6 +36,8 @@ export const modRepo = defineFunction({
   unsupported: UNSUPPORTED,
   async run(args, context) {
     const { read, write } = context.use(repositories)
+    refuseDryRun('pkg.mod_repo', args.settings)
+    if (read.isApt) refuseKeywords({ name: 'pkg.mod_repo', params: REPOSITORY }, args.settings, 'the host has dnf')
     const ppa = args.ppa ?? (args.repo.startsWith('ppa:') ? args.repo : undefined)
     const draft = ppa === undefined ? read.draft(args.repo, args) : undefined
     if (ppa !== undefined) await write.setPpa(ppa, true)

@@ -1,6 +1,5 @@
 import type { Context } from '../../../modules/api/context.ts'
 import { isExpected } from '../../../shared/errors/brine-error.ts'
-import { didYouMean } from '../../../shared/errors/suggest.ts'
 import type { Signature } from '../../../shared/params/bind.ts'
 import { anything, dict, listOf, readAs } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -8,6 +7,8 @@ import { str } from '../../../shared/values/repr.ts'
 import { asItems, type Value } from '../../../shared/values/value.ts'
 import { type Applied, change, type Plan, refused } from '../../api/plan.ts'
 import type { Probe } from '../../api/state.ts'
+import { hasConditions } from '../../run/arguments.ts'
+import { COMMAND_OPTIONS } from '../../run/conditions.ts'
 
 interface CallArguments {
   readonly positional: Value[]
@@ -103,7 +104,7 @@ function listedArguments(written: Value): CallArguments {
 }
 
 /** The function's `*args` and `**kwargs` are given whole, under those names. */
-function fitToSignature({ name, params }: Signature, given: Dict, probe: Probe): CallArguments {
+function fitToSignature({ params }: Signature, given: Dict, probe: Probe): CallArguments {
   const kinds = new Map(Object.entries(params).map(([param, { kind }]) => [param, kind]))
   const all = [...kinds.values()]
   const named = new Dict()
@@ -113,12 +114,15 @@ function fitToSignature({ name, params }: Signature, given: Dict, probe: Probe):
     const kind = kinds.get(param) ?? (param === 'kwargs' ? 'keywords' : undefined)
     if (kind === 'keywords') named.update(readAs(dict, value, `'${param}'`))
     else if (kind === 'rest') rest = readAs(listOf(anything), value, `'${param}'`)
-    else if (kind !== undefined || all.includes('keywords')) named.set(param, value)
-    else probe.warn(`${name} has no argument '${param}'.${didYouMean(param, kinds.keys())}`)
+    else if (kind !== undefined || !isForConditions(param, probe.low)) named.set(param, value)
   }
   if (rest.length === 0) return { positional: [], named }
   const leading = [...kinds.keys()].slice(0, all.indexOf('rest')).map((param) => named.take(param) ?? null)
   return { positional: [...leading, ...rest], named }
+}
+
+function isForConditions(argument: string, low: Dict): boolean {
+  return hasConditions(low) && COMMAND_OPTIONS.includes(argument)
 }
 
 /** False, or a dict that holds, at any depth, a false `result` or a `retcode` other than zero. */

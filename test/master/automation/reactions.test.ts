@@ -5,13 +5,8 @@ import { WorkLine } from '../../../master/chores/work-line.ts'
 import { toPlain } from '../../../shared/values/convert.ts'
 import { loadYaml } from '../../../shared/yaml/load.ts'
 
-function read(text: string, warn = (_message: string) => {}) {
-  return parseReactions(loadYaml(text), warn).map(({ kind, call }) => [
-    kind,
-    call.fun,
-    call.positional,
-    toPlain(call.named),
-  ])
+function read(text: string) {
+  return parseReactions(loadYaml(text)).map(({ kind, call }) => [kind, call.fun, call.positional, toPlain(call.named)])
 }
 
 test.each([
@@ -29,15 +24,11 @@ test.each([
   ['a: {caller.cmd.run: []}', "ID 'a' must name one function as local.*"],
   ['a: {local.test.ping: []}', "argument 'tgt' of ID 'a' is required"],
   ['a: {local.test.ping: [tgt: x, ret: mysql]}', "does not support the argument 'ret'"],
+  ['a: {local.test.ping: [tgt: x, tgt_typ: list]}', "no argument 'tgt_typ'. Did you mean 'tgt_type'?"],
+  ['a: {local.state.apply: [tgt: x, test: true]}', "no argument 'test'"],
   ['a: {local.test.ping: [tgt: x, batch: 0]}', 'must be a count, or a percentage'],
   ['a: {runner.test.arg: [args: [1]]}', "'args' of ID 'a' must be a list, each a dict"],
 ])('%s is refused', (text, message) => expect(() => read(text)).toThrow(message))
-
-test('a misspelt field of a job draws a warning', () => {
-  const warnings: string[] = []
-  read('a: {local.test.ping: [tgt: x, tgt_typ: list]}', (message) => warnings.push(message))
-  expect(warnings).toEqual([expect.stringMatching(/no argument 'tgt_typ'.*tgt_type/)])
-})
 
 test('a rate limit counts the last minute of each key', () => {
   const limit = new RateLimit(2)

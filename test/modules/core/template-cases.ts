@@ -94,7 +94,7 @@ export const CASES = [
     '[True, False, False]',
   ],
   ["salt.match.filter_by({'db*': 1, 'G@roles:web': {'a': 1} }, merge={'b': 2})", "{'a': 1, 'b': 2}"],
-  ["salt.match.filter_by({'default': 1, 'roles:db': 2}, 'grain')", '1'],
+  ["salt.match.filter_by({'default': 1, 'roles:db': 2}, 'grain')", '2'],
   ["salt.match.search_by({'x': ['db*'], 'y': ['web*']})", "['y']"],
   [
     "[salt.cp.list_states(), salt.cp.list_master(prefix='f/sub'), salt.cp.list_master_dirs(prefix='f')]",

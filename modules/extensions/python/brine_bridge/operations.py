@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import logging
 from collections.abc import Mapping
@@ -37,7 +38,21 @@ def _parameters(function: Function) -> list[dict[str, str]]:
             return "keywords"
         return "required" if parameter.default is parameter.empty else "optional"
 
-    return [{"name": name, "kind": kind(each)} for name, each in inspect.signature(function).parameters.items()]
+    parameters = inspect.signature(function).parameters.values()
+    read = [each for each in parameters if each.kind is not each.VAR_KEYWORD or _may_read(function, each.name)]
+    return [{"name": each.name, "kind": kind(each)} for each in read]
+
+
+def _may_read(function: Function, variable: str) -> bool:
+    """Many functions take `**kwargs` only to swallow Salt's own keywords, and would swallow `test=True` with them."""
+    if not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
+        return True
+    code = function.__code__
+    if variable in code.co_cellvars or {"locals", "vars", "eval", "exec", "inspect"}.intersection(code.co_names):
+        return True
+    # Since Python 3.13, one instruction may name two variables.
+    named = (each.argval for each in dis.get_instructions(code) if each.opcode in dis.haslocal)
+    return any(variable in (names if isinstance(names, tuple) else (names,)) for names in named)
 
 
 def call(loader: Loader, kind: str, name: str, args: list[object], kwargs: dict[str, object]) -> object:
