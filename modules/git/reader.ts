@@ -97,6 +97,10 @@ export class GitReader {
     return settings
   }
 
+  async trackedPaths(call: GitCall): Promise<string[]> {
+    return (await this.#ask(['ls-files', '-z'], local(call))).split('\0').filter(Boolean)
+  }
+
   async #ask(args: readonly string[], call: GitCall): Promise<string> {
     return outputOf(args[0], await this.run(args, call))
   }

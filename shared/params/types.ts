@@ -39,6 +39,7 @@ export const flag: ValueType<boolean> = {
   label: 'true or false',
   read(value) {
     if (typeof value === 'string') return FLAG_WORDS.get(value.toLowerCase())
+    if (Array.isArray(value) || value instanceof Dict) return isTruthy(value) ? undefined : false
     return isNumeric(value) ? isTruthy(value) : undefined
   },
 }

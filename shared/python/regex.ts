@@ -87,10 +87,14 @@ export class Regex {
     return this.subn(replacement, text, count).text
   }
 
-  subn(replacement: string | Replacer, text: string, count = 0): { text: string; count: number } {
+  /** Python's `Match.expand`, for one template. */
+  expander(template: string): Replacer {
     const { groups, names } = this.#translation
-    const replace =
-      typeof replacement === 'string' ? parseReplacement(replacement, groups.length - 1, names) : replacement
+    return parseReplacement(template, groups.length - 1, names)
+  }
+
+  subn(replacement: string | Replacer, text: string, count = 0): { text: string; count: number } {
+    const replace = typeof replacement === 'string' ? this.expander(replacement) : replacement
     const matches = this.finditer(text, count)
     let result = ''
     let position = 0

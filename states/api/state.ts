@@ -28,6 +28,8 @@ export interface Probe {
   read<Reader>(backend: Backend<Reader, unknown>): Reader
   /** Calls an execution function, unless it is declared as one that writes. */
   call(name: string, positional?: readonly Value[], named?: Dict): MaybePromise<Value>
+  /** An argument of another state, with what its slots give now. */
+  fillSlots(value: Value): Promise<Value>
   /** Adds to the `warnings` of this state's result. */
   warn(message: string): void
 }

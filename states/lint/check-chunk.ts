@@ -9,7 +9,7 @@ import { functionOf } from '../compile/lower.ts'
 import type { Locate, Problems } from '../compile/problems.ts'
 import { listedCalls } from '../functions/control/module-calls.ts'
 import { checkArguments, ownArguments, unknownArguments } from '../run/arguments.ts'
-import { conditionComplaint } from '../run/conditions.ts'
+import { conditionComplaint, isCondition } from '../run/conditions.ts'
 import { findState } from '../run/find-state.ts'
 import { MODIFIERS, modifiersIn } from '../run/modifiers.ts'
 import { misspeltLimits } from '../run/near-misses.ts'
@@ -44,7 +44,7 @@ async function checkConditions({ low, locate }: Chunk, session: Session, problem
       const at = () => locate(kind, index)
       const fun = condition instanceof Dict ? condition.get('fun') : undefined
       if (fun !== undefined) await checkFunction(str(fun), at, session, problems)
-      else if (condition !== null && typeof condition !== 'string' && typeof condition !== 'boolean')
+      else if (isCondition(condition) && typeof condition !== 'string' && typeof condition !== 'boolean')
         problems.error(conditionComplaint(kind, condition), at())
     }
   }

@@ -2,6 +2,7 @@ import type { Declaration } from '../../modules/api/function.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
 import { bind, readParam, type Signature } from '../../shared/params/bind.ts'
+import { withoutBlanks } from '../../shared/params/blanks.ts'
 import type { Args, Params } from '../../shared/params/params.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
@@ -69,7 +70,8 @@ export function unknownArguments(definition: Declaration, { low, locate }: Chunk
 }
 
 /** Reports every argument that binding would refuse, each at its own line. What a slot will give is not known yet. */
-export function checkArguments(signature: Signature, given: Dict, locate: Locate, problems: Problems): void {
+export function checkArguments(signature: Signature, written: Dict, locate: Locate, problems: Problems): void {
+  const given = withoutBlanks(signature, written)
   for (const [name, param] of Object.entries(signature.params)) {
     const value = given.get(name)
     try {
@@ -86,7 +88,7 @@ export function checkArguments(signature: Signature, given: Dict, locate: Locate
 /** Binds arguments, passing over unknown ones. A refusal gives the line of each one at fault. */
 export function bindArguments<P extends Params>(signature: Signature<P>, given: Dict, locate: Locate): Args<P> {
   try {
-    return bind(signature, [], given, () => {})
+    return bind(signature, [], withoutBlanks(signature, given), () => {})
   } catch (error) {
     const problems = new Problems()
     checkArguments(signature, given, locate, problems)

@@ -12,6 +12,7 @@ import type { Host, OpaqueState, PlannedState, Probe, StateFunction } from '../a
 import { type Locate, nowhere } from '../compile/problems.ts'
 import { bindArguments, ownArguments } from './arguments.ts'
 import { type Ending, failure, hasChanged, unchanged } from './ending.ts'
+import { fillEach } from './slots.ts'
 
 /** `predict` is the look ahead that a `prereq` takes in the midst of a real run. */
 type Mode = 'apply' | 'predict' | 'dry-run'
@@ -136,6 +137,7 @@ function probeFor(low: Dict, { context, scope, lowstate, triggeredBy, warn }: Se
         if (effect === 'writes') throw new BrineError('denied', `a state cannot call ${name} while it plans`)
         return context.call(name, positional, named)
       }),
+    fillSlots: async (value) => (await fillEach(Dict.of({ value }), context)).get('value') ?? null,
     warn,
   }
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import type { Context } from '../../modules/api/context.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import { isBlank } from '../../shared/params/blanks.ts'
 import { isTruthy } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
@@ -40,7 +41,7 @@ export class Conditions {
     const comments: string[] = []
     let skips = false
     for (const kind of ['onlyif', 'unless'] as const) {
-      const conditions = this.modifiers[kind]?.filter((condition) => condition !== null) ?? []
+      const conditions = this.modifiers[kind]?.filter(isCondition) ?? []
       if (conditions.length === 0) continue
       const holds = await this.#allHold(kind, conditions)
       comments.push(`${kind} condition is ${holds}`)
@@ -106,10 +107,15 @@ export class Conditions {
       // A user's `shell` is their login shell, often one that refuses to run anything.
       const excluded =
         this.modifiers.cmd_opts_exclude.includes(key) || (key === 'shell' && this.chunk.module === 'user')
-      if (value !== undefined && !excluded) options.set(key, value)
+      if (value !== undefined && !isBlank(value) && !excluded) options.set(key, value)
     }
     return options
   }
+}
+
+/** A template that has no condition to give leaves None, or an empty dict or list. */
+export function isCondition(value: Value): boolean {
+  return typeof value === 'boolean' || typeof value === 'string' || (value !== null && !isBlank(value))
 }
 
 export function conditionComplaint(kind: string, condition: Value): string {

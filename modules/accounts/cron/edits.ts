@@ -12,17 +12,27 @@ export interface Edit {
 /** What `random` may give for each field. Every month has a 28th. */
 const RANDOM_RANGES = ['0:59', '0:23', '1:28', '1:12', '0:6']
 
-/** A job that changes moves to the end, as it does under Salt. An undefined comment keeps the one that is there. */
-export function setJob(crontab: Crontab, wanted: Job): Edit {
-  const current = findJob(crontab.jobs, wanted)
-  const job = {
-    ...wanted,
-    schedule: wanted.schedule.map((field, index) => settle(field, index, current?.schedule[index])),
-    comment: wanted.comment ?? current?.comment,
-  }
-  if (current !== undefined && spelling(current) === spelling(job)) return { status: 'present' }
-  const jobs = [...crontab.jobs.filter((other) => other !== current), job]
-  return { status: current ? 'updated' : 'new', crontab: { ...crontab, jobs } }
+/**
+ * A job that changes moves to the end, as it does under Salt. An undefined comment keeps the one that is there. `others`
+ * are the jobs that the run's other states keep in this crontab.
+ */
+export function setJob(crontab: Crontab, wanted: Job, others: readonly Job[] = []): Edit {
+  const twins = others.filter((other) => isTwin(other, wanted))
+  if (!isNamed(wanted) && crontab.jobs.some((job) => isNamed(job) && twins.some((twin) => isSameJob(job, twin))))
+    return { status: 'present' }
+  const isTaken = (job: Job) => others.some((other) => !twins.includes(other) && isSameJob(job, other))
+  const own = crontab.jobs.filter((job) => isSameJob(job, wanted) && (job.identifier !== undefined || !isTaken(job)))
+  const renamed = crontab.jobs.filter((job) => !own.includes(job) && isRenamed(job, wanted) && !isTaken(job))
+  const current = own[0] ?? renamed.find((job) => hasSchedule(job, wanted)) ?? renamed[0]
+  const job = { ...wanted, schedule: settled(wanted, current), comment: wanted.comment ?? current?.comment }
+  const isRepeat = (other: Job) =>
+    own.includes(other)
+      ? other.identifier !== undefined
+      : renamed.includes(other) && !isNamed(other) && hasSchedule(other, wanted)
+  const kept = crontab.jobs.filter((other) => other !== current && !isRepeat(other))
+  if (current !== undefined && spelling(current) === spelling(job) && kept.length === crontab.jobs.length - 1)
+    return { status: 'present' }
+  return { status: current ? 'updated' : 'new', crontab: { ...crontab, jobs: [...kept, job] } }
 }
 
 /** Removes the job whatever its schedule, except for the fields that `schedule` gives. */
@@ -32,7 +42,9 @@ export function removeJob(
   schedule: readonly (string | undefined)[] = [],
 ): Edit {
   const fits = (job: Job) => schedule.every((field, index) => field === undefined || field === job.schedule[index])
-  const jobs = crontab.jobs.filter((job) => !(fits(job) && findJob([job], wanted)))
+  const jobs = crontab.jobs.filter(
+    (job) => !(fits(job) && (isSameJob(job, wanted) || isSameJob(job, { ...wanted, identifier: undefined }))),
+  )
   return jobs.length === crontab.jobs.length
     ? { status: 'absent' }
     : { status: 'removed', crontab: { ...crontab, jobs } }
@@ -51,11 +63,34 @@ export function removeVariable(crontab: Crontab, name: string): Edit {
 }
 
 /** By identifier; a job that has none is known by its command. */
-function findJob(jobs: readonly Job[], { cmd, identifier }: Pick<Job, 'cmd' | 'identifier'>): Job | undefined {
-  return (
-    jobs.find((job) => identifier !== undefined && job.identifier === identifier) ??
-    jobs.find((job) => job.identifier === undefined && job.cmd.trim() === cmd)
-  )
+function isSameJob(job: Job, { cmd, identifier }: Pick<Job, 'cmd' | 'identifier'>): boolean {
+  return job.identifier === identifier && (identifier !== undefined || job.cmd.trim() === cmd)
+}
+
+/** A state that gives no identifier uses the command, which is no name of the user's choosing. */
+function isNamed({ cmd, identifier }: Job): boolean {
+  return identifier !== undefined && identifier !== cmd.trim()
+}
+
+/** Whether `job` is `wanted` from before it was given an identifier, or before that was taken away. */
+function isRenamed(job: Job, wanted: Job): boolean {
+  if (job.cmd.trim() !== wanted.cmd) return false
+  if (job.identifier === undefined) return wanted.identifier !== undefined
+  return isNamed(job) ? !isNamed(wanted) && hasSchedule(job, wanted) : isNamed(wanted) || hasSchedule(job, wanted)
+}
+
+/** Two states for one job, of which only one names it. */
+function isTwin(a: Job, b: Job): boolean {
+  const essence = ({ cmd, schedule, commented }: Job) => JSON.stringify([cmd, schedule, commented])
+  return isNamed(a) !== isNamed(b) && essence(a) === essence(b)
+}
+
+function hasSchedule(job: Job, wanted: Job): boolean {
+  return settled(wanted, job).join() === job.schedule.join()
+}
+
+function settled(wanted: Job, current: Job | undefined): string[] {
+  return wanted.schedule.map((field, index) => settle(field, index, current?.schedule[index]))
 }
 
 /** Draws a number for `random` or `LOW:HIGH`, unless the job has a fitting one already. */

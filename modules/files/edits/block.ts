@@ -3,6 +3,7 @@ import { type Args, defaulted, optional } from '../../../shared/params/params.ts
 import { flag, text } from '../../../shared/params/types.ts'
 import { compileRegex } from '../../../shared/python/regex.ts'
 import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
+import { hasWord, indexOfWhole } from './words.ts'
 
 export const BLOCK_PARAMS = {
   marker_start: defaulted(text, '#-- start managed zone --', 'Text on the line before the block.'),
@@ -20,8 +21,16 @@ export const BLOCK_PLACEMENT_PARAMS = {
 
 type Block = Args<typeof BLOCK_PARAMS & typeof BLOCK_PLACEMENT_PARAMS>
 
-export function replaceBlock(before: string, block: Block): string {
-  const { marker_start: start, marker_end: end, content } = block
+/** The lines of a block's two markers. */
+interface Span {
+  readonly first: number
+  readonly last: number
+}
+
+/** `otherStarts` are the start markers of the blocks that other states keep in the same file. */
+export function replaceBlock(before: string, block: Block, otherStarts: readonly string[] = []): string {
+  const [start, end] = [readMarker(block.marker_start), readMarker(block.marker_end)]
+  const { content } = block
   const places = [
     block.append_if_not_found,
     block.prepend_if_not_found,
@@ -33,28 +42,60 @@ export function replaceBlock(before: string, block: Block): string {
       'invalid',
       'Only one of append_if_not_found, prepend_if_not_found, insert_before_match, and insert_after_match is permitted',
     )
-  if (start === '' || end === '') throw new BrineError('invalid', 'A marker cannot be empty')
   const body = content.replaceAll('\r\n', '\n') + ((block.append_newline ?? !content.endsWith('\n')) ? '\n' : '')
+  // Without a newline of its own, the content ends right where the marker starts.
+  const endIn = (line: string): number =>
+    block.append_newline === false && line.trimEnd().endsWith(end) ? line.lastIndexOf(end) : indexOfWhole(line, end)
+  if (linesWithEndings(body).some((line) => endIn(line) >= 0))
+    throw new BrineError('invalid', 'The content holds marker_end, so the block could not be found again')
   const lines = linesWithEndings(before)
-  if (lines.some((line) => line.includes(start))) return refill(lines, start, end, body)
+  const isAnothers = ({ first, last }: Span): boolean =>
+    places.some(Boolean) && hasLongerName(lines[first] ?? '', start, lines[last] ?? '', end)
+  const spans = findSpans(lines, startLines(lines, start, otherStarts), endIn).filter((span) => !isAnothers(span))
+  for (const { first, last } of spans.toReversed()) {
+    const closing = lines[last] ?? ''
+    lines.splice(first + 1, last - first, body + terminated(closing.slice(endIn(closing))))
+  }
+  if (spans.length > 0) return lines.join('')
   const at = placeFor(lines, block)
   return `${terminated(lines.slice(0, at).join(''))}${start}\n${body}${terminated(end)}${lines.slice(at).join('')}`
 }
 
-function refill(lines: readonly string[], start: string, end: string, body: string): string {
-  let result = ''
-  let inside = false
-  for (const line of lines) {
-    if (!inside) {
-      result += line
-      inside = line.includes(start)
-    } else if (line.includes(end)) {
-      result += body + terminated(line.slice(line.indexOf(end)))
-      inside = false
-    }
+/** A YAML block scalar ends in a newline, which is no part of the marker. */
+function readMarker(written: string): string {
+  const marker = written.replace(/[\r\n]+$/, '')
+  if (marker.trim() === '') throw new BrineError('invalid', 'A marker cannot be empty')
+  if (marker.includes('\n')) throw new BrineError('invalid', 'A marker must be one line')
+  return marker
+}
+
+/** The lines that are the marker. Only if there are none, those that hold it beside other text. */
+function startLines(lines: readonly string[], start: string, otherStarts: readonly string[]): number[] {
+  const longer = otherStarts.filter((other) => other.length > start.trim().length)
+  const holders = lines.flatMap((line, at) =>
+    indexOfWhole(line, start) >= 0 && !longer.some((other) => indexOfWhole(line, other) >= 0) ? at : [],
+  )
+  const exact = holders.filter((at) => lines[at]?.trim() === start.trim())
+  return exact.length > 0 ? exact : holders
+}
+
+function findSpans(lines: readonly string[], starts: readonly number[], endIn: (line: string) => number): Span[] {
+  const spans: Span[] = []
+  for (const first of starts) {
+    if (first <= (spans.at(-1)?.last ?? -1)) continue
+    let last = first + 1
+    while (last < lines.length && endIn(lines[last] ?? '') < 0) last++
+    if (last === lines.length)
+      throw new BrineError('invalid', 'Unterminated marked block. End of file reached before marker_end.')
+    spans.push({ first, last })
   }
-  if (inside) throw new BrineError('invalid', 'Unterminated marked block. End of file reached before marker_end.')
-  return result
+  return spans
+}
+
+/** Where both markers go on with the same words, as `# START db` does in `# START db replica`, those name the block. */
+function hasLongerName(opening: string, start: string, closing: string, end: string): boolean {
+  const restOf = (line: string, marker: string): string => line.slice(line.indexOf(marker) + marker.length).trim()
+  return hasWord(restOf(opening, start)) && restOf(opening, start) === restOf(closing, end)
 }
 
 function placeFor(lines: readonly string[], block: Block): number {

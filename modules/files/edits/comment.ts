@@ -1,7 +1,6 @@
 import { type Args, defaulted, required } from '../../../shared/params/params.ts'
 import { nonEmptyText, text } from '../../../shared/params/types.ts'
 import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { strip } from '../../../shared/python/text.ts'
 import { linesWithEndings } from '../../../shared/text/lines.ts'
 
 export const COMMENT_PARAMS = {
@@ -21,11 +20,20 @@ export function commentLines(before: string, { regex, char }: Commenting): strin
 export function uncommentLines(before: string, { regex, char }: Commenting): string {
   const commented = compileRegex(after(`${escapeRegex(char)}\\s*`, regex))
   return linesWithEndings(before)
-    .map((line) => (commented.match(line) ? strip(line, 'left', char) : line))
+    .map((line) => (commented.match(line) ? withoutMarks(line, char) : line))
     .join('')
 }
 
+/** Whole marks only: `dnl ` is no reason to take the `d` from `dnl define`. */
+function withoutMarks(line: string, char: string): string {
+  const space = char.endsWith(' ') ? ' *' : ''
+  return compileRegex(`^(?:${escapeRegex(char)}${space})+`).sub('', line)
+}
+
 export function hasCommentedLine(text: string, { regex, char }: Commenting): boolean {
+  const pattern = compileRegex(regex)
+  if (linesWithEndings(text).some((line) => line.startsWith(char) && pattern.match(line.slice(char.length))))
+    return true
   return compileRegex(after(`${escapeRegex(char)}[ \\t]*`, regex.replace(/(?<!\\)\$$/, '')), RegexFlag.MULTILINE).test(
     text,
   )

@@ -1,12 +1,13 @@
+import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { flag, integer, text } from '../../../shared/params/types.ts'
+import { flag, integer, nonEmptyText, text } from '../../../shared/params/types.ts'
 import { strip } from '../../../shared/python/text.ts'
 import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { typeName, type Value } from '../../../shared/values/value.ts'
 
 export const KEY_VALUE_PARAMS = {
-  separator: defaulted(text, '=', 'What stands between a key and its value.'),
+  separator: defaulted(nonEmptyText, '=', 'What stands between a key and its value.'),
   append_if_not_found: defaulted(flag, false, 'Adds a missing key at the end.'),
   prepend_if_not_found: defaulted(flag, false, 'Adds a missing key at the start.'),
   count: defaulted(integer, 1, 'How many lines of a key to keep; the rest are removed. -1 keeps all.'),
@@ -33,6 +34,8 @@ interface KeyValueEdit {
 
 export function setKeyValues(before: string, wanted: ReadonlyMap<string, Value>, options: Options): KeyValueEdit {
   const settings = Array.from(wanted, ([key, value]): Setting => ({ key, value, seen: 0 }))
+  if (settings.some(({ key, value }) => `${key}${str(value).trimEnd()}`.includes('\n')))
+    throw new BrineError('invalid', 'A key and its value must be one line')
   const diff: string[] = []
   const lines = linesWithEndings(before).map((line) => {
     const revised = reviseLine(line, settings, options)
@@ -63,17 +66,30 @@ function reviseLine(
 ): { line: string; value: Value } | undefined {
   const { separator, count, uncomment } = options
   const bare = uncomment === undefined ? line.trimStart() : strip(line, 'left', uncomment)
-  const at = bare.indexOf(separator)
-  const key = bare.slice(0, at)
-  const setting = at < 0 ? undefined : settings.find((each) => same(each.key, key, options.key_ignore_case))
-  if (setting === undefined) return undefined
+  const match = findSetting(bare, settings, options)
+  if (match === undefined) return undefined
+  const { setting, key, written } = match
   const { value } = setting
-  const isCommented = bare !== line
+  const isCommented = bare !== line && !line.startsWith(setting.key)
   if (isCommented && setting.seen >= count) return undefined
   if (setting.seen === count) return { line: '', value }
   setting.seen++
-  const holds = same(bare.slice(at + separator.length).trim(), str(value).trim(), options.value_ignore_case)
+  const holds = same(written.trim(), str(value).trim(), options.value_ignore_case)
   return holds && !isCommented ? undefined : { line: `${key}${separator}${str(value)}\n`, value }
+}
+
+/** Space around the separator is no part of the key, and where the separator is a space, a tab will do. */
+function findSetting(line: string, settings: readonly Setting[], { separator, key_ignore_case }: Options) {
+  const mark = separator.trim()
+  for (const setting of settings) {
+    const name = setting.key.trim()
+    const key = line.slice(0, name.length)
+    if (!same(name, key, key_ignore_case)) continue
+    const rest = line.slice(name.length)
+    if (mark === '' ? /^\s/.test(rest) : rest.trimStart().startsWith(mark))
+      return { setting, key: setting.key.replace(name, () => key), written: rest.trimStart().slice(mark.length) }
+  }
+  return undefined
 }
 
 function same(a: string, b: string, ignoreCase: boolean): boolean {

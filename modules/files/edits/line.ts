@@ -1,8 +1,10 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, unlessRefused } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
 import { either, flag, oneOf, refine, text } from '../../../shared/params/types.ts'
 import { compileRegex, RegexFlag } from '../../../shared/python/regex.ts'
 import { joinLines, linesWithEndings } from '../../../shared/text/lines.ts'
+import { comesFirst } from './add-lines.ts'
+import { indexOfWhole, standsAlone } from './words.ts'
 
 const modes = oneOf('ensure', 'replace', 'delete', 'insert')
 
@@ -13,7 +15,7 @@ export const LINE_PARAMS = {
     refine(text, modes.label, (word) => modes.read(word.toLowerCase())),
     'What to do.',
   ),
-  location: optional(oneOf('start', 'end'), 'Where in the file to insert.'),
+  location: optional(text, 'Where `insert` puts the line: `start` or `end`. The other modes ignore it.'),
   before: optional(text, 'Text or a regular expression in the line that is to follow.'),
   after: optional(text, 'Text or a regular expression in the line that is to come first.'),
   show_changes: defaulted(flag, true, 'Reports a diff.'),
@@ -29,7 +31,10 @@ export const LINE_PARAMS = {
   indent: defaulted(flag, true, 'Indents the line like its neighbour.'),
 }
 
-type LineEdit = Args<typeof LINE_PARAMS>
+type LineEdit = Args<typeof LINE_PARAMS> & {
+  /** The lines that other states keep in the file, which may stand between this line and its place. */
+  readonly linesOfOthers?: ReadonlySet<string>
+}
 
 export function editLine(before: string, edit: LineEdit): string {
   if (edit.mode !== 'delete' && edit.content === undefined)
@@ -48,7 +53,10 @@ export function timeSuffix(): string {
 }
 
 const EDITS: Record<LineEdit['mode'], (lines: readonly string[], edit: LineEdit) => readonly string[]> = {
-  delete: (lines, edit) => lines.filter((line) => !matches(line, targetOf(edit))),
+  delete: (lines, edit) => {
+    const isTarget = edit.match ? matches : matchesWhole
+    return lines.filter((line) => !isTarget(line, targetOf(edit)))
+  },
 
   /** Stops at a line that still matches once it is replaced, since every later run would stop there too. */
   replace(lines, edit) {
@@ -64,6 +72,7 @@ const EDITS: Record<LineEdit['mode'], (lines: readonly string[], edit: LineEdit)
   insert(lines, edit) {
     if (edit.location === 'start') return insertBefore(lines, 0, shaped({ ...edit, indent: false }), edit, 'after')
     if (edit.location === 'end') return insertBefore(lines, lines.length, shaped(edit), edit, 'before')
+    if (edit.location !== undefined) throw new BrineError('invalid', '"location" must be start or end')
     if (edit.before === undefined && edit.after === undefined)
       throw new BrineError('invalid', 'On insert either "location" or "before/after" conditions are required.')
     const [first, last] = [onlyMatch(lines, edit, 'after'), onlyMatch(lines, edit, 'before')]
@@ -74,7 +83,7 @@ const EDITS: Record<LineEdit['mode'], (lines: readonly string[], edit: LineEdit)
 
   ensure(lines, edit) {
     const [first, last] = [onlyMatch(lines, edit, 'after'), onlyMatch(lines, edit, 'before')]
-    if (first !== undefined && last !== undefined) return ensureBetween(lines, first, last, shaped(edit, lines[first]))
+    if (first !== undefined && last !== undefined) return ensureBetween(lines, first, last, edit)
     if (last !== undefined) return insertBefore(lines, last, shaped(edit, lines[last - 1]), edit, 'before')
     if (first !== undefined) return insertBefore(lines, first + 1, shaped(edit, lines[first]), edit, 'after')
     const code = edit.before === undefined && edit.after === undefined ? 'invalid' : 'unavailable'
@@ -91,11 +100,25 @@ function matches(line: string, pattern: string | undefined): boolean {
   return `${line}\n`.includes(pattern) || compileRegex(pattern, RegexFlag.DOTALL).test(`${line}\n`)
 }
 
-/** The line that `before` or `after` picks. The line being added may match too, and does not count. */
+/** For `content`, which is written as a line: deleting `allow host1` is no reason to delete `allow host10`. */
+function matchesWhole(line: string, content: string | undefined): boolean {
+  if (!content) return false
+  if (indexOfWhole(`${line}\n`, content) >= 0) return true
+  const found = unlessRefused(() => compileRegex(content, RegexFlag.DOTALL))?.finditer(`${line}\n`) ?? []
+  return found.some(({ start, end }) => standsAlone(line, start, end))
+}
+
+/** The line that `before` or `after` picks. Lines that this state or another adds may match too, and do not count. */
 function onlyMatch(lines: readonly string[], edit: LineEdit, side: 'before' | 'after'): number | undefined {
   const all = lines.flatMap((line, index) => (matches(line, edit[side]) ? [index] : []))
-  const found = all.length > 1 ? all.filter((index) => lines[index]?.trim() !== edit.content?.trim()) : all
-  if (all.length > 1 && found.length !== 1)
+  if (all.length <= 1) return all[0]
+  const textAt = (index: number): string => lines[index]?.trim() ?? ''
+  const own = edit.content?.split('\n').map((line) => line.trim()) ?? []
+  const notOwn = all.filter((index) => !own.includes(textAt(index)))
+  const exact = notOwn.filter((index) => textAt(index) === edit[side]?.trim())
+  const notAdded = notOwn.filter((index) => !edit.linesOfOthers?.has(textAt(index)))
+  const found = [notOwn, exact, notAdded].find(({ length }) => length === 1)
+  if (found === undefined)
     throw new BrineError('invalid', `Found more than expected occurrences in "${side}" expression`)
   return found[0]
 }
@@ -113,19 +136,25 @@ function insertBefore(
   edit: LineEdit,
   side: 'before' | 'after',
 ): readonly string[] {
-  const count = line.split('\n').length
-  const there = side === 'before' ? lines.slice(Math.max(index - count, 0), index) : lines.slice(index, index + count)
   const comparable = (each: string): string => (edit.indent ? each.trim() : each.trimEnd())
-  return there.length === count && comparable(there.join('\n')) === comparable(line)
-    ? lines
-    : lines.toSpliced(index, 0, line)
+  const isSame = (a: string, b: string): boolean => comparable(a) === comparable(b)
+  const others = edit.linesOfOthers ?? new Set()
+  const isThere =
+    side === 'before'
+      ? comesFirst(line.split('\n').reverse(), lines.slice(0, index).reverse(), others, isSame)
+      : comesFirst(line.split('\n'), lines.slice(index), others, isSame)
+  return isThere ? lines : lines.toSpliced(index, 0, line)
 }
 
-function ensureBetween(lines: readonly string[], first: number, last: number, line: string): readonly string[] {
+function ensureBetween(lines: readonly string[], first: number, last: number, edit: LineEdit): readonly string[] {
+  const line = shaped(edit, lines[first])
   const between = lines.slice(first + 1, last)
   if (between.some((each) => each.trim() === line.trim()) && between.length > 1) return lines
-  if (between.join('\n') === line && between.length > 0) return lines
-  if (last <= first || between.length > 1)
+  if (`\n${between.join('\n')}\n`.includes(`\n${line}\n`) && between.length > 0) return lines
+  const isStale = (each: string): boolean => each.trim() === line.trim() || !edit.linesOfOthers?.has(each.trim())
+  if (last <= first || between.filter(isStale).length > 1)
     throw new BrineError('invalid', 'Found more than one line between boundaries "before" and "after".')
-  return lines.toSpliced(first + 1, between.length, line)
+  return between.some(isStale)
+    ? lines.with(first + 1 + between.findIndex(isStale), line)
+    : lines.toSpliced(last, 0, line)
 }

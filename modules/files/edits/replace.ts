@@ -26,11 +26,35 @@ export const BACKSLASH_PARAM = defaulted(flag, false, 'Takes the backslashes in 
 
 type Replacement = Args<typeof REPLACE_PARAMS> & { readonly backslash_literal: boolean }
 
+/**
+ * For the state, which runs again and again: a match that lies within a copy of its own replacement is done already, as
+ * `Port 22` is in `Port 2222`. A line that is added gets the replacement that the next run would give it.
+ */
+export function replaceOnce(before: string, args: Replacement): string {
+  const regex = compileRegex(args.pattern, args.flags)
+  const expand = args.backslash_literal ? () => args.repl : regex.expander(args.repl)
+  const text = addIfNotFound(before, args)
+  return regex.sub(
+    (match) => {
+      const replacement = expand(match)
+      const around = text.slice(Math.max(match.end - replacement.length, 0), match.start + replacement.length)
+      return replacement.length > match.text.length && around.includes(replacement) ? match.text : replacement
+    },
+    text,
+    args.count,
+  )
+}
+
 export function replaceText(before: string, args: Replacement): string {
+  const replacement = args.backslash_literal ? () => args.repl : args.repl
+  const added = addIfNotFound(before, args)
+  return added === before ? compileRegex(args.pattern, args.flags).sub(replacement, before, args.count) : added
+}
+
+function addIfNotFound(before: string, args: Replacement): string {
   const { pattern, repl, flags, append_if_not_found: append, prepend_if_not_found: prepend } = args
   if (append && prepend) throw new BrineError('invalid', 'Only one of append and prepend_if_not_found is permitted')
-  const replaced = compileRegex(pattern, flags).subn(args.backslash_literal ? () => repl : repl, before, args.count)
-  if (replaced.count > 0 || !(append || prepend)) return replaced.text
+  if (!(append || prepend) || compileRegex(pattern, flags).test(before)) return before
   const line = args.not_found_content ?? repl
   const lineFlags = (flags & RegexFlag.IGNORECASE) | RegexFlag.MULTILINE
   if (compileRegex(`^${escapeRegex(line)}\r?$`, lineFlags).test(before)) return before

@@ -125,7 +125,10 @@ export const move = definePathFunction({
   async run(from, args, { read, write }) {
     const to = requireAbsolute(await read.expandHome(args.dst))
     const copyIfNeeded = !args.disallow_copy_and_unlink
-    await write.move(requireAbsolute(from), read.isDirectory(to) ? join(to, basename(from)) : to, { copyIfNeeded })
+    const path = read.isDirectory(to) ? join(to, basename(from)) : to
+    if (read.readlink(from) !== undefined && read.realpath(from) === read.wayTo(path, false).at(-1))
+      throw new BrineError('invalid', `Cannot move the link ${from} over its own target`)
+    await write.move(requireAbsolute(from), path, { copyIfNeeded })
     return { result: true, comment: `'${from}' moved to '${to}'` }
   },
 })

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import {
   accessSync,
   closeSync,
+  constants,
   createReadStream,
   lstatSync,
   openSync,
@@ -20,7 +21,7 @@ import { runChecked } from '../../commands/process/run-tool.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { AccountDatabase } from './accounts.ts'
 import { formatMode, MODE_BITS, type PermissionChanges, type Permissions } from './permissions.ts'
-import { resolveSafely } from './pinned.ts'
+import { MAX_LINKS, resolveSafely } from './pinned.ts'
 
 export type { Stats }
 
@@ -85,6 +86,29 @@ export class FileReader {
     const target = this.readlink(path)
     if (target === undefined) return join(parent, basename(path))
     return this.realpath(isAbsolute(target) ? target : `${parent}/${target}`)
+  }
+
+  /** The real path of every folder and link on the way to `path`, and last of what it names, there or not. */
+  wayTo(path: string, followLink = true): string[] {
+    const way = []
+    const names = path.split('/').filter(Boolean)
+    let reached = '/'
+    let links = 0
+    for (let name = names.shift(); name !== undefined; name = names.shift()) {
+      const entry = join(reached, name)
+      way.push(entry)
+      const follows =
+        (followLink || names.length > 0) && links < MAX_LINKS && this.isAccessible(reached, constants.X_OK)
+      const target = follows ? this.readlink(entry) : undefined
+      if (target === undefined) {
+        reached = entry
+        continue
+      }
+      links++
+      names.unshift(...target.split('/').filter(Boolean))
+      if (isAbsolute(target)) reached = '/'
+    }
+    return way.at(-1) === reached ? way : [...way, reached]
   }
 
   /** Throws if the writer would refuse to remove `path` or to set its owner, because of a link on the way to it. */

@@ -2,12 +2,15 @@ import { remember } from '../../../shared/collections/remember.ts'
 import { bareLines } from '../../../shared/text/lines.ts'
 
 /** An option, or a line that is kept as it is, such as a comment. */
-type Line = { readonly key: string; value: string } | { readonly key?: undefined; value: string }
+type Line =
+  { readonly key: string; value: string } | { readonly key?: undefined; value: string; readonly isHeading?: true }
 
 /** The options under one heading, or before the first. */
 export class IniSection {
   #lines: Line[] = []
   #indent = 0
+  /** What follows the heading on its line. */
+  note = ''
 
   constructor(private readonly separator: string) {}
 
@@ -16,15 +19,30 @@ export class IniSection {
     return new Map(this.#lines.flatMap(({ key, value }) => (key === undefined ? [] : [[key, value] as const])))
   }
 
-  /** A new option takes the place of a commented-out one of its name. */
+  /** A heading that comes again, as WireGuard's `[Peer]` does, stays a heading of its own. */
+  repeatHeading(line: string): void {
+    this.dropTrailingBlankLines()
+    this.#lines.push({ value: `\n${line}`, isHeading: true })
+    this.#indent = Number.POSITIVE_INFINITY
+  }
+
+  /** A new option takes the place of a commented-out one of its name. Of repeated headings, the last that has it counts. */
   set(key: string, value: string): void {
-    const existing = this.#lines.findIndex((line) => line.key === key)
+    const last = this.#lines.findLastIndex((line) => line.key === key)
+    const start = this.#lines.findLastIndex((line, at) => at < last && 'isHeading' in line)
+    const existing = this.#lines.findIndex((line, at) => at > start && line.key === key)
     const isCommentedOut = (line: Line): boolean =>
       line.key === undefined && line.value.startsWith('#') && this.#split(line.value.replace(/^#+/, ''))?.key === key
     const index = existing >= 0 ? existing : this.#lines.findIndex(isCommentedOut)
-    const option = { key, value }
+    const option = {
+      key,
+      value: value
+        .replace(/\n\s*$/, '')
+        .replace(/\n\s*\n/g, '\n')
+        .replace(/\n(?=\S)/g, '\n\t'),
+    }
     this.#lines[index < 0 ? this.#lines.length : index] = option
-    this.#lines = this.#lines.filter((line) => line === option || line.key !== key)
+    this.#lines = this.#lines.filter((line, at) => at < start || line === option || line.key !== key)
   }
 
   remove(key: string): string | undefined {
@@ -45,7 +63,8 @@ export class IniSection {
     }
     const option = isComment ? undefined : this.#split(line)
     if (option !== undefined) this.#indent = indent
-    this.#lines.push(option ?? { value: line })
+    // Options lose their indent, so a bare word that kept its own would become part of the option above it.
+    this.#lines.push(option ?? { value: isComment ? line : line.trimStart() })
   }
 
   /** The blank lines between sections are written afresh. */
@@ -81,9 +100,15 @@ export class IniDocument {
     this.top = new IniSection(separator)
     let current = this.top
     for (const line of bareLines(text)) {
-      const heading = /^\[(.+)\]$/.exec(line.trim())?.[1]
-      if (heading === undefined) current.parseLine(line)
-      else current = this.section(heading)
+      const [, heading, note = ''] = /^\[(.+?)\](\s*[#;].*)?$/.exec(line.trim()) ?? []
+      if (heading === undefined) {
+        current.parseLine(line)
+        continue
+      }
+      const isRepeated = this.sections.has(heading)
+      current = this.section(heading)
+      if (isRepeated) current.repeatHeading(line.trim())
+      else current.note = note
     }
     for (const section of [this.top, ...this.sections.values()]) section.dropTrailingBlankLines()
   }
@@ -96,7 +121,10 @@ export class IniDocument {
   format(noSpaces = false): string {
     const bare = this.separator.trim()
     const separator = bare === '' ? ' ' : noSpaces ? bare : ` ${bare} `
-    const sections = Array.from(this.sections, ([name, section]) => `[${name}]\n${section.format(separator)}`)
+    const sections = Array.from(
+      this.sections,
+      ([name, section]) => `[${name}]${section.note}\n${section.format(separator)}`,
+    )
     return [this.top.format(separator), ...sections].filter((part) => part !== '').join('\n')
   }
 }

@@ -48,10 +48,18 @@ function setInSection(section: IniSection, entries: readonly [Value, Value][], s
     if (strict && !wanted.has(key)) changes.set(key, { before: section.remove(key), after: null })
   for (const [key, after] of wanted) {
     const before = current.get(key)
-    // Reading drops the space around a value, so it cannot count as a difference.
-    if (before?.trim() === after.trim()) continue
+    if (before !== undefined && withoutSpacing(before) === withoutSpacing(after)) continue
     section.set(key, after)
     changes.set(key, { before: before ?? null, after })
   }
   return changes
+}
+
+/** The space around a value and the indent of its further lines are layout, and no difference. */
+function withoutSpacing(value: string): string {
+  return value
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean)
+    .join('\n')
 }

@@ -26,7 +26,7 @@ interface Entry {
   readonly target: string
   /** With the space before it. */
   readonly comment: string
-  /** The indented lines that carry on the target. */
+  /** The indented lines that carry on the target, with any comments between them. */
   readonly continued: string[]
 }
 
@@ -40,7 +40,7 @@ export function listAliases(text: string): Map<string, string> {
               name,
               [target, ...continued]
                 .map((part) => part.trim())
-                .filter(Boolean)
+                .filter((part) => part !== '' && !part.startsWith('#'))
                 .join(' '),
             ],
           ],
@@ -65,10 +65,12 @@ function parse(text: string): Entry[] {
   const entries: Entry[] = []
   for (const each of bareLines(text)) {
     const [, name, target = '', comment = ''] = /^([^\s:#][^:#]*):\s*(.*?)(\s+#.*)?$/.exec(each) ?? []
-    const last = entries.at(-1)
+    const continues = /^\s+[^\s#]/.test(each) ? entries.findLast((entry) => entry.name !== undefined) : undefined
     if (name !== undefined) entries.push({ name: name.trimEnd(), target, comment, continued: [] })
-    else if (last?.name !== undefined && /^\s+[^\s#]/.test(each)) last.continued.push(each)
-    else entries.push({ target, comment: each.trimEnd(), continued: [] })
+    else if (continues !== undefined) {
+      const between = entries.splice(entries.lastIndexOf(continues) + 1)
+      continues.continued.push(...between.map((entry) => entry.comment), each)
+    } else entries.push({ target, comment: each.trimEnd(), continued: [] })
   }
   return entries
 }

@@ -1,4 +1,5 @@
 import { isIP } from 'node:net'
+import { appendTo } from '../../../shared/collections/append-to.ts'
 import { listOf, oneOrMore, refine, text } from '../../../shared/params/types.ts'
 import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/text/lines.ts'
 import { line, word } from '../../api/argument-types.ts'
@@ -40,7 +41,7 @@ export function addressesOf(hosts: string, name: string): string[] {
 
 export function addHost(hosts: string, ip: string, name: string): string {
   const host = hostAt(hosts, ip)
-  return host.aliases.includes(name) ? hosts : rewrite(hosts, ip, { ...host, aliases: [...host.aliases, name] })
+  return host.aliases.includes(name) ? hosts : rewrite(hosts, ip, { aliases: [...host.aliases, name] })
 }
 
 export function setComment(hosts: string, ip: string, comment: string): string {
@@ -69,9 +70,15 @@ export function setHost(hosts: string, ip: string, aliases: string[], comment?: 
   return lines.map((line, index) => (index === first ? replacement : parseLine(line).ip === ip ? '' : line)).join('')
 }
 
-/** Like Salt, this lays out the whole file afresh: one line for each address, and no empty lines. */
+/** Like Salt, this lays out the whole file afresh: one line for each address, with all its comments, and no empty lines. */
 function rewrite(hosts: string, ip: string, host: Host): string {
-  const entries = [...parseHosts(hosts).set(ip, host)]
+  const parsed = parseHosts(hosts)
+  const comments = new Map<string, string[]>()
+  for (const each of bareLines(hosts).map(parseLine))
+    if (each.ip && each.comment) appendTo(comments, each.ip, each.comment)
+  for (const [other, notes] of comments)
+    parsed.set(other, { ...hostIn(parsed, other), comment: [...new Set(notes)].join('; ') })
+  const entries = [...parsed.set(ip, { comment: hostIn(parsed, ip).comment, ...host })]
   return joinLines(entries.flatMap(([key, entry]) => (Array.isArray(entry) ? entry : formatHost(key, entry).trim())))
 }
 

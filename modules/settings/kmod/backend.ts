@@ -50,6 +50,7 @@ export const kernelModules = defineBackend((context) => {
 
   return {
     read: {
+      bootList,
       loaded,
       atBoot: async () =>
         bareLines(await readText(files.read, bootList))

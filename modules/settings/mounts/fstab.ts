@@ -42,18 +42,39 @@ export function parseFstab(text: string): FstabEntry[] {
   return linesWithEndings(text).flatMap((line) => parseLine(line) ?? [])
 }
 
-/** `matchOn` names the fields by which an older version of the entry is known. If empty, its type decides. */
-export function setEntry(text: string, entry: FstabEntry, matchOn: readonly FstabField[]): FstabEdit {
-  const fields: readonly FstabField[] =
-    matchOn.length > 0 ? matchOn : [KNOWN_BY_NAME.includes(entry.fstype) ? 'name' : 'device']
+/**
+ * `matchOn` names the fields by which an older version of the entry is known. `managed` are the mount points that other
+ * states keep in the table.
+ */
+export function setEntry(
+  text: string,
+  entry: FstabEntry,
+  matchOn: readonly FstabField[],
+  managed: readonly string[] = [],
+): FstabEdit {
   const [device, name, fstype, opts, dump, pass] = FSTAB_FIELDS.map((field) => escapeField(entry[field]))
   const wanted = `${device}\t\t${name}\t${fstype}\t${opts}\t${dump} ${pass}\n`
   const lines = linesWithEndings(text)
-  if (!lines.some((line) => agrees(line, entry, fields))) return { status: 'new', text: terminated(text) + wanted }
+  const older =
+    matchOn.length > 0 ? lines.filter((line) => agrees(line, entry, matchOn)) : olderLines(lines, entry, managed)
+  if (older.length === 0) return { status: 'new', text: terminated(text) + wanted }
   const after = lines
-    .map((line) => (agrees(line, entry, fields) && !agrees(line, entry, FSTAB_FIELDS) ? wanted : line))
+    .map((line) => (older.includes(line) && !agrees(line, entry, FSTAB_FIELDS) ? wanted : line))
     .join('')
   return { status: after === text ? 'present' : 'change', text: after }
+}
+
+/** An entry is known by its mount point. Failing that, a disk that has one other entry is taken to have moved. */
+function olderLines(lines: readonly string[], entry: FstabEntry, managed: readonly string[]): string[] {
+  const sameDevice = lines.filter((line) => agrees(line, entry, ['device']))
+  if (entry.fstype === 'swap') return sameDevice
+  const inPlace = sameDevice.filter((line) => agrees(line, entry, ['name']))
+  if (inPlace.length > 0) return inPlace
+  const samePoint = managed.includes(entry.name) ? [] : lines.filter((line) => agrees(line, entry, ['name']))
+  if (samePoint.length > 0) return samePoint
+  const isDisk = /^(\/[^/]|[A-Z]+=)/.test(entry.device) && !/(^|,)r?bind(,|$)/.test(entry.opts)
+  if (!isDisk || KNOWN_BY_NAME.includes(entry.fstype) || sameDevice.length > 1) return []
+  return sameDevice.filter((line) => !managed.includes(parseLine(line)?.name ?? ''))
 }
 
 export function removeEntries(text: string, name: string, device?: string): string {

@@ -36,7 +36,7 @@ export const ENTRY_PARAMS = {
   match_on: defaulted(
     matchFields,
     'auto',
-    'The fields that identify the entry in fstab. `auto` is the device, or the mount point for types such as tmpfs and nfs.',
+    'The fields that identify the entry in fstab. `auto` is the mount point, or else the disk if no other state mounts it there.',
   ),
 }
 

@@ -1,5 +1,5 @@
 import { crontabs } from '../../../modules/accounts/cron/backend.ts'
-import { type Crontab, formatCrontab, parseCrontab } from '../../../modules/accounts/cron/crontab.ts'
+import { type Crontab, formatCrontab, type Job, parseCrontab } from '../../../modules/accounts/cron/crontab.ts'
 import { type Edit, removeJob, removeVariable, setJob, setVariable } from '../../../modules/accounts/cron/edits.ts'
 import {
   command,
@@ -15,12 +15,14 @@ import { line } from '../../../modules/api/argument-types.ts'
 import { SOURCE_PARAMS } from '../../../modules/files/sources/params.ts'
 import { unifiedDiff } from '../../../modules/files/text/diff.ts'
 import { readUtf8 } from '../../../modules/files/text/encoding.ts'
+import { unlessRefused } from '../../../shared/errors/brine-error.ts'
 import { type Args, defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
 import { flag, readAs, text } from '../../../shared/params/types.ts'
 import { bareLines, joinLines } from '../../../shared/text/lines.ts'
 import { blocked, change, converged, type Plan } from '../../api/plan.ts'
 import { defineState, type Probe } from '../../api/state.ts'
 import { engineName, renderSource, VARIABLE_PARAMS, variablesOf } from '../files/content/template.ts'
+import { otherStates } from '../lowstate.ts'
 import { planFromSource } from './open-source.ts'
 
 const USER = { user: defaulted(accountName, 'root', 'Whose crontab.') }
@@ -32,14 +34,18 @@ const JOB = {
   special: optional(special, 'A schedule such as @daily or @reboot, in place of the five fields.'),
 }
 
+const PRESENT = { ...JOB, ...TIME_PARAMS, ...NOTE_PARAMS }
+
 export const present = defineState({
   name: 'cron.present',
   summary: "Keep a job in a user's crontab.",
-  params: { ...JOB, ...TIME_PARAMS, ...NOTE_PARAMS },
+  params: PRESENT,
   examples: ['/usr/local/bin/backup: {cron.present: [{identifier: backup}, {minute: random}, {hour: 3}]}'],
   plan(args, probe) {
-    const job = { ...args, ...identify(args), schedule: args.special ? [args.special] : scheduleOf(args) }
-    return planEdit(probe, `Cron ${args.name}`, args, (crontab) => setJob(crontab, job))
+    const others = otherStates(probe, ['cron.present'], PRESENT)
+      .filter(({ user }) => user === args.user)
+      .flatMap((other) => unlessRefused(() => jobOf(other)) ?? [])
+    return planEdit(probe, `Cron ${args.name}`, args, (crontab) => setJob(crontab, jobOf(args), others))
   },
 })
 
@@ -103,6 +109,10 @@ export const file = defineState({
       })
     }),
 })
+
+function jobOf(args: Args<typeof PRESENT>): Job {
+  return { ...args, ...identify(args), schedule: args.special ? [args.special] : scheduleOf(args) }
+}
 
 /** False, Salt's default, stands for the command; None for no identifier at all. */
 function identify({ name, identifier = false }: Args<typeof JOB>) {

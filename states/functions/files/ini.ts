@@ -6,7 +6,7 @@ import { type Args, defaulted } from '../../../shared/params/params.ts'
 import { anything, dict, either, flag, mapOf, oneOrMore, readAs, refine, text } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
-import { change, converged, type Plan } from '../../api/plan.ts'
+import { change, converged, type Plan, refused } from '../../api/plan.ts'
 import { FILE_NAME } from './edits/plan-edit.ts'
 import { definePathState, type PathProbe, requireParent } from './path-state.ts'
 
@@ -25,7 +25,10 @@ async function planIni(
   const file = await openTextFile(probe.read(hostFiles), path, args)
   const ini = new IniDocument(file.text, args.separator)
   const changes = edit(ini)
-  const revision = changes.size === 0 ? undefined : await file.revise(ini.format(args.no_spaces))
+  const after = changes.size === 0 ? file.text : ini.format(args.no_spaces)
+  if (changes.size > 0 && edit(new IniDocument(after, args.separator)).size > 0)
+    return refused('A key or value would not read back as given: look for the separator or a comment mark in it')
+  const revision = await file.revise(after)
   if (revision === undefined) return converged('No anomaly detected')
   requireParent(probe, path, false, `Unable to write file '${path}': its directory is not present`)
   return change({

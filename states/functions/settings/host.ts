@@ -15,6 +15,7 @@ import { defaulted, required } from '../../../shared/params/params.ts'
 import { flag, oneOrMore } from '../../../shared/params/types.ts'
 import { converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
+import { otherStates } from '../lowstate.ts'
 
 const PAIRS = { name: required(hostName, 'The host name.'), ip: required(oneOrMore(address), 'Its addresses.') }
 
@@ -24,13 +25,16 @@ export const present = defineState({
   params: {
     ...PAIRS,
     comment: defaulted(line, '', 'A comment for the line of each address.'),
-    clean: defaulted(flag, false, 'Takes the name from all other addresses.'),
+    clean: defaulted(flag, false, 'Takes the name from all addresses that no state of the run gives it.'),
   },
   examples: ['db1: {host.present: [{ip: 10.0.0.5}]}'],
   async plan({ name, ip, comment, clean }, probe) {
     const before = await probe.read(hostsFile).text()
     const current = addressesOf(before, name)
-    const others = current.filter((other) => !ip.includes(other))
+    const managed = otherStates(probe, ['host.present'], PAIRS).flatMap((other) =>
+      other.name === name ? other.ip : [],
+    )
+    const others = current.filter((other) => !ip.includes(other) && !managed.includes(other))
     if (!clean && others.length > 0)
       probe.warn(`Host ${name} is also present for ${others.join(', ')}: set 'clean' to remove that, or add it to 'ip'`)
     const added = ip.filter((each) => !current.includes(each))

@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path'
+import { dirname, join, relative, resolve } from 'node:path'
 import { listMembers, type Placed } from '../../../../modules/files/archives/layout.ts'
 import { type Archive, chooseFormat } from '../../../../modules/files/archives/member.ts'
 import { parseOptions, type Selection } from '../../../../modules/files/archives/selection.ts'
@@ -9,11 +9,14 @@ import type { Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader } from '../../../../modules/files/host/reader.ts'
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import type { Source } from '../../../../modules/files/sources/sources.ts'
+import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { isWithin } from '../../../../shared/files/paths.ts'
 import { isTruthy } from '../../../../shared/values/compare.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Host, Probe } from '../../../api/state.ts'
+import { findStrays } from '../clean/strays.ts'
 import { releasing } from '../content/releasing.ts'
+import { overlap } from '../nodes/overlap.ts'
 import { requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty } from '../path-state.ts'
 import { EXTRACTED_PARAMS, type ExtractedArgs } from './params.ts'
@@ -131,28 +134,43 @@ function survey(read: FileReader, { root, members }: Job): { missing: boolean; m
   return { missing, misfits }
 }
 
-function planExtraction(probe: Probe, job: Job, misfits: readonly string[], reason: string): Plan {
+/** What goes before the archive is unpacked. Of a folder that holds what another state manages, only the rest goes. */
+async function findDoomed(probe: Probe, { root, args, members }: Job, misfits: readonly string[]): Promise<string[]> {
+  const read = probe.read(hostFiles)
+  if (!(args.clean || args.clean_parent)) return [...misfits]
+  const supplied = members.flatMap(({ path, kind }) => (kind === 'directory' ? [] : join(root, path)))
+  const { outermost, isManaged } = await findStrays(probe, root, { supplied })
+  const contested = misfits.find(isManaged)
+  if (contested !== undefined)
+    throw new BrineError('unavailable', `${contested} is in the way, and another state manages it or something in it`)
+  if (args.clean_parent) {
+    return isManaged(root) || read.lstat(root)?.isDirectory() !== true ? [...outermost] : [root]
+  }
+  const topOf = (path: string): string | undefined => path.split('/', 1)[0]
+  const tops = new Set(members.map(({ path }) => topOf(path)))
+  return outermost.filter((path) => tops.has(topOf(relative(root, path))))
+}
+
+async function planExtraction(probe: Probe, job: Job, misfits: readonly string[], reason: string): Promise<Plan> {
   const { root, args, source, members } = job
   const read = probe.read(hostFiles)
-  const tops = new Set(
-    members.map(({ path }) => join(root, path.split('/', 1)[0] ?? '')).filter((path) => path !== root),
-  )
-  const doomed = (args.clean_parent ? [root] : args.clean ? [...tops] : misfits).filter((path) => read.lstat(path))
-  if (doomed.some((path) => isWithin(read.realpath(job.archive.path), path)))
+  const doomed = await findDoomed(probe, job, misfits)
+  if (doomed.some((path) => overlap(read, read.realpath(job.archive.path), path)))
     return refused(`Cleaning ${root} would remove the archive itself`)
   const realRoot = read.realpath(root)
   for (const holder of new Set(members.filter(({ path }) => path !== '.').map(({ path }) => dirname(join(root, path)))))
     if (!doomed.some((path) => isWithin(holder, path))) requireInside(read, realRoot, holder)
 
   const shown = join(root, '/')
+  const kinds = new Map(members.map(({ path, kind }) => [join(root, path), kind]))
   const isFolder = (path: string): boolean =>
-    members.every((member) => member.kind === 'directory' || join(root, member.path) !== path)
-  const removed = args.clean_parent
+    kinds.has(path) ? kinds.get(path) === 'directory' : read.isDirectory(path) || misfits.includes(path)
+  const removed = doomed.includes(root)
     ? `Directory ${shown} was removed prior to the extraction`
     : doomed.map((path) => (isFolder(path) ? `${path}/` : path))
   const changes = {
     removed: doomed.length > 0 ? removed : undefined,
-    directories_created: args.clean_parent || !read.isDirectory(root) ? [shown] : undefined,
+    directories_created: doomed.includes(root) || !read.isDirectory(root) ? [shown] : undefined,
     extracted_files: reportedNames(job),
   }
   return change({

@@ -28,8 +28,12 @@ export const EXTRACTED_PARAMS = {
   extract_perms: defaulted(flag, true, 'Keeps the modes that a zip archive has.'),
   force: defaulted(flag, false, 'Removes what is in the way of a member of another kind.'),
   overwrite: defaulted(flag, false, 'Unpacks on every run.'),
-  clean: defaulted(flag, false, "Before unpacking, removes the archive's top-level paths."),
-  clean_parent: defaulted(flag, false, 'Before unpacking, removes the whole folder.'),
+  clean: defaulted(
+    flag,
+    false,
+    "Before unpacking, removes the archive's top-level paths, except what other states manage.",
+  ),
+  clean_parent: defaulted(flag, false, 'Before unpacking, removes the whole folder, except what other states manage.'),
   ...OWNER_PARAMS,
   enforce_ownership_on: optional(
     absolutePath,

@@ -6,7 +6,7 @@ import type { Dict } from '../../../../shared/values/dict.ts'
 import type { Value } from '../../../../shared/values/value.ts'
 import { converged, refused } from '../../../api/plan.ts'
 import { defineState, type Probe } from '../../../api/state.ts'
-import { refersTo } from '../lowstate.ts'
+import { refersTo } from '../../lowstate.ts'
 
 interface Accumulator {
   readonly chunks: Value[]

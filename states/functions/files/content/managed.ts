@@ -11,6 +11,7 @@ import { Dict } from '../../../../shared/values/dict.ts'
 import { str } from '../../../../shared/values/repr.ts'
 import { converged, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
+import { requireOtherFile } from '../nodes/overlap.ts'
 import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
 import { definePathState, MAKEDIRS_PARAM, WINDOWS_ARGUMENTS } from '../path-state.ts'
 import { accumulatorsOf } from './accumulated.ts'
@@ -100,6 +101,7 @@ export async function fileFromSource(
   keepMode: boolean,
 ): Promise<WantedFile> {
   const template = templateOf(probe, args, placement, source.url)
+  if (template) await requireOtherFile(probe.read(hostFiles), source, placement.path, args.follow_symlinks)
   const body = template ? await renderSource(probe, source, template, args) : source
   const permissions: Permissions = keepMode ? { ...placement.permissions, mode: source.mode } : placement.permissions
   return { ...wantedFile(args, { ...placement, permissions }, body), fromSource: true }

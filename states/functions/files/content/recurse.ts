@@ -1,26 +1,27 @@
 import { dirname, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
+import type { FileReader } from '../../../../modules/files/host/reader.ts'
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
 import { SOURCE_PARAMS } from '../../../../modules/files/sources/params.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
 import { flag, text } from '../../../../shared/params/types.ts'
 import { blocked, type Change, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
+import { findStrays } from '../clean/strays.ts'
 import { planSymlink } from '../nodes/links.ts'
 import { requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty, type PathProbe, WINDOWS_ARGUMENTS } from '../path-state.ts'
 import { applySteps, inBatches } from './apply-steps.ts'
-import { findStrays, pathsInTree } from './clean.ts'
 import { fileFromSource, modeOrKeep, PER_FILE_PARAMS, wantedFile } from './managed.ts'
 import { planFile, planNewFile } from './plan-file.ts'
-import { listSourceTree, type SourceTree, TREE_PARAMS } from './source-tree.ts'
+import { listSourceTree, pathsInTree, type SourceTree, TREE_PARAMS } from './source-tree.ts'
 
 const PARAMS = {
   name: required(text, 'The folder to copy into.'),
   ...TREE_PARAMS,
   ...PER_FILE_PARAMS,
-  clean: defaulted(flag, false, 'Removes what is neither in the source nor made by a required `file` state.'),
+  clean: defaulted(flag, false, 'Removes what is neither in the source nor managed by a state of the run.'),
   dir_mode: optional(fileMode, 'The mode of the folders.'),
   file_mode: optional(modeOrKeep, 'The mode of the files, or `keep` for those of the source.'),
   sym_mode: optional(fileMode, 'The mode of folders that are made to hold links.'),
@@ -46,15 +47,21 @@ export const recurse = definePathState({
     const isNew = !read.isDirectory(root)
     if (isNew && read.lstat(root) !== undefined) return blocked(`The path ${root} exists and is not a directory`)
 
+    const cleaning = { kept: pathsInTree(tree), supplied: [...tree.files.keys()], excluded: args.exclude_pat }
+    const found = args.clean ? await findStrays(probe, root, cleaning) : undefined
+    const contested = found && misfitsOf(read, tree).find(found.isManaged)
+    if (contested) return blocked(`${contested} is in the way, and another state manages it or something in it`)
+
     const steps = new Map<string, Change>()
     for await (const [path, plan] of planEntries(probe, args, tree, owner)) {
       if (plan.kind === 'change') steps.set(path, plan)
       else if (plan.kind !== 'converged') return plan
     }
     if (isNew) steps.set(root, newDirectory(root, { ...owner, mode: args.dir_mode }))
-    const found = args.clean ? (await findStrays(probe, root, args, pathsInTree(tree))).outermost : []
     // A folder that gives way to a file or link goes whole. Its old paths would then lead through that link.
-    const strays = found.filter((path) => !tree.files.has(dirname(path)) && !tree.links.has(dirname(path)))
+    const strays = (found?.outermost ?? []).filter(
+      (path) => !tree.files.has(dirname(path)) && !tree.links.has(dirname(path)),
+    )
     if (steps.size === 0 && strays.length === 0) return converged(`The directory ${name} is in the correct state`)
 
     const predicted = new Map(Array.from(steps, ([path, step]) => [path, step.changes]))
@@ -72,6 +79,14 @@ export const recurse = definePathState({
     })
   },
 })
+
+/** The folders that stand where the source has a file, and the files where it has a folder. */
+function misfitsOf(read: FileReader, { files, directories }: SourceTree): string[] {
+  return [
+    ...[...files.keys()].filter((path) => read.isDirectory(path)),
+    ...directories.filter((path) => read.isFile(path)),
+  ]
+}
 
 async function* planEntries(
   probe: PathProbe,

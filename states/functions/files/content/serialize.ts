@@ -8,7 +8,9 @@ import { equals, isTruthy } from '../../../../shared/values/compare.ts'
 import { fromPlain } from '../../../../shared/values/convert.ts'
 import { Dict } from '../../../../shared/values/dict.ts'
 import { merge } from '../../../../shared/values/merge.ts'
+import { str } from '../../../../shared/values/repr.ts'
 import { traverse } from '../../../../shared/values/traverse.ts'
+import type { Value } from '../../../../shared/values/value.ts'
 import { change, converged, type Plan, refused } from '../../../api/plan.ts'
 import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
 import { definePathState, MAKEDIRS_PARAM } from '../path-state.ts'
@@ -63,7 +65,9 @@ export const serialize = definePathState({
       null
     if (existing !== null && !(existing instanceof Dict && dataset instanceof Dict))
       return refused(`merge_if_exists needs both ${path} and the dataset to hold a dict`)
-    const data = existing instanceof Dict && dataset instanceof Dict ? merge(existing, dataset) : dataset
+    // The keys of a JSON file are text, so the key 80 has to meet "80".
+    const merging = existing !== null && format === 'json' ? withTextKeys(dataset) : dataset
+    const data = existing instanceof Dict && merging instanceof Dict ? merge(existing, merging) : dataset
     const isMerged = existing !== null && equals(existing, data)
     const body = isMerged
       ? stored
@@ -81,6 +85,11 @@ function findProblem({ serializer, formatter, dataset, dataset_pillar }: Args<ty
   if (serializer && formatter) return 'Only one of serializer and formatter are allowed'
   if (isTruthy(dataset) && dataset_pillar) return "Only one of 'dataset' and 'dataset_pillar' is permitted"
   return dataset === undefined && !dataset_pillar ? "Neither 'dataset' nor 'dataset_pillar' was defined" : undefined
+}
+
+function withTextKeys(value: Value): Value {
+  if (!(value instanceof Dict)) return value
+  return new Dict(Array.from(value, ([key, each]) => [typeof key === 'number' ? str(key) : key, withTextKeys(each)]))
 }
 
 /** After a merge, Salt reports how the data differs and not the text. */

@@ -71,3 +71,7 @@ async function findFolder(probe: Probe, urls: readonly string[], defaultSaltenv:
   }
   throw new BrineError('not_found', `Recurse failed: none of the specified sources were found (${urls.join(', ')})`)
 }
+
+export function pathsInTree({ files, links, directories }: SourceTree): string[] {
+  return [...files.keys(), ...links.keys(), ...directories]
+}

@@ -12,7 +12,7 @@ import {
   BACKSLASH_PARAM,
   mentionsCarriageReturn,
   REPLACE_PARAMS,
-  replaceText,
+  replaceOnce,
 } from '../../../../modules/files/edits/replace.ts'
 import { fileMode, OWNER_PARAMS } from '../../../../modules/files/host/permissions.ts'
 import { ENCODING_PARAMS } from '../../../../modules/files/text/encoding.ts'
@@ -23,6 +23,7 @@ import { blocked, change, converged, type Plan, refused } from '../../../api/pla
 import { SHOW_CHANGES_PARAM } from '../content/plan-file.ts'
 import { requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty, requireParent } from '../path-state.ts'
+import { linesOfOthers } from './neighbours.ts'
 import { FILE_NAME, NO_CHANGES, openExisting, planEdit } from './plan-edit.ts'
 
 const IGNORE_IF_MISSING = defaulted(flag, false, 'Accepts a missing file.')
@@ -46,7 +47,10 @@ export const replace = definePathState({
       ...args,
       rawNewlines: mentionsCarriageReturn(args.pattern, args.repl),
     })
-    return planEdit(file, replaceText(file.text, args), args)
+    const after = replaceOnce(file.text, args)
+    if (after !== file.text && replaceOnce(after, args) !== after)
+      probe.warn('The pattern still matches after the replacement, so the next run will change the file again')
+    return planEdit(file, after, args)
   },
 })
 
@@ -66,7 +70,9 @@ export const line = definePathState({
     const file = await (args.create ? openTextFile(read, path, args) : openExisting(probe, path, args))
     requireParent(probe, path, false, 'Parent directory not present')
     const permissions = { ...(await requireOwner(probe, args)), mode: args.file_mode }
-    const revision = await file.revise(editLine(file.text, args))
+    const revision = await file.revise(
+      editLine(file.text, { ...args, linesOfOthers: await linesOfOthers(probe, path, file.text) }),
+    )
     const stats = read.stat(path)
     const changes = {
       ...(revision && { diff: args.show_changes ? revision.diff : true }),

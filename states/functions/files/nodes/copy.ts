@@ -12,7 +12,7 @@ import { flag, text } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
 import { OWNERSHIP_PARAMS, ownIds, requireOwner, withDefaultOwner } from '../ownership.ts'
 import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
-import { overlap } from './overlap.ts'
+import { leadsThrough, overlap } from './overlap.ts'
 
 const PARAMS = {
   name: required(text, 'The new path.'),
@@ -123,7 +123,8 @@ export const rename = definePathState({
       return converged(`Source file "${source}" has already been moved out of place`)
     if (read.lstat(path) && !args.force)
       return converged(`The target file "${path}" exists and will not be overwritten`)
-    if (overlap(read, source, path)) return refused(`Cannot move "${source}" to "${path}": one is inside the other`)
+    if (overlap(read, source, path) || leadsThrough(read, source, path))
+      return refused(`Cannot move "${source}" to "${path}": one is inside the other`)
     requireParent(probe, path, args.makedirs, `The target directory ${dirname(path)} is not present`)
     return change({
       comment: `File "${source}" is set to be moved to "${path}"`,
@@ -132,6 +133,8 @@ export const rename = definePathState({
         const write = host.write(hostFiles)
         await write.makeDirectories(dirname(path))
         await moveOver(read, write, source, path)
+        // Renaming a hard link over another to the same file succeeds and leaves both.
+        await write.remove(source)
         return { comment: `Moved "${source}" to "${path}"` }
       },
     })

@@ -9,7 +9,7 @@ import { flag, integer, listOf, oneOf, text } from '../../../../shared/params/ty
 import type { Plain } from '../../../../shared/values/convert.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
-import { findStrays } from '../content/clean.ts'
+import { findStrays } from '../clean/strays.ts'
 import { EXCLUDE_PARAM } from '../content/source-tree.ts'
 import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent, WINDOWS_ARGUMENTS } from '../path-state.ts'
@@ -26,7 +26,7 @@ const PARAMS = {
   mode: optional(fileMode, 'Another name for `dir_mode`.'),
   file_mode: optional(fileMode, 'The mode that `recurse` gives to files. `dir_mode` if left out.'),
   makedirs: MAKEDIRS_PARAM,
-  clean: defaulted(flag, false, 'Removes all that a required `file` state did not make.'),
+  clean: defaulted(flag, false, 'Removes all that no state of the run manages.'),
   exclude_pat: EXCLUDE_PARAM,
   follow_symlinks: defaulted(flag, false, 'Sets the owner and mode of what links point at.'),
   force: defaulted(flag, false, 'Replaces a file or link that is in the way.'),
@@ -108,7 +108,9 @@ function planReplacement(read: FileReader, path: string, args: DirectoryArgs, pe
 
 async function planUpdate(probe: Probe, path: string, args: DirectoryArgs, permissions: Permissions): Promise<Plan> {
   const corrections = await findCorrections(probe.read(hostFiles), path, args, permissions)
-  const strays = args.clean ? await findStrays(probe, path, args) : { all: [], outermost: [] }
+  const strays = args.clean
+    ? await findStrays(probe, resolve(path), { excluded: args.exclude_pat })
+    : { all: [], outermost: [] }
   const byPath = new Map<string, Readonly<Record<string, Plain>>>([
     ...corrections.map((each) => [each.path, each.changes] as const),
     ...strays.all.map((stray) => [stray, { removed: 'Removed due to clean' }] as const),

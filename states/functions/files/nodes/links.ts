@@ -15,7 +15,7 @@ import {
   requireParent,
   WINDOWS_ARGUMENTS,
 } from '../path-state.ts'
-import { overlap, refuseBackup } from './overlap.ts'
+import { leadsThrough, overlap, refuseBackup } from './overlap.ts'
 
 interface WantedSymlink {
   readonly path: string
@@ -75,6 +75,8 @@ export async function planSymlink(probe: PathProbe, link: WantedSymlink): Promis
   if (stats !== undefined && current !== undefined && isSameTarget(current, target))
     return planOwner(read, path, stats, owner)
 
+  if (leadsThrough(read, isAbsolute(target) ? target : `${dirname(path)}/${target}`, path))
+    return refused(`Cannot link ${path} to ${target}: the link would take the place of its own target`)
   const obstacle = current === undefined ? stats : undefined
   if (obstacle !== undefined && backup !== undefined && overlap(read, path, backup.path))
     return refuseBackup(path, backup.path)

@@ -1,5 +1,7 @@
 import { basename, dirname, join } from 'node:path'
 import type { FileReader } from '../../../../modules/files/host/reader.ts'
+import type { Source } from '../../../../modules/files/sources/sources.ts'
+import { BrineError } from '../../../../shared/errors/brine-error.ts'
 import { isWithin } from '../../../../shared/files/paths.ts'
 import { type Plan, refused } from '../../../api/plan.ts'
 
@@ -11,4 +13,21 @@ export function overlap(read: FileReader, a: string, b: string): boolean {
 
 export function refuseBackup(path: string, backup: string): Plan {
   return refused(`Cannot move ${path} aside to ${backup}: one is inside the other`)
+}
+
+/** Whether `path` is reached through `entry`, so that replacing `entry` would leave it leading nowhere. */
+export function leadsThrough(read: FileReader, path: string, entry: string): boolean {
+  return read.wayTo(path).includes(join(read.realpath(dirname(entry)), basename(entry)))
+}
+
+/** A file that is made from itself loses what it was made from, or grows on every run. */
+export async function requireOtherFile(
+  read: FileReader,
+  source: Source,
+  path: string,
+  followLink = true,
+): Promise<void> {
+  if (read.lstat(path) === undefined || (!followLink && read.readlink(path) !== undefined)) return
+  if (read.realpath(await source.path()) === read.realpath(path))
+    throw new BrineError('invalid', 'Unable to manage file: Source file cannot be the same as destination')
 }

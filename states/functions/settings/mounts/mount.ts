@@ -6,6 +6,7 @@ import { defaulted, keywords, optional, required } from '../../../../shared/para
 import { flag, oneOf } from '../../../../shared/params/types.ts'
 import { blocked, change, converged, planWrite } from '../../../api/plan.ts'
 import { defineState, type Probe } from '../../../api/state.ts'
+import { otherMountPoints } from './neighbours.ts'
 
 export { mounted } from './mounted.ts'
 
@@ -101,7 +102,7 @@ export const fstabPresent = defineState({
     const device = await deviceAs(probe, args.name, args.mount_by)
     if (device === undefined) return blocked(`${args.name} has no ${args.mount_by}`, { persist: 'new' })
     const entry = entryOf({ name, device, fstype, opts: args.fs_mntops, dump: args.fs_freq, pass_num: args.fs_passno })
-    const { status, text } = setEntry(await read.fstab(config), entry, args.match_on)
+    const { status, text } = setEntry(await read.fstab(config), entry, args.match_on, otherMountPoints(probe))
     if (status === 'present' || (status === 'change' && args.not_change))
       return converged(`${name} entry was already in ${config}.`)
     const changes = { persist: status }

@@ -9,6 +9,7 @@ import { compileRegex } from '../../../../shared/python/regex.ts'
 import { Dict } from '../../../../shared/values/dict.ts'
 import { blocked, converged, planWrite } from '../../../api/plan.ts'
 import { defineState, type Host, type Probe } from '../../../api/state.ts'
+import { otherMountPoints } from './neighbours.ts'
 
 const UNSEEN_OPTIONS = defaulted(
   optionList,
@@ -49,7 +50,9 @@ export const mounted = defineState({
   async plan(wanted, probe) {
     const { name, config } = wanted
     const read = probe.read(mounts)
-    const fstab = wanted.persist ? setEntry(await read.fstab(config), entryOf(wanted), wanted.match_on) : undefined
+    const fstab = wanted.persist
+      ? setEntry(await read.fstab(config), entryOf(wanted), wanted.match_on, otherMountPoints(probe))
+      : undefined
     const persist = fstab && { new: 'new', change: 'update', present: undefined }[fstab.status]
     const step = await nextStep(wanted, probe)
     if (typeof step === 'string') return blocked(step, { mount: true, persist })
