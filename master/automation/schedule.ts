@@ -1,20 +1,28 @@
 import { randomUUID } from 'node:crypto'
+import { join } from 'node:path'
 import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import { bind } from '../../shared/params/bind.ts'
 import { parseEntry, type ScheduleEntry } from '../../shared/schedule/entry.ts'
-import { Scheduler, type Turn } from '../../shared/schedule/scheduler.ts'
+import { FileMemory } from '../../shared/schedule/memory.ts'
+import { Scheduler } from '../../shared/schedule/scheduler.ts'
+import { START_TURN } from '../../shared/schedule/turns.ts'
 import { str } from '../../shared/values/repr.ts'
 import { type Chores, EVENT_MEMORY_MS, type Line } from '../chores/chores.ts'
 import { runOnFleet, TARGET_PARAMS } from '../orchestration/fleet-job.ts'
 import type { Caller } from '../runners/runner.ts'
 import { digest, RepeatableClient } from './repeatable-client.ts'
+import { storeMemory } from './schedule-memory.ts'
 import { runUnattended } from './unattended.ts'
 
-type Run = (entry: ScheduleEntry, turn: Turn) => Promise<void>
+type Run = (entry: ScheduleEntry, turn: string) => Promise<void>
 
 export function startSchedule(caller: Caller, chores: Chores): void {
   const run: Run = chores.areShared ? shareTurns(caller, chores) : (entry) => runEntry(entry, caller)
-  new Scheduler(run, caller.log).update(caller.config.options.schedule)
+  const { log, master, config } = caller
+  const memory = chores.areShared
+    ? storeMemory(master)
+    : new FileMemory(join(config.options.data_dir, 'schedule-times-v1.json'), log)
+  new Scheduler({ run, memory, log }).update(config.options.schedule)
 }
 
 /** Every master of a cluster offers each turn as a chore, under the same key, and one runs it. */
@@ -23,10 +31,8 @@ function shareTurns(caller: Caller, chores: Chores): Run {
   const lines = new Map(
     written.map(([name, spec]) => [str(name), openLine(parseEntry(str(name), spec), caller, chores)]),
   )
-  return async ({ name, intervalMs, maxRunning }, { due, atStart }) => {
-    // Each master counts an interval from its own start, so a turn is known by the stretch of time that it falls in.
-    const key = intervalMs > 0 ? `every ${intervalMs} ${Math.floor(due / intervalMs)}` : atStart ? 'start' : `at ${due}`
-    if (!(await lines.get(name)?.add(key, key === 'start' ? randomUUID() : key)))
+  return async ({ name, maxRunning }, turn) => {
+    if (!(await lines.get(name)?.add(turn, turn === START_TURN ? randomUUID() : turn)))
       caller.log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
   }
 }

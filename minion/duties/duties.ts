@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { unwatchFile, watchFile } from 'node:fs'
+import { existsSync, unwatchFile, watchFile } from 'node:fs'
+import { join } from 'node:path'
 import { dutiesOf, dutyKeysOf, savedSchedulePath, wholeSchedule } from '../../modules/agent/duties.ts'
 import { namePart, runningJobs } from '../../modules/agent/running-jobs.ts'
 import { Backoff } from '../../shared/async/backoff.ts'
@@ -12,6 +13,7 @@ import type { Scheduler } from '../../shared/schedule/scheduler.ts'
 import type { Secret } from '../../shared/secrets/forms.ts'
 import { secretsUnderKeys } from '../../shared/secrets/secret-keys.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import { equals } from '../../shared/values/compare.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Beacons } from '../beacons/beacons.ts'
 import { type MinionConfig, type MinionOptions, withMasterSettings } from '../config/minion-config.ts'
@@ -31,6 +33,7 @@ interface DutiesSetup {
   run(call: Call, own: OwnRun): Promise<void>
 }
 
+const MINE_ENTRY = '__mine_interval'
 const SAVED_SCHEDULE_POLL_MS = 1000
 const PILLAR_RETRY_MS = { first: 10_000, most: 3600_000 }
 
@@ -41,6 +44,7 @@ export class Duties {
   #pillarKnown = false
   #scheduler: Scheduler | undefined
   #beacons: Beacons | undefined
+  #mineFunctions = new Dict()
   readonly #refresh = coalesce(() =>
     this.#apply().catch((error: unknown) => this.setup.log.error(describeError(error))),
   )
@@ -116,40 +120,59 @@ export class Duties {
   /** The scheduler and the beacons are loaded only by a minion that has some. */
   async #apply(): Promise<void> {
     const { config, channel, log, signal } = this.setup
-    const schedule = this.#withMineUpdate(wholeSchedule(config.opts, this.#pillar, config.paths.data))
+    const isWhole = this.#pillarKnown
+    const mineFunctions = config.options.mine_enabled
+      ? dutiesOf('mine_functions', config.opts, this.#pillar)
+      : new Dict()
+    const schedule = wholeSchedule(config.opts, this.#pillar, config.paths.data)
+    if (mineFunctions.size > 0) schedule.set(MINE_ENTRY, mineEntry(config.options))
     const beacons = dutiesOf('beacons', config.opts, this.#pillar)
-    if (schedule.size > 0) this.#scheduler ??= await this.#openScheduler()
+    const times = join(config.paths.data, 'schedule-times-v1.json')
+    if (schedule.size > 0 || existsSync(times)) this.#scheduler ??= await this.#openScheduler(times)
     if (beacons.size > 0)
       this.#beacons ??= new (await import('../beacons/beacons.ts')).Beacons(config, fleetAccess(channel).sendEvent, log)
     if (signal.aborted) return
-    this.#scheduler?.update(schedule)
+    this.#scheduler?.update(schedule, isWhole)
+    this.#updateMineIfChanged(mineFunctions)
     this.#beacons?.update(beacons)
   }
 
-  async #openScheduler(): Promise<Scheduler> {
+  async #openScheduler(timesPath: string): Promise<Scheduler> {
     const { config, log, run } = this.setup
-    const { Scheduler } = await import('../../shared/schedule/scheduler.ts')
-    return new Scheduler(
-      ({ call, name, reported }) => run(call, { schedule: name, reported }),
+    const [{ Scheduler }, { FileMemory }] = await Promise.all([
+      import('../../shared/schedule/scheduler.ts'),
+      import('../../shared/schedule/memory.ts'),
+    ])
+    return new Scheduler({
       log,
-      (name) => runningJobs(config.paths.data).filter(({ schedule }) => schedule === namePart(name)).length,
-    )
+      memory: new FileMemory(timesPath, log),
+      run: ({ call, name, reported }) => run(call, { schedule: name, reported }),
+      runningElsewhere: (name) =>
+        runningJobs(config.paths.data).filter(({ schedule }) => schedule === namePart(name)).length,
+    })
   }
 
-  #withMineUpdate(schedule: Dict): Dict {
-    const { opts, options } = this.setup.config
-    const functions = dutiesOf('mine_functions', opts, this.#pillar)
-    if (functions.size === 0 || !options.mine_enabled) return schedule
-    // Being part of the entry, a change to the functions starts it afresh, and so runs it at once.
-    const entry = {
-      function: 'mine.update',
-      minutes: options.mine_interval,
-      return_job: options.mine_return_job,
-      maxrunning: 2,
-      metadata: functions,
-    }
-    return schedule.set('__mine_interval', Dict.of(entry))
+  /** The first functions are run by their entry's `run_on_start`. */
+  #updateMineIfChanged(functions: Dict): void {
+    const { config, log, run } = this.setup
+    const before = this.#mineFunctions
+    this.#mineFunctions = functions
+    if (before.size === 0 || functions.size === 0 || equals(before, functions)) return
+    const call = { fun: 'mine.update', positional: [], named: new Dict() }
+    run(call, { schedule: MINE_ENTRY, reported: config.options.mine_return_job }).catch((error: unknown) =>
+      log.error(`cannot update the mine: ${describeError(error)}`),
+    )
   }
+}
+
+function mineEntry({ mine_interval, mine_return_job }: MinionOptions): Dict {
+  return Dict.of({
+    function: 'mine.update',
+    minutes: mine_interval,
+    run_on_start: true,
+    return_job: mine_return_job,
+    maxrunning: 2,
+  })
 }
 
 function startupCall({ startup_states, sls_list, top_file }: MinionOptions): Call | undefined {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { readProcessStat } from './process-stat.ts'
 
-const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').slice(0, 8)
+export const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').slice(0, 8)
 
 /** Names a living process in a way that a reused pid, or a reboot, cannot match. Undefined if it has ended. */
 export function identityOf(pid: number): string | undefined {

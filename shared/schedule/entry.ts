@@ -6,7 +6,7 @@ import type { Call } from '../protocol/job.ts'
 import type { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
 import { ENTRY_PARAMS, UNSUPPORTED_IN_ENTRY } from './params.ts'
-import { cronTiming, dailyRange, parseMoment, type Timing, whenTiming } from './times.ts'
+import { cronTiming, dailyRange, isHourly, parseMoment, type Timing, whenTiming } from './times.ts'
 
 export interface ScheduleEntry {
   readonly name: string
@@ -17,7 +17,10 @@ export interface ScheduleEntry {
   readonly runOnStart: boolean
   readonly maxRunning: number
   readonly reported: boolean
+  /** Gives nothing for an interval. */
   readonly next: Timing
+  /** Whether its cron pattern leaves the hour open. */
+  readonly isHourly: boolean
   /** Zero unless it runs at an interval. */
   readonly intervalMs: number
   readonly longestSplayMs: number
@@ -44,10 +47,11 @@ export function parseEntry(name: string, written: Value): ScheduleEntry {
     spec,
     call: { fun: fields.function, positional: fields.args, named: fields.kwargs },
     enabled: fields.enabled,
-    runOnStart: fields.run_on_start ?? intervalMs > 0,
+    runOnStart: fields.run_on_start,
     maxRunning: fields.maxrunning,
     reported: fields.return_job,
     next: timingOf(fields, intervalMs, subject),
+    isHourly: fields.cron !== undefined && isHourly(fields.cron),
     intervalMs,
     longestSplayMs: most * 1000,
     allows: windowOf(fields),
@@ -60,7 +64,6 @@ function timingOf({ cron, when, once, run_on_start }: Fields, intervalMs: number
   if (kinds > 1 || (kinds === 0 && !run_on_start)) {
     throw new BrineError('invalid', `${subject} needs exactly one of an interval, 'cron', 'when' and 'once'`)
   }
-  if (intervalMs > 0) return (after) => after + intervalMs
   const timings = cron === undefined ? (when ?? (once === undefined ? [] : [once])).map(whenTiming) : [cronTiming(cron)]
   return (after) => timings.flatMap((timing) => timing(after) ?? []).sort((a, b) => a - b)[0]
 }

@@ -26,7 +26,7 @@ export const ENTRY_PARAMS = {
   after: optional(text, 'Does not run before this date.'),
   until: optional(text, 'Does not run after this date.'),
   maxrunning: defaulted(count, 1, 'A run is skipped while this many are still going.'),
-  run_on_start: optional(flag, 'Also runs when the schedule is loaded. The default for an interval.'),
+  run_on_start: defaulted(flag, false, 'Also runs when the daemon starts, and when the entry is added.'),
   enabled: defaulted(flag, true, 'False keeps the entry without running it.'),
   return_job: defaulted(flag, true, "False leaves its reports out of the master's history."),
   jid_include: defaulted(flag, true, 'Has no effect: every run has a job id.'),

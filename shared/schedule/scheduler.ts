@@ -1,43 +1,51 @@
-import { pause } from '../async/bell.ts'
 import { NamedTasks } from '../async/named-tasks.ts'
 import { describeError } from '../errors/brine-error.ts'
 import type { Logger } from '../log/logger.ts'
 import { Dict } from '../values/dict.ts'
+import { str } from '../values/repr.ts'
 import { parseEntry, type ScheduleEntry } from './entry.ts'
+import type { ScheduleMemory } from './memory.ts'
+import { START_TURN, Turns } from './turns.ts'
 
-/** A timer stands still while a machine sleeps and does not follow the clock, so a long wait is taken in steps. */
-const LONGEST_WAIT_MS = 30_000
-
-export interface Turn {
-  /** Before any splay. */
-  readonly due: number
-  /** Whether it is the run that `run_on_start` adds. */
-  readonly atStart: boolean
+interface SchedulerSetup {
+  readonly memory: ScheduleMemory
+  readonly log: Logger
+  /** `turn` names this run of the entry. */
+  run(entry: ScheduleEntry, turn: string): Promise<void>
+  /** Counts the runs of an entry that an earlier process started. */
+  runningElsewhere?(name: string): number
 }
 
-/** Runs the entries of a schedule when they are due. Runs that were missed while it was not running are not made up. */
+/** Runs the entries of a schedule when they are due. */
 export class Scheduler {
   readonly #tasks: NamedTasks
   readonly #running = new Map<string, number>()
+  /** The entries that have had their `run_on_start`, which an edit does not bring again. */
+  readonly #started = new Set<string>()
 
-  /** `runningElsewhere` counts the runs of an entry that an earlier process started. */
-  constructor(
-    private readonly run: (entry: ScheduleEntry, turn: Turn) => Promise<void>,
-    private readonly log: Logger,
-    private readonly runningElsewhere: (name: string) => number = () => 0,
-  ) {
+  constructor(private readonly setup: SchedulerSetup) {
     this.#tasks = new NamedTasks(
       'schedule entry',
       async (name, spec, signal) => this.#keep(parseEntry(name, spec), signal),
-      log,
+      setup.log,
     )
   }
 
-  /** As in Salt, `enabled: False` among the entries turns them all off. */
-  update(schedule: Dict): void {
+  /**
+   * As in Salt, `enabled: False` among the entries turns them all off. An entry that is off or gone is forgotten, and
+   * counts afresh if it returns. `isWhole` is false while more entries may yet be loaded.
+   */
+  update(schedule: Dict, isWhole = true): void {
+    const { memory, log } = this.setup
     const entries = schedule.get('enabled') === false ? new Dict() : schedule.copy()
     entries.delete('enabled')
     this.#tasks.update(entries)
+    for (const name of this.#started) if (!schedule.has(name)) this.#started.delete(name)
+    if (!isWhole) return
+    const active = [...entries].filter(([, spec]) => spec instanceof Dict && spec.get('enabled') !== false)
+    memory
+      .keepOnly(new Set(active.map(([name]) => str(name))))
+      .catch((error: unknown) => log.info(`cannot forget old schedule entries: ${describeError(error)}`))
   }
 
   stop(): void {
@@ -45,28 +53,25 @@ export class Scheduler {
   }
 
   async #keep(entry: ScheduleEntry, signal: AbortSignal): Promise<void> {
-    let due = entry.runOnStart ? Date.now() : entry.next(Date.now())
-    for (let atStart = entry.runOnStart; entry.enabled && due !== undefined; atStart = false) {
-      const at = due + entry.splayMs()
-      while (Date.now() < at && !signal.aborted) await pause(Math.min(at - Date.now(), LONGEST_WAIT_MS), signal)
-      if (signal.aborted) return
-      if (entry.allows(Date.now())) void this.#fire(entry, { due, atStart })
-      // Counted from when it was due, so that splay does not stretch an interval.
-      const next = entry.next(due)
-      due = next !== undefined && next < Date.now() ? entry.next(Date.now()) : next
+    if (!entry.enabled) return
+    const turns = new Turns({ ...this.setup, entry, signal })
+    for await (const turn of turns.all(entry.runOnStart && !this.#started.has(entry.name))) {
+      if (turn === START_TURN) this.#started.add(entry.name)
+      if (entry.allows(Date.now())) void this.#fire(entry, turn)
     }
   }
 
-  async #fire(entry: ScheduleEntry, turn: Turn): Promise<void> {
+  async #fire(entry: ScheduleEntry, turn: string): Promise<void> {
+    const { run, log, runningElsewhere } = this.setup
     const { name, maxRunning } = entry
     const count = (change: number): unknown => this.#running.set(name, (this.#running.get(name) ?? 0) + change)
     const others = this.#running.get(name) ?? 0
     count(1)
     try {
-      if (Math.max(others, this.runningElsewhere(name)) < maxRunning) await this.run(entry, turn)
-      else this.log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
+      if (Math.max(others, runningElsewhere?.(name) ?? 0) < maxRunning) await run(entry, turn)
+      else log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
     } catch (error) {
-      this.log.error(`the schedule entry '${name}' failed: ${describeError(error)}`)
+      log.error(`the schedule entry '${name}' failed: ${describeError(error)}`)
     } finally {
       count(-1)
     }

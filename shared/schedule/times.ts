@@ -16,6 +16,11 @@ export function cronTiming(pattern: string): Timing {
   }
 }
 
+export function isHourly(pattern: string): boolean {
+  const fields = pattern.trim().split(/\s+/)
+  return fields[0] === '@hourly' || fields.at(-4) === '*'
+}
+
 /** `5:00pm` is daily, `Monday 17:00` weekly, and `2027-01-02 03:04` once; all in local time. */
 export function whenTiming(text: string): Timing {
   if (DATE_AND_TIME.test(text)) {

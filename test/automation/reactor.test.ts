@@ -134,7 +134,7 @@ test('the schedule runs runners and fleet jobs, and logs their failures', async 
       schedule: {
         tick: { function: 'event.send', args: ['tick'], seconds: 0.2 },
         ping: { function: 'test.ping', tgt: 'kernel:*', tgt_type: 'grain', seconds: 0.2 },
-        nightly: { function: 'state.orch', args: ['bad'], days: 1 },
+        nightly: { function: 'state.orch', args: ['bad'], days: 1, run_on_start: true },
       },
     },
     minions: { web1: {} },

@@ -4,6 +4,7 @@ import { parseArguments } from '../../shared/cli/arguments.ts'
 import { encodeArguments } from '../../shared/protocol/job.ts'
 import { fire, listen } from '../automation/listener.ts'
 import { history, Ledger, outcomes, run } from '../faults/jobs.ts'
+import { ledgerRunner } from '../operating/ledger-runner.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
 
@@ -70,7 +71,9 @@ two: {salt.function: [name: cmd.run, tgt: web, arg: ['${ledger.write('two')}'], 
   const [doomed, heir] = masters
   await Promise.all(['web', 'web2'].map((id) => minion(id).start()))
   await Promise.all(masters.map((master) => master.stop()))
-  const schedule = { daily: { function: 'cmd.run', tgt: 'web', args: [ledger.hold('daily')], days: 1000, splay: 0 } }
+  const schedule = {
+    daily: { function: 'cmd.run', tgt: 'web', args: [ledger.hold('daily')], days: 1000, run_on_start: true },
+  }
   for (const master of masters) master.configure({ schedule, timeout: 100 })
   await doomed.start()
   await doomed.sees('web', 'web2')
@@ -170,4 +173,25 @@ test('a waiting command, a rollout, the reactor and the schedule go on after Red
   await fire(b, 'go')
   await ledger.shows('reacted')
   expect(ledger.entries).toEqual(['rolled', 'rolled', 'reacted'])
+})
+
+test('an interval is counted once for the cluster, however often its masters restart', async () => {
+  const ledger = new Ledger()
+  const entry = (name: string) => ({ function: 'ledger.write', args: [name] })
+  const schedule = {
+    weekly: { ...entry('weekly'), days: 7 },
+    short: { ...entry('short'), seconds: 6 },
+    tick: { ...entry('tick'), seconds: 0.2 },
+  }
+  const startedAt = performance.now()
+  const { masters } = await startCluster({ master: { schedule }, states: ledgerRunner(ledger) })
+  const runs = (name: string) => ledger.entries.filter((each) => each === name).length
+  for (let n = 0; n < 2 || runs('short') === 0; n++) {
+    await Promise.all(masters.map((master) => master.stop()))
+    const before = runs('tick')
+    await masters[n % 2].start()
+    await until('its schedule to run', () => runs('tick') > before)
+  }
+  expect(runs('weekly')).toBe(0)
+  expect(runs('short')).toBeLessThanOrEqual((performance.now() - startedAt) / 6000)
 })

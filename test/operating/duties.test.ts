@@ -51,7 +51,8 @@ test('scheduled runs go on while the master is down, and their reports arrive af
 
 test('the schedule comes from pillar and from schedule.add, and can be turned off', async () => {
   const folder = scratch()
-  const entry = (name: string) => `schedule: {${name}: {function: file.touch, args: [${folder}/${name}], hours: 1}}`
+  const entry = (name: string) =>
+    `schedule: {${name}: {function: file.touch, args: [${folder}/${name}], hours: 1, run_on_start: True}}`
   const { fleet, master } = await startFleet({
     pillar: { ...TOP, 'p.sls': entry('first') },
     minions: { a: { pillar_at_start: true } },
@@ -61,7 +62,7 @@ test('the schedule comes from pillar and from schedule.add, and can be turned of
   writeFiles(fleet.pillar, { 'p.sls': entry('second') })
   await master.brine('a', 'saltutil.refresh_pillar')
   await runs('second')
-  await master.brine('a', 'schedule.add', 'third', 'function=file.touch', `job_args=[${folder}/third]`, 'hours=1')
+  await master.brine('a', 'schedule.add', 'third', 'function=file.touch', `job_args=[${folder}/third]`, 'seconds=1')
   await runs('third')
 
   await master.brine('a', 'schedule.disable_job', 'second')
@@ -81,7 +82,11 @@ test('state runs from start-up, the schedule, the master and a local call never 
       's.sls': `s:\n  cmd.run:\n    - name: echo in >> ${ledger}; (${job.script}); echo out >> ${ledger}`,
     },
     minions: {
-      a: { startup_states: 'highstate', state_queue: true, schedule: { s: { function: 'state.apply', days: 1 } } },
+      a: {
+        startup_states: 'highstate',
+        state_queue: true,
+        schedule: { s: { function: 'state.apply', days: 1, run_on_start: true } },
+      },
     },
   })
   const others = [master.brine('a', 'state.apply'), minion('a').call('state.apply')]
