@@ -16,6 +16,8 @@ export interface MasterPaths {
   readonly clusterPin: string
   readonly operatorSocket: string
   readonly operatorToken: string
+  /** Says so while the master is short of file descriptors, and is empty otherwise. */
+  readonly shortageNotice: string
   /** Holds a socket and a token for each user of `publisher_acl`. */
   readonly userDoors: string
 }
@@ -37,6 +39,7 @@ export function masterConfigOf(loaded: LoadedConfig): MasterConfig {
     clusterPin: join(options.data_dir, 'cluster.json'),
     operatorSocket: join(options.sock_dir, 'brine', 'socket'),
     operatorToken: join(options.sock_dir, 'brine', 'token'),
+    shortageNotice: join(options.sock_dir, 'brine', 'open-files'),
     userDoors: join(options.sock_dir, 'brine-users'),
   }
   return { ...loaded, options, paths }

@@ -17,6 +17,7 @@ import { OperatorServer } from '../operator/server.ts'
 import { clock } from '../store/clock.ts'
 import { openStore } from '../store/open-store.ts'
 import { Dispatcher } from '../transport/dispatcher.ts'
+import { OpenFiles } from '../transport/open-files.ts'
 import { unpostedMessage } from '../webhook/status.ts'
 import { minionRoutes } from './minion-routes.ts'
 import { assemble, type Services } from './services.ts'
@@ -30,6 +31,7 @@ const CLEAN_UP_LINE = { width: 1, capacity: 1, rememberMs: 60_000 }
 export class Master implements Daemon {
   readonly failed: Promise<never>
   readonly #dispatcher: Dispatcher
+  readonly #openFiles: OpenFiles
   readonly #operators: OperatorServer
   readonly #automation: Supervisor
   readonly #web: WebProcesses
@@ -60,8 +62,10 @@ export class Master implements Daemon {
     acl: Acl,
   ) {
     const { config, log, requests, sessions, store } = services
-    this.#dispatcher = new Dispatcher(requests, sessions, minionRoutes(services), log, config.options.lane_capacity)
-    const health = new HealthMonitor(services, this.#dispatcher)
+    this.#openFiles = new OpenFiles(sessions, log)
+    const routes = this.#openFiles.guard(minionRoutes(services))
+    this.#dispatcher = new Dispatcher(requests, sessions, routes, log, config.options)
+    const health = new HealthMonitor(services, this.#dispatcher, this.#openFiles)
     this.#operators = new OperatorServer(services, acl, operatorHandlers(services, health))
     this.#automation = new Supervisor(config, services.events, log)
     this.#web = new WebProcesses(config, log)
@@ -77,6 +81,7 @@ export class Master implements Daemon {
     requests.close()
     await bus.close()
     await this.#operators.close()
+    this.#openFiles.close()
     pillar.close()
     await Promise.all([files.close(), queue.close()])
     await peers.close()
@@ -89,9 +94,11 @@ export class Master implements Daemon {
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
     await this.#automation.listen()
+    this.#openFiles.countOwn()
     await bus.bind()
     await requests.bind()
     await this.#operators.listen()
+    this.#openFiles.openNotice(config.paths.shortageNotice)
     await this.services.member?.start()
     this.#automation.start()
     // A socket that fails is beyond repair here; the unhandled rejection ends the process.
@@ -101,6 +108,7 @@ export class Master implements Daemon {
     void this.#every(SWEEP_MS, () => {
       sessions.sweep()
       jobs.uploads.sweep()
+      this.#openFiles.check()
     })
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
     void this.#every(SWEEP_MS, () => jobs.capDeadlines())

@@ -2,7 +2,7 @@ import { TREE_REMEDY } from '../cluster/trees/differences.ts'
 import type { LaneName } from '../transport/dispatcher.ts'
 import type { Health } from './monitor.ts'
 
-/** One thing that can make a master slow. */
+/** One thing that can make a master slow, or fail its minions. */
 export type Check = {
   readonly name: string
   readonly ok: boolean
@@ -14,6 +14,8 @@ export type Check = {
 const SLOW_WAIT_MS = 1000
 const SLOW_RENDER_MS = 1000
 const SLOW_LOOP_MS = 100
+/** One failure among many requests is a fault that has passed. */
+const FAILED_SHARE = 0.05
 const LOW_HIT_RATE = 0.5
 /** Below this, first renders outweigh everything else. */
 const ENOUGH_PARTS = 100
@@ -57,23 +59,40 @@ function minionCheck({ minions, clones, cluster }: Health): Check {
 }
 
 function laneChecks({ lanes }: Health): Check[] {
-  return Object.entries(lanes).map(([name, { waiting, running, served, busy, waitMs }]) => ({
-    name: `${name} lane`,
-    ok: busy === 0 && waitMs.p99 < SLOW_WAIT_MS,
-    reading: `${waiting} waiting, ${running} running, ${served} served, ${busy} told busy; wait ${ms(waitMs.median)} median, ${ms(waitMs.p99)} p99`,
-    remedy: LANE_REMEDIES[name as LaneName],
-  }))
+  return Object.entries(lanes).map(([name, { waiting, running, oldestMs, waitMs, recent }]) => {
+    const { served, busy, failed } = recent
+    const isFailing = failed > FAILED_SHARE * served
+    const stuck = oldestMs < SLOW_WAIT_MS ? '' : `, the oldest for ${ms(oldestMs)}`
+    return {
+      name: `${name} lane`,
+      ok: !isFailing && busy === 0 && Math.max(waitMs.p99, oldestMs) < SLOW_WAIT_MS,
+      reading: `${waiting} waiting${stuck}, ${running} running, ${served} served, ${failed} failed, ${busy} told busy; wait ${ms(waitMs.median)} median, ${ms(waitMs.p99)} p99`,
+      remedy: isFailing
+        ? 'the logs of the master and its minions say why requests fail'
+        : LANE_REMEDIES[name as LaneName],
+    }
+  })
 }
 
-function pillarChecks({ pillar: { parts, hitRate, slowest, queue, failures, requests } }: Health): Check[] {
-  const total = parts.reused + parts.joined + parts.rendered
+function pillarChecks({ pillar: { failing, slowest, queue }, recentPillar }: Health): Check[] {
+  const { requests, failures, hits, rendered, timedOut, crashes } = recentPillar
+  const total = hits + rendered
+  const hitRate = hits / Math.max(1, total)
+  const others = failing.count > failing.latest.length ? ` and ${failing.count - failing.latest.length} more` : ''
+  const still = failing.count === 0 ? '' : `; it still fails for ${failing.latest.join(', ')}${others}`
   const queued = queue.computing.queued + queue.waiting.queued
   const waitMs = Math.max(queue.computing.waitMs, queue.waiting.waitMs)
   return [
     {
+      name: 'pillar requests',
+      ok: failing.count === 0,
+      reading: `${failures} of ${requests} failed${still}`,
+      remedy: `see why with brine-run pillar.explain ${failing.latest[0] ?? 'MINION'}`,
+    },
+    {
       name: 'pillar cache',
       ok: total < ENOUGH_PARTS || hitRate >= LOW_HIT_RATE,
-      reading: `hit rate ${Math.round(hitRate * 100)}% of ${total} parts; ${failures} of ${requests} requests failed`,
+      reading: `hit rate ${Math.round(hitRate * 100)}% of ${total} parts`,
       remedy: 'see why with brine-run pillar.explain MINION; set pillar_cache: True, or raise pillar_cache_megabytes',
     },
     {
@@ -83,13 +102,13 @@ function pillarChecks({ pillar: { parts, hitRate, slowest, queue, failures, requ
         slowest
           .slice(0, 3)
           .map((render) => `${render.part} ${ms(render.ms)}`)
-          .join(', ') || 'none yet',
+          .join(', ') || 'none lately',
       remedy: "move what reads a minion's id out of large files; set pillar_cache: True for slow external sources",
     },
     {
       name: 'render workers',
-      ok: waitMs < SLOW_WAIT_MS && queue.timedOut + queue.crashes === 0,
-      reading: `${queued} queued, the oldest for ${ms(waitMs)}; ${queue.timedOut} timed out, ${queue.crashes} crashed`,
+      ok: waitMs < SLOW_WAIT_MS && timedOut + crashes === 0,
+      reading: `${queued} queued, the oldest for ${ms(waitMs)}; ${timedOut} timed out, ${crashes} crashed`,
       remedy: 'raise worker_threads for a queue, pillar_render_timeout for timeouts, worker_memory_mb for crashes',
     },
   ]
@@ -107,8 +126,8 @@ function processChecks({ eventLoopDelayMs, openFiles, minions, memoryBytes }: He
     },
     {
       name: 'open files',
-      ok: neededFiles < 0.8 * openFiles.limit,
-      reading: `${openFiles.used} of ${openFiles.limit}; ${neededFiles} with every minion connected`,
+      ok: !openFiles.short && neededFiles < 0.8 * openFiles.limit,
+      reading: `${openFiles.used} of ${openFiles.limit}; ${neededFiles} with every minion connected${openFiles.short ? '; minions are being refused' : ''}`,
       remedy: "raise the master's limit (LimitNOFILE in its systemd unit) to three for each minion",
     },
   ]
@@ -133,11 +152,11 @@ function storeCheck({ store, cluster }: Health): Check {
   }
 }
 
-function clusterChecks({ cluster, pillar }: Health): Check[] {
+function clusterChecks({ cluster, pillar, recentPillar }: Health): Check[] {
   const { remote } = pillar.queue
   if (cluster === undefined || remote === undefined) return []
   const { members, differences } = cluster
-  const redone = remote.takenBack + remote.discarded
+  const { doneByWorkers, lostByWorkers, redone } = recentPillar
   return [
     {
       name: 'cluster',
@@ -155,8 +174,8 @@ function clusterChecks({ cluster, pillar }: Health): Check[] {
     },
     {
       name: 'brine-worker',
-      ok: remote.lost === 0 && redone <= remote.completed,
-      reading: `${remote.workers} in use; ${remote.completed} renders done, ${remote.lost} timed out or crashed, ${redone} done again here`,
+      ok: lostByWorkers === 0 && redone <= doneByWorkers,
+      reading: `${remote.workers} in use; ${doneByWorkers} renders done, ${lostByWorkers} timed out or crashed, ${redone} done again here`,
       remedy:
         'raise pillar_render_timeout, or worker_memory_mb on the workers; log_level: info says why one was done again',
     },

@@ -1,18 +1,25 @@
-import { readdir, readFile, statfs } from 'node:fs/promises'
-import { monitorEventLoopDelay } from 'node:perf_hooks'
+import { statfs } from 'node:fs/promises'
 import type { ClusterHealth } from '../cluster/members/master-member.ts'
 import type { Services } from '../daemon/services.ts'
 import type { JobCounts } from '../events/job-events.ts'
 import type { PillarStats } from '../pillar/service.ts'
 import type { Dispatcher, LaneName } from '../transport/dispatcher.ts'
 import type { LaneStats } from '../transport/lane.ts'
+import type { OpenFileStats, OpenFiles } from '../transport/open-files.ts'
 import { type WebhookHealth, webhookHealth } from '../webhook/status.ts'
+import { Recent, RecentDurations } from './recent.ts'
 
 /** Each sample wakes the main thread, which is most of what a master with nothing to do costs. */
 const SAMPLE_MS = 100
 
-/** Counts and waits are since the master started. */
+/** How much each of pillar's counts has grown. */
+export type PillarGrowth = ReturnType<typeof pillarCounts>
+
+/** Counts are since the master started, except those called `recent`. Waits, delays and the like are recent. */
 export interface Health {
+  /** How far back "recent" goes. */
+  readonly windowSeconds: number
+  readonly recentPillar: PillarGrowth
   readonly uptimeSeconds: number
   readonly memoryBytes: number
   readonly minions: {
@@ -29,7 +36,7 @@ export interface Health {
   readonly jobs: JobCounts
   readonly webhook?: WebhookHealth
   readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
-  readonly openFiles: { readonly used: number; readonly limit: number }
+  readonly openFiles: OpenFileStats
   readonly store: {
     readonly usedBytes: number
     readonly fileBytes: number
@@ -39,32 +46,46 @@ export interface Health {
 }
 
 export class HealthMonitor {
-  readonly #loopDelay = monitorEventLoopDelay({ resolution: SAMPLE_MS })
+  readonly #loopDelays: RecentDurations
+  /** The counts as they stood at the start of each step of the window. */
+  readonly #earlier: Recent<PillarGrowth>
 
   constructor(
     private readonly services: Services,
     private readonly dispatcher: Dispatcher,
+    private readonly openFiles: OpenFiles,
   ) {
-    this.#loopDelay.enable()
+    const windowMs = services.config.options.health_window * 1000
+    this.#loopDelays = new RecentDurations(windowMs)
+    this.#earlier = new Recent(windowMs, () => pillarCounts(services.pillar.stats()))
+    this.#earlier.current()
+    let sampledAt = performance.now()
+    setInterval(() => {
+      const now = performance.now()
+      this.#loopDelays.record(now - sampledAt - SAMPLE_MS)
+      sampledAt = now
+      this.#earlier.current()
+    }, SAMPLE_MS).unref()
   }
 
   async read(): Promise<Health> {
     const { config, store, ring, sessions, gate, pillar, member } = this.services
-    const [size, disk, openFiles] = await Promise.all([store.size(), statfs(config.options.data_dir), countOpenFiles()])
-    // Each sample includes the interval between samples.
-    const delayMs = (nanoseconds: number): number => Math.max(0, nanoseconds / 1e6 - SAMPLE_MS)
+    const [size, disk] = await Promise.all([store.size(), statfs(config.options.data_dir)])
+    const pillarStats = pillar.stats()
     return {
+      windowSeconds: config.options.health_window,
+      recentPillar: growth(this.#earlier.all()[0] ?? this.#earlier.current(), pillarCounts(pillarStats)),
       uptimeSeconds: process.uptime(),
       memoryBytes: process.memoryUsage.rss(),
       minions: { accepted: ring.acceptedIds().length, ...sessions.counts, signIns: gate.signIns },
       cluster: member?.health(),
       clones: gate.clones,
       lanes: this.dispatcher.stats(),
-      pillar: pillar.stats(),
+      pillar: pillarStats,
       jobs: this.services.jobEvents.counts,
       webhook: await webhookHealth(config.options, store),
-      eventLoopDelayMs: { p99: delayMs(this.#loopDelay.percentile(99)), max: delayMs(this.#loopDelay.max) },
-      openFiles,
+      eventLoopDelayMs: this.#loopDelays.percentiles(),
+      openFiles: this.openFiles.stats(),
       store: {
         ...size,
         capBytes: config.options.keep_jobs_megabytes * 2 ** 20,
@@ -74,7 +95,22 @@ export class HealthMonitor {
   }
 }
 
-async function countOpenFiles(): Promise<Health['openFiles']> {
-  const [descriptors, limits] = await Promise.all([readdir('/proc/self/fd'), readFile('/proc/self/limits', 'latin1')])
-  return { used: descriptors.length, limit: Number(/^Max open files +(\d+)/m.exec(limits)?.[1]) }
+function pillarCounts({ requests, failures, parts, queue: { timedOut, crashes, remote } }: PillarStats) {
+  return {
+    requests,
+    failures,
+    hits: parts.reused + parts.joined,
+    rendered: parts.rendered,
+    timedOut,
+    crashes,
+    doneByWorkers: remote?.completed ?? 0,
+    lostByWorkers: remote?.lost ?? 0,
+    redone: (remote?.takenBack ?? 0) + (remote?.discarded ?? 0),
+  }
+}
+
+function growth(before: PillarGrowth, now: PillarGrowth): PillarGrowth {
+  const grown = { ...now }
+  for (const name of Object.keys(now) as (keyof PillarGrowth)[]) grown[name] -= before[name]
+  return grown
 }

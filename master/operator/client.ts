@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { existsSync, readFileSync } from 'node:fs'
 import { connect, type Socket } from 'node:net'
 import { addAbortSignal } from 'node:stream'
+import { pause } from '../../shared/async/bell.ts'
 import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
 import { doorFiles } from '../access/door-files.ts'
 import type { MasterPaths } from '../config/master-config.ts'
@@ -18,6 +19,8 @@ import {
 } from './messages.ts'
 
 const SILENCE_MS = 15 * WORKING_INTERVAL_MS
+const UNREAD_TRIES = 30
+const UNREAD_PAUSE_MS = 100
 
 /** No master answered, or it went away in the middle. */
 export class MasterGone extends BrineError {
@@ -27,6 +30,13 @@ export class MasterGone extends BrineError {
     readonly how: 'absent' | 'stopped' | 'frozen',
   ) {
     super('unavailable', message)
+  }
+}
+
+/** The master hung up before it had read the request, as it does while it has no descriptor for the connection. */
+class Unread extends MasterGone {
+  constructor() {
+    super('the master hung up without reading the request', 'stopped')
   }
 }
 
@@ -42,8 +52,33 @@ export class MasterClient {
     throw new BrineError('failed', `the master gave no answer to '${type}'`)
   }
 
+  /** What the master has to say if it is short of file descriptors. Only its own user can read that. */
+  shortage(): string | undefined {
+    const path = this.paths.shortageNotice
+    return (existsSync(path) && readFileSync(path, 'utf8')) || undefined
+  }
+
   /** Ends quietly when `signal` aborts, even while nothing is arriving. */
   async *stream<T extends OperatorRequestType>(
+    type: T,
+    body: Question<T>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Response<T>> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return yield* this.#exchange(type, body, signal)
+      } catch (error) {
+        if (!(error instanceof MasterGone) || error.how === 'absent') throw error
+        if (!(error instanceof Unread) || tries === UNREAD_TRIES) {
+          const shortage = this.shortage()
+          throw shortage === undefined ? error : new MasterGone(`${error.message}: ${shortage}`, error.how)
+        }
+      }
+      await pause(UNREAD_PAUSE_MS, signal)
+    }
+  }
+
+  async *#exchange<T extends OperatorRequestType>(
     type: T,
     body: Question<T>,
     signal?: AbortSignal,
@@ -74,6 +109,7 @@ export class MasterClient {
     } catch (error) {
       if (signal?.aborted) return
       if (!isSystemError(error, 'ECONNRESET', 'EPIPE')) throw error
+      if (socket.bytesRead === 0) throw new Unread()
     } finally {
       clearInterval(listening)
       socket.destroy()

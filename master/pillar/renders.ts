@@ -13,6 +13,7 @@ import type { FileChecks, Moment } from './file-checks.ts'
 import { describeInput, type InputValues } from './inputs.ts'
 import { ENTRY_BYTES } from './memory.ts'
 import type { RenderReport } from './tasks.ts'
+import type { Troubles } from './troubles.ts'
 
 /** One finished render. It is never changed, so any number of requests can share it. */
 export interface Render {
@@ -46,14 +47,10 @@ export interface Answer {
   readonly why: string
 }
 
-const SLOWEST_KEPT = 10
-
 /** Has parts rendered by the work queue, and judges whether a render holds for a request. */
 export class Renders {
   readonly totals = { count: 0, totalMs: 0 }
   readonly #opts: Uint8Array
-  /** The worst cost of each of the slowest parts. */
-  #slowest = new Map<string, number>()
 
   constructor(
     opts: Dict,
@@ -61,6 +58,7 @@ export class Renders {
     private readonly queue: WorkQueue,
     private readonly files: FileChecks,
     private readonly log: Logger,
+    private readonly troubles: Troubles,
   ) {
     this.#opts = encodeValue(opts)
   }
@@ -94,7 +92,9 @@ export class Renders {
         bytes: 0,
       }
     }
-    this.#noteCost(labelOf(spec, this.settings), render.costMs)
+    this.totals.count++
+    this.totals.totalMs += render.costMs
+    this.troubles.noteRender(labelOf(spec, this.settings), subject.id, render)
     return render
   }
 
@@ -107,10 +107,6 @@ export class Renders {
     // A check from before the render may have seen an older file than the render did.
     const path = await this.files.firstChanged(readings.files, Math.max(arrivedAt, finishedAt))
     return path === undefined ? undefined : `${path} changed`
-  }
-
-  slowest(): { part: string; ms: number }[] {
-    return Array.from(this.#slowest, ([part, ms]) => ({ part, ms: Math.round(ms) }))
   }
 
   #received(
@@ -131,13 +127,6 @@ export class Renders {
       worker,
       bytes: ENTRY_BYTES + readingBytes + ('reason' in result ? 0 : sizeOf(result)),
     }
-  }
-
-  #noteCost(label: string, costMs: number): void {
-    this.totals.count++
-    this.totals.totalMs += costMs
-    if (costMs <= (this.#slowest.get(label) ?? 0)) return
-    this.#slowest = new Map([...this.#slowest.set(label, costMs)].sort(([, a], [, b]) => b - a).slice(0, SLOWEST_KEPT))
   }
 }
 

@@ -4,6 +4,8 @@ import { partError } from '../../modules/pillar/assemble/failure.ts'
 import { digest, type EncodedPiece } from '../../modules/pillar/assemble/layer.ts'
 import { labelOf, type PartSpec } from '../../modules/pillar/assemble/parts.ts'
 import { type PillarSettings, readPillarSettings, subjectOf } from '../../modules/pillar/settings.ts'
+import { MASTER_OPTIONS } from '../../shared/config/master-options.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Answer as MinionAnswer } from '../../shared/protocol/messages.ts'
@@ -19,6 +21,7 @@ import { PillarView } from './pillar-view.ts'
 import { PrivateParts, type Reuse } from './private-parts.ts'
 import { type Answer, type PartRequest, Renders } from './renders.ts'
 import { SharedParts } from './shared-parts.ts'
+import { Troubles } from './troubles.ts'
 
 export interface Minion {
   /** From the session. It replaces the `id` grain. */
@@ -33,12 +36,15 @@ export interface PillarRequest extends Minion {
 export interface PillarStats {
   readonly requests: number
   readonly failures: number
+  /** The minions whose last request, a recent one, failed: how many, and the latest few. */
+  readonly failing: { readonly count: number; readonly latest: readonly string[] }
   /** Counts of parts. One that was `joined` waited for another request's render. */
   readonly parts: Readonly<Record<Answer['status'], number>>
   /** The share of parts that needed no render of their own. */
   readonly hitRate: number
   readonly memory: ReturnType<Memory['stats']>
   readonly renders: { readonly count: number; readonly totalMs: number }
+  /** Of recent renders. */
   readonly slowest: readonly { readonly part: string; readonly ms: number }[]
   readonly queue: QueueStats
 }
@@ -56,6 +62,7 @@ export class PillarService {
   readonly #files = new FileChecks()
   readonly #memory: Memory
   readonly #renders: Renders
+  readonly #troubles: Troubles
   readonly #shared: SharedParts
   readonly #private: PrivateParts
   readonly #merges: Merges
@@ -71,7 +78,9 @@ export class PillarService {
     this.#log = log
     this.#queue = queue
     this.#memory = new Memory(Math.ceil(settings.pillar_cache_megabytes * 2 ** 20))
-    this.#renders = new Renders(opts, settings, queue, this.#files, log)
+    const { health_window } = readOptions({ health_window: MASTER_OPTIONS.health_window }, opts)
+    this.#troubles = new Troubles(health_window * 1000)
+    this.#renders = new Renders(opts, settings, queue, this.#files, log, this.#troubles)
     this.#shared = new SharedParts(this.#memory, this.#renders)
     this.#private = new PrivateParts(this.#memory, this.#renders, settings)
     this.#merges = new Merges(this.#memory, queue, settings.pillar_render_timeout * 1000)
@@ -120,17 +129,20 @@ export class PillarService {
   forget(id: string): void {
     this.#private.forget(id)
     this.#lastQueries.delete(id)
+    this.#troubles.clearFailure(id)
   }
 
   stats(): PillarStats {
     const { reused, joined, rendered } = this.#parts
+    const failing = this.#troubles.failing()
     return {
       ...this.#counts,
+      failing: { count: failing.length, latest: failing.slice(0, 3) },
       parts: { reused, joined, rendered },
       hitRate: (reused + joined) / Math.max(1, reused + joined + rendered),
       memory: this.#memory.stats(),
       renders: { ...this.#renders.totals },
-      slowest: this.#renders.slowest(),
+      slowest: this.#troubles.slowest(),
       queue: this.#queue.stats(),
     }
   }
@@ -164,9 +176,12 @@ export class PillarService {
           return result
         },
       })
-      return await this.#merges.encode(layer, observer?.merge)
+      const pieces = await this.#merges.encode(layer, observer?.merge)
+      this.#troubles.clearFailure(id)
+      return pieces
     } catch (error) {
       this.#counts.failures++
+      this.#troubles.noteFailure(id)
       throw error
     }
   }

@@ -5,7 +5,7 @@ import { defineRunner } from './runner.ts'
 
 export const doctor = defineRunner({
   name: 'doctor',
-  summary: 'Show what could be making the master slow, each with the setting to change.',
+  summary: 'Show what has lately been slow or failing on the master, each with the setting to change.',
   params: {},
   async run(_args, { master, preferText }) {
     const health = await master.ask('health', {})

@@ -16,7 +16,7 @@ import type { Whereabouts } from './whereabouts.ts'
 
 const CHALLENGE_LIFETIME_MS = 120_000
 const TIME_BYTES = 6
-const CLONES_REMEMBERED = { max: 100, ttl: 3600_000 }
+const CLONES_REMEMBERED = 100
 
 export interface GateSetup {
   readonly keys: KeyPair
@@ -40,12 +40,13 @@ export class Gate {
   readonly #challengeSecret = randomBytes(32)
   /** Where each minion that waits for acceptance is connected. */
   readonly #waiting: LRUCache<string, string>
-  readonly #clones = new LRUCache<string, true>(CLONES_REMEMBERED)
+  readonly #clones: LRUCache<string, true>
   #allowance: number
   #allowanceAt = performance.now()
 
   constructor(private readonly setup: GateSetup) {
     this.#waiting = new LRUCache({ max: setup.options.max_pending_keys })
+    this.#clones = new LRUCache({ max: CLONES_REMEMBERED, ttl: Math.ceil(setup.options.health_window * 1000) })
     this.#allowance = setup.options.max_sign_ins_per_second
   }
 

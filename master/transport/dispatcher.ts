@@ -11,6 +11,7 @@ import {
   type Reply,
   type RequestType,
 } from '../../shared/protocol/messages.ts'
+import type { MasterOptions } from '../config/master-config.ts'
 import type { Session, Sessions } from '../sessions/sessions.ts'
 import { Lane, type LaneLimits, type LaneStats } from './lane.ts'
 import type { RequestSocket } from './request-socket.ts'
@@ -79,13 +80,13 @@ export class Dispatcher {
     private readonly sessions: Sessions,
     private readonly routes: Routes,
     private readonly log: Logger,
-    capacity: number,
+    { lane_capacity: capacity, health_window }: Pick<MasterOptions, 'lane_capacity' | 'health_window'>,
   ) {
     const { msPerMinion, mostMs } = HEARTBEAT_GATHER
     const gatherMs = (): number => Math.min(sessions.counts.connected * msPerMinion, mostMs)
     const lanes = Object.entries(LANES).map(([name, limits]) => [
       name,
-      new Lane({ ...limits, capacity, gatherMs: name === 'heartbeat' ? gatherMs : undefined }),
+      new Lane({ ...limits, capacity, gatherMs: name === 'heartbeat' ? gatherMs : undefined }, health_window * 1000),
     ])
     this.#lanes = Object.fromEntries(lanes)
   }
@@ -136,7 +137,7 @@ export class Dispatcher {
     const lane = this.#lanes[typeof route.lane === 'string' ? route.lane : route.lane(body.length)]
     const answer = (): MaybePromise<unknown> =>
       route.answer(parseFrame<Body<RequestType>>(BODIES[type], body, `${type} request`), sender)
-    if (!lane.offer(session?.id ?? routingId, body.length, () => this.#work(request, answer)))
+    if (!lane.offer(session?.id ?? routingId, body.length, () => this.#work(request, lane, answer)))
       throw new Busy(lane.retryMs)
     this.#unanswered.add(request)
     this.#reassureBy(wordDueAt(request))
@@ -164,7 +165,7 @@ export class Dispatcher {
     }
   }
 
-  async #work(request: Request, answer: () => MaybePromise<unknown>): Promise<void> {
+  async #work(request: Request, lane: Lane, answer: () => MaybePromise<unknown>): Promise<void> {
     const { header, session } = request
     let reply: Reply
     try {
@@ -174,6 +175,7 @@ export class Dispatcher {
       if (session?.revoked) throw new NoSession()
     } catch (error) {
       reply = this.#failure(header, error)
+      if (isMastersFault(header.type, error)) lane.noteFailure()
     }
     this.#unanswered.delete(request)
     this.#reply(request, reply)
@@ -198,6 +200,13 @@ export class Dispatcher {
       .send(routingId, reply)
       .catch((error: unknown) => this.log.error(`cannot send a reply: ${describeError(error)}`))
   }
+}
+
+/** Pillar counts its own failures, and a master that is drained or full turns sign-ins away on purpose. */
+function isMastersFault(type: string, error: unknown): boolean {
+  if (!(error instanceof BrineError)) return !(error instanceof NoSession || error instanceof Busy)
+  if (type === 'pillar' || type === 'signIn') return false
+  return type === 'manifest' || error.code === 'failed' || error.code === 'unavailable'
 }
 
 function wordDueAt({ lastWord, header }: Request): number {

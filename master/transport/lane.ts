@@ -1,5 +1,5 @@
-import { createHistogram } from 'node:perf_hooks'
 import { remember } from '../../shared/collections/remember.ts'
+import { type Percentiles, Recent, RecentDurations } from '../health/recent.ts'
 
 export interface LaneLimits {
   /** Requests being worked on at once. */
@@ -17,8 +17,21 @@ export interface LaneStats {
   readonly running: number
   readonly served: number
   readonly busy: number
-  readonly waitMs: { readonly median: number; readonly p99: number; readonly max: number }
+  /** How long the request that has waited longest, and still does, has. */
+  readonly oldestMs: number
+  /** Of recent requests. */
+  readonly waitMs: Percentiles
+  readonly recent: Readonly<Tally>
 }
+
+interface Tally {
+  served: number
+  busy: number
+  /** Through the master's fault, and not the sender's. */
+  failed: number
+}
+
+const emptyTally = (): Tally => ({ served: 0, busy: 0, failed: 0 })
 
 interface Entry {
   readonly bytes: number
@@ -36,7 +49,9 @@ export class Lane {
   /** In the order of their turns. */
   readonly #queues = new Map<string, Entry[]>()
   readonly #heldByPeer = new Map<string, number>()
-  readonly #waits = createHistogram({ figures: 2 })
+  readonly #waits: RecentDurations
+  readonly #recent: Recent<Tally>
+  #served = 0
   #waiting = 0
   #waitingBytes = 0
   #running = 0
@@ -44,7 +59,13 @@ export class Lane {
   #lastWaitMs = 0
   #scheduled = false
 
-  constructor(private readonly limits: LaneLimits) {}
+  constructor(
+    private readonly limits: LaneLimits,
+    windowMs = Number.POSITIVE_INFINITY,
+  ) {
+    this.#waits = new RecentDurations(windowMs)
+    this.#recent = new Recent(windowMs, emptyTally)
+  }
 
   /** False if there is no room. `work` must not reject. */
   offer(peer: string, bytes: number, work: () => Promise<void>): boolean {
@@ -55,6 +76,7 @@ export class Lane {
       this.#waitingBytes + bytes > MAX_WAITING_BYTES
     ) {
       this.#busy++
+      this.#recent.current().busy++
       return false
     }
     this.#heldByPeer.set(peer, held + 1)
@@ -70,14 +92,22 @@ export class Lane {
     return Math.round(Math.min(Math.max(this.#lastWaitMs, RETRY_RANGE_MS.least), RETRY_RANGE_MS.most))
   }
 
+  noteFailure(): void {
+    this.#recent.current().failed++
+  }
+
   stats(): LaneStats {
-    const waits = this.#waits
+    const now = performance.now()
+    const firsts = Array.from(this.#queues.values(), ([first]) => first?.queuedAt ?? now)
+    const total = (count: keyof Tally): number => this.#recent.all().reduce((sum, tally) => sum + tally[count], 0)
     return {
       waiting: this.#waiting,
       running: this.#running,
-      served: waits.count,
+      served: this.#served,
       busy: this.#busy,
-      waitMs: { median: waits.percentile(50) / 1000, p99: waits.percentile(99) / 1000, max: waits.max / 1000 },
+      oldestMs: now - firsts.reduce((earliest, time) => Math.min(earliest, time), now),
+      waitMs: this.#waits.percentiles(),
+      recent: { served: total('served'), busy: total('busy'), failed: total('failed') },
     }
   }
 
@@ -110,7 +140,9 @@ export class Lane {
     this.#waitingBytes -= bytes
     this.#running++
     this.#lastWaitMs = performance.now() - queuedAt
-    this.#waits.record(Math.ceil(this.#lastWaitMs * 1000) || 1)
+    this.#waits.record(this.#lastWaitMs)
+    this.#served++
+    this.#recent.current().served++
     await work()
     this.#running--
     const held = (this.#heldByPeer.get(peer) ?? 1) - 1

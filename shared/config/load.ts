@@ -10,6 +10,7 @@ import { isTruthy } from '../values/compare.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import { type ConfigFiles, type Role, readConfigFiles, subjectOf } from './config-files.ts'
+import { FUNCTION_OPTIONS } from './function-options.ts'
 import { MASTER_OPTIONS, MASTER_REFUSED } from './master-options.ts'
 import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.ts'
 import { PILLAR_OPTIONS } from './pillar-options.ts'
@@ -20,7 +21,7 @@ import { STATE_OPTIONS } from './state-options.ts'
 
 export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
 
-const TREE_OPTIONS = { ...RENDER_OPTIONS, ...STATE_OPTIONS, ...PILLAR_OPTIONS }
+const TREE_OPTIONS = { ...RENDER_OPTIONS, ...STATE_OPTIONS, ...PILLAR_OPTIONS, ...FUNCTION_OPTIONS }
 
 export const DECLARED_OPTIONS: Readonly<Record<Role, Params>> = {
   master: { ...TREE_OPTIONS, ...MASTER_OPTIONS },

@@ -43,6 +43,7 @@ export const MASTER_OPTIONS = {
     'Fire `salt/presence/change` as minions come and go, and `salt/presence/present` each minute.',
   ),
   id: optional(text, "The master's name in orchestrations and in the pillar top file; `HOSTNAME_master` unless set."),
+  saltenv: optional(text, 'Pins orchestrations to one environment.'),
   reactor: defaulted(
     listOf(mapOf(oneOrMore(text))),
     [],
@@ -63,6 +64,7 @@ export const MASTER_OPTIONS = {
   schedule: defaulted(dict, new Dict(), 'Runners and fleet jobs to start at set times, by name.'),
   zmq_backlog: defaulted(count, 4096, 'Connections that may wait to be accepted on each port.'),
   lane_capacity: defaulted(count, 8192, 'Requests that may wait in each lane before it answers "busy".'),
+  health_window: defaulted(positive, 300, 'The seconds that `doctor` looks back over.'),
   keep_jobs_seconds: defaulted(zeroOrMore, 86400, 'How long jobs and reports are kept; 0 means no age limit.'),
   keep_jobs_megabytes: defaulted(
     positive,

@@ -24,7 +24,6 @@ export const MINION_OPTIONS = {
   data_dir: defaulted(text, '/var/lib/brine/minion', 'Holds the job journal, spooled reports and pending triggers.'),
   grains: defaulted(dict, new Dict(), 'Static grains. They win over the `grains` file, custom grains and core grains.'),
   saltenv: optional(text, 'Pins state runs to one environment.'),
-  providers: optional(dict, 'Picks the package manager, as in `pkg: aptpkg`.'),
   test: defaulted(flag, false, 'Makes every state run a dry run unless it is given `test=False`.'),
   pub_ret: defaulted(flag, true, "Keep the results of `brine-call` in the master's history."),
   startup_states: defaulted(

@@ -42,3 +42,10 @@ restart: {cmd.wait: [name: echo >> restarts, cwd: ${folder}, watch: [file: ${fol
   expect(await apply()).toEqual([0, 1])
   expect(await apply()).toEqual([0, 1])
 })
+
+test('an option that works draws no warning, and an unused one no far-fetched hint', async () => {
+  const options = 'pillar_raise_on_missing: true\nbackup_mode: minion\nobfuscate_templates: true\npeer: {}'
+  const { status, stderr } = await masterless({ 'minion.d/more.conf': options }).call('pillar.get', 'missing')
+  expect(status).toBe(1)
+  expect(stderr).toMatch(/^[^\n]*option 'peer' is not used by Brine\.\n$/)
+})

@@ -42,7 +42,7 @@ function masterMetrics(health: Health): Metric[] {
     ['check_ok', 'Whether a check of brine-run doctor passes.', ['check', checks]],
     ['uptime_seconds', 'Time since this master started.', health.uptimeSeconds],
     ['memory_bytes', "This master's resident memory.", health.memoryBytes],
-    ['event_loop_delay_p99_seconds', 'Delay of the main thread, since the start.', eventLoopDelayMs.p99 / 1000],
+    ['event_loop_delay_p99_seconds', 'Recent delay of the main thread.', eventLoopDelayMs.p99 / 1000],
     ['open_files', 'File descriptors in use.', openFiles.used],
     ['open_files_limit', 'File descriptors allowed.', openFiles.limit],
     ['store_used_bytes', 'What the store holds.', store.usedBytes],
@@ -64,8 +64,8 @@ function laneMetrics({ lanes }: Health): Metric[] {
     ['lane_running', 'Requests that are being served.', each(({ running }) => running)],
     ['lane_served_total', 'Requests that were served.', each(({ served }) => served)],
     ['lane_busy_total', 'Requests that were told to come back.', each(({ busy }) => busy)],
-    ['lane_wait_median_seconds', 'Time spent waiting, since the start.', each(({ waitMs }) => waitMs.median / 1000)],
-    ['lane_wait_p99_seconds', 'Time spent waiting, since the start.', each(({ waitMs }) => waitMs.p99 / 1000)],
+    ['lane_wait_median_seconds', 'Time that recent requests waited.', each(({ waitMs }) => waitMs.median / 1000)],
+    ['lane_wait_p99_seconds', 'Time that recent requests waited.', each(({ waitMs }) => waitMs.p99 / 1000)],
   ]
 }
 
@@ -76,7 +76,7 @@ function pillarMetrics({ pillar: { requests, failures, parts, renders, slowest, 
     ['pillar_parts_total', 'Parts of pillars, by where they came from.', ['source', parts]],
     ['pillar_renders_total', 'Renders of a part.', renders.count],
     ['pillar_render_seconds_total', 'Time that those took.', renders.totalMs / 1000],
-    ['pillar_slowest_render_seconds', 'The longest render since the start.', (slowest[0]?.ms ?? 0) / 1000],
+    ['pillar_slowest_render_seconds', 'The longest recent render.', (slowest[0]?.ms ?? 0) / 1000],
     ['pillar_cache_bytes', 'Memory that the pillar cache holds.', memory.bytes],
     ['render_queue_length', 'Renders that wait for a worker.', queue.computing.queued + queue.waiting.queued],
     ['render_timeouts_total', 'Renders that ran out of time.', queue.timedOut],

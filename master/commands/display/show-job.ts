@@ -92,6 +92,8 @@ async function printSummary(jid: string, endings: readonly Ending[], master: Mas
   const absent = endings.filter(isAbsent).map(({ minion }) => minion)
   const sightings = absent.length === 0 ? [] : await sightingsOf(absent, master)
   process.stderr.write(printable(joinLines(summaryLines(jid, endings, sightings))))
+  const shortage = absent.length === 0 ? undefined : master.shortage()
+  if (shortage !== undefined) process.stderr.write(`Note: ${shortage}.\n`)
 }
 
 /** A user of `publisher_acl` is not told, and a master that has just stopped must not change the exit status. */
