@@ -96,7 +96,7 @@ export function apiRules(look: () => View): Rules {
     highstatesOf: async (question) => ({ question, narrow: (highstates) => view.highstates(highstates) }),
 
     events: async (question) => ({
-      question,
+      question: { ...question, unmask: false },
       narrow: async (batch) => ({ ...batch, events: await visibleEvents(batch.events, look()) }),
     }),
   }

@@ -1,10 +1,13 @@
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Fleet, Resolved } from '../fleet/resolve-target.ts'
+import { maskedOutcome } from '../jobs/follow-job.ts'
 import type { ApiCaller, OperatorRequestType, Question, Response, Submission } from '../operator/messages.ts'
-import type { Acl } from './acl.ts'
+import type { Acl, Grant } from './acl.ts'
 import { apiRules, delegatedRules } from './api-rules.ts'
 import { authorizeJob } from './authorize-job.ts'
 import { apiUser, type ExternalAuth } from './external-auth.ts'
+import { NONE } from './reach.ts'
+import { mayUnmask } from './unmasking.ts'
 import { type History, View } from './view.ts'
 
 export interface Operator {
@@ -25,7 +28,8 @@ export interface Permit<T extends OperatorRequestType> {
   narrow?(response: Response<T>): Promise<Response<T>>
 }
 
-export type Rules = { readonly [T in OperatorRequestType]?: (question: Question<T>) => Promise<Permit<T>> }
+type Rule<T extends OperatorRequestType> = (question: Question<T>) => Promise<Permit<T>>
+export type Rules = { readonly [T in OperatorRequestType]?: Rule<T> }
 
 /** Whom a request is from. The API's process has the master's own token, and says which user it is serving. */
 export function operatorAt(door: Operator, api: ApiCaller | undefined): Operator {
@@ -66,7 +70,27 @@ export class Guard {
   #rulesOf(user: string, api: ApiCaller | undefined): Rules {
     if (api === undefined) return this.#accountRules(user)
     const view = () => new View(user, this.externalAuth(api.name), this.fleet, this.store)
-    return api.delegated ? delegatedRules : apiRules(view)
+    if (api.delegated) return delegatedRules
+    const rules = apiRules(view)
+    return {
+      ...rules,
+      follow: rules.follow && this.#withholding(rules.follow, user, this.externalAuth(api.name).grants),
+    }
+  }
+
+  /** Real values are for the user who ran a job, from the minions whose secrets that user could ask for outright. */
+  #withholding(rule: Rule<'follow'>, user: string, grants: readonly Grant[]): Rule<'follow'> {
+    return async (asked) => {
+      const { question } = await rule(asked)
+      if (!question.unmask) return { question }
+      const job = await this.store.job(question.jid)
+      const isBlacklisted = (fun: string): boolean => this.acl.isBlacklisted(user, fun)
+      const scope = job?.user === user ? await mayUnmask(job, grants, isBlacklisted, this.fleet) : NONE
+      return {
+        question,
+        narrow: async (page) => page.map((each) => (scope.has(each.minion) ? each : maskedOutcome(each))),
+      }
+    }
   }
 
   /** For a user of `publisher_acl`. */
@@ -78,7 +102,7 @@ export class Guard {
     }
     return {
       submit: (submission) => authorizeJob(submission, grantee, this.fleet),
-      follow: ownJob,
+      follow: this.#withholding(ownJob, user, grantee.grants),
       progress: ownJob,
       cancel: ownJob,
       job: ownJob,

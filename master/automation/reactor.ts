@@ -5,12 +5,13 @@ import { expandWildcards } from '../../shared/files/tree.ts'
 import { oneLine } from '../../shared/output/terminal.ts'
 import { decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
 import { compileGlob, type GlobMatcher } from '../../shared/python/glob.ts'
+import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import { type Chores, EVENT_MEMORY_MS, type Line } from '../chores/chores.ts'
-import { type BusEvent, dataOf } from '../events/event.ts'
+import { type BusEvent, realDataOf, realTagOf, sizeOf } from '../events/event.ts'
 import { sendToFleet } from '../orchestration/fleet-job.ts'
 import { callWheel } from '../orchestration/wheel.ts'
-import type { Caller } from '../runners/runner.ts'
+import { type ActingCaller, acting, type Caller } from '../runners/runner.ts'
 import { RateLimit } from './rate-limit.ts'
 import { parseReactions, type Reaction } from './reactions.ts'
 import { renderReaction } from './render-reaction.ts'
@@ -64,7 +65,7 @@ export class Reactor {
   }
 
   offer(event: BusEvent): void {
-    for (const { files, line } of this.#rules.filter(({ matches }) => matches(event.tag))) {
+    for (const { files, line } of this.#rules.filter(({ matches }) => matches(realTagOf(event)))) {
       void this.#guarded(files.join(', '), event, async () => {
         if (!(await line.add(event.id, event, sizeOf(event))))
           throw new BrineError('limit', 'too many events are waiting for it')
@@ -75,32 +76,40 @@ export class Reactor {
   async #follow(references: readonly string[], event: BusEvent, { key, signal }: Run): Promise<void> {
     for (const [index, reference] of references.entries()) {
       await this.#guarded(reference, event, async () => {
-        for (const file of filesOf(reference))
-          await this.#guarded(file, event, () => this.#react(file, event, { key: `${key} ${index} ${file}`, signal }))
+        for (const file of filesOf(reference)) {
+          const run = { key: `${key} ${index} ${file}`, signal }
+          const caller = this.#callerFor(event.depth + 1, { ...run, matchBy: 'contents' })
+          await this.#guarded(file, event, () => this.#react(file, event, run, caller), caller.secrets)
+        }
       })
     }
   }
 
-  async #react(file: string, event: BusEvent, { key, signal }: Run): Promise<void> {
-    const depth = event.depth + 1
-    const data = dataOf(event)
+  async #react(file: string, event: BusEvent, { key, signal }: Run, caller: ActingCaller): Promise<void> {
+    const { depth, secrets } = caller
+    const data = realDataOf(event, secrets)
     // A template can go round by itself, through `saltutil.runner`, and declare nothing.
     if (event.depth > this.caller.config.options.reactor_max_depth) throw this.#tooDeep()
-    const caller = this.#callerFor(depth, { key, signal, matchBy: 'contents' })
-    const rendered = await inTime(renderReaction(file, event.tag, data, caller))
+    const rendered = await inTime(renderReaction(file, realTagOf(event), data, caller))
     const reactions = parseReactions(rendered)
     if (reactions.length === 0) return
     this.#refuseLoop(file, depth, data)
     for (const [index, reaction] of reactions.entries()) {
-      const origin = { name: `'${reaction.id}' of ${file}`, key: `${key} ${index}`, tag: event.tag, depth }
-      await this.#guarded(origin.name, event, () => this.#start(reaction, origin, signal))
+      const origin = {
+        name: secrets.maskText(`'${reaction.id}' of ${file}`),
+        key: `${key} ${index}`,
+        tag: event.tag,
+        depth,
+      }
+      const marked = { ...reaction, call: secrets.markArguments(reaction.call) }
+      await this.#guarded(origin.name, event, () => this.#start(marked, origin, signal), secrets)
     }
   }
 
-  #callerFor(depth: number, attempt: Attempt): Caller {
+  #callerFor(depth: number, attempt: Attempt): ActingCaller {
     const { config, master } = this.caller
     return {
-      ...this.caller,
+      ...acting(this.caller),
       depth,
       master: this.chores.areShared ? new RepeatableClient(config.paths, attempt) : master,
     }
@@ -143,15 +152,24 @@ export class Reactor {
   #callRunner(task: RunnerTask, signal: AbortSignal): Promise<void> {
     const { name, key, fun, args, depth } = task
     const caller = this.#callerFor(depth, { key, signal, matchBy: 'contents' })
-    return this.#guarded(name, task, () => runUnattended({ fun, ...decodeArguments(args) }, caller))
+    const call = { fun, ...decodeArguments(args) }
+    caller.secrets.add(call.secrets ?? [])
+    return this.#guarded(name, task, () => runUnattended(call, caller), caller.secrets)
   }
 
-  async #guarded(name: string, event: Pick<BusEvent, 'tag'>, work: () => Promise<void>): Promise<void> {
-    await work().catch((error: unknown) => this.#complain(name, event, error))
+  async #guarded(
+    name: string,
+    event: Pick<BusEvent, 'tag'>,
+    work: () => Promise<void>,
+    secrets?: Secrets,
+  ): Promise<void> {
+    await work().catch((error: unknown) => {
+      const reason = describeError(error)
+      this.#complain(name, event, secrets?.maskText(reason) ?? reason)
+    })
   }
 
-  #complain(name: string, { tag }: Pick<BusEvent, 'tag'>, error: unknown): void {
-    const reason = describeError(error)
+  #complain(name: string, { tag }: Pick<BusEvent, 'tag'>, reason: string): void {
     if (this.#complaints.admits(`${name}\0${reason.slice(0, 200)}`))
       this.caller.log.error(`the reaction ${oneLine(name)} failed for the event ${oneLine(tag)}: ${reason}`)
   }
@@ -160,10 +178,6 @@ export class Reactor {
 function filesOf(reference: string): string[] {
   const found = parseSaltUrl(reference, 'base') === undefined ? expandWildcards(reference) : []
   return found.length > 0 ? found : [reference]
-}
-
-function sizeOf({ data, payload }: BusEvent): number {
-  return data.length + (payload?.length ?? 0)
 }
 
 async function inTime<T>(rendering: Promise<T>): Promise<T> {

@@ -33,7 +33,7 @@ export class Supervisor {
   async listen(): Promise<void> {
     const patterns = rulesOf(this.config.options).map(({ pattern }) => pattern)
     if (patterns.length === 0) return
-    const batches = this.bus.listen(patterns, this.#stop.signal)
+    const batches = this.bus.listen(patterns, this.#stop.signal, { unmask: true })
     await batches.next()
     void this.#forward(batches)
   }

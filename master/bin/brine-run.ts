@@ -1,9 +1,10 @@
 #!/usr/bin/env node
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
-import { type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
+import { isForProgram, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../shared/cli/program.ts'
 import { openLog } from '../../shared/log/open-log.ts'
+import { printable } from '../../shared/output/terminal.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
 import { startRunner } from '../runners/call.ts'
@@ -45,10 +46,13 @@ void runCommand('brine-run', async () => {
 
   const caller = openCaller(flags)
   const { opts } = caller.config
-  const { value, status, format, text, show } = await startRunner({ fun: name, ...parseArguments(words) }, caller)
+  const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
+  const call = { fun: name, ...parseArguments(words) }
+  const { value, status, withheld, format, text, show } = await startRunner(call, { ...caller, program: reader })
   if (show !== undefined) return show((natural) => openPrinter(flags, opts, natural))
   const formatAsked = flags.out ?? flags.output ?? flags.outFile
   if (text !== undefined && formatAsked === undefined) process.stdout.write(text)
   else (await openPrinter(flags, opts, format)).print(value)
+  if (withheld !== undefined) process.stderr.write(printable(`ERROR: ${withheld}\n`))
   return status
 }).then(exitWhenWritten)

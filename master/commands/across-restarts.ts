@@ -2,6 +2,7 @@ import { Backoff } from '../../shared/async/backoff.ts'
 import { pause } from '../../shared/async/bell.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { EventBatch } from '../events/event-bus.ts'
+import type { Following } from '../jobs/follow-job.ts'
 import { type MasterClient, MasterGone } from '../operator/client.ts'
 import type { Outcome } from '../store/store.ts'
 
@@ -15,13 +16,14 @@ export async function* outcomesAcrossRestarts(
   jid: string,
   patienceMs: number,
   master: MasterClient,
+  { unmask }: Pick<Following, 'unmask'> = {},
 ): AsyncGenerator<Outcome> {
   const seen = new Set<string>()
   const backoff = new Backoff(100, 2000)
   for (let lostAt = performance.now(); ; await pause(backoff.next())) {
     const askedAt = performance.now()
     try {
-      for await (const page of master.stream('follow', { jid, patienceMs })) {
+      for await (const page of master.stream('follow', { jid, patienceMs, unmask })) {
         yield* page.filter(({ minion }) => !seen.has(minion) && seen.add(minion))
       }
       return
@@ -40,6 +42,8 @@ export async function* outcomesAcrossRestarts(
 
 export interface Listening {
   readonly pattern: string
+  /** For a listener that acts on events, and shows none. */
+  readonly unmask?: boolean
   /** Events may be missed between `lost` and the next `up`. */
   onLink(link: 'up' | 'lost'): void
   readonly signal?: AbortSignal
@@ -47,13 +51,13 @@ export interface Listening {
 
 /** The first batch says that listening has begun. It fails only if there is no master to begin with. */
 export async function* eventsAcrossRestarts(
-  { pattern, onLink, signal }: Listening,
+  { pattern, unmask, onLink, signal }: Listening,
   master: MasterClient,
 ): AsyncGenerator<EventBatch> {
   const backoff = new Backoff(100, 2000)
   for (let link: 'new' | 'up' | 'lost' = 'new'; !signal?.aborted; await pause(backoff.next(), signal)) {
     try {
-      for await (const batch of master.stream('events', { patterns: [pattern] }, signal)) {
+      for await (const batch of master.stream('events', { patterns: [pattern], unmask }, signal)) {
         if (link !== 'up') onLink('up')
         link = 'up'
         backoff.reset()

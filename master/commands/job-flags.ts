@@ -1,7 +1,14 @@
 import { type Command, Option } from 'commander'
-import { naturalFormat, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
+import {
+  isForProgram,
+  naturalFormat,
+  type OutputFlags,
+  openPrinter,
+  withOutputFlags,
+} from '../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds } from '../../shared/cli/program.ts'
 import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
+import { isStateRun } from '../../shared/secrets/unmask.ts'
 import { loadMasterConfig } from '../config/master-config.ts'
 import { MasterClient } from '../operator/client.ts'
 import type { DisplayFlags } from './display/show-job.ts'
@@ -55,6 +62,7 @@ export async function sendJob(command: Command, target: string, call: Call): Pro
   }
   const manner = {
     ...flags,
+    unmask: isForProgram(flags, config.opts) && !isStateRun(call.fun),
     detach: flags.async === true,
     showJid: flags.showJid === true || flags.verbose === true,
     patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000,

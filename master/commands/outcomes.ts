@@ -1,8 +1,10 @@
 import { Exit } from '../../shared/cli/exit.ts'
 import type { JobStatus } from '../../shared/protocol/job.ts'
-import { fromPayload } from '../../shared/protocol/payload.ts'
+import { fromPayload, isWithheld, realOfPayload } from '../../shared/protocol/payload.ts'
+import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { Value } from '../../shared/values/value.ts'
 import type { Outcome } from '../store/store.ts'
+import { someOf } from './display/words.ts'
 
 const WHY_NO_REPORT: Partial<Record<JobStatus, string>> = {
   queued: '[Not connected] The job is queued for it.',
@@ -12,11 +14,41 @@ const WHY_NO_REPORT: Partial<Record<JobStatus, string>> = {
   interrupted: '[Interrupted] Its key was withdrawn while the job ran.',
 }
 
-/** What a minion returned, or else why it did not. Scripts written for Salt look for the first words. */
+/** What a minion returned, masked, or else why it did not. Scripts written for Salt look for the first words. */
 export function shownResult({ status, payload, held }: Outcome): Value {
   if (held && status === 'cancelled') return 'Minion did not return. [Not started] The rollout stopped before its turn.'
   if (status === 'cancelled' && payload !== null) return 'The job was cancelled while it ran.'
   return payload === null ? `Minion did not return. ${WHY_NO_REPORT[status]}` : fromPayload(payload)
+}
+
+/** The same with no masks, from an outcome that was asked for so. `secrets` learns what must not be shown of it. */
+export function realResult(outcome: Outcome, secrets?: Secrets): Value {
+  if (outcome.payload === null || outcome.status === 'cancelled') return shownResult(outcome)
+  const real = realOfPayload(outcome.payload)
+  secrets?.add(real.secrets)
+  return real.value
+}
+
+/** Reads results for a program, and keeps track of those that it has to give with masks. */
+export class ProgramResults {
+  readonly #masked: string[] = []
+
+  constructor(private readonly secrets?: Secrets) {}
+
+  of(outcome: Outcome): Value {
+    if (outcome.payload === null || !isWithheld(outcome.payload)) return realResult(outcome, this.secrets)
+    this.#masked.push(outcome.minion)
+    return shownResult(outcome)
+  }
+
+  /** Why the program must be told that it failed, if it must. */
+  get complaint(): string | undefined {
+    if (this.#masked.length === 0) return undefined
+    return (
+      `the job ran, but secrets are masked in the results of ${someOf(this.#masked.toSorted())}. ` +
+      'The real values are for the user who ran it, and who may run pillar.items unmask=True there'
+    )
+  }
 }
 
 export function exitStatusOf(statuses: readonly JobStatus[]): number {

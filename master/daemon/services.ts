@@ -96,7 +96,7 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
   const settings = encodeValue(
     new Dict([...config.settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))),
   )
-  const events = new EventBus(peers)
+  const events = new EventBus(peers, options.secret_keys)
   const jobEvents = new JobEvents(events, store, options.secret_keys, peers)
   const presence = await Presence.load({ store, ring, whereabouts, peers, events, options })
   const joinTokens = new JoinTokens(store, ring)

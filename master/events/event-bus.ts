@@ -2,16 +2,22 @@ import { randomBytes } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import { Bell } from '../../shared/async/bell.ts'
 import { compileGlob, type GlobMatcher } from '../../shared/python/glob.ts'
+import { maskEventAgain, type RealEvent } from '../../shared/secrets/events.ts'
+import { Secrets } from '../../shared/secrets/secrets.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
 import { fromPlain, type Plain } from '../../shared/values/convert.ts'
 import { WorkLine } from '../chores/work-line.ts'
 import { NO_PEERS, type Peers } from '../cluster/peers/peers.ts'
-import type { BusEvent } from './event.ts'
+import { type BusEvent, maskedEvent, realTagOf, sizeOf } from './event.ts'
 
 export interface NewEvent {
   readonly tag: string
   /** Called only if someone listens, or in a cluster. */
   data(): Plain
+  /** Where the sender has masked `tag` or `data`. Called just when `data` is. */
+  real?(): RealEvent | undefined
+  /** Needed only if it differs. */
+  readonly realTag?: string
   readonly depth?: number
   /** For an event that may be fired again, through any master: a repeat of a recent id fires nothing. */
   readonly id?: string
@@ -33,7 +39,10 @@ class Listener {
   #batch = { events: [] as BusEvent[], missed: 0 }
   #bytes = 0
 
-  constructor(patterns: readonly string[]) {
+  constructor(
+    patterns: readonly string[],
+    private readonly unmask: boolean,
+  ) {
     this.#matchers = patterns.map(compileGlob)
   }
 
@@ -45,11 +54,13 @@ class Listener {
     return this.#matchers.some((matches) => matches(tag))
   }
 
-  offer(event: BusEvent): void {
+  offer(whole: BusEvent): void {
+    const event = this.unmask ? whole : maskedEvent(whole)
+    if (!this.wants(realTagOf(event))) return
     if (this.#batch.events.length >= MAX_QUEUED_EVENTS || this.#bytes > MAX_QUEUED_BYTES) this.#batch.missed++
     else {
       this.#batch.events.push(event)
-      this.#bytes += event.data.length + (event.payload?.length ?? 0)
+      this.#bytes += sizeOf(event)
     }
     this.bell.ring()
   }
@@ -77,11 +88,18 @@ export class EventBus {
   /** Other masters' events keep their order, although some must first be read from the store. */
   readonly #arrivals = new WorkLine(1, MAX_QUEUED_EVENTS)
   readonly #idPrefix = randomBytes(9).toString('hex')
+  /** It learns none, so it masks only by key and by form, at a cost that no sender can raise. */
+  readonly #secrets: Secrets
   #fired = 0
 
-  constructor(private readonly peers: Peers = NO_PEERS) {
+  constructor(
+    private readonly peers: Peers = NO_PEERS,
+    secretKeys: readonly string[] = [],
+  ) {
+    this.#secrets = new Secrets(secretKeys)
     peers.on('event', (event) => {
-      if (this.#isNew(event.id)) this.relay(event.tag, async () => event, event.data.length)
+      const tag = this.isWanted(event.tag) ? event.tag : realTagOf(event)
+      if (this.#isNew(event.id)) this.relay(tag, async () => event, sizeOf(event))
     })
     peers.on('missed', ({ count }) => this.#miss(count))
   }
@@ -90,14 +108,14 @@ export class EventBus {
     return [...this.#listeners].some((listener) => listener.wants(tag))
   }
 
-  fire({ tag, data, depth = 0, id }: NewEvent): void {
-    if ((id !== undefined && !this.#isNew(id)) || !(this.peers.exist || this.isWanted(tag))) return
+  fire({ tag, data, real, realTag = tag, depth = 0, id }: NewEvent): void {
+    if (id !== undefined && !this.#isNew(id)) return
+    if (!this.peers.exist && !this.isWanted(tag) && !this.isWanted(realTag)) return
     const event = {
       id: id ?? `${this.#idPrefix}-${++this.#fired}`,
-      tag,
       depth,
       firedAt: Date.now(),
-      data: encodeValue(fromPlain(data())),
+      ...maskEventAgain({ tag, data: encodeValue(fromPlain(data())), real: real?.() }, this.#secrets),
     }
     this.peers.tell('event', event)
     this.show(event)
@@ -105,7 +123,7 @@ export class EventBus {
 
   /** Only to those who listen on this master. */
   show(event: BusEvent): void {
-    for (const listener of this.#listeners) if (listener.wants(event.tag)) listener.offer(event)
+    for (const listener of this.#listeners) listener.offer(event)
   }
 
   /** Shows another master's event in its turn. `fetch` is called only if someone listens. */
@@ -118,9 +136,9 @@ export class EventBus {
     if (this.isWanted(tag) && !this.#arrivals.add(showIt, bytes)) this.#miss(1, tag)
   }
 
-  /** The first batch is empty, and says that listening has begun. */
-  async *listen(patterns: readonly string[], signal: AbortSignal): AsyncGenerator<EventBatch> {
-    const listener = new Listener(patterns)
+  /** The first batch is empty, and says that listening has begun. `unmask` is for one that acts on the events. */
+  async *listen(patterns: readonly string[], signal: AbortSignal, { unmask = false } = {}): AsyncGenerator<EventBatch> {
+    const listener = new Listener(patterns, unmask)
     this.#listeners.add(listener)
     try {
       while (!signal.aborted) {

@@ -1,10 +1,12 @@
 import { LRUCache } from 'lru-cache'
 import type { Report } from '../../shared/protocol/messages.ts'
+import type { RealEvent } from '../../shared/secrets/events.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
 import { fromPlain } from '../../shared/values/convert.ts'
+import type { Value } from '../../shared/values/value.ts'
 import type { News } from '../cluster/peers/news.ts'
 import type { Peers } from '../cluster/peers/peers.ts'
-import { argumentList, isUnmasked } from '../jobs/shown-arguments.ts'
+import { isUnmasked, separateArguments } from '../jobs/shown-arguments.ts'
 import type { DeliveryKey, JobRecord, Store } from '../store/store.ts'
 import type { BusEvent } from './event.ts'
 import type { EventBus } from './event-bus.ts'
@@ -46,17 +48,15 @@ export class JobEvents {
       this.#depths.set(jid, depth)
       this.peers.tell('depth', { jid, depth })
     }
-    const data = () => ({
-      jid,
-      tgt_type: targetType,
-      tgt: target,
-      user,
-      fun,
-      arg: argumentList(args, this.secretKeys),
-      minions,
-      missing: [],
-    })
-    this.bus.fire({ tag: `salt/job/${jid}/new`, depth, data })
+    const tag = `salt/job/${jid}/new`
+    const fields = (arg: Value[]) => ({ jid, tgt_type: targetType, tgt: target, user, fun, arg, minions, missing: [] })
+    let given: ReturnType<typeof separateArguments> | undefined
+    const read = () => (given ??= separateArguments({ fun, args }, this.secretKeys))
+    function real(): RealEvent | undefined {
+      const { real: arg, secrets } = read()
+      return secrets.length === 0 ? undefined : { tag, data: encodeValue(fromPlain(fields(arg))), secrets }
+    }
+    this.bus.fire({ tag, depth, real, data: () => fields(read().shown) })
   }
 
   async returned({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report): Promise<void> {
@@ -76,18 +76,14 @@ export class JobEvents {
     const { jid, minion, status, retcode, firedAt, depth } = news
     const job = await this.#jobs.fetch(jid)
     if (job === undefined) return undefined
-    const fields = {
-      cmd: '_return',
-      id: minion,
-      success: status === 'succeeded',
-      retcode,
-      jid,
-      fun: job.fun,
-      fun_args: argumentList(job.args, this.secretKeys),
-    }
+    const fields = { cmd: '_return', id: minion, success: status === 'succeeded', retcode, jid, fun: job.fun }
+    const dataWith = (fun_args: Value[]): Uint8Array => encodeValue(fromPlain({ ...fields, fun_args }))
+    const { shown, real, secrets } = separateArguments(job, this.secretKeys)
     const tag = tagOf(news)
-    const data = encodeValue(fromPlain(fields))
-    return { id: tag, tag, data, firedAt, depth, payload: isUnmasked(job) ? undefined : payload }
+    const event = { id: tag, tag, data: dataWith(shown), firedAt, depth }
+    // Such a result has no masked form.
+    if (isUnmasked(job)) return { ...event, real: { tag, data: dataWith(real), secrets, payload } }
+    return { ...event, payload, real: secrets.length === 0 ? undefined : { tag, data: dataWith(real), secrets } }
   }
 }
 

@@ -1,6 +1,7 @@
 import { Bell } from '../../shared/async/bell.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { isOpen } from '../../shared/protocol/job.ts'
+import { withoutReal } from '../../shared/protocol/payload.ts'
 import type { Outcome, Store } from '../store/store.ts'
 import type { JobBoard } from './job-board.ts'
 
@@ -18,6 +19,13 @@ export interface Following {
   readonly patienceMs?: number
   /** Only these of its minions. */
   readonly minions?: readonly string[]
+  /** Leave in each result the real values beside its masks. */
+  readonly unmask?: boolean
+}
+
+export function maskedOutcome(outcome: Outcome): Outcome {
+  const payload = outcome.payload && withoutReal(outcome.payload)
+  return payload === outcome.payload ? outcome : { ...outcome, payload }
 }
 
 /**
@@ -25,7 +33,7 @@ export interface Following {
  * All but the smallest reports are read when their turn comes, so a slow reader costs little memory and misses nothing.
  */
 export async function* followJob(
-  { jid, patienceMs, minions }: Following,
+  { jid, patienceMs, minions, unmask }: Following,
   board: JobBoard,
   store: Store,
   signal: AbortSignal,
@@ -80,7 +88,8 @@ export async function* followJob(
         throw new BrineError('not_found', `job ${jid} was dropped from the history before all its results were read`)
       for (const minion of page) awaited.delete(minion)
       for (const { minion } of outcomes.filter((outcome) => !isDue(outcome))) awaited.set(minion, now)
-      yield outcomes.filter(isDue)
+      const due = outcomes.filter(isDue)
+      yield unmask ? due : due.map(maskedOutcome)
     }
   } finally {
     stopListening()

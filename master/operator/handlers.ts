@@ -50,15 +50,22 @@ export function operatorHandlers(services: Services, health: HealthMonitor): Han
     },
 
     events: {
-      schema: z.object({ patterns: z.array(EVENT.tag) }),
-      answer: ({ patterns }, { signal }) => events.listen(patterns, signal),
+      schema: z.object({ patterns: z.array(EVENT.tag), unmask: z.optional(z.boolean()) }),
+      answer: ({ patterns, unmask }, { signal }) => events.listen(patterns, signal, { unmask }),
     },
 
     fireEvent: {
       schema: z.object({ ...EVENT, depth: z.optional(z.int()), once: z.optional(name) }),
-      async answer({ tag, data, depth, once }) {
+      async answer({ tag, data, real, depth, once }) {
         const fields = decodeDict(data)
-        events.fire({ tag, depth, id: once && `operator/${once}`, data: () => fields })
+        events.fire({
+          tag,
+          depth,
+          id: once && `operator/${once}`,
+          data: () => fields,
+          real: () => real,
+          realTag: real?.tag,
+        })
         await peers.sync()
         return {}
       },

@@ -41,7 +41,12 @@ export function jobHandlers(services: Services) {
       answer: (submission, caller) => submit(submission, caller, services),
     },
     follow: {
-      schema: z.object({ jid, patienceMs: z.optional(milliseconds), minions: z.optional(z.array(name)) }),
+      schema: z.object({
+        jid,
+        patienceMs: z.optional(milliseconds),
+        minions: z.optional(z.array(name)),
+        unmask: z.optional(z.boolean()),
+      }),
       answer: (following, { signal }) => followJob(following, jobs, store, signal),
     },
     progress: {

@@ -1,6 +1,7 @@
 import type { ErrorCode } from '../../shared/errors/brine-error.ts'
 import type { Answer } from '../../shared/protocol/messages.ts'
 import type { MineFinding, MineQuery } from '../../shared/protocol/mine.ts'
+import type { SentEvent } from '../../shared/secrets/events.ts'
 import type { TargetExpression } from '../../shared/targeting/target-types.ts'
 import type { EventBatch } from '../events/event-bus.ts'
 import type { Sighting } from '../fleet/presence.ts'
@@ -84,13 +85,10 @@ export interface OperatorRequests {
   latestHighstates: [Nothing, readonly DeliveryKey[]]
   /** The last own highstates of a few minions, which outlive the history. */
   highstatesOf: [{ readonly minions: readonly string[] }, readonly Highstate[]]
-  /** The first answer is empty, and says that listening has begun. */
-  events: [{ readonly patterns: readonly string[] }, EventBatch]
+  /** The first answer is empty, and says that listening has begun. `unmask` leaves in the events' real values. */
+  events: [{ readonly patterns: readonly string[]; readonly unmask?: boolean }, EventBatch]
   /** `data` is an encoded dict. An event that repeats a recent `once` is not fired. */
-  fireEvent: [
-    { readonly tag: string; readonly data: Uint8Array; readonly depth?: number; readonly once?: string },
-    Nothing,
-  ]
+  fireEvent: [SentEvent & { readonly depth?: number; readonly once?: string }, Nothing]
   /** With `reader`, only what that minion may see. */
   readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]
   /** What the file server offers: a packed `Manifest`. */

@@ -4,7 +4,7 @@ import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { sequenceItems } from '../../shared/values/value.ts'
 import { eventsAcrossRestarts } from '../commands/across-restarts.ts'
-import { dataOf } from '../events/event.ts'
+import { realDataOf } from '../events/event.ts'
 import type { EventBatch } from '../events/event-bus.ts'
 import type { MasterClient } from '../operator/client.ts'
 
@@ -53,7 +53,7 @@ class EventWatch {
     const onLink = (link: 'up' | 'lost'): void => {
       if (link === 'lost') this.#wasCutOff = true
     }
-    const batches = eventsAcrossRestarts({ pattern, onLink, signal }, master)
+    const batches = eventsAcrossRestarts({ pattern, unmask: true, onLink, signal }, master)
     await batches.next()
     this.#listen(batches).catch((error: unknown) => {
       this.#failure = error
@@ -74,7 +74,7 @@ class EventWatch {
 
   async #listen(batches: AsyncIterable<EventBatch>): Promise<void> {
     for await (const { events, missed } of batches) {
-      for (const id of events.flatMap((event) => this.#idsIn(dataOf(event)))) {
+      for (const id of events.flatMap((event) => this.#idsIn(realDataOf(event)))) {
         const served = [...this.#waits].filter((lacking) => lacking.delete(id))
         if (served.length === 0) this.#unclaimed.add(id)
       }

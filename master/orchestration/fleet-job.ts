@@ -11,6 +11,7 @@ import { outcomesAcrossRestarts } from '../commands/across-restarts.ts'
 import { submit } from '../commands/run-job.ts'
 import { isZero, readAmount } from '../jobs/amount.ts'
 import type { Response, RolloutRequest } from '../operator/messages.ts'
+import { needsRealValues } from '../runners/results.ts'
 import type { Caller } from '../runners/runner.ts'
 import type { Outcome } from '../store/store.ts'
 
@@ -76,12 +77,16 @@ export function targetOf({ tgt, tgt_type }: Pick<Dispatch, 'tgt' | 'tgt_type'>):
   return { target: tgt.join(), targetType: tgt_type === 'glob' && tgt.length !== 1 ? 'list' : tgt_type }
 }
 
-export function sendToFleet(call: Call, dispatch: Dispatch, { master, depth }: Caller): Promise<Response<'submit'>> {
+export function sendToFleet(
+  call: Call,
+  dispatch: Dispatch,
+  { master, depth, secrets }: Caller,
+): Promise<Response<'submit'>> {
   const { timeout, batch, subset, limits } = dispatch
   const submission = {
     ...targetOf(dispatch),
     fun: call.fun,
-    args: encodeArguments(call),
+    args: encodeArguments(secrets?.markArguments(call) ?? call),
     ttlMs: timeout && timeout * 1000,
     rollout: batch && { window: batch, ...limits },
     subset,
@@ -96,5 +101,6 @@ export async function* runOnFleet(call: Call, dispatch: Dispatch, caller: Caller
   for (const minion of unknown)
     yield { jid: jid ?? '', minion, status: 'expired', held: false, retcode: null, finishedAt: null, payload: null }
   const patienceMs = (dispatch.timeout ?? caller.config.options.timeout) * 1000
-  if (jid !== undefined) yield* outcomesAcrossRestarts(jid, patienceMs, caller.master)
+  if (jid !== undefined)
+    yield* outcomesAcrossRestarts(jid, patienceMs, caller.master, { unmask: needsRealValues(call.fun, caller) })
 }

@@ -5,11 +5,10 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { type Args, defaulted, keywords, required, rest } from '../../shared/params/params.ts'
 import { anything, dict, listOf, text } from '../../shared/params/types.ts'
 import type { Call } from '../../shared/protocol/job.ts'
-import type { Secrets } from '../../shared/secrets/secrets.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
+import { maskEvent } from '../../shared/secrets/events.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { callRunner } from '../runners/call.ts'
-import type { Caller } from '../runners/runner.ts'
+import type { ActingCaller, Caller } from '../runners/runner.ts'
 import { callWheel } from './wheel.ts'
 
 export const MASTER_CALL_PARAMS = {
@@ -47,10 +46,10 @@ export function masterFunctions(caller: Caller): Provider<ExecutionFunction> {
   return builtIn<ExecutionFunction>({ saltutil: async () => ({ runner, wheel }) })
 }
 
-export function masterFleetAccess({ master, depth }: Caller, secrets: Secrets): FleetAccess {
+export function masterFleetAccess({ master, depth, secrets }: ActingCaller): FleetAccess {
   return {
     async sendEvent(tag, data) {
-      await master.ask('fireEvent', { tag: secrets.maskText(tag), depth, data: encodeValue(secrets.mask(data)) })
+      await master.ask('fireEvent', { depth, ...maskEvent(tag, data, secrets) })
     },
     readMine: (query) => master.ask('readMine', query),
     writeMine: () => Promise.reject(new BrineError('unsupported', 'only a minion can write to the mine')),

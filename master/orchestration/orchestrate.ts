@@ -11,7 +11,7 @@ import { resultsOf } from '../../states/commands/running.ts'
 import { compileOrRefuse, orMessages, Tree } from '../../states/commands/tree.ts'
 import type { SessionRequest } from '../../states/run/session.ts'
 import { apiUser } from '../access/external-auth.ts'
-import type { Caller } from '../runners/runner.ts'
+import { acting, type Caller } from '../runners/runner.ts'
 import { EventWatches } from './event-watch.ts'
 import { withRuntime } from './runtime.ts'
 import { saltStates } from './states/catalog.ts'
@@ -28,7 +28,8 @@ export interface OrchestrationResult {
   readonly retcode: number
 }
 
-export async function runOrchestration(request: Orchestration, caller: Caller): Promise<OrchestrationResult> {
+export async function runOrchestration(request: Orchestration, outer: Caller): Promise<OrchestrationResult> {
+  const caller = acting(outer)
   if (request.mods.length === 0)
     throw new BrineError('invalid', 'state.orchestrate was given an empty list of SLS names')
   const watches = new EventWatches(caller.master)

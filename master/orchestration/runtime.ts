@@ -10,19 +10,17 @@ import { collectCoreGrains } from '../../modules/grains/collect.ts'
 import { Recorder } from '../../modules/pillar/render/readings.ts'
 import { mirrorExtensions } from '../../modules/pillar/render/tree-extensions.ts'
 import { type PillarSettings, readPillarSettings } from '../../modules/pillar/settings.ts'
-import { readOptions } from '../../shared/config/read-options.ts'
-import { SECRET_OPTIONS } from '../../shared/config/secret-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { RootsSource } from '../../shared/files/roots.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
-import { Secrets } from '../../shared/secrets/secrets.ts'
+import type { Secrets } from '../../shared/secrets/secrets.ts'
 import { deepCopy } from '../../shared/values/convert.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { StateFunction } from '../../states/api/state.ts'
 import { builtInStates } from '../../states/catalog.ts'
 import { stateFunctions } from '../../states/commands/catalog.ts'
 import { openExtensions, type TreeExtensions } from '../../states/extensions/open.ts'
-import type { Caller } from '../runners/runner.ts'
+import { type ActingCaller, acting, type Caller } from '../runners/runner.ts'
 import { masterFleetAccess, masterFunctions } from './master-functions.ts'
 
 const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'runners', 'utils'] } as const
@@ -38,9 +36,12 @@ export async function withRuntime<T>(
 ): Promise<T> {
   const id = caller.config.options.id ?? `${hostname()}_master`
   hostGrains ??= collectCoreGrains(Dict.of({ id }))
-  const runtime = new MasterRuntime(caller, id, deepCopy(await hostGrains), states)
+  const runtime = new MasterRuntime(acting(caller), id, deepCopy(await hostGrains), states)
   try {
     return await work(runtime)
+  } catch (error) {
+    if (error instanceof Error) error.message = runtime.secrets.maskText(error.message)
+    throw error
   } finally {
     await runtime.close()
   }
@@ -57,13 +58,13 @@ class MasterRuntime implements Agent {
   #extensions: Promise<TreeExtensions> | undefined
 
   constructor(
-    private readonly caller: Caller,
+    private readonly caller: ActingCaller,
     readonly id: string,
     grains: Dict,
     states: readonly Provider<StateFunction>[],
   ) {
     const { config } = caller
-    this.secrets = new Secrets(readOptions(SECRET_OPTIONS, config.opts).secret_keys)
+    this.secrets = caller.secrets
     this.#settings = readPillarSettings(config.opts)
     this.dataDirectory = join(config.options.data_dir, 'orchestration')
     this.runners = new Catalog([this.#custom((extensions) => extensions.runners)])
@@ -78,11 +79,11 @@ class MasterRuntime implements Agent {
       files: new RootsSource(config.options.file_roots),
       functions: new Catalog([...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller)]),
       states: new Catalog([...builtInStates, ...states, this.#custom((extensions) => extensions.states)]),
-      log: this.secrets.maskLog(caller.log),
+      log: caller.log,
       secrets: this.secrets,
       noteSecret: (secret) => this.secrets.add([secret]),
       agent: this,
-      fleet: masterFleetAccess(caller, this.secrets),
+      fleet: masterFleetAccess(caller),
       pillar: () => pillar,
       runPython: async (...call) => (await this.#openExtensions()).runPython(...call),
     })

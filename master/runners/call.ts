@@ -8,7 +8,8 @@ import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 import { refuseLocalRunner } from '../access/local-runners.ts'
 import { RUNNERS } from './catalog.ts'
-import type { Caller, RunnerContext } from './runner.ts'
+import { dataFor } from './results.ts'
+import { acting, type Caller, type RunnerContext } from './runner.ts'
 
 const MAX_NESTING = 10
 
@@ -16,6 +17,8 @@ export interface RunnerResult {
   readonly value: Value
   /** An exit status. */
   readonly status: number
+  /** Why a program has been left with masks in `value`. The status is then a failure. */
+  readonly withheld?: string
   readonly format: string
   readonly text?: string
   /** Set by a runner that has the rest of its work to do while it prints. */
@@ -23,9 +26,12 @@ export interface RunnerResult {
 }
 
 /** Calls a runner where there is no terminal: what it would have printed is its result. */
-export async function callRunner(call: Call, caller: Caller): Promise<Pick<RunnerResult, 'value' | 'status'>> {
-  const { value, status, show } = await startRunner(call, caller)
-  if (show === undefined) return { value, status }
+export async function callRunner(
+  call: Call,
+  caller: Caller,
+): Promise<Pick<RunnerResult, 'value' | 'status' | 'withheld'>> {
+  const { value, status, withheld, show } = await startRunner(call, caller)
+  if (show === undefined) return { value, status, withheld }
   // JSON is printed as one document.
   let printed: Value = new Dict()
   function print(data: Value): void {
@@ -46,10 +52,11 @@ export async function startRunner(call: Call, outer: Caller): Promise<RunnerResu
   if (caller.master.onBehalfOf !== undefined) refuseLocalRunner(call.fun)
   const runner = RUNNERS.get(call.fun)
   if (runner === undefined) return callCustomRunner(call, caller)
-  const manner = { status: Exit.success, format: 'nested' }
+  const manner: Omit<RunnerResult, 'value'> = { status: Exit.success, format: 'nested' }
   const result = await runner.run(bind(runner, call.positional, call.named), {
     ...caller,
     fail: (status = Exit.failed) => Object.assign(manner, { status }),
+    withhold: (withheld) => Object.assign(manner, { withheld, status: manner.status || Exit.denied }),
     preferFormat: (format) => Object.assign(manner, { format }),
     preferText: (text) => Object.assign(manner, { text }),
     takeOver: (show) => Object.assign(manner, { show }),
@@ -57,13 +64,17 @@ export async function startRunner(call: Call, outer: Caller): Promise<RunnerResu
   return { ...manner, value: fromPlain(result) }
 }
 
-async function callCustomRunner({ fun, positional, named }: Call, caller: Caller): Promise<RunnerResult> {
+async function callCustomRunner({ fun, positional, named }: Call, outer: Caller): Promise<RunnerResult> {
   const { withRuntime } = await import('../orchestration/runtime.ts')
+  const caller = acting(outer)
+  caller.secrets.addUnderKeys([...positional, named])
   return withRuntime(caller, async ({ runners, context }) => {
     const suggestion = (await runners.find(fun)) === undefined && didYouMean(fun, RUNNERS.keys())
     if (suggestion) throw new BrineError('not_found', `'${fun}' is not available.${suggestion}`)
     const runner = await runners.require(fun)
-    const value = fromPlain(await runner.run(bind(runner, positional, named), context))
-    return { value, status: context.retcode === 0 ? Exit.success : Exit.failed, format: 'nested' }
+    const real = fromPlain(await runner.run(bind(runner, positional, named), context))
+    const { value, withheld } = dataFor(real, caller.secrets, outer)
+    const status = context.retcode === 0 ? Exit.success : Exit.failed
+    return { value, withheld, status: withheld === undefined ? status : status || Exit.denied, format: 'nested' }
   })
 }

@@ -6,18 +6,19 @@ import { type Args, defaulted, required } from '../../shared/params/params.ts'
 import { dict, flag, integer, oneOf, text } from '../../shared/params/types.ts'
 import { compileGlob, type GlobMatcher } from '../../shared/python/glob.ts'
 import { compileRegex } from '../../shared/python/regex.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
+import { maskEvent } from '../../shared/secrets/events.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { eventsAcrossRestarts } from '../commands/across-restarts.ts'
 import { type BusEvent, dataOf } from '../events/event.ts'
-import { type Caller, defineRunner } from './runner.ts'
+import { acting, type Caller, defineRunner } from './runner.ts'
 
 export const send = defineRunner({
   name: 'event.send',
   summary: "Fire an event on the master's bus.",
   params: { tag: required(text, 'Its tag.'), data: defaulted(dict, new Dict(), 'Its data.') },
-  async run({ tag, data }, { master, depth }) {
-    await master.ask('fireEvent', { tag, depth, data: encodeValue(data) })
+  async run({ tag, data }, context) {
+    const { master, depth, secrets } = acting(context)
+    await master.ask('fireEvent', { depth, ...maskEvent(tag, data, secrets) })
     return true
   },
 })

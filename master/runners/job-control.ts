@@ -4,12 +4,13 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { defaulted, optional } from '../../shared/params/params.ts'
 import { flag } from '../../shared/params/types.ts'
 import { isOpen } from '../../shared/protocol/job.ts'
-import { showJob } from '../commands/display/show-job.ts'
+import { type Display, showJob } from '../commands/display/show-job.ts'
 import { runJob } from '../commands/run-job.ts'
 import type { RolloutRequest } from '../operator/messages.ts'
 import type { RolloutPlan } from '../store/store.ts'
 import { jid } from './job-access.ts'
-import { defineRunner } from './runner.ts'
+import { needsRealValues } from './results.ts'
+import { type Caller, defineRunner } from './runner.ts'
 
 const DISPLAY = {
   jid,
@@ -26,11 +27,17 @@ export const attach = defineRunner({
   summary:
     'Show a job as `brine` would have: the results so far, then the rest as they come, with the same exit status.',
   params: DISPLAY,
-  async run({ jid: jobId, timeout, ...display }, { master, config, takeOver }) {
+  async run({ jid: jobId, timeout, ...display }, context) {
+    const { master, config, takeOver } = context
     const { job } = await master.ask('job', { jid: jobId })
     const patienceMs = (timeout ?? config.options.timeout) * 1000
     takeOver(async (openPrinter) =>
-      showJob(jobId, { ...display, patienceMs }, master, await openPrinter(naturalFormat(job.fun))),
+      showJob(
+        jobId,
+        { ...display, ...readerOf(job.fun, context), patienceMs },
+        master,
+        await openPrinter(naturalFormat(job.fun)),
+      ),
     )
     return null
   },
@@ -52,7 +59,8 @@ export const retry = defineRunner({
   summary:
     'Send a job again, as a new job, only to the minions where it ended without success. A rollout keeps its window and limits.',
   params: DISPLAY,
-  async run({ jid: jobId, timeout, ...display }, { master, config, depth, takeOver }) {
+  async run({ jid: jobId, timeout, ...display }, context) {
+    const { master, config, depth, takeOver } = context
     const { job, deliveries } = await master.ask('job', { jid: jobId })
     // Its function and arguments are a minion's word, and must not come to run with an operator's rights.
     if (job.user.startsWith('minion:'))
@@ -70,11 +78,21 @@ export const retry = defineRunner({
       ttlMs: job.lenient ? undefined : job.expiresAt - job.createdAt,
       rollout: job.rollout && rolloutAgain(job.rollout, minions),
     }
-    const manner = { ...display, detach: false, showJid: true, patienceMs: (timeout ?? config.options.timeout) * 1000 }
+    const manner = {
+      ...display,
+      ...readerOf(job.fun, context),
+      detach: false,
+      showJid: true,
+      patienceMs: (timeout ?? config.options.timeout) * 1000,
+    }
     takeOver(async (openPrinter) => runJob(submission, manner, master, await openPrinter(naturalFormat(job.fun))))
     return null
   },
 })
+
+function readerOf(fun: string, caller: Caller): Pick<Display, 'unmask' | 'secrets'> {
+  return { unmask: needsRealValues(fun, caller), secrets: caller.secrets }
+}
 
 function rolloutAgain(
   { window, waitMs, maxFailures, mayFail, absenceFails, canaries }: RolloutPlan,

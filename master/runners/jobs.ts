@@ -4,18 +4,18 @@ import { defaulted, optional } from '../../shared/params/params.ts'
 import { flag, listOf, oneOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
 import { JOB_STATUSES } from '../../shared/protocol/job.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
-import { fromPayload } from '../../shared/protocol/payload.ts'
+import { fromPayload, realOfPayload } from '../../shared/protocol/payload.ts'
 import { fnmatch } from '../../shared/python/glob.ts'
 import { parseMoment } from '../../shared/schedule/times.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
-import { shownResult } from '../commands/outcomes.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import { unlessDropped } from '../jobs/dropped.ts'
 import { argumentList } from '../jobs/shown-arguments.ts'
 import type { MasterClient } from '../operator/client.ts'
 import type { Delivery, JobFilter, JobRecord } from '../store/store.ts'
 import { jid, outcomesOf } from './job-access.ts'
+import { resultsFor } from './results.ts'
 import { defineRunner } from './runner.ts'
 
 const PAGE = 1000
@@ -36,13 +36,19 @@ export const lookupJid = defineRunner({
     jid,
     returned: defaulted(flag, true, 'Show the minions that returned.'),
     missing: defaulted(flag, false, 'Show those that did not, and why.'),
+    unmask: defaulted(flag, false, 'In a machine format, give the real values of secrets rather than fail.'),
   },
-  async run(args, { master, preferFormat }) {
-    preferFormat(naturalFormat((await master.ask('job', { jid: args.jid })).job.fun))
-    const shown = (await outcomesOf(args.jid, master)).filter(({ payload }) =>
+  async run(args, context) {
+    const { master, preferFormat, secrets, program } = context
+    const { fun } = (await master.ask('job', { jid: args.jid })).job
+    preferFormat(naturalFormat(fun))
+    const unmask = args.unmask || secrets !== undefined
+    const shown = (await outcomesOf(args.jid, master, { unmask })).filter(({ payload }) =>
       payload === null ? args.missing : args.returned,
     )
-    return new Dict(shown.map((outcome) => [outcome.minion, shownResult(outcome)]))
+    const advice = unmask ? '' : '. To have them from the history, give unmask=True'
+    // The master has judged what this user may have.
+    return resultsFor(fun, shown, { ...context, program: program && { mayUnmask: true } }, advice)
   },
 })
 
@@ -50,14 +56,16 @@ export const listJob = defineRunner({
   name: 'jobs.list_job',
   summary: "Show a job with each minion's status and result.",
   params: { jid },
-  async run(args, { master, config }) {
+  async run(args, { master, config, secrets }) {
     const { job } = await master.ask('job', args)
-    const outcomes = await outcomesOf(args.jid, master)
-    const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] =>
-      payload === null
-        ? []
-        : [[minion, Dict.of({ return: fromPayload(payload), retcode, success: status === 'succeeded' })]],
-    )
+    const outcomes = await outcomesOf(args.jid, master, { unmask: secrets !== undefined })
+    const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] => {
+      if (payload === null) return []
+      const real = secrets && realOfPayload(payload)
+      secrets?.add(real?.secrets ?? [])
+      const value = real === undefined ? fromPayload(payload) : real.value
+      return [[minion, Dict.of({ return: value, retcode, success: status === 'succeeded' })]]
+    })
     return Dict.of({ jid: job.jid })
       .update(summaryOf(job, config))
       .set(
@@ -145,7 +153,7 @@ function summaryOf(job: JobRecord, { options }: MasterConfig): Dict {
   const [, year, month, day, hour, minute, second, micro] = /(....)(..)(..)(..)(..)(..)(.*)/.exec(startOf(job)) ?? []
   return Dict.of({
     Function: fun,
-    Arguments: argumentList(args, options.secret_keys),
+    Arguments: argumentList({ fun, args }, options.secret_keys),
     Target: target,
     'Target-type': targetType,
     User: user,

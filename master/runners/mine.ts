@@ -3,7 +3,8 @@ import { oneOrMore, text } from '../../shared/params/types.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { TARGET_PARAMS, targetOf } from '../orchestration/fleet-job.ts'
-import { defineRunner } from './runner.ts'
+import { dataFor } from './results.ts'
+import { acting, defineRunner } from './runner.ts'
 
 export const get = defineRunner({
   name: 'mine.get',
@@ -13,11 +14,16 @@ export const get = defineRunner({
     fun: required(oneOrMore(text), 'The name of the data. For several, a list or commas; the result is then by name.'),
     tgt_type: TARGET_PARAMS.tgt_type,
   },
-  async run(args, { master }) {
+  async run(args, context) {
+    const { secrets } = acting(context)
     const names = args.fun.flatMap((each) => each.split(','))
     const byName = new Map<string, Dict>()
-    for (const { name, minion, payload } of await master.ask('readMine', { ...targetOf(args), names }))
+    for (const { name, minion, payload } of await context.master.ask('readMine', { ...targetOf(args), names }))
       byName.set(name, (byName.get(name) ?? new Dict()).set(minion, fromPayload(payload)))
-    return names.length === 1 ? ([...byName.values()][0] ?? new Dict()) : byName
+    for (const [name, values] of byName) secrets.addUnderKeys(new Dict([[name, values.values()]]))
+    const found = names.length === 1 ? ([...byName.values()][0] ?? new Dict()) : new Dict(byName)
+    const { value, withheld } = dataFor(found, secrets, context)
+    if (withheld !== undefined) context.withhold(withheld)
+    return value
   },
 })

@@ -2,6 +2,7 @@ import type { Printer } from '../../shared/cli/printer.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Signature } from '../../shared/params/bind.ts'
 import type { Args, Params } from '../../shared/params/params.ts'
+import { Secrets } from '../../shared/secrets/secrets.ts'
 import type { Plain } from '../../shared/values/convert.ts'
 import type { MasterConfig } from '../config/master-config.ts'
 import type { MasterClient } from '../operator/client.ts'
@@ -15,11 +16,26 @@ export interface Caller {
   readonly depth: number
   /** How many runners this call is within. */
   readonly nesting?: number
+  /** Set if the result goes to a program, which must get real values or a failure. A person gets masks. */
+  readonly program?: { readonly mayUnmask: boolean }
+  /** Set within an orchestration, a reaction or a custom runner. These get real values, and note here which are secret. */
+  readonly secrets?: Secrets
+}
+
+export type ActingCaller = Caller & { readonly secrets: Secrets }
+
+/** The caller for work that acts on results, and so needs their real values. */
+export function acting(caller: Caller): ActingCaller {
+  if (caller.secrets !== undefined) return { ...caller, secrets: caller.secrets }
+  const secrets = new Secrets(caller.config.options.secret_keys)
+  return { ...caller, secrets, log: secrets.maskLog(caller.log) }
 }
 
 export interface RunnerContext extends Caller {
   /** Marks the call as failed although it returns a result. `status` is the exit status of `brine-run`. */
   fail(status?: number): void
+  /** Fails the call because its result has masks in it, which a program would take for data. */
+  withhold(reason: string): void
   /** The outputter that suits the result, where that depends on what was found. */
   preferFormat(format: string): void
   /** Text to print in place of the result, unless the user asked for a format. */

@@ -1,10 +1,10 @@
 import { Exit } from '../../shared/cli/exit.ts'
 import { required } from '../../shared/params/params.ts'
 import { text } from '../../shared/params/types.ts'
-import type { JobStatus } from '../../shared/protocol/job.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { exitStatusOf, shownResult } from '../commands/outcomes.ts'
+import { exitStatusOf } from '../commands/outcomes.ts'
 import { CALL_PARAMS, callOf, runOnFleet, TARGET_PARAMS } from '../orchestration/fleet-job.ts'
+import type { Outcome } from '../store/store.ts'
+import { resultsFor } from './results.ts'
 import { defineRunner } from './runner.ts'
 
 const { tgt, timeout, tgt_type, batch, subset } = TARGET_PARAMS
@@ -24,14 +24,10 @@ export const execute = defineRunner({
   },
   unsupported: ['ret', 'jid'],
   async run(args, context) {
-    const results = new Dict()
-    const statuses: JobStatus[] = []
-    for await (const outcome of runOnFleet(callOf(args.fun, args), args, context)) {
-      results.set(outcome.minion, shownResult(outcome))
-      statuses.push(outcome.status)
-    }
-    const status = exitStatusOf(statuses)
+    const outcomes: Outcome[] = []
+    for await (const outcome of runOnFleet(callOf(args.fun, args), args, context)) outcomes.push(outcome)
+    const status = exitStatusOf(outcomes.map((outcome) => outcome.status))
     if (status !== Exit.success) context.fail(status)
-    return results
+    return resultsFor(args.fun, outcomes, context)
   },
 })

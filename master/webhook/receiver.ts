@@ -79,7 +79,13 @@ export class Receiver {
       return { job: { function: 'state.highstate', job_id: jid, result: results } }
     }
     return {
-      ...{ version: JSON_FORMAT_VERSION, jid, id: minion, fun, fun_args: argumentList(args, this.options.secret_keys) },
+      ...{
+        version: JSON_FORMAT_VERSION,
+        jid,
+        id: minion,
+        fun,
+        fun_args: argumentList({ fun, args }, this.options.secret_keys),
+      },
       ...{ user, success: status === 'succeeded', retcode, finished: new Date(finishedAt ?? 0).toISOString() },
       return: result,
     }

@@ -91,7 +91,7 @@ export class Returner {
       const found = await master.ask('job', { jid }).catch(unlessDropped)
       if (found === undefined) await master.ask('clearOutbox', { deliveries })
       // Read before posting, so that a slow receiver does not keep a request to the master open.
-      else for (const outcome of await outcomesOf(jid, master, minions)) yield [found.job, outcome]
+      else for (const outcome of await outcomesOf(jid, master, { minions })) yield [found.job, outcome]
     }
   }
 

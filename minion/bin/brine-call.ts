@@ -2,11 +2,18 @@
 import { resolve } from 'node:path'
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
-import { naturalFormat, type OutputFlags, openPrinter, withOutputFlags } from '../../shared/cli/printer.ts'
+import {
+  isForProgram,
+  naturalFormat,
+  type OutputFlags,
+  openPrinter,
+  withOutputFlags,
+} from '../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../shared/cli/program.ts'
 import { checkRunningAs } from '../../shared/config/running-as.ts'
 import { openLog } from '../../shared/log/open-log.ts'
 import { tuneForShortLife } from '../../shared/process/v8-tuning.ts'
+import { isStateRun } from '../../shared/secrets/unmask.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { callLocally, callWithMaster } from '../call/call.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
@@ -74,8 +81,9 @@ void runCommand('brine-call', async () => {
 
   const printer = await openPrinter(flags, config.opts, naturalFormat(fun))
   const call = { fun, ...parseArguments(words) }
-  const { value, retcode } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
-  printer.print(Dict.of({ local: value }), retcode !== 0)
+  const { value, retcode, real } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
+  const showsReal = real !== undefined && isForProgram(flags, config.opts) && !isStateRun(fun)
+  printer.print(Dict.of({ local: showsReal ? real.value : value }), retcode !== 0)
   if (retcode === 0) return Exit.success
   // An exit status is one byte, and a failure must not wrap round to zero.
   return (flags.retcodePassthrough && retcode & 0xff) || Exit.failed

@@ -1,6 +1,6 @@
 import { messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
-import { type Call, encodeArguments, type Result } from '../../shared/protocol/job.ts'
+import { type Call, decodeArguments, encodeArguments, type Result } from '../../shared/protocol/job.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
 import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
@@ -41,14 +41,14 @@ export async function callWithMaster(call: Call, config: MinionConfig, log: Logg
   }
 }
 
-/** Gives the arguments too, as the history may show them. */
+/** Gives the arguments too, for the history. */
 async function run(call: Call, setup: RuntimeSetup): Promise<{ result: Result; args: Uint8Array }> {
   // Taken first, because a function may change them.
   const args = encodeArguments(call)
   const runtime = await Runtime.open(setup)
   try {
     const result = await execute(call, runtime.context)
-    return { result, args: runtime.secrets.maskArguments(args) }
+    return { result, args: encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) }
   } finally {
     await runtime.close()
   }

@@ -36,8 +36,8 @@ export class HostExecutor implements Executor {
   constructor(private readonly setup: HostExecutorSetup) {}
 
   answer(job: JobOrder): Promise<Result | undefined> {
-    const { config, grains, log } = this.setup
-    return answerInDaemon(job, config, decodeDict(grains()), log)
+    const { config, grains, settings, log } = this.setup
+    return answerInDaemon(job, config, settings(), decodeDict(grains()), log)
   }
 
   async run(order: JobOrder, own?: OwnRun): Promise<void> {

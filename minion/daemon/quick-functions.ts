@@ -9,8 +9,9 @@ import type { Logger } from '../../shared/log/logger.ts'
 import { decodeArguments, type Result } from '../../shared/protocol/job.ts'
 import type { JobOrder } from '../../shared/protocol/messages.ts'
 import type { Dict } from '../../shared/values/dict.ts'
-import type { MinionConfig } from '../config/minion-config.ts'
+import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
 import { execute } from '../runtime/execute.ts'
+import { rememberedSecrets } from '../runtime/secret-memory.ts'
 
 /** These need nothing but their arguments and the grains, and cannot block. */
 const QUICK_FUNCTIONS = new Set([
@@ -24,12 +25,16 @@ const QUICK_FUNCTIONS = new Set([
   'grains.ls',
 ])
 
+/** Their results cannot hold a secret. */
+const CONSTANT_FUNCTIONS = new Set(['test.ping', 'test.true', 'test.version'])
+
 const functions = new Catalog([coreFunctions])
 
 /** Runs a job in the daemon itself, if it is one of the few that need no process. */
 export async function answerInDaemon(
   job: JobOrder,
   config: MinionConfig,
+  masterSettings: Uint8Array | undefined,
   grains: Dict,
   log: Logger,
 ): Promise<Result | undefined> {
@@ -45,6 +50,9 @@ export async function answerInDaemon(
     functions,
     states: new Catalog([]),
     log,
+    secrets: CONSTANT_FUNCTIONS.has(job.fun)
+      ? undefined
+      : rememberedSecrets(withMasterSettings(config, masterSettings), log),
     pillar: outOfReach,
     runPython: outOfReach,
   })

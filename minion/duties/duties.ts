@@ -20,7 +20,7 @@ import { type MinionConfig, type MinionOptions, withMasterSettings } from '../co
 import type { OwnRun } from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
 import { fleetAccess } from '../link/fleet-access.ts'
-import { SecretMemory } from '../runtime/secret-memory.ts'
+import { rememberedSecrets, SecretMemory } from '../runtime/secret-memory.ts'
 
 interface DutiesSetup {
   readonly config: MinionConfig
@@ -117,9 +117,15 @@ export class Duties {
     return memory.save()
   }
 
+  #sendEvent(tag: string, data: Dict): Promise<void> {
+    const { config, channel, log, masterSettings } = this.setup
+    const secrets = rememberedSecrets(withMasterSettings(config, masterSettings()), log)
+    return fleetAccess(channel, secrets).sendEvent(tag, data)
+  }
+
   /** The scheduler and the beacons are loaded only by a minion that has some. */
   async #apply(): Promise<void> {
-    const { config, channel, log, signal } = this.setup
+    const { config, log, signal } = this.setup
     const isWhole = this.#pillarKnown
     const mineFunctions = config.options.mine_enabled
       ? dutiesOf('mine_functions', config.opts, this.#pillar)
@@ -130,7 +136,11 @@ export class Duties {
     const times = join(config.paths.data, 'schedule-times-v1.json')
     if (schedule.size > 0 || existsSync(times)) this.#scheduler ??= await this.#openScheduler(times)
     if (beacons.size > 0)
-      this.#beacons ??= new (await import('../beacons/beacons.ts')).Beacons(config, fleetAccess(channel).sendEvent, log)
+      this.#beacons ??= new (await import('../beacons/beacons.ts')).Beacons(
+        config,
+        (tag, data) => this.#sendEvent(tag, data),
+        log,
+      )
     if (signal.aborted) return
     this.#scheduler?.update(schedule, isWhole)
     this.#updateMineIfChanged(mineFunctions)

@@ -4,7 +4,7 @@ import { announceJob } from '../../modules/agent/running-jobs.ts'
 import { messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { openLog } from '../../shared/log/open-log.ts'
-import { decodeArguments } from '../../shared/protocol/job.ts'
+import { decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
@@ -68,7 +68,7 @@ async function runJob(
   const result = await execute({ fun, ...decodeArguments(args) }, runtime.context)
   runtime.flushProgress()
   await progress.finish()
-  const call = { fun, args: own ? runtime.secrets.maskArguments(args) : args }
+  const call = { fun, args: own ? encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) : args }
   if (reported) await spoolOrSend(reportOf({ ...subject, call }, result), journal, link, log)
   else if (result.retcode !== 0)
     log.error(`the scheduled ${fun} failed${typeof result.value === 'string' ? `: ${result.value}` : ''}`)

@@ -2,7 +2,7 @@ import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Result } from '../../shared/protocol/job.ts'
 import { CHUNK_BYTES } from '../../shared/protocol/limits.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
-import { toPayload } from '../../shared/protocol/payload.ts'
+import { resultPayload, toPayload } from '../../shared/protocol/payload.ts'
 import type { Channel, RequestOptions } from '../link/channel.ts'
 
 type Subject = Pick<Report, 'jid' | 'origin' | 'call'>
@@ -13,10 +13,11 @@ export function reportOf(subject: Subject, result: Result): Report {
   return { ownHighstate: result.ownHighstate, endedAt: Date.now(), ...report }
 }
 
-function bareReportOf(subject: Subject, { value, retcode }: Result): Report {
+function bareReportOf(subject: Subject, result: Result): Report {
+  const { retcode } = result
   try {
     // The spread comes last, here and below: V8 is twenty times slower to add fields after one.
-    return { status: retcode === 0 ? 'succeeded' : 'failed', retcode, payload: toPayload(value), ...subject }
+    return { status: retcode === 0 ? 'succeeded' : 'failed', retcode, payload: resultPayload(result), ...subject }
   } catch (error) {
     const payload = toPayload(`ERROR: the job ran, but its result cannot be sent: ${describeError(error)}`)
     return { status: 'failed', retcode: retcode || 1, ownHighstate: false, payload, ...subject }

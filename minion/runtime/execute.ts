@@ -1,19 +1,28 @@
 import type { Context } from '../../modules/api/context.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Call, Result } from '../../shared/protocol/job.ts'
+import { namedPositionals } from '../../shared/secrets/arguments.ts'
+import type { Masked, Secrets } from '../../shared/secrets/secrets.ts'
 import { asksToUnmask } from '../../shared/secrets/unmask.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import type { Value } from '../../shared/values/value.ts'
 
-/** Runs a job's function, and masks what it gives. Whatever goes wrong becomes its result. */
+/** These give data under the names that people chose for it. */
+const NAMED_DATA = /^(?:(?:pillar|grains|config|environ|sdb)\.(?:get|items?|data|raw|fetch|option)|test\.(?:kw)?arg)$/
+
+/** Runs a job's function. Whatever goes wrong becomes its result. */
 export async function execute(call: Call, parent: Context): Promise<Result> {
   const { fun, positional, named } = call
   const context = parent.derive()
   const { secrets } = context.environment
   context.opts.set('fun', fun)
   try {
-    secrets?.addUnderKeys([...positional]).addUnderKeys(named)
-    const value = await context.invoke(fun, positional, named)
-    const shown = secrets === undefined || showsSecrets(call, context) ? value : secrets.mask(value)
-    return { value: shown, retcode: context.retcode, ownHighstate: context.ownHighstate }
+    secrets?.add(call.secrets ?? []).addUnderKeys([...namedPositionals(call), named])
+    const real = await context.invoke(fun, positional, named)
+    const result = { value: real, retcode: context.retcode, ownHighstate: context.ownHighstate }
+    if (secrets === undefined || asksToUnmask(fun, named)) return result
+    const { value, hidden } = maskResult(real, call, secrets)
+    return hidden.length === 0 ? result : { ...result, value, real: { value: real, secrets: hidden } }
   } catch (error) {
     const message = `ERROR: ${describeError(error)}`
     return {
@@ -24,7 +33,13 @@ export async function execute(call: Call, parent: Context): Promise<Result> {
   }
 }
 
-/** Without a master, `state.show_*` is read by someone who can read the pillar files too, and is kept nowhere. */
-function showsSecrets({ fun, named }: Call, { environment }: Context): boolean {
-  return asksToUnmask(fun, named) || (fun.startsWith('state.show_') && environment.fleet === undefined)
+function maskResult(result: Value, { fun, positional, named }: Call, secrets: Secrets): Masked {
+  if (!NAMED_DATA.test(fun)) return secrets.separate(result)
+  const key = positional[0] ?? named.get('key')
+  if (!/\.(?:get|fetch|option|raw)$/.test(fun) || typeof key !== 'string') return secrets.separate(result, 'by key')
+  // `pillar.get db:password` gives a value without the keys that make it a secret.
+  const path = key.split(':')
+  const nested = path.reduceRight<Value>((inner, name) => new Dict([[name, inner]]), result)
+  const { value, hidden } = secrets.separate(nested, 'by key')
+  return { hidden, value: path.reduce((outer) => (outer instanceof Dict ? (outer.values()[0] ?? null) : outer), value) }
 }

@@ -23,7 +23,7 @@ export function masterUpstream(
 ): Upstream {
   return {
     files: new MasterFiles(channel, config.paths.fileCache),
-    fleet: fleetAccess(channel, jid),
+    fleet: (secrets) => fleetAccess(channel, secrets, jid),
     secretMemory: (log) => SecretMemory.of(config, log),
     fetchPillar: (query, { environment }) => fetchPillar(channel, query, environment.grains, environment.noteSecret),
     async grainsChanged(grains) {

@@ -1,7 +1,6 @@
 import type { Agent, ExtensionKind, PillarQuery, Progress } from '../../modules/api/agent.ts'
 import { Catalog } from '../../modules/api/catalog.ts'
 import { Context } from '../../modules/api/context.ts'
-import type { FleetAccess } from '../../modules/api/fleet.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
 import { syncExtensions } from '../../modules/extensions/sync.ts'
 import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
@@ -44,6 +43,7 @@ export class Runtime implements Agent {
     await makePrivateDirectory(setup.config.paths.data)
     const runtime = new Runtime(setup)
     runtime.context.grains.update(setup.grains ?? (await runtime.#collectGrains()))
+    runtime.secrets.addUnderKeys(runtime.context.grains)
     return runtime
   }
 
@@ -65,7 +65,7 @@ export class Runtime implements Agent {
       states: new Catalog([...builtInStates, this.#extensions.states]),
       log,
       agent: this,
-      fleet: upstream.fleet && maskingEvents(upstream.fleet, this.secrets),
+      fleet: upstream.fleet?.(this.secrets),
       secrets: this.secrets,
       noteSecret: (secret) => this.#learn([secret]),
       pillar: () => this.#jobPillar(),
@@ -144,8 +144,4 @@ export class Runtime implements Agent {
     })
     return this.#pillar
   }
-}
-
-function maskingEvents(fleet: FleetAccess, secrets: Secrets): FleetAccess {
-  return { ...fleet, sendEvent: (tag, data) => fleet.sendEvent(secrets.maskText(tag), secrets.mask(data)) }
 }

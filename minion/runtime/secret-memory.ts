@@ -9,6 +9,7 @@ import { readTrustedText } from '../../shared/files/trusted.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import { asLatin1, type Secret } from '../../shared/secrets/forms.ts'
+import { Secrets } from '../../shared/secrets/secrets.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 
 const DAY_MS = 86_400_000
@@ -19,7 +20,7 @@ const KEEP_BYTES = 4 * 2 ** 20
 type Sightings = Map<string, number>
 
 interface Stored {
-  /** What was secret under other `secret_keys` need not be now. */
+  /** What was secret under one of these `secret_keys` need not be once it is gone. As JSON. */
   readonly keys: string
   readonly sightings: [string, number][]
 }
@@ -29,7 +30,6 @@ interface Stored {
  * master, and so is a value that has just been rotated out.
  */
 export class SecretMemory {
-  readonly #keys: string
   readonly #unsaved = new Set<Secret>()
 
   /** Under the minion's own key, since whoever has that can ask the master for pillar anyway. */
@@ -42,11 +42,9 @@ export class SecretMemory {
   constructor(
     private readonly path: string,
     private readonly vault: () => Vault,
-    secretKeys: readonly string[],
+    private readonly secretKeys: readonly string[],
     private readonly log: Logger,
-  ) {
-    this.#keys = JSON.stringify(secretKeys)
-  }
+  ) {}
 
   recall(): Secret[] {
     return Array.from(this.#read().keys(), (secret) => Buffer.from(secret, 'latin1'))
@@ -75,7 +73,10 @@ export class SecretMemory {
     )
     try {
       await makePrivateDirectory(dirname(this.path))
-      await writePrivateFile(this.path, this.vault().lock(pack({ keys: this.#keys, sightings } satisfies Stored)))
+      await writePrivateFile(
+        this.path,
+        this.vault().lock(pack({ keys: JSON.stringify(this.secretKeys), sightings } satisfies Stored)),
+      )
     } catch (error) {
       this.log.warning(`cannot note this job's secrets, so later jobs may not mask them: ${messageOf(error)}`)
     }
@@ -86,10 +87,16 @@ export class SecretMemory {
     if (locked === undefined) return new Map()
     try {
       const { keys, sightings } = unpack(this.vault().unlock(locked)) as Stored
-      return new Map(keys === this.#keys ? sightings : [])
+      const stillHold = (JSON.parse(keys) as string[]).every((pattern) => this.secretKeys.includes(pattern))
+      return new Map(stillHold ? sightings : [])
     } catch {
       this.log.warning(`${this.path} is damaged or was written under another key, so earlier secrets are not masked`)
       return new Map()
     }
   }
+}
+
+/** For what the daemon sends by itself, with no job. */
+export function rememberedSecrets(config: MinionConfig, log: Logger): Secrets {
+  return new Secrets(config.options.secret_keys).add(SecretMemory.of(config, log).recall())
 }

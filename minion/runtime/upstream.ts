@@ -3,13 +3,15 @@ import type { Context } from '../../modules/api/context.ts'
 import type { FleetAccess } from '../../modules/api/fleet.ts'
 import type { FileSource } from '../../shared/files/file-source.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { SecretMemory } from './secret-memory.ts'
 
 /** Where one job's files and pillar come from: a master, or this machine. */
 export interface Upstream {
   readonly files: FileSource
-  readonly fleet?: FleetAccess
+  /** `secrets` are masked in the events that it sends. */
+  fleet?(secrets: Secrets): FleetAccess
   /** Missing where this machine has no key, and so keeps no secrets between jobs. */
   secretMemory?(log: Logger): SecretMemory
   /** Tells the context's `noteSecret` what in it came out of gpg. */

@@ -28,12 +28,16 @@ export const get = defineFunction({
   },
   examples: ["{% for id, addresses in salt['mine.get']('role:web', 'network.ip_addrs', 'grain').items() %}"],
   effect: 'reads',
-  async run({ tgt, fun, tgt_type, exclude_minion }, { environment: { fleet }, opts }) {
+  async run({ tgt, fun, tgt_type, exclude_minion }, { environment: { fleet, secrets }, opts }) {
     const names = targetText(fun).split(',')
     const findings = (await fleet?.readMine({ target: targetText(tgt), targetType: tgt_type, names })) ?? []
     const shown = findings.filter(({ minion }) => !exclude_minion || minion !== opts.get('id'))
-    const byMinion = (wanted: string): Dict =>
-      new Dict(shown.filter(({ name }) => name === wanted).map(({ minion, payload }) => [minion, fromPayload(payload)]))
+    const byMinion = (wanted: string): Dict => {
+      const found = shown.filter(({ name }) => name === wanted)
+      const values = new Dict(found.map(({ minion, payload }) => [minion, fromPayload(payload)]))
+      secrets?.addUnderKeys(new Dict([[wanted, values.values()]]))
+      return values
+    }
     if (typeof fun === 'string' && names.length === 1) return byMinion(fun)
     return new Dict(names.map((name) => [name, byMinion(name)] as const).filter(([, found]) => found.size > 0))
   },

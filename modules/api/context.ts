@@ -34,9 +34,9 @@ export interface Environment {
   /** The same dict on every call. A job that never asks costs the master no render. */
   pillar(): MaybePromise<Dict>
   noteImpure?(cause: string): void
-  /** What is masked in all that leaves the run. */
+  /** What is masked wherever the run is shown. */
   readonly secrets?: Secrets
-  /** Hears of what gpg decrypted. */
+  /** Hears of what gpg decrypted, and of what a filter made of a secret. */
   noteSecret?(secret: Secret): void
   runPython(file: string, source: string, variables: Dict, context: Context): Promise<Value>
 }
@@ -127,7 +127,17 @@ export class Context {
 
   /** What templates rendered in this context can reach. */
   async renderScope(): Promise<RenderScope> {
-    const { grains, opts, files, log, functions, noteImpure = () => {}, noteSecret, runPython } = this.environment
+    const {
+      grains,
+      opts,
+      files,
+      log,
+      functions,
+      noteImpure = () => {},
+      noteSecret,
+      secrets,
+      runPython,
+    } = this.environment
     return {
       grains,
       opts,
@@ -135,6 +145,7 @@ export class Context {
       log,
       noteImpure,
       noteSecret,
+      secrets,
       pillar: await this.pillar(),
       functions: {
         has: (name) =>

@@ -5,6 +5,7 @@ import { loadOutputter, OUTPUTTER_NAMES } from '../output/format.ts'
 import { OUTPUT_OPTIONS } from '../output/options.ts'
 import { type Color, painter } from '../output/terminal.ts'
 import { flag, readAs } from '../params/types.ts'
+import { isStateRun } from '../secrets/unmask.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import type { Value } from '../values/value.ts'
@@ -29,7 +30,8 @@ export interface Printer {
   note(color: Color, text: string): void
 }
 
-const STATE_RUNS = /^state\.(apply|highstate|sls|sls_id|single|high|low|template|template_str|top|test)$/
+/** What programs read. In these, a mask would be taken for the value. */
+const MACHINE_FORMATS = ['json', 'yaml', 'raw', 'newline_values_only', 'txt']
 
 export function withOutputFlags(command: Command): Command {
   return command
@@ -46,11 +48,19 @@ export function withOutputFlags(command: Command): Command {
 
 /** The outputter that suits a function's result when the user names none. */
 export function naturalFormat(fun: string): string {
-  return STATE_RUNS.test(fun) ? 'highstate' : 'nested'
+  return isStateRun(fun) ? 'highstate' : 'nested'
+}
+
+export function isForProgram(flags: OutputFlags, opts: Dict): boolean {
+  return MACHINE_FORMATS.includes(formatOf(flags, opts, 'nested'))
+}
+
+function formatOf(flags: OutputFlags, opts: Dict, natural: string): string {
+  return flags.out ?? flags.output ?? str(opts.get('output') ?? natural)
 }
 
 export async function openPrinter(flags: OutputFlags, opts: Dict, natural: string): Promise<Printer> {
-  const format = flags.out ?? flags.output ?? str(opts.get('output') ?? natural)
+  const format = formatOf(flags, opts, natural)
   const outputter = await loadOutputter(format)
   const overrides = Dict.of({ state_output: flags.stateOutput, state_verbose: flags.stateVerbose })
   const options = {

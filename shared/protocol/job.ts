@@ -1,4 +1,5 @@
 import { BrineError } from '../errors/brine-error.ts'
+import type { Secret } from '../secrets/forms.ts'
 import { decodeValue, encodeValue } from '../values/codec.ts'
 import { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
@@ -14,27 +15,42 @@ export function isOpen(status: JobStatus): boolean {
 export interface Arguments {
   readonly positional: readonly Value[]
   readonly named: Dict
+  /** The parts of them that the sender knows to be secret. */
+  readonly secrets?: readonly Secret[]
 }
 
 export interface Call extends Arguments {
   readonly fun: string
 }
 
-export interface Result {
+/** A value with no masks, and the parts of it that are masked where it is shown. */
+export interface RealValue {
   readonly value: Value
+  readonly secrets: readonly Secret[]
+}
+
+export interface Result {
+  /** As it is shown. */
+  readonly value: Value
+  /** Only if `value` has masks. */
+  readonly real?: RealValue
   /** Zero for success. */
   readonly retcode: number
   /** Whether it is that of the minion's own, whole highstate. */
   readonly ownHighstate?: boolean
 }
 
-export function encodeArguments({ positional, named }: Arguments): Uint8Array {
-  return encodeValue([[...positional], named])
+export function encodeArguments({ positional, named, secrets }: Arguments): Uint8Array {
+  return encodeValue(secrets === undefined ? [[...positional], named] : [[...positional], named, [...secrets]])
 }
 
 export function decodeArguments(bytes: Uint8Array): Arguments {
-  const pair = decodeValue(bytes)
-  const [positional, named] = Array.isArray(pair) ? pair : []
-  if (Array.isArray(positional) && named instanceof Dict) return { positional, named }
-  throw new BrineError('invalid', 'malformed arguments')
+  const parts = decodeValue(bytes)
+  const [positional, named, secrets] = Array.isArray(parts) ? parts : []
+  if (!Array.isArray(positional) || !(named instanceof Dict)) throw new BrineError('invalid', 'malformed arguments')
+  return Array.isArray(secrets) ? { positional, named, secrets: secrets.filter(isSecret) } : { positional, named }
+}
+
+export function isSecret(value: unknown): value is Secret {
+  return typeof value === 'string' || value instanceof Uint8Array
 }

@@ -3,6 +3,7 @@ import type { SourceLocation } from '../errors/source-error.ts'
 import type { FileSource } from '../files/file-source.ts'
 import type { Logger } from '../log/logger.ts'
 import type { Secret } from '../secrets/forms.ts'
+import type { Secrets } from '../secrets/secrets.ts'
 import type { Dict } from '../values/dict.ts'
 import type { Value } from '../values/value.ts'
 
@@ -26,6 +27,8 @@ export interface RenderScope {
   noteImpure(cause: string): void
   /** Told of everything that is decrypted, so that it can be masked in output. */
   noteSecret?(secret: Secret): void
+  /** What the run masks. Whatever a filter makes of one of them is noted as a secret too. */
+  readonly secrets?: Secrets
   /** Runs a `#!py` source with `variables` as its globals, and gives what its `run()` returns. */
   runPython(file: string, source: string, variables: Dict): Promise<Value>
 }

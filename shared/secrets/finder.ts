@@ -1,13 +1,34 @@
 import { remember } from '../collections/remember.ts'
 import { MIN_SECRET_LENGTH as HEAD } from './forms.ts'
 
-type Span = [start: number, end: number]
+export type Span = [start: number, end: number]
 
 const FILTER_BITS = 20
 const FILTER_MASK = 2 ** FILTER_BITS - 1
 const MULTIPLIER = 0x01000193
 /** What the oldest character of a window has been multiplied by when it leaves. */
 const LEAVING = Array.from({ length: HEAD }).reduce<number>((power) => Math.imul(power, MULTIPLIER), 1)
+
+const WORD_BEFORE = /[\p{L}\d]_?$/u
+const WORD_AFTER = /^_?[\p{L}\d]/u
+/** These end in a letter or a digit, yet begin no word: a flag such as `-p`, an escape, and a terminal's colour. */
+const NO_WORD_BEFORE = /(?:(?<![\w-])-[A-Za-z]|\\[nrt]|%[\dA-F]{2}|\\u[\da-f]{4}|\[[\d;]*m)$/
+
+export function isInsideWord(text: string, start: number, end: number): boolean {
+  const before = text.slice(Math.max(0, start - 12), start)
+  return WORD_AFTER.test(text.slice(end, end + 2)) || (WORD_BEFORE.test(before) && !NO_WORD_BEFORE.test(before))
+}
+
+/** Sorts them, and makes one of those that overlap. */
+export function joinSpans(spans: Span[]): Span[] {
+  const joined: Span[] = []
+  for (const [start, end] of spans.sort(([a], [b]) => a - b)) {
+    const last = joined.at(-1)
+    if (last !== undefined && start < last[1]) last[1] = Math.max(last[1], end)
+    else joined.push([start, end])
+  }
+  return joined
+}
 
 /**
  * Finds any of many strings in one pass over a text, however many there are. A hash of the last few characters rolls
@@ -16,13 +37,15 @@ const LEAVING = Array.from({ length: HEAD }).reduce<number>((power) => Math.imul
 export class Finder {
   readonly #filter = new Uint8Array(FILTER_MASK + 1)
   readonly #needles = new Set<string>()
+  readonly #words = new Set<string>()
   readonly #lengthsByHead = new Map<string, number[]>()
   #sorted: string[] | undefined
   #longest = 0
 
-  /** It must have at least `MIN_SECRET_LENGTH` characters. */
-  add(needle: string): void {
+  /** It must have at least `MIN_SECRET_LENGTH` characters. A `word` is not found inside a longer one. */
+  add(needle: string, kind: 'word' | 'text' = 'text'): void {
     if (this.#needles.has(needle)) return
+    if (kind === 'word') this.#words.add(needle)
     this.#needles.add(needle)
     this.#sorted = undefined
     this.#longest = Math.max(this.#longest, needle.length)
@@ -50,18 +73,20 @@ export class Finder {
     return spans
   }
 
-  /** How much of a text is certain to be masked the same way whatever follows it. */
+  /** How much of a text cannot be the beginning of a string whose rest has yet to come. */
   settledLength(text: string): number {
     let cut = Math.max(0, text.length - this.#longest + 1)
     while (cut < text.length && !this.#beginsLonger(text, cut)) cut++
-    return this.spans(text).find(([start, end]) => start < cut && cut < end)?.[0] ?? Math.min(cut, text.length)
+    return Math.min(cut, text.length)
   }
 
   #endOfMatch(text: string, start: number): number {
     let longest = 0
     for (const length of this.#lengthsByHead.get(text.slice(start, start + HEAD)) ?? []) {
-      const fits = length > longest && start + length <= text.length
-      if (fits && this.#needles.has(text.slice(start, start + length))) longest = length
+      if (length <= longest || start + length > text.length) continue
+      const candidate = text.slice(start, start + length)
+      if (!this.#needles.has(candidate)) continue
+      if (!this.#words.has(candidate) || !isInsideWord(text, start, start + length)) longest = length
     }
     return start + longest
   }

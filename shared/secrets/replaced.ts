@@ -10,26 +10,29 @@ const CHANGE_FIELDS = [
   ['before', 'after'],
 ] as const
 
+/** Is told of each text that is masked. */
+export type OnHidden = (text: string) => void
+
 /**
  * A secret that is being rotated out may not be known any more, but its successor shows where it stood. This takes a
  * text whose known secrets are masked, and if it is a diff, masks the removed lines that masked ones replace.
  */
-export function maskReplacedLines(text: string): string {
+export function maskReplacedLines(text: string, onHidden: OnHidden): string {
   if (!text.startsWith('-') && !text.includes('\n-')) return text
   return text.replace(
     /(?<=^|\n)((?:-[^\n]*(?:\n|$))+)((?:\+[^\n]*(?:\n|$))*)/g,
     (run, removed: string, added: string) => {
-      if (added.includes(MASK)) return maskRemoved(removed, added) + added
+      if (added.includes(MASK)) return maskRemoved(removed, added, onHidden) + added
       // Where the old file has no final newline, the first added line follows the last removed one without a break.
       const lastLine = removed.lastIndexOf('\n', removed.length - 2) + 1
       const joint = removed.lastIndexOf('+', removed.lastIndexOf(MASK))
       if (joint <= lastLine || !text.startsWith('--- ')) return run
-      return maskRemoved(removed.slice(0, joint), removed.slice(joint)) + run.slice(joint)
+      return maskRemoved(removed.slice(0, joint), removed.slice(joint), onHidden) + run.slice(joint)
     },
   )
 }
 
-function maskRemoved(removed: string, added: string): string {
+function maskRemoved(removed: string, added: string, onHidden: OnHidden): string {
   // What comes before the secret in a line, such as `password = `, tells which line it replaces.
   const leads = new Set(
     added.split('\n').flatMap((line) => (line.includes(MASK) ? line.slice(1, line.indexOf(MASK)) : [])),
@@ -40,25 +43,30 @@ function maskRemoved(removed: string, added: string): string {
   const lines = removed.split('\n').map((line) => ({ line, lead: leadOf(line) }))
   const allPlaced = new Set(lines.flatMap(({ lead }) => lead ?? [])).size === leads.size
   return lines
-    .map(({ line, lead = allPlaced ? undefined : '' }) =>
-      lead !== undefined && isLongEnough(line.slice(1 + lead.length)) ? `-${lead}${MASK}` : line,
-    )
+    .map(({ line, lead = allPlaced ? undefined : '' }) => {
+      const old = lead === undefined ? '' : line.slice(1 + lead.length)
+      if (!isLongEnough(old)) return line
+      if (!old.includes(MASK)) onHidden(old)
+      return `-${lead}${MASK}`
+    })
     .join('\n')
 }
 
 /** The same for a change that is given as data. `masked` is altered. */
-export function maskReplacedFields(masked: Dict): void {
+export function maskReplacedFields(masked: Dict, onHidden: OnHidden): void {
   for (const [oldName, newName] of CHANGE_FIELDS) {
     const [old, current] = [masked.get(oldName), masked.get(newName)]
-    if (old !== undefined && current !== undefined) masked.set(oldName, maskLike(old, current, 0))
+    if (old !== undefined && current !== undefined) masked.set(oldName, maskLike(old, current, 0, onHidden))
   }
 }
 
-function maskLike(old: Value, current: Value | undefined, depth: number): Value {
-  if (typeof old === 'string')
-    return typeof current === 'string' && current.includes(MASK) && isLongEnough(old) ? MASK : old
-  if (Array.isArray(old) && Array.isArray(current))
-    return old.map((item, index) => maskLike(item, current[index], deeper(depth)))
-  if (!(old instanceof Dict && current instanceof Dict)) return old
-  return old.copy().update(Array.from(old, ([key, item]) => [key, maskLike(item, current.get(key), deeper(depth))]))
+function maskLike(old: Value, current: Value | undefined, depth: number, onHidden: OnHidden): Value {
+  const inner = (item: Value, successor: Value | undefined): Value => maskLike(item, successor, deeper(depth), onHidden)
+  if (Array.isArray(old) && Array.isArray(current)) return old.map((item, index) => inner(item, current[index]))
+  if (old instanceof Dict && current instanceof Dict)
+    return old.copy().update(Array.from(old, ([key, item]) => [key, inner(item, current.get(key))]))
+  if (typeof old !== 'string' || typeof current !== 'string' || !current.includes(MASK) || !isLongEnough(old))
+    return old
+  if (!old.includes(MASK)) onHidden(old)
+  return MASK
 }

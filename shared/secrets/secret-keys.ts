@@ -1,43 +1,165 @@
 import { remember } from '../collections/remember.ts'
-import { compileGlob } from '../python/glob.ts'
+import { compileGlob, type GlobMatcher } from '../python/glob.ts'
 import { Dict } from '../values/dict.ts'
 import { sequenceItems, type Value } from '../values/value.ts'
 import { Walk } from '../values/walk.ts'
-import { MIN_SECRET_LENGTH, type Secret } from './forms.ts'
+import { isLongEnough, isMaskable, MIN_SECRET_LENGTH, type Secret } from './forms.ts'
+import { embeddedSecrets } from './patterns.ts'
 
-/** The text and bytes at any depth below a key that matches one of the wildcards. */
+/**
+ * What the keys above a value say of it. `about` is a setting that concerns a secret, such as `password_encryption`.
+ * `doubtful` looks like a setting but lies among secrets, such as `secrets:port`, and counts only if it is long text.
+ */
+export type Standing = 'plain' | 'secret' | 'about' | 'doubtful'
+
+const wordsOf = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/))
+
+const SETTING_SUFFIXES = wordsOf(`file filename path dir directory folder location source url uri endpoint server host
+  port name names user username owner group mode type types encryption algorithm algo method methods scheme cipher format
+  encoding length len size bits num count limit min max ttl timeout interval expiry expire expires expiration lifetime
+  validity duration age days hours minutes seconds rotation policy authentication required enabled disabled command cmd
+  script helper header field column attribute attr param prompt prefix provider backend engine driver plugin class
+  version issuer audience scope scopes attempts retries history complexity strength regex pattern filter query arn ref`)
+const SETTING_PREFIXES = wordsOf('use enable disable require allow permit manage generate enforce update min max num')
+/** Words that only happen to hold one of the default patterns. */
+const LOOKALIKES =
+  /(?:by|com|sur|tres|over|under|multi)pass|(?:cgi|wsgi|grpc)_pass|tokeni[sz]|secretar|passwordless|nopasswd/g
+const SETTING_VALUES = wordsOf(`yes no true false on off none null nil auto default enabled disabled required optional
+  always never files compat x * ! !! !*`)
+const PATH =
+  /^(?:(?:salt|file):\/\/|~\/|\.\.?\/|\/(?:etc|var|run|srv|opt|home|root|usr|tmp|mnt|dev|data|bin|sbin)\b)\S*$|^(?:\/[\w.@+-]+)+\.[a-z]{2,6}$/
+/** Longer text, or text with other characters, is data that serves as a key: a path, or a state's tag. */
+const NAME = /^[\p{L}\d_ .:@-]{1,100}$/u
+const MAX_VERDICTS = 10_000
+
+const compiled = new WeakMap<readonly string[], SecretKeys>()
+
+/** The option `secret_keys`: which names stand for a secret. */
+export class SecretKeys {
+  /** Finds a part of each such name in a text, so that the rest of it need not be looked at. */
+  readonly hint: RegExp
+  readonly #matchers: readonly GlobMatcher[]
+  readonly #verdicts = new Map<string, Standing>()
+
+  static of(patterns: readonly string[]): SecretKeys {
+    const keys = compiled.get(patterns) ?? new SecretKeys(patterns)
+    compiled.set(patterns, keys)
+    return keys
+  }
+
+  private constructor(patterns: readonly string[]) {
+    const lowered = patterns.map((pattern) => pattern.toLowerCase())
+    this.#matchers = lowered.map(compileGlob)
+    const hints = new Set(lowered.map(longestWordOf).filter(Boolean))
+    this.hint = new RegExp([...hints].join('|') || '(?!)', 'gi')
+  }
+
+  standingOf(key: Value, outer: Standing = 'plain'): Standing {
+    if (typeof key !== 'string') return outer
+    if (this.#verdicts.size > MAX_VERDICTS) this.#verdicts.clear()
+    const own = remember(this.#verdicts, key, () => this.#judge(key))
+    if (own !== 'plain' || outer === 'plain') return own
+    if (!SETTING_SUFFIXES.has(splitName(key).at(-1) ?? '')) return 'secret'
+    return outer === 'about' ? 'about' : 'doubtful'
+  }
+
+  /** Whether what is written after `name=` in a text is a secret. */
+  isAssignedSecret(name: string, value: string): boolean {
+    // In nginx this is where requests go. Elsewhere it is a proxy's password.
+    if (name === 'proxy_pass' && value.includes('://')) return false
+    return isSecretValue(value, this.standingOf(name))
+  }
+
+  #judge(key: string): Standing {
+    const words = splitName(key)
+    const matching = this.#matchers.filter((matches) =>
+      [key.toLowerCase(), words.join('_')].some((name) => matches(name)),
+    )
+    if (matching.length === 0) return 'plain'
+    // A pattern that needs the telling word, such as `*_file`, was written for just this kind of key.
+    const holdsWithout = (rest: string): boolean => matching.every((matches) => matches(rest))
+    if (SETTING_SUFFIXES.has(words.at(-1) ?? '') && holdsWithout(words.slice(0, -1).join('_'))) return 'about'
+    if (SETTING_PREFIXES.has(words[0] ?? '') && holdsWithout(words.slice(1).join('_'))) return 'about'
+    const rest = words.join('_').replace(LOOKALIKES, '')
+    const isLookalike = rest !== words.join('_') && !this.#matchers.some((matches) => matches(rest))
+    return isLookalike ? 'plain' : 'secret'
+  }
+}
+
+/** `dbPassword`, `db-password` and `DB_PASSWORD` have the same words. */
+function splitName(key: string): string[] {
+  return key
+    .replace(/(?<=[a-z\d])(?=[A-Z])/g, '_')
+    .toLowerCase()
+    .split(/[^\p{L}\d]+/u)
+    .filter(Boolean)
+}
+
+function longestWordOf(pattern: string): string {
+  const words = pattern.replace(/\[.*?\]/g, '*').match(/[a-z\d]+/g) ?? []
+  return words.reduce((longest, word) => (word.length >= longest.length ? word : longest), '')
+}
+
+export function isName(key: Value): boolean {
+  return typeof key !== 'string' || NAME.test(key)
+}
+
+export function isPath(text: string): boolean {
+  return PATH.test(text)
+}
+
+/** A switch, a path or a small number is no secret under any key. */
+export function isSecretValue(value: Value, standing: Standing): boolean {
+  if (standing === 'plain' || standing === 'about') return false
+  if (value instanceof Uint8Array) return value.length > 0
+  if (standing === 'doubtful') return typeof value === 'string' && isLongEnough(value) && !isPath(value)
+  if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'bigint') return false
+  const text = String(value).trim()
+  return !/^-?\d{0,3}$/.test(text) && !SETTING_VALUES.has(text.toLowerCase()) && !isPath(text)
+}
+
+/** The secrets in some data: what is below a key that matches one of the wildcards, and what is known by its form. */
 export function secretsUnderKeys(data: Value, patterns: readonly string[]): Secret[] {
-  const matchers = patterns.map((pattern) => compileGlob(pattern.toLowerCase()))
-  const verdicts = new Map<string, boolean>()
-  return collect(data, false, (key) =>
-    remember(verdicts, key, () => matchers.some((matches) => matches(key.toLowerCase()))),
-  )
-}
-
-/** All the text and bytes that could be masked, keys apart. */
-export function stringsIn(data: Value): Secret[] {
-  return collect(data, true, () => true)
-}
-
-function collect(data: Value, all: boolean, isSecretKey: (key: string) => boolean): Secret[] {
+  const keys = SecretKeys.of(patterns)
   const found: Secret[] = []
+  forEachScalar(data, keys, (value, standing, key) => {
+    const secret = value instanceof Uint8Array ? value : String(value)
+    const isUpstream = key === 'proxy_pass' && String(value).includes('://')
+    if (isSecretValue(value, standing) && !isUpstream) {
+      if (isMaskable(secret)) found.push(secret)
+    } else if (typeof value === 'string') found.push(...embeddedSecrets(value))
+  })
+  return found
+}
+
+/** All the text and bytes of at least this length, keys apart. */
+export function stringsIn(data: Value, minLength = MIN_SECRET_LENGTH): Secret[] {
+  const found: Secret[] = []
+  forEachScalar(data, undefined, (value) => {
+    if ((typeof value === 'string' || value instanceof Uint8Array) && value.length >= minLength) found.push(value)
+  })
+  return found
+}
+
+function forEachScalar(
+  data: Value,
+  keys: SecretKeys | undefined,
+  found: (value: Value, standing: Standing, key: Value) => void,
+): void {
   const walk = new Walk()
-  function visit(value: Value, wanted: boolean): void {
+  function visit(value: Value, standing: Standing, key: Value): void {
     const items = sequenceItems(value)
-    if (typeof value === 'string' || value instanceof Uint8Array) {
-      if (wanted && value.length >= MIN_SECRET_LENGTH) found.push(value)
-    } else if (value instanceof Dict) {
+    if (value instanceof Dict) {
       walk.within(value.size, () => {
-        value.forEach((item, key) => {
-          visit(item, wanted || (typeof key === 'string' && isSecretKey(key)))
+        value.forEach((item, name) => {
+          visit(item, keys?.standingOf(name, standing) ?? standing, name)
         })
       })
     } else if (items !== undefined) {
       walk.within(items.length, () => {
-        for (const item of items) visit(item, wanted)
+        for (const item of items) visit(item, standing, key)
       })
-    }
+    } else found(value, standing, key)
   }
-  visit(data, all)
-  return found
+  visit(data, 'plain', null)
 }

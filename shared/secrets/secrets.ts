@@ -1,30 +1,50 @@
 import { createLogger, type Logger } from '../log/logger.ts'
-import { decodeArguments, encodeArguments } from '../protocol/job.ts'
+import type { Arguments } from '../protocol/job.ts'
 import { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'
 import { PyObject, Tuple, type Value } from '../values/value.ts'
 import { Walk } from '../values/walk.ts'
-import { Finder } from './finder.ts'
-import { asLatin1, formsOf, MIN_SECRET_LENGTH, type Secret } from './forms.ts'
+import { joinSpans, type Span } from './finder.ts'
+import { asLatin1, MIN_SHORT_LENGTH, type Secret } from './forms.ts'
+import { KnownSecrets } from './known-secrets.ts'
 import { MASK } from './mask.ts'
-import { maskReplacedFields, maskReplacedLines } from './replaced.ts'
-import { secretsUnderKeys, stringsIn } from './secret-keys.ts'
+import { MAX_KEY_LENGTH, openKeyAt, spansByForm } from './patterns.ts'
+import { maskReplacedFields, maskReplacedLines, type OnHidden } from './replaced.ts'
+import { isName, isSecretValue, SecretKeys, type Standing, secretsUnderKeys, stringsIn } from './secret-keys.ts'
 
-/** The secrets that one run has met. Nothing that a run works with is masked: only copies, as they leave it. */
+/** A value as it is shown, and the parts of the real one that were masked. With none, it is the real one. */
+export interface Masked<T = Value> {
+  readonly value: T
+  readonly hidden: readonly Secret[]
+}
+
+/**
+ * `by key` also masks whatever stands under a secret's name, however short. That suits data that people have named. In
+ * other results a key is as likely to be the package `passwd`.
+ */
+export type Reach = 'by value' | 'by key'
+
+const ignore: OnHidden = () => {}
+
+/**
+ * The secrets that one run has met. Nothing that a run works with is masked: only copies, for showing. Those that are
+ * known by their form, such as private keys, are masked without having been met.
+ */
 export class Secrets {
-  readonly #known = new Set<Secret>()
-  /** Their forms are worked out only when there is something to search. */
-  readonly #unindexed: Secret[] = []
-  #finder: Finder | undefined
+  readonly #known = new KnownSecrets()
+  readonly #names: SecretKeys
 
   /** `keys` is the option `secret_keys`. */
-  constructor(readonly keys: readonly string[]) {}
+  constructor(readonly keys: readonly string[]) {
+    this.#names = SecretKeys.of(keys)
+  }
+
+  get isEmpty(): boolean {
+    return this.#known.isEmpty
+  }
 
   add(secrets: Iterable<Secret>): this {
-    for (const secret of secrets) {
-      if (!this.#known.has(secret)) this.#unindexed.push(secret)
-      this.#known.add(secret)
-    }
+    for (const secret of secrets) this.#known.add(secret)
     return this
   }
 
@@ -32,94 +52,151 @@ export class Secrets {
     return this.add(secretsUnderKeys(data, this.keys))
   }
 
-  mask(value: Dict): Dict
-  mask(value: Value): Value
-  mask(value: Value): Value {
-    return this.#known.size === 0 ? value : this.#maskAt(value, new Walk())
+  mask(value: Dict, reach?: Reach): Dict
+  mask(value: Value, reach?: Reach): Value
+  mask(value: Value, reach?: Reach): Value {
+    return this.separate(value, reach).value
   }
 
-  maskText(text: string): string {
-    const masked = this.#replace(text)
-    return masked === text ? text : maskReplacedLines(masked)
+  separate(value: Dict, reach?: Reach): Masked<Dict>
+  separate(value: Value, reach?: Reach): Masked
+  separate(value: Value, reach: Reach = 'by value'): Masked {
+    const hidden = new Set<Secret>()
+    const onHidden = (secret: Secret): void => void hidden.add(secret)
+    const walk = new Walk()
+    const visit = (item: Value, standing: Standing): Value => {
+      if (item instanceof PyObject) return visit(item.toData(), standing)
+      if (item instanceof Dict) {
+        const under = (key: Value): Standing =>
+          reach === 'by key' && isName(key) ? this.#names.standingOf(key, standing) : standing
+        return walk.within(item.size, () => maskDict(item, visit, under, onHidden))
+      }
+      if (!Array.isArray(item) && !(item instanceof Tuple)) return this.#maskScalar(item, standing, onHidden)
+      const items = Array.isArray(item) ? item : item.items
+      const masked = walk.within(items.length, () => items.map((each) => visit(each, standing)))
+      if (masked.every((each, index) => each === items[index])) return item
+      return Array.isArray(item) ? masked : new Tuple(masked)
+    }
+    return { value: visit(value, 'plain'), hidden: [...hidden] }
   }
 
-  /** For a run that a minion began itself, whose arguments the master only records. */
-  maskArguments(encoded: Uint8Array): Uint8Array {
-    const { positional, named } = decodeArguments(encoded)
-    return encodeArguments({ positional: positional.map((item) => this.mask(item)), named: this.mask(named) })
+  maskText(text: string, onHidden = ignore): string {
+    const masked = this.#replace(text, onHidden)
+    return masked === text ? text : maskReplacedLines(masked, onHidden)
   }
 
   maskLog(log: Logger): Logger {
     return createLogger('all', (level, message) => log[level](this.maskText(message)))
   }
 
-  /** Splits what a stream has written into what can be shown, masked, and an end that may yet turn out to be a secret. */
-  maskSoFar(text: string): { shown: string; held: string } {
-    const cut = this.#index()?.settledLength(text) ?? text.length
-    return { shown: this.#replace(text.slice(0, cut)), held: text.slice(cut) }
+  /** Names the secrets that are in a job's arguments, so that the history, events and minions can mask them. */
+  markArguments<T extends Arguments>(given: T): T {
+    const secrets = this.foundIn([[...given.positional], given.named])
+    return secrets.length === 0 ? given : { ...given, secrets }
   }
 
-  /** The parts of these values that would be masked. They tell nothing that the data does not. */
+  /** Splits what a stream has written into what can be shown, masked, and an end that may yet turn out to be a secret. */
+  maskSoFar(text: string): { shown: string; held: string } {
+    const spans = this.#spans(text)
+    const settled = this.#known.settledLength(text)
+    let cut = Math.min(settled, openKeyAt(text) ?? settled, this.#unfinishedAt(text))
+    for (let last = -1; last !== cut; ) {
+      last = cut
+      // What is held is searched again without what came before it, so no word or assignment is cut either.
+      cut = Math.min(this.#unfinishedAt(text.slice(0, cut)), spans.find(([, end]) => cut < end)?.[0] ?? cut)
+    }
+    if (text.length - cut > MAX_KEY_LENGTH)
+      cut = spans.find(([start, end]) => start < settled && settled < end)?.[0] ?? settled
+    const shown = spans.filter(([, end]) => end <= cut)
+    return { shown: withMasks(text.slice(0, cut), shown, ignore), held: text.slice(cut) }
+  }
+
+  /** The parts of these values that are secrets which it has met. They tell nothing that the data does not. */
   foundIn(data: Value): Secret[] {
-    const finder = this.#index()
-    if (finder === undefined) return []
-    const found = stringsIn(data).flatMap((item) =>
-      finder.spans(typeof item === 'string' ? item : asLatin1(item)).map(([start, end]) => item.slice(start, end)),
+    if (this.isEmpty) return []
+    const found = stringsIn(data, MIN_SHORT_LENGTH).flatMap((item) =>
+      joinSpans(this.#known.spans(typeof item === 'string' ? item : asLatin1(item))).map(([start, end]) =>
+        item.slice(start, end),
+      ),
     )
     return [...new Set(found)]
   }
 
-  #index(): Finder | undefined {
-    for (const secret of this.#unindexed) {
-      for (const form of formsOf(secret)) {
-        this.#finder ??= new Finder()
-        this.#finder.add(form)
-      }
-    }
-    this.#unindexed.length = 0
-    return this.#finder
+  /** Where the last word of a text begins, or its last line, if that has the look of leading up to a secret. */
+  #unfinishedAt(text: string): number {
+    const start = Math.max(text.lastIndexOf('\n') + 1, text.length - MAX_KEY_LENGTH)
+    const line = text.slice(start)
+    if (line.search(this.#names.hint) >= 0 || /:\/\/|-----|\$|uthorization|mysql|mariadb|curl /.test(line)) return start
+    let at = text.length
+    while (at > start && /[\w:/-]/.test(text.charAt(at - 1))) at--
+    return at
   }
 
-  #replace(text: string): string {
-    if (text.length < MIN_SECRET_LENGTH) return text
-    let [masked, from] = ['', 0]
-    for (const [start, end] of this.#index()?.spans(text) ?? []) {
-      masked += text.slice(from, start) + MASK
-      from = end
-    }
-    return from === 0 ? text : masked + text.slice(from)
+  #spans(text: string): Span[] {
+    if (text.length < MIN_SHORT_LENGTH) return []
+    const spans = spansByForm(text, this.#names)
+    return joinSpans(this.isEmpty ? spans : spans.concat(this.#known.spans(text)))
   }
 
-  #maskAt(value: Value, walk: Walk): Value {
-    if (typeof value === 'string') return this.maskText(value)
+  #replace(text: string, onHidden: OnHidden): string {
+    return withMasks(text, this.#spans(text), onHidden)
+  }
+
+  #maskScalar(value: Value, standing: Standing, onHidden: (secret: Secret) => void): Value {
+    if (value !== MASK && isSecretValue(value, standing)) {
+      onHidden(value instanceof Uint8Array ? value : str(value))
+      return MASK
+    }
+    if (typeof value === 'string') return this.maskText(value, onHidden)
     if (value instanceof Uint8Array) {
       const text = asLatin1(value)
-      const masked = this.#replace(text)
+      const masked = this.#replace(text, (part) => onHidden(Buffer.from(part, 'latin1')))
       return masked === text ? value : Buffer.from(masked, 'latin1')
     }
-    const inner = (item: Value): Value => this.#maskAt(item, walk)
-    if (Array.isArray(value)) return walk.within(value.length, () => value.map(inner))
-    if (value instanceof Tuple) return walk.within(value.items.length, () => new Tuple(value.items.map(inner)))
-    if (value instanceof PyObject) return inner(value.toData())
-    return value instanceof Dict ? walk.within(value.size, () => maskDict(value, inner)) : value
+    if (this.isEmpty || (typeof value !== 'number' && typeof value !== 'bigint') || value < 100_000) return value
+    return this.#replace(String(value), onHidden) === MASK ? MASK : value
   }
 }
 
+function withMasks(text: string, spans: readonly Span[], onHidden: OnHidden): string {
+  let [masked, from] = ['', 0]
+  for (const [start, end] of spans) {
+    onHidden(text.slice(start, end))
+    masked += text.slice(from, start) + MASK
+    from = end
+  }
+  return from === 0 ? text : masked + text.slice(from)
+}
+
 /** Keys that differ only in their secrets are kept apart by a number after the first mask. */
-function maskDict(dict: Dict, mask: (value: Value) => Value): Dict {
+function maskDict(
+  dict: Dict,
+  mask: (value: Value, standing: Standing) => Value,
+  standingOf: (key: Value) => Standing,
+  onHidden: OnHidden,
+): Dict {
+  const entries: [key: Value, shown: Value, item: Value][] = []
+  let isChanged = false
+  dict.forEach((item, key) => {
+    const [shown, maskedItem] = [mask(key, 'plain'), mask(item, standingOf(key))]
+    isChanged ||= shown !== key || maskedItem !== item
+    entries.push([key, shown, maskedItem])
+  })
+  if (!isChanged) return dict
+
   const masked = new Dict()
   masked.ordered = dict.ordered
   const numbers = new Map<string, number>()
-  dict.forEach((item, key) => {
-    let shown = mask(key)
+  for (const [key, maskedKey, item] of entries) {
+    let shown = maskedKey
     const text = str(shown)
     while (shown !== key && text.includes(MASK) && (masked.has(shown) || dict.has(shown))) {
       const number = (numbers.get(text) ?? 1) + 1
       numbers.set(text, number)
       shown = text.replace(MASK, `${MASK}#${number}`)
     }
-    masked.set(shown, mask(item))
-  })
-  maskReplacedFields(masked)
+    masked.set(shown, item)
+  }
+  maskReplacedFields(masked, onHidden)
   return masked
 }

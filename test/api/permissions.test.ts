@@ -1,7 +1,8 @@
 import { userInfo } from 'node:os'
 import { beforeAll, expect, test } from 'vitest'
-import { dataOf } from '../../master/events/event.ts'
+import { realDataOf } from '../../master/events/event.ts'
 import { RUNNERS } from '../../master/runners/catalog.ts'
+import { MASK } from '../../shared/secrets/mask.ts'
 import { toPlain } from '../../shared/values/convert.ts'
 import { addKey, EVERYTHING, shareApiFleet } from '../support/api.ts'
 import { json } from '../support/fleet.ts'
@@ -241,19 +242,19 @@ test('a hook takes a grant of its own, which may be held to some paths', async (
   expect(events.frames().map(({ name }) => name)).toEqual(['salt/netapi/hook/ci/last'])
 })
 
-test("a hook's headers go to the master's own listeners and to its sender, and to no other user", async () => {
+test("a hook's headers go to what acts on the master, masked to its sender, and to no other user", async () => {
   const { ada, builder, watcher } = api.users
-  const onMaster = api.master.client.stream('events', { patterns: ['salt/netapi/*'] })
+  const onMaster = api.master.client.stream('events', { patterns: ['salt/netapi/*'], unmask: true })
   await onMaster.next()
   const [own, ...others] = await Promise.all([builder, ada, watcher].map((user) => user.listen('/events')))
   await builder.post('/hook/ci/done', { ref: 'main' }, { 'x-gitlab-token': 'swordfish' })
 
   const headers = { 'X-Gitlab-Token': 'swordfish' }
   for await (const { events } of onMaster) {
-    expect(toPlain(dataOf(events[0]))).toMatchObject({ headers })
+    expect(toPlain(realDataOf(events[0]))).toMatchObject({ headers })
     break
   }
-  expect((await own.next(/done/)).data.data).toMatchObject({ headers })
+  expect((await own.next(/done/)).data.data).toMatchObject({ headers: { 'X-Gitlab-Token': MASK } })
   for (const stream of others) {
     expect((await stream.next(/done/)).data.data).toMatchObject({ post: { ref: 'main' }, user: 'api:builder' })
     expect(stream.text()).not.toContain('swordfish')

@@ -8,6 +8,7 @@ import { scratch, writeFiles } from '../support/scratch.ts'
 
 const MARKER = 'marker-7f3a91c2'
 const DEBUG = { log_file: '/var/log/brine.log', log_level_logfile: 'debug' }
+const words = (text) => text.trim().replace(/\s+/g, ' ')
 const pillarWith = (secret) => ({
   'top.sls': "base: {'*': [db]}",
   'db.sls': `db: {password: ${secret}, host: db.example.org}\nPasswordAuthentication: 'no'`,
@@ -29,6 +30,12 @@ async function secretFleet(states = {}, master = {}) {
     printed.push(ended.stdout, ended.stderr)
     return json(ended).web1
   }
+  /** As a person sees it. */
+  async function shown(...args) {
+    const ended = await started.master.brine('web1', ...args)
+    printed.push(ended.stdout, ended.stderr)
+    return ended.stdout
+  }
   /** Looks at all that was printed, fired, logged and stored, and gives the events. */
   async function expectNowhere(...secrets) {
     const jobs = await started.master.client.ask('jobs', { limit: 100 })
@@ -41,7 +48,7 @@ async function secretFleet(states = {}, master = {}) {
     }
     return heard
   }
-  return { ...started, minion, out, brine, events, expectNowhere }
+  return { ...started, minion, out, brine, shown, events, expectNowhere }
 }
 
 const APP = `
@@ -57,7 +64,7 @@ echo {{ pillar.db.password }} | tee OUT/echoed:
 `
 
 test('a secret reaches the file and the command, and no output, event, log or store', async () => {
-  const { out, brine, minion, master, expectNowhere } = await secretFleet({ 'app.sls': APP })
+  const { out, brine, shown, minion, master, expectNowhere } = await secretFleet({ 'app.sls': APP })
   await brine('state.apply', 'app', 'test=True')
   const result = await brine('state.apply', 'app')
   expect(readFileSync(join(out, 'conf'), 'utf8')).toContain(`password=${MARKER}\n`)
@@ -66,18 +73,15 @@ test('a secret reaches the file and the command, and no output, event, log or st
   expect(file.changes.diff).toContain(`+password=${MASK}\n+login=no\n+basic=YWRtaW46${MASK}`)
   expect(command).toMatchObject({ name: `echo ${MASK} | tee ${out}/echoed`, changes: { stdout: MASK } })
   expect(minion.log).toContain(`using ${MASK}`)
-  expect(await brine('pillar.items')).toEqual({
-    db: { password: MASK, host: 'db.example.org' },
-    PasswordAuthentication: 'no',
-  })
-  await brine('state.show_sls', 'app')
-  expect(json(await minion.call('cmd.run', `echo ${MARKER}`, '--out=json')).local).toBe(MASK)
+  expect(words(await shown('pillar.items'))).toContain(`password: ${MASK} host: db.example.org`)
+  expect(await shown('state.show_sls', 'app')).toContain(MASK)
+  expect(words((await minion.call('cmd.run', `echo ${MARKER}`)).stdout)).toBe(`local: ${MASK}`)
   expect((await master.run('jobs.list_jobs')).stdout).toContain(`echo ${MASK}`)
   expect(await expectNowhere(MARKER)).toContain(`'stdout': '${MASK}'`)
 })
 
 test('template, target and command errors leak nothing at debug level, and what is kept is private', async () => {
-  const { fleet, master, minion, brine, expectNowhere } = await secretFleet({
+  const { fleet, master, minion, brine, shown, expectNowhere } = await secretFleet({
     'top.sls': "base: {'I@db:password:( and': [yaml]}",
     'template.sls': "{{ raise('bad ' ~ pillar.db.password) }}",
     'yaml.sls': 'a: {{ pillar.db.password }}: [',
@@ -88,11 +92,13 @@ test('template, target and command errors leak nothing at debug level, and what 
   expect(JSON.stringify(await brine('state.apply', 'command'))).toContain(`--password=${MASK}`)
   for (const args of [['state.apply'], ['state.apply', 'yaml'], ['state.apply', 'function']]) await brine(...args)
   await brine('match.pillar_pcre', 'db:password:(')
+  writeFiles(fleet.pillar, { 'top.sls': "base: {'*': [db], 'J@db:password:(': [db]}" })
+  await shown('pillar.items')
   writeFiles(fleet.pillar, {
-    'top.sls': "base: {'*': [db], 'J@db:password:(': [db]}",
+    'top.sls': "base: {'*': [db]}",
     'db.sls': `{% do salt['log.error']('set to ${MARKER}') %}\npassword: ${MARKER}`,
   })
-  await brine('pillar.items')
+  await shown('pillar.items')
   expect(master.log).toContain(`set to ${MASK}`)
   writeFiles(fleet.pillar, { 'db.sls': `password: ${MARKER}: [` })
   expect(await brine('pillar.items')).toContain('Pillar failed to render')
@@ -104,13 +110,14 @@ test('template, target and command errors leak nothing at debug level, and what 
 })
 
 test('a job that asks for no pillar masks what earlier jobs met, in streamed output too', async () => {
-  const { fleet, master, out, brine, minion } = await secretFleet({ 'app.sls': APP })
+  const { fleet, master, out, brine, shown, minion } = await secretFleet({ 'app.sls': APP })
   await brine('state.apply', 'app')
   await minion.stop()
   await minion.start()
   // A job that rendered pillar would now fail.
   writeFiles(fleet.pillar, { 'db.sls': '{{ broken' })
-  expect(await brine('cmd.run', `cat ${out}/echoed`)).toBe(MASK)
+  expect(words(await shown('cmd.run', `cat ${out}/echoed`))).toBe(`web1: ${MASK}`)
+  expect(words(await shown('test.echo', MARKER))).toBe(`web1: ${MASK}`)
 
   const wait = (name) => `for i in $(seq 600); do [ -e ${out}/${name} ] && break; sleep 0.1; done`
   const script = `printf 'first '; head -c 9 ${out}/echoed; ${wait('a')}; echo aside >&2; ${wait('b')}; tail -c +10 ${out}/echoed`
@@ -138,15 +145,15 @@ test('so does the first job of all, and a scheduled job shows none in its argume
   })
   await until('the scheduled run', async () => (await master.client.ask('jobs', { limit: 1 })).length > 0)
   expect(Object.values(json(await master.run('jobs.list_jobs', '--out=json')))[0].Arguments).toEqual([`-p${MASK}`])
-  expect(json(await master.brine('web1', 'cmd.run', `cat ${out}/file`, '--out=json'))).toEqual({ web1: MASK })
+  expect(words((await master.brine('web1', 'cmd.run', `cat ${out}/file`)).stdout)).toBe(`web1: ${MASK}`)
 })
 
 test('neither side of a rotation shows, nor a secret given on the command line', async () => {
-  const { fleet, out, brine, expectNowhere } = await secretFleet({ 'app.sls': APP })
+  const { fleet, out, brine, shown, expectNowhere } = await secretFleet({ 'app.sls': APP })
   await brine('state.apply', 'app')
   writeFiles(fleet.pillar, pillarWith('second-secret'))
   await brine('state.apply', 'app', 'test=True')
-  expect(JSON.stringify(await brine('cmd.run', `cat ${out}/conf`))).toContain(`password=${MASK}`)
+  expect(await shown('cmd.run', `cat ${out}/conf`)).toContain(`password=${MASK}`)
   await brine('state.apply', 'app', 'pillar={db: {password: inline-secret}}')
   expect(readFileSync(join(out, 'conf'), 'utf8')).toContain('password=inline-secret\n')
   await brine('state.apply', 'app')
@@ -154,11 +161,11 @@ test('neither side of a rotation shows, nor a secret given on the command line',
 })
 
 test('unmask=True shows a secret to the caller, and it is in no event and on no disk', async () => {
-  const { master, minion, brine, events } = await secretFleet()
-  expect(await brine('pillar.get', 'db:password', 'unmask=True')).toBe(MARKER)
-  expect(await brine('pillar.get', 'db:password', 'unmask=no')).toBe(MASK)
+  const { master, minion, shown, events } = await secretFleet()
+  expect(await shown('pillar.get', 'db:password', 'unmask=True')).toContain(MARKER)
+  expect(await shown('pillar.get', 'db:password', 'unmask=no')).toContain(MASK)
   expect(json(await minion.call('pillar.items', 'unmask=True', '--out=json')).local.db.password).toBe(MARKER)
-  expect(await brine('test.arg', 'unmask=True', 'token=argument-secret')).toMatchObject({ kwargs: { token: MASK } })
+  expect(words(await shown('test.arg', 'unmask=True', 'token=argument-secret'))).toContain(`token: ${MASK}`)
   const jobs = await master.client.ask('jobs', { limit: 9 })
   expect((await master.run('jobs.lookup_jid', jobs.at(-1).jid)).stdout).toContain(MARKER)
   await until('the spool to be delivered', () => filesBelow(minion.folder).some((path) => path.endsWith('.delivered')))
@@ -170,15 +177,15 @@ test('unmask=True shows a secret to the caller, and it is in no event and on no 
 })
 
 test("the master's secret_keys decide on its minions", async () => {
-  const { brine } = await secretFleet({}, { secret_keys: ['HO?T'] })
-  expect((await brine('pillar.items')).db).toEqual({ password: MARKER, host: MASK })
+  const { shown } = await secretFleet({}, { secret_keys: ['HO?T'] })
+  expect(words(await shown('pillar.items'))).toContain(`password: ${MARKER} host: ${MASK}`)
 })
 
-test('without a master, state.show_* is not masked, and the rest is', async () => {
+test('without a master, the same is masked for a person and real for a program', async () => {
   const { fleet, minion } = await secretFleet({ 'app.sls': APP })
   const local = async (...args) =>
     (await minion.call('--local', '--file-root', fleet.states, '--pillar-root', fleet.pillar, ...args)).stdout
-  expect(await local('state.show_sls', 'app')).toContain(`password=${MARKER}`)
-  expect(await local('state.apply', 'app')).toContain(`password=${MASK}`)
-  expect((await minion.call('state.show_sls', 'app')).stdout).toContain(`password=${MASK}`)
+  expect(await local('state.show_sls', 'app')).toContain(`password=${MASK}`)
+  expect(await local('state.show_sls', 'app', '--out=yaml')).toContain(`password=${MARKER}`)
+  expect(await local('state.apply', 'app', '--out=json')).toContain(`password=${MASK}`)
 })

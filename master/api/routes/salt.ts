@@ -11,7 +11,7 @@ import type { Power } from '../../access/external-auth.ts'
 import { readLows, reply } from '../http/bodies.ts'
 import { type Exchange, hangUpOf, router, type Session } from '../http/exchange.ts'
 import { withoutCredentials } from '../http/gate.ts'
-import { CLIENT_NAMES, type Clients } from '../salt/clients.ts'
+import { CLIENT_NAMES, type Clients, type Returns } from '../salt/clients.ts'
 
 /** salt-api's routes for jobs and keys. */
 export function saltRoutes(clients: Clients) {
@@ -32,8 +32,8 @@ export function saltRoutes(clients: Clients) {
         ? c.redirect('console/')
         : reply(c, { return: 'Welcome', clients: CLIENT_NAMES }),
     )
-    .post('/', async (c) => reply(c, { return: await runLows(c) }))
-    .post('/run', async (c) => reply(c, { return: await clients.run(c.var.signed, hangUpOf(c)) }))
+    .post('/', async (c) => replyWith(c, await runLows(c)))
+    .post('/run', async (c) => replyWith(c, await clients.run(c.var.signed, hangUpOf(c))))
 
     .get('/minions/:id?', async (c) => {
       const found = new Dict()
@@ -44,7 +44,7 @@ export function saltRoutes(clients: Clients) {
     })
 
     .post('/minions', async (c) => {
-      const sent = (await runLows(c, Dict.of({ client: 'local_async' }))) as { jid?: string }[]
+      const sent = (await runLows(c, Dict.of({ client: 'local_async' }))).entries as { jid?: string }[]
       const jobs = sent.flatMap(({ jid }) => (jid === undefined ? [] : [{ href: `/jobs/${jid}` }]))
       return reply(c, { return: sent, _links: { jobs } }, 202)
     })
@@ -80,6 +80,13 @@ export function saltRoutes(clients: Clients) {
     .on('GET', ['/stats', '/ws/*', '/app/*'], () => {
       throw new HTTPException(501, { message: 'Brine has /metrics, /events and /console in the place of this route' })
     })
+}
+
+/** Not 401, as for other refusals here: the work was done, and Salt's clients would log in and send it again. */
+function replyWith(c: Exchange, { entries, withheld }: Returns): Response {
+  return withheld === undefined
+    ? reply(c, { return: entries })
+    : reply(c, { return: entries, status: 403, error: withheld }, 403)
 }
 
 /** The files as a minion's `pki_dir` wants them. */

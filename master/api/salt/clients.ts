@@ -14,8 +14,14 @@ export const CLIENT_NAMES = [
 
 export type ClientName = (typeof CLIENT_NAMES)[number]
 
-/** Gives a low's entries in `return`: one, except that a batch has one for each minion. */
-type Work = (signal: AbortSignal) => Promise<Plain[]>
+export interface Returns {
+  /** For each low one, except that a batch has one for each minion. */
+  readonly entries: Plain[]
+  /** Why they have masks in the place of data, which makes the request fail. */
+  readonly withheld?: string
+}
+
+type Work = (signal: AbortSignal) => Promise<Returns>
 
 /** salt-api's clients. */
 export class Clients {
@@ -35,16 +41,19 @@ export class Clients {
   }
 
   /** Runs lows in turn. All are read first, so that a mistake in the last does not leave the first done. */
-  async run(lows: readonly SignedLow[], signal: AbortSignal): Promise<Plain[]> {
+  async run(lows: readonly SignedLow[], signal: AbortSignal): Promise<Returns> {
     if (lows.length === 0) throw new BrineError('invalid', 'the body asks for nothing')
     const steps = lows.map((signed) => ({ work: this.#read(signed), session: signed.session }))
-    const entries: Plain[][] = []
+    const done: Returns[] = []
     for (const { work, session } of steps) {
       if (signal.aborted) break
-      if (entries.length > 0) await session.recheck()
-      entries.push(await work(signal))
+      if (done.length > 0) await session.recheck()
+      done.push(await work(signal))
     }
-    return entries.flat()
+    return {
+      entries: done.flatMap(({ entries }) => entries),
+      withheld: done.find(({ withheld }) => withheld)?.withheld,
+    }
   }
 
   #read({ low: given, session }: SignedLow): Work {
@@ -55,15 +64,20 @@ export class Clients {
     this.require(client)
     if (client.startsWith('local')) {
       const call = new FleetCall(client, low, session, this.own.config.options)
-      if (client === 'local_batch') return (signal) => call.eachResult(signal)
-      return async (signal) => [await (client === 'local_async' ? call.send() : call.results(signal))]
+      if (client === 'local_async') return async () => ({ entries: [await call.send()] })
+      return async (signal) => {
+        const entries = client === 'local_batch' ? await call.eachResult(signal) : [await call.results(signal)]
+        return { entries, withheld: call.withheld }
+      }
     }
     const call = readMasterCall(client.startsWith('runner') ? 'runner' : 'wheel', low)
     const { masterCalls } = this
     masterCalls.authorize(call, session)
-    return async () => [
-      await (client.endsWith('_async') ? masterCalls.start(call, session) : masterCalls.answer(call, session)),
-    ]
+    if (client.endsWith('_async')) return async () => ({ entries: [await masterCalls.start(call, session)] })
+    return async () => {
+      const { entry, withheld } = await masterCalls.answer(call, session)
+      return { entries: [entry], withheld }
+    }
   }
 }
 

@@ -5,11 +5,11 @@ import { bind } from '../../../shared/params/bind.ts'
 import { type Args, defaulted, optional, type Params } from '../../../shared/params/params.ts'
 import { anything, flag, text } from '../../../shared/params/types.ts'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
-import { fromPayload } from '../../../shared/protocol/payload.ts'
+import { isStateRun } from '../../../shared/secrets/unmask.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
-import { shownResult } from '../../commands/outcomes.ts'
+import { ProgramResults, shownResult } from '../../commands/outcomes.ts'
 import { submit } from '../../commands/run-job.ts'
 import type { MasterOptions } from '../../config/master-config.ts'
 import type { Submission } from '../../operator/messages.ts'
@@ -44,6 +44,7 @@ const CLIENT_DEFAULTS = new Map([
 export class FleetCall {
   readonly #args: Args<typeof PARAMS>
   readonly #submission: Submission
+  readonly #results = new ProgramResults()
 
   constructor(
     client: string,
@@ -70,6 +71,11 @@ export class FleetCall {
     }
   }
 
+  /** Why the results have masks in the place of data, if they have. */
+  get withheld(): string | undefined {
+    return this.#results.complaint
+  }
+
   /** Empty if nothing matched. */
   async send(): Promise<{ jid?: string; minions?: readonly string[] }> {
     const { jid, minions } = await submit(this.#submission, this.session.master)
@@ -78,13 +84,13 @@ export class FleetCall {
 
   async results(signal: AbortSignal): Promise<Plain> {
     const outcomes = (await this.#outcomes(signal)).sort((a, b) => (a.minion < b.minion ? -1 : 1))
-    const show = (outcome: Outcome): Plain => (this.#args.full_return ? this.#record(outcome) : resultOf(outcome))
+    const show = (outcome: Outcome): Plain => (this.#args.full_return ? this.#record(outcome) : this.#resultOf(outcome))
     return new Map(outcomes.map((outcome) => [outcome.minion, show(outcome)]))
   }
 
   /** In the order that they ended. As in Salt, `full_return` makes no difference. */
   async eachResult(signal: AbortSignal): Promise<Plain[]> {
-    return (await this.#outcomes(signal)).map((outcome) => new Dict([[outcome.minion, resultOf(outcome)]]))
+    return (await this.#outcomes(signal)).map((outcome) => new Dict([[outcome.minion, this.#resultOf(outcome)]]))
   }
 
   async #outcomes(signal: AbortSignal): Promise<Outcome[]> {
@@ -92,7 +98,8 @@ export class FleetCall {
     if (jid === undefined) return []
     const patienceMs = (this.#args.timeout ?? this.options.timeout) * 1000
     const outcomes: Outcome[] = []
-    for await (const page of this.session.master.stream('follow', { jid, patienceMs }, signal)) outcomes.push(...page)
+    const following = { jid, patienceMs, unmask: !isStateRun(this.#args.fun) }
+    for await (const page of this.session.master.stream('follow', following, signal)) outcomes.push(...page)
     // A job may take hours.
     await this.session.recheck()
     return outcomes
@@ -101,12 +108,13 @@ export class FleetCall {
   /** Unlike Salt's, it tells a minion that was silent from one that returned False. */
   #record(outcome: Outcome): Plain {
     const { jid, retcode, status, payload } = outcome
-    const record = { ret: resultOf(outcome), retcode: retcode ?? 1, jid }
+    const record = { ret: this.#resultOf(outcome), retcode: retcode ?? 1, jid }
     if (payload === null) return { ...record, status, comment: shownResult(outcome) }
     return naturalFormat(this.#args.fun) === 'highstate' ? { ...record, out: 'highstate' } : record
   }
-}
 
-function resultOf({ payload }: Outcome): Value {
-  return payload === null ? false : fromPayload(payload)
+  #resultOf(outcome: Outcome): Value {
+    if (outcome.payload === null) return false
+    return isStateRun(this.#args.fun) ? shownResult(outcome) : this.#results.of(outcome)
+  }
 }

@@ -15,11 +15,13 @@ import { Dict } from '../../../shared/values/dict.ts'
 import { repr } from '../../../shared/values/repr.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { apiUser, type Power } from '../../access/external-auth.ts'
+import { READING_SECRETS } from '../../access/unmasking.ts'
 import { argumentList } from '../../jobs/shown-arguments.ts'
 import { MasterClient } from '../../operator/client.ts'
 import { callOf } from '../../orchestration/fleet-job.ts'
 import { callWheel } from '../../orchestration/wheel.ts'
 import { callRunner } from '../../runners/call.ts'
+import { RUNNERS } from '../../runners/catalog.ts'
 import type { Caller } from '../../runners/runner.ts'
 import { Allowance } from '../http/allowance.ts'
 import type { Session } from '../http/exchange.ts'
@@ -39,6 +41,8 @@ interface Run {
   readonly tag: string
   readonly jid: string
   readonly data: Dict
+  /** Why the result has masks in the place of data. */
+  withheld?: string
 }
 
 const PARAMS = {
@@ -81,14 +85,17 @@ export class MasterCalls {
   }
 
   /** For the clients `runner` and `wheel`. */
-  async answer(call: MasterCall, session: Session): Promise<Plain> {
+  async answer(call: MasterCall, session: Session): Promise<{ entry: Plain; withheld?: string }> {
     const run = this.#newRun(call, session)
     const { tag, data } = run
     const release = this.#underWay.take(session.name)
     await within(call.timeout, this.#perform(run, call, session).finally(release))
     await session.recheck()
-    if (call.power === 'wheel') return { tag, data: data.set('tag', tag) }
-    return call.fullReturn ? { tag: `${tag}/ret`, data } : (data.get('return') ?? null)
+    if (call.power === 'wheel') return { entry: { tag, data: data.set('tag', tag) } }
+    return {
+      entry: call.fullReturn ? { tag: `${tag}/ret`, data } : (data.get('return') ?? null),
+      withheld: run.withheld,
+    }
   }
 
   /** For their `_async` forms. The result is kept for `jobs.lookup_jid`. */
@@ -113,7 +120,10 @@ export class MasterCalls {
     const named = call.named.copy()
     // It is where an orchestration is passed its secrets, whatever their keys.
     named.delete('pillar')
-    const fun_args = argumentList(encodeArguments({ ...call, named }), this.own.config.options.secret_keys)
+    const fun_args = argumentList(
+      { fun, args: encodeArguments({ ...call, named }) },
+      this.own.config.options.secret_keys,
+    )
     const data = Dict.of({ fun: `${power}.${fun}`, jid, user: apiUser(name), fun_args })
     return { jid, data, tag: `salt/${power === 'runner' ? 'run' : 'wheel'}/${jid}` }
   }
@@ -122,8 +132,10 @@ export class MasterCalls {
   async #perform(run: Run, call: MasterCall, session: Session, keep = async () => {}): Promise<void> {
     try {
       await this.#announce('new', run, call)
-      const { value, status } = await this.#call(call, session)
+      const { value, status, withheld } = await this.#call(call, session)
+      run.withheld = withheld
       run.data.set('return', value).set('success', status === Exit.success)
+      if (withheld !== undefined) run.data.set('error', withheld)
     } catch (error) {
       run.data.set('return', messageOf(error)).set('success', false)
       throw error
@@ -132,20 +144,34 @@ export class MasterCalls {
     }
   }
 
-  async #call(call: MasterCall, session: Session): Promise<{ value: Value; status: number }> {
+  async #call(call: MasterCall, session: Session): Promise<{ value: Value; status: number; withheld?: string }> {
     this.authorize(call, session)
     const delegate = new MasterClient(this.own.config.paths, { name: session.name, delegated: true })
     if (call.power === 'wheel') return { value: await callWheel(call, delegate), status: Exit.success }
     // The runners of the history have only their caller's rights: `@jobs` shows, cancels and retries no more than that.
     const master = call.fun.startsWith('jobs.') ? session.master : delegate
     try {
-      return await callRunner(call, { ...this.own, master })
+      return await callRunner(call, { ...this.own, master, program: { mayUnmask: this.#mayUnmask(session) } })
     } catch (error) {
       const isMissing = hasCode(error, 'not_found')
       const value = isMissing ? await this.#pastRuns.lookUp(call, apiUser(session.name)) : undefined
       if (value === undefined) throw error
       return { value, status: Exit.success }
     }
+  }
+
+  /** A runner may reach any minion. */
+  #mayUnmask({ permissions }: Session): boolean {
+    const outright = ({ fun, named }: Call): Call => ({
+      fun: 'salt.execute',
+      positional: ['*', fun],
+      named: Dict.of({ kwarg: named }),
+    })
+    return READING_SECRETS.some(
+      (call) =>
+        permissions.grants.some((grant) => grant.target === '*' && grant.allows(call)) ||
+        permissions.mayCall('runner', outright(call)),
+    )
   }
 
   async #announce(stage: 'new' | 'ret', { tag, data }: Run, call: MasterCall): Promise<void> {
@@ -159,9 +185,10 @@ export class MasterCalls {
   }
 }
 
-/** Whether the result may hold a key that was generated, or a secret that was asked for unmasked, now or by a past job. */
-function isForCallerAlone({ fun, positional, named }: Call): boolean {
-  return /^(key\.gen|jobs\.)/.test(fun) || repr([...positional, named]).includes('unmask')
+/** Whether the result may hold a key that was generated, or the real value of a secret, as a custom runner's may. */
+function isForCallerAlone({ power, fun, positional, named }: MasterCall): boolean {
+  if (power === 'runner' && !RUNNERS.has(fun)) return true
+  return /^(key\.gen|jobs\.|salt\.|mine\.)/.test(fun) || repr([...positional, named]).includes('unmask')
 }
 
 async function within(seconds: number | undefined, work: Promise<void>): Promise<void> {

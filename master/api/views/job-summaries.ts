@@ -42,7 +42,7 @@ export class JobSummaries {
   }
 
   #summary({ jid, fun, args, target, targetType, user, createdAt }: JobRecord, counts: Counts): JobSummary {
-    const shown = argumentList(args, this.secretKeys).map(jsonOf)
+    const shown = argumentList({ fun, args }, this.secretKeys).map(jsonOf)
     return { jid, fun, arguments: shown, target, targetType, user, createdAt, counts }
   }
 }

@@ -22,8 +22,8 @@ const DATA_FORMATS = ['json', 'yaml', 'raw']
 export class Groups {
   readonly #groups = new Map<string, Group>()
 
-  add(outcome: Outcome): void {
-    const { essence, verdict, sample } = fold(outcome)
+  add(outcome: Outcome, value = shownResult(outcome)): void {
+    const { essence, verdict, sample } = fold(outcome, value)
     remember(this.#groups, essence, () => ({ verdict, sample, minions: [] })).minions.push(outcome.minion)
   }
 
@@ -47,8 +47,7 @@ export class Groups {
 }
 
 /** Outcomes that say the same have the same `essence`. */
-export function fold(outcome: Outcome): Omit<Group, 'minions'> & { essence: string } {
-  const value = shownResult(outcome)
+export function fold(outcome: Outcome, value = shownResult(outcome)): Omit<Group, 'minions'> & { essence: string } {
   const states = value instanceof Dict && value.size > 0 ? eventfulStates(value) : undefined
   const verdict = outcome.status === 'succeeded' && states !== undefined ? verdictOf(states) : outcome.status
   const essence = createHash('sha256')

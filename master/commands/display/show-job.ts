@@ -1,6 +1,8 @@
+import { Exit } from '../../../shared/cli/exit.ts'
 import type { Printer } from '../../../shared/cli/printer.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import { printable } from '../../../shared/output/terminal.ts'
+import type { Secrets } from '../../../shared/secrets/secrets.ts'
 import { joinLines } from '../../../shared/text/lines.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
@@ -8,7 +10,7 @@ import type { Sighting } from '../../fleet/presence.ts'
 import type { MasterClient } from '../../operator/client.ts'
 import type { Outcome } from '../../store/store.ts'
 import { outcomesAcrossRestarts } from '../across-restarts.ts'
-import { exitStatusOf, shownResult } from '../outcomes.ts'
+import { exitStatusOf, ProgramResults, shownResult } from '../outcomes.ts'
 import { type Ending, isAbsent, summaryLines } from './summary.ts'
 import { Watcher } from './watcher.ts'
 
@@ -22,11 +24,15 @@ export interface DisplayFlags {
 export interface Display extends DisplayFlags {
   /** How long to wait for a minion that is not connected. */
   readonly patienceMs: number
+  /** The results are data for a program, which must get their real values or a failure. */
+  readonly unmask?: boolean
+  /** Learns which of those values are secret. */
+  readonly secrets?: Secrets
 }
 
 /** Prints results in one of three ways: as they come, together, or folded. */
 interface Results {
-  add(outcome: Outcome): void
+  add(outcome: Outcome, value: Value): void
   print(printer: Printer): void
 }
 
@@ -46,10 +52,11 @@ export async function showJob(jid: string, display: Display, master: MasterClien
   }
   process.once('SIGINT', detach)
   const endings: Ending[] = []
+  const forProgram = display.unmask ? new ProgramResults(display.secrets) : undefined
   try {
-    for await (const outcome of outcomesAcrossRestarts(jid, display.patienceMs, master)) {
+    for await (const outcome of outcomesAcrossRestarts(jid, display.patienceMs, master, display)) {
       endings.push({ minion: outcome.minion, status: outcome.status, held: outcome.held })
-      results.add(outcome)
+      results.add(outcome, forProgram ? forProgram.of(outcome) : shownResult(outcome))
     }
   } finally {
     // The API and the reactor call this too, and would keep every job's results for as long as they run.
@@ -59,7 +66,9 @@ export async function showJob(jid: string, display: Display, master: MasterClien
   }
   const status = exitStatusOf(endings.map((ending) => ending.status))
   if (status !== 0 || display.summary) await printSummary(jid, endings, master)
-  return status
+  if (forProgram?.complaint === undefined) return status
+  process.stderr.write(printable(`ERROR: ${forProgram.complaint}\n`))
+  return status || Exit.denied
 }
 
 function openWatcher(jid: string, { follow }: Display, master: MasterClient, printer: Printer): Watcher | undefined {
@@ -73,17 +82,17 @@ function openWatcher(jid: string, { follow }: Display, master: MasterClient, pri
 
 async function openResults(display: Display, printer: Printer, aside: (print: () => void) => void): Promise<Results> {
   if (display.group) return new (await import('./groups.ts')).Groups()
-  const entryOf = (outcome: Outcome): [string, Value] => [outcome.minion, shownResult(outcome)]
   // Results wait for the end under --follow too, so that they do not land in the middle of the output.
   if (!display.static && !display.follow && printer.format !== 'json') {
     return {
-      add: (outcome) => aside(() => printer.print(new Dict([entryOf(outcome)]), outcome.status !== 'succeeded')),
+      add: ({ minion, status }, value) =>
+        aside(() => printer.print(new Dict([[minion, value]]), status !== 'succeeded')),
       print() {},
     }
   }
   const entries: [string, Value][] = []
   return {
-    add: (outcome) => entries.push(entryOf(outcome)),
+    add: ({ minion }, value) => entries.push([minion, value]),
     print: () => printer.print(new Dict(entries.sort(([a], [b]) => (a < b ? -1 : 1)))),
   }
 }

@@ -13,7 +13,7 @@ import { defineState, type OpaqueState, type StateFunction } from '../../../stat
 import { APPLY_PARAMS, names } from '../../../states/commands/params.ts'
 import { ownArguments } from '../../../states/run/arguments.ts'
 import { eventfulStates } from '../../commands/display/eventful.ts'
-import { shownResult } from '../../commands/outcomes.ts'
+import { realResult, shownResult } from '../../commands/outcomes.ts'
 import type { Caller } from '../../runners/runner.ts'
 import { CALL_PARAMS, callOf, runOnFleet, TARGET_PARAMS, targetOf } from '../fleet-job.ts'
 
@@ -51,8 +51,9 @@ const UNSUPPORTED = ['ssh', 'roster', 'ret', 'ret_config', 'ret_kwargs']
 
 interface Reply {
   readonly minion: string
-  /** Its result, or why there is none. */
+  /** Its result as it is shown, or why there is none. */
   readonly value: Value
+  real(): Value
   readonly failed: boolean
 }
 
@@ -137,7 +138,8 @@ async function runFunction(args: Args<typeof FUNCTION_PARAMS>, context: Context,
   if (replies.length === 0) return { failed: true, comment: 'No minions responded' }
   const failures: Reply[] = []
   for (const reply of replies.filter(({ minion }) => !fail_minions.includes(minion))) {
-    const isGood = async () => fail_function === undefined || isTruthy(await context.call(fail_function, [reply.value]))
+    const isGood = async () =>
+      fail_function === undefined || isTruthy(await context.call(fail_function, [reply.real()]))
     if (reply.failed || reply.value === false || !(await isGood())) failures.push(reply)
   }
   const failed = failures.length > 0
@@ -166,7 +168,12 @@ async function gather(
     const { minion, status } = outcome
     const absent = status === 'expired' || status === 'queued'
     if (!absent || args.expect_minions)
-      replies.push({ minion, value: shownResult(outcome), failed: status !== 'succeeded' })
+      replies.push({
+        minion,
+        value: shownResult(outcome),
+        real: () => realResult(outcome, caller.secrets),
+        failed: status !== 'succeeded',
+      })
   }
   return replies.sort((a, b) => (a.minion < b.minion ? -1 : 1))
 }

@@ -1,5 +1,6 @@
 import { andThen, type MaybePromise } from '../../async/maybe-promise.ts'
 import type { Lookup } from '../../jinja/environment.ts'
+import { BUILTIN_FILTERS } from '../../jinja/filters/index.ts'
 import type { Native } from '../../jinja/native.ts'
 import type { RenderScope } from '../scope.ts'
 import { COLLECTION_FILTERS } from './collections.ts'
@@ -7,6 +8,7 @@ import { COMBINATORIC_FILTERS } from './combinatorics.ts'
 import { functionFilter } from './functions.ts'
 import { NESTED_KEY_FILTERS } from './nested-keys.ts'
 import { REGEX_FILTERS } from './regex.ts'
+import { followingSecrets } from './secrets.ts'
 import { SERIALIZER_FILTERS } from './serializers.ts'
 import { TEXT_FILTERS } from './text.ts'
 
@@ -63,7 +65,12 @@ const FILTERS = new Map<string, Native>([
   ...lazily(async () => (await import('./xml.ts')).XML_FILTERS, ['xml']),
 ])
 
-/** The filters that Salt adds to Jinja's, or puts in their place. */
+/** Jinja's filters, with those that Salt adds or puts in their place. */
 export function saltFilters(scope: RenderScope): Lookup<Native> {
-  return { get: (name) => FILTERS.get(name) ?? functionFilter(name, scope) }
+  return {
+    get(name) {
+      const filter = FILTERS.get(name) ?? functionFilter(name, scope) ?? BUILTIN_FILTERS.get(name)
+      return filter && followingSecrets(filter, scope)
+    },
+  }
 }

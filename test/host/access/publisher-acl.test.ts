@@ -7,6 +7,7 @@ import { doorFiles } from '../../../master/access/door-files.ts'
 import { loadMasterConfig } from '../../../master/config/master-config.ts'
 import { MasterClient } from '../../../master/operator/client.ts'
 import { Fleet } from '../../../scripts/fleet/fleet.ts'
+import { MASK } from '../../../shared/secrets/mask.ts'
 import { json, startFleet, until } from '../../support/fleet.ts'
 import { scratch } from '../../support/scratch.ts'
 
@@ -72,6 +73,19 @@ test("an unmasked result is for the one who asked and the master's user, and a j
     'the end',
     async () => (await master.client.ask('job', { jid: sleeper })).deliveries[0].status === 'cancelled',
   )
+})
+
+test('a program gets real values only if its user may unmask, and otherwise masks and a failure', async () => {
+  const { master, as } = await sharedFleet()
+  await master.stop()
+  await master.configure({ publisher_acl: { nobody: ['config.get', 'pillar.get'], daemon: ['config.get'] } }).start()
+  await master.sees('web1')
+  const get = ['brine', 'web1', 'config.get', 'password']
+  expect(json(await as('nobody')(...get, '--out=json'))).toEqual({ web1: 'marker-secret' })
+  const refused = await as('daemon')(...get, '--out=json')
+  expect(refused).toMatchObject({ status: DENIED, stderr: expect.stringContaining('secrets are masked') })
+  expect(json(refused)).toEqual({ web1: MASK })
+  expect(await as('daemon')(...get)).toMatchObject({ status: 0, stdout: expect.stringContaining(MASK) })
 })
 
 test("each socket and token is its user's alone, and ends with the grant", async () => {
