@@ -61,7 +61,14 @@ async function fillHistory({ master }: Fleet, jobs: number, payload: Uint8Array)
     const now = Date.now()
     const job = { fun: 'state.apply', args, target: 'old*', targetType: 'glob', user: 'root', lenient: false }
     const { jid } = await store.addJob({ ...job, createdAt: now, expiresAt: now }, ids)
-    const report = { jid, origin: 'master', status: 'succeeded', retcode: 0, payload } as const
+    const report = {
+      jid,
+      call: { fun: job.fun, args },
+      origin: 'master',
+      status: 'succeeded',
+      retcode: 0,
+      payload,
+    } as const
     await Promise.all(ids.map((id) => store.addReport(id, report, now)))
     return jid
   }

@@ -110,3 +110,17 @@ test('saltutil lists and kills running jobs', async () => {
   await becomes(master, jid, 'interrupted')
   expect(identityOf(job.pidsOf('a')[0])).toBeUndefined()
 })
+
+test('a subset includes its canaries, which go first, and a canary without a key stops the job', async () => {
+  const { master } = await startFleet({ minions: { a: {}, z: {} } })
+  // Connected minions are picked first, so chance alone would never pick this canary.
+  await master.client.ask('addKey', { id: 'canary', state: 'accepted', publicKey: new Uint8Array(32) })
+  const missed = await master.brine('*', 'test.ping', '--subset', '2', '--canary', 'canary', '-t', '0.2')
+  expect(missed.stderr).toMatch(/1 absent, 1 not started/)
+
+  const only = await master.brine('*', 'test.ping', '--subset', '1', '--canary', 'z', '--out=json')
+  expect([json(only), only.status]).toEqual([{ z: true }, 0])
+  expect((await master.brine('*', 'test.ping', '--canary', 'L@a,typo')).stderr).toMatch(
+    /canary typo has no accepted key/,
+  )
+})
