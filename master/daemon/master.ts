@@ -111,7 +111,6 @@ export class Master implements Daemon {
       this.#openFiles.check()
     })
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
-    void this.#every(SWEEP_MS, () => jobs.capDeadlines())
     void this.#every(PRESENCE_MS, () => presence.update())
     await rollouts.resume()
     // A Redis that is full takes no news and no chore, and only pruning makes room.

@@ -6,9 +6,10 @@ import type { Peers } from '../cluster/peers/peers.ts'
 import type { JobEvents } from '../events/job-events.ts'
 import type { Session, Sessions } from '../sessions/sessions.ts'
 import type { Whereabouts } from '../sessions/whereabouts.ts'
-import { clock, SETTLE_MS } from '../store/clock.ts'
+import { clock } from '../store/clock.ts'
 import type { Delivery, DeliveryKey, JobRecord, NewJob, Outcome, Store } from '../store/store.ts'
 import { Audience } from './audience.ts'
+import { Deadlines } from './deadlines.ts'
 import type { Homecoming } from './homecoming.ts'
 import { Uploads } from './uploads.ts'
 
@@ -18,8 +19,6 @@ const MAX_PUBLISHED_BYTES = 4096
 const MAX_ANNOUNCED_BYTES = 128
 /** How often the masters of a cluster remind connected minions of jobs that they should have taken by now. */
 const REMINDER_MS = 5000
-/** A master that finds a job overdue by this much is likelier to have a wrong clock than to have been down so long. */
-const IMPLAUSIBLY_LATE_MS = 30 * 86_400_000
 
 export interface JobBoardSetup {
   readonly store: Store
@@ -39,12 +38,11 @@ export class JobBoard {
   #remindedAt = performance.now()
   /** Minions with overdue jobs that were spared only out of doubt. Undefined while the store cannot say. */
   #late: ReadonlySet<string> | undefined
-  /** Deliveries that are overdue only if a clock that has not proved itself is right. They neither start nor expire. */
-  #inDoubt: readonly DeliveryKey[] = []
-  #cappedAfterSteps: number | undefined
+  readonly #deadlines: Deadlines
 
   constructor(private readonly setup: JobBoardSetup) {
     const { peers, sessions } = setup
+    this.#deadlines = new Deadlines(setup.store)
     this.audience = new Audience(peers)
     peers.on('doorbell', (doorbell) => this.#ringHere(doorbell))
     peers.on('ended', ({ deliveries }) => this.#announceHere(deliveries))
@@ -95,7 +93,7 @@ export class JobBoard {
   }
 
   async owed(session: Session, after: string): Promise<Answer<'owed'>> {
-    if (this.#inDoubt.length > 0) await this.#expireInDoubt(session.id)
+    await this.#expireInDoubt(session.id)
     // Read first: a job is stored before it is published, so all up to this number are in what the store then gives.
     const { published } = session
     const { jobs, more } = await this.setup.store.owed(session.id, after)
@@ -103,7 +101,7 @@ export class JobBoard {
   }
 
   async claim(delivery: DeliveryKey): Promise<Answer<'claim'>> {
-    if (this.#inDoubt.length > 0) await this.#expireInDoubt(delivery.minion)
+    await this.#expireInDoubt(delivery.minion)
     return { granted: await this.setup.store.claim(delivery) }
   }
 
@@ -141,7 +139,7 @@ export class JobBoard {
   /** A connected minion's job does not expire, however long it takes to claim it. */
   async expireOverdue(): Promise<void> {
     const { store, peers, whereabouts } = this.setup
-    const overdue = await this.#overdue().catch((error: unknown) => {
+    const overdue = await this.#deadlines.overdue().catch((error: unknown) => {
       this.#late = undefined
       throw error
     })
@@ -188,38 +186,12 @@ export class JobBoard {
     return () => this.#ended.off(jid, listener)
   }
 
-  /** A job that was sent while the clock was ahead must not wait until that time comes again. It acts after a start or a step. */
-  async capDeadlines(): Promise<void> {
-    const { store } = this.setup
-    const steps = clock.steps()
-    if (steps === this.#cappedAfterSteps) return
-    const queued = await store.overdue(Number.MAX_SAFE_INTEGER)
-    for (const jid of new Set(queued.map((delivery) => delivery.jid))) {
-      const job = await store.job(jid)
-      if (job !== undefined) await store.shorten(jid, clock.now() + job.expiresAt - job.createdAt)
-    }
-    this.#cappedAfterSteps = steps
-  }
-
-  /** Leaves out those that are in doubt, and notes them. */
-  async #overdue(): ReturnType<Store['overdue']> {
-    const { store } = this.setup
-    const now = clock.now()
-    const overdue = await store.overdue(now)
-    const mayBeWrong = overdue.length > 0 && clock.steadyMs() < SETTLE_MS
-    this.#inDoubt = mayBeWrong ? await store.overdue(now - IMPLAUSIBLY_LATE_MS) : []
-    if (this.#inDoubt.length === 0) return overdue
-    const doubted = new Set(this.#inDoubt.map(({ jid, minion }) => jid + minion))
-    return overdue.filter(({ jid, minion }) => !doubted.has(jid + minion))
-  }
-
-  /** Once its minion is here, the doubt must be settled, and the safe answer is that the time is up. */
+  /** Once a minion asks for its jobs, a doubt about the clock must be settled, and the safe answer is that their time is up. */
   async #expireInDoubt(minion: string): Promise<void> {
-    const isOwn = (delivery: DeliveryKey): boolean => delivery.minion === minion
-    if (!this.#inDoubt.some(isOwn)) return
+    if (this.#deadlines.inDoubtFor(minion).length === 0) return
     // The clock may have been put right a moment ago.
-    await this.#overdue()
-    this.announce(await this.setup.store.withdraw(this.#inDoubt.filter(isOwn), 'expired'))
+    await this.#deadlines.overdue()
+    this.announce(await this.setup.store.withdraw(this.#deadlines.inDoubtFor(minion), 'expired'))
   }
 
   #isHereOrAwaited(minion: string, lenient: boolean): boolean {

@@ -23,6 +23,7 @@ export class SteadyClock {
   #former: Setting | undefined
   #doubted: Setting | undefined
   #steps = 0
+  #storedTime = 0
 
   constructor(private readonly sources: Sources = { wall: () => Date.now(), monotonic: () => performance.now() }) {
     const since = sources.monotonic()
@@ -58,9 +59,15 @@ export class SteadyClock {
     return this.#steps
   }
 
+  /** Tells it of a time in the store. A clock that is well before that has probably yet to be set. */
+  noteStoredTime(time: number): void {
+    this.#storedTime = time
+  }
+
   #isCredible(step: Setting, monotonic: number): boolean {
     if (monotonic - step.since >= SETTLE_MS) return true
     if (monotonic - this.#believed.since >= SETTLE_MS) return false
+    if (this.#believed.offset + monotonic < this.#storedTime - SETTLE_MS) return true
     // What is believed is itself new. Of two unproven times the earlier does less harm, unless it only interrupted the other.
     return step.offset < this.#believed.offset || (this.#former !== undefined && agree(step, this.#former))
   }

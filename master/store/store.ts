@@ -191,8 +191,6 @@ export interface StoreWrites {
   updateMine(id: string, update: MineUpdate): boolean
   /** Lets held deliveries be taken. Gives the minions that were held. */
   release(jid: string, minions: readonly string[], expiresAt: number): string[]
-  /** Brings forward to `expiresAt` the queued deliveries that would expire later. */
-  shorten(jid: string, expiresAt: number): void
   /** Ends what is queued, and marks what is running, which ends as cancelled once its minion has stopped it. */
   cancel(jid: string): { withdrawn: DeliveryKey[]; stopping: DeliveryKey[] }
   /** Turns queued into running. True if the job is now running, and so may start. */

@@ -50,7 +50,6 @@ const ANY_STEP = fc.oneof(
     return (store) => store.addJob(job({ fun, expiresAt, lenient, rollout, user: `user${expiresAt % 2}` }), ids)
   }),
   step(2, [age, ids, time], (age, ids, until) => (store, jid) => store.release(jid(age), ids, until)),
-  step(1, [age, time], (age, until) => (store, jid) => store.shorten(jid(age), until)),
   step(5, [age, id], (age, minion) => (store, jid) => store.claim({ jid: jid(age), minion })),
   step(1, [age], (age) => (store, jid) => store.cancel(jid(age))),
   step(2, [age, id], (age, minion) => (store, jid) => store.withdraw([{ jid: jid(age), minion }], 'expired')),

@@ -176,7 +176,11 @@ export function historyCases(kind: StoreKind) {
     expect((await master.run('jobs.retry', waiting)).status).toBe(0)
   })
 
-  test.for(['while it runs', 'from its start'])('a master that is a year ahead %s loses nothing', async (when) => {
+  test.for([
+    ['ahead while it runs', 0, YEAR_MS],
+    ['ahead from its start', YEAR_MS, YEAR_MS],
+    ['behind from its start', -YEAR_MS, -YEAR_MS],
+  ] as const)('a master that is a year %s loses nothing', async ([, atStart, later]) => {
     const { master, minion } = await start({ minions: { a: {}, b: {}, away: {} } })
     const clock = movableClock()
     await minion('away').stop()
@@ -187,9 +191,9 @@ export function historyCases(kind: StoreKind) {
     await master.key('--join')
     const tokens = json(await master.key('--list-tokens', '--out=json'))
     await master.stop()
-    if (when === 'from its start') clock.setOffBy(YEAR_MS)
+    clock.setOffBy(atStart)
     await master.start(clock.launch)
-    clock.setOffBy(YEAR_MS)
+    clock.setOffBy(later)
 
     // Its waits take long enough for the master to clean up.
     const paced = await master.brine('-L', 'a,b', 'test.ping', '-b', '1', '--batch-wait', '2.5', '-t', '60')
@@ -213,7 +217,7 @@ export function historyCases(kind: StoreKind) {
     const next = await send(master, 'a', 'test.ping')
     const { StartTime } = await ask(master, 'jobs.list_job', next)
     expect([next > brief, StartTime.slice(0, 4)]).toEqual([true, String(new Date().getUTCFullYear())])
-    if (when === 'while it runs') expect(next.slice(0, 4)).toBe(StartTime.slice(0, 4))
+    if (atStart <= 0) expect(next.slice(0, 4)).toBe(StartTime.slice(0, 4))
   })
 
   test('after a year of being down, a master starts no job whose time ran out', async () => {

@@ -73,7 +73,7 @@ function jobWrites(
   writer: Writer,
   codec: Codec,
   { outbox }: StoreOptions,
-): Pick<Writes, 'addJob' | 'addReport' | 'release' | 'shorten' | 'cancel' | 'withdraw' | 'clearOutbox'> {
+): Pick<Writes, 'addJob' | 'addReport' | 'release' | 'cancel' | 'withdraw' | 'clearOutbox'> {
   /** Reports that Redis may have taken without saying so. Nobody has heard of those, so their repeat counts as news. */
   const unheard = new LRUCache<string, true>({ max: 10_000 })
   /** Keeps this master's ids rising even if a failover loses the store's own count. */
@@ -129,8 +129,6 @@ function jobWrites(
 
     release: (jid, minions, expires) =>
       writer.write('release', () => ({ jid, minions: [...new Set(minions)], expires })),
-
-    shorten: async (jid, expires) => void (await writer.write('shorten', () => ({ jid, expires }))),
 
     async cancel(jid) {
       const affected = await writer.write('cancel', () => ({ jid, now: clock.now() }))

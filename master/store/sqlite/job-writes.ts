@@ -13,7 +13,7 @@ const MAX_PRUNED_DELIVERIES = 2000
 
 type JobWrites = Pick<
   StoreWrites,
-  'addJob' | 'release' | 'shorten' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'clearOutbox' | 'prune'
+  'addJob' | 'release' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'clearOutbox' | 'prune'
 >
 type Stored = ReturnType<StoreWrites['addReport']>
 
@@ -121,13 +121,6 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
           JSON.stringify(minions),
         )
         .map(({ minion }) => minion),
-
-    shorten(jid, expiresAt) {
-      db.run(
-        "UPDATE deliveries SET expires_at = :expiresAt WHERE jid = :jid AND status = 'queued' AND expires_at > :expiresAt",
-        { jid, expiresAt },
-      )
-    },
 
     claim(delivery) {
       db.run(

@@ -14,7 +14,7 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
       thread.ask(name, args) as Promise<ReturnType<StoreOperations[Name]>>
   /** The master asks what is overdue several times a second, and with this the thread is left to sleep. */
   let nextExpiry: Promise<unknown> | undefined
-  const queueing = <Name extends 'addJob' | 'release' | 'shorten'>(name: Name) => {
+  const queueing = <Name extends 'addJob' | 'release'>(name: Name) => {
     return (...args: Parameters<StoreOperations[Name]>) => {
       // Whatever is read after this sees the write.
       nextExpiry = undefined
@@ -51,7 +51,6 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     putSightings: forward('putSightings'),
     updateMine: forward('updateMine'),
     release: queueing('release'),
-    shorten: queueing('shorten'),
     cancel: forward('cancel'),
     offerKey: forward('offerKey'),
     moveKey: forward('moveKey'),

@@ -33,6 +33,15 @@ test('a clock that has only just started is put back at once, and may return', (
   }
 })
 
+test('a clock that starts behind what the store holds is put forward at once', () => {
+  const { world, clock, error } = started(-YEAR)
+  clock.noteStoredTime(clock.now() + YEAR - HOUR)
+  world.off = 0
+  expect(error()).toBe(0)
+  world.off = YEAR
+  expect(error()).toBe(0)
+})
+
 test('nothing is dropped for its age until the clock has run steadily for an hour', () => {
   const { world, clock } = started()
   const retention = (keep_jobs_seconds = 86_400) => retentionOf({ keep_jobs_seconds, keep_jobs_megabytes: 1 }, clock)

@@ -185,17 +185,6 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect(await statuses(jid)).toEqual({ a: 'succeeded', b: 'interrupted', c: 'cancelled' })
   })
 
-  test('a deadline can be brought forward, and no hold is lifted by that', async () => {
-    const { store } = await withMinions('a', 'b', 'c')
-    const { jid } = await store.addJob(job({ rollout: { window: 1, waitMs: 0, canaries: [] } }), ['a', 'b', 'c'])
-    await store.release(jid, ['a'], 9000)
-    await store.release(jid, ['b'], 10)
-    expect(await store.overdue(9)).toEqual([])
-    await store.shorten(jid, 20)
-    const overdue = async (now: number) => (await store.overdue(now)).map(({ minion }) => minion).sort()
-    expect([await overdue(10), await overdue(20)]).toEqual([['b'], ['a', 'b']])
-  })
-
   test('a rollout is neither owed, claimed nor overdue until it is released', async () => {
     const { store } = await withMinions('a', 'b')
     const rollout = { window: 1, waitMs: 0, canaries: [] }

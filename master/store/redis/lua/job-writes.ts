@@ -200,13 +200,6 @@ function writes.release(w)
   return released
 end
 
-function writes.shorten(w)
-  eachOpenGroup(w.jid, nil, function(minions, old)
-    if isQueued(old) and (old.expires or 0) > w.expires then change(w.jid, minions, old, { expires = w.expires }) end
-  end)
-  return {}
-end
-
 function writes.claim(w)
   local old = getDelivery(w.jid, w.minion)
   if not isOpen(old) or isHeld(old) then return {} end
