@@ -6,6 +6,11 @@ import { clusterSettings, requireCluster } from '../cluster/settings.ts'
 import type { MasterPaths } from '../config/master-config.ts'
 import { defineRunner } from './runner.ts'
 
+const MAY_BE_LOST = [
+  'Reports from after the backup: minions offer again those that they delivered in the last hour; older ones are lost.',
+  'Keys, API users and tokens: add again those that were added, and delete again those that were deleted, which are valid once more.',
+]
+
 export const backup = defineRunner({
   name: 'store.backup',
   summary:
@@ -29,7 +34,7 @@ export const restore = defineRunner({
       throw new BrineError('invalid', `a cluster is restored with: brine-run cluster.recover backup=${path}`)
     const { restoreSqliteStore } = await import('../store/sqlite/restore.ts')
     const { replaced, unstarted } = await whileLocked(paths, () => restoreSqliteStore(resolve(path), paths.store))
-    return { restored: paths.store, previous_files: replaced, ...unstarted.listing() }
+    return { restored: paths.store, previous_files: replaced, ...unstarted.listing(), may_be_lost: MAY_BE_LOST }
   },
 })
 

@@ -28,7 +28,8 @@ export class Unstarted {
   listing(): Record<string, Plain> {
     const cancelled = new Map([...this.#jobs].map(([jid, job]) => [jid, { ...job, minions: job.minions.toSorted() }]))
     if (cancelled.size === 0) return { cancelled }
-    const advice = 'These had not started. Send again those that are still wanted: brine-run jobs.retry JID'
+    const advice =
+      'These had not started when the store was copied. Send again those that are still wanted: brine-run jobs.retry JID'
     return { cancelled, about_cancelled: advice }
   }
 }

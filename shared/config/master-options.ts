@@ -65,7 +65,11 @@ export const MASTER_OPTIONS = {
   zmq_backlog: defaulted(count, 4096, 'Connections that may wait to be accepted on each port.'),
   lane_capacity: defaulted(count, 8192, 'Requests that may wait in each lane before it answers "busy".'),
   health_window: defaulted(positive, 300, 'The seconds that `doctor` looks back over.'),
-  keep_jobs_seconds: defaulted(zeroOrMore, 86400, 'How long jobs and reports are kept; 0 means no age limit.'),
+  keep_jobs_seconds: defaulted(
+    zeroOrMore,
+    86400,
+    'How long a job and its reports are kept after it has ended on its last minion; 0 means no age limit.',
+  ),
   keep_jobs_megabytes: defaulted(
     positive,
     2048,
