@@ -36,7 +36,7 @@ export async function writePrivateFile(path: string, contents: Uint8Array | stri
 }
 
 /** Makes the creation, renaming or removal of a folder's entries durable. */
-export async function syncDirectory(path: string): Promise<void> {
+export async function syncDirectory(path: string | Buffer): Promise<void> {
   const directory = openSync(path, 'r')
   try {
     await syncDescriptor(directory)

@@ -7,22 +7,29 @@ import type { Param } from './params.ts'
 import { text } from './types.ts'
 
 /** Arguments that are data, or name the data to write, so that empty text and the word False mean what they say. */
-const LITERAL = new Set([
+const DATA = new Set([
   'comment',
-  'connection_pass',
   'content',
   'contents_grains',
   'contents_pillar',
   'data',
-  'db_password',
-  'default_password',
   'key',
   'not_found_content',
+  'value',
+])
+
+/** Empty text means what it says for these too, but False is never meant as the word. */
+const MAY_BE_EMPTY = new Set([
+  'connection_pass',
+  'db_password',
+  'default_password',
   'password',
   'password_hash',
   'valid_until',
-  'value',
 ])
+
+/** These are on by default and write to files, and Salt takes None as off. */
+const OFF_IF_NONE = new Set(['backup', 'create', 'replace'])
 
 /**
  * Salt's states test most optional arguments for truth, so trees pass False, `''`, `[]` or `{}` for one that they do not
@@ -33,7 +40,12 @@ export function withoutBlanks({ params, unsupported }: Signature, given: Dict): 
     const param = Object.hasOwn(params, name) ? params[name] : undefined
     return param === undefined ? (unsupported?.includes(name) ?? false) : meansNothing(name, param, value)
   }
-  return new Dict([...given].filter(([key, value]) => !(isBlank(value) && isLeftOut(str(key), value))))
+  const kept = new Dict()
+  for (const [key, value] of given) {
+    if (value === null && OFF_IF_NONE.has(str(key)) && params[str(key)]?.kind === 'defaulted') kept.set(key, false)
+    else if (!(isBlank(value) && isLeftOut(str(key), value))) kept.set(key, value)
+  }
+  return kept
 }
 
 export function isBlank(value: Value): boolean {
@@ -45,7 +57,7 @@ function meansNothing(name: string, param: Param, value: Value): boolean {
   if (param.kind !== 'optional' && !(param.kind === 'defaulted' && !isTruthy(param.fallback))) return false
   const read = param.type.read(value)
   if (read === undefined) return true
-  if (LITERAL.has(name)) return false
+  if (DATA.has(name) || (value === '' && MAY_BE_EMPTY.has(name))) return false
   const [only] = [read].flat()
   return only === 'False' || (only === '' && (param.type === text || Array.isArray(read)))
 }

@@ -1,5 +1,6 @@
 import { appendTo } from '../../shared/collections/append-to.ts'
 import { remember } from '../../shared/collections/remember.ts'
+import { isBlank } from '../../shared/params/blanks.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
 import { asItems } from '../../shared/values/value.ts'
@@ -100,7 +101,7 @@ export class Graph {
 
 function mentionsIn(chunk: Chunk, kind: Mention['kind']): Mention[] {
   const written = chunk.low.get(kind)
-  if (written === undefined || written === null) return []
+  if (written === undefined || written === null || isBlank(written)) return []
   return asItems(written).flatMap((item, index) => {
     const [type, name] = item instanceof Dict ? ([...item][0] ?? []) : ['id', item]
     if (type === undefined || name === undefined || name === null) return []

@@ -3,9 +3,10 @@ import { type Args, defaulted, optional, required } from '../../../shared/params
 import { anything, either, flag, integer, oneOrMore, refine, text } from '../../../shared/params/types.ts'
 import { compileRegex, escapeRegex, RegexFlag, regexFlagNamed } from '../../../shared/python/regex.ts'
 import { terminated } from '../../../shared/text/lines.ts'
+import { orNothing } from '../../api/argument-types.ts'
 
 const regexFlags = either(
-  integer,
+  orNothing(integer, 0),
   refine(oneOrMore(refine(text, 'a flag', regexFlagNamed)), 'names of flags, such as IGNORECASE', (flags) =>
     flags.reduce((all, each) => all | each, 0),
   ),

@@ -1,6 +1,7 @@
 import { closeSync, constants, existsSync, lstatSync, openSync, readlinkSync, type Stats } from 'node:fs'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { nameFromBytes, onDisk } from './names.ts'
 
 // Root works in folders that a user controls, where any name may turn into a link at any moment. Node has no openat,
 // so what was opened is addressed through /proc/self/fd.
@@ -34,12 +35,12 @@ export function resolveSafely(folder: string, links = 0): string {
   let real = isAbsolute(folder) ? '/' : process.cwd()
   for (const name of folder.split('/')) {
     const [parent, path] = [real, join(real, name)]
-    const stats = lstatSync(path, { throwIfNoEntry: false })
+    const stats = lstatSync(onDisk(path), { throwIfNoEntry: false })
     real = path
     if (!stats?.isSymbolicLink()) continue
-    const target = readlinkSync(path)
+    const target = nameFromBytes(readlinkSync(onDisk(path), 'buffer'))
     real = resolveSafely(isAbsolute(target) ? target : `${parent}/${target}`, links + 1)
-    if (!isOurs(stats) && !keepsOthersOut(lstatSync(parent)) && lstatSync(real).uid !== stats.uid)
+    if (!isOurs(stats) && !keepsOthersOut(lstatSync(onDisk(parent))) && lstatSync(onDisk(real)).uid !== stats.uid)
       throw new BrineError('denied', `Refusing to follow the link ${path}: its owner does not own ${real}`)
   }
   return real
@@ -51,7 +52,7 @@ export async function inFolderOf(path: string, use: (folder: string, name: strin
   let held = openSync(reached, FOLDER_FLAGS)
   try {
     for (const name of resolveSafely(dirname(path)).split('/').filter(Boolean)) {
-      const inner = openSync(join(pinnedPath(held, reached), name), FOLDER_FLAGS)
+      const inner = openSync(onDisk(join(pinnedPath(held, reached), name)), FOLDER_FLAGS)
       closeSync(held)
       held = inner
       reached = join(reached, name)

@@ -20,6 +20,7 @@ import { BrineError, ifPresent, isSystemError } from '../../../shared/errors/bri
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { AccountDatabase } from './accounts.ts'
+import { nameFromBytes, onDisk } from './names.ts'
 import { formatMode, MODE_BITS, type PermissionChanges, type Permissions } from './permissions.ts'
 import { MAX_LINKS, resolveSafely } from './pinned.ts'
 
@@ -44,11 +45,11 @@ export class FileReader {
   readonly groups = new AccountDatabase('group')
 
   stat(path: string): Stats | undefined {
-    return ifPresent(() => statSync(path, { throwIfNoEntry: false }))
+    return ifPresent(() => statSync(onDisk(path), { throwIfNoEntry: false }))
   }
 
   lstat(path: string): Stats | undefined {
-    return ifPresent(() => lstatSync(path, { throwIfNoEntry: false }))
+    return ifPresent(() => lstatSync(onDisk(path), { throwIfNoEntry: false }))
   }
 
   isFile(path: string): boolean {
@@ -62,7 +63,7 @@ export class FileReader {
   /** `mode` is one of `R_OK`, `W_OK` and their like. */
   isAccessible(path: string, mode: number): boolean {
     try {
-      accessSync(path, mode)
+      accessSync(onDisk(path), mode)
       return true
     } catch (error) {
       if (isSystemError(error)) return false
@@ -72,13 +73,13 @@ export class FileReader {
 
   /** Undefined for anything but a symbolic link. */
   readlink(path: string): string | undefined {
-    return this.lstat(path)?.isSymbolicLink() ? readlinkSync(path) : undefined
+    return this.lstat(path)?.isSymbolicLink() ? nameFromBytes(readlinkSync(onDisk(path), 'buffer')) : undefined
   }
 
   /** Where a path leads once every link is followed, whether or not something is there. */
   realpath(path: string): string {
     try {
-      return realpathSync.native(path)
+      return nameFromBytes(realpathSync.native(onDisk(path), 'buffer'))
     } catch (error) {
       if (!isSystemError(error, 'ENOENT', 'ENOTDIR') || dirname(path) === path) throw error
     }
@@ -126,7 +127,7 @@ export class FileReader {
 
   /** The names in a folder, sorted. */
   list(path: string): string[] | undefined {
-    return ifPresent(() => readdirSync(path).sort())
+    return ifPresent(() => readdirSync(onDisk(path), 'buffer').map(nameFromBytes).sort())
   }
 
   /** Everything below `root`, each folder before what it holds. Links below `root` are not followed. */
@@ -150,7 +151,7 @@ export class FileReader {
         'limit',
         `${path} is larger than ${MAX_READ_BYTES / 2 ** 20} MB, the most that is read whole`,
       )
-    return readFileSync(path)
+    return readFileSync(onDisk(path))
   }
 
   /** The file as UTF-8, with its line endings and any byte-order mark. */
@@ -161,9 +162,9 @@ export class FileReader {
 
   /** At most `length` bytes from `offset`. */
   slice(path: string, offset: number, length: number): Buffer {
-    requireRegular(path, statSync(path))
+    requireRegular(path, statSync(onDisk(path)))
     const buffer = Buffer.alloc(length)
-    const descriptor = openSync(path, 'r')
+    const descriptor = openSync(onDisk(path), 'r')
     try {
       return buffer.subarray(0, readSync(descriptor, buffer, 0, length, offset))
     } finally {
@@ -174,10 +175,10 @@ export class FileReader {
   /** In hex. */
   async hash(path: string, algorithm = 'sha256'): Promise<string> {
     const hash = createHash(algorithm)
-    const stats = statSync(path)
+    const stats = statSync(onDisk(path))
     requireRegular(path, stats)
-    if (stats.size <= CHUNK_BYTES) hash.update(readFileSync(path))
-    else for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES })) hash.update(chunk)
+    if (stats.size <= CHUNK_BYTES) hash.update(readFileSync(onDisk(path)))
+    else for await (const chunk of createReadStream(onDisk(path), { highWaterMark: CHUNK_BYTES })) hash.update(chunk)
     return hash.digest('hex')
   }
 

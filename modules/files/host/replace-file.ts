@@ -6,6 +6,7 @@ import {
   createReadStream,
   fchmodSync,
   fchownSync,
+  ftruncateSync,
   lstatSync,
   openSync,
   readFileSync,
@@ -18,6 +19,7 @@ import {
 import { dirname } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
 import { syncDescriptor, syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
+import { onDisk } from './names.ts'
 import { defaultFileMode, MODE_BITS } from './permissions.ts'
 
 /** What to write: text as UTF-8, bytes, a stream, or a copy of a local file. */
@@ -37,14 +39,19 @@ const CHUNK_BYTES = 1024 * 1024
  *
  * Only the waits for the disk go through the thread pool, since a trip there costs more than any of the other calls.
  */
-export async function replaceFile(path: string, contents: Contents, wanted: NumericPermissions): Promise<void> {
-  const existing = lstatSync(path, { throwIfNoEntry: false })
+export async function replaceFile(
+  path: string,
+  contents: Contents,
+  wanted: NumericPermissions,
+  keepHardLinks = false,
+): Promise<void> {
+  const existing = lstatSync(onDisk(path), { throwIfNoEntry: false })
   if (existing !== undefined && !existing.isFile() && !existing.isSymbolicLink())
     throw new BrineError('invalid', `${path} is not a regular file`)
   const old = existing?.isFile() ? existing : undefined
   const temporary = temporaryNameBeside(path)
   try {
-    const file = openSync(temporary, 'wx', 0o600)
+    const file = openSync(onDisk(temporary), 'wx', 0o600)
     try {
       await fill(file, contents)
       await dress(file, path, old, wanted)
@@ -52,13 +59,14 @@ export async function replaceFile(path: string, contents: Contents, wanted: Nume
     } finally {
       closeSync(file)
     }
-    await moveIntoPlace(temporary, path, old, wanted)
+    if (keepHardLinks && old !== undefined && old.nlink > 1) await rewrite(temporary, path, old, wanted)
+    else await moveIntoPlace(temporary, path, old, wanted)
   } catch (error) {
-    rmSync(temporary, { force: true })
+    rmSync(onDisk(temporary), { force: true })
     if (!isSystemError(error)) throw error
     throw new BrineError('failed', `cannot write ${path}: ${error.message.replace(` '${temporary}'`, '')}`)
   }
-  await syncDirectory(dirname(path))
+  await syncDirectory(onDisk(dirname(path)))
 }
 
 async function fill(file: number, contents: Contents): Promise<void> {
@@ -68,9 +76,9 @@ async function fill(file: number, contents: Contents): Promise<void> {
 function chunksOf(contents: Contents): Iterable<string | Uint8Array> | AsyncIterable<Uint8Array> {
   if (typeof contents === 'string' || contents instanceof Uint8Array) return [contents]
   if (!('copyOf' in contents)) return contents
-  const stats = statSync(contents.copyOf)
-  if (stats.isFile() && stats.size <= CHUNK_BYTES) return [readFileSync(contents.copyOf)]
-  return createReadStream(contents.copyOf, { highWaterMark: CHUNK_BYTES })
+  const stats = statSync(onDisk(contents.copyOf))
+  if (stats.isFile() && stats.size <= CHUNK_BYTES) return [readFileSync(onDisk(contents.copyOf))]
+  return createReadStream(onDisk(contents.copyOf), { highWaterMark: CHUNK_BYTES })
 }
 
 /** The mode comes last, because a change of owner clears the set-id bits. */
@@ -78,29 +86,45 @@ async function dress(file: number, path: string, old: Stats | undefined, wanted:
   const oldMode = old && old.mode & MODE_BITS
   const mode = wanted.mode ?? oldMode ?? defaultFileMode()
   fchownSync(file, wanted.uid ?? old?.uid ?? -1, wanted.gid ?? old?.gid ?? -1)
-  if (old !== undefined) await copyExtendedAttributes(path, file, mode === oldMode)
+  if (old !== undefined) await keepExtendedAttributes(path, file, mode === oldMode ? undefined : mode)
   fchmodSync(file, mode)
 }
 
 /**
- * Node has no call for extended attributes, so GNU cp copies them, where there is one and as far as it may. It can
- * copy an ACL only together with the mode, which must not be wider than the new one even for a moment. It is given
- * descriptors, so that whoever owns the folder cannot swap a link in.
+ * An ACL can be copied only together with the mode, which must not be wider than the new one even for a moment. So where
+ * there is a `newMode`, it is set on an empty file in between.
  */
-async function copyExtendedAttributes(from: string, to: number, withAcl: boolean): Promise<void> {
-  let old: number | undefined
+async function keepExtendedAttributes(path: string, to: number, newMode: number | undefined): Promise<void> {
+  const opened: number[] = []
   try {
-    old = openSync(from, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
-    const preserve = `--preserve=${withAcl ? 'xattr,mode' : 'xattr'}`
-    const copy = spawn('cp', ['--attributes-only', preserve, '/proc/self/fd/3', '/proc/self/fd/4'], {
-      stdio: ['ignore', 'ignore', 'ignore', old, to],
-    })
-    await once(copy, 'exit')
+    let from = openSync(onDisk(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+    opened.push(from)
+    if (newMode !== undefined) {
+      const name = onDisk(temporaryNameBeside(path))
+      const between = openSync(name, 'wx+', 0o600)
+      opened.push(between)
+      rmSync(name)
+      await copyAttributes(from, between)
+      fchmodSync(between, newMode)
+      from = between
+    }
+    await copyAttributes(from, to)
   } catch (error) {
     if (!isSystemError(error, 'ENOENT', 'EACCES')) throw error
   } finally {
-    if (old !== undefined) closeSync(old)
+    for (const descriptor of opened) closeSync(descriptor)
   }
+}
+
+/**
+ * Node has no call for extended attributes, so GNU cp copies them, where there is one and as far as it may. It is given
+ * descriptors, so that whoever owns the folder cannot swap a link in.
+ */
+async function copyAttributes(from: number, to: number): Promise<void> {
+  const copy = spawn('cp', ['--attributes-only', '--preserve=xattr,mode', '/proc/self/fd/3', '/proc/self/fd/4'], {
+    stdio: ['ignore', 'ignore', 'ignore', from, to],
+  })
+  await once(copy, 'exit')
 }
 
 /** A file that is a mount point, as /etc/hosts is in a container, cannot be renamed over: it is rewritten in place. */
@@ -111,18 +135,24 @@ async function moveIntoPlace(
   wanted: NumericPermissions,
 ): Promise<void> {
   try {
-    return renameSync(temporary, path)
+    return renameSync(onDisk(temporary), onDisk(path))
   } catch (error) {
     if (old === undefined || !isSystemError(error, 'EBUSY')) throw error
   }
-  const file = openSync(path, constants.O_WRONLY | constants.O_TRUNC | constants.O_NOFOLLOW)
+  await rewrite(temporary, path, old, wanted)
+}
+
+/** The old contents are written over and only then cut short, so that a full disk cannot leave the file empty. */
+async function rewrite(temporary: string, path: string, old: Stats, wanted: NumericPermissions): Promise<void> {
+  const file = openSync(onDisk(path), constants.O_WRONLY | constants.O_NOFOLLOW)
   try {
     fchownSync(file, wanted.uid ?? -1, wanted.gid ?? -1)
     fchmodSync(file, wanted.mode ?? old.mode & MODE_BITS)
     await fill(file, { copyOf: temporary })
+    ftruncateSync(file, statSync(onDisk(temporary)).size)
     await syncDescriptor(file)
   } finally {
     closeSync(file)
   }
-  rmSync(temporary)
+  rmSync(onDisk(temporary))
 }

@@ -14,10 +14,11 @@ import {
 } from 'node:fs'
 import { mkdtemp, rmdir, unlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { dirname, join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError, systemReason } from '../../../shared/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../../shared/files/private-files.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
+import { onDisk } from './names.ts'
 import { MODE_BITS, type Permissions } from './permissions.ts'
 import { ENTRY_FLAGS, inFolderOf, pinnedPath, unpinned } from './pinned.ts'
 import type { FileReader } from './reader.ts'
@@ -28,13 +29,18 @@ interface LinkOptions {
   readonly followLinks?: boolean
 }
 
+interface ReplaceOptions extends LinkOptions {
+  /** Rewrites a file that has other hard links in place, so that they show the new contents too. */
+  readonly keepHardLinks?: boolean
+}
+
 /** Changes this host's files. */
 export class FileWriter {
   constructor(private readonly read: FileReader) {}
 
   /** Creates or replaces a file atomically. It keeps the owner, mode and extended attributes that are not given. */
-  async replace(path: string, contents: Contents, options: Permissions & LinkOptions = {}): Promise<void> {
-    await replaceFile(this.#resolve(path, options), contents, await this.#numeric(options))
+  async replace(path: string, contents: Contents, options: Permissions & ReplaceOptions = {}): Promise<void> {
+    await replaceFile(this.#resolve(path, options), contents, await this.#numeric(options), options.keepHardLinks)
   }
 
   /** Writes into the file that is there, which is the only way for those of /proc and /sys. */
@@ -48,7 +54,7 @@ export class FileWriter {
     const numeric = await this.#numeric(permissions)
     await this.makeDirectories(dirname(path), permissions)
     try {
-      mkdirSync(path, permissions.mode === undefined ? 0o777 : 0o700)
+      mkdirSync(onDisk(path), permissions.mode === undefined ? 0o777 : 0o700)
     } catch (error) {
       if (!isSystemError(error, 'EEXIST')) throw error
       if (this.read.isDirectory(path)) return
@@ -65,7 +71,7 @@ export class FileWriter {
 
   /** In seconds. A link gets the times itself. */
   setTimes(path: string, accessed: number, modified: number): void {
-    lutimesSync(path, new Date(accessed * 1000), new Date(modified * 1000))
+    lutimesSync(onDisk(path), new Date(accessed * 1000), new Date(modified * 1000))
   }
 
   /** Creates the file if it is missing. A time that is left out is the present. */
@@ -83,7 +89,7 @@ export class FileWriter {
   async symlink(target: string, path: string, { user, group }: Permissions = {}): Promise<void> {
     const owner = await this.#numeric({ user, group })
     await swapIn(path, (temporary) => {
-      symlinkSync(target, temporary)
+      symlinkSync(onDisk(target), onDisk(temporary))
       setNumeric(temporary, owner)
     })
   }
@@ -100,9 +106,8 @@ export class FileWriter {
     const stats = this.read.lstat(bare)
     if (stats === undefined) return
     await inFolderOf(bare, async (folder, name) => {
-      // Node's own recursive removal goes by paths, so it would follow a link that is swapped in while it works.
-      if (stats.isDirectory()) await runChecked(['rm', '-rf', '--', name], { cwd: folder })
-      else await unlink(`${folder}/${name}`)
+      if (stats.isDirectory()) await removeFolder(folder, name)
+      else await unlink(onDisk(`${folder}/${name}`))
     })
   }
 
@@ -157,14 +162,23 @@ export function backupPrefix(path: string, dataDirectory: string): string {
   return join(dataDirectory, 'file_backup', `${resolve(path)}_`)
 }
 
+/** Node's own recursive removal goes by paths, so it would follow a link that is swapped in while it works. */
+async function removeFolder(parent: string, name: string): Promise<void> {
+  const path = `${parent}/${name}`
+  // A program's arguments have to be UTF-8.
+  const passable = typeof onDisk(name) === 'string' ? path : temporaryNameBeside(path)
+  if (passable !== path) renameSync(onDisk(path), passable)
+  await runChecked(['rm', '-rf', '--', basename(passable)], { cwd: parent })
+}
+
 function setNumeric(path: string, wanted: NumericPermissions): void {
-  const entry = openSync(path, ENTRY_FLAGS)
+  const entry = openSync(onDisk(path), ENTRY_FLAGS)
   try {
     const stats = fstatSync(entry)
     const { uid = stats.uid, gid = stats.gid, mode = stats.mode & MODE_BITS } = wanted
     const newOwner = uid !== stats.uid || gid !== stats.gid
     if (stats.isSymbolicLink()) {
-      if (newOwner) lchownSync(path, uid, gid)
+      if (newOwner) lchownSync(onDisk(path), uid, gid)
       return
     }
     if (newOwner) chownSync(pinnedPath(entry, path), uid, gid)
@@ -181,12 +195,12 @@ async function swapIn(path: string, create: (temporary: string) => void): Promis
   const temporary = temporaryNameBeside(path)
   try {
     create(temporary)
-    renameSync(temporary, path)
+    renameSync(onDisk(temporary), onDisk(path))
   } catch (error) {
     if (!isSystemError(error)) throw error
     throw new BrineError('failed', `cannot make the link ${path}: ${systemReason(error)}`)
   } finally {
     // Renaming a hard link over another to the same file succeeds and leaves both.
-    rmSync(temporary, { force: true })
+    rmSync(onDisk(temporary), { force: true })
   }
 }

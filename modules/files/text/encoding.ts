@@ -3,6 +3,7 @@ import { defaulted, optional } from '../../../shared/params/params.ts'
 import { oneOf, text } from '../../../shared/params/types.ts'
 import { withoutByteOrderMark } from '../../../shared/text/lines.ts'
 import { hexEscape } from '../../../shared/values/repr.ts'
+import { orNothing } from '../../api/argument-types.ts'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })
 
@@ -17,7 +18,7 @@ const STAND_INS = {
 export const ENCODING_PARAMS = {
   encoding: optional(text, 'The encoding of the file, under its Python name. UTF-8 if left out.'),
   encoding_errors: defaulted(
-    oneOf('strict', 'ignore', 'replace', 'xmlcharrefreplace', 'backslashreplace'),
+    orNothing(oneOf('strict', 'ignore', 'replace', 'xmlcharrefreplace', 'backslashreplace'), 'strict'),
     'strict',
     'What to do with a character that the encoding lacks.',
   ),

@@ -1,4 +1,5 @@
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { isBlank } from '../../../shared/params/blanks.ts'
 import { defaulted } from '../../../shared/params/params.ts'
 import { text, type ValueType } from '../../../shared/params/types.ts'
 import { MODE_BITS, type Permissions } from '../host/permissions.ts'
@@ -11,7 +12,7 @@ const BYTE_ORDER_MARK = '\ufeff'
 
 const suffix: ValueType<string> = {
   label: 'the ending of a file name, or false',
-  read: (value) => (typeof value === 'boolean' ? (value ? '.bak' : '') : text.read(value)),
+  read: (value) => (value === true ? '.bak' : isBlank(value) ? '' : text.read(value)),
 }
 
 export const BACKUP_SUFFIX_PARAM = defaulted(suffix, '.bak', 'Keeps the old file, with this added to its name.')
@@ -60,7 +61,7 @@ export async function openTextFile(read: FileReader, name: string, options: Text
             const same = { user: stats.uid, group: stats.gid, mode: stats.mode & MODE_BITS }
             await write.replace(path + backup, bytes, { ...same, followLinks: false })
           }
-          await write.replace(path, contents, permissions)
+          await write.replace(path, contents, { ...permissions, keepHardLinks: true })
         },
       }
     },

@@ -1,5 +1,5 @@
 import { appendTo } from '../../../shared/collections/append-to.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, unlessRefused } from '../../../shared/errors/brine-error.ts'
 import { joinLines } from '../../../shared/text/lines.ts'
 import type { FileReader } from '../../files/host/reader.ts'
 import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
@@ -50,16 +50,18 @@ export class SourceLists {
     return this.#all().some(({ type, uri, disabled }) => type === 'deb' && !disabled && uri.includes(partOfUri))
   }
 
-  draft(name: string, args: RepositoryArgs): RepositoryDraft {
+  /** `others` are the lines of the repositories that other states keep, which `clean_file` leaves. */
+  draft(name: string, args: RepositoryArgs, others: readonly string[] = []): RepositoryDraft {
     const wanted = wantedLine(name, args)
     if (args.clean_file && args.file === undefined)
       throw new BrineError('invalid', 'clean_file needs the argument file')
+    const spared = others.flatMap((other) => unlessRefused(() => parseName(other)) ?? [])
     const stanzas = this.#stanzaEntries().filter((entry) => !entry.disabled && isSameArchive(entry, wanted))
     if (wanted.disabled) {
-      const draft = this.#draftLine(wanted, args)
+      const draft = this.#draftLine(wanted, args, spared)
       return { ...draft, edits: new Map([...draft.edits, ...this.#stanzasWithout(wanted, stanzas)]) }
     }
-    const asWritten = this.#draftLine(wanted, args)
+    const asWritten = this.#draftLine(wanted, args, spared)
     if (stanzas.length === 0 || asWritten.edits.size === 0) return asWritten
 
     const options = optionsBeside(stanzas, wanted)
@@ -69,13 +71,13 @@ export class SourceLists {
     if (first === undefined || comps.length > 0) {
       if (options.get('signed-by') === EMBEDDED_KEY)
         throw new BrineError('invalid', `${stanzas[0]?.file} holds the key of this repository, so add to it there`)
-      return this.#draftLine({ ...wanted, options, comps }, args)
+      return this.#draftLine({ ...wanted, options, comps }, args, spared)
     }
     const present = describe(first, first.file)
     return { before: present, after: present, edits: new Map() }
   }
 
-  #draftLine(wanted: SourceLine, args: RepositoryArgs): RepositoryDraft {
+  #draftLine(wanted: SourceLine, args: RepositoryArgs, spared: readonly SourceLine[]): RepositoryDraft {
     const candidates = this.#overlapping(wanted, args.file)
     const fits = (entry: Entry) => meansTheSame(entry, { ...wanted, comment: wanted.comment || entry.comment })
     // A commented-out twin says nothing while a live line for the same repository is there.
@@ -84,14 +86,16 @@ export class SourceLists {
     const current = pool.find(fits) ?? pool[0]
     const before = current && describe(current, current.file)
     const file = args.file ?? current?.file ?? MAIN_LIST
-    const strangers = args.clean_file ? this.#entriesIn(file).filter((entry) => !entry.disabled && !fits(entry)) : []
+    const isSpared = (entry: Entry) => !overlaps(entry, wanted) && spared.some((other) => overlaps(entry, other))
+    const rest = args.clean_file ? this.#entriesIn(file).filter((entry) => !fits(entry)) : []
+    const strangers = rest.filter((entry) => !entry.disabled && !isSpared(entry))
     if (before && current && fits(current) && strangers.length === 0) return { before, after: before, edits: new Map() }
 
     const line = formatSourceLine(wanted)
     const edits = new Map<string, string | undefined>()
     if (current && current.file !== file)
       edits.set(current.file, this.#without(current.file, new Map([[current.index, undefined]])))
-    const lines = args.clean_file ? [] : linesOf(this.files.text(file))
+    const lines = args.clean_file ? rest.filter(isSpared).map(formatSourceLine) : linesOf(this.files.text(file))
     const inPlace = current?.file === file && !args.clean_file
     edits.set(file, joinLines(inPlace ? lines.with(current.index, line) : [...lines, line]))
     return { before, after: describe(wanted, file), edits }

@@ -37,9 +37,9 @@ export const repositories = defineBackend((context) => {
       draftRemoval: (name: string) => lists.draftRemoval(name),
 
       /** Undefined if the repository is configured, and the key that its line names is there. */
-      draft(name: string, args: RepositoryArgs): RepositoryDraft | undefined {
+      draft(name: string, args: RepositoryArgs, others: readonly string[] = []): RepositoryDraft | undefined {
         checkArguments(args)
-        const draft = lists.draft(name, args)
+        const draft = lists instanceof SourceLists ? lists.draft(name, args, others) : lists.draft(name, args)
         const keyFile = keyFileOf(draft)
         const lacksKey = namesKey(args) && keyFile !== undefined && !files.read.isFile(keyFile)
         return draft.edits.size > 0 || lacksKey ? draft : undefined

@@ -16,7 +16,7 @@ export const REPOSITORY = {
   humanname: optional(text, 'With dnf, its `name` setting.'),
   ...PPA,
   file: optional(text, 'With apt, the file for the line. /etc/apt/sources.list by default.'),
-  clean_file: defaulted(flag, false, 'With apt, keep no other repository in `file`.'),
+  clean_file: defaulted(flag, false, 'With apt, keep no repository in `file` that no state of the run manages.'),
   dist: optional(text, "With apt, replaces the line's distribution."),
   comps: optional(words, "With apt, replaces the line's components."),
   architectures: optional(words, "With apt, replaces the line's `arch` option."),

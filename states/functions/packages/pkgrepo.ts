@@ -11,6 +11,7 @@ import { fromPlain, type Plain } from '../../../shared/values/convert.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { type Applied, change, converged } from '../../api/plan.ts'
 import { defineState, type Host } from '../../api/state.ts'
+import { otherStates } from '../lowstate.ts'
 
 const NAME = { name: required(text, 'With apt, its whole line. With dnf, its id.') }
 
@@ -29,7 +30,8 @@ export const managed = defineState({
     const { name } = args
     const read = probe.read(repositories)
     const ppa = read.isApt ? ppaOf(args) : undefined
-    const draft = ppa === undefined ? read.draft(name, args) : undefined
+    const others = args.clean_file ? otherStates(probe, ['pkgrepo.managed'], NAME).map((other) => other.name) : []
+    const draft = ppa === undefined ? read.draft(name, args, others) : undefined
     const wanted = args.enabled ?? !args.disabled
     if (ppa === undefined ? draft === undefined : read.hasPpa(ppa) === wanted)
       return converged(`Package repo '${name}' already configured`)

@@ -6,6 +6,14 @@ import { useSystem } from '../system/system.ts'
 const system = useSystem()
 const state = (name, args) => stateIn(system, `cron.${name}`, { user: 'daemon', ...args })
 
+test('a job that is given an identifier stays one job', async () => {
+  await expectChange(state('present', { name: 'report', user: 'bin', hour: 3 }))
+  await expectChange(state('present', { name: 'report', user: 'bin', hour: 3, identifier: 'nightly' }))
+  expect(await system.sh('crontab -u bin -l')).toMatch(
+    /^# Lines below.*\n# SALT_CRON_IDENTIFIER:nightly\n\* 3 \* \* \* report$/,
+  )
+})
+
 test('a crontab is installed whole, then edited below the marker', async () => {
   await system.write('/srv/salt/tab', '1 1 * * * {{ command }}')
   await expectChange(state('file', { name: 'salt://tab', template: 'jinja', context: { command: 'own' } }))

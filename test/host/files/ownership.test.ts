@@ -48,6 +48,17 @@ test.each([
   expect(python('print(os.getxattr(sys.argv[1], "user.note").decode())')).toBe('kept\n')
 })
 
+test('an ACL outlasts new contents with a new mode', async () => {
+  const host = sandbox({ f: '644 old\n' })
+  const python = (code) => execFileSync('python3', ['-c', `import os, sys; ${code}`, join(host.root, 'f')]).toString()
+  // The owner, the user 1234, the group, the mask and others.
+  const acl = (others) =>
+    `0200000001000600ffffffff02000400d204000004000400ffffffff10000400ffffffff2000${others}ffffffff`
+  python(`os.setxattr(sys.argv[1], "system.posix_acl_access", bytes.fromhex("${acl('0400')}"))`)
+  await expectChange(host.state('file.managed', { name: '/ROOT/f', contents: 'new', mode: 640 }))
+  expect(python('print(os.getxattr(sys.argv[1], "system.posix_acl_access").hex())')).toBe(`${acl('0000')}\n`)
+})
+
 test('a change of owner alone keeps the mode, and takes ids without names', async () => {
   const host = sandbox({ f: '4755 x' })
   const { changes } = await expectChange(host.state('file.managed', { name: '/ROOT/f', user: 1234, group: 0 }))

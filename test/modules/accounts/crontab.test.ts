@@ -63,3 +63,10 @@ test('lines that were added by hand survive an edit', () => {
 test('a command or a field cannot hold a second job', () => {
   expect([command.read('a\n* * * * * b'), timeField.read('* * * * * b #')]).toEqual([undefined, undefined])
 })
+
+test('a job that is there twice becomes one, and a named neighbour with its command stays', () => {
+  const entry = (identifier, hour) => `# SALT_CRON_IDENTIFIER:${identifier}\n0 ${hour} * * * x\n`
+  const twice = parseCrontab(MARKER + entry('x', 3) + entry('n', 3) + entry('n', 5) + entry('other', 3))
+  const { crontab: edited } = setJob(twice, job('0 3 * * *', 'x', { identifier: 'n' }))
+  expect(formatCrontab(edited)).toBe(MARKER + entry('other', 3) + entry('n', 3))
+})
