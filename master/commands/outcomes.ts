@@ -29,6 +29,9 @@ export function realResult(outcome: Outcome, secrets?: Secrets): Value {
   return real.value
 }
 
+export const WHO_MAY_UNMASK =
+  'The real values of secrets are for the user who ran a job, and who may run pillar.items unmask=True on the minion'
+
 /** Reads results for a program, and keeps track of those that it has to give with masks. */
 export class ProgramResults {
   readonly #masked: string[] = []
@@ -44,10 +47,7 @@ export class ProgramResults {
   /** Why the program must be told that it failed, if it must. */
   get complaint(): string | undefined {
     if (this.#masked.length === 0) return undefined
-    return (
-      `the job ran, but secrets are masked in the results of ${someOf(this.#masked.toSorted())}. ` +
-      'The real values are for the user who ran it, and who may run pillar.items unmask=True there'
-    )
+    return `the job ran, but secrets are masked in the results of ${someOf(this.#masked.toSorted())}. ${WHO_MAY_UNMASK}`
   }
 }
 

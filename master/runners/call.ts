@@ -1,3 +1,4 @@
+import { WHO_MAY_UNMASK } from '../commands/outcomes.ts'
 import { Exit } from '../../shared/cli/exit.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
@@ -38,7 +39,7 @@ export async function callRunner(
     printed = data
   }
   const ending = await show(async () => ({ format: 'json', color: false, print, note() {} }))
-  return { value: printed, status: ending }
+  return { value: printed, status: ending, withheld: ending === Exit.denied ? WHO_MAY_UNMASK : undefined }
 }
 
 /** Calls a built-in runner, or else one of the tree's `_runners`. */

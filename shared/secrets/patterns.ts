@@ -8,13 +8,19 @@ import { MASK } from './mask.ts'
 /** What tells an assignment of a secret from any other. */
 export interface Names {
   readonly hint: RegExp
+  namesSecret(name: string): boolean
   isAssignedSecret(name: string, value: string): boolean
 }
 
 /** The largest keys in use take about 13,000 characters. */
 export const MAX_KEY_LENGTH = 32_768
 
-const ARMOR = /-----(BEGIN|END) ([A-Z\d ]{0,40})-----/g
+const ARMOR = /----[- ](BEGIN|END) ([A-Za-z\d ]{0,40})-?----/g
+const KEY_LABEL = /PRIVATE KEY|OpenVPN (?:Static|tls)/
+/** Any armor in base64, as Kubernetes and many pillars keep it. */
+const ENCODED_ARMOR = 'LS0tLS1CRUdJTi'
+const ENCODED = new RegExp(String.raw`${ENCODED_ARMOR}[\w+/]{40,}=*(?:\r?\n[ \t+-]{0,80}[\w+/]{16,}=*)*`, 'g')
+const PUTTY_KEY = /(Private-Lines: \d+)((?:[^A-Za-z\d]{1,80}[A-Za-z\d][A-Za-z\d+/=]*(?![\w-]))+)/g
 const BASE64_LINE = /[A-Za-z\d+/]{20}/
 /** A line of a key, behind whatever a diff, an indentation or a listing has put before it. */
 const KEY_LINE = /[A-Za-z\d/\\][^\r\n]*/g
@@ -33,7 +39,9 @@ const CREDENTIALS = [
   /\bcurl (?:[^\n|;]{0,200}? )?(?:-u|--user) ["']?[^\s:]{1,100}:([^\s"']+)/g,
   /\b(AGE-SECRET-KEY-1[A-Z\d]{58})/g,
 ]
-const MAY_HOLD_CREDENTIAL = /@|uthorization|\$|IDENTIFIED|identified|PASSWORD|mysql|mariadb|sshpass|curl |AGE-SECRET/
+
+/** As an expression that ignores case, it matches a part of each of the forms above. */
+export const FORM_HINT = String.raw`@|\$|----[- ][be]|ls0t|private-|authoriz|identified|password|mysql|mariadb|sshpass|curl |age-s`
 
 /** It stands for a secret that is elsewhere. */
 const REFERENCE = /^(?:\$[A-Z_]+$|\$[{(]|\{[{%]|%[({]|<\w+>$)/
@@ -51,7 +59,7 @@ const ASSIGNED = [
   afterName(String.raw`=([^\s"'=][^\s"']{0,4000})`),
   // With more words, it is a message.
   afterName(String.raw`:[ \t]{1,40}([^\s"'|>[{]\S{0,1000})(?=\r?\n|$)`),
-  afterName(String.raw`>([^<\n]{1,1000})</`),
+  afterName(String.raw`>([^<>\n]{1,1000})</`),
 ]
 const IN_QUERY = [afterName(String.raw`=([^\s"'&#]{1,4000})`)]
 const AFTER_FLAG = [...ASSIGNED, afterName(String.raw` (?:${QUOTED}|([^\s"'<[|&;>-][^\s"']{0,4000}))`)]
@@ -77,18 +85,30 @@ export function embeddedSecrets(text: string): string[] {
 /** Where a private key begins whose end has yet to come. */
 export function openKeyAt(text: string): number | undefined {
   const at = text.lastIndexOf('-----BEGIN ')
-  const isOpen = at >= 0 && text.slice(at, at + 60).includes('PRIVATE KEY') && !/-----END .*-----/.test(text.slice(at))
+  const isOpen = at >= 0 && KEY_LABEL.test(text.slice(at, at + 60)) && !/-----END .*-----/.test(text.slice(at))
   return isOpen ? at : undefined
 }
 
-/** What is between the armor of each. A diff or `head` may show only one end. */
 function privateKeys(text: string): Span[] {
-  if (!text.includes('PRIVATE KEY')) return []
+  const spans = KEY_LABEL.test(text) ? armoredKeys(text) : []
+  if (text.includes(ENCODED_ARMOR)) {
+    for (const { index, 0: encoded } of text.matchAll(ENCODED))
+      if (KEY_LABEL.test(Buffer.from(encoded, 'base64').toString('latin1'))) spans.push([index, index + encoded.length])
+  }
+  if (text.includes('Private-Lines: ')) {
+    for (const { index, 0: whole, 1: heading = '' } of text.matchAll(PUTTY_KEY))
+      spans.push([index + heading.length, index + whole.length])
+  }
+  return spans
+}
+
+/** What is between the armor of each. A diff or `head` may show only one end. */
+function armoredKeys(text: string): Span[] {
   const marks = Array.from(text.matchAll(ARMOR), ({ index, 0: whole, 1: side, 2: label = '' }) => ({
     start: index,
     end: index + whole.length,
     begins: side === 'BEGIN',
-    isKey: label.includes('PRIVATE KEY'),
+    isKey: KEY_LABEL.test(label),
   }))
   return marks.flatMap(({ start, end, begins, isKey }, index): Span[] => {
     const [previous, next] = [marks[index - 1], marks[index + 1]]
@@ -111,7 +131,6 @@ function keyBefore(text: string, from: number, end: number): Span[] {
 }
 
 function credentials(text: string): Span[] {
-  if (!MAY_HOLD_CREDENTIAL.test(text)) return []
   const spans: Span[] = []
   for (const pattern of CREDENTIALS) {
     pattern.lastIndex = 0
@@ -137,11 +156,13 @@ function assignments(text: string, names: Names): Span[] {
     hint.lastIndex = REST_OF_NAME.lastIndex
     const [name, before] = [text.slice(start, hint.lastIndex), text.charAt(start - 1)]
     if (name.length > MAX_NAME_LENGTH || (before === '/' && text[hint.lastIndex] !== '=')) continue
+    const bareName = name.replace(/^-+/, '')
+    if (!names.namesSecret(bareName)) continue
     const forms = before === '?' || before === '&' ? IN_QUERY : name.startsWith('--') ? AFTER_FLAG : ASSIGNED
     const [at, end] = valueAt(text, hint.lastIndex, forms) ?? []
     if (at === undefined) continue
     const value = literalPart(text.slice(at, end))
-    if (!names.isAssignedSecret(name.replace(/^-+/, ''), value)) continue
+    if (!names.isAssignedSecret(bareName, value)) continue
     spans.push([at, at + value.length])
     hint.lastIndex = at + value.length
   }

@@ -4,7 +4,7 @@ import { Dict } from '../values/dict.ts'
 import { sequenceItems, type Value } from '../values/value.ts'
 import { Walk } from '../values/walk.ts'
 import { isLongEnough, isMaskable, MIN_SECRET_LENGTH, type Secret } from './forms.ts'
-import { embeddedSecrets } from './patterns.ts'
+import { embeddedSecrets, FORM_HINT } from './patterns.ts'
 
 /**
  * What the keys above a value say of it. `about` is a setting that concerns a secret, such as `password_encryption`.
@@ -15,17 +15,18 @@ export type Standing = 'plain' | 'secret' | 'about' | 'doubtful'
 const wordsOf = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/))
 
 const SETTING_SUFFIXES = wordsOf(`file filename path dir directory folder location source url uri endpoint server host
-  port name names user username owner group mode type types encryption algorithm algo method methods scheme cipher format
+  port name names username owner group mode type types encryption algorithm algo method methods scheme cipher format
   encoding length len size bits num count limit min max ttl timeout interval expiry expire expires expiration lifetime
   validity duration age days hours minutes seconds rotation policy authentication required enabled disabled command cmd
   script helper header field column attribute attr param prompt prefix provider backend engine driver plugin class
-  version issuer audience scope scopes attempts retries history complexity strength regex pattern filter query arn ref`)
+  version issuer audience scope scopes attempts retries history complexity strength regex pattern filter query arn ref
+  files paths dirs env var variable store mount namespace region bucket manager hashing hasher encoder alg rules check`)
 const SETTING_PREFIXES = wordsOf('use enable disable require allow permit manage generate enforce update min max num')
 /** Words that only happen to hold one of the default patterns. */
 const LOOKALIKES =
   /(?:by|com|sur|tres|over|under|multi)pass|(?:cgi|wsgi|grpc)_pass|tokeni[sz]|secretar|passwordless|nopasswd/g
 const SETTING_VALUES = wordsOf(`yes no true false on off none null nil auto default enabled disabled required optional
-  always never files compat x * ! !! !*`)
+  always never latest installed present absent files compat x * ! !! !*`)
 const PATH =
   /^(?:(?:salt|file):\/\/|~\/|\.\.?\/|\/(?:etc|var|run|srv|opt|home|root|usr|tmp|mnt|dev|data|bin|sbin)\b)\S*$|^(?:\/[\w.@+-]+)+\.[a-z]{2,6}$/
 /** Longer text, or text with other characters, is data that serves as a key: a path, or a state's tag. */
@@ -38,6 +39,10 @@ const compiled = new WeakMap<readonly string[], SecretKeys>()
 export class SecretKeys {
   /** Finds a part of each such name in a text, so that the rest of it need not be looked at. */
   readonly hint: RegExp
+  /** A text in which this finds nothing has no secret that is known by its form. */
+  readonly anyForm: RegExp
+  /** False if a pattern has no letters to look for. */
+  readonly #hintsAll: boolean
   readonly #matchers: readonly GlobMatcher[]
   readonly #verdicts = new Map<string, Standing>()
 
@@ -52,6 +57,8 @@ export class SecretKeys {
     this.#matchers = lowered.map(compileGlob)
     const hints = new Set(lowered.map(longestWordOf).filter(Boolean))
     this.hint = new RegExp([...hints].join('|') || '(?!)', 'gi')
+    this.anyForm = new RegExp(`${this.hint.source}|${FORM_HINT}`, 'i')
+    this.#hintsAll = lowered.every(longestWordOf)
   }
 
   standingOf(key: Value, outer: Standing = 'plain'): Standing {
@@ -63,6 +70,10 @@ export class SecretKeys {
     return outer === 'about' ? 'about' : 'doubtful'
   }
 
+  namesSecret(name: string): boolean {
+    return this.standingOf(name) === 'secret'
+  }
+
   /** Whether what is written after `name=` in a text is a secret. */
   isAssignedSecret(name: string, value: string): boolean {
     // In nginx this is where requests go. Elsewhere it is a proxy's password.
@@ -71,6 +82,7 @@ export class SecretKeys {
   }
 
   #judge(key: string): Standing {
+    if (this.#hintsAll && key.search(this.hint) < 0) return 'plain'
     const words = splitName(key)
     const matching = this.#matchers.filter((matches) =>
       [key.toLowerCase(), words.join('_')].some((name) => matches(name)),
@@ -127,7 +139,7 @@ export function secretsUnderKeys(data: Value, patterns: readonly string[]): Secr
     const isUpstream = key === 'proxy_pass' && String(value).includes('://')
     if (isSecretValue(value, standing) && !isUpstream) {
       if (isMaskable(secret)) found.push(secret)
-    } else if (typeof value === 'string') found.push(...embeddedSecrets(value))
+    } else if (typeof value === 'string' && keys.anyForm.test(value)) found.push(...embeddedSecrets(value))
   })
   return found
 }

@@ -134,12 +134,14 @@ export class Secrets {
 
   #spans(text: string): Span[] {
     if (text.length < MIN_SHORT_LENGTH) return []
-    const spans = spansByForm(text, this.#names)
-    return joinSpans(this.isEmpty ? spans : spans.concat(this.#known.spans(text)))
+    const known = this.#known.spans(text)
+    const spans = this.#names.anyForm.test(text) ? known.concat(spansByForm(text, this.#names)) : known
+    return spans.length > 1 ? joinSpans(spans) : spans
   }
 
   #replace(text: string, onHidden: OnHidden): string {
-    return withMasks(text, this.#spans(text), onHidden)
+    const spans = this.#spans(text)
+    return spans.length === 0 ? text : withMasks(text, spans, onHidden)
   }
 
   #maskScalar(value: Value, standing: Standing, onHidden: (secret: Secret) => void): Value {
@@ -175,19 +177,21 @@ function maskDict(
   standingOf: (key: Value) => Standing,
   onHidden: OnHidden,
 ): Dict {
-  const entries: [key: Value, shown: Value, item: Value][] = []
-  let isChanged = false
+  let changes: Map<Value, [key: Value, item: Value]> | undefined
   dict.forEach((item, key) => {
-    const [shown, maskedItem] = [mask(key, 'plain'), mask(item, standingOf(key))]
-    isChanged ||= shown !== key || maskedItem !== item
-    entries.push([key, shown, maskedItem])
+    const maskedKey = mask(key, 'plain')
+    const maskedItem = mask(item, standingOf(key))
+    if (maskedKey === key && maskedItem === item) return
+    changes ??= new Map()
+    changes.set(key, [maskedKey, maskedItem])
   })
-  if (!isChanged) return dict
+  if (changes === undefined) return dict
 
   const masked = new Dict()
   masked.ordered = dict.ordered
   const numbers = new Map<string, number>()
-  for (const [key, maskedKey, item] of entries) {
+  for (const [key, original] of dict) {
+    const [maskedKey, item] = changes.get(key) ?? [key, original]
     let shown = maskedKey
     const text = str(shown)
     while (shown !== key && text.includes(MASK) && (masked.has(shown) || dict.has(shown))) {

@@ -91,11 +91,18 @@ test.each([
   ['without its end', PEM.split('\n').slice(0, 4).join('\n')],
   ['in a diff that shows only its end', unifiedDiff(PEM, `${PEM}more\n`)],
   ['of OpenSSH', PEM.replaceAll('RSA', 'OPENSSH')],
+  ['of SSH2', PEM.replace(/-----(\w+) RSA PRIVATE KEY-----/g, '---- $1 SSH2 ENCRYPTED PRIVATE KEY ----')],
+  ['of OpenVPN', PEM.replaceAll('RSA PRIVATE KEY', 'OpenVPN Static key V1')],
+  ['of PuTTY', `Private-Lines: ${KEY_LINES.length}\n${KEY_LINES.join('\n')}\nPrivate-MAC: 0`],
   ['of PGP', PEM.replaceAll('RSA PRIVATE KEY', 'PGP PRIVATE KEY BLOCK')],
 ])('a private key that was never met is masked: %s', (_how, text) => {
   const masked = knowing().maskText(`${CERTIFICATE}${text}\nthe rest\n${CERTIFICATE}`)
   expect(KEY_LINES.filter((line) => masked.includes(line.slice(1)))).toEqual([])
   expect(masked.startsWith(CERTIFICATE) && masked.endsWith(`\nthe rest\n${CERTIFICATE}`)).toBe(true)
+})
+
+test('so is one in base64, and a certificate is not', () => {
+  expect(knowing().maskText(`key: ${base64(PEM)}\ncrt: ${base64(CERTIFICATE)}`)).toBe(`key: ${MASK}\ncrt: ${base64(CERTIFICATE)}`)
 })
 
 test('a private key in pillar is known by a single line, and encoded', () => {
