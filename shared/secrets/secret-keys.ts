@@ -1,5 +1,5 @@
 import { remember } from '../collections/remember.ts'
-import { compileGlob, type GlobMatcher } from '../python/glob.ts'
+import { compileGlob } from '../python/glob.ts'
 import { Dict } from '../values/dict.ts'
 import { sequenceItems, type Value } from '../values/value.ts'
 import { Walk } from '../values/walk.ts'
@@ -41,9 +41,8 @@ export class SecretKeys {
   readonly hint: RegExp
   /** A text in which this finds nothing has no secret that is known by its form. */
   readonly anyForm: RegExp
-  /** False if a pattern has no letters to look for. */
-  readonly #hintsAll: boolean
-  readonly #matchers: readonly GlobMatcher[]
+  /** Each with a word that it needs, so that few are ever compiled. */
+  readonly #patterns: readonly { readonly glob: string; readonly word: string }[]
   readonly #verdicts = new Map<string, Standing>()
 
   static of(patterns: readonly string[]): SecretKeys {
@@ -53,12 +52,12 @@ export class SecretKeys {
   }
 
   private constructor(patterns: readonly string[]) {
-    const lowered = patterns.map((pattern) => pattern.toLowerCase())
-    this.#matchers = lowered.map(compileGlob)
-    const hints = new Set(lowered.map(longestWordOf).filter(Boolean))
+    this.#patterns = patterns
+      .map((pattern) => pattern.toLowerCase())
+      .map((glob) => ({ glob, word: longestWordOf(glob) }))
+    const hints = new Set(this.#patterns.map(({ word }) => word).filter(Boolean))
     this.hint = new RegExp([...hints].join('|') || '(?!)', 'gi')
     this.anyForm = new RegExp(`${this.hint.source}|${FORM_HINT}`, 'i')
-    this.#hintsAll = lowered.every(longestWordOf)
   }
 
   standingOf(key: Value, outer: Standing = 'plain'): Standing {
@@ -82,18 +81,18 @@ export class SecretKeys {
   }
 
   #judge(key: string): Standing {
-    if (this.#hintsAll && key.search(this.hint) < 0) return 'plain'
+    const lowered = key.toLowerCase()
+    const matchers = this.#patterns.filter(({ word }) => lowered.includes(word)).map(({ glob }) => compileGlob(glob))
+    if (matchers.length === 0) return 'plain'
     const words = splitName(key)
-    const matching = this.#matchers.filter((matches) =>
-      [key.toLowerCase(), words.join('_')].some((name) => matches(name)),
-    )
+    const matching = matchers.filter((matches) => [lowered, words.join('_')].some((name) => matches(name)))
     if (matching.length === 0) return 'plain'
     // A pattern that needs the telling word, such as `*_file`, was written for just this kind of key.
     const holdsWithout = (rest: string): boolean => matching.every((matches) => matches(rest))
     if (SETTING_SUFFIXES.has(words.at(-1) ?? '') && holdsWithout(words.slice(0, -1).join('_'))) return 'about'
     if (SETTING_PREFIXES.has(words[0] ?? '') && holdsWithout(words.slice(1).join('_'))) return 'about'
     const rest = words.join('_').replace(LOOKALIKES, '')
-    const isLookalike = rest !== words.join('_') && !this.#matchers.some((matches) => matches(rest))
+    const isLookalike = rest !== words.join('_') && !matchers.some((matches) => matches(rest))
     return isLookalike ? 'plain' : 'secret'
   }
 }

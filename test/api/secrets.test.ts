@@ -32,7 +32,11 @@ test('a caller who may unmask gets real values, and the history, the console and
   const lookUp = { client: 'runner', fun: 'jobs.lookup_jid', jid }
   expect(await ada.run({ ...lookUp, unmask: true })).toEqual({ db1: SECRET })
   const attach = { client: 'runner', fun: 'jobs.attach', jid }
-  for (const answer of [await half.post('/', [attach]), await ada.post('/', [lookUp]), await half.post('/', [{ ...lookUp, unmask: true }])])
+  for (const answer of [
+    await half.post('/', [attach]),
+    await ada.post('/', [lookUp]),
+    await half.post('/', [{ ...lookUp, unmask: true }]),
+  ])
     expect(answer).toMatchObject({ status: 403, body: { return: [{ db1: MASK }] } })
 
   await ada.post('/hook/last', { token: SECRET }, { 'x-gitlab-token': SECRET })

@@ -100,9 +100,11 @@ test('template, target and command errors leak nothing at debug level, and what 
   })
   await shown('pillar.items')
   expect(master.log).toContain(`set to ${MASK}`)
-  writeFiles(fleet.pillar, { 'db.sls': `password: ${MARKER}: [` })
-  expect(await brine('pillar.items')).toContain('Pillar failed to render')
-  await expectNowhere(MARKER)
+  for (const value of ['never-met: [', '*never-met', '!never-met']) {
+    writeFiles(fleet.pillar, { 'db.sls': `password: ${value}` })
+    expect(await brine('pillar.items')).toContain('Pillar failed to render')
+  }
+  await expectNowhere(MARKER, 'never-met')
 
   const kept = [master, minion].flatMap(({ folder }) => filesBelow(join(folder, 'var')))
   expect(kept.some((path) => path.endsWith('store.sqlite'))).toBe(true)

@@ -107,12 +107,19 @@ function asData(value: Value, subject: string): Dict {
   throw new BrineError('invalid', `${subject} must be a dict (got ${typeName(value)})`)
 }
 
+/** YAML takes an unquoted password that begins with `*` or `!` for an alias or a tag, and would name it. */
+const QUOTED_VALUE = /(?<=^unknown (?:alias|tag \(.*\))): .*/s
+
 function failureOf(error: unknown): Failure {
   // Elsewhere an error quotes its line, but the lines of a pillar file are the values.
   if (error instanceof SourceError)
     return {
       code: error.code,
-      reason: describeAt(error.reason, { ...error.location, excerpt: undefined }, error.chain),
+      reason: describeAt(
+        error.reason.replace(QUOTED_VALUE, ''),
+        { ...error.location, excerpt: undefined },
+        error.chain,
+      ),
     }
   if (isSystemError(error, 'ERR_ENCODING_INVALID_ENCODED_DATA'))
     return { code: 'invalid', reason: 'it is not UTF-8 text' }

@@ -102,7 +102,9 @@ test.each([
 })
 
 test('so is one in base64, and a certificate is not', () => {
-  expect(knowing().maskText(`key: ${base64(PEM)}\ncrt: ${base64(CERTIFICATE)}`)).toBe(`key: ${MASK}\ncrt: ${base64(CERTIFICATE)}`)
+  expect(knowing().maskText(`key: ${base64(PEM)}\ncrt: ${base64(CERTIFICATE)}`)).toBe(
+    `key: ${MASK}\ncrt: ${base64(CERTIFICATE)}`,
+  )
 })
 
 test('a private key in pillar is known by a single line, and encoded', () => {
