@@ -15,10 +15,12 @@ export function minionRoutes(services: Services): Routes {
   const minionEvents = new MinionEvents(events, jobEvents, peers)
   const renders = new Map<string, Promise<Answer<'pillar'>>>()
 
-  function renderOrJoin(id: string, { ticket, grains: encoded, ...query }: Body<'pillar'>): Promise<Answer<'pillar'>> {
+  function renderOrJoin(id: string, body: Body<'pillar'>): Promise<Answer<'pillar'>> {
+    const { ticket, grains: encoded, revision, ...query } = body
     const key = `${id}/${ticket}`
-    const render =
-      renders.get(key) ?? pillar.get({ id, grains: grainsOf(id, encoded), query }).finally(() => renders.delete(key))
+    const compile = async () =>
+      pillar.get({ id, grains: grainsOf(id, encoded), query, revision: await files.revision(revision) })
+    const render = renders.get(key) ?? compile().finally(() => renders.delete(key))
     renders.set(key, render)
     peers.tell('pillar', { id, query })
     return render
@@ -59,6 +61,7 @@ export function minionRoutes(services: Services): Routes {
     event: { lane: 'event', answer: (body, { id }) => minionEvents.receive(id, body) },
     readMine: { lane: 'event', answer: async (query, { id }) => ({ findings: await mine.read(query, id) }) },
     writeMine: { lane: 'event', answer: (update, { id }) => mine.write(id, update).then(() => ({})) },
+    revision: { lane: 'file', answer: (body) => files.begin(body) },
     manifest: { lane: 'file', answer: (body) => files.manifest(body) },
     files: { lane: 'file', answer: (body) => files.files(body) },
   }

@@ -1,4 +1,5 @@
 import { SHARED_WITH_MINIONS } from '../../shared/config/master-options.ts'
+import { treeOptionsOf } from '../../shared/config/tree-options.ts'
 import { KeyPair } from '../../shared/crypto/keys.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
@@ -15,6 +16,7 @@ import { EventBus } from '../events/event-bus.ts'
 import { authEvent, keyEvent } from '../events/fleet-events.ts'
 import { JobEvents } from '../events/job-events.ts'
 import { FileServer } from '../files/file-server.ts'
+import { FolderBackend } from '../files/folder-backend.ts'
 import { GrainBook } from '../fleet/grain-book.ts'
 import { Mine } from '../fleet/mine.ts'
 import { Presence } from '../fleet/presence.ts'
@@ -147,7 +149,7 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
     )
   }
   peers.on('pillar', ({ id, query }) => pillar.servedElsewhere(id, query))
-  const files = new FileServer(options, log)
+  const files = new FileServer(new FolderBackend(options, treeOptionsOf(opts), store, log), store)
   return {
     ...base,
     ...{ keys, requests, bus, files, queue, member, pillar },

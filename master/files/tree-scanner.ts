@@ -1,109 +1,141 @@
-import { createHash } from 'node:crypto'
-import { accessSync, constants } from 'node:fs'
+import { hash } from 'node:crypto'
+import { accessSync, constants, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
-import {
-  foldersOf,
-  hashFile,
-  type Roots,
-  realFolders,
-  type TreeFile,
-  type TreeFilter,
-  walkTree,
-} from '../../shared/files/tree.ts'
+import { isWithin } from '../../shared/files/paths.ts'
+import { isSettled, signatureOf } from '../../shared/files/stat-signature.ts'
+import { hashFile, realFolders } from '../../shared/files/tree.ts'
+import { type Tree, type TreeFilter, walkSteadily } from '../../shared/files/walk.ts'
 import { pack } from '../../shared/protocol/frames.ts'
 import type { Manifest } from '../../shared/protocol/messages.ts'
 import { compileGlob } from '../../shared/python/glob.ts'
 import { compileRegex } from '../../shared/python/regex.ts'
-import { isSettled, signatureOf } from './stat-signature.ts'
+import type { MasterOptions } from '../config/master-config.ts'
 
 export interface ScanSettings {
-  readonly roots: Roots
   readonly ignoreGlobs: readonly string[]
   readonly ignoreRegexes: readonly string[]
   readonly followLinks: boolean
   readonly linkRoots: readonly string[]
 }
 
-export interface Scan {
+/** Real folders: those of one environment, and the others that its links may lead into. */
+export interface ScanFolders {
+  readonly own: readonly string[]
+  readonly others: readonly string[]
+}
+
+/** Where some contents are, for as long as the file's change time stays the same. */
+export interface Location {
+  readonly path: string
+  readonly ctimeMs: number
+}
+
+export interface Scan extends Pick<Tree, 'gaps' | 'changedAt' | 'links'> {
+  /** Differs whenever anything in the scan does. */
+  readonly version: string
+  /** Of the files' names and contents alone, which another master's copy of the tree shares. */
+  readonly contents: string
   readonly digest: string
   readonly manifest: Uint8Array
-  /** Where the contents with each hash are. Nothing else is ever served. */
-  readonly locations: ReadonlyMap<string, string>
-  readonly warnings: readonly string[]
+  /** By hash. Nothing else is ever served. */
+  readonly locations: ReadonlyMap<string, Location>
+}
+
+/** The hashes of files by their stat signatures, so that the next scan reads only what has changed. */
+export type Hashes = ReadonlyMap<string, string>
+
+export function scanSettingsOf(options: MasterOptions): ScanSettings {
+  return {
+    ignoreGlobs: options.file_ignore_glob,
+    ignoreRegexes: options.file_ignore_regex,
+    followLinks: options.fileserver_followsymlinks,
+    linkRoots: options.fileserver_symlink_roots,
+  }
 }
 
 /** Lists and hashes a tree. It blocks, so it has a thread of its own. */
-export class TreeScanner {
-  /** By environment, then real path. */
-  readonly #hashes = new Map<string, Map<string, { signature: string; hash: string }>>()
+export function scanFolders(
+  folders: ScanFolders,
+  settings: ScanSettings,
+  known: Hashes = new Map(),
+): { scan: Scan; hashes: Hashes } {
+  let hashed: Hashed = { byPath: new Map(), settled: known, isSteady: true }
+  const tree = walkSteadily(folders.own, filterOf(folders, settings), (walked) => {
+    hashed = hashAll(walked, hashed.settled)
+    return hashed.isSteady
+  })
+  return { scan: scanOf(tree, hashed.byPath), hashes: hashed.settled }
+}
 
-  constructor(private readonly settings: ScanSettings) {}
-
-  scan(saltenv: string): Scan {
-    const warnings: string[] = []
-    const folders = foldersOf(this.settings.roots, saltenv)
-    const tree = walkTree(folders, this.#filter(folders, warnings))
-    const hashes = this.#hashAll(saltenv, tree.files.values())
-    const locations = new Map<string, string>()
-    const files: Manifest['files'][number][] = []
-    for (const [path, { realPath, stats }] of sortedByKey(tree.files)) {
-      const hash = hashes.get(realPath)
-      if (hash === undefined) continue
-      files.push([path, hash, stats.size, stats.mode & 0o7777])
-      locations.set(hash, realPath)
-    }
-    const manifest = new Uint8Array(
-      pack({
-        files,
-        directories: [...tree.directories].sort(),
-        symlinks: sortedByKey(tree.symlinks),
-      } satisfies Manifest),
-    )
-    return { digest: createHash('sha256').update(manifest).digest('hex'), manifest, locations, warnings }
+function scanOf(tree: Tree, hashes: ReadonlyMap<string, string>): Scan {
+  const { gaps, changedAt, links } = tree
+  const locations = new Map<string, Location>()
+  const files: Manifest['files'][number][] = []
+  let [names, places] = ['', '']
+  for (const [path, { realPath, stats }] of sortedByKey(tree.files)) {
+    const digest = hashes.get(realPath)
+    if (digest === undefined) continue
+    files.push([path, digest, stats.size, stats.mode & 0o7777])
+    locations.set(digest, { path: realPath, ctimeMs: stats.ctimeMs })
+    names += `${path}\0${digest}\0`
+    places += `${realPath}\0${stats.ctimeMs}\0`
   }
+  const manifest = new Uint8Array(
+    pack({
+      files,
+      directories: [...tree.directories].sort(),
+      symlinks: sortedByKey(tree.symlinks),
+      ...(gaps.length > 0 && { gaps }),
+    } satisfies Manifest),
+  )
+  const digest = hash('sha256', manifest)
+  const version = shortHash(`${digest} ${changedAt} ${places}`)
+  return { version, contents: shortHash(names), digest, manifest, locations, gaps, changedAt, links }
+}
 
-  #filter(folders: readonly string[], warnings: string[]): TreeFilter {
-    const { roots, ignoreGlobs, ignoreRegexes, followLinks, linkRoots } = this.settings
-    const allRoots = [...roots.keys()].flatMap((name) => foldersOf(roots, name))
-    const own = realFolders(folders)
-    const permitted = [...own, ...realFolders([...allRoots, ...linkRoots])].map((folder) => join(folder, '/'))
-    const ignores = [
-      ...ignoreGlobs.map(compileGlob),
-      ...ignoreRegexes.map((pattern) => (path: string) => compileRegex(pattern).search(path) !== undefined),
-    ]
-    return (path, realPath) => {
-      if (ignores.some((ignored) => ignored(path) || ignored(realPath))) return false
-      if (!followLinks && !own.some((root) => realPath === join(root, path))) return false
-      if (!permitted.some((root) => `${realPath}/`.startsWith(root))) {
-        warnings.push(
-          `salt://${path} is not served: it leads out of file_roots, to ${realPath}. See fileserver_symlink_roots`,
-        )
-        return false
-      }
-      if (isReadable(realPath)) return true
-      warnings.push(`salt://${path} is not served: the master may not read ${realPath}`)
-      return false
-    }
+function filterOf({ own, others }: ScanFolders, settings: ScanSettings): TreeFilter {
+  const { ignoreGlobs, ignoreRegexes, followLinks, linkRoots } = settings
+  const permitted = [...own, ...others, ...realFolders(linkRoots)]
+  const ignores = [
+    ...ignoreGlobs.map(compileGlob),
+    ...ignoreRegexes.map((pattern) => (path: string) => compileRegex(pattern).search(path) !== undefined),
+  ]
+  return (path, realPath) => {
+    if (ignores.some((ignored) => ignored(path) || ignored(realPath))) return false
+    if (!followLinks && !own.some((root) => realPath === join(root, path))) return false
+    if (!permitted.some((root) => isWithin(realPath, root)))
+      return `it leads out of file_roots, to ${realPath}. See fileserver_symlink_roots`
+    return isReadable(realPath) || `the master may not read ${realPath}`
   }
+}
 
-  #hashAll(saltenv: string, files: Iterable<TreeFile>): Map<string, string> {
-    const known = this.#hashes.get(saltenv)
-    const settled = new Map<string, { signature: string; hash: string }>()
-    const hashes = new Map<string, string>()
-    const startedAt = Date.now()
-    for (const { realPath, stats } of files) {
-      const signature = signatureOf(stats)
-      const earlier = known?.get(realPath)
-      const hash = earlier?.signature === signature ? earlier.hash : ifPresent(() => hashFile(realPath, stats.size))
-      if (hash === undefined) continue
-      hashes.set(realPath, hash)
-      if (isSettled(stats, startedAt)) settled.set(realPath, { signature, hash })
-    }
-    if (settled.size > 0) this.#hashes.set(saltenv, settled)
-    else this.#hashes.delete(saltenv)
-    return hashes
+interface Hashed {
+  readonly byPath: ReadonlyMap<string, string>
+  readonly settled: Hashes
+  /** No file changed between the walk and its hash. */
+  readonly isSteady: boolean
+}
+
+function hashAll({ files }: Tree, known: Hashes): Hashed {
+  const settled = new Map<string, string>()
+  const byPath = new Map<string, string>()
+  const startedAt = Date.now()
+  let isSteady = true
+  for (const { realPath, stats } of files.values()) {
+    if (byPath.has(realPath)) continue
+    const signature = signatureOf(stats)
+    const digest = known.get(signature) ?? ifPresent(() => hashFile(realPath, stats.size))
+    if (digest !== undefined) byPath.set(realPath, digest)
+    const isAsWalked = known.has(signature) || ifPresent(() => signatureOf(statSync(realPath))) === signature
+    if (digest === undefined || !isAsWalked) isSteady = false
+    else if (isSettled(stats, startedAt)) settled.set(signature, digest)
   }
+  return { byPath, settled, isSteady }
+}
+
+function shortHash(text: string): string {
+  return hash('sha256', text).slice(0, 24)
 }
 
 function sortedByKey<T>(map: ReadonlyMap<string, T>): [string, T][] {

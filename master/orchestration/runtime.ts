@@ -7,8 +7,7 @@ import type { Declaration, ExecutionFunction } from '../../modules/api/function.
 import { builtInFunctions } from '../../modules/catalog.ts'
 import { listSyncedModules, type SyncedKind } from '../../modules/extensions/synced-modules.ts'
 import { collectCoreGrains } from '../../modules/grains/collect.ts'
-import { Recorder } from '../../modules/pillar/render/readings.ts'
-import { mirrorExtensions } from '../../modules/pillar/render/tree-extensions.ts'
+import { mirrorExtensions, watchedCode } from '../../modules/pillar/render/tree-extensions.ts'
 import { type PillarSettings, readPillarSettings } from '../../modules/pillar/settings.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { RootsSource } from '../../shared/files/roots.ts'
@@ -28,7 +27,7 @@ const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'runner
 /** Collected once, since the reactor opens a runtime for each event. */
 let hostGrains: Promise<Dict> | undefined
 
-/** Lends `work` a runtime, which sees the tree as it is now. `states` are offered beside the built-in ones. */
+/** Lends `work` a runtime, which reads one revision of the trees. `states` are offered beside the built-in ones. */
 export async function withRuntime<T>(
   caller: Caller,
   work: (runtime: MasterRuntime) => Promise<T>,
@@ -55,6 +54,8 @@ class MasterRuntime implements Agent {
   readonly secrets: Secrets
   readonly runners: Catalog<ExecutionFunction>
   readonly #settings: PillarSettings
+  readonly #files: RootsSource
+  #mirrored: Promise<string> | undefined
   #extensions: Promise<TreeExtensions> | undefined
 
   constructor(
@@ -66,6 +67,7 @@ class MasterRuntime implements Agent {
     const { config } = caller
     this.secrets = caller.secrets
     this.#settings = readPillarSettings(config.opts)
+    this.#files = new RootsSource(this.#settings.file_roots, this.#settings)
     this.dataDirectory = join(config.options.data_dir, 'orchestration')
     this.runners = new Catalog([this.#custom((extensions) => extensions.runners)])
     const customFunctions = this.#custom((extensions) => extensions.functions)
@@ -76,7 +78,7 @@ class MasterRuntime implements Agent {
       grains,
       opts: deepCopy(this.#settings.publicOpts).update(own),
       saltenv: 'base',
-      files: new RootsSource(config.options.file_roots),
+      files: this.#files,
       functions: new Catalog([...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller)]),
       states: new Catalog([...builtInStates, ...states, this.#custom((extensions) => extensions.states)]),
       log: caller.log,
@@ -93,7 +95,10 @@ class MasterRuntime implements Agent {
     const { compilePillar } = await import('../../modules/pillar/compile.ts')
     const { grains, log, fleet, noteSecret } = this.context.environment
     const opts = this.caller.config.opts.copy().set('id', this.id)
-    const pillar = await compilePillar({ opts, grains, query, log, fleet, noteSecret, openExtensions })
+    const revision = await this.#files.revision()
+    // A state run begins with its pillar, so its code is copied now, before it can be edited. Its user reports a failure.
+    await this.#mirror().catch(() => {})
+    const pillar = await compilePillar({ opts, grains, query, revision, log, fleet, noteSecret, openExtensions })
     this.secrets.addUnderKeys(pillar)
     return pillar
   }
@@ -125,7 +130,10 @@ class MasterRuntime implements Agent {
   }
 
   #mirror(): Promise<string> {
-    return mirrorExtensions(this.#settings, new Recorder(), MIRROR)
+    this.#mirrored ??= this.#files
+      .revision()
+      .then(({ pins }) => mirrorExtensions(this.#settings, watchedCode(pins), MIRROR))
+    return this.#mirrored
   }
 
   #openExtensions(): Promise<TreeExtensions> {

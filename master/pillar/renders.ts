@@ -1,15 +1,17 @@
 import type { Failure } from '../../modules/pillar/assemble/failure.ts'
 import { layerOf } from '../../modules/pillar/assemble/layer.ts'
 import { labelOf, type Part, type PartSpec } from '../../modules/pillar/assemble/parts.ts'
+import type { FileChecks, Moment } from '../../modules/pillar/render/file-checks.ts'
 import type { Readings } from '../../modules/pillar/render/readings.ts'
 import type { RenderedPart } from '../../modules/pillar/render/render-part.ts'
 import type { PillarSettings } from '../../modules/pillar/settings.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Pins } from '../../shared/files/pins.ts'
+import { presentMoment } from '../../shared/files/revision.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { encodeValue } from '../../shared/values/codec.ts'
 import type { Dict } from '../../shared/values/dict.ts'
 import type { WorkQueue } from '../work/queue.ts'
-import type { FileChecks, Moment } from './file-checks.ts'
 import { describeInput, type InputValues } from './inputs.ts'
 import { ENTRY_BYTES } from './memory.ts'
 import type { RenderReport } from './tasks.ts'
@@ -24,6 +26,8 @@ export interface Render {
   /** Of `readings.inputs`. */
   readonly fingerprints: readonly string[]
   readonly finishedAt: Moment
+  /** The same by the clock. */
+  readonly finishedAtMs: number
   readonly costMs: number
   /** The `brine-worker` that did it. */
   readonly worker?: string
@@ -37,6 +41,7 @@ export interface PartRequest {
   /** The same for equal specs. */
   readonly key: string
   readonly values: InputValues
+  readonly pins: Pins
   readonly arrivedAt: Moment
 }
 
@@ -63,7 +68,7 @@ export class Renders {
     this.#opts = encodeValue(opts)
   }
 
-  async run({ spec, values }: PartRequest, pureOnly: boolean): Promise<Render> {
+  async run({ spec, values, pins }: PartRequest, pureOnly: boolean): Promise<Render> {
     const { subject, pillar } = values
     const startedAt = performance.now()
     let render: Render
@@ -75,6 +80,7 @@ export class Renders {
         input: {
           spec,
           opts: this.#opts,
+          pins,
           subject: { ...subject, grains: encodeValue(subject.grains) },
           pillar: [...pillar.values()],
           pureOnly,
@@ -88,6 +94,7 @@ export class Renders {
         result,
         fingerprints: [],
         finishedAt: this.files.now(),
+        finishedAtMs: presentMoment(),
         costMs: performance.now() - startedAt,
         bytes: 0,
       }
@@ -99,13 +106,13 @@ export class Renders {
   }
 
   /** Undefined if rendering for this request would read just what `render` read. */
-  async whyOutdated(render: Render, { values, arrivedAt }: PartRequest): Promise<string | undefined> {
+  async whyOutdated(render: Render, { values, pins, arrivedAt }: PartRequest): Promise<string | undefined> {
     const { readings, fingerprints, finishedAt } = render
     if (readings === undefined) return 'an earlier render was lost'
     const input = values.firstDiffering(readings.inputs, fingerprints)
     if (input !== undefined) return `${describeInput(input)} changed`
     // A check from before the render may have seen an older file than the render did.
-    const path = await this.files.firstChanged(readings.files, Math.max(arrivedAt, finishedAt))
+    const path = await this.files.firstChanged(readings, pins, Math.max(arrivedAt, finishedAt))
     return path === undefined ? undefined : `${path} changed`
   }
 
@@ -123,6 +130,7 @@ export class Renders {
       readings,
       fingerprints: values.fingerprints(readings.inputs),
       finishedAt: this.files.now(),
+      finishedAtMs: presentMoment(),
       costMs,
       worker,
       bytes: ENTRY_BYTES + readingBytes + ('reason' in result ? 0 : sizeOf(result)),

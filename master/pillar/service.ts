@@ -3,17 +3,21 @@ import { assemblePillar } from '../../modules/pillar/assemble/assemble.ts'
 import { partError } from '../../modules/pillar/assemble/failure.ts'
 import { digest, type EncodedPiece } from '../../modules/pillar/assemble/layer.ts'
 import { labelOf, type PartSpec } from '../../modules/pillar/assemble/parts.ts'
+import { fromOneRelease } from '../../modules/pillar/one-release.ts'
+import { FileChecks } from '../../modules/pillar/render/file-checks.ts'
 import { type PillarSettings, readPillarSettings, subjectOf } from '../../modules/pillar/settings.ts'
+import { coalesce } from '../../shared/async/coalesce.ts'
 import { MASTER_OPTIONS } from '../../shared/config/master-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Revision } from '../../shared/files/revision.ts'
+import { RootsSource } from '../../shared/files/roots.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Answer as MinionAnswer } from '../../shared/protocol/messages.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 import type { QueueStats, WorkQueue } from '../work/queue.ts'
 import { explainPart, roundedMs } from './explanation.ts'
-import { FileChecks } from './file-checks.ts'
 import { InputValues } from './inputs.ts'
 import { Memory, type Shelf } from './memory.ts'
 import { Merges } from './merges.ts'
@@ -31,6 +35,8 @@ export interface Minion {
 
 export interface PillarRequest extends Minion {
   readonly query?: PillarQuery
+  /** The run's. Without it, the trees are read as they are now. */
+  readonly revision?: Revision
 }
 
 export interface PillarStats {
@@ -59,6 +65,7 @@ export class PillarService {
   readonly #settings: PillarSettings
   readonly #log: Logger
   readonly #queue: WorkQueue
+  readonly #latest: () => Promise<Revision>
   readonly #files = new FileChecks()
   readonly #memory: Memory
   readonly #renders: Renders
@@ -76,6 +83,7 @@ export class PillarService {
     const settings = readPillarSettings(opts)
     this.#settings = settings
     this.#log = log
+    this.#latest = coalesce(() => new RootsSource(settings.file_roots, settings).revision())
     this.#queue = queue
     this.#memory = new Memory(Math.ceil(settings.pillar_cache_megabytes * 2 ** 20))
     const { health_window } = readOptions({ health_window: MASTER_OPTIONS.health_window }, opts)
@@ -153,28 +161,31 @@ export class PillarService {
   }
 
   async #compile(
-    { id, grains, query = {} }: PillarRequest,
+    { id, grains, query = {}, revision }: PillarRequest,
     reuse: Reuse,
     observer?: Observer,
   ): Promise<EncodedPiece[]> {
     const settings = this.#settings
     const subject = subjectOf(settings, id, grains, query)
-    const arrivedAt = this.#files.arrive()
     this.#counts.requests++
     try {
-      const layer = await assemblePillar({
-        settings,
-        subject,
-        view: async (pillar) => new PillarView(await this.#merges.encode(pillar), this.#decoded),
-        open: async (spec, pillar) => {
-          const values = new InputValues(subject, pillar)
-          const answer = await this.#answer({ spec, key: keyOf(spec), values, arrivedAt }, reuse)
-          this.#parts[answer.status]++
-          observer?.part(spec, answer)
-          const { result } = answer.render
-          if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, this.#log)
-          return result
-        },
+      const layer = await fromOneRelease(revision ?? (await this.#latest()), this.#files, (pins, used) => {
+        const arrivedAt = this.#files.arrive()
+        return assemblePillar({
+          settings,
+          subject,
+          view: async (pillar) => new PillarView(await this.#merges.encode(pillar), this.#decoded),
+          open: async (spec, pillar) => {
+            const values = new InputValues(subject, pillar)
+            const answer = await this.#answer({ spec, key: keyOf(spec), values, pins, arrivedAt }, reuse)
+            this.#parts[answer.status]++
+            observer?.part(spec, answer)
+            used(answer.render)
+            const { result } = answer.render
+            if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, this.#log)
+            return result
+          },
+        })
       })
       const pieces = await this.#merges.encode(layer, observer?.merge)
       this.#troubles.clearFailure(id)

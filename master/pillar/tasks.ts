@@ -5,6 +5,7 @@ import { type Readings, Recorder } from '../../modules/pillar/render/readings.ts
 import { type RenderedPart, renderPart } from '../../modules/pillar/render/render-part.ts'
 import { readPillarSettings, type Subject } from '../../modules/pillar/settings.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Pins } from '../../shared/files/pins.ts'
 import { createLogger, type Logger } from '../../shared/log/logger.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
@@ -16,6 +17,7 @@ export interface RenderTask {
   readonly spec: PartSpec
   /** The master's configuration, encoded. */
   readonly opts: Uint8Array
+  readonly pins: Pins
   readonly subject: Omit<Subject, 'grains'> & { readonly grains: Uint8Array }
   readonly pillar: readonly Piece[]
   /** Stop at the first impure call, before it is made. What comes back can then be shared between minions. */
@@ -40,7 +42,8 @@ export interface RenderReport {
 
 const MAX_LOG_MESSAGES = 1000
 
-export async function renderTask({ spec, opts, subject, pillar, pureOnly, remote }: RenderTask): Promise<RenderReport> {
+export async function renderTask(task: RenderTask): Promise<RenderReport> {
+  const { spec, opts, pins, subject, pillar, pureOnly, remote } = task
   const startedAt = performance.now()
   const recorder = new Recorder()
   const logged: [keyof Logger, string][] = []
@@ -49,6 +52,7 @@ export async function renderTask({ spec, opts, subject, pillar, pureOnly, remote
   const configured = decodeDict(opts)
   const result = await renderPart(spec, {
     settings: readPillarSettings(configured),
+    pins,
     fleet: mineFor(subject.id, () => {
       needsMaster = remote === true
       if (needsMaster) throw new BrineError('unavailable', 'only a master can read the mine')

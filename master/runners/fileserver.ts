@@ -1,3 +1,5 @@
+import { requireListed } from '../../shared/files/gaps.ts'
+import { environmentsOf } from '../../shared/files/tree.ts'
 import { defaulted } from '../../shared/params/params.ts'
 import { text } from '../../shared/params/types.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
@@ -8,14 +10,16 @@ import { defineRunner } from './runner.ts'
 const params = { saltenv: defaulted(text, 'base', 'The environment.') }
 
 async function manifestOf(saltenv: string, master: MasterClient): Promise<Manifest> {
-  return unpack((await master.ask('manifest', { saltenv })).manifest ?? new Uint8Array()) as Manifest
+  const manifest = unpack((await master.ask('manifest', { saltenv })).manifest ?? new Uint8Array()) as Manifest
+  requireListed(manifest, '', saltenv, ({ isLink }) => !isLink)
+  return manifest
 }
 
 export const envs = defineRunner({
   name: 'fileserver.envs',
   summary: 'List the environments that the master serves.',
   params: {},
-  run: async (_args, { master }) => (await master.ask('manifest', { saltenv: 'base' })).environments.toSorted(),
+  run: async (_args, { config }) => environmentsOf(config.options.file_roots).sort(),
 })
 
 export const fileList = defineRunner({

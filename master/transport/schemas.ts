@@ -37,7 +37,9 @@ export const EVENT = {
 }
 export const MINE_QUERY = { ...TARGET, names: z.array(name).check(z.maxLength(MAX_MINE_ENTRIES)) }
 
+const MAX_REVISION_LENGTH = 2 ** 17
 const duration = z.number().check(z.gt(0))
+const revision = z.optional(z.string().check(z.maxLength(MAX_REVISION_LENGTH)))
 const grains = bytes(MAX_GRAINS_BYTES)
 
 export const HEADER: z.ZodMiniType<Header> = z.object({
@@ -84,6 +86,7 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
     saltenv: z.optional(name),
     pillarenv: z.optional(name),
     refresh: z.optional(z.boolean()),
+    revision,
   }),
   progress: z.object({
     jid,
@@ -98,9 +101,11 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
       .check(z.maxLength(MAX_MINE_ENTRIES)),
     remove: z.union([z.literal('all'), z.array(name).check(z.maxLength(MAX_MINE_ENTRIES))]),
   }),
-  manifest: z.object({ saltenv: name, known: z.optional(name) }),
+  revision: z.object({ saltenv: z.optional(name), all: z.optional(z.boolean()), jid: z.optional(jid) }),
+  manifest: z.object({ saltenv: name, known: z.optional(name), revision }),
   files: z.object({
     saltenv: name,
+    revision,
     wanted: z
       .array(z.object({ hash: name, offset: whole(0, Number.MAX_SAFE_INTEGER), length: whole(1, CHUNK_BYTES) }))
       .check(z.maxLength(MAX_FILES_PER_REQUEST)),

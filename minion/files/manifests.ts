@@ -1,19 +1,14 @@
-import { createHash } from 'node:crypto'
-import { readdirSync, readFileSync } from 'node:fs'
+import { hash } from 'node:crypto'
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent } from '../../shared/errors/brine-error.ts'
+import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
 import type { Manifest } from '../../shared/protocol/messages.ts'
 import type { Channel } from '../link/channel.ts'
 
-export interface FetchedManifest {
-  readonly environments: readonly string[]
-  readonly manifest: Manifest
-  readonly changed: boolean
-}
-
-const sha256 = (data: string | Uint8Array): string => createHash('sha256').update(data).digest('hex')
+/** With `__env__`, each branch that was ever tried would leave one. */
+const MAX_KEPT = 64
 
 /** Keeps the last manifest of each environment, so that one which has not changed does not travel again. */
 export class Manifests {
@@ -22,30 +17,40 @@ export class Manifests {
     private readonly folder: string,
   ) {}
 
-  async fetch(saltenv: string): Promise<FetchedManifest> {
-    const path = join(this.folder, sha256(saltenv))
+  async fetch(saltenv: string, revision: string): Promise<{ readonly manifest: Manifest; readonly changed: boolean }> {
+    const path = join(this.folder, hash('sha256', saltenv))
     const kept = ifPresent(() => readFileSync(path))
-    const { environments, manifest } = await this.channel.request('manifest', { saltenv, known: kept && sha256(kept) })
-    if (manifest !== undefined) {
-      await makePrivateDirectory(this.folder)
-      await writePrivateFile(path, manifest)
-    }
-    return {
-      environments,
-      manifest: unpack(manifest ?? kept ?? new Uint8Array()) as Manifest,
-      changed: manifest !== undefined,
-    }
+    const known = kept && hash('sha256', kept)
+    const { manifest } = await this.channel.request('manifest', { saltenv, revision, known })
+    if (manifest !== undefined) await this.#keep(path, manifest)
+    return { manifest: unpack(manifest ?? kept ?? new Uint8Array()) as Manifest, changed: manifest !== undefined }
   }
 
   /** The hash of each file in any kept manifest. One that is damaged names none; its next fetch replaces it. */
   hashesInUse(): Set<string> {
-    const hashes = readdirSync(this.folder).flatMap((name) => {
+    const hashes = this.#paths().flatMap((path) => {
       try {
-        return (unpack(readFileSync(join(this.folder, name))) as Manifest).files.map(([, hash]) => hash)
+        return (unpack(readFileSync(path)) as Manifest).files.map(([, digest]) => digest)
       } catch {
         return []
       }
     })
     return new Set(hashes)
+  }
+
+  async #keep(path: string, manifest: Uint8Array): Promise<void> {
+    try {
+      await makePrivateDirectory(this.folder)
+      await writePrivateFile(path, manifest)
+    } catch (error) {
+      // The run goes on, and so gets to make room.
+      if (!isSystemError(error, 'ENOSPC', 'EDQUOT')) throw error
+    }
+    const kept = this.#paths().map((each) => ({ each, at: statSync(each, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    for (const { each } of kept.sort((a, b) => b.at - a.at).slice(MAX_KEPT)) rmSync(each, { force: true })
+  }
+
+  #paths(): string[] {
+    return (ifPresent(() => readdirSync(this.folder)) ?? []).map((name) => join(this.folder, name))
   }
 }

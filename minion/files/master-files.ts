@@ -1,50 +1,65 @@
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { remember } from '../../shared/collections/remember.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { FileEntry, FileSource, Listing } from '../../shared/files/file-source.ts'
+import { requireListed, requireMissing } from '../../shared/files/gaps.ts'
+import { changedError } from '../../shared/files/revision.ts'
 import { treePath } from '../../shared/files/tree.ts'
+import type { Answer, Body } from '../../shared/protocol/messages.ts'
 import type { Channel } from '../link/channel.ts'
 import { ContentCache } from './content-cache.ts'
 import { Manifests } from './manifests.ts'
 import { PieceFetcher } from './piece-fetcher.ts'
 
-interface Snapshot {
-  readonly environments: readonly string[]
-  readonly listing: Listing
+interface Environment {
+  readonly listing: Required<Listing>
   readonly entries: ReadonlyMap<string, FileEntry>
   readonly fetcher: PieceFetcher
-  /** By hash: whether the cache now holds those contents. */
-  readonly obtained: Map<string, Promise<boolean>>
 }
 
-/** How often a file may turn out to have changed between the manifest and its download. */
-const MAX_ATTEMPTS = 3
-
-/** A master's tree, for one run: one manifest for each environment, then only the contents that the cache lacks. */
+/** One revision of a master's tree, for one run: a manifest for each environment, then the contents that the cache lacks. */
 export class MasterFiles implements FileSource {
   readonly #cache: ContentCache
   readonly #manifests: Manifests
-  readonly #snapshots = new Map<string, Promise<Snapshot>>()
+  readonly #environments = new Map<string, Promise<Environment>>()
+  /** By hash: whether the cache got those contents. */
+  readonly #obtained = new Map<string, Promise<boolean>>()
+  #revision: Promise<Answer<'revision'>> | undefined
 
   constructor(
     private readonly channel: Channel,
     folder: string,
+    private readonly jid?: string,
   ) {
-    this.#cache = new ContentCache(folder)
     this.#manifests = new Manifests(channel, join(folder, 'manifests'))
+    this.#cache = new ContentCache(folder, () => this.#manifests.hashesInUse())
+  }
+
+  /** Its name, for the run's pillar. */
+  async revision(): Promise<string> {
+    return (await this.#take({})).revision
+  }
+
+  async begin(saltenv: string): Promise<void> {
+    await this.#take({ saltenv })
   }
 
   async environments(): Promise<readonly string[]> {
-    const [any = this.#snapshot('base')] = this.#snapshots.values()
-    return (await any).environments
+    return (await this.#take({ all: true })).environments
   }
 
   async list(saltenv: string): Promise<Listing> {
-    return (await this.#snapshot(saltenv)).listing
+    const { listing } = await this.#environment(saltenv)
+    requireListed(listing, '', saltenv, () => false)
+    return listing
   }
 
-  async stat(path: string, saltenv: string): Promise<FileEntry | undefined> {
-    return (await this.#snapshot(saltenv)).entries.get(treePath(path) ?? '')
+  async stat(written: string, saltenv: string): Promise<FileEntry | undefined> {
+    const { entries, listing } = await this.#environment(saltenv)
+    const path = treePath(written) ?? ''
+    const entry = entries.get(path)
+    if (entry === undefined) requireMissing(listing.gaps, path, saltenv)
+    return entry
   }
 
   async read(path: string, saltenv: string): Promise<Uint8Array | undefined> {
@@ -58,34 +73,40 @@ export class MasterFiles implements FileSource {
   }
 
   async #obtain(path: string, saltenv: string): Promise<FileEntry | undefined> {
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const { entries, fetcher, obtained } = await this.#snapshot(saltenv)
-      const entry = entries.get(treePath(path) ?? '')
-      if (entry === undefined) return undefined
-      const download = async (): Promise<boolean> =>
-        this.#cache.holds(entry) || this.#cache.store(entry, fetcher.pieces(entry))
-      if (await remember(obtained, entry.hash, download)) return entry
-      this.#snapshots.delete(saltenv)
-    }
-    throw new BrineError('unavailable', `salt://${path} keeps changing on the master`)
+    const entry = await this.stat(path, saltenv)
+    if (entry === undefined) return undefined
+    const { fetcher } = await this.#environment(saltenv)
+    const download = async (): Promise<boolean> =>
+      this.#cache.holds(entry) || this.#cache.store(entry, fetcher.pieces(entry))
+    // The cache may have given it up since this run last used it.
+    if ((await this.#obtained.get(entry.hash)) && !existsSync(this.#cache.pathOf(entry)))
+      this.#obtained.delete(entry.hash)
+    if (await remember(this.#obtained, entry.hash, download)) return entry
+    throw changedError(`salt://${path}`)
   }
 
-  #snapshot(saltenv: string): Promise<Snapshot> {
-    return remember(this.#snapshots, saltenv, async () => {
-      const { environments, manifest, changed } = await this.#manifests.fetch(saltenv)
-      if (changed) this.#cache.keepOnly(this.#manifests.hashesInUse())
+  /** The first call says what the master should list at once. */
+  #take(needs: Omit<Body<'revision'>, 'jid'>): Promise<Answer<'revision'>> {
+    this.#revision ??= this.channel.request('revision', { ...needs, jid: this.jid })
+    return this.#revision
+  }
+
+  #environment(saltenv: string): Promise<Environment> {
+    return remember(this.#environments, saltenv, async () => {
+      const { revision } = await this.#take({ saltenv })
+      const { manifest, changed } = await this.#manifests.fetch(saltenv, revision)
+      this.#cache.tidy(changed)
       // A hash becomes a file name, and a path may become one.
       const files = manifest.files.filter(([path, hash]) => /^[\da-f]{64}$/.test(hash) && treePath(path) === path)
       return {
-        environments,
         listing: {
           files: files.map(([path]) => path),
           directories: manifest.directories,
           symlinks: new Map(manifest.symlinks),
+          gaps: manifest.gaps ?? [],
         },
         entries: new Map(files.map(([path, hash, size, mode]) => [path, { hash, size, mode }])),
-        fetcher: new PieceFetcher(this.channel, saltenv),
-        obtained: new Map(),
+        fetcher: new PieceFetcher(this.channel, saltenv, revision),
       }
     })
   }

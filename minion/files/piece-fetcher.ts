@@ -18,9 +18,10 @@ export class PieceFetcher {
   constructor(
     private readonly channel: Channel,
     private readonly saltenv: string,
+    private readonly revision?: string,
   ) {}
 
-  /** Ends early if the master's copy has changed. */
+  /** Ends early if the master no longer has these contents. */
   async *pieces({ hash, size }: FileEntry): AsyncGenerator<Uint8Array> {
     for (let offset = 0; offset < size; offset += CHUNK_BYTES) {
       const piece = await new Promise<Uint8Array | null>((deliver, fail) => {
@@ -52,7 +53,7 @@ export class PieceFetcher {
   async #fetch(batch: readonly Wanted[]): Promise<void> {
     try {
       const wanted = batch.map(({ hash, offset, length }) => ({ hash, offset, length }))
-      const { pieces } = await this.channel.request('files', { saltenv: this.saltenv, wanted })
+      const { pieces } = await this.channel.request('files', { saltenv: this.saltenv, revision: this.revision, wanted })
       for (const [index, { deliver }] of batch.entries()) deliver(pieces[index] ?? null)
     } catch (error) {
       for (const { fail } of batch) fail(error)

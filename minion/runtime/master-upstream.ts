@@ -21,11 +21,13 @@ export function masterUpstream(
   config: MinionConfig,
   { jid, onGrains, onProgress }: JobHooks = {},
 ): Upstream {
+  const files = new MasterFiles(channel, config.paths.fileCache, jid)
   return {
-    files: new MasterFiles(channel, config.paths.fileCache),
     fleet: (secrets) => fleetAccess(channel, secrets, jid),
+    files,
     secretMemory: (log) => SecretMemory.of(config, log),
-    fetchPillar: (query, { environment }) => fetchPillar(channel, query, environment.grains, environment.noteSecret),
+    fetchPillar: async (query, { environment }) =>
+      fetchPillar(channel, { ...query, revision: await files.revision() }, environment.grains, environment.noteSecret),
     async grainsChanged(grains) {
       await onGrains?.(grains)
       await channel.request('grains', { grains: encodeValue(grains) })
@@ -36,7 +38,7 @@ export function masterUpstream(
 
 export async function fetchPillar(
   channel: Channel,
-  query: PillarQuery,
+  query: PillarQuery & { readonly revision?: string },
   grains: Dict,
   noteSecret?: Environment['noteSecret'],
 ): Promise<Dict> {

@@ -1,15 +1,17 @@
+import { treeOptionsOf } from '../../shared/config/tree-options.ts'
 import { RootsSource } from '../../shared/files/roots.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { Upstream } from './upstream.ts'
 
 export function masterlessUpstream(config: MinionConfig): Upstream {
+  const files = new RootsSource(config.options.file_roots, treeOptionsOf(config.opts))
   return {
-    files: new RootsSource(config.options.file_roots),
+    files,
     async fetchPillar(query, context) {
       const { compilePillar } = await import('../../modules/pillar/compile.ts')
       const { opts, grains, log, noteSecret } = context.environment
-      return compilePillar({ opts, grains, log, query, openExtensions, noteSecret })
+      return compilePillar({ opts, grains, log, query, revision: await files.revision(), openExtensions, noteSecret })
     },
     grainsChanged: async () => {},
     report: () => {},

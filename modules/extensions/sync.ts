@@ -3,6 +3,7 @@ import { readdir, readFile, rm, rmdir } from 'node:fs/promises'
 import { dirname, extname, join, relative } from 'node:path'
 import { BrineError, isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
 import type { FileSource } from '../../shared/files/file-source.ts'
+import { requireListed } from '../../shared/files/gaps.ts'
 import { waitForLock } from '../../shared/files/lock.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
 import { languageOf, type SyncedKind } from './synced-modules.ts'
@@ -59,7 +60,10 @@ async function filesInTree(
 ): Promise<Wanted> {
   const wanted = new Map<string, TreeFile>()
   for (const saltenv of saltenvs) {
-    for (const path of (await files.list(saltenv)).files) {
+    const listing = await files.list(saltenv)
+    for (const kind of kinds)
+      requireListed(listing, `_${kind}/`, saltenv, ({ path }) => extname(path) === '' || isCode(path))
+    for (const path of listing.files) {
       if (!path.startsWith('_') || !kinds.some((kind) => path.startsWith(`_${kind}/`)) || !isCode(path)) continue
       const entry = await files.stat(path, saltenv)
       if (entry !== undefined) wanted.set(path.slice(1), { saltenv, hash: entry.hash })

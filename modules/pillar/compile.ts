@@ -1,3 +1,5 @@
+import { presentMoment, type Revision } from '../../shared/files/revision.ts'
+import { RootsSource } from '../../shared/files/roots.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { readAs, text } from '../../shared/params/types.ts'
 import type { Secret } from '../../shared/secrets/forms.ts'
@@ -7,6 +9,8 @@ import { assemblePillar } from './assemble/assemble.ts'
 import { partError } from './assemble/failure.ts'
 import { evaluate, layerOf, secretsOf } from './assemble/layer.ts'
 import { labelOf } from './assemble/parts.ts'
+import { fromOneRelease } from './one-release.ts'
+import { FileChecks } from './render/file-checks.ts'
 import type { PartSetup } from './render/part-context.ts'
 import { Recorder } from './render/readings.ts'
 import { renderPart } from './render/render-part.ts'
@@ -17,6 +21,8 @@ interface PillarRequest {
   readonly opts: Dict
   readonly grains: Dict
   readonly query: PillarQuery
+  /** The run's. Without it, the trees are read as they are now. */
+  readonly revision?: Revision
   readonly log: Logger
   readonly fleet?: PartSetup['fleet']
   readonly openExtensions: PartSetup['openExtensions']
@@ -29,17 +35,22 @@ export async function compilePillar(request: PillarRequest): Promise<Dict> {
   const { opts, grains, query, log, fleet, openExtensions, noteSecret } = request
   const settings = readPillarSettings(opts)
   const subject = subjectOf(settings, readAs(text, opts.get('id') ?? null, "option 'id'"), grains, query)
-  const setup = { settings, subject, log, fleet, openExtensions, recorder: new Recorder(), noteImpure: () => {} }
-  const layer = await assemblePillar({
-    settings,
-    subject,
-    view: async (pillar) => evaluate(pillar.values()),
-    async open(spec, pillar) {
-      const result = await renderPart(spec, { ...setup, pillar: [...pillar.values()] })
-      if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, log)
-      return { outline: result.outline, data: layerOf(result.pieces) }
-    },
-  })
+  const revision = request.revision ?? (await new RootsSource(settings.file_roots, settings).revision())
+  const layer = await fromOneRelease(revision, new FileChecks(), (pins, used) =>
+    assemblePillar({
+      settings,
+      subject,
+      view: async (pillar) => evaluate(pillar.values()),
+      async open(spec, pillar) {
+        const recorder = new Recorder()
+        const setup = { settings, pins, subject, log, fleet, openExtensions, recorder, noteImpure: () => {} }
+        const result = await renderPart(spec, { ...setup, pillar: [...pillar.values()] })
+        used({ readings: recorder.readings(), finishedAtMs: presentMoment() })
+        if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, log)
+        return { outline: result.outline, data: layerOf(result.pieces) }
+      },
+    }),
+  )
   for (const secret of [...layer.values()].flatMap(secretsOf)) noteSecret?.(secret)
   return evaluate(layer.values())
 }

@@ -5,7 +5,7 @@ import { SECRET_OPTIONS } from '../../shared/config/secret-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
-import { type Args, required } from '../../shared/params/params.ts'
+import { type Args, optional, required } from '../../shared/params/params.ts'
 import { text } from '../../shared/params/types.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { str } from '../../shared/values/repr.ts'
@@ -20,6 +20,7 @@ const OPTIONS = {
   state_top: STATE_OPTIONS.state_top,
   env_order: STATE_OPTIONS.env_order,
   cachedir: required(text, 'Each role has its own default.'),
+  data_dir: optional(text, 'The same.'),
 }
 
 /** Options that hold the master's own credentials. Any other option is there for templates to read, as in Salt. */

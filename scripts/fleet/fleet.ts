@@ -132,6 +132,7 @@ export class Fleet {
   ) {
     this.states = join(folder, 'states')
     this.pillar = join(folder, 'pillar')
+    for (const tree of [this.states, this.pillar]) mkdirSync(tree, { recursive: true })
     this.master = this.addMaster('master', port, masterSettings)
   }
 

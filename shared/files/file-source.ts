@@ -6,19 +6,33 @@ export interface FileEntry {
   readonly mode: number
 }
 
+/** A place in a tree that could not be read. It may hold anything, so it never counts as missing or empty. */
+export interface Gap {
+  /** Empty for the whole environment. */
+  readonly path: string
+  readonly reason: string
+  /** It is a link that could not be followed, and can still be copied as a link. */
+  readonly isLink: boolean
+}
+
 /** Paths are relative to the roots, with no `salt://`, and sorted. */
 export interface Listing {
   readonly files: readonly string[]
   readonly directories: readonly string[]
   /** Link to target, as written. A link that leads to a file inside the roots is in `files` too. */
   readonly symlinks: ReadonlyMap<string, string>
+  /** Whoever acts on what a listing lacks must first call `requireListed`. */
+  readonly gaps?: readonly Gap[]
 }
 
 /**
- * The tree behind `salt://`: a master's file server, or local roots. One source serves one run, and remembers what it
- * has seen, so asking twice is cheap. A missing file is undefined; a missing environment has no files.
+ * The tree behind `salt://`: a master's file server, or local roots. One source serves one run from one revision, which
+ * it takes when it is first used. A missing file is undefined, and an environment that is not configured has no files.
+ * What cannot be read, or is no longer as the revision has it, is an error.
  */
 export interface FileSource {
+  /** Takes the revision now, if none is taken yet, for a run that will read this environment. */
+  begin?(saltenv: string): Promise<void>
   environments(): Promise<readonly string[]>
   list(saltenv: string): Promise<Listing>
   stat(path: string, saltenv: string): Promise<FileEntry | undefined>

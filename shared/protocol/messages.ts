@@ -1,4 +1,5 @@
 import type { ErrorCode } from '../errors/brine-error.ts'
+import type { Gap } from '../files/file-source.ts'
 import type { Secret } from '../secrets/forms.ts'
 import type { MineFinding, MineQuery, MineUpdate } from './mine.ts'
 
@@ -114,6 +115,7 @@ export interface Requests {
       readonly saltenv?: string
       readonly pillarenv?: string
       readonly refresh?: boolean
+      readonly revision?: string
     },
     /** Encoded dicts, to be laid over each other in order, and what in them came out of gpg. */
     { readonly parts: readonly Uint8Array[]; readonly secrets: readonly Secret[] },
@@ -124,15 +126,24 @@ export interface Requests {
   event: [{ readonly ticket: string; readonly tag: string; readonly data: Uint8Array; readonly jid?: string }, Nothing]
   readMine: [MineQuery, { readonly findings: readonly MineFinding[] }]
   writeMine: [MineUpdate, Nothing]
+  /**
+   * Takes the revision of the trees that a run will read, and lists `saltenv` or `all` environments at once. A request
+   * for pillar, a manifest or files that names no revision is answered from the trees as they are.
+   */
+  revision: [
+    { readonly saltenv?: string; readonly all?: boolean; readonly jid?: string },
+    { readonly revision: string; readonly environments: readonly string[] },
+  ]
   /** The manifest is left out if its digest is `known`. */
   manifest: [
-    { readonly saltenv: string; readonly known?: string },
+    { readonly saltenv: string; readonly known?: string; readonly revision?: string },
     { readonly environments: readonly string[]; readonly digest: string; readonly manifest?: Uint8Array },
   ]
   /** A piece is null if the tree no longer has those contents. */
   files: [
     {
       readonly saltenv: string
+      readonly revision?: string
       readonly wanted: readonly { readonly hash: string; readonly offset: number; readonly length: number }[]
     },
     { readonly pieces: readonly (Uint8Array | null)[] },
@@ -176,4 +187,5 @@ export interface Manifest {
   readonly files: readonly (readonly [string, string, number, number])[]
   readonly directories: readonly string[]
   readonly symlinks: readonly (readonly [string, string])[]
+  readonly gaps?: readonly Gap[]
 }

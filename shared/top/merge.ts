@@ -1,9 +1,9 @@
-import type { Top, TopEntry, TopFile } from './top-file.ts'
+import type { Top, TopEntry, TopFile, TopItem } from './top-file.ts'
 
 export const TOP_MERGING_STRATEGIES = ['merge', 'same', 'merge_all'] as const
 type TopMergingStrategy = (typeof TOP_MERGING_STRATEGIES)[number]
 
-/** Pillar's rule: every file counts, a repeated target replaces the earlier one, and `order` sorts the targets. */
+/** Pillar's rule: every file counts, a repeated target adds to the earlier one, and `order` sorts the targets. */
 export function mergePillarTops(files: readonly TopFile[]): Top {
   const top: Top = new Map()
   for (const file of files) for (const [saltenv, entries] of file.environments) addEntries(top, saltenv, entries)
@@ -24,32 +24,30 @@ export function mergeStateTops(
   for (const home of homes) {
     const own = found.get(home) ?? []
     const fallsBack = strategy === 'same' && own.every((file) => file.environments.size === 0)
-    for (const file of fallsBack ? (found.get(defaultTop) ?? []) : own) {
-      for (const [saltenv, entries] of file.environments) {
-        if (strategy === 'merge_all') addEntries(top, saltenv, entries, combine)
-        else if (strategy === 'same' ? saltenv === home : home === 'base' || (saltenv === home && !top.has(saltenv)))
-          addEntries(top, saltenv, entries)
-      }
+    const definedEarlier = new Set(top.keys())
+    const counts = (saltenv: string): boolean => {
+      if (strategy === 'merge_all') return true
+      if (strategy === 'same') return saltenv === home
+      return home === 'base' || (saltenv === home && !definedEarlier.has(saltenv))
     }
+    for (const file of fallsBack ? (found.get(defaultTop) ?? []) : own)
+      for (const [saltenv, entries] of file.environments) if (counts(saltenv)) addEntries(top, saltenv, entries)
   }
   return top
 }
 
-function addEntries(
-  top: Top,
-  saltenv: string,
-  entries: ReadonlyMap<string, TopEntry>,
-  resolve = (_earlier: TopEntry, later: TopEntry) => later,
-): void {
-  for (const [target, entry] of entries) {
+/** A repeated target keeps its place, and gains the later list. The same text under another matcher is another target. */
+function addEntries(top: Top, saltenv: string, entries: ReadonlyMap<string, TopEntry>): void {
+  for (const entry of entries.values()) {
     const merged = top.get(saltenv) ?? new Map<string, TopEntry>()
-    const earlier = merged.get(target)
-    top.set(saltenv, merged.set(target, earlier === undefined ? entry : resolve(earlier, entry)))
+    const key = JSON.stringify([entry.target, entry.matcher ?? 'compound', entry.order, entry.ignoreMissing])
+    const earlier = merged.get(key)
+    top.set(saltenv, merged.set(key, earlier === undefined ? entry : combine(earlier, entry)))
   }
 }
 
 function combine(earlier: TopEntry, later: TopEntry): TopEntry {
-  const names = new Set(earlier.items.flatMap((item) => ('sls' in item ? [item.sls] : [])))
-  const added = later.items.filter((item) => !('sls' in item && names.has(item.sls)))
-  return { ...later, matcher: later.matcher ?? earlier.matcher, items: [...earlier.items, ...added] }
+  const isRepeat = (item: TopItem | TopEntry): boolean =>
+    'sls' in item && earlier.items.some((old) => 'sls' in old && old.sls === item.sls && old.saltenv === item.saltenv)
+  return { ...earlier, items: [...earlier.items, ...later.items.filter((item) => !isRepeat(item))] }
 }

@@ -27,7 +27,7 @@ export interface TopEntry {
   locate(): SourceLocation
 }
 
-/** Entries by environment, then by target. */
+/** Entries by environment, then by a key for each target. */
 export type Top = Map<string, Map<string, TopEntry>>
 
 export interface TopFile {

@@ -8,13 +8,14 @@ import type { High } from '../compile/high.ts'
 import { nowhere, Problems, RunRefused } from '../compile/problems.ts'
 import { SlsFiles } from '../compile/sls-files.ts'
 import { assignedStates, readTops } from '../compile/state-top.ts'
-import { openSession, type Session, type SessionRequest } from '../run/session.ts'
+import { openSession, pinnedSaltenv, type Session, type SessionRequest } from '../run/session.ts'
 
 /** The state tree as one call sees it. Each step throws `RunRefused` with all that it found wrong. */
 export class Tree {
   readonly files: SlsFiles
 
   static async open(request: SessionRequest, context: Context): Promise<Tree> {
+    await context.files.begin?.(pinnedSaltenv(request, context) ?? 'base')
     return new Tree(await openSession(request, context))
   }
 

@@ -1,5 +1,6 @@
 import { remember } from '../../shared/collections/remember.ts'
 import { didYouMean } from '../../shared/errors/suggest.ts'
+import { requireSlsListed } from '../../shared/files/gaps.ts'
 import { slsNamesAmong } from '../../shared/files/sls-names.ts'
 import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
 import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
@@ -33,7 +34,9 @@ export class SlsFiles {
 
   /** The names that a glob matches. Anything else, and a glob that matches nothing, stands for itself. */
   async expand(pattern: string, saltenv: string): Promise<string[]> {
-    const matched = hasGlob(pattern) ? (await this.names(saltenv)).filter(compileGlob(pattern)) : []
+    if (!hasGlob(pattern)) return [pattern]
+    requireSlsListed(await this.scope.files.list(saltenv), pattern, saltenv)
+    const matched = (await this.names(saltenv)).filter(compileGlob(pattern))
     return matched.length > 0 ? matched : [pattern]
   }
 

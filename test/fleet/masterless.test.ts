@@ -6,7 +6,7 @@ import { json } from '../support/fleet.ts'
 import { scratch, writeFiles } from '../support/scratch.ts'
 
 function masterless(files = {}) {
-  const folder = scratch(files)
+  const folder = scratch({ 'states/README': '', ...files })
   writeFiles(folder, { minion: `id: solo\nroot_dir: ${folder}\nfile_roots: {base: [${folder}/states]}` })
   const call = (...args) => new Command('brine-call', ['-c', folder, '--local', '--out=json', ...args]).ended()
   const render = async (text) =>

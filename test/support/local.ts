@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { onTestFinished } from 'vitest'
 import { loadMinionConfig } from '../../minion/config/load-minion-config.ts'
@@ -29,6 +30,7 @@ export function localMinion({ states = {}, pillar = {}, grains = {}, config = {}
   const names = Object.keys(pillar).flatMap((path) =>
     path.endsWith('.sls') ? path.slice(0, -4).replaceAll('/', '.') : [],
   )
+  mkdirSync(folders.states)
   writeFiles(folders.states, states)
   writeFiles(folders.pillar, { 'top.sls': JSON.stringify({ base: { '*': names } }), ...pillar })
   const settings = {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, onTestFinished } from 'vitest'
 import { PillarService } from '../../master/pillar/service.ts'
@@ -48,6 +48,7 @@ export function pillarRig({ files = {}, states = {}, config = {}, queue = shared
     writeFiles(base, Object.fromEntries(Object.entries(more).map(([path, text]) => [path, place(text)])))
   const write = writer(folder)
   const writeStates = writer(join(root, 'states'))
+  for (const tree of [folder, join(root, 'states')]) mkdirSync(tree)
   write(files)
   writeStates(states)
 

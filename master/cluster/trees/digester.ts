@@ -1,10 +1,8 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import { FOR_PILLAR } from '../../../modules/pillar/render/tree-extensions.ts'
-import { ANY_ENVIRONMENT, expandWildcards } from '../../../shared/files/tree.ts'
-import { unpack } from '../../../shared/protocol/frames.ts'
-import type { Manifest } from '../../../shared/protocol/messages.ts'
-import { type ScanSettings, TreeScanner } from '../../files/tree-scanner.ts'
+import { ANY_ENVIRONMENT, expandWildcards, realFolders } from '../../../shared/files/tree.ts'
+import { type Hashes, type ScanSettings, scanFolders } from '../../files/tree-scanner.ts'
 import type { Root } from './layout.ts'
 
 export type DigesterSetup = { readonly roots: readonly Root[] } & (
@@ -18,24 +16,22 @@ const EVERYTHING = { ignoreGlobs: [], ignoreRegexes: [], followLinks: true, link
 
 /** Digests the names and contents of files, but not their modes or times, which copying may change. It blocks. */
 export class Digester {
-  /** Each folder is scanned as an environment of its own, so that none hides another's files. */
-  readonly #environments = new Map<string, string[]>()
-  readonly #scanner: TreeScanner
+  /** By folder. Each is scanned by itself, so that none hides another's files. */
+  #hashes = new Map<string, Hashes>()
 
-  constructor(private readonly setup: DigesterSetup) {
-    this.#scanner = new TreeScanner({
-      ...(setup.tree === 'files' ? setup.served : EVERYTHING),
-      roots: this.#environments,
-    })
-  }
+  constructor(private readonly setup: DigesterSetup) {}
 
   digest(): string {
-    this.#environments.clear()
-    for (const { label, path } of this.#folders()) this.#environments.set(label, [path])
+    const settings = this.setup.tree === 'files' ? this.setup.served : EVERYTHING
+    const folders = this.#folders()
+    const others = realFolders(folders.map(({ path }) => path))
+    const known = this.#hashes
     const digest = createHash('sha256')
-    for (const label of this.#environments.keys()) {
-      const { files } = unpack(this.#scanner.scan(label).manifest) as Manifest
-      for (const [path, hash] of files) digest.update(`${label}\0${path}\0${hash}\0`)
+    this.#hashes = new Map()
+    for (const { label, path } of folders) {
+      const { scan, hashes } = scanFolders({ own: realFolders([path]), others }, settings, known.get(label))
+      this.#hashes.set(label, hashes)
+      if (scan.locations.size > 0) digest.update(`${label}\0${scan.contents}\0`)
     }
     return digest.digest('hex')
   }

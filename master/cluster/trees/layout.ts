@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { join, normalize } from 'node:path'
+import { join, resolve } from 'node:path'
 import type { FileReading } from '../../../modules/pillar/render/readings.ts'
 import { readPillarSettings } from '../../../modules/pillar/settings.ts'
 import { RENDER_OPTIONS } from '../../../shared/config/render-options.ts'
@@ -73,7 +73,7 @@ export function translate(files: readonly FileReading[], from: readonly Root[], 
 }
 
 function splitFolder(folder: string): Pick<Root, 'base' | 'rest'> {
-  const names = normalize(folder).split('/')
+  const names = resolve(folder).split('/')
   const varying = names.findIndex((name) => hasGlob(name) || name.includes(ANY_ENVIRONMENT))
   const fixed = varying === -1 ? names.length : varying
   return { base: join(names.slice(0, fixed).join('/'), '/'), rest: names.slice(fixed).filter(Boolean).join('/') }

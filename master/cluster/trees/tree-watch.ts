@@ -1,6 +1,6 @@
 import type { Logger } from '../../../shared/log/logger.ts'
 import type { MasterConfig } from '../../config/master-config.ts'
-import { scanSettingsOf } from '../../files/file-server.ts'
+import { scanSettingsOf } from '../../files/tree-scanner.ts'
 import type { Role } from '../members/member.ts'
 import { DigestWatch } from './digest-watch.ts'
 import { optionsDigest, rootsOf, type Trees } from './layout.ts'

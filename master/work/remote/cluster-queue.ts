@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache'
+import { FileChecks } from '../../../modules/pillar/render/file-checks.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Logger } from '../../../shared/log/logger.ts'
 import { BRINE_VERSION } from '../../../shared/version.ts'
@@ -6,7 +7,6 @@ import { type Member, membersUp } from '../../cluster/members/member.ts'
 import type { Membership } from '../../cluster/members/membership.ts'
 import { rendersAlike } from '../../cluster/trees/differences.ts'
 import type { TreeWatch } from '../../cluster/trees/tree-watch.ts'
-import { FileChecks } from '../../pillar/file-checks.ts'
 import type { RenderReport } from '../../pillar/tasks.ts'
 import type { QueueStats, Task, TaskKind, TaskOutput, WorkQueue } from '../queue.ts'
 import type { Orders } from './orders.ts'
@@ -104,7 +104,7 @@ export class ClusterQueue implements WorkQueue {
     // A worker that lacks a program or a key must not fail a pillar that the master can render.
     if (!task.input.pureOnly && 'reason' in result && result.code !== 'limit')
       return `it failed there: ${result.reason}`
-    const path = await this.#files.firstChanged(readings.files, this.#files.now())
+    const path = await this.#files.firstChanged(readings, task.input.pins, this.#files.now())
     return path === undefined ? undefined : `its copy of ${path} differs`
   }
 

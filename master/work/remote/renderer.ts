@@ -1,5 +1,8 @@
 import { LRUCache } from 'lru-cache'
+import { readPillarSettings } from '../../../modules/pillar/settings.ts'
+import { coalesce } from '../../../shared/async/coalesce.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { type Pins, pinRoots } from '../../../shared/files/pins.ts'
 import { decodeDict, encodeValue } from '../../../shared/values/codec.ts'
 import type { Dict } from '../../../shared/values/dict.ts'
 import { type Root, rootsOf, translate } from '../../cluster/trees/layout.ts'
@@ -18,6 +21,8 @@ interface MasterSetup {
 /** Carries out a master's order on this machine's copy of the trees. */
 export class Renderer {
   readonly #roots: readonly Root[]
+  /** This machine's own. The master checks what was read through them against the run's revision. */
+  readonly #pins: () => Promise<Pins>
   /** By instance, since a master's options last as long as its process. */
   readonly #masters = new LRUCache<string, MasterSetup, Uint8Array>({
     max: 256,
@@ -30,13 +35,16 @@ export class Renderer {
     private readonly trees: TreeWatch,
   ) {
     this.#roots = rootsOf(opts)
+    const settings = readPillarSettings(opts)
+    this.#pins = coalesce(() => pinRoots(settings))
   }
 
   async render({ master, task, tree }: Order): Promise<Outcome> {
     if (tree !== undefined && tree !== (await this.trees.pillar.fresh())) return { kind: 'declined' }
     const { opts, roots } = this.#masters.memo(master, { context: task.input.opts })
     try {
-      const report = await this.pool.run({ ...task, input: { ...task.input, opts, remote: true } })
+      const pins = await this.#pins()
+      const report = await this.pool.run({ ...task, input: { ...task.input, opts, pins, remote: true } })
       const files = translate(report.readings.files, this.#roots, roots)
       return { kind: 'done', report: { ...report, readings: { ...report.readings, files } } }
     } catch (error) {

@@ -1,7 +1,9 @@
+import { messageOf } from '../../../shared/errors/brine-error.ts'
+import { requireSlsListed } from '../../../shared/files/gaps.ts'
 import { compileGlob, hasGlob } from '../../../shared/python/glob.ts'
 import { pillarError } from './failure.ts'
 import { EMPTY_LAYER, type Layer, mergeLayers, nestLayer } from './layer.ts'
-import type { Compilation, Part } from './parts.ts'
+import type { Compilation, Outline, Part } from './parts.ts'
 import { type Assignment, environmentsFor } from './top.ts'
 
 /** The data of each SLS that the top files assign from one environment, with its includes merged in. */
@@ -20,7 +22,7 @@ export async function renderEnvironment(
 class EnvironmentWalk {
   /** As in Salt, a file that was rendered before is included without its own includes. That also ends cycles. */
   readonly #ownData = new Map<string, Layer>()
-  #names: readonly string[] | undefined
+  #listing: Outline | undefined
 
   constructor(
     private readonly compilation: Compilation,
@@ -85,8 +87,13 @@ class EnvironmentWalk {
   async #expand(pattern: string): Promise<string[]> {
     if (!hasGlob(pattern)) return [pattern]
     const { saltenv } = this.assignment
-    this.#names ??= (await this.compilation.open({ kind: 'names', saltenv }, EMPTY_LAYER)).outline.names ?? []
-    return this.#names.filter(compileGlob(pattern))
+    this.#listing ??= (await this.compilation.open({ kind: 'names', saltenv }, EMPTY_LAYER)).outline
+    try {
+      requireSlsListed(this.#listing, pattern, saltenv)
+    } catch (error) {
+      throw pillarError({ code: 'failed', reason: messageOf(error) })
+    }
+    return (this.#listing.names ?? []).filter(compileGlob(pattern))
   }
 
   #missing(name: string, namedIn: string): void {

@@ -1,3 +1,4 @@
+import type { Gap } from '../../../shared/files/file-source.ts'
 import type { Dict } from '../../../shared/values/dict.ts'
 import type { PillarSettings, Subject } from '../settings.ts'
 import type { Layer } from './layer.ts'
@@ -26,6 +27,8 @@ export interface Outline {
   /** A top file's document, encoded. */
   readonly top?: Uint8Array
   readonly names?: readonly string[]
+  /** Where `names` may be incomplete. */
+  readonly gaps?: readonly Gap[]
 }
 
 export interface Part {

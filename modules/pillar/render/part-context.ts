@@ -1,3 +1,4 @@
+import type { Pins } from '../../../shared/files/pins.ts'
 import type { Logger } from '../../../shared/log/logger.ts'
 import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { deepCopy } from '../../../shared/values/convert.ts'
@@ -10,12 +11,13 @@ import { evaluate, type Piece, secretsOf } from '../assemble/layer.ts'
 import { type PillarSettings, type Subject, subjectOpts } from '../settings.ts'
 import type { Recorder } from './readings.ts'
 import { withRunnerCalls } from './runner-calls.ts'
-import { mirrorExtensions } from './tree-extensions.ts'
+import { mirrorExtensions, watchedCode } from './tree-extensions.ts'
 import { WatchedDict } from './watched-dict.ts'
 import { WatchedTree } from './watched-tree.ts'
 
 export interface PartSetup {
   readonly settings: PillarSettings
+  readonly pins: Pins
   readonly subject: Subject
   readonly pillar: readonly Piece[]
   readonly log: Logger
@@ -35,9 +37,9 @@ export class PartContext {
   #extensions: Promise<Extensions> | undefined
 
   constructor(readonly setup: PartSetup) {
-    const { settings, recorder, log, noteImpure } = setup
+    const { pins, recorder, log, noteImpure } = setup
     this.decrypted.add(setup.pillar.flatMap(secretsOf))
-    this.pillarTree = new WatchedTree(settings.pillar_roots, recorder)
+    this.pillarTree = new WatchedTree(pins, 'pillar_roots', recorder)
     const { grains, opts, pillar } = watchedData(setup)
     const customFunctions = {
       moduleNames: async () => (await this.extensions()).functions.moduleNames(),
@@ -48,7 +50,7 @@ export class PartContext {
       opts,
       saltenv: 'base',
       // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
-      files: new WatchedTree(settings.file_roots, recorder),
+      files: new WatchedTree(pins, 'file_roots', recorder),
       functions: new Catalog([
         ...builtInFunctions,
         withRunnerCalls(customFunctions, async () => (await this.extensions()).runners),
@@ -64,8 +66,8 @@ export class PartContext {
   }
 
   extensions(): Promise<Extensions> {
-    const { settings, recorder, log, openExtensions } = this.setup
-    this.#extensions ??= mirrorExtensions(settings, recorder).then((folder) =>
+    const { settings, pins, recorder, log, openExtensions } = this.setup
+    this.#extensions ??= mirrorExtensions(settings, watchedCode(pins, recorder)).then((folder) =>
       openExtensions({ folder, log, context: () => this.context }),
     )
     return this.#extensions

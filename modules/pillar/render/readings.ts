@@ -1,4 +1,5 @@
 import type { Dirent } from 'node:fs'
+import type { TreeName } from '../../../shared/files/pins.ts'
 import { digest } from '../assemble/layer.ts'
 
 /** Something that a render looked at and that differs between requests. With no key, it is the whole dict. */
@@ -7,10 +8,20 @@ export interface Input {
   readonly key?: string
 }
 
-/** What a render found at an absolute path. A path that ends in a slash was looked at as a folder. */
+/**
+ * What a render found at an absolute path. A path that ends in a slash was looked at as a folder. It starts with a root
+ * as configured, not with where that led, so a reading holds for every release in which the file is the same.
+ */
 export interface FileReading {
   readonly path: string
   readonly version: string
+}
+
+/** Which folders an environment had. */
+export interface RootReading {
+  readonly tree: TreeName
+  readonly saltenv: string
+  readonly layout: string
 }
 
 /** All that a render depended on, as plain data. */
@@ -18,9 +29,11 @@ export interface Readings {
   /** In the order of first use. */
   readonly inputs: readonly Input[]
   readonly files: readonly FileReading[]
+  readonly roots: readonly RootReading[]
 }
 
 export const ABSENT = 'absent'
+export const UNREADABLE = 'unreadable'
 /** The version of something that changed while a render read it. No check ever gives this. */
 const UNSTEADY = 'unsteady'
 
@@ -33,6 +46,7 @@ export function folderVersion(entries: readonly Dirent[]): string {
 export class Recorder {
   readonly #inputs = new Map<string, Input>()
   readonly #files = new Map<string, string>()
+  readonly #roots = new Map<string, RootReading>()
 
   input(source: Input['source'], key?: string): void {
     if (!this.#inputs.has(source)) this.#inputs.set(key === undefined ? source : `${source}:${key}`, { source, key })
@@ -42,10 +56,15 @@ export class Recorder {
     this.#files.set(path, (this.#files.get(path) ?? version) === version ? version : UNSTEADY)
   }
 
+  root(reading: RootReading): void {
+    this.#roots.set(`${reading.tree} ${reading.saltenv}`, reading)
+  }
+
   readings(): Readings {
     return {
       inputs: [...this.#inputs.values()],
       files: Array.from(this.#files, ([path, version]) => ({ path, version })),
+      roots: [...this.#roots.values()],
     }
   }
 }

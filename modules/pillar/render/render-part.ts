@@ -41,14 +41,15 @@ export async function renderPart(spec: PartSpec, setup: PartSetup): Promise<Rend
 }
 
 async function produce(spec: PartSpec, part: PartContext): Promise<RenderedPart> {
-  if (spec.kind === 'names') return { outline: { names: await slsNames(part, spec.saltenv) }, pieces: [] }
+  if (spec.kind === 'names') return { outline: await slsNames(part, spec.saltenv), pieces: [] }
   if (spec.kind !== 'external') return renderFile(spec, part)
   const data = await runExternal(part.setup.settings.externalSources[spec.index], part)
   return { outline: {}, pieces: splitIntoPieces(asData(data, 'its result'), part.decrypted) }
 }
 
-async function slsNames({ pillarTree }: PartContext, saltenv: string): Promise<string[]> {
-  return slsNamesAmong((await pillarTree.list(saltenv)).files)
+async function slsNames({ pillarTree }: PartContext, saltenv: string): Promise<Outline> {
+  const { files, gaps } = await pillarTree.list(saltenv)
+  return { names: slsNamesAmong(files), gaps }
 }
 
 async function renderFile(spec: FileSpec, part: PartContext): Promise<RenderedPart> {

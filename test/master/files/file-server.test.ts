@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import type { MasterOptions } from '../../../master/config/master-config.ts'
 import { FileServer } from '../../../master/files/file-server.ts'
+import { FolderBackend } from '../../../master/files/folder-backend.ts'
 import { MASTER_OPTIONS } from '../../../shared/config/master-options.ts'
 import { readOptions } from '../../../shared/config/read-options.ts'
 import { silentLogger } from '../../../shared/log/logger.ts'
@@ -14,7 +15,8 @@ import { scratch } from '../../support/scratch.ts'
 function serve(contents: string) {
   const root = scratch({ motd: contents })
   const options: MasterOptions = readOptions(MASTER_OPTIONS, Dict.of({ file_roots: Dict.of({ base: [root] }) }))
-  const server = new FileServer(options, silentLogger)
+  const store = { job: async () => undefined, record: async () => undefined, putRecord: async () => true }
+  const server = new FileServer(new FolderBackend(options, options, store, silentLogger), store)
   onTestFinished(() => server.close())
   return {
     path: join(root, 'motd'),

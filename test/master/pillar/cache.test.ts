@@ -156,7 +156,7 @@ describe('edits', () => {
     rig.write({ 'a.sls': 'v: new' })
     const late = rig.get()
     rig.write({ open: '' })
-    expect([await early, await late, await rig.get()]).toEqual([{ v: 'old' }, { v: 'new' }, { v: 'new' }])
+    expect([await early, await late, await rig.get()]).toEqual([{ v: 'new' }, { v: 'new' }, { v: 'new' }])
   })
 
   test('a file that was missing is noticed: an optional import, a wildcard, an earlier root', async () => {
@@ -165,6 +165,7 @@ describe('edits', () => {
         'two/top.sls': top('a', 'd.*'),
         'two/a/init.sls': "{% include 'x' ignore missing %}\na: 1",
         'two/d/e/f.sls': '',
+        'one/README': '',
       },
       config: { pillar_roots: { base: ['ROOT/pillar/one', 'ROOT/pillar/two'] } },
     })
@@ -190,10 +191,10 @@ describe('edits', () => {
     }
   })
 
-  test('a link that comes to lead somewhere joins a wildcard', async () => {
+  test('a link under a wildcard fails the pillar until it leads somewhere', async () => {
     const rig = pillarRig({ files: { 'top.sls': top('d.*'), 'd/a.sls': 'a: 1' }, states: { x: '' } })
     symlinkSync(join(rig.root, 'states/b'), join(rig.folder, 'd/b.sls'))
-    expect(await rig.get()).toEqual({ a: 1 })
+    await expect(rig.get()).rejects.toThrow(/'d\/b.sls' .* is a link to .* which does not exist/)
     rig.writeStates({ b: 'b: 1' })
     expect(await rig.get()).toEqual({ a: 1, b: 1 })
   })

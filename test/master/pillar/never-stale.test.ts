@@ -106,7 +106,7 @@ test('after any edits to files and grains, the cached answer is what a fresh ren
       'shared.jinja': '{% set value = 0 %}',
     }
     const files = Object.fromEntries(Object.entries(tree).map(([path, text]) => [`two/${path}`, text]))
-    const rig = pillarRig({ config, files })
+    const rig = pillarRig({ config, files: { ...files, 'one/README': '' } })
     for (const { edits, asking } of steps) {
       for (const [root, [path, text]] of edits) {
         if (text === null) rmSync(join(rig.folder, root, path), { force: true })

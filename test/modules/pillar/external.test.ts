@@ -27,7 +27,7 @@ describe('commands', () => {
     async (id) => {
       const rig = pillarRig({ config: { ext_pillar: [{ cmd_yaml: 'touch ROOT/ran; : %s' }] } })
       await expect(rig.fresh(id)).rejects.toThrow("this minion's id cannot go in a command")
-      expect(readdirSync(rig.root)).toEqual([])
+      expect(readdirSync(rig.root, { recursive: true })).toEqual(['pillar', 'states'])
     },
   )
 

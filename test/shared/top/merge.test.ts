@@ -23,8 +23,8 @@ test('order sorts the targets of pillar, and ties stay as written', () => {
   ])
 })
 
-test('a later file replaces a target of the same text', () => {
-  expect(assigned("base: {'*': [old], 'w*': [kept]}", "base: {'*': [new]}")).toEqual(['new', 'kept'])
+test('a later file adds to a target of the same text', () => {
+  expect(assigned("base: {'*': [old], 'w*': [kept]}", "base: {'*': [new]}")).toEqual(['old', 'new', 'kept'])
 })
 
 test('ignore_missing covers the whole of its target', () => {

@@ -1,3 +1,4 @@
+import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { localMinion } from '../../support/local.ts'
@@ -6,6 +7,7 @@ import { scratch } from '../../support/scratch.ts'
 function minionOf(files, config = {}) {
   const root = scratch(files)
   const file_roots = Object.fromEntries(['base', 'dev', 'qa'].map((name) => [name, [join(root, name)]]))
+  for (const [folder] of Object.values(file_roots)) mkdirSync(folder, { recursive: true })
   return localMinion({ grains: { role: 'web' }, pillar: { 'p.sls': 'tier: gold' }, config: { file_roots, ...config } })
 }
 

@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path'
 import { isSelected, patternList } from '../../../../modules/files/path-patterns.ts'
 import { BrineError } from '../../../../shared/errors/brine-error.ts'
+import { requireListed, requireMissing } from '../../../../shared/files/gaps.ts'
 import { isWithin } from '../../../../shared/files/paths.ts'
 import { parseSaltUrl } from '../../../../shared/files/salt-url.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
@@ -49,6 +50,12 @@ export async function listSourceTree(
   const onHost = (path: string): string => join(root, path.slice(prefix.length))
   const links = args.keep_symlinks ? [...listing.symlinks].filter(([path]) => isWanted(path)) : []
   const isCopied = (path: string): boolean => isWanted(path) && !links.some(([link]) => isWithin(path, link))
+  // A folder that could not be read may hold files that `include_pat` wants, whatever its own name is.
+  requireListed(listing, prefix, saltenv, ({ path, isLink }) => {
+    const relative = path.slice(prefix.length)
+    const isLeftOut = relative.split('/').length - 1 > maxdepth || !isSelected(relative, undefined, exclude_pat)
+    return !isLeftOut && !(isLink && args.keep_symlinks) && !links.some(([link]) => isWithin(path, link))
+  })
   const files = new Map(
     listing.files.filter(isCopied).map((path) => [onHost(path), `salt://${path}?saltenv=${saltenv}`]),
   )
@@ -68,6 +75,7 @@ async function findFolder(probe: Probe, urls: readonly string[], defaultSaltenv:
     const listing = await probe.files.list(parsed.saltenv)
     if (folder === '' || listing.directories.includes(folder))
       return { prefix: folder && `${folder}/`, saltenv: parsed.saltenv, listing }
+    requireMissing(listing.gaps ?? [], folder, parsed.saltenv)
   }
   throw new BrineError('not_found', `Recurse failed: none of the specified sources were found (${urls.join(', ')})`)
 }

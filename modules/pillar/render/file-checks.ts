@@ -2,9 +2,10 @@ import { createHash } from 'node:crypto'
 import { createReadStream, type Stats, stat } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { LRUCache } from 'lru-cache'
-import { ABSENT, type FileReading, folderVersion } from '../../modules/pillar/render/readings.ts'
-import { isSystemError } from '../../shared/errors/brine-error.ts'
-import { isSettled, signatureOf } from '../files/stat-signature.ts'
+import { isSystemError } from '../../../shared/errors/brine-error.ts'
+import { layoutOf, locate, type Pins } from '../../../shared/files/pins.ts'
+import { isSettled, signatureOf } from '../../../shared/files/stat-signature.ts'
+import { ABSENT, folderVersion, type Readings, UNREADABLE } from './readings.ts'
 
 /** A place in the order of events on this thread. Unlike a clock's time, no two are equal. */
 export type Moment = number
@@ -17,8 +18,6 @@ interface Watched {
 
 const MAX_WATCHED_PATHS = 100_000
 const MAX_FORESEEN_PATHS = 1000
-/** Matches no reading, so the render is tried again and reports the cause. */
-const UNREADABLE = 'unreadable'
 
 /** Tells whether files are still as a render found them, at the cost of one stat for all who ask at the same time. */
 export class FileChecks {
@@ -42,10 +41,17 @@ export class FileChecks {
     return arrivedAt
   }
 
-  /** The first of `files` that differs on disk, by checks that all began after `since`. */
-  async firstChanged(files: readonly FileReading[], since: Moment): Promise<string | undefined> {
-    for (const { path } of files) if (this.#asked.size < MAX_FORESEEN_PATHS) this.#asked.add(path)
-    const versions = await Promise.all(files.map(({ path }) => this.#version(path, since)))
+  /** The first thing read that differs under `pins`, by checks that all began after `since`. */
+  async firstChanged(
+    { files, roots }: Omit<Readings, 'inputs'>,
+    pins: Pins,
+    since: Moment,
+  ): Promise<string | undefined> {
+    const root = roots.find(({ tree, saltenv, layout }) => layoutOf(pins, tree, saltenv) !== layout)
+    if (root !== undefined) return root.tree
+    const paths = files.map(({ path }) => locate(pins, path).realPath)
+    for (const path of paths) if (this.#asked.size < MAX_FORESEEN_PATHS) this.#asked.add(path)
+    const versions = await Promise.all(paths.map((path) => this.#version(path, since)))
     return files.find(({ version }, index) => version !== versions[index])?.path
   }
 
