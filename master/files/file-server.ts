@@ -3,7 +3,7 @@ import { BrineError } from '../../shared/errors/brine-error.ts'
 import { CHUNK_BYTES } from '../../shared/protocol/limits.ts'
 import type { Answer, Body } from '../../shared/protocol/messages.ts'
 import type { Store } from '../store/store.ts'
-import type { RevisionBackend, ServedRevision, TreeFaults } from './revisions.ts'
+import type { RevisionBackend, ServedRevision } from './revisions.ts'
 
 const ROLLOUT_REVISIONS = 'rollout-revisions-v1'
 const ROLLOUT_KEPT_MS = 30 * 24 * 3600_000
@@ -48,7 +48,7 @@ export class FileServer {
     return { pieces: await (await this.revision(revision)).pieces(saltenv, wanted) }
   }
 
-  faults(): Promise<TreeFaults> {
+  faults(): Promise<string[]> {
     return this.backend.faults()
   }
 

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini'
+import { pause } from '../../shared/async/bell.ts'
 import { coalesce } from '../../shared/async/coalesce.ts'
-import { BrineError, unlessRefused } from '../../shared/errors/brine-error.ts'
+import { BrineError, messageOf, unlessRefused } from '../../shared/errors/brine-error.ts'
 import { gapError } from '../../shared/files/gaps.ts'
 import { areInPlace, faultsOf, foldersOf, type Pins, pinRoots, type TreeOptions } from '../../shared/files/pins.ts'
 import { changedError, linkChangedSince, presentMoment, treeChangedSince } from '../../shared/files/revision.ts'
@@ -11,7 +12,7 @@ import type { MasterOptions } from '../config/master-config.ts'
 import { parseFrame } from '../transport/schemas.ts'
 import { Contents } from './contents.ts'
 import { Leases, type Records } from './leases.ts'
-import type { Piece, RevisionBackend, ServedRevision, TreeFaults } from './revisions.ts'
+import type { Piece, RevisionBackend, ServedRevision } from './revisions.ts'
 import { Scans } from './scans.ts'
 import type { Scan } from './tree-scanner.ts'
 
@@ -32,6 +33,8 @@ interface Parts {
 }
 
 const MAX_OPENINGS = 5
+/** A mount that has hung must not silence the very report that would explain it. */
+const PATIENCE_MS = 3000
 
 /** Revisions of `file_roots` and `pillar_roots`. */
 export class FolderBackend implements RevisionBackend {
@@ -80,14 +83,15 @@ export class FolderBackend implements RevisionBackend {
     this.#leases.renew(pins)
   }
 
-  async faults(): Promise<TreeFaults> {
-    const { environments, scans, latestPins } = this.#parts
-    const pins = await latestPins()
-    const faults = { roots: faultsOf(pins), paths: [] as string[] }
-    for (const saltenv of environments.filter((name) => unlessRefused(() => foldersOf(pins, 'file_roots', name))))
-      for (const gap of (await scans.fresh(pins, saltenv)).gaps)
-        faults[gap.path === '' ? 'roots' : 'paths'].push(gapError(gap, saltenv).message)
-    return faults
+  async faults(): Promise<string[]> {
+    const { scans, latestPins } = this.#parts
+    const over = new AbortController()
+    const silence = pause(PATIENCE_MS, over.signal).then(() => [
+      'a folder of file_roots or pillar_roots does not answer',
+    ])
+    const found = latestPins().then(faultsOf, (error: unknown) => [messageOf(error)])
+    const roots = await Promise.race([found, silence]).finally(() => over.abort())
+    return [...roots, ...scans.gaps().map(({ gap, saltenv }) => gapError(gap, saltenv).message)]
   }
 
   close(): Promise<void> {

@@ -24,14 +24,7 @@ export interface RevisionBackend {
   find(name: string): Promise<ServedRevision>
   /** Starts a revision's lease again. Only the master's own knowledge may lead to this, never a minion's word. */
   renew(revision: ServedRevision): void
-  /** What cannot be read at present, each as a sentence. */
-  faults(): Promise<TreeFaults>
+  /** What cannot be read, each as a sentence. It is cheap: within the roots, it goes by the last listing. */
+  faults(): Promise<string[]>
   close(): Promise<void>
-}
-
-export interface TreeFaults {
-  /** Each stops every run that uses its environment. */
-  readonly roots: readonly string[]
-  /** Each stops only what reads that path. */
-  readonly paths: readonly string[]
 }

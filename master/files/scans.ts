@@ -3,6 +3,7 @@ import { Worker } from 'node:worker_threads'
 import { LRUCache } from 'lru-cache'
 import { coalesce } from '../../shared/async/coalesce.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
+import type { Gap } from '../../shared/files/file-source.ts'
 import { gapError } from '../../shared/files/gaps.ts'
 import { fixedFoldersOf, foldersOf, type Pins } from '../../shared/files/pins.ts'
 import { environmentsOf } from '../../shared/files/tree.ts'
@@ -68,6 +69,11 @@ export class Scans {
   kept(version: string | undefined): Scan | undefined {
     if (version === undefined) return undefined
     return this.#byVersion.get(version) ?? [...this.#named.values()].find((scan) => scan.version === version)
+  }
+
+  /** The gaps that the last scan of each configured environment found. */
+  gaps(): { readonly saltenv: string; readonly gap: Gap }[] {
+    return [...this.#named].flatMap(([saltenv, { gaps }]) => gaps.map((gap) => ({ saltenv, gap })))
   }
 
   /** Of each set of folders, the last scan if it is kept and lists these contents. */

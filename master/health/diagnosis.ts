@@ -16,6 +16,7 @@ const SLOW_RENDER_MS = 1000
 const SLOW_LOOP_MS = 100
 /** One failure among many requests is a fault that has passed. */
 const FAILED_SHARE = 0.05
+const FAULTS_SHOWN = 5
 const LOW_HIT_RATE = 0.5
 /** Below this, first renders outweigh everything else. */
 const ENOUGH_PARTS = 100
@@ -40,6 +41,7 @@ export function diagnose(health: Health): Check[] {
   return [
     minionCheck(health),
     ...laneChecks(health),
+    rootsCheck(health),
     ...pillarChecks(health),
     ...processChecks(health),
     ...webhookChecks(health),
@@ -72,6 +74,16 @@ function laneChecks({ lanes }: Health): Check[] {
         : LANE_REMEDIES[name as LaneName],
     }
   })
+}
+
+function rootsCheck({ treeFaults }: Health): Check {
+  const more = treeFaults.length > FAULTS_SHOWN ? [`and ${treeFaults.length - FAULTS_SHOWN} more`] : []
+  return {
+    name: 'roots',
+    ok: treeFaults.length === 0,
+    reading: [...treeFaults.slice(0, FAULTS_SHOWN), ...more].join('; ') || 'file_roots and pillar_roots can be read',
+    remedy: 'mount, create or mend what is named, or take it out of the configuration; runs that need it fail',
+  }
 }
 
 function pillarChecks({ pillar: { failing, slowest, queue }, recentPillar }: Health): Check[] {

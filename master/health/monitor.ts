@@ -33,6 +33,8 @@ export interface Health {
   readonly clones: readonly string[]
   readonly lanes: Readonly<Record<LaneName, LaneStats>>
   readonly pillar: PillarStats
+  /** What cannot be read in `file_roots` and `pillar_roots`. */
+  readonly treeFaults: readonly string[]
   readonly jobs: JobCounts
   readonly webhook?: WebhookHealth
   readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
@@ -82,6 +84,7 @@ export class HealthMonitor {
       clones: gate.clones,
       lanes: this.dispatcher.stats(),
       pillar: pillarStats,
+      treeFaults: await this.services.files.faults(),
       jobs: this.services.jobEvents.counts,
       webhook: await webhookHealth(config.options, store),
       eventLoopDelayMs: this.#loopDelays.percentiles(),

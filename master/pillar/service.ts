@@ -173,6 +173,7 @@ export class PillarService {
         const arrivedAt = this.#files.arrive()
         return assemblePillar({
           settings,
+          pins,
           subject,
           view: async (pillar) => new PillarView(await this.#merges.encode(pillar), this.#decoded),
           open: async (spec, pillar) => {

@@ -1,3 +1,4 @@
+import { environmentsOf } from '../../shared/files/tree.ts'
 import { oneLine } from '../../shared/output/terminal.ts'
 import type { Plain } from '../../shared/values/convert.ts'
 import { type Check, diagnose } from '../health/diagnosis.ts'
@@ -7,7 +8,11 @@ export const doctor = defineRunner({
   name: 'doctor',
   summary: 'Show what has lately been slow or failing on the master, each with the setting to change.',
   params: {},
-  async run(_args, { master, preferText }) {
+  async run(_args, { config, master, preferText }) {
+    // This has the master look through each environment. What it finds wrong is in its health.
+    await Promise.allSettled(
+      environmentsOf(config.options.file_roots).map((saltenv) => master.ask('manifest', { saltenv })),
+    )
     const health = await master.ask('health', {})
     const checks = diagnose(health)
     preferText(table(checks))

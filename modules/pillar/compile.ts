@@ -39,6 +39,7 @@ export async function compilePillar(request: PillarRequest): Promise<Dict> {
   const layer = await fromOneRelease(revision, new FileChecks(), (pins, used) =>
     assemblePillar({
       settings,
+      pins,
       subject,
       view: async (pillar) => evaluate(pillar.values()),
       async open(spec, pillar) {

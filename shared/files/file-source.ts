@@ -13,6 +13,8 @@ export interface Gap {
   readonly reason: string
   /** It is a link that could not be followed, and can still be copied as a link. */
   readonly isLink: boolean
+  /** The environment was too large to list. Its top file alone was looked for. */
+  readonly isTooLarge?: boolean
 }
 
 /** Paths are relative to the roots, with no `salt://`, and sorted. */

@@ -12,6 +12,7 @@ export function gapError({ path, reason }: Gap, saltenv: string): BrineError {
 }
 
 export function covers(gap: Gap, path: string): boolean {
+  if (gap.isTooLarge) return path !== TOP_FILE
   return gap.path === '' || isWithin(path, gap.path)
 }
 

@@ -50,7 +50,7 @@ export function walkTree(folders: readonly string[], admits: TreeFilter = () => 
   } catch (error) {
     if (!(error instanceof TooManyPaths)) throw error
     const tree = new Walk((path, realPath) => path === TOP_FILE && admits(path, realPath)).through(folders)
-    tree.gaps.push({ path: '', reason: error.message, isLink: false })
+    tree.gaps.push({ path: '', reason: error.message, isLink: false, isTooLarge: true })
     return tree
   }
 }
@@ -89,9 +89,9 @@ export function findFile<Root extends { readonly realPath: string }>(
       const realPath = realpathSync.native(location)
       return leadsToVersionControl(root.realPath, realPath) ? undefined : { root, realPath, stats }
     }
-    notIn(root)
     const gap = stats === undefined ? danglingLinkOn(root.realPath, path) : undefined
     if (gap !== undefined) return gap
+    notIn(root)
   }
   return undefined
 }

@@ -2,6 +2,7 @@ import { constants } from 'node:fs'
 import { basename, dirname, join, posix } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
 import type { Listing } from '../../../shared/files/file-source.ts'
+import { requireListed } from '../../../shared/files/gaps.ts'
 import { parseSaltUrl, type SaltUrl } from '../../../shared/files/salt-url.ts'
 import { slsNamesAmong } from '../../../shared/files/sls-names.ts'
 import { refuseDryRun } from '../../../shared/params/near-misses.ts'
@@ -49,7 +50,11 @@ function lister(
     params: LIST_PARAMS,
     async run({ saltenv, prefix }, context) {
       const start = prefix.replace(/^\/+|\/+$/g, '')
-      return pick(await context.files.list(saltenv || context.saltenv), (path) => path.startsWith(start))
+      const listing = await context.files.list(saltenv || context.saltenv)
+      // A link that leads nowhere is one of the tree's links, and stands for a folder only where one is asked for.
+      const wantsFolders = start !== '' && name !== 'list_master_symlinks'
+      requireListed(listing, start, saltenv || context.saltenv, ({ isLink }) => wantsFolders || !isLink)
+      return pick(listing, (path) => path.startsWith(start))
     },
   }
 }
@@ -151,7 +156,7 @@ export const cacheDir = defineFunction({
   unsupported: ['include_empty'],
   async run({ path, saltenv, include_pat, exclude_pat }, context) {
     const url = requireSaltUrl(path, saltenv || context.saltenv)
-    const { files } = await context.files.list(url.saltenv)
+    const { files } = await listFolder(context, url)
     const wanted = files.filter(within(url.path)).filter((file) => isSelected(file, include_pat, exclude_pat))
     return Promise.all(wanted.map((file) => context.files.localPath(file, url.saltenv).then((copy) => copy ?? false)))
   },
@@ -226,7 +231,7 @@ export const getDir = defineFunction({
     const { path, dest, saltenv } = await withRenderedPaths(args, context)
     const url = requireSaltUrl(path, saltenv)
     const folder = url.path.replace(/\/+$/, '')
-    const { files, directories } = await context.files.list(url.saltenv)
+    const { files, directories } = await listFolder(context, url)
     const target = (entry: string): string => join(dest, posix.relative(`/${dirname(folder)}`, `/${entry}`))
     const wanted = files.filter(within(folder))
     const inside = [...wanted, ...directories.filter(within(folder))]
@@ -258,6 +263,12 @@ export const recv = defineFunction({
     return new Map(Array.from(targets.keys(), (path) => [path, true]))
   },
 })
+
+async function listFolder({ files }: Context, { path, saltenv }: SaltUrl): Promise<Listing> {
+  const listing = await files.list(saltenv)
+  requireListed(listing, path.replace(/\/*$/, '/').replace(/^\//, ''), saltenv)
+  return listing
+}
 
 function within(folder: string): (path: string) => boolean {
   const start = folder.replace(/\/*$/, '/')

@@ -1,5 +1,6 @@
 import { posix } from 'node:path'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { requireMissing } from '../../../shared/files/gaps.ts'
 import { dumpJson } from '../../../shared/json/dump.ts'
 import { loadJson } from '../../../shared/json/load.ts'
 import { refuseKeywords } from '../../../shared/params/near-misses.ts'
@@ -135,7 +136,9 @@ async function isFile({ files }: Context, path: string, saltenv: string): Promis
 }
 
 async function isFolder({ files }: Context, path: string, saltenv: string): Promise<boolean> {
-  return (await files.list(saltenv)).directories.includes(path)
+  const { directories, gaps = [] } = await files.list(saltenv)
+  if (!directories.includes(path)) requireMissing(gaps, path, saltenv)
+  return directories.includes(path)
 }
 
 async function exists(context: Context, path: string, saltenv: string): Promise<boolean> {

@@ -1,7 +1,9 @@
 import { hash } from 'node:crypto'
-import { readFile, rename, rm } from 'node:fs/promises'
+import { readdirSync, statSync } from 'node:fs'
+import { readFile, rename, rm, utimes } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import { unlessMissing } from '../../../shared/errors/brine-error.ts'
+import { ifPresent, unlessMissing } from '../../../shared/errors/brine-error.ts'
+import { makeRoom } from '../../../shared/files/cache-room.ts'
 import { makePrivateDirectory, temporaryNameBeside, writePrivateFile } from '../../../shared/files/private-files.ts'
 import { httpDownload, safeUrl } from '../../../shared/http/client.ts'
 import type { FileReader } from '../host/reader.ts'
@@ -39,9 +41,11 @@ export class DownloadCache {
   async fetch(download: Download): Promise<string> {
     const path = this.pathOf(download)
     const receipt = await this.#soundReceipt(path, download.expected)
+    await unlessMissing(utimes(dirname(path), new Date(), new Date()))
     if (receipt !== undefined && (download.expected !== undefined || !download.revalidate)) return path
 
     await makePrivateDirectory(dirname(path))
+    if (receipt === undefined) this.#trim()
     const temporary = temporaryNameBeside(path)
     try {
       const headers = receipt?.etag ? [['if-none-match', receipt.etag] as const] : []
@@ -51,6 +55,7 @@ export class DownloadCache {
       const digest = await this.read.hash(temporary)
       await rename(temporary, path)
       await writePrivateFile(`${path}.receipt`, `${digest}\n${response.headers.get('etag') ?? ''}`)
+      this.#trim()
       return path
     } finally {
       await rm(temporary, { force: true })
@@ -67,11 +72,30 @@ export class DownloadCache {
     return join(this.#folder, hash('sha256', `${verifyTls} ${url}`), name)
   }
 
+  /** What was used longest ago goes first, and what this process has used stays. */
+  #trim(): void {
+    const entries = readdirSync(this.#folder)
+      .flatMap((name) => ifPresent(() => entryAt(join(this.#folder, name))) ?? [])
+      .sort((a, b) => a.usedAt - b.usedAt)
+    const spare = entries.filter(({ usedAt }) => usedAt < performance.timeOrigin)
+    makeRoom(this.#folder, 0, spare, entries.slice(spare.length))
+  }
+
   async #soundReceipt(path: string, expected: Checksum | undefined): Promise<Receipt | undefined> {
     const written = await unlessMissing(readFile(`${path}.receipt`, 'utf8'))
     if (written === undefined || !this.read.isFile(path)) return undefined
     const [digest = '', etag = ''] = written.split('\n')
     const wanted = expected ?? { algorithm: 'sha256', digest }
     return (await this.read.hash(path, wanted.algorithm)) === wanted.digest ? { digest, etag } : undefined
+  }
+}
+
+/** A download under way counts as in use for as long as it grows. */
+function entryAt(path: string): { path: string; bytes: number; usedAt: number } {
+  const files = readdirSync(path).map((name) => statSync(join(path, name)))
+  return {
+    path,
+    bytes: files.reduce((total, { size }) => total + size, 0),
+    usedAt: Math.max(statSync(path).mtimeMs, ...files.map(({ mtimeMs }) => mtimeMs)),
   }
 }

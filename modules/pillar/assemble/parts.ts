@@ -1,4 +1,5 @@
 import type { Gap } from '../../../shared/files/file-source.ts'
+import type { Pins } from '../../../shared/files/pins.ts'
 import type { Dict } from '../../../shared/values/dict.ts'
 import type { PillarSettings, Subject } from '../settings.ts'
 import type { Layer } from './layer.ts'
@@ -39,6 +40,7 @@ export interface Part {
 /** One compilation. Where parts come from is all that differs between a master's cache and a plain compile. */
 export interface Compilation {
   readonly settings: PillarSettings
+  readonly pins: Pins
   readonly subject: Subject
   /** `pillar` is what the part sees under that name. */
   open(spec: PartSpec, pillar: Layer): Promise<Part>

@@ -1,4 +1,5 @@
 import { remember } from '../../../shared/collections/remember.ts'
+import { matchesOf } from '../../../shared/files/pins.ts'
 import { ANY_ENVIRONMENT } from '../../../shared/files/tree.ts'
 import { parseTarget } from '../../../shared/targeting/parse-target.ts'
 import type { Target } from '../../../shared/targeting/target.ts'
@@ -26,6 +27,7 @@ const parsedTargets = new WeakMap<TopEntry, Target>()
 export async function readTop(compilation: Compilation): Promise<Top> {
   const open = async (saltenv: string, sls?: string): Promise<TopFile | undefined> =>
     topFileOf((await compilation.open({ kind: 'top', saltenv, sls }, EMPTY_LAYER)).outline)
+  requireEnvironment(compilation)
   const files: TopFile[] = []
   for (const saltenv of searchedEnvironments(compilation)) {
     const first = await open(saltenv)
@@ -74,6 +76,15 @@ export function environmentsFor({ settings, subject }: Compilation): Set<string>
   const names = new Set(settings.pillar_roots.keys())
   if (names.delete(ANY_ENVIRONMENT)) names.add(subject.pillarenv ?? subject.saltenv ?? 'base')
   return names
+}
+
+/** A mistyped `pillarenv` must not give an empty pillar. One that only follows `saltenv` may well have none. */
+function requireEnvironment({ settings, subject, pins }: Compilation): void {
+  const { pillarenv } = subject
+  if (pillarenv === undefined || pillarenv === 'base' || pillarenv === subject.saltenv) return
+  const hasFiles = pins.roots.some(({ tree, matches }) => tree === 'pillar_roots' && matches.length > 0)
+  if (!hasFiles || settings.pillar_roots.has(pillarenv) || matchesOf(pins, 'pillar_roots', pillarenv).length > 0) return
+  throw pillarError({ code: 'not_found', reason: `there is no pillar environment '${pillarenv}' in pillar_roots` })
 }
 
 function searchedEnvironments(compilation: Compilation): string[] {

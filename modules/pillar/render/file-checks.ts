@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
-import { createReadStream, type Stats, stat } from 'node:fs'
+import { createReadStream, lstat, type Stats, stat } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { LRUCache } from 'lru-cache'
 import { isSystemError } from '../../../shared/errors/brine-error.ts'
 import { layoutOf, locate, type Pins } from '../../../shared/files/pins.ts'
 import { isSettled, signatureOf } from '../../../shared/files/stat-signature.ts'
-import { ABSENT, folderVersion, type Readings, UNREADABLE } from './readings.ts'
+import { ABSENT, DANGLING, folderVersion, type Readings, UNREADABLE } from './readings.ts'
 
 /** A place in the order of events on this thread. Unlike a clock's time, no two are equal. */
 export type Moment = number
@@ -82,7 +82,9 @@ export class FileChecks {
 
 async function inspect(path: string, watched: Watched): Promise<string> {
   const startedAt = Date.now()
-  const stats = await statIfPresent(path)
+  const own = await statIfPresent(path, lstat)
+  const stats = own?.isSymbolicLink() ? await statIfPresent(path) : own
+  if (own !== undefined && stats === undefined) return DANGLING
   const isFolder = path.endsWith('/')
   if (stats === undefined || !(isFolder ? stats.isDirectory() : stats.isFile())) return ABSENT
   const signature = signatureOf(stats)
@@ -102,9 +104,9 @@ async function fileVersion(path: string): Promise<string> {
 }
 
 /** Missing files are common here, and the promise API would capture a stack trace for each. */
-function statIfPresent(path: string): Promise<Stats | undefined> {
+function statIfPresent(path: string, look = stat): Promise<Stats | undefined> {
   return new Promise((resolve, reject) => {
-    stat(path, (error, stats) => {
+    look(path, (error, stats) => {
       if (error === null || isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG')) resolve(stats)
       else reject(error)
     })

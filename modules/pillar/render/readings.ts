@@ -33,6 +33,8 @@ export interface Readings {
 }
 
 export const ABSENT = 'absent'
+/** A link that leads nowhere. */
+export const DANGLING = 'dangling'
 export const UNREADABLE = 'unreadable'
 /** The version of something that changed while a render read it. No check ever gives this. */
 const UNSTEADY = 'unsteady'

@@ -7,7 +7,7 @@ import { gapError, requireListed } from '../../../shared/files/gaps.ts'
 import { type Folder, foldersOf, layoutOf, type Pins, type TreeName } from '../../../shared/files/pins.ts'
 import { environmentsOf, hashFile, realFolders, treePath } from '../../../shared/files/tree.ts'
 import { findFile, type TreeFile, walkTree } from '../../../shared/files/walk.ts'
-import { ABSENT, folderVersion, type Recorder, UNREADABLE } from './readings.ts'
+import { ABSENT, DANGLING, folderVersion, type Recorder, UNREADABLE } from './readings.ts'
 
 /** A place as it is recorded, and where it really is. */
 type Place = Pick<Folder, 'path' | 'realPath'>
@@ -94,7 +94,8 @@ export class WatchedTree implements FileSource {
     const own = ifPresent(() => lstatSync(realPath))
     if (own?.isSymbolicLink()) {
       this.#record(path, () => {
-        const target = statSync(realPath)
+        const target = ifPresent(() => statSync(realPath))
+        if (target === undefined) return DANGLING
         return target.isFile() ? hashFile(realPath, target.size) : ABSENT
       })
     } else if (!own?.isDirectory()) return false

@@ -36,7 +36,9 @@ test('two dots include from the parent folder', async () => {
 test('a pillarenv cannot lead out of the roots', async () => {
   const setup = { files: { 'top.sls': "{'..': {'*': [a]}}", 'a.sls': 'a: 1', 'envs/dev/x': '' } }
   const config = { pillar_roots: { __env__: ['ROOT/pillar/envs/__env__'] } }
-  expect(await compile({ ...setup, config }, 'web1', {}, { pillarenv: '..' })).toEqual({})
+  await expect(compile({ ...setup, config }, 'web1', {}, { pillarenv: '..' })).rejects.toThrow(
+    "no pillar environment '..'",
+  )
 })
 
 describe('templates', () => {
