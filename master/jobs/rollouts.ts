@@ -1,7 +1,9 @@
 import { Backoff } from '../../shared/async/backoff.ts'
 import { Bell, pause } from '../../shared/async/bell.ts'
+import { sameBytes } from '../../shared/crypto/keys.ts'
 import { describeError } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import { toPayload } from '../../shared/protocol/payload.ts'
 import type { Chores, Line } from '../chores/chores.ts'
 import { clock } from '../store/clock.ts'
 import type { Delivery, JobRecord, RolloutPlan, Store } from '../store/store.ts'
@@ -11,6 +13,13 @@ import { nextStep } from './rollout-step.ts'
 /** Waits and absences end with no event to tell of it. */
 const CHECK_MS = 250
 const LINE = { width: 1000, capacity: 100_000 }
+const FALSE = toPayload(false)
+
+/** What the master that drives a rollout has seen of its minions. */
+interface Observations {
+  readonly lastReachable: Map<string, number>
+  readonly returnedFalse: Map<string, boolean>
+}
 
 /**
  * Sends jobs out a few minions at a time. This runs on a master, so closing a terminal does not stop it. Each step
@@ -42,7 +51,7 @@ export class Rollouts {
     let job: JobRecord | undefined
     const bell = new Bell()
     const backoff = new Backoff(1000, 30_000)
-    const lastReachable = new Map<string, number>()
+    const seen: Observations = { lastReachable: new Map(), returnedFalse: new Map() }
     let news = false
     const stopListening = this.board.onEnded(jid, () => {
       news = true
@@ -52,7 +61,7 @@ export class Rollouts {
       try {
         news = false
         job ??= await this.store.job(jid)
-        if (job?.rollout === undefined || (await this.#advance(job, job.rollout, lastReachable))) break
+        if (job?.rollout === undefined || (await this.#advance(job, job.rollout, seen))) break
         if (!news) await bell.wait(CHECK_MS, signal)
       } catch (error) {
         if (!signal.aborted) this.log.error(`the rollout of job ${jid} is held up: ${describeError(error)}`)
@@ -63,15 +72,25 @@ export class Rollouts {
   }
 
   /** True once there is nothing left to send. */
-  async #advance(job: JobRecord, plan: RolloutPlan, lastReachable: Map<string, number>): Promise<boolean> {
-    const deliveries = await this.store.deliveries(job.jid)
-    const step = nextStep(plan, deliveries, this.#lost(job, deliveries, lastReachable), clock.now())
+  async #advance(job: JobRecord, plan: RolloutPlan, seen: Observations): Promise<boolean> {
+    const stored = await this.store.deliveries(job.jid)
+    const deliveries = plan.falseFails ? await this.#withFalseAsFailed(stored, seen) : stored
+    const step = nextStep(plan, deliveries, this.#lost(job, deliveries, seen.lastReachable), clock.now())
     if (step.kind === 'release' && step.minions.length > 0) await this.board.release(job, step.minions)
     if (step.kind === 'halt') {
       this.log.warning(`the rollout of job ${job.jid} was stopped: ${step.reason}`)
       this.board.announce(await this.store.withdraw(step.held, 'cancelled'))
     }
     return step.kind !== 'release'
+  }
+
+  async #withFalseAsFailed(deliveries: readonly Delivery[], { returnedFalse }: Observations): Promise<Delivery[]> {
+    for (const { jid, minion, status } of deliveries) {
+      if (status !== 'succeeded' || returnedFalse.has(minion)) continue
+      const [outcome] = await this.store.outcomes(jid, [minion])
+      returnedFalse.set(minion, sameBytes(outcome?.payload ?? new Uint8Array(), FALSE))
+    }
+    return deliveries.map((each) => (returnedFalse.get(each.minion) ? { ...each, status: 'failed' } : each))
   }
 
   /** Those that have been away, in the middle of the job, for as long as they had to take it. */

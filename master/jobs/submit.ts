@@ -47,7 +47,7 @@ function pick(count: number, minions: readonly string[], priority: (id: string) 
 }
 
 function planRollout(
-  { window, waitMs = 0, maxFailures, mayFail, absenceFails }: RolloutRequest,
+  { window, waitMs = 0, maxFailures, mayFail, absenceFails, falseFails }: RolloutRequest,
   minions: readonly string[],
   unknown: readonly string[],
 ): Omit<RolloutPlan, 'canaries'> {
@@ -59,6 +59,7 @@ function planRollout(
     maxFailures: maxFailures && countOf(maxFailures, minions.length) - failedAlready,
     mayFail,
     absenceFails,
+    falseFails,
   }
 }
 

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini'
 import { JOB_STATUSES } from '../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
+import { withoutReal } from '../../shared/protocol/payload.ts'
 import type { Services } from '../daemon/services.ts'
 import { MAX_HIGHSTATES_PER_PAGE } from '../fleet/highstates.ts'
 import { followJob } from '../jobs/follow-job.ts'
@@ -20,6 +21,7 @@ const ROLLOUT = z.partial(
     maxFailures: AMOUNT,
     mayFail: z.array(name),
     absenceFails: z.boolean(),
+    falseFails: z.boolean(),
     canary: z.union([AMOUNT, z.object(TARGET)]),
   }),
 )
@@ -69,7 +71,8 @@ export function jobHandlers(services: Services) {
     latestHighstates: { schema: nothing, answer: () => store.latestHighstates() },
     highstatesOf: {
       schema: z.object({ minions: z.array(name).check(z.maxLength(MAX_HIGHSTATES_PER_PAGE)) }),
-      answer: ({ minions }) => store.highstatesOf(minions),
+      answer: async ({ minions }) =>
+        (await store.highstatesOf(minions)).map((each) => ({ ...each, payload: withoutReal(each.payload) })),
     },
   } satisfies Partial<Handlers>
 }

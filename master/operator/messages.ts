@@ -35,6 +35,8 @@ export interface RolloutRequest {
   readonly mayFail?: readonly string[]
   /** Whether a minion that never runs the job counts as a failure. */
   readonly absenceFails?: boolean
+  /** Whether the result `False` does. */
+  readonly falseFails?: boolean
   /** The first so many, or those that also match another target. */
   readonly canary?: Amount | TargetExpression
 }

@@ -43,7 +43,7 @@ export const CALL_PARAMS = {
 
 export interface Dispatch extends Args<typeof TARGET_PARAMS> {
   /** With `batch`, when to start no more. */
-  readonly limits?: Pick<RolloutRequest, 'maxFailures' | 'mayFail' | 'absenceFails'>
+  readonly limits?: Pick<RolloutRequest, 'maxFailures' | 'mayFail' | 'absenceFails' | 'falseFails'>
 }
 
 /**

@@ -95,7 +95,7 @@ function readerOf(fun: string, caller: Caller): Pick<Display, 'unmask' | 'secret
 }
 
 function rolloutAgain(
-  { window, waitMs, maxFailures, mayFail, absenceFails, canaries }: RolloutPlan,
+  { window, waitMs, maxFailures, mayFail, absenceFails, falseFails, canaries }: RolloutPlan,
   minions: readonly string[],
 ): RolloutRequest {
   const unproved = canaries.filter((id) => minions.includes(id))
@@ -105,6 +105,7 @@ function rolloutAgain(
     maxFailures: maxFailures === undefined ? undefined : { count: Math.max(0, maxFailures) },
     mayFail,
     absenceFails,
+    falseFails,
     canary: unproved.length === 0 ? undefined : { target: unproved.join(), targetType: 'list' },
   }
 }

@@ -37,6 +37,8 @@ export interface RolloutPlan {
   readonly mayFail?: readonly string[]
   /** Whether a minion that never runs the job counts as a failure. */
   readonly absenceFails?: boolean
+  /** Whether the result `False` does. */
+  readonly falseFails?: boolean
   /** These go first, and all must succeed. */
   readonly canaries: readonly string[]
 }

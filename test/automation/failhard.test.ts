@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { history, outcomes } from '../faults/jobs.ts'
 import { startFleet } from '../support/fleet.ts'
 import { scratch } from '../support/scratch.ts'
 
@@ -16,6 +17,7 @@ dies: {cmd.run: [name: kill -9 $PPID]}
 {% else %}
 {{ pillar.out }}/{{ grains.id }}: file.touch
 {% endif %}`,
+      'check.sls': 'file.file_exists: {salt.function: [tgt: "*", arg: [/no/such/file], batch: 1, failhard: True]}',
       'deploy.sls': `
 apps:
   salt.state:
@@ -40,6 +42,10 @@ after:
   expect(await reached({}, { dies: ['b'] })).toBe('failed: a')
   expect(await reached({ fail_minions: ['c'] }, { fails: ['a'] })).toBe('failed:')
   expect(await reached({ tgt: ['b', 'c', 'keyless'] })).toBe('failed:')
+  await master.run('state.orch', 'check')
+  const [{ jid }] = await history(master)
+  expect((await outcomes(master, jid)).map(({ status }) => status)).toEqual(['succeeded', 'cancelled', 'cancelled'])
+
   await minion('a').stop()
   expect(await reached({})).toBe('failed:')
   for (const leave of [{ expect_minions: false }, { fail_minions: ['a'] }, { allow_fail: 1 }])

@@ -3,6 +3,7 @@ import { renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import type { Master, Settings } from '../../scripts/fleet/fleet.ts'
+import { withoutReal } from '../../shared/protocol/payload.ts'
 import { apiSettings, Client, EVERYTHING } from '../support/api.ts'
 import { type FleetSetup, json, startFleet, until } from '../support/fleet.ts'
 import { gatedJob } from '../support/gates.ts'
@@ -58,14 +59,18 @@ export function historyCases(kind: StoreKind) {
     await minion('late').start()
     await job.reaches('late')
     await cleanUp(master)
+    expect((await ask(master, 'jobs.list_job', jid)).Status).toEqual({ early: 'succeeded', late: 'running' })
 
     // This one ends first, so the clean-up that drops it finds the long job ended, and young.
     const earlier = await submit(master, 'early', ['test.ping'])
     const { createdAt } = (await master.client.ask('job', { jid: earlier })).job
     await until('most of its time to pass', () => Date.now() > createdAt + 2500)
     job.release('late')
-    await until('it to be dropped', async () => !(await jidsIn(master)).includes(earlier))
-    expect((await ask(master, 'jobs.list_job', jid)).Status).toEqual({ early: 'succeeded', late: 'succeeded' })
+    const left = await until('it to be dropped', async () => {
+      const jids = await jidsIn(master)
+      return !jids.includes(earlier) && jids
+    })
+    expect(left).toEqual([jid])
     await until('the long job to go too', async () => (await jidsIn(master)).length === 0)
   })
 
@@ -123,7 +128,8 @@ export function historyCases(kind: StoreKind) {
   test('the last highstate outlives the history, and goes with the key', async () => {
     const api = await apiSettings({ ada: EVERYTHING, bob: ['state.apply'] })
     const { master, minion } = await start({
-      states: { 'top.sls': TOP, 'site.sls': 'bad: test.fail_without_changes' },
+      states: { 'top.sls': TOP, 'site.sls': 'bad: {test.fail_without_changes: [name: {{ pillar.password }}]}' },
+      pillar: { 'top.sls': TOP, 'site.sls': 'password: vq7-Tz91-hunter' },
       master: { ...api, keep_jobs_seconds: 0.5 },
       minions: { web1: {} },
     })
@@ -137,6 +143,9 @@ export function historyCases(kind: StoreKind) {
     expect((await ada.get('/v1/minions/web1')).body.highstate).toMatchObject({ jid, verdict: 'failed' })
     expect((await ada.get('/metrics')).text).toContain('minions_by_highstate{verdict="failed"} 1')
     expect((await ada.get(report)).body).toMatchObject({ job: { jid }, status: 'failed', states: [{ id: 'bad' }] })
+    expect((await ada.get(report)).text).not.toContain('hunter')
+    const [{ payload }] = await master.client.ask('highstatesOf', { minions: ['web1'] })
+    expect(withoutReal(payload)).toEqual(payload)
     expect((await bob.get(report)).status).toBe(404)
 
     await minion('web1').stop()

@@ -93,7 +93,7 @@ export function onMinions(caller: Caller): Record<string, StateFunction> {
 
 async function applyStates(args: Args<typeof STATE_PARAMS>, context: Context, caller: Caller): Promise<Outcome> {
   const test = isTruthy(context.opts.get('test')) || args.test
-  const replies = await gather(stateCall(args, test), args, args.allow_fail, context, caller)
+  const replies = await gather(stateCall(args, test), args, { allowed: args.allow_fail }, context, caller)
   if (replies.length === 0 && args.expect_minions)
     return { result: false, comment: `No minions returned: ${noMatch(args)}` }
 
@@ -134,7 +134,7 @@ function stateCall(args: Args<typeof STATE_PARAMS>, test: boolean | undefined): 
 
 async function runFunction(args: Args<typeof FUNCTION_PARAMS>, context: Context, caller: Caller): Promise<Applied> {
   const { name, fail_function, fail_minions } = args
-  const replies = await gather(callOf(name, args), args, 0, context, caller)
+  const replies = await gather(callOf(name, args), args, { allowed: 0, falseFails: true }, context, caller)
   if (replies.length === 0) return { failed: true, comment: 'No minions responded' }
   const failures: Reply[] = []
   for (const reply of replies.filter(({ minion }) => !fail_minions.includes(minion))) {
@@ -156,13 +156,15 @@ async function runFunction(args: Args<typeof FUNCTION_PARAMS>, context: Context,
 async function gather(
   call: Call,
   args: Args<typeof JOB_PARAMS>,
-  allowedFailures: number,
+  { allowed, falseFails }: { allowed: number; falseFails?: boolean },
   { opts }: Context,
   caller: Caller,
 ): Promise<Reply[]> {
   const failhard = args.failhard ?? isTruthy(opts.get('failhard'))
-  const maxFailures = { count: Math.max(0, allowedFailures) }
-  const limits = failhard ? { maxFailures, mayFail: args.fail_minions, absenceFails: args.expect_minions } : undefined
+  const maxFailures = { count: Math.max(0, allowed) }
+  const limits = failhard
+    ? { maxFailures, mayFail: args.fail_minions, absenceFails: args.expect_minions, falseFails }
+    : undefined
   const replies: Reply[] = []
   for await (const outcome of runOnFleet(call, { ...args, limits }, caller)) {
     const { minion, status } = outcome
