@@ -147,20 +147,25 @@ site: {file.recurse: [name: D/c/site, source: salt://missing]}`)
     expect(files()).toEqual(['c/site/page'])
   })
 
-  test('names that are not UTF-8 are cleaned, copied and given their mode', async () => {
+  test('names that are not UTF-8 are cleaned, copied, unpacked and given their mode', async () => {
     const { root, converge } = host({ 'c/': '755', 'from/': '755' })
     const latin1 = (path: string) => Buffer.from(join(root, path), 'latin1')
     for (const folder of ['c/caf\xe9', 'from/caf\xe9']) {
       mkdirSync(latin1(folder))
       writeFileSync(latin1(`${folder}/\xe9t\xe9`), 'summer')
     }
+    writeFileSync(join(root, 'from/été'), '')
+    execFileSync('tar', ['-cf', 'a.tar', 'from'], { cwd: root })
     await converge(`
+D/x: {archive.extracted: [source: D/a.tar]}
 D/c: {file.directory: [clean: True]}
 D/to: {file.copy: [source: D/from]}
 D/from: {file.directory: [dir_mode: 700, file_mode: 600, recurse: [mode]]}`)
+    expect(readFileSync(latin1('x/from/caf\xe9/\xe9t\xe9'), 'utf8')).toBe('summer')
+    expect(existsSync(join(root, 'x/from/été'))).toBe(true)
     expect(readdirSync(join(root, 'c'))).toEqual([])
     expect(readFileSync(latin1('to/caf\xe9/\xe9t\xe9'), 'utf8')).toBe('summer')
-    expect(execFileSync('find', [join(root, 'from'), '-mindepth', '1', '-printf', '%m '], { encoding: 'utf8' })).toBe(
+    expect(execFileSync('find', [join(root, 'from'), '-path', '*/caf*', '-printf', '%m '], { encoding: 'utf8' })).toBe(
       '700 600 ',
     )
   })

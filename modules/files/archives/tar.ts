@@ -5,11 +5,12 @@ import { pipeline } from 'node:stream/promises'
 import { createGunzip } from 'node:zlib'
 import { extract } from 'tar-stream'
 import { BrineError, isSystemError, messageOf } from '../../../shared/errors/brine-error.ts'
+import { nameFromBytes } from '../host/names.ts'
 import { MODE_BITS } from '../host/permissions.ts'
 import type { Member } from './member.ts'
 
-/** Accepts the old V7 format too. The package's types omit this option. */
-const PARSER_OPTIONS: object = { allowUnknownFormat: true }
+/** Accepts the old V7 format too, and gives names byte for byte. The package's types omit these options. */
+const PARSER_OPTIONS: object = { allowUnknownFormat: true, filenameEncoding: 'latin1' }
 
 const GZIP_MAGIC = '1f8b'
 /** By the first bytes of what they wrote, in hex. */
@@ -28,6 +29,14 @@ const KINDS = new Map<unknown, Member['kind']>([
   ['link', 'hardlink'],
 ])
 
+/** Only the names of a pax header are decoded already. */
+function nameFromHeader(latin1: string): string {
+  return latin1
+    .split('/')
+    .map((part) => nameFromBytes(Buffer.from(part, 'latin1')))
+    .join('/')
+}
+
 export async function* tarMembers(path: string): AsyncGenerator<Member> {
   const file = await open(path, 'r')
   const parser = extract(PARSER_OPTIONS)
@@ -35,14 +44,16 @@ export async function* tarMembers(path: string): AsyncGenerator<Member> {
   const feeding = pipeline(decompressed(file), parser).catch((error: unknown) => error)
   try {
     for await (const entry of parser) {
-      const { name, type, linkname, mode = 0, mtime, uid = 0, gid = 0, uname, gname } = entry.header
+      const { pax } = entry.header as { pax?: { path?: string; linkpath?: string } | null }
+      const name = pax?.path ? entry.header.name : nameFromHeader(entry.header.name)
+      const { type, linkname, mode = 0, mtime, uid = 0, gid = 0, uname, gname } = entry.header
       const kind = KINDS.get(type)
       if (kind === undefined)
         throw new BrineError('unsupported', `the member ${name} is not a file, a folder or a link`)
       yield {
         name,
         kind,
-        target: linkname ?? '',
+        target: pax?.linkpath || nameFromHeader(linkname ?? ''),
         mode: mode & MODE_BITS,
         modified: mtime && mtime.getTime() / 1000,
         owner: { uid, gid, user: uname ?? '', group: gname ?? '' },

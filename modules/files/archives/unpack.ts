@@ -5,6 +5,7 @@ import { isWithin } from '../../../shared/files/paths.ts'
 import { temporaryNameBeside } from '../../../shared/files/private-files.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { hostFiles } from '../backend.ts'
+import { onDisk } from '../host/names.ts'
 import { defaultFileMode } from '../host/permissions.ts'
 import { inFolderOf } from '../host/pinned.ts'
 import type { FileReader } from '../host/reader.ts'
@@ -79,7 +80,7 @@ class Unpacker {
       await file.chown(uid ?? -1, gid ?? -1)
       await file.chmod(modeOf(member, selection) ?? defaultFileMode())
       if (member.modified !== undefined) await file.utimes(new Date(), new Date(member.modified * 1000))
-      await rename(temporary, path)
+      await rename(temporary, onDisk(path))
     } catch (error) {
       await rm(temporary, { force: true })
       throw error

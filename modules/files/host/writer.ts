@@ -96,7 +96,7 @@ export class FileWriter {
 
   /** Makes a hard link, atomically in place of any file or link that is there. */
   async hardlink(target: string, path: string): Promise<void> {
-    await swapIn(path, (temporary) => linkSync(target, temporary))
+    await swapIn(path, (temporary) => linkSync(onDisk(target), onDisk(temporary)))
   }
 
   /** Removes a file, a link or a whole folder, if it is there. No link in it is followed. */

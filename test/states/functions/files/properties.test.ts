@@ -96,7 +96,7 @@ test('any sequence of edits reaches its final result in one run, and harms no ot
     },
   )
   await fc.assert(property, { seed: SEED, numRuns: 60 })
-}, 120_000)
+})
 
 /** For a path: what is there before, all of which must stay, and the state that manages it. */
 const MANAGERS = {
@@ -162,4 +162,4 @@ test('clean keeps all that the run manages, and nothing else', async () => {
     },
   )
   await fc.assert(property, { seed: SEED, numRuns: 60 })
-}, 120_000)
+})
