@@ -65,7 +65,7 @@ async function runJob(
     upstream: sharingDuties(upstream, config),
     grains: decodeDict(grains),
   })
-  const result = await execute({ fun, ...decodeArguments(args) }, runtime.context)
+  const result = { ...(await execute({ fun, ...decodeArguments(args) }, runtime.context)), warnings: runtime.warnings }
   runtime.flushProgress()
   await progress.finish()
   const call = { fun, args: own ? encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) : args }

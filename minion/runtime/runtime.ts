@@ -4,6 +4,8 @@ import { Context } from '../../modules/api/context.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
 import { syncExtensions } from '../../modules/extensions/sync.ts'
 import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
+import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { makePrivateDirectory } from '../../shared/files/private-files.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import type { Secret } from '../../shared/secrets/forms.ts'
@@ -14,10 +16,11 @@ import { builtInStates } from '../../states/catalog.ts'
 import { stateFunctions } from '../../states/commands/catalog.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
-import { collectGrains, editStaticGrains } from '../grains/minion-grains.ts'
+import { incompleteGrains, MinionGrains } from '../grains/minion-grains.ts'
 import { MaskedProgress } from './masked-progress.ts'
 import type { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
+import { Warnings } from './warnings.ts'
 
 export interface RuntimeSetup {
   readonly config: MinionConfig
@@ -37,6 +40,11 @@ export class Runtime implements Agent {
   readonly secrets: Secrets
   readonly #memory: SecretMemory | undefined
   readonly #progress: MaskedProgress
+  readonly #warnings = new Warnings()
+  readonly #grains: MinionGrains
+  #grainsSettled: Promise<boolean> | undefined
+  /** Whether a sync has changed any code since the grains were collected. */
+  #grainsOutdated = false
   #pillar: MaybePromise<Dict> | undefined
 
   static async open(setup: RuntimeSetup): Promise<Runtime> {
@@ -52,7 +60,8 @@ export class Runtime implements Agent {
     this.#memory = upstream.secretMemory?.(setup.log)
     this.secrets = new Secrets(config.options.secret_keys).add(this.#memory?.recall() ?? [])
     this.#progress = new MaskedProgress(this.secrets, (progress) => upstream.report(progress))
-    const log = this.secrets.maskLog(setup.log)
+    const log = this.secrets.maskLog(this.#warnings.noting(setup.log))
+    this.#grains = new MinionGrains(config, (core, opts) => this.#extensions.grains(core, opts), log)
     this.jid = setup.jid
     this.dataDirectory = config.paths.data
     this.#extensions = openExtensions({ folder: config.paths.extensions, log, context: () => this.context })
@@ -74,6 +83,8 @@ export class Runtime implements Agent {
   }
 
   async fetchPillar(query: PillarQuery): Promise<Dict> {
+    const { added, faults } = this.#grains.last()
+    if (added === undefined && faults.length > 0) throw incompleteGrains(faults)
     const { opts } = this.context
     const configured = (name: string): string | undefined => {
       const value = opts.get(name)
@@ -93,7 +104,10 @@ export class Runtime implements Agent {
   ): Promise<Map<ExtensionKind, string[]>> {
     const { files, environment } = this.context
     const { changed, modified } = await syncExtensions(files, this.setup.config.paths.extensions, kinds, saltenvs)
+    if (kinds.includes('grains')) this.#grains.noteSync(saltenvs ?? (await files.environments()))
     if (modified) {
+      this.#grainsOutdated = true
+      this.#grainsSettled = undefined
       this.#extensions.reload()
       environment.functions.reload()
       environment.states.reload()
@@ -102,15 +116,31 @@ export class Runtime implements Agent {
   }
 
   async refreshGrains(): Promise<void> {
-    const fresh = await this.#collectGrains()
+    const { grains: fresh, faults } = await this.#grains.collect()
+    if (faults.length > 0) throw incompleteGrains(faults)
+    this.#grainsOutdated = false
     const { grains } = this.context
     grains.clear()
     grains.update(fresh)
     await this.setup.upstream.grainsChanged(grains)
   }
 
+  settleGrains(): Promise<boolean> {
+    this.#grainsSettled ??= this.#settleGrains()
+    return this.#grainsSettled
+  }
+
+  loadFaults(kinds: readonly ExtensionKind[]): Promise<string[]> {
+    return this.#extensions.faults(kinds)
+  }
+
+  /** What the job has logged as a warning or an error, for its caller, who does not see this host's log. */
+  get warnings(): string[] {
+    return this.#warnings.all().map((warning) => this.secrets.maskText(warning))
+  }
+
   async editStaticGrains(edit: (grains: Dict) => void): Promise<void> {
-    await editStaticGrains(this.setup.config, edit)
+    await this.#grains.editStatic(edit)
     await this.refreshGrains()
   }
 
@@ -133,8 +163,24 @@ export class Runtime implements Agent {
     this.#memory?.note(secrets)
   }
 
-  #collectGrains(): Promise<Dict> {
-    return collectGrains(this.setup.config, (core, opts) => this.#extensions.grains(core, opts))
+  /** A fault stops no job here: the minion must stay within reach, so that it can be mended. */
+  async #collectGrains(): Promise<Dict> {
+    const { grains, faults } = await this.#grains.collect()
+    for (const fault of faults) this.context.log.error(`cannot collect grains: ${fault}`)
+    return grains
+  }
+
+  async #settleGrains(): Promise<boolean> {
+    const { grains, opts, files } = this.context
+    const last = this.#grains.last()
+    const mayBeMended = last.faults.some((fault) => fault.startsWith('_grains/')) && !this.#grainsOutdated
+    if (mayBeMended && readOptions(STATE_OPTIONS, opts).autoload_dynamic_modules) {
+      const remaining = (await files.environments()).filter((saltenv) => last.saltenvs.includes(saltenv))
+      await this.syncExtensions(['grains', 'utils'], remaining.length > 0 ? remaining : [this.context.saltenv])
+    }
+    if (last.faults.length === 0 && !this.#grainsOutdated && !this.#grains.areBehind(grains, last)) return false
+    await this.refreshGrains()
+    return true
   }
 
   #jobPillar(): MaybePromise<Dict> {

@@ -1,3 +1,4 @@
+import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import type { Args } from '../../shared/params/params.ts'
 import { defaulted, optional } from '../../shared/params/params.ts'
 import { flag, oneOrMore, text } from '../../shared/params/types.ts'
@@ -23,7 +24,12 @@ async function sync(
     kinds,
     saltenv?.flatMap((names) => names.split(',')),
   )
-  if (refresh && kinds.includes('grains')) await agent.refreshGrains()
+  const collects = refresh && kinds.includes('grains')
+  const faults: string[] = []
+  if (collects) await agent.refreshGrains().catch((error: unknown) => faults.push(describeError(error)))
+  faults.push(...((await agent.loadFaults?.(kinds.filter((kind) => kind !== 'grains' || !collects))) ?? []))
+  if (faults.length > 0)
+    throw new BrineError('failed', ['the files were synced, but not all of them work.', ...faults].join('\n'))
   return changed
 }
 

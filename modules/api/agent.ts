@@ -24,8 +24,15 @@ export interface Agent {
   fetchPillar(query: PillarQuery): Promise<Dict>
   /** Gives the modules that changed, as `modules.name`. The catalogs see them at once. All environments by default. */
   syncExtensions(kinds: readonly ExtensionKind[], saltenvs?: readonly string[]): Promise<Map<ExtensionKind, string[]>>
-  /** Collects grains again, updates the context's `grains` in place, and tells the master. */
+  /** Collects grains again, updates the context's `grains` in place, and tells the master. Throws if any fail. */
   refreshGrains(): Promise<void>
+  /**
+   * Throws unless the grains are whole. Any that failed before are synced and collected again first, and so are any that
+   * a sync may have outdated. Gives whether they were. Missing on a master, which has no custom grains.
+   */
+  settleGrains?(): Promise<boolean>
+  /** Why each synced module of these kinds that fails to load does. Missing on a master, which syncs nothing. */
+  loadFaults?(kinds: readonly ExtensionKind[]): Promise<string[]>
   /** Edits the static grains file, then refreshes. */
   editStaticGrains(edit: (grains: Dict) => void): Promise<void>
   /** Cheap, and dropped unless an operator is watching. */

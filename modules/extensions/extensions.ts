@@ -1,10 +1,11 @@
 import { remember } from '../../shared/collections/remember.ts'
-import { describeError } from '../../shared/errors/brine-error.ts'
+import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import type { FileSource } from '../../shared/files/file-source.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import { isTruthy } from '../../shared/values/compare.ts'
 import { fromPlain } from '../../shared/values/convert.ts'
 import { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { typeName, type Value } from '../../shared/values/value.ts'
 import { Catalog, type Provider } from '../api/catalog.ts'
 import { Context, type Environment } from '../api/context.ts'
 import type { Declaration, ExecutionFunction } from '../api/function.ts'
@@ -34,10 +35,20 @@ interface Adapter<T extends Declaration> {
   fromPython?(python: PythonModules, declarations: readonly Declaration[]): T[]
 }
 
+export interface CustomGrains {
+  readonly grains: Dict
+  /** One for each file or function that failed, naming the file. */
+  readonly faults: string[]
+}
+
+/** A grain that waits for ever would keep the minion from starting. */
+const GRAINS_DEADLINE_MS = 60_000
+
 type ExternalPillar = (minionId: string, pillar: Dict, config: Value, context: Context) => Promise<Value>
 
 /** The code that was synced from the tree. Nothing is read, and no loader or interpreter starts, until it is needed. */
 export class Extensions {
+  readonly #adapters = new Map<SyncedKind, Adapter<Declaration>>()
   readonly runners = this.provider('runners', functionAdapter('runners'))
   readonly functions = this.provider('modules', functionAdapter('modules'))
 
@@ -57,6 +68,7 @@ export class Extensions {
   /** A file that fails to load is logged and passed over, so that it cannot take a built-in module down with it. */
   provider<T extends Declaration>(kind: SyncedKind, adapter: Adapter<T>): Provider<T> {
     const refusals = new Map<string, string | undefined>()
+    this.#adapters.set(kind, adapter)
     return {
       moduleNames: async () => (await this.#modules(kind)).flatMap(({ names }) => names),
       whyMissing: (name) => refusals.get(name),
@@ -77,20 +89,29 @@ export class Extensions {
     return (await this.#pythonModules()).request('render', { file, source, variables }, { context })
   }
 
-  /** The grains that `_grains` adds to `core`. A module that fails is logged and skipped. */
-  async grains(core: Dict, opts: Dict): Promise<Dict> {
-    const custom = new Dict()
+  /** The grains that `_grains` adds to `core`. */
+  async grains(core: Dict, opts: Dict): Promise<CustomGrains> {
+    const custom: CustomGrains = { grains: new Dict(), faults: [] }
     for (const module of await this.#modules('grains')) {
-      const skip = (error: unknown): [] => {
-        this.options.log.error(`skipped grains from _${module.path}: ${describeError(error)}`)
-        return []
-      }
-      for (const collect of await this.#grainFunctions(module).catch(skip)) {
-        const found = await collect(this.#grainContext(core.copy().update(custom), opts)).catch(skip)
-        if (found instanceof Dict) custom.update(found)
+      try {
+        for (const collect of await this.#grainFunctions(module))
+          custom.grains.update(await inTime(collect(this.#grainContext(core.copy().update(custom.grains), opts))))
+      } catch (error) {
+        custom.faults.push(describeFault(module, error))
       }
     }
     return custom
+  }
+
+  /** Loads every module of these kinds, and says why each that fails does. To decline in `__virtual__` is no failure. */
+  async faults(kinds: readonly SyncedKind[]): Promise<string[]> {
+    const faults: string[] = []
+    for (const kind of kinds) {
+      for (const module of await this.#modules(kind)) {
+        await this.#check(kind, module).catch((error: unknown) => faults.push(describeFault(module, error)))
+      }
+    }
+    return faults
   }
 
   /** The module of `_pillar` that an entry of `ext_pillar` names. */
@@ -138,15 +159,27 @@ export class Extensions {
     }
   }
 
-  async #grainFunctions({ path, language }: SyncedModule): Promise<((context: Context) => Promise<Value>)[]> {
-    if (language === 'python') {
-      const python = await this.#pythonModules()
-      return [(context) => python.request('grains', { file: path }, { context })]
+  async #check(kind: SyncedKind, module: SyncedModule): Promise<void> {
+    if (module.language === 'python') {
+      await (await this.#pythonModules()).request('check', { file: module.path }, { context: this.options.context() })
+      return
     }
     const loader = await this.#scriptLoader()
-    return [...loader.load(path).values()]
-      .filter((exported) => typeof exported === 'function')
-      .map((exported) => (context) => loader.guard(async () => fromPlain(await exported(context.grains, context))))
+    loader.load(module.path)
+    this.#adapters.get(kind)?.fromScript(loader, module)
+  }
+
+  async #grainFunctions({ path, language }: SyncedModule): Promise<((context: Context) => Promise<Dict>)[]> {
+    if (language === 'python') {
+      const python = await this.#pythonModules()
+      return [async (context) => grainsIn(await python.request('grains', { file: path }, { context }), 'it')]
+    }
+    const loader = await this.#scriptLoader()
+    return [...loader.load(path)].flatMap(([name, exported]) => {
+      if (typeof exported !== 'function') return []
+      return (context: Context) =>
+        loader.guard(async () => grainsIn(fromPlain(await exported(context.grains, context)), `${name}()`))
+    })
   }
 
   /** Grains come before sign-in, so there is no pillar and no tree yet. */
@@ -187,6 +220,26 @@ export class Extensions {
     )
     return this.#python
   }
+}
+
+/** None, False or anything empty adds no grains. */
+function grainsIn(returned: Value, source: string): Dict {
+  if (returned instanceof Dict) return returned
+  if (!isTruthy(returned)) return new Dict()
+  throw new BrineError('invalid', `${source} must return a dict of grains (got ${typeName(returned)})`)
+}
+
+function inTime<T>(work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const late = new BrineError('limit', `it gave no grains within ${GRAINS_DEADLINE_MS / 1000} s`)
+    const timer = setTimeout(reject, GRAINS_DEADLINE_MS, late)
+    work.then(resolve, reject).finally(() => clearTimeout(timer))
+  })
+}
+
+function describeFault({ path }: SyncedModule, error: unknown): string {
+  const cause = describeError(error)
+  return cause.startsWith(`_${path}`) ? cause : `_${path}: ${cause}`
 }
 
 function functionAdapter(kind: SyncedKind): Adapter<ExecutionFunction> {

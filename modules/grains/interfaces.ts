@@ -62,10 +62,10 @@ export async function describeInterfaces(): Promise<NetworkInterface[]> {
   }))
 }
 
-/** For grains. Node sees no address on an interface that is up but has no carrier; only then is `ip` started. */
+/** For grains. Node sees no address on an interface that is down or has no carrier; only then is `ip` started. */
 export async function listInterfaces(): Promise<NetworkInterface[]> {
   const interfaces = interfacesSeenByNode()
-  return interfaces.some(({ up, addresses }) => up && addresses.length === 0) ? describeInterfaces() : interfaces
+  return interfaces.some(({ addresses }) => addresses.length === 0) ? describeInterfaces() : interfaces
 }
 
 function interfacesSeenByNode(): NetworkInterface[] {

@@ -1,5 +1,6 @@
+import { parseNetwork } from '../network/address.ts'
 import { defaulted, optional, type Params } from '../params/params.ts'
-import { dict, flag, mapOf, oneOf, oneOrMore, text } from '../params/types.ts'
+import { dict, flag, mapOf, oneOf, oneOrMore, refine, text } from '../params/types.ts'
 import { Dict } from '../values/dict.ts'
 import { count, port, positive } from './common-options.ts'
 
@@ -13,6 +14,11 @@ export const API_OPTIONS = {
     count,
     10,
     'Wrong passwords in a minute for one name from one address. An address may send five times as many in all.',
+  ),
+  api_trusted_proxies: defaulted(
+    oneOrMore(refine(text, 'an address or a subnet', parseNetwork)),
+    ['127.0.0.1', '::1'],
+    'The proxies whose `X-Forwarded-For` names a client, when wrong passwords are counted.',
   ),
   netapi_enable_clients: defaulted(
     oneOrMore(text),

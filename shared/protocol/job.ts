@@ -34,6 +34,8 @@ export interface Result {
   readonly value: Value
   /** Only if `value` has masks. */
   readonly real?: RealValue
+  /** What the job logged that its caller should see. */
+  readonly warnings?: readonly string[]
   /** Zero for success. */
   readonly retcode: number
   /** Whether it is that of the minion's own, whole highstate. */

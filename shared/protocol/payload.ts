@@ -8,8 +8,9 @@ import { MAX_PAYLOAD_BYTES, MAX_RESULT_BYTES } from './limits.ts'
 /**
  * A payload's first byte. `masked` is followed by the length of a payload, by that payload, which holds the result as it
  * is shown, and by another that holds the real one with its secrets. Without that last part, the real one is withheld.
+ * `warned` stands before a payload that holds the shown result and the job's warnings.
  */
-const Format = { plain: 1, deflated: 2, masked: 3 } as const
+const Format = { plain: 1, deflated: 2, masked: 3, warned: 4 } as const
 const MASKED_HEADER_BYTES = 5
 const DEFLATE_FROM_BYTES = 512
 
@@ -26,8 +27,11 @@ export function toPayload(value: Value): Uint8Array {
 }
 
 /** A result that had something masked keeps its real value too, unless the two together are too large. */
-export function resultPayload({ value, real }: Pick<Result, 'value' | 'real'>): Uint8Array {
-  const shown = toPayload(value)
+export function resultPayload({ value, real, warnings = [] }: Pick<Result, 'value' | 'real' | 'warnings'>): Uint8Array {
+  const shown =
+    warnings.length === 0
+      ? toPayload(value)
+      : Buffer.concat([Uint8Array.of(Format.warned), toPayload([value, [...warnings]])])
   if (real === undefined) return shown
   const header = Buffer.alloc(MASKED_HEADER_BYTES, Format.masked)
   header.writeUInt32BE(shown.length, 1)
@@ -52,9 +56,20 @@ export function isWithheld(payload: Uint8Array): boolean {
  */
 export function fromPayload(payload: Uint8Array): Value {
   try {
-    return expand(payload[0] === Format.masked ? payload.subarray(MASKED_HEADER_BYTES, endOfShown(payload)) : payload)
+    const shown = shownPart(payload)
+    return shown[0] === Format.warned ? expandWarned(shown).value : expand(shown)
   } catch (error) {
     return unreadable(error)
+  }
+}
+
+export function warningsOfPayload(payload: Uint8Array): string[] {
+  const shown = shownPart(payload)
+  try {
+    return shown[0] === Format.warned ? expandWarned(shown).warnings : []
+  } catch {
+    // The result says that it cannot be read.
+    return []
   }
 }
 
@@ -70,6 +85,17 @@ export function realOfPayload(payload: Uint8Array): RealValue {
   } catch (error) {
     return { value: unreadable(error), secrets: [] }
   }
+}
+
+function shownPart(payload: Uint8Array): Uint8Array {
+  return payload[0] === Format.masked ? payload.subarray(MASKED_HEADER_BYTES, endOfShown(payload)) : payload
+}
+
+function expandWarned(shown: Uint8Array): { value: Value; warnings: string[] } {
+  const pair = expand(shown.subarray(1))
+  const [value, warnings] = Array.isArray(pair) ? pair : []
+  if (value === undefined || !Array.isArray(warnings)) throw new Error('its warnings are malformed')
+  return { value, warnings: warnings.filter((warning) => typeof warning === 'string') }
 }
 
 function endOfShown(payload: Uint8Array): number {

@@ -1,5 +1,6 @@
 import { defineFunction } from '../../modules/api/function.ts'
 import { remember } from '../../shared/collections/remember.ts'
+import { describeError } from '../../shared/errors/brine-error.ts'
 import { optional } from '../../shared/params/params.ts'
 import { Dict } from '../../shared/values/dict.ts'
 import { describeProblem, type Problem, RETCODE } from '../compile/problems.ts'
@@ -27,8 +28,14 @@ export const lint = defineFunction({
       const calls = new FunctionCalls()
       const watched = context.derive({ files: calls.watching(context.files) })
       const { files, session } = await openSynced({ ...args, test: true }, watched)
+      // A daemon's grains are from before any edit to the `grains` file.
+      const faults = await context.agent.refreshGrains().then(
+        (): string[] => [],
+        (error: unknown) => [describeError(error)],
+      )
+      faults.push(...((await context.agent.loadFaults?.(['modules', 'states', 'utils'])) ?? []))
       const findings = await (await import('../lint/lint.ts')).lint(args.mods, files, session)
-      const errors = inReadingOrder(findings.errors)
+      const errors = [...faults, ...inReadingOrder(findings.errors)]
       const warnings = inReadingOrder([
         ...findings.warnings,
         ...(await calls.missing(context)).filter(notAmong(findings)),

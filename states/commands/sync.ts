@@ -4,18 +4,16 @@ import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { pinnedSaltenv, type SessionRequest } from '../run/session.ts'
-import { Tree } from './tree.ts'
+import { settleGrains, Tree } from './tree.ts'
 
-/** Gives whether custom grains changed, and with them perhaps pillar and what the top file assigns. */
+/** Gives whether the grains may have changed, and with them perhaps pillar and what the top file assigns. */
 export async function sync(
   kinds: readonly ExtensionKind[],
   saltenvs: readonly string[],
-  { agent }: Context,
+  context: Context,
 ): Promise<boolean> {
-  const changed = await agent.syncExtensions(kinds, saltenvs)
-  if ((changed.get('grains') ?? []).length === 0) return false
-  await agent.refreshGrains()
-  return true
+  await context.agent.syncExtensions(kinds, saltenvs)
+  return settleGrains(context)
 }
 
 export function kindsToSync(wanted: boolean | readonly string[]): readonly ExtensionKind[] {

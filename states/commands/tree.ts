@@ -1,4 +1,5 @@
 import type { Context } from '../../modules/api/context.ts'
+import { BrineError } from '../../shared/errors/brine-error.ts'
 import type { Assignment } from '../../shared/top/match.ts'
 import { deepCopy, type Plain } from '../../shared/values/convert.ts'
 import type { Value } from '../../shared/values/value.ts'
@@ -16,6 +17,7 @@ export class Tree {
 
   static async open(request: SessionRequest, context: Context): Promise<Tree> {
     await context.files.begin?.(pinnedSaltenv(request, context) ?? 'base')
+    await settleGrains(context)
     return new Tree(await openSession(request, context))
   }
 
@@ -51,6 +53,15 @@ export class Tree {
     await add(gatherer).catch((error) => problems.caught(error))
     problems.throwIfAny()
     return gatherer.high
+  }
+}
+
+/** Refuses the run unless the grains are whole. Gives whether they were collected again. */
+export async function settleGrains({ agent }: Context): Promise<boolean> {
+  try {
+    return (await agent.settleGrains?.()) ?? false
+  } catch (error) {
+    throw error instanceof BrineError ? new RunRefused([error.message]) : error
   }
 }
 

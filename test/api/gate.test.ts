@@ -11,7 +11,7 @@ import { json, until } from '../support/fleet.ts'
 import { scratch } from '../support/scratch.ts'
 
 const api = shareApiFleet(
-  { ada: EVERYTHING, guessed: EVERYTHING },
+  { ada: EVERYTHING, guessed: EVERYTHING, proxied: EVERYTHING },
   { master: { api_login_failures: 3, api_max_body_bytes: 10_000 } },
 )
 const logIn = (username: string, password: string, more = {}) =>
@@ -194,4 +194,13 @@ describe('users and tokens', () => {
     expect(await run('api.list_tokens', 'user=ada')).toEqual({})
     expect((await logIn('ada', 'third password')).status).toBe(200)
   })
+})
+
+test('behind a proxy, guesses lock out only the client that made them, and made-up addresses buy few', async () => {
+  const from = async (address: string, password: string) =>
+    (await api.anyone.post('/login', { username: 'proxied', password }, { 'x-forwarded-for': address })).status
+  for (let guess = 0; guess < 3; guess++) await from(`198.51.100.${guess}, 192.0.2.1`, 'wrong guess')
+  expect([await from('192.0.2.1', PASSWORD), await from('192.0.2.2', PASSWORD)]).toEqual([429, 200])
+  for (let guess = 0; guess < 12; guess++) await from(`198.51.100.${guess}`, 'wrong guess')
+  expect([await from('198.51.100.99', 'wrong guess'), await from('192.0.2.2', PASSWORD)]).toEqual([429, 200])
 })

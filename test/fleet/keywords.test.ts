@@ -83,3 +83,10 @@ test('a state fails on a near miss of an argument that limits it, and harmless e
   expect(errors).toContainEqual(expect.stringContaining("Did you mean 'unless'?"))
   expect(errors).toContainEqual(expect.stringContaining("Give 'user' in its place"))
 })
+
+test('what a job warns of reaches its caller, once for all minions, and leaves the result as it is', async () => {
+  const { master } = await startFleet({ minions: { web1: {}, web2: {} } })
+  const ended = await master.brine('*', 'environ.setenv', '{A: b}', 'update_minion=True', '--out=json')
+  expect([ended.status, json(ended)]).toEqual([0, { web1: { A: 'b' }, web2: { A: 'b' } }])
+  expect(ended.stderr).toMatch(/^Warning from web1(,| and) web2: update_minion has no effect[^\n]*\n$/)
+})

@@ -1,12 +1,14 @@
+import { isIP } from 'node:net'
 import { getCookie } from 'hono/cookie'
 import { HTTPException } from 'hono/http-exception'
+import { contains, type Network, parseAddress } from '../../../shared/network/address.ts'
 import { readAs, text } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { EAUTH, type ExternalAuth, externalAuthOf, unsupportedEauth } from '../../access/external-auth.ts'
 import { MasterClient } from '../../operator/client.ts'
 import type { Caller } from '../../runners/runner.ts'
 import { Accounts, isUserName } from '../accounts/accounts.ts'
-import { FAILURE_WINDOW_MS, Logins } from '../accounts/logins.ts'
+import { type Client, FAILURE_WINDOW_MS, Logins } from '../accounts/logins.ts'
 import { readLows } from './bodies.ts'
 import type { Exchange, Session, SignedLow } from './exchange.ts'
 import { unauthorized } from './problems.ts'
@@ -73,8 +75,8 @@ export class Gate {
     const [name, password, eauth = EAUTH] = CREDENTIALS.map((each) => field(low, each))
     if (name === undefined || password === undefined) throw unauthorized('give a username and a password')
     if (!EAUTH_NAMES.includes(eauth)) throw unauthorized(`eauth: ${unsupportedEauth(eauth)}`)
-    const address = c.env.incoming.socket.remoteAddress ?? 'an unknown address'
-    const user = await this.#logins.check(isUserName(name) ? name : '', password, address)
+    const client = clientOf(c, this.own.config.options.api_trusted_proxies)
+    const user = await this.#logins.check(isUserName(name) ? name : '', password, client)
     if (user === 'limited') {
       c.header('retry-after', String(FAILURE_WINDOW_MS / 1000))
       throw new HTTPException(429, { message: 'there have been too many logins that failed; try again in a minute' })
@@ -82,7 +84,7 @@ export class Gate {
     if (user === 'wrong') {
       // A name that nobody has may be a password, typed in the wrong place.
       const known = (await this.#accounts.user(name)) === undefined ? 'an unknown user' : name
-      this.own.log.warning(`a login to the API failed for ${known} from ${address}`)
+      this.own.log.warning(`a login to the API failed for ${known} from ${client.address}`)
       throw unauthorized('the username or the password is wrong')
     }
     return this.#session(name, { passwordOf: user }, async () => {
@@ -124,4 +126,19 @@ function isFromAnotherSite({ req }: Exchange): boolean {
   if (site !== undefined) return site !== 'same-origin' && site !== 'none'
   const origin = req.header('origin')
   return origin !== undefined && (!URL.canParse(origin) || new URL(origin).host !== req.header('host'))
+}
+
+/** Each proxy adds the address that it was called from, so the list is believed from its end for as long as it names proxies. */
+function clientOf(c: Exchange, proxies: readonly Network[]): Client {
+  function isProxy(text: string): boolean {
+    const address = parseAddress(text.replace(/^::ffff:(?=.*\.)/, ''))
+    return address !== undefined && proxies.some((network) => contains(network, address))
+  }
+  let client = { address: c.env.incoming.socket.remoteAddress ?? 'an unknown address', forwarded: false }
+  const hops = c.req.header('x-forwarded-for')?.split(',') ?? []
+  for (const address of hops.map((hop) => hop.trim()).reverse()) {
+    if (!isProxy(client.address) || isIP(address) === 0) break
+    client = { address, forwarded: true }
+  }
+  return client
 }

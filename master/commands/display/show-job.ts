@@ -1,7 +1,9 @@
 import { Exit } from '../../../shared/cli/exit.ts'
 import type { Printer } from '../../../shared/cli/printer.ts'
+import { appendTo } from '../../../shared/collections/append-to.ts'
 import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { printable } from '../../../shared/output/terminal.ts'
+import { oneLine, printable } from '../../../shared/output/terminal.ts'
+import { warningsOfPayload } from '../../../shared/protocol/payload.ts'
 import type { Secrets } from '../../../shared/secrets/secrets.ts'
 import { joinLines } from '../../../shared/text/lines.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -13,6 +15,7 @@ import { outcomesAcrossRestarts } from '../across-restarts.ts'
 import { exitStatusOf, ProgramResults, shownResult } from '../outcomes.ts'
 import { type Ending, isAbsent, summaryLines } from './summary.ts'
 import { Watcher } from './watcher.ts'
+import { someOf } from './words.ts'
 
 export interface DisplayFlags {
   readonly static?: boolean
@@ -52,10 +55,14 @@ export async function showJob(jid: string, display: Display, master: MasterClien
   }
   process.once('SIGINT', detach)
   const endings: Ending[] = []
+  /** The minions that gave each warning. */
+  const warnings = new Map<string, string[]>()
   const forProgram = display.unmask ? new ProgramResults(display.secrets) : undefined
   try {
     for await (const outcome of outcomesAcrossRestarts(jid, display.patienceMs, master, display)) {
       endings.push({ minion: outcome.minion, status: outcome.status, held: outcome.held })
+      for (const warning of outcome.payload === null ? [] : warningsOfPayload(outcome.payload))
+        appendTo(warnings, warning, outcome.minion)
       results.add(outcome, forProgram ? forProgram.of(outcome) : shownResult(outcome))
     }
   } finally {
@@ -64,6 +71,8 @@ export async function showJob(jid: string, display: Display, master: MasterClien
     await watcher?.close()
     results.print(printer)
   }
+  for (const [warning, minions] of warnings)
+    process.stderr.write(`${printable(oneLine(`Warning from ${someOf(minions.toSorted())}: ${warning}`))}\n`)
   const status = exitStatusOf(endings.map((ending) => ending.status))
   if (status !== 0 || display.summary) await printSummary(jid, endings, master)
   if (forProgram?.complaint === undefined) return status

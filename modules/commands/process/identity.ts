@@ -14,7 +14,7 @@ export interface Identity {
   readonly shell: string
 }
 
-const LOGIN_TIMEOUT_MS = 10_000
+const LOGIN_TIMEOUT_MS = 60_000
 
 /** Undefined when neither is given. A user or group may be a name or a number. */
 export async function findIdentity(user: string | undefined, group?: string): Promise<Identity | undefined> {
@@ -46,14 +46,18 @@ export function homeOrRoot(home: string): string {
   return statSync(home, { throwIfNoEntry: false })?.isDirectory() ? home : '/'
 }
 
-/** The variables that the user has after logging in. Empty if the profile fails or hangs, or without root. */
+/** The variables that the user has after logging in. Empty without root, or if the user cannot log in. */
 export async function loginVariables({ user }: Identity, shell: string): Promise<Record<string, string>> {
   const su = which('su')
   if (su === undefined || !isRoot()) return {}
   // The marker parts the variables from whatever the profile prints.
   const marker = randomUUID()
   const script = `printf ${marker}; /usr/bin/env -0; printf ${marker}`
-  const { stdout } = await runProgram([su, '-s', shell, '-c', script, '-', user], { timeoutMs: LOGIN_TIMEOUT_MS })
+  const { stdout, timedOut } = await runProgram([su, '-s', shell, '-c', script, '-', user], {
+    timeoutMs: LOGIN_TIMEOUT_MS,
+  })
+  if (timedOut)
+    throw new BrineError('limit', `the login profile of '${user}' did not finish in ${LOGIN_TIMEOUT_MS / 1000} s`)
   const entries = stdout.toString().split(marker)[1]?.split('\0') ?? []
   return Object.fromEntries(entries.map((entry) => entry.split(/=(.*)/s, 2)).filter((pair) => pair.length === 2))
 }

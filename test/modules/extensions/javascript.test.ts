@@ -85,19 +85,19 @@ test.each([
   expect((await minion.run('ok.f')).value).toBe(1)
 })
 
-test('custom grains go over core grains and under static ones, and a broken one is skipped', async () => {
+test('custom grains go over core grains and under static ones, and each broken file is named', async () => {
   const minion = await syncedMinion({
     states: {
       '_grains/a.js': 'export const = ',
+      '_grains/c.ts': "\nexport const broken = () => { throw new Error('no rack') }",
       '_grains/b.ts': `
-        export const broken = () => { throw new Error('no rack') }
         export const site = async (grains) => ({ site: 'ams', kernel: 'mine', name: grains.get('id'), tier: 'custom' })`,
     },
     grains: { tier: 'static' },
   })
   const { grains } = await minion.context()
   expect(toPlain(grains)).toMatchObject({ site: 'ams', kernel: 'mine', name: 'web1', tier: 'static' })
-  expect(minion.logged.join('\n')).toMatch(/_grains\/a.js:1: SyntaxError.*_grains\/b.ts:2: Error: no rack/s)
+  expect(minion.logged.join('\n')).toMatch(/_grains\/a.js:1: SyntaxError.*_grains\/c.ts:2: Error: no rack/s)
 })
 
 test('external pillars and runners load from _pillar and _runners', async () => {

@@ -199,20 +199,20 @@ test("Brine's salt package wins over an installed one", async () => {
   expect((await minion.run('m.f')).value).toBe(true)
 })
 
-test('each grains function is tried by itself, and may use built-in modules', async () => {
+test('each grains file is tried by itself, and may use built-in modules', async () => {
   const minion = await syncedMinion({
     states: {
       '_grains/a.py': 'import no_such_package',
+      '_grains/c.py': "def broken(): raise OSError('no rack')",
       '_grains/b.py': `
 import salt.modules.cmdmod
 __salt__ = {'mine.run': salt.modules.cmdmod._run_quiet}
-def broken(): raise OSError('no rack')
 def site(): return {'site': __salt__['mine.run']('echo ams')}
 def tag(grains): return {'tag': grains['site'] + grains['kernel']}`,
     },
   })
   expect(toPlain((await minion.context()).grains)).toMatchObject({ site: 'ams', tag: 'amsLinux' })
-  expect(minion.logged.join('\n')).toMatch(/no_such_package.*_grains\/b.py:4: OSError: no rack/s)
+  expect(minion.logged.join('\n')).toMatch(/no_such_package.*_grains\/c.py:1: OSError: no rack/s)
 })
 
 test('an external pillar gets its configuration as Salt passes it, and close ends the process', async () => {

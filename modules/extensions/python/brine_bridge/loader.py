@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, Callable
 
+from salt.exceptions import CommandExecutionError
+
 from . import failures
 from .scope import current
 
@@ -30,6 +32,7 @@ class LoadedFile:
     names: list[str] = field(default_factory=list)
     functions: dict[str, Function] = field(default_factory=dict)
     refusal: str = ""
+    failed: bool = False
 
 
 class Loader:
@@ -40,6 +43,8 @@ class Loader:
         self._files: dict[str, LoadedFile] = {}
         self._candidates: dict[tuple[str, str], list[str]] = {}
         self._described: set[tuple[str, str]] = set()
+        #: The state modules whose `mod_init` has said that it need not be called again.
+        self.initialised: set[str] = set()
 
     def start_describing(self, kind: str, module: str) -> None:
         """Brine asks about a module once, and again only after `reload_modules`, when all files must run afresh."""
@@ -67,7 +72,7 @@ class Loader:
         module, _, function = name.partition(".")
         return self.functions(kind, module).get(function)
 
-    def load(self, path: str) -> LoadedFile:
+    def load(self, path: str, quietly: bool = False) -> LoadedFile:
         """A file that fails to load is passed over, as in Salt: it may be a rival to `service` meant for Windows."""
         with self._lock:
             if path not in self._files:
@@ -76,9 +81,19 @@ class Loader:
                     with self._loading(path):
                         self._files[path] = self._load(path)
                 except (Exception, SystemExit) as error:
-                    self._files[path] = LoadedFile(refusal=failures.summarise(error, self.folder))
-                    log.error("cannot load _%s: %s", path, self._files[path].refusal)
+                    self._files[path] = LoadedFile(refusal=failures.summarise(error, self.folder), failed=True)
+                    if not quietly:
+                        log.error("cannot load _%s: %s", path, self._files[path].refusal)
             return self._files[path]
+
+    def require(self, path: str) -> LoadedFile:
+        """Like `load`, but a failure is an error, and is not remembered: what the file lacked may yet be installed."""
+        with self._lock:
+            loaded = self.load(path, quietly=True)
+            if loaded.failed:
+                del self._files[path]
+                raise CommandExecutionError(loaded.refusal)
+            return loaded
 
     @contextlib.contextmanager
     def _loading(self, path: str) -> Iterator[None]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dis
 import inspect
-import logging
 from collections.abc import Mapping
 from typing import Any, Callable, cast
 
@@ -14,8 +13,6 @@ from . import failures
 from .loader import Function, Loader
 from .scope import current
 from .states import run_state
-
-log = logging.getLogger(__name__)
 
 
 def describe(loader: Loader, kind: str, module: str) -> object:
@@ -63,22 +60,56 @@ def call(loader: Loader, kind: str, name: str, args: list[object], kwargs: dict[
 
 
 def state(loader: Loader, name: str) -> object:
-    return run_state(name, _require(loader, "states", name), loader.globals_for("states"))
+    module = name.partition(".")[0]
+
+    def initialise(low: dict[str, Any]) -> None:
+        mod_init = loader.find("states", f"{module}.mod_init")
+        if mod_init is not None and module not in loader.initialised and mod_init(low):
+            loader.initialised.add(module)
+
+    return run_state(name, _require(loader, "states", name), loader.globals_for("states"), initialise)
+
+
+def check(loader: Loader, file: str) -> None:
+    loader.require(file)
 
 
 def grains(loader: Loader, file: str) -> object:
+    """Salt calls every public function, so files have helpers among them, whose results and failures do not count."""
+    functions = loader.require(file).functions
+    helpers = {name for own, function in functions.items() for name in _names_in(function) if name != own}
     found: dict[object, object] = {}
-    for name, function in loader.load(file).functions.items():
+    for name, function in functions.items():
         offered = {"grains": {**current().data("grains"), **found}, "proxy": None}
         wanted = inspect.signature(function).parameters
+        arguments = {key: value for key, value in offered.items() if key in wanted}
         try:
-            result = function(**{key: value for key, value in offered.items() if key in wanted})
-        except Exception as error:
-            log.error("skipped grains from %s() of _%s: %s", name, file, failures.summarise(error, loader.folder))
+            inspect.signature(function).bind(**arguments)
+        except TypeError:
             continue
+        try:
+            result = function(**arguments)
+        except Exception:
+            if name in helpers:
+                continue
+            raise
         if isinstance(result, Mapping):
             found.update(result)
+        elif result and name not in helpers:
+            raise CommandExecutionError(f"{name}() must return a dict of grains (got {type(result).__name__})")
     return found
+
+
+def _names_in(function: Function) -> set[str]:
+    """The globals that a function, or a comprehension or function within it, refers to."""
+    names: set[str] = set()
+    unread = [getattr(inspect.unwrap(function), "__code__", None)]
+    while unread:
+        code = unread.pop()
+        if inspect.iscode(code):
+            names.update(each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+            unread.extend(code.co_consts)
+    return names
 
 
 def ext_pillar(loader: Loader, module: str, minion: str, pillar: object, config: object) -> object:
@@ -115,5 +146,5 @@ def _require(loader: Loader, kind: str, name: str) -> Function:
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    operation.__name__: operation for operation in (describe, call, state, grains, ext_pillar, render)
+    operation.__name__: operation for operation in (describe, call, state, check, grains, ext_pillar, render)
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Callable
 
 from salt.exceptions import CommandExecutionError
 from salt.utils.files import set_umask
@@ -25,12 +25,15 @@ RUNNER_KEYWORDS = frozenset(
 )
 
 
-def run_state(name: str, function: Function, state_globals: dict[str, object]) -> dict[str, object]:
+def run_state(
+    name: str, function: Function, state_globals: dict[str, object], initialise: Callable[[dict[str, Any]], None]
+) -> dict[str, object]:
     low = current().data("low")
     # Text cannot be made to follow the current request as the dicts do, so it is set in every state module.
     loaded = [vars(module) for key, module in list(sys.modules.items()) if key.startswith("salt.loaded.ext.states.")]
     for names in (state_globals, *loaded):
         names["__env__"] = low.get("__env__", current().saltenv)
+    initialise(low)
     umask = low.get("umask")
     with set_umask(None if umask is None else int(str(umask), 8)):
         return _checked(name, function(**_arguments(function, low)))

@@ -1,0 +1,25 @@
+import { createLogger, type Logger } from '../../shared/log/logger.ts'
+
+const MAX_WARNINGS = 20
+const MAX_LENGTH = 2000
+
+/** The first few different warnings and errors that a job logs. */
+export class Warnings {
+  readonly #messages = new Set<string>()
+  #hasMore = false
+
+  /** The same log, with this listening. */
+  noting(log: Logger): Logger {
+    return createLogger('all', (level, message) => {
+      log[level](message)
+      if (level !== 'warning' && level !== 'error') return
+      const shortened = message.slice(0, MAX_LENGTH)
+      if (this.#messages.size < MAX_WARNINGS) this.#messages.add(shortened)
+      else this.#hasMore ||= !this.#messages.has(shortened)
+    })
+  }
+
+  all(): string[] {
+    return [...this.#messages, ...(this.#hasMore ? ["there are more warnings in the minion's log"] : [])]
+  }
+}
