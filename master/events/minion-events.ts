@@ -1,5 +1,7 @@
 import type { Answer, Body } from '../../shared/protocol/messages.ts'
-import { decodeDict } from '../../shared/values/codec.ts'
+import type { SentEvent } from '../../shared/secrets/events.ts'
+import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import { Dict } from '../../shared/values/dict.ts'
 import type { Peers } from '../cluster/peers/peers.ts'
 import type { EventBus } from './event-bus.ts'
 import type { JobEvents } from './job-events.ts'
@@ -12,18 +14,29 @@ export class MinionEvents {
     private readonly peers: Peers,
   ) {}
 
-  async receive(id: string, { ticket, tag: given, data: encoded, jid }: Body<'event'>): Promise<Answer<'event'>> {
-    const data = decodeDict(encoded)
-    const tag = confine(given, id)
-    // Salt gives a beacon's fields at the top level, and wraps any other event's.
-    const fields = tag.startsWith('salt/beacon/')
-      ? data.set('id', id)
-      : { id, tag, data, cmd: '_minion_event', pretag: null }
-    this.bus.fire({ id: `minion/${id}/${ticket}`, tag, data: () => fields, depth: this.jobEvents.depthOf(jid) })
+  async receive(id: string, { ticket, jid, real, ...shown }: Body<'event'>): Promise<Answer<'event'>> {
+    const { tag, fields } = asFrom(id, shown)
+    const unmasked = real && asFrom(id, real)
+    this.bus.fire({
+      id: `minion/${id}/${ticket}`,
+      tag,
+      data: () => fields,
+      realTag: unmasked?.tag,
+      real: () => unmasked && { tag: unmasked.tag, data: encodeValue(unmasked.fields), secrets: real.secrets },
+      depth: this.jobEvents.depthOf(jid),
+    })
     // Once answered, it outlives this master. In an outage it waits here instead, and the job that sent it goes on.
     await this.peers.sync().catch(() => {})
     return {}
   }
+}
+
+function asFrom(id: string, sent: Pick<SentEvent, 'tag' | 'data'>): { tag: string; fields: Dict } {
+  const data = decodeDict(sent.data)
+  const tag = confine(sent.tag, id)
+  // Salt gives a beacon's fields at the top level, and wraps any other event's.
+  const isBeacon = tag.startsWith('salt/beacon/')
+  return { tag, fields: isBeacon ? data.set('id', id) : Dict.of({ id, tag, data, cmd: '_minion_event', pretag: null }) }
 }
 
 /** Reactors match trees' own tags as they are. But `salt/` and `brine/` are the master's, where a minion has only its own corners. */

@@ -2,6 +2,7 @@ import * as z from 'zod/mini'
 import { KEY_BYTES } from '../../shared/crypto/keys.ts'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
+import { isSecret } from '../../shared/protocol/job.ts'
 import {
   CHUNK_BYTES,
   MAX_ARGUMENT_BYTES,
@@ -16,6 +17,7 @@ import {
 } from '../../shared/protocol/limits.ts'
 import type { Body, Header, RequestType } from '../../shared/protocol/messages.ts'
 import { isJid, isMinionId } from '../../shared/protocol/names.ts'
+import type { Secret } from '../../shared/secrets/forms.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 
 export const bytes = (most: number, least = 0) =>
@@ -31,9 +33,13 @@ export const publicKey = bytes(KEY_BYTES, KEY_BYTES)
 export const milliseconds = z.number().check(z.gte(0), z.lte(Number.MAX_SAFE_INTEGER / 2))
 export const nothing = z.object({})
 export const TARGET = { target: z.string(), targetType: z.enum(TARGET_TYPES), delimiter: z.optional(name) }
-export const EVENT = {
+const TAGGED = {
   tag: z.string().check(z.minLength(1), z.maxLength(MAX_TAG_LENGTH)),
   data: bytes(MAX_EVENT_BYTES),
+}
+export const EVENT = {
+  ...TAGGED,
+  real: z.optional(z.object({ ...TAGGED, secrets: z.array(z.custom<Secret>(isSecret, 'text or bytes')) })),
 }
 export const MINE_QUERY = { ...TARGET, names: z.array(name).check(z.maxLength(MAX_MINE_ENTRIES)) }
 

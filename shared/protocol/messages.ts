@@ -1,5 +1,6 @@
 import type { ErrorCode } from '../errors/brine-error.ts'
 import type { Gap } from '../files/file-source.ts'
+import type { SentEvent } from '../secrets/events.ts'
 import type { Secret } from '../secrets/forms.ts'
 import type { MineFinding, MineQuery, MineUpdate } from './mine.ts'
 
@@ -123,7 +124,7 @@ export interface Requests {
   /** The answer says whether anyone still watches. */
   progress: [JobProgress & { readonly jid: string }, { readonly watched: boolean }]
   /** `data` is an encoded dict. A repeat with the same `ticket` fires nothing. `jid` is the job that sends it. */
-  event: [{ readonly ticket: string; readonly tag: string; readonly data: Uint8Array; readonly jid?: string }, Nothing]
+  event: [SentEvent & { readonly ticket: string; readonly jid?: string }, Nothing]
   readMine: [MineQuery, { readonly findings: readonly MineFinding[] }]
   writeMine: [MineUpdate, Nothing]
   /**

@@ -76,6 +76,35 @@ announce:
   }
 })
 
+test('a reaction gets the real tag, data and result, and listeners, the history and the log get masks', async () => {
+  const write = (value, name) => `write: {local.cmd.run: [tgt: web1, arg: ["echo {{ ${value} }} | tee OUT/${name}"]]}`
+  const { master, minion, written, history } = await twoMinions(
+    {
+      'event.sls': write("tag ~ ' ' ~ data.data.env ~ ' ' ~ data.data.word", 'event'),
+      'broken.sls': "{{ raise('cannot use ' ~ data.data.word) }}",
+      'result.sls': `{% if data.fun == 'pillar.get' %}${write('data.return', 'result')}{% endif %}`,
+      'runner.sls': 'go: {runner.state.orchestrate: [args: [mods: orch, pillar: {word: {{ data.data.word }}}]]}',
+      'orch.sls': 'write: {salt.function: [name: cmd.run, tgt: web1, arg: ["echo {{ pillar.word }} | tee OUT/orch"]]}',
+    },
+    {
+      reactor: [
+        { 'deploy/production': ['salt://event.sls', 'salt://broken.sls', 'salt://runner.sls'] },
+        { 'salt/job/*/ret/db1': ['salt://result.sls'] },
+      ],
+    },
+  )
+  const events = await overhear(master)
+  await minion('db1').call('event.send', 'deploy/production', `{env: production, word: ${TOKEN}}`)
+  await master.brine('db1', 'pillar.get', 'api_key')
+  expect(await written('event')).toBe(`deploy/production production ${TOKEN}`)
+  expect(await written('result')).toBe(TOKEN)
+  expect(await written('orch')).toBe(TOKEN)
+  await until('the complaint', () => master.log.includes(`cannot use ${MASK}`))
+  const heard = await events()
+  expect(heard).toContain(`deploy/${MASK}`)
+  expect([heard, await history(), master.log].join()).not.toContain(TOKEN)
+})
+
 test('a program gets real values, or masks and a failure; a person gets masks', async () => {
   const { master, minion, out } = await twoMinions()
   const db1 = minion('db1')
