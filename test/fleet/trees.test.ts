@@ -149,3 +149,17 @@ test('a maze of links is refused, for its environment alone', async () => {
   await succeeds('state.apply')
   expect((await master.run('doctor')).stdout).toMatch(/LOOK {2}roots .*too many paths/)
 })
+
+test('the environments of __env__ share one scan of the same folders', async () => {
+  const { master, root, gives } = await startTrees({}, { file_roots: { __env__: ['ROOT/states'] } })
+  const files = Array.from({ length: 5000 }, (_, index) => [`states/${'deep/'.repeat(30)}${index}`, String(index)])
+  writeFiles(root, Object.fromEntries(files))
+  async function memoryAfter(names: number): Promise<number> {
+    for (let index = 0; index < names; index++) await master.client.ask('manifest', { saltenv: `b${names}-${index}` })
+    return (await master.client.ask('health', {})).memoryBytes / 2 ** 20
+  }
+  const warm = await memoryAfter(8)
+  // A scan of its own for each name takes over 7 MB.
+  expect((await memoryAfter(30)) - warm).toBeLessThan(100)
+  await gives(['cp.list_master', 'any', 'READ'], ['README'])
+})
