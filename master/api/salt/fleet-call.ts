@@ -5,6 +5,7 @@ import { bind } from '../../../shared/params/bind.ts'
 import { type Args, defaulted, optional, type Params } from '../../../shared/params/params.ts'
 import { anything, flag, text } from '../../../shared/params/types.ts'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
+import { warningsOfPayload } from '../../../shared/protocol/payload.ts'
 import { isStateRun } from '../../../shared/secrets/unmask.ts'
 import type { Plain } from '../../../shared/values/convert.ts'
 import { Dict } from '../../../shared/values/dict.ts'
@@ -110,7 +111,12 @@ export class FleetCall {
     const { jid, retcode, status, payload } = outcome
     const record = { ret: this.#resultOf(outcome), retcode: retcode ?? 1, jid }
     if (payload === null) return { ...record, status, comment: shownResult(outcome) }
-    return naturalFormat(this.#args.fun) === 'highstate' ? { ...record, out: 'highstate' } : record
+    const warnings = warningsOfPayload(payload)
+    return {
+      ...record,
+      out: naturalFormat(this.#args.fun) === 'highstate' ? 'highstate' : undefined,
+      warnings: warnings.length > 0 ? warnings : undefined,
+    }
   }
 
   #resultOf(outcome: Outcome): Value {
