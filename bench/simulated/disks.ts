@@ -64,6 +64,10 @@ class MemoryRecords implements JobRecords {
     return [...this.#spool.keys()]
   }
 
+  sizeOf(jid: string): number {
+    return this.#spool.get(jid)?.payload.length ?? 0
+  }
+
   async readReport(jid: string): Promise<Report | undefined> {
     return this.#spool.get(jid)
   }

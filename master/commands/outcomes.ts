@@ -17,7 +17,7 @@ const WHY_NO_REPORT: Partial<Record<JobStatus, string>> = {
 /** What a minion returned, masked, or else why it did not. Scripts written for Salt look for the first words. */
 export function shownResult({ status, payload, held }: Outcome): Value {
   if (held && status === 'cancelled') return 'Minion did not return. [Not started] The rollout stopped before its turn.'
-  if (status === 'cancelled' && payload !== null) return 'The job was cancelled while it ran.'
+  if (status === 'cancelled' && payload !== null) return asCancelled(fromPayload(payload))
   return payload === null ? `Minion did not return. ${WHY_NO_REPORT[status]}` : fromPayload(payload)
 }
 
@@ -55,4 +55,9 @@ export function exitStatusOf(statuses: readonly JobStatus[]): number {
   if (statuses.length === 0) return Exit.noMatch
   if (statuses.includes('failed')) return Exit.failed
   return statuses.every((status) => status === 'succeeded') ? Exit.success : Exit.incomplete
+}
+
+/** The minion reports the states that ran, or a line that says that the job was interrupted, and then its output. */
+function asCancelled(value: Value): Value {
+  return typeof value === 'string' ? value.replace(/^.*/, 'The job was cancelled while it ran.') : value
 }

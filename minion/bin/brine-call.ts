@@ -12,6 +12,7 @@ import {
 import { type CommonFlags, program } from '../../shared/cli/program.ts'
 import { checkRunningAs } from '../../shared/config/running-as.ts'
 import { openLog } from '../../shared/log/open-log.ts'
+import { startRecordingPrograms } from '../../shared/process/program-records.ts'
 import { tuneForShortLife } from '../../shared/process/v8-tuning.ts'
 import { isStateRun } from '../../shared/secrets/unmask.ts'
 import { Dict } from '../../shared/values/dict.ts'
@@ -79,6 +80,7 @@ void runCommand('brine-call', async () => {
     return command.error('error: --file-root and --pillar-root need --local')
   config.opts.set('__cli', 'salt-call').set('local', config.masterless)
 
+  startRecordingPrograms(config.paths.data)
   const printer = await openPrinter(flags, config.opts, naturalFormat(fun))
   const call = { fun, ...parseArguments(words) }
   const { value, retcode, real } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)

@@ -3,6 +3,7 @@ import type { Logger } from '../../shared/log/logger.ts'
 import { type Call, decodeArguments, encodeArguments, type Result } from '../../shared/protocol/job.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
 import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
+import type { PartialResult } from '../jobs/partial-result.ts'
 import type { Channel } from '../link/channel.ts'
 import { execute } from '../runtime/execute.ts'
 import { masterlessUpstream } from '../runtime/masterless.ts'
@@ -24,12 +25,13 @@ export async function callWithMaster(call: Call, config: MinionConfig, log: Logg
   try {
     const { settings } = await link.startNow()
     const jid = nextJid()
-    const { result, args } = await run(call, {
-      config: withMasterSettings(config, settings),
-      log,
-      jid,
-      upstream: masterUpstream(link, config),
-    })
+    const partial = config.options.pub_ret ? await openPartialResult(jid, config) : undefined
+    const upstream = masterUpstream(link, config, { onProgress: (news) => partial?.result.note(news) })
+    const { result, args } = await run(
+      call,
+      { config: withMasterSettings(config, settings), log, jid, upstream },
+      partial,
+    )
     if (config.options.pub_ret) {
       await record({ jid, fun: call.fun, args }, result, config, link).catch((error: unknown) => {
         log.warning(`the master does not have this report yet: ${messageOf(error)}`)
@@ -42,16 +44,41 @@ export async function callWithMaster(call: Call, config: MinionConfig, log: Logg
 }
 
 /** Gives the arguments too, for the history. */
-async function run(call: Call, setup: RuntimeSetup): Promise<{ result: Result; args: Uint8Array }> {
+async function run(
+  call: Call,
+  setup: RuntimeSetup,
+  partial?: PartialCall,
+): Promise<{ result: Result; args: Uint8Array }> {
   // Taken first, because a function may change them.
   const args = encodeArguments(call)
   const runtime = await Runtime.open(setup)
+  const shownArgs = (): Uint8Array => encodeArguments(runtime.secrets.markArguments(decodeArguments(args)))
+  partial?.result.noteCall(() => {
+    partial.enter()
+    return { fun: call.fun, args: shownArgs() }
+  })
   try {
     const result = await execute(call, runtime.context)
-    return { result, args: encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) }
+    return { result, args: shownArgs() }
   } finally {
+    partial?.result.close()
     await runtime.close()
   }
+}
+
+/** Lets the daemon report what a call had done, if that call is killed. */
+interface PartialCall {
+  readonly result: PartialResult
+  enter(): void
+}
+
+async function openPartialResult(jid: string, config: MinionConfig): Promise<PartialCall | undefined> {
+  const { Journal, entryName } = await import('../jobs/journal.ts')
+  const name = entryName({ jid, origin: 'minion' })
+  // What keeps the journal from opening is told when the call is recorded.
+  const journal = await Journal.open(config.paths.journal).catch(() => undefined)
+  const result = await journal?.partialResult(name)
+  return result && { result, enter: () => journal?.enter(name) }
 }
 
 async function record(

@@ -1,9 +1,12 @@
 import { setMaxListeners } from 'node:events'
+import { coalesce } from '../../shared/async/coalesce.ts'
 import type { Daemon } from '../../shared/cli/daemon.ts'
 import { BrineError, describeError } from '../../shared/errors/brine-error.ts'
 import { type FileLock, tryLock } from '../../shared/files/lock.ts'
 import type { Logger } from '../../shared/log/logger.ts'
+import { endOrphans } from '../../shared/process/end-job.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
+import { str } from '../../shared/values/repr.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { Duties } from '../duties/duties.ts'
 import { JobClient } from '../jobs/job-client.ts'
@@ -25,6 +28,19 @@ export class Minion implements Daemon {
   readonly #duties: Duties
   readonly #stop = new AbortController()
   #grains: Uint8Array = new Uint8Array()
+  #readOnly: ReadonlySet<string> = new Set()
+
+  /** Asked of a process, and only once the slots are full, so that the daemon need not load every function. */
+  readonly #listReadOnly = coalesce(async () => {
+    if (this.#readOnly.size === 0) await this.#processes.run({ kind: 'listReadOnly' })
+    return this.#readOnly
+  })
+
+  readonly #endOrphans = coalesce(() =>
+    endOrphans(this.config.paths.data).catch((error: unknown) => {
+      this.log.error(`cannot end the programs of a job that died: ${describeError(error)}`)
+    }),
+  )
 
   static async start(config: MinionConfig, log: Logger): Promise<Minion> {
     const journal = await Journal.open(config.paths.journal)
@@ -61,6 +77,7 @@ export class Minion implements Daemon {
       signal,
       grains,
       settings: () => this.#client.settings,
+      readOnlyFunctions: () => this.#listReadOnly(),
     })
     this.#processes = processes
     this.#executor = executor
@@ -85,6 +102,7 @@ export class Minion implements Daemon {
 
   #learn({ kind, data }: News): void {
     if (kind === 'grains') this.#grains = data
+    else if (kind === 'readOnly') this.#readOnly = new Set(decodeDict(data).keys().map(str))
     else this.#duties.pillarFetched(decodeDict(data))
   }
 
@@ -93,7 +111,7 @@ export class Minion implements Daemon {
     if (this.#grains.length === 0) throw new BrineError('failed', `cannot collect the grains (${ending})`)
   }
 
-  /** Picks up what the daemon is not told of: jobs from before its restart, and reports that `brine-call` left. */
+  /** Picks up what the daemon is not told of: jobs from before its restart, and what a `brine-call` left. */
   async #tendJournal(): Promise<void> {
     const { signal } = this.#stop
     let nextTrim = 0
@@ -102,6 +120,7 @@ export class Minion implements Daemon {
       try {
         running = await this.journal.reap()
         this.#client.courier.wake()
+        void this.#endOrphans()
         if (performance.now() >= nextTrim) {
           nextTrim = performance.now() + WHILE_IDLE_MS
           await this.journal.trim()

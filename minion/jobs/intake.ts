@@ -1,7 +1,7 @@
 import { Backoff } from '../../shared/async/backoff.ts'
 import { describeError, messageOf } from '../../shared/errors/brine-error.ts'
 import type { Result } from '../../shared/protocol/job.ts'
-import type { Answer, JobOrder, Report } from '../../shared/protocol/messages.ts'
+import type { Answer, JobOrder } from '../../shared/protocol/messages.ts'
 import { insist } from '../link/insist.ts'
 import type { Courier, CourierSetup } from './courier.ts'
 import { interruptedReport, reportOf } from './reports.ts'
@@ -12,6 +12,8 @@ export interface Executor {
   answer(job: JobOrder): Promise<Result | undefined>
   /** Starts an admitted job, and resolves once its report is in the spool. */
   run(job: JobOrder): Promise<void>
+  /** Calls `claim` when the job's turn has come, and then, if that gives true, `run`. */
+  inTurn?(job: JobOrder, claim: () => Promise<boolean>, run: () => Promise<void>): Promise<void>
   /** Hears every order, also for a job that is under way, since one may now be cancelled or watched. */
   steer?(job: JobOrder): void
 }
@@ -44,33 +46,35 @@ export class Intake {
     const standing = records.standing(job.jid)
     if (standing === 'started') return
     if (standing === 'finished') return this.#reportAgain(job.jid)
-    if (standing === 'unknown') {
-      const obstacle = await this.#admit(job)
-      if (obstacle !== undefined) return courier.deliver(obstacle)
-    }
-    const granted = await this.#claim(job.jid)
-    if (this.setup.signal.aborted) return
-    if (!granted) return records.withdraw(job.jid)
-    await executor.run(job)
+    if (standing === 'unknown' && job.claimed)
+      return courier.deliver(interruptedReport(job.jid, 'the minion claimed it, but has lost its record of it'))
+    const claim = (): Promise<boolean> => this.#admitAndClaim(job.jid, standing === 'admitted')
+    const run = (): Promise<void> => executor.run(job)
+    if (executor.inTurn !== undefined) await executor.inTurn(job, claim, run)
+    else if (await claim()) await run()
     courier.wake()
   }
 
-  /** Gives the report that says why the job cannot start, if it cannot. */
-  async #admit({ jid, claimed }: JobOrder): Promise<Report | undefined> {
-    if (claimed) return interruptedReport(jid, 'the minion claimed it, but has lost its record of it')
+  async #admitAndClaim(jid: string, isAdmitted: boolean): Promise<boolean> {
+    const { records, courier, signal } = this.setup
+    if (signal.aborted) return false
     try {
-      await this.setup.records.admit(jid)
-      return undefined
+      if (!isAdmitted) await records.admit(jid)
     } catch (error) {
       const value = `ERROR: the job was not started, because the minion cannot write its journal: ${messageOf(error)}`
-      return reportOf({ jid, origin: 'master' }, { value, retcode: 1 })
+      await courier.deliver(reportOf({ jid, origin: 'master' }, { value, retcode: 1 }))
+      return false
     }
+    const granted = await this.#claim(jid)
+    if (signal.aborted) return false
+    if (!granted) await records.withdraw(jid)
+    return granted
   }
 
   /** The master still waits for a job that has run, so its store has gone back in time, or our report is on its way. */
   async #reportAgain(jid: string): Promise<void> {
     const { records, courier } = this.setup
-    if (await records.offerAgain(jid)) courier.wake()
+    if (await records.offerAgain(jid)) courier.wake(jid)
     else await courier.deliver(interruptedReport(jid, 'it was run before, and the minion no longer has its result'))
   }
 

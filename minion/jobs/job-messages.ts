@@ -19,6 +19,7 @@ export type Task =
       readonly own?: OwnRun
     }
   | { readonly kind: 'collectGrains'; readonly opts: Uint8Array }
+  | { readonly kind: 'listReadOnly' }
 
 export type FromDaemon =
   | Task
@@ -26,9 +27,9 @@ export type FromDaemon =
   | { readonly kind: 'answer'; readonly id: number; readonly body: unknown }
   | { readonly kind: 'refusal'; readonly id: number; readonly code: ErrorCode; readonly message: string }
 
-/** What a job found out that the daemon keeps: an encoded dict of the grains, or of the duties in pillar. */
+/** What a job found out that the daemon keeps: an encoded dict of the grains, of the duties in pillar, or of the read-only functions. */
 export interface News {
-  readonly kind: 'grains' | 'pillar'
+  readonly kind: 'grains' | 'pillar' | 'readOnly'
   readonly data: Uint8Array
 }
 

@@ -1,14 +1,18 @@
 import { on } from 'node:events'
 import { dutyKeysOf } from '../../modules/agent/duties.ts'
 import { announceJob } from '../../modules/agent/running-jobs.ts'
+import { Catalog } from '../../modules/api/catalog.ts'
+import { builtInFunctions } from '../../modules/catalog.ts'
 import { messageOf } from '../../shared/errors/brine-error.ts'
 import type { Logger } from '../../shared/log/logger.ts'
 import { openLog } from '../../shared/log/open-log.ts'
+import { startRecordingPrograms } from '../../shared/process/program-records.ts'
 import { decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
 import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import { Dict } from '../../shared/values/dict.ts'
+import { stateFunctions } from '../../states/commands/catalog.ts'
 import { type MinionConfig, minionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
 import { execute } from '../runtime/execute.ts'
@@ -30,6 +34,7 @@ export async function performTask(): Promise<void> {
   const messages: Messages = on(process, 'message', { close: ['disconnect'] })
   const [task] = ((await messages.next()).value ?? []) as [Task?]
   if (task === undefined) return
+  if (task.kind === 'listReadOnly') return shareReadOnly()
   const config = minionConfig(decodeDict(task.opts))
   const log = openLog(config.options)
   if (task.kind === 'job') return runJob(task, messages, withMasterSettings(config, task.settings), log)
@@ -50,13 +55,18 @@ async function runJob(
   const reported = own?.reported ?? true
   if (reported && !(await journal.start(entryName(subject)))) return
   announceJob(config.paths.data, { jid, fun, schedule: own?.schedule })
+  startRecordingPrograms(config.paths.data)
+  const partial = reported ? await journal.partialResult(entryName(subject)) : undefined
   const link = new BorrowedLink(config, log)
   const progress = new ProgressSender(jid, link, job.watched === true)
   void resumeWhenWatched(progress, messages)
   const upstream = masterUpstream(link, config, {
     jid,
     onGrains: shareGrains,
-    onProgress: (news) => progress.note(news),
+    onProgress(news) {
+      progress.note(news)
+      partial?.note(news)
+    },
   })
   const runtime = await Runtime.open({
     config,
@@ -65,10 +75,13 @@ async function runJob(
     upstream: sharingDuties(upstream, config),
     grains: decodeDict(grains),
   })
+  const ownCall = () => ({ fun, args: encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) })
+  if (own) partial?.noteCall(ownCall)
   const result = { ...(await execute({ fun, ...decodeArguments(args) }, runtime.context)), warnings: runtime.warnings }
   runtime.flushProgress()
+  partial?.close()
   await progress.finish()
-  const call = { fun, args: own ? encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) : args }
+  const call = own ? ownCall() : { fun, args }
   if (reported) await spoolOrSend(reportOf({ ...subject, call }, result), journal, link, log)
   else if (result.retcode !== 0)
     log.error(`the scheduled ${fun} failed${typeof result.value === 'string' ? `: ${result.value}` : ''}`)
@@ -90,6 +103,13 @@ async function spoolOrSend(report: Report, journal: Journal, channel: Channel, l
 
 async function shareGrains(grains: Dict): Promise<void> {
   await tellDaemon({ kind: 'grains', data: encodeValue(grains) })
+}
+
+async function shareReadOnly(): Promise<void> {
+  const functions = new Catalog([...builtInFunctions, stateFunctions])
+  const modules = await Promise.all((await functions.moduleNames()).map((name) => functions.inModule(name)))
+  const readOnly = modules.flat().filter(({ effect }) => effect !== 'writes')
+  await tellDaemon({ kind: 'readOnly', data: encodeValue(new Dict(readOnly.map(({ name }) => [name, true]))) })
 }
 
 /** Lets the daemon know of the schedule, beacons and mine functions in the minion's own pillar, whenever a job fetches it. */

@@ -1,14 +1,19 @@
-import { existsSync, readdirSync, renameSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import { readFile, rm, stat, truncate, utimes, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { coalesce } from '../../shared/async/coalesce.ts'
 import { remember } from '../../shared/collections/remember.ts'
 import { loadOrMakeKey } from '../../shared/crypto/minion-keys.ts'
 import { Vault } from '../../shared/crypto/vault.ts'
-import { isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
+import { ifPresent, isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, syncDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
 import { identityOf, isAlive } from '../../shared/process/process-identity.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
+import { fromPayload, toPayload } from '../../shared/protocol/payload.ts'
+import { str } from '../../shared/values/repr.ts'
+import { type PartialFiles, PartialResult, readPartialResult } from './partial-result.ts'
+import { PastJobs } from './past-jobs.ts'
 import { interruptedReport } from './reports.ts'
 
 /** How far a job has come on this minion. */
@@ -21,6 +26,8 @@ export interface JobRecords {
   withdraw(jid: string): Promise<void>
   /** The entries whose report the master has not acknowledged, oldest first. */
   undelivered(): string[]
+  /** About how many bytes an undelivered report takes. */
+  sizeOf(name: string): number
   readReport(name: string): Promise<Report | undefined>
   /** `generation` is that of the store which acknowledged it. */
   markDelivered(name: string, generation?: string): Promise<void>
@@ -33,12 +40,16 @@ export interface JobRecords {
 const KEEP_REPORTS_MS = 3600_000
 const KEEP_REPORTS_BYTES = 32 * 2 ** 20
 const KEEP_IDS = 1000
+const KEEP_ADMITTED_MS = 30 * 86_400_000
 
 /** A run that the minion began has an id of its own, which must not be taken for one of the master's. */
 const OWN_SUFFIX = '-own'
 
 /** Holds the generation under which every delivered report was acknowledged. */
 const GENERATION_FILE = '.generation'
+
+/** What a running job keeps for the report that is made if it dies. */
+const PARTIAL_MARKS = ['states', 'output']
 
 type Marks = Map<string, string>
 
@@ -47,24 +58,44 @@ type Marks = Map<string, string>
  * what decide races:
  *
  *     JID.admitted -> JID.started.PROCESS, then JID.report -> JID.delivered (emptied after a while)
+ *
+ * The oldest delivered ids then move to `.past`.
  */
 export class Journal implements JobRecords {
   /** Reports of interrupted jobs that the disk would not take. A new daemon makes them again. */
   readonly #unwritten = new Map<string, Report>()
 
+  readonly #past: PastJobs
+  /** That of the master's store, as last heard. */
+  #generation: string | undefined
+
   static async open(folder: string): Promise<Journal> {
     await makePrivateDirectory(folder)
-    return new Journal(folder)
+    const journal = new Journal(folder)
+    await journal.#beginPast().catch(ignoreSystemError)
+    return journal
   }
 
-  private constructor(private readonly folder: string) {}
+  private constructor(private readonly folder: string) {
+    this.#past = new PastJobs(join(folder, '.past'))
+    this.#generation = ifPresent(() => readFileSync(join(folder, GENERATION_FILE), 'utf8'))
+  }
+
+  /** A full journal with no `.past` has dropped its oldest ids. */
+  async #beginPast(): Promise<void> {
+    if (this.#past.exists) return
+    const ids = namesWith('delivered', this.#scan()).filter((name) => !isOwnEntry(name))
+    if (ids.length >= KEEP_IDS && this.#generation) await this.#past.forgetBelow(ids[0] ?? '', this.#generation)
+    await this.#past.add([], this.#generation)
+  }
 
   standing(jid: string): Standing {
     // Asked first, because a scan can miss both names of a file that a job's process is renaming.
     if (existsSync(this.#path(jid, 'admitted'))) return 'admitted'
-    const entries = this.#scan()
-    const marks = entries.get(jid)
-    if (marks === undefined) return isBeyondMemory(jid, entries) ? 'finished' : 'unknown'
+    // After an outage the master asks about every job in the spool, which must not cost a scan for each.
+    if (existsSync(this.#path(jid, 'report'))) return 'finished'
+    const marks = this.#scan(`${jid}.`).get(jid)
+    if (marks === undefined) return this.#past.mayHaveRun(jid, this.#generation) ? 'finished' : 'unknown'
     return marks.has('report') || marks.has('delivered') ? 'finished' : 'started'
   }
 
@@ -84,15 +115,40 @@ export class Journal implements JobRecords {
     return taken
   }
 
+  /** Where a job writes down what it has done so far. Undefined if the disk will not take the spool's key. */
+  async partialResult(name: string): Promise<PartialResult | undefined> {
+    const files = await this.#partialFiles(name).catch(ignoreSystemError)
+    return files && new PartialResult(files)
+  }
+
+  /** Enters a run of this process that no daemon started, so that it is reported even if it dies. */
+  enter(name: string): void {
+    try {
+      writeFileSync(this.#path(name, `started.${identityOf(process.pid)}`), '', { mode: 0o600 })
+    } catch (error) {
+      ignoreSystemError(error)
+    }
+  }
+
+  async #partialFiles(name: string): Promise<PartialFiles> {
+    return { states: this.#path(name, 'states'), output: this.#path(name, 'output'), vault: await this.#vault() }
+  }
+
   /** Gives the entry's name. */
   async finish(report: Report): Promise<string> {
     const name = entryName(report)
     await writePrivateFile(this.#path(name, 'report'), (await this.#vault()).lock(pack(report)))
+    for (const mark of PARTIAL_MARKS) await rm(this.#path(name, mark), { force: true })
     return name
   }
 
   /** Writes a report for each job whose process died without one. Gives the jobs that are still running. */
-  async reap(): Promise<string[]> {
+  reap(): Promise<string[]> {
+    return this.#reap()
+  }
+
+  /** One at a time, because a second would find the partial result gone, and write a report without it. */
+  readonly #reap = coalesce(async () => {
     const running: string[] = []
     for (const [jid, marks] of this.#scan()) {
       const process = marks.get('started')
@@ -103,25 +159,35 @@ export class Journal implements JobRecords {
         await this.interrupt(jid, 'its process ended without a result')
     }
     return running
-  }
+  })
 
-  /** Ends a started job that has no report. The master hears of it even if the disk is full. */
+  /** Ends a started job that has no report, with what it had done. The master hears of it even if the disk is full. */
   async interrupt(name: string, reason: string): Promise<void> {
-    const report = interruptedEntry(name, reason)
+    const bare = interruptedEntry(name, reason)
+    const report = await this.#withPartialResult(name, bare).catch(() => bare)
     await this.finish(report).catch((error: unknown) => {
-      if (!isSystemError(error)) throw error
+      ignoreSystemError(error)
       this.#unwritten.set(name, report)
     })
   }
 
+  async #withPartialResult(name: string, bare: Report): Promise<Report> {
+    const { value, call } = await readPartialResult(await this.#partialFiles(name), str(fromPayload(bare.payload)))
+    return { ...bare, call, ownHighstate: false, payload: toPayload(value) }
+  }
+
   /** The process that is running a job, which an earlier daemon may have started. */
   pidOf(jid: string): number | undefined {
-    const identity = this.#scan().get(jid)?.get('started')
+    const identity = this.#scan(`${jid}.`).get(jid)?.get('started')
     return identity !== undefined && isAlive(identity) ? Number.parseInt(identity, 10) : undefined
   }
 
   undelivered(): string[] {
     return [...namesWith('report', this.#scan()), ...this.#unwritten.keys()]
+  }
+
+  sizeOf(name: string): number {
+    return statSync(this.#path(name, 'report'), { throwIfNoEntry: false })?.size ?? 0
   }
 
   async readReport(name: string): Promise<Report | undefined> {
@@ -160,6 +226,7 @@ export class Journal implements JobRecords {
   }
 
   async meetGeneration(generation: string): Promise<boolean> {
+    this.#generation = generation
     const path = join(this.folder, GENERATION_FILE)
     if ((await unlessMissing(readFile(path, 'utf8'))) === generation) return false
     const offerAll = async (): Promise<void> => {
@@ -178,18 +245,26 @@ export class Journal implements JobRecords {
   async trim(): Promise<void> {
     const entries = this.#scan()
     // Left by a daemon that stopped before its claim, of a job that then expired.
-    for (const jid of namesWith('admitted', entries)) if (isBeyondMemory(jid, entries)) await this.withdraw(jid)
+    for (const jid of namesWith('admitted', entries)) {
+      const admitted = await unlessMissing(stat(this.#path(jid, 'admitted')))
+      if (admitted && Date.now() - admitted.mtimeMs > KEEP_ADMITTED_MS) await this.withdraw(jid)
+    }
     const kept = { bytes: 0, ids: 0 }
+    const past: string[] = []
     for (const name of namesWith('delivered', entries).reverse()) {
       const path = this.#path(name, 'delivered')
-      const process = entries.get(name)?.get('started')
-      if (process !== undefined) await rm(this.#path(name, `started.${process}`), { force: true })
+      const marks = entries.get(name)
+      if (marks?.has('started')) await rm(this.#path(name, `started.${marks.get('started')}`), { force: true })
+      for (const mark of PARTIAL_MARKS) if (marks?.has(mark)) await rm(this.#path(name, mark), { force: true })
       const { size = 0, mtimeMs = 0 } = (await unlessMissing(stat(path))) ?? {}
       kept.bytes += size
       const stale = kept.bytes > KEEP_REPORTS_BYTES || Date.now() - mtimeMs > KEEP_REPORTS_MS
-      if (name.endsWith(OWN_SUFFIX) ? stale : ++kept.ids > KEEP_IDS) await rm(path, { force: true })
+      if (!isOwnEntry(name) && ++kept.ids > KEEP_IDS) past.push(name)
+      if (stale && isOwnEntry(name)) await rm(path, { force: true })
       else if (stale && size > 0) await unlessMissing(truncate(path))
     }
+    if (past.length > 0) await this.#past.add(past, this.#generation)
+    for (const name of past) await rm(this.#path(name, 'delivered'), { force: true })
   }
 
   /** Reports hold arguments and unmasked results. The key is the spool's own, so that a new minion key loses none. */
@@ -201,9 +276,11 @@ export class Journal implements JobRecords {
     return join(this.folder, `${name}.${mark}`)
   }
 
-  #scan(): Map<string, Marks> {
+  #scan(prefix = ''): Map<string, Marks> {
     const entries = new Map<string, Marks>()
-    for (const file of readdirSync(this.folder).sort()) {
+    for (const file of readdirSync(this.folder)
+      .filter((each) => each.startsWith(prefix))
+      .sort()) {
       const [name, mark, detail = ''] = file.split('.')
       if (name && mark) remember(entries, name, () => new Map()).set(mark, detail)
     }
@@ -215,10 +292,14 @@ export function entryName({ jid, origin }: Pick<Report, 'jid' | 'origin'>): stri
   return origin === 'master' ? jid : jid + OWN_SUFFIX
 }
 
+export function isOwnEntry(name: string): boolean {
+  return name.endsWith(OWN_SUFFIX)
+}
+
 function interruptedEntry(name: string, reason: string): Report {
   return {
     ...interruptedReport(name.replace(OWN_SUFFIX, ''), reason),
-    origin: name.endsWith(OWN_SUFFIX) ? 'minion' : 'master',
+    origin: isOwnEntry(name) ? 'minion' : 'master',
   }
 }
 
@@ -226,10 +307,8 @@ function namesWith(mark: string, entries: ReadonlyMap<string, Marks>): string[] 
   return [...entries].filter(([, marks]) => marks.has(mark)).map(([name]) => name)
 }
 
-/** Job ids rise, so one below all that are remembered may have run and been forgotten. */
-function isBeyondMemory(jid: string, entries: ReadonlyMap<string, Marks>): boolean {
-  const delivered = namesWith('delivered', entries).filter((name) => !name.endsWith(OWN_SUFFIX))
-  return delivered.length >= KEEP_IDS && delivered.every((name) => name > jid)
+function ignoreSystemError(error: unknown): undefined {
+  if (!isSystemError(error)) throw error
 }
 
 /** Synchronous, so that it cannot fall in the middle of a scan, which could then miss the job and start it again. */

@@ -19,6 +19,7 @@ import { LinkError, shouldEvict } from './link-error.ts'
 import { type Stage, watchSocket } from './watch-socket.ts'
 
 interface Pending {
+  readonly type: string
   readonly deadline: NodeJS.Timeout
   succeed(body: unknown): void
   fail(error: Error): void
@@ -138,7 +139,7 @@ export class Connection {
     return new Promise((succeed, fail) => {
       const silence = `the master at ${this.endpoints.name} did not answer within ${timeoutMs / 1000} s`
       const deadline = setTimeout(() => fail(new LinkError('deadline', silence)), Math.min(timeoutMs, MAX_TIMER_MS))
-      this.#pending.set(id, { deadline, succeed, fail })
+      this.#pending.set(id, { type, deadline, succeed, fail })
       // A send fails when the connection has ended, which its watcher tells of better, or is stuck, which the deadline does.
       this.#socket.send([pack(header), body]).catch(() => {})
     })
@@ -154,6 +155,8 @@ export class Connection {
       this.#bell.ring()
       return
     }
+    // On a slow link a heartbeat waits behind pieces of files and reports, and their answers show that the link lives.
+    for (const { type, deadline } of this.#pending.values()) if (type === 'heartbeat') deadline.refresh()
     const pending = this.#pending.get(reply.id)
     if (reply.status === 'ok') pending?.succeed(reply.body)
     else if (reply.status === 'working') pending?.deadline.refresh()

@@ -15,6 +15,10 @@ export class MaskedProgress {
       this.send({ ...progress, id: this.secrets.maskText(progress.id) })
       return
     }
+    if (progress.kind === 'result') {
+      this.send({ ...progress, tag: this.secrets.maskText(progress.tag), result: this.secrets.mask(progress.result) })
+      return
+    }
     const { shown, held } = this.secrets.maskSoFar(this.#held[progress.stream] + progress.text)
     this.#held[progress.stream] = held
     if (shown !== '') this.send({ ...progress, text: shown })

@@ -2,7 +2,7 @@ import { constants } from 'node:os'
 import { BrineError } from '../../shared/errors/brine-error.ts'
 import { required } from '../../shared/params/params.ts'
 import { integer, text } from '../../shared/params/types.ts'
-import { endProcessTree } from '../../shared/process/end-process-tree.ts'
+import { endJob } from '../../shared/process/end-job.ts'
 import { fnmatch } from '../../shared/python/glob.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction } from '../api/function.ts'
@@ -54,11 +54,13 @@ export const findJob = defineFunction({
 
 export const killJob = defineFunction({
   name: 'saltutil.kill_job',
-  summary: 'Kill a job and every process that it started. It ends as interrupted.',
+  summary: 'Kill a job and the programs that it is running. It ends as interrupted, and reports what it had done.',
   params: { jid },
   effect: 'writes',
   run: (args, context) =>
-    signalled(args.jid, constants.signals.SIGKILL, context, (pid) => endProcessTree(pid, 'SIGKILL')),
+    signalled(args.jid, constants.signals.SIGKILL, context, (pid) =>
+      endJob(context.agent.dataDirectory, pid, 'SIGKILL'),
+    ),
 })
 
 export const termJob = defineFunction({
@@ -66,7 +68,8 @@ export const termJob = defineFunction({
   summary: 'Like `saltutil.kill_job`, but its processes get SIGTERM and five seconds first.',
   params: { jid },
   effect: 'writes',
-  run: (args, context) => signalled(args.jid, constants.signals.SIGTERM, context, (pid) => endProcessTree(pid)),
+  run: (args, context) =>
+    signalled(args.jid, constants.signals.SIGTERM, context, (pid) => endJob(context.agent.dataDirectory, pid)),
 })
 
 export const signalJob = defineFunction({

@@ -14,6 +14,14 @@ export interface PillarQuery {
 export type Progress =
   | { readonly kind: 'state'; readonly id: string; readonly index: number; readonly total: number }
   | { readonly kind: 'output'; readonly stream: 'stdout' | 'stderr'; readonly text: string }
+  /** Comes twice for each `state`: as it begins, with a failure that stands if it never ends, and as it ends. */
+  | {
+      readonly kind: 'result'
+      readonly state: object
+      readonly tag: string
+      readonly result: Dict
+      readonly ended: boolean
+    }
 
 /** What only a minion can do, with or without a master. A pillar render has no agent. */
 export interface Agent {
@@ -35,6 +43,6 @@ export interface Agent {
   loadFaults?(kinds: readonly ExtensionKind[]): Promise<string[]>
   /** Edits the static grains file, then refreshes. */
   editStaticGrains(edit: (grains: Dict) => void): Promise<void>
-  /** Cheap, and dropped unless an operator is watching. */
+  /** Cheap. For an operator who is watching, and for the report of a job that dies. */
   report(progress: Progress): void
 }

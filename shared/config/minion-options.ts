@@ -44,7 +44,11 @@ export const MINION_OPTIONS = {
     true,
     'Fetch pillar when the daemon starts, for the schedule, beacons and mine functions in it.',
   ),
-  process_count_max: defaulted(integer, -1, 'The most jobs that run at once; others wait. No limit if below 1.'),
+  process_count_max: defaulted(
+    integer,
+    8,
+    'The most jobs that run at once; others wait, but read-only calls and job control pass. No limit if below 1.',
+  ),
   heartbeat_interval: defaulted(positive, 10, 'Seconds between heartbeats. Three missed mean that the link is dead.'),
   auth_timeout: defaulted(positive, 5, 'Seconds of silence after which a sign-in is given up.'),
   acceptance_wait_time: defaulted(positive, 10, 'Seconds before a minion that is not yet accepted asks again.'),

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { constants } from 'node:os'
 import type { Readable } from 'node:stream'
 import { BrineError } from '../errors/brine-error.ts'
+import { recordProgram } from './program-records.ts'
 import { sendSignal } from './send-signal.ts'
 
 type StreamName = 'stdout' | 'stderr'
@@ -59,7 +60,8 @@ export async function awaitProgram(
   }
   const deadline = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs)
   child.once('exit', () => clearTimeout(deadline))
-  await ended(child, Object.values(streams))
+  const forget = recordProgram(child.pid)
+  await ended(child, Object.values(streams)).finally(forget)
   if (outputBytes > maxOutputBytes)
     throw new BrineError('limit', `${label} wrote more than ${maxOutputBytes} bytes of output`)
   const status = child.signalCode === null ? (child.exitCode ?? 0) : -constants.signals[child.signalCode]

@@ -6,7 +6,7 @@ export const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').
 /** Names a living process in a way that a reused pid, or a reboot, cannot match. Undefined if it has ended. */
 export function identityOf(pid: number): string | undefined {
   const stat = readProcessStat(pid)
-  return stat === undefined || stat.state === 'Z' ? undefined : `${pid}-${stat.started}-${bootId}`
+  return stat === undefined || stat.ended ? undefined : `${pid}-${stat.started}-${bootId}`
 }
 
 export function isAlive(identity: string): boolean {

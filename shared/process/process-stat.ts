@@ -2,12 +2,14 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { isSystemError } from '../errors/brine-error.ts'
 
 /** From proc_pid_stat(5). Times are in clock ticks. */
-interface ProcessStat {
+export interface ProcessStat {
   readonly pid: number
   /** At most 15 bytes of it. */
   readonly name: string
   /** One letter, such as Z for a process that has ended and awaits its parent. */
   readonly state: string
+  /** Whether it has begun to exit. It lets go of its files and locks before it shows as Z. */
+  readonly ended: boolean
   readonly parent: number
   readonly session: number
   readonly cpu: Readonly<Record<'user' | 'system' | 'childrenUser' | 'childrenSystem', number>>
@@ -16,6 +18,8 @@ interface ProcessStat {
   readonly started: number
   readonly virtualBytes: number
 }
+
+const PF_EXITING = 0x4
 
 export function processIds(): number[] {
   return readdirSync('/proc')
@@ -43,6 +47,7 @@ function parseStat(pid: number, line: string): ProcessStat {
     pid,
     name: line.slice(line.indexOf('(') + 1, nameEnd),
     state,
+    ended: state === 'Z' || (field(9) & PF_EXITING) !== 0,
     parent: field(4),
     session: field(6),
     cpu: { user: field(14), system: field(15), childrenUser: field(16), childrenSystem: field(17) },

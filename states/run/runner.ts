@@ -117,12 +117,15 @@ export class Runner {
     context.agent.report({ kind: 'state', id: chunk.id, index: runNumber, total: Math.max(this.#total, runNumber + 1) })
     const started = new Date()
     const start = performance.now()
+    const unfinished = resultOf(chunk, unchanged(false, ''), { runNumber, started, milliseconds: 0 })
+    context.agent.report({ kind: 'result', state: chunk, tag: tagOf(chunk), result: unfinished, ended: false })
     const ending = await work()
     const result = resultOf(chunk, ending, { runNumber, started, milliseconds: performance.now() - start })
     const shown = shownRequisites(requisites, this.ledger, this.#runNumbers)
     if (shown !== undefined) result.set('__requisites__', shown)
     this.ledger.endings.set(chunk, ending)
     this.results.set(tagOf(chunk), result)
+    context.agent.report({ kind: 'result', state: chunk, tag: tagOf(chunk), result, ended: true })
     this.#changePending ||= ending.result === null
     if (test) return
     this.#failedHard ||= ending.result === false && isTruthy(chunk.low.get('failhard') ?? options.failhard)

@@ -123,6 +123,6 @@ leave: {cmd.run: [name: "${ledger.write('out')}; echo {{ pillar.turn }}"]}`,
   for (const [n, jid] of jids.entries())
     expect(JSON.stringify(await outcomes(master, jid))).toContain(`"stdout":"m${n}"`)
   for (const [n, call] of calls.entries()) expect(JSON.stringify(json(await call))).toContain(`"stdout":"c${n}"`)
-  expect(await outcome(master, holder)).toEqual(INTERRUPTED)
+  expect((await outcome(master, holder)).status).toBe('interrupted')
   expect(ledger.entries).toEqual(['holder', ...Array(5).fill(['in', 'out']).flat()])
 })

@@ -43,13 +43,26 @@ test('a delivered report can be offered again for a while, and its id is remembe
   expect(journal.standing(jid(1))).toBe('finished')
 })
 
-test('the journal stays bounded, keeps undelivered reports, and still refuses the ids that it forgot', async () => {
+test('the journal stays bounded, keeps undelivered reports, and knows which old jobs have run', async () => {
   const delivered = Array.from({ length: 1100 }, (_, n) => [`${jid(1000 + n)}.delivered`, ''])
-  const leftovers = { '10000000000000000000.report': 'x', '10000000000000000001.admitted': '' }
+  const leftovers = { '10000000000000000000.report': 'x', [`${jid(1)}.admitted`]: '', [`${jid(2)}.admitted`]: '' }
   const { folder, journal } = await open({ ...Object.fromEntries(delivered), ...leftovers })
+  utimesSync(join(folder, `${jid(1)}.admitted`), 0, 0)
   await journal.trim()
-  expect(readdirSync(folder)).toHaveLength(1001)
+  expect(readdirSync(folder).filter((name) => !name.startsWith('.'))).toHaveLength(1002)
   expect(journal.undelivered()).toEqual(['10000000000000000000'])
+  const restarted = await Journal.open(folder)
+  await restarted.meetGeneration('after a restore')
+  const standings = [1, 2, 999, 1000, 1099, 9999].map((n) => restarted.standing(jid(n)))
+  expect(standings).toEqual(['unknown', 'admitted', 'unknown', 'finished', 'finished', 'unknown'])
+})
+
+test('of a journal that had dropped ids, older ones are in doubt only once the store may have gone back', async () => {
+  const delivered = Array.from({ length: 1000 }, (_, n) => [`${jid(3000 + n)}.delivered`, ''])
+  const { journal } = await open({ ...Object.fromEntries(delivered), '.generation': 'first' })
+  await journal.meetGeneration('first')
+  expect(journal.standing(jid(1000))).toBe('unknown')
+  await journal.meetGeneration('after a restore')
   expect([journal.standing(jid(1000)), journal.standing(jid(9999))]).toEqual(['finished', 'unknown'])
 })
 

@@ -4,6 +4,7 @@ import { closeSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
 import { awaitProgram, type ProgramResult } from '../../../shared/process/await-program.ts'
+import { recordOutput } from '../../../shared/process/program-records.ts'
 import type { ProgramOptions } from '../../../shared/process/run-program.ts'
 import type { Launch } from './launch.ts'
 import { openInput, type Pipe, takeOutputPipes } from './pipes.ts'
@@ -25,6 +26,7 @@ export async function runPiped(
   const pipes = await takeOutputPipes()
   const reader = ({ read }: Pipe): Socket => new Socket({ fd: read, writable: false })
   const streams = { stdout: reader(pipes.stdout), stderr: reader(pipes.stderr) }
+  const forgetOutputs = [pipes.stdout, pipes.stderr].map(({ write }) => recordOutput(write))
   try {
     const child = closingAfter([pipes.stdout.write, pipes.stderr.write], () => {
       const input = openInput(stdin)
@@ -36,6 +38,7 @@ export async function runPiped(
     })
     return await awaitProgram(child, streams, 'the command', options)
   } finally {
+    for (const forget of forgetOutputs) forget()
     streams.stdout.destroy()
     streams.stderr.destroy()
   }

@@ -5,6 +5,7 @@ import { createInterface } from 'node:readline'
 import { BrineError, isSystemError, messageOf } from '../../../shared/errors/brine-error.ts'
 import { SourceError, type SourceLocation } from '../../../shared/errors/source-error.ts'
 import { dict, integer, listOf, readAs, text } from '../../../shared/params/types.ts'
+import { recordProgram } from '../../../shared/process/program-records.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import type { Value } from '../../../shared/values/value.ts'
 import { field } from './fields.ts'
@@ -58,11 +59,12 @@ export class PythonProcess {
 
   request(operation: string, details: Dict, answer: Answerer): Promise<Value> {
     const id = ++this.#lastId
-    return new Promise((resolve, reject) => {
+    const forget = recordProgram(this.#child.pid)
+    return new Promise<Value>((resolve, reject) => {
       this.#send({ request: id, operation, details })
       this.#pending.set(id, { answer, resolve, reject })
       this.#child.ref()
-    })
+    }).finally(forget)
   }
 
   /** Ends the process once its open requests are answered. */

@@ -1,0 +1,126 @@
+import { pause } from '../../shared/async/bell.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
+import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
+import { decodeArguments } from '../../shared/protocol/job.ts'
+import type { JobOrder } from '../../shared/protocol/messages.ts'
+import { isTruthy } from '../../shared/values/compare.ts'
+import { stateRunOnHost } from '../../states/run/state-lock.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
+
+/** What an operator needs in order to find and end the jobs that fill the slots. */
+const JOB_CONTROL = /^(saltutil\.(running|is_running|(find|kill|term|signal)_job)|state\.running)$/
+/** They change nothing, but are there to take time. */
+const TIME_TAKERS = /^test\.(sleep|rand_sleep|fib)$/
+const STATE_RUNS = /^state\.(apply|test|highstate|top|sls|sls_id|single|low|high|template|template_str)$/
+
+/** How many read-only calls pass a full limit at once, and how many of job control. */
+const PASSING_AT_ONCE = 4
+const STATE_LOCK_POLL_MS = 250
+
+type Work = () => Promise<void>
+
+/** Lets `size` pieces of work go on at once, in the order of their arrival. */
+class Semaphore {
+  #busy = 0
+  readonly #waiting = new Set<() => void>()
+
+  constructor(private readonly size: number) {}
+
+  get isFull(): boolean {
+    return this.#busy >= this.size
+  }
+
+  /** Once `hurry` aborts, the work goes ahead without waiting. */
+  async hold(hurry: AbortSignal, work: Work): Promise<void> {
+    if (!this.isFull || hurry.aborted) this.#busy++
+    else await this.#wait(hurry)
+    try {
+      await work()
+    } finally {
+      this.#busy--
+      if (!this.isFull) this.#waiting.values().next().value?.()
+    }
+  }
+
+  #wait(hurry: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const enter = (): void => {
+        hurry.removeEventListener('abort', enter)
+        this.#waiting.delete(enter)
+        this.#busy++
+        resolve()
+      }
+      hurry.addEventListener('abort', enter)
+      this.#waiting.add(enter)
+    })
+  }
+}
+
+/** Decides when a job may have a process, under `process_count_max`. */
+export class JobSlots {
+  readonly #limit: number
+  readonly #processes: Semaphore
+  /** Held from before the claim, so that a job which waits is still queued. The schedule needs none, and so no master. */
+  readonly #claims: Semaphore
+  /** Runs that wait for the state lock may not take every slot: its holder may be waiting for another job. */
+  readonly #queuedRuns: Semaphore
+  readonly #reads = new Semaphore(PASSING_AT_ONCE)
+  readonly #control = new Semaphore(PASSING_AT_ONCE)
+
+  constructor(
+    private readonly config: MinionConfig,
+    private readonly readOnlyFunctions: () => Promise<ReadonlySet<string>>,
+  ) {
+    const { process_count_max } = config.options
+    this.#limit = process_count_max > 0 ? process_count_max : Number.POSITIVE_INFINITY
+    this.#processes = new Semaphore(this.#limit)
+    this.#claims = new Semaphore(this.#limit)
+    this.#queuedRuns = new Semaphore(Math.ceil(this.#limit / 2))
+  }
+
+  /** Claims and runs a job of the master's in its turn. `hurry` ends the wait, for a job that will start no process. */
+  async forMaster(job: JobOrder, hurry: AbortSignal, claim: () => Promise<boolean>, run: Work): Promise<void> {
+    const claimThen = (work: Work) => async (): Promise<void> => {
+      if (await claim()) await work()
+    }
+    const inOrdinaryTurn: Work = () =>
+      this.#claims.hold(
+        hurry,
+        claimThen(() => this.#processes.hold(hurry, run)),
+      )
+    if (JOB_CONTROL.test(job.fun)) return this.#control.hold(hurry, claimThen(run))
+    if (this.#waitsForStateLock(job)) {
+      return this.#queuedRuns.hold(hurry, async () => {
+        await this.#spareOnlySlot(hurry)
+        await inOrdinaryTurn()
+      })
+    }
+    const isFull = this.#claims.isFull || this.#processes.isFull
+    if (isFull && (await this.#onlyReads(job.fun))) return this.#reads.hold(hurry, claimThen(run))
+    return inOrdinaryTurn()
+  }
+
+  /** Runs a job that the minion began, in its turn. */
+  async forMinion(job: JobOrder, hurry: AbortSignal, run: Work): Promise<void> {
+    if (this.#waitsForStateLock(job)) await this.#spareOnlySlot(hurry)
+    await this.#processes.hold(hurry, run)
+  }
+
+  /** With a single slot, a run waits for the state lock without it. */
+  async #spareOnlySlot(hurry: AbortSignal): Promise<void> {
+    while (this.#limit === 1 && !hurry.aborted && (await stateRunOnHost(this.config.paths.data)))
+      await pause(STATE_LOCK_POLL_MS, hurry)
+  }
+
+  async #onlyReads(fun: string): Promise<boolean> {
+    const readOnly = await this.readOnlyFunctions()
+    return fun.startsWith('state.show_') || (readOnly.has(fun) && !TIME_TAKERS.test(fun))
+  }
+
+  #waitsForStateLock({ fun, args }: JobOrder): boolean {
+    if (!STATE_RUNS.test(fun)) return false
+    const { named } = decodeArguments(args)
+    const queue = named.get('queue') ?? readOptions(STATE_OPTIONS, this.config.opts).state_queue
+    return isTruthy(queue) && !isTruthy(named.get('concurrent') ?? false)
+  }
+}
