@@ -147,6 +147,22 @@ site: {file.recurse: [name: D/c/site, source: salt://missing]}`)
     expect(files()).toEqual(['c/site/page'])
   })
 
+  test('strict options and managed keys leave those of other states', async () => {
+    const [own, other, stray] = ['AAAA', 'BBBB', 'CCCC']
+    const { converge, read } = host({
+      ini: '644 [a]\nstray = 1\n[b]\nstray = 1\n[c]\nstray = 1\n',
+      keys: `600 ssh-rsa ${stray} old\n`,
+    })
+    const file = `user: ${userInfo().username}, config: D/keys`
+    await converge(`
+more: {ini.options_present: [name: D/ini, sections: {a: {x: 1}, b: {y: 2}}]}
+strict: {ini.options_present: [name: D/ini, sections: {a: {z: 3}}, strict: True]}
+${other}: {ssh_auth.present: [${file}]}
+keys: {ssh_auth.manage: [${file}, ssh_keys: [${own}]]}`)
+    expect(read('ini')).toBe('[a]\nx = 1\nz = 3\n\n[b]\ny = 2\n')
+    expect(read('keys').match(/[A-C]{4}/g)).toEqual([other, own])
+  })
+
   test('names that are not UTF-8 are cleaned, copied, unpacked and given their mode', async () => {
     const { root, converge } = host({ 'c/': '755', 'from/': '755' })
     const latin1 = (path: string) => Buffer.from(join(root, path), 'latin1')

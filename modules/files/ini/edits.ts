@@ -16,36 +16,53 @@ export const NO_SPACES_PARAM = defaulted(flag, false, 'Writes no spaces around t
 
 export type IniChanges = Map<string, Plain>
 
-/** A dict in `wanted` is a section, and any other value an option before the first. `strict` removes all the rest. */
-export function setOptions(ini: IniDocument, wanted: Dict, strict = false): IniChanges {
+/**
+ * A dict in `wanted` is a section, and any other value an option before the first. `strict` removes all the rest, except
+ * what one of `spared` has, which are of the same form.
+ */
+export function setOptions(ini: IniDocument, wanted: Dict, strict = false, spared: readonly Dict[] = []): IniChanges {
+  const sparedSections = (name: string): Dict[] =>
+    spared.flatMap((each) =>
+      [...each].flatMap(([key, body]) => (str(key) === name && body instanceof Dict ? [body] : [])),
+    )
+  const isStrayAmong = (bodies: readonly Dict[]) => (key: string) =>
+    strict && !bodies.some((body) => body.keys().some((each) => str(each) === key))
   const sections = new Map(
     [...wanted].flatMap(([name, body]) => (body instanceof Dict ? [[str(name), body] as const] : [])),
   )
   const changes = setInSection(
     ini.top,
     [...wanted].filter(([, value]) => !(value instanceof Dict)),
-    strict,
+    isStrayAmong(spared),
   )
   for (const [name, section] of ini.sections) {
     if (!strict || sections.has(name)) continue
+    if (sparedSections(name).length > 0) {
+      sections.set(name, new Dict())
+      continue
+    }
     changes.set(name, { before: section.options(), after: null })
     ini.sections.delete(name)
   }
   for (const [name, body] of sections) {
     const isNew = !ini.sections.has(name)
-    const inSection = setInSection(ini.section(name), [...body], strict)
+    const inSection = setInSection(ini.section(name), [...body], isStrayAmong(sparedSections(name)))
     if (isNew) changes.set(name, { before: null, after: ini.section(name).options() })
     else if (inSection.size > 0) changes.set(name, inSection)
   }
   return changes
 }
 
-function setInSection(section: IniSection, entries: readonly [Value, Value][], strict: boolean): IniChanges {
+function setInSection(
+  section: IniSection,
+  entries: readonly [Value, Value][],
+  isStray: (key: string) => boolean,
+): IniChanges {
   const changes: IniChanges = new Map()
   const wanted = new Map(entries.map(([key, value]) => [str(key), str(value)]))
   const current = section.options()
   for (const key of current.keys())
-    if (strict && !wanted.has(key)) changes.set(key, { before: section.remove(key), after: null })
+    if (!wanted.has(key) && isStray(key)) changes.set(key, { before: section.remove(key), after: null })
   for (const [key, after] of wanted) {
     const before = current.get(key)
     if (before !== undefined && withoutSpacing(before) === withoutSpacing(after)) continue

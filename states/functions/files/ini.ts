@@ -2,11 +2,12 @@ import { hostFiles } from '../../../modules/files/backend.ts'
 import { IniDocument } from '../../../modules/files/ini/document.ts'
 import { INI_PARAMS, type IniChanges, NO_SPACES_PARAM, setOptions } from '../../../modules/files/ini/edits.ts'
 import { openTextFile } from '../../../modules/files/text/text-file.ts'
-import { type Args, defaulted } from '../../../shared/params/params.ts'
+import { type Args, defaulted, required } from '../../../shared/params/params.ts'
 import { anything, dict, either, flag, mapOf, oneOrMore, readAs, refine, text } from '../../../shared/params/types.ts'
 import { Dict } from '../../../shared/values/dict.ts'
 import { str } from '../../../shared/values/repr.ts'
 import { change, converged, type Plan, refused } from '../../api/plan.ts'
+import { otherStates } from '../lowstate.ts'
 import { FILE_NAME } from './edits/plan-edit.ts'
 import { definePathState, type PathProbe, requireParent } from './path-state.ts'
 
@@ -52,13 +53,31 @@ export const optionsPresent = definePathState({
       'A dict of options for each section. Any other value is an option before the first section.',
     ),
     ...INI_PARAMS,
-    strict: defaulted(flag, false, 'Removes all other options and sections.'),
+    strict: defaulted(flag, false, 'Removes the options and sections that no state of the run keeps.'),
     no_spaces: NO_SPACES_PARAM,
   },
   examples: ['/etc/app.ini: {ini.options_present: [{sections: {server: {port: 8080}}}]}'],
-  plan: (path, args, probe) =>
-    planIni(probe, path, args, (ini) => setOptions(ini, args.sections, args.strict && args.sections.size > 0)),
+  plan(path, args, probe) {
+    const strict = args.strict && args.sections.size > 0
+    const spared = strict ? sectionsOfOtherStates(probe, path) : []
+    return planIni(probe, path, args, (ini) => setOptions(ini, args.sections, strict, spared))
+  },
 })
+
+function sectionsOfOtherStates(probe: PathProbe, path: string): Dict[] {
+  const fileAt = (name: string) => probe.read(hostFiles).wayTo(name).at(-1)
+  const isHere = ({ name }: { name: string }) => fileAt(name) === fileAt(path)
+  const options = otherStates(probe, ['ini.options_present'], { name: FILE_NAME, sections: required(dict, '') })
+  const headings = otherStates(probe, ['ini.sections_present'], { name: FILE_NAME, sections: SECTION_NAMES })
+  return [
+    ...options.filter(isHere).map(({ sections }) => sections),
+    ...headings.filter(isHere).map(({ sections }) => emptySections(sections)),
+  ]
+}
+
+function emptySections(sections: readonly string[]): Dict {
+  return new Dict(sections.map((name) => [name, new Dict()]))
+}
 
 export const optionsAbsent = definePathState({
   name: 'ini.options_absent',
@@ -95,8 +114,7 @@ export const sectionsPresent = definePathState({
   name: 'ini.sections_present',
   summary: 'Add empty sections to an INI file, where they are missing.',
   params: { name: FILE_NAME, sections: SECTION_NAMES, ...INI_PARAMS },
-  plan: (path, args, probe) =>
-    planIni(probe, path, args, (ini) => setOptions(ini, new Dict(args.sections.map((name) => [name, new Dict()])))),
+  plan: (path, args, probe) => planIni(probe, path, args, (ini) => setOptions(ini, emptySections(args.sections))),
 })
 
 export const sectionsAbsent = definePathState({

@@ -11,10 +11,12 @@ import { KEY_DETAILS, KEY_FILE_PARAM, keyDefaults } from '../../../../modules/ac
 import { HASH_TYPE_PARAM } from '../../../../modules/accounts/ssh/public-key.ts'
 import { accountName } from '../../../../modules/accounts/users/params.ts'
 import { decodeUtf8 } from '../../../../modules/files/text/encoding.ts'
+import { isExpected } from '../../../../shared/errors/brine-error.ts'
 import { type Args, optional, required } from '../../../../shared/params/params.ts'
 import { listOf, text } from '../../../../shared/params/types.ts'
 import { converged, type Plan, refused } from '../../../api/plan.ts'
 import { defineState, type Probe } from '../../../api/state.ts'
+import { otherStates } from '../../lowstate.ts'
 import { planFromSource } from '../open-source.ts'
 import { planSave } from './plan-save.ts'
 
@@ -66,18 +68,19 @@ export const absent = defineState({
 
 export const manage = defineState({
   name: 'ssh_auth.manage',
-  summary: 'Keep exactly these keys authorized for a user.',
+  summary: 'Keep only these keys authorized for a user, and those of `ssh_auth.present` states in the run.',
   params: {
     ...PARAMS,
     name: required(text, 'Only a label.'),
     ssh_keys: required(listOf(text), 'The keys: each in base 64, or as a whole line of authorized_keys.'),
     source: optional(text, 'A file of more keys, one a line.'),
   },
-  plan: (args, probe) =>
-    withKeys(args, args.ssh_keys, probe, (file, keys) => {
+  async plan(args, probe) {
+    const spared = await keysOfOtherStates(args, probe)
+    return withKeys(args, args.ssh_keys, probe, (file, keys) => {
       const strays = parseKeys(file.text)
         .map(({ key }) => key)
-        .filter((key) => !keys.some((wanted) => wanted.key === key))
+        .filter((key) => !spared.has(key) && !keys.some((wanted) => wanted.key === key))
       const after = keys.reduce(setKey, strays.reduce(removeKey, file.text))
       if (after === file.text) return converged(`The authorized keys of user ${args.user} are in the correct state`)
       const changes = new Map(strays.map((key) => [key, 'Key removed']))
@@ -90,8 +93,28 @@ export const manage = defineState({
         done: `The authorized keys of user ${args.user} were changed`,
         changes,
       })
-    }),
+    })
+  },
 })
+
+/** The keys that the run's `ssh_auth.present` states keep in the same file. */
+async function keysOfOtherStates({ user, config }: Args<typeof PARAMS>, probe: Probe): Promise<Set<string>> {
+  const pathOf = async (file: string) => (await probe.read(sshFiles).authorizedKeys(user, file)).path
+  const found = new Set<string>()
+  for (const other of otherStates(probe, ['ssh_auth.present'], PARAMS)) {
+    if (other.user !== user || (await pathOf(other.config)) !== (await pathOf(config))) continue
+    try {
+      await withKeys(other, other.source ? [] : [other.name], probe, (_file, keys) => {
+        for (const { key } of keys) found.add(key)
+        return converged('')
+      })
+    } catch (error) {
+      // That state fails in its own turn, which must not keep other keys from being revoked.
+      if (!isExpected(error)) throw error
+    }
+  }
+  return found
+}
 
 function labelOf(args: Args<typeof PARAMS>): string {
   return args.source ? args.name : readKey(args.name, keyDefaults(args)).key
