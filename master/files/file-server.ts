@@ -25,7 +25,7 @@ export class FileServer {
     const shared = jid === undefined ? undefined : await this.#sharedRevision(jid, open)
     const revision = await (shared === undefined ? open() : this.backend.find(shared))
     this.backend.renew(revision)
-    return { revision: revision.name, environments: revision.environments }
+    return { revision: revision.name, environments: revision.environments, digests: revision.digests() }
   }
 
   /** A request that names no revision gets a new one. */

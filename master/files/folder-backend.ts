@@ -130,6 +130,13 @@ class FolderRevision implements ServedRevision {
     return true
   }
 
+  digests(): [string, string][] {
+    return this.description.listed.flatMap(({ saltenv, version }): [string, string][] => {
+      const scan = this.parts.scans.kept(version)
+      return scan === undefined ? [] : [[saltenv, scan.digest]]
+    })
+  }
+
   async manifest(saltenv: string): ReturnType<ServedRevision['manifest']> {
     const listed = this.#listed(saltenv)
     const scan = listed ? await this.#asListed(listed) : await this.#listLater(saltenv)

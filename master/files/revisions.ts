@@ -8,6 +8,8 @@ export interface ServedRevision extends Revision {
   /** Any master of the cluster can find the revision by this, after a restart too. Only the back end reads it. */
   readonly name: string
   readonly environments: readonly string[]
+  /** The digests of the manifests that it has at hand, by environment. */
+  digests(): [string, string][]
   /** A packed `Manifest`. Throws if the environment cannot be read, or can no longer be given as it was. */
   manifest(
     saltenv: string,

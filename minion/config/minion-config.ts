@@ -13,6 +13,7 @@ interface MinionPaths {
   readonly staticGrains: string
   readonly fileCache: string
   readonly extensions: string
+  readonly extensionVersions: string
   readonly data: string
   readonly journal: string
   readonly daemonLock: string
@@ -39,6 +40,7 @@ export function minionConfig(opts: Dict): MinionConfig {
       staticGrains: join(str(opts.get('config_dir') ?? ''), 'grains'),
       fileCache: join(options.cachedir, 'by-hash'),
       extensions: join(options.cachedir, 'extensions'),
+      extensionVersions: join(options.cachedir, 'extension-versions'),
       data,
       journal: join(options.data_dir, 'journal-v1'),
       daemonLock: join(options.data_dir, 'daemon.lock'),

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
-import type { Manifest } from '../../shared/protocol/messages.ts'
+import type { Answer, Manifest } from '../../shared/protocol/messages.ts'
 import type { Channel } from '../link/channel.ts'
 
 /** With `__env__`, each branch that was ever tried would leave one. */
@@ -17,11 +17,17 @@ export class Manifests {
     private readonly folder: string,
   ) {}
 
-  async fetch(saltenv: string, revision: string): Promise<{ readonly manifest: Manifest; readonly changed: boolean }> {
+  async fetch(
+    saltenv: string,
+    { revision, digests }: Answer<'revision'>,
+  ): Promise<{ readonly manifest: Manifest; readonly changed: boolean }> {
     const path = join(this.folder, hash('sha256', saltenv))
     const kept = ifPresent(() => readFileSync(path))
     const known = kept && hash('sha256', kept)
-    const { manifest } = await this.channel.request('manifest', { saltenv, revision, known })
+    const isCurrent = digests.some(([name, digest]) => name === saltenv && digest === known)
+    const manifest = isCurrent
+      ? undefined
+      : (await this.channel.request('manifest', { saltenv, revision, known })).manifest
     if (manifest !== undefined) await this.#keep(path, manifest)
     return { manifest: unpack(manifest ?? kept ?? new Uint8Array()) as Manifest, changed: manifest !== undefined }
   }

@@ -93,8 +93,8 @@ export class MasterFiles implements FileSource {
 
   #environment(saltenv: string): Promise<Environment> {
     return remember(this.#environments, saltenv, async () => {
-      const { revision } = await this.#take({ saltenv })
-      const { manifest, changed } = await this.#manifests.fetch(saltenv, revision)
+      const taken = await this.#take({ saltenv })
+      const { manifest, changed } = await this.#manifests.fetch(saltenv, taken)
       this.#cache.tidy(changed)
       // A hash becomes a file name, and a path may become one.
       const files = manifest.files.filter(([path, hash]) => /^[\da-f]{64}$/.test(hash) && treePath(path) === path)
@@ -106,7 +106,7 @@ export class MasterFiles implements FileSource {
           gaps: manifest.gaps ?? [],
         },
         entries: new Map(files.map(([path, hash, size, mode]) => [path, { hash, size, mode }])),
-        fetcher: new PieceFetcher(this.channel, saltenv, revision),
+        fetcher: new PieceFetcher(this.channel, saltenv, taken.revision),
       }
     })
   }

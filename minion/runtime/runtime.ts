@@ -1,8 +1,15 @@
-import type { Agent, ExtensionKind, PillarQuery, Progress } from '../../modules/api/agent.ts'
+import {
+  type Agent,
+  EXTENSION_KINDS,
+  type ExtensionKind,
+  type PillarQuery,
+  type Progress,
+} from '../../modules/api/agent.ts'
 import { Catalog } from '../../modules/api/catalog.ts'
 import { Context } from '../../modules/api/context.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
 import { syncExtensions } from '../../modules/extensions/sync.ts'
+import { syncVersion } from '../../modules/extensions/versions.ts'
 import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
@@ -45,6 +52,7 @@ export class Runtime implements Agent {
   #grainsSettled: Promise<boolean> | undefined
   /** Whether a sync has changed any code since the grains were collected. */
   #grainsOutdated = false
+  #codeFolder: string
   #pillar: MaybePromise<Dict> | undefined
 
   static async open(setup: RuntimeSetup): Promise<Runtime> {
@@ -64,6 +72,7 @@ export class Runtime implements Agent {
     this.#grains = new MinionGrains(config, (core, opts) => this.#extensions.grains(core, opts), log)
     this.jid = setup.jid
     this.dataDirectory = config.paths.data
+    this.#codeFolder = config.paths.extensions
     this.#extensions = openExtensions({ folder: config.paths.extensions, log, context: () => this.context })
     this.context = new Context({
       grains: new Dict(),
@@ -103,12 +112,19 @@ export class Runtime implements Agent {
     saltenvs?: readonly string[],
   ): Promise<Map<ExtensionKind, string[]>> {
     const { files, environment } = this.context
-    const { changed, modified } = await syncExtensions(files, this.setup.config.paths.extensions, kinds, saltenvs)
+    const { extensions, extensionVersions: versions } = this.setup.config.paths
+    const { changed, modified, digest } = await syncExtensions(files, extensions, kinds, saltenvs)
+    // A run that syncs everything, as a highstate does, has all its code from its own revision.
+    const isWhole = EXTENSION_KINDS.every((kind) => kinds.includes(kind))
+    const folder = isWhole ? await syncVersion(files, { versions, digest }, kinds, saltenvs) : extensions
     if (kinds.includes('grains')) this.#grains.noteSync(saltenvs ?? (await files.environments()))
     if (modified) {
       this.#grainsOutdated = true
       this.#grainsSettled = undefined
-      this.#extensions.reload()
+    }
+    if (modified || folder !== this.#codeFolder) {
+      this.#codeFolder = folder
+      this.#extensions.reload(folder)
       environment.functions.reload()
       environment.states.reload()
     }

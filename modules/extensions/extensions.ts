@@ -54,6 +54,7 @@ export class Extensions {
 
   readonly #listings = new Map<SyncedKind, Promise<SyncedModule[]>>()
   readonly #native: Catalog<ExecutionFunction>
+  #folder: string
   #scripts: Promise<ScriptLoader> | undefined
   #python: Promise<PythonModules> | undefined
 
@@ -61,6 +62,7 @@ export class Extensions {
     private readonly options: ExtensionOptions,
     private readonly host: ExtensionHost,
   ) {
+    this.#folder = options.folder
     const { fromScript } = functionAdapter('modules')
     this.#native = new Catalog([...host.builtIns, this.provider('modules', { fromScript })])
   }
@@ -129,8 +131,9 @@ export class Extensions {
       (await this.#pythonModules()).request('ext_pillar', { module: name, minion, pillar, config }, { context })
   }
 
-  /** Forgets what was loaded. Calls that are under way finish on the old code. */
-  reload(): void {
+  /** Forgets what was loaded, and loads from `folder` from now on. Calls that are under way finish on the old code. */
+  reload(folder = this.#folder): void {
+    this.#folder = folder
     this.#listings.clear()
     this.#native.reload()
     this.#scripts = undefined
@@ -198,7 +201,7 @@ export class Extensions {
   }
 
   #modules(kind: SyncedKind): Promise<SyncedModule[]> {
-    return remember(this.#listings, kind, () => listSyncedModules(this.options.folder, kind))
+    return remember(this.#listings, kind, () => listSyncedModules(this.#folder, kind))
   }
 
   async #modulesNamed(kind: SyncedKind, name: string): Promise<SyncedModule[]> {
@@ -207,7 +210,7 @@ export class Extensions {
 
   #scriptLoader(): Promise<ScriptLoader> {
     this.#scripts ??= Promise.all([import('./javascript/script-loader.ts'), this.host.importPublicApi()]).then(
-      ([{ ScriptLoader }, publicApi]) => new ScriptLoader(this.options.folder, publicApi),
+      ([{ ScriptLoader }, publicApi]) => new ScriptLoader(this.#folder, publicApi),
     )
     return this.#scripts
   }
@@ -216,7 +219,7 @@ export class Extensions {
     const candidates = async (kind: SyncedKind, name: string) =>
       (await this.#modulesNamed(kind, name)).filter(({ language }) => language === 'python').map(({ path }) => path)
     this.#python ??= import('./bridge/python-modules.ts').then(
-      ({ PythonModules }) => new PythonModules(this.options.folder, { native: this.#native, candidates }),
+      ({ PythonModules }) => new PythonModules(() => this.#folder, { native: this.#native, candidates }),
     )
     return this.#python
   }

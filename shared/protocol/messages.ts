@@ -133,7 +133,12 @@ export interface Requests {
    */
   revision: [
     { readonly saltenv?: string; readonly all?: boolean; readonly jid?: string },
-    { readonly revision: string; readonly environments: readonly string[] },
+    {
+      readonly revision: string
+      readonly environments: readonly string[]
+      /** Of the manifests that were listed, by environment. A minion that has one need not ask for it. */
+      readonly digests: readonly (readonly [string, string])[]
+    },
   ]
   /** The manifest is left out if its digest is `known`. */
   manifest: [

@@ -108,6 +108,17 @@ test('a release that is removed under a run is not replaced by the next', async 
   expect(written('web1')).toEqual(['r0'])
 })
 
+test("another job's sync does not replace the modules of a run", async () => {
+  const { hold, deploy, written, master } = await startSite('a link above both trees')
+  const run = () => master.brine('web1', 'state.apply')
+  const ended = await hold('run', run, async () => {
+    deploy('r1')
+    expect((await master.brine('web1', 'saltutil.sync_all')).stdout).toContain('modules.release')
+  })
+  expect({ ...ended, written: written('web1') }).toMatchObject({ status: 0, written: ['r0'] })
+  expect((await master.brine('web1', 'release.name')).stdout).toContain('r1')
+})
+
 test('a rollout stays on the release that its first minion had', async () => {
   const { hold, deploy, written, master, minion } = await startSite('a link above both trees')
   await minion('web2').start()

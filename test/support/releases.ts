@@ -25,7 +25,7 @@ export function releases(way: Way) {
     'states/site.sls': `
 gate: {cmd.run: [name: '${wait('run')}']}
 ${out}/sls: {file.managed: [contents: '${name}', makedirs: true]}
-${out}/module: {file.managed: [contents: '{{ salt.release.name() }}']}
+${out}/module: {file.managed: [contents: __slot__:salt:release.name()]}
 ${out}/pillar: {file.managed: [contents: '{{ pillar.cert }} {{ pillar.key }}']}
 ${out}/template: {file.managed: [source: 'salt://template', template: jinja]}
 ${out}/dev: {file.managed: [source: 'salt://other?saltenv=dev']}

@@ -19,7 +19,7 @@ export class PythonModules {
   readonly #processes = new Set<PythonProcess>()
 
   constructor(
-    private readonly folder: string,
+    private readonly folder: () => string,
     private readonly index: ModuleIndex,
   ) {}
 
@@ -62,7 +62,7 @@ export class PythonModules {
   #process(): PythonProcess {
     const running = [...this.#processes].find((process) => process.usable)
     if (running !== undefined) return running
-    const started = new PythonProcess(this.folder)
+    const started = new PythonProcess(this.folder())
     this.#processes.add(started)
     void started.ended.then(() => this.#processes.delete(started))
     return started

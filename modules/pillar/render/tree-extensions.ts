@@ -1,12 +1,10 @@
 import { hash } from 'node:crypto'
-import { readdir, rm, stat, utimes } from 'node:fs/promises'
 import { join } from 'node:path'
-import { unlessMissing } from '../../../shared/errors/brine-error.ts'
 import type { FileSource } from '../../../shared/files/file-source.ts'
 import { requireListed } from '../../../shared/files/gaps.ts'
 import { type Pins, pinRoots } from '../../../shared/files/pins.ts'
-import { syncExtensions } from '../../extensions/sync.ts'
 import { listSyncedModules, type SyncedKind } from '../../extensions/synced-modules.ts'
+import { syncVersion } from '../../extensions/versions.ts'
 import type { PillarSettings } from '../settings.ts'
 import { Recorder } from './readings.ts'
 import { WatchedTree } from './watched-tree.ts'
@@ -26,9 +24,6 @@ export type CodeTrees = readonly {
 
 export const FOR_PILLAR: Mirror = { name: 'pillar-extensions', kinds: ['modules', 'pillar', 'runners', 'utils'] }
 
-/** How many versions of the code are kept, for the runs that began on them. */
-const MAX_VERSIONS = 16
-
 export function watchedCode(pins: Pins, recorder = new Recorder()): CodeTrees {
   const codeIn = (files: WatchedTree, prefix: string): CodeTrees[number] => ({
     files,
@@ -45,10 +40,7 @@ export function watchedCode(pins: Pins, recorder = new Recorder()): CodeTrees {
   ]
 }
 
-/**
- * Mirrors the code that pillar, or something else on a master, may use, and gives the folder to load it from. Each
- * version has a folder of its own, so runs on different revisions do not replace each other's.
- */
+/** Mirrors the code that pillar, or something else on a master, may use, and gives the folder to load it from. */
 export async function mirrorExtensions(
   settings: PillarSettings,
   trees: CodeTrees,
@@ -74,11 +66,7 @@ export async function mirrorExtensions(
   const entries = await Promise.all(
     [...code.keys()].map(async (path) => [path, (await source.stat(path, 'base'))?.hash]),
   )
-  const folder = join(versions, hash('sha256', JSON.stringify(entries)).slice(0, 32))
-  const { modified } = await syncExtensions(source, folder, kinds)
-  await unlessMissing(utimes(folder, new Date(), new Date()))
-  if (modified) await dropOldVersions(versions)
-  return folder
+  return syncVersion(source, { versions, digest: hash('sha256', JSON.stringify(entries)) }, kinds)
 }
 
 export async function pillarModuleNames(settings: PillarSettings): Promise<string[]> {
@@ -93,15 +81,4 @@ function findCode(trees: CodeTrees, kinds: readonly SyncedKind[]) {
     for (const kind of kinds)
       for (const path of list(prefix + kind)) code.set(`_${kind}/${path}`, { files, path: `${prefix}${kind}/${path}` })
   return code
-}
-
-async function dropOldVersions(versions: string): Promise<void> {
-  const folders = await Promise.all(
-    (await readdir(versions)).map(async (name) => {
-      const path = join(versions, name)
-      return { path, usedAt: (await unlessMissing(stat(path)))?.mtimeMs ?? 0 }
-    }),
-  )
-  for (const { path } of folders.sort((a, b) => b.usedAt - a.usedAt).slice(MAX_VERSIONS))
-    await rm(path, { recursive: true, force: true })
 }

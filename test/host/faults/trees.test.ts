@@ -18,10 +18,10 @@ function confined(folder: string) {
 test('the caches of the tree and of the web give way on a small disk', async () => {
   const disk = scratch()
   execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=40m', 'tmpfs', disk])
-  onTestFinished(() => execFileSync('umount', ['--lazy', disk]))
+  onTestFinished(() => void execFileSync('umount', ['--lazy', disk]))
   let contents = Buffer.alloc(0)
   const web = createServer((_request, response) => response.end(contents)).listen(0, '127.0.0.1')
-  onTestFinished(() => web.close())
+  onTestFinished(() => void web.close())
   const { fleet, master } = await startFleet({ minions: { web1: { root_dir: disk } } })
 
   for (let deploy = 0; deploy < 14; deploy++) {
