@@ -103,7 +103,10 @@ export class MasterClient {
       void writeMessage(socket, request satisfies OperatorRequest)
       for await (const reply of readMessages(socket) as AsyncIterable<OperatorReply>) {
         if (reply.kind === 'end') return
-        if (reply.kind === 'error') throw new BrineError(reply.code, reply.message)
+        if (reply.kind === 'error') {
+          const shortage = reply.message.includes('EMFILE') ? this.shortage() : undefined
+          throw new BrineError(reply.code, shortage ?? reply.message)
+        }
         if (reply.kind === 'response') yield reply.body as Response<T>
       }
     } catch (error) {

@@ -28,11 +28,13 @@ export class OpenFiles {
   #own = 0
   #signingIn = 0
   #shortAt: number | undefined
+  /** Set once a minion has been refused in this shortage: how much more is kept back, for those that keep asking. */
+  #forRefused: number | undefined
   /** Held open, since it is written when nothing can be opened. */
   #noticeFile: number | undefined
 
   constructor(
-    private readonly sessions: Pick<Sessions, 'counts' | 'daemonOf'>,
+    private readonly sessions: Pick<Sessions, 'counts' | 'daemonOf' | 'daemons' | 'close' | 'nudge'>,
     private readonly log: Logger,
   ) {}
 
@@ -66,9 +68,9 @@ export class OpenFiles {
     const { connected, sessions } = this.sessions.counts
     const isNewDaemon = claim.role === 'daemon' && this.sessions.daemonOf(claim.id) === undefined
     // A session that is renewed, or a call, may use half of what is kept back.
+    const keptBack = isNewDaemon ? this.#reserve + (this.#forRefused ?? 0) : this.#reserve / 2
     const hasRoom = (): boolean =>
-      this.#own + sessions + connected + 2 * (this.#signingIn + 1) <=
-      this.#limit - this.#reserve / (isNewDaemon ? 1 : 2)
+      this.#own + sessions + connected + 2 * (this.#signingIn + 1) <= this.#limit - keptBack
     if (!hasRoom()) this.#recount()
     if (!hasRoom()) throw this.#refusal()
     this.#signingIn++
@@ -88,12 +90,24 @@ export class OpenFiles {
       if (!isSystemError(error, 'EMFILE')) throw error
       this.#noteShortage()
     }
+    if (this.#forRefused !== undefined) this.#makeRoomForRefused(this.#forRefused)
     if (this.#shortAt !== undefined && performance.now() - this.#shortAt > SHORTAGE_MS) this.#endShortage()
   }
 
   stats(): OpenFileStats {
     this.#recount()
     return { used: this.#used, limit: this.#limit, short: this.#shortAt !== undefined }
+  }
+
+  /** Each refused minion holds a descriptor while it asks again. If they come to take the reserve, others give way. */
+  #makeRoomForRefused(kept: number): void {
+    const step = Math.ceil(this.#reserve / 4)
+    if (!this.#recount() || this.#limit - this.#used >= step || kept >= this.#limit / 3) return
+    this.#forRefused = kept + 2 * step
+    for (const session of this.sessions.daemons().slice(-step)) {
+      this.sessions.close(session, 'the master is out of file descriptors')
+      void this.sessions.nudge(session.routingId)
+    }
   }
 
   /** For operators, render threads, child processes and the files that are being served. */
@@ -105,9 +119,9 @@ export class OpenFiles {
     return `the master is at its limit of ${this.#limit} open files, and takes no more minions. Raise it (LimitNOFILE in its systemd unit, or ulimit -n) to three for each minion`
   }
 
-  /** The limit too, since `prlimit` can raise it while the master runs. */
-  #recount(): void {
-    if (performance.now() - this.#countedAt < RECOUNT_MS) return
+  /** The limit too, since `prlimit` can raise it while the master runs. False if the last count is recent enough. */
+  #recount(): boolean {
+    if (performance.now() - this.#countedAt < RECOUNT_MS) return false
     this.#countedAt = performance.now()
     try {
       this.#limit = readLimit()
@@ -116,9 +130,11 @@ export class OpenFiles {
       if (!isSystemError(error, 'EMFILE')) throw error
       this.#used = this.#limit
     }
+    return true
   }
 
   #refusal(): BrineError {
+    this.#forRefused ??= 0
     this.#noteShortage()
     return new BrineError('unavailable', this.#notice)
   }
@@ -133,6 +149,7 @@ export class OpenFiles {
 
   #endShortage(): void {
     this.#shortAt = undefined
+    this.#forRefused = undefined
     if (this.#noticeFile !== undefined) ftruncateSync(this.#noticeFile)
   }
 }

@@ -1,7 +1,9 @@
+import { closeSync, openSync } from 'node:fs'
 import { type Context, createContext, Script } from 'node:vm'
 import { BrineError } from '../errors/brine-error.ts'
 
 const REGEX_TIME_LIMIT_MS = 2000
+const TIMER_DESCRIPTORS = 6
 
 let runner: { script: Script; context: Context } | undefined
 let limited = false
@@ -12,6 +14,7 @@ let limited = false
  */
 export function withRegexTimeLimit<T>(work: () => T, limitMs = REGEX_TIME_LIMIT_MS): T {
   if (limited) return work()
+  requireSpareDescriptors()
   runner ??= { script: new Script('work()'), context: createContext() }
   runner.context.work = work
   limited = true
@@ -24,5 +27,15 @@ export function withRegexTimeLimit<T>(work: () => T, limitMs = REGEX_TIME_LIMIT_
   } finally {
     limited = false
     runner.context.work = undefined
+  }
+}
+
+/** The timer's thread needs a few descriptors, and Node aborts the whole process if it cannot have them. */
+function requireSpareDescriptors(): void {
+  const opened: number[] = []
+  try {
+    while (opened.length < TIMER_DESCRIPTORS) opened.push(openSync('/dev/null', 'r'))
+  } finally {
+    for (const descriptor of opened) closeSync(descriptor)
   }
 }
