@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { DEFAULT_CONFIG_DIRECTORY } from '../config/load.ts'
+import { nearest } from '../errors/suggest.ts'
 import { LOG_LEVELS, type LogLevel } from '../log/logger.ts'
 import { BRINE_VERSION } from '../version.ts'
 import { Exit } from './exit.ts'
@@ -26,7 +27,15 @@ export function program(
     )
     .addOption(new Option(logLevelFlags, 'how much to log').choices(LOG_LEVELS))
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
+    .configureOutput({ outputError: (message, write) => write(withoutFarFetchedHint(message)) })
     .exitOverride((error) => process.exit(error.exitCode === 0 ? Exit.success : Exit.usage))
+}
+
+/** Commander offers any flag within three edits of an unknown one. */
+function withoutFarFetchedHint(message: string): string {
+  return message.replace(/'([^'=]*)[^']*'(\n\(Did you mean (?:one of )?(.*)\?\))/, (whole, written, hint, offered) =>
+    nearest(written, offered.split(', ')) === undefined ? whole.replace(hint, '') : whole,
+  )
 }
 
 export function parseSeconds(text: string): number {

@@ -43,6 +43,13 @@ restart: {cmd.wait: [name: echo >> restarts, cwd: ${folder}, watch: [file: ${fol
   expect(await apply()).toEqual([0, 1])
 })
 
+test('an unknown flag gets a hint only if it is a slip for one', async () => {
+  const { call } = masterless()
+  expect((await call('--locla', 'test.ping')).stderr).toContain('Did you mean --local?')
+  expect((await call('--hosts', 'test.ping')).stderr).toBe("error: unknown option '--hosts'\n")
+  expect((await call('--groups', 'test.ping')).stderr).toBe("error: unknown option '--groups'\n")
+})
+
 test('an option that works draws no warning, and an unused one no far-fetched hint', async () => {
   const options = 'pillar_raise_on_missing: true\nbackup_mode: minion\nobfuscate_templates: true\npeer: {}'
   const { status, stderr } = await masterless({ 'minion.d/more.conf': options }).call('pillar.get', 'missing')
