@@ -13,6 +13,8 @@ const OUTPUT_TAIL = 256 * 1024
 const GAP = '[...]\n'
 /** A process that is killed loses nothing that it wrote. A power cut loses this much. */
 const SYNC_DELAY_MS = 1000
+/** States are written down together: before the next change to the host, or else after this long. */
+const WRITE_DELAY_MS = 50
 const LENGTH_BYTES = 4
 
 /** Where a job keeps what it has done so far: its states, and the output of the command that is running. */
@@ -23,6 +25,7 @@ export interface PartialFiles {
 }
 
 type Stream = 'stdout' | 'stderr'
+type StateProgress = Extract<Progress, { kind: 'result' }>
 type Output = [Stream, string]
 type Step = ['call', string, Uint8Array] | ['started' | 'ended', number, string, Dict]
 
@@ -32,6 +35,9 @@ export class PartialResult {
   readonly #output: RecordFile
   /** The states that have begun and not ended, with their places in the order. */
   readonly #running = new Map<object, number>()
+  readonly #unwritten = new Map<number, StateProgress>()
+  #writing: NodeJS.Timeout | undefined
+  #isOutputInResult = false
   #begun = 0
   #begin: (() => NonNullable<Report['call']>) | undefined
   #tail: Output[] = []
@@ -53,27 +59,45 @@ export class PartialResult {
   note(progress: Progress): void {
     const call = this.#begin?.()
     this.#begin = undefined
-    if (call !== undefined) this.#states.append(['call', call.fun, call.args] satisfies Step)
+    if (call !== undefined) this.#states.append(() => [['call', call.fun, call.args]] satisfies Step[])
+    if (progress.kind === 'result') this.#noteResult(progress)
+    if (progress.kind === 'changing' || progress.kind === 'output') this.#writeStates()
     if (progress.kind === 'output') this.#noteOutput(progress.stream, progress.text)
-    if (progress.kind !== 'result') return
-    const { state, tag, result, ended } = progress
-    const place = this.#running.get(state) ?? this.#begun++
-    this.#states.append([ended ? 'ended' : 'started', place, tag, result] satisfies Step)
-    if (ended) this.#running.delete(state)
-    else this.#running.set(state, place)
-    if (this.#running.size === 0 && this.#tail.length > 0) this.#replaceOutput([])
   }
 
   close(): void {
+    clearTimeout(this.#writing)
     this.#states.close()
     this.#output.close()
+  }
+
+  #noteResult(progress: StateProgress): void {
+    const { state, ended } = progress
+    const place = this.#running.get(state) ?? this.#begun++
+    this.#unwritten.set(place, progress)
+    if (ended) this.#running.delete(state)
+    else this.#running.set(state, place)
+    if (this.#running.size === 0) this.#isOutputInResult = true
+    this.#writing ??= setTimeout(() => this.#writeStates(), WRITE_DELAY_MS).unref()
+  }
+
+  #writeStates(): void {
+    if (this.#unwritten.size === 0) return
+    clearTimeout(this.#writing)
+    this.#writing = undefined
+    this.#states.append(() =>
+      Array.from(this.#unwritten, ([place, { ended, read }]): Step => [ended ? 'ended' : 'started', place, ...read()]),
+    )
+    this.#unwritten.clear()
+    if (this.#isOutputInResult && this.#tail.length > 0) this.#replaceOutput([])
+    this.#isOutputInResult = false
   }
 
   #noteOutput(stream: Stream, text: string): void {
     this.#tail.push([stream, text])
     this.#tailLength += text.length
     if (this.#tailLength <= 2 * OUTPUT_TAIL) {
-      this.#output.append([stream, text])
+      this.#output.append(() => [[stream, text]])
       return
     }
     const kept: Output[] = []
@@ -90,7 +114,7 @@ export class PartialResult {
     this.#tail = pieces
     this.#tailLength = pieces.reduce((length, [, text]) => length + text.length, 0)
     this.#output.empty()
-    for (const piece of pieces) this.#output.append(piece)
+    if (pieces.length > 0) this.#output.append(() => pieces)
   }
 }
 
@@ -142,7 +166,7 @@ function textOf(output: readonly Output[], only?: Stream): string {
     .trimEnd()
 }
 
-/** Values, each encrypted and led by its length. The file is made at the first of them. */
+/** Lists of values, each encrypted and led by its length. The file is made at the first of them. */
 class RecordFile {
   #descriptor: number | undefined
   #syncing: NodeJS.Timeout | undefined
@@ -153,9 +177,9 @@ class RecordFile {
     private readonly vault: Vault,
   ) {}
 
-  append(value: Value): void {
+  append(values: () => Value[]): void {
     this.#change((descriptor) => {
-      const locked = this.vault.lock(encodeValue(value))
+      const locked = this.vault.lock(encodeValue(values()))
       const length = Buffer.allocUnsafe(LENGTH_BYTES)
       length.writeUInt32BE(locked.length)
       writeFileSync(descriptor, Buffer.concat([length, locked]))
@@ -191,15 +215,15 @@ class RecordFile {
 
 async function readRecords(path: string, vault: Vault): Promise<Value[]> {
   const bytes = (await unlessMissing(readFile(path))) ?? Buffer.alloc(0)
-  const records: Value[] = []
+  const records: Value[][] = []
   try {
     for (let at = 0; at < bytes.length; ) {
       const end = at + LENGTH_BYTES + bytes.readUInt32BE(at)
-      records.push(decodeValue(vault.unlock(bytes.subarray(at + LENGTH_BYTES, end))))
+      records.push(decodeValue(vault.unlock(bytes.subarray(at + LENGTH_BYTES, end))) as Value[])
       at = end
     }
   } catch {
     // The last one may have been cut short.
   }
-  return records
+  return records.flat()
 }

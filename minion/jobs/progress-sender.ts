@@ -26,7 +26,7 @@ export class ProgressSender {
   ) {}
 
   note(progress: Progress): void {
-    if (progress.kind === 'result') return
+    if (progress.kind === 'result' || progress.kind === 'changing') return
     if (progress.kind === 'state')
       this.#state = { id: progress.id.slice(0, MAX_STATE_ID_LENGTH), index: progress.index, total: progress.total }
     else this.#output += progress.text

@@ -1,5 +1,6 @@
 import type { Progress } from '../../modules/api/agent.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
+import type { Dict } from '../../shared/values/dict.ts'
 
 /** Masks a job's progress. Output comes in chunks, so the end of each is held back while it may be part of a secret. */
 export class MaskedProgress {
@@ -11,17 +12,18 @@ export class MaskedProgress {
   ) {}
 
   report(progress: Progress): void {
-    if (progress.kind === 'state') {
-      this.send({ ...progress, id: this.secrets.maskText(progress.id) })
-      return
+    if (progress.kind === 'state') this.send({ ...progress, id: this.secrets.maskText(progress.id) })
+    else if (progress.kind === 'result') this.send({ ...progress, read: () => this.#maskResult(...progress.read()) })
+    else if (progress.kind === 'changing') this.send(progress)
+    else {
+      const { shown, held } = this.secrets.maskSoFar(this.#held[progress.stream] + progress.text)
+      this.#held[progress.stream] = held
+      if (shown !== '') this.send({ ...progress, text: shown })
     }
-    if (progress.kind === 'result') {
-      this.send({ ...progress, tag: this.secrets.maskText(progress.tag), result: this.secrets.mask(progress.result) })
-      return
-    }
-    const { shown, held } = this.secrets.maskSoFar(this.#held[progress.stream] + progress.text)
-    this.#held[progress.stream] = held
-    if (shown !== '') this.send({ ...progress, text: shown })
+  }
+
+  #maskResult(tag: string, result: Dict): [string, Dict] {
+    return [this.secrets.maskText(tag), this.secrets.mask(result)]
   }
 
   /** There will be no more output. */

@@ -14,14 +14,13 @@ export interface PillarQuery {
 export type Progress =
   | { readonly kind: 'state'; readonly id: string; readonly index: number; readonly total: number }
   | { readonly kind: 'output'; readonly stream: 'stdout' | 'stderr'; readonly text: string }
-  /** Comes twice for each `state`: as it begins, with a failure that stands if it never ends, and as it ends. */
-  | {
-      readonly kind: 'result'
-      readonly state: object
-      readonly tag: string
-      readonly result: Dict
-      readonly ended: boolean
-    }
+  /**
+   * Comes twice for each `state`: as it begins, with a failure that stands if it never ends, and as it ends. `read` gives
+   * the tag and the result, and is called only if they are needed.
+   */
+  | { readonly kind: 'result'; readonly state: object; readonly ended: boolean; read(): [string, Dict] }
+  /** A state is about to change the host. */
+  | { readonly kind: 'changing' }
 
 /** What only a minion can do, with or without a master. A pillar render has no agent. */
 export interface Agent {

@@ -83,7 +83,8 @@ export class Runner {
       this.#total++
       const heardFrom = tallies.map(({ changed }) => ({ kind: 'listen', group: changed }))
       await this.#record(chunkOf(low, listener.locate), heardFrom, async () => {
-        const turn = { ...this.#turn(false), reactOnly: true, triggeredBy: [], beforeChange: () => {} }
+        const beforeChange = (): void => this.session.context.agent.report({ kind: 'changing' })
+        const turn = { ...this.#turn(false), reactOnly: true, triggeredBy: [], beforeChange }
         const ending = this.#refuseDisabled(listener) ?? (await execute(listener, turn, this.session))
         return this.#answer(listener, ending, [['listen', trigger]])
       })
@@ -117,15 +118,15 @@ export class Runner {
     context.agent.report({ kind: 'state', id: chunk.id, index: runNumber, total: Math.max(this.#total, runNumber + 1) })
     const started = new Date()
     const start = performance.now()
-    const unfinished = resultOf(chunk, unchanged(false, ''), { runNumber, started, milliseconds: 0 })
-    context.agent.report({ kind: 'result', state: chunk, tag: tagOf(chunk), result: unfinished, ended: false })
+    const unfinished = (): Dict => resultOf(chunk, unchanged(false, ''), { runNumber, started, milliseconds: 0 })
+    context.agent.report({ kind: 'result', state: chunk, ended: false, read: () => [tagOf(chunk), unfinished()] })
     const ending = await work()
     const result = resultOf(chunk, ending, { runNumber, started, milliseconds: performance.now() - start })
     const shown = shownRequisites(requisites, this.ledger, this.#runNumbers)
     if (shown !== undefined) result.set('__requisites__', shown)
     this.ledger.endings.set(chunk, ending)
     this.results.set(tagOf(chunk), result)
-    context.agent.report({ kind: 'result', state: chunk, tag: tagOf(chunk), result, ended: true })
+    context.agent.report({ kind: 'result', state: chunk, ended: true, read: () => [tagOf(chunk), result] })
     this.#changePending ||= ending.result === null
     if (test) return
     this.#failedHard ||= ending.result === false && isTruthy(chunk.low.get('failhard') ?? options.failhard)
@@ -138,7 +139,11 @@ export class Runner {
     const missing = this.graph.missingOf(chunk)
     const refusal = this.#refuseDisabled(chunk) ?? (missing.length > 0 ? notFound(missing) : undefined)
     if (refusal !== undefined) return refusal
-    const turn = { ...this.#turn(predicting), beforeChange: () => this.#triggers?.arm(chunk) }
+    const beforeChange = (): void => {
+      this.#triggers?.arm(chunk)
+      this.session.context.agent.report({ kind: 'changing' })
+    }
+    const turn = { ...this.#turn(predicting), beforeChange }
     if (requisites.length === 0) return execute(chunk, turn, this.session)
 
     const evidence = requisites.map(({ kind, group, predicted }) => ({
