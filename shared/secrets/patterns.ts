@@ -32,7 +32,8 @@ const CREDENTIALS = [
   /:\/\/[^\s/:@]{0,200}:([^\s/"<>]{1,500})(?=@[\w[])/g,
   /:\/\/([\w-]{20,500})(?=@\w)/g,
   /\b[Aa]uthorization["']?[:=] ?["']?(?:[Bb]earer|[Bb]asic|[Tt]oken) ([\w.~+/=-]{8,})/g,
-  /(\$(?:[156y7]|2[abxy]|apr1|gy|argon2i?d?)\$[\w./=,+$-]{20,})/g,
+  // A hash that is the whole of a result is what was asked for.
+  /(?!^)(\$(?:[156y7]|2[abxy]|apr1|gy|argon2i?d?)\$[\w./=,+$-]{20,})/g,
   /\b(?:IDENTIFIED BY|identified by|PASSWORD) '([^'\n]{1,500})(?=')/g,
   /\b(?:mysql|mariadb)[\w-]{0,10} (?:[^\n|;]{0,200}? )?-p["']?([^\s"']+)/g,
   /\bsshpass -p ?["']?([^\s"']+)/g,

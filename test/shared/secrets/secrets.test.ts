@@ -142,8 +142,13 @@ test.each([
   'password: {{ pillar.password }}',
   'ssh://git@example.org:22/a https://example.org:8443/a@b',
   'secrets:database',
+  '$5$ab$QC5GKcE5kgMGJf0sNCzrqT/sGcwXhEWAp4Sxjx2lFJA',
   "grep -e '-----BEGIN RSA PRIVATE KEY-----' /etc/ssl/a",
 ])('there is none in %j', (text) => expect(knowing().maskText(text)).toBe(text))
+
+test("a password's hash is masked in a line of the shadow file", () => {
+  expect(knowing().maskText('ada:$5$ab$QC5GKcE5kgMGJf0sNCzrqT/sGcwXhEWAp4Sxjx2lFJA:19000')).toBe(`ada:${MASK}:19000`)
+})
 
 test('a long phrase is masked however it is folded, and so is one line of it', () => {
   const phrase = Array.from({ length: 40 }, (_, index) => `w${index}rd${index % 9 ? '' : "'"}`).join(' ')
