@@ -8,7 +8,8 @@ import { Dict } from '../../shared/values/dict.ts'
 import type { Value } from '../../shared/values/value.ts'
 
 /** These give data under the names that people chose for it. */
-const NAMED_DATA = /^(?:(?:pillar|grains|config|environ|sdb)\.(?:get|items?|data|raw|fetch|option)|test\.(?:kw)?arg|shadow\.info)$/
+const NAMED_DATA =
+  /^(?:(?:pillar|grains|config|environ|sdb)\.(?:get|items?|data|raw|fetch|option)|test\.(?:kw)?arg|shadow\.info)$/
 
 /** Runs a job's function. Whatever goes wrong becomes its result. */
 export async function execute(call: Call, parent: Context): Promise<Result> {
