@@ -89,8 +89,11 @@ export class FileReader {
     return this.realpath(isAbsolute(target) ? target : `${parent}/${target}`)
   }
 
-  /** The real path of every folder and link on the way to `path`, and last of what it names, there or not. */
-  wayTo(path: string, followLink = true): string[] {
+  /**
+   * The real path of every folder and link on the way to `path`, and last of what it names, there or not. Calls that
+   * share `known` look at each entry once.
+   */
+  wayTo(path: string, followLink = true, known = new Map<string, string | undefined>()): string[] {
     const way = []
     const names = path.split('/').filter(Boolean)
     let reached = '/'
@@ -98,9 +101,10 @@ export class FileReader {
     for (let name = names.shift(); name !== undefined; name = names.shift()) {
       const entry = join(reached, name)
       way.push(entry)
-      const follows =
-        (followLink || names.length > 0) && links < MAX_LINKS && this.isAccessible(reached, constants.X_OK)
-      const target = follows ? this.readlink(entry) : undefined
+      const follows = (followLink || names.length > 0) && links < MAX_LINKS
+      if (follows && !known.has(entry))
+        known.set(entry, this.isAccessible(reached, constants.X_OK) ? this.readlink(entry) : undefined)
+      const target = follows ? known.get(entry) : undefined
       if (target === undefined) {
         reached = entry
         continue

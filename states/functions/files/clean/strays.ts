@@ -5,8 +5,9 @@ import { isExpected } from '../../../../shared/errors/brine-error.ts'
 import { isWithin } from '../../../../shared/files/paths.ts'
 import type { Dict } from '../../../../shared/values/dict.ts'
 import type { Probe } from '../../../api/state.ts'
-import { field, functionOf, isSameState, refersTo } from '../../lowstate.ts'
-import { type ManagedPath, managedPaths } from './managed-paths.ts'
+import { field, isSameState, refersTo } from '../../lowstate.ts'
+import { locatedPaths } from './located-paths.ts'
+import type { ManagedPath } from './managed-paths.ts'
 
 interface Cleaning {
   /** Paths below the folder that the cleaning state keeps. */
@@ -63,35 +64,14 @@ async function managedBelow(probe: Probe, root: string, filled: ReadonlySet<stri
     }
   }
 
-  for (const low of await otherStatesWithPaths(probe)) {
-    for (const managed of await managedPaths(low, probe)) {
-      const way = read.wayTo(await read.expandHome(managed.path), managed.followsLink)
-      const place = way.at(-1)
-      found.push(way)
-      if (place !== undefined && (isWithin(place, root) || isWithin(root, place)))
-        found.push(await entriesOf(low, place, managed))
-    }
+  for (const { low, managed, way, place } of await locatedPaths(probe)) {
+    const below = way.filter((path) => isWithin(path, root))
+    const overlaps = isWithin(place, root) || isWithin(root, place)
+    if ((below.length === 0 && !overlaps) || isSameState(low, probe.low)) continue
+    found.push(below)
+    if (overlaps) found.push(await entriesOf(low, place, managed))
   }
   return found.flat()
-}
-
-const PATH_ARGUMENTS = new Set<unknown>(['name', 'source', 'target', 'file', 'config'])
-
-/** A slot in a path is filled now. One that cannot be filled yet names nothing that is there. */
-async function otherStatesWithPaths(probe: Probe): Promise<Dict[]> {
-  const states: Dict[] = []
-  for (const low of probe.lowstate) {
-    const filled = low.copy()
-    for (const key of functionOf(low).startsWith('cmd.') ? [] : low.keys().filter((each) => PATH_ARGUMENTS.has(each))) {
-      try {
-        filled.set(key, await probe.fillSlots(low.get(key) ?? null))
-      } catch (error) {
-        if (!isExpected(error)) throw error
-      }
-    }
-    if (!isSameState(filled, probe.low)) states.push(filled)
-  }
-  return states
 }
 
 function withParents(paths: readonly string[]): Set<string> {
