@@ -68,8 +68,11 @@ function wouldMatter(limit: string, value: Value): boolean {
   return value !== null
 }
 
+/** Whether a word stands within a template's Jinja tags, or anywhere in one that is written in Python. */
 export function mentions(template: string, word: string): boolean {
-  return template.split(/\W+/).includes(word)
+  const tags = template.split(/\{[{%]/).slice(1)
+  const code = /^def run\(/m.test(template) ? [template] : tags.map((tag) => tag.split(/[}%]\}/, 1)[0] ?? '')
+  return code.some((text) => text.split(/\W+/).includes(word))
 }
 
 /** For a function that takes any keyword, and has no dry run. */

@@ -67,7 +67,7 @@ test('a state fails on a near miss of an argument that limits it, and harmless e
     `dir: {file.directory: [name: ${folder}/dir, create: true, dest: x]}`,
   ]
   const { master } = await startFleet({
-    states: { 'a.sls': [...refused, ...harmless].join('\n'), t: "# {{ permissions | default('') }}" },
+    states: { 'a.sls': [...refused, ...harmless].join('\n'), t: "# for any user {{ permissions | default('') }}" },
     minions: { web1: {} },
   })
   const states = byId(json(await master.brine('web1', 'state.apply', 'a', '--out=json')).web1)
