@@ -1,7 +1,7 @@
 // What the two commands that compare Brine with Salt, `compat` and `twins`, have in common.
 import { resolve } from 'node:path'
 import type { Command } from 'commander'
-import { describeError } from '../shared/errors/brine-error.ts'
+import { describeError } from '../shared/base/errors/brine-error.ts'
 
 /** As with diff. */
 export const EXIT = { same: 0, different: 1, trouble: 2 }

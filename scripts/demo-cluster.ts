@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { messageOf } from '../shared/errors/brine-error.ts'
+import { messageOf } from '../shared/base/errors/brine-error.ts'
 import { addExampleMinions, announce, installExample, interruption, ROLES, show } from './fleet/demonstration.ts'
 import { Fleet, type Master } from './fleet/fleet.ts'
 import { until } from './fleet/processes.ts'

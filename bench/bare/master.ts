@@ -3,8 +3,8 @@ import { on } from 'node:events'
 import Sqlite from 'better-sqlite3'
 import { curveKeyPair, Router, XPublisher } from 'zeromq'
 import { until } from '../../scripts/fleet/processes.ts'
-import { seal } from '../../shared/crypto/keys.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
+import { seal } from '../../shared/system/crypto/keys.ts'
 import type { MasterPlan, Request } from './bare-fleet.ts'
 
 const SOCKET = { backlog: 4096, sendTimeout: 0, sendHighWaterMark: 0 }

@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
 import { constants, setPriority } from 'node:os'
 import { context, curveKeyPair, Dealer, Subscriber } from 'zeromq'
-import { KEY_BYTES, unseal } from '../../shared/crypto/keys.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
+import { KEY_BYTES, unseal } from '../../shared/system/crypto/keys.ts'
 import type { MinionsPlan, Request } from './bare-fleet.ts'
 
 process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'))

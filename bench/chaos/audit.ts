@@ -1,6 +1,6 @@
-import { remember } from '../../shared/collections/remember.ts'
+import { remember } from '../../shared/base/collections/remember.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import { isOpen, type JobStatus } from '../../shared/protocol/job.ts'
-import type { Value } from '../../shared/values/value.ts'
 import type { LedgerEntry, LedgerEvent } from '../simulated/ledger.ts'
 
 /** What the master says of one minion's part in one job. */

@@ -1,4 +1,4 @@
-import { PythonRandom } from '../../shared/random/python-random.ts'
+import { PythonRandom } from '../../shared/data/python/random.ts'
 
 /** Choices that follow from a seed. */
 export class Dice extends PythonRandom {

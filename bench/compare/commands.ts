@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Settings } from '../../scripts/fleet/fleet.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { runProgram } from '../../shared/process/run-program.ts'
-import { fromPlain } from '../../shared/values/convert.ts'
-import { dumpYaml } from '../../shared/yaml/dump.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { fromPlain } from '../../shared/data/values/convert.ts'
+import { dumpYaml } from '../../shared/data/yaml/dump.ts'
+import { runProgram } from '../../shared/system/process/run-program.ts'
 import { ENVIRONMENT } from './systems.ts'
 
 /** What a command's output must hold for its run to count. */

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { runSandboxed, WORK } from '../../scripts/compat/sandbox.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { configure, rootsOf } from './commands.ts'
 import type { System } from './systems.ts'
 import type { Product, Trial } from './trial.ts'

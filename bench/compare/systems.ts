@@ -3,8 +3,8 @@ import { userInfo } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Settings } from '../../scripts/fleet/fleet.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { runProgram } from '../../shared/process/run-program.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { runProgram } from '../../shared/system/process/run-program.ts'
 
 /** Brine or Salt. They take the same commands and options, so one piece of code measures both. */
 export interface System {

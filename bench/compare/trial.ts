@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { remember } from '../../shared/collections/remember.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { remember } from '../../shared/base/collections/remember.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { note } from '../measure/benchmark.ts'
 import { figure, median, repeat } from '../measure/statistics.ts'
 import { type Contender, ROWS, type RowName, type Sizes } from './rows.ts'

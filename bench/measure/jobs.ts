@@ -1,8 +1,8 @@
-import type { MasterClient } from '../../master/operator/client.ts'
-import type { Outcome } from '../../master/store/store.ts'
+import type { MasterClient } from '../../master/control/client/client.ts'
+import type { Outcome } from '../../master/core/store.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import { encodeArguments } from '../../shared/protocol/job.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
 
 export interface Order {
   readonly minions: readonly string[]

@@ -1,6 +1,6 @@
 // What a process takes up together with its descendants, as the kernel tells it. Any of them may end while it is read.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { isSystemError } from '../../shared/errors/brine-error.ts'
+import { isSystemError } from '../../shared/base/errors/brine-error.ts'
 import { sum } from './statistics.ts'
 
 /** Fixed in Linux's interface to programs. */

@@ -1,9 +1,9 @@
 import { join } from 'node:path'
 import { type JobRecords, Journal, type Standing } from '../../minion/jobs/journal.ts'
 import { type Credentials, loadCredentials } from '../../minion/link/credentials.ts'
-import { KeyPair } from '../../shared/crypto/keys.ts'
-import type { PinnedMaster } from '../../shared/crypto/minion-keys.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
+import { KeyPair } from '../../shared/system/crypto/keys.ts'
+import type { PinnedMaster } from '../../shared/system/crypto/minion-keys.ts'
 
 export interface Disk {
   readonly credentials: Credentials

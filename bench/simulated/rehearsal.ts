@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { Fleet, Minion } from '../../scripts/fleet/fleet.ts'
+import { encodeValue } from '../../shared/data/values/codec.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
 import { note } from '../measure/benchmark.ts'
 import { runJob } from '../measure/jobs.ts'
 

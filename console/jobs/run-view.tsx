@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks'
 import type { FleetSummary, JobReceipt } from '../../master/api/shapes.ts'
-import { shellWords } from '../../shared/text/shell-words.ts'
+import { shellWords } from '../../shared/base/text/shell-words.ts'
 import { useAction } from '../api/action.ts'
 import { post } from '../api/client.ts'
 import { usePolled } from '../api/polling.ts'

@@ -1,25 +1,25 @@
 import { checkPillarOptions } from '../../modules/pillar/settings.ts'
-import { pause } from '../../shared/async/bell.ts'
-import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
+import { pause } from '../../shared/base/async/bell.ts'
+import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
 import type { Daemon } from '../../shared/cli/daemon.ts'
-import { describeError } from '../../shared/errors/brine-error.ts'
-import type { Logger } from '../../shared/log/logger.ts'
-import { Acl } from '../access/acl.ts'
-import { checkExternalAuth } from '../access/external-auth.ts'
-import { checkAutomationOptions } from '../automation/settings.ts'
-import { Supervisor } from '../automation/supervisor.ts'
-import { WebProcesses } from '../children/web-processes.ts'
-import type { MasterConfig } from '../config/master-config.ts'
-import { HealthMonitor } from '../health/monitor.ts'
-import { retentionOf } from '../jobs/retention.ts'
-import { operatorHandlers } from '../operator/handlers.ts'
-import { OperatorServer } from '../operator/server.ts'
-import { clock } from '../store/clock.ts'
-import { openStore } from '../store/open-store.ts'
-import { Dispatcher } from '../transport/dispatcher.ts'
-import { OpenFiles } from '../transport/open-files.ts'
-import { unpostedMessage } from '../webhook/status.ts'
-import { minionRoutes } from './minion-routes.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
+import { unpostedMessage } from '../api/webhook/status.ts'
+import { checkAutomationOptions } from '../automation/reactor/settings.ts'
+import { Acl } from '../control/access/acl.ts'
+import { checkExternalAuth } from '../control/access/external-auth.ts'
+import { operatorHandlers } from '../control/server/handlers.ts'
+import { OperatorServer } from '../control/server/server.ts'
+import { clock } from '../core/clock.ts'
+import type { MasterConfig } from '../core/config.ts'
+import { retentionOf } from '../core/jobs/retention.ts'
+import { Dispatcher } from '../transports/brine/dispatcher.ts'
+import { OpenFiles } from '../transports/brine/open-files.ts'
+import { minionRoutes } from '../transports/brine/routes.ts'
+import { openStore } from './backends.ts'
+import { Supervisor } from './children/automation.ts'
+import { WebProcesses } from './children/web-processes.ts'
+import { HealthMonitor } from './health-monitor.ts'
 import { assemble, type Services } from './services.ts'
 
 const SWEEP_MS = 250
@@ -73,10 +73,10 @@ export class Master implements Daemon {
   }
 
   async stop(): Promise<void> {
-    const { requests, bus, files, pillar, queue, store, peers, chores } = this.services
+    const { requests, bus, files, pillar, queue, store, peers, queues } = this.services
     this.#stop.abort()
     await this.services.member?.stop()
-    await chores.close()
+    await queues.close()
     await Promise.all([this.#automation.stop(), this.#web.stop()])
     requests.close()
     await bus.close()
@@ -89,7 +89,7 @@ export class Master implements Daemon {
   }
 
   async #listen(): Promise<void> {
-    const { config, log, requests, bus, sessions, jobs, rollouts, presence, peers, chores } = this.services
+    const { config, log, requests, bus, sessions, jobs, rollouts, presence, peers, queues } = this.services
     peers.start()
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
@@ -115,7 +115,7 @@ export class Master implements Daemon {
     await rollouts.resume()
     // A Redis that is full takes no news and no chore, and only pruning makes room.
     void this.#every(CLEAN_UP_MS, () => (peers.outOfTouchMs > CLEAN_UP_MS ? this.#prune() : undefined))
-    const cleanUp = chores.line('clean-up', CLEAN_UP_LINE, () => this.#cleanUp())
+    const cleanUp = queues.open('clean-up', CLEAN_UP_LINE, () => this.#cleanUp())
     void this.#every(CLEAN_UP_MS, async () => {
       await cleanUp.add(String(Math.floor(Date.now() / CLEAN_UP_MS)), null)
     })
@@ -127,7 +127,7 @@ export class Master implements Daemon {
 
   async #cleanUp(): Promise<void> {
     // A master may have died between storing a rollout and beginning it.
-    if (this.services.chores.areShared) await this.services.rollouts.resume()
+    if (this.services.queues.areShared) await this.services.rollouts.resume()
     await this.#prune()
   }
 

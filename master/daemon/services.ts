@@ -1,41 +1,39 @@
 import { SHARED_WITH_MINIONS } from '../../shared/config/master-options.ts'
 import { treeOptionsOf } from '../../shared/config/tree-options.ts'
-import { KeyPair } from '../../shared/crypto/keys.ts'
-import type { Logger } from '../../shared/log/logger.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
-import type { Chores } from '../chores/chores.ts'
-import { openChores } from '../chores/open-chores.ts'
-import type { MasterMember } from '../cluster/members/master-member.ts'
-import { openMember } from '../cluster/members/open-member.ts'
-import { openPeers } from '../cluster/peers/open-peers.ts'
-import type { Peers } from '../cluster/peers/peers.ts'
-import type { MasterConfig } from '../config/master-config.ts'
-import { EventBus } from '../events/event-bus.ts'
-import { authEvent, keyEvent } from '../events/fleet-events.ts'
-import { JobEvents } from '../events/job-events.ts'
-import { FileServer } from '../files/file-server.ts'
-import { FolderBackend } from '../files/folder-backend.ts'
-import { GrainBook } from '../fleet/grain-book.ts'
-import { Mine } from '../fleet/mine.ts'
-import { Presence } from '../fleet/presence.ts'
-import type { Fleet } from '../fleet/resolve-target.ts'
-import { Homecoming } from '../jobs/homecoming.ts'
-import { JobBoard } from '../jobs/job-board.ts'
-import { Rollouts } from '../jobs/rollouts.ts'
-import { JoinTokens } from '../keys/join-tokens.ts'
-import { KeyRing } from '../keys/key-ring.ts'
-import { PillarService } from '../pillar/service.ts'
-import { Drain } from '../sessions/drain.ts'
-import { Gate } from '../sessions/gate.ts'
-import { MISSED_HEARTBEATS, Sessions } from '../sessions/sessions.ts'
-import { Whereabouts } from '../sessions/whereabouts.ts'
-import type { Store } from '../store/store.ts'
-import { Bus } from '../transport/bus.ts'
-import { RequestSocket } from '../transport/request-socket.ts'
-import type { WorkQueue } from '../work/queue.ts'
-import { ThreadPool } from '../work/thread-pool.ts'
+import { encodeValue } from '../../shared/data/values/codec.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import { KeyPair } from '../../shared/system/crypto/keys.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
+import type { MasterMember } from '../cluster/master-member.ts'
+import type { MasterConfig } from '../core/config.ts'
+import { EventBus } from '../core/events/event-bus.ts'
+import { ConnectionRegistry } from '../core/fleet/connections.ts'
+import { GrainBook } from '../core/fleet/grain-book.ts'
+import { Mine } from '../core/fleet/mine.ts'
+import { Presence } from '../core/fleet/presence.ts'
+import { ReconnectGrace } from '../core/fleet/reconnect-grace.ts'
+import type { Fleet } from '../core/fleet/resolve-target.ts'
+import { JobBoard } from '../core/jobs/job-board.ts'
+import { JobEvents } from '../core/jobs/job-events.ts'
+import { Rollouts } from '../core/jobs/rollouts.ts'
+import { JoinTokens } from '../core/keys/join-tokens.ts'
+import { authEvent, keyEvent } from '../core/keys/key-events.ts'
+import { KeyRing } from '../core/keys/key-ring.ts'
+import type { Peers } from '../core/peers.ts'
+import type { RenderQueue } from '../core/pillar/render-queue.ts'
+import { PillarService } from '../core/pillar/service.ts'
+import { ThreadPool } from '../core/pillar/threads/thread-pool.ts'
+import type { Store } from '../core/store.ts'
+import type { TaskQueues } from '../core/task-queues.ts'
+import { FileServer } from '../core/trees/file-server.ts'
+import { FolderBackend } from '../core/trees/folder-backend.ts'
+import { Bus } from '../transports/brine/bus.ts'
+import { Drain } from '../transports/brine/drain.ts'
+import { RequestSocket } from '../transports/brine/request-socket.ts'
+import { MISSED_HEARTBEATS, Sessions } from '../transports/brine/sessions.ts'
+import { SignIns } from '../transports/brine/sign-ins.ts'
+import { openMember, openPeers, openTaskQueues } from './backends.ts'
 
 /** The parts of a master. */
 export interface Services {
@@ -43,7 +41,7 @@ export interface Services {
   readonly log: Logger
   readonly store: Store
   readonly peers: Peers
-  readonly chores: Chores
+  readonly queues: TaskQueues
   readonly keys: KeyPair
   readonly requests: RequestSocket
   readonly bus: Bus
@@ -51,9 +49,9 @@ export interface Services {
   readonly joinTokens: JoinTokens
   readonly grains: GrainBook
   readonly sessions: Sessions
-  readonly whereabouts: Whereabouts
+  readonly connections: ConnectionRegistry
   readonly drain: Drain
-  readonly gate: Gate
+  readonly signIns: SignIns
   readonly jobs: JobBoard
   readonly rollouts: Rollouts
   readonly events: EventBus
@@ -62,7 +60,7 @@ export interface Services {
   readonly fleet: Fleet
   readonly mine: Mine
   readonly files: FileServer
-  readonly queue: WorkQueue
+  readonly queue: RenderQueue
   /** Missing on a single master. */
   readonly member?: MasterMember
   readonly pillar: PillarService
@@ -71,17 +69,17 @@ export interface Services {
 /** Builds the parts and wires them together. Nothing listens yet. */
 export async function assemble(config: MasterConfig, store: Store, log: Logger): Promise<Services> {
   const peers = await openPeers(config.options, log)
-  const chores = await openChores(config.options, log)
+  const queues = await openTaskQueues(config.options, log)
   try {
-    return await wire({ config, store, log, peers, chores })
+    return await wire({ config, store, log, peers, queues })
   } catch (error) {
-    await Promise.all([chores.close(), peers.close()])
+    await Promise.all([queues.close(), peers.close()])
     throw error
   }
 }
 
-async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 'chores'>): Promise<Services> {
-  const { config, store, log, peers, chores } = base
+async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 'queues'>): Promise<Services> {
+  const { config, store, log, peers, queues } = base
   const { options, opts } = config
   const [{ secretKey, epoch }, ring, grains] = await Promise.all([
     store.identity(),
@@ -92,18 +90,18 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
   const requests = new RequestSocket(keys, options)
   const bus = new Bus(keys.publicKey, options)
   const sessions = new Sessions(requests, bus, options.publish_session * 1000, log)
-  const whereabouts = new Whereabouts(sessions, peers)
+  const connections = new ConnectionRegistry(sessions, peers)
   const drain = new Drain(sessions, peers)
-  const homecoming = new Homecoming(grains.ids())
+  const grace = new ReconnectGrace(grains.ids())
   const settings = encodeValue(
     new Dict([...config.settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))),
   )
   const events = new EventBus(peers, options.secret_keys)
   const jobEvents = new JobEvents(events, store, options.secret_keys, peers)
-  const presence = await Presence.load({ store, ring, whereabouts, peers, events, options })
+  const presence = await Presence.load({ store, ring, connections, peers, events, options })
   const joinTokens = new JoinTokens(store, ring)
-  const jobs = new JobBoard({ store, sessions, whereabouts, homecoming, events: jobEvents, peers })
-  const gate = new Gate({
+  const jobs = new JobBoard({ store, sessions, connections, grace, events: jobEvents, peers })
+  const signIns = new SignIns({
     keys,
     epoch,
     generation: store.generation,
@@ -112,13 +110,13 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
     ring,
     joinTokens,
     sessions,
-    whereabouts,
+    connections,
     drain,
     peers,
     options,
     log,
   })
-  const rollouts = new Rollouts(store, jobs, chores, log)
+  const rollouts = new Rollouts(store, jobs, queues, log)
   const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const member = await openMember({ config, log, sessions, drain, pool })
   const queue = member?.queue ?? pool
@@ -132,18 +130,18 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
     jobs.announce(closed)
   }
   ring.onChange = (id, revoked) => {
-    gate.keyChanged(id)
+    signIns.keyChanged(id)
     if (!revoked) return
     sessions.revoke(id)
     for (const holder of [grains, pillar, presence, jobs.uploads]) holder.forget(id)
   }
-  whereabouts.onArrival = (id) => {
-    homecoming.returned(id)
+  connections.onArrival = (id) => {
+    grace.returned(id)
     presence.arrived(id)
   }
-  whereabouts.onStranded = (seats, stopped) => {
+  connections.onStranded = (seats, stopped) => {
     const slowestMs = seats.reduce((slowest, { heartbeatMs }) => Math.max(slowest, heartbeatMs), 0)
-    homecoming.expect(
+    grace.expect(
       seats.map(({ id }) => id),
       stopped ? 0 : MISSED_HEARTBEATS * slowestMs,
     )
@@ -153,7 +151,7 @@ async function wire(base: Pick<Services, 'config' | 'store' | 'log' | 'peers' | 
   return {
     ...base,
     ...{ keys, requests, bus, files, queue, member, pillar },
-    ...{ ring, joinTokens, grains, sessions, whereabouts, drain, gate, presence },
+    ...{ ring, joinTokens, grains, sessions, connections, drain, signIns, presence },
     ...{ fleet, mine, jobs, rollouts, events, jobEvents },
   }
 }

@@ -1,6 +1,6 @@
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { MineFinding } from '../../shared/protocol/mine.ts'
-import type { DeliveryKey, Highstate, Identity, JobRecord, StoredKey, StoredRecord } from './store.ts'
+import type { DeliveryKey, Highstate, Identity, JobRecord, StoredKey, StoredRecord } from '../core/store.ts'
 
 /** All that a store knows of one minion's part in one job, besides the report. */
 export interface Standing {

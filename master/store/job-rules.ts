@@ -1,7 +1,7 @@
+import { Dict } from '../../shared/data/values/dict.ts'
 import { decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import type { NewJob } from './store.ts'
+import type { NewJob } from '../core/store.ts'
 
 /** A page of `owed` ends at this many jobs, or once their arguments pass this size. */
 export const OWED_PAGE = { jobs: 100, bytes: 2 ** 20 }

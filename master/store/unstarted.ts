@@ -1,5 +1,5 @@
-import { remember } from '../../shared/collections/remember.ts'
-import type { Plain } from '../../shared/values/convert.ts'
+import { remember } from '../../shared/base/collections/remember.ts'
+import type { Plain } from '../../shared/data/values/convert.ts'
 import type { Item } from './contents.ts'
 
 /**

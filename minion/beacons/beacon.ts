@@ -1,6 +1,6 @@
-import { pause } from '../../shared/async/bell.ts'
-import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import { pause } from '../../shared/base/async/bell.ts'
+import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 
 export interface BeaconRun {
   /** The beacon's own settings. */

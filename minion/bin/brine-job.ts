@@ -1,7 +1,7 @@
 // Started by the daemon for each job; not a command for people.
 
 import { Exit, runCommand } from '../../shared/cli/exit.ts'
-import { tuneForShortLife } from '../../shared/process/v8-tuning.ts'
+import { tuneForShortLife } from '../../shared/system/process/v8-tuning.ts'
 import { performTask } from '../jobs/job-process.ts'
 
 tuneForShortLife()

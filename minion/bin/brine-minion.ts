@@ -1,8 +1,8 @@
 #!/usr/bin/env node
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { type DaemonFlags, runDaemon } from '../../shared/cli/daemon.ts'
 import { program } from '../../shared/cli/program.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { tuneForLongLife } from '../../shared/process/v8-tuning.ts'
+import { tuneForLongLife } from '../../shared/system/process/v8-tuning.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 import { Minion } from '../daemon/minion.ts'
 import type { Invitation } from '../join/join.ts'

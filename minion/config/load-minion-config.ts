@@ -1,11 +1,11 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { BrineError, isSystemError } from '../../shared/base/errors/brine-error.ts'
 import { loadConfig } from '../../shared/config/load.ts'
-import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
-import { readTrustedText } from '../../shared/files/trusted.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import { isMinionId, MINION_ID_RULE } from '../../shared/protocol/names.ts'
-import type { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
+import { readTrustedText } from '../../shared/system/files/trusted.ts'
 import { type MinionConfig, minionConfig } from './minion-config.ts'
 
 export async function loadMinionConfig(

@@ -1,10 +1,10 @@
 import { join } from 'node:path'
 import { MINION_OPTIONS } from '../../shared/config/minion-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
-import type { Args } from '../../shared/params/params.ts'
-import { decodeDict } from '../../shared/values/codec.ts'
-import type { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
+import type { Args } from '../../shared/data/params/params.ts'
+import { decodeDict } from '../../shared/data/values/codec.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
 
 export type MinionOptions = Args<typeof MINION_OPTIONS>
 

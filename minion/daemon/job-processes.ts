@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
-import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
-import { entryPoint } from '../../shared/process/entry-point.ts'
+import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
+import { entryPoint } from '../../shared/system/process/entry-point.ts'
 import type { FromDaemon, News, Task, ToDaemon } from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
 

@@ -1,9 +1,9 @@
-import { pause } from '../../shared/async/bell.ts'
+import { pause } from '../../shared/base/async/bell.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
+import { isTruthy } from '../../shared/data/values/compare.ts'
 import { decodeArguments } from '../../shared/protocol/job.ts'
 import type { JobOrder } from '../../shared/protocol/messages.ts'
-import { isTruthy } from '../../shared/values/compare.ts'
 import { stateRunOnHost } from '../../states/run/state-lock.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 

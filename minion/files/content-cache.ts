@@ -11,11 +11,11 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent } from '../../shared/errors/brine-error.ts'
-import { type CacheEntry, hasRoom, isDiskShort, makeRoom } from '../../shared/files/cache-room.ts'
-import type { FileEntry } from '../../shared/files/file-source.ts'
-import { makePrivateDirectory, temporaryNameBeside } from '../../shared/files/private-files.ts'
-import { hashFile } from '../../shared/files/tree.ts'
+import { ifPresent } from '../../shared/base/errors/brine-error.ts'
+import { type CacheEntry, hasRoom, isDiskShort, makeRoom } from '../../shared/system/files/cache-room.ts'
+import type { FileEntry } from '../../shared/system/files/file-source.ts'
+import { makePrivateDirectory, temporaryNameBeside } from '../../shared/system/files/private-files.ts'
+import { hashFile } from '../../shared/system/files/tree.ts'
 
 /** A file that no tree has any more is kept this long, in case the release is rolled back. */
 const UNLISTED_FOR_MS = 24 * 3600_000

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto'
 import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
-import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
+import { ifPresent, isSystemError } from '../../shared/base/errors/brine-error.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
 import type { Answer, Manifest } from '../../shared/protocol/messages.ts'
+import { makePrivateDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
 import type { Channel } from '../link/channel.ts'
 
 /** With `__env__`, each branch that was ever tried would leave one. */

@@ -1,5 +1,5 @@
-import type { FileEntry } from '../../shared/files/file-source.ts'
 import { CHUNK_BYTES, MAX_FILES_PER_REQUEST } from '../../shared/protocol/limits.ts'
+import type { FileEntry } from '../../shared/system/files/file-source.ts'
 import type { Channel } from '../link/channel.ts'
 
 interface Wanted {

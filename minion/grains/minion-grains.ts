@@ -2,18 +2,24 @@ import { readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { CustomGrains } from '../../modules/extensions/extensions.ts'
 import { collectCoreGrains } from '../../modules/grains/collect.ts'
+import {
+  BrineError,
+  describeError,
+  ifPresent,
+  isExpected,
+  unlessRefused,
+} from '../../shared/base/errors/brine-error.ts'
 import { readTrustedYaml } from '../../shared/config/config-files.ts'
-import { sameBytes } from '../../shared/crypto/keys.ts'
-import { BrineError, describeError, ifPresent, isExpected, unlessRefused } from '../../shared/errors/brine-error.ts'
-import { waitForLock } from '../../shared/files/lock.ts'
-import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
-import type { Logger } from '../../shared/log/logger.ts'
-import { dict, listOf, text } from '../../shared/params/types.ts'
-import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
-import { equals } from '../../shared/values/compare.ts'
-import { deepCopy } from '../../shared/values/convert.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { dict, listOf, text } from '../../shared/data/params/types.ts'
+import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
+import { equals } from '../../shared/data/values/compare.ts'
+import { deepCopy } from '../../shared/data/values/convert.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
+import { sameBytes } from '../../shared/system/crypto/keys.ts'
+import { waitForLock } from '../../shared/system/files/lock.ts'
+import { makePrivateDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 
 /** What the last collection on this host found, whichever process made it. */
@@ -85,7 +91,7 @@ export class MinionGrains {
 
   async editStatic(edit: (grains: Dict) => void): Promise<void> {
     const { paths } = this.config
-    const { dumpYaml } = await import('../../shared/yaml/dump.ts')
+    const { dumpYaml } = await import('../../shared/data/yaml/dump.ts')
     const lock = await waitForLock(join(paths.data, 'grains.lock'))
     try {
       const grains = readTrustedYaml(paths.staticGrains)

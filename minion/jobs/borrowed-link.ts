@@ -1,6 +1,6 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import type { Logger } from '../../shared/log/logger.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Answer, Body, RequestType } from '../../shared/protocol/messages.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { Channel, RequestOptions } from '../link/channel.ts'
 import type { Link } from '../link/link.ts'

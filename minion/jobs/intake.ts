@@ -1,5 +1,5 @@
-import { Backoff } from '../../shared/async/backoff.ts'
-import { describeError, messageOf } from '../../shared/errors/brine-error.ts'
+import { Backoff } from '../../shared/base/async/backoff.ts'
+import { describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Result } from '../../shared/protocol/job.ts'
 import type { Answer, JobOrder } from '../../shared/protocol/messages.ts'
 import { insist } from '../link/insist.ts'

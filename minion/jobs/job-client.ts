@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { describeError } from '../../shared/errors/brine-error.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { Link, type LinkSetup, type SessionUser } from '../link/link.ts'
 import type { Session } from '../link/sign-in.ts'
 import { Subscription } from '../link/subscription.ts'

@@ -1,4 +1,4 @@
-import type { ErrorCode } from '../../shared/errors/brine-error.ts'
+import type { ErrorCode } from '../../shared/base/errors/brine-error.ts'
 import type { Body, JobOrder, RequestType } from '../../shared/protocol/messages.ts'
 
 /** A run that the minion began by itself. */

@@ -1,12 +1,12 @@
 import { closeSync, fdatasync, ftruncateSync, openSync, writeFileSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import type { Progress } from '../../modules/api/agent.ts'
-import type { Vault } from '../../shared/crypto/vault.ts'
-import { unlessMissing } from '../../shared/errors/brine-error.ts'
+import { unlessMissing } from '../../shared/base/errors/brine-error.ts'
+import { decodeValue, encodeValue } from '../../shared/data/values/codec.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
-import { decodeValue, encodeValue } from '../../shared/values/codec.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
+import type { Vault } from '../../shared/system/crypto/vault.ts'
 
 /** Past twice this many characters of a command's output, only the last so many are kept. */
 const OUTPUT_TAIL = 256 * 1024

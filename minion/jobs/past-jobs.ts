@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { open, readdir, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
-import { appendTo } from '../../shared/collections/append-to.ts'
-import { ifPresent, unlessMissing } from '../../shared/errors/brine-error.ts'
-import { makePrivateDirectory, syncDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
+import { appendTo } from '../../shared/base/collections/append-to.ts'
+import { ifPresent, unlessMissing } from '../../shared/base/errors/brine-error.ts'
+import { makePrivateDirectory, syncDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
 
 /** About a million and a half ids. */
 const KEEP_BYTES = 32 * 2 ** 20

@@ -1,5 +1,5 @@
 import type { Progress } from '../../modules/api/agent.ts'
-import { Bell } from '../../shared/async/bell.ts'
+import { Bell } from '../../shared/base/async/bell.ts'
 import { MAX_PROGRESS_LENGTH } from '../../shared/protocol/limits.ts'
 import type { JobProgress } from '../../shared/protocol/messages.ts'
 import type { Channel } from '../link/channel.ts'

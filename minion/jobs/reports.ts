@@ -1,4 +1,4 @@
-import { describeError } from '../../shared/errors/brine-error.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
 import type { Result } from '../../shared/protocol/job.ts'
 import { CHUNK_BYTES } from '../../shared/protocol/limits.ts'
 import type { Report } from '../../shared/protocol/messages.ts'

@@ -1,6 +1,6 @@
 import dns from 'node:dns'
 import { isIPv6 } from 'node:net'
-import { BrineError, isSystemError } from '../../shared/errors/brine-error.ts'
+import { BrineError, isSystemError } from '../../shared/base/errors/brine-error.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 
 export interface MasterAddress {

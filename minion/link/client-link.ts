@@ -1,4 +1,4 @@
-import type { Logger } from '../../shared/log/logger.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { loadCredentials } from './credentials.ts'
 import { Link } from './link.ts'

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { curveKeyPair, Dealer } from 'zeromq'
-import { Bell, MAX_TIMER_MS } from '../../shared/async/bell.ts'
-import { z85 } from '../../shared/crypto/keys.ts'
-import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
+import { Bell, MAX_TIMER_MS } from '../../shared/base/async/bell.ts'
+import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import { MAX_REQUEST_BYTES } from '../../shared/protocol/limits.ts'
 import {
@@ -14,6 +13,7 @@ import {
   type Reply,
   type RequestType,
 } from '../../shared/protocol/messages.ts'
+import { z85 } from '../../shared/system/crypto/keys.ts'
 import type { Endpoints } from './address.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
 import { type Stage, watchSocket } from './watch-socket.ts'

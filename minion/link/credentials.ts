@@ -1,5 +1,11 @@
-import type { KeyPair } from '../../shared/crypto/keys.ts'
-import { keyPaths, loadOrMakeKey, type PinnedMaster, readPin, writePin } from '../../shared/crypto/minion-keys.ts'
+import type { KeyPair } from '../../shared/system/crypto/keys.ts'
+import {
+  keyPaths,
+  loadOrMakeKey,
+  type PinnedMaster,
+  readPin,
+  writePin,
+} from '../../shared/system/crypto/minion-keys.ts'
 
 /** Who this minion is, and which master it trusts. */
 export interface Credentials {

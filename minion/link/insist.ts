@@ -1,7 +1,7 @@
-import type { Backoff } from '../../shared/async/backoff.ts'
-import { pause } from '../../shared/async/bell.ts'
-import { messageOf } from '../../shared/errors/brine-error.ts'
-import type { Logger } from '../../shared/log/logger.ts'
+import type { Backoff } from '../../shared/base/async/backoff.ts'
+import { pause } from '../../shared/base/async/bell.ts'
+import { messageOf } from '../../shared/base/errors/brine-error.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
 
 interface Insistence {
   /** Leads the warning about each failure. */

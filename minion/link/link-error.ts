@@ -1,4 +1,4 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 
 type LinkFault =
   /** The master said nothing for as long as the request allowed. */

@@ -1,5 +1,5 @@
-import { Backoff } from '../../shared/async/backoff.ts'
-import { pause } from '../../shared/async/bell.ts'
+import { Backoff } from '../../shared/base/async/backoff.ts'
+import { pause } from '../../shared/base/async/bell.ts'
 import { LinkError } from './link-error.ts'
 
 const FIRST_WAIT_MS = 100

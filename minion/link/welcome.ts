@@ -1,6 +1,6 @@
 import { Subscriber } from 'zeromq'
-import { KEY_BYTES } from '../../shared/crypto/keys.ts'
 import { WELCOME_PREFIX } from '../../shared/protocol/messages.ts'
+import { KEY_BYTES } from '../../shared/system/crypto/keys.ts'
 import type { Endpoints } from './address.ts'
 import { LinkError } from './link-error.ts'
 import { watchSocket } from './watch-socket.ts'

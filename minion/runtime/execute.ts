@@ -1,11 +1,11 @@
 import type { Context } from '../../modules/api/context.ts'
-import { describeError } from '../../shared/errors/brine-error.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import type { Call, Result } from '../../shared/protocol/job.ts'
 import { namedPositionals } from '../../shared/secrets/arguments.ts'
 import type { Masked, Secrets } from '../../shared/secrets/secrets.ts'
 import { asksToUnmask } from '../../shared/secrets/unmask.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
 
 /** These give data under the names that people chose for it. */
 const NAMED_DATA =

@@ -1,6 +1,6 @@
 import type { Progress } from '../../modules/api/agent.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
-import type { Dict } from '../../shared/values/dict.ts'
 
 /** Masks a job's progress. Output comes in chunks, so the end of each is held back while it may be part of a secret. */
 export class MaskedProgress {

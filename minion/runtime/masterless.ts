@@ -1,5 +1,5 @@
 import { treeOptionsOf } from '../../shared/config/tree-options.ts'
-import { RootsSource } from '../../shared/files/roots.ts'
+import { RootsSource } from '../../shared/system/files/roots.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { Upstream } from './upstream.ts'

@@ -1,10 +1,10 @@
 import type { PillarQuery, Progress } from '../../modules/api/agent.ts'
 import type { Context } from '../../modules/api/context.ts'
 import type { FleetAccess } from '../../modules/api/fleet.ts'
-import type { FileSource } from '../../shared/files/file-source.ts'
-import type { Logger } from '../../shared/log/logger.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import type { FileSource } from '../../shared/system/files/file-source.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
 import type { SecretMemory } from './secret-memory.ts'
 
 /** Where one job's files and pillar come from: a master, or this machine. */

@@ -1,4 +1,4 @@
-import { createLogger, type Logger } from '../../shared/log/logger.ts'
+import { createLogger, type Logger } from '../../shared/system/log/logger.ts'
 
 const MAX_WARNINGS = 20
 const MAX_LENGTH = 2000

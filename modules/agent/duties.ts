@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent } from '../../shared/errors/brine-error.ts'
-import { waitForLock } from '../../shared/files/lock.ts'
-import { writePrivateFile } from '../../shared/files/private-files.ts'
-import { decodeDict, encodeValue } from '../../shared/values/codec.ts'
-import { Dict } from '../../shared/values/dict.ts'
+import { ifPresent } from '../../shared/base/errors/brine-error.ts'
+import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { waitForLock } from '../../shared/system/files/lock.ts'
+import { writePrivateFile } from '../../shared/system/files/private-files.ts'
 
 /** What a minion does unasked. Each is a dict of entries, in its configuration and in its pillar. */
 const DUTY_KINDS = ['schedule', 'beacons', 'mine_functions'] as const

@@ -1,8 +1,8 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { refuseDryRun } from '../../shared/params/near-misses.ts'
-import { defaulted, keywords, optional, required } from '../../shared/params/params.ts'
-import { dict, either, flag, listOf, text } from '../../shared/params/types.ts'
-import { Dict } from '../../shared/values/dict.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { refuseDryRun } from '../../shared/data/params/near-misses.ts'
+import { defaulted, keywords, optional, required } from '../../shared/data/params/params.ts'
+import { dict, either, flag, listOf, text } from '../../shared/data/params/types.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction } from '../api/function.ts'
 

@@ -1,9 +1,9 @@
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { MINION_OPTIONS } from '../../shared/config/minion-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
-import { fingerprint } from '../../shared/crypto/keys.ts'
-import { keyPaths, loadOrMakeKey, readPin } from '../../shared/crypto/minion-keys.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
+import { fingerprint } from '../../shared/system/crypto/keys.ts'
+import { keyPaths, loadOrMakeKey, readPin } from '../../shared/system/crypto/minion-keys.ts'
 import { defineFunction } from '../api/function.ts'
 
 const pathsIn = (opts: Dict): ReturnType<typeof keyPaths> => keyPaths(readOptions(MINION_OPTIONS, opts).pki_dir)

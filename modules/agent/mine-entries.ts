@@ -1,11 +1,11 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { oneOf, readAs, text } from '../../shared/params/types.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { oneOf, readAs, text } from '../../shared/data/params/types.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { asItems, type Value } from '../../shared/data/values/value.ts'
 import { MAX_MINE_ENTRY_BYTES } from '../../shared/protocol/limits.ts'
 import type { MineEntry } from '../../shared/protocol/mine.ts'
 import { toPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { asItems, type Value } from '../../shared/values/value.ts'
 import type { Context } from '../api/context.ts'
 
 /** Runs one of `mine_functions`. Its `spec` is a dict of keywords, or a list of positional values and one-key dicts. */

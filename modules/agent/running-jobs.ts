@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent, isSystemError } from '../../shared/errors/brine-error.ts'
-import { identityOf, isAlive } from '../../shared/process/process-identity.ts'
+import { ifPresent, isSystemError } from '../../shared/base/errors/brine-error.ts'
+import { identityOf, isAlive } from '../../shared/system/process/process-identity.ts'
 
 export interface RunningJob {
   readonly jid: string

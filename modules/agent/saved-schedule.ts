@@ -1,7 +1,7 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import { parseEntry } from '../../shared/schedule/entry.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
 import { defineBackend } from '../api/backend.ts'
 import { editSavedSchedule, savedSchedule } from './duties.ts'
 

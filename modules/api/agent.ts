@@ -1,4 +1,4 @@
-import type { Dict } from '../../shared/values/dict.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 
 /** The folders of a tree that hold code: `_modules`, `_states`, `_grains`, and `_utils` for what they share. */
 export const EXTENSION_KINDS = ['modules', 'states', 'grains', 'utils'] as const

@@ -1,5 +1,5 @@
-import { either, number, oneOf, oneOrMore, refine, text, type ValueType } from '../../shared/params/types.ts'
-import { isTruthy } from '../../shared/values/compare.ts'
+import { either, number, oneOf, oneOrMore, refine, text, type ValueType } from '../../shared/data/params/types.ts'
+import { isTruthy } from '../../shared/data/values/compare.ts'
 
 /** Node's timers cannot wait longer than this. */
 const MAX_SECONDS = 2 ** 31 / 1000

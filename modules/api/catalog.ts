@@ -1,6 +1,6 @@
-import { andThen, type MaybePromise } from '../../shared/async/maybe-promise.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { didYouMean } from '../../shared/errors/suggest.ts'
+import { andThen, type MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { didYouMean } from '../../shared/base/errors/suggest.ts'
 import type { Declaration } from './function.ts'
 
 /** Somewhere that functions or states come from: the built-in ones, or those synced from the tree. */

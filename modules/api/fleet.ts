@@ -1,5 +1,5 @@
+import type { Dict } from '../../shared/data/values/dict.ts'
 import type { MineFinding, MineQuery, MineUpdate } from '../../shared/protocol/mine.ts'
-import type { Dict } from '../../shared/values/dict.ts'
 
 /** What a function shares with other machines, through the master. */
 export interface FleetAccess {

@@ -1,7 +1,7 @@
-import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
-import type { Signature } from '../../shared/params/bind.ts'
-import type { Args, Params } from '../../shared/params/params.ts'
-import type { Plain } from '../../shared/values/convert.ts'
+import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import type { Signature } from '../../shared/data/params/bind.ts'
+import type { Args, Params } from '../../shared/data/params/params.ts'
+import type { Plain } from '../../shared/data/values/convert.ts'
 import type { Context } from './context.ts'
 
 /**

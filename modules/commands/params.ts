@@ -1,8 +1,8 @@
-import { type Args, defaulted, optional } from '../../shared/params/params.ts'
-import { either, flag, integer, listOf, refine, text, type ValueType } from '../../shared/params/types.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
-import { asItems } from '../../shared/values/value.ts'
+import { type Args, defaulted, optional } from '../../shared/data/params/params.ts'
+import { either, flag, integer, listOf, refine, text, type ValueType } from '../../shared/data/params/types.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import { asItems } from '../../shared/data/values/value.ts'
 import { commaSeparated, seconds, textOrBytes, textOrOff } from '../api/argument-types.ts'
 import { fileMode } from '../files/host/permissions.ts'
 

@@ -1,4 +1,4 @@
-import { str } from '../../shared/values/repr.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import type { Context } from '../api/context.ts'
 
 /** A connection setting such as `postgres.host`, from the minion's configuration, grains or pillar. */

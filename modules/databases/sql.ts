@@ -1,4 +1,4 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 
 /** Values by column name. */
 export type Row = ReadonlyMap<string, string | null>

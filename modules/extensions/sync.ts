@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto'
 import { readdir, readFile, rm, rmdir } from 'node:fs/promises'
 import { dirname, extname, join, relative } from 'node:path'
-import { BrineError, isSystemError, unlessMissing } from '../../shared/errors/brine-error.ts'
-import type { FileSource } from '../../shared/files/file-source.ts'
-import { requireListed } from '../../shared/files/gaps.ts'
-import { waitForLock } from '../../shared/files/lock.ts'
-import { makePrivateDirectory, writePrivateFile } from '../../shared/files/private-files.ts'
+import { BrineError, isSystemError, unlessMissing } from '../../shared/base/errors/brine-error.ts'
+import type { FileSource } from '../../shared/system/files/file-source.ts'
+import { requireListed } from '../../shared/system/files/gaps.ts'
+import { waitForLock } from '../../shared/system/files/lock.ts'
+import { makePrivateDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
 import { languageOf, type SyncedKind } from './synced-modules.ts'
 
 interface SyncResult<Kind extends SyncedKind> {

@@ -1,6 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises'
 import { extname, join, parse } from 'node:path'
-import { unlessMissing } from '../../shared/errors/brine-error.ts'
+import { unlessMissing } from '../../shared/base/errors/brine-error.ts'
 import type { ExtensionKind } from '../api/agent.ts'
 import { virtualNames } from './bridge/virtual-names.ts'
 

@@ -1,7 +1,7 @@
 import { readdir, rm, stat, utimes } from 'node:fs/promises'
 import { join } from 'node:path'
-import { unlessMissing } from '../../shared/errors/brine-error.ts'
-import type { FileSource } from '../../shared/files/file-source.ts'
+import { unlessMissing } from '../../shared/base/errors/brine-error.ts'
+import type { FileSource } from '../../shared/system/files/file-source.ts'
 import { syncExtensions } from './sync.ts'
 import type { SyncedKind } from './synced-modules.ts'
 

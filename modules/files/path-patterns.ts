@@ -1,6 +1,6 @@
-import { oneOrMore, text } from '../../shared/params/types.ts'
-import { fnmatch } from '../../shared/python/glob.ts'
-import { compileRegex } from '../../shared/python/regex.ts'
+import { oneOrMore, text } from '../../shared/data/params/types.ts'
+import { fnmatch } from '../../shared/data/python/glob.ts'
+import { compileRegex } from '../../shared/data/python/regex.ts'
 import { orNothing } from '../api/argument-types.ts'
 
 /** Globs, or regular expressions after `E@`. */

@@ -1,4 +1,4 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../api/backend.ts'
 import { runChecked } from '../commands/process/run-tool.ts'
 import { hostFiles } from '../files/backend.ts'

@@ -1,7 +1,7 @@
 import { isAbsolute, resolve } from 'node:path'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional } from '../../shared/params/params.ts'
-import { oneOrMore, refine, text } from '../../shared/params/types.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { type Args, defaulted, optional } from '../../shared/data/params/params.ts'
+import { oneOrMore, refine, text } from '../../shared/data/params/types.ts'
 import { accountName } from '../accounts/users/params.ts'
 import { line, word } from '../api/argument-types.ts'
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { unescape as unescapeUrl } from 'node:querystring'
 import { quote } from 'shlex'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Context } from '../api/context.ts'
 import { runTool, type ToolResult } from '../commands/process/run-tool.ts'
 import { hostFiles } from '../files/backend.ts'

@@ -1,4 +1,4 @@
-import { Tuple } from '../../shared/values/value.ts'
+import { Tuple } from '../../shared/data/values/value.ts'
 import type { Grains } from './grains.ts'
 import type { SystemFiles } from './system-files.ts'
 

@@ -1,5 +1,5 @@
 import { networkInterfaces } from 'node:os'
-import type { IpVersion } from '../../shared/network/address.ts'
+import type { IpVersion } from '../../shared/system/network/address.ts'
 import { runTool } from '../commands/process/run-tool.ts'
 import { which } from '../commands/process/which.ts'
 import { SystemFiles } from './system-files.ts'

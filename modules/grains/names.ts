@@ -1,6 +1,6 @@
 import type { Resolver } from 'node:dns/promises'
-import { isSystemError } from '../../shared/errors/brine-error.ts'
-import { ipVersion } from '../../shared/network/address.ts'
+import { isSystemError } from '../../shared/base/errors/brine-error.ts'
+import { ipVersion } from '../../shared/system/network/address.ts'
 import type { SystemFiles } from './system-files.ts'
 
 /** A resolver that does not answer must not hold up every command. */

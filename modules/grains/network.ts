@@ -1,6 +1,6 @@
 import { hostname } from 'node:os'
-import { type IpVersion, ipVersion, requireAddress, sortAddresses } from '../../shared/network/address.ts'
-import { isLoopback } from '../../shared/network/ranges.ts'
+import { type IpVersion, ipVersion, requireAddress, sortAddresses } from '../../shared/system/network/address.ts'
+import { isLoopback } from '../../shared/system/network/ranges.ts'
 import type { Grains } from './grains.ts'
 import { listInterfaces, type NetworkInterface } from './interfaces.ts'
 import { namesOf, qualifyName, readResolverSettings } from './names.ts'

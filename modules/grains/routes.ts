@@ -1,5 +1,5 @@
 import { endianness } from 'node:os'
-import { type Address, formatAddress, type IpVersion, type Network } from '../../shared/network/address.ts'
+import { type Address, formatAddress, type IpVersion, type Network } from '../../shared/system/network/address.ts'
 import type { SystemFiles } from './system-files.ts'
 
 export interface Route {

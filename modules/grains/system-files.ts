@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { isSystemError } from '../../shared/errors/brine-error.ts'
+import { isSystemError } from '../../shared/base/errors/brine-error.ts'
 
 /**
  * The small files under /proc, /sys and /etc that describe a host. Any of them may be missing or closed to this user,

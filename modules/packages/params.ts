@@ -1,7 +1,17 @@
-import { defaulted, optional } from '../../shared/params/params.ts'
-import { anything, dict, either, flag, integer, mapOf, oneOrMore, refine, text } from '../../shared/params/types.ts'
-import { str } from '../../shared/values/repr.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { defaulted, optional } from '../../shared/data/params/params.ts'
+import {
+  anything,
+  dict,
+  either,
+  flag,
+  integer,
+  mapOf,
+  oneOrMore,
+  refine,
+  text,
+} from '../../shared/data/params/types.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import { textOrOff } from '../api/argument-types.ts'
 import type { Request } from './system/writer.ts'
 

@@ -1,5 +1,5 @@
-import { areInPlace, type Folder, locate, matchesOf, type Pins } from '../../shared/files/pins.ts'
-import { changedError, changedSince, type Revision } from '../../shared/files/revision.ts'
+import { areInPlace, type Folder, locate, matchesOf, type Pins } from '../../shared/system/files/pins.ts'
+import { changedError, changedSince, type Revision } from '../../shared/system/files/revision.ts'
 import { pillarError } from './assemble/failure.ts'
 import type { FileChecks } from './render/file-checks.ts'
 import type { Readings } from './render/readings.ts'

@@ -1,4 +1,4 @@
-import type { Args } from '../../shared/params/params.ts'
+import type { Args } from '../../shared/data/params/params.ts'
 import type { UNMASK } from './params.ts'
 import type { ServiceReader } from './systemd/reader.ts'
 

@@ -1,5 +1,5 @@
-import { defaulted, optional, required } from '../../shared/params/params.ts'
-import { flag, text } from '../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../shared/data/params/params.ts'
+import { flag, text } from '../../shared/data/params/types.ts'
 
 export const SERVICE = {
   name: required(text, 'The unit. Without a type such as `.timer`, it is a `.service`.'),

@@ -1,5 +1,5 @@
-import type { Args } from '../../shared/params/params.ts'
-import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
+import type { Args } from '../../shared/data/params/params.ts'
+import { compileGlob, hasGlob } from '../../shared/data/python/glob.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction } from '../api/function.ts'
 import { services } from './backend.ts'

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import { str } from '../../shared/values/repr.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import { defineBackend } from '../api/backend.ts'
 import { hostFiles } from '../files/backend.ts'
 import type { FileReader } from '../files/host/reader.ts'

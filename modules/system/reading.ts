@@ -1,5 +1,5 @@
-import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
-import type { Plain } from '../../shared/values/convert.ts'
+import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import type { Plain } from '../../shared/data/values/convert.ts'
 import type { ExecutionFunction } from '../api/function.ts'
 
 /** A function with no arguments that reports on the host. */

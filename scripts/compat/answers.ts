@@ -1,8 +1,8 @@
 import { field } from '../../modules/extensions/bridge/fields.ts'
 import { decodeLine } from '../../modules/extensions/bridge/wire.ts'
-import { dict, listOf, readAs, text } from '../../shared/params/types.ts'
-import type { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { dict, listOf, readAs, text } from '../../shared/data/params/types.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 
 /** The name of the unit that stands for all that the top file gives a minion. */
 export const WHOLE_TOP_FILE = '(top file)'

@@ -1,7 +1,7 @@
 import { createTwoFilesPatch } from 'diff'
-import { Dict } from '../../shared/values/dict.ts'
-import { repr, str } from '../../shared/values/repr.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { repr, str } from '../../shared/data/values/repr.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import type { Answers, Attempt } from './answers.ts'
 
 export const SUBJECTS = ['pillar', 'low state', 'templated file'] as const

@@ -1,7 +1,7 @@
 import { chown, mkdir, readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { runProgram } from '../../shared/process/run-program.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { runProgram } from '../../shared/system/process/run-program.ts'
 
 /** Inside a sandbox, its own writable folder. Both sides see the same path, since trees print `opts.cachedir`. */
 export const WORK = '/srv/work'

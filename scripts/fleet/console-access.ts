@@ -1,4 +1,4 @@
-import type { Plain } from '../../shared/values/convert.ts'
+import type { Plain } from '../../shared/data/values/convert.ts'
 import type { Master } from './fleet.ts'
 import { freePortPair } from './ports.ts'
 import { until } from './processes.ts'

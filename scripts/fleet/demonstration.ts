@@ -1,8 +1,8 @@
 import { cpSync, existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { toPlain } from '../../shared/values/convert.ts'
-import { loadYaml } from '../../shared/yaml/load.ts'
+import { toPlain } from '../../shared/data/values/convert.ts'
+import { loadYaml } from '../../shared/data/yaml/load.ts'
 import type { Fleet, Master, Minion, Settings } from './fleet.ts'
 import type { Command } from './processes.ts'
 

@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { loadMasterConfig } from '../../master/config/master-config.ts'
-import { MasterClient } from '../../master/operator/client.ts'
-import { fromPlain, type Plain } from '../../shared/values/convert.ts'
-import { dumpYaml } from '../../shared/yaml/dump.ts'
+import { MasterClient } from '../../master/control/client/client.ts'
+import { loadMasterConfig } from '../../master/core/config.ts'
+import { fromPlain, type Plain } from '../../shared/data/values/convert.ts'
+import { dumpYaml } from '../../shared/data/yaml/dump.ts'
 import { freePortPair } from './ports.ts'
 import { Command, type Ended, type Launch, until } from './processes.ts'
 

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { entryPoint } from '../../shared/process/entry-point.ts'
+import { entryPoint } from '../../shared/system/process/entry-point.ts'
 
 export interface Launch {
   readonly env?: NodeJS.ProcessEnv

@@ -1,6 +1,6 @@
 import { cpSync, existsSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { copyLibraries } from './libraries.ts'
 import { MINION_PROGRAM, PROJECT, type Product, writeScript } from './product.ts'
 import { run } from './run.ts'

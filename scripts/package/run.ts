@@ -1,5 +1,5 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { type ProgramOptions, runProgram } from '../../shared/process/run-program.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { type ProgramOptions, runProgram } from '../../shared/system/process/run-program.ts'
 
 /** Gives a program's output, and throws if it fails. */
 export async function run(argv: readonly [string, ...string[]], options?: ProgramOptions): Promise<string> {

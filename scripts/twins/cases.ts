@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { parse } from 'yaml'
 import { z } from 'zod'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 
 const texts = z.array(z.string())
 

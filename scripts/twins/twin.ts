@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'shlex'
 import { z } from 'zod'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { System } from '../../test/host/system/system.ts'
 import type { Case } from './cases.ts'
 import { type ChangedFiles, changedFiles, listFiles } from './changed-files.ts'

@@ -1,8 +1,8 @@
-import { unlessRefused } from '../errors/brine-error.ts'
+import { unlessRefused } from '../base/errors/brine-error.ts'
+import { Dict } from '../data/values/dict.ts'
+import type { Value } from '../data/values/value.ts'
+import { parseYaml } from '../data/yaml/load.ts'
 import type { Arguments } from '../protocol/job.ts'
-import { Dict } from '../values/dict.ts'
-import type { Value } from '../values/value.ts'
-import { parseYaml } from '../yaml/load.ts'
 
 const KEYWORD = /^([\p{L}_][\p{L}\p{N}_.-]*)=(?!=)(.*)$/su
 

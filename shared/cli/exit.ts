@@ -1,5 +1,5 @@
-import { BrineError, describeError, type ErrorCode, isSystemError } from '../errors/brine-error.ts'
-import { printable } from '../output/terminal.ts'
+import { BrineError, describeError, type ErrorCode, isSystemError } from '../base/errors/brine-error.ts'
+import { printable } from '../base/text/terminal.ts'
 
 /** The same in every command and output mode. docs/commands.md lists them. */
 export const Exit = {

@@ -1,14 +1,14 @@
 import { appendFileSync, writeFileSync } from 'node:fs'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { type Color, painter } from '../base/text/terminal.ts'
+import { OUTPUT_OPTIONS } from '../config/output-options.ts'
 import { readOptions } from '../config/read-options.ts'
-import { loadOutputter, OUTPUTTER_NAMES } from '../output/format.ts'
-import { OUTPUT_OPTIONS } from '../output/options.ts'
-import { type Color, painter } from '../output/terminal.ts'
-import { flag, readAs } from '../params/types.ts'
+import { flag, readAs } from '../data/params/types.ts'
+import { Dict } from '../data/values/dict.ts'
+import { str } from '../data/values/repr.ts'
+import type { Value } from '../data/values/value.ts'
 import { isStateRun } from '../secrets/unmask.ts'
-import { Dict } from '../values/dict.ts'
-import { str } from '../values/repr.ts'
-import type { Value } from '../values/value.ts'
+import { loadOutputter, OUTPUTTER_NAMES } from './output/format.ts'
 
 export interface OutputFlags {
   readonly out?: string

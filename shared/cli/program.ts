@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError, Option } from 'commander'
+import { nearest } from '../base/errors/suggest.ts'
+import { BRINE_VERSION } from '../base/version.ts'
 import { DEFAULT_CONFIG_DIRECTORY } from '../config/load.ts'
-import { nearest } from '../errors/suggest.ts'
-import { LOG_LEVELS, type LogLevel } from '../log/logger.ts'
-import { BRINE_VERSION } from '../version.ts'
+import { LOG_LEVELS, type LogLevel } from '../system/log/logger.ts'
 import { Exit } from './exit.ts'
 
 export interface CommonFlags {

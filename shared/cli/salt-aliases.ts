@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { Option } from 'commander'
-import { BrineError, ifPresent } from '../errors/brine-error.ts'
+import { BrineError, ifPresent } from '../base/errors/brine-error.ts'
 import { Exit } from './exit.ts'
 
 export interface AliasFlags {

@@ -1,7 +1,7 @@
-import { parseNetwork } from '../network/address.ts'
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { dict, flag, mapOf, oneOf, oneOrMore, refine, text } from '../params/types.ts'
-import { Dict } from '../values/dict.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { dict, flag, mapOf, oneOf, oneOrMore, refine, text } from '../data/params/types.ts'
+import { Dict } from '../data/values/dict.ts'
+import { parseNetwork } from '../system/network/address.ts'
 import { count, port, positive } from './common-options.ts'
 
 export const API_OPTIONS = {

@@ -1,5 +1,5 @@
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { flag, integer, oneOrMore, refine, text } from '../params/types.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { flag, integer, oneOrMore, refine, text } from '../data/params/types.ts'
 import { positive } from './common-options.ts'
 
 const replicaCount = refine(integer, 'a whole number, zero or more', (value) => (value >= 0 ? value : undefined))

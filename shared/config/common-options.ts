@@ -1,9 +1,9 @@
-import { LOG_FORMATS } from '../log/formats.ts'
-import { LOG_LEVELS } from '../log/logger.ts'
-import { OUTPUT_OPTIONS } from '../output/options.ts'
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { dict, flag, integer, mapOf, number, oneOf, oneOrMore, refine, text } from '../params/types.ts'
-import { Dict } from '../values/dict.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { dict, flag, integer, mapOf, number, oneOf, oneOrMore, refine, text } from '../data/params/types.ts'
+import { Dict } from '../data/values/dict.ts'
+import { LOG_FORMATS } from '../system/log/formats.ts'
+import { LOG_LEVELS } from '../system/log/logger.ts'
+import { OUTPUT_OPTIONS } from './output-options.ts'
 import { SECRET_OPTIONS } from './secret-options.ts'
 
 export const port = refine(integer, 'a port number', (value) => (value >= 1 && value <= 65535 ? value : undefined))

@@ -1,5 +1,5 @@
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { dict, either, flag, text } from '../params/types.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { dict, either, flag, text } from '../data/params/types.ts'
 
 /** The options that single functions, states and grains read. A master runs those too, in pillar and orchestrations. */
 export const FUNCTION_OPTIONS = {

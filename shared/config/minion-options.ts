@@ -1,6 +1,6 @@
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { dict, flag, integer, oneOf, oneOrMore, text } from '../params/types.ts'
-import { Dict } from '../values/dict.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { dict, flag, integer, oneOf, oneOrMore, text } from '../data/params/types.ts'
+import { Dict } from '../data/values/dict.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
 
 export const MINION_OPTIONS = {

@@ -1,7 +1,7 @@
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { anything, dict, flag, listOf, mapOf, oneOf, oneOrMore, refine, text } from '../params/types.ts'
-import { isTruthy } from '../values/compare.ts'
-import { Dict } from '../values/dict.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { anything, dict, flag, listOf, mapOf, oneOf, oneOrMore, refine, text } from '../data/params/types.ts'
+import { isTruthy } from '../data/values/compare.ts'
+import { Dict } from '../data/values/dict.ts'
 import { positive, zeroOrMore } from './common-options.ts'
 
 const off = refine(anything, 'off, because Brine does not support it', (value) => (isTruthy(value) ? undefined : false))

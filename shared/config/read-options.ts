@@ -1,7 +1,7 @@
-import { readParam } from '../params/bind.ts'
-import type { Args, Params } from '../params/params.ts'
-import { deepCopy } from '../values/convert.ts'
-import { Dict } from '../values/dict.ts'
+import { readParam } from '../data/params/bind.ts'
+import type { Args, Params } from '../data/params/params.ts'
+import { deepCopy } from '../data/values/convert.ts'
+import { Dict } from '../data/values/dict.ts'
 
 /** The declared options, typed and with their defaults, from a configuration that may hold others too. */
 export function readOptions<P extends Params>(declared: P, opts: Dict): Args<P> {

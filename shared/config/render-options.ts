@@ -1,6 +1,6 @@
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { dict, flag, text } from '../params/types.ts'
-import { Dict } from '../values/dict.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { dict, flag, text } from '../data/params/types.ts'
+import { Dict } from '../data/values/dict.ts'
 
 /** The options of templates and renderers. */
 export const RENDER_OPTIONS = {

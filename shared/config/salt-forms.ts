@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { number, readAs } from '../params/types.ts'
+import { number, readAs } from '../data/params/types.ts'
 import { type ConfigFiles, type Role, subjectOf } from './config-files.ts'
 
 /** Salt takes these in any case. */

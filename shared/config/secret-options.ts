@@ -1,5 +1,5 @@
-import { defaulted, type Params } from '../params/params.ts'
-import { oneOrMore, text } from '../params/types.ts'
+import { defaulted, type Params } from '../data/params/params.ts'
+import { oneOrMore, text } from '../data/params/types.ts'
 
 /** A bare `key` is too often public, or no key at all. */
 const KINDS_OF_KEY = 'api app access account auth client encryption hmac jwt license session shared signing'.split(' ')

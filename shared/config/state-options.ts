@@ -1,6 +1,6 @@
-import { defaulted, optional, type Params } from '../params/params.ts'
-import { either, flag, integer, listOf, oneOf, text } from '../params/types.ts'
-import { TOP_MERGING_STRATEGIES } from '../top/merge.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { either, flag, integer, listOf, oneOf, text } from '../data/params/types.ts'
+import { TOP_MERGING_STRATEGIES } from '../templates/top/merge.ts'
 
 /** The options of the state system. */
 export const STATE_OPTIONS = {

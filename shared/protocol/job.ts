@@ -1,8 +1,8 @@
-import { BrineError } from '../errors/brine-error.ts'
+import { BrineError } from '../base/errors/brine-error.ts'
+import { decodeValue, encodeValue } from '../data/values/codec.ts'
+import { Dict } from '../data/values/dict.ts'
+import type { Value } from '../data/values/value.ts'
 import type { Secret } from '../secrets/forms.ts'
-import { decodeValue, encodeValue } from '../values/codec.ts'
-import { Dict } from '../values/dict.ts'
-import type { Value } from '../values/value.ts'
 
 /** What the master records for each minion of a job. */
 export const JOB_STATUSES = ['queued', 'running', 'succeeded', 'failed', 'interrupted', 'expired', 'cancelled'] as const

@@ -1,7 +1,7 @@
-import type { ErrorCode } from '../errors/brine-error.ts'
-import type { Gap } from '../files/file-source.ts'
+import type { ErrorCode } from '../base/errors/brine-error.ts'
 import type { SentEvent } from '../secrets/events.ts'
 import type { Secret } from '../secrets/forms.ts'
+import type { Gap } from '../system/files/file-source.ts'
 import type { MineFinding, MineQuery, MineUpdate } from './mine.ts'
 
 /** Part of every header and of the sign-in proof. docs/protocol.md describes this version. */

@@ -1,7 +1,7 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib'
-import { BrineError, messageOf } from '../errors/brine-error.ts'
-import { decodeValue, encodeValue } from '../values/codec.ts'
-import type { Value } from '../values/value.ts'
+import { BrineError, messageOf } from '../base/errors/brine-error.ts'
+import { decodeValue, encodeValue } from '../data/values/codec.ts'
+import type { Value } from '../data/values/value.ts'
 import { isSecret, type RealValue, type Result } from './job.ts'
 import { MAX_PAYLOAD_BYTES, MAX_RESULT_BYTES } from './limits.ts'
 

@@ -1,4 +1,4 @@
-import { bootId } from '../process/process-identity.ts'
+import { bootId } from '../system/process/process-identity.ts'
 
 /** A moment by both clocks. The monotonic one is the same for all processes, and means nothing after a reboot. */
 export interface Stamp {

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { coalesce } from '../async/coalesce.ts'
-import { ifPresent, messageOf } from '../errors/brine-error.ts'
-import { makePrivateDirectory, writePrivateFile } from '../files/private-files.ts'
-import type { Logger } from '../log/logger.ts'
+import { coalesce } from '../base/async/coalesce.ts'
+import { ifPresent, messageOf } from '../base/errors/brine-error.ts'
+import { makePrivateDirectory, writePrivateFile } from '../system/files/private-files.ts'
+import type { Logger } from '../system/log/logger.ts'
 import type { Stamp } from './clock.ts'
 
 /** How far one entry of a schedule has come. */

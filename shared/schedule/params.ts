@@ -1,7 +1,7 @@
 import { count, zeroOrMore } from '../config/common-options.ts'
-import { defaulted, optional, type Params, required } from '../params/params.ts'
-import { anything, dict, either, flag, mapOf, oneOrMore, refine, text } from '../params/types.ts'
-import { Dict } from '../values/dict.ts'
+import { defaulted, optional, type Params, required } from '../data/params/params.ts'
+import { anything, dict, either, flag, mapOf, oneOrMore, refine, text } from '../data/params/types.ts'
+import { Dict } from '../data/values/dict.ts'
 
 const span = refine(mapOf(zeroOrMore), 'a dict of start and end', (fields): [number, number] | undefined => {
   const [start = 0, end] = [fields.get('start'), fields.get('end')]

@@ -1,10 +1,10 @@
-import { NamedTasks } from '../async/named-tasks.ts'
-import { describeError } from '../errors/brine-error.ts'
-import type { Logger } from '../log/logger.ts'
-import { Dict } from '../values/dict.ts'
-import { str } from '../values/repr.ts'
+import { describeError } from '../base/errors/brine-error.ts'
+import { Dict } from '../data/values/dict.ts'
+import { str } from '../data/values/repr.ts'
+import type { Logger } from '../system/log/logger.ts'
 import { parseEntry, type ScheduleEntry } from './entry.ts'
 import type { ScheduleMemory } from './memory.ts'
+import { NamedTasks } from './named-tasks.ts'
 import { START_TURN, Turns } from './turns.ts'
 
 interface SchedulerSetup {

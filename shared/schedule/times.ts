@@ -1,5 +1,5 @@
 import { Cron } from 'croner'
-import { BrineError, messageOf } from '../errors/brine-error.ts'
+import { BrineError, messageOf } from '../base/errors/brine-error.ts'
 
 /** The first time after `after` at which something is due, if there is one. Times are in milliseconds since 1970. */
 export type Timing = (after: number) => number | undefined

@@ -1,6 +1,6 @@
+import { Dict } from '../data/values/dict.ts'
+import type { Value } from '../data/values/value.ts'
 import type { Call } from '../protocol/job.ts'
-import { Dict } from '../values/dict.ts'
-import type { Value } from '../values/value.ts'
 
 /** The functions that are commonly given a secret by position, and the names of their arguments up to that one. */
 export const POSITIONAL_NAMES: ReadonlyMap<string, readonly string[]> = new Map([

@@ -1,6 +1,6 @@
-import { decodeDict, encodeValue } from '../values/codec.ts'
-import { Dict } from '../values/dict.ts'
-import { str } from '../values/repr.ts'
+import { decodeDict, encodeValue } from '../data/values/codec.ts'
+import { Dict } from '../data/values/dict.ts'
+import { str } from '../data/values/repr.ts'
 import type { Secret } from './forms.ts'
 import type { Secrets } from './secrets.ts'
 

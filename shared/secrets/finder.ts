@@ -1,4 +1,4 @@
-import { remember } from '../collections/remember.ts'
+import { remember } from '../base/collections/remember.ts'
 import { MIN_SECRET_LENGTH as HEAD } from './forms.ts'
 
 export type Span = [start: number, end: number]

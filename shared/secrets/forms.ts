@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer'
 import { getFips, hash } from 'node:crypto'
-import { dumpJson, unicodeEscape } from '../json/dump.ts'
-import { escapeRegex } from '../python/regex.ts'
-import { percentEncode } from '../text/encodings.ts'
-import { repr } from '../values/repr.ts'
-import { escapeText } from '../yaml/quoting.ts'
+import { percentEncode } from '../base/text/encodings.ts'
+import { dumpJson, unicodeEscape } from '../data/json/dump.ts'
+import { escapeRegex } from '../data/python/regex.ts'
+import { repr } from '../data/values/repr.ts'
+import { escapeText } from '../data/yaml/quoting.ts'
 
 export type Secret = string | Uint8Array
 

@@ -1,6 +1,6 @@
-import { Dict } from '../values/dict.ts'
-import type { Value } from '../values/value.ts'
-import { deeper } from '../values/walk.ts'
+import { Dict } from '../data/values/dict.ts'
+import type { Value } from '../data/values/value.ts'
+import { deeper } from '../data/values/walk.ts'
 import { isLongEnough } from './forms.ts'
 import { MASK } from './mask.ts'
 

@@ -1,8 +1,8 @@
-import { remember } from '../collections/remember.ts'
-import { compileGlob } from '../python/glob.ts'
-import { Dict } from '../values/dict.ts'
-import { sequenceItems, type Value } from '../values/value.ts'
-import { Walk } from '../values/walk.ts'
+import { remember } from '../base/collections/remember.ts'
+import { compileGlob } from '../data/python/glob.ts'
+import { Dict } from '../data/values/dict.ts'
+import { sequenceItems, type Value } from '../data/values/value.ts'
+import { Walk } from '../data/values/walk.ts'
 import { isLongEnough, isMaskable, MIN_SECRET_LENGTH, type Secret } from './forms.ts'
 import { embeddedSecrets, FORM_HINT } from './patterns.ts'
 

@@ -1,5 +1,5 @@
-import { flag } from '../params/types.ts'
-import type { Dict } from '../values/dict.ts'
+import { flag } from '../data/params/types.ts'
+import type { Dict } from '../data/values/dict.ts'
 
 const STATE_RUNS = /^state\.(apply|highstate|sls|sls_id|single|high|low|template|template_str|top|test)$/
 

@@ -1,4 +1,4 @@
-import { BrineError } from '../errors/brine-error.ts'
+import { BrineError } from '../base/errors/brine-error.ts'
 import { allOf, anyOf, not, type Target } from './target.ts'
 import { mistakeIn } from './words.ts'
 

@@ -1,10 +1,10 @@
-import { BrineError } from '../errors/brine-error.ts'
-import { compileGlob } from '../python/glob.ts'
-import { compileRegex, RegexFlag } from '../python/regex.ts'
-import { Dict } from '../values/dict.ts'
-import { str } from '../values/repr.ts'
-import { traverse } from '../values/traverse.ts'
-import { asItems, type Value } from '../values/value.ts'
+import { BrineError } from '../base/errors/brine-error.ts'
+import { compileGlob } from '../data/python/glob.ts'
+import { compileRegex, RegexFlag } from '../data/python/regex.ts'
+import { Dict } from '../data/values/dict.ts'
+import { str } from '../data/values/repr.ts'
+import { traverse } from '../data/values/traverse.ts'
+import { asItems, type Value } from '../data/values/value.ts'
 
 export type Comparison = 'glob' | 'regex' | 'exact'
 

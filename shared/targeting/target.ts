@@ -1,4 +1,4 @@
-import type { Dict } from '../values/dict.ts'
+import type { Dict } from '../data/values/dict.ts'
 
 /** A minion as a target sees it. `grains` and `pillar` are touched only if the target needs them. */
 export interface Candidate {

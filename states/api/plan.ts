@@ -1,5 +1,5 @@
-import { hasCode } from '../../shared/errors/brine-error.ts'
-import type { Plain } from '../../shared/values/convert.ts'
+import { hasCode } from '../../shared/base/errors/brine-error.ts'
+import type { Plain } from '../../shared/data/values/convert.ts'
 import type { Host } from './state.ts'
 
 /** How a state ended, in Salt's terms. A null result is a change that a dry run would make. */

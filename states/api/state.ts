@@ -1,12 +1,12 @@
 import type { Backend } from '../../modules/api/backend.ts'
 import type { Context } from '../../modules/api/context.ts'
 import type { Declaration } from '../../modules/api/function.ts'
-import type { MaybePromise } from '../../shared/async/maybe-promise.ts'
-import type { FileSource } from '../../shared/files/file-source.ts'
-import type { Args, Params } from '../../shared/params/params.ts'
-import type { RenderScope } from '../../shared/render/scope.ts'
-import type { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
+import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import type { Args, Params } from '../../shared/data/params/params.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
+import type { FileSource } from '../../shared/system/files/file-source.ts'
+import type { RenderScope } from '../../shared/templates/render/scope.ts'
 import type { Outcome, Plan } from './plan.ts'
 
 /** The read-only view of the host that a state plans from. It does not say whether this is a dry run. */

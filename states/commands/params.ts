@@ -1,5 +1,5 @@
-import { type Args, defaulted, optional, type Params } from '../../shared/params/params.ts'
-import { anything, dict, either, flag, integer, listOf, refine, text } from '../../shared/params/types.ts'
+import { type Args, defaulted, optional, type Params } from '../../shared/data/params/params.ts'
+import { anything, dict, either, flag, integer, listOf, refine, text } from '../../shared/data/params/types.ts'
 
 const commaSeparated = refine(text, 'names separated by commas', (names) =>
   names.split(',').flatMap((name) => name.trim() || []),

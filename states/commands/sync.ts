@@ -1,8 +1,8 @@
 import { EXTENSION_KINDS, type ExtensionKind } from '../../modules/api/agent.ts'
 import type { Context } from '../../modules/api/context.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
 import { pinnedSaltenv, type SessionRequest } from '../run/session.ts'
 import { settleGrains, Tree } from './tree.ts'
 

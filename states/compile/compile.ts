@@ -1,4 +1,4 @@
-import { compileGlob } from '../../shared/python/glob.ts'
+import { compileGlob } from '../../shared/data/python/glob.ts'
 import { applyExtensions } from './extend.ts'
 import { excluded, type High } from './high.ts'
 import { invertRequisites } from './invert-requisites.ts'

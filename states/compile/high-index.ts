@@ -1,5 +1,5 @@
-import { appendTo } from '../../shared/collections/append-to.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { appendTo } from '../../shared/base/collections/append-to.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import { argumentsOf, type Block, type Declaration, type High } from './high.ts'
 import type { Reference } from './problems.ts'
 

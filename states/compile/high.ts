@@ -1,6 +1,6 @@
-import { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import type { Locate } from './problems.ts'
 
 /** One item of a state's list, such as `- mode: 644`. It shares data with the render, so it is never changed. */

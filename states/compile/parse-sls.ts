@@ -1,7 +1,7 @@
-import { isTruthy } from '../../shared/values/compare.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
-import { sequenceItems, typeName, type Value } from '../../shared/values/value.ts'
+import { isTruthy } from '../../shared/data/values/compare.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import { sequenceItems, typeName, type Value } from '../../shared/data/values/value.ts'
 import type { Argument, Block, Declaration } from './high.ts'
 import type { Locate, Problems } from './problems.ts'
 

@@ -1,6 +1,6 @@
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { describeAt, SourceError, type SourceLocation } from '../../shared/errors/source-error.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { describeAt, SourceError, type SourceLocation } from '../../shared/base/errors/source-error.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 
 /** Where something, or the entry at `keys` inside it, was written. Data that came from no file has no location. */
 export type Locate = (...keys: Value[]) => SourceLocation | undefined

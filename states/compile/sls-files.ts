@@ -1,10 +1,10 @@
-import { remember } from '../../shared/collections/remember.ts'
-import { didYouMean } from '../../shared/errors/suggest.ts'
-import { requireSlsListed } from '../../shared/files/gaps.ts'
-import { slsNamesAmong } from '../../shared/files/sls-names.ts'
-import { compileGlob, hasGlob } from '../../shared/python/glob.ts'
-import type { Rendered, RenderRequest, RenderScope } from '../../shared/render/scope.ts'
-import { decodeSource } from '../../shared/render/source-text.ts'
+import { remember } from '../../shared/base/collections/remember.ts'
+import { didYouMean } from '../../shared/base/errors/suggest.ts'
+import { compileGlob, hasGlob } from '../../shared/data/python/glob.ts'
+import { requireSlsListed } from '../../shared/system/files/gaps.ts'
+import { slsNamesAmong } from '../../shared/system/files/sls-names.ts'
+import type { Rendered, RenderRequest, RenderScope } from '../../shared/templates/render/scope.ts'
+import { decodeSource } from '../../shared/templates/render/source-text.ts'
 
 interface SlsFile {
   readonly path: string
@@ -68,7 +68,7 @@ export class SlsFiles {
   }
 
   async renderText(request: RenderRequest): Promise<Rendered> {
-    const { render } = await import('../../shared/render/render.ts')
+    const { render } = await import('../../shared/templates/render/render.ts')
     return render(this.scope, request)
   }
 

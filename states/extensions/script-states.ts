@@ -1,7 +1,7 @@
 import { exportedDefinitions } from '../../modules/extensions/javascript/definitions.ts'
 import type { ScriptLoader } from '../../modules/extensions/javascript/script-loader.ts'
 import type { SyncedModule } from '../../modules/extensions/synced-modules.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Plan } from '../api/plan.ts'
 import type { PlannedState } from '../api/state.ts'
 

@@ -1,7 +1,7 @@
 import type { Context } from '../../modules/api/context.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { locationOfOffset } from '../../shared/errors/document-error.ts'
-import type { FileSource } from '../../shared/files/file-source.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { locationOfOffset } from '../../shared/base/errors/document-error.ts'
+import type { FileSource } from '../../shared/system/files/file-source.ts'
 import type { Problem } from '../compile/problems.ts'
 
 /** A comment, or else `salt['a.b'](` or `salt.a.b(`. */

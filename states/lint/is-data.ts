@@ -1,6 +1,6 @@
-import { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import { isSaltState } from '../run/salt-states.ts'
 
 const DOTTED_FUNCTION = /^[a-z_]\w*\.[a-z_]\w*$/i

@@ -1,7 +1,7 @@
 import type { Context } from '../../modules/api/context.ts'
-import { fnmatch } from '../../shared/python/glob.ts'
-import { str } from '../../shared/values/repr.ts'
-import { sequenceItems } from '../../shared/values/value.ts'
+import { fnmatch } from '../../shared/data/python/glob.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import { sequenceItems } from '../../shared/data/values/value.ts'
 
 export const DISABLED_GRAIN = 'state_runs_disabled'
 

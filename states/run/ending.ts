@@ -1,6 +1,6 @@
-import { describeError, isExpected } from '../../shared/errors/brine-error.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { float, type Value } from '../../shared/values/value.ts'
+import { describeError, isExpected } from '../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { float, type Value } from '../../shared/data/values/value.ts'
 import type { Chunk } from '../compile/lower.ts'
 
 /** How one state ended, or would end. */

@@ -1,6 +1,6 @@
 import type { Context } from '../../modules/api/context.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { str } from '../../shared/values/repr.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { functionOf } from '../compile/lower.ts'

@@ -1,5 +1,5 @@
 import type { Context } from '../../modules/api/context.ts'
-import { BrineError, messageOf } from '../../shared/errors/brine-error.ts'
+import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { StateFunction } from '../api/state.ts'
 
 /** An unknown name is an error that tells a misspelling from a state that Salt has and Brine lacks. */

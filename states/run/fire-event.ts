@@ -1,8 +1,8 @@
 import type { Context } from '../../modules/api/context.ts'
-import { describeError } from '../../shared/errors/brine-error.ts'
-import { isTruthy } from '../../shared/values/compare.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { str } from '../../shared/values/repr.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
+import { isTruthy } from '../../shared/data/values/compare.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import type { Chunk } from '../compile/lower.ts'
 
 /** The state has run either way, so an event that cannot be sent is only logged. */

@@ -1,4 +1,4 @@
-import { remember } from '../../shared/collections/remember.ts'
+import { remember } from '../../shared/base/collections/remember.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { type Ending, hasChanged } from './ending.ts'
 import type { Group } from './target-index.ts'

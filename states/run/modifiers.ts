@@ -1,4 +1,4 @@
-import { type Args, defaulted, optional, type Params } from '../../shared/params/params.ts'
+import { type Args, defaulted, optional, type Params } from '../../shared/data/params/params.ts'
 import {
   anything,
   dict,
@@ -10,9 +10,9 @@ import {
   oneOrMore,
   refine,
   text,
-} from '../../shared/params/types.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import type { Value } from '../../shared/values/value.ts'
+} from '../../shared/data/params/types.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 
 export interface Retry {
   readonly attempts: number

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { repr } from '../../shared/values/repr.ts'
+import { repr } from '../../shared/data/values/repr.ts'
 import type { Ending } from './ending.ts'
 import type { Retry } from './modifiers.ts'
 

@@ -1,5 +1,5 @@
 import type { Context } from '../../modules/api/context.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 import type { LowState } from '../compile/compile.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { functionOf } from '../compile/lower.ts'
@@ -8,8 +8,8 @@ import { unknownArguments } from './arguments.ts'
 import { findState } from './find-state.ts'
 import { Graph } from './graph.ts'
 import type { Ledger } from './ledger.ts'
+import { type Step, schedule } from './run-order.ts'
 import { Runner } from './runner.ts'
-import { type Step, schedule } from './schedule.ts'
 import type { Session } from './session.ts'
 
 interface RunReport {

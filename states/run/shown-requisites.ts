@@ -1,4 +1,4 @@
-import { Dict } from '../../shared/values/dict.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Ledger } from './ledger.ts'
 import type { Group } from './target-index.ts'

@@ -1,8 +1,8 @@
 import type { Context } from '../../modules/api/context.ts'
-import { BrineError } from '../../shared/errors/brine-error.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { traverse } from '../../shared/values/traverse.ts'
-import type { Value } from '../../shared/values/value.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { traverse } from '../../shared/data/values/traverse.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 
 const PREFIX = '__slot__:'
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'`

@@ -2,9 +2,9 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Agent } from '../../modules/api/agent.ts'
-import { unlessMissing } from '../../shared/errors/brine-error.ts'
-import { type FileLock, tryLock, waitForLock } from '../../shared/files/lock.ts'
-import { endOrphans } from '../../shared/process/end-job.ts'
+import { unlessMissing } from '../../shared/base/errors/brine-error.ts'
+import { type FileLock, tryLock, waitForLock } from '../../shared/system/files/lock.ts'
+import { endOrphans } from '../../shared/system/process/end-job.ts'
 import { RunRefused } from '../compile/problems.ts'
 
 /** What the holder writes in the lock file. The first word is the version of this form. */

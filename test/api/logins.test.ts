@@ -1,6 +1,6 @@
 import { scryptSync } from 'node:crypto'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
-import { FAILURE_WINDOW_MS, Logins } from '../../master/api/accounts/logins.ts'
+import { FAILURE_WINDOW_MS, Logins } from '../../master/api/http/logins.ts'
 
 const CHEAP = { N: 16, r: 8, p: 1 }
 const password = { scrypt: CHEAP, salt: '', hash: scryptSync('right', '', 32, CHEAP).toString('base64') }

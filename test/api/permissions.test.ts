@@ -1,9 +1,9 @@
 import { userInfo } from 'node:os'
 import { beforeAll, expect, test } from 'vitest'
-import { realDataOf } from '../../master/events/event.ts'
-import { RUNNERS } from '../../master/runners/catalog.ts'
+import { RUNNERS } from '../../master/automation/runners/catalog.ts'
+import { realDataOf } from '../../master/core/event.ts'
+import { toPlain } from '../../shared/data/values/convert.ts'
 import { MASK } from '../../shared/secrets/mask.ts'
-import { toPlain } from '../../shared/values/convert.ts'
 import { addKey, EVERYTHING, shareApiFleet } from '../support/api.ts'
 import { json } from '../support/fleet.ts'
 

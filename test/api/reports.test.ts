@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { contentsOf } from '../../master/api/views/reports.ts'
-import { loadYaml } from '../../shared/yaml/load.ts'
+import { loadYaml } from '../../shared/data/yaml/load.ts'
 
 test('a timeline goes on across midnight, and survives what a minion makes up', () => {
   const { states } = contentsOf(

@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest'
-import { dataOf } from '../../master/events/event.ts'
+import { dataOf } from '../../master/core/event.ts'
 import type { Master } from '../../scripts/fleet/fleet.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
-import { fromPlain, type Plain, toPlain } from '../../shared/values/convert.ts'
+import { encodeValue } from '../../shared/data/values/codec.ts'
+import { fromPlain, type Plain, toPlain } from '../../shared/data/values/convert.ts'
 import { until } from '../support/fleet.ts'
 
 /** Collects a master's events from now until the test ends. */

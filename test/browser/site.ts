@@ -5,7 +5,7 @@ import { type BrowserContextOptions, chromium, type Locator, type Page } from 'p
 import { expect, onTestFailed, onTestFinished } from 'vitest'
 import { addUser, configureConsole, consoleIsReady } from '../../scripts/fleet/console-access.ts'
 import { Fleet } from '../../scripts/fleet/fleet.ts'
-import type { Plain } from '../../shared/values/convert.ts'
+import type { Plain } from '../../shared/data/values/convert.ts'
 import { type Files, writeFiles } from '../support/scratch.ts'
 
 /** Only ends a wait that would never end. */

@@ -1,10 +1,10 @@
 import { cpSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { NEWS_KEY } from '../../master/cluster/peers/news-stream.ts'
+import { STREAM_KEY } from '../../master/cluster/peers/peer-stream.ts'
 import type { Master } from '../../scripts/fleet/fleet.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
 import { encodeArguments } from '../../shared/protocol/job.ts'
-import { Dict } from '../../shared/values/dict.ts'
 import { fire, listen } from '../automation/listener.ts'
 import { health, Ledger, outcome, outcomes, run, statusOf, submit, succeeded } from '../faults/jobs.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
@@ -72,7 +72,7 @@ test("every master's listeners hear the whole cluster's events once, and none ac
     expect(heard[1].data).toMatchObject({ id: 'web', fun: 'test.echo', return: 'swordfish', success: true })
   }
   expect(web.log.match(/signed in/g)).toHaveLength(1)
-  expect(JSON.stringify(await redis.nodes[0].call('XRANGE', NEWS_KEY, '-', '+'))).not.toMatch(/swordfish|app\/last/)
+  expect(JSON.stringify(await redis.nodes[0].call('XRANGE', STREAM_KEY, '-', '+'))).not.toMatch(/swordfish|app\/last/)
 
   await presence.first(1)
   await web.stop()
@@ -119,7 +119,7 @@ test('a master that missed the news catches up from the store', async () => {
   const order = { target: 'web', targetType: 'glob', fun: 'test.echo', args, ttlMs: 3600_000 } as const
   const { jid = '' } = await a.client.ask('submit', order)
   await fire(a, 'last')
-  await redis.nodes[0].call('XTRIM', NEWS_KEY, 'MAXLEN', 0)
+  await redis.nodes[0].call('XTRIM', STREAM_KEY, 'MAXLEN', 0)
   b.daemon?.child.kill('SIGCONT')
 
   expect(await outcome(a, jid)).toEqual(succeeded('missed'))

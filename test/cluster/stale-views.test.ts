@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import { expect, onTestFinished, test } from 'vitest'
-import { SharedChores } from '../../master/cluster/chores/shared-chores.ts'
-import { openRedisStore } from '../../master/store/redis/redis-store.ts'
-import { silentLogger } from '../../shared/log/logger.ts'
+import { RedisQueues } from '../../master/cluster/redis-queues.ts'
+import { openRedisStore } from '../../master/cluster/store/redis-store.ts'
+import { silentLogger } from '../../shared/system/log/logger.ts'
 import { Ledger, outcome, submit } from '../faults/jobs.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
@@ -29,9 +29,9 @@ test('a chore does not start on a primary that has lost its replicas', async () 
   const redis = await startRedis()
   const [ran, said] = [[] as string[], [] as string[]]
   const log = Object.assign(Object.create(silentLogger), { debug: (line: string) => said.push(line) })
-  const chores = new SharedChores(settingsOf({ ...redis.settings, min_replicas: 1 }), log)
+  const chores = new RedisQueues(settingsOf({ ...redis.settings, min_replicas: 1 }), log)
   onTestFinished(() => chores.close())
-  const line = chores.line('test', { width: 1, capacity: 1 }, async (task: string) => void ran.push(task))
+  const line = chores.open('test', { width: 1, capacity: 1 }, async (task: string) => void ran.push(task))
   const offering = line.add('key', 'task')
   await until('a few tries', () => ran.length > 0 || said.filter((each) => each.includes('in step')).length >= 3)
   expect(ran).toEqual([])

@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { commandLine, joinWords, wordsOf } from '../../console/jobs/command.ts'
+import { shellWords } from '../../shared/base/text/shell-words.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
-import { shellWords } from '../../shared/text/shell-words.ts'
-import { toPlain } from '../../shared/values/convert.ts'
+import { toPlain } from '../../shared/data/values/convert.ts'
 
 test('the arguments of a job that is run again are read as they were the first time', () => {
   const pieces = ['a', 'yes', 'None', '1', '0x1f', '1.2.3', '.', '/', ' ', '\n', ...'#:=-*$"\'\\[]{},é']

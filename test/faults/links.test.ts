@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
-import { KeyPair } from '../../shared/crypto/keys.ts'
+import { KeyPair } from '../../shared/system/crypto/keys.ts'
 import { proxyBefore, startFleet, startFleetBehindProxy, until } from '../support/fleet.ts'
 import { dial } from '../support/peer.ts'
 import { scratch, writeFiles } from '../support/scratch.ts'

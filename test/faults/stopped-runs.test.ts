@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { identityOf } from '../../shared/process/process-identity.ts'
+import { identityOf } from '../../shared/system/process/process-identity.ts'
 import { journalOf, json, killJobs, startFleet, until } from '../support/fleet.ts'
 import { history, Ledger, outcome, run, submit } from './jobs.ts'
 

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { entryPoint } from '../../shared/process/entry-point.ts'
+import { entryPoint } from '../../shared/system/process/entry-point.ts'
 import { startFleet, until } from '../support/fleet.ts'
 import { scratch } from '../support/scratch.ts'
 

@@ -8,10 +8,10 @@ import { tally } from '../../bench/measure/statistics.ts'
 import { usageOf } from '../../bench/measure/usage.ts'
 import type { Experience, Plan } from '../../bench/simulated/plan.ts'
 import { numberedIds, Swarm } from '../../bench/simulated/swarm.ts'
-import type { Outcome } from '../../master/store/store.ts'
+import type { Outcome } from '../../master/core/store.ts'
 import type { Settings } from '../../scripts/fleet/fleet.ts'
-import { sameBytes } from '../../shared/crypto/keys.ts'
 import { toPayload } from '../../shared/protocol/payload.ts'
+import { sameBytes } from '../../shared/system/crypto/keys.ts'
 import { QUICK, startFleet, until } from '../support/fleet.ts'
 
 async function startCrowd(count: number, options: Settings = {}, plan: Partial<Plan> = {}) {

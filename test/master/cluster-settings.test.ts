@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
-import { clusterSettings } from '../../master/cluster/settings.ts'
+import { clusterSettings } from '../../master/cluster/redis/settings.ts'
 import { CLUSTER_OPTIONS } from '../../shared/config/cluster-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
-import { fromPlain, type Plain } from '../../shared/values/convert.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import { fromPlain, type Plain } from '../../shared/data/values/convert.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 
 const read = (options: Record<string, Plain>) =>
   clusterSettings(readOptions(CLUSTER_OPTIONS, fromPlain({ cluster_secret: 's', ...options }) as Dict))

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { type EventBatch, EventBus } from '../../master/events/event-bus.ts'
+import { type EventBatch, EventBus } from '../../master/core/events/event-bus.ts'
 
 test('through 100,000 events, a stalled listener holds a bounded number and another gets them all', async () => {
   const bus = new EventBus()

@@ -3,8 +3,8 @@ import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { SecretMemory } from '../../minion/runtime/secret-memory.ts'
-import { Vault } from '../../shared/crypto/vault.ts'
-import { createLogger } from '../../shared/log/logger.ts'
+import { Vault } from '../../shared/system/crypto/vault.ts'
+import { createLogger } from '../../shared/system/log/logger.ts'
 import { scratch } from '../support/scratch.ts'
 
 const DAY = 86_400_000

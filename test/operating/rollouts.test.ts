@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import type { Master } from '../../scripts/fleet/fleet.ts'
-import { identityOf } from '../../shared/process/process-identity.ts'
+import { identityOf } from '../../shared/system/process/process-identity.ts'
 import { json, startFleet, until } from '../support/fleet.ts'
 import { gatedJob } from '../support/gates.ts'
 

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs'
 import { createServer } from 'node:https'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { httpRequest } from '../../shared/http/client.ts'
+import { httpRequest } from '../../shared/system/http/client.ts'
 import { scratch } from '../support/scratch.ts'
 
 test('TLS is verified unless one call opts out, and a redirect cannot drop it', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { renderText } from '../../shared/render/render.ts'
-import { fromPlain } from '../../shared/values/convert.ts'
+import { fromPlain } from '../../shared/data/values/convert.ts'
+import { renderText } from '../../shared/templates/render/render.ts'
 import { localMinion } from '../support/local.ts'
 
 test("an SLS file's run() gives its states, and knows its own place", async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { expect, test } from 'vitest'
-import { runProgram } from '../../shared/process/run-program.ts'
+import { runProgram } from '../../shared/system/process/run-program.ts'
 import { scratch, writeFiles } from '../support/scratch.ts'
 
 /** Builds the console of a small project, whose one library has `entry` in the lock file. */

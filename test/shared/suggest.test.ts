@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { nearest } from '../../shared/errors/suggest.ts'
+import { nearest } from '../../shared/base/errors/suggest.ts'
 
 test.each([
   ['tset', 'test'],

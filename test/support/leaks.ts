@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { dataOf } from '../../master/events/event.ts'
+import { dataOf } from '../../master/core/event.ts'
 import type { Master } from '../../scripts/fleet/fleet.ts'
-import { encodeValue } from '../../shared/values/codec.ts'
-import { Dict } from '../../shared/values/dict.ts'
-import { repr } from '../../shared/values/repr.ts'
+import { encodeValue } from '../../shared/data/values/codec.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { repr } from '../../shared/data/values/repr.ts'
 
 /** The regular files below a folder. */
 export function filesBelow(folder: string): string[] {

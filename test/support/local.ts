@@ -5,10 +5,10 @@ import { loadMinionConfig } from '../../minion/config/load-minion-config.ts'
 import { execute } from '../../minion/runtime/execute.ts'
 import { masterlessUpstream } from '../../minion/runtime/masterless.ts'
 import { Runtime } from '../../minion/runtime/runtime.ts'
-import { createLogger } from '../../shared/log/logger.ts'
+import { fromPlain, type Plain, toPlain } from '../../shared/data/values/convert.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
-import { fromPlain, type Plain, toPlain } from '../../shared/values/convert.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import { createLogger } from '../../shared/system/log/logger.ts'
 import { type Files, scratch, writeFiles } from './scratch.ts'
 
 type Fields = Record<string, Plain>

@@ -1,11 +1,11 @@
 import { onTestFinished } from 'vitest'
-import { type ClusterSettings, requireCluster } from '../../master/cluster/settings.ts'
+import { type ClusterSettings, requireCluster } from '../../master/cluster/redis/settings.ts'
 import type { Settings } from '../../scripts/fleet/fleet.ts'
 import { RedisGroup, type RedisSetup } from '../../scripts/fleet/redis.ts'
 import { CLUSTER_OPTIONS } from '../../shared/config/cluster-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
-import { fromPlain } from '../../shared/values/convert.ts'
-import type { Dict } from '../../shared/values/dict.ts'
+import { fromPlain } from '../../shared/data/values/convert.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 import { scratch } from './scratch.ts'
 
 /** A running Redis, which ends with the current test. */

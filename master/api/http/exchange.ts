@@ -1,9 +1,9 @@
 import type { HttpBindings } from '@hono/node-server'
 import { type Context, Hono } from 'hono'
-import type { Dict } from '../../../shared/values/dict.ts'
-import type { Permissions } from '../../access/external-auth.ts'
-import type { MasterClient } from '../../operator/client.ts'
-import type { Token, User } from '../accounts/accounts.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import type { Permissions } from '../../control/access/external-auth.ts'
+import type { MasterClient } from '../../control/client/client.ts'
+import type { Token, User } from '../../control/users/accounts.ts'
 
 /** A caller who has proved who they are. */
 export interface Session {

@@ -1,7 +1,7 @@
 import { HTTPException } from 'hono/http-exception'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
-import { BrineError, describeError, type ErrorCode, isSystemError } from '../../../shared/errors/brine-error.ts'
-import type { Logger } from '../../../shared/log/logger.ts'
+import { BrineError, describeError, type ErrorCode, isSystemError } from '../../../shared/base/errors/brine-error.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { Problem } from '../shapes.ts'
 import type { Exchange } from './exchange.ts'
 

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { etag } from 'hono/etag'
 import { getMimeType } from 'hono/utils/mime'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { entryPoint } from '../../../shared/process/entry-point.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { entryPoint } from '../../../shared/system/process/entry-point.ts'
 import { router } from '../http/exchange.ts'
 
 /** The built console. A request only picks one of the files that were listed at the start; it never makes a path. */

@@ -1,8 +1,8 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { jsonText } from '../../../shared/json/json-text.ts'
-import { oneLine, printable } from '../../../shared/output/terminal.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { dataOf } from '../../events/event.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { oneLine, printable } from '../../../shared/base/text/terminal.ts'
+import { jsonText } from '../../../shared/data/json/json-text.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { dataOf } from '../../core/event.ts'
 import { router } from '../http/exchange.ts'
 import type { Streams } from '../http/streams.ts'
 

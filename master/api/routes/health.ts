@@ -1,17 +1,17 @@
 import { HTTPException } from 'hono/http-exception'
-import { coalesce } from '../../../shared/async/coalesce.ts'
+import { coalesce } from '../../../shared/base/async/coalesce.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { zeroOrMore } from '../../../shared/config/common-options.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { readAs } from '../../../shared/params/types.ts'
-import { diagnose } from '../../health/diagnosis.ts'
-import type { Caller } from '../../runners/runner.ts'
+import { readAs } from '../../../shared/data/params/types.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { diagnose } from '../../display/diagnosis.ts'
 import { type Exchange, router } from '../http/exchange.ts'
 import type { HealthHistory } from '../shapes.ts'
 import { EVERY_MINION, type FleetSummaries } from '../views/fleet-summaries.ts'
 import { type HealthSamples, SAMPLE_INTERVAL_MS } from '../views/health-samples.ts'
 import { metricsOf } from '../views/metrics.ts'
 
-export function healthRoutes({ master }: Caller, samples: HealthSamples, summaries: FleetSummaries) {
+export function healthRoutes({ master }: RunnerCaller, samples: HealthSamples, summaries: FleetSummaries) {
   // Anyone may ask, so however many do, the master is asked one question at a time.
   const probe = coalesce(() => master.ask('jobs', { limit: 1 }))
 

@@ -1,15 +1,15 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { MAX_EVENT_BYTES, MAX_TAG_LENGTH } from '../../../shared/protocol/limits.ts'
-import { encodeValue } from '../../../shared/values/codec.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { apiUser } from '../../access/external-auth.ts'
-import type { Caller } from '../../runners/runner.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { apiUser } from '../../control/access/external-auth.ts'
 import { readBody, readText, reply } from '../http/bodies.ts'
 import { type Exchange, router } from '../http/exchange.ts'
 
 const CREDENTIAL_HEADERS = ['x-auth-token', 'authorization', 'proxy-authorization', 'cookie']
 
-export function hookRoutes({ master, log }: Caller) {
+export function hookRoutes({ master, log }: RunnerCaller) {
   /** A reaction to the event has the master's powers, so no grant of functions or runners implies this one. */
   function authorize(c: Exchange): void {
     const { name, permissions } = c.var.session

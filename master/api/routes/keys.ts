@@ -1,12 +1,12 @@
-import { fingerprint } from '../../../shared/crypto/keys.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { bind } from '../../../shared/params/bind.ts'
-import { required } from '../../../shared/params/params.ts'
-import { oneOf, readAs, text } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { apiUser, bareCall } from '../../access/external-auth.ts'
-import type { Caller } from '../../runners/runner.ts'
-import { KEY_STATES, type KeyRecord } from '../../store/store.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { bind } from '../../../shared/data/params/bind.ts'
+import { required } from '../../../shared/data/params/params.ts'
+import { oneOf, readAs, text } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { fingerprint } from '../../../shared/system/crypto/keys.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { apiUser, bareCall } from '../../control/access/external-auth.ts'
+import { KEY_STATES, type KeyRecord } from '../../core/store.ts'
 import { readObject } from '../http/bodies.ts'
 import { type Exchange, router } from '../http/exchange.ts'
 import type { Clients } from '../salt/clients.ts'
@@ -15,7 +15,7 @@ import type { KeyList, KeySummary } from '../shapes.ts'
 const CHOICE = { id: required(text, 'The minion.'), fingerprint: required(text, 'Of the key that was shown.') }
 
 /** Each route takes the permission of the wheel function that does the same. */
-export function keyRoutes({ master, log }: Caller, clients: Clients) {
+export function keyRoutes({ master, log }: RunnerCaller, clients: Clients) {
   function authorize(c: Exchange, fun: string, named = new Dict()): void {
     clients.require('wheel')
     clients.masterCalls.authorize({ ...bareCall(fun), named, power: 'wheel' }, c.var.session)

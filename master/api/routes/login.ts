@@ -1,15 +1,15 @@
 import { deleteCookie, setCookie } from 'hono/cookie'
 import { positive } from '../../../shared/config/common-options.ts'
-import { readAs } from '../../../shared/params/types.ts'
-import { EAUTH } from '../../access/external-auth.ts'
-import type { Caller } from '../../runners/runner.ts'
-import { Accounts } from '../accounts/accounts.ts'
+import { readAs } from '../../../shared/data/params/types.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { EAUTH } from '../../control/access/external-auth.ts'
+import { Accounts } from '../../control/users/accounts.ts'
+import { SESSION_COOKIE } from '../http/authentication.ts'
 import { reply } from '../http/bodies.ts'
 import { type Exchange, router, type SignedLow } from '../http/exchange.ts'
-import { SESSION_COOKIE } from '../http/gate.ts'
 import { unauthorized } from '../http/problems.ts'
 
-export function loginRoutes({ config: { options }, master }: Caller) {
+export function loginRoutes({ config: { options }, master }: RunnerCaller) {
   const accounts = new Accounts(master)
 
   async function logIn({ low, session: { name, proof } }: SignedLow) {

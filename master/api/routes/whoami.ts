@@ -1,5 +1,5 @@
-import { BRINE_VERSION } from '../../../shared/version.ts'
-import { bareCall } from '../../access/external-auth.ts'
+import { BRINE_VERSION } from '../../../shared/base/version.ts'
+import { bareCall } from '../../control/access/external-auth.ts'
 import { router } from '../http/exchange.ts'
 import type { Clients } from '../salt/clients.ts'
 import type { Whoami } from '../shapes.ts'

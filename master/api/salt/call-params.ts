@@ -1,6 +1,6 @@
-import { defaulted, type Params, required } from '../../../shared/params/params.ts'
-import { anything, dict, oneOrMore, refine, text } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import { defaulted, type Params, required } from '../../../shared/data/params/params.ts'
+import { anything, dict, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 
 const MAX_NAME_LENGTH = 255
 

@@ -1,8 +1,8 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { didYouMean } from '../../../shared/errors/suggest.ts'
-import type { Plain } from '../../../shared/values/convert.ts'
-import { str } from '../../../shared/values/repr.ts'
-import type { Caller } from '../../runners/runner.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { didYouMean } from '../../../shared/base/errors/suggest.ts'
+import type { Plain } from '../../../shared/data/values/convert.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
 import type { SignedLow } from '../http/exchange.ts'
 import { FleetCall } from './fleet-call.ts'
 import { MasterCalls, readMasterCall } from './master-calls.ts'
@@ -28,7 +28,7 @@ export class Clients {
   readonly enabled: readonly ClientName[]
   readonly masterCalls: MasterCalls
 
-  constructor(private readonly own: Caller) {
+  constructor(private readonly own: RunnerCaller) {
     this.enabled = own.config.options.netapi_enable_clients.map((name) =>
       clientNamed(name, "option 'netapi_enable_clients': "),
     )

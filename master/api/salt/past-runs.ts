@@ -1,17 +1,17 @@
 import { hostname } from 'node:os'
+import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
-import { decodeDict, encodeValue } from '../../../shared/values/codec.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import type { Value } from '../../../shared/values/value.ts'
-import { MAX_RECORD_BYTES } from '../../operator/record-handlers.ts'
-import type { Caller } from '../../runners/runner.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { MAX_RECORD_BYTES } from '../../control/server/record-handlers.ts'
 
 const COLLECTION = 'api-runs-v1'
 
 /** What became of calls that ran in the background. They are no jobs, but Salt's clients look them up as if they were. */
 export class PastRuns {
-  constructor(private readonly own: Caller) {}
+  constructor(private readonly own: RunnerCaller) {}
 
   async keep(jid: string, data: Dict): Promise<void> {
     const seconds = this.own.config.options.keep_jobs_seconds

@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { fromPayload } from '../../../shared/protocol/payload.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { eventfulStates } from '../../commands/display/eventful.ts'
-import { highstatesOf } from '../../fleet/highstates.ts'
-import type { MasterClient } from '../../operator/client.ts'
-import type { DeliveryKey, Highstate } from '../../store/store.ts'
+import type { MasterClient } from '../../control/client/client.ts'
+import { highstatesOf } from '../../control/client/highstates.ts'
+import type { DeliveryKey, Highstate } from '../../core/store.ts'
+import { eventfulStates } from '../../display/eventful.ts'
 import type { HighstateSummary, MinionSummary, Verdict } from '../shapes.ts'
 
 export const EVERY_MINION: TargetExpression = { target: '*', targetType: 'glob' }

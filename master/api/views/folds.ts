@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache'
 import { isOpen } from '../../../shared/protocol/job.ts'
-import { fold } from '../../commands/display/groups.ts'
-import type { MasterClient } from '../../operator/client.ts'
-import type { Delivery, Outcome } from '../../store/store.ts'
+import type { MasterClient } from '../../control/client/client.ts'
+import type { Delivery, Outcome } from '../../core/store.ts'
+import { fold } from '../../display/groups.ts'
 import type { MinionOutcome, OutcomeGroup, Outcomes } from '../shapes.ts'
 import { contentsOf } from './reports.ts'
 

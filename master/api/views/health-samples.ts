@@ -1,8 +1,8 @@
-import { pause } from '../../../shared/async/bell.ts'
-import { messageOf } from '../../../shared/errors/brine-error.ts'
-import type { Health } from '../../health/monitor.ts'
-import type { Caller } from '../../runners/runner.ts'
-import type { LaneName } from '../../transport/dispatcher.ts'
+import { pause } from '../../../shared/base/async/bell.ts'
+import { messageOf } from '../../../shared/base/errors/brine-error.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import type { Health } from '../../daemon/health-monitor.ts'
+import type { LaneName } from '../../transports/brine/dispatcher.ts'
 import type { HealthSample } from '../shapes.ts'
 
 export const SAMPLE_INTERVAL_MS = 5000
@@ -17,7 +17,7 @@ export class HealthSamples {
   }
 
   /** Never ends. */
-  async collect({ master, log }: Caller): Promise<void> {
+  async collect({ master, log }: RunnerCaller): Promise<void> {
     for (let before: Health | undefined; ; await pause(SAMPLE_INTERVAL_MS)) {
       try {
         const now = await master.ask('health', {})

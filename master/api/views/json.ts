@@ -1,5 +1,5 @@
-import { toPlain } from '../../../shared/values/convert.ts'
-import type { Value } from '../../../shared/values/value.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 import type { Json } from '../shapes.ts'
 
 /** A value as a browser can parse it. Bytes, and numbers that JavaScript's JSON cannot hold, become text. */

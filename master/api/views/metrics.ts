@@ -1,8 +1,8 @@
 import { Counter, Gauge, Registry } from 'prom-client'
-import { BRINE_VERSION } from '../../../shared/version.ts'
-import { diagnose } from '../../health/diagnosis.ts'
-import type { Health } from '../../health/monitor.ts'
-import type { LaneStats } from '../../transport/lane.ts'
+import { BRINE_VERSION } from '../../../shared/base/version.ts'
+import type { Health } from '../../daemon/health-monitor.ts'
+import { diagnose } from '../../display/diagnosis.ts'
+import type { LaneStats } from '../../transports/lane.ts'
 import type { MinionSummary } from '../shapes.ts'
 
 /** One value, or a label and the value for each thing that it names. */

@@ -1,7 +1,7 @@
-import { readStateResults, type StateResult } from '../../../shared/output/state-results.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { readStateResults, type StateResult } from '../../../shared/cli/output/state-results.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { sequenceItems, type Value } from '../../../shared/data/values/value.ts'
 import type { Json, ReportState } from '../shapes.ts'
 import { jsonOf } from './json.ts'
 

@@ -1,14 +1,14 @@
 import type { Redis } from 'ioredis'
-import { pause } from '../../../shared/async/bell.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import type { MasterOptions } from '../../config/master-config.ts'
-import { dropQueue } from '../../work/remote/drop-queue.ts'
+import { pause } from '../../../shared/base/async/bell.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import type { MasterOptions } from '../../core/config.ts'
 import { Registry } from '../members/registry.ts'
 import { askNode } from '../redis/connection.ts'
-import { type Address, type ClusterSettings, parseAddress } from '../settings.ts'
-import type { Picture } from '../status/picture.ts'
+import { type Address, type ClusterSettings, parseAddress } from '../redis/settings.ts'
+import type { ClusterStatus } from '../status/cluster-status.ts'
 import { servingMasters } from '../status/quorum.ts'
 import { survey } from '../status/survey.ts'
+import { dropQueue } from '../workers/drop-queue.ts'
 import { resetSentinels } from './reset-sentinels.ts'
 import { needsReset, type Part, rememberedDead } from './verdicts.ts'
 
@@ -21,7 +21,7 @@ export class Changes {
   constructor(
     private readonly settings: ClusterSettings,
     private readonly options: MasterOptions,
-    private readonly picture: Picture,
+    private readonly picture: ClusterStatus,
   ) {
     this.#registry = new Registry(settings)
   }

@@ -1,8 +1,8 @@
-import { pause } from '../../../shared/async/bell.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { pause } from '../../../shared/base/async/bell.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { askSentinel } from '../redis/connection.ts'
-import { type Address, type ClusterSettings, parseAddress } from '../settings.ts'
-import type { Picture, SentinelView } from '../status/picture.ts'
+import { type Address, type ClusterSettings, parseAddress } from '../redis/settings.ts'
+import type { ClusterStatus, SentinelView } from '../status/cluster-status.ts'
 import { readSentinel } from '../status/probes.ts'
 import { judgeRemoving, needsReset, type Part } from './verdicts.ts'
 
@@ -14,7 +14,7 @@ export interface Reset {
   readonly settings: ClusterSettings
   readonly primaryName: string
   readonly parts: readonly Part[]
-  survey(): Promise<Picture>
+  survey(): Promise<ClusterStatus>
   onProgress(message: string): void
 }
 

@@ -1,10 +1,10 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { didYouMean } from '../../../shared/errors/suggest.ts'
-import { counted } from '../../commands/display/words.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { didYouMean } from '../../../shared/base/errors/suggest.ts'
+import { counted } from '../../../shared/base/text/words.ts'
 import { membersUp, type Role } from '../members/member.ts'
-import { asRedisWords } from '../settings.ts'
+import { asRedisWords } from '../redis/settings.ts'
+import { type ClusterStatus, livePrimary, memoriesOf, type RedisNode, viewsOf } from '../status/cluster-status.ts'
 import { findingsOf } from '../status/findings.ts'
-import { livePrimary, memoriesOf, type Picture, type RedisNode, viewsOf } from '../status/picture.ts'
 import {
   canWrite,
   failuresTolerated,
@@ -37,7 +37,7 @@ export interface Verdict {
 const safe = (reason: string, ...steps: string[]): Verdict => ({ safe: true, reason, steps })
 const unsafe = (reason: string, ...steps: string[]): Verdict => ({ safe: false, reason, steps })
 
-function partsOf(picture: Picture): (Part & { readonly aliases: readonly string[] })[] {
+function partsOf(picture: ClusterStatus): (Part & { readonly aliases: readonly string[] })[] {
   const server = (kind: Part['kind'], { address, aliases, fault, inStep }: RedisNode) => ({
     kind,
     name: address,
@@ -56,7 +56,7 @@ function partsOf(picture: Picture): (Part & { readonly aliases: readonly string[
 }
 
 /** A name that is not known is an error, so that a slip of the finger is never called safe. */
-export function findPart(picture: Picture, text: string): Part {
+export function findPart(picture: ClusterStatus, text: string): Part {
   const parts = partsOf(picture)
   const part = parts.find(({ aliases }) => aliases.includes(text))
   if (part !== undefined) return { kind: part.kind, name: part.name, alive: part.alive }
@@ -69,7 +69,7 @@ export function findPart(picture: Picture, text: string): Part {
   )
 }
 
-export function judgeTakingDown(picture: Picture, parts: readonly Part[]): Verdict {
+export function judgeTakingDown(picture: ClusterStatus, parts: readonly Part[]): Verdict {
   const running = parts.filter(({ alive }) => alive)
   if (running.length === 0) return safe('it is down already')
   const lost: Lost = new Set(running.map(({ name }) => name))
@@ -87,7 +87,7 @@ export function judgeTakingDown(picture: Picture, parts: readonly Part[]): Verdi
   return safe(afterwards, ...running.flatMap((part) => preparations(picture, part)))
 }
 
-function whyWritesWouldStop(picture: Picture, lost: Lost): Verdict {
+function whyWritesWouldStop(picture: ClusterStatus, lost: Lost): Verdict {
   const losesPrimary = lost.has(picture.primary ?? '')
   if (losesPrimary && picture.sentinels.length === 0)
     return unsafe('without Sentinels nothing replaces the primary', 'plan for an outage: jobs wait until it is back')
@@ -101,7 +101,7 @@ function whyWritesWouldStop(picture: Picture, lost: Lost): Verdict {
   return unsafe(reason, ...orElse(repairs(picture), 'add a replica first: brine-run cluster.check add=replica'))
 }
 
-function preparations(picture: Picture, { kind, name }: Part): string[] {
+function preparations(picture: ClusterStatus, { kind, name }: Part): string[] {
   if (kind === 'primary') return ['to shorten the pause, first send one Sentinel: SENTINEL FAILOVER <name>']
   const master = picture.members.find((member) => member.name === name && member.role === 'master')
   if (!master?.minions) return []
@@ -111,7 +111,7 @@ function preparations(picture: Picture, { kind, name }: Part): string[] {
   ]
 }
 
-export function judgeAdding(picture: Picture, kind: (typeof KINDS)[number]): Verdict {
+export function judgeAdding(picture: ClusterStatus, kind: (typeof KINDS)[number]): Verdict {
   if (kind === 'master' || kind === 'worker') return judgeAddingMember(picture, kind)
   const address = livePrimary(picture)?.address
   if (address === undefined) return unsafe('there is no primary for it to join', ...repairs(picture))
@@ -137,7 +137,7 @@ export function judgeAdding(picture: Picture, kind: (typeof KINDS)[number]): Ver
   )
 }
 
-function judgeAddingMember(picture: Picture, role: Role): Verdict {
+function judgeAddingMember(picture: ClusterStatus, role: Role): Verdict {
   if (!picture.current) return unsafe(`a ${role} cannot start while the store is down`, ...repairs(picture))
   return safe(
     `a ${role} has no vote`,
@@ -146,7 +146,7 @@ function judgeAddingMember(picture: Picture, role: Role): Verdict {
   )
 }
 
-export function judgeRemoving(picture: Picture, parts: readonly Part[]): Verdict {
+export function judgeRemoving(picture: ClusterStatus, parts: readonly Part[]): Verdict {
   if (!picture.current) return unsafe('the store is down', ...repairs(picture))
   const running = parts.find(({ alive }) => alive)
   if (running !== undefined) {
@@ -164,17 +164,17 @@ export function judgeRemoving(picture: Picture, parts: readonly Part[]): Verdict
 }
 
 /** Whether removing it means making the Sentinels forget it. */
-export function needsReset(picture: Picture, { name }: Part): boolean {
+export function needsReset(picture: ClusterStatus, { name }: Part): boolean {
   return memoriesOf(picture, name).length > 0
 }
 
 /** A reset makes a Sentinel forget all of these, whichever was named. */
-export function rememberedDead(picture: Picture): Part[] {
+export function rememberedDead(picture: ClusterStatus): Part[] {
   return partsOf(picture).filter((part) => !part.alive && needsReset(picture, part))
 }
 
 /** A Sentinel that is reset counts only those that it can hear. In a minority, that would make it a second majority. */
-function whyNoReset(picture: Picture): Verdict | undefined {
+function whyNoReset(picture: ClusterStatus): Verdict | undefined {
   const views = viewsOf(picture)
   if (!hasQuorum(picture)) {
     const reason = 'the Sentinels have no quorum, and the missing ones may be electing a primary of their own'
@@ -196,7 +196,7 @@ function whyNoReset(picture: Picture): Verdict | undefined {
   return undefined
 }
 
-export function judgeDraining(picture: Picture, { kind, name }: Part): Verdict {
+export function judgeDraining(picture: ClusterStatus, { kind, name }: Part): Verdict {
   if (kind !== 'master') throw new BrineError('invalid', `only a master has minions to move, and ${name} is a ${kind}`)
   if (!picture.current) return unsafe('the store is down', ...repairs(picture))
   const others = servingMasters(picture.members, new Set([name]))
@@ -206,13 +206,13 @@ export function judgeDraining(picture: Picture, { kind, name }: Part): Verdict {
   return unsafe('it is the last master that takes minions', step)
 }
 
-export function storeTrouble(picture: Picture): string {
+export function storeTrouble(picture: ClusterStatus): string {
   const [worst] = findingsOf(picture)
   return `the store is down: ${worst?.problem}. Next: ${worst?.next}`
 }
 
 /** What has failed already is mended before anything else is changed. */
-function repairs(picture: Picture): string[] {
+function repairs(picture: ClusterStatus): string[] {
   return findingsOf(picture)
     .filter(({ severity }) => severity !== 'note')
     .map(({ problem, next }) => `${problem}; ${next}`)

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { makePrivateDirectory, writePrivateFile } from '../../../shared/files/private-files.ts'
-import type { MasterOptions } from '../../config/master-config.ts'
+import { makePrivateDirectory, writePrivateFile } from '../../../shared/system/files/private-files.ts'
+import type { MasterOptions } from '../../core/config.ts'
 import type { Roster } from './member.ts'
 
 const FILE_NAME = 'members-v1.json'

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os'
-import type { MasterOptions } from '../../config/master-config.ts'
+import type { MasterOptions } from '../../core/config.ts'
 import type { Trees } from '../trees/layout.ts'
 
 export const MISSED_HEARTBEATS = 3

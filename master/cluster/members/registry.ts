@@ -1,8 +1,8 @@
 import type { Redis } from 'ioredis'
 import { parseInfo } from '../redis/connection.ts'
 import { redisKey } from '../redis/keys.ts'
-import { SealedMessages } from '../sealed-messages.ts'
-import { type ClusterSettings, showAddress } from '../settings.ts'
+import { SealedMessages } from '../redis/sealed-messages.ts'
+import { type ClusterSettings, showAddress } from '../redis/settings.ts'
 import { type Member, type Report, type Roster, stateOf } from './member.ts'
 
 /** Three hashes by name: sealed reports, the times of heartbeats, and orders to drain. */

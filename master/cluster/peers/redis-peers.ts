@@ -1,17 +1,17 @@
 import { randomBytes } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
-import { Bell, pause } from '../../../shared/async/bell.ts'
-import { remember } from '../../../shared/collections/remember.ts'
-import { BrineError, describeError, messageOf } from '../../../shared/errors/brine-error.ts'
-import type { Logger } from '../../../shared/log/logger.ts'
+import { Bell, pause } from '../../../shared/base/async/bell.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import { BrineError, describeError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../../shared/protocol/frames.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { PeerMessages } from '../../core/peer-messages.ts'
+import type { Heard, Listener, Peers } from '../../core/peers.ts'
 import { NEXT_STEP } from '../redis/connection.ts'
-import { type ClusterSettings, showStore } from '../settings.ts'
-import type { News } from './news.ts'
-import { type Bulletin, NewsStream } from './news-stream.ts'
+import { type ClusterSettings, showStore } from '../redis/settings.ts'
 import { Outbox } from './outbox.ts'
-import type { Heard, Listener, Peers } from './peers.ts'
+import { type Bulletin, PeerStream } from './peer-stream.ts'
 
 const BEAT_MS = 1000
 /** Silence is counted in this master's own beats as they come back, so neither its stall nor Redis's is held against a peer. */
@@ -48,11 +48,11 @@ export class RedisPeers implements Peers {
   #sending: Promise<void> | undefined
 
   static async open(settings: ClusterSettings, log: Logger): Promise<RedisPeers> {
-    return new RedisPeers(await NewsStream.open(settings, log), settings, log)
+    return new RedisPeers(await PeerStream.open(settings, log), settings, log)
   }
 
   private constructor(
-    private readonly stream: NewsStream,
+    private readonly stream: PeerStream,
     private readonly settings: ClusterSettings,
     private readonly log: Logger,
   ) {}
@@ -65,11 +65,11 @@ export class RedisPeers implements Peers {
     return this.#beats.count >= BEATS_TO_MEET_ALL && this.outOfTouchMs < this.settings.timeoutMs
   }
 
-  get isSpokesman(): boolean {
+  get isOldest(): boolean {
     return this.outOfTouchMs < this.settings.timeoutMs && [...this.#live.keys()].every((peer) => this.self < peer)
   }
 
-  tell<K extends keyof News>(kind: K, news: News[K]): void {
+  tell<K extends keyof PeerMessages>(kind: K, news: PeerMessages[K]): void {
     this.#outbox.add(pack([kind, news]))
     this.#toSend.ring()
   }
@@ -199,7 +199,7 @@ export class RedisPeers implements Peers {
     if (isNew || isGap) this.#emit('met', undefined, from)
     if (isGap) this.#emit('missed', { count: offset - (due ?? offset) }, from)
     for (const item of items.slice(Math.max(0, (due ?? 0) - offset))) {
-      const [kind, news] = unpack(item) as [keyof News, News[keyof News]]
+      const [kind, news] = unpack(item) as [keyof PeerMessages, PeerMessages[keyof PeerMessages]]
       this.#emit(kind, news, from)
     }
     if (last) this.#part(from, true)

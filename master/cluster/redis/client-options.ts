@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs'
 import { isIP } from 'node:net'
 import { type ConnectionOptions, createSecureContext } from 'node:tls'
 import type { RedisOptions } from 'ioredis'
-import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
-import { trusting } from '../../../shared/http/authorities.ts'
-import type { Address, ClusterSettings, TlsFiles } from '../settings.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { trusting } from '../../../shared/system/http/authorities.ts'
+import type { Address, ClusterSettings, TlsFiles } from './settings.ts'
 
 const FIRST_RETRY_MS = 50
 const LAST_RETRY_MS = 1000

@@ -1,9 +1,9 @@
 import { Redis, type RedisOptions, ReplyError } from 'ioredis'
-import { Bell } from '../../../shared/async/bell.ts'
-import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
-import { type Logger, silentLogger } from '../../../shared/log/logger.ts'
-import { type Address, type ClusterSettings, showAddress, showStore } from '../settings.ts'
+import { Bell } from '../../../shared/base/async/bell.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { type Logger, silentLogger } from '../../../shared/system/log/logger.ts'
 import { nodeOptions, primaryOptions, sentinelOptions, shouldEvict } from './client-options.ts'
+import { type Address, type ClusterSettings, showAddress, showStore } from './settings.ts'
 
 /** Replies that pass once Redis has recovered, or someone has made room. */
 const BUSY = /(?:^| -)(LOADING|BUSY|NOREPLICAS|OOM|MISCONF|TRYAGAIN)\b/

@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { type ClusterSettings, showStore } from '../settings.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { askSentinel, NEXT_STEP } from './connection.ts'
+import { type ClusterSettings, showStore } from './settings.ts'
 
 /** The states of a failover in which a replica may already have left the primary. */
 const PROMOTING = ['send_slaveof_noone', 'wait_promotion', 'reconf_slaves', 'update_config']

@@ -1,7 +1,7 @@
 import { scryptSync } from 'node:crypto'
-import { remember } from '../../../shared/collections/remember.ts'
-import { KEY_BYTES } from '../../../shared/crypto/keys.ts'
-import { Vault } from '../../../shared/crypto/vault.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import { KEY_BYTES } from '../../../shared/system/crypto/keys.ts'
+import { Vault } from '../../../shared/system/crypto/vault.ts'
 
 const stretched = new Map<string, Buffer>()
 

@@ -1,8 +1,8 @@
 import { lookup } from 'node:dns/promises'
-import { Bell } from '../../../shared/async/bell.ts'
-import { messageOf } from '../../../shared/errors/brine-error.ts'
-import { type Address, parseAddress, showAddress } from '../settings.ts'
-import type { Server } from './picture.ts'
+import { Bell } from '../../../shared/base/async/bell.ts'
+import { messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { type Address, parseAddress, showAddress } from '../redis/settings.ts'
+import type { Server } from './cluster-status.ts'
 
 export interface Visited<Reading> extends Server {
   readonly reading?: Reading

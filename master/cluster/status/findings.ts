@@ -1,8 +1,15 @@
-import { counted, duration } from '../../commands/display/words.ts'
+import { counted, duration } from '../../../shared/base/text/words.ts'
 import { membersUp } from '../members/member.ts'
-import { asRedisWords } from '../settings.ts'
-import { TREE_REMEDY, treeDifferences } from '../trees/differences.ts'
-import { livePrimary, memoriesOf, type Picture, type RedisNode, type SeenMember, viewsOf } from './picture.ts'
+import { TREE_REMEDY, treeDifferences } from '../members/tree-differences.ts'
+import { asRedisWords } from '../redis/settings.ts'
+import {
+  type ClusterStatus,
+  livePrimary,
+  memoriesOf,
+  type RedisNode,
+  type SeenMember,
+  viewsOf,
+} from './cluster-status.ts'
 import { hasQuorum, replicasInStep, successors, votes } from './quorum.ts'
 
 /** From worst to best. `down` stops jobs; `degraded` means that something has failed; a `note` is only untidy. */
@@ -24,7 +31,7 @@ const as =
 const [down, degraded, note] = [as('down'), as('degraded'), as('note')]
 
 /** All that is wrong, in the order in which to mend it. */
-export function findingsOf(picture: Picture): Finding[] {
+export function findingsOf(picture: ClusterStatus): Finding[] {
   const all = [storeFindings, quorumFindings, sentinelFindings, nodeFindings, memberFindings].flatMap((find) =>
     find(picture),
   )
@@ -36,7 +43,7 @@ export function clusterState(findings: readonly Finding[]): ClusterState {
   return worst === 'note' ? 'healthy' : worst
 }
 
-function storeFindings(picture: Picture): Finding[] {
+function storeFindings(picture: ClusterStatus): Finding[] {
   const { sentinels } = picture
   if (viewsOf(picture).length === 0 && sentinels.some(({ fault = '' }) => BAD_LOGIN.test(fault)))
     return down('the Sentinels do not let this machine in', "correct 'redis_sentinel_password'")
@@ -56,7 +63,7 @@ function storeFindings(picture: Picture): Finding[] {
   )
 }
 
-function withoutPrimary(picture: Picture): Finding[] {
+function withoutPrimary(picture: ClusterStatus): Finding[] {
   const { primary, nodes, sentinels } = picture
   const fault = nodes.find(({ address }) => address === primary)?.fault ?? 'it says that it is a replica'
   const problem =
@@ -79,7 +86,7 @@ function withoutPrimary(picture: Picture): Finding[] {
   )
 }
 
-function quorumFindings(picture: Picture): Finding[] {
+function quorumFindings(picture: ClusterStatus): Finding[] {
   if (picture.sentinels.every(({ fault = '' }) => BAD_LOGIN.test(fault))) return []
   const { up, known, needed } = votes(picture)
   if (up < needed) {
@@ -98,7 +105,7 @@ function quorumFindings(picture: Picture): Finding[] {
   )
 }
 
-function sentinelFindings(picture: Picture): Finding[] {
+function sentinelFindings(picture: ClusterStatus): Finding[] {
   const removable = hasQuorum(picture)
   return picture.sentinels.flatMap(({ address, fault, configured }) => {
     const list = "'redis_sentinels' on every master and worker, for their next restart"
@@ -110,7 +117,7 @@ function sentinelFindings(picture: Picture): Finding[] {
   })
 }
 
-function nodeFindings(picture: Picture): Finding[] {
+function nodeFindings(picture: ClusterStatus): Finding[] {
   return picture.nodes.flatMap((node) => [
     ...(node.address === picture.primary ? [] : replicaFindings(picture, node)),
     ...(node.hazards ?? []).flatMap((setting) =>
@@ -119,7 +126,7 @@ function nodeFindings(picture: Picture): Finding[] {
   ])
 }
 
-function replicaFindings(picture: Picture, { address, fault, role, inStep }: RedisNode): Finding[] {
+function replicaFindings(picture: ClusterStatus, { address, fault, role, inStep }: RedisNode): Finding[] {
   // Without Sentinels, no master ever needs to reach a replica.
   if (inStep && picture.sentinels.length === 0) return []
   if (fault !== undefined) return degraded(`Redis at ${address} is out: ${fault}`, nextForServer(picture, address))
@@ -134,7 +141,7 @@ function replicaFindings(picture: Picture, { address, fault, role, inStep }: Red
   )
 }
 
-function nextForServer(picture: Picture, address: string): string {
+function nextForServer(picture: ClusterStatus, address: string): string {
   const memories = memoriesOf(picture, address)
   if (memories.length > 0 && memories.every(({ down }) => !down))
     return "the Sentinels still reach it: if that lasts, check the network from here, and this machine's passwords"
@@ -142,7 +149,7 @@ function nextForServer(picture: Picture, address: string): string {
   return `start it again. If it is gone for good, remove first, then add: brine-run cluster.remove ${address}`
 }
 
-function memberFindings(picture: Picture): Finding[] {
+function memberFindings(picture: ClusterStatus): Finding[] {
   const { members, current, unreadable, takenAt = 0 } = picture
   if (!current) {
     return members

@@ -1,11 +1,11 @@
 import { once } from 'node:events'
 import { connect } from 'node:net'
 import type { Redis } from 'ioredis'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { replicasIn } from '../members/registry.ts'
 import { isReply, parseInfo } from '../redis/connection.ts'
-import { type Address, type ClusterSettings, showAddress } from '../settings.ts'
-import type { RedisNode, Remembered, SentinelView } from './picture.ts'
+import { type Address, type ClusterSettings, showAddress } from '../redis/settings.ts'
+import type { RedisNode, Remembered, SentinelView } from './cluster-status.ts'
 
 export interface NodeReading extends Pick<RedisNode, 'role' | 'electable' | 'offset' | 'refusal' | 'hazards'> {
   readonly id: string

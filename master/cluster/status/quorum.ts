@@ -1,5 +1,5 @@
 import { type Member, membersUp } from '../members/member.ts'
-import { livePrimary, type Picture, type RedisNode, type SentinelView, viewsOf } from './picture.ts'
+import { type ClusterStatus, livePrimary, type RedisNode, type SentinelView, viewsOf } from './cluster-status.ts'
 
 /** Names and addresses to think of as gone. */
 export type Lost = ReadonlySet<string>
@@ -27,7 +27,7 @@ export function votesNeeded(known: number, quorum: number): number {
 }
 
 /** The count of the Sentinel that is best placed to lead a failover. A vote counts only if it answers here too. */
-export function votes(picture: Picture, lost = NONE): Votes {
+export function votes(picture: ClusterStatus, lost = NONE): Votes {
   const voters = picture.sentinels.filter(({ address, view }) => view !== undefined && !lost.has(address))
   const count = ({ peers, quorum }: SentinelView): Votes => ({
     up: 1 + peers.filter(({ address, down }) => !down && voters.some((each) => each.address === address)).length,
@@ -40,13 +40,13 @@ export function votes(picture: Picture, lost = NONE): Votes {
   return counts.sort((a, b) => b.up - b.needed - (a.up - a.needed))[0] ?? nobody
 }
 
-export function hasQuorum(picture: Picture, lost = NONE): boolean {
+export function hasQuorum(picture: ClusterStatus, lost = NONE): boolean {
   const { up, needed } = votes(picture, lost)
   return up >= needed
 }
 
 /** The replicas that the Sentinels could promote. */
-export function successors(picture: Picture, lost = NONE): string[] {
+export function successors(picture: ClusterStatus, lost = NONE): string[] {
   const known = viewsOf(picture).flatMap(({ replicas }) => replicas.filter(({ down }) => !down))
   return picture.nodes
     .filter(
@@ -55,12 +55,12 @@ export function successors(picture: Picture, lost = NONE): string[] {
     .map(({ address }) => address)
 }
 
-export function replicasInStep({ nodes }: Picture, lost = NONE): string[] {
+export function replicasInStep({ nodes }: ClusterStatus, lost = NONE): string[] {
   return nodes.filter(({ address, inStep }) => inStep && !lost.has(address)).map(({ address }) => address)
 }
 
 /** Whether writes would be acknowledged, after a failover if need be. */
-export function canWrite(picture: Picture, lost = NONE): boolean {
+export function canWrite(picture: ClusterStatus, lost = NONE): boolean {
   const primary = livePrimary(picture)
   if (primary === undefined || primary.refusal !== undefined) return false
   const replicas = replicasInStep(picture, lost)
@@ -74,7 +74,7 @@ export function servingMasters(members: readonly Member[], lost = NONE): Member[
   return membersUp(members, 'master').filter(({ name, drainMs }) => drainMs === undefined && !lost.has(name))
 }
 
-export function tolerance(picture: Picture, lost = NONE): Tolerance {
+export function tolerance(picture: ClusterStatus, lost = NONE): Tolerance {
   const spare = (servers: readonly RedisNode[], holds: typeof canWrite): number => {
     const candidates = servers.filter(
       ({ address, fault, inStep }) => (fault === undefined || inStep) && !lost.has(address),

@@ -1,10 +1,10 @@
-import { oneLine } from '../../../shared/output/terminal.ts'
-import type { Plain } from '../../../shared/values/convert.ts'
-import { counted, duration } from '../../commands/display/words.ts'
-import { showAddress } from '../settings.ts'
-import { whyUnfit } from '../trees/differences.ts'
+import { oneLine } from '../../../shared/base/text/terminal.ts'
+import { counted, duration } from '../../../shared/base/text/words.ts'
+import type { Plain } from '../../../shared/data/values/convert.ts'
+import { whyUnfit } from '../members/tree-differences.ts'
+import { showAddress } from '../redis/settings.ts'
+import { type ClusterStatus, livePrimary, type RedisNode, type SeenMember, type Sentinel } from './cluster-status.ts'
 import { type ClusterState, clusterState, findingsOf } from './findings.ts'
-import { livePrimary, type Picture, type RedisNode, type SeenMember, type Sentinel } from './picture.ts'
 import { failuresTolerated, type Tolerance, tolerance, votes } from './quorum.ts'
 
 const DIGEST_CHARACTERS = 8
@@ -18,7 +18,7 @@ const HEADLINES: Readonly<Record<ClusterState, string>> = {
 export type Status = ReturnType<typeof statusOf>
 
 /** What `cluster.status` returns. Every field is always there, as null where it is not known. */
-export function statusOf(picture: Picture) {
+export function statusOf(picture: ClusterStatus) {
   const findings = findingsOf(picture)
   const state = clusterState(findings)
   const spare = tolerance(picture)
@@ -48,7 +48,7 @@ function toleranceRow({ masters, redis, sentinels }: Tolerance) {
   }
 }
 
-function memberRow(member: SeenMember, { current, members, takenAt = 0 }: Picture) {
+function memberRow(member: SeenMember, { current, members, takenAt = 0 }: ClusterStatus) {
   const { name, role, host, port, version, trees, listening, drainMs } = member
   const guess = listening === undefined ? 'unknown' : listening ? 'listening' : 'unreachable'
   const common = {
@@ -65,7 +65,7 @@ function memberRow(member: SeenMember, { current, members, takenAt = 0 }: Pictur
     : { ...common, threads: member.threads, unfit: (live && whyUnfit(member, members)) || null }
 }
 
-function nodeRow({ address, role, fault, inStep, offset }: RedisNode, picture: Picture) {
+function nodeRow({ address, role, fault, inStep, offset }: RedisNode, picture: ClusterStatus) {
   const head = livePrimary(picture)?.offset ?? 0
   return {
     address,

@@ -1,13 +1,13 @@
-import { messageOf } from '../../../shared/errors/brine-error.ts'
-import type { MasterOptions } from '../../config/master-config.ts'
-import { readHeader, requireServing } from '../../store/redis/header.ts'
+import { messageOf } from '../../../shared/base/errors/brine-error.ts'
+import type { MasterOptions } from '../../core/config.ts'
 import { LastKnown } from '../members/last-known.ts'
 import type { Roster } from '../members/member.ts'
 import { Registry } from '../members/registry.ts'
 import { askNode, askSentinel } from '../redis/connection.ts'
-import { type Address, type ClusterSettings, showAddress, showStore } from '../settings.ts'
+import { type Address, type ClusterSettings, showAddress, showStore } from '../redis/settings.ts'
+import { readHeader, requireServing } from '../store/header.ts'
+import type { ClusterStatus, RedisNode, Remembered, Sentinel, Server } from './cluster-status.ts'
 import { Crawl, Errands, type Visited } from './crawl.ts'
-import type { Picture, RedisNode, Remembered, Sentinel, Server } from './picture.ts'
 import { isListening, type NodeReading, readNode, readSentinel, type SentinelReading } from './probes.ts'
 
 /** For one server, for all of them, and then for masters' ports. With the start of the command, they come to under 5 s. */
@@ -24,7 +24,7 @@ interface Contents {
 type NodeVisit = Visited<NodeReading & Contents>
 
 /** Asks every Sentinel and Redis node directly, so it needs no master and no working store. */
-export async function survey(cluster: ClusterSettings, options: MasterOptions): Promise<Picture> {
+export async function survey(cluster: ClusterSettings, options: MasterOptions): Promise<ClusterStatus> {
   const settings = { ...cluster, timeoutMs: SILENCE_MS }
   const { route } = settings
   const registry = new Registry(settings)
@@ -72,7 +72,7 @@ function compose(
   nodeVisits: readonly NodeVisit[],
   sentinelVisits: readonly Visited<SentinelReading>[],
   lastKnown: Roster | undefined,
-): Picture {
+): ClusterStatus {
   const configured = route.kind === 'sentinel' ? route.sentinels.map(showAddress) : []
   const sentinels = sentinelVisits.map((visit) => sentinelOf(visit, configured, nodeVisits, sentinelVisits))
   const primary =
@@ -141,7 +141,7 @@ function spelling(servers: readonly Server[], alias: string): string {
 }
 
 /** With no heartbeats to go by, an open port is all that can be learnt of a master. */
-async function withListening(picture: Picture): Promise<Picture> {
+async function withListening(picture: ClusterStatus): Promise<ClusterStatus> {
   const members = await Promise.all(
     picture.members.map(async (member) => {
       const { host, port } = member

@@ -1,10 +1,10 @@
 import { once } from 'node:events'
 import { Worker } from 'node:worker_threads'
-import { pause } from '../../../shared/async/bell.ts'
-import { coalesce } from '../../../shared/async/coalesce.ts'
-import { messageOf } from '../../../shared/errors/brine-error.ts'
-import type { Logger } from '../../../shared/log/logger.ts'
-import { entryPoint } from '../../../shared/process/entry-point.ts'
+import { pause } from '../../../shared/base/async/bell.ts'
+import { coalesce } from '../../../shared/base/async/coalesce.ts'
+import { messageOf } from '../../../shared/base/errors/brine-error.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import { entryPoint } from '../../../shared/system/process/entry-point.ts'
 import type { DigesterSetup } from './digester.ts'
 
 /** A large tree is read less often, so that this takes about a fiftieth of a core at most. */

@@ -3,10 +3,10 @@ import { join, resolve } from 'node:path'
 import type { FileReading } from '../../../modules/pillar/render/readings.ts'
 import { readPillarSettings } from '../../../modules/pillar/settings.ts'
 import { RENDER_OPTIONS } from '../../../shared/config/render-options.ts'
-import { ANY_ENVIRONMENT } from '../../../shared/files/tree.ts'
-import { hasGlob } from '../../../shared/python/glob.ts'
-import { encodeValue } from '../../../shared/values/codec.ts'
-import type { Dict } from '../../../shared/values/dict.ts'
+import { hasGlob } from '../../../shared/data/python/glob.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import { ANY_ENVIRONMENT } from '../../../shared/system/files/tree.ts'
 
 /** Digests that are equal on two machines just when they hold the same, wherever each keeps it. */
 export interface Trees {

@@ -1,5 +1,5 @@
-import { remember } from '../../../shared/collections/remember.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'

@@ -1,4 +1,4 @@
-import { optional, required } from '../../../shared/params/params.ts'
+import { optional, required } from '../../../shared/data/params/params.ts'
 import { line } from '../../api/argument-types.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'

@@ -1,5 +1,5 @@
-import { strip } from '../../../shared/python/text.ts'
-import { bareLines, joinLines } from '../../../shared/text/lines.ts'
+import { bareLines, joinLines } from '../../../shared/base/text/lines.ts'
+import { strip } from '../../../shared/data/python/text.ts'
 
 // The markers are Salt's, so that either program can take over the other's entries.
 const MANAGED_BELOW = '# Lines below here are managed by Salt, do not edit'

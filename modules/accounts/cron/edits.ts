@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { type Crontab, formatCrontab, type Job, parseCrontab } from './crontab.ts'
 
 export interface Edit {

@@ -1,5 +1,5 @@
-import { defaulted, optional, required } from '../../../shared/params/params.ts'
-import { flag, refine, text } from '../../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, refine, text } from '../../../shared/data/params/types.ts'
 import { line } from '../../api/argument-types.ts'
 import { IDENTIFIER_MARK } from './crontab.ts'
 

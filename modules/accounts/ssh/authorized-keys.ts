@@ -1,5 +1,5 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { bareLines, joinLines, terminated } from '../../../shared/text/lines.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { bareLines, joinLines, terminated } from '../../../shared/base/text/lines.ts'
 import { isKeyData, KEY_TYPE } from './public-key.ts'
 
 export interface AuthorizedKey {

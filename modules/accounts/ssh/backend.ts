@@ -1,5 +1,5 @@
 import { isAbsolute, join } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'

@@ -11,7 +11,7 @@ import {
   type Stats,
 } from 'node:fs'
 import { chmod, chown } from 'node:fs/promises'
-import { BrineError, isSystemError, systemReason } from '../../../shared/errors/brine-error.ts'
+import { BrineError, isSystemError, systemReason } from '../../../shared/base/errors/brine-error.ts'
 import { FOLDER_FLAGS, isOurs, MAX_LINKS } from '../../files/host/pinned.ts'
 import { replaceFile } from '../../files/host/replace-file.ts'
 import { readUtf8 } from '../../files/text/encoding.ts'

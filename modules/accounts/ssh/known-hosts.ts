@@ -1,5 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto'
-import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/text/lines.ts'
+import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/base/text/lines.ts'
 import { fingerprintOf, isHostKeyData } from './public-key.ts'
 
 export type HostKey = { hostname: string; key: string; enc: string }

@@ -1,5 +1,5 @@
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { integer, oneOrMore, refine, text } from '../../../shared/params/types.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { integer, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
 import { word } from '../../api/argument-types.ts'
 import { keyType } from './public-key.ts'
 

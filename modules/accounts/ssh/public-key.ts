@@ -1,6 +1,6 @@
 import { createHash, getHashes } from 'node:crypto'
-import { defaulted } from '../../../shared/params/params.ts'
-import { refine, text } from '../../../shared/params/types.ts'
+import { defaulted } from '../../../shared/data/params/params.ts'
+import { refine, text } from '../../../shared/data/params/types.ts'
 
 export const KEY_TYPE = /(?:sk-)?(?:ssh-|ecdsa-|rsa-sha2-)[\w@.-]+/
 

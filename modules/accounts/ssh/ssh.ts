@@ -1,5 +1,5 @@
-import { defaulted, optional, required } from '../../../shared/params/params.ts'
-import { flag, text } from '../../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { accountName } from '../users/params.ts'
 import { keyStatus, parseKeys, readKey, removeKey, setKey, splitOptions } from './authorized-keys.ts'

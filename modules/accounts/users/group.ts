@@ -1,5 +1,5 @@
-import { defaulted, required } from '../../../shared/params/params.ts'
-import { flag, integer, text } from '../../../shared/params/types.ts'
+import { defaulted, required } from '../../../shared/data/params/params.ts'
+import { flag, integer, text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { accounts } from './backend.ts'
 import { accountName, accountNames, GROUP, NEW_GROUP_PARAMS } from './params.ts'

@@ -1,5 +1,5 @@
-import { defaulted, optional, required } from '../../../shared/params/params.ts'
-import { either, flag, integer, listOf, refine, text, type ValueType } from '../../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { either, flag, integer, listOf, refine, text, type ValueType } from '../../../shared/data/params/types.ts'
 
 /** A name service may hold names with spaces, so only what would break a program's arguments or a file is refused. */
 export const accountName = refine(text, 'the name of a user or group', (name) =>

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { refine, text } from '../../../shared/params/types.ts'
+import { refine, text } from '../../../shared/data/params/types.ts'
 
 const SCHEMES = { sha256: '$5$', sha512: '$6$' }
 

@@ -1,5 +1,5 @@
-import { defaulted, optional, type Param, required } from '../../../shared/params/params.ts'
-import { flag, oneOf, text } from '../../../shared/params/types.ts'
+import { defaulted, optional, type Param, required } from '../../../shared/data/params/params.ts'
+import { flag, oneOf, text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { accounts } from './backend.ts'
 import type { Ageing } from './entries.ts'

@@ -1,5 +1,5 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import type { Args } from '../../../shared/params/params.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import type { Args } from '../../../shared/data/params/params.ts'
 import { longOptions } from '../../commands/process/arguments.ts'
 import type { Argv } from '../../commands/process/launch.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'

@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 
 /** A name from a tree, on its way to a program that could take it for an option or for several lines. */
 export function requireOperand(name: string, what: string): string {

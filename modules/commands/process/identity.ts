@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { statSync } from 'node:fs'
-import { lookUpAccount } from '../../../shared/accounts/look-up.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { lookUpAccount } from '../../../shared/system/accounts/look-up.ts'
+import { runProgram } from '../../../shared/system/process/run-program.ts'
 import { which } from './which.ts'
 
 /** Who a program runs as. */

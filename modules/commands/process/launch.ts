@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { type Identity, isCurrent } from './identity.ts'
 import { findProgram, which } from './which.ts'
 

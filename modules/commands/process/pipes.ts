@@ -2,8 +2,8 @@ import { accessSync, constants, fchmodSync, mkdtempSync, openSync, rmSync, write
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { isMainThread } from 'node:worker_threads'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { runProgram } from '../../../shared/system/process/run-program.ts'
 import { which } from './which.ts'
 
 // What is opened here has no name left, and is open to all, for a command that runs as another user and reopens it.

@@ -1,6 +1,6 @@
 import { basename } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { type ProgramOptions, runProgram } from '../../../shared/process/run-program.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { type ProgramOptions, runProgram } from '../../../shared/system/process/run-program.ts'
 import { findIdentity, homeOrRoot, identityVariables } from './identity.ts'
 import { type Argv, prepareLaunch } from './launch.ts'
 import { runPiped } from './run-piped.ts'

@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { isSystemError } from '../../../shared/errors/brine-error.ts'
+import { isSystemError } from '../../../shared/base/errors/brine-error.ts'
 
 /** A daemon is often started with a PATH that lacks some of these. */
 const SYSTEM_FOLDERS = ['/bin', '/sbin', '/usr/bin', '/usr/sbin', '/usr/local/bin', '/usr/local/sbin']

@@ -1,10 +1,10 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { defaulted, required } from '../../../shared/params/params.ts'
-import { anything, flag, text } from '../../../shared/params/types.ts'
-import { deepCopy } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { mergeInPlace } from '../../../shared/values/merge.ts'
-import { typeName, type Value } from '../../../shared/values/value.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { defaulted, required } from '../../../shared/data/params/params.ts'
+import { anything, flag, text } from '../../../shared/data/params/types.ts'
+import { deepCopy } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { mergeInPlace } from '../../../shared/data/values/merge.ts'
+import { typeName, type Value } from '../../../shared/data/values/value.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
 import { decodeUtf8 } from '../../files/text/encoding.ts'
@@ -83,8 +83,8 @@ export const get = defineFunction({
 
 async function loadDefaults(formula: string, { files, saltenv }: Context): Promise<Value> {
   const [{ loadYaml }, { loadJson }] = await Promise.all([
-    import('../../../shared/yaml/load.ts'),
-    import('../../../shared/json/load.ts'),
+    import('../../../shared/data/yaml/load.ts'),
+    import('../../../shared/data/json/load.ts'),
   ])
   for (const [extension, load] of Object.entries({ yaml: loadYaml, json: loadJson })) {
     const path = `${formula}/defaults.${extension}`

@@ -1,8 +1,8 @@
-import { deepCopy } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import { traverse } from '../../../shared/values/traverse.ts'
-import type { Value } from '../../../shared/values/value.ts'
+import { deepCopy } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { traverse } from '../../../shared/data/values/traverse.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 import type { Context } from '../../api/context.ts'
 
 export interface Assignment {

@@ -1,5 +1,5 @@
-import { optional, required } from '../../../shared/params/params.ts'
-import { mapOf, oneOrMore, text } from '../../../shared/params/types.ts'
+import { optional, required } from '../../../shared/data/params/params.ts'
+import { mapOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { DEFAULT, orDefault } from '../data/lookup.ts'
 import { readVariable, SETENV_PARAMS, variableValue, wantedVariables } from './variables.ts'

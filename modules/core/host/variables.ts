@@ -1,6 +1,6 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { defaulted } from '../../../shared/params/params.ts'
-import { flag, text, type ValueType } from '../../../shared/params/types.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { defaulted } from '../../../shared/data/params/params.ts'
+import { flag, text, type ValueType } from '../../../shared/data/params/types.ts'
 
 export const variableValue: ValueType<string | false> = {
   label: 'text or False',

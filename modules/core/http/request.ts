@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer'
 import { readFile } from 'node:fs/promises'
 import { setTimeout as delay } from 'node:timers/promises'
-import { hasCode } from '../../../shared/errors/brine-error.ts'
-import { type HttpRequest, type HttpResponse, httpRequest } from '../../../shared/http/client.ts'
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { either, flag, listOf, mapOf, oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
+import { hasCode } from '../../../shared/base/errors/brine-error.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { either, flag, listOf, mapOf, oneOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
+import { type HttpRequest, type HttpResponse, httpRequest } from '../../../shared/system/http/client.ts'
 import { seconds, textOrBytes } from '../../api/argument-types.ts'
 
 const fields = mapOf(oneOrMore(text))

@@ -1,5 +1,5 @@
-import type { Param } from '../../../shared/params/params.ts'
-import { repr } from '../../../shared/values/repr.ts'
+import type { Param } from '../../../shared/data/params/params.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
 import type { Declaration } from '../../api/function.ts'
 
 /** A function or state in Markdown that also reads well as plain text. It serves `sys.doc` and the reference. */

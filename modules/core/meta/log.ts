@@ -1,7 +1,7 @@
-import type { Logger } from '../../../shared/log/logger.ts'
-import { required } from '../../../shared/params/params.ts'
-import { anything } from '../../../shared/params/types.ts'
-import { str } from '../../../shared/values/repr.ts'
+import { required } from '../../../shared/data/params/params.ts'
+import { anything } from '../../../shared/data/params/types.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 
 /** Pure, so that a debug line does not keep a pillar file out of the cache. It is logged when the file does render. */

@@ -1,7 +1,7 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { flag, integer, text } from '../../../shared/params/types.ts'
-import { pad } from '../../../shared/python/text.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { flag, integer, text } from '../../../shared/data/params/types.ts'
+import { pad } from '../../../shared/data/python/text.ts'
 
 const MAX_WIDTH = 1000
 

@@ -1,19 +1,19 @@
 import { posix } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { requireMissing } from '../../../shared/files/gaps.ts'
-import { dumpJson } from '../../../shared/json/dump.ts'
-import { loadJson } from '../../../shared/json/load.ts'
-import { refuseKeywords } from '../../../shared/params/near-misses.ts'
-import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
-import { anything, dict, flag, integer, listOf, oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
-import { pipelineOf } from '../../../shared/render/pipeline.ts'
-import { tidySource } from '../../../shared/render/source-text.ts'
-import { isTruthy } from '../../../shared/values/compare.ts'
-import { unorderedCopy } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { MERGE_STRATEGIES, merge as mergeDicts, mergeInPlace } from '../../../shared/values/merge.ts'
-import { dumpYaml } from '../../../shared/yaml/dump.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { dumpJson } from '../../../shared/data/json/dump.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
+import { refuseKeywords } from '../../../shared/data/params/near-misses.ts'
+import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/data/params/params.ts'
+import { anything, dict, flag, integer, listOf, oneOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
+import { isTruthy } from '../../../shared/data/values/compare.ts'
+import { unorderedCopy } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { MERGE_STRATEGIES, merge as mergeDicts, mergeInPlace } from '../../../shared/data/values/merge.ts'
+import { dumpYaml } from '../../../shared/data/yaml/dump.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
+import { requireMissing } from '../../../shared/system/files/gaps.ts'
+import { pipelineOf } from '../../../shared/templates/render/pipeline.ts'
+import { tidySource } from '../../../shared/templates/render/source-text.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { readSourceText, sourceName } from '../../files/sources/unverified.ts'
@@ -83,7 +83,7 @@ export const renderer = defineFunction({
     const renderers = pipelineOf(name.path, tidySource(source, name.path), () => default_renderer)
     if (!renderers.includes('jinja') && !renderers.includes('py'))
       refuseKeywords({ name: 'slsutil.renderer', params: {} }, variables, 'it renders a template')
-    const { render } = await import('../../../shared/render/render.ts')
+    const { render } = await import('../../../shared/templates/render/render.ts')
     return (await render(await context.renderScope(), { ...name, text: source, variables }, default_renderer)).value
   },
 })

@@ -1,5 +1,5 @@
-import { type Args, optional, required } from '../../../shared/params/params.ts'
-import { text } from '../../../shared/params/types.ts'
+import { type Args, optional, required } from '../../../shared/data/params/params.ts'
+import { text } from '../../../shared/data/params/types.ts'
 import { clause, field, type Query } from '../sql.ts'
 import { identifier, literal } from './quote.ts'
 

@@ -1,4 +1,4 @@
-import { Tuple } from '../../../shared/values/value.ts'
+import { Tuple } from '../../../shared/data/values/value.ts'
 import { field, type Row } from '../sql.ts'
 
 const COUNT = 'brine_rows_affected'

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { flag, text } from '../../../shared/params/types.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { flag, text } from '../../../shared/data/params/types.ts'
 import { field, type Query } from '../sql.ts'
 import { account, identifier, literal } from './quote.ts'
 

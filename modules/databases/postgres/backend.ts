@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
 import type { Context } from '../../api/context.ts'
 import { runTool } from '../../commands/process/run-tool.ts'

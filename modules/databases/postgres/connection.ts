@@ -1,5 +1,5 @@
-import { type Args, optional } from '../../../shared/params/params.ts'
-import { text } from '../../../shared/params/types.ts'
+import { type Args, optional } from '../../../shared/data/params/params.ts'
+import { text } from '../../../shared/data/params/types.ts'
 import type { Connection } from './backend.ts'
 
 /** As most execution functions name them. Each falls back on a `postgres.*` option. */

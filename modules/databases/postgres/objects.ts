@@ -1,5 +1,5 @@
-import { type Args, optional } from '../../../shared/params/params.ts'
-import { flag, mapOf, text } from '../../../shared/params/types.ts'
+import { type Args, optional } from '../../../shared/data/params/params.ts'
+import { flag, mapOf, text } from '../../../shared/data/params/types.ts'
 import { clause, field, type Query, type Row } from '../sql.ts'
 import { identifier, literal } from './quote.ts'
 

@@ -1,4 +1,4 @@
-import { normalizeText } from '../../../shared/text/lines.ts'
+import { normalizeText } from '../../../shared/base/text/lines.ts'
 
 const QUOTED_NAME = /(['"])(\w+)\1/g
 const VIRTUAL_BODY = /^def[ \t]+__virtual__\b(.*(?:\n(?:[ \t#].*)?)*)/m

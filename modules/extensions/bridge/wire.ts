@@ -1,8 +1,8 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { reprFloat } from '../../../shared/values/repr.ts'
-import { float, int, PyObject, Tuple, type Value, WholeFloat } from '../../../shared/values/value.ts'
-import { deeper } from '../../../shared/values/walk.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { reprFloat } from '../../../shared/data/values/repr.ts'
+import { float, int, PyObject, Tuple, type Value, WholeFloat } from '../../../shared/data/values/value.ts'
+import { deeper } from '../../../shared/data/values/walk.ts'
 
 // Python's standard library has JSON but no MessagePack. Whatever JSON would blur travels as an array that starts
 // with a tag. python/brine_bridge/wire.py is the other end.

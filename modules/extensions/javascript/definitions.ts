@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Declaration } from '../../api/function.ts'
 import type { SyncedModule } from '../synced-modules.ts'
 import type { ScriptLoader } from './script-loader.ts'

@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { type Archive, type Member, readMembers } from './member.ts'
 import { isSelected, partsOf, type Selection } from './selection.ts'
 

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { unlessMissing } from '../../../shared/errors/brine-error.ts'
-import { makePrivateDirectory, writePrivateFile } from '../../../shared/files/private-files.ts'
+import { unlessMissing } from '../../../shared/base/errors/brine-error.ts'
+import { makePrivateDirectory, writePrivateFile } from '../../../shared/system/files/private-files.ts'
 
 /** The hash that each source had when it was last unpacked into each folder. They are Brine's own data, like a cache. */
 export class ExtractionRecords {

@@ -1,6 +1,6 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { splitWords } from '../../../shared/process/split-words.ts'
-import { fnmatch } from '../../../shared/python/glob.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { fnmatch } from '../../../shared/data/python/glob.ts'
+import { splitWords } from '../../../shared/system/process/split-words.ts'
 import type { ArchiveFormat } from './member.ts'
 
 /** Which members to unpack, and where. */

@@ -1,4 +1,4 @@
-import { integer, type ValueType } from '../../../shared/params/types.ts'
+import { integer, type ValueType } from '../../../shared/data/params/types.ts'
 
 /** The most members to report: Salt's `trim_output`. */
 export const trimLimit: ValueType<number> = {

@@ -1,7 +1,7 @@
 import { constants } from 'node:fs'
 import { type FileHandle, open } from 'node:fs/promises'
 import { type Entry, Reader, ZipReader } from '@zip.js/zip.js'
-import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { MODE_BITS } from '../host/permissions.ts'
 import type { Member } from './member.ts'
 

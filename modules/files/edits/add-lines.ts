@@ -1,5 +1,5 @@
-import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { bareLines, joinLines } from '../../../shared/text/lines.ts'
+import { bareLines, joinLines } from '../../../shared/base/text/lines.ts'
+import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/data/python/regex.ts'
 import { joinsWords } from './words.ts'
 
 /** The lines of each chunk that `text` does not hold yet. */

@@ -1,8 +1,8 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { flag, text } from '../../../shared/params/types.ts'
-import { compileRegex } from '../../../shared/python/regex.ts'
-import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { linesWithEndings, terminated } from '../../../shared/base/text/lines.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { flag, text } from '../../../shared/data/params/types.ts'
+import { compileRegex } from '../../../shared/data/python/regex.ts'
 import { hasWord, indexOfWhole } from './words.ts'
 
 export const BLOCK_PARAMS = {

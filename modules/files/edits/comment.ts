@@ -1,7 +1,7 @@
-import { type Args, defaulted, required } from '../../../shared/params/params.ts'
-import { nonEmptyText, text } from '../../../shared/params/types.ts'
-import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { linesWithEndings } from '../../../shared/text/lines.ts'
+import { linesWithEndings } from '../../../shared/base/text/lines.ts'
+import { type Args, defaulted, required } from '../../../shared/data/params/params.ts'
+import { nonEmptyText, text } from '../../../shared/data/params/types.ts'
+import { compileRegex, escapeRegex, RegexFlag } from '../../../shared/data/python/regex.ts'
 
 export const COMMENT_PARAMS = {
   regex: required(text, 'A regular expression for the start of the lines, without the comment mark.'),

@@ -1,10 +1,10 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { flag, integer, nonEmptyText, text } from '../../../shared/params/types.ts'
-import { strip } from '../../../shared/python/text.ts'
-import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
-import { str } from '../../../shared/values/repr.ts'
-import { typeName, type Value } from '../../../shared/values/value.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { linesWithEndings, terminated } from '../../../shared/base/text/lines.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { flag, integer, nonEmptyText, text } from '../../../shared/data/params/types.ts'
+import { strip } from '../../../shared/data/python/text.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { typeName, type Value } from '../../../shared/data/values/value.ts'
 
 export const KEY_VALUE_PARAMS = {
   separator: defaulted(nonEmptyText, '=', 'What stands between a key and its value.'),

@@ -1,8 +1,8 @@
-import { BrineError, unlessRefused } from '../../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
-import { either, flag, oneOf, refine, text } from '../../../shared/params/types.ts'
-import { compileRegex, RegexFlag } from '../../../shared/python/regex.ts'
-import { joinLines, linesWithEndings } from '../../../shared/text/lines.ts'
+import { BrineError, unlessRefused } from '../../../shared/base/errors/brine-error.ts'
+import { joinLines, linesWithEndings } from '../../../shared/base/text/lines.ts'
+import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { either, flag, oneOf, refine, text } from '../../../shared/data/params/types.ts'
+import { compileRegex, RegexFlag } from '../../../shared/data/python/regex.ts'
 import { comesFirst } from './add-lines.ts'
 import { indexOfWhole, standsAlone } from './words.ts'
 

@@ -1,8 +1,8 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
-import { anything, either, flag, integer, oneOrMore, refine, text } from '../../../shared/params/types.ts'
-import { compileRegex, escapeRegex, RegexFlag, regexFlagNamed } from '../../../shared/python/regex.ts'
-import { terminated } from '../../../shared/text/lines.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { terminated } from '../../../shared/base/text/lines.ts'
+import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { anything, either, flag, integer, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
+import { compileRegex, escapeRegex, RegexFlag, regexFlagNamed } from '../../../shared/data/python/regex.ts'
 import { orNothing } from '../../api/argument-types.ts'
 
 const regexFlags = either(

@@ -1,5 +1,5 @@
-import { optional, required } from '../../../shared/params/params.ts'
-import { integer } from '../../../shared/params/types.ts'
+import { optional, required } from '../../../shared/data/params/params.ts'
+import { integer } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { hostFiles } from '../backend.ts'
 import { account, fileMode, formatMode } from '../host/permissions.ts'

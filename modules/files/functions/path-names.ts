@@ -1,6 +1,6 @@
-import { normalizePath } from '../../../shared/files/paths.ts'
-import { rest } from '../../../shared/params/params.ts'
-import { str } from '../../../shared/values/repr.ts'
+import { rest } from '../../../shared/data/params/params.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { normalizePath } from '../../../shared/system/files/paths.ts'
 import { defineFunction } from '../../api/function.ts'
 import { PATH } from './host-access.ts'
 

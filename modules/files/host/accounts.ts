@@ -1,10 +1,10 @@
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import {
   type AccountEntry,
   type AccountKind,
   localAccountLines,
   lookUpAccount,
-} from '../../../shared/accounts/look-up.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+} from '../../../shared/system/accounts/look-up.ts'
 
 /** A name, or a numeric id, which need not belong to any account. */
 export type Account = string | number

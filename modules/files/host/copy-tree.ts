@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { isWithin } from '../../../shared/files/paths.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { isWithin } from '../../../shared/system/files/paths.ts'
 import { MODE_BITS, type Permissions } from './permissions.ts'
 import type { FileReader } from './reader.ts'
 import type { FileWriter } from './writer.ts'

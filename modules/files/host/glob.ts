@@ -1,4 +1,4 @@
-import { fnmatch, hasGlob } from '../../../shared/python/glob.ts'
+import { fnmatch, hasGlob } from '../../../shared/data/python/glob.ts'
 import type { FileReader } from './reader.ts'
 
 /** The paths that exist and match a shell pattern. A wildcard matches neither a slash nor a leading dot. */

@@ -1,5 +1,5 @@
-import { optional } from '../../../shared/params/params.ts'
-import { refine, text, type ValueType } from '../../../shared/params/types.ts'
+import { optional } from '../../../shared/data/params/params.ts'
+import { refine, text, type ValueType } from '../../../shared/data/params/types.ts'
 import { orNothing } from '../../api/argument-types.ts'
 import type { Account } from './accounts.ts'
 

@@ -16,7 +16,7 @@ import {
 } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
-import { BrineError, ifPresent, isSystemError } from '../../../shared/errors/brine-error.ts'
+import { BrineError, ifPresent, isSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { AccountDatabase } from './accounts.ts'

@@ -17,8 +17,8 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname } from 'node:path'
-import { BrineError, isSystemError } from '../../../shared/errors/brine-error.ts'
-import { syncDescriptor, syncDirectory, temporaryNameBeside } from '../../../shared/files/private-files.ts'
+import { BrineError, isSystemError } from '../../../shared/base/errors/brine-error.ts'
+import { syncDescriptor, syncDirectory, temporaryNameBeside } from '../../../shared/system/files/private-files.ts'
 import { onDisk } from './names.ts'
 import { defaultFileMode, MODE_BITS } from './permissions.ts'
 

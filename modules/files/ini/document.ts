@@ -1,5 +1,5 @@
-import { remember } from '../../../shared/collections/remember.ts'
-import { bareLines } from '../../../shared/text/lines.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import { bareLines } from '../../../shared/base/text/lines.ts'
 
 /** An option, or a line that is kept as it is, such as a comment. */
 type Line =

@@ -1,6 +1,6 @@
 import { basename } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { bareLines } from '../../../shared/text/lines.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { bareLines } from '../../../shared/base/text/lines.ts'
 import type { FileReader } from '../host/reader.ts'
 
 export interface Checksum {

@@ -2,10 +2,14 @@ import { hash } from 'node:crypto'
 import { readdirSync, statSync } from 'node:fs'
 import { readFile, rename, rm, utimes } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import { ifPresent, unlessMissing } from '../../../shared/errors/brine-error.ts'
-import { makeRoom } from '../../../shared/files/cache-room.ts'
-import { makePrivateDirectory, temporaryNameBeside, writePrivateFile } from '../../../shared/files/private-files.ts'
-import { httpDownload, safeUrl } from '../../../shared/http/client.ts'
+import { ifPresent, unlessMissing } from '../../../shared/base/errors/brine-error.ts'
+import { makeRoom } from '../../../shared/system/files/cache-room.ts'
+import {
+  makePrivateDirectory,
+  temporaryNameBeside,
+  writePrivateFile,
+} from '../../../shared/system/files/private-files.ts'
+import { httpDownload, safeUrl } from '../../../shared/system/http/client.ts'
 import type { FileReader } from '../host/reader.ts'
 import type { Checksum } from './checksum.ts'
 import { verify } from './checksum.ts'

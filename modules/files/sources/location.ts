@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { safeUrl } from '../../../shared/http/client.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { safeUrl } from '../../../shared/system/http/client.ts'
 
 export function isWeb(url: string): boolean {
   return /^https?:\/\//i.test(url)

@@ -1,7 +1,7 @@
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { flag, text, type ValueType } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { sequenceItems, type Value } from '../../../shared/values/value.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { flag, text, type ValueType } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { sequenceItems, type Value } from '../../../shared/data/values/value.ts'
 import { orNothing } from '../../api/argument-types.ts'
 
 export interface Candidate {

@@ -1,9 +1,9 @@
 // Sources for functions such as `cp.*` and `cmd.script`, which take no hash, and for which a missing file is no error.
 import { readFile } from 'node:fs/promises'
-import { unlessMissing } from '../../../shared/errors/brine-error.ts'
-import { parseSaltUrl } from '../../../shared/files/salt-url.ts'
-import { httpRequest, requireSuccess } from '../../../shared/http/client.ts'
-import type { Dict } from '../../../shared/values/dict.ts'
+import { unlessMissing } from '../../../shared/base/errors/brine-error.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
+import { httpRequest, requireSuccess } from '../../../shared/system/http/client.ts'
 import type { Context } from '../../api/context.ts'
 import { FileReader } from '../host/reader.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
@@ -35,7 +35,7 @@ export async function renderSource(
 ): Promise<string | undefined> {
   const text = await readSourceText(context, source, saltenv)
   if (text === undefined) return undefined
-  const { renderText } = await import('../../../shared/render/render.ts')
+  const { renderText } = await import('../../../shared/templates/render/render.ts')
   return renderText(await context.renderScope(), { ...sourceName(source, saltenv), text, variables }, engine)
 }
 
@@ -47,7 +47,7 @@ export async function renderArgument(
   engine?: string,
 ): Promise<string> {
   if (!engine) return text
-  const { renderText } = await import('../../../shared/render/render.ts')
+  const { renderText } = await import('../../../shared/templates/render/render.ts')
   return renderText(await context.renderScope(), { path: '<argument>', saltenv, text }, engine)
 }
 

@@ -1,7 +1,7 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { bareLines } from '../../../shared/text/lines.ts'
-import { fromPlain } from '../../../shared/values/convert.ts'
-import type { Value } from '../../../shared/values/value.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { bareLines } from '../../../shared/base/text/lines.ts'
+import { fromPlain } from '../../../shared/data/values/convert.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 
 /** The lines of each option's value. */
 type Section = Map<string, string[]>

@@ -1,5 +1,5 @@
 import { type StructuredPatchHunk, structuredPatch } from 'diff'
-import { linesWithEndings } from '../../../shared/text/lines.ts'
+import { linesWithEndings } from '../../../shared/base/text/lines.ts'
 
 /** Files larger than this are replaced without a diff. */
 export const MAX_DIFF_BYTES = 4 * 1024 * 1024

@@ -1,8 +1,8 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { defaulted, optional } from '../../../shared/params/params.ts'
-import { oneOf, text } from '../../../shared/params/types.ts'
-import { withoutByteOrderMark } from '../../../shared/text/lines.ts'
-import { hexEscape } from '../../../shared/values/repr.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { withoutByteOrderMark } from '../../../shared/base/text/lines.ts'
+import { defaulted, optional } from '../../../shared/data/params/params.ts'
+import { oneOf, text } from '../../../shared/data/params/types.ts'
+import { hexEscape } from '../../../shared/data/values/repr.ts'
 import { orNothing } from '../../api/argument-types.ts'
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true })

@@ -1,19 +1,29 @@
-import type { MaybePromise } from '../../../shared/async/maybe-promise.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { dumpJson } from '../../../shared/json/dump.ts'
-import { loadJson } from '../../../shared/json/load.ts'
-import { bind } from '../../../shared/params/bind.ts'
-import { type Args, defaulted, ifGiven, optional, type Params } from '../../../shared/params/params.ts'
-import { anything, dict, flag, integer, listOf, mapOf, readAs, refine, text } from '../../../shared/params/types.ts'
-import { prettyPrint } from '../../../shared/python/format/pretty.ts'
-import { bareLines } from '../../../shared/text/lines.ts'
-import { isTruthy } from '../../../shared/values/compare.ts'
-import { unorderedCopy } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import type { Value } from '../../../shared/values/value.ts'
-import { dumpYaml } from '../../../shared/yaml/dump.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { bareLines } from '../../../shared/base/text/lines.ts'
+import { dumpJson } from '../../../shared/data/json/dump.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
+import { bind } from '../../../shared/data/params/bind.ts'
+import { type Args, defaulted, ifGiven, optional, type Params } from '../../../shared/data/params/params.ts'
+import {
+  anything,
+  dict,
+  flag,
+  integer,
+  listOf,
+  mapOf,
+  readAs,
+  refine,
+  text,
+} from '../../../shared/data/params/types.ts'
+import { prettyPrint } from '../../../shared/data/python/format/pretty.ts'
+import { isTruthy } from '../../../shared/data/values/compare.ts'
+import { unorderedCopy } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import { dumpYaml } from '../../../shared/data/yaml/dump.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import { loadConfigParser } from './configparser.ts'
 
 interface Serializer {

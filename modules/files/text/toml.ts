@@ -1,9 +1,17 @@
 import { parse, stringify, TomlDate, type TomlValue } from 'smol-toml'
-import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import { float, int, isInt, PyObject, sequenceItems, type Value, WholeFloat } from '../../../shared/values/value.ts'
-import { deeper } from '../../../shared/values/walk.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import {
+  float,
+  int,
+  isInt,
+  PyObject,
+  sequenceItems,
+  type Value,
+  WholeFloat,
+} from '../../../shared/data/values/value.ts'
+import { deeper } from '../../../shared/data/values/walk.ts'
 
 // The library tells an integer from a whole float only if every integer is a bigint.
 

@@ -1,5 +1,5 @@
-import { required } from '../../../shared/params/params.ts'
-import { integer, text } from '../../../shared/params/types.ts'
+import { required } from '../../../shared/data/params/params.ts'
+import { integer, text } from '../../../shared/data/params/types.ts'
 
 export const GROUP = { name: required(text, 'The name of the group, such as `editor`.') }
 export const CHOICE = { ...GROUP, path: required(text, 'The file that the link can point to.') }

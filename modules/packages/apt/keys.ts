@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { normalizeText } from '../../../shared/text/lines.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { normalizeText } from '../../../shared/base/text/lines.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import type { FileWriter } from '../../files/host/writer.ts'
 

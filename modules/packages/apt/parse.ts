@@ -1,4 +1,4 @@
-import { nonBlankLines } from '../../../shared/text/lines.ts'
+import { nonBlankLines } from '../../../shared/base/text/lines.ts'
 import { addVersion, type Inventory, type Offer, type Refreshed } from '../system/manager.ts'
 
 export const STATUS_FORMAT = `${['Status', 'Package', 'Architecture', 'Version'].map((field) => `\${${field}}`).join(' ')}\n`

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import type { Logger } from '../../../shared/log/logger.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { Argv } from '../../commands/process/launch.ts'
 import { runTool, type ToolOptions } from '../../commands/process/run-tool.ts'
 

@@ -1,4 +1,4 @@
-import { joinLines } from '../../../shared/text/lines.ts'
+import { joinLines } from '../../../shared/base/text/lines.ts'
 import { linesOf } from '../repositories/draft.ts'
 import { architecturesOf, isSameArchive, overlaps, type SourceLine, sameArchitectures } from './source-line.ts'
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { BrineError, messageOf } from '../../../shared/errors/brine-error.ts'
-import { str } from '../../../shared/values/repr.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { str } from '../../../shared/data/values/repr.ts'
 import type { Context } from '../../api/context.ts'
 import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'

@@ -1,4 +1,4 @@
-import { nonBlankLines } from '../../../shared/text/lines.ts'
+import { nonBlankLines } from '../../../shared/base/text/lines.ts'
 import { addVersion } from '../system/manager.ts'
 
 /** rpm and `dnf repoquery` both take this. */

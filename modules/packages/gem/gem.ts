@@ -1,5 +1,5 @@
-import { defaulted, optional, required } from '../../../shared/params/params.ts'
-import { oneOrMore, refine, text } from '../../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { GEM_BIN, GEM_OPTIONS, gems, UNSUPPORTED } from './backend.ts'
 

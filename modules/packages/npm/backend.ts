@@ -1,5 +1,5 @@
-import { remember } from '../../../shared/collections/remember.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { requireOperand } from '../../commands/process/arguments.ts'
 import { GIT_NEVER_PROMPTS, runChecked, runTool } from '../../commands/process/run-tool.ts'

@@ -1,5 +1,5 @@
-import { optional, required } from '../../../shared/params/params.ts'
-import { oneOrMore, text } from '../../../shared/params/types.ts'
+import { optional, required } from '../../../shared/data/params/params.ts'
+import { oneOrMore, text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { environment } from '../params.ts'
 import { npm } from './backend.ts'

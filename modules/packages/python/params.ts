@@ -1,6 +1,16 @@
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { anything, dict, either, flag, number, oneOf, oneOrMore, refine, text } from '../../../shared/params/types.ts'
-import { str } from '../../../shared/values/repr.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import {
+  anything,
+  dict,
+  either,
+  flag,
+  number,
+  oneOf,
+  oneOrMore,
+  refine,
+  text,
+} from '../../../shared/data/params/types.ts'
+import { str } from '../../../shared/data/values/repr.ts'
 import { environment } from '../params.ts'
 
 /** A comma also separates the specifiers of one requirement, and its extras. */

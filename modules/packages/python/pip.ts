@@ -1,5 +1,5 @@
-import { optional, required } from '../../../shared/params/params.ts'
-import { text } from '../../../shared/params/types.ts'
+import { optional, required } from '../../../shared/data/params/params.ts'
+import { text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { python } from './backend.ts'
 import { CONNECTION, INSTALLATION, PYTHON, requirementList, UNSUPPORTED } from './params.ts'

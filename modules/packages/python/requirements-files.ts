@@ -1,6 +1,6 @@
 import { dirname, join, posix } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { parseSaltUrl } from '../../../shared/files/salt-url.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
 import type { Context } from '../../api/context.ts'
 import { hostFiles } from '../../files/backend.ts'
 import type { Installation } from './params.ts'

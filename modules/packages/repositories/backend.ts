@@ -1,5 +1,5 @@
 import { dirname } from 'node:path'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
 import type { Context } from '../../api/context.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'

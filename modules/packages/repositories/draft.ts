@@ -1,5 +1,5 @@
-import { withoutByteOrderMark } from '../../../shared/text/lines.ts'
-import type { Plain } from '../../../shared/values/convert.ts'
+import { withoutByteOrderMark } from '../../../shared/base/text/lines.ts'
+import type { Plain } from '../../../shared/data/values/convert.ts'
 
 /** A repository as `pkg.get_repo` describes it. */
 export type Description = ReadonlyMap<string, Plain>

@@ -1,5 +1,5 @@
-import { type Args, defaulted, keywords, optional } from '../../../shared/params/params.ts'
-import { flag, oneOrMore, refine, text } from '../../../shared/params/types.ts'
+import { type Args, defaulted, keywords, optional } from '../../../shared/data/params/params.ts'
+import { flag, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
 
 const words = refine(oneOrMore(text), 'a list, or text with commas', (items) =>
   items.flatMap((item) => item.match(/[^\s,]+/g) ?? []),

@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Choice } from './manager.ts'
 import type { PackageReader } from './reader.ts'
 

@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { versionMatcher } from '../versions/constraint.ts'
 import { holdsToLift } from './holds.ts'
 import {

@@ -1,5 +1,5 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { fnmatch } from '../../../shared/python/glob.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { fnmatch } from '../../../shared/data/python/glob.ts'
 
 export type CompareVersions = (a: string, b: string) => number
 

@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 
 /** A PEP 440 version. Missing parts hold the values that make them sort rightly. */
 interface Version {

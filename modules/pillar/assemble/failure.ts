@@ -1,5 +1,5 @@
-import { BrineError, type ErrorCode } from '../../../shared/errors/brine-error.ts'
-import type { Logger } from '../../../shared/log/logger.ts'
+import { BrineError, type ErrorCode } from '../../../shared/base/errors/brine-error.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { PillarSettings } from '../settings.ts'
 
 /** Why a part has no result, as plain data. */

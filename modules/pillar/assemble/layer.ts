@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto'
+import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { mergeInPlace } from '../../../shared/data/values/merge.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { isNumeric, magnitude, type Value } from '../../../shared/data/values/value.ts'
 import type { Secret } from '../../../shared/secrets/forms.ts'
 import type { Secrets } from '../../../shared/secrets/secrets.ts'
-import { decodeDict, encodeValue } from '../../../shared/values/codec.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { mergeInPlace } from '../../../shared/values/merge.ts'
-import { repr } from '../../../shared/values/repr.ts'
-import { isNumeric, magnitude, type Value } from '../../../shared/values/value.ts'
 import type { PillarSettings } from '../settings.ts'
 
 interface PieceHead {

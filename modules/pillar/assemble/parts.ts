@@ -1,6 +1,6 @@
-import type { Gap } from '../../../shared/files/file-source.ts'
-import type { Pins } from '../../../shared/files/pins.ts'
-import type { Dict } from '../../../shared/values/dict.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import type { Gap } from '../../../shared/system/files/file-source.ts'
+import type { Pins } from '../../../shared/system/files/pins.ts'
 import type { PillarSettings, Subject } from '../settings.ts'
 import type { Layer } from './layer.ts'
 

@@ -1,12 +1,18 @@
-import { remember } from '../../../shared/collections/remember.ts'
-import { matchesOf } from '../../../shared/files/pins.ts'
-import { ANY_ENVIRONMENT } from '../../../shared/files/tree.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import { decodeValue } from '../../../shared/data/values/codec.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import { matchesOf } from '../../../shared/system/files/pins.ts'
+import { ANY_ENVIRONMENT } from '../../../shared/system/files/tree.ts'
 import { parseTarget } from '../../../shared/targeting/parse-target.ts'
 import type { Target } from '../../../shared/targeting/target.ts'
-import { mergePillarTops } from '../../../shared/top/merge.ts'
-import { parseTop, type Top, type TopEntry, type TopFile, type TopItem } from '../../../shared/top/top-file.ts'
-import { decodeValue } from '../../../shared/values/codec.ts'
-import type { Dict } from '../../../shared/values/dict.ts'
+import { mergePillarTops } from '../../../shared/templates/top/merge.ts'
+import {
+  parseTop,
+  type Top,
+  type TopEntry,
+  type TopFile,
+  type TopItem,
+} from '../../../shared/templates/top/top-file.ts'
 import type { PillarSettings } from '../settings.ts'
 import { pillarError } from './failure.ts'
 import { EMPTY_LAYER, type Layer } from './layer.ts'

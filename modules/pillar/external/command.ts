@@ -1,9 +1,9 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { loadJson } from '../../../shared/json/load.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
-import { splitWords } from '../../../shared/process/split-words.ts'
-import type { Value } from '../../../shared/values/value.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
+import { runProgram } from '../../../shared/system/process/run-program.ts'
+import { splitWords } from '../../../shared/system/process/split-words.ts'
 
 /**
  * No quoting is right for every place that `%s` may stand in (bare, in quotes, in a line that `ssh` hands to a second

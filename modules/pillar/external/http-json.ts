@@ -1,10 +1,10 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { httpRequest, requireSuccess } from '../../../shared/http/client.ts'
-import { loadJson } from '../../../shared/json/load.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import { traverse } from '../../../shared/values/traverse.ts'
-import type { Value } from '../../../shared/values/value.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { traverse } from '../../../shared/data/values/traverse.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import { httpRequest, requireSuccess } from '../../../shared/system/http/client.ts'
 import type { HttpSourceArgs } from './sources.ts'
 
 export async function fetchJsonSource(

@@ -1,10 +1,10 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { bind } from '../../../shared/params/bind.ts'
-import { type Args, defaulted, optional, type Params, required } from '../../../shared/params/params.ts'
-import { flag, listOf, mapOf, refine, text } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import type { Value } from '../../../shared/values/value.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { bind } from '../../../shared/data/params/bind.ts'
+import { type Args, defaulted, optional, type Params, required } from '../../../shared/data/params/params.ts'
+import { flag, listOf, mapOf, refine, text } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 
 export const BUILT_IN_SOURCES = ['cmd_yaml', 'cmd_json', 'http_json']
 

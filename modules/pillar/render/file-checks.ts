@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto'
 import { createReadStream, lstat, type Stats, stat } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { LRUCache } from 'lru-cache'
-import { isSystemError } from '../../../shared/errors/brine-error.ts'
-import { layoutOf, locate, type Pins } from '../../../shared/files/pins.ts'
-import { isSettled, signatureOf } from '../../../shared/files/stat-signature.ts'
+import { isSystemError } from '../../../shared/base/errors/brine-error.ts'
+import { layoutOf, locate, type Pins } from '../../../shared/system/files/pins.ts'
+import { isSettled, signatureOf } from '../../../shared/system/files/stat-signature.ts'
 import { ABSENT, DANGLING, folderVersion, type Readings, UNREADABLE } from './readings.ts'
 
 /** A place in the order of events on this thread. Unlike a clock's time, no two are equal. */

@@ -1,5 +1,5 @@
 import type { Dirent } from 'node:fs'
-import type { TreeName } from '../../../shared/files/pins.ts'
+import type { TreeName } from '../../../shared/system/files/pins.ts'
 import { digest } from '../assemble/layer.ts'
 
 /** Something that a render looked at and that differs between requests. With no key, it is the whole dict. */

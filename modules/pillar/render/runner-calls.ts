@@ -1,7 +1,7 @@
-import { bind } from '../../../shared/params/bind.ts'
-import { defaulted, keywords, required } from '../../../shared/params/params.ts'
-import { anything, dict, listOf, text } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import { bind } from '../../../shared/data/params/bind.ts'
+import { defaulted, keywords, required } from '../../../shared/data/params/params.ts'
+import { anything, dict, listOf, text } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { Catalog, type Provider } from '../../api/catalog.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 

@@ -1,5 +1,5 @@
-import { Dict } from '../../../shared/values/dict.ts'
-import type { Value } from '../../../shared/values/value.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 
 /**
  * A render's private copy of grains, opts or pillar, filled on first use. It tells `onRead` of each key that is looked

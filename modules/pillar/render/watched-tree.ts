@@ -1,12 +1,12 @@
 import { hash } from 'node:crypto'
 import { lstatSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent, isSystemError } from '../../../shared/errors/brine-error.ts'
-import type { FileEntry, FileSource, Listing } from '../../../shared/files/file-source.ts'
-import { gapError, requireListed } from '../../../shared/files/gaps.ts'
-import { type Folder, foldersOf, layoutOf, type Pins, type TreeName } from '../../../shared/files/pins.ts'
-import { environmentsOf, hashFile, realFolders, treePath } from '../../../shared/files/tree.ts'
-import { findFile, type TreeFile, walkTree } from '../../../shared/files/walk.ts'
+import { ifPresent, isSystemError } from '../../../shared/base/errors/brine-error.ts'
+import type { FileEntry, FileSource, Listing } from '../../../shared/system/files/file-source.ts'
+import { gapError, requireListed } from '../../../shared/system/files/gaps.ts'
+import { type Folder, foldersOf, layoutOf, type Pins, type TreeName } from '../../../shared/system/files/pins.ts'
+import { environmentsOf, hashFile, realFolders, treePath } from '../../../shared/system/files/tree.ts'
+import { findFile, type TreeFile, walkTree } from '../../../shared/system/files/walk.ts'
 import { ABSENT, DANGLING, folderVersion, type Recorder, UNREADABLE } from './readings.ts'
 
 /** A place as it is recorded, and where it really is. */

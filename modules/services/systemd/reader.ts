@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'
 import type { FileReader } from '../../files/host/reader.ts'

@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 
 export interface Unit {
   /** The unit's own full name, where it was asked for by an alias. */

@@ -1,5 +1,5 @@
-import { oneOrMore, refine } from '../../../shared/params/types.ts'
-import { bareLines, joinLines } from '../../../shared/text/lines.ts'
+import { bareLines, joinLines } from '../../../shared/base/text/lines.ts'
+import { oneOrMore, refine } from '../../../shared/data/params/types.ts'
 import { line, word } from '../../api/argument-types.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { which } from '../../commands/process/which.ts'

@@ -1,4 +1,4 @@
-import { required } from '../../../shared/params/params.ts'
+import { required } from '../../../shared/data/params/params.ts'
 import { defineFunction } from '../../api/function.ts'
 import { aliasesFile, aliasName, aliasTarget, listAliases, removeAlias, setAlias } from './aliases-file.ts'
 

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net'
-import { appendTo } from '../../../shared/collections/append-to.ts'
-import { listOf, oneOrMore, refine, text } from '../../../shared/params/types.ts'
-import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/text/lines.ts'
+import { appendTo } from '../../../shared/base/collections/append-to.ts'
+import { bareLines, joinLines, linesWithEndings, terminated } from '../../../shared/base/text/lines.ts'
+import { listOf, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
 import { line, word } from '../../api/argument-types.ts'
 import { configuredFile } from '../configured-file.ts'
 

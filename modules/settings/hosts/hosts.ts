@@ -1,5 +1,5 @@
-import { optional, required } from '../../../shared/params/params.ts'
-import { text } from '../../../shared/params/types.ts'
+import { optional, required } from '../../../shared/data/params/params.ts'
+import { text } from '../../../shared/data/params/types.ts'
 import { line } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
 import {

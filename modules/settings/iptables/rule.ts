@@ -1,8 +1,8 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { oneOrMore, readAs } from '../../../shared/params/types.ts'
-import { splitWords } from '../../../shared/process/split-words.ts'
-import type { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { oneOrMore, readAs } from '../../../shared/data/params/types.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { splitWords } from '../../../shared/system/process/split-words.ts'
 import { line } from '../../api/argument-types.ts'
 
 const SYNONYMS = new Map(Object.entries({ target: 'jump', j: 'jump', proto: 'protocol', name_: 'name' }))

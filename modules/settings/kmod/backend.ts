@@ -1,5 +1,5 @@
-import { refine, text } from '../../../shared/params/types.ts'
-import { bareLines, joinLines, terminated } from '../../../shared/text/lines.ts'
+import { bareLines, joinLines, terminated } from '../../../shared/base/text/lines.ts'
+import { refine, text } from '../../../shared/data/params/types.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'

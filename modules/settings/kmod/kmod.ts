@@ -1,5 +1,5 @@
-import { defaulted, required } from '../../../shared/params/params.ts'
-import { flag } from '../../../shared/params/types.ts'
+import { defaulted, required } from '../../../shared/data/params/params.ts'
+import { flag } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { canonical, kernelModules, moduleName } from './backend.ts'
 

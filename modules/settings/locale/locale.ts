@@ -1,4 +1,4 @@
-import { required } from '../../../shared/params/params.ts'
+import { required } from '../../../shared/data/params/params.ts'
 import { defineFunction } from '../../api/function.ts'
 import { localeName, locales } from './backend.ts'
 

@@ -1,4 +1,4 @@
-import { bareLines } from '../../../shared/text/lines.ts'
+import { bareLines } from '../../../shared/base/text/lines.ts'
 import { unescapeField } from './fstab.ts'
 
 export type ActiveMount = {

@@ -1,4 +1,4 @@
-import { bareLines } from '../../../shared/text/lines.ts'
+import { bareLines } from '../../../shared/base/text/lines.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { longOptions } from '../../commands/process/arguments.ts'
 import { runChecked, runTool } from '../../commands/process/run-tool.ts'

@@ -1,5 +1,5 @@
-import { withoutTrailingSlash } from '../../../shared/files/paths.ts'
-import { linesWithEndings, terminated } from '../../../shared/text/lines.ts'
+import { linesWithEndings, terminated } from '../../../shared/base/text/lines.ts'
+import { withoutTrailingSlash } from '../../../shared/system/files/paths.ts'
 
 export const FSTAB_FIELDS = ['device', 'name', 'fstype', 'opts', 'dump', 'pass_num'] as const
 

@@ -1,5 +1,5 @@
-import { defaulted, optional, required } from '../../../shared/params/params.ts'
-import { flag, integer } from '../../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, integer } from '../../../shared/data/params/types.ts'
 import { word } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { mounts } from './backend.ts'

@@ -1,5 +1,5 @@
-import { optional } from '../../../shared/params/params.ts'
-import { text } from '../../../shared/params/types.ts'
+import { optional } from '../../../shared/data/params/params.ts'
+import { text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
 import { runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'

@@ -1,5 +1,5 @@
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { refine, text } from '../../../shared/params/types.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { refine, text } from '../../../shared/data/params/types.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { runChecked } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'

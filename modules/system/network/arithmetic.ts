@@ -1,3 +1,6 @@
+import { optional, required } from '../../../shared/data/params/params.ts'
+import { oneOrMore, text } from '../../../shared/data/params/types.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 import {
   type Address,
   firstAddress,
@@ -9,11 +12,8 @@ import {
   requireAddress,
   requireNetwork,
   reversePointer,
-} from '../../../shared/network/address.ts'
-import * as ranges from '../../../shared/network/ranges.ts'
-import { optional, required } from '../../../shared/params/params.ts'
-import { oneOrMore, text } from '../../../shared/params/types.ts'
-import type { Value } from '../../../shared/values/value.ts'
+} from '../../../shared/system/network/address.ts'
+import * as ranges from '../../../shared/system/network/ranges.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 
 const ADDRESS = { ip_addr: required(text, 'An IPv4 or IPv6 address.') }

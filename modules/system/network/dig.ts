@@ -1,7 +1,7 @@
 import type { Resolver } from 'node:dns/promises'
-import { parseNetwork, requireAddress, reversePointer } from '../../../shared/network/address.ts'
-import { defaulted, required } from '../../../shared/params/params.ts'
-import { anything, flag, text } from '../../../shared/params/types.ts'
+import { defaulted, required } from '../../../shared/data/params/params.ts'
+import { anything, flag, text } from '../../../shared/data/params/types.ts'
+import { parseNetwork, requireAddress, reversePointer } from '../../../shared/system/network/address.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { askDns, NAMESERVER } from './resolver.ts'
 

@@ -1,5 +1,9 @@
 import { hostname } from 'node:os'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, oneOf, text } from '../../../shared/data/params/types.ts'
+import { fnmatch } from '../../../shared/data/python/glob.ts'
+import type { Plain } from '../../../shared/data/values/convert.ts'
 import {
   compareAddresses,
   firstAddress,
@@ -12,12 +16,8 @@ import {
   requireAddress,
   requireNetwork,
   sortAddresses,
-} from '../../../shared/network/address.ts'
-import { isLoopback, isPrivate } from '../../../shared/network/ranges.ts'
-import { defaulted, optional, required } from '../../../shared/params/params.ts'
-import { flag, oneOf, text } from '../../../shared/params/types.ts'
-import { fnmatch } from '../../../shared/python/glob.ts'
-import type { Plain } from '../../../shared/values/convert.ts'
+} from '../../../shared/system/network/address.ts'
+import { isLoopback, isPrivate } from '../../../shared/system/network/ranges.ts'
 import { commaSeparated } from '../../api/argument-types.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { describeInterfaces, type InterfaceAddress, type NetworkInterface } from '../../grains/interfaces.ts'

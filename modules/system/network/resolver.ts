@@ -1,7 +1,7 @@
 import { lookup, Resolver } from 'node:dns/promises'
-import { BrineError, isSystemError, messageOf } from '../../../shared/errors/brine-error.ts'
-import { optional } from '../../../shared/params/params.ts'
-import { text } from '../../../shared/params/types.ts'
+import { BrineError, isSystemError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { optional } from '../../../shared/data/params/params.ts'
+import { text } from '../../../shared/data/params/types.ts'
 
 export const NAMESERVER = optional(text, "The server to ask, perhaps with `:port`. By default, the host's own.")
 

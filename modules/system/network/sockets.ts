@@ -1,5 +1,5 @@
 import { readlinkSync } from 'node:fs'
-import { formatAddress } from '../../../shared/network/address.ts'
+import { formatAddress } from '../../../shared/system/network/address.ts'
 import { fromHex } from '../../grains/routes.ts'
 import { ifReadable } from '../../grains/system-files.ts'
 import { host } from '../proc/counters.ts'

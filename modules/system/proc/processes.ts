@@ -1,5 +1,5 @@
 import { basename } from 'node:path'
-import { processIds, readProcessStat } from '../../../shared/process/process-stat.ts'
+import { processIds, readProcessStat } from '../../../shared/system/process/process-stat.ts'
 import { host, TICKS_PER_SECOND } from './counters.ts'
 
 const STATES = new Map(

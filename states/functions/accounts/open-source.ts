@@ -1,7 +1,7 @@
 import { fileSources } from '../../../modules/files/sources/backend.ts'
 import type { SourceOptions } from '../../../modules/files/sources/params.ts'
 import type { Source } from '../../../modules/files/sources/sources.ts'
-import { hasCode } from '../../../shared/errors/brine-error.ts'
+import { hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { blocked, type Plan } from '../../api/plan.ts'
 import type { Probe } from '../../api/state.ts'
 

@@ -1,7 +1,7 @@
 import { readVariable, SETENV_PARAMS, variableValue, wantedVariables } from '../../../modules/core/host/variables.ts'
-import { required } from '../../../shared/params/params.ts'
-import { either, mapOf, text } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import { required } from '../../../shared/data/params/params.ts'
+import { either, mapOf, text } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { change, converged } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

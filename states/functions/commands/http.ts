@@ -6,10 +6,10 @@ import {
   UNSUPPORTED_REQUEST_ARGUMENTS,
   WAIT_PARAMS,
 } from '../../../modules/core/http/request.ts'
-import { safeUrl } from '../../../shared/http/client.ts'
-import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
-import { oneOf, oneOrMore, text } from '../../../shared/params/types.ts'
-import { compileRegex } from '../../../shared/python/regex.ts'
+import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { oneOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
+import { compileRegex } from '../../../shared/data/python/regex.ts'
+import { safeUrl } from '../../../shared/system/http/client.ts'
 import { type Applied, change, type Plan, refused } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

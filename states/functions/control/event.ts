@@ -1,5 +1,5 @@
-import { type Args, defaulted, keywords, optional, required } from '../../../shared/params/params.ts'
-import { dict, flag, text } from '../../../shared/params/types.ts'
+import { type Args, defaulted, keywords, optional, required } from '../../../shared/data/params/params.ts'
+import { dict, flag, text } from '../../../shared/data/params/types.ts'
 import { change, converged, type Plan } from '../../api/plan.ts'
 import { defineRepeatingState, defineState } from '../../api/state.ts'
 

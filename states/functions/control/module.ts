@@ -1,5 +1,5 @@
-import { type Args, keywords, required } from '../../../shared/params/params.ts'
-import { text } from '../../../shared/params/types.ts'
+import { type Args, keywords, required } from '../../../shared/data/params/params.ts'
+import { text } from '../../../shared/data/params/types.ts'
 import { converged, type Plan } from '../../api/plan.ts'
 import { defineRepeatingState, defineState, type Probe } from '../../api/state.ts'
 import { listedCalls, planListedCalls, planNamedCall } from './module-calls.ts'

@@ -1,7 +1,7 @@
 import { entryFrom, schedules } from '../../../modules/agent/saved-schedule.ts'
-import { defaulted, keywords, required } from '../../../shared/params/params.ts'
-import { flag, text } from '../../../shared/params/types.ts'
-import { equals } from '../../../shared/values/compare.ts'
+import { defaulted, keywords, required } from '../../../shared/data/params/params.ts'
+import { flag, text } from '../../../shared/data/params/types.ts'
+import { equals } from '../../../shared/data/values/compare.ts'
 import { change, converged } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

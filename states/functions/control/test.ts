@@ -1,8 +1,8 @@
-import { type Args, defaulted, ifGiven, keywords, optional, required } from '../../../shared/params/params.ts'
-import { either, flag, oneOrMore, refine, text } from '../../../shared/params/types.ts'
-import type { Plain } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
+import { type Args, defaulted, ifGiven, keywords, optional, required } from '../../../shared/data/params/params.ts'
+import { either, flag, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
+import type { Plain } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
 import { change, converged, type Plan, refused } from '../../api/plan.ts'
 import { defineState, type Probe } from '../../api/state.ts'
 

@@ -2,10 +2,20 @@ import { hostFiles } from '../../../modules/files/backend.ts'
 import { IniDocument } from '../../../modules/files/ini/document.ts'
 import { INI_PARAMS, type IniChanges, NO_SPACES_PARAM, setOptions } from '../../../modules/files/ini/edits.ts'
 import { openTextFile } from '../../../modules/files/text/text-file.ts'
-import { type Args, defaulted, required } from '../../../shared/params/params.ts'
-import { anything, dict, either, flag, mapOf, oneOrMore, readAs, refine, text } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
+import { type Args, defaulted, required } from '../../../shared/data/params/params.ts'
+import {
+  anything,
+  dict,
+  either,
+  flag,
+  mapOf,
+  oneOrMore,
+  readAs,
+  refine,
+  text,
+} from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
 import { change, converged, type Plan, refused } from '../../api/plan.ts'
 import { otherStates } from '../lowstate.ts'
 import { FILE_NAME } from './edits/plan-edit.ts'

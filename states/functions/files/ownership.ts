@@ -1,6 +1,6 @@
 import { hostFiles } from '../../../modules/files/backend.ts'
 import { account, OWNER_PARAMS, type Permissions } from '../../../modules/files/host/permissions.ts'
-import { type Args, optional } from '../../../shared/params/params.ts'
+import { type Args, optional } from '../../../shared/data/params/params.ts'
 import type { Probe } from '../../api/state.ts'
 import type { PathProbe } from './path-state.ts'
 

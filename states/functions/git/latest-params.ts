@@ -1,7 +1,7 @@
 import { word } from '../../../modules/api/argument-types.ts'
 import { REMOTE_PARAM } from '../../../modules/git/params.ts'
-import { type Args, defaulted, optional } from '../../../shared/params/params.ts'
-import { either, flag, integer, oneOf } from '../../../shared/params/types.ts'
+import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
+import { either, flag, integer, oneOf } from '../../../shared/data/params/types.ts'
 import { CLONE_PARAMS, FORCE_CLONE_PARAM, SUBMODULES_PARAM } from './repository.ts'
 
 export const LATEST_PARAMS = {

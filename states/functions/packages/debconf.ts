@@ -2,12 +2,12 @@ import { fileSources } from '../../../modules/files/sources/backend.ts'
 import { debconf } from '../../../modules/packages/debconf/backend.ts'
 import { formatSelection, parseSelections, type Selection } from '../../../modules/packages/debconf/selections.ts'
 import { sourceText } from '../../../modules/packages/sources.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
-import { optional, required } from '../../../shared/params/params.ts'
-import { dict, flag, mapOf, readAs, text } from '../../../shared/params/types.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { str } from '../../../shared/values/repr.ts'
-import { sequenceItems } from '../../../shared/values/value.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { optional, required } from '../../../shared/data/params/params.ts'
+import { dict, flag, mapOf, readAs, text } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { sequenceItems } from '../../../shared/data/values/value.ts'
 import { change, converged, type Plan, whenReachable } from '../../api/plan.ts'
 import { defineState, type Probe } from '../../api/state.ts'
 
@@ -40,7 +40,7 @@ export const setFile = defineState({
       const { saltenv } = probe.origin
       const written = await sourceText(probe.read(fileSources), source, { saltenv })
       if (template === undefined) return planAnswers(written, probe)
-      const { renderText } = await import('../../../shared/render/render.ts')
+      const { renderText } = await import('../../../shared/templates/render/render.ts')
       const variables = new Dict([...(defaults ?? []), ...(context ?? [])])
       const request = { path: source.replace(/^salt:\/\//, ''), saltenv, text: written, variables }
       return planAnswers(await renderText(probe.renderScope, request, template), probe)

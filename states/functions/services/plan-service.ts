@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { services } from '../../../modules/services/backend.ts'
 import { canBeDisabled, isEnabled, isRunning, isStopped, type Unit } from '../../../modules/services/systemd/units.ts'
 import type { Verb } from '../../../modules/services/systemd/writer.ts'
-import { BrineError } from '../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { change, type Plan } from '../../api/plan.ts'
 import type { Host, Probe } from '../../api/state.ts'
 

@@ -6,7 +6,7 @@ import {
   removeAlias,
   setAlias,
 } from '../../../modules/settings/aliases/aliases-file.ts'
-import { required } from '../../../shared/params/params.ts'
+import { required } from '../../../shared/data/params/params.ts'
 import { converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

@@ -11,8 +11,8 @@ import {
   setComment,
   setHost,
 } from '../../../modules/settings/hosts/hosts-file.ts'
-import { defaulted, required } from '../../../shared/params/params.ts'
-import { flag, oneOrMore } from '../../../shared/params/types.ts'
+import { defaulted, required } from '../../../shared/data/params/params.ts'
+import { flag, oneOrMore } from '../../../shared/data/params/types.ts'
 import { converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 import { otherStates } from '../lowstate.ts'

@@ -10,9 +10,9 @@ import {
   type Table,
 } from '../../../modules/settings/iptables/backend.ts'
 import { buildRule } from '../../../modules/settings/iptables/rule.ts'
-import type { MaybePromise } from '../../../shared/async/maybe-promise.ts'
-import { type Args, defaulted, keywords, optional, required } from '../../../shared/params/params.ts'
-import { either, flag, integer, oneOf, text } from '../../../shared/params/types.ts'
+import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
+import { type Args, defaulted, keywords, optional, required } from '../../../shared/data/params/params.ts'
+import { either, flag, integer, oneOf, text } from '../../../shared/data/params/types.ts'
 import { blocked, converged, type Plan, planWrite, refused } from '../../api/plan.ts'
 import { defineState, type Host, type Probe } from '../../api/state.ts'
 

@@ -1,6 +1,6 @@
 import { canonical, kernelModules, moduleName } from '../../../modules/settings/kmod/backend.ts'
-import { type Args, defaulted, optional, required } from '../../../shared/params/params.ts'
-import { flag, listOf, readAs, text } from '../../../shared/params/types.ts'
+import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, listOf, readAs, text } from '../../../shared/data/params/types.ts'
 import { blocked, change, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

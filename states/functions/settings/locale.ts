@@ -1,5 +1,5 @@
 import { localeName, locales } from '../../../modules/settings/locale/backend.ts'
-import { required } from '../../../shared/params/params.ts'
+import { required } from '../../../shared/data/params/params.ts'
 import { blocked, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

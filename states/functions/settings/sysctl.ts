@@ -1,7 +1,7 @@
 import { line } from '../../../modules/api/argument-types.ts'
 import { kernelParameters, SYSCTL_PARAMS } from '../../../modules/settings/sysctl/backend.ts'
-import { required } from '../../../shared/params/params.ts'
-import { anything, readAs } from '../../../shared/params/types.ts'
+import { required } from '../../../shared/data/params/params.ts'
+import { anything, readAs } from '../../../shared/data/params/types.ts'
 import { blocked, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

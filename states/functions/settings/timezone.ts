@@ -1,6 +1,6 @@
 import { timeZones, zoneName } from '../../../modules/settings/timezone/backend.ts'
-import { defaulted, required } from '../../../shared/params/params.ts'
-import { flag } from '../../../shared/params/types.ts'
+import { defaulted, required } from '../../../shared/data/params/params.ts'
+import { flag } from '../../../shared/data/params/types.ts'
 import { blocked, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 

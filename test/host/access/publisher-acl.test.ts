@@ -3,9 +3,9 @@ import { once } from 'node:events'
 import { chmodSync, chownSync, readFileSync, statSync } from 'node:fs'
 import { connect } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
-import { doorFiles } from '../../../master/access/door-files.ts'
-import { loadMasterConfig } from '../../../master/config/master-config.ts'
-import { MasterClient } from '../../../master/operator/client.ts'
+import { MasterClient } from '../../../master/control/client/client.ts'
+import { socketFiles } from '../../../master/control/protocol/socket-files.ts'
+import { loadMasterConfig } from '../../../master/core/config.ts'
 import { Fleet } from '../../../scripts/fleet/fleet.ts'
 import { MASK } from '../../../shared/secrets/mask.ts'
 import { json, startFleet, until } from '../../support/fleet.ts'
@@ -90,11 +90,11 @@ test('a program gets real values only if its user may unmask, and otherwise mask
 
 test("each socket and token is its user's alone, and ends with the grant", async () => {
   const { master, paths, as } = await sharedFleet()
-  const [own, others] = [doorFiles(paths, uidOf('nobody')), doorFiles(paths, uidOf('daemon'))]
+  const [own, others] = [socketFiles(paths, uidOf('nobody')), socketFiles(paths, uidOf('daemon'))]
   const [program, ...words] = becoming('nobody')
   const may = (how, path) => spawnSync(program, [...words, 'test', how, path]).status === 0
   const reach = ({ socket, token }) => [may('-w', socket), may('-r', token)]
-  expect([own, others, doorFiles(paths)].map(reach)).toEqual([
+  expect([own, others, socketFiles(paths)].map(reach)).toEqual([
     [true, true],
     [false, false],
     [false, false],
@@ -118,7 +118,7 @@ test("one user's idle connections are bounded, and keep nobody else out", async 
   onTestFinished(() => sockets.forEach((socket) => void socket.destroy()))
   for (let count = 0; count < 100; count++) {
     sockets.push(
-      connect(doorFiles(paths, uidOf('nobody')).socket)
+      connect(socketFiles(paths, uidOf('nobody')).socket)
         .on('error', () => {})
         .resume(),
     )

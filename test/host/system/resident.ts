@@ -4,9 +4,9 @@ import { writeFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { callLocally } from '../../../minion/call/call.ts'
 import { loadMinionConfig } from '../../../minion/config/load-minion-config.ts'
-import { dumpJson } from '../../../shared/json/dump.ts'
-import { silentLogger } from '../../../shared/log/logger.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import { dumpJson } from '../../../shared/data/json/dump.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { silentLogger } from '../../../shared/system/log/logger.ts'
 
 for await (const line of createInterface(process.stdin)) {
   const { sls, test } = JSON.parse(line)

@@ -1,4 +1,4 @@
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { runProgram } from '../../../shared/system/process/run-program.ts'
 import type { StateResult, Subject } from '../../support/contract.ts'
 import type { System } from './system.ts'
 

@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
 import { afterAll, beforeAll } from 'vitest'
 import { until } from '../../../scripts/fleet/processes.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { runProgram } from '../../../shared/system/process/run-program.ts'
 
 const HERE = dirname(fileURLToPath(import.meta.url))
 const PROJECT = join(HERE, '../../..')

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { Acl } from '../../../master/access/acl.ts'
-import { loadMasterConfig } from '../../../master/config/master-config.ts'
+import { Acl } from '../../../master/control/access/acl.ts'
+import { loadMasterConfig } from '../../../master/core/config.ts'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
 import { scratch } from '../../support/scratch.ts'
 
@@ -75,5 +75,5 @@ test.each([
 })
 
 test('every user looks for a shared master in the same place', () => {
-  expect(configOf(EXAMPLE).paths.userDoors).toBe('/var/run/brine/master/brine-users')
+  expect(configOf(EXAMPLE).paths.userSockets).toBe('/var/run/brine/master/brine-users')
 })

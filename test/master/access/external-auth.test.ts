@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
-import { externalAuthOf } from '../../../master/access/external-auth.ts'
-import { operatorAt } from '../../../master/access/guard.ts'
+import { externalAuthOf } from '../../../master/control/access/external-auth.ts'
+import { operatorAt } from '../../../master/control/access/guard.ts'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const read = (users: string) =>
   externalAuthOf({ api_port: 1, external_auth: loadYaml(`brine: ${users}`), nodegroups: new Dict() })

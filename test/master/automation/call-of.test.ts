@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { callOf } from '../../../master/orchestration/fleet-job.ts'
-import { toPlain } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import { callOf } from '../../../master/automation/fleet-job.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 
 test.each([
   ['literal', ['5', '[1]', 5]],

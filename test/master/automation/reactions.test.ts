@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
-import { RateLimit } from '../../../master/automation/rate-limit.ts'
-import { parseReactions } from '../../../master/automation/reactions.ts'
-import { WorkLine } from '../../../master/chores/work-line.ts'
-import { toPlain } from '../../../shared/values/convert.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { RateLimit } from '../../../master/automation/reactor/rate-limit.ts'
+import { parseReactions } from '../../../master/automation/reactor/reactions.ts'
+import { BoundedQueue } from '../../../master/core/bounded-queue.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 function read(text: string) {
   return parseReactions(loadYaml(text)).map(({ kind, call }) => [kind, call.fun, call.positional, toPlain(call.named)])
@@ -43,7 +43,7 @@ test('a rate limit counts the last minute of each key', () => {
 })
 
 test('a line runs so many tasks at once, and refuses those that it has no room for', async () => {
-  const line = new WorkLine(2, 1)
+  const line = new BoundedQueue(2, 1)
   const started: (() => void)[] = []
   const add = () => line.add(() => new Promise((resolve) => started.push(resolve)), 0)
   expect([add(), add(), add(), add()]).toEqual([true, true, true, false])

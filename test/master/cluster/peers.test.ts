@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { Outbox } from '../../../master/cluster/peers/outbox.ts'
-import { Rereads } from '../../../master/cluster/peers/rereads.ts'
+import { Rereads } from '../../../master/core/rereads.ts'
 
 test('in a long outage the outbox drops its oldest news, and its numbering shows that', () => {
   const outbox = new Outbox()

@@ -1,5 +1,5 @@
 import type { Member } from '../../../master/cluster/members/member.ts'
-import type { Picture, RedisNode, Sentinel } from '../../../master/cluster/status/picture.ts'
+import type { ClusterStatus, RedisNode, Sentinel } from '../../../master/cluster/status/cluster-status.ts'
 
 export interface Sketch {
   /** One letter for each: `u` is up, `x` is dead, and `h` is hidden from this machine although the Sentinels reach it. */
@@ -18,7 +18,7 @@ const FAULT = 'it does not answer'
 export const TREES = { files: 'f', pillar: 'p', options: 'o' }
 
 /** Sentinels are s1:1, s2:1 and so on; nodes r1:1, r2:1; masters m1, m2; workers w1, w2. */
-export function pictureOf(sketch: Sketch): Picture {
+export function clusterOf(sketch: Sketch): ClusterStatus {
   const { sentinels = 'uuu', nodes = 'uuu', masters = 'uu', workers = '', quorum = 2 } = sketch
   const named = (prefix: string, marks: string) =>
     Array.from(marks, (mark, index) => ({ mark, address: `${prefix}${index + 1}:1`, down: mark === 'x' }))

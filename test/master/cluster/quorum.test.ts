@@ -7,12 +7,12 @@ import {
   judgeTakingDown,
   type Verdict,
 } from '../../../master/cluster/changes/verdicts.ts'
-import type { Picture } from '../../../master/cluster/status/picture.ts'
+import type { ClusterStatus } from '../../../master/cluster/status/cluster-status.ts'
 import { tolerance, votesNeeded } from '../../../master/cluster/status/quorum.ts'
 import { statusOf, statusText } from '../../../master/cluster/status/show.ts'
-import { pictureOf, type Sketch } from './pictures.ts'
+import { clusterOf, type Sketch } from './pictures.ts'
 
-const partsIn = (picture: Picture, names: string) => names.split(',').map((name) => findPart(picture, name))
+const partsIn = (picture: ClusterStatus, names: string) => names.split(',').map((name) => findPart(picture, name))
 const said = ({ safe, reason, steps }: Verdict) => [safe ? 'safe' : 'unsafe', reason, ...steps].join(' / ')
 
 test.each([
@@ -53,7 +53,7 @@ test.each<[Sketch, masters: number, redis: number, sentinels: number | undefined
   [{ nodes: 'xuu' }, -1, -1, 1],
   [{ sentinels: '', nodes: 'uuu' }, 1, 0, undefined],
 ])('%j has to spare: masters %i, Redis nodes %i, Sentinels %s', (sketch, masters, redis, sentinels) => {
-  expect(tolerance(pictureOf(sketch))).toEqual({ masters, redis, sentinels })
+  expect(tolerance(clusterOf(sketch))).toEqual({ masters, redis, sentinels })
 })
 
 test.each<[Sketch, string, RegExp]>([
@@ -79,7 +79,7 @@ test.each<[Sketch, string, RegExp]>([
   [{ sentinels: '' }, 'r1:1', /^unsafe.*without Sentinels/],
   [{ nodes: 'xuu' }, 'r2:1', /^unsafe.*store is down/],
 ])('in %j, taking down %s is %s', (sketch, names, expected) => {
-  const picture = pictureOf(sketch)
+  const picture = clusterOf(sketch)
   expect(said(judgeTakingDown(picture, partsIn(picture, names)))).toMatch(expected)
 })
 
@@ -94,7 +94,7 @@ test.each<[Sketch, Parameters<typeof judgeAdding>[1], RegExp]>([
   [{ masters: 'xx' }, 'master', /^safe/],
   [{ nodes: 'xuu' }, 'worker', /^unsafe/],
 ])('in %j, adding a %s is %s', (sketch, kind, expected) => {
-  expect(said(judgeAdding(pictureOf(sketch), kind))).toMatch(expected)
+  expect(said(judgeAdding(clusterOf(sketch), kind))).toMatch(expected)
 })
 
 test.each<[Sketch, string, RegExp]>([
@@ -118,7 +118,7 @@ test.each<[Sketch, string, RegExp]>([
   [{ sentinels: '', nodes: 'ux' }, 'r2:1', /^unsafe.*drops it by itself/],
   [{ nodes: 'xuu' }, 'r1:1', /^unsafe.*store is down/],
 ])('in %j, removing %s is %s', (sketch, names, expected) => {
-  const picture = pictureOf(sketch)
+  const picture = clusterOf(sketch)
   expect(said(judgeRemoving(picture, partsIn(picture, names)))).toMatch(expected)
 })
 
@@ -128,12 +128,12 @@ test.each<[string, RegExp]>([
   ['ux', /^unsafe.*last master.*start another/],
   ['ud', /^unsafe.*last master.*drain m2 undo=True/],
 ])('with masters %s, draining the first is %s', (masters, expected) => {
-  const picture = pictureOf({ masters })
+  const picture = clusterOf({ masters })
   expect(said(judgeDraining(picture, findPart(picture, 'm1')))).toMatch(expected)
 })
 
 test('a name that is not in the cluster is an error, never safe', () => {
-  expect(() => findPart(pictureOf({}), 'm3')).toThrow(/'m3' is not in the cluster, which has m1, m2, r1:1/)
+  expect(() => findPart(clusterOf({}), 'm3')).toThrow(/'m3' is not in the cluster, which has m1, m2, r1:1/)
 })
 
 describe('status', () => {
@@ -155,7 +155,7 @@ describe('status', () => {
     [{ nodes: 'xxx', sentinels: 'xxx' }, 'down', 0, /first ask from another machine.*cluster\.recover/],
     [{ masters: 'xx' }, 'down', 0, /no master is running/],
   ])('%j is %s, and can take %i more', (sketch, state, failures, first) => {
-    const status = statusOf(pictureOf(sketch))
+    const status = statusOf(clusterOf(sketch))
     expect(status).toMatchObject({ state, failures_tolerated: failures })
     const findings = status.findings.map(({ problem, next }) => `${problem} ${next}`)
     if (first === undefined) expect(findings).toEqual([])
@@ -163,7 +163,7 @@ describe('status', () => {
   })
 
   test('a wrong password is not taken for a lost quorum', () => {
-    const picture = pictureOf({ sentinels: 'xxx' })
+    const picture = clusterOf({ sentinels: 'xxx' })
     const sentinels = picture.sentinels.map((each) => ({ ...each, fault: 'WRONGPASS invalid username-password pair' }))
     const { findings } = statusOf({ ...picture, sentinels })
     expect(findings[0]?.next).toBe("correct 'redis_sentinel_password'")
@@ -171,7 +171,7 @@ describe('status', () => {
   })
 
   test('the text leads with the verdict and the next step', () => {
-    const picture = pictureOf({ sentinels: 'uux', masters: 'ud', workers: 'u' })
+    const picture = clusterOf({ sentinels: 'uux', masters: 'ud', workers: 'u' })
     expect(statusText(statusOf(picture))).toMatchInlineSnapshot(`
       "The cluster is DEGRADED: jobs run, but something has failed.
       It can take no more failures. To spare: masters 1, Redis nodes 1, Sentinels 0.
@@ -203,7 +203,7 @@ describe('status', () => {
 })
 
 test('advice names a primary on IPv6 as Redis reads it, without brackets', () => {
-  const picture = JSON.parse(JSON.stringify(pictureOf({ nodes: 'uxx' })).replaceAll('r1:1', '[fd00::1]:6379'))
+  const picture = JSON.parse(JSON.stringify(clusterOf({ nodes: 'uxx' })).replaceAll('r1:1', '[fd00::1]:6379'))
   expect(said(judgeAdding(picture, 'replica'))).toContain("'replicaof fd00::1 6379'")
   expect(said(judgeAdding(picture, 'sentinel'))).toContain("'sentinel monitor <name> fd00::1 6379 2'")
   expect(statusText(statusOf(picture))).toContain("'replicaof fd00::1 6379'")

@@ -1,11 +1,11 @@
 import type { WriteStream } from 'node:tty'
 import { expect, test } from 'vitest'
-import { LiveView } from '../../../master/commands/display/live-view.ts'
-import { summaryLines } from '../../../master/commands/display/summary.ts'
-import { callRunner } from '../../../master/runners/call.ts'
-import type { Caller } from '../../../master/runners/runner.ts'
-import { toPlain } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import type { Caller } from '../../../master/automation/runner.ts'
+import { callRunner } from '../../../master/automation/runners/call.ts'
+import { LiveView } from '../../../master/display/live-view.ts'
+import { summaryLines } from '../../../master/display/summary.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { json, startFleet } from '../../support/fleet.ts'
 
 test('the bar has a cell for each band, however narrow the terminal', () => {

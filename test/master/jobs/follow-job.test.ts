@@ -1,9 +1,9 @@
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { NO_PEERS } from '../../../master/cluster/peers/peers.ts'
-import { followJob } from '../../../master/jobs/follow-job.ts'
-import { JobBoard, type JobBoardSetup } from '../../../master/jobs/job-board.ts'
-import { openSqliteStore } from '../../../master/store/sqlite/sqlite-store.ts'
+import { followJob } from '../../../master/core/jobs/follow-job.ts'
+import { JobBoard, type JobBoardSetup } from '../../../master/core/jobs/job-board.ts'
+import { NO_PEERS } from '../../../master/core/peers.ts'
+import { openSqliteStore } from '../../../master/store/sqlite-store.ts'
 import { scratch } from '../../support/scratch.ts'
 import { job } from '../store/contract.ts'
 

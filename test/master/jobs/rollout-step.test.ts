@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { nextStep } from '../../../master/jobs/rollout-step.ts'
-import type { Delivery, RolloutPlan } from '../../../master/store/store.ts'
+import { nextStep } from '../../../master/core/jobs/rollout-step.ts'
+import type { Delivery, RolloutPlan } from '../../../master/core/store.ts'
 
 const NOW = 1000
 

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { toPlain } from '../../../shared/values/convert.ts'
-import { repr } from '../../../shared/values/repr.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
 import { ownPool, pillarRig, top } from '../../support/pillar.ts'
 
 function fleetRig(setup = {}) {

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest'
-import { toPlain } from '../../../shared/values/convert.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
 import { ownPool, pillarRig, top } from '../../support/pillar.ts'
 
 const COUNT = 'echo run >> ROOT/runs; wc -l < ROOT/runs'

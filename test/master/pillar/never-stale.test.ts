@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { repr } from '../../../shared/values/repr.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
 import { pillarRig } from '../../support/pillar.ts'
 
 const NAMES = ['a', 'b', 'p.c', 'p.d']

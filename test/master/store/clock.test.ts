@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { retentionOf } from '../../../master/jobs/retention.ts'
-import { SETTLE_MS, SteadyClock } from '../../../master/store/clock.ts'
+import { SETTLE_MS, SteadyClock } from '../../../master/core/clock.ts'
+import { retentionOf } from '../../../master/core/jobs/retention.ts'
 
 const [HOUR, YEAR] = [3600_000, 365 * 86_400_000]
 

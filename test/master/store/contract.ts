@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { expect, test } from 'vitest'
-import type { NewJob, Store, StoreOptions } from '../../../master/store/store.ts'
+import type { NewJob, Store, StoreOptions } from '../../../master/core/store.ts'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { Lane } from '../../../master/transport/lane.ts'
+import { Lane } from '../../../master/transports/lane.ts'
 
 const never = () => new Promise<void>(() => {})
 

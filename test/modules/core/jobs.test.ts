@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { Dict } from '../../../shared/values/dict.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { localMinion } from '../../support/local.ts'
 import { scratch } from '../../support/scratch.ts'
 import { echoServer } from './web-server.ts'

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { syncExtensions } from '../../../modules/extensions/sync.ts'
-import { RootsSource } from '../../../shared/files/roots.ts'
+import { RootsSource } from '../../../shared/system/files/roots.ts'
 import { scratch, writeFiles } from '../../support/scratch.ts'
 
 function setUp(base, dev = {}) {

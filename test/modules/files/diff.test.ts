@@ -2,7 +2,7 @@ import { applyPatch } from 'diff'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { unifiedDiff } from '../../../modules/files/text/diff.ts'
-import { joinLines } from '../../../shared/text/lines.ts'
+import { joinLines } from '../../../shared/base/text/lines.ts'
 
 const patched = (before, after) => applyPatch(before, unifiedDiff(before, after, ['a', 'b']))
 

@@ -3,8 +3,8 @@ import { expect, test } from 'vitest'
 import { FileReader } from '../../../modules/files/host/reader.ts'
 import { SourceLists } from '../../../modules/packages/apt/source-lists.ts'
 import { REPOSITORY } from '../../../modules/packages/repositories/params.ts'
-import { bind } from '../../../shared/params/bind.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import { bind } from '../../../shared/data/params/bind.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { scratch, writeFiles } from '../../support/scratch.ts'
 
 test('clean_file leaves the repositories of other states', () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { toPlain } from '../../../shared/values/convert.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
 import { localMinion } from '../../support/local.ts'
 import { pillarRig, top } from '../../support/pillar.ts'
 

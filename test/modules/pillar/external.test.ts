@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { checkPillarOptions } from '../../../modules/pillar/settings.ts'
-import { toPlain } from '../../../shared/values/convert.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
 import { pillarRig, top } from '../../support/pillar.ts'
 
 const compile = async (source, ...asking) =>

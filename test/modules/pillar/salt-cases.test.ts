@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { loadJson } from '../../../shared/json/load.ts'
-import { repr } from '../../../shared/values/repr.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
 import { pillarRig } from '../../support/pillar.ts'
 
 const cases = parse(readFileSync(new URL('../../fixtures/pillar-cases.yaml', import.meta.url), 'utf8'))

@@ -6,7 +6,7 @@ import { enableInLocaleGen } from '../../../modules/settings/locale/backend.ts'
 import { missingOptions, parseMountInfo } from '../../../modules/settings/mounts/active.ts'
 import { parseFstab, setEntry } from '../../../modules/settings/mounts/fstab.ts'
 import { setInConfig } from '../../../modules/settings/sysctl/backend.ts'
-import { Dict } from '../../../shared/values/dict.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 
 test('hosts', () => {
   const hosts = '# top\n127.0.0.1 a\n\n::1 six # v6\n127.0.0.1 b c'

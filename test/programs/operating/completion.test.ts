@@ -3,7 +3,7 @@ import { symlinkSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, test } from 'vitest'
-import { entryPoint } from '../../../shared/process/entry-point.ts'
+import { entryPoint } from '../../../shared/system/process/entry-point.ts'
 import { startFleet } from '../../support/fleet.ts'
 import { scratch } from '../../support/scratch.ts'
 

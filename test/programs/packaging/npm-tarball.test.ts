@@ -5,7 +5,7 @@ import manifest from '../../../package.json' with { type: 'json' }
 import { UNBUNDLED_PACKAGES } from '../../../scripts/build/programs.mjs'
 import { runMainJob } from '../../../scripts/package/main-job.ts'
 import { run } from '../../../scripts/package/run.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { runProgram } from '../../../shared/system/process/run-program.ts'
 import { scratch, writeFiles } from '../../support/scratch.ts'
 
 const MODULES = realpathSync('node_modules')

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { checkPillarOptions } from '../../../modules/pillar/settings.ts'
-import { toPlain } from '../../../shared/values/convert.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
 import { pillarRig, top } from '../../support/pillar.ts'
 
 test('Python files, functions and external sources give pillar, and are never shared', async () => {

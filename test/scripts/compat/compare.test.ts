@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { compareAnswers } from '../../../scripts/compat/compare.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const value = (yaml) => ({ value: loadYaml(yaml) })
 const bytes = (text) => ({ value: Buffer.from(text, 'latin1') })

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
-import { repr } from '../../../shared/values/repr.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
 
 test.each([
   ['1', '1'],

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { loadConfig } from '../../../shared/config/load.ts'
-import { toPlain } from '../../../shared/values/convert.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
 import { type Files, scratch } from '../../support/scratch.ts'
 
 const load = (files: Files) => loadConfig(scratch(files), 'minion')

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { loadConfig } from '../../../shared/config/load.ts'
-import { toPlain } from '../../../shared/values/convert.ts'
+import { toPlain } from '../../../shared/data/values/convert.ts'
 import { scratch } from '../../support/scratch.ts'
 
 test.each([

@@ -6,8 +6,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { httpDownload, httpRequest } from '../../../shared/http/client.ts'
-import { runProgram } from '../../../shared/process/run-program.ts'
+import { httpDownload, httpRequest } from '../../../shared/system/http/client.ts'
+import { runProgram } from '../../../shared/system/process/run-program.ts'
 
 async function serve(handler) {
   const server = createServer(handler).listen(0, '127.0.0.1')

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest'
-import { DocumentError } from '../../../shared/errors/document-error.ts'
-import { compileCached, dialectOf } from '../../../shared/jinja/compile/cache.ts'
-import { native } from '../../../shared/jinja/native.ts'
-import { renderTemplate } from '../../../shared/jinja/render.ts'
-import { ScriptObject } from '../../../shared/python/script-object.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { repr } from '../../../shared/values/repr.ts'
+import { DocumentError } from '../../../shared/base/errors/document-error.ts'
+import { ScriptObject } from '../../../shared/data/python/script-object.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { compileCached, dialectOf } from '../../../shared/templates/jinja/compile/cache.ts'
+import { native } from '../../../shared/templates/jinja/native.ts'
+import { renderTemplate } from '../../../shared/templates/jinja/render.ts'
 import { failureOf, render } from './support.ts'
 
 /** Answers everything later. It has any member whose name does not start with "no". */

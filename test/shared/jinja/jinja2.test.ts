@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { SourceError } from '../../../shared/errors/source-error.ts'
+import { SourceError } from '../../../shared/base/errors/source-error.ts'
 import { readCases } from './cases.ts'
 import { failureOf, render } from './support.ts'
 

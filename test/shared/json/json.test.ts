@@ -1,11 +1,11 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { dumpJson } from '../../../shared/json/dump.ts'
-import { loadJson } from '../../../shared/json/load.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { repr } from '../../../shared/values/repr.ts'
-import { Tuple } from '../../../shared/values/value.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { dumpJson } from '../../../shared/data/json/dump.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { Tuple } from '../../../shared/data/values/value.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import { awkwardText, nestedValues, SEEDED, scalar } from '../values/arbitrary.ts'
 
 describe('loading', () => {

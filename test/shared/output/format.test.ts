@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest'
-import { loadJson } from '../../../shared/json/load.ts'
-import { loadOutputter, OUTPUTTER_NAMES } from '../../../shared/output/format.ts'
-import { fromPlain, toPlain } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { Tuple } from '../../../shared/values/value.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { loadOutputter, OUTPUTTER_NAMES } from '../../../shared/cli/output/format.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
+import { fromPlain, toPlain } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { Tuple } from '../../../shared/data/values/value.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const format = async (name, data, options) => (await loadOutputter(name))(fromPlain(data), options)
 const lines = (...texts) => `${texts.join('\n')}\n`

@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { join } from 'shlex'
 import { expect, test } from 'vitest'
-import { splitWords } from '../../../shared/process/split-words.ts'
+import { splitWords } from '../../../shared/system/process/split-words.ts'
 
 // The expected words are those of Python's shlex.split.
 test.each([

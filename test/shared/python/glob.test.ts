@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { fnmatch } from '../../../shared/python/glob.ts'
+import { fnmatch } from '../../../shared/data/python/glob.ts'
 
 test.each([
   ['web1.example.com', 'web*', true],

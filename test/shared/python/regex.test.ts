@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { compileRegex, escapeRegex, regexFlagNamed, withRegexTimeLimit } from '../../../shared/python/regex.ts'
+import { compileRegex, escapeRegex, regexFlagNamed, withRegexTimeLimit } from '../../../shared/data/python/regex.ts'
 
 describe('gives the answers of Python 3.11', () => {
   test.each([

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { PythonRandom, sample } from '../../../shared/random/python-random.ts'
+import { PythonRandom, sample } from '../../../shared/data/python/random.ts'
 
 test('a seed gives the numbers that Python gives', () => {
   expect(new PythonRandom('web1').below(1000)).toBe(840)

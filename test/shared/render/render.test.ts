@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { render, renderText } from '../../../shared/render/render.ts'
-import { repr } from '../../../shared/values/repr.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { render, renderText } from '../../../shared/templates/render/render.ts'
 import { tree } from './support.ts'
 
 describe('pipelines', () => {

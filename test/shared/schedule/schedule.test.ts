@@ -1,8 +1,8 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
-import { createLogger } from '../../../shared/log/logger.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import { Scheduler } from '../../../shared/schedule/scheduler.ts'
-import type { Dict } from '../../../shared/values/dict.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { createLogger } from '../../../shared/system/log/logger.ts'
 
 const MINUTE = 60_000
 const HOUR = 60 * MINUTE

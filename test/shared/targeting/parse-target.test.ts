@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest'
+import { fromPlain } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { parseTarget } from '../../../shared/targeting/parse-target.ts'
-import { fromPlain } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
 
 const web1 = {
   id: 'web1.example.com',

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { matchTop } from '../../../shared/top/match.ts'
-import { mergePillarTops } from '../../../shared/top/merge.ts'
-import { parseTop } from '../../../shared/top/top-file.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
+import { matchTop } from '../../../shared/templates/top/match.ts'
+import { mergePillarTops } from '../../../shared/templates/top/merge.ts'
+import { parseTop } from '../../../shared/templates/top/top-file.ts'
 
 function assigned(...texts) {
   const files = texts.map((text) => parseTop({ value: loadYaml(text), locate: () => ({ file: 'top.sls', line: 1 }) }))

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
-import { Dict } from '../../../shared/values/dict.ts'
-import { float, int } from '../../../shared/values/value.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { float, int } from '../../../shared/data/values/value.ts'
 
 export const SEEDED = { seed: 20_240_131, numRuns: 500 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { merge, mergeInPlace } from '../../../shared/values/merge.ts'
-import { repr } from '../../../shared/values/repr.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { merge, mergeInPlace } from '../../../shared/data/values/merge.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const BASE = '{n: {x: 1, l: [1, 2]}, a: 1}'
 const UPDATE = '{n: {y: 2, l: [2, 3]}, b: 2}'

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { Dict } from '../../../shared/values/dict.ts'
-import { traverse } from '../../../shared/values/traverse.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { traverse } from '../../../shared/data/values/traverse.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const data = loadYaml(
   '{a: {b: 1, none: ~}, list: [x, {k: v}, {0: keyed}], plain: [x, y], 80: http, true: on, "a:b": 2}',

@@ -1,11 +1,11 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { decodeDict, decodeValue, encodeValue } from '../../../shared/values/codec.ts'
-import { compare, equals, isTruthy } from '../../../shared/values/compare.ts'
-import { deepCopy, fromPlain, toPlain } from '../../../shared/values/convert.ts'
-import { Dict } from '../../../shared/values/dict.ts'
-import { repr } from '../../../shared/values/repr.ts'
-import { float, int, Tuple, typeName } from '../../../shared/values/value.ts'
+import { decodeDict, decodeValue, encodeValue } from '../../../shared/data/values/codec.ts'
+import { compare, equals, isTruthy } from '../../../shared/data/values/compare.ts'
+import { deepCopy, fromPlain, toPlain } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { float, int, Tuple, typeName } from '../../../shared/data/values/value.ts'
 import { awkwardText, nestedValues, SEEDED, scalar } from './arbitrary.ts'
 
 const anyValue = nestedValues(

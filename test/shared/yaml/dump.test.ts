@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { dumpYaml } from '../../../shared/yaml/dump.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { dumpYaml } from '../../../shared/data/yaml/dump.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const words = (count) => 'word '.repeat(count).trim()
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { repr } from '../../../shared/values/repr.ts'
-import { indexEntries, loadYaml } from '../../../shared/yaml/load.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { indexEntries, loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const loaded = (text) => repr(loadYaml(text))
 

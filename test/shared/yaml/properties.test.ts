@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { SourceError } from '../../../shared/errors/source-error.ts'
-import { repr } from '../../../shared/values/repr.ts'
-import { dumpYaml } from '../../../shared/yaml/dump.ts'
-import { loadYaml } from '../../../shared/yaml/load.ts'
+import { SourceError } from '../../../shared/base/errors/source-error.ts'
+import { repr } from '../../../shared/data/values/repr.ts'
+import { dumpYaml } from '../../../shared/data/yaml/dump.ts'
+import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import { awkwardText, nestedValues, SEEDED, scalar } from '../values/arbitrary.ts'
 
 const value = nestedValues(fc.oneof(scalar, fc.uint8Array({ maxLength: 70 })), fc.oneof(awkwardText, fc.integer()))

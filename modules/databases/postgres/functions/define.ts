@@ -1,5 +1,5 @@
-import type { Args, Params } from '../../../../shared/params/params.ts'
-import type { Plain } from '../../../../shared/values/convert.ts'
+import type { Args, Params } from '../../../../shared/data/params/params.ts'
+import type { Plain } from '../../../../shared/data/values/convert.ts'
 import { defineFunction } from '../../../api/function.ts'
 import { which } from '../../../commands/process/which.ts'
 import type { Query } from '../../sql.ts'

@@ -1,5 +1,5 @@
-import { required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import type { Query } from '../../sql.ts'
 import { CONNECTION, DB_CONNECTION } from '../connection.ts'
 import {

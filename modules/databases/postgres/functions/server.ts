@@ -1,5 +1,5 @@
-import { defaulted, required } from '../../../../shared/params/params.ts'
-import { flag, text } from '../../../../shared/params/types.ts'
+import { defaulted, required } from '../../../../shared/data/params/params.ts'
+import { flag, text } from '../../../../shared/data/params/types.ts'
 import { defineFunction } from '../../../api/function.ts'
 import { field } from '../../sql.ts'
 import { postgres } from '../backend.ts'

@@ -2,7 +2,7 @@ import { accounts } from '../../../../modules/accounts/users/backend.ts'
 import { accountNames, GROUP, NEW_GROUP_PARAMS } from '../../../../modules/accounts/users/params.ts'
 import type { AccountReader } from '../../../../modules/accounts/users/reader.ts'
 import { given } from '../../../../modules/accounts/users/writer.ts'
-import { optional } from '../../../../shared/params/params.ts'
+import { optional } from '../../../../shared/data/params/params.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
 

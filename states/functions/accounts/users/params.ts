@@ -1,6 +1,6 @@
 import { accountNames, NEW_USER_PARAMS } from '../../../../modules/accounts/users/params.ts'
-import { type Args, defaulted, optional } from '../../../../shared/params/params.ts'
-import { flag, integer, text } from '../../../../shared/params/types.ts'
+import { type Args, defaulted, optional } from '../../../../shared/data/params/params.ts'
+import { flag, integer, text } from '../../../../shared/data/params/types.ts'
 
 const WINDOWS_ONLY = optional(text, 'Has no effect on Linux.')
 

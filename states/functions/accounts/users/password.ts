@@ -2,7 +2,7 @@ import type { Ageing, Shadow } from '../../../../modules/accounts/users/entries.
 import { field } from '../../../../modules/accounts/users/params.ts'
 import { keepOrHash } from '../../../../modules/accounts/users/passwords.ts'
 import type { AccountWriter } from '../../../../modules/accounts/users/writer.ts'
-import { readAs } from '../../../../shared/params/types.ts'
+import { readAs } from '../../../../shared/data/params/types.ts'
 import type { WantedUser } from './params.ts'
 
 export const REDACTED = 'XXX-REDACTED-XXX'

@@ -1,6 +1,6 @@
 import { CONNECTION, type Connection, mysql, UNSUPPORTED } from '../../../../modules/databases/mysql/backend.ts'
 import type { Query } from '../../../../modules/databases/sql.ts'
-import type { Args, Params } from '../../../../shared/params/params.ts'
+import type { Args, Params } from '../../../../shared/data/params/params.ts'
 import { type Plan, planWrite, type WriteReport, whenReachable } from '../../../api/plan.ts'
 import { defineState, type PlannedState, type Probe } from '../../../api/state.ts'
 

@@ -10,8 +10,8 @@ import {
   showGrants,
   wantedPrivileges,
 } from '../../../../modules/databases/mysql/grants.ts'
-import { defaulted, required } from '../../../../shared/params/params.ts'
-import { flag, text } from '../../../../shared/params/types.ts'
+import { defaulted, required } from '../../../../shared/data/params/params.ts'
+import { flag, text } from '../../../../shared/data/params/types.ts'
 import { blocked, converged } from '../../../api/plan.ts'
 import { defineMysqlState, execute } from './define.ts'
 

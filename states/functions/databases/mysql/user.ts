@@ -9,9 +9,9 @@ import {
   saveUser,
 } from '../../../../modules/databases/mysql/users.ts'
 import { field } from '../../../../modules/databases/sql.ts'
-import { hasCode } from '../../../../shared/errors/brine-error.ts'
-import { required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { hasCode } from '../../../../shared/base/errors/brine-error.ts'
+import { required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { converged } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 import { defineMysqlState, execute } from './define.ts'

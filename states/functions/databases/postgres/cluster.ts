@@ -1,7 +1,7 @@
 import { postgres } from '../../../../modules/databases/postgres/backend.ts'
 import { CLUSTER_OPTIONS } from '../../../../modules/databases/postgres/clusters.ts'
-import { required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { change, converged, refused, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
 

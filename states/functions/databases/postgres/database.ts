@@ -8,8 +8,8 @@ import {
   OWNER_RECURSE,
 } from '../../../../modules/databases/postgres/objects.ts'
 import { field } from '../../../../modules/databases/sql.ts'
-import { required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { converged, refused } from '../../../api/plan.ts'
 import { defineAbsence, definePostgresState } from './define.ts'
 

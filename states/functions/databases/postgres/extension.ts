@@ -5,8 +5,8 @@ import {
   findObject,
 } from '../../../../modules/databases/postgres/objects.ts'
 import { literal } from '../../../../modules/databases/postgres/quote.ts'
-import { required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { blocked, converged } from '../../../api/plan.ts'
 import { definePostgresState, planAbsence } from './define.ts'
 

@@ -3,7 +3,7 @@ import {
   PRIVILEGE_PARAMS,
   revokeStatements,
 } from '../../../../modules/databases/postgres/privileges.ts'
-import type { Args } from '../../../../shared/params/params.ts'
+import type { Args } from '../../../../shared/data/params/params.ts'
 import { blocked, converged } from '../../../api/plan.ts'
 import { definePostgresState } from './define.ts'
 

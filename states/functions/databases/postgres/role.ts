@@ -4,8 +4,8 @@ import {
   roleStatements,
   selectRoles,
 } from '../../../../modules/databases/postgres/roles.ts'
-import { defaulted, optional, required } from '../../../../shared/params/params.ts'
-import { flag, text } from '../../../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../../../shared/data/params/params.ts'
+import { flag, text } from '../../../../shared/data/params/types.ts'
 import { converged } from '../../../api/plan.ts'
 import { definePostgresState } from './define.ts'
 

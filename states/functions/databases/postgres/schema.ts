@@ -1,6 +1,6 @@
 import { createSchema, findObject, OWNER } from '../../../../modules/databases/postgres/objects.ts'
-import { required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { converged } from '../../../api/plan.ts'
 import { definePostgresState, planAbsence } from './define.ts'
 

@@ -1,6 +1,6 @@
 import { hostFiles } from '../../../../modules/files/backend.ts'
-import { isExpected } from '../../../../shared/errors/brine-error.ts'
-import type { Plain } from '../../../../shared/values/convert.ts'
+import { isExpected } from '../../../../shared/base/errors/brine-error.ts'
+import type { Plain } from '../../../../shared/data/values/convert.ts'
 import type { Applied, Change } from '../../../api/plan.ts'
 import type { Host } from '../../../api/state.ts'
 

@@ -1,11 +1,11 @@
 import { dirname, join } from 'node:path'
 import { isSelected, patternList } from '../../../../modules/files/path-patterns.ts'
-import { BrineError } from '../../../../shared/errors/brine-error.ts'
-import { requireListed, requireMissing } from '../../../../shared/files/gaps.ts'
-import { isWithin } from '../../../../shared/files/paths.ts'
-import { parseSaltUrl } from '../../../../shared/files/salt-url.ts'
-import { type Args, defaulted, optional, required } from '../../../../shared/params/params.ts'
-import { flag, integer, oneOrMore, text } from '../../../../shared/params/types.ts'
+import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
+import { type Args, defaulted, optional, required } from '../../../../shared/data/params/params.ts'
+import { flag, integer, oneOrMore, text } from '../../../../shared/data/params/types.ts'
+import { requireListed, requireMissing } from '../../../../shared/system/files/gaps.ts'
+import { isWithin } from '../../../../shared/system/files/paths.ts'
+import { parseSaltUrl } from '../../../../shared/system/files/salt-url.ts'
 import type { Probe } from '../../../api/state.ts'
 
 export const EXCLUDE_PARAM = optional(

@@ -1,8 +1,8 @@
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { openTextFile, type TextFile, type TextOptions } from '../../../../modules/files/text/text-file.ts'
-import { BrineError } from '../../../../shared/errors/brine-error.ts'
-import { required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
+import { required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { change, converged, type Plan } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 

@@ -1,8 +1,8 @@
 import { basename, dirname, join } from 'node:path'
 import type { FileReader } from '../../../../modules/files/host/reader.ts'
 import type { Source } from '../../../../modules/files/sources/sources.ts'
-import { BrineError } from '../../../../shared/errors/brine-error.ts'
-import { isWithin } from '../../../../shared/files/paths.ts'
+import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
+import { isWithin } from '../../../../shared/system/files/paths.ts'
 import { type Plan, refused } from '../../../api/plan.ts'
 
 /** Whether one path is the other or inside it, so that making room at one would destroy the other. */

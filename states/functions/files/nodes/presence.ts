@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
-import { withoutTrailingSlash } from '../../../../shared/files/paths.ts'
-import { optional, required } from '../../../../shared/params/params.ts'
-import { number, text } from '../../../../shared/params/types.ts'
+import { optional, required } from '../../../../shared/data/params/params.ts'
+import { number, text } from '../../../../shared/data/params/types.ts'
+import { withoutTrailingSlash } from '../../../../shared/system/files/paths.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
 import { definePathState, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
 

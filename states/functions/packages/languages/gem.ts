@@ -1,6 +1,6 @@
 import { GEM_BIN, GEM_OPTIONS, gems, UNSUPPORTED } from '../../../../modules/packages/gem/backend.ts'
-import { optional, required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { optional, required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
 

@@ -4,7 +4,7 @@ import { type Distribution, type Distributions, python } from '../../../../modul
 import type { Installation } from '../../../../modules/packages/python/params.ts'
 import { canonicalName, parseRequirement, type Requirement } from '../../../../modules/packages/python/requirement.ts'
 import { satisfiesSpecifiers } from '../../../../modules/packages/versions/python.ts'
-import { BrineError } from '../../../../shared/errors/brine-error.ts'
+import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import type { Host, Probe } from '../../../api/state.ts'
 
 /**

@@ -7,8 +7,8 @@ import {
   UNSUPPORTED,
 } from '../../../../modules/packages/python/params.ts'
 import { canonicalName, parseRequirement } from '../../../../modules/packages/python/requirement.ts'
-import { optional, required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { optional, required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
 import { findPending, pin, runPip } from './pip-work.ts'

@@ -9,8 +9,8 @@ import {
   requirementList,
   VIRTUALENV,
 } from '../../../../modules/packages/python/params.ts'
-import { type Args, optional, required } from '../../../../shared/params/params.ts'
-import { text } from '../../../../shared/params/types.ts'
+import { type Args, optional, required } from '../../../../shared/data/params/params.ts'
+import { text } from '../../../../shared/data/params/types.ts'
 import { change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
 import { findPending, pin, runPip } from './pip-work.ts'

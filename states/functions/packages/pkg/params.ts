@@ -1,5 +1,5 @@
-import { defaulted, optional, required } from '../../../../shared/params/params.ts'
-import { flag, text } from '../../../../shared/params/types.ts'
+import { defaulted, optional, required } from '../../../../shared/data/params/params.ts'
+import { flag, text } from '../../../../shared/data/params/types.ts'
 
 export const NAME = { name: required(text, 'The package, unless `pkgs` is given.') }
 

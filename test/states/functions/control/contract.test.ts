@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { execute } from '../../../../minion/runtime/execute.ts'
-import { fromPlain, toPlain } from '../../../../shared/values/convert.ts'
+import { fromPlain, toPlain } from '../../../../shared/data/values/convert.ts'
 import { expectChange, expectNoChange, expectRefusal, type Subject } from '../../../support/contract.ts'
 import { localMinion } from '../../../support/local.ts'
 import { stateOn } from '../commands/subject.ts'

@@ -1,10 +1,10 @@
 import { buffer } from 'node:stream/consumers'
 import { TextReader, Uint8ArrayWriter, ZipWriter } from '@zip.js/zip.js'
 import { pack } from 'tar-stream'
-import type { Picture } from './sandbox.ts'
+import type { ClusterStatus } from './sandbox.ts'
 
 /** As a picture, in order; `=> name` is a hard link. */
-type Members = Picture | [string, string][]
+type Members = ClusterStatus | [string, string][]
 
 function* parse(members: Members) {
   for (const [name, entry] of Array.isArray(members) ? members : Object.entries(members)) {

@@ -11,7 +11,7 @@ import {
 } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { execute } from '../../../../minion/runtime/execute.ts'
-import { fromPlain, toPlain } from '../../../../shared/values/convert.ts'
+import { fromPlain, toPlain } from '../../../../shared/data/values/convert.ts'
 import type { StateResult, Subject } from '../../../support/contract.ts'
 import { type LocalSetup, localMinion } from '../../../support/local.ts'
 import { scratch } from '../../../support/scratch.ts'
@@ -20,11 +20,11 @@ import { scratch } from '../../../support/scratch.ts'
  * A folder in short: `{file: '644 text', 'folder/': '755', link: '-> target'}`. Bytes that are not UTF-8 are written
  * as `644 hex:e9`.
  */
-export type Picture = Record<string, string>
+export type ClusterStatus = Record<string, string>
 
 process.umask(0o022)
 
-export function build(root: string, picture: Picture): void {
+export function build(root: string, picture: ClusterStatus): void {
   for (const [name, entry] of Object.entries(picture)) {
     const path = join(root, name)
     mkdirSync(dirname(path), { recursive: true })
@@ -39,7 +39,7 @@ export function build(root: string, picture: Picture): void {
   }
 }
 
-export function pictureOf(root: string, prefix = ''): Picture {
+export function statusOf(root: string, prefix = ''): ClusterStatus {
   const picture = {}
   for (const name of readdirSync(root).sort()) {
     const path = join(root, name)
@@ -47,7 +47,7 @@ export function pictureOf(root: string, prefix = ''): Picture {
     const mode = (stats.mode & 0o7777).toString(8)
     if (stats.isSymbolicLink()) picture[prefix + name] = `-> ${readlinkSync(path)}`
     else if (stats.isDirectory())
-      Object.assign(picture, { [`${prefix}${name}/`]: mode }, pictureOf(path, `${prefix}${name}/`))
+      Object.assign(picture, { [`${prefix}${name}/`]: mode }, statusOf(path, `${prefix}${name}/`))
     else {
       const bytes = readFileSync(path)
       picture[prefix + name] = `${mode} ${isUtf8(bytes) ? bytes : `hex:${bytes.toString('hex')}`}`
@@ -58,14 +58,17 @@ export function pictureOf(root: string, prefix = ''): Picture {
 
 /** Adds what a picture leaves out, so that even rewriting a file with the same bytes shows. */
 function snapshotOf(root: string) {
-  return Object.entries(pictureOf(root)).map(([name, entry]) => {
+  return Object.entries(statusOf(root)).map(([name, entry]) => {
     const { ino, uid, gid, mtimeMs } = lstatSync(join(root, name))
     return { name, entry, ino, uid, gid, mtimeMs }
   })
 }
 
 /** A minion and a folder for its states to work in. In arguments, results and pictures, that folder is `/ROOT`. */
-export function sandbox(given: Picture = {}, { tree = {}, ...setup }: LocalSetup & { tree?: Picture } = {}) {
+export function sandbox(
+  given: ClusterStatus = {},
+  { tree = {}, ...setup }: LocalSetup & { tree?: ClusterStatus } = {},
+) {
   const root = scratch()
   const swap = (value, from, to) => JSON.parse(JSON.stringify(value).replaceAll(from, to))
   const minion = localMinion(setup)
@@ -99,7 +102,7 @@ export function sandbox(given: Picture = {}, { tree = {}, ...setup }: LocalSetup
     return { state: fun, apply: async ({ test }) => (await high(data, test)).subject, snapshot: () => snapshotOf(root) }
   }
 
-  return { root, minion, call, high, state, picture: (): Picture => swap(pictureOf(root), root, '/ROOT') }
+  return { root, minion, call, high, state, picture: (): ClusterStatus => swap(statusOf(root), root, '/ROOT') }
 }
 
 export function declare(fun: string, args) {

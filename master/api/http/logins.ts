@@ -1,0 +1,84 @@
+import { createHmac, randomBytes } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
+import type { Accounts, User } from '../../control/users/accounts.ts'
+import { isPassword, NO_PASSWORD, type PasswordHash } from '../../control/users/passwords.ts'
+
+export const FAILURE_WINDOW_MS = 60_000
+/** The limit for a name alone, or an address alone, is this many times that for the two together. */
+const WIDER = 5
+const MAX_WAITING = 64
+const MAX_TRACKED = 100_000
+
+export type LoginResult = User | 'wrong' | 'limited'
+
+type Tallies = Readonly<Record<'both' | 'name' | 'address', string>>
+
+export interface Client {
+  readonly address: string
+  /** Whether that is only what a proxy said. One that passes on a client's own header lets it say anything. */
+  readonly forwarded: boolean
+}
+
+/**
+ * Checks passwords one at a time, so that guesses sent all at once are counted as strictly as guesses in a row. Only
+ * failures from a caller's own address can bar them, so a stranger elsewhere cannot lock a user out.
+ */
+export class Logins {
+  readonly #failures = new LRUCache<string, number[]>({ max: MAX_TRACKED })
+  /** Foreman sends its password with every request, and should not pay for the slow hash each time. */
+  readonly #proved = new LRUCache<string, true>({ max: 1000, ttl: 5 * 60_000 })
+  /** The addresses that each name has logged in from. */
+  readonly #familiar = new LRUCache<string, true>({ max: 10_000 })
+  readonly #proofKey = randomBytes(32)
+  #line: Promise<unknown> = Promise.resolve()
+  #waiting = 0
+
+  constructor(
+    private readonly accounts: Pick<Accounts, 'user'>,
+    private readonly failuresAllowed: number,
+  ) {}
+
+  async check(name: string, password: string, { address, forwarded }: Client): Promise<LoginResult> {
+    const tallies = { both: `both ${address} ${name}`, name: `name ${name}`, address: `address ${address}` }
+    if (this.#waiting >= MAX_WAITING || this.#isBarred(tallies, forwarded)) return 'limited'
+    this.#waiting++
+    const turn = this.#line.then(() => this.#attempt(name, password, tallies, forwarded)).finally(() => this.#waiting--)
+    this.#line = turn.catch(() => {})
+    return turn
+  }
+
+  async #attempt(name: string, password: string, tallies: Tallies, forwarded: boolean): Promise<LoginResult> {
+    if (this.#isBarred(tallies, forwarded)) return 'limited'
+    const user = await this.accounts.user(name)
+    // Hashed for an unknown name too, or the time taken would tell which names exist.
+    if ((await this.#matches(password, user?.password ?? NO_PASSWORD)) && user !== undefined) {
+      this.#familiar.set(tallies.both, true)
+      return user
+    }
+    for (const key of Object.values(tallies)) this.#failures.set(key, [...this.#recent(key), performance.now()])
+    return 'wrong'
+  }
+
+  async #matches(password: string, stored: PasswordHash): Promise<boolean> {
+    const proof = createHmac('sha256', this.#proofKey).update(stored.hash).update(password).digest('base64')
+    if (!this.#proved.has(proof) && !(await isPassword(password, stored))) return false
+    this.#proved.set(proof, true)
+    return true
+  }
+
+  /**
+   * While a name is guessed at from many addresses, each gets one try: enough for whoever knows the password. A forwarded
+   * address may be made up, so it gets that try only if the name has logged in from it before.
+   */
+  #isBarred({ both, name, address }: Tallies, forwarded: boolean): boolean {
+    const wider = WIDER * this.failuresAllowed
+    const isGuessedAt = this.#recent(name).length >= wider
+    if (isGuessedAt && forwarded && !this.#familiar.has(both)) return true
+    const tries = isGuessedAt ? 1 : this.failuresAllowed
+    return this.#recent(both).length >= tries || this.#recent(address).length >= wider
+  }
+
+  #recent(key: string): number[] {
+    return (this.#failures.get(key) ?? []).filter((at) => performance.now() - at < FAILURE_WINDOW_MS)
+  }
+}

@@ -1,0 +1,74 @@
+import type { Hono } from 'hono'
+import { bodyLimit } from 'hono/body-limit'
+import { compress } from 'hono/compress'
+import { secureHeaders } from 'hono/secure-headers'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { Authenticator } from '../http/authentication.ts'
+import { type Env, router } from '../http/exchange.ts'
+import { problemOf } from '../http/problems.ts'
+import { Streams } from '../http/streams.ts'
+import { consoleRoutes } from '../routes/console.ts'
+import { eventRoutes } from '../routes/events.ts'
+import { fleetRoutes } from '../routes/fleet.ts'
+import { healthRoutes } from '../routes/health.ts'
+import { hookRoutes } from '../routes/hooks.ts'
+import { jobRoutes } from '../routes/jobs.ts'
+import { keyRoutes } from '../routes/keys.ts'
+import { loginRoutes } from '../routes/login.ts'
+import { saltRoutes } from '../routes/salt.ts'
+import { whoamiRoutes } from '../routes/whoami.ts'
+import { Clients } from '../salt/clients.ts'
+import { FleetSummaries } from '../views/fleet-summaries.ts'
+import type { HealthSamples } from '../views/health-samples.ts'
+
+const SELF = ["'self'"]
+const NONE = ["'none'"]
+
+const HEADERS = secureHeaders({
+  // The console loads nothing from outside, and no text can become markup or script in it.
+  contentSecurityPolicy: {
+    ...{ defaultSrc: NONE, baseUri: NONE, frameAncestors: NONE },
+    ...{ scriptSrc: SELF, styleSrc: SELF, fontSrc: SELF, connectSrc: SELF, formAction: SELF },
+    imgSrc: [...SELF, 'data:'],
+    requireTrustedTypesFor: ["'script'"],
+  },
+  xFrameOptions: 'DENY',
+  // It would bind every other service on the master's host to TLS too.
+  strictTransportSecurity: false,
+})
+
+/** Every route, behind one gate. `own` has the master's own rights; a route uses it only for what it checks itself. */
+export function createApp(own: RunnerCaller, samples: HealthSamples): Hono<Env> {
+  const { config, log, master } = own
+  const { options } = config
+  const gate = new Authenticator(own)
+  const clients = new Clients(own)
+  const streams = new Streams(log)
+  const summaries = new FleetSummaries(master)
+  const maxSize = options.api_max_body_bytes
+  const tooLarge = (): never => {
+    throw new BrineError('limit', `a body may take up to ${maxSize} bytes (api_max_body_bytes)`)
+  }
+
+  const app = router()
+    .use(HEADERS, compress(), bodyLimit({ maxSize, onError: tooLarge }))
+    .use(async (c, next) => {
+      c.header('cache-control', 'no-store')
+      await gate.admit(c)
+      await next()
+    })
+    .onError((error, c) => {
+      const problem = problemOf(error, c, log)
+      return c.json(problem, problem.status)
+    })
+    .notFound((c) => c.json({ status: 404, error: `there is no route ${c.req.method} ${c.req.path}` }, 404))
+
+  const groups = [
+    ...[loginRoutes(own), saltRoutes(clients), eventRoutes(streams), hookRoutes(own)],
+    ...[whoamiRoutes(clients), fleetRoutes(summaries), jobRoutes(options, clients, streams), keyRoutes(own, clients)],
+    ...[healthRoutes(own, samples, summaries), consoleRoutes()],
+  ]
+  for (const routes of groups) app.route('/', routes)
+  return app
+}

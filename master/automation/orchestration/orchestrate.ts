@@ -1,0 +1,80 @@
+import type { Context } from '../../../modules/api/context.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
+import { fromPlain, type Plain } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import { MAX_EVENT_BYTES } from '../../../shared/protocol/limits.ts'
+import { currentUser } from '../../../shared/system/accounts/current-user.ts'
+import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
+import { resultsOf } from '../../../states/commands/running.ts'
+import { compileOrRefuse, orMessages, Tree } from '../../../states/commands/tree.ts'
+import type { SessionRequest } from '../../../states/run/session.ts'
+import { apiUser } from '../../control/access/external-auth.ts'
+import { acting, type RunnerCaller } from '../runner.ts'
+import { EventWatches } from './event-watch.ts'
+import { withRuntime } from './runtime.ts'
+import { saltStates } from './states.ts'
+import { listenAhead } from './wait-for-event.ts'
+
+export interface Orchestration extends SessionRequest {
+  readonly mods: readonly string[]
+  readonly exclude?: readonly Value[]
+}
+
+export interface OrchestrationResult {
+  /** The state results, or what kept them from compiling, under the master's id. */
+  readonly data: Dict
+  readonly retcode: number
+}
+
+export async function runOrchestration(request: Orchestration, outer: RunnerCaller): Promise<OrchestrationResult> {
+  const caller = acting(outer)
+  if (request.mods.length === 0)
+    throw new BrineError('invalid', 'state.orchestrate was given an empty list of SLS names')
+  const watches = new EventWatches(caller.master)
+  return withRuntime(
+    caller,
+    async ({ context, id, jid, dataDirectory, secrets }) => {
+      secrets.addUnderKeys(request.pillar ?? null)
+      // A reactor may act on these events, and a dry run must set nothing off.
+      // The API fires them itself for a runner that it calls, under the id that it gave its client.
+      const isAnnounced = caller.master.onBehalfOf !== undefined && caller.nesting === 1
+      const tell = request.test || isAnnounced ? async () => {} : announcer(jid, request, caller)
+      await makePrivateDirectory(dataDirectory)
+      await tell('new', new Dict())
+      const results = await orMessages(context, () => apply(request, context, watches)).finally(() => watches.close())
+      const result = {
+        data: new Dict([[id, secrets.mask(fromPlain(results))]]),
+        retcode: context.retcode === 0 ? 0 : 1,
+      }
+      const whole = fromPlain({ ...result, outputter: 'highstate' })
+      const told = encodeValue(whole).length < MAX_EVENT_BYTES / 2 ? whole : Dict.of({ retcode: result.retcode })
+      await tell('ret', Dict.of({ success: result.retcode === 0, return: told })).catch((error: unknown) =>
+        caller.log.warning(`cannot fire the event for the end of the orchestration: ${messageOf(error)}`),
+      )
+      return result
+    },
+    [saltStates(caller, watches)],
+  )
+}
+
+async function apply(request: Orchestration, context: Context, watches: EventWatches): Promise<Plain> {
+  const tree = await Tree.open(request, context)
+  const state = compileOrRefuse(await tree.render(request.mods), request.exclude)
+  if (!tree.session.test) await listenAhead(state.chunks, watches)
+  return resultsOf(state, tree, context)
+}
+
+/** Fires `salt/run/JID/new` and `ret`. They leave out `pillar`, which is where secrets are passed. */
+function announcer(jid: string, { mods }: Orchestration, { master, depth }: RunnerCaller) {
+  const user = master.onBehalfOf === undefined ? currentUser() : apiUser(master.onBehalfOf.name)
+  const common = Dict.of({ fun: 'runner.state.orchestrate', fun_args: [mods.join()], jid, user })
+  return async (stage: 'new' | 'ret', fields: Dict): Promise<void> => {
+    await master.ask('fireEvent', {
+      tag: `salt/run/${jid}/${stage}`,
+      depth,
+      data: encodeValue(common.copy().update(fields)),
+    })
+  }
+}

@@ -1,0 +1,158 @@
+import { hostname } from 'node:os'
+import { join } from 'node:path'
+import type { Agent, PillarQuery } from '../../../modules/api/agent.ts'
+import { Catalog, type Provider } from '../../../modules/api/catalog.ts'
+import { Context } from '../../../modules/api/context.ts'
+import type { Declaration, ExecutionFunction } from '../../../modules/api/function.ts'
+import { builtInFunctions } from '../../../modules/catalog.ts'
+import { listSyncedModules, type SyncedKind } from '../../../modules/extensions/synced-modules.ts'
+import { collectCoreGrains } from '../../../modules/grains/collect.ts'
+import { mirrorExtensions, watchedCode } from '../../../modules/pillar/render/tree-extensions.ts'
+import { type PillarSettings, readPillarSettings } from '../../../modules/pillar/settings.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { deepCopy } from '../../../shared/data/values/convert.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { nextJid } from '../../../shared/protocol/names.ts'
+import type { Secrets } from '../../../shared/secrets/secrets.ts'
+import { RootsSource } from '../../../shared/system/files/roots.ts'
+import type { StateFunction } from '../../../states/api/state.ts'
+import { builtInStates } from '../../../states/catalog.ts'
+import { stateFunctions } from '../../../states/commands/catalog.ts'
+import { openExtensions, type TreeExtensions } from '../../../states/extensions/open.ts'
+import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
+import { masterFleetAccess, masterFunctions } from './master-functions.ts'
+
+const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'runners', 'utils'] } as const
+
+/** Collected once, since the reactor opens a runtime for each event. */
+let hostGrains: Promise<Dict> | undefined
+
+/** Lends `work` a runtime, which reads one revision of the trees. `states` are offered beside the built-in ones. */
+export async function withRuntime<T>(
+  caller: RunnerCaller,
+  work: (runtime: MasterRuntime) => Promise<T>,
+  states: readonly Provider<StateFunction>[] = [],
+): Promise<T> {
+  const id = caller.config.options.id ?? `${hostname()}_master`
+  hostGrains ??= collectCoreGrains(Dict.of({ id }))
+  const runtime = new MasterRuntime(acting(caller), id, deepCopy(await hostGrains), states)
+  try {
+    return await work(runtime)
+  } catch (error) {
+    if (error instanceof Error) error.message = runtime.secrets.maskText(error.message)
+    throw error
+  } finally {
+    await runtime.close()
+  }
+}
+
+/** The master as a host: what an orchestration, a reaction's template or a custom runner runs in. */
+class MasterRuntime implements Agent {
+  readonly jid = nextJid()
+  readonly dataDirectory: string
+  readonly context: Context
+  readonly secrets: Secrets
+  readonly runners: Catalog<ExecutionFunction>
+  readonly #settings: PillarSettings
+  readonly #files: RootsSource
+  #mirrored: Promise<string> | undefined
+  #extensions: Promise<TreeExtensions> | undefined
+
+  constructor(
+    private readonly caller: ActingCaller,
+    readonly id: string,
+    grains: Dict,
+    states: readonly Provider<StateFunction>[],
+  ) {
+    const { config } = caller
+    this.secrets = caller.secrets
+    this.#settings = readPillarSettings(config.opts)
+    this.#files = new RootsSource(this.#settings.file_roots, this.#settings)
+    this.dataDirectory = join(config.options.data_dir, 'orchestration')
+    this.runners = new Catalog([this.#custom((extensions) => extensions.runners)])
+    const customFunctions = this.#custom((extensions) => extensions.functions)
+    const pillar = new Dict()
+    // Runs of one orchestration differ in their pillar and may overlap, so one must not answer another's trigger.
+    const own = Dict.of({ id, __role: 'master', file_client: 'local', test: false, state_remember_triggers: false })
+    this.context = new Context({
+      grains,
+      opts: deepCopy(this.#settings.publicOpts).update(own),
+      saltenv: 'base',
+      files: this.#files,
+      functions: new Catalog([...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller)]),
+      states: new Catalog([...builtInStates, ...states, this.#custom((extensions) => extensions.states)]),
+      log: caller.log,
+      secrets: this.secrets,
+      noteSecret: (secret) => this.secrets.add([secret]),
+      agent: this,
+      fleet: masterFleetAccess(caller),
+      pillar: () => pillar,
+      runPython: async (...call) => (await this.#openExtensions()).runPython(...call),
+    })
+  }
+
+  async fetchPillar(query: PillarQuery): Promise<Dict> {
+    const { compilePillar } = await import('../../../modules/pillar/compile.ts')
+    const { grains, log, fleet, noteSecret } = this.context.environment
+    const opts = this.caller.config.opts.copy().set('id', this.id)
+    const revision = await this.#files.revision()
+    // A state run begins with its pillar, so its code is copied now, before it can be edited. Its user reports a failure.
+    await this.#mirror().catch(() => {})
+    const pillar = await compilePillar({ opts, grains, query, revision, log, fleet, noteSecret, openExtensions })
+    this.secrets.addUnderKeys(pillar)
+    return pillar
+  }
+
+  /** Each kind's modules, as `runners.name`. */
+  async customModules(): Promise<Map<SyncedKind, string[]>> {
+    const folder = await this.#mirror()
+    const listed = async (kind: SyncedKind) =>
+      [kind, (await listSyncedModules(folder, kind)).map(({ names }) => `${kind}.${names[0]}`)] as const
+    return new Map(await Promise.all(MIRROR.kinds.map(listed)))
+  }
+
+  /** Nothing is ever out of date: the tree's code is mirrored when it is first needed. */
+  readonly syncExtensions: Agent['syncExtensions'] = async (kinds) => new Map(kinds.map((kind) => [kind, []]))
+
+  async refreshGrains(): Promise<void> {
+    this.context.grains.update(await collectCoreGrains(Dict.of({ id: this.id })))
+  }
+
+  async editStaticGrains(): Promise<void> {
+    throw new BrineError('unsupported', 'the master has no grains to set')
+  }
+
+  report(): void {}
+
+  async close(): Promise<void> {
+    // If they failed to open, whatever needed them has reported that.
+    await (await this.#extensions?.catch(() => undefined))?.close()
+  }
+
+  #mirror(): Promise<string> {
+    this.#mirrored ??= this.#files
+      .revision()
+      .then(({ pins }) => mirrorExtensions(this.#settings, watchedCode(pins), MIRROR))
+    return this.#mirrored
+  }
+
+  #openExtensions(): Promise<TreeExtensions> {
+    this.#extensions ??= this.#mirror().then((folder) =>
+      openExtensions({ folder, log: this.context.log, context: () => this.context }),
+    )
+    return this.#extensions
+  }
+
+  #custom<T extends Declaration>(pick: (extensions: TreeExtensions) => Provider<T>): Provider<T> {
+    let provider: Provider<T> | undefined
+    const open = async (): Promise<Provider<T>> => {
+      provider = pick(await this.#openExtensions())
+      return provider
+    }
+    return {
+      moduleNames: async () => (await open()).moduleNames(),
+      load: async (module) => (await open()).load(module),
+      whyMissing: (module) => provider?.whyMissing?.(module),
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import type { Runner } from '../runner.ts'
+import * as api from './api.ts'
+import * as cluster from './cluster.ts'
+import * as doctor from './doctor.ts'
+import * as drift from './drift.ts'
+import * as event from './event.ts'
+import * as fileserver from './fileserver.ts'
+import * as jobControl from './job-control.ts'
+import * as jobs from './jobs.ts'
+import * as manage from './manage.ts'
+import * as mine from './mine.ts'
+import * as pillar from './pillar.ts'
+import * as recover from './recover.ts'
+import * as salt from './salt.ts'
+import * as saltutil from './saltutil.ts'
+import * as state from './state.ts'
+import * as store from './store.ts'
+import * as test from './test.ts'
+
+const MODULES: readonly Readonly<Record<string, Runner>>[] = [
+  api,
+  cluster,
+  doctor,
+  drift,
+  event,
+  fileserver,
+  jobControl,
+  jobs,
+  manage,
+  mine,
+  pillar,
+  recover,
+  salt,
+  saltutil,
+  state,
+  store,
+  test,
+]
+
+/** In the order of their names, which is how they are documented. */
+export const RUNNERS: ReadonlyMap<string, Runner> = new Map(
+  MODULES.flatMap((module) => Object.values(module))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .map((runner) => [runner.name, runner]),
+)

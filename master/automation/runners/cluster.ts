@@ -1,0 +1,150 @@
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { joinLines } from '../../../shared/base/text/lines.ts'
+import { oneLine } from '../../../shared/base/text/terminal.ts'
+import { counted } from '../../../shared/base/text/words.ts'
+import { Exit } from '../../../shared/cli/exit.ts'
+import { zeroOrMore } from '../../../shared/config/common-options.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, oneOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
+import {
+  findPart,
+  judgeAdding,
+  judgeDraining,
+  judgeRemoving,
+  judgeTakingDown,
+  KINDS,
+  type Part,
+  storeTrouble,
+  type Verdict,
+} from '../../cluster/changes/verdicts.ts'
+import { requireCluster } from '../../cluster/redis/settings.ts'
+import type { ClusterStatus } from '../../cluster/status/cluster-status.ts'
+import { statusOf, statusText } from '../../cluster/status/show.ts'
+import { defineRunner, type RunnerContext } from '../runner.ts'
+
+/** Beyond the drain itself, for the last minions to sign in elsewhere and for the master to report it. */
+const STRAGGLERS_MS = 30_000
+
+const NODES = 'Names and addresses as `cluster.status` gives them, with commas between.'
+
+/** Only these runners load the Redis client. */
+async function look(runner: string, { config: { options } }: RunnerContext) {
+  const settings = requireCluster(options, runner)
+  const picture = await (await import('../../cluster/status/survey.ts')).survey(settings, options)
+  const changes = async () => new (await import('../../cluster/changes/changes.ts')).Changes(settings, options, picture)
+  return { picture, changes }
+}
+
+function findParts(picture: ClusterStatus, nodes: readonly string[]): Part[] {
+  const names = nodes.flatMap((entry) => entry.split(',')).map((name) => name.trim())
+  if (names.length === 0) throw new BrineError('invalid', 'name at least one node')
+  const parts = names.map((name) => findPart(picture, name))
+  return [...new Map(parts.map((part) => [part.name, part])).values()]
+}
+
+function stepsText(headline: string, steps: readonly string[]): string {
+  return joinLines([headline, ...steps.map((step, index) => `  ${index + 1}. ${step}`)].map(oneLine))
+}
+
+function refuseUnlessSafe(change: string, { safe, reason, steps }: Verdict, { current }: ClusterStatus): void {
+  if (safe) return
+  const message = stepsText(`refused to ${change}: ${reason}. Nothing was changed.`, steps).trimEnd()
+  throw new BrineError(current ? 'failed' : 'unavailable', message)
+}
+
+const namesOf = (parts: readonly Part[]): string => parts.map(({ name }) => name).join(', ')
+
+export const status = defineRunner({
+  name: 'cluster.status',
+  summary:
+    "Show a cluster's masters, workers, Redis nodes and Sentinels, what has failed, and how many more failures it can " +
+    'take. It needs no master and no store. The exit status is 0 if healthy, 1 if degraded and 69 if down.',
+  params: {},
+  async run(_args, context) {
+    const result = statusOf((await look('cluster.status', context)).picture)
+    context.preferText(statusText(result))
+    if (result.state !== 'healthy') context.fail(result.state === 'down' ? Exit.unavailable : Exit.failed)
+    return result
+  },
+})
+
+export const check = defineRunner({
+  name: 'cluster.check',
+  summary: 'Say whether it is safe to take nodes down, or to add one, and how. The exit status is 0 only if it is.',
+  params: {
+    node: optional(oneOrMore(text), `What is to go down together. ${NODES}`),
+    add: optional(oneOf(...KINDS), 'The kind of node that is to be added.'),
+  },
+  async run({ node, add }, context) {
+    if ((node === undefined) === (add === undefined))
+      throw new BrineError('invalid', `either name a node to take down, or give add=${KINDS.join('|')}`)
+    const { picture } = await look('cluster.check', context)
+    const parts = add === undefined ? findParts(picture, node ?? []) : []
+    const verdict = add === undefined ? judgeTakingDown(picture, parts) : judgeAdding(picture, add)
+    const change = add === undefined ? `take down ${namesOf(parts)}` : `add a ${add}`
+    context.preferText(
+      stepsText(`${verdict.safe ? 'Safe' : 'NOT SAFE'} to ${change}: ${verdict.reason}.`, verdict.steps),
+    )
+    if (!verdict.safe) context.fail()
+    return { change, ...verdict }
+  },
+})
+
+export const remove = defineRunner({
+  name: 'cluster.remove',
+  summary:
+    'Take dead masters, workers, Redis replicas or Sentinels out of a cluster. It refuses one that is running, and any ' +
+    'change that would lose the quorum or the last master.',
+  params: { node: required(oneOrMore(text), `What is gone for good. ${NODES}`) },
+  async run({ node }, context) {
+    const { picture, changes } = await look('cluster.remove', context)
+    const parts = findParts(picture, node)
+    refuseUnlessSafe(`remove ${namesOf(parts)}`, judgeRemoving(picture, parts), picture)
+    const removed = await (await changes()).remove(parts, (message) => context.log.warning(message))
+    const steps = removed.flatMap(({ kind, name }) => AFTER_REMOVAL[kind]?.(name) ?? [])
+    context.preferText(stepsText(`Removed ${namesOf(removed)}. A replacement can now be added.`, steps))
+    return { removed: removed.map(({ kind, name }) => ({ kind, name })), steps }
+  },
+})
+
+const AFTER_REMOVAL: Partial<Record<Part['kind'], (name: string) => string>> = {
+  master: (name) => `take ${name} out of the minions' 'master' option`,
+  sentinel: (name) => `take ${name} out of 'redis_sentinels' on every master and worker`,
+  replica: (name) => `start ${name} again only with 'replicaof' the present primary: no Sentinel will see to that now`,
+}
+
+export const drain = defineRunner({
+  name: 'cluster.drain',
+  summary: "Move a master's minions to the others, gradually. It takes none, even after a restart, until `undo=True`.",
+  params: {
+    node: required(text, "The master's name, as `cluster.status` gives it."),
+    seconds: defaulted(zeroOrMore, 60, 'The time to spread the moves over.'),
+    wait: defaulted(flag, false, 'Return once it has no minions. The exit status is 3 if some have stayed.'),
+    undo: defaulted(flag, false, 'Let it take minions again. Those that moved stay where they are.'),
+  },
+  async run({ node, seconds, wait, undo }, context) {
+    const { picture, changes } = await look('cluster.drain', context)
+    const part = findPart(picture, node)
+    const { name } = part
+    const verdict = judgeDraining(picture, part)
+    let minions = picture.members.find((member) => member.name === name && member.state === 'up')?.minions ?? 0
+    if (undo) {
+      if (!picture.current) throw new BrineError('unavailable', storeTrouble(picture))
+      await (await changes()).undrain(name)
+      context.preferText(`${name} takes minions again.\n`)
+      return { master: name, drained: false, minions }
+    }
+    refuseUnlessSafe(`drain ${name}`, verdict, picture)
+    const overMs = Math.round(seconds * 1000)
+    await (await changes()).drain(name, overMs)
+    if (wait) minions = await (await changes()).minionsLeft(name, overMs + STRAGGLERS_MS)
+    if (wait && minions > 0) context.fail(Exit.incomplete)
+    const headline = !wait
+      ? `${name} is sending its ${counted(minions, 'minion')} away over ${seconds} s: ${verdict.reason}.`
+      : minions === 0
+        ? `${name} has no minions, and can be stopped.`
+        : `${name} still has ${counted(minions, 'minion')}. A minion stays until another master in its 'master' option takes it.`
+    context.preferText(`${headline}\nTo undo: brine-run cluster.drain ${name} undo=True\n`)
+    return { master: name, drained: true, minions }
+  },
+})

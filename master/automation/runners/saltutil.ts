@@ -1,0 +1,30 @@
+import type { SyncedKind } from '../../../modules/extensions/synced-modules.ts'
+import { defineRunner, type Runner, type RunnerContext } from '../runner.ts'
+
+const NO_NEED = 'Every run on the master does this by itself.'
+
+async function mirror(context: RunnerContext): Promise<Map<SyncedKind, string[]>> {
+  const { withRuntime } = await import('../orchestration/runtime.ts')
+  return withRuntime(context, (runtime) => runtime.customModules())
+}
+
+export const syncAll = defineRunner({
+  name: 'saltutil.sync_all',
+  summary: `Copy the tree's custom code to the master's cache, and list all of it. ${NO_NEED}`,
+  params: {},
+  unsupported: ['extmod_whitelist', 'extmod_blacklist'],
+  run: (_args, context) => mirror(context),
+})
+
+function syncOne(kind: SyncedKind): Runner {
+  return {
+    ...syncAll,
+    name: `saltutil.sync_${kind}`,
+    summary: `Copy the tree's \`_${kind}\` to the master's cache, and list them. ${NO_NEED}`,
+    run: async (_args, context) => (await mirror(context)).get(kind) ?? [],
+  }
+}
+
+export const syncModules = syncOne('modules')
+export const syncRunners = syncOne('runners')
+export const syncStates = syncOne('states')

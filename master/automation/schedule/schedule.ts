@@ -1,0 +1,71 @@
+import { randomUUID } from 'node:crypto'
+import { join } from 'node:path'
+import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
+import { bind } from '../../../shared/data/params/bind.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import { parseEntry, type ScheduleEntry } from '../../../shared/schedule/entry.ts'
+import { FileMemory } from '../../../shared/schedule/memory.ts'
+import { Scheduler } from '../../../shared/schedule/scheduler.ts'
+import { START_TURN } from '../../../shared/schedule/turns.ts'
+import { digest, RepeatableClient } from '../../control/client/repeatable-client.ts'
+import { EVENT_MEMORY_MS, type TaskQueue, type TaskQueues } from '../../core/task-queues.ts'
+import { runOnFleet, TARGET_PARAMS } from '../fleet-job.ts'
+import type { RunnerCaller } from '../runner.ts'
+import { runUnattended } from '../runners/unattended.ts'
+import { storeMemory } from './memory.ts'
+
+type Run = (entry: ScheduleEntry, turn: string) => Promise<void>
+
+export function startSchedule(caller: RunnerCaller, queues: TaskQueues): void {
+  const run: Run = queues.areShared ? shareTurns(caller, queues) : (entry) => runEntry(entry, caller)
+  const { log, master, config } = caller
+  const memory = queues.areShared
+    ? storeMemory(master)
+    : new FileMemory(join(config.options.data_dir, 'schedule-times-v1.json'), log)
+  new Scheduler({ run, memory, log }).update(config.options.schedule)
+}
+
+/** Every master of a cluster offers each turn as a chore, under the same key, and one runs it. */
+function shareTurns(caller: RunnerCaller, queues: TaskQueues): Run {
+  const written = [...caller.config.options.schedule].filter(([name]) => name !== 'enabled')
+  const lines = new Map(
+    written.map(([name, spec]) => [str(name), openLine(parseEntry(str(name), spec), caller, queues)]),
+  )
+  return async ({ name, maxRunning }, turn) => {
+    if (!(await lines.get(name)?.add(turn, turn === START_TURN ? randomUUID() : turn)))
+      caller.log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
+  }
+}
+
+function openLine(entry: ScheduleEntry, caller: RunnerCaller, queues: TaskQueues): TaskQueue<string> {
+  const { name, maxRunning, intervalMs, longestSplayMs } = entry
+  const limits = {
+    width: maxRunning,
+    capacity: 0,
+    rememberMs: Math.ceil(intervalMs + longestSplayMs + EVENT_MEMORY_MS),
+  }
+  return queues.open(`schedule-${digest(name)}`, limits, async (turn: string, signal) => {
+    const matchBy = entry.spec.has('tgt') ? 'order' : 'contents'
+    const master = new RepeatableClient(caller.config.paths, { key: `schedule ${name} ${turn}`, signal, matchBy })
+    await runEntry(entry, { ...caller, master }).catch((error: unknown) =>
+      caller.log.error(`the schedule entry '${name}' failed: ${describeError(error)}`),
+    )
+  })
+}
+
+/** An entry with `tgt` is a job for minions, and any other a runner. */
+function runEntry(entry: ScheduleEntry, caller: RunnerCaller): Promise<void> {
+  return entry.spec.has('tgt') ? runFleetJob(entry, caller) : runUnattended(entry.call, caller)
+}
+
+/** Waits for the job to end, which is what `maxrunning` counts. The results are in the job history. */
+async function runFleetJob({ call, spec }: ScheduleEntry, caller: RunnerCaller): Promise<void> {
+  const dispatch = bind({ name: 'the entry', params: TARGET_PARAMS }, [], spec, () => {})
+  let [total, troubled] = [0, 0]
+  for await (const { status } of runOnFleet(call, dispatch, caller)) {
+    total++
+    if (status !== 'succeeded') troubled++
+  }
+  if (total === 0) throw new BrineError('failed', 'no minions matched its target')
+  if (troubled > 0) throw new BrineError('failed', `${call.fun} did not succeed on ${troubled} of ${total} minions`)
+}

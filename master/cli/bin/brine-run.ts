@@ -1,0 +1,58 @@
+#!/usr/bin/env node
+import { printable } from '../../../shared/base/text/terminal.ts'
+import { parseArguments } from '../../../shared/cli/arguments.ts'
+import { Exit, exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
+import { isForProgram, type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
+import { type CommonFlags, program } from '../../../shared/cli/program.ts'
+import { openLog } from '../../../shared/system/log/open-log.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { startRunner } from '../../automation/runners/call.ts'
+import { documentation } from '../../automation/runners/documentation.ts'
+import { MasterClient } from '../../control/client/client.ts'
+import { loadMasterConfig } from '../../core/config.ts'
+
+interface Flags extends CommonFlags, OutputFlags {
+  readonly doc?: boolean
+}
+
+const command = withOutputFlags(
+  program('brine-run', 'Orchestrate the fleet, and ask the master about its jobs, its minions and its health.', [
+    'brine-run manage.status',
+    'brine-run jobs.list_jobs count=10',
+    'brine-run jobs.lookup_jid 20260102030405060708',
+    'brine-run state.orchestrate deploy test=True',
+    "brine-run state.event 'salt/job/*' pretty=True",
+    'brine-run doctor',
+    'brine-run --doc',
+  ])
+    .argument('[function]')
+    .argument('[arguments...]')
+    .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
+)
+
+function openCaller({ configDir, logLevel = 'warning' }: Flags): RunnerCaller {
+  const config = loadMasterConfig(configDir)
+  return { config, log: openLog({ log_level: logLevel }), master: new MasterClient(config.paths), depth: 0 }
+}
+
+void runCommand('brine-run', async () => {
+  const flags = command.parse().opts<Flags>()
+  const [name = '', ...words] = command.args
+  if (flags.doc) {
+    process.stdout.write(await documentation(name, () => openCaller(flags)))
+    return Exit.success
+  }
+  if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")
+
+  const caller = openCaller(flags)
+  const { opts } = caller.config
+  const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
+  const call = { fun: name, ...parseArguments(words) }
+  const { value, status, withheld, format, text, show } = await startRunner(call, { ...caller, program: reader })
+  if (show !== undefined) return show((natural) => openPrinter(flags, opts, natural))
+  const formatAsked = flags.out ?? flags.output ?? flags.outFile
+  if (text !== undefined && formatAsked === undefined) process.stdout.write(text)
+  else (await openPrinter(flags, opts, format)).print(value)
+  if (withheld !== undefined) process.stderr.write(printable(`ERROR: ${withheld}\n`))
+  return status
+}).then(exitWhenWritten)

@@ -1,0 +1,71 @@
+import { type Command, Option } from 'commander'
+import {
+  isForProgram,
+  naturalFormat,
+  type OutputFlags,
+  openPrinter,
+  withOutputFlags,
+} from '../../shared/cli/printer.ts'
+import { type CommonFlags, parseSeconds } from '../../shared/cli/program.ts'
+import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
+import { isStateRun } from '../../shared/secrets/unmask.ts'
+import { MasterClient } from '../control/client/client.ts'
+import { loadMasterConfig } from '../core/config.ts'
+import { previewTarget, runJob } from '../display/run-job.ts'
+import type { DisplayFlags } from '../display/show-job.ts'
+import { checkRolloutFlags, parseCount, type RolloutFlags, rolloutOf, withRolloutFlags } from './rollout-flags.ts'
+import { targetOf, withTargetFlags } from './target-flags.ts'
+
+interface JobFlags extends CommonFlags, OutputFlags, RolloutFlags, DisplayFlags {
+  readonly timeout?: number
+  readonly ttl?: number
+  readonly async?: boolean
+  readonly showJid?: boolean
+  readonly verbose?: boolean
+  readonly subset?: number
+  readonly previewTarget?: boolean
+}
+
+/** The flags of the commands that send a job: `brine` and `brine-cp`. */
+export function withJobFlags(command: Command): Command {
+  command
+    .option('-t, --timeout <seconds>', 'how long to wait for a minion that is not connected', parseSeconds)
+    .option('--ttl <seconds>', 'how long such a minion may still start the job; the timeout unless given', parseSeconds)
+    .option('--async', "print the job's id and do not wait")
+    .option('-s, --static', 'print all results together at the end')
+    .option('--show-jid', "print the job's id first")
+    .option('-v, --verbose', 'the same as --show-jid')
+    .option('--follow', "print commands' output as it is written")
+    .addOption(new Option('--group', 'fold identical results').conflicts('follow'))
+    .option('--summary', 'end with a count of the results, even if all went well')
+    .option('--preview-target', 'list the minions that the target matches, and send nothing')
+    .option('--subset <count>', 'only this many of them, picked at random', parseCount)
+  return withOutputFlags(withRolloutFlags(withTargetFlags(command)))
+}
+
+/** Sends a job as the parsed `command` asks, and gives the exit status. */
+export async function sendJob(command: Command, target: string, call: Call): Promise<number> {
+  const flags = command.opts<JobFlags>()
+  checkRolloutFlags(command)
+  const config = loadMasterConfig(flags.configDir)
+  const printer = await openPrinter(flags, config.opts, flags.previewTarget ? 'nested' : naturalFormat(call.fun))
+  const master = new MasterClient(config.paths)
+  if (flags.previewTarget) return previewTarget(targetOf(target, command), master, printer)
+  const ttl = flags.ttl ?? flags.timeout
+  const submission = {
+    ...targetOf(target, command),
+    fun: call.fun,
+    args: encodeArguments(call),
+    ttlMs: ttl && ttl * 1000,
+    subset: flags.subset,
+    rollout: rolloutOf(flags),
+  }
+  const manner = {
+    ...flags,
+    unmask: isForProgram(flags, config.opts) && !isStateRun(call.fun),
+    detach: flags.async === true,
+    showJid: flags.showJid === true || flags.verbose === true,
+    patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000,
+  }
+  return runJob(submission, manner, master, printer)
+}

@@ -1,0 +1,106 @@
+import { readFile, writeFile } from 'node:fs/promises'
+import { basename, join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { BrineError, isSystemError } from '../../shared/base/errors/brine-error.ts'
+import { Exit } from '../../shared/cli/exit.ts'
+import type { Printer } from '../../shared/cli/printer.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { formatKey, parseKey } from '../../shared/system/crypto/key-file.ts'
+import { fingerprint, KeyPair } from '../../shared/system/crypto/keys.ts'
+import { makePrivateDirectory } from '../../shared/system/files/private-files.ts'
+import { checkedId, matches } from '../core/keys/ids.ts'
+import type { KeyDestination } from '../core/keys/key-ring.ts'
+import { ALL_STATES, type Detail, detailsByState, idsByState, masterDetails, sortedById } from '../core/keys/listing.ts'
+import type { KeyRecord, KeyState } from '../core/store.ts'
+import type { KeyDesk } from './key-desk.ts'
+
+/** One run of `brine-key`. Each action gives the exit status. */
+export class KeyActions {
+  constructor(
+    private readonly desk: KeyDesk,
+    private readonly printer: Printer,
+    private readonly assumeYes: boolean,
+  ) {}
+
+  async list(states: readonly KeyState[]): Promise<number> {
+    this.printer.print(idsByState((await this.desk('keys', {})).keys, states))
+    return Exit.success
+  }
+
+  /** Without a pattern, all keys and the master's own. */
+  async show(pattern: string | undefined, detail: Detail): Promise<number> {
+    const { keys, masterKey } = await this.desk('keys', {})
+    const isWanted = (id: string): boolean => matches(id, pattern ?? '*')
+    const wanted = keys.filter(({ id }) => isWanted(id))
+    const shown = isWanted('master.pub') ? masterDetails(masterKey, detail) : new Dict()
+    shown.update(detailsByState(wanted, detail))
+    this.printer.print(shown)
+    return shown.size > 0 ? Exit.success : this.#noMatch(pattern, ALL_STATES)
+  }
+
+  /** Only the very keys that were shown are moved, so none can be slipped in while the question is on the screen. */
+  async move(pattern: string | undefined, from: readonly KeyState[], to: KeyDestination): Promise<number> {
+    const keys = sortedById((await this.desk('keys', {})).keys).filter(
+      (key) => from.includes(key.state) && matches(key.id, pattern ?? '*'),
+    )
+    if (keys.length === 0) return this.#noMatch(pattern, from)
+    if (!this.assumeYes && !(await this.#confirm(keys, to))) return Exit.failed
+    const moved = await this.desk('moveKeys', { keys, to })
+    if (this.printer.format !== 'key') this.printer.print(Dict.of({ [to]: moved.map(({ id }) => id) }))
+    else for (const { id } of moved) process.stdout.write(`Key for minion ${id} ${to}.\n`)
+    if (moved.length < keys.length)
+      throw new BrineError('failed', `${keys.length - moved.length} of the keys changed meanwhile, and were left alone`)
+    return Exit.success
+  }
+
+  /** Accepts a public key before its minion first connects. The file's name gives the id. */
+  async preseed(path: string): Promise<number> {
+    const id = checkedId(basename(path, '.pub'))
+    const key = { id, state: 'accepted', publicKey: parseKey('public', await readFile(path, 'utf8'), path) } as const
+    const state = await this.desk('addKey', key)
+    if (state === 'denied')
+      throw new BrineError('failed', `'${id}' has a different key already. Delete it first: brine-key -d ${id}`)
+    if (state !== 'accepted') await this.desk('moveKeys', { keys: [{ ...key, state }], to: 'accepted' })
+    process.stdout.write(`Key for minion ${id} accepted.\n`)
+    return Exit.success
+  }
+
+  async #confirm(keys: readonly KeyRecord[], to: KeyDestination): Promise<boolean> {
+    process.stderr.write(`The following keys are going to be ${to}:\n`)
+    for (const { id, state, publicKey } of keys)
+      process.stderr.write(`  ${id}  (${state}, ${fingerprint(publicKey)})\n`)
+    process.stderr.write('Proceed? [y/N] ')
+    for await (const line of createInterface({ input: process.stdin })) {
+      process.stdin.destroy()
+      if (/^\s*y/i.test(line)) return true
+      break
+    }
+    process.stderr.write('Nothing was changed. Use -y to skip the question.\n')
+    return false
+  }
+
+  /** Having nothing to do is no failure for `--accept-all` and its like. */
+  #noMatch(pattern: string | undefined, states: readonly KeyState[]): number {
+    const kinds = states.length === ALL_STATES.length ? '' : `${states.join(' or ')} `
+    process.stderr.write(
+      pattern === undefined ? `There are no ${kinds}keys.\n` : `No ${kinds}key matches '${pattern}'.\n`,
+    )
+    return pattern === undefined ? Exit.success : Exit.noMatch
+  }
+}
+
+export async function generateKeys(id: string, folder: string): Promise<number> {
+  const { secretKey, publicKey } = new KeyPair()
+  const base = join(folder, checkedId(id))
+  await makePrivateDirectory(folder)
+  await writeFile(`${base}.key`, formatKey('secret', secretKey), { flag: 'wx', mode: 0o600 }).catch(
+    (error: unknown) => {
+      throw isSystemError(error, 'EEXIST') ? new BrineError('failed', `${base}.key exists already`) : error
+    },
+  )
+  await writeFile(`${base}.pub`, formatKey('public', publicKey))
+  process.stdout.write(
+    `Put ${base}.key in the minion's pki_dir as brine-minion.key, and run: brine-key --preseed ${base}.pub\n`,
+  )
+  return Exit.success
+}

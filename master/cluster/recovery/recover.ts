@@ -1,0 +1,142 @@
+import { mkdtemp, rm } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import type { Redis } from 'ioredis'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import type { Plain } from '../../../shared/data/values/convert.ts'
+import { fingerprint, KeyPair, sameBytes } from '../../../shared/system/crypto/keys.ts'
+import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
+import type { Identity } from '../../core/store.ts'
+import { Census, type Contents, nextEpoch } from '../../store/contents.ts'
+import { copyBackup } from '../../store/restore.ts'
+import { withSqliteContents } from '../../store/transfer.ts'
+import { Unstarted } from '../../store/unstarted.ts'
+import { askNode, isReply, parseInfo, type RedisConnection } from '../redis/connection.ts'
+import {
+  type Address,
+  type ClusterSettings,
+  parseAddress,
+  parseRedisUrl,
+  showAddress,
+  showStore,
+} from '../redis/settings.ts'
+import { readClusterPin, writeClusterPin } from '../store/cluster-pin.ts'
+import { redisContents } from '../store/contents.ts'
+import { readHeader, requireWhole } from '../store/header.ts'
+import { checkVacancy, retireAfter } from '../store/succession.ts'
+import { fillRedisStore, withConnection } from '../store/transfer.ts'
+import type { Migration } from './migrate.ts'
+
+/** Unlike a migration it takes no lock: the old masters may still be up, waiting for their store. */
+type Recovery = Migration
+
+export async function recoverFromBackup(recovery: Recovery, backup: string): Promise<Plain> {
+  const dataDirectory = dirname(recovery.paths.store)
+  await makePrivateDirectory(dataDirectory)
+  // Opening a store changes it, and the backup may be the last copy.
+  const folder = await mkdtemp(join(dataDirectory, 'recovering-'))
+  try {
+    const copy = join(folder, 'store.sqlite')
+    await copyBackup(backup, copy)
+    return await withSqliteContents(copy, (contents) =>
+      withConnection(recovery.settings, async (target) => (await prepare(recovery, target, contents))(contents)),
+    )
+  } finally {
+    await rm(folder, { recursive: true, force: true })
+  }
+}
+
+/** `survivor` is `HOST:PORT`, reached like the new store, or a URL with a login of its own. */
+export function recoverFromSurvivor(recovery: Recovery, survivor: string): Promise<Plain> {
+  const { address, settings } = sourceOf(survivor, recovery.settings)
+  const subject = `Redis at ${showAddress(address)}`
+  return withConnection(recovery.settings, (target) =>
+    askNode(settings, address, async (source) => {
+      const info = parseInfo(await source.info())
+      const targetInfo = parseInfo(await target.run((redis) => redis.info('server')))
+      checkSurvivor(info, subject, info.get('run_id') === targetInfo.get('run_id'))
+      const header = requireWhole(await readHeader(source, settings, subject), subject)
+      const fill = await prepare(recovery, target, header)
+      const copy = async (): Promise<Plain> => fill(await redisContents(source, header))
+      return (await takesWrites(source)) ? retireAfter(source, settings, header, copy) : copy()
+    }),
+  ).catch((error: unknown) => {
+    throw isReply(error) ? new BrineError('failed', `cannot recover from ${subject}: ${error.message}`) : error
+  })
+}
+
+function sourceOf(survivor: string, target: ClusterSettings): { address: Address; settings: ClusterSettings } {
+  const address = parseAddress(survivor)
+  if (address !== undefined) return { address, settings: target }
+  const { login, database, tls, ...url } = parseRedisUrl(survivor, "argument 'replica' must be HOST:PORT, or")
+  return { address: url.address, settings: { ...target, login, database, tls: tls ? (target.tls ?? {}) : undefined } }
+}
+
+function checkSurvivor(info: ReadonlyMap<string, string>, subject: string, isTarget: boolean): void {
+  if (isTarget) {
+    throw new BrineError(
+      'invalid',
+      `${subject} is the store that the options name. Start a new, empty Redis and name that one: old Sentinels that come back would make the survivor a replica again, and erase what it had stored since`,
+    )
+  }
+  if (info.get('master_link_status') !== 'up') return
+  const primary = showAddress({ host: info.get('master_host') ?? '', port: Number(info.get('master_port')) })
+  throw new BrineError(
+    'denied',
+    `${subject} still follows its primary, ${primary}, so the cluster may not be lost: see brine-run cluster.status with the old options. To move the store all the same, give replica=${primary}, which loses nothing and retires it`,
+  )
+}
+
+/** A replica does not, nor does a primary that is short of the replicas which it insists on. */
+async function takesWrites(redis: Redis): Promise<boolean> {
+  const info = parseInfo(await redis.info('replication'))
+  return info.get('role') === 'master' && info.get('min_slaves_good_slaves') !== '0'
+}
+
+/** Makes every check that could refuse the recovery, and gives the function that carries it out. */
+async function prepare(
+  { paths, settings, replace, log }: Recovery,
+  target: RedisConnection,
+  { secretKey }: Identity,
+): Promise<(contents: Contents) => Promise<Plain>> {
+  const { publicKey } = new KeyPair(secretKey)
+  const pin = await readClusterPin(paths.clusterPin)
+  if (pin !== undefined && !sameBytes(pin.publicKey, publicKey) && !replace) {
+    throw new BrineError(
+      'denied',
+      `that is a copy of another cluster: its key is ${fingerprint(publicKey)}, and this master's is ${fingerprint(pin.publicKey)}. If it is the right one, add replace=True`,
+    )
+  }
+  const before = await checkVacancy(settings, target, { secretKey, replace, log })
+  return async ({ items, ...source }) => {
+    const [census, unstarted] = [new Census(), new Unstarted()]
+    const epoch = nextEpoch(source.epoch, before?.epoch ?? 0, pin?.epoch ?? 0)
+    await fillRedisStore(settings, target, before, { ...source, epoch, items: unstarted.cancelledIn(census.of(items)) })
+    await writeClusterPin(paths.clusterPin, { publicKey, epoch })
+    return {
+      recovered_into: showStore(settings),
+      epoch,
+      copied: census.counts,
+      ...unstarted.listing(),
+      ...consequences(census),
+    }
+  }
+}
+
+function consequences({ newest }: Census): Record<string, Plain> {
+  const since =
+    newest === 0 ? 'since the copy was made' : `after ${new Date(newest).toISOString()}, the copy's last entry`
+  return {
+    may_be_lost: [
+      `Whatever the cluster stored ${since}.`,
+      'Jobs: those that no minion had started. Minions offer again the reports that they delivered in the last hour; older ones are lost.',
+      'Cancellations: a job that was running in the copy is not stopped. See brine-run jobs.active.',
+      'Reactions: those that were waiting are dropped, and a report that the copy lacks sets its reactions off again.',
+      'Keys, API users and tokens: add again those that were added, and delete again those that were deleted, which are valid once more.',
+      'The mine: each minion sends its entries again at its next mine_interval.',
+    ],
+    next: [
+      'Give every master and worker these Redis options, and restart them. Minions need no new keys.',
+      'A minion that has met the new store refuses the old one for good. Erase the old Redis nodes and Sentinels before they are used again.',
+    ],
+  }
+}

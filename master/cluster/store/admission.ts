@@ -1,0 +1,63 @@
+import type { Redis } from 'ioredis'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { fingerprint, KeyPair, sameBytes } from '../../../shared/system/crypto/keys.ts'
+import { type ClusterSettings, showStore } from '../redis/settings.ts'
+import { type Header, headerOf, RECOVER_STEP, readHeader, replaceHeader, requireServing } from './header.ts'
+import { isFenced } from './script.ts'
+
+/** A master that has served minions before, under this identity. */
+export interface Candidate {
+  readonly publicKey: Uint8Array
+  readonly epoch: number
+  /** The file that says so: its own SQLite store, or its note of the cluster that it was in. */
+  readonly file: string
+  readonly wasSingle: boolean
+}
+
+/** Gives the header of the cluster that this master may join. One with no past founds a cluster in an empty store. */
+export async function admit(
+  redis: Redis,
+  settings: ClusterSettings,
+  candidate: Candidate | undefined,
+): Promise<Header> {
+  const subject = showStore(settings)
+  if (candidate === undefined) await foundIfEmpty(redis, settings)
+  const found = await readHeader(redis, settings)
+  if (found === undefined && candidate?.wasSingle) {
+    throw new BrineError(
+      'denied',
+      `this master has a store of its own, ${candidate.file}, and ${subject} is empty. Move the one into the other: brine-run store.migrate to=redis`,
+    )
+  }
+  if (found === undefined && candidate !== undefined) {
+    throw new BrineError(
+      'denied',
+      `this master belongs to a cluster, but ${subject} is empty. If that is the right Redis, build the store again: ${RECOVER_STEP}. To start a new cluster, whose key the minions will refuse, remove ${candidate.file}`,
+    )
+  }
+  const header = requireServing(found, subject)
+  if (candidate !== undefined) checkCandidate(candidate, header, subject)
+  return header
+}
+
+function checkCandidate({ publicKey, epoch, file }: Candidate, header: Header, subject: string): void {
+  if (!sameBytes(publicKey, header.publicKey)) {
+    throw new BrineError(
+      'denied',
+      `${subject} holds another cluster: its key is ${fingerprint(header.publicKey)}, and this master's is ${fingerprint(publicKey)}. Check the options. To join it all the same, which this master's minions will refuse, move away ${file}`,
+    )
+  }
+  if (header.epoch < epoch) {
+    throw new BrineError(
+      'denied',
+      `${subject} is out of date: it has epoch ${header.epoch}, and this master has served epoch ${epoch}, after a recovery or a migration. Set the options to the newer store`,
+    )
+  }
+}
+
+async function foundIfEmpty(redis: Redis, settings: ClusterSettings): Promise<void> {
+  const header = headerOf({ secretKey: new KeyPair().secretKey, epoch: 1 }, 'serving')
+  await replaceHeader(redis, settings, undefined, header).catch((error: unknown) => {
+    if (!isFenced(error)) throw error
+  })
+}

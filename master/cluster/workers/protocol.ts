@@ -1,0 +1,56 @@
+import { hash } from 'node:crypto'
+import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
+import type { Task } from '../../core/pillar/render-queue.ts'
+import type { RenderReport } from '../../core/pillar/tasks.ts'
+import { redisKey } from '../redis/keys.ts'
+import { SealedMessages } from '../redis/sealed-messages.ts'
+import type { ClusterSettings } from '../redis/settings.ts'
+
+/** A worker names the orders that it holds this often, so that a master can tell a long render from a dead worker. */
+export const WORKING_INTERVAL_MS = 500
+
+/** A master gives orders only to a process of its own release, so these shapes need no version. */
+export interface Order {
+  readonly id: number
+  /** Instances, not names: an order must not outlive the process that it was meant for. */
+  readonly master: string
+  readonly worker: string
+  readonly task: Task<'pillar.render'>
+  /** The digest that the worker's pillar tree must have as it starts. */
+  readonly tree?: string
+}
+
+export type Outcome =
+  /** The paths in its readings are the master's. */
+  | { readonly kind: 'done'; readonly report: RenderReport }
+  /** Its thread timed out or crashed. Nothing says what it had read, but for the digest of the worker's tree. */
+  | { readonly kind: 'lost'; readonly code: ErrorCode; readonly message: string; readonly tree?: string }
+  | { readonly kind: 'declined' }
+
+/** It names its master, so that it cannot be passed off as the reply to another's order of the same number. */
+export type Reply = { readonly master: string } & (
+  | { readonly working: readonly number[] }
+  | { readonly id: number; readonly outcome: Outcome }
+)
+
+export interface SealedOrder {
+  /** In base64, since BullMQ keeps JSON. */
+  readonly sealed: string
+}
+
+/** Each worker has a queue of its own, because a master must choose one whose trees agree with its own. */
+export function queueOf(workerName: string): string {
+  return `render-${hash('sha256', workerName).slice(0, 16)}`
+}
+
+/** Replies are published and never stored. One that goes missing counts as silence. */
+export function channelOf(masterInstance: string): string {
+  return redisKey('renders', masterInstance)
+}
+
+export function sealsFor(settings: ClusterSettings) {
+  return {
+    orders: new SealedMessages<Order>(settings, 'render orders'),
+    replies: new SealedMessages<Reply>(settings, 'render replies'),
+  }
+}

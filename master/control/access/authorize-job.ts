@@ -1,0 +1,62 @@
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { decodeArguments } from '../../../shared/protocol/job.ts'
+import { parseTarget } from '../../../shared/targeting/parse-target.ts'
+import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
+import { type Fleet, resolveTarget } from '../../core/fleet/resolve-target.ts'
+import type { Submission } from '../protocol/messages.ts'
+import type { Grant } from './acl.ts'
+import type { Permit } from './guard.ts'
+import { Reach } from './reach.ts'
+
+/** A user who may do only what an option grants. */
+export interface Grantee {
+  readonly user: string
+  readonly option: 'publisher_acl' | 'external_auth'
+  readonly grants: readonly Grant[]
+}
+
+const FUNCTION_NAME = /^[\w-]+\.\w+$/
+/** They are compiled on the master's main thread, and kept. */
+const MAX_PATTERNS_LENGTH = 8192
+
+/** Resolves the target once, and permits the job only if it is granted on every one of those minions. */
+export async function authorizeJob(submission: Submission, grantee: Grantee, fleet: Fleet): Promise<Permit<'submit'>> {
+  const { fun, args, rollout } = submission
+  const { user, option, grants } = grantee
+  const call = { fun, ...decodeArguments(args) }
+  if (!FUNCTION_NAME.test(fun) || !grants.some((grant) => grant.allows(call)))
+    throw new BrineError('denied', `${option} does not let ${user} run ${fun}, or not with these arguments`)
+  screenTarget(submission, grantee, fleet)
+  if (rollout?.canary !== undefined && 'target' in rollout.canary) screenTarget(rollout.canary, grantee, fleet)
+
+  const resolved = await resolveTarget(submission, fleet)
+  const granted = await new Reach(grants, fleet).of(call)
+  // Salt's clients expect an empty answer for no match. It sends nothing, and tells nothing to one who may ask anybody.
+  const mayBeEmpty = option === 'external_auth' && granted.isAll
+  if ((resolved.minions.length === 0 && !mayBeEmpty) || !resolved.minions.every(granted.has))
+    throw new BrineError(
+      'denied',
+      `the target matches no minion, or one on which ${option} does not let ${user} run ${fun}`,
+    )
+  // Only a reaction has a depth, or is sent again.
+  return { question: { ...submission, depth: undefined, once: undefined }, resolved }
+}
+
+/** Refuses a target that a restricted user may not even have resolved. */
+export function screenTarget(
+  expression: TargetExpression,
+  { option, grants }: Omit<Grantee, 'user'>,
+  fleet: Pick<Fleet, 'nodegroups'>,
+): void {
+  const { target, targetType, delimiter } = expression
+  const patterns = targetType === 'compound' ? target.replace(/(?<!\S)L@\S*/g, '') : target
+  if (targetType !== 'list' && patterns.length > MAX_PATTERNS_LENGTH)
+    throw new BrineError('limit', `a target may have up to ${MAX_PATTERNS_LENGTH} characters, apart from lists of ids`)
+  const { needsPillar } = parseTarget(target, targetType, { nodegroups: fleet.nodegroups, delimiter })
+  // Whether `password:a*` matches would give a secret away letter by letter. A nodegroup is the administrator's.
+  if (!needsPillar || targetType === 'nodegroup') return
+  if (option === 'publisher_acl')
+    throw new BrineError('denied', "only the master's user may target by pillar; use ids, grains or -N")
+  if (!grants.some((grant) => grant.unlimited && grant.target === '*'))
+    throw new BrineError('denied', "targeting by pillar takes '.*' on every minion; use ids, grains or a nodegroup")
+}

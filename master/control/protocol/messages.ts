@@ -1,0 +1,153 @@
+import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
+import type { Answer } from '../../../shared/protocol/messages.ts'
+import type { MineFinding, MineQuery } from '../../../shared/protocol/mine.ts'
+import type { SentEvent } from '../../../shared/secrets/events.ts'
+import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
+import type { EventBatch } from '../../core/events/event-bus.ts'
+import type { Sighting } from '../../core/fleet/presence.ts'
+import type { Amount } from '../../core/jobs/amount.ts'
+import type { Following } from '../../core/jobs/follow-job.ts'
+import type { ProgressUpdate } from '../../core/jobs/watch-job.ts'
+import type { JoinTerms, JoinTokenInfo } from '../../core/keys/join-tokens.ts'
+import type { KeyDestination } from '../../core/keys/key-ring.ts'
+import type {
+  Delivery,
+  DeliveryKey,
+  Highstate,
+  JobFilter,
+  JobRecord,
+  KeyRecord,
+  KeyState,
+  Outcome,
+  RecordTerms,
+  StoredRecord,
+} from '../../core/store.ts'
+import type { Health } from '../../daemon/health-monitor.ts'
+
+export const OPERATOR_PROTOCOL_VERSION = 1
+
+export interface RolloutRequest {
+  /** All at once if left out. */
+  readonly window?: Amount
+  readonly waitMs?: number
+  readonly maxFailures?: Amount
+  /** The failures of these minions are not counted. */
+  readonly mayFail?: readonly string[]
+  /** Whether a minion that never runs the job counts as a failure. */
+  readonly absenceFails?: boolean
+  /** Whether the result `False` does. */
+  readonly falseFails?: boolean
+  /** The first so many, or those that also match another target. */
+  readonly canary?: Amount | TargetExpression
+}
+
+export interface Submission extends TargetExpression {
+  readonly fun: string
+  readonly args: Uint8Array
+  /** How long a minion that is not connected has to take the job. The master's `timeout`, leniently, if left out. */
+  readonly ttlMs?: number
+  /** Only this many of the matching minions, picked at random, and connected ones first. */
+  readonly subset?: number
+  readonly rollout?: RolloutRequest
+  /** How many reactions led to this job. Its events carry the number, which is how a loop shows. */
+  readonly depth?: number
+  /** In a cluster, a submission that repeats this word is answered with the first one's job. */
+  readonly once?: string
+}
+
+export interface PillarQuestion {
+  readonly id: string
+  readonly saltenv?: string
+  readonly pillarenv?: string
+}
+
+interface RecordPlace {
+  readonly collection: string
+  readonly key: string
+}
+
+type Nothing = Readonly<Record<string, never>>
+
+/** What an operator can ask: the request, and what comes back. `follow`, `progress`, `grains` and `events` answer many times, and all others once. */
+export interface OperatorRequests {
+  /** There is no `jid` if nothing matched. */
+  submit: [
+    Submission,
+    { readonly jid?: string; readonly minions: readonly string[]; readonly unknown: readonly string[] },
+  ]
+  follow: [Following, readonly Outcome[]]
+  /** Minions send word of a job only while this is open. It ends with the job. */
+  progress: [{ readonly jid: string }, ProgressUpdate]
+  /** `stopping` are running it, and have been told to stop. */
+  cancel: [{ readonly jid: string }, { readonly withdrawn: readonly string[]; readonly stopping: readonly string[] }]
+  /** The minions that a target matches, with no job sent. */
+  minions: [TargetExpression, { readonly minions: readonly Sighting[]; readonly unknown: readonly string[] }]
+  /** The grains, encoded, that the matching minions last reported. It answers a page at a time. */
+  grains: [TargetExpression, readonly { readonly id: string; readonly grains: Uint8Array }[]]
+  latestHighstates: [Nothing, readonly DeliveryKey[]]
+  /** The last own highstates of a few minions, which outlive the history. */
+  highstatesOf: [{ readonly minions: readonly string[] }, readonly Highstate[]]
+  /** The first answer is empty, and says that listening has begun. `unmask` leaves in the events' real values. */
+  events: [{ readonly patterns: readonly string[]; readonly unmask?: boolean }, EventBatch]
+  /** `data` is an encoded dict. An event that repeats a recent `once` is not fired. */
+  fireEvent: [SentEvent & { readonly depth?: number; readonly once?: string }, Nothing]
+  /** With `reader`, only what that minion may see. */
+  readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]
+  /** What the file server offers: a packed `Manifest`. */
+  manifest: [{ readonly saltenv: string }, Answer<'manifest'>]
+  job: [{ readonly jid: string }, { readonly job: JobRecord; readonly deliveries: readonly Delivery[] }]
+  jobs: [JobFilter, readonly JobRecord[]]
+  /** Asks each matching minion for a heartbeat. */
+  presence: [
+    TargetExpression & { readonly timeoutMs: number },
+    { readonly up: readonly string[]; readonly down: readonly string[] },
+  ]
+  /** An encoded value. */
+  explainPillar: [PillarQuestion, Uint8Array]
+  record: [RecordPlace, StoredRecord | null]
+  records: [{ readonly collection: string; readonly after?: string; readonly limit: number }, readonly StoredRecord[]]
+  putRecord: [RecordPlace & RecordTerms & { readonly value: Uint8Array }, boolean]
+  deleteRecord: [RecordPlace, boolean]
+  /** The oldest reports that the webhook has yet to take; null if another master of the cluster posts them. */
+  outbox: [{ readonly limit: number }, readonly DeliveryKey[] | null]
+  clearOutbox: [{ readonly deliveries: readonly DeliveryKey[] }, Nothing]
+  health: [Nothing, Health]
+  backup: [{ readonly path: string }, Nothing]
+  keys: [Nothing, { readonly masterKey: Uint8Array; readonly keys: readonly KeyRecord[] }]
+  addJoinToken: [JoinTerms, { readonly token: string; readonly masterKey: Uint8Array }]
+  joinTokens: [Nothing, readonly JoinTokenInfo[]]
+  /** False if there is none of that name. */
+  revokeJoinToken: [{ readonly name: string }, boolean]
+  addKey: [KeyRecord, KeyState]
+  /** Gives those that moved. A key that has changed since it was listed stays where it is. */
+  moveKeys: [{ readonly keys: readonly KeyRecord[]; readonly to: KeyDestination }, readonly KeyRecord[]]
+}
+
+export type OperatorRequestType = keyof OperatorRequests
+export type Question<T extends OperatorRequestType> = OperatorRequests[T][0]
+export type Response<T extends OperatorRequestType> = OperatorRequests[T][1]
+
+/** A user of the API, whom the API's process has authenticated. */
+export interface ApiCaller {
+  readonly name: string
+  /** Set within a runner or wheel function that the user is granted. As in Salt, it acts with the master's rights. */
+  readonly delegated: boolean
+}
+
+/** A connection carries one request, then its responses, then `end` or an error. */
+export interface OperatorRequest {
+  readonly version: number
+  readonly token: string
+  /** Only the master's own user may speak for another. */
+  readonly onBehalfOf?: ApiCaller
+  readonly type: string
+  readonly body: unknown
+}
+
+export type OperatorReply =
+  | { readonly kind: 'response'; readonly body: unknown }
+  | { readonly kind: 'working' | 'end' }
+  | { readonly kind: 'error'; readonly code: ErrorCode; readonly message: string }
+
+/** The master says `working` this often, so that a command can tell a long wait from a frozen master. */
+export const WORKING_INTERVAL_MS = 1000

@@ -1,0 +1,78 @@
+import * as z from 'zod/mini'
+import { JOB_STATUSES } from '../../../shared/protocol/job.ts'
+import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
+import { withoutReal } from '../../../shared/protocol/payload.ts'
+import { followJob } from '../../core/jobs/follow-job.ts'
+import { submit } from '../../core/jobs/submit.ts'
+import { watchJob } from '../../core/jobs/watch-job.ts'
+import type { Services } from '../../daemon/services.ts'
+import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../../transports/brine/schemas.ts'
+import { MAX_HIGHSTATES_PER_PAGE } from '../client/highstates.ts'
+import type { Handlers } from './server.ts'
+
+const MAX_JOBS_PER_PAGE = 1000
+
+const natural = whole(0, Number.MAX_SAFE_INTEGER)
+const AMOUNT = z.union([z.object({ count: natural }), z.object({ percent: z.number().check(z.gte(0), z.lte(100)) })])
+const ROLLOUT = z.partial(
+  z.object({
+    window: AMOUNT,
+    waitMs: milliseconds,
+    maxFailures: AMOUNT,
+    mayFail: z.array(name),
+    absenceFails: z.boolean(),
+    falseFails: z.boolean(),
+    canary: z.union([AMOUNT, z.object(TARGET)]),
+  }),
+)
+
+export function jobHandlers(services: Services) {
+  const { store, jobs } = services
+  return {
+    submit: {
+      schema: z.object({
+        ...TARGET,
+        fun: name,
+        args: bytes(MAX_ARGUMENT_BYTES),
+        ttlMs: z.optional(milliseconds),
+        subset: z.optional(natural),
+        rollout: z.optional(ROLLOUT),
+        depth: z.optional(natural),
+        once: z.optional(z.string().check(z.maxLength(200))),
+      }),
+      answer: (submission, caller) => submit(submission, caller, services),
+    },
+    follow: {
+      schema: z.object({
+        jid,
+        patienceMs: z.optional(milliseconds),
+        minions: z.optional(z.array(name)),
+        unmask: z.optional(z.boolean()),
+      }),
+      answer: (following, { signal }) => followJob(following, jobs, store, signal),
+    },
+    progress: {
+      schema: z.object({ jid }),
+      answer: (question, { signal }) => watchJob(question.jid, jobs, store, signal),
+    },
+    cancel: { schema: z.object({ jid }), answer: (question) => jobs.cancel(question.jid) },
+    job: { schema: z.object({ jid }), answer: (question) => jobs.find(question.jid) },
+    jobs: {
+      schema: z.object({
+        limit: whole(1, MAX_JOBS_PER_PAGE),
+        before: z.optional(jid),
+        createdFrom: z.optional(milliseconds),
+        createdUntil: z.optional(milliseconds),
+        minion: z.optional(name),
+        statuses: z.optional(z.array(z.enum(JOB_STATUSES))),
+      }),
+      answer: (filter) => store.jobs(filter),
+    },
+    latestHighstates: { schema: nothing, answer: () => store.latestHighstates() },
+    highstatesOf: {
+      schema: z.object({ minions: z.array(name).check(z.maxLength(MAX_HIGHSTATES_PER_PAGE)) }),
+      answer: async ({ minions }) =>
+        (await store.highstatesOf(minions)).map((each) => ({ ...each, payload: withoutReal(each.payload) })),
+    },
+  } satisfies Partial<Handlers>
+}

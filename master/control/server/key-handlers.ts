@@ -1,0 +1,38 @@
+import * as z from 'zod/mini'
+import type { JoinTokens } from '../../core/keys/join-tokens.ts'
+import type { KeyRing } from '../../core/keys/key-ring.ts'
+import type { Peers } from '../../core/peers.ts'
+import { KEY_STATES } from '../../core/store.ts'
+import { milliseconds, minionId, name, nothing, publicKey, whole } from '../../transports/brine/schemas.ts'
+import type { Handlers } from './server.ts'
+
+const KEY = z.object({ id: minionId, state: z.enum(KEY_STATES), publicKey })
+
+/** Apart from the other handlers because `brine-key` uses them directly when no master is running. */
+export function keyHandlers(ring: KeyRing, tokens: JoinTokens, peers: Peers, masterKey: Uint8Array) {
+  /** Acts on what the other masters have done, and answers only once they can know of this. */
+  async function inStep<T>(act: () => Promise<T>): Promise<T> {
+    await peers.sync()
+    const result = await act()
+    await peers.sync()
+    return result
+  }
+
+  return {
+    keys: { schema: nothing, answer: () => inStep(async () => ({ masterKey, keys: ring.list() })) },
+    addKey: { schema: KEY, answer: (key) => inStep(() => ring.add(key)) },
+    moveKeys: {
+      schema: z.object({ keys: z.array(KEY), to: z.enum(['accepted', 'pending', 'rejected', 'deleted']) }),
+      async answer({ keys, to }) {
+        const moved = await inStep(() => Promise.all(keys.map((key) => ring.move(key, to))))
+        return keys.filter((_key, index) => moved[index])
+      },
+    },
+    addJoinToken: {
+      schema: z.object({ ids: name, uses: whole(1, 2 ** 31), expiresAt: milliseconds }),
+      answer: async (terms) => ({ token: await tokens.create(terms), masterKey }),
+    },
+    joinTokens: { schema: nothing, answer: () => tokens.list() },
+    revokeJoinToken: { schema: z.object({ name }), answer: (token) => tokens.revoke(token.name) },
+  } satisfies Partial<Handlers>
+}

@@ -1,0 +1,92 @@
+import { LRUCache } from 'lru-cache'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
+import { fromPlain } from '../../../shared/data/values/convert.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import type { Report } from '../../../shared/protocol/messages.ts'
+import type { RealEvent } from '../../../shared/secrets/events.ts'
+import type { BusEvent } from '../event.ts'
+import type { EventBus } from '../events/event-bus.ts'
+import type { PeerMessages } from '../peer-messages.ts'
+import type { Peers } from '../peers.ts'
+import type { DeliveryKey, JobRecord, Store } from '../store.ts'
+import { isUnmasked, separateArguments } from './shown-arguments.ts'
+
+/** What has passed through this master since it started. */
+export interface JobCounts {
+  submitted: number
+  readonly reports: Record<Report['status'], number>
+}
+
+/** Fires `salt/job/JID/new` and `salt/job/JID/ret/MINION`. Each comes after the store has what it tells of. */
+export class JobEvents {
+  readonly counts: JobCounts = { submitted: 0, reports: { succeeded: 0, failed: 0, interrupted: 0 } }
+  /** Only jobs that a reaction sent. */
+  readonly #depths = new LRUCache<string, number>({ max: 100_000 })
+  readonly #jobs = new LRUCache<string, JobRecord>({
+    max: 16,
+    fetchMethod: (jid) => this.store.job(jid),
+    ignoreFetchAbort: true,
+  })
+
+  constructor(
+    private readonly bus: EventBus,
+    private readonly store: Store,
+    private readonly secretKeys: readonly string[],
+    private readonly peers: Peers,
+  ) {
+    peers.on('depth', ({ jid, depth }) => void this.#depths.set(jid, depth))
+    peers.on('returned', (news) => bus.relay(tagOf(news), () => this.#fetchReturn(news)))
+  }
+
+  depthOf(jid: string | undefined): number {
+    return (jid && this.#depths.get(jid)) || 0
+  }
+
+  submitted({ jid, fun, args, target, targetType, user }: JobRecord, minions: readonly string[], depth: number): void {
+    this.counts.submitted++
+    if (depth > 0) {
+      this.#depths.set(jid, depth)
+      this.peers.tell('depth', { jid, depth })
+    }
+    const tag = `salt/job/${jid}/new`
+    const fields = (arg: Value[]) => ({ jid, tgt_type: targetType, tgt: target, user, fun, arg, minions, missing: [] })
+    let given: ReturnType<typeof separateArguments> | undefined
+    const read = () => (given ??= separateArguments({ fun, args }, this.secretKeys))
+    function real(): RealEvent | undefined {
+      const { real: arg, secrets } = read()
+      return secrets.length === 0 ? undefined : { tag, data: encodeValue(fromPlain(fields(arg))), secrets }
+    }
+    this.bus.fire({ tag, depth, real, data: () => fields(read().shown) })
+  }
+
+  async returned({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report): Promise<void> {
+    this.counts.reports[status]++
+    const news = { jid, minion, status, retcode, firedAt: Date.now(), depth: this.depthOf(jid) }
+    this.peers.tell('returned', news)
+    const event = this.bus.isWanted(tagOf(news)) ? await this.#returnEvent(news, payload) : undefined
+    if (event !== undefined) this.bus.show(event)
+  }
+
+  async #fetchReturn(news: PeerMessages['returned']): Promise<BusEvent | undefined> {
+    const [outcome] = await this.store.outcomes(news.jid, [news.minion])
+    return outcome?.payload ? this.#returnEvent(news, outcome.payload) : undefined
+  }
+
+  async #returnEvent(news: PeerMessages['returned'], payload: Uint8Array): Promise<BusEvent | undefined> {
+    const { jid, minion, status, retcode, firedAt, depth } = news
+    const job = await this.#jobs.fetch(jid)
+    if (job === undefined) return undefined
+    const fields = { cmd: '_return', id: minion, success: status === 'succeeded', retcode, jid, fun: job.fun }
+    const dataWith = (fun_args: Value[]): Uint8Array => encodeValue(fromPlain({ ...fields, fun_args }))
+    const { shown, real, secrets } = separateArguments(job, this.secretKeys)
+    const tag = tagOf(news)
+    const event = { id: tag, tag, data: dataWith(shown), firedAt, depth }
+    // Such a result has no masked form.
+    if (isUnmasked(job)) return { ...event, real: { tag, data: dataWith(real), secrets, payload } }
+    return { ...event, payload, real: secrets.length === 0 ? undefined : { tag, data: dataWith(real), secrets } }
+  }
+}
+
+function tagOf({ jid, minion }: DeliveryKey): string {
+  return `salt/job/${jid}/ret/${minion}`
+}

@@ -1,0 +1,51 @@
+import { EventEmitter } from 'node:events'
+import type { JobProgress } from '../../../shared/protocol/messages.ts'
+import type { Peers } from '../peers.ts'
+import type { DeliveryKey } from '../store.ts'
+
+type Watcher = (minion: string, progress: JobProgress) => void
+
+/** Who is watching which job, through any master. Progress is passed on, and never stored. */
+export class JobWatchers {
+  readonly #watchers = new EventEmitter().setMaxListeners(0)
+  /** The jobs that are being watched through each other master. */
+  readonly #elsewhere = new Map<string, ReadonlySet<string>>()
+
+  constructor(private readonly peers: Peers) {
+    peers.on('met', () => this.#tellWatched())
+    peers.on('seats', ({ asking }) => void (asking && this.#tellWatched()))
+    peers.on('watching', ({ jids }, peer) => void this.#elsewhere.set(peer, new Set(jids)))
+    peers.on('gone', (_how, peer) => void this.#elsewhere.delete(peer))
+    peers.on('progress', ({ jid, minion, progress }) => void this.#watchers.emit(jid, minion, progress))
+  }
+
+  isWatching(jid: string): boolean {
+    return this.#watchers.listenerCount(jid) > 0 || this.#isWatchedElsewhere(jid)
+  }
+
+  /** Gives the function that stops watching. */
+  watch(jid: string, watcher: Watcher): () => void {
+    this.#watchers.on(jid, watcher)
+    this.#tellWatched()
+    return () => {
+      this.#watchers.off(jid, watcher)
+      this.#tellWatched()
+    }
+  }
+
+  /** False if nobody heard. */
+  tell({ jid, minion }: DeliveryKey, progress: JobProgress): boolean {
+    const isRelayed = this.#isWatchedElsewhere(jid)
+    if (isRelayed) this.peers.tell('progress', { jid, minion, progress })
+    return this.#watchers.emit(jid, minion, progress) || isRelayed
+  }
+
+  #isWatchedElsewhere(jid: string): boolean {
+    for (const jids of this.#elsewhere.values()) if (jids.has(jid)) return true
+    return false
+  }
+
+  #tellWatched(): void {
+    this.peers.tell('watching', { jids: this.#watchers.eventNames().map(String) })
+  }
+}

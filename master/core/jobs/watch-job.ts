@@ -1,0 +1,82 @@
+import { pause } from '../../../shared/base/async/bell.ts'
+import { isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
+import type { JobProgress } from '../../../shared/protocol/messages.ts'
+import type { Delivery, Store } from '../store.ts'
+import type { JobBoard } from './job-board.ts'
+
+/** A status, with the open ones told apart: `held` by a rollout, or `absent` because the minion is not connected. */
+export type Standing = JobStatus | 'held' | 'absent'
+
+export interface ProgressUpdate {
+  readonly counts: Readonly<Partial<Record<Standing, number>>>
+  /** The minions that have been running longest, as far as this watcher has seen. */
+  readonly slowest: readonly {
+    readonly minion: string
+    readonly forMs: number
+    readonly state?: JobProgress['state']
+  }[]
+  /** What commands have written since the last update. */
+  readonly output: readonly { readonly minion: string; readonly text: string }[]
+  /** Characters of output that were dropped because the watcher did not keep up. */
+  readonly dropped: number
+}
+
+const INTERVAL_MS = 200
+const SLOWEST = 50
+const MAX_HELD_OUTPUT = 4 * 2 ** 20
+
+/** Tells how a job stands, a few times a second, until it has ended everywhere. */
+export async function* watchJob(
+  jid: string,
+  board: JobBoard,
+  store: Store,
+  signal: AbortSignal,
+): AsyncGenerator<ProgressUpdate> {
+  const { deliveries: targets } = await board.find(jid)
+  const latest = new Map<string, { since?: number; state?: JobProgress['state'] }>(
+    targets.map(({ minion }) => [minion, {}]),
+  )
+  let pending = { output: [] as { minion: string; text: string }[], held: 0, dropped: 0 }
+
+  const stopWatching = board.watchers.watch(jid, (minion, { state, output: text }) => {
+    const known = latest.get(minion)
+    if (known === undefined) return
+    known.state = state
+    if (!text) return
+    pending.held += text.length
+    if (pending.held > MAX_HELD_OUTPUT) pending.dropped += text.length
+    else pending.output.push({ minion, text })
+  })
+
+  function update(deliveries: readonly Delivery[]): ProgressUpdate {
+    const now = performance.now()
+    const counts: Partial<Record<Standing, number>> = {}
+    const running: ProgressUpdate['slowest'][number][] = []
+    for (const { minion, status, held } of deliveries) {
+      const standing = !isOpen(status) ? status : held ? 'held' : board.isConnected(minion) ? status : 'absent'
+      counts[standing] = (counts[standing] ?? 0) + 1
+      const known = latest.get(minion)
+      if (standing !== 'running' || known === undefined) continue
+      known.since ??= now
+      running.push({ minion, forMs: now - known.since, state: known.state })
+    }
+    const { output, dropped } = pending
+    pending = { output: [], held: 0, dropped: 0 }
+    return { counts, output, dropped, slowest: running.sort((a, b) => b.forMs - a.forMs).slice(0, SLOWEST) }
+  }
+
+  try {
+    board.ring(targets.filter(({ status, held }) => isOpen(status) && !held))
+    while (!signal.aborted) {
+      const deliveries = await store.deliveries(jid)
+      const hasEnded = !deliveries.some(({ status }) => isOpen(status))
+      // Its last words may still be on their way from another master.
+      if (hasEnded) await board.peers.sync()
+      yield update(deliveries)
+      if (hasEnded) return
+      await pause(INTERVAL_MS, signal)
+    }
+  } finally {
+    stopWatching()
+  }
+}

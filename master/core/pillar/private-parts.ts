@@ -1,0 +1,92 @@
+import type { PillarSettings } from '../../../modules/pillar/settings.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import type { Memory, Shelf } from './memory.ts'
+import type { Answer, PartRequest, Render, Renders } from './renders.ts'
+
+/** What a request may take in place of running an impure part: nothing, what `pillar_cache` allows, or the last run. */
+export type Reuse = 'refresh' | 'configured' | 'last'
+
+interface Kept {
+  readonly render: Render
+  readonly keptAt: number
+}
+
+/** A minion's keys on the shelf, and the latest run under way for each. */
+interface Holdings {
+  readonly keys: Set<string>
+  readonly underWay: Map<string, Promise<Render>>
+}
+
+/** A minion chooses its environments, and so could otherwise make up keys without end. */
+const MAX_KEPT_PER_MINION = 1000
+
+/** Impure renders, each for one minion alone. The last is always kept, since targeting by pillar must not run them. */
+export class PrivateParts {
+  readonly #kept: Shelf<Kept>
+  readonly #minions = new Map<string, Holdings>()
+
+  constructor(
+    memory: Memory,
+    private readonly renders: Renders,
+    private readonly settings: PillarSettings,
+  ) {
+    this.#kept = memory.shelf()
+  }
+
+  async answer(request: PartRequest, reuse: Reuse): Promise<Answer> {
+    const { id, saltenv, pillarenv } = request.values.subject
+    const key = JSON.stringify([id, saltenv, pillarenv, request.key])
+    const holdings = remember(this.#minions, id, () => ({ keys: new Set<string>(), underWay: new Map() }))
+    let why = 'a refresh was asked for'
+    if (reuse !== 'refresh') {
+      const kept = this.#kept.get(key)
+      const unfit = this.#whyUnfit(kept, reuse) ?? (kept && (await this.renders.whyOutdated(kept.render, request)))
+      if (kept !== undefined && unfit === undefined)
+        return { render: kept.render, status: 'reused', why: 'pillar_cache keeps it' }
+      why = unfit ?? why
+      const render = holdings.underWay.has(key) ? await holdings.underWay.get(key) : undefined
+      if (render !== undefined && (!render.readings || (await this.renders.whyOutdated(render, request)) === undefined))
+        return { render, status: 'joined', why }
+    }
+    return { render: await this.#render(key, holdings, request), status: 'rendered', why }
+  }
+
+  forget(id: string): void {
+    const holdings = this.#minions.get(id)
+    for (const key of holdings?.keys ?? []) this.#kept.delete(key)
+    this.#minions.delete(id)
+  }
+
+  #whyUnfit(kept: Kept | undefined, reuse: Reuse): string | undefined {
+    const { pillar_cache, pillar_cache_ttl } = this.settings
+    if (reuse === 'configured' && !pillar_cache) return 'it runs every time, since pillar_cache is off'
+    if (kept === undefined) return 'nothing was kept for this minion'
+    const expired = reuse === 'configured' && performance.now() - kept.keptAt >= pillar_cache_ttl * 1000
+    return expired ? 'pillar_cache_ttl has passed' : undefined
+  }
+
+  async #render(key: string, holdings: Holdings, request: PartRequest): Promise<Render> {
+    const underWay = this.renders.run(request, false)
+    holdings.underWay.set(key, underWay)
+    try {
+      const render = await underWay
+      // A run that began later has the newer data, and one for a deleted key must leave nothing behind.
+      const current =
+        holdings.underWay.get(key) === underWay && this.#minions.get(request.values.subject.id) === holdings
+      if (current && !('reason' in render.result)) this.#keep(key, holdings, render)
+      return render
+    } finally {
+      if (holdings.underWay.get(key) === underWay) holdings.underWay.delete(key)
+    }
+  }
+
+  #keep(key: string, { keys }: Holdings, render: Render): void {
+    this.#kept.set(key, { render, keptAt: performance.now() }, render.bytes)
+    keys.delete(key)
+    keys.add(key)
+    const [oldest] = keys
+    if (keys.size <= MAX_KEPT_PER_MINION || oldest === undefined) return
+    keys.delete(oldest)
+    this.#kept.delete(oldest)
+  }
+}

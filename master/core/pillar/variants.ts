@@ -1,0 +1,60 @@
+import type { Input } from '../../../modules/pillar/render/readings.ts'
+import type { InputValues } from './inputs.ts'
+import type { Memory, Shelf } from './memory.ts'
+
+/** Asks for one input. The key of each child is this branch's id and a value. */
+interface Branch {
+  readonly id: number
+  readonly input: Input
+}
+
+export interface Place<Leaf> {
+  /** Requests that reach one key are alike in all that is known to matter. */
+  readonly key: string
+  readonly leaf?: Leaf
+  /** The last input that was asked for on the way. */
+  readonly after?: Input
+}
+
+/**
+ * The renders of each part, as a decision tree. A pure template reads the same input first for everyone, and what it
+ * reads next follows from the values so far. So finding a minion's render takes one step for each input that it read,
+ * however many renders there are.
+ */
+export class Variants<Leaf> {
+  readonly #nodes: Shelf<Branch | { readonly leaf: Leaf }>
+  #lastBranch = 0
+
+  constructor(memory: Memory) {
+    this.#nodes = memory.shelf()
+  }
+
+  find(part: string, values: InputValues): Place<Leaf> {
+    let key = part
+    let after: Input | undefined
+    for (;;) {
+      const node = this.#nodes.get(key)
+      if (node === undefined || 'leaf' in node) return { key, leaf: node?.leaf, after }
+      after = node.input
+      key = childKey(node, values)
+    }
+  }
+
+  /** A branch that an edit has outdated is cut off, and ages out. */
+  add(part: string, inputs: readonly Input[], values: InputValues, leaf: Leaf, bytes: number): void {
+    let key = part
+    for (const input of inputs) {
+      const node = this.#nodes.get(key)
+      const fits =
+        node !== undefined && 'input' in node && node.input.source === input.source && node.input.key === input.key
+      const branch = fits ? node : { id: ++this.#lastBranch, input }
+      if (!fits) this.#nodes.set(key, branch, 0)
+      key = childKey(branch, values)
+    }
+    this.#nodes.set(key, { leaf }, bytes)
+  }
+}
+
+function childKey({ id, input }: Branch, values: InputValues): string {
+  return `${id} ${values.fingerprint(input)}`
+}

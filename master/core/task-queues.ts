@@ -1,0 +1,31 @@
+/** Long enough for every master to have heard of an event, and offered its chore. */
+export const EVENT_MEMORY_MS = 600_000
+
+export interface QueueLimits {
+  /** How many tasks run at a time, in the whole cluster. They start in order. */
+  readonly width: number
+  /** How many may wait. */
+  readonly capacity: number
+  /** For how long a key counts as taken, where several masters offer it. If left out, until its task has ended. */
+  readonly rememberMs?: number
+}
+
+/**
+ * In a cluster it may be called again for a task whose master died or froze, so it must be safe to repeat. `signal`
+ * aborts when the task has passed to another master, or this one stops. An error is logged, and ends the task.
+ */
+export type TaskHandler<T> = (task: T, signal: AbortSignal) => Promise<void>
+
+export interface TaskQueue<T> {
+  /** A task is plain data, and `bytes` about its size. True also if its key is taken; false if there is no room. */
+  add(key: string, task: T, bytes?: number): Promise<boolean>
+}
+
+/** Work that is done once, by whichever master is free. Every master opens the same lines, and may offer the same tasks. */
+export interface TaskQueues {
+  /** False for a master that is not part of a cluster, whose tasks end with it. */
+  readonly areShared: boolean
+  /** `name` holds no colon. */
+  open<T>(name: string, limits: QueueLimits, handler: TaskHandler<T>): TaskQueue<T>
+  close(): Promise<void>
+}

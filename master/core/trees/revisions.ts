@@ -1,0 +1,32 @@
+import type { Answer, Body } from '../../../shared/protocol/messages.ts'
+import type { Revision } from '../../../shared/system/files/revision.ts'
+
+export type Piece = Body<'files'>['wanted'][number]
+
+/** A revision as a master serves it. Every transport reads files and pillar through one. */
+export interface ServedRevision extends Revision {
+  /** Any master of the cluster can find the revision by this, after a restart too. Only the back end reads it. */
+  readonly name: string
+  readonly environments: readonly string[]
+  /** The digests of the manifests that it has at hand, by environment. */
+  digests(): [string, string][]
+  /** A packed `Manifest`. Throws if the environment cannot be read, or can no longer be given as it was. */
+  manifest(
+    saltenv: string,
+  ): Promise<Required<Pick<Answer<'manifest'>, 'digest' | 'manifest'>> & { readonly refusal?: Error }>
+  /** Null for contents that are no longer to be had. */
+  pieces(saltenv: string, wanted: readonly Piece[]): Promise<(Uint8Array | null)[]>
+}
+
+/** Where revisions come from: the seam between a master and the place where its trees are kept. */
+export interface RevisionBackend {
+  /** Reflects every change made before the call. `saltenvs` are those that the run is known to need. */
+  open(saltenvs: readonly string[] | 'all'): Promise<ServedRevision>
+  /** The name comes from a minion, and is not trusted. */
+  find(name: string): Promise<ServedRevision>
+  /** Starts a revision's lease again. Only the master's own knowledge may lead to this, never a minion's word. */
+  renew(revision: ServedRevision): void
+  /** What cannot be read, each as a sentence. It is cheap: within the roots, it goes by the last listing. */
+  faults(): Promise<string[]>
+  close(): Promise<void>
+}

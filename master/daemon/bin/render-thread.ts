@@ -1,0 +1,44 @@
+import { AsyncLocalStorage } from 'node:async_hooks'
+import type { ChildProcess } from 'node:child_process'
+import { subscribe } from 'node:diagnostics_channel'
+import { parentPort } from 'node:worker_threads'
+import { describeError } from '../../../shared/base/errors/brine-error.ts'
+import { MasterClient } from '../../control/client/client.ts'
+import { masterConfigOf } from '../../core/config.ts'
+import { type MineReader, TASKS } from '../../core/pillar/tasks.ts'
+import type { TaskMessage, ThreadMessage } from '../../core/pillar/threads/messages.ts'
+import { currentThreadId } from '../../core/pillar/threads/process-tree.ts'
+
+const readMine: MineReader = (query, opts) =>
+  new MasterClient(masterConfigOf({ opts, settings: opts, warnings: [] }).paths).ask('readMine', query)
+
+const currentJob = new AsyncLocalStorage<number>()
+
+function tell(message: ThreadMessage): void {
+  parentPort?.postMessage(message)
+}
+
+// The main thread ends a late task's programs, whichever function or module started them.
+subscribe('child_process', (message) => {
+  const { process: child } = message as { process: ChildProcess }
+  const job = currentJob.getStore()
+  // The channel hears of a child just before it has a pid.
+  queueMicrotask(() => {
+    const { pid } = child
+    if (pid === undefined) return
+    tell({ type: 'spawned', job, pid })
+    child.once('exit', () => tell({ type: 'exited', pid }))
+  })
+})
+
+parentPort?.on('message', ({ job, kind, input }: TaskMessage) =>
+  currentJob.run(job, async () => {
+    try {
+      tell({ type: 'done', job, output: await TASKS[kind](input as never, readMine) })
+    } catch (error) {
+      tell({ type: 'threw', job, message: describeError(error) })
+    }
+  }),
+)
+
+tell({ type: 'ready', threadId: currentThreadId() })

@@ -1,0 +1,106 @@
+import { type ChildProcess, fork } from 'node:child_process'
+import { once } from 'node:events'
+import { Backoff } from '../../../shared/base/async/backoff.ts'
+import { Bell, pause } from '../../../shared/base/async/bell.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import { entryPoint } from '../../../shared/system/process/entry-point.ts'
+import type { MasterConfig } from '../../core/config.ts'
+import { type FromChild, PULSE_MS, type Start } from './messages.ts'
+
+/** After a life this long, a crash is no longer one of a series. */
+const STABLE_MS = 60_000
+/** A child that misses this many pulses is stuck in some custom code. */
+const MAX_MISSED_PULSES = 12
+
+export interface Role {
+  /** The name of its file in a `bin` folder. */
+  readonly entry: string
+  /** Completes "the … process". */
+  readonly title: string
+  onSpawn?(child: ChildProcess): void
+}
+
+/** A child of the master, for work that must stay off its main thread. It is started again whenever it ends. */
+export class KeptProcess {
+  readonly #stop = new AbortController()
+  readonly #changed = new Bell()
+  #child: ChildProcess | undefined
+  #kept: Promise<void> | undefined
+  /** What became of the first child. */
+  #first: 'ready' | BrineError | undefined
+
+  constructor(
+    private readonly role: Role,
+    private readonly config: MasterConfig,
+    private readonly log: Logger,
+  ) {}
+
+  /** A child uses the operators' socket, so that must be listening. */
+  start(): void {
+    this.#kept = this.#keep()
+  }
+
+  /** Throws if the first child ends before it is ready, as it does when its port is taken. */
+  async ready(): Promise<void> {
+    while (this.#first === undefined) await this.#changed.wait()
+    if (this.#first !== 'ready') throw this.#first
+  }
+
+  async stop(): Promise<void> {
+    this.#stop.abort()
+    this.#child?.kill('SIGKILL')
+    await this.#kept
+  }
+
+  async #keep(): Promise<void> {
+    const { signal } = this.#stop
+    const { title } = this.role
+    const backoff = new Backoff(500, 30_000)
+    while (!signal.aborted) {
+      const startedAt = performance.now()
+      const ending = await this.#live().catch(messageOf)
+      this.#settle(new BrineError('failed', `the ${title} process cannot start: ${ending}`))
+      if (performance.now() - startedAt > STABLE_MS) backoff.reset()
+      // Logged after the pause, because a service manager signals the master and its children together.
+      await pause(backoff.next(), signal)
+      if (!signal.aborted)
+        this.log.error(`the ${title} process ended (${ending}) and lost the work in hand; starting it again`)
+    }
+  }
+
+  /** Runs one process, and gives how it ended. */
+  async #live(): Promise<string> {
+    const child = fork(entryPoint(this.role.entry), {
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    })
+    this.#child = child
+    let fault: string | undefined
+    let missedPulses = 0
+    const end = (reason: string): void => {
+      fault = reason
+      child.kill('SIGKILL')
+    }
+    child.on('message', (message: FromChild) => {
+      missedPulses = 0
+      if (message.kind === 'log') this.log[message.level](message.message)
+      else if (message.kind === 'ready') this.#settle('ready')
+      else if (message.kind === 'failed') end(message.message)
+    })
+    await once(child, 'spawn')
+    this.role.onSpawn?.(child)
+    const { opts, settings } = this.config
+    // A child that has gone is dealt with when it exits.
+    child.send({ kind: 'start', opts: encodeValue(opts), settings: encodeValue(settings) } satisfies Start, () => {})
+    const watch = setInterval(() => ++missedPulses > MAX_MISSED_PULSES && end('it stopped answering'), PULSE_MS)
+    const [status, signal] = await once(child, 'exit').finally(() => clearInterval(watch))
+    return fault ?? signal ?? `status ${status}`
+  }
+
+  #settle(outcome: 'ready' | BrineError): void {
+    this.#first ??= outcome
+    this.#changed.ring()
+  }
+}

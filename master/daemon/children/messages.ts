@@ -1,0 +1,24 @@
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { BusEvent } from '../../core/event.ts'
+
+/** From the master to its automation process, each time that has said `ready`. */
+export interface ToAutomation {
+  readonly kind: 'events'
+  readonly events: readonly BusEvent[]
+}
+
+/** The first message to a child: the master's configuration, as encoded dicts. */
+export interface Start {
+  readonly kind: 'start'
+  readonly opts: Uint8Array
+  readonly settings: Uint8Array
+}
+
+/** A child answers `start` with `ready` or `failed`. */
+export type FromChild =
+  | { readonly kind: 'ready' | 'alive' }
+  | { readonly kind: 'failed'; readonly message: string }
+  | { readonly kind: 'log'; readonly level: keyof Logger; readonly message: string }
+
+/** How often a child says `alive`. */
+export const PULSE_MS = 5000

@@ -1,0 +1,32 @@
+import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
+import { describeError } from '../../../shared/base/errors/brine-error.ts'
+import { decodeDict } from '../../../shared/data/values/codec.ts'
+import { createLogger } from '../../../shared/system/log/logger.ts'
+import type { RunnerCaller } from '../../automation/runner.ts'
+import { MasterClient } from '../../control/client/client.ts'
+import { masterConfigOf } from '../../core/config.ts'
+import { type FromChild, PULSE_MS, type Start } from './messages.ts'
+
+export function tellMaster(message: FromChild): void {
+  process.send?.(message, () => {})
+}
+
+/** The child's side of `KeptProcess`. `work` names what the process does, for the log. */
+export function serveMaster(work: string, start: (caller: RunnerCaller) => MaybePromise<void>): void {
+  const log = createLogger('debug', (level, message) => tellMaster({ kind: 'log', level, message }))
+  process.once('message', async ({ opts, settings }: Start) => {
+    try {
+      const config = masterConfigOf({ opts: decodeDict(opts), settings: decodeDict(settings), warnings: [] })
+      await start({ config, log, master: new MasterClient(config.paths), depth: 0 })
+      tellMaster({ kind: 'ready' })
+    } catch (error) {
+      tellMaster({ kind: 'failed', message: describeError(error) })
+    }
+  })
+  setInterval(() => tellMaster({ kind: 'alive' }), PULSE_MS)
+  // However the master ends, this ends with it.
+  process.on('disconnect', () => process.exit())
+  if (!process.connected) process.exit()
+  // A promise that one custom runner drops must not cost the rest of the work.
+  process.on('unhandledRejection', (error) => log.error(`${work} failed: ${describeError(error)}`))
+}

@@ -1,0 +1,208 @@
+import { TREE_REMEDY } from '../cluster/members/tree-differences.ts'
+import type { Health } from '../daemon/health-monitor.ts'
+import type { LaneName } from '../transports/brine/dispatcher.ts'
+
+/** One thing that can make a master slow, or fail its minions. */
+export type Check = {
+  readonly name: string
+  readonly ok: boolean
+  readonly reading: string
+  /** What to change if it is not ok. */
+  readonly remedy: string
+}
+
+const SLOW_WAIT_MS = 1000
+const SLOW_RENDER_MS = 1000
+const SLOW_LOOP_MS = 100
+/** One failure among many requests is a fault that has passed. */
+const FAILED_SHARE = 0.05
+const FAULTS_SHOWN = 5
+const LOW_HIT_RATE = 0.5
+/** Below this, first renders outweigh everything else. */
+const ENOUGH_PARTS = 100
+/** The history is pruned every few seconds, so it may pass its cap for a moment. */
+const OVER_CAP_FACTOR = 2
+const LOW_DISK_BYTES = 256 * 2 ** 20
+
+const LANE_REMEDIES: Readonly<Record<LaneName, string>> = {
+  signIn: 'raise max_sign_ins_per_second here, or random_reauth_delay on the minions',
+  heartbeat: 'raise heartbeat_interval on the minions',
+  job: 'put data_dir on a disk that syncs faster, or raise lane_capacity',
+  return: 'put data_dir on a disk that syncs faster, or raise lane_capacity',
+  event: 'raise mine_interval, or the intervals of beacons, on the minions',
+  file: 'keep large or unused folders out of the scan with file_ignore_glob, or raise lane_capacity',
+  pillar: 'see brine-run pillar.explain MINION; raise worker_threads, or set pillar_cache: True for external sources',
+}
+
+const ms = (value: number): string => `${value < 10 ? value.toFixed(1) : Math.round(value)} ms`
+const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`
+
+export function diagnose(health: Health): Check[] {
+  return [
+    minionCheck(health),
+    ...laneChecks(health),
+    rootsCheck(health),
+    ...pillarChecks(health),
+    ...processChecks(health),
+    ...webhookChecks(health),
+    storeCheck(health),
+    ...clusterChecks(health),
+  ]
+}
+
+function minionCheck({ minions, clones, cluster }: Health): Check {
+  const refused = clones.length === 0 ? '' : `; a second daemon was refused for ${clones.join(', ')}`
+  return {
+    name: 'minions',
+    ok: clones.length === 0,
+    reading: `${minions.connected} of ${minions.accepted} connected${cluster ? ' to this master' : ''}, ${minions.signIns} sign-ins${refused}`,
+    remedy: 'give a cloned machine its own id, and remove its copy of the key',
+  }
+}
+
+function laneChecks({ lanes }: Health): Check[] {
+  return Object.entries(lanes).map(([name, { waiting, running, oldestMs, waitMs, recent }]) => {
+    const { served, busy, failed } = recent
+    const isFailing = failed > FAILED_SHARE * served
+    const stuck = oldestMs < SLOW_WAIT_MS ? '' : `, the oldest for ${ms(oldestMs)}`
+    return {
+      name: `${name} lane`,
+      ok: !isFailing && busy === 0 && Math.max(waitMs.p99, oldestMs) < SLOW_WAIT_MS,
+      reading: `${waiting} waiting${stuck}, ${running} running, ${served} served, ${failed} failed, ${busy} told busy; wait ${ms(waitMs.median)} median, ${ms(waitMs.p99)} p99`,
+      remedy: isFailing
+        ? 'the logs of the master and its minions say why requests fail'
+        : LANE_REMEDIES[name as LaneName],
+    }
+  })
+}
+
+function rootsCheck({ treeFaults }: Health): Check {
+  const more = treeFaults.length > FAULTS_SHOWN ? [`and ${treeFaults.length - FAULTS_SHOWN} more`] : []
+  return {
+    name: 'roots',
+    ok: treeFaults.length === 0,
+    reading: [...treeFaults.slice(0, FAULTS_SHOWN), ...more].join('; ') || 'file_roots and pillar_roots can be read',
+    remedy: 'mount, create or mend what is named, or take it out of the configuration; runs that need it fail',
+  }
+}
+
+function pillarChecks({ pillar: { failing, slowest, queue }, recentPillar }: Health): Check[] {
+  const { requests, failures, hits, rendered, timedOut, crashes } = recentPillar
+  const total = hits + rendered
+  const hitRate = hits / Math.max(1, total)
+  const others = failing.count > failing.latest.length ? ` and ${failing.count - failing.latest.length} more` : ''
+  const still = failing.count === 0 ? '' : `; it still fails for ${failing.latest.join(', ')}${others}`
+  const queued = queue.computing.queued + queue.waiting.queued
+  const waitMs = Math.max(queue.computing.waitMs, queue.waiting.waitMs)
+  return [
+    {
+      name: 'pillar requests',
+      ok: failing.count === 0,
+      reading: `${failures} of ${requests} failed${still}`,
+      remedy: `see why with brine-run pillar.explain ${failing.latest[0] ?? 'MINION'}`,
+    },
+    {
+      name: 'pillar cache',
+      ok: total < ENOUGH_PARTS || hitRate >= LOW_HIT_RATE,
+      reading: `hit rate ${Math.round(hitRate * 100)}% of ${total} parts`,
+      remedy: 'see why with brine-run pillar.explain MINION; set pillar_cache: True, or raise pillar_cache_megabytes',
+    },
+    {
+      name: 'slowest renders',
+      ok: slowest.every((render) => render.ms < SLOW_RENDER_MS),
+      reading:
+        slowest
+          .slice(0, 3)
+          .map((render) => `${render.part} ${ms(render.ms)}`)
+          .join(', ') || 'none lately',
+      remedy: "move what reads a minion's id out of large files; set pillar_cache: True for slow external sources",
+    },
+    {
+      name: 'render workers',
+      ok: waitMs < SLOW_WAIT_MS && timedOut + crashes === 0,
+      reading: `${queued} queued, the oldest for ${ms(waitMs)}; ${timedOut} timed out, ${crashes} crashed`,
+      remedy: 'raise worker_threads for a queue, pillar_render_timeout for timeouts, worker_memory_mb for crashes',
+    },
+  ]
+}
+
+function processChecks({ eventLoopDelayMs, openFiles, minions, memoryBytes }: Health): Check[] {
+  // Each minion takes two descriptors.
+  const neededFiles = openFiles.used + 2 * (minions.accepted - minions.connected)
+  return [
+    {
+      name: 'event loop',
+      ok: eventLoopDelayMs.p99 < SLOW_LOOP_MS,
+      reading: `delay ${ms(eventLoopDelayMs.p99)} p99, ${ms(eventLoopDelayMs.max)} at most; ${megabytes(memoryBytes)} of memory`,
+      remedy: 'give the master more CPU, or lower worker_threads to one less than its cores',
+    },
+    {
+      name: 'open files',
+      ok: !openFiles.short && neededFiles < 0.8 * openFiles.limit,
+      reading: `${openFiles.used} of ${openFiles.limit}; ${neededFiles} with every minion connected${openFiles.short ? '; minions are being refused' : ''}`,
+      remedy: "raise the master's limit (LimitNOFILE in its systemd unit) to three for each minion",
+    },
+  ]
+}
+
+function storeCheck({ store, cluster }: Health): Check {
+  const used = `${megabytes(store.usedBytes)} used, capped at ${megabytes(store.capBytes)}`
+  const lower = 'or lower keep_jobs_megabytes or keep_jobs_seconds'
+  if (cluster !== undefined)
+    return {
+      name: 'store',
+      ok: store.usedBytes <= OVER_CAP_FACTOR * store.capBytes,
+      reading: `${used}, in Redis`,
+      remedy:
+        'jobs that have not ended are kept whatever their size: see brine-run jobs.active, and cancel what is stuck',
+    }
+  return {
+    name: 'store',
+    ok: store.diskFreeBytes > LOW_DISK_BYTES,
+    reading: `${used}; ${megabytes(store.diskFreeBytes)} free on its disk`,
+    remedy: `make room on the disk, ${lower}`,
+  }
+}
+
+function clusterChecks({ cluster, pillar, recentPillar }: Health): Check[] {
+  const { remote } = pillar.queue
+  if (cluster === undefined || remote === undefined) return []
+  const { members, differences } = cluster
+  const { doneByWorkers, lostByWorkers, redone } = recentPillar
+  return [
+    {
+      name: 'cluster',
+      ok: members?.out.length === 0,
+      reading: members
+        ? `${members.up} members up; out: ${members.out.join(', ') || 'none'}`
+        : 'no heartbeat gets through',
+      remedy: 'see brine-run cluster.status',
+    },
+    {
+      name: 'trees',
+      ok: differences.length === 0,
+      reading: differences.join('; ') || 'no member is known to differ',
+      remedy: TREE_REMEDY,
+    },
+    {
+      name: 'brine-worker',
+      ok: lostByWorkers === 0 && redone <= doneByWorkers,
+      reading: `${remote.workers} in use; ${doneByWorkers} renders done, ${lostByWorkers} timed out or crashed, ${redone} done again here`,
+      remedy:
+        'raise pillar_render_timeout, or worker_memory_mb on the workers; log_level: info says why one was done again',
+    },
+  ]
+}
+
+function webhookChecks({ webhook }: Health): Check[] {
+  if (webhook === undefined) return []
+  const { url, queued, fault } = webhook
+  return [
+    {
+      name: 'webhook',
+      ok: fault === undefined,
+      reading: `${queued} reports wait for ${url}${fault === undefined ? '' : `; ${fault}`}`,
+      remedy: 'see to the receiver at webhook_url; reports are kept for it, within keep_jobs_megabytes',
+    },
+  ]
+}

@@ -1,0 +1,68 @@
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { oneLine, printable } from '../../shared/base/text/terminal.ts'
+import { Exit } from '../../shared/cli/exit.ts'
+import type { Printer } from '../../shared/cli/printer.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
+import type { TargetExpression } from '../../shared/targeting/target-types.ts'
+import { type MasterClient, MasterGone } from '../control/client/client.ts'
+import type { Response, Submission } from '../control/protocol/messages.ts'
+import { type Display, showJob } from './show-job.ts'
+
+export interface Manner extends Display {
+  /** Print the job's id and do not wait. */
+  readonly detach: boolean
+  readonly showJid: boolean
+}
+
+const warn = (message: string): boolean => process.stderr.write(`${printable(oneLine(message))}\n`)
+
+function warnOfUnknown(ids: readonly string[]): void {
+  for (const id of ids) warn(`No minion '${id}' has an accepted key.`)
+}
+
+/** Sends a job, prints what comes of it, and gives the exit status. */
+export async function runJob(
+  submission: Submission,
+  manner: Manner,
+  master: MasterClient,
+  printer: Printer,
+): Promise<number> {
+  const { jid, unknown } = await submit(submission, master)
+  warnOfUnknown(unknown)
+  if (jid === undefined) {
+    warn('No minions matched the target. No job was sent.')
+    if (printer.format === 'json') printer.print(new Dict())
+    return Exit.noMatch
+  }
+  const ifAllWell = unknown.length > 0 ? Exit.incomplete : Exit.success
+  if (manner.detach) {
+    if (printer.format === 'json') printer.print(Dict.of({ jid }))
+    else process.stdout.write(`Executed command with job ID: ${jid}\n`)
+    return ifAllWell
+  }
+  // Standard output stays one valid JSON document.
+  if (manner.showJid) (printer.format === 'json' ? process.stderr : process.stdout).write(`jid: ${jid}\n`)
+  return (await showJob(jid, manner, master, printer)) || ifAllWell
+}
+
+export async function previewTarget(target: TargetExpression, master: MasterClient, printer: Printer): Promise<number> {
+  const { minions, unknown } = await master.ask('minions', target)
+  warnOfUnknown(unknown)
+  printer.print(minions.map(({ id }) => id))
+  return minions.length > 0 ? Exit.success : Exit.noMatch
+}
+
+export async function submit(submission: Submission, master: MasterClient): Promise<Response<'submit'>> {
+  if (submission.args.length > MAX_ARGUMENT_BYTES)
+    throw new BrineError('limit', `a job's arguments may take up to ${MAX_ARGUMENT_BYTES} bytes`)
+  try {
+    return await master.ask('submit', submission)
+  } catch (error) {
+    if (!(error instanceof MasterGone) || error.how === 'absent') throw error
+    throw new BrineError(
+      'unavailable',
+      `${error.message}. The job may have been stored; see brine-run jobs.list_jobs before sending it again`,
+    )
+  }
+}

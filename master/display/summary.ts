@@ -1,0 +1,54 @@
+import { remember } from '../../shared/base/collections/remember.ts'
+import { duration, someOf } from '../../shared/base/text/words.ts'
+import { isOpen, type JobStatus } from '../../shared/protocol/job.ts'
+import type { Sighting } from '../core/fleet/presence.ts'
+import type { Delivery } from '../core/store.ts'
+
+export type Ending = Pick<Delivery, 'minion' | 'status' | 'held'>
+
+const ABSENT: readonly JobStatus[] = ['expired', 'queued', 'running']
+const ABSENTEES_SHOWN = 20
+
+const FATES: Partial<Record<JobStatus, string>> = {
+  expired: 'the job has expired',
+  queued: 'the job is still queued',
+  running: 'it had started the job',
+}
+
+export function isAbsent({ status }: Ending): boolean {
+  return ABSENT.includes(status)
+}
+
+/** A count of each way that the job ended, then who did not succeed, and for the absent, when they were last seen. */
+export function summaryLines(jid: string, endings: readonly Ending[], sightings: readonly Sighting[]): string[] {
+  const byKind = new Map<string, string[]>()
+  for (const ending of endings) remember(byKind, kindOf(ending), () => []).push(ending.minion)
+  const kinds = [...byKind].sort(([a], [b]) => Number(b === 'succeeded') - Number(a === 'succeeded'))
+  const seen = new Map(sightings.map((sighting) => [sighting.id, sighting]))
+  const absent = endings.filter(isAbsent).sort((a, b) => (a.minion < b.minion ? -1 : 1))
+  const canRetry = endings.some(({ status }) => !isOpen(status) && status !== 'succeeded')
+  return [
+    `Job ${jid}: ${kinds.map(([kind, minions]) => `${minions.length} ${kind}`).join(', ')}`,
+    ...kinds
+      .filter(([kind]) => kind !== 'succeeded' && kind !== 'absent')
+      .map(([kind, minions]) => `  ${kind}: ${someOf(minions)}`),
+    ...absent
+      .slice(0, ABSENTEES_SHOWN)
+      .map(({ minion, status }) => `  absent: ${minion} (${lastSeen(seen.get(minion))}; ${FATES[status]})`),
+    ...(absent.length > ABSENTEES_SHOWN
+      ? [`  and ${absent.length - ABSENTEES_SHOWN} more; see brine-run jobs.list_job ${jid}`]
+      : []),
+    ...(canRetry ? [`To send it again where it did not succeed: brine-run jobs.retry ${jid}`] : []),
+  ]
+}
+
+function kindOf(ending: Ending): string {
+  if (isAbsent(ending)) return 'absent'
+  return ending.held ? 'not started' : ending.status
+}
+
+function lastSeen(sighting: Sighting | undefined): string {
+  if (sighting === undefined) return 'not connected'
+  if (sighting.connected) return 'back now'
+  return sighting.seenAt === undefined ? 'never connected' : `last seen ${duration(Date.now() - sighting.seenAt)} ago`
+}

@@ -1,0 +1,165 @@
+import { Worker } from 'node:worker_threads'
+import { BrineError, describeError } from '../../shared/base/errors/brine-error.ts'
+import { entryPoint } from '../../shared/system/process/entry-point.ts'
+import { clock } from '../core/clock.ts'
+import type { Store, StoreOperations, StoreOptions } from '../core/store.ts'
+import type { Batch, FromStoreThread, Operation, ThreadSetup } from './thread-messages.ts'
+
+/** The store of a single master. SQLite's calls block, so it lives on a thread of its own. */
+export async function openSqliteStore(path: string, options: StoreOptions = {}): Promise<Store> {
+  const thread = new ThreadLine({ path, options })
+  const forward =
+    <Name extends keyof StoreOperations>(name: Name) =>
+    (...args: Parameters<StoreOperations[Name]>) =>
+      thread.ask(name, args) as Promise<ReturnType<StoreOperations[Name]>>
+  /** The master asks what is overdue several times a second, and with this the thread is left to sleep. */
+  let nextExpiry: Promise<unknown> | undefined
+  const queueing = <Name extends 'addJob' | 'release'>(name: Name) => {
+    return (...args: Parameters<StoreOperations[Name]>) => {
+      // Whatever is read after this sees the write.
+      nextExpiry = undefined
+      return forward(name)(...args)
+    }
+  }
+  async function overdue(now: number): ReturnType<Store['overdue']> {
+    nextExpiry ??= thread.ask('nextExpiry', [])
+    if (now < Number(await nextExpiry)) return []
+    nextExpiry = undefined
+    return forward('overdue')(now)
+  }
+  const store: Store = {
+    identity: forward('identity'),
+    keys: forward('keys'),
+    keysOf: forward('keysOf'),
+    allGrains: forward('allGrains'),
+    grainsOf: forward('grainsOf'),
+    job: forward('job'),
+    jobs: forward('jobs'),
+    deliveries: forward('deliveries'),
+    outcomes: forward('outcomes'),
+    owed: forward('owed'),
+    overdue,
+    openRollouts: forward('openRollouts'),
+    latestHighstates: forward('latestHighstates'),
+    highstatesOf: forward('highstatesOf'),
+    sightings: forward('sightings'),
+    mine: forward('mine'),
+    record: forward('record'),
+    records: forward('records'),
+    outbox: forward('outbox'),
+    size: forward('size'),
+    putSightings: forward('putSightings'),
+    updateMine: forward('updateMine'),
+    release: queueing('release'),
+    cancel: forward('cancel'),
+    offerKey: forward('offerKey'),
+    moveKey: forward('moveKey'),
+    putGrains: forward('putGrains'),
+    addJob: queueing('addJob'),
+    claim: forward('claim'),
+    withdraw: forward('withdraw'),
+    addReport: forward('addReport'),
+    putRecord: forward('putRecord'),
+    deleteRecord: forward('deleteRecord'),
+    clearOutbox: forward('clearOutbox'),
+    prune: forward('prune'),
+    failed: thread.failed,
+    generation: () => String(epoch),
+    backup: async (target) => void (await thread.ask('backup', [target])),
+    close: () => thread.close(),
+  }
+  const { epoch } = await store.identity()
+  return store
+}
+
+/** A commit costs as much as dozens of writes. So after a batch of this many, the next is given time to fill. */
+const CROWD = { operations: 4, intervalMs: 5 }
+
+interface Waiter {
+  resolve(value: unknown): void
+  reject(error: Error): void
+}
+
+/** Sends the thread one batch at a time. What is asked in the meantime forms the next, so commits grow with the load. */
+class ThreadLine {
+  readonly failed: Promise<never>
+  readonly #worker: Worker
+  readonly #waiters = new Map<number, Waiter>()
+  #next: Operation[] = []
+  #busy = false
+  #filling: NodeJS.Timeout | undefined
+  #lastId = 0
+  #ended: BrineError | undefined
+  #announceFailure: (error: BrineError) => void = () => {}
+
+  constructor(setup: ThreadSetup) {
+    this.failed = new Promise((_resolve, reject) => {
+      this.#announceFailure = reject
+    })
+    // Every caller is told too, so nobody is obliged to listen here.
+    this.failed.catch(() => {})
+    this.#worker = new Worker(entryPoint('store-thread'), {
+      workerData: setup,
+      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    })
+    this.#worker.on('message', (message: FromStoreThread) => this.#take(message))
+    this.#worker.on('error', (error) => this.#fail(`the store's thread crashed: ${describeError(error)}`))
+  }
+
+  ask(name: Operation['name'], args: readonly unknown[]): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#ended !== undefined) throw this.#ended
+      const id = ++this.#lastId
+      this.#waiters.set(id, { resolve, reject })
+      if (this.#next.push({ id, name, args }) === 1) queueMicrotask(() => this.#flush())
+    })
+  }
+
+  async close(): Promise<void> {
+    const closed = this.ask('close', [])
+    this.#ended ??= new BrineError('unavailable', 'the master is stopping')
+    // A store that has failed has nothing left to close.
+    await closed.catch(() => {})
+    await this.#worker.terminate()
+    this.#rejectAll(this.#ended)
+  }
+
+  #flush(): void {
+    if (this.#busy || this.#filling !== undefined || this.#next.length === 0) return
+    this.#busy = true
+    if (this.#next.length >= CROWD.operations) {
+      this.#filling = setTimeout(() => {
+        this.#filling = undefined
+        this.#flush()
+      }, CROWD.intervalMs)
+    }
+    this.#worker.postMessage({ operations: this.#next, now: clock.now() } satisfies Batch)
+    this.#next = []
+  }
+
+  #take(message: FromStoreThread): void {
+    if (message.kind === 'fatal') {
+      this.#fail(message.message)
+      return
+    }
+    for (const result of message.results) {
+      const waiter = this.#waiters.get(result.id)
+      this.#waiters.delete(result.id)
+      if ('value' in result) waiter?.resolve(result.value)
+      else waiter?.reject(new BrineError(result.code, result.message))
+    }
+    if (message.kind === 'batch') this.#busy = false
+    this.#flush()
+  }
+
+  #fail(message: string): void {
+    this.#ended = new BrineError('failed', message)
+    this.#announceFailure(this.#ended)
+    this.#rejectAll(this.#ended)
+  }
+
+  #rejectAll(error: BrineError): void {
+    for (const waiter of this.#waiters.values()) waiter.reject(error)
+    this.#waiters.clear()
+  }
+}

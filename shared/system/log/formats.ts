@@ -1,0 +1,25 @@
+import { printable } from '../../base/text/terminal.ts'
+import type { Logger } from './logger.ts'
+
+export const LOG_FORMATS = ['text', 'json'] as const
+export type LogFormat = (typeof LOG_FORMATS)[number]
+
+/** One message as it is written, with its final newline. */
+export type Formatter = (level: keyof Logger, message: string) => string
+
+const SYSLOG_PRIORITIES = { error: 3, warning: 4, info: 6, debug: 7 }
+
+/** Further lines are indented, so that text from a minion cannot pass for a message of its own. */
+const indented = (message: string): string => printable(message).replaceAll('\n', '\n  ')
+
+export const plain: Formatter = (level, message) => `[${level.toUpperCase()}] ${indented(message)}\n`
+
+export const dated: Formatter = (level, message) => `${new Date().toISOString()} ${plain(level, message)}`
+
+export const json: Formatter = (level, message) =>
+  `${JSON.stringify({ time: new Date().toISOString(), level, pid: process.pid, message: printable(message) })}\n`
+
+/** The journal makes an entry of each line, and takes its priority from a prefix, which it removes. */
+export function forJournal(format: Formatter): Formatter {
+  return (level, message) => format(level, message).replace(/[^\n]*\n/g, `<${SYSLOG_PRIORITIES[level]}>$&`)
+}

@@ -1,0 +1,76 @@
+import { andThen, type MaybePromise } from '../../../base/async/maybe-promise.ts'
+import type { Lookup } from '../../jinja/environment.ts'
+import { BUILTIN_FILTERS } from '../../jinja/filters/index.ts'
+import type { Native } from '../../jinja/native.ts'
+import type { RenderScope } from '../scope.ts'
+import { COLLECTION_FILTERS } from './collections.ts'
+import { COMBINATORIC_FILTERS } from './combinatorics.ts'
+import { functionFilter } from './functions.ts'
+import { NESTED_KEY_FILTERS } from './nested-keys.ts'
+import { REGEX_FILTERS } from './regex.ts'
+import { followingSecrets } from './secrets.ts'
+import { SERIALIZER_FILTERS } from './serializers.ts'
+import { TEXT_FILTERS } from './text.ts'
+
+/** Filters that few trees use, or that need a library, are loaded by the first call of one. */
+function lazily<const Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, Native>>,
+  names: readonly Name[],
+): [string, Native][] {
+  let family: MaybePromise<Record<Name, Native>> | undefined
+  const loaded = () => (family ??= load().then((filters) => (family = filters)))
+  return names.map((name) => [name, (...call) => andThen(loaded(), (filters) => filters[name](...call))])
+}
+
+const FILTERS = new Map<string, Native>([
+  ...[
+    COLLECTION_FILTERS,
+    COMBINATORIC_FILTERS,
+    NESTED_KEY_FILTERS,
+    REGEX_FILTERS,
+    SERIALIZER_FILTERS,
+    TEXT_FILTERS,
+  ].flatMap((family) => Object.entries(family)),
+  ...lazily(
+    async () => (await import('./addresses.ts')).ADDRESS_FILTERS,
+    [
+      'is_ip',
+      'is_ipv4',
+      'is_ipv6',
+      'ipaddr',
+      'ipv4',
+      'ipv6',
+      'ipwrap',
+      'ip_host',
+      'network_hosts',
+      'network_size',
+      'filter_by_networks',
+      'mac_str_to_bytes',
+    ],
+  ),
+  ...lazily(
+    async () => (await import('./digests.ts')).DIGEST_FILTERS,
+    ['md5', 'sha1', 'sha256', 'sha512', 'hmac', 'hmac_compute', 'uuid'],
+  ),
+  ...lazily(
+    async () => (await import('./host.ts')).HOST_FILTERS,
+    ['is_empty', 'is_text_file', 'is_bin_file', 'list_files', 'get_uid', 'dns_check'],
+  ),
+  ...lazily(
+    async () => (await import('./random.ts')).RANDOM_FILTERS,
+    ['random_str', 'random_hash', 'rand_str', 'random_sample', 'random_shuffle', 'gen_mac'],
+  ),
+  ...lazily(async () => (await import('./dates.ts')).DATE_FILTERS, ['strftime', 'date_format']),
+  ...lazily(async () => (await import('./json-query.ts')).QUERY_FILTERS, ['json_query']),
+  ...lazily(async () => (await import('./xml.ts')).XML_FILTERS, ['xml']),
+])
+
+/** Jinja's filters, with those that Salt adds or puts in their place. */
+export function saltFilters(scope: RenderScope): Lookup<Native> {
+  return {
+    get(name) {
+      const filter = FILTERS.get(name) ?? functionFilter(name, scope) ?? BUILTIN_FILTERS.get(name)
+      return filter && followingSecrets(filter, scope)
+    },
+  }
+}
