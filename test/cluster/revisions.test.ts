@@ -2,8 +2,8 @@ import { cpSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { startCluster } from '../support/cluster-fleet.ts'
+import { releases } from '../support/deploys.ts'
 import { until } from '../support/fleet.ts'
-import { releases } from '../support/releases.ts'
 import { scratch } from '../support/scratch.ts'
 
 test.each(['the same trees, which are swapped', 'its own copy of the trees'])(

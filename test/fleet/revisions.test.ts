@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { LINKS, OVERWRITES, releases, type Way } from '../support/deploys.ts'
 import { json, startFleet, until } from '../support/fleet.ts'
-import { LINKS, OVERWRITES, releases, type Way } from '../support/releases.ts'
 import { writeFiles } from '../support/scratch.ts'
 
 /** The same site applied through a master, without one, and by the master itself. */

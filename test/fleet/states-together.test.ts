@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { Command } from '../../scripts/fleet/processes.ts'
 import { stored, tarOf } from '../states/functions/files/make-archive.ts'
-import { build, type ClusterStatus, statusOf } from '../states/functions/files/sandbox.ts'
+import { build, type ClusterStatus, pictureOf } from '../states/functions/files/sandbox.ts'
 import { json } from '../support/fleet.ts'
 import { scratch, writeFiles } from '../support/scratch.ts'
 
@@ -56,7 +56,7 @@ function host(given: ClusterStatus = {}, tree: ClusterStatus = {}) {
     converge,
     read: (path: string) => readFileSync(join(root, path), 'utf8'),
     files: () =>
-      Object.keys(statusOf(root))
+      Object.keys(pictureOf(root))
         .filter((path) => !path.endsWith('/'))
         .sort(),
     jobs: () => readFileSync(join(home, 'bin/crontab.txt'), 'utf8').split('\n').slice(1, -1),
@@ -190,7 +190,7 @@ D/from: {file.directory: [dir_mode: 700, file_mode: 600, recurse: [mode]]}`)
 test('nothing is made from itself', async () => {
   const given = { t: '644 {{ 1 }}\n', link: '-> t', here: '-> .', 'dir/in': '644 x' }
   const { root, apply } = host(given, { own: '644 {{ 1 }}\n', 'many/t': '644 {{ 1 }}\n' })
-  const before = statusOf(root)
+  const before = pictureOf(root)
   const { plain, ...results } = await apply(`
 same: {file.managed: [name: D/t, source: D/t, template: jinja]}
 url: {file.managed: [name: D/here/t, source: 'file://D/t', template: jinja]}
@@ -211,7 +211,7 @@ plain: {file.managed: [name: D/t, source: D/t]}`)
       expect.stringMatching(/same as destination|inside the other|own target/),
     ])
   expect(plain.result).toBe(true)
-  expect(statusOf(root)).toEqual(before)
+  expect(pictureOf(root)).toEqual(before)
 })
 
 describe('edits', () => {

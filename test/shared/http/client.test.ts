@@ -80,7 +80,7 @@ describe('requests', () => {
     await once(server, 'listening')
     onTestFinished(() => void server.close())
     const url = `http://127.0.0.1:${server.address().port}/`
-    const script = `import('./shared/http/client.ts').then((client) => client.httpRequest({ url: '${url}' }))`
+    const script = `import('./shared/system/http/client.ts').then((client) => client.httpRequest({ url: '${url}' }))`
     const { stderr } = await runProgram([process.execPath, '--import', 'tsx', '-e', script])
     expect(String(stderr)).toContain(`BrineError: ${url}: socket hang up`)
   })

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { stored, tarOf } from './make-archive.ts'
-import { build, declare, sandbox, statusOf } from './sandbox.ts'
+import { build, declare, pictureOf, sandbox } from './sandbox.ts'
 
 const SEED = 20_260_101
 
@@ -157,7 +157,7 @@ test('clean keeps all that the run manages, and nothing else', async () => {
       }
       build(host.root, kept)
       await expectQuietSecondRun(host, states)
-      const files = Object.entries(statusOf(join(host.root, 'c'), 'c/')).filter(([path]) => !path.endsWith('/'))
+      const files = Object.entries(pictureOf(join(host.root, 'c'), 'c/')).filter(([path]) => !path.endsWith('/'))
       expect(Object.fromEntries(files)).toEqual({ ...kept, ...supplied })
     },
   )

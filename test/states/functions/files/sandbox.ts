@@ -39,7 +39,7 @@ export function build(root: string, picture: ClusterStatus): void {
   }
 }
 
-export function statusOf(root: string, prefix = ''): ClusterStatus {
+export function pictureOf(root: string, prefix = ''): ClusterStatus {
   const picture = {}
   for (const name of readdirSync(root).sort()) {
     const path = join(root, name)
@@ -47,7 +47,7 @@ export function statusOf(root: string, prefix = ''): ClusterStatus {
     const mode = (stats.mode & 0o7777).toString(8)
     if (stats.isSymbolicLink()) picture[prefix + name] = `-> ${readlinkSync(path)}`
     else if (stats.isDirectory())
-      Object.assign(picture, { [`${prefix}${name}/`]: mode }, statusOf(path, `${prefix}${name}/`))
+      Object.assign(picture, { [`${prefix}${name}/`]: mode }, pictureOf(path, `${prefix}${name}/`))
     else {
       const bytes = readFileSync(path)
       picture[prefix + name] = `${mode} ${isUtf8(bytes) ? bytes : `hex:${bytes.toString('hex')}`}`
@@ -58,7 +58,7 @@ export function statusOf(root: string, prefix = ''): ClusterStatus {
 
 /** Adds what a picture leaves out, so that even rewriting a file with the same bytes shows. */
 function snapshotOf(root: string) {
-  return Object.entries(statusOf(root)).map(([name, entry]) => {
+  return Object.entries(pictureOf(root)).map(([name, entry]) => {
     const { ino, uid, gid, mtimeMs } = lstatSync(join(root, name))
     return { name, entry, ino, uid, gid, mtimeMs }
   })
@@ -102,7 +102,7 @@ export function sandbox(
     return { state: fun, apply: async ({ test }) => (await high(data, test)).subject, snapshot: () => snapshotOf(root) }
   }
 
-  return { root, minion, call, high, state, picture: (): ClusterStatus => swap(statusOf(root), root, '/ROOT') }
+  return { root, minion, call, high, state, picture: (): ClusterStatus => swap(pictureOf(root), root, '/ROOT') }
 }
 
 export function declare(fun: string, args) {
