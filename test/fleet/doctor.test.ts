@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { readdirSync } from 'node:fs'
+import { readdirSync, rmSync } from 'node:fs'
 import { connect } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import { json, startFleet, until } from '../support/fleet.ts'
@@ -41,6 +41,15 @@ test('what went wrong long ago no longer counts', async () => {
   await until('doctor to pass', async () => Object.keys(await complaints(master)).length === 0)
   const later = await master.client.ask('health', {})
   expect([later.pillar.failures, later.recentPillar.failures]).toEqual([1, 0])
+})
+
+test('a lane whose requests fail does not pass', async () => {
+  const { master, fleet } = await startFleet({ states: { 'a.sls': 'x: test.nop' }, minions: { web1: {} } })
+  rmSync(fleet.states, { recursive: true })
+  await master.brine('web1', 'cp.list_master')
+  expect(json(await master.run('doctor', '--out=json')).checks).toContainEqual(
+    expect.objectContaining({ name: 'file lane', ok: false, reading: expect.stringMatching(/ [1-9]\d* failed/) }),
+  )
 })
 
 function limitOpenFiles({ daemon }, spare: number): number {
