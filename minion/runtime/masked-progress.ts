@@ -5,6 +5,7 @@ import type { Secrets } from '../../shared/secrets/secrets.ts'
 /** Masks a job's progress. Output comes in chunks, so the end of each is held back while it may be part of a secret. */
 export class MaskedProgress {
   readonly #held = { stdout: '', stderr: '' }
+  #statesRunning = 0
 
   constructor(
     private readonly secrets: Secrets,
@@ -13,7 +14,7 @@ export class MaskedProgress {
 
   report(progress: Progress): void {
     if (progress.kind === 'state') this.send({ ...progress, id: this.secrets.maskText(progress.id) })
-    else if (progress.kind === 'result') this.send({ ...progress, read: () => this.#maskResult(...progress.read()) })
+    else if (progress.kind === 'result') this.#reportResult(progress)
     else if (progress.kind === 'changing') this.send(progress)
     else {
       const { shown, held } = this.secrets.maskSoFar(this.#held[progress.stream] + progress.text)
@@ -22,8 +23,15 @@ export class MaskedProgress {
     }
   }
 
-  #maskResult(tag: string, result: Dict): [string, Dict] {
-    return [this.secrets.maskText(tag), this.secrets.mask(result)]
+  #reportResult(progress: Extract<Progress, { kind: 'result' }>): void {
+    this.#statesRunning += progress.ended ? -1 : 1
+    // What is held back of one state's output must not come out as the start of the next one's.
+    if (this.#statesRunning === 0) this.flush()
+    const read = (): [string, Dict] => {
+      const [tag, result] = progress.read()
+      return [this.secrets.maskText(tag), this.secrets.mask(result)]
+    }
+    this.send({ ...progress, read })
   }
 
   /** There will be no more output. */

@@ -16,7 +16,7 @@ function longRun(ledger: Ledger, extra = '') {
   const long = `echo $$ > ${folder}/shell.pid; (sh -c '${stay}' & echo $! > ${folder}/writer.pid); echo so far {{ pillar.db.password }} done; echo oops >&2; ${ledger.hold('long')}`
   const states = {
     'long.sls': `
-daemon: {cmd.run: [name: "${background('daemon')}"]}
+daemon: {cmd.run: [name: "${background('daemon')}; printf unfinished"]}
 bg: {cmd.run: [name: "echo $$ > ${folder}/bg.pid; ${stay}", bg: True]}
 conf: {file.managed: [name: ${folder}/conf, contents_pillar: 'db:password']}
 long: {cmd.run: [name: "${long}"${extra}]}
