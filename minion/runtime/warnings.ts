@@ -1,4 +1,4 @@
-import { createLogger, type Logger } from '../../shared/system/log/logger.ts'
+import { createLogger, type Logger, mostVerbose, writeEntry } from '../../shared/system/log/logger.ts'
 
 const MAX_WARNINGS = 20
 const MAX_LENGTH = 2000
@@ -10,8 +10,8 @@ export class Warnings {
 
   /** The same log, with this listening. */
   noting(log: Logger): Logger {
-    return createLogger('all', (level, message) => {
-      log[level](message)
+    return createLogger(mostVerbose(log.level, 'warning'), (level, message, fields) => {
+      writeEntry(log, [level, message, fields])
       if (level !== 'warning' && level !== 'error') return
       const shortened = message.slice(0, MAX_LENGTH)
       if (this.#messages.size < MAX_WARNINGS) this.#messages.add(shortened)

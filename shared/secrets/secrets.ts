@@ -3,7 +3,7 @@ import { str } from '../data/values/repr.ts'
 import { PyObject, Tuple, type Value } from '../data/values/value.ts'
 import { Walk } from '../data/values/walk.ts'
 import type { Arguments } from '../protocol/job.ts'
-import { createLogger, type Logger } from '../system/log/logger.ts'
+import { createLogger, type LogEntry, type Logger, writeEntry } from '../system/log/logger.ts'
 import { joinSpans, type Span } from './finder.ts'
 import { asLatin1, MIN_SHORT_LENGTH, type Secret } from './forms.ts'
 import { KnownSecrets } from './known-secrets.ts'
@@ -86,7 +86,12 @@ export class Secrets {
   }
 
   maskLog(log: Logger): Logger {
-    return createLogger('all', (level, message) => log[level](this.maskText(message)))
+    return createLogger(log.level, (...entry) => writeEntry(log, this.maskEntry(entry)))
+  }
+
+  maskEntry([level, message, fields]: LogEntry): LogEntry {
+    const masked = Object.entries(fields ?? {}).map(([name, value]) => [name, value && this.maskText(value)])
+    return [level, this.maskText(message), fields && Object.fromEntries(masked)]
   }
 
   /** Names the secrets that are in a job's arguments, so that the history, events and minions can mask them. */

@@ -10,7 +10,7 @@ import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { MineQuery } from '../../../shared/protocol/mine.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
-import { createLogger, type Logger } from '../../../shared/system/log/logger.ts'
+import { createLogger, type LogEntry } from '../../../shared/system/log/logger.ts'
 import { openExtensions } from '../../../states/extensions/open.ts'
 
 export interface RenderTask {
@@ -37,7 +37,7 @@ export interface RenderReport {
   readonly needsMaster: boolean
   /** The `brine-worker` that did it. */
   readonly worker?: string
-  readonly logged: readonly (readonly [keyof Logger, string])[]
+  readonly logged: readonly LogEntry[]
 }
 
 const MAX_LOG_MESSAGES = 1000
@@ -54,7 +54,7 @@ export async function renderTask(task: RenderTask, readMine: MineReader): Promis
   const { spec, opts, pins, subject, pillar, pureOnly, remote } = task
   const startedAt = performance.now()
   const recorder = new Recorder()
-  const logged: [keyof Logger, string][] = []
+  const logged: LogEntry[] = []
   let impurity: string | undefined
   let needsMaster = false
   const configured = decodeDict(opts)

@@ -1,4 +1,4 @@
-import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { Severity } from '../../../shared/system/log/logger.ts'
 import type { BusEvent } from '../../core/event.ts'
 
 /** From the master to its automation process, each time that has said `ready`. */
@@ -18,7 +18,7 @@ export interface Start {
 export type FromChild =
   | { readonly kind: 'ready' | 'alive' }
   | { readonly kind: 'failed'; readonly message: string }
-  | { readonly kind: 'log'; readonly level: keyof Logger; readonly message: string }
+  | { readonly kind: 'log'; readonly level: Severity; readonly message: string }
 
 /** How often a child says `alive`. */
 export const PULSE_MS = 5000

@@ -1,11 +1,11 @@
 import { required } from '../../../shared/data/params/params.ts'
 import { anything } from '../../../shared/data/params/types.ts'
 import { str } from '../../../shared/data/values/repr.ts'
-import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { Severity } from '../../../shared/system/log/logger.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 
 /** Pure, so that a debug line does not keep a pillar file out of the cache. It is logged when the file does render. */
-function logging(name: string, level: keyof Logger): ExecutionFunction {
+function logging(name: string, level: Severity): ExecutionFunction {
   return defineFunction({
     name: `log.${name}`,
     summary: `Writes a message to the log at the level ${level}, and gives True.`,

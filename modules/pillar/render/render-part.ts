@@ -8,7 +8,7 @@ import { typeName, type Value } from '../../../shared/data/values/value.ts'
 import { secretsUnderKeys } from '../../../shared/secrets/secret-keys.ts'
 import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
 import { slsNamesAmong } from '../../../shared/system/files/sls-names.ts'
-import { createLogger, type Logger } from '../../../shared/system/log/logger.ts'
+import { createLogger, type LogEntry, writeEntry } from '../../../shared/system/log/logger.ts'
 import { render } from '../../../shared/templates/render/render.ts'
 import type { Rendered } from '../../../shared/templates/render/scope.ts'
 import { decodeSource } from '../../../shared/templates/render/source-text.ts'
@@ -28,7 +28,7 @@ type FileSpec = Extract<PartSpec, { kind: 'top' | 'sls' }>
 
 export async function renderPart(spec: PartSpec, setup: PartSetup): Promise<RenderedPart | Failure> {
   // Held back, because what is secret is known only at the end.
-  const logged: [keyof Logger, string][] = []
+  const logged: LogEntry[] = []
   const part = new PartContext({ ...setup, log: createLogger('debug', (...entry) => logged.push(entry)) })
   const result = await produce(spec, part).catch(failureOf)
   await part.close()
@@ -36,7 +36,7 @@ export async function renderPart(spec: PartSpec, setup: PartSetup): Promise<Rend
 
   const inSight = [...setup.pillar, ...('reason' in result ? [] : result.pieces)].map(evaluatePiece)
   const secrets = part.decrypted.add(secretsUnderKeys(inSight, setup.settings.secret_keys))
-  for (const [level, message] of logged) setup.log[level](secrets.maskText(message))
+  for (const entry of logged) writeEntry(setup.log, secrets.maskEntry(entry))
   return 'reason' in result ? { ...result, reason: secrets.maskText(result.reason) } : result
 }
 

@@ -1,11 +1,11 @@
 import { printable } from '../../base/text/terminal.ts'
-import type { Logger } from './logger.ts'
+import type { Severity } from './logger.ts'
 
 export const LOG_FORMATS = ['text', 'json'] as const
 export type LogFormat = (typeof LOG_FORMATS)[number]
 
 /** One message as it is written, with its final newline. */
-export type Formatter = (level: keyof Logger, message: string) => string
+export type Formatter = (level: Severity, message: string) => string
 
 const SYSLOG_PRIORITIES = { error: 3, warning: 4, info: 6, debug: 7 }
 

@@ -2,7 +2,7 @@ import { appendFileSync, fstatSync, mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { messageOf } from '../../base/errors/brine-error.ts'
 import { dated, type Formatter, forJournal, json, type LogFormat, plain } from './formats.ts'
-import { createLogger, type Logger, type LogLevel, type LogSink } from './logger.ts'
+import { createLogger, type Logger, type LogLevel, type LogSink, mostVerbose } from './logger.ts'
 
 export interface LogOptions {
   readonly log_level: LogLevel
@@ -18,7 +18,7 @@ export function openLog({ log_level, log_format, log_file, log_level_logfile = l
   const terminal = createLogger(log_level, (level, message) => process.stderr.write(format(level, message)))
   if (log_file === undefined) return terminal
   const file = createLogger(log_level_logfile, fileSink(log_file, fileFormat, terminal))
-  return createLogger('all', (level, message) => {
+  return createLogger(mostVerbose(log_level, log_level_logfile), (level, message) => {
     terminal[level](message)
     file[level](message)
   })
