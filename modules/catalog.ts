@@ -1,28 +1,55 @@
-import { accountFunctions } from './accounts/catalog.ts'
-import { agentFunctions } from './agent/catalog.ts'
-import type { Provider } from './api/catalog.ts'
+import { builtIn, type Provider } from './api/catalog.ts'
 import type { ExecutionFunction } from './api/function.ts'
-import { commandFunctions } from './commands/catalog.ts'
 import { coreFunctions } from './core/catalog.ts'
-import { databaseFunctions } from './databases/catalog.ts'
-import { fileFunctions } from './files/catalog.ts'
-import { gitFunctions } from './git/catalog.ts'
-import { packageFunctions } from './packages/catalog.ts'
-import { serviceFunctions } from './services/catalog.ts'
-import { settingFunctions } from './settings/catalog.ts'
-import { systemFunctions } from './system/catalog.ts'
 
 /** Every built-in execution module but `state`, which is with the state system. */
 export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
   coreFunctions,
-  agentFunctions,
-  commandFunctions,
-  systemFunctions,
-  fileFunctions,
-  packageFunctions,
-  serviceFunctions,
-  databaseFunctions,
-  accountFunctions,
-  gitFunctions,
-  settingFunctions,
+  builtIn<ExecutionFunction>({
+    cron: () => import('./accounts/cron/cron.ts'),
+    group: () => import('./accounts/users/group.ts'),
+    shadow: () => import('./accounts/users/shadow.ts'),
+    ssh: () => import('./accounts/ssh/ssh.ts'),
+    user: () => import('./accounts/users/user.ts'),
+    event: () => import('./agent/event.ts'),
+    key: () => import('./agent/key.ts'),
+    mine: () => import('./agent/mine.ts'),
+    saltutil: () => import('./agent/saltutil.ts'),
+    schedule: () => import('./agent/schedule.ts'),
+    cmd: () => import('./commands/cmd.ts'),
+    mysql: () => import('./databases/mysql/mysql.ts'),
+    postgres: () => import('./databases/postgres/postgres.ts'),
+    archive: () => import('./files/functions/archive.ts'),
+    file: () => import('./files/functions/file.ts'),
+    ini: () => import('./files/functions/ini.ts'),
+    git: () => import('./git/git.ts'),
+    alternatives: () => import('./packages/alternatives/alternatives.ts'),
+    debconf: () => import('./packages/debconf/debconf.ts'),
+    gem: () => import('./packages/gem/gem.ts'),
+    npm: () => import('./packages/npm/npm.ts'),
+    pip: () => import('./packages/python/pip.ts'),
+    pkg: () => import('./packages/pkg.ts'),
+    virtualenv: () => import('./packages/python/virtualenv.ts'),
+    service: () => import('./services/service.ts'),
+    aliases: () => import('./settings/aliases/aliases.ts'),
+    hosts: () => import('./settings/hosts/hosts.ts'),
+    iptables: () => import('./settings/iptables/iptables.ts'),
+    kmod: () => import('./settings/kmod/kmod.ts'),
+    locale: () => import('./settings/locale/locale.ts'),
+    mount: () => import('./settings/mounts/mount.ts'),
+    sysctl: () => import('./settings/sysctl/sysctl.ts'),
+    timezone: () => import('./settings/timezone/timezone.ts'),
+    dig: () => import('./system/network/dig.ts'),
+    disk: () => import('./system/disk.ts'),
+    dnsutil: () => import('./system/network/dnsutil.ts'),
+    network: async () => ({
+      ...(await import('./system/network/arithmetic.ts')),
+      ...(await import('./system/network/interfaces.ts')),
+      ...(await import('./system/network/reachability.ts')),
+      ...(await import('./system/network/sockets.ts')),
+    }),
+    ps: async () => ({ ...(await import('./system/ps/processes.ts')), ...(await import('./system/ps/resources.ts')) }),
+    status: () => import('./system/status.ts'),
+    system: () => import('./system/system.ts'),
+  }),
 ]

@@ -1,23 +1,54 @@
-import type { Provider } from '../modules/api/catalog.ts'
+import { builtIn, type Provider } from '../modules/api/catalog.ts'
 import type { StateFunction } from './api/state.ts'
-import { accountStates } from './functions/accounts/catalog.ts'
-import { commandStates } from './functions/commands/catalog.ts'
-import { controlStates } from './functions/control/catalog.ts'
-import { databaseStates } from './functions/databases/catalog.ts'
-import { fileStates } from './functions/files/catalog.ts'
-import { gitStates } from './functions/git/catalog.ts'
-import { packageStates } from './functions/packages/catalog.ts'
-import { serviceStates } from './functions/services/catalog.ts'
-import { settingStates } from './functions/settings/catalog.ts'
 
+/** Every built-in state module. */
 export const builtInStates: readonly Provider<StateFunction>[] = [
-  controlStates,
-  commandStates,
-  fileStates,
-  packageStates,
-  serviceStates,
-  databaseStates,
-  accountStates,
-  gitStates,
-  settingStates,
+  builtIn<StateFunction>({
+    cron: () => import('./functions/accounts/cron.ts'),
+    group: () => import('./functions/accounts/users/group.ts'),
+    ssh_auth: () => import('./functions/accounts/ssh/auth.ts'),
+    ssh_known_hosts: () => import('./functions/accounts/ssh/known-hosts.ts'),
+    user: () => import('./functions/accounts/users/user.ts'),
+    cmd: () => import('./functions/commands/cmd.ts'),
+    environ: () => import('./functions/commands/environ.ts'),
+    grains: () => import('./functions/commands/grains.ts'),
+    http: () => import('./functions/commands/http.ts'),
+    event: () => import('./functions/control/event.ts'),
+    module: () => import('./functions/control/module.ts'),
+    schedule: () => import('./functions/control/schedule.ts'),
+    test: () => import('./functions/control/test.ts'),
+    mysql_database: () => import('./functions/databases/mysql/database.ts'),
+    mysql_grants: () => import('./functions/databases/mysql/grants.ts'),
+    mysql_query: () => import('./functions/databases/mysql/query.ts'),
+    mysql_user: () => import('./functions/databases/mysql/user.ts'),
+    postgres_cluster: () => import('./functions/databases/postgres/cluster.ts'),
+    postgres_database: () => import('./functions/databases/postgres/database.ts'),
+    postgres_extension: () => import('./functions/databases/postgres/extension.ts'),
+    postgres_group: () => import('./functions/databases/postgres/group.ts'),
+    postgres_privileges: () => import('./functions/databases/postgres/privileges.ts'),
+    postgres_schema: () => import('./functions/databases/postgres/schema.ts'),
+    postgres_tablespace: () => import('./functions/databases/postgres/tablespace.ts'),
+    postgres_user: () => import('./functions/databases/postgres/user.ts'),
+    archive: () => import('./functions/files/archives/extracted.ts'),
+    file: () => import('./functions/files/file.ts'),
+    ini: () => import('./functions/files/ini.ts'),
+    git: () => import('./functions/git/git.ts'),
+    alternatives: () => import('./functions/packages/alternatives.ts'),
+    debconf: () => import('./functions/packages/debconf.ts'),
+    gem: () => import('./functions/packages/languages/gem.ts'),
+    npm: () => import('./functions/packages/languages/npm.ts'),
+    pip: () => import('./functions/packages/languages/pip.ts'),
+    pkg: () => import('./functions/packages/pkg.ts'),
+    pkgrepo: () => import('./functions/packages/pkgrepo.ts'),
+    virtualenv: () => import('./functions/packages/languages/virtualenv.ts'),
+    service: () => import('./functions/services/service.ts'),
+    alias: () => import('./functions/settings/alias.ts'),
+    host: () => import('./functions/settings/host.ts'),
+    iptables: () => import('./functions/settings/iptables.ts'),
+    kmod: () => import('./functions/settings/kmod.ts'),
+    locale: () => import('./functions/settings/locale.ts'),
+    mount: () => import('./functions/settings/mounts/mount.ts'),
+    sysctl: () => import('./functions/settings/sysctl.ts'),
+    timezone: () => import('./functions/settings/timezone.ts'),
+  }),
 ]

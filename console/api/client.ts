@@ -1,5 +1,5 @@
 import type { Problem } from '../../master/api/shapes.ts'
-import { Cell } from '../shell/cell.ts'
+import { Cell } from './cell.ts'
 
 export type Query = Readonly<Record<string, string | number | undefined>>
 

@@ -4,14 +4,14 @@ import { RecentJobs } from '../jobs/history.tsx'
 import { isEventful } from '../report/analysis.ts'
 import { useReport } from '../report/report-view.tsx'
 import { Result } from '../report/states.tsx'
-import { amend, type Route, to } from '../shell/routes.ts'
 import { Fields } from '../widgets/data.tsx'
+import { highstateInWords, standingOf, verdictOf } from '../widgets/minion-status.ts'
 import { Notice, Unloaded } from '../widgets/notices.tsx'
 import { Heading, Panel, Search } from '../widgets/page.tsx'
+import { amend, type Route, to } from '../widgets/routes.ts'
 import { Badge } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
 import { naturally } from '../widgets/words.ts'
-import { highstateInWords, standingOf, verdictOf } from './standing.ts'
 
 const EVERY_MS = 3000
 const HEADLINE_GRAINS = ['osfinger', 'kernelrelease', 'cpuarch']

@@ -1,12 +1,12 @@
 import type { JobPage, JobSummary } from '../../master/api/shapes.ts'
 import { queryString } from '../api/client.ts'
+import { callOf } from '../api/command.ts'
 import { usePolled } from '../api/polling.ts'
-import { type Route, to } from '../shell/routes.ts'
 import { Notice, Unloaded } from '../widgets/notices.tsx'
 import { Heading, Panel } from '../widgets/page.tsx'
+import { type Route, to } from '../widgets/routes.ts'
 import { Badge, Counts } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
-import { callOf } from './command.ts'
 
 const EVERY_MS = 4000
 /** What needs looking at comes first. */

@@ -2,16 +2,16 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import type { JobSummary, Progress } from '../../master/api/shapes.ts'
 import { useAction } from '../api/action.ts'
 import { post } from '../api/client.ts'
+import { callOf, isDryRun, joinWords, withoutDryRun, wordsOf } from '../api/command.ts'
 import { type Fold, type LiveJob, useLiveJob } from '../api/live-job.ts'
 import { Result } from '../report/states.tsx'
-import { go, type Typed, to } from '../shell/routes.ts'
 import { Confirm } from '../widgets/confirm.tsx'
 import { Alert, Unloaded } from '../widgets/notices.tsx'
 import { Heading, Panel, useSome } from '../widgets/page.tsx'
+import { go, type Typed, to } from '../widgets/routes.ts'
 import { Badge, Counts, Shares, type Tally, type Tone, toneOf } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
 import { counted, figure, naturally } from '../widgets/words.ts'
-import { callOf, isDryRun, joinWords, withoutDryRun, wordsOf } from './command.ts'
 
 /** What needs looking at comes first. */
 const TONE_ORDER: readonly Tone[] = ['failed', 'warning', 'changed', 'away', 'good']

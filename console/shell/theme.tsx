@@ -1,4 +1,4 @@
-import { Cell, useCell } from './cell.ts'
+import { Cell, useCell } from '../api/cell.ts'
 
 const STORAGE_KEY = 'brine-theme-v1'
 const THEMES = ['system', 'light', 'dark']

@@ -3,8 +3,8 @@ import type { Whoami } from '../../master/api/shapes.ts'
 import { useAction } from '../api/action.ts'
 import { post } from '../api/client.ts'
 import { Alert } from '../widgets/notices.tsx'
+import { to } from '../widgets/routes.ts'
 import { figure } from '../widgets/words.ts'
-import { to } from './routes.ts'
 import { ThemeChoice } from './theme.tsx'
 
 export function TopBar({ me, section, pendingKeys }: { me: Whoami; section?: string; pendingKeys: number }) {

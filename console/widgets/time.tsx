@@ -1,4 +1,4 @@
-import { Cell, useCell } from '../shell/cell.ts'
+import { Cell, useCell } from '../api/cell.ts'
 import { ago } from './words.ts'
 
 const clock = new Cell(Date.now())

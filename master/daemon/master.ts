@@ -1,4 +1,4 @@
-import { checkPillarOptions } from '../../modules/pillar/settings.ts'
+import { checkPillarOptions } from '../../modules/pillar/compile/check-options.ts'
 import { pause } from '../../shared/base/async/bell.ts'
 import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
 import { describeError } from '../../shared/base/errors/brine-error.ts'

@@ -9,7 +9,7 @@ export function masterlessUpstream(config: MinionConfig): Upstream {
   return {
     files,
     async fetchPillar(query, context) {
-      const { compilePillar } = await import('../../modules/pillar/compile.ts')
+      const { compilePillar } = await import('../../modules/pillar/compile/compile.ts')
       const { opts, grains, log, noteSecret } = context.environment
       return compilePillar({ opts, grains, log, query, revision: await files.revision(), openExtensions, noteSecret })
     },

@@ -9,8 +9,8 @@ import type { Context } from '../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../api/function.ts'
 import { readSourceText } from '../files/sources/unverified.ts'
 import { SystemFiles } from '../grains/system-files.ts'
+import { which as findOnPath } from '../process/which.ts'
 import { COMMAND_PARAMS, type CommandArgs, commandLine, UNSUPPORTED_COMMAND_ARGUMENTS } from './params.ts'
-import { which as findOnPath } from './process/which.ts'
 import { type CommandOptions, type CommandResult, runCommand } from './run-command.ts'
 
 type Name = `cmd.${string}`

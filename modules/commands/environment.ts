@@ -1,5 +1,5 @@
+import { type Identity, identityVariables, loginVariables } from '../process/identity.ts'
 import type { CommandArgs } from './params.ts'
-import { type Identity, identityVariables, loginVariables } from './process/identity.ts'
 
 /** LANG and LC_ALL are left as they are, as in Salt. */
 const C_LOCALE = Object.fromEntries(

@@ -10,12 +10,12 @@ import type { ProgramOptions } from '../../shared/system/process/run-program.ts'
 import { splitWords } from '../../shared/system/process/split-words.ts'
 import type { Context } from '../api/context.ts'
 import { renderArgument } from '../files/sources/unverified.ts'
+import { findIdentity, homeOrRoot } from '../process/identity.ts'
+import { type Argv, type Launch, prepareLaunch } from '../process/launch.ts'
+import { runPiped } from '../process/run-piped.ts'
+import { which } from '../process/which.ts'
 import { commandEnvironment } from './environment.ts'
 import type { CommandArgs } from './params.ts'
-import { findIdentity, homeOrRoot } from './process/identity.ts'
-import { type Argv, type Launch, prepareLaunch } from './process/launch.ts'
-import { runPiped } from './process/run-piped.ts'
-import { which } from './process/which.ts'
 
 export interface CommandOptions extends CommandArgs {
   readonly redirect_stderr?: boolean

@@ -7,7 +7,7 @@ import { temporaryNameBeside } from '../../shared/system/files/private-files.ts'
 import { splitWords } from '../../shared/system/process/split-words.ts'
 import type { Context } from '../api/context.ts'
 import { readSource, renderSource } from '../files/sources/unverified.ts'
-import { findIdentity } from './process/identity.ts'
+import { findIdentity } from '../process/identity.ts'
 import { type CommandOptions, type Finished, requireFolder, runCommand, shellOf } from './run-command.ts'
 
 export interface Script {

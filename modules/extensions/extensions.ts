@@ -12,7 +12,7 @@ import type { Declaration, ExecutionFunction } from '../api/function.ts'
 import type { PythonModules } from './bridge/python-modules.ts'
 import { exportedDefinitions } from './javascript/definitions.ts'
 import type { ScriptLoader } from './javascript/script-loader.ts'
-import { listSyncedModules, type SyncedKind, type SyncedModule } from './synced-modules.ts'
+import { listSyncedModules, type SyncedKind, type SyncedModule } from './sync/synced-modules.ts'
 
 export interface ExtensionOptions {
   /** Where `syncExtensions` put the files. */

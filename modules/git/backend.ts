@@ -1,7 +1,7 @@
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../api/backend.ts'
-import { runChecked } from '../commands/process/run-tool.ts'
 import { hostFiles } from '../files/backend.ts'
+import { runChecked } from '../process/run-tool.ts'
 import { configScope, GitReader, outputOf, type RunGit } from './reader.ts'
 import { type GitCall, publicUrl, runGit } from './run-git.ts'
 

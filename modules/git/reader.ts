@@ -2,9 +2,9 @@ import { join } from 'node:path'
 import { appendTo } from '../../shared/base/collections/append-to.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { bareLines } from '../../shared/base/text/lines.ts'
-import type { ToolResult } from '../commands/process/run-tool.ts'
-import { which } from '../commands/process/which.ts'
 import type { FileReader } from '../files/host/reader.ts'
+import type { ToolResult } from '../process/run-tool.ts'
+import { which } from '../process/which.ts'
 import { type GitCall, publicUrl } from './run-git.ts'
 
 export type RunGit = (args: readonly string[], call: GitCall) => Promise<ToolResult>

@@ -3,9 +3,9 @@ import { unescape as unescapeUrl } from 'node:querystring'
 import { quote } from 'shlex'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Context } from '../api/context.ts'
-import { runTool, type ToolResult } from '../commands/process/run-tool.ts'
 import { hostFiles } from '../files/backend.ts'
 import { fileSources } from '../files/sources/backend.ts'
+import { runTool, type ToolResult } from '../process/run-tool.ts'
 import type { Access } from './params.ts'
 
 export interface GitCall extends Access {

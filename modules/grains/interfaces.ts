@@ -1,7 +1,7 @@
 import { networkInterfaces } from 'node:os'
 import type { IpVersion } from '../../shared/system/network/address.ts'
-import { runTool } from '../commands/process/run-tool.ts'
-import { which } from '../commands/process/which.ts'
+import { runTool } from '../process/run-tool.ts'
+import { which } from '../process/which.ts'
 import { SystemFiles } from './system-files.ts'
 
 export interface InterfaceAddress {

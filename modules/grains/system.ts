@@ -1,10 +1,10 @@
 import { readFileSync, realpathSync } from 'node:fs'
 import * as os from 'node:os'
 import { basename } from 'node:path'
+import { currentUser } from '../../shared/base/current-user.ts'
 import { Tuple } from '../../shared/data/values/value.ts'
-import { currentUser } from '../../shared/system/accounts/current-user.ts'
-import { runTool } from '../commands/process/run-tool.ts'
-import { which } from '../commands/process/which.ts'
+import { runTool } from '../process/run-tool.ts'
+import { which } from '../process/which.ts'
 import type { Grains } from './grains.ts'
 import { ifReadable, type SystemFiles } from './system-files.ts'
 

@@ -1,5 +1,3 @@
-import { BrineError } from '../../shared/base/errors/brine-error.ts'
-import { didYouMean } from '../../shared/base/errors/suggest.ts'
 import { COMMON_OPTIONS } from '../../shared/config/common-options.ts'
 import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
@@ -10,7 +8,7 @@ import { text } from '../../shared/data/params/types.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import type { PillarQuery } from '../api/agent.ts'
-import { BUILT_IN_SOURCES, type ExternalSource, readExternalSources } from './external/sources.ts'
+import { type ExternalSource, readExternalSources } from './external/sources.ts'
 
 const OPTIONS = {
   ...PILLAR_OPTIONS,
@@ -40,22 +38,6 @@ export function readPillarSettings(opts: Dict): PillarSettings {
     externalSources: readExternalSources(options.ext_pillar, options.exclude_ext_pillar),
     publicOpts: new Dict([...opts].filter(([name]) => !SECRET_OPTION.test(str(name)))),
   }
-}
-
-/** Throws if pillar cannot be compiled as configured, so that a daemon stops before it serves part of it. */
-export async function checkPillarOptions(opts: Dict): Promise<void> {
-  const settings = readPillarSettings(opts)
-  const custom = settings.externalSources.filter(({ kind }) => kind === 'module')
-  if (custom.length === 0) return
-  const { pillarModuleNames } = await import('./render/tree-extensions.ts')
-  const known = await pillarModuleNames(settings)
-  const missing = custom.find(({ name }) => !known.includes(name))
-  if (missing === undefined) return
-  throw new BrineError(
-    'unsupported',
-    `option 'ext_pillar': '${missing.name}' is neither built in (${BUILT_IN_SOURCES.join(', ')}) nor a module in ` +
-      `_pillar of file_roots.${didYouMean(missing.name, [...BUILT_IN_SOURCES, ...known])}`,
-  )
 }
 
 /** Whose pillar is compiled, and from where. */

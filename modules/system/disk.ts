@@ -4,7 +4,7 @@ import { optional, required } from '../../shared/data/params/params.ts'
 import { refine, text } from '../../shared/data/params/types.ts'
 import { operand } from '../api/argument-types.ts'
 import { defineFunction } from '../api/function.ts'
-import { runChecked, runTool } from '../commands/process/run-tool.ts'
+import { runChecked, runTool } from '../process/run-tool.ts'
 import { mounts } from './proc/counters.ts'
 
 const BLKID_FOUND_NOTHING = 2

@@ -1,5 +1,5 @@
+import { currentUser } from '../base/current-user.ts'
 import { BrineError } from '../base/errors/brine-error.ts'
-import { currentUser } from '../system/accounts/current-user.ts'
 import { type Role, readConfigFiles, subjectOf } from './config-files.ts'
 
 /**

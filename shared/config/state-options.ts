@@ -1,6 +1,8 @@
 import { defaulted, optional, type Params } from '../data/params/params.ts'
 import { either, flag, integer, listOf, oneOf, text } from '../data/params/types.ts'
-import { TOP_MERGING_STRATEGIES } from '../templates/top/merge.ts'
+
+const TOP_MERGING_STRATEGIES = ['merge', 'same', 'merge_all'] as const
+export type TopMergingStrategy = (typeof TOP_MERGING_STRATEGIES)[number]
 
 /** The options of the state system. */
 export const STATE_OPTIONS = {

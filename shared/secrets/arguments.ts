@@ -1,6 +1,5 @@
 import { Dict } from '../data/values/dict.ts'
 import type { Value } from '../data/values/value.ts'
-import type { Call } from '../protocol/job.ts'
 
 /** The functions that are commonly given a secret by position, and the names of their arguments up to that one. */
 export const POSITIONAL_NAMES: ReadonlyMap<string, readonly string[]> = new Map([
@@ -19,7 +18,7 @@ export const POSITIONAL_NAMES: ReadonlyMap<string, readonly string[]> = new Map(
 const SETTERS = /^(?:grains\.(?:set|setval|append)|environ\.setval|sdb\.set)$/
 
 /** A call's positional arguments, each under its name where that is known, so that `secret_keys` can judge it. */
-export function namedPositionals({ fun, positional }: Call): Dict[] {
+export function namedPositionals({ fun, positional }: { fun: string; positional: readonly Value[] }): Dict[] {
   const names: readonly Value[] = SETTERS.test(fun) ? ['key', positional[0] ?? null] : (POSITIONAL_NAMES.get(fun) ?? [])
   return positional.map((value, index) => new Dict([[typeof names[index] === 'string' ? names[index] : '', value]]))
 }

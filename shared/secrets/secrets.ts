@@ -2,7 +2,6 @@ import { Dict } from '../data/values/dict.ts'
 import { str } from '../data/values/repr.ts'
 import { PyObject, Tuple, type Value } from '../data/values/value.ts'
 import { Walk } from '../data/values/walk.ts'
-import type { Arguments } from '../protocol/job.ts'
 import { createLogger, type LogEntry, type Logger, writeEntry } from '../system/log/logger.ts'
 import { joinSpans, type Span } from './finder.ts'
 import { asLatin1, MIN_SHORT_LENGTH, type Secret } from './forms.ts'
@@ -95,7 +94,7 @@ export class Secrets {
   }
 
   /** Names the secrets that are in a job's arguments, so that the history, events and minions can mask them. */
-  markArguments<T extends Arguments>(given: T): T {
+  markArguments<T extends { positional: readonly Value[]; named: Dict }>(given: T): T {
     const secrets = this.foundIn([[...given.positional], given.named])
     return secrets.length === 0 ? given : { ...given, secrets }
   }

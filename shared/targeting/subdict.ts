@@ -1,9 +1,9 @@
 import { BrineError } from '../base/errors/brine-error.ts'
 import { compileGlob } from '../data/python/glob.ts'
 import { compileRegex, RegexFlag } from '../data/python/regex.ts'
+import { traverse } from '../data/traverse.ts'
 import { Dict } from '../data/values/dict.ts'
 import { str } from '../data/values/repr.ts'
-import { traverse } from '../data/values/traverse.ts'
 import { asItems, type Value } from '../data/values/value.ts'
 
 export type Comparison = 'glob' | 'regex' | 'exact'

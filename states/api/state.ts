@@ -6,7 +6,7 @@ import type { Args, Params } from '../../shared/data/params/params.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
-import type { RenderScope } from '../../shared/templates/render/scope.ts'
+import type { RenderScope } from '../../shared/templates/scope.ts'
 import type { Outcome, Plan } from './plan.ts'
 
 /** The read-only view of the host that a state plans from. It does not say whether this is a dry run. */

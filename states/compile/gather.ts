@@ -1,6 +1,6 @@
 import { SourceError } from '../../shared/base/errors/source-error.ts'
 import type { Value } from '../../shared/data/values/value.ts'
-import type { Rendered } from '../../shared/templates/render/scope.ts'
+import type { Rendered } from '../../shared/templates/scope.ts'
 import { argument, argumentsOf, type Declaration, emptyHigh, type High } from './high.ts'
 import { type Include, parseSls, type SlsOrigin } from './parse-sls.ts'
 import type { Locate, Problems } from './problems.ts'

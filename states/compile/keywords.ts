@@ -1,3 +1,4 @@
+import type { Dict } from '../../shared/data/values/dict.ts'
 /** The requisites that decide when a state runs, in the order in which their targets are run. */
 export const ORDERING_REQUISITES = [
   'require',
@@ -56,3 +57,20 @@ export const GLOBAL_ARGUMENTS: ReadonlySet<string> = new Set([
   'use',
   'use_in',
 ])
+
+/** The arguments of a state that the commands of its `onlyif` and `unless` inherit. */
+export const COMMAND_OPTIONS: readonly string[] = [
+  'cwd',
+  'root',
+  'runas',
+  'env',
+  'prepend_path',
+  'umask',
+  'timeout',
+  'success_retcodes',
+  'shell',
+]
+
+export function hasConditions(low: Dict): boolean {
+  return low.has('onlyif') || low.has('unless')
+}

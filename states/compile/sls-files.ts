@@ -3,8 +3,8 @@ import { didYouMean } from '../../shared/base/errors/suggest.ts'
 import { compileGlob, hasGlob } from '../../shared/data/python/glob.ts'
 import { requireSlsListed } from '../../shared/system/files/gaps.ts'
 import { slsNamesAmong } from '../../shared/system/files/sls-names.ts'
-import type { Rendered, RenderRequest, RenderScope } from '../../shared/templates/render/scope.ts'
-import { decodeSource } from '../../shared/templates/render/source-text.ts'
+import type { Rendered, RenderRequest, RenderScope } from '../../shared/templates/scope.ts'
+import { decodeSource } from '../../shared/templates/source-text.ts'
 
 interface SlsFile {
   readonly path: string

@@ -1,6 +1,6 @@
 import { exportedDefinitions } from '../../modules/extensions/javascript/definitions.ts'
 import type { ScriptLoader } from '../../modules/extensions/javascript/script-loader.ts'
-import type { SyncedModule } from '../../modules/extensions/synced-modules.ts'
+import type { SyncedModule } from '../../modules/extensions/sync/synced-modules.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Plan } from '../api/plan.ts'
 import type { PlannedState } from '../api/state.ts'

@@ -4,11 +4,11 @@ import { isTruthy } from '../../shared/data/values/compare.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import { asItems } from '../../shared/data/values/value.ts'
-import { isInline } from '../../shared/templates/render/source-text.ts'
+import { isInline } from '../../shared/templates/source-text.ts'
+import { hasSlot } from '../api/slots.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Problem, Problems } from '../compile/problems.ts'
 import type { Session } from '../run/session.ts'
-import { hasSlot } from '../run/slots.ts'
 import { managedBytes, renderRecursed } from './render-only.ts'
 
 const CONDITIONS = ['onlyif', 'unless', 'creates']

@@ -7,11 +7,10 @@ import type { Args, Params } from '../../shared/data/params/params.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
-import { GLOBAL_ARGUMENTS } from '../compile/keywords.ts'
+import { hasSlot } from '../api/slots.ts'
+import { COMMAND_OPTIONS, GLOBAL_ARGUMENTS, hasConditions } from '../compile/keywords.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { describeProblem, type Locate, type Problem, Problems } from '../compile/problems.ts'
-import { COMMAND_OPTIONS } from './conditions.ts'
-import { hasSlot } from './slots.ts'
 
 const STRUCTURE = new Set(['state', 'fun', 'name_order'])
 
@@ -28,10 +27,6 @@ export function ownArguments(definition: Declaration, low: Dict): Dict {
     if (!GLOBAL_ARGUMENTS.has(name) || declares(definition, name)) own.set(key, value)
   })
   return own
-}
-
-export function hasConditions(low: Dict): boolean {
-  return low.has('onlyif') || low.has('unless')
 }
 
 /** Whether the arguments that the state does not declare become variables of its template. */

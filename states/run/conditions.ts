@@ -2,29 +2,17 @@ import { existsSync } from 'node:fs'
 import type { Context } from '../../modules/api/context.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { isBlank } from '../../shared/data/params/blanks.ts'
+import { traverse } from '../../shared/data/traverse.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
-import { traverse } from '../../shared/data/values/traverse.ts'
 import { asItems, typeName, type Value } from '../../shared/data/values/value.ts'
+import { fillEach } from '../api/slots.ts'
+import { COMMAND_OPTIONS } from '../compile/keywords.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { describeProblem } from '../compile/problems.ts'
 import { type Ending, unchanged } from './ending.ts'
 import type { Modifiers } from './modifiers.ts'
-import { fillEach } from './slots.ts'
-
-/** The arguments of a state that the commands of its `onlyif` and `unless` inherit. */
-export const COMMAND_OPTIONS: readonly string[] = [
-  'cwd',
-  'root',
-  'runas',
-  'env',
-  'prepend_path',
-  'umask',
-  'timeout',
-  'success_retcodes',
-  'shell',
-]
 
 /** `onlyif`, `unless`, `creates` and `check_cmd` of one state. */
 export class Conditions {

@@ -1,6 +1,7 @@
 import type { Context } from '../../modules/api/context.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { str } from '../../shared/data/values/repr.ts'
+import { fillEach } from '../api/slots.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { functionOf } from '../compile/lower.ts'
@@ -15,7 +16,6 @@ import { misspeltLimits } from './near-misses.ts'
 import { describeRetry, retrying } from './retry.ts'
 import { identityArgument, ignoredRunas, runningAs } from './run-as.ts'
 import type { Session } from './session.ts'
-import { fillEach } from './slots.ts'
 
 /** What the runner decides about one state's turn. */
 export interface Turn extends Omit<Setting, 'context' | 'scope' | 'locate' | 'warn'> {

@@ -6,11 +6,10 @@ import type { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import { asItems } from '../../shared/data/values/value.ts'
 import { parseSaltUrl } from '../../shared/system/files/salt-url.ts'
-import { GLOBAL_ARGUMENTS } from '../compile/keywords.ts'
+import { COMMAND_OPTIONS, GLOBAL_ARGUMENTS, hasConditions } from '../compile/keywords.ts'
 import type { Chunk } from '../compile/lower.ts'
 import type { Problem } from '../compile/problems.ts'
-import { declares, feedsTemplate, hasConditions, readsAnyArgument, undeclaredArguments } from './arguments.ts'
-import { COMMAND_OPTIONS } from './conditions.ts'
+import { declares, feedsTemplate, readsAnyArgument, undeclaredArguments } from './arguments.ts'
 
 /** The unknown arguments that seem meant to limit the state, such as `runsa` or `unles`. It must not run without them. */
 export async function misspeltLimits(definition: Declaration, chunk: Chunk, context: Context): Promise<Problem[]> {

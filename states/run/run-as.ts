@@ -1,12 +1,13 @@
 import { Catalog } from '../../modules/api/catalog.ts'
 import type { Declaration, ExecutionFunction } from '../../modules/api/function.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
+import { currentUser } from '../../shared/base/current-user.ts'
 import { str } from '../../shared/data/values/repr.ts'
-import { currentUser } from '../../shared/system/accounts/current-user.ts'
 import { builtInStates } from '../catalog.ts'
+import { hasConditions } from '../compile/keywords.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { listedCalls } from '../functions/control/module-calls.ts'
-import { declares, hasConditions, ownArguments } from './arguments.ts'
+import { declares, ownArguments } from './arguments.ts'
 
 /** In these modules, `user` says who runs the program. Elsewhere it is an owner, a role or the thing that is managed. */
 const RUNS_AS_USER = /^(gem|git|mount|npm|pip|postgres_\w+|virtualenv)\./

@@ -8,7 +8,7 @@ import { isTruthy } from '../../shared/data/values/compare.ts'
 import { deepCopy } from '../../shared/data/values/convert.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { merge } from '../../shared/data/values/merge.ts'
-import type { RenderScope } from '../../shared/templates/render/scope.ts'
+import type { RenderScope } from '../../shared/templates/scope.ts'
 import { RETCODE, RunRefused } from '../compile/problems.ts'
 
 export interface SessionRequest {

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { commandLine, joinWords, wordsOf } from '../../console/jobs/command.ts'
+import { commandLine, joinWords, wordsOf } from '../../console/api/command.ts'
 import { shellWords } from '../../shared/base/text/shell-words.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { toPlain } from '../../shared/data/values/convert.ts'

@@ -5,9 +5,9 @@ import { Catalog, type Provider } from '../../../modules/api/catalog.ts'
 import { Context } from '../../../modules/api/context.ts'
 import type { Declaration, ExecutionFunction } from '../../../modules/api/function.ts'
 import { builtInFunctions } from '../../../modules/catalog.ts'
-import { listSyncedModules, type SyncedKind } from '../../../modules/extensions/synced-modules.ts'
+import { listSyncedModules, type SyncedKind } from '../../../modules/extensions/sync/synced-modules.ts'
 import { collectCoreGrains } from '../../../modules/grains/collect.ts'
-import { mirrorExtensions, watchedCode } from '../../../modules/pillar/render/tree-extensions.ts'
+import { mirrorExtensions, watchedCode } from '../../../modules/pillar/compile/tree-extensions.ts'
 import { type PillarSettings, readPillarSettings } from '../../../modules/pillar/settings.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { deepCopy } from '../../../shared/data/values/convert.ts'
@@ -92,7 +92,7 @@ class MasterRuntime implements Agent {
   }
 
   async fetchPillar(query: PillarQuery): Promise<Dict> {
-    const { compilePillar } = await import('../../../modules/pillar/compile.ts')
+    const { compilePillar } = await import('../../../modules/pillar/compile/compile.ts')
     const { grains, log, fleet, noteSecret } = this.context.environment
     const opts = this.caller.config.opts.copy().set('id', this.id)
     const revision = await this.#files.revision()

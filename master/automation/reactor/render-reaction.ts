@@ -5,7 +5,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import { sequenceItems, type Value } from '../../../shared/data/values/value.ts'
 import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
 import { render } from '../../../shared/templates/render/render.ts'
-import { decodeSource } from '../../../shared/templates/render/source-text.ts'
+import { decodeSource } from '../../../shared/templates/source-text.ts'
 import { withRuntime } from '../orchestration/runtime.ts'
 import type { RunnerCaller } from '../runner.ts'
 

@@ -1,4 +1,4 @@
-import type { SyncedKind } from '../../../modules/extensions/synced-modules.ts'
+import type { SyncedKind } from '../../../modules/extensions/sync/synced-modules.ts'
 import { defineRunner, type Runner, type RunnerContext } from '../runner.ts'
 
 const NO_NEED = 'Every run on the master does this by itself.'

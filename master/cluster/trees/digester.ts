@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
-import { FOR_PILLAR } from '../../../modules/pillar/render/tree-extensions.ts'
+import { FOR_PILLAR } from '../../../modules/pillar/compile/tree-extensions.ts'
 import { ANY_ENVIRONMENT, expandWildcards, realFolders } from '../../../shared/system/files/tree.ts'
 import { type Hashes, type ScanSettings, scanFolders } from '../../core/trees/tree-scanner.ts'
 import type { Root } from './layout.ts'

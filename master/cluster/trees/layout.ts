@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto'
 import { join, resolve } from 'node:path'
-import type { FileReading } from '../../../modules/pillar/render/readings.ts'
+import type { FileReading } from '../../../modules/pillar/compile/readings.ts'
 import { readPillarSettings } from '../../../modules/pillar/settings.ts'
 import { RENDER_OPTIONS } from '../../../shared/config/render-options.ts'
 import { hasGlob } from '../../../shared/data/python/glob.ts'

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { FileChecks } from '../../../modules/pillar/render/file-checks.ts'
+import { FileChecks } from '../../../modules/pillar/compile/file-checks.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { BRINE_VERSION } from '../../../shared/base/version.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'

@@ -1,6 +1,6 @@
 import type { Worker } from 'bullmq'
 import type { Redis } from 'ioredis'
-import { checkPillarOptions } from '../../../modules/pillar/settings.ts'
+import { checkPillarOptions } from '../../../modules/pillar/compile/check-options.ts'
 import { Bell, pause } from '../../../shared/base/async/bell.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { describeError } from '../../../shared/base/errors/brine-error.ts'

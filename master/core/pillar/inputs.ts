@@ -1,5 +1,5 @@
 import { digest, type Layer, layerId, slotOf } from '../../../modules/pillar/assemble/layer.ts'
-import type { Input } from '../../../modules/pillar/render/readings.ts'
+import type { Input } from '../../../modules/pillar/compile/readings.ts'
 import { type Subject, subjectOpts } from '../../../modules/pillar/settings.ts'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import type { Value } from '../../../shared/data/values/value.ts'

@@ -1,4 +1,4 @@
-import type { Readings } from '../../../modules/pillar/render/readings.ts'
+import type { Readings } from '../../../modules/pillar/compile/readings.ts'
 
 const SLOWEST_KEPT = 10
 

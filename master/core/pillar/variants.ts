@@ -1,4 +1,4 @@
-import type { Input } from '../../../modules/pillar/render/readings.ts'
+import type { Input } from '../../../modules/pillar/compile/readings.ts'
 import type { InputValues } from './inputs.ts'
 import type { Memory, Shelf } from './memory.ts'
 

@@ -1,8 +1,8 @@
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
-import { which } from '../../commands/process/which.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
+import { which } from '../../process/which.ts'
 import { accounts } from '../users/backend.ts'
 
 /** Some versions of crontab print the three lines that they put at the top themselves. */

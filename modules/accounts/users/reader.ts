@@ -2,9 +2,9 @@ import { constants } from 'node:fs'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { bareLines } from '../../../shared/base/text/lines.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import type { Account } from '../../files/host/accounts.ts'
 import type { FileReader } from '../../files/host/reader.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 import { type Group, parseGroup, parseShadow, parseUser, type Shadow, type User } from './entries.ts'
 
 export type UserInfo = User & { groups: string[] }

@@ -1,7 +1,7 @@
+import { traverse } from '../../../shared/data/traverse.ts'
 import { deepCopy } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
-import { traverse } from '../../../shared/data/values/traverse.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Context } from '../../api/context.ts'
 

@@ -2,12 +2,12 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defaulted, ifGiven, optional } from '../../../shared/data/params/params.ts'
 import { anything, text } from '../../../shared/data/params/types.ts'
 import { fnmatch } from '../../../shared/data/python/glob.ts'
+import { traverse } from '../../../shared/data/traverse.ts'
 import { isTruthy } from '../../../shared/data/values/compare.ts'
 import { deepCopy } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { mergeInPlace } from '../../../shared/data/values/merge.ts'
 import { str } from '../../../shared/data/values/repr.ts'
-import { traverse } from '../../../shared/data/values/traverse.ts'
 import { asItems, type Value } from '../../../shared/data/values/value.ts'
 
 export const DELIMITER = defaulted(text, ':', 'What separates the levels of a key.')

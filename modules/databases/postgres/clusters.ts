@@ -1,9 +1,9 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { type Args, optional } from '../../../shared/data/params/params.ts'
 import { flag, integer, text } from '../../../shared/data/params/types.ts'
-import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
-import { which } from '../../commands/process/which.ts'
+import { longOptions, requireOperand } from '../../process/arguments.ts'
+import { runChecked } from '../../process/run-tool.ts'
+import { which } from '../../process/which.ts'
 
 export const CLUSTER_OPTIONS = {
   port: optional(integer, 'The port. The next free one by default.'),

@@ -3,7 +3,7 @@ import { anything, dict, integer, listOf, readAs, text } from '../../../shared/d
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Declaration, ExecutionFunction } from '../../api/function.ts'
-import type { SyncedKind } from '../synced-modules.ts'
+import type { SyncedKind } from '../sync/synced-modules.ts'
 import { field } from './fields.ts'
 import { PythonProcess } from './python-process.ts'
 import { answer, type Caller, type ModuleIndex } from './questions.ts'

@@ -9,7 +9,7 @@ import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import type { Catalog } from '../../api/catalog.ts'
 import type { Context } from '../../api/context.ts'
 import type { ExecutionFunction } from '../../api/function.ts'
-import type { SyncedKind } from '../synced-modules.ts'
+import type { SyncedKind } from '../sync/synced-modules.ts'
 import { field } from './fields.ts'
 
 /** On whose behalf Python is working. */

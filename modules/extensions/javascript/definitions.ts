@@ -1,6 +1,6 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Declaration } from '../../api/function.ts'
-import type { SyncedModule } from '../synced-modules.ts'
+import type { SyncedModule } from '../sync/synced-modules.ts'
 import type { ScriptLoader } from './script-loader.ts'
 
 /**

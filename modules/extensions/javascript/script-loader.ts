@@ -5,7 +5,7 @@ import { compileFunction } from 'node:vm'
 import { transform } from 'sucrase'
 import { BrineError, ifPresent, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { SourceError, type SourceLocation } from '../../../shared/base/errors/source-error.ts'
-import { SCRIPT_SUFFIXES } from '../synced-modules.ts'
+import { SCRIPT_SUFFIXES } from '../sync/synced-modules.ts'
 
 const PUBLIC_API = 'brine-cm'
 

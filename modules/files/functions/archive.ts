@@ -4,7 +4,7 @@ import { either, flag, integer, listOf, refine, text } from '../../../shared/dat
 import { splitWords } from '../../../shared/system/process/split-words.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
+import { runChecked } from '../../process/run-tool.ts'
 import { listMembers, type Placed } from '../archives/layout.ts'
 import { chooseFormat } from '../archives/member.ts'
 import { parseOptions } from '../archives/selection.ts'

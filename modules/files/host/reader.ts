@@ -17,7 +17,7 @@ import {
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { BrineError, ifPresent, isSystemError } from '../../../shared/base/errors/brine-error.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
+import { runChecked } from '../../process/run-tool.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { AccountDatabase } from './accounts.ts'
 import { nameFromBytes, onDisk } from './names.ts'

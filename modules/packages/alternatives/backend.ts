@@ -1,7 +1,7 @@
 import { defineBackend } from '../../api/backend.ts'
-import { requireOperand } from '../../commands/process/arguments.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
+import { requireOperand } from '../../process/arguments.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 
 interface LinkGroup {
   readonly automatic: boolean

@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { normalizeText } from '../../../shared/base/text/lines.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import type { FileWriter } from '../../files/host/writer.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 
 const ARMOR = /-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END PGP PUBLIC KEY BLOCK-----/gs
 /** The first byte of a public-key packet, in the old format and the new. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
-import type { Argv } from '../../commands/process/launch.ts'
-import { runTool, type ToolOptions } from '../../commands/process/run-tool.ts'
+import type { Argv } from '../../process/launch.ts'
+import { runTool, type ToolOptions } from '../../process/run-tool.ts'
 
 const LOCK_WAIT_MS = 15 * 60_000
 const RETRY_MS = 500

@@ -1,7 +1,7 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
-import { which } from '../../commands/process/which.ts'
+import { runChecked } from '../../process/run-tool.ts'
+import { which } from '../../process/which.ts'
 import { runWhenUnlocked } from '../apt/run-dpkg.ts'
 import { parseSelections, type Selection } from './selections.ts'
 

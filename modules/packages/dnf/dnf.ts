@@ -2,9 +2,9 @@ import { join } from 'node:path'
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Context } from '../../api/context.ts'
-import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
+import { longOptions, requireOperand } from '../../process/arguments.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 import {
   type Choice,
   NOTHING_REFRESHED,

@@ -3,8 +3,8 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
 import { flag, text } from '../../../shared/data/params/types.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { longOptions, requireOperand } from '../../commands/process/arguments.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
+import { longOptions, requireOperand } from '../../process/arguments.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 
 export const GEM_BIN = { gem_bin: optional(text, 'The path of the gem program.') }
 

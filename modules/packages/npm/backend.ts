@@ -1,9 +1,9 @@
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { requireOperand } from '../../commands/process/arguments.ts'
-import { GIT_NEVER_PROMPTS, runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
+import { requireOperand } from '../../process/arguments.ts'
+import { GIT_NEVER_PROMPTS, runChecked, runTool } from '../../process/run-tool.ts'
 
 interface Place {
   /** A project's folder. Without one, packages are global. */

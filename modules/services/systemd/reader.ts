@@ -1,7 +1,7 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
-import { which } from '../../commands/process/which.ts'
 import type { FileReader } from '../../files/host/reader.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
+import { which } from '../../process/which.ts'
 import { isTemplate, parseListing, parseProperties, type Unit, unitName } from './units.ts'
 
 const LISTING = ['--no-legend', '--no-pager', '--plain', '--full']

@@ -1,4 +1,4 @@
-import { runChecked } from '../../commands/process/run-tool.ts'
+import { runChecked } from '../../process/run-tool.ts'
 import type { ServiceReader } from './reader.ts'
 import { unitName } from './units.ts'
 

@@ -1,8 +1,8 @@
 import { bareLines, joinLines } from '../../../shared/base/text/lines.ts'
 import { oneOrMore, refine } from '../../../shared/data/params/types.ts'
 import { line, word } from '../../api/argument-types.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
-import { which } from '../../commands/process/which.ts'
+import { runChecked } from '../../process/run-tool.ts'
+import { which } from '../../process/which.ts'
 import { configuredFile } from '../configured-file.ts'
 
 export const aliasesFile = configuredFile('aliases.file', async () => {

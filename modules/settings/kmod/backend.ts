@@ -1,8 +1,8 @@
 import { bareLines, joinLines, terminated } from '../../../shared/base/text/lines.ts'
 import { refine, text } from '../../../shared/data/params/types.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 import { editText, readText } from '../configured-file.ts'
 
 export const moduleName = refine(text, 'the name of a kernel module', (name) =>

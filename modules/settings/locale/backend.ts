@@ -2,8 +2,8 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { bareLines, terminated } from '../../../shared/base/text/lines.ts'
 import { refine, text } from '../../../shared/data/params/types.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
+import { runChecked } from '../../process/run-tool.ts'
 import { editText } from '../configured-file.ts'
 
 const LOCALE = /^(\w+)(?:\.([\w-]+))?(@\w+)?(?: ([\w-]+))?$/

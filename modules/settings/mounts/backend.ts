@@ -1,9 +1,9 @@
 import { bareLines } from '../../../shared/base/text/lines.ts'
 import { defineBackend } from '../../api/backend.ts'
-import { longOptions } from '../../commands/process/arguments.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
 import type { FileReader } from '../../files/host/reader.ts'
+import { longOptions } from '../../process/arguments.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 import { editText, readText } from '../configured-file.ts'
 import { type ActiveMount, parseMountInfo } from './active.ts'
 

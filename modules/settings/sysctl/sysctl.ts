@@ -1,8 +1,8 @@
 import { optional } from '../../../shared/data/params/params.ts'
 import { text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
-import { runTool } from '../../commands/process/run-tool.ts'
 import { hostFiles } from '../../files/backend.ts'
+import { runTool } from '../../process/run-tool.ts'
 import { readText } from '../configured-file.ts'
 import { kernelParameters, SYSCTL_PARAMS } from './backend.ts'
 

@@ -1,6 +1,6 @@
 import { required } from '../../../shared/data/params/params.ts'
 import { defineFunction } from '../../api/function.ts'
-import { runChecked } from '../../commands/process/run-tool.ts'
+import { runChecked } from '../../process/run-tool.ts'
 import { timeZones, zoneName } from './backend.ts'
 
 const ZONE = { timezone: required(zoneName, 'The time zone.') }

@@ -7,8 +7,8 @@ import { acceptsConnections } from '../../../shared/system/network/accepts-conne
 import { formatAddress, formatNetwork, netmask, requireAddress } from '../../../shared/system/network/address.ts'
 import { operand, seconds } from '../../api/argument-types.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
-import { runChecked, runTool } from '../../commands/process/run-tool.ts'
 import { type Route, readRoutes } from '../../grains/routes.ts'
+import { runChecked, runTool } from '../../process/run-tool.ts'
 import { host } from '../proc/counters.ts'
 import { reading } from '../reading.ts'
 

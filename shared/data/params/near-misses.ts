@@ -1,6 +1,6 @@
+import { currentUser } from '../../base/current-user.ts'
 import { BrineError } from '../../base/errors/brine-error.ts'
 import { didYouMean, nearest } from '../../base/errors/suggest.ts'
-import { currentUser } from '../../system/accounts/current-user.ts'
 import { isTruthy } from '../values/compare.ts'
 import type { Dict } from '../values/dict.ts'
 import { str } from '../values/repr.ts'

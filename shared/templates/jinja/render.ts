@@ -1,6 +1,7 @@
 import { andThen, type MaybePromise } from '../../base/async/maybe-promise.ts'
 import type { SourceLocation } from '../../base/errors/source-error.ts'
-import type { Environment, TemplateSource } from './environment.ts'
+import { compileCached, dialectOf } from './compile/cache.ts'
+import type { Environment, TemplateSource } from './runtime/environment.ts'
 import { Session } from './runtime/session.ts'
 
 export interface RenderedText {
@@ -11,7 +12,11 @@ export interface RenderedText {
 
 /** Renders a Jinja template. The result is a promise only if the environment gave one. Faults are SourceErrors. */
 export function renderTemplate(source: TemplateSource, environment: Environment): MaybePromise<RenderedText> {
-  const session = new Session(environment)
+  const dialect = dialectOf(environment.syntax)
+  const session = new Session(environment, {
+    syntax: dialect.syntax,
+    compile: (origin) => compileCached(origin, dialect),
+  })
   return andThen(session.sharedModule(session.compile(source)), ({ output }) => ({
     text: output.text,
     locate: (offset) => output.locate(offset),

@@ -11,7 +11,7 @@ import { deeper } from '../../data/values/walk.ts'
 import { loadYaml } from '../../data/yaml/load.ts'
 import { stringsIn } from '../../secrets/secret-keys.ts'
 import { runProgram } from '../../system/process/run-program.ts'
-import type { RenderScope } from './scope.ts'
+import type { RenderScope } from '../scope.ts'
 import type { Stage } from './stage.ts'
 
 const MESSAGE = /(-----BEGIN PGP MESSAGE-----.*?-----END PGP MESSAGE-----)/s

@@ -1,5 +1,5 @@
 import type { SourceLocation } from '../../base/errors/source-error.ts'
-import type { Rendered } from './scope.ts'
+import type { Rendered } from '../scope.ts'
 
 /** What one renderer hands to the next, with the way back to the line that its author wrote. */
 export interface Stage extends Rendered {

@@ -1,7 +1,5 @@
+import type { TopMergingStrategy } from '../../config/state-options.ts'
 import type { Top, TopEntry, TopFile, TopItem } from './top-file.ts'
-
-export const TOP_MERGING_STRATEGIES = ['merge', 'same', 'merge_all'] as const
-type TopMergingStrategy = (typeof TOP_MERGING_STRATEGIES)[number]
 
 /** Pillar's rule: every file counts, a repeated target adds to the earlier one, and `order` sorts the targets. */
 export function mergePillarTops(files: readonly TopFile[]): Top {

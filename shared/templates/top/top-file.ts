@@ -4,7 +4,7 @@ import { isTruthy } from '../../data/values/compare.ts'
 import { Dict } from '../../data/values/dict.ts'
 import { str } from '../../data/values/repr.ts'
 import { isNumeric, type Value } from '../../data/values/value.ts'
-import type { Rendered } from '../render/scope.ts'
+import type { Rendered } from '../scope.ts'
 
 export interface TopItem {
   /** A dotted name, or a glob of such. */

@@ -1,6 +1,6 @@
 import { defaulted, required } from '../../../shared/data/params/params.ts'
 import { flag, oneOrMore, text } from '../../../shared/data/params/types.ts'
-import { traverse } from '../../../shared/data/values/traverse.ts'
+import { traverse } from '../../../shared/data/traverse.ts'
 import { typeName } from '../../../shared/data/values/value.ts'
 import { converged, refused } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'

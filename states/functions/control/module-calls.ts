@@ -7,8 +7,7 @@ import { str } from '../../../shared/data/values/repr.ts'
 import { asItems, type Value } from '../../../shared/data/values/value.ts'
 import { type Applied, change, type Plan, refused } from '../../api/plan.ts'
 import type { Probe } from '../../api/state.ts'
-import { hasConditions } from '../../run/arguments.ts'
-import { COMMAND_OPTIONS } from '../../run/conditions.ts'
+import { COMMAND_OPTIONS, hasConditions } from '../../compile/keywords.ts'
 
 interface CallArguments {
   readonly positional: Value[]

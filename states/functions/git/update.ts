@@ -1,7 +1,7 @@
-import { longOptions } from '../../../modules/commands/process/arguments.ts'
 import { git } from '../../../modules/git/backend.ts'
 import type { GitReader, Refs } from '../../../modules/git/reader.ts'
 import { publicUrl } from '../../../modules/git/run-git.ts'
+import { longOptions } from '../../../modules/process/arguments.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { change, converged, type Plan, refused } from '../../api/plan.ts'
 import type { Host, Probe } from '../../api/state.ts'

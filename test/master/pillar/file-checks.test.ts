@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { FileChecks } from '../../../modules/pillar/render/file-checks.ts'
-import { ABSENT } from '../../../modules/pillar/render/readings.ts'
+import { FileChecks } from '../../../modules/pillar/compile/file-checks.ts'
+import { ABSENT } from '../../../modules/pillar/compile/readings.ts'
 import { scratch } from '../../support/scratch.ts'
 
 test('a check that was begun ahead for one request does not answer a later one', async () => {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { runChecked, runTool } from '../../../modules/commands/process/run-tool.ts'
+import { runChecked, runTool } from '../../../modules/process/run-tool.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { localMinion } from '../../support/local.ts'
 import { scratch } from '../../support/scratch.ts'

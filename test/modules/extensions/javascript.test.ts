@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { syncExtensions } from '../../../modules/extensions/sync.ts'
+import { syncExtensions } from '../../../modules/extensions/sync/sync.ts'
 import { toPlain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { silentLogger } from '../../../shared/system/log/logger.ts'

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { syncExtensions } from '../../../modules/extensions/sync.ts'
+import { syncExtensions } from '../../../modules/extensions/sync/sync.ts'
 import { RootsSource } from '../../../shared/system/files/roots.ts'
 import { scratch, writeFiles } from '../../support/scratch.ts'
 

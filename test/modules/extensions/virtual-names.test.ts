@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { virtualNames } from '../../../modules/extensions/bridge/virtual-names.ts'
+import { virtualNames } from '../../../modules/extensions/sync/virtual-names.ts'
 
 test.each([
   ['def get():\n    return "pillar"\n', []],

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { checkPillarOptions } from '../../../modules/pillar/settings.ts'
+import { checkPillarOptions } from '../../../modules/pillar/compile/check-options.ts'
 import { toPlain } from '../../../shared/data/values/convert.ts'
 import { pillarRig, top } from '../../support/pillar.ts'
 

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
-import { syncExtensions } from '../../../modules/extensions/sync.ts'
+import { syncExtensions } from '../../../modules/extensions/sync/sync.ts'
 import { toPlain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { repr } from '../../../shared/data/values/repr.ts'

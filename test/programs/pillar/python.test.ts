@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { checkPillarOptions } from '../../../modules/pillar/settings.ts'
+import { checkPillarOptions } from '../../../modules/pillar/compile/check-options.ts'
 import { toPlain } from '../../../shared/data/values/convert.ts'
 import { pillarRig, top } from '../../support/pillar.ts'
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { NativeFunction, native } from '../../../shared/templates/jinja/native.ts'
+import { NativeFunction, native } from '../../../shared/templates/jinja/values/native.ts'
 import { failureOf } from './support.ts'
 
 describe('a fault', () => {

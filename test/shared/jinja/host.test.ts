@@ -4,8 +4,8 @@ import { ScriptObject } from '../../../shared/data/python/script-object.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { repr } from '../../../shared/data/values/repr.ts'
 import { compileCached, dialectOf } from '../../../shared/templates/jinja/compile/cache.ts'
-import { native } from '../../../shared/templates/jinja/native.ts'
 import { renderTemplate } from '../../../shared/templates/jinja/render.ts'
+import { native } from '../../../shared/templates/jinja/values/native.ts'
 import { failureOf, render } from './support.ts'
 
 /** Answers everything later. It has any member whose name does not start with "no". */

@@ -4,7 +4,7 @@ import { SourceError } from '../../../shared/base/errors/source-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { repr } from '../../../shared/data/values/repr.ts'
 import { float, Tuple } from '../../../shared/data/values/value.ts'
-import { BUILTIN_FILTERS } from '../../../shared/templates/jinja/filters/index.ts'
+import { BUILTIN_FILTERS } from '../../../shared/templates/jinja/builtins/filters/index.ts'
 import { readCases } from './cases.ts'
 import { render } from './support.ts'
 

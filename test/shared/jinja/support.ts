@@ -1,7 +1,7 @@
 import { iterate } from '../../../shared/data/python/iterate.ts'
 import { PySet } from '../../../shared/data/python/set.ts'
-import { NativeFunction, native } from '../../../shared/templates/jinja/native.ts'
 import { renderTemplate } from '../../../shared/templates/jinja/render.ts'
+import { NativeFunction, native } from '../../../shared/templates/jinja/values/native.ts'
 
 /** Renders `text` as the file `main`. `deliver` wraps what the host gives: loaded templates, and `host(x)`, which is x. */
 export function render(text, { files = {}, environment = {}, deliver = (value) => value } = {}) {

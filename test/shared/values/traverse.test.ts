@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
+import { traverse } from '../../../shared/data/traverse.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { traverse } from '../../../shared/data/values/traverse.ts'
 import { loadYaml } from '../../../shared/data/yaml/load.ts'
 
 const data = loadYaml(

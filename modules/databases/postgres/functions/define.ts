@@ -1,7 +1,7 @@
 import type { Args, Params } from '../../../../shared/data/params/params.ts'
 import type { Plain } from '../../../../shared/data/values/convert.ts'
 import { defineFunction } from '../../../api/function.ts'
-import { which } from '../../../commands/process/which.ts'
+import { which } from '../../../process/which.ts'
 import type { Query } from '../../sql.ts'
 import { type Connection, postgres } from '../backend.ts'
 import { connectionOf, type DB_CONNECTION } from '../connection.ts'

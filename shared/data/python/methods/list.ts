@@ -4,9 +4,9 @@ import type { Value } from '../../values/value.ts'
 import { invalid } from '../errors.ts'
 import { expectInt, optionalInt } from '../expect.ts'
 import { listOf } from '../iterate.ts'
-import { sortByKeys } from '../operators.ts'
 import { checkItemCount } from '../size-limits.ts'
 import { methodsOn, methodTable, mutatorsOn } from './method.ts'
+import { sortByKeys } from './operators.ts'
 
 const reader = methodsOn<readonly Value[]>()
 const method = methodsOn<Value[]>()

@@ -1,12 +1,13 @@
 import { LRUCache } from 'lru-cache'
-import type { TemplateSource } from '../environment.ts'
+import type { TemplateSource } from '../runtime/environment.ts'
+import type { Program } from '../runtime/session.ts'
 import { type Delimiters, delimitersOf } from '../syntax/delimiters.ts'
 import { tokenize } from '../syntax/lexer.ts'
 import { DEFAULT_SYNTAX, type Syntax } from '../syntax/options.ts'
 import { parseTemplate } from '../syntax/parser.ts'
 import { normalizeSource, SourceText } from '../syntax/source-text.ts'
 import { TokenStream } from '../syntax/token-stream.ts'
-import { compileProgram, type Program } from './statements.ts'
+import { compileProgram } from './statements.ts'
 
 /** One set of syntax options, ready for use. */
 export interface Dialect {

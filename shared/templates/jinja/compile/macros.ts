@@ -1,5 +1,5 @@
+import { Macro } from '../runtime/macro.ts'
 import type { Body, Parameter } from '../syntax/nodes.ts'
-import { Macro } from '../values/macro.ts'
 import { compileAssignment } from './assignment.ts'
 import { CodeBuilder, Label } from './code-builder.ts'
 import { compileExpression } from './expressions.ts'

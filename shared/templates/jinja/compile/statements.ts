@@ -2,7 +2,8 @@ import { escapeHtml, Markup } from '../../../data/python/markup.ts'
 import { boundedStr, checkPrintedSize, isContainer } from '../../../data/python/size-limits.ts'
 import { isTruthy } from '../../../data/values/compare.ts'
 import type { Value } from '../../../data/values/value.ts'
-import type { Code, Frame } from '../runtime/frame.ts'
+import type { Frame } from '../runtime/frame.ts'
+import type { Program } from '../runtime/session.ts'
 import type { Application, Body, Statement, StatementOf } from '../syntax/nodes.ts'
 import type { SourceText } from '../syntax/source-text.ts'
 import { compileAssignment } from './assignment.ts'
@@ -21,13 +22,6 @@ import {
   compileInclude,
   compileLoadData,
 } from './templates.ts'
-
-/** A compiled template. It depends on no render and on no file name, so one serves every copy of its text. */
-export interface Program {
-  readonly text: string
-  readonly main: Code
-  readonly blocks: ReadonlyMap<string, Code>
-}
 
 export function compileProgram(source: SourceText, body: Body): Program {
   const main = new CodeBuilder(new Compilation(source))

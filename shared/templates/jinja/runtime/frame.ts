@@ -5,10 +5,10 @@ import { didYouMean } from '../../../base/errors/suggest.ts'
 import { invalid } from '../../../data/python/errors.ts'
 import type { Dict } from '../../../data/values/dict.ts'
 import type { Value } from '../../../data/values/value.ts'
-import { BUILTIN_FILTERS } from '../filters/index.ts'
-import type { CallContext, Native, NativeKind } from '../native.ts'
-import { BUILTIN_TESTS } from '../tests.ts'
+import { BUILTIN_FILTERS } from '../builtins/filters/index.ts'
+import { BUILTIN_TESTS } from '../builtins/tests.ts'
 import type { LoopState } from '../values/loop.ts'
+import type { CallContext, Native, NativeKind } from '../values/native.ts'
 import { Undefined } from '../values/undefined.ts'
 import { Output } from './output.ts'
 import type { Scope } from './scope.ts'
@@ -109,7 +109,7 @@ export class Frame implements CallContext {
   }
 
   get newlineSequence(): string {
-    return this.session.dialect.syntax.newlineSequence
+    return this.session.compiler.syntax.newlineSequence
   }
 
   undefined(reason: string): Undefined {

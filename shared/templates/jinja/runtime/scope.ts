@@ -1,5 +1,5 @@
 import type { Value } from '../../../data/values/value.ts'
-import type { Lookup } from '../environment.ts'
+import type { Lookup } from './environment.ts'
 
 /** The variables of a template, loop step, macro call or other block. Assignments never reach an outer scope. */
 export class Scope implements Lookup<Value> {

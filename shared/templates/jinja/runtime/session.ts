@@ -2,16 +2,29 @@ import { andThen, type MaybePromise } from '../../../base/async/maybe-promise.ts
 import { BrineError } from '../../../base/errors/brine-error.ts'
 import { expectText } from '../../../data/python/expect.ts'
 import { sequenceItems, type Value } from '../../../data/values/value.ts'
-import { compileCached, type Dialect, dialectOf } from '../compile/cache.ts'
-import type { Program } from '../compile/statements.ts'
-import type { Environment, Lookup, TemplateSource } from '../environment.ts'
-import { BUILTIN_GLOBALS } from '../globals.ts'
+import { BUILTIN_GLOBALS } from '../builtins/globals.ts'
+import type { Syntax } from '../syntax/options.ts'
 import { SourceText } from '../syntax/source-text.ts'
-import { TemplateModule } from '../values/template-module.ts'
 import { Undefined } from '../values/undefined.ts'
 import { Budget } from './budget.ts'
+import type { Environment, Lookup, TemplateSource } from './environment.ts'
+import type { Code } from './frame.ts'
 import { Output } from './output.ts'
+import { TemplateModule } from './template-module.ts'
 import { TemplateRun } from './template-run.ts'
+
+/** A compiled template. It depends on no render and on no file name, so one serves every copy of its text. */
+export interface Program {
+  readonly text: string
+  readonly main: Code
+  readonly blocks: ReadonlyMap<string, Code>
+}
+
+/** Compiles templates with one set of syntax options. */
+export interface Compiler {
+  readonly syntax: Syntax
+  compile(origin: TemplateSource): Program
+}
 
 export interface Template {
   readonly origin: TemplateSource
@@ -22,17 +35,17 @@ export interface Template {
 /** One render, with all the templates that it imports and includes. */
 export class Session {
   readonly budget = new Budget()
-  readonly dialect: Dialect
   /** What the latest macro call wrote. If a template prints just that, the source map can point inside the macro. */
   lastCaptured: Output | undefined
   readonly #modules = new Map<string, TemplateModule>()
 
-  constructor(readonly environment: Environment) {
-    this.dialect = dialectOf(environment.syntax)
-  }
+  constructor(
+    readonly environment: Environment,
+    readonly compiler: Compiler,
+  ) {}
 
   compile(origin: TemplateSource): Template {
-    const program = compileCached(origin, this.dialect)
+    const program = this.compiler.compile(origin)
     return { origin, program, source: new SourceText(origin.file, program.text) }
   }
 

@@ -1,5 +1,5 @@
 import type { BinaryOperator } from '../../../data/python/arithmetic.ts'
-import type { ComparisonOperator } from '../../../data/python/operators.ts'
+import type { ComparisonOperator } from '../../../data/python/methods/operators.ts'
 import type { Value } from '../../../data/values/value.ts'
 
 /** `at` is the offset in the source that an error about the node points to. */

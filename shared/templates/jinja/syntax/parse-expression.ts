@@ -1,5 +1,5 @@
 import type { BinaryOperator } from '../../../data/python/arithmetic.ts'
-import type { ComparisonOperator } from '../../../data/python/operators.ts'
+import type { ComparisonOperator } from '../../../data/python/methods/operators.ts'
 import { float, int, type Value } from '../../../data/values/value.ts'
 import type { Application, Arguments, Comparison, Expression } from './nodes.ts'
 import type { TokenStream } from './token-stream.ts'

@@ -5,7 +5,7 @@ import { iterate, sizeOf } from '../../../data/python/iterate.ts'
 import { equals } from '../../../data/values/compare.ts'
 import type { Dict } from '../../../data/values/dict.ts'
 import type { Value } from '../../../data/values/value.ts'
-import { type CallContext, NativeFunction, native, TemplateCallable } from '../native.ts'
+import { type CallContext, NativeFunction, native, TemplateCallable } from './native.ts'
 
 export interface LoopOptions {
   readonly depth: number

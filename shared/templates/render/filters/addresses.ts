@@ -25,7 +25,7 @@ import {
   isReserved,
   isSiteLocal,
 } from '../../../system/network/ranges.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 
 type Condition = (address: Address) => boolean
 

@@ -1,14 +1,14 @@
 import { BrineError } from '../../../base/errors/brine-error.ts'
 import { expectInt, expectText, optionalInt, textOf } from '../../../data/python/expect.ts'
 import { entriesOf, isIterable, listOf } from '../../../data/python/iterate.ts'
-import { binary, order, sortByKeys } from '../../../data/python/operators.ts'
+import { binary, order, sortByKeys } from '../../../data/python/methods/operators.ts'
 import { PySet } from '../../../data/python/set.ts'
 import { checkPrintedSize } from '../../../data/python/size-limits.ts'
 import { equals, includes, isTruthy } from '../../../data/values/compare.ts'
 import { Dict } from '../../../data/values/dict.ts'
 import { isInt, isNumeric, sequenceItems, typeName, type Value } from '../../../data/values/value.ts'
 import { deeper } from '../../../data/values/walk.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 
 const UNHASHABLE = new Set(['list', 'dict', 'set', 'dict_keys', 'dict_items', 'odict_keys', 'odict_items'])
 

@@ -5,7 +5,7 @@ import { checkItemCount } from '../../../data/python/size-limits.ts'
 import { isTruthy } from '../../../data/values/compare.ts'
 import { Tuple, type Value } from '../../../data/values/value.ts'
 import { MAX_NESTING } from '../../../data/values/walk.ts'
-import { native } from '../../jinja/native.ts'
+import { native } from '../../jinja/values/native.ts'
 
 /** Whether the item at `index` of its pool may follow those already `chosen`. */
 type Rule = (index: number, chosen: readonly number[]) => boolean

@@ -2,7 +2,7 @@ import { BrineError } from '../../../base/errors/brine-error.ts'
 import { expectText } from '../../../data/python/expect.ts'
 import { str } from '../../../data/values/repr.ts'
 import type { Value } from '../../../data/values/value.ts'
-import { native } from '../../jinja/native.ts'
+import { native } from '../../jinja/values/native.ts'
 import { strftime } from './strftime.ts'
 
 const DAYS_FROM_TODAY = new Map(Object.entries({ yesterday: -1, today: 0, midnight: 0, tomorrow: 1 }))

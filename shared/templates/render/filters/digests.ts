@@ -1,6 +1,6 @@
 import { createHash, createHmac, hash } from 'node:crypto'
 import type { Value } from '../../../data/values/value.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 import { bytesOf } from './text.ts'
 
 /** Salt's own namespace: the same text must give the same UUID under both. */

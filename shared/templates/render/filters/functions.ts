@@ -1,5 +1,5 @@
-import { type Native, native } from '../../jinja/native.ts'
-import type { RenderScope } from '../scope.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
+import type { RenderScope } from '../../scope.ts'
 
 const FUNCTIONS = new Map([
   ['which', 'cmd.which'],

@@ -9,7 +9,7 @@ import { isTruthy } from '../../../data/values/compare.ts'
 import type { Value } from '../../../data/values/value.ts'
 import { lookUpAccount } from '../../../system/accounts/look-up.ts'
 import { acceptsConnections } from '../../../system/network/accepts-connections.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 
 const SAMPLE_BYTES = 2048
 const CONNECT_TIMEOUT_MS = 2000

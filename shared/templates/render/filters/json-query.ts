@@ -16,7 +16,7 @@ import {
   sequenceItems,
   type Value,
 } from '../../../data/values/value.ts'
-import { native } from '../../jinja/native.ts'
+import { native } from '../../jinja/values/native.ts'
 
 type Node = ReturnType<typeof compile>
 type NodeOf<Type extends Node['type']> = Extract<Node, { type: Type }>

@@ -2,11 +2,11 @@ import { BrineError } from '../../../base/errors/brine-error.ts'
 import { expectText, textOf } from '../../../data/python/expect.ts'
 import { entriesOf, listOf } from '../../../data/python/iterate.ts'
 import { ScriptObject } from '../../../data/python/script-object.ts'
+import { traverse } from '../../../data/traverse.ts'
 import { isTruthy } from '../../../data/values/compare.ts'
 import { Dict } from '../../../data/values/dict.ts'
-import { traverse } from '../../../data/values/traverse.ts'
 import { isInt, typeName, type Value } from '../../../data/values/value.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 
 type Change = (present: Value, value: Value, newDict: () => Dict) => Value
 

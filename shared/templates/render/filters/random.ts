@@ -6,7 +6,7 @@ import { sample } from '../../../data/python/random.ts'
 import { checkItemCount } from '../../../data/python/size-limits.ts'
 import { str } from '../../../data/values/repr.ts'
 import type { Value } from '../../../data/values/value.ts'
-import { type CallContext, native } from '../../jinja/native.ts'
+import { type CallContext, native } from '../../jinja/values/native.ts'
 
 /** The widest range that `randomInt` takes. */
 const MAX_RANGE = 2 ** 48 - 1

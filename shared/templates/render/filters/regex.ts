@@ -2,7 +2,7 @@ import { expectText } from '../../../data/python/expect.ts'
 import { compileRegex, escapeRegex, type Regex, RegexFlag } from '../../../data/python/regex.ts'
 import { isTruthy } from '../../../data/values/compare.ts'
 import { Tuple, type Value } from '../../../data/values/value.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 
 export function regexOf(pattern: Value, ignoreCase: Value | undefined, multiline: Value | undefined): Regex {
   const flags = (isTruthy(ignoreCase) ? RegexFlag.IGNORECASE : 0) | (isTruthy(multiline) ? RegexFlag.MULTILINE : 0)

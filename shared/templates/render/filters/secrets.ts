@@ -1,8 +1,8 @@
 import { andThen } from '../../../base/async/maybe-promise.ts'
 import { textOf } from '../../../data/python/expect.ts'
 import { isLongEnough } from '../../../secrets/forms.ts'
-import type { Native } from '../../jinja/native.ts'
-import type { RenderScope } from '../scope.ts'
+import type { Native } from '../../jinja/values/native.ts'
+import type { RenderScope } from '../../scope.ts'
 
 /** Longer text that holds a secret is a document, of which the rest is worth seeing. */
 const MAX_LINE_LENGTH = 1024

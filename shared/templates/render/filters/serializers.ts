@@ -16,7 +16,7 @@ import { dumpYaml } from '../../../data/yaml/dump.ts'
 import { parseYaml } from '../../../data/yaml/load.ts'
 import { escapeText } from '../../../data/yaml/quoting.ts'
 import { literalText } from '../../../data/yaml/represent.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 import { Undefined } from '../../jinja/values/undefined.ts'
 
 /** Data that holds an undefined name serialises to that name, so that it fails when printed or yields to `default`. */

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer'
 import { andThen } from '../../../base/async/maybe-promise.ts'
 import { BrineError, hasCode } from '../../../base/errors/brine-error.ts'
-import { attributeOf } from '../../../data/python/attributes.ts'
 import { encodeText } from '../../../data/python/encodings.ts'
 import { expectText, optionalText, textOf } from '../../../data/python/expect.ts'
 import { fnmatch } from '../../../data/python/glob.ts'
 import { listOf } from '../../../data/python/iterate.ts'
+import { attributeOf } from '../../../data/python/methods/attributes.ts'
 import { parseFloatText, parseInteger, truncate } from '../../../data/python/numbers.ts'
 import { compileRegex } from '../../../data/python/regex.ts'
 import { capitalize } from '../../../data/python/text.ts'
@@ -14,7 +14,7 @@ import { Dict } from '../../../data/values/dict.ts'
 import { str } from '../../../data/values/repr.ts'
 import { float, int, isNumeric, type Value } from '../../../data/values/value.ts'
 import { normalizePath } from '../../../system/files/paths.ts'
-import { callValue, native } from '../../jinja/native.ts'
+import { callValue, native } from '../../jinja/values/native.ts'
 
 export function bytesOf(value: Value): Buffer {
   return value instanceof Uint8Array ? Buffer.from(value) : Buffer.from(expectText(value, 'the value'))

@@ -5,7 +5,7 @@ import { Dict } from '../../../data/values/dict.ts'
 import { str } from '../../../data/values/repr.ts'
 import type { Value } from '../../../data/values/value.ts'
 import { deeper } from '../../../data/values/walk.ts'
-import { native } from '../../jinja/native.ts'
+import { native } from '../../jinja/values/native.ts'
 
 const ENTITIES: Readonly<Record<string, string>> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' }
 

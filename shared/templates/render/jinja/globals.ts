@@ -3,9 +3,9 @@ import { entriesOf } from '../../../data/python/iterate.ts'
 import { Dict } from '../../../data/values/dict.ts'
 import { str } from '../../../data/values/repr.ts'
 import type { Value } from '../../../data/values/value.ts'
-import type { Lookup } from '../../jinja/environment.ts'
-import { NativeFunction, native } from '../../jinja/native.ts'
-import type { RenderScope } from '../scope.ts'
+import type { Lookup } from '../../jinja/runtime/environment.ts'
+import { NativeFunction, native } from '../../jinja/values/native.ts'
+import type { RenderScope } from '../../scope.ts'
 import { SaltObject } from './salt-object.ts'
 
 const odict = native(['items?', '**fields'], (items = [], fields) => {

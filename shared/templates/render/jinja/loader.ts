@@ -1,8 +1,8 @@
 import { posix } from 'node:path'
 import type { FileSource } from '../../../system/files/file-source.ts'
-import type { TemplateSource } from '../../jinja/environment.ts'
-import { decodeSource } from '../source-text.ts'
-import { templateVariables } from '../variables.ts'
+import type { TemplateSource } from '../../jinja/runtime/environment.ts'
+import { decodeSource } from '../../source-text.ts'
+import { templateVariables } from '../../variables.ts'
 
 /** Finds what one render imports and includes. */
 export class TemplateLoader {

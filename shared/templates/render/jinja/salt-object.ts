@@ -3,9 +3,9 @@ import { textOf } from '../../../data/python/expect.ts'
 import { ScriptObject } from '../../../data/python/script-object.ts'
 import type { Dict } from '../../../data/values/dict.ts'
 import type { Value } from '../../../data/values/value.ts'
-import { NativeFunction, native } from '../../jinja/native.ts'
+import { NativeFunction, native } from '../../jinja/values/native.ts'
 import { Undefined } from '../../jinja/values/undefined.ts'
-import type { FunctionCaller } from '../scope.ts'
+import type { FunctionCaller } from '../../scope.ts'
 
 type Call = (positional: readonly Value[], named: Dict) => MaybePromise<Value>
 

@@ -1,5 +1,5 @@
 import { expectText } from '../../../data/python/expect.ts'
-import { type Native, native } from '../../jinja/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 import { MATCH_PARAMETERS, regexOf } from '../filters/regex.ts'
 
 const match = native(MATCH_PARAMETERS, (text, pattern, ignoreCase, multiline) => {

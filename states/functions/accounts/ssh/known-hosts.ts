@@ -11,7 +11,7 @@ import { HOSTS_FILE_PARAM, hostName, PORT_PARAM, TIMEOUT_PARAM } from '../../../
 import { HASH_TYPE_PARAM, hasFingerprint, isHostKeyData, keyType } from '../../../../modules/accounts/ssh/public-key.ts'
 import { accountName } from '../../../../modules/accounts/users/params.ts'
 import { word } from '../../../../modules/api/argument-types.ts'
-import { which } from '../../../../modules/commands/process/which.ts'
+import { which } from '../../../../modules/process/which.ts'
 import { defaulted, optional, required } from '../../../../shared/data/params/params.ts'
 import { flag, refine, text } from '../../../../shared/data/params/types.ts'
 import { blocked, converged, refused } from '../../../api/plan.ts'

@@ -3,8 +3,8 @@ import { hostFiles } from '../../../../modules/files/backend.ts'
 import { remember } from '../../../../shared/base/collections/remember.ts'
 import { isExpected } from '../../../../shared/base/errors/brine-error.ts'
 import type { Dict } from '../../../../shared/data/values/dict.ts'
+import { hasSlot } from '../../../api/slots.ts'
 import type { Probe } from '../../../api/state.ts'
-import { hasSlot } from '../../../run/slots.ts'
 import { type ManagedPath, managedPaths } from './managed-paths.ts'
 
 interface LocatedPath {

@@ -1,0 +1,46 @@
+import { readdir, readFile } from 'node:fs/promises'
+import { extname, join, parse } from 'node:path'
+import { unlessMissing } from '../../../shared/base/errors/brine-error.ts'
+import type { ExtensionKind } from '../../api/agent.ts'
+import { virtualNames } from './virtual-names.ts'
+
+/** A master also syncs `_pillar` and `_runners`. */
+export type SyncedKind = ExtensionKind | 'pillar' | 'runners'
+
+export const SCRIPT_SUFFIXES = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs']
+
+type Language = 'javascript' | 'python'
+
+export interface SyncedModule {
+  /** Inside the synced folder, such as `modules/motd.py`. */
+  readonly path: string
+  readonly language: Language
+  /** The file's own name, then any other that it may take once it is loaded. */
+  readonly names: readonly [string, ...string[]]
+}
+
+export function languageOf(path: string): Language | undefined {
+  if (extname(path) === '.py') return 'python'
+  return SCRIPT_SUFFIXES.includes(extname(path)) && !path.endsWith('.d.ts') ? 'javascript' : undefined
+}
+
+/** The modules of one kind, by name: its files, and its folders that have an `index` or `__init__`. No code is run. */
+export async function listSyncedModules(folder: string, kind: SyncedKind): Promise<SyncedModule[]> {
+  const entries = (await unlessMissing(readdir(join(folder, kind), { withFileTypes: true }))) ?? []
+  const modules: SyncedModule[] = []
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    if (/^[._]/.test(entry.name)) continue
+    const name = entry.isDirectory() ? entry.name : parse(entry.name).name
+    const path = join(kind, entry.name, entry.isDirectory() ? await mainFile(join(folder, kind, entry.name)) : '')
+    const language = languageOf(path)
+    if (language === undefined) continue
+    const source = language === 'python' ? await unlessMissing(readFile(join(folder, path), 'utf8')) : undefined
+    modules.push({ path, language, names: [name, ...virtualNames(source ?? '')] })
+  }
+  return modules
+}
+
+async function mainFile(directory: string): Promise<string> {
+  const present = (await unlessMissing(readdir(directory))) ?? []
+  return ['__init__.py', ...SCRIPT_SUFFIXES.map((suffix) => `index${suffix}`)].find((n) => present.includes(n)) ?? ''
+}

@@ -1,0 +1,57 @@
+import { readAs, text } from '../../../shared/data/params/types.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
+import type { Secret } from '../../../shared/secrets/forms.ts'
+import { presentMoment, type Revision } from '../../../shared/system/files/revision.ts'
+import { RootsSource } from '../../../shared/system/files/roots.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { PillarQuery } from '../../api/agent.ts'
+import { assemblePillar } from '../assemble/assemble.ts'
+import { partError } from '../assemble/failure.ts'
+import { evaluate, layerOf, secretsOf } from '../assemble/layer.ts'
+import { labelOf } from '../assemble/parts.ts'
+import { readPillarSettings, subjectOf } from '../settings.ts'
+import { FileChecks } from './file-checks.ts'
+import { fromOneRelease } from './one-release.ts'
+import type { PartSetup } from './part-context.ts'
+import { Recorder } from './readings.ts'
+import { renderPart } from './render-part.ts'
+
+interface PillarRequest {
+  /** The whole configuration, with the minion's `id`. */
+  readonly opts: Dict
+  readonly grains: Dict
+  readonly query: PillarQuery
+  /** The run's. Without it, the trees are read as they are now. */
+  readonly revision?: Revision
+  readonly log: Logger
+  readonly fleet?: PartSetup['fleet']
+  readonly openExtensions: PartSetup['openExtensions']
+  /** Hears of what came out of gpg. */
+  noteSecret?(secret: Secret): void
+}
+
+/** Compiles one minion's pillar in this thread, with no cache. Throws if any part of it fails. */
+export async function compilePillar(request: PillarRequest): Promise<Dict> {
+  const { opts, grains, query, log, fleet, openExtensions, noteSecret } = request
+  const settings = readPillarSettings(opts)
+  const subject = subjectOf(settings, readAs(text, opts.get('id') ?? null, "option 'id'"), grains, query)
+  const revision = request.revision ?? (await new RootsSource(settings.file_roots, settings).revision())
+  const layer = await fromOneRelease(revision, new FileChecks(), (pins, used) =>
+    assemblePillar({
+      settings,
+      pins,
+      subject,
+      view: async (pillar) => evaluate(pillar.values()),
+      async open(spec, pillar) {
+        const recorder = new Recorder()
+        const setup = { settings, pins, subject, log, fleet, openExtensions, recorder, noteImpure: () => {} }
+        const result = await renderPart(spec, { ...setup, pillar: [...pillar.values()] })
+        used({ readings: recorder.readings(), finishedAtMs: presentMoment() })
+        if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, log)
+        return { outline: result.outline, data: layerOf(result.pieces) }
+      },
+    }),
+  )
+  for (const secret of [...layer.values()].flatMap(secretsOf)) noteSecret?.(secret)
+  return evaluate(layer.values())
+}

@@ -1,0 +1,53 @@
+import type { MaybePromise } from '../base/async/maybe-promise.ts'
+import type { SourceLocation } from '../base/errors/source-error.ts'
+import type { Dict } from '../data/values/dict.ts'
+import type { Value } from '../data/values/value.ts'
+import type { Secret } from '../secrets/forms.ts'
+import type { Secrets } from '../secrets/secrets.ts'
+import type { FileSource } from '../system/files/file-source.ts'
+import type { Logger } from '../system/log/logger.ts'
+
+/** What stands behind `salt[...]`. */
+export interface FunctionCaller {
+  /** Also takes a bare module's name. */
+  has(name: string): MaybePromise<boolean>
+  call(name: string, positional: readonly Value[], named: Dict): MaybePromise<Value>
+}
+
+/** Everything outside itself that a template can reach. A pillar render watches what is read through this. */
+export interface RenderScope {
+  readonly grains: Dict
+  readonly pillar: Dict
+  readonly opts: Dict
+  /** Where imports and includes come from. */
+  readonly files: FileSource
+  readonly functions: FunctionCaller
+  readonly log: Logger
+  /** Told whenever the output comes to depend on something else: the clock, randomness, DNS, the disk, a program. */
+  noteImpure(cause: string): void
+  /** Told of everything that is decrypted, so that it can be masked in output. */
+  noteSecret?(secret: Secret): void
+  /** What the run masks. Whatever a filter makes of one of them is noted as a secret too. */
+  readonly secrets?: Secrets
+  /** Runs a `#!py` source with `variables` as its globals, and gives what its `run()` returns. */
+  runPython(file: string, source: string, variables: Dict): Promise<Value>
+}
+
+export interface RenderRequest {
+  /** Relative to the roots where the file is in the tree; it gives `tpldir` and names the file in errors. */
+  readonly path: string
+  readonly saltenv: string
+  readonly text: string
+  /** The dotted name, when the file is an SLS. */
+  readonly sls?: string
+  /** More variables: `context` and `defaults` of a managed file, or `defaults` of a pillar include. */
+  readonly variables?: Dict
+  /** Sees what Jinja made of a data file before it is parsed, and throws to refuse it. */
+  checkOutput?(text: string): void
+}
+
+export interface Rendered {
+  readonly value: Value
+  /** The line of the source, before templating, that produced the entry at these keys and indexes. */
+  locate(keys: readonly Value[]): SourceLocation
+}

@@ -1,4 +1,0 @@
-import { builtIn } from '../../../modules/api/catalog.ts'
-import type { StateFunction } from '../../api/state.ts'
-
-export const serviceStates = builtIn<StateFunction>({ service: () => import('./service.ts') })
