@@ -2,6 +2,8 @@ import type { Printer } from '../../shared/cli/printer.ts'
 import type { Signature } from '../../shared/data/params/bind.ts'
 import type { Args, Params } from '../../shared/data/params/params.ts'
 import type { Plain } from '../../shared/data/values/convert.ts'
+import type { Value } from '../../shared/data/values/value.ts'
+import type { Call } from '../../shared/protocol/job.ts'
 import { Secrets } from '../../shared/secrets/secrets.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MasterClient } from '../control/client/client.ts'
@@ -31,7 +33,22 @@ export function acting(caller: RunnerCaller): ActingCaller {
   return { ...caller, secrets, log: secrets.maskLog(caller.log) }
 }
 
+export interface RunnerReturn {
+  readonly value: Value
+  /** An exit status. */
+  readonly status: number
+  /** Why a program has been left with masks in `value`. The status is then a failure. */
+  readonly withheld?: string
+}
+
+/** How an orchestration or a template calls runners. It is passed in, because runners also start orchestrations. */
+export interface RunnerAccess {
+  readonly builtIn: ReadonlyMap<string, Runner>
+  call(call: Call, caller: RunnerCaller): Promise<RunnerReturn>
+}
+
 export interface RunnerContext extends RunnerCaller {
+  readonly runners: RunnerAccess
   /** Marks the call as failed although it returns a result. `status` is the exit status of `brine-run`. */
   fail(status?: number): void
   /** Fails the call because its result has masks in it, which a program would take for data. */

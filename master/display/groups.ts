@@ -6,7 +6,7 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import { repr } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import type { Outcome } from '../core/store.ts'
-import { type EventfulState, eventfulStates } from './eventful.ts'
+import { type EventfulState, eventfulStates } from './notable-states.ts'
 import { shownResult } from './outcomes.ts'
 
 interface Group {

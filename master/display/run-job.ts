@@ -1,12 +1,11 @@
-import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { oneLine, printable } from '../../shared/base/text/terminal.ts'
 import { Exit } from '../../shared/cli/exit.ts'
 import type { Printer } from '../../shared/cli/printer.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
-import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
 import type { TargetExpression } from '../../shared/targeting/target-types.ts'
-import { type MasterClient, MasterGone } from '../control/client/client.ts'
-import type { Response, Submission } from '../control/protocol/messages.ts'
+import type { MasterClient } from '../control/client/client.ts'
+import { submit } from '../control/client/jobs.ts'
+import type { Submission } from '../control/protocol/messages.ts'
 import { type Display, showJob } from './show-job.ts'
 
 export interface Manner extends Display {
@@ -51,18 +50,4 @@ export async function previewTarget(target: TargetExpression, master: MasterClie
   warnOfUnknown(unknown)
   printer.print(minions.map(({ id }) => id))
   return minions.length > 0 ? Exit.success : Exit.noMatch
-}
-
-export async function submit(submission: Submission, master: MasterClient): Promise<Response<'submit'>> {
-  if (submission.args.length > MAX_ARGUMENT_BYTES)
-    throw new BrineError('limit', `a job's arguments may take up to ${MAX_ARGUMENT_BYTES} bytes`)
-  try {
-    return await master.ask('submit', submission)
-  } catch (error) {
-    if (!(error instanceof MasterGone) || error.how === 'absent') throw error
-    throw new BrineError(
-      'unavailable',
-      `${error.message}. The job may have been stored; see brine-run jobs.list_jobs before sending it again`,
-    )
-  }
 }

@@ -3,8 +3,8 @@ import { basename, dirname, join } from 'node:path'
 import Sqlite from 'better-sqlite3'
 import { BrineError, messageOf, unlessMissing } from '../../shared/base/errors/brine-error.ts'
 import { syncDirectory, temporaryNameBeside } from '../../shared/system/files/private-files.ts'
+import { Unstarted } from './contents.ts'
 import { checkFormat } from './database.ts'
-import { Unstarted } from './unstarted.ts'
 
 /**
  * Puts a backup in the place of the store, which no master may be using. Gives the folder that the old files went to,

@@ -7,7 +7,7 @@ import { contains, type Network, parseAddress } from '../../../shared/system/net
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { EAUTH, type ExternalAuth, externalAuthOf, unsupportedEauth } from '../../control/access/external-auth.ts'
 import { MasterClient } from '../../control/client/client.ts'
-import { Accounts, isUserName } from '../../control/users/accounts.ts'
+import { Accounts, isUserName } from '../../control/users/api-users.ts'
 import { readLows } from './bodies.ts'
 import type { Exchange, Session, SignedLow } from './exchange.ts'
 import { type Client, FAILURE_WINDOW_MS, Logins } from './logins.ts'

@@ -3,7 +3,7 @@ import { type Context, Hono } from 'hono'
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { Permissions } from '../../control/access/external-auth.ts'
 import type { MasterClient } from '../../control/client/client.ts'
-import type { Token, User } from '../../control/users/accounts.ts'
+import type { Token, User } from '../../control/users/api-users.ts'
 
 /** A caller who has proved who they are. */
 export interface Session {

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import type { Accounts, User } from '../../control/users/accounts.ts'
+import type { Accounts, User } from '../../control/users/api-users.ts'
 import { isPassword, NO_PASSWORD, type PasswordHash } from '../../control/users/passwords.ts'
 
 export const FAILURE_WINDOW_MS = 60_000

@@ -2,8 +2,8 @@ import { stream } from 'hono/streaming'
 import type { StreamingApi } from 'hono/utils/stream'
 import { pause } from '../../../shared/base/async/bell.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
-import { Allowance } from './allowance.ts'
 import { type Exchange, hangUpOf } from './exchange.ts'
+import { Allowance } from './per-user-limit.ts'
 import { problemOf } from './problems.ts'
 
 /** Sends frames as they come. It should end when `signal` aborts. */

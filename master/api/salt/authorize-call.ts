@@ -6,8 +6,7 @@ import type { TargetType } from '../../../shared/targeting/target-types.ts'
 import { targetOf } from '../../automation/fleet-job.ts'
 import { RUNNERS } from '../../automation/runners/catalog.ts'
 import { screenTarget } from '../../control/access/authorize-job.ts'
-import { apiUser, type Permissions, type Power } from '../../control/access/external-auth.ts'
-import { refuseLocalRunner } from '../../control/access/local-runners.ts'
+import { apiUser, type Permissions, type Power, refuseLocalRunner } from '../../control/access/external-auth.ts'
 import type { Session } from '../http/exchange.ts'
 
 /** Throws unless the user may make this call of a runner or a wheel function. */

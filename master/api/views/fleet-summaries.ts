@@ -3,9 +3,9 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import { fromPayload } from '../../../shared/protocol/payload.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import type { MasterClient } from '../../control/client/client.ts'
-import { highstatesOf } from '../../control/client/highstates.ts'
+import { highstatesOf } from '../../control/client/jobs.ts'
 import type { DeliveryKey, Highstate } from '../../core/store.ts'
-import { eventfulStates } from '../../display/eventful.ts'
+import { eventfulStates } from '../../display/notable-states.ts'
 import type { HighstateSummary, MinionSummary, Verdict } from '../shapes.ts'
 
 export const EVERY_MINION: TargetExpression = { target: '*', targetType: 'glob' }

@@ -7,8 +7,7 @@ import { anything, dict, listOf, text } from '../../../shared/data/params/types.
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import { maskEvent } from '../../../shared/secrets/events.ts'
-import type { ActingCaller, RunnerCaller } from '../runner.ts'
-import { callRunner } from '../runners/call.ts'
+import type { ActingCaller, RunnerAccess, RunnerCaller } from '../runner.ts'
 import { callWheel } from '../wheel.ts'
 
 export const MASTER_CALL_PARAMS = {
@@ -23,7 +22,7 @@ export function masterCallOf({ name, arg, kwarg, kwargs }: Args<typeof MASTER_CA
 }
 
 /** What `salt[...]` has on the master alone. */
-export function masterFunctions(caller: RunnerCaller): Provider<ExecutionFunction> {
+export function masterFunctions(caller: RunnerCaller, runners: RunnerAccess): Provider<ExecutionFunction> {
   const runner = defineFunction({
     name: 'saltutil.runner',
     summary: 'Call a runner.',
@@ -31,7 +30,7 @@ export function masterFunctions(caller: RunnerCaller): Provider<ExecutionFunctio
     unsupported: ['full_return', 'jid'],
     effect: 'writes',
     async run(args, context) {
-      const { value, status } = await callRunner(masterCallOf(args), caller)
+      const { value, status } = await runners.call(masterCallOf(args), caller)
       context.fail(status)
       return value
     },

@@ -12,7 +12,7 @@ import { type Applied, blocked, change, type Outcome } from '../../../states/api
 import { defineState, type OpaqueState, type StateFunction } from '../../../states/api/state.ts'
 import { APPLY_PARAMS, names } from '../../../states/commands/params.ts'
 import { ownArguments } from '../../../states/run/arguments.ts'
-import { eventfulStates } from '../../display/eventful.ts'
+import { eventfulStates } from '../../display/notable-states.ts'
 import { realResult, shownResult } from '../../display/outcomes.ts'
 import { CALL_PARAMS, callOf, runOnFleet, TARGET_PARAMS, targetOf } from '../fleet-job.ts'
 import type { RunnerCaller } from '../runner.ts'

@@ -1,3 +1,4 @@
+import { builtIn, type Provider } from '../../../modules/api/catalog.ts'
 import type { Context } from '../../../modules/api/context.ts'
 import { currentUser } from '../../../shared/base/current-user.ts'
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
@@ -7,15 +8,18 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { MAX_EVENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
+import type { StateFunction } from '../../../states/api/state.ts'
 import { resultsOf } from '../../../states/commands/running.ts'
 import { compileOrRefuse, orMessages, Tree } from '../../../states/commands/tree.ts'
 import type { SessionRequest } from '../../../states/run/session.ts'
 import { apiUser } from '../../control/access/external-auth.ts'
-import { acting, type RunnerCaller } from '../runner.ts'
+import type { RunnerAccess, RunnerCaller } from '../runner.ts'
+import { acting } from '../runner.ts'
 import { EventWatches } from './event-watch.ts'
+import { onMaster } from './on-master.ts'
+import { onMinions } from './on-minions.ts'
 import { withRuntime } from './runtime.ts'
-import { saltStates } from './states.ts'
-import { listenAhead } from './wait-for-event.ts'
+import { listenAhead, waitForEvent } from './wait-for-event.ts'
 
 export interface Orchestration extends SessionRequest {
   readonly mods: readonly string[]
@@ -28,13 +32,18 @@ export interface OrchestrationResult {
   readonly retcode: number
 }
 
-export async function runOrchestration(request: Orchestration, outer: RunnerCaller): Promise<OrchestrationResult> {
+export async function runOrchestration(
+  request: Orchestration,
+  outer: RunnerCaller,
+  runners: RunnerAccess,
+): Promise<OrchestrationResult> {
   const caller = acting(outer)
   if (request.mods.length === 0)
     throw new BrineError('invalid', 'state.orchestrate was given an empty list of SLS names')
   const watches = new EventWatches(caller.master)
   return withRuntime(
     caller,
+    runners,
     async ({ context, id, jid, dataDirectory, secrets }) => {
       secrets.addUnderKeys(request.pillar ?? null)
       // A reactor may act on these events, and a dry run must set nothing off.
@@ -55,7 +64,7 @@ export async function runOrchestration(request: Orchestration, outer: RunnerCall
       )
       return result
     },
-    [saltStates(caller, watches)],
+    [saltStates(caller, runners, watches)],
   )
 }
 
@@ -77,4 +86,11 @@ function announcer(jid: string, { mods }: Orchestration, { master, depth }: Runn
       data: encodeValue(common.copy().update(fields)),
     })
   }
+}
+
+/** The `salt` states of one orchestration. */
+function saltStates(caller: RunnerCaller, runners: RunnerAccess, watches: EventWatches): Provider<StateFunction> {
+  return builtIn<StateFunction>({
+    salt: async () => ({ ...onMinions(caller), ...onMaster(caller, runners), waitForEvent: waitForEvent(watches) }),
+  })
 }

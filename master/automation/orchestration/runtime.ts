@@ -19,6 +19,7 @@ import type { StateFunction } from '../../../states/api/state.ts'
 import { builtInStates } from '../../../states/catalog.ts'
 import { stateFunctions } from '../../../states/commands/catalog.ts'
 import { openExtensions, type TreeExtensions } from '../../../states/extensions/open.ts'
+import type { RunnerAccess } from '../runner.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
 import { masterFleetAccess, masterFunctions } from './master-functions.ts'
 
@@ -27,15 +28,16 @@ const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'runner
 /** Collected once, since the reactor opens a runtime for each event. */
 let hostGrains: Promise<Dict> | undefined
 
-/** Lends `work` a runtime, which reads one revision of the trees. `states` are offered beside the built-in ones. */
+/** Calls `work` with a runtime that reads one revision of the trees. `states` are offered beside the built-in ones. */
 export async function withRuntime<T>(
   caller: RunnerCaller,
+  runners: RunnerAccess,
   work: (runtime: MasterRuntime) => Promise<T>,
   states: readonly Provider<StateFunction>[] = [],
 ): Promise<T> {
   const id = caller.config.options.id ?? `${hostname()}_master`
   hostGrains ??= collectCoreGrains(Dict.of({ id }))
-  const runtime = new MasterRuntime(acting(caller), id, deepCopy(await hostGrains), states)
+  const runtime = new MasterRuntime(acting(caller), runners, id, deepCopy(await hostGrains), states)
   try {
     return await work(runtime)
   } catch (error) {
@@ -52,7 +54,7 @@ class MasterRuntime implements Agent {
   readonly dataDirectory: string
   readonly context: Context
   readonly secrets: Secrets
-  readonly runners: Catalog<ExecutionFunction>
+  readonly customRunners: Catalog<ExecutionFunction>
   readonly #settings: PillarSettings
   readonly #files: RootsSource
   #mirrored: Promise<string> | undefined
@@ -60,6 +62,7 @@ class MasterRuntime implements Agent {
 
   constructor(
     private readonly caller: ActingCaller,
+    runners: RunnerAccess,
     readonly id: string,
     grains: Dict,
     states: readonly Provider<StateFunction>[],
@@ -69,7 +72,7 @@ class MasterRuntime implements Agent {
     this.#settings = readPillarSettings(config.opts)
     this.#files = new RootsSource(this.#settings.file_roots, this.#settings)
     this.dataDirectory = join(config.options.data_dir, 'orchestration')
-    this.runners = new Catalog([this.#custom((extensions) => extensions.runners)])
+    this.customRunners = new Catalog([this.#custom((extensions) => extensions.runners)])
     const customFunctions = this.#custom((extensions) => extensions.functions)
     const pillar = new Dict()
     // Runs of one orchestration differ in their pillar and may overlap, so one must not answer another's trigger.
@@ -79,7 +82,7 @@ class MasterRuntime implements Agent {
       opts: deepCopy(this.#settings.publicOpts).update(own),
       saltenv: 'base',
       files: this.#files,
-      functions: new Catalog([...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller)]),
+      functions: new Catalog([...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller, runners)]),
       states: new Catalog([...builtInStates, ...states, this.#custom((extensions) => extensions.states)]),
       log: caller.log,
       secrets: this.secrets,
@@ -126,7 +129,8 @@ class MasterRuntime implements Agent {
 
   async close(): Promise<void> {
     // If they failed to open, whatever needed them has reported that.
-    await (await this.#extensions?.catch(() => undefined))?.close()
+    const extensions = await this.#extensions?.catch(() => undefined)
+    await extensions?.close()
   }
 
   #mirror(): Promise<string> {

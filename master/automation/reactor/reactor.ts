@@ -12,7 +12,7 @@ import { type BusEvent, realDataOf, realTagOf, sizeOf } from '../../core/event.t
 import { EVENT_MEMORY_MS, type TaskQueue, type TaskQueues } from '../../core/task-queues.ts'
 import { sendToFleet } from '../fleet-job.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
-import { runUnattended } from '../runners/unattended.ts'
+import { runUnattended } from '../runners/call.ts'
 import { callWheel } from '../wheel.ts'
 import { RateLimit } from './rate-limit.ts'
 import { parseReactions, type Reaction } from './reactions.ts'

@@ -8,10 +8,11 @@ import { render } from '../../../shared/templates/render/render.ts'
 import { decodeSource } from '../../../shared/templates/source-text.ts'
 import { withRuntime } from '../orchestration/runtime.ts'
 import type { RunnerCaller } from '../runner.ts'
+import { RUNNER_ACCESS } from '../runners/call.ts'
 
 /** Renders one reaction file, as it is now, for one event. The event is only ever a variable of the template. */
 export function renderReaction(file: string, tag: string, data: Dict, caller: RunnerCaller): Promise<Value> {
-  return withRuntime(caller, async ({ context }) => {
+  return withRuntime(caller, RUNNER_ACCESS, async ({ context }) => {
     const url = parseSaltUrl(file, 'base')
     const { path, saltenv } = url ?? { path: file, saltenv: 'base' }
     const contents = await (url ? context.files.read(path, saltenv) : unlessMissing(readFile(path)))

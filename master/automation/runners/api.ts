@@ -8,7 +8,7 @@ import { type Args, defaulted, optional, required } from '../../../shared/data/p
 import { text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { EAUTH, externalAuthOf } from '../../control/access/external-auth.ts'
-import { Accounts, type Token, tokenId } from '../../control/users/accounts.ts'
+import { Accounts, type Token, tokenId } from '../../control/users/api-users.ts'
 import { generatePassword } from '../../control/users/passwords.ts'
 import { defineRunner, type RunnerCaller } from '../runner.ts'
 

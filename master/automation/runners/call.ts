@@ -1,36 +1,36 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
+import { readStateResults } from '../../../shared/cli/output/state-results.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
 import { fromPlain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
-import { refuseLocalRunner } from '../../control/access/local-runners.ts'
+import { refuseLocalRunner } from '../../control/access/external-auth.ts'
 import { WHO_MAY_UNMASK } from '../../display/outcomes.ts'
 import { dataFor } from '../results.ts'
-import { acting, type RunnerCaller, type RunnerContext } from '../runner.ts'
+import type { RunnerCaller } from '../runner.ts'
+import { acting, type RunnerAccess, type RunnerContext, type RunnerReturn } from '../runner.ts'
 import { RUNNERS } from './catalog.ts'
 
 const MAX_NESTING = 10
 
-export interface RunnerResult {
-  readonly value: Value
-  /** An exit status. */
-  readonly status: number
-  /** Why a program has been left with masks in `value`. The status is then a failure. */
-  readonly withheld?: string
-  readonly format: string
-  readonly text?: string
+export const RUNNER_ACCESS: RunnerAccess = { builtIn: RUNNERS, call: callRunner }
+
+/** How to print what a runner returned. */
+interface Presentation {
+  format: string
+  text?: string
   /** Set by a runner that has the rest of its work to do while it prints. */
-  readonly show?: Parameters<RunnerContext['takeOver']>[0]
+  show?: Parameters<RunnerContext['takeOver']>[0]
 }
 
+type RunnerResult = RunnerReturn & Presentation
+
 /** Calls a runner where there is no terminal: what it would have printed is its result. */
-export async function callRunner(
-  call: Call,
-  caller: RunnerCaller,
-): Promise<Pick<RunnerResult, 'value' | 'status' | 'withheld'>> {
+export async function callRunner(call: Call, caller: RunnerCaller): Promise<RunnerReturn> {
   const { value, status, withheld, show } = await startRunner(call, caller)
   if (show === undefined) return { value, status, withheld }
   // JSON is printed as one document.
@@ -53,29 +53,60 @@ export async function startRunner(call: Call, outer: RunnerCaller): Promise<Runn
   if (caller.master.onBehalfOf !== undefined) refuseLocalRunner(call.fun)
   const runner = RUNNERS.get(call.fun)
   if (runner === undefined) return callCustomRunner(call, caller)
-  const manner: Omit<RunnerResult, 'value'> = { status: Exit.success, format: 'nested' }
+  const presentation: Presentation = { format: 'nested' }
+  let status: number = Exit.success
+  let withheld: string | undefined
   const result = await runner.run(bind(runner, call.positional, call.named), {
     ...caller,
-    fail: (status = Exit.failed) => Object.assign(manner, { status }),
-    withhold: (withheld) => Object.assign(manner, { withheld, status: manner.status || Exit.denied }),
-    preferFormat: (format) => Object.assign(manner, { format }),
-    preferText: (text) => Object.assign(manner, { text }),
-    takeOver: (show) => Object.assign(manner, { show }),
+    runners: RUNNER_ACCESS,
+    fail(given = Exit.failed) {
+      status = given
+    },
+    withhold(reason) {
+      withheld = reason
+      status ||= Exit.denied
+    },
+    preferFormat(format) {
+      presentation.format = format
+    },
+    preferText(text) {
+      presentation.text = text
+    },
+    takeOver(show) {
+      presentation.show = show
+    },
   })
-  return { ...manner, value: fromPlain(result) }
+  return { ...presentation, status, withheld, value: fromPlain(result) }
 }
 
 async function callCustomRunner({ fun, positional, named }: Call, outer: RunnerCaller): Promise<RunnerResult> {
   const { withRuntime } = await import('../orchestration/runtime.ts')
   const caller = acting(outer)
   caller.secrets.addUnderKeys([...positional, named])
-  return withRuntime(caller, async ({ runners, context }) => {
-    const suggestion = (await runners.find(fun)) === undefined && didYouMean(fun, RUNNERS.keys())
+  return withRuntime(caller, RUNNER_ACCESS, async ({ customRunners, context }) => {
+    const suggestion = (await customRunners.find(fun)) === undefined && didYouMean(fun, RUNNERS.keys())
     if (suggestion) throw new BrineError('not_found', `'${fun}' is not available.${suggestion}`)
-    const runner = await runners.require(fun)
+    const runner = await customRunners.require(fun)
     const real = fromPlain(await runner.run(bind(runner, positional, named), context))
     const { value, withheld } = dataFor(real, caller.secrets, outer)
     const status = context.retcode === 0 ? Exit.success : Exit.failed
     return { value, withheld, status: withheld === undefined ? status : status || Exit.denied, format: 'nested' }
   })
+}
+
+/** Calls a runner that nobody watches, and throws if it did not succeed. Results may hold secrets, and are not quoted. */
+export async function runUnattended(call: Call, caller: RunnerCaller): Promise<void> {
+  const { value, status } = await callRunner(call, caller)
+  if (status !== Exit.success)
+    throw new BrineError('failed', [`${call.fun} did not succeed`, ...faultsIn(value)].join(': '))
+}
+
+/** Where an orchestration went wrong: its failed states, or why it did not compile. */
+function faultsIn(value: Value): string[] {
+  const data = value instanceof Dict && value.get('outputter') === 'highstate' ? value.get('data') : undefined
+  const [results] = data instanceof Dict ? data.values() : []
+  if (results === undefined) return []
+  if (Array.isArray(results)) return results.map(str)
+  const failed = readStateResults(results)?.filter(({ result }) => result === false) ?? []
+  return [`the states that failed are ${failed.map(({ id }) => `'${id}'`).join(', ')}`]
 }

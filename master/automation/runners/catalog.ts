@@ -5,12 +5,10 @@ import * as doctor from './doctor.ts'
 import * as drift from './drift.ts'
 import * as event from './event.ts'
 import * as fileserver from './fileserver.ts'
-import * as jobControl from './job-control.ts'
 import * as jobs from './jobs.ts'
 import * as manage from './manage.ts'
 import * as mine from './mine.ts'
 import * as pillar from './pillar.ts'
-import * as recover from './recover.ts'
 import * as salt from './salt.ts'
 import * as saltutil from './saltutil.ts'
 import * as state from './state.ts'
@@ -24,12 +22,10 @@ const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   drift,
   event,
   fileserver,
-  jobControl,
   jobs,
   manage,
   mine,
   pillar,
-  recover,
   salt,
   saltutil,
   state,

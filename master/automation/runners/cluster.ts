@@ -1,3 +1,4 @@
+import { resolve } from 'node:path'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { joinLines } from '../../../shared/base/text/lines.ts'
 import { oneLine } from '../../../shared/base/text/terminal.ts'
@@ -16,7 +17,7 @@ import {
   type Part,
   storeTrouble,
   type Verdict,
-} from '../../cluster/changes/verdicts.ts'
+} from '../../cluster/changes/safety.ts'
 import { requireCluster } from '../../cluster/redis/settings.ts'
 import type { ClusterStatus } from '../../cluster/status/cluster-status.ts'
 import { statusOf, statusText } from '../../cluster/status/show.ts'
@@ -146,5 +147,26 @@ export const drain = defineRunner({
         : `${name} still has ${counted(minions, 'minion')}. A minion stays until another master in its 'master' option takes it.`
     context.preferText(`${headline}\nTo undo: brine-run cluster.drain ${name} undo=True\n`)
     return { master: name, drained: true, minions }
+  },
+})
+
+export const recover = defineRunner({
+  name: 'cluster.recover',
+  summary:
+    'Build a new store, in the empty Redis that the options name, from a backup or a surviving replica. It cancels and lists what had not started. Minions that then meet it refuse the old cluster.',
+  params: {
+    backup: optional(text, 'A file from `store.backup`.'),
+    replica: optional(text, 'A surviving Redis node, as `HOST:PORT`, or as a URL if its login is another.'),
+    replace: defaulted(flag, false, 'Destroy the cluster that the new Redis holds, if any.'),
+  },
+  async run({ backup, replica, replace }, { config, log }) {
+    const recovery = { paths: config.paths, settings: requireCluster(config.options, 'cluster.recover'), replace, log }
+    const { recoverFromBackup, recoverFromSurvivor } = await import('../../cluster/recovery/recover.ts')
+    if (backup !== undefined && replica === undefined) return recoverFromBackup(recovery, resolve(backup))
+    if (replica !== undefined && backup === undefined) return recoverFromSurvivor(recovery, replica)
+    throw new BrineError(
+      'invalid',
+      'cluster.recover takes one source: replica=HOST:PORT if a Redis node has survived, and else backup=FILE',
+    )
   },
 })

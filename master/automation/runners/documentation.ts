@@ -2,6 +2,7 @@ import { describe } from '../../../modules/core/meta/describe.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import type { RunnerCaller } from '../runner.ts'
+import { RUNNER_ACCESS } from './call.ts'
 import { RUNNERS } from './catalog.ts'
 
 /** Describes the built-in runners whose name begins so, or else the tree's. Only those need a master's configuration. */
@@ -15,5 +16,5 @@ export async function documentation(name: string, openCaller: () => RunnerCaller
 
 async function customRunners(name: string, caller: RunnerCaller) {
   const { withRuntime } = await import('../orchestration/runtime.ts')
-  return withRuntime(caller, async ({ runners }) => runners.under(name))
+  return withRuntime(caller, RUNNER_ACCESS, async (runtime) => runtime.customRunners.under(name))
 }

@@ -3,8 +3,8 @@ import { defaulted } from '../../../shared/data/params/params.ts'
 import { oneOf, text } from '../../../shared/data/params/types.ts'
 import { fromPayload } from '../../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../../shared/targeting/target-types.ts'
-import { highstatesOf } from '../../control/client/highstates.ts'
-import { type EventfulState, eventfulStates } from '../../display/eventful.ts'
+import { highstatesOf } from '../../control/client/jobs.ts'
+import { type EventfulState, eventfulStates } from '../../display/notable-states.ts'
 import { defineRunner } from '../runner.ts'
 
 /** Minions by state, then by what became of it. */

@@ -5,7 +5,7 @@ const NO_NEED = 'Every run on the master does this by itself.'
 
 async function mirror(context: RunnerContext): Promise<Map<SyncedKind, string[]>> {
   const { withRuntime } = await import('../orchestration/runtime.ts')
-  return withRuntime(context, (runtime) => runtime.customModules())
+  return withRuntime(context, context.runners, (runtime) => runtime.customModules())
 }
 
 export const syncAll = defineRunner({

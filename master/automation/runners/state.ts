@@ -18,7 +18,7 @@ export const orchestrate = defineRunner({
   unsupported: ['pillar_enc', 'orchestration_jid'],
   async run(args, context) {
     const { runOrchestration } = await import('../orchestration/orchestrate.ts')
-    const { data, retcode } = await runOrchestration(args, context)
+    const { data, retcode } = await runOrchestration(args, context, context.runners)
     if (retcode !== 0) context.fail()
     context.preferFormat('highstate')
     return { data, outputter: 'highstate', retcode }

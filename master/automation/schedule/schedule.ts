@@ -11,7 +11,7 @@ import { digest, RepeatableClient } from '../../control/client/repeatable-client
 import { EVENT_MEMORY_MS, type TaskQueue, type TaskQueues } from '../../core/task-queues.ts'
 import { runOnFleet, TARGET_PARAMS } from '../fleet-job.ts'
 import type { RunnerCaller } from '../runner.ts'
-import { runUnattended } from '../runners/unattended.ts'
+import { runUnattended } from '../runners/call.ts'
 import { storeMemory } from './memory.ts'
 
 type Run = (entry: ScheduleEntry, turn: string) => Promise<void>

@@ -8,9 +8,9 @@ import { type Address, type ClusterSettings, parseAddress } from '../redis/setti
 import type { ClusterStatus } from '../status/cluster-status.ts'
 import { servingMasters } from '../status/quorum.ts'
 import { survey } from '../status/survey.ts'
-import { dropQueue } from '../workers/drop-queue.ts'
+import { dropQueue } from '../workers/protocol.ts'
 import { resetSentinels } from './reset-sentinels.ts'
-import { needsReset, type Part, rememberedDead } from './verdicts.ts'
+import { needsReset, type Part, rememberedDead } from './safety.ts'
 
 const LOOK_MS = 500
 

@@ -4,7 +4,7 @@ import { askSentinel } from '../redis/connection.ts'
 import { type Address, type ClusterSettings, parseAddress } from '../redis/settings.ts'
 import type { ClusterStatus, SentinelView } from '../status/cluster-status.ts'
 import { readSentinel } from '../status/probes.ts'
-import { judgeRemoving, needsReset, type Part } from './verdicts.ts'
+import { judgeRemoving, needsReset, type Part } from './safety.ts'
 
 const LOOK_MS = 250
 /** A Sentinel hears from its peers every 2 s, and asks the primary for its replicas every 10 s. */

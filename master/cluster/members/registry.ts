@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis'
 import { parseInfo } from '../redis/connection.ts'
 import { redisKey } from '../redis/keys.ts'
-import { SealedMessages } from '../redis/sealed-messages.ts'
+import { SealedMessages } from '../redis/seal.ts'
 import { type ClusterSettings, showAddress } from '../redis/settings.ts'
 import { type Member, type Report, type Roster, stateOf } from './member.ts'
 

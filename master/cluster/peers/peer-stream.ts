@@ -2,7 +2,7 @@ import type { Logger } from '../../../shared/system/log/logger.ts'
 import { RedisConnection } from '../redis/connection.ts'
 import { redisKey } from '../redis/keys.ts'
 import { requireReplicas } from '../redis/replicas.ts'
-import { SealedMessages } from '../redis/sealed-messages.ts'
+import { SealedMessages } from '../redis/seal.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
 
 export const STREAM_KEY = redisKey('news')

@@ -6,10 +6,9 @@ import type { Plain } from '../../../shared/data/values/convert.ts'
 import { fingerprint, KeyPair, sameBytes } from '../../../shared/system/crypto/keys.ts'
 import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
 import type { Identity } from '../../core/store.ts'
-import { Census, type Contents, nextEpoch } from '../../store/contents.ts'
+import { Census, type Contents, nextEpoch, Unstarted } from '../../store/contents.ts'
 import { copyBackup } from '../../store/restore.ts'
 import { withSqliteContents } from '../../store/transfer.ts'
-import { Unstarted } from '../../store/unstarted.ts'
 import { askNode, isReply, parseInfo, type RedisConnection } from '../redis/connection.ts'
 import {
   type Address,
@@ -22,7 +21,7 @@ import {
 import { readClusterPin, writeClusterPin } from '../store/cluster-pin.ts'
 import { redisContents } from '../store/contents.ts'
 import { readHeader, requireWhole } from '../store/header.ts'
-import { checkVacancy, retireAfter } from '../store/succession.ts'
+import { checkVacancy, retireAfter } from '../store/replacement.ts'
 import { fillRedisStore, withConnection } from '../store/transfer.ts'
 import type { Migration } from './migrate.ts'
 

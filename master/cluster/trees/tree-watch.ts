@@ -1,7 +1,6 @@
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import { scanSettingsOf } from '../../core/trees/tree-scanner.ts'
-import type { Role } from '../members/member.ts'
 import { DigestWatch } from './digest-watch.ts'
 import { optionsDigest, rootsOf, type Trees } from './layout.ts'
 
@@ -11,7 +10,7 @@ export class TreeWatch {
   readonly #files: DigestWatch | undefined
   readonly #options: string
 
-  constructor({ opts, options }: MasterConfig, role: Role, log: Logger) {
+  constructor({ opts, options }: MasterConfig, role: 'master' | 'worker', log: Logger) {
     const roots = rootsOf(opts)
     const intervalMs = options.cluster_heartbeat_interval * 1000
     this.pillar = new DigestWatch({ tree: 'pillar', roots }, intervalMs, log)

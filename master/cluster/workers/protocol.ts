@@ -1,9 +1,12 @@
 import { hash } from 'node:crypto'
+import type { Redis } from 'ioredis'
 import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
+import { silentLogger } from '../../../shared/system/log/logger.ts'
 import type { Task } from '../../core/pillar/render-queue.ts'
 import type { RenderReport } from '../../core/pillar/tasks.ts'
+import { openQueue } from '../redis/bullmq.ts'
 import { redisKey } from '../redis/keys.ts'
-import { SealedMessages } from '../redis/sealed-messages.ts'
+import { SealedMessages } from '../redis/seal.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
 
 /** A worker names the orders that it holds this often, so that a master can tell a long render from a dead worker. */
@@ -53,4 +56,10 @@ export function sealsFor(settings: ClusterSettings) {
     orders: new SealedMessages<Order>(settings, 'render orders'),
     replies: new SealedMessages<Reply>(settings, 'render replies'),
   }
+}
+
+/** Deletes the queue of a worker that has left, with any orders that were still in it. */
+export async function dropQueue(redis: Redis, workerName: string): Promise<void> {
+  const queue = openQueue(queueOf(workerName), redis, silentLogger)
+  await queue.obliterate({ force: true }).finally(() => queue.close())
 }

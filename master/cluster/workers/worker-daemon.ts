@@ -15,8 +15,15 @@ import { RedisConnection } from '../redis/connection.ts'
 import { type ClusterSettings, requireCluster } from '../redis/settings.ts'
 import { checkMembership } from '../store/header.ts'
 import { TreeWatch } from '../trees/tree-watch.ts'
-import { dropQueue } from './drop-queue.ts'
-import { channelOf, queueOf, type Reply, type SealedOrder, sealsFor, WORKING_INTERVAL_MS } from './protocol.ts'
+import {
+  channelOf,
+  dropQueue,
+  queueOf,
+  type Reply,
+  type SealedOrder,
+  sealsFor,
+  WORKING_INTERVAL_MS,
+} from './protocol.ts'
 import { Renderer } from './renderer.ts'
 
 /** How many orders are on their way from Redis at once. BullMQ starts on none until it has fetched this many, or all. */

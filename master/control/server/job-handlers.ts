@@ -7,7 +7,7 @@ import { submit } from '../../core/jobs/submit.ts'
 import { watchJob } from '../../core/jobs/watch-job.ts'
 import type { Services } from '../../daemon/services.ts'
 import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../../transports/brine/schemas.ts'
-import { MAX_HIGHSTATES_PER_PAGE } from '../client/highstates.ts'
+import { MAX_HIGHSTATES_PER_PAGE } from '../client/jobs.ts'
 import type { Handlers } from './server.ts'
 
 const MAX_JOBS_PER_PAGE = 1000

@@ -6,12 +6,15 @@ import { currentUser } from '../../../shared/base/current-user.ts'
 import { BrineError, describeError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../../shared/system/files/private-files.ts'
-import type { Services } from '../../daemon/services.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { MasterConfig } from '../../core/config.ts'
+import type { Fleet } from '../../core/fleet/resolve-target.ts'
 import { parseMessage } from '../../transports/brine/schemas.ts'
-import { type Account, permittedAccounts, stillExists } from '../access/accounts.ts'
 import type { Acl } from '../access/acl.ts'
 import { externalAuthOf } from '../access/external-auth.ts'
 import { Guard, type Operator, operatorAt, type Permit } from '../access/guard.ts'
+import { type Account, permittedAccounts, stillExists } from '../access/unix-accounts.ts'
+import type { History } from '../access/view.ts'
 import { readMessages, socketAddress, writeMessage } from '../protocol/framing.ts'
 import {
   OPERATOR_PROTOCOL_VERSION,
@@ -21,7 +24,8 @@ import {
   type Response,
   WORKING_INTERVAL_MS,
 } from '../protocol/messages.ts'
-import { clearSockets, handOver, openWayToSockets, socketFiles } from '../protocol/socket-files.ts'
+import { socketFiles } from '../protocol/socket-files.ts'
+import { clearSockets, handOver, openWayToSockets } from './socket-permissions.ts'
 
 const MAX_REQUEST_BYTES = 32 * 2 ** 20
 const MAX_USER_REQUEST_BYTES = MAX_ARGUMENT_BYTES + 2 ** 20
@@ -55,6 +59,13 @@ interface OperatorSocket extends Operator {
   readonly sockets: Set<Socket>
 }
 
+interface OperatorServerParts {
+  readonly config: MasterConfig
+  readonly log: Logger
+  readonly fleet: Fleet
+  readonly store: History
+}
+
 /**
  * The Unix sockets that operators use. Node cannot see a peer's uid, so a caller proves itself with a file that only
  * it can read. Each user has a socket of their own: nobody else can connect to it, and nobody can crowd another out.
@@ -64,15 +75,15 @@ export class OperatorServer {
   readonly #guard: Guard
 
   constructor(
-    private readonly services: Pick<Services, 'config' | 'log' | 'fleet' | 'store'>,
+    private readonly parts: OperatorServerParts,
     private readonly acl: Acl,
     private readonly handlers: Handlers,
   ) {
-    this.#guard = new Guard(acl, externalAuthOf(services.config.options), services.fleet, services.store)
+    this.#guard = new Guard(acl, externalAuthOf(parts.config.options), parts.fleet, parts.store)
   }
 
   async listen(): Promise<void> {
-    const { config, log } = this.services
+    const { config, log } = this.parts
     const accounts = await permittedAccounts(this.acl, log)
     await clearSockets(config.paths)
     await this.#open()
@@ -88,7 +99,7 @@ export class OperatorServer {
   }
 
   async #open(account?: Account): Promise<void> {
-    const { config, log } = this.services
+    const { config, log } = this.parts
     const files = socketFiles(config.paths, account?.uid)
     const door = {
       account,
@@ -120,7 +131,7 @@ export class OperatorServer {
       for await (const body of await this.#answer(socket, door, hungUp.signal)) await send({ kind: 'response', body })
       await send({ kind: 'end' })
     } catch (error) {
-      const { log } = this.services
+      const { log } = this.parts
       if (hasCode(error, 'denied')) log.warning(`refused ${door.user}: ${error.message}`)
       if (!(error instanceof BrineError) && !socket.destroyed)
         log.error(`an operator's request failed: ${describeError(error)}`)

@@ -6,11 +6,11 @@ import {
   judgeRemoving,
   judgeTakingDown,
   type Verdict,
-} from '../../../master/cluster/changes/verdicts.ts'
+} from '../../../master/cluster/changes/safety.ts'
 import type { ClusterStatus } from '../../../master/cluster/status/cluster-status.ts'
 import { tolerance, votesNeeded } from '../../../master/cluster/status/quorum.ts'
 import { statusOf, statusText } from '../../../master/cluster/status/show.ts'
-import { clusterOf, type Sketch } from './pictures.ts'
+import { clusterOf, type Sketch } from './statuses.ts'
 
 const partsIn = (picture: ClusterStatus, names: string) => names.split(',').map((name) => findPart(picture, name))
 const said = ({ safe, reason, steps }: Verdict) => [safe ? 'safe' : 'unsafe', reason, ...steps].join(' / ')

@@ -7,7 +7,7 @@ import { optionsDigest, rootsOf, translate } from '../../../master/cluster/trees
 import { fromPlain, type Plain } from '../../../shared/data/values/convert.ts'
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import { type Files, scratch, writeFiles } from '../../support/scratch.ts'
-import { membersOf, TREES } from './pictures.ts'
+import { membersOf, TREES } from './statuses.ts'
 
 const optsOf = (options: Record<string, Plain>) => fromPlain({ cachedir: '/cache', ...options }) as Dict
 const FILES = { 'pillar/top.sls': 'a', 'envs/dev/x.sls': 'b', 'states/web.sls': 'c', 'states/_pillar/cmdb.py': 'd' }
