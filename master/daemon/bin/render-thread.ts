@@ -3,11 +3,11 @@ import type { ChildProcess } from 'node:child_process'
 import { subscribe } from 'node:diagnostics_channel'
 import { parentPort } from 'node:worker_threads'
 import { describeError } from '../../../shared/base/errors/brine-error.ts'
+import { currentThreadId } from '../../../shared/system/process/process-tree.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { masterConfigOf } from '../../core/config.ts'
 import { type MineReader, TASKS } from '../../core/pillar/tasks.ts'
 import type { TaskMessage, ThreadMessage } from '../../core/pillar/threads/messages.ts'
-import { currentThreadId } from '../../core/pillar/threads/process-tree.ts'
 
 const readMine: MineReader = (query, opts) =>
   new MasterClient(masterConfigOf({ opts, settings: opts, warnings: [] }).paths).ask('readMine', query)

@@ -1,9 +1,9 @@
 import { Worker } from 'node:worker_threads'
 import { BrineError, isSystemError, messageOf } from '../../../../shared/base/errors/brine-error.ts'
 import { entryPoint } from '../../../../shared/system/process/entry-point.ts'
+import { childrenOfThread, killTree } from '../../../../shared/system/process/process-tree.ts'
 import type { Task } from '../render-queue.ts'
 import type { TaskMessage, ThreadMessage } from './messages.ts'
-import { childrenOfThread, killTree } from './process-tree.ts'
 
 export interface Job {
   readonly id: number

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { basename } from 'node:path'
-import { isSystemError } from '../../../../shared/base/errors/brine-error.ts'
+import { isSystemError } from '../../base/errors/brine-error.ts'
 
 export function currentThreadId(): string | undefined {
   return unlessGone(() => basename(readlinkSync('/proc/thread-self')))
