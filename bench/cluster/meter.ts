@@ -17,7 +17,7 @@ type Measure = keyof typeof HEADINGS
 export type Cost = Readonly<Record<Measure, number>>
 
 const MEASURES = Object.keys(HEADINGS) as Measure[]
-/** These grow with time alone, by the cluster's own heartbeats and chores. */
+/** These grow with time alone, by the cluster's own heartbeats and tasks. */
 const FLOWS: readonly Measure[] = ['ownMs', 'otherMs', 'workerMs', 'redisMs', 'redisCommands']
 /** For the other master to hear the last of it. */
 const SETTLING_MS = 1000

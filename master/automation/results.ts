@@ -21,7 +21,7 @@ export function resultsFor(fun: string, outcomes: readonly Outcome[], context: R
   if (program === undefined || isStateRun(fun)) return byMinion(shownResult)
   const results = new ProgramResults()
   const values = byMinion((outcome) => results.of(program.mayUnmask ? outcome : maskedOutcome(outcome)))
-  if (results.complaint !== undefined) context.withhold(results.complaint + advice)
+  if (results.whyWithheld !== undefined) context.withhold(results.whyWithheld + advice)
   return values
 }
 

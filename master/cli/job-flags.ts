@@ -60,14 +60,14 @@ export async function sendJob(command: Command, target: string, call: Call): Pro
     subset: flags.subset,
     rollout: rolloutOf(flags),
   }
-  const manner = {
+  const runOptions = {
     ...flags,
     unmask: isForProgram(flags, config.opts) && !isStateRun(call.fun),
     detach: flags.async === true,
     showJid: flags.showJid === true || flags.verbose === true,
     patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000,
   }
-  return runJob(submission, manner, master, printer)
+  return runJob(submission, runOptions, master, printer)
 }
 
 const TARGET_OPTIONS: readonly (readonly [TargetType, Option])[] = [

@@ -17,19 +17,19 @@ import type { KeyDesk } from './key-desk.ts'
 /** One run of `brine-key`. Each action gives the exit status. */
 export class KeyActions {
   constructor(
-    private readonly desk: KeyDesk,
+    private readonly ask: KeyDesk,
     private readonly printer: Printer,
     private readonly assumeYes: boolean,
   ) {}
 
   async list(states: readonly KeyState[]): Promise<number> {
-    this.printer.print(idsByState((await this.desk('keys', {})).keys, states))
+    this.printer.print(idsByState((await this.ask('keys', {})).keys, states))
     return Exit.success
   }
 
   /** Without a pattern, all keys and the master's own. */
   async show(pattern: string | undefined, detail: Detail): Promise<number> {
-    const { keys, masterKey } = await this.desk('keys', {})
+    const { keys, masterKey } = await this.ask('keys', {})
     const isWanted = (id: string): boolean => matches(id, pattern ?? '*')
     const wanted = keys.filter(({ id }) => isWanted(id))
     const shown = isWanted('master.pub') ? masterDetails(masterKey, detail) : new Dict()
@@ -40,12 +40,12 @@ export class KeyActions {
 
   /** Only the very keys that were shown are moved, so none can be slipped in while the question is on the screen. */
   async move(pattern: string | undefined, from: readonly KeyState[], to: KeyDestination): Promise<number> {
-    const keys = sortedById((await this.desk('keys', {})).keys).filter(
+    const keys = sortedById((await this.ask('keys', {})).keys).filter(
       (key) => from.includes(key.state) && matches(key.id, pattern ?? '*'),
     )
     if (keys.length === 0) return this.#noMatch(pattern, from)
     if (!this.assumeYes && !(await this.#confirm(keys, to))) return Exit.failed
-    const moved = await this.desk('moveKeys', { keys, to })
+    const moved = await this.ask('moveKeys', { keys, to })
     if (this.printer.format !== 'key') this.printer.print(Dict.of({ [to]: moved.map(({ id }) => id) }))
     else for (const { id } of moved) process.stdout.write(`Key for minion ${id} ${to}.\n`)
     if (moved.length < keys.length)
@@ -57,10 +57,10 @@ export class KeyActions {
   async preseed(path: string): Promise<number> {
     const id = checkedId(basename(path, '.pub'))
     const key = { id, state: 'accepted', publicKey: parseKey('public', await readFile(path, 'utf8'), path) } as const
-    const state = await this.desk('addKey', key)
+    const state = await this.ask('addKey', key)
     if (state === 'denied')
       throw new BrineError('failed', `'${id}' has a different key already. Delete it first: brine-key -d ${id}`)
-    if (state !== 'accepted') await this.desk('moveKeys', { keys: [{ ...key, state }], to: 'accepted' })
+    if (state !== 'accepted') await this.ask('moveKeys', { keys: [{ ...key, state }], to: 'accepted' })
     process.stdout.write(`Key for minion ${id} accepted.\n`)
     return Exit.success
   }

@@ -28,7 +28,7 @@ const ADDRESS = /^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i
 export async function printJoinCommand(
   { join, address, ttl = DEFAULT_TTL_SECONDS, uses = 1 }: JoinFlags,
   options: MasterOptions,
-  desk: KeyDesk,
+  ask: KeyDesk,
   printer: Printer,
 ): Promise<number> {
   if (ttl < 1 || ttl > MAX_TTL_SECONDS)
@@ -36,7 +36,7 @@ export async function printJoinCommand(
   const ids = typeof join === 'string' ? join : '*'
   const masters = (address ?? ownAddress(options.interface)).split(',').map((host) => withPort(host, options.ret_port))
   const expiresAt = Date.now() + Math.round(ttl * 1000)
-  const { token, masterKey } = await desk('addJoinToken', { ids, uses, expiresAt })
+  const { token, masterKey } = await ask('addJoinToken', { ids, uses, expiresAt })
   const finger = fingerprint(masterKey)
   const command = `echo ${token} | ${shellLine([
     ...['brine-minion', '--join', masters.join(','), '--master-finger', finger],
@@ -54,8 +54,8 @@ export async function printJoinCommand(
   return Exit.success
 }
 
-export async function listTokens(desk: KeyDesk, printer: Printer): Promise<number> {
-  const tokens = (await desk('joinTokens', {})).filter(({ uses }) => uses > 0)
+export async function listTokens(ask: KeyDesk, printer: Printer): Promise<number> {
+  const tokens = (await ask('joinTokens', {})).filter(({ uses }) => uses > 0)
   const rows = tokens.map(
     ({ name, ids, uses, expiresAt }) =>
       [name, Dict.of({ ids, uses_left: uses, expires: timestamp(expiresAt) })] as const,
@@ -65,9 +65,9 @@ export async function listTokens(desk: KeyDesk, printer: Printer): Promise<numbe
 }
 
 /** Takes a token's name, or the whole token. */
-export async function revokeToken(given: string, desk: KeyDesk): Promise<number> {
+export async function revokeToken(given: string, ask: KeyDesk): Promise<number> {
   const name = JOIN_TOKEN.exec(given)?.[1] ?? given
-  if (await desk('revokeJoinToken', { name })) {
+  if (await ask('revokeJoinToken', { name })) {
     process.stdout.write(`Token ${name} revoked.\n`)
     return Exit.success
   }

@@ -16,10 +16,14 @@ import { Durability, requireReplicas } from './redis/replicas.ts'
 import { clusterVault } from './redis/seal.ts'
 import type { ClusterSettings } from './redis/settings.ts'
 
-/** Offers that wait in this process, for one line, while Redis is slow or away. */
+/** Masters of other releases open the tasks that this one seals, so it is fixed. */
+const SEAL_PURPOSE = 'chores'
+/** As Redis shows them in CLIENT LIST. */
+const CONNECTION_NAMES = { offering: 'chore-offers', working: 'chores' }
+/** Offers that wait in this process, for one queue, while Redis is slow or away. */
 const MAX_WAITING_OFFERS = 10_000
 
-/** A cluster's queues. Each line is a BullMQ queue, whose tasks are sealed with the cluster secret. */
+/** A cluster's queues. Each is a BullMQ queue, whose tasks are sealed with the cluster secret. */
 export class RedisQueues implements TaskQueues {
   readonly areShared = true
   /** Apart from the workers', because waiting for replicas holds up all else on a connection. */
@@ -34,9 +38,9 @@ export class RedisQueues implements TaskQueues {
     private readonly settings: ClusterSettings,
     private readonly log: Logger,
   ) {
-    this.#offering = connectForBullmq(settings, 'chore-offers')
-    this.#working = connectForBullmq(settings, 'chores')
-    this.#vault = clusterVault(settings, 'chores')
+    this.#offering = connectForBullmq(settings, CONNECTION_NAMES.offering)
+    this.#working = connectForBullmq(settings, CONNECTION_NAMES.working)
+    this.#vault = clusterVault(settings, SEAL_PURPOSE)
     this.#durability = new Durability(settings)
     this.#offering.on('ready', () => this.#durability.startOver())
     setMaxListeners(0, this.#stop.signal)
@@ -58,18 +62,18 @@ export class RedisQueues implements TaskQueues {
     return {
       add: (key, task, bytes = 0) =>
         new Promise((resolve) => {
-          const offer = async (): Promise<void> => resolve(await this.#insist(queue, limits, key, task))
+          const offer = async (): Promise<void> => resolve(await this.#offerUntilDurable(queue, limits, key, task))
           if (!offers.add(offer, bytes)) resolve(false)
         }),
     }
   }
 
-  /** Tasks in hand are left to stall, and so pass to another master. */
+  /** Running tasks are left to stall, and so pass to another master. */
   async close(): Promise<void> {
     this.#stop.abort()
     const closing = this.#workers.map(async (worker) => {
       const closed = worker.close(true)
-      // Cut first, so that a handler which returns early is not recorded as done.
+      // Disconnect first, so that a handler which returns early is not recorded as done.
       this.#working.disconnect()
       worker.cancelAllJobs()
       await closed
@@ -80,11 +84,16 @@ export class RedisQueues implements TaskQueues {
   }
 
   /** BullMQ never waits for replicas, so an offer that a failover could still undo is made again. */
-  async #insist(queue: Queue<Job<string>>, limits: QueueLimits, key: string, task: unknown): Promise<boolean> {
+  async #offerUntilDurable(
+    queue: Queue<Job<string>>,
+    limits: QueueLimits,
+    key: string,
+    task: unknown,
+  ): Promise<boolean> {
     const { signal } = this.#stop
     for (const backoff = new Backoff(100, 2000); !signal.aborted; await pause(backoff.next(), signal)) {
       try {
-        // On a deposed primary it would run, beside the same task on the new one.
+        // On a former primary it would run, beside the same task on the new one.
         const inStep = await requireReplicas(this.#offering, this.settings)
         if (!(await this.#offer(queue, limits, key, task))) return false
         await this.#durability.confirm(this.#offering, inStep)

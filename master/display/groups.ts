@@ -6,7 +6,7 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import { repr } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import type { Outcome } from '../core/store.ts'
-import { type EventfulState, eventfulStates } from './notable-states.ts'
+import { type NotableState, notableStates } from './notable-states.ts'
 import { shownResult } from './outcomes.ts'
 
 interface Group {
@@ -18,13 +18,13 @@ interface Group {
 
 const DATA_FORMATS = ['json', 'yaml', 'raw']
 
-/** Folds the results of minions that said the same. Only one result of each kind is kept. */
+/** OutcomeGroups the results of minions that said the same. Only one result of each kind is kept. */
 export class Groups {
   readonly #groups = new Map<string, Group>()
 
   add(outcome: Outcome, value = shownResult(outcome)): void {
-    const { essence, verdict, sample } = fold(outcome, value)
-    remember(this.#groups, essence, () => ({ verdict, sample, minions: [] })).minions.push(outcome.minion)
+    const { digest, verdict, sample } = fold(outcome, value)
+    remember(this.#groups, digest, () => ({ verdict, sample, minions: [] })).minions.push(outcome.minion)
   }
 
   /** The largest first, which leaves the exceptions at the bottom of the screen. */
@@ -46,24 +46,24 @@ export class Groups {
   }
 }
 
-/** Outcomes that say the same have the same `essence`. */
-export function fold(outcome: Outcome, value = shownResult(outcome)): Omit<Group, 'minions'> & { essence: string } {
-  const states = value instanceof Dict && value.size > 0 ? eventfulStates(value) : undefined
+/** Outcomes that say the same have the same `digest`. */
+export function fold(outcome: Outcome, value = shownResult(outcome)): Omit<Group, 'minions'> & { digest: string } {
+  const states = value instanceof Dict && value.size > 0 ? notableStates(value) : undefined
   const verdict = outcome.status === 'succeeded' && states !== undefined ? verdictOf(states) : outcome.status
-  const essence = createHash('sha256')
-    .update(verdict + repr(states?.map(essenceOf) ?? value))
+  const digest = createHash('sha256')
+    .update(verdict + repr(states?.map(comparedFields) ?? value))
     .digest('base64')
   const sample = states === undefined ? value : new Dict(states.map(({ key, fields }) => [key, fields]))
-  return { essence, verdict, sample }
+  return { digest, verdict, sample }
 }
 
-function verdictOf(states: readonly EventfulState[]): string {
+function verdictOf(states: readonly NotableState[]): string {
   if (states.length === 0) return 'unchanged'
   return states.some(({ verdict }) => verdict === 'would change') ? 'would change' : 'changed'
 }
 
 /** Times and process ids differ everywhere, and say nothing. */
-function essenceOf({ key, verdict, comment, changes = null }: EventfulState): Value {
-  const telling = changes instanceof Dict ? new Dict([...changes].filter(([name]) => name !== 'pid')) : changes
-  return [key, verdict, comment, telling]
+function comparedFields({ key, verdict, comment, changes = null }: NotableState): Value {
+  const withoutPid = changes instanceof Dict ? new Dict([...changes].filter(([name]) => name !== 'pid')) : changes
+  return [key, verdict, comment, withoutPid]
 }

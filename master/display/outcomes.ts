@@ -45,7 +45,7 @@ export class ProgramResults {
   }
 
   /** Why the program must be told that it failed, if it must. */
-  get complaint(): string | undefined {
+  get whyWithheld(): string | undefined {
     if (this.#masked.length === 0) return undefined
     return `the job ran, but secrets are masked in the results of ${someOf(this.#masked.toSorted())}. ${WHO_MAY_UNMASK}`
   }

@@ -8,7 +8,7 @@ import { submit } from '../control/client/jobs.ts'
 import type { Submission } from '../control/protocol/messages.ts'
 import { type Display, showJob } from './show-job.ts'
 
-export interface Manner extends Display {
+export interface RunOptions extends Display {
   /** Print the job's id and do not wait. */
   readonly detach: boolean
   readonly showJid: boolean
@@ -23,7 +23,7 @@ function warnOfUnknown(ids: readonly string[]): void {
 /** Sends a job, prints what comes of it, and gives the exit status. */
 export async function runJob(
   submission: Submission,
-  manner: Manner,
+  runOptions: RunOptions,
   master: MasterClient,
   printer: Printer,
 ): Promise<number> {
@@ -35,14 +35,15 @@ export async function runJob(
     return Exit.noMatch
   }
   const ifAllWell = unknown.length > 0 ? Exit.incomplete : Exit.success
-  if (manner.detach) {
+  if (runOptions.detach) {
     if (printer.format === 'json') printer.print(Dict.of({ jid }))
     else process.stdout.write(`Executed command with job ID: ${jid}\n`)
     return ifAllWell
   }
   // Standard output stays one valid JSON document.
-  if (manner.showJid) (printer.format === 'json' ? process.stderr : process.stdout).write(`jid: ${jid}\n`)
-  return (await showJob(jid, manner, master, printer)) || ifAllWell
+  if (runOptions.showJid) (printer.format === 'json' ? process.stderr : process.stdout).write(`jid: ${jid}\n`)
+  const status = await showJob(jid, runOptions, master, printer)
+  return status === Exit.success ? ifAllWell : status
 }
 
 export async function previewTarget(target: TargetExpression, master: MasterClient, printer: Printer): Promise<number> {

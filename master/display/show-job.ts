@@ -75,8 +75,8 @@ export async function showJob(jid: string, display: Display, master: MasterClien
     process.stderr.write(`${printable(oneLine(`Warning from ${someOf(minions.toSorted())}: ${warning}`))}\n`)
   const status = exitStatusOf(endings.map((ending) => ending.status))
   if (status !== 0 || display.summary) await printSummary(jid, endings, master)
-  if (forProgram?.complaint === undefined) return status
-  process.stderr.write(printable(`ERROR: ${forProgram.complaint}\n`))
+  if (forProgram?.whyWithheld === undefined) return status
+  process.stderr.write(printable(`ERROR: ${forProgram.whyWithheld}\n`))
   return status || Exit.denied
 }
 
@@ -90,7 +90,10 @@ function openWatcher(jid: string, { follow }: Display, master: MasterClient, pri
 }
 
 async function openResults(display: Display, printer: Printer, aside: (print: () => void) => void): Promise<Results> {
-  if (display.group) return new (await import('./groups.ts')).Groups()
+  if (display.group) {
+    const { Groups } = await import('./groups.ts')
+    return new Groups()
+  }
   // Results wait for the end under --follow too, so that they do not land in the middle of the output.
   if (!display.static && !display.follow && printer.format !== 'json') {
     return {

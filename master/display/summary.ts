@@ -7,9 +7,9 @@ import type { Delivery } from '../core/store.ts'
 export type Ending = Pick<Delivery, 'minion' | 'status' | 'held'>
 
 const ABSENT: readonly JobStatus[] = ['expired', 'queued', 'running']
-const ABSENTEES_SHOWN = 20
+const MAX_ABSENT_SHOWN = 20
 
-const FATES: Partial<Record<JobStatus, string>> = {
+const ABSENT_JOB_STATES: Partial<Record<JobStatus, string>> = {
   expired: 'the job has expired',
   queued: 'the job is still queued',
   running: 'it had started the job',
@@ -33,10 +33,10 @@ export function summaryLines(jid: string, endings: readonly Ending[], sightings:
       .filter(([kind]) => kind !== 'succeeded' && kind !== 'absent')
       .map(([kind, minions]) => `  ${kind}: ${someOf(minions)}`),
     ...absent
-      .slice(0, ABSENTEES_SHOWN)
-      .map(({ minion, status }) => `  absent: ${minion} (${lastSeen(seen.get(minion))}; ${FATES[status]})`),
-    ...(absent.length > ABSENTEES_SHOWN
-      ? [`  and ${absent.length - ABSENTEES_SHOWN} more; see brine-run jobs.list_job ${jid}`]
+      .slice(0, MAX_ABSENT_SHOWN)
+      .map(({ minion, status }) => `  absent: ${minion} (${lastSeen(seen.get(minion))}; ${ABSENT_JOB_STATES[status]})`),
+    ...(absent.length > MAX_ABSENT_SHOWN
+      ? [`  and ${absent.length - MAX_ABSENT_SHOWN} more; see brine-run jobs.list_job ${jid}`]
       : []),
     ...(canRetry ? [`To send it again where it did not succeed: brine-run jobs.retry ${jid}`] : []),
   ]

@@ -78,7 +78,9 @@ export class Watcher {
 
   #take(minion: string, text: string): void {
     const lines = ((this.#unended.get(minion) ?? '') + text).split(/\r\n|[\r\n]/)
-    this.#unended.set(minion, (lines.at(-1)?.length ?? 0) > MAX_UNENDED_LINE ? '' : (lines.pop() ?? ''))
+    const isTooLong = (lines.at(-1)?.length ?? 0) > MAX_UNENDED_LINE
+    const unended = isTooLong ? undefined : lines.pop()
+    this.#unended.set(minion, unended ?? '')
     this.#write(minion, lines)
   }
 

@@ -5,7 +5,7 @@ import type { MineFinding } from '../../shared/protocol/mine.ts'
 import type { DeliveryKey, Highstate, Identity, JobRecord, StoredKey, StoredRecord } from '../core/store.ts'
 
 /** All that a store knows of one minion's part in one job, besides the report. */
-export interface Standing {
+export interface DeliveryState {
   readonly status: JobStatus
   /** Null while a rollout holds it. */
   readonly expiresAt: number | null
@@ -24,7 +24,7 @@ export type Item =
   /** `minionJid` is the id in the report that brought the job into the store, if one did. */
   | ({ readonly kind: 'job'; readonly minionJid: string | null } & JobRecord)
   | ({ readonly kind: 'delivery'; readonly payload: Uint8Array | null; readonly inOutbox: boolean } & DeliveryKey &
-      Standing)
+      DeliveryState)
 
 /** A whole store on its way into another, decrypted. Keys come first, and a job before its deliveries. */
 export interface Contents extends Identity {
@@ -38,7 +38,7 @@ export function nextEpoch(...earlier: readonly number[]): number {
 }
 
 /** Counts what passes, for the operator who is to judge whether it is all there. */
-export class Census {
+export class ItemCounter {
   readonly counts = { keys: 0, grains: 0, mine_entries: 0, records: 0, jobs: 0, reports: 0 }
   /** The time of the latest thing that the source had heard of. */
   newest = 0

@@ -9,7 +9,7 @@ export const OWED_PAGE = { jobs: 100, bytes: 2 ** 20 }
 const UNKNOWN_CALL = { fun: 'unknown', args: encodeArguments({ positional: [], named: new Dict() }) }
 
 /** The job that is kept for a report whose own the store does not know. */
-export function jobBehind(report: Report, minion: string, now: number): NewJob {
+export function jobFromReport(report: Report, minion: string, now: number): NewJob {
   const { fun, args } = report.call ?? UNKNOWN_CALL
   const sender = { target: minion, targetType: 'list', user: `minion:${minion}` }
   return { fun, args, ...sender, createdAt: now, expiresAt: now, lenient: false }

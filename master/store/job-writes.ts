@@ -4,7 +4,7 @@ import { nextJid } from '../../shared/protocol/names.ts'
 import type { DeliveryKey, NewJob, Retention, StoreOptions, StoreWrites } from '../core/store.ts'
 import type { Database } from './database.ts'
 import { keepHighstate } from './highstates.ts'
-import { isHighstate, jobBehind, provesClaim } from './job-rules.ts'
+import { isHighstate, jobFromReport, provesClaim } from './job-rules.ts'
 import { endOfRun, isOwnHighstate } from './own-highstate.ts'
 import { sizeOf } from './reads.ts'
 
@@ -59,7 +59,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     if (db.get('SELECT 1 FROM jobs WHERE target = ? AND minion_jid = ?', minion, report.jid)) return 'ignored'
     const fresh = takeJid()
     const jid = report.origin === 'master' && report.jid < fresh ? report.jid : fresh
-    insertJob(db, jid, jobBehind(report, minion, now), report.jid)
+    insertJob(db, jid, jobFromReport(report, minion, now), report.jid)
     return finishUnclaimed({ jid, minion }, report, now)
   }
 

@@ -84,7 +84,8 @@ export function keyWrites(
     },
 
     putGrains(id, grains) {
-      return mainKey(id)?.state === 'accepted' && db.run('INSERT OR REPLACE INTO grains VALUES (?, ?)', id, grains) > 0
+      if (mainKey(id)?.state !== 'accepted') return false
+      return db.run('INSERT OR REPLACE INTO grains VALUES (?, ?)', id, grains) > 0
     },
   }
 }

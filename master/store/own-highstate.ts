@@ -19,7 +19,7 @@ const SIGNATURES = [
   { name: 'state.highstate', params: APPLY_PARAMS, unsupported: UNSUPPORTED, maxPositional: 2 },
 ]
 
-export type Call = NonNullable<Report['call']>
+export type EncodedCall = NonNullable<Report['call']>
 
 /**
  * Whether a report tells how its minion stands: that of its own, whole highstate, real or dry, which ran to its end or
@@ -36,7 +36,7 @@ export function isOwnHighstate({
 }
 
 /** The master does not know a minion's environments, so any that the call names counts as another. */
-export function asksForOwnHighstate({ fun, args }: Call): boolean {
+export function asksForOwnHighstate({ fun, args }: EncodedCall): boolean {
   const signature = SIGNATURES.find(({ name }) => name === fun)
   if (signature === undefined) return false
   try {

@@ -37,5 +37,6 @@ export function recordWrites(db: Database): Pick<StoreWrites, 'putRecord' | 'del
 
 function isAsExpected(found: StoredRecord | undefined, expected: RecordTerms['expected']): boolean {
   if (expected === undefined) return true
-  return found === undefined || expected === null ? !found && !expected : sameBytes(found.value, expected)
+  if (expected === null) return found === undefined
+  return found !== undefined && sameBytes(found.value, expected)
 }

@@ -44,8 +44,8 @@ export async function copyBackup(backup: string, path: string): Promise<void> {
   const copy = new Sqlite(path)
   try {
     checkFormat(copy, backup)
-    const verdict = copy.pragma('integrity_check', { simple: true })
-    if (verdict !== 'ok') throw new Error(String(verdict))
+    const integrity = copy.pragma('integrity_check', { simple: true })
+    if (integrity !== 'ok') throw new Error(String(integrity))
     copy.exec('UPDATE master SET is_backup = 0')
   } catch (error) {
     throw error instanceof BrineError

@@ -7,7 +7,7 @@ import type { Batch, FromStoreThread, Operation, ThreadSetup } from './thread-me
 
 /** The store of a single master. SQLite's calls block, so it lives on a thread of its own. */
 export async function openSqliteStore(path: string, options: StoreOptions = {}): Promise<Store> {
-  const thread = new ThreadLine({ path, options })
+  const thread = new ThreadClient({ path, options })
   const forward =
     <Name extends keyof StoreOperations>(name: Name) =>
     (...args: Parameters<StoreOperations[Name]>) =>
@@ -65,7 +65,9 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     prune: forward('prune'),
     failed: thread.failed,
     generation: () => String(epoch),
-    backup: async (target) => void (await thread.ask('backup', [target])),
+    async backup(target) {
+      await thread.ask('backup', [target])
+    },
     close: () => thread.close(),
   }
   const { epoch } = await store.identity()
@@ -73,7 +75,7 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
 }
 
 /** A commit costs as much as dozens of writes. So after a batch of this many, the next is given time to fill. */
-const CROWD = { operations: 4, intervalMs: 5 }
+const LARGE_BATCH = { operations: 4, intervalMs: 5 }
 
 interface Waiter {
   resolve(value: unknown): void
@@ -81,7 +83,7 @@ interface Waiter {
 }
 
 /** Sends the thread one batch at a time. What is asked in the meantime forms the next, so commits grow with the load. */
-class ThreadLine {
+class ThreadClient {
   readonly failed: Promise<never>
   readonly #worker: Worker
   readonly #waiters = new Map<number, Waiter>()
@@ -111,7 +113,8 @@ class ThreadLine {
       if (this.#ended !== undefined) throw this.#ended
       const id = ++this.#lastId
       this.#waiters.set(id, { resolve, reject })
-      if (this.#next.push({ id, name, args }) === 1) queueMicrotask(() => this.#flush())
+      this.#next.push({ id, name, args })
+      if (this.#next.length === 1) queueMicrotask(() => this.#flush())
     })
   }
 
@@ -127,11 +130,11 @@ class ThreadLine {
   #flush(): void {
     if (this.#busy || this.#filling !== undefined || this.#next.length === 0) return
     this.#busy = true
-    if (this.#next.length >= CROWD.operations) {
+    if (this.#next.length >= LARGE_BATCH.operations) {
       this.#filling = setTimeout(() => {
         this.#filling = undefined
         this.#flush()
-      }, CROWD.intervalMs)
+      }, LARGE_BATCH.intervalMs)
     }
     this.#worker.postMessage({ operations: this.#next, now: clock.now() } satisfies Batch)
     this.#next = []

@@ -64,7 +64,10 @@ class StoreThread {
     for (const operation of operations) {
       if (operation.name in this.#reads) results.push(apply(this.#reads, operation))
       else if (operation.name === 'backup') void this.#backup(operation)
-      else if (operation.name === 'close') results.push({ id: operation.id, value: void this.db.connection.close() })
+      else if (operation.name === 'close') {
+        this.db.connection.close()
+        results.push({ id: operation.id, value: undefined })
+      }
     }
     this.post({ kind: 'batch', results })
   }

@@ -10,7 +10,7 @@ import { JOB, type JobRow, jobFrom, reads } from './reads.ts'
 
 type Of<Kind> = Omit<Extract<Item, { kind: Kind }>, 'kind'>
 
-/** Lends out the contents of a store that no master is using. */
+/** Calls `use` with the contents of a store that no master is using. */
 export async function withSqliteContents<T>(path: string, use: (contents: Contents) => Promise<T>): Promise<T> {
   const db = await Database.open(path)
   try {

@@ -19,7 +19,7 @@ const logIn = (username: string, password: string, more = {}) =>
 const run = async (...words: string[]) => json(await api.master.run('--out=json', ...words))
 const withToken = (token: string) => new Client(api.anyone.url, token)
 
-describe('the gate', () => {
+describe('authentication', () => {
   test('every route of the router answers 401 without credentials, apart from the few that tell nothing', async () => {
     const own = { config: loadMasterConfig(api.master.folder), master: api.master.client, log: silentLogger, depth: 0 }
     const routes = createApp(own, new HealthSamples()).routes.filter(({ method }) => method !== 'ALL')

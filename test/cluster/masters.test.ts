@@ -52,7 +52,7 @@ test('a job goes through any master to the minions of all, and is followed, watc
   expect(ledger.entries).toEqual(['held', 'kept'])
 })
 
-test("every master's listeners hear the whole cluster's events once, and none acts as news", async () => {
+test("every master's listeners hear the whole cluster's events once, and none acts as a peer message", async () => {
   const { masters, minion, redis } = await startCluster({ master: { presence_events: true } })
   const [a, b] = masters
   const [onA, onB] = await Promise.all(masters.map((master) => listen(master, 'salt/job/*', 'app/*', 'key')))
@@ -104,7 +104,7 @@ test('a key is accepted, guarded against a clone and deleted through any master'
   await b.sees('web')
 })
 
-test('a master that missed the news catches up from the store', async () => {
+test('a master that missed peer messages catches up from the store', async () => {
   const { masters, minion, redis } = await startCluster({ master: { auto_accept: false } })
   const [a, b] = masters
   for (const id of ['web', 'gone']) minion(id, [b]).launch()

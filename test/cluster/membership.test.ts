@@ -143,7 +143,7 @@ test('a drained master loses its minions, and takes them again when told to or w
 test('masters with different trees or one name are reported, and so is a wrong secret', async () => {
   const { fleet, redis, masters } = await startCluster({ master: { ...QUICK_HEARTBEATS, cluster_node_name: 'twin' } })
   const [first, second] = masters as [Master, Master]
-  await statusOnce(first, 'the twins to show', (status) => problemsOf(status) === 'two masters are named twin')
+  await statusOnce(first, 'the duplicate name to show', (status) => problemsOf(status) === 'two masters are named twin')
   await first.daemon?.logs(/is also named twin/)
 
   await second.stop()

@@ -25,20 +25,20 @@ test('a master that is left with a deposed primary signs in no key that the othe
   expect((await web.call('pillar.items')).stderr).toContain("cannot reach its cluster's store")
 })
 
-test('a chore does not start on a primary that has lost its replicas', async () => {
+test('a task does not start on a primary that has lost its replicas', async () => {
   const redis = await startRedis()
   const [ran, said] = [[] as string[], [] as string[]]
   const log = Object.assign(Object.create(silentLogger), { debug: (line: string) => said.push(line) })
-  const chores = new RedisQueues(settingsOf({ ...redis.settings, min_replicas: 1 }), log)
-  onTestFinished(() => chores.close())
-  const line = chores.open('test', { width: 1, capacity: 1 }, async (task: string) => void ran.push(task))
-  const offering = line.add('key', 'task')
+  const queues = new RedisQueues(settingsOf({ ...redis.settings, min_replicas: 1 }), log)
+  onTestFinished(() => queues.close())
+  const queue = queues.open('test', { width: 1, capacity: 1 }, async (task: string) => void ran.push(task))
+  const offering = queue.add('key', 'task')
   await until('a few tries', () => ran.length > 0 || said.filter((each) => each.includes('in step')).length >= 3)
   expect(ran).toEqual([])
 
   await redis.addNode()
   expect(await offering).toBe(true)
-  await until('the chore', () => ran.length > 0)
+  await until('the task', () => ran.length > 0)
 })
 
 test('a failover that is ordered while the primary runs loses no acknowledged write', async () => {

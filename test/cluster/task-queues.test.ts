@@ -136,7 +136,7 @@ test('a loop of reactions ends at the depth limit although its steps change mast
   expect(await jobsOf(masters[0], 'test.true')).toHaveLength(6)
 })
 
-test('old jobs are dropped even while Redis is too full to take a chore', async () => {
+test('old jobs are dropped even while Redis is too full to take a task', async () => {
   const { masters, minion, redis } = await startCluster({ masters: 1, master: { keep_jobs_seconds: 4 } })
   const [master] = masters
   await minion('web').start()

@@ -164,10 +164,10 @@ test('nothing of a render can be read in Redis, and with Redis down the master r
   expect(await site(cluster.master)).toEqual(succeeded(`${secret}-hunter3-from-a-source`))
   await node.call('ECHO', 'the-end')
   await until('MONITOR to catch up', () => seen.includes('the-end'))
-  const orders = Array.from(seen.matchAll(/sealed\\":\\"([\w+/=]+)/g), ([, text = '']) => Buffer.from(text, 'base64'))
-  expect(orders.length).toBeGreaterThan(2)
+  const requests = Array.from(seen.matchAll(/sealed\\":\\"([\w+/=]+)/g), ([, text = '']) => Buffer.from(text, 'base64'))
+  expect(requests.length).toBeGreaterThan(2)
   expect(seen).toMatch(/"publish" "brine:v1:renders:/)
-  expect([seen, ...orders].join()).not.toMatch(new RegExp(`hunter|site\\.sls|${CLUSTER_SECRET}`))
+  expect([seen, ...requests].join()).not.toMatch(new RegExp(`hunter|site\\.sls|${CLUSTER_SECRET}`))
 
   node.freeze()
   const explained = await cluster.master.client.ask('explainPillar', { id: 'web1' })

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, beforeEach, onTestFinished } from 'vitest'
 import { CLIENT_NAMES } from '../../master/api/salt/clients.ts'
-import { Accounts } from '../../master/control/users/api-users.ts'
+import { ApiUsers } from '../../master/control/users/api-users.ts'
 import { Fleet, type Master, type Minion, type Settings } from '../../scripts/fleet/fleet.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { fingerprint, KeyPair } from '../../shared/system/crypto/keys.ts'
@@ -31,9 +31,9 @@ export class Client {
 
   /** Adds the user, with `PASSWORD`, unless they are there. */
   static async of(name: string, master: Master, port: number): Promise<Client> {
-    const accounts = new Accounts(master.client)
-    if ((await accounts.user(name)) === undefined) await accounts.addUser(name, PASSWORD)
-    const { secret } = await accounts.issueToken(await accounts.requireUser(name), 'test')
+    const users = new ApiUsers(master.client)
+    if ((await users.user(name)) === undefined) await users.addUser(name, PASSWORD)
+    const { secret } = await users.issueToken(await users.requireUser(name), 'test')
     return new Client(`http://127.0.0.1:${port}`, secret)
   }
 

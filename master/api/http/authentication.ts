@@ -7,17 +7,17 @@ import { contains, type Network, parseAddress } from '../../../shared/system/net
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { EAUTH, type ExternalAuth, externalAuthOf, unsupportedEauth } from '../../control/access/external-auth.ts'
 import { MasterClient } from '../../control/client/client.ts'
-import { Accounts, isUserName } from '../../control/users/api-users.ts'
+import { ApiUsers, isUserName } from '../../control/users/api-users.ts'
 import { readLows } from './bodies.ts'
 import type { Exchange, Session, SignedLow } from './exchange.ts'
-import { type Client, FAILURE_WINDOW_MS, Logins } from './logins.ts'
+import { type ClientAddress, FAILURE_WINDOW_MS, Logins } from './logins.ts'
 import { unauthorized } from './problems.ts'
 
 export const SESSION_COOKIE = 'session_id'
 
 /** All that is answered without credentials. None of it tells anything of the fleet. */
 const OPEN = /^GET \/(|login|healthz|readyz|console|console\/[^/]*)$/
-/** Each item of the body has credentials of its own. A token cannot buy another, or it would never have to expire. */
+/** Each item of the body has credentials of its own. A token cannot be exchanged for another, or it would never have to expire. */
 const SIGNED = new Map([
   ['POST /login', 'password'],
   ['POST /token', 'password'],
@@ -28,16 +28,16 @@ const CREDENTIALS = ['username', 'password', 'eauth', 'token']
 /** `auto` is what pepper sends unless told otherwise. */
 const EAUTH_NAMES = [EAUTH, 'auto']
 
-/** Stands before every route. Whatever is not listed above takes a token, even a path that does not exist. */
+/** Runs before every route. Whatever is not listed above takes a token, even a path that does not exist. */
 export class Authenticator {
-  readonly #accounts: Accounts
+  readonly #users: ApiUsers
   readonly #logins: Logins
   readonly #permissionsOf: ExternalAuth
 
   constructor(private readonly own: RunnerCaller) {
     const { options } = own.config
-    this.#accounts = new Accounts(own.master)
-    this.#logins = new Logins(this.#accounts, options.api_login_failures)
+    this.#users = new ApiUsers(own.master)
+    this.#logins = new Logins(this.#users, options.api_login_failures)
     this.#permissionsOf = externalAuthOf(options)
   }
 
@@ -48,12 +48,13 @@ export class Authenticator {
     const takes = SIGNED.get(route)
     if (takes === undefined) return c.set('session', await this.#byToken(tokenOf(c)))
 
-    const sign = async (low: Dict): Promise<SignedLow> => ({
-      low: withoutCredentials(low),
-      session: await (takes === 'password' || low.has('username')
-        ? this.#byPassword(low, c)
-        : this.#byToken(field(low, 'token') ?? tokenOf(c))),
-    })
+    const sign = async (low: Dict): Promise<SignedLow> => {
+      const usesPassword = takes === 'password' || low.has('username')
+      const session = usesPassword
+        ? await this.#byPassword(low, c)
+        : await this.#byToken(field(low, 'token') ?? tokenOf(c))
+      return { low: withoutCredentials(low), session }
+    }
     const [first = new Dict(), ...others] = await readLows(c)
     const signed: [SignedLow, ...SignedLow[]] = [await sign(first)]
     for (const low of others) signed.push(await sign(low))
@@ -63,12 +64,14 @@ export class Authenticator {
   async #byToken(secret: string | undefined): Promise<Session> {
     if (secret === undefined) throw unauthorized('no credentials were given; POST /login, then send X-Auth-Token')
     const check = async () => {
-      const token = await this.#accounts.validToken(secret)
+      const token = await this.#users.validToken(secret)
       if (token === undefined) throw unauthorized('the token is wrong, has expired or was revoked')
       return token
     }
     const token = await check()
-    return this.#session(token.user, { token }, check)
+    return this.#session(token.user, { token }, async () => {
+      await check()
+    })
   }
 
   async #byPassword(low: Dict, c: Exchange): Promise<Session> {
@@ -83,20 +86,20 @@ export class Authenticator {
     }
     if (user === 'wrong') {
       // A name that nobody has may be a password, typed in the wrong place.
-      const known = (await this.#accounts.user(name)) === undefined ? 'an unknown user' : name
+      const known = (await this.#users.user(name)) === undefined ? 'an unknown user' : name
       this.own.log.warning(`a login to the API failed for ${known} from ${client.address}`)
       throw unauthorized('the username or the password is wrong')
     }
     return this.#session(name, { passwordOf: user }, async () => {
-      if ((await this.#accounts.user(name))?.stamp !== user.stamp) throw unauthorized('the password has been changed')
+      if ((await this.#users.user(name))?.stamp !== user.stamp) throw unauthorized('the password has been changed')
     })
   }
 
-  #session(name: string, proof: Session['proof'], check: () => Promise<unknown>): Session {
+  #session(name: string, proof: Session['proof'], recheck: () => Promise<void>): Session {
     const permissions = this.#permissionsOf(name)
     if (permissions.written.length === 0) throw unauthorized(`external_auth grants ${name} nothing`)
     const master = new MasterClient(this.own.config.paths, { name, delegated: false })
-    return { name, permissions, proof, master, recheck: async () => void (await check()) }
+    return { name, permissions, proof, master, recheck }
   }
 }
 
@@ -129,7 +132,7 @@ function isFromAnotherSite({ req }: Exchange): boolean {
 }
 
 /** Each proxy adds the address that it was called from, so the list is believed from its end for as long as it names proxies. */
-function clientOf(c: Exchange, proxies: readonly Network[]): Client {
+function clientOf(c: Exchange, proxies: readonly Network[]): ClientAddress {
   function isProxy(text: string): boolean {
     const address = parseAddress(text.replace(/^::ffff:(?=.*\.)/, ''))
     return address !== undefined && proxies.some((network) => contains(network, address))

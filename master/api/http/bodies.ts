@@ -82,7 +82,8 @@ export async function readLows(c: Exchange): Promise<Dict[]> {
   const body = await readBody(c)
   if (body === undefined)
     throw new HTTPException(415, { message: `the Content-Type must be one of ${[...READERS.keys()].join(', ')}` })
-  const lows = body === null ? [] : Array.isArray(body) ? body : [body]
+  if (body === null) return []
+  const lows = Array.isArray(body) ? body : [body]
   if (lows.length > MAX_LOWS) throw new BrineError('limit', `a body may hold up to ${MAX_LOWS} objects`)
   if (lows.every((low) => low instanceof Dict)) return lows
   throw new BrineError('invalid', 'the body must be an object, or a list of objects')

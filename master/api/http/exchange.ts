@@ -23,7 +23,7 @@ export interface SignedLow {
   readonly session: Session
 }
 
-/** What the gate leaves for a route: `signed` if the route takes credentials in its body, and otherwise `session`. */
+/** What authentication sets for a route: `signed` if the route takes credentials in its body, and otherwise `session`. */
 export interface Env {
   Bindings: HttpBindings
   Variables: { session: Session; signed: readonly [SignedLow, ...SignedLow[]] }

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import type { Accounts, User } from '../../control/users/api-users.ts'
+import type { ApiUsers, User } from '../../control/users/api-users.ts'
 import { isPassword, NO_PASSWORD, type PasswordHash } from '../../control/users/passwords.ts'
 
 export const FAILURE_WINDOW_MS = 60_000
@@ -13,7 +13,7 @@ export type LoginResult = User | 'wrong' | 'limited'
 
 type Tallies = Readonly<Record<'both' | 'name' | 'address', string>>
 
-export interface Client {
+export interface ClientAddress {
   readonly address: string
   /** Whether that is only what a proxy said. One that passes on a client's own header lets it say anything. */
   readonly forwarded: boolean
@@ -30,26 +30,28 @@ export class Logins {
   /** The addresses that each name has logged in from. */
   readonly #familiar = new LRUCache<string, true>({ max: 10_000 })
   readonly #proofKey = randomBytes(32)
-  #line: Promise<unknown> = Promise.resolve()
+  #queue: Promise<unknown> = Promise.resolve()
   #waiting = 0
 
   constructor(
-    private readonly accounts: Pick<Accounts, 'user'>,
+    private readonly users: Pick<ApiUsers, 'user'>,
     private readonly failuresAllowed: number,
   ) {}
 
-  async check(name: string, password: string, { address, forwarded }: Client): Promise<LoginResult> {
+  async check(name: string, password: string, { address, forwarded }: ClientAddress): Promise<LoginResult> {
     const tallies = { both: `both ${address} ${name}`, name: `name ${name}`, address: `address ${address}` }
     if (this.#waiting >= MAX_WAITING || this.#isBarred(tallies, forwarded)) return 'limited'
     this.#waiting++
-    const turn = this.#line.then(() => this.#attempt(name, password, tallies, forwarded)).finally(() => this.#waiting--)
-    this.#line = turn.catch(() => {})
+    const turn = this.#queue
+      .then(() => this.#attempt(name, password, tallies, forwarded))
+      .finally(() => this.#waiting--)
+    this.#queue = turn.catch(() => {})
     return turn
   }
 
   async #attempt(name: string, password: string, tallies: Tallies, forwarded: boolean): Promise<LoginResult> {
     if (this.#isBarred(tallies, forwarded)) return 'limited'
-    const user = await this.accounts.user(name)
+    const user = await this.users.user(name)
     // Hashed for an unknown name too, or the time taken would tell which names exist.
     if ((await this.#matches(password, user?.password ?? NO_PASSWORD)) && user !== undefined) {
       this.#familiar.set(tallies.both, true)

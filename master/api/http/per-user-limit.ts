@@ -1,7 +1,7 @@
 import { HTTPException } from 'hono/http-exception'
 
 /** How many of something each user may have at once, so that one cannot crowd out the others. */
-export class Allowance {
+export class PerUserLimit {
   readonly #taken = new Map<string, number>()
 
   /** `things` completes "has 32 … already". */

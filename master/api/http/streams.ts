@@ -3,7 +3,7 @@ import type { StreamingApi } from 'hono/utils/stream'
 import { pause } from '../../../shared/base/async/bell.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { type Exchange, hangUpOf } from './exchange.ts'
-import { Allowance } from './per-user-limit.ts'
+import { PerUserLimit } from './per-user-limit.ts'
 import { problemOf } from './problems.ts'
 
 /** Sends frames as they come. It should end when `signal` aborts. */
@@ -20,7 +20,7 @@ export function namedFrame(name: string, data: unknown): string {
 
 /** Streams of server-sent events. Credentials are checked before each send, and now and then while nothing is sent. */
 export class Streams {
-  readonly #open = new Allowance(MAX_STREAMS_PER_USER, 'streams open')
+  readonly #open = new PerUserLimit(MAX_STREAMS_PER_USER, 'streams open')
 
   constructor(private readonly log: Logger) {}
 

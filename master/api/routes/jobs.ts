@@ -14,7 +14,7 @@ import type { Clients } from '../salt/clients.ts'
 import { FleetCall } from '../salt/fleet-call.ts'
 import type { Cancellation, JobDetail, JobPage, JobReceipt, LiveEvents, Outcomes, Report } from '../shapes.ts'
 import { JobSummaries } from '../views/job-summaries.ts'
-import { Folds } from '../views/outcome-groups.ts'
+import { OutcomeGroups } from '../views/outcome-groups.ts'
 import { contentsOf } from '../views/reports.ts'
 
 const DEFAULT_PAGE = 50
@@ -25,7 +25,7 @@ const frame = <Name extends keyof LiveEvents>(name: Name, data: LiveEvents[Name]
 
 export function jobRoutes(options: MasterOptions, clients: Clients, streams: Streams) {
   const summaries = new JobSummaries(options.secret_keys)
-  const folds = new Folds()
+  const outcomeGroups = new OutcomeGroups()
 
   async function find(c: Exchange) {
     const found = await c.var.session.master.ask('job', { jid: c.req.param('jid') ?? '' })
@@ -55,7 +55,7 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
       await send(frame('job', summary))
       const progress = sendProgress(summary.jid, master, send, signal)
       const patienceMs = options.timeout * 1000
-      for await (const outcomes of folds.of({ jid: summary.jid, deliveries, patienceMs }, master, signal))
+      for await (const outcomes of outcomeGroups.of({ jid: summary.jid, deliveries, patienceMs }, master, signal))
         await send(frame('outcomes', outcomes))
       // It ends with the job, unless a minion that is away still has it to run.
       await Promise.race([progress, pause(LAST_PROGRESS_MS, signal)])
@@ -88,7 +88,7 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
     .get('/v1/jobs/:jid', async (c) => {
       const { deliveries, summary } = await find(c)
       const pages: Outcomes[] = []
-      for await (const page of folds.of({ jid: summary.jid, deliveries }, c.var.session.master, hangUpOf(c)))
+      for await (const page of outcomeGroups.of({ jid: summary.jid, deliveries }, c.var.session.master, hangUpOf(c)))
         pages.push(page)
       const outcomes = pages.flatMap((page) => page.outcomes)
       return c.json<object>({

@@ -18,7 +18,7 @@ const CHOICE = { id: required(text, 'The minion.'), fingerprint: required(text, 
 export function keyRoutes({ master, log }: RunnerCaller, clients: Clients) {
   function authorize(c: Exchange, fun: string, named = new Dict()): void {
     clients.require('wheel')
-    clients.masterCalls.authorize({ ...bareCall(fun), named, power: 'wheel' }, c.var.session)
+    clients.masterCalls.authorize({ ...bareCall(fun), named, kind: 'wheel' }, c.var.session)
   }
 
   async function decide(c: Exchange, fun: string, to: 'accepted' | 'rejected'): Promise<Response> {

@@ -3,20 +3,20 @@ import { positive } from '../../../shared/config/common-options.ts'
 import { readAs } from '../../../shared/data/params/types.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { EAUTH } from '../../control/access/external-auth.ts'
-import { Accounts } from '../../control/users/api-users.ts'
+import { ApiUsers } from '../../control/users/api-users.ts'
 import { SESSION_COOKIE } from '../http/authentication.ts'
 import { reply } from '../http/bodies.ts'
 import { type Exchange, router, type SignedLow } from '../http/exchange.ts'
 import { unauthorized } from '../http/problems.ts'
 
 export function loginRoutes({ config: { options }, master }: RunnerCaller) {
-  const accounts = new Accounts(master)
+  const users = new ApiUsers(master)
 
   async function logIn({ low, session: { name, proof } }: SignedLow) {
     if (!('passwordOf' in proof)) throw unauthorized('give a username and a password')
     const asked = readAs(positive, low.get('token_expire') ?? options.token_expire, "'token_expire'")
     const seconds = Math.min(asked, options.token_expire)
-    const { secret, token } = await accounts.issueToken(proof.passwordOf, 'login', seconds * 1000)
+    const { secret, token } = await users.issueToken(proof.passwordOf, 'login', seconds * 1000)
     const start = token.createdAt / 1000
     return { name, fields: { token: secret, start, expire: start + seconds, eauth: EAUTH } }
   }
@@ -51,7 +51,7 @@ export function loginRoutes({ config: { options }, master }: RunnerCaller) {
 
     .post('/logout', async (c) => {
       const { proof } = c.var.session
-      if ('token' in proof) await accounts.revoke(proof.token)
+      if ('token' in proof) await users.revoke(proof.token)
       deleteCookie(c, SESSION_COOKIE, cookieOptions(c))
       return reply(c, { return: 'Your token has been cleared' })
     })

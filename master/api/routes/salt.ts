@@ -7,7 +7,7 @@ import { decodeDict } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
-import type { Power } from '../../control/access/external-auth.ts'
+import type { MasterCallKind } from '../../control/access/external-auth.ts'
 import { withoutCredentials } from '../http/authentication.ts'
 import { readLows, reply } from '../http/bodies.ts'
 import { type Exchange, hangUpOf, router, type Session } from '../http/exchange.ts'
@@ -15,9 +15,9 @@ import { CLIENT_NAMES, type Clients, type Returns } from '../salt/clients.ts'
 
 /** salt-api's routes for jobs and keys. */
 export function saltRoutes(clients: Clients) {
-  function ask(session: Session, power: Power, fun: string, named: Record<string, Value | undefined> = {}) {
-    clients.require(power)
-    return clients.masterCalls.value({ power, fun, positional: [], named: Dict.of(named) }, session)
+  function ask(session: Session, kind: MasterCallKind, fun: string, named: Record<string, Value | undefined> = {}) {
+    clients.require(kind)
+    return clients.masterCalls.value({ kind, fun, positional: [], named: Dict.of(named) }, session)
   }
 
   async function runLows(c: Exchange, overrides = new Dict()) {

@@ -6,18 +6,28 @@ import type { TargetType } from '../../../shared/targeting/target-types.ts'
 import { targetOf } from '../../automation/fleet-job.ts'
 import { RUNNERS } from '../../automation/runners/catalog.ts'
 import { screenTarget } from '../../control/access/authorize-job.ts'
-import { apiUser, type Permissions, type Power, refuseLocalRunner } from '../../control/access/external-auth.ts'
+import {
+  apiUser,
+  type MasterCallKind,
+  type Permissions,
+  refuseLocalRunner,
+} from '../../control/access/external-auth.ts'
 import type { Session } from '../http/exchange.ts'
 
 /** Throws unless the user may make this call of a runner or a wheel function. */
-export function authorizeCall(power: Power, call: Call, { name, permissions }: Session, nodegroups: Dict): void {
+export function authorizeCall(
+  kind: MasterCallKind,
+  call: Call,
+  { name, permissions }: Session,
+  nodegroups: Dict,
+): void {
   const { fun } = call
-  if (!(power === 'wheel' ? allowsEachMatch(call, permissions) : permissions.mayCall(power, call)))
+  if (!(kind === 'wheel' ? allowsEachMatch(call, permissions) : permissions.mayCall(kind, call)))
     throw new BrineError(
       'denied',
-      `external_auth does not let ${apiUser(name)} call the ${power} function ${JSON.stringify(fun)}, or not with these arguments`,
+      `external_auth does not let ${apiUser(name)} call the ${kind} function ${JSON.stringify(fun)}, or not with these arguments`,
     )
-  if (power === 'wheel') return
+  if (kind === 'wheel') return
   refuseLocalRunner(fun)
   const runner = RUNNERS.get(fun)
   // A grant of `salt.execute` either fixes its target, or can read the pillar outright.

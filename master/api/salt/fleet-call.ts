@@ -74,7 +74,7 @@ export class FleetCall {
 
   /** Why the results have masks in the place of data, if they have. */
   get withheld(): string | undefined {
-    return this.#results.complaint
+    return this.#results.whyWithheld
   }
 
   /** Empty if nothing matched. */

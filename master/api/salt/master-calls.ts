@@ -19,19 +19,19 @@ import type { RunnerCaller } from '../../automation/runner.ts'
 import { callRunner } from '../../automation/runners/call.ts'
 import { RUNNERS } from '../../automation/runners/catalog.ts'
 import { callWheel } from '../../automation/wheel.ts'
-import { apiUser, type Power } from '../../control/access/external-auth.ts'
+import { apiUser, type MasterCallKind } from '../../control/access/external-auth.ts'
 import { READING_SECRETS } from '../../control/access/unmasking.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { argumentList } from '../../core/jobs/shown-arguments.ts'
 import type { Session } from '../http/exchange.ts'
-import { Allowance } from '../http/per-user-limit.ts'
+import { PerUserLimit } from '../http/per-user-limit.ts'
 import { authorizeCall } from './authorize-call.ts'
 import { LOW_CALL_PARAMS } from './call-params.ts'
 import { PastRuns } from './past-runs.ts'
 
 /** A call of a runner or a wheel function. */
 export interface MasterCall extends Call {
-  readonly power: Power
+  readonly kind: MasterCallKind
   readonly timeout?: number
   readonly fullReturn?: boolean
 }
@@ -55,15 +55,15 @@ const PARAMS = {
 /** A call cannot be stopped, so this counts those that nobody waits for any more too. */
 const MAX_CALLS_PER_USER = 100
 
-export function readMasterCall(power: Power, low: Dict): MasterCall {
-  const { fun, arg, kwarg, timeout, full_return, more } = bind({ name: `the client ${power}`, params: PARAMS }, [], low)
-  return { ...callOf(fun, { arg, kwarg: more.update(kwarg) }, 'parsed'), power, timeout, fullReturn: full_return }
+export function readMasterCall(kind: MasterCallKind, low: Dict): MasterCall {
+  const { fun, arg, kwarg, timeout, full_return, more } = bind({ name: `the client ${kind}`, params: PARAMS }, [], low)
+  return { ...callOf(fun, { arg, kwarg: more.update(kwarg) }, 'parsed'), kind, timeout, fullReturn: full_return }
 }
 
 /** Runs runners and wheel functions, in this process, for users of the API. */
 export class MasterCalls {
   readonly #pastRuns: PastRuns
-  readonly #underWay = new Allowance(MAX_CALLS_PER_USER, 'runner and wheel calls under way')
+  readonly #underWay = new PerUserLimit(MAX_CALLS_PER_USER, 'runner and wheel calls under way')
   #lastJid = '0'
 
   constructor(private readonly own: RunnerCaller) {
@@ -72,7 +72,7 @@ export class MasterCalls {
 
   authorize(call: MasterCall, session: Session): void {
     try {
-      authorizeCall(call.power, call, session, this.own.config.options.nodegroups)
+      authorizeCall(call.kind, call, session, this.own.config.options.nodegroups)
     } catch (error) {
       if (hasCode(error, 'denied')) this.own.log.warning(`refused ${apiUser(session.name)}: ${error.message}`)
       throw error
@@ -91,7 +91,7 @@ export class MasterCalls {
     const release = this.#underWay.take(session.name)
     await within(call.timeout, this.#perform(run, call, session).finally(release))
     await session.recheck()
-    if (call.power === 'wheel') return { entry: { tag, data: data.set('tag', tag) } }
+    if (call.kind === 'wheel') return { entry: { tag, data: data.set('tag', tag) } }
     return {
       entry: call.fullReturn ? { tag: `${tag}/ret`, data } : (data.get('return') ?? null),
       withheld: run.withheld,
@@ -114,7 +114,7 @@ export class MasterCalls {
   }
 
   #newRun(call: MasterCall, { name }: Session): Run {
-    const { power, fun } = call
+    const { kind, fun } = call
     const jid = nextJid(this.#lastJid)
     this.#lastJid = jid
     const named = call.named.copy()
@@ -124,8 +124,8 @@ export class MasterCalls {
       { fun, args: encodeArguments({ ...call, named }) },
       this.own.config.options.secret_keys,
     )
-    const data = Dict.of({ fun: `${power}.${fun}`, jid, user: apiUser(name), fun_args })
-    return { jid, data, tag: `salt/${power === 'runner' ? 'run' : 'wheel'}/${jid}` }
+    const data = Dict.of({ fun: `${kind}.${fun}`, jid, user: apiUser(name), fun_args })
+    return { jid, data, tag: `salt/${kind === 'runner' ? 'run' : 'wheel'}/${jid}` }
   }
 
   /** `keep` comes before the last event, so that whoever has seen that can look the result up. */
@@ -147,7 +147,7 @@ export class MasterCalls {
   async #call(call: MasterCall, session: Session): Promise<{ value: Value; status: number; withheld?: string }> {
     this.authorize(call, session)
     const delegate = new MasterClient(this.own.config.paths, { name: session.name, delegated: true })
-    if (call.power === 'wheel') return { value: await callWheel(call, delegate), status: Exit.success }
+    if (call.kind === 'wheel') return { value: await callWheel(call, delegate), status: Exit.success }
     // The runners of the history have only their caller's rights: `@jobs` shows, cancels and retries no more than that.
     const master = call.fun.startsWith('jobs.') ? session.master : delegate
     try {
@@ -186,8 +186,8 @@ export class MasterCalls {
 }
 
 /** Whether the result may hold a key that was generated, or the real value of a secret, as a custom runner's may. */
-function isForCallerAlone({ power, fun, positional, named }: MasterCall): boolean {
-  if (power === 'runner' && !RUNNERS.has(fun)) return true
+function isForCallerAlone({ kind, fun, positional, named }: MasterCall): boolean {
+  if (kind === 'runner' && !RUNNERS.has(fun)) return true
   return /^(key\.gen|jobs\.|salt\.|mine\.)/.test(fun) || repr([...positional, named]).includes('unmask')
 }
 

@@ -38,11 +38,11 @@ const HEADERS = secureHeaders({
   strictTransportSecurity: false,
 })
 
-/** Every route, behind one gate. `own` has the master's own rights; a route uses it only for what it checks itself. */
+/** Every route, behind one authentication check. `own` has the master's own rights; a route uses it only for what it checks itself. */
 export function createApp(own: RunnerCaller, samples: HealthSamples): Hono<Env> {
   const { config, log, master } = own
   const { options } = config
-  const gate = new Authenticator(own)
+  const authenticator = new Authenticator(own)
   const clients = new Clients(own)
   const streams = new Streams(log)
   const summaries = new FleetSummaries(master)
@@ -55,7 +55,7 @@ export function createApp(own: RunnerCaller, samples: HealthSamples): Hono<Env> 
     .use(HEADERS, compress(), bodyLimit({ maxSize, onError: tooLarge }))
     .use(async (c, next) => {
       c.header('cache-control', 'no-store')
-      await gate.admit(c)
+      await authenticator.admit(c)
       await next()
     })
     .onError((error, c) => {

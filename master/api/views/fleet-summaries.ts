@@ -5,7 +5,7 @@ import type { TargetExpression } from '../../../shared/targeting/target-types.ts
 import type { MasterClient } from '../../control/client/client.ts'
 import { highstatesOf } from '../../control/client/jobs.ts'
 import type { DeliveryKey, Highstate } from '../../core/store.ts'
-import { eventfulStates } from '../../display/notable-states.ts'
+import { notableStates } from '../../display/notable-states.ts'
 import type { HighstateSummary, MinionSummary, Verdict } from '../shapes.ts'
 
 export const EVERY_MINION: TargetExpression = { target: '*', targetType: 'glob' }
@@ -45,7 +45,7 @@ export class FleetSummaries {
 
 function summaryOf({ jid, finishedAt, payload }: Highstate): HighstateSummary {
   const result = fromPayload(payload)
-  const verdicts = eventfulStates(result)?.map(({ verdict }) => verdict)
+  const verdicts = notableStates(result)?.map(({ verdict }) => verdict)
   const failed = verdicts?.filter((verdict) => verdict === 'failed').length ?? 0
   return {
     jid,

@@ -15,7 +15,7 @@ interface Wanted {
 }
 
 /** Sorts a job's outcomes into groups that say the same. It remembers them, so that 5,000 reports are opened once. */
-export class Folds {
+export class OutcomeGroups {
   readonly #groupNames = new LRUCache<string, string>({ max: 100_000 })
   readonly #groups = new LRUCache<string, OutcomeGroup>({
     maxSize: 32 * 2 ** 20,
@@ -29,10 +29,12 @@ export class Folds {
   ): AsyncGenerator<Outcomes> {
     const sent = new Set<string>()
     function pageOf(members: readonly (readonly [Delivery, OutcomeGroup])[]): Outcomes {
-      return {
-        outcomes: members.map(([delivery, { group }]) => outcomeOf(delivery, group)),
-        groups: members.map(([, group]) => group).filter(({ group }) => !sent.has(group) && sent.add(group)),
+      const groups: OutcomeGroup[] = []
+      for (const [, group] of members) {
+        if (!sent.has(group.group)) groups.push(group)
+        sent.add(group.group)
       }
+      return { outcomes: members.map(([delivery, { group }]) => outcomeOf(delivery, group)), groups }
     }
 
     const known: [Delivery, OutcomeGroup][] = []
@@ -49,12 +51,12 @@ export class Folds {
   }
 
   #groupOf(outcome: Outcome): OutcomeGroup {
-    const { essence, verdict, sample } = fold(outcome)
-    if (!isOpen(outcome.status)) this.#groupNames.set(keyOf(outcome), essence)
-    const key = `${outcome.jid} ${essence}`
+    const { digest, verdict, sample } = fold(outcome)
+    if (!isOpen(outcome.status)) this.#groupNames.set(keyOf(outcome), digest)
+    const key = `${outcome.jid} ${digest}`
     const known = this.#groups.get(key)
     if (known !== undefined) return known
-    const group = { group: essence, verdict, ...(verdict === 'unchanged' ? { states: [] } : contentsOf(sample)) }
+    const group = { group: digest, verdict, ...(verdict === 'unchanged' ? { states: [] } : contentsOf(sample)) }
     this.#groups.set(key, group)
     return group
   }

@@ -15,7 +15,7 @@ const MAX_RETRY_MS = 30_000
 const MAX_SET_ASIDE = 1000
 const MAX_REFUSED_RETRY_MS = 3_600_000
 /** After this many failures in a row, another report is tried, to tell whether the fault is with the first. */
-const DOUBT_AFTER = 3
+const PROBE_AFTER = 3
 const PROBE_AMONG = 2000
 
 interface Refusal {
@@ -105,7 +105,7 @@ export class Returner {
 
   /** The other is picked at random, since a report's neighbours are likely to share its fault. */
   async #takesAnother(failing: DeliveryKey): Promise<boolean> {
-    if (this.#failuresInARow < DOUBT_AFTER) return false
+    if (this.#failuresInARow < PROBE_AFTER) return false
     const waiting = (await this.own.master.ask('outbox', { limit: PROBE_AMONG })) ?? []
     const others = waiting.filter((key) => nameOf(key) !== nameOf(failing) && !this.#refused.has(nameOf(key)))
     const picked = others.length === 0 ? [] : others.splice(randomInt(others.length), 1)

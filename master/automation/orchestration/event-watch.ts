@@ -8,7 +8,7 @@ import type { MasterClient } from '../../control/client/client.ts'
 import { realDataOf } from '../../core/event.ts'
 import type { EventBatch } from '../../core/events/event-bus.ts'
 
-export interface Sighted {
+export interface WaitResult {
   readonly seen: readonly string[]
   /** Events that the master dropped because this listener fell behind. */
   readonly missed: number
@@ -61,9 +61,10 @@ class EventWatch {
     })
   }
 
-  async waitFor(ids: readonly string[], timeoutMs: number): Promise<Sighted> {
+  async waitFor(ids: readonly string[], timeoutMs: number): Promise<WaitResult> {
     const deadline = performance.now() + timeoutMs
-    const lacking = new Set([...new Set(ids)].filter((id) => !this.#unclaimed.delete(id)))
+    const lacking = new Set(ids.filter((id) => !this.#unclaimed.has(id)))
+    for (const id of ids) this.#unclaimed.delete(id)
     this.#waits.add(lacking)
     while (lacking.size > 0 && this.#failure === undefined && performance.now() < deadline)
       await this.#bell.wait(deadline - performance.now())
@@ -75,7 +76,8 @@ class EventWatch {
   async #listen(batches: AsyncIterable<EventBatch>): Promise<void> {
     for await (const { events, missed } of batches) {
       for (const id of events.flatMap((event) => this.#idsIn(realDataOf(event)))) {
-        const served = [...this.#waits].filter((lacking) => lacking.delete(id))
+        const served = [...this.#waits].filter((lacking) => lacking.has(id))
+        for (const lacking of served) lacking.delete(id)
         if (served.length === 0) this.#unclaimed.add(id)
       }
       this.#missed += missed

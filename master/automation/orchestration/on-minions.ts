@@ -12,7 +12,7 @@ import { type Applied, blocked, change, type Outcome } from '../../../states/api
 import { defineState, type OpaqueState, type StateFunction } from '../../../states/api/state.ts'
 import { APPLY_PARAMS, names } from '../../../states/commands/params.ts'
 import { ownArguments } from '../../../states/run/arguments.ts'
-import { eventfulStates } from '../../display/notable-states.ts'
+import { notableStates } from '../../display/notable-states.ts'
 import { realResult, shownResult } from '../../display/outcomes.ts'
 import { CALL_PARAMS, callOf, runOnFleet, TARGET_PARAMS, targetOf } from '../fleet-job.ts'
 import type { RunnerCaller } from '../runner.ts'
@@ -97,9 +97,9 @@ async function applyStates(args: Args<typeof STATE_PARAMS>, context: Context, ca
   if (replies.length === 0 && args.expect_minions)
     return { result: false, comment: `No minions returned: ${noMatch(args)}` }
 
-  const isEventful = ({ failed, value }: Reply): boolean => failed || (eventfulStates(value) ?? []).length > 0
-  const eventful = replies.filter(isEventful)
-  const changes = eventful.length > 0 ? { out: 'highstate', ret: byMinion(eventful) } : {}
+  const isNotable = ({ failed, value }: Reply): boolean => failed || (notableStates(value) ?? []).length > 0
+  const notable = replies.filter(isNotable)
+  const changes = notable.length > 0 ? { out: 'highstate', ret: byMinion(notable) } : {}
   const failures = replies.filter(({ minion, failed }) => failed && !args.fail_minions.includes(minion))
   if (failures.length > args.allow_fail) {
     const details = failures.flatMap(({ minion, value }) =>
@@ -107,13 +107,13 @@ async function applyStates(args: Args<typeof STATE_PARAMS>, context: Context, ca
     )
     return { result: false, changes, comment: [`Run failed on minions: ${idsOf(failures)}`, ...details].join('\n') }
   }
-  return { result: test && eventful.length > 0 ? null : true, changes, comment: successComment(replies, eventful) }
+  return { result: test && notable.length > 0 ? null : true, changes, comment: successComment(replies, notable) }
 }
 
-function successComment(replies: readonly Reply[], eventful: readonly Reply[]): string {
-  const touched = new Set(eventful)
+function successComment(replies: readonly Reply[], notable: readonly Reply[]): string {
+  const touched = new Set(notable)
   const groups = {
-    Updating: eventful.filter(({ failed }) => !failed),
+    Updating: notable.filter(({ failed }) => !failed),
     'No changes made to': replies.filter((reply) => !touched.has(reply)),
     'Failure is allowed on': replies.filter(({ failed }) => failed),
   }
@@ -147,13 +147,13 @@ async function runFunction(
     if (reply.failed || reply.value === false || !(await isGood())) failures.push(reply)
   }
   const failed = failures.length > 0
-  const verdict = failed
+  const headline = failed
     ? `Running function ${name} failed on minions: ${idsOf(failures)}`
     : 'Function ran successfully.'
   return {
     failed,
     changes: { ret: byMinion(replies) },
-    comment: `${verdict} Function ${name} ran on ${idsOf(replies)}.`,
+    comment: `${headline} Function ${name} ran on ${idsOf(replies)}.`,
   }
 }
 

@@ -49,17 +49,17 @@ export async function runOrchestration(
       // A reactor may act on these events, and a dry run must set nothing off.
       // The API fires them itself for a runner that it calls, under the id that it gave its client.
       const isAnnounced = caller.master.onBehalfOf !== undefined && caller.nesting === 1
-      const tell = request.test || isAnnounced ? async () => {} : announcer(jid, request, caller)
+      const announce = request.test || isAnnounced ? async () => {} : announcer(jid, request, caller)
       await makePrivateDirectory(dataDirectory)
-      await tell('new', new Dict())
+      await announce('new', new Dict())
       const results = await orMessages(context, () => apply(request, context, watches)).finally(() => watches.close())
       const result = {
         data: new Dict([[id, secrets.mask(fromPlain(results))]]),
         retcode: context.retcode === 0 ? 0 : 1,
       }
       const whole = fromPlain({ ...result, outputter: 'highstate' })
-      const told = encodeValue(whole).length < MAX_EVENT_BYTES / 2 ? whole : Dict.of({ retcode: result.retcode })
-      await tell('ret', Dict.of({ success: result.retcode === 0, return: told })).catch((error: unknown) =>
+      const announced = encodeValue(whole).length < MAX_EVENT_BYTES / 2 ? whole : Dict.of({ retcode: result.retcode })
+      await announce('ret', Dict.of({ success: result.retcode === 0, return: announced })).catch((error: unknown) =>
         caller.log.warning(`cannot fire the event for the end of the orchestration: ${messageOf(error)}`),
       )
       return result

@@ -5,7 +5,7 @@ import { str } from '../../../shared/data/values/repr.ts'
 import { change } from '../../../states/api/plan.ts'
 import { defineState, type StateFunction } from '../../../states/api/state.ts'
 import type { Chunk } from '../../../states/compile/lower.ts'
-import type { EventWatches, Sighted } from './event-watch.ts'
+import type { EventWatches, WaitResult } from './event-watch.ts'
 
 const DEFAULT_ID_KEY = 'id'
 
@@ -49,7 +49,7 @@ export function waitForEvent(watches: EventWatches): StateFunction {
   })
 }
 
-function describeGaps({ missed, wasCutOff }: Omit<Sighted, 'seen'>): string {
+function describeGaps({ missed, wasCutOff }: Omit<WaitResult, 'seen'>): string {
   return (
     (missed > 0 ? ` ${missed} events were dropped because they came too fast.` : '') +
     (wasCutOff ? ' Events may have been missed while the connection to the master was lost.' : '')

@@ -21,7 +21,7 @@ import { type Rule, rulesOf } from './settings.ts'
 
 const RENDER_MS = 60_000
 /** A flood of events must not become a flood of log lines. */
-const SAME_COMPLAINTS_PER_MINUTE = 10
+const SAME_ERRORS_PER_MINUTE = 10
 
 type Run = Pick<Attempt, 'key' | 'signal'>
 
@@ -34,14 +34,14 @@ interface RunnerTask extends Pick<BusEvent, 'tag' | 'depth'> {
 }
 
 /**
- * Each rule takes its events in order, in a line of its own, so a slow or broken one holds up no other. In a cluster
- * every master offers every event, and the lines are shared.
+ * Each rule takes its events in order, in a queue of its own, so a slow or broken one holds up no other. In a cluster
+ * every master offers every event, and the queues are shared.
  */
 export class Reactor {
-  readonly #rules: readonly (Rule & { readonly matches: GlobMatcher; readonly line: TaskQueue<BusEvent> })[]
+  readonly #rules: readonly (Rule & { readonly matches: GlobMatcher; readonly queue: TaskQueue<BusEvent> })[]
   readonly #runners: TaskQueue<RunnerTask>
   readonly #actions: RateLimit
-  readonly #complaints = new RateLimit(SAME_COMPLAINTS_PER_MINUTE)
+  readonly #errorLimit = new RateLimit(SAME_ERRORS_PER_MINUTE)
 
   constructor(
     private readonly caller: RunnerCaller,
@@ -51,10 +51,10 @@ export class Reactor {
     const limits = { capacity: options.reactor_worker_hwm, rememberMs: EVENT_MEMORY_MS }
     this.#rules = rulesOf(options).map((rule) => {
       const name = `reactor-${digest([rule.pattern, rule.files])}`
-      const line = queues.open(name, { ...limits, width: 1 }, (event: BusEvent, signal) =>
+      const queue = queues.open(name, { ...limits, width: 1 }, (event: BusEvent, signal) =>
         this.#follow(rule.files, event, { key: `${name} ${event.id}`, signal }),
       )
-      return { ...rule, matches: compileGlob(rule.pattern), line }
+      return { ...rule, matches: compileGlob(rule.pattern), queue }
     })
     this.#runners = queues.open(
       'reactor-runners',
@@ -65,9 +65,9 @@ export class Reactor {
   }
 
   offer(event: BusEvent): void {
-    for (const { files, line } of this.#rules.filter(({ matches }) => matches(realTagOf(event)))) {
+    for (const { files, queue } of this.#rules.filter(({ matches }) => matches(realTagOf(event)))) {
       void this.#guarded(files.join(', '), event, async () => {
-        if (!(await line.add(event.id, event, sizeOf(event))))
+        if (!(await queue.add(event.id, event, sizeOf(event))))
           throw new BrineError('limit', 'too many events are waiting for it')
       })
     }
@@ -165,12 +165,12 @@ export class Reactor {
   ): Promise<void> {
     await work().catch((error: unknown) => {
       const reason = describeError(error)
-      this.#complain(name, event, secrets?.maskText(reason) ?? reason)
+      this.#logFailure(name, event, secrets?.maskText(reason) ?? reason)
     })
   }
 
-  #complain(name: string, { tag }: Pick<BusEvent, 'tag'>, reason: string): void {
-    if (this.#complaints.admits(`${name}\0${reason.slice(0, 200)}`))
+  #logFailure(name: string, { tag }: Pick<BusEvent, 'tag'>, reason: string): void {
+    if (this.#errorLimit.admits(`${name}\0${reason.slice(0, 200)}`))
       this.caller.log.error(`the reaction ${oneLine(name)} failed for the event ${oneLine(tag)}: ${reason}`)
   }
 }

@@ -8,7 +8,7 @@ import { type Args, defaulted, optional, required } from '../../../shared/data/p
 import { text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { EAUTH, externalAuthOf } from '../../control/access/external-auth.ts'
-import { Accounts, type Token, tokenId } from '../../control/users/api-users.ts'
+import { ApiUsers, type Token, tokenId } from '../../control/users/api-users.ts'
 import { generatePassword } from '../../control/users/passwords.ts'
 import { defineRunner, type RunnerCaller } from '../runner.ts'
 
@@ -26,7 +26,7 @@ export const addUser = defineRunner({
   summary: 'Add a user of the API and the console. `external_auth` says what they may do.',
   params: PASSWORD_PARAMS,
   async run(args, context) {
-    const result = await withPassword(args, (password) => new Accounts(context.master).addUser(args.user, password))
+    const result = await withPassword(args, (password) => new ApiUsers(context.master).addUser(args.user, password))
     warnIfPowerless(args.user, context)
     return result
   },
@@ -36,7 +36,7 @@ export const setPassword = defineRunner({
   name: 'api.set_password',
   summary: "Change a user's password, and revoke all their tokens.",
   params: PASSWORD_PARAMS,
-  run: (args, { master }) => withPassword(args, (password) => new Accounts(master).setPassword(args.user, password)),
+  run: (args, { master }) => withPassword(args, (password) => new ApiUsers(master).setPassword(args.user, password)),
 })
 
 export const deleteUser = defineRunner({
@@ -44,7 +44,7 @@ export const deleteUser = defineRunner({
   summary: 'Delete a user, and revoke all their tokens.',
   params: { user },
   async run(args, { master }) {
-    await new Accounts(master).deleteUser(args.user)
+    await new ApiUsers(master).deleteUser(args.user)
     return { deleted: args.user }
   },
 })
@@ -55,7 +55,7 @@ export const listUsers = defineRunner({
   params: {},
   async run(_args, { master, config }) {
     const permissionsOf = externalAuthOf(config.options)
-    const users = await new Accounts(master).users()
+    const users = await new ApiUsers(master).users()
     return new Dict(
       users.map(({ name, createdAt }) => [
         name,
@@ -74,12 +74,8 @@ export const createToken = defineRunner({
     expire: optional(positive, 'Seconds that it lasts; until it is revoked, if left out.'),
   },
   async run({ user: name, label, expire }, context) {
-    const accounts = new Accounts(context.master)
-    const { secret, token } = await accounts.issueToken(
-      await accounts.requireUser(name),
-      label,
-      expire && expire * 1000,
-    )
+    const users = new ApiUsers(context.master)
+    const { secret, token } = await users.issueToken(await users.requireUser(name), label, expire && expire * 1000)
     warnIfPowerless(name, context)
     return Dict.of({ token: secret, id: tokenId(token) }).update(describe(token))
   },
@@ -90,7 +86,7 @@ export const listTokens = defineRunner({
   summary: 'List the tokens that hold, logins too, by id.',
   params: { user: optional(text, "Only this user's.") },
   async run({ user: name }, { master }) {
-    const tokens = (await new Accounts(master).tokens()).filter((token) => token.user === (name ?? token.user))
+    const tokens = (await new ApiUsers(master).tokens()).filter((token) => token.user === (name ?? token.user))
     return new Dict(tokens.map((token) => [tokenId(token), describe(token)]))
   },
 })
@@ -100,10 +96,10 @@ export const revokeToken = defineRunner({
   summary: 'Revoke a token. Streams that were opened with it end.',
   params: { id: required(text, 'Its id, from `api.list_tokens`.') },
   async run({ id }, { master }) {
-    const accounts = new Accounts(master)
-    const token = (await accounts.tokens()).find((each) => tokenId(each) === id)
+    const users = new ApiUsers(master)
+    const token = (await users.tokens()).find((each) => tokenId(each) === id)
     if (token === undefined) throw new BrineError('not_found', 'no token that holds has this id; see api.list_tokens')
-    await accounts.revoke(token)
+    await users.revoke(token)
     return Dict.of({ revoked: id }).update(describe(token))
   },
 })

@@ -8,15 +8,15 @@ import { zeroOrMore } from '../../../shared/config/common-options.ts'
 import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { flag, oneOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
 import {
-  findPart,
+  type Assessment,
+  type Component,
+  findComponent,
   judgeAdding,
   judgeDraining,
   judgeRemoving,
   judgeTakingDown,
   KINDS,
-  type Part,
   storeTrouble,
-  type Verdict,
 } from '../../cluster/changes/safety.ts'
 import { requireCluster } from '../../cluster/redis/settings.ts'
 import type { ClusterStatus } from '../../cluster/status/cluster-status.ts'
@@ -24,36 +24,40 @@ import { statusOf, statusText } from '../../cluster/status/show.ts'
 import { defineRunner, type RunnerContext } from '../runner.ts'
 
 /** Beyond the drain itself, for the last minions to sign in elsewhere and for the master to report it. */
-const STRAGGLERS_MS = 30_000
+const DRAIN_MARGIN_MS = 30_000
 
 const NODES = 'Names and addresses as `cluster.status` gives them, with commas between.'
 
 /** Only these runners load the Redis client. */
-async function look(runner: string, { config: { options } }: RunnerContext) {
+async function inspect(runner: string, { config: { options } }: RunnerContext) {
   const settings = requireCluster(options, runner)
-  const picture = await (await import('../../cluster/status/survey.ts')).survey(settings, options)
-  const changes = async () => new (await import('../../cluster/changes/changes.ts')).Changes(settings, options, picture)
-  return { picture, changes }
+  const { survey } = await import('../../cluster/status/survey.ts')
+  const cluster = await survey(settings, options)
+  async function openChanges() {
+    const { Changes } = await import('../../cluster/changes/changes.ts')
+    return new Changes(settings, options, cluster)
+  }
+  return { cluster, openChanges }
 }
 
-function findParts(picture: ClusterStatus, nodes: readonly string[]): Part[] {
+function findComponents(cluster: ClusterStatus, nodes: readonly string[]): Component[] {
   const names = nodes.flatMap((entry) => entry.split(',')).map((name) => name.trim())
   if (names.length === 0) throw new BrineError('invalid', 'name at least one node')
-  const parts = names.map((name) => findPart(picture, name))
-  return [...new Map(parts.map((part) => [part.name, part])).values()]
+  const components = names.map((name) => findComponent(cluster, name))
+  return [...new Map(components.map((component) => [component.name, component])).values()]
 }
 
 function stepsText(headline: string, steps: readonly string[]): string {
   return joinLines([headline, ...steps.map((step, index) => `  ${index + 1}. ${step}`)].map(oneLine))
 }
 
-function refuseUnlessSafe(change: string, { safe, reason, steps }: Verdict, { current }: ClusterStatus): void {
+function refuseUnlessSafe(change: string, { safe, reason, steps }: Assessment, { current }: ClusterStatus): void {
   if (safe) return
   const message = stepsText(`refused to ${change}: ${reason}. Nothing was changed.`, steps).trimEnd()
   throw new BrineError(current ? 'failed' : 'unavailable', message)
 }
 
-const namesOf = (parts: readonly Part[]): string => parts.map(({ name }) => name).join(', ')
+const namesOf = (components: readonly Component[]): string => components.map(({ name }) => name).join(', ')
 
 export const status = defineRunner({
   name: 'cluster.status',
@@ -62,7 +66,7 @@ export const status = defineRunner({
     'take. It needs no master and no store. The exit status is 0 if healthy, 1 if degraded and 69 if down.',
   params: {},
   async run(_args, context) {
-    const result = statusOf((await look('cluster.status', context)).picture)
+    const result = statusOf((await inspect('cluster.status', context)).cluster)
     context.preferText(statusText(result))
     if (result.state !== 'healthy') context.fail(result.state === 'down' ? Exit.unavailable : Exit.failed)
     return result
@@ -79,15 +83,15 @@ export const check = defineRunner({
   async run({ node, add }, context) {
     if ((node === undefined) === (add === undefined))
       throw new BrineError('invalid', `either name a node to take down, or give add=${KINDS.join('|')}`)
-    const { picture } = await look('cluster.check', context)
-    const parts = add === undefined ? findParts(picture, node ?? []) : []
-    const verdict = add === undefined ? judgeTakingDown(picture, parts) : judgeAdding(picture, add)
-    const change = add === undefined ? `take down ${namesOf(parts)}` : `add a ${add}`
+    const { cluster } = await inspect('cluster.check', context)
+    const components = add === undefined ? findComponents(cluster, node ?? []) : []
+    const assessment = add === undefined ? judgeTakingDown(cluster, components) : judgeAdding(cluster, add)
+    const change = add === undefined ? `take down ${namesOf(components)}` : `add a ${add}`
     context.preferText(
-      stepsText(`${verdict.safe ? 'Safe' : 'NOT SAFE'} to ${change}: ${verdict.reason}.`, verdict.steps),
+      stepsText(`${assessment.safe ? 'Safe' : 'NOT SAFE'} to ${change}: ${assessment.reason}.`, assessment.steps),
     )
-    if (!verdict.safe) context.fail()
-    return { change, ...verdict }
+    if (!assessment.safe) context.fail()
+    return { change, ...assessment }
   },
 })
 
@@ -98,17 +102,18 @@ export const remove = defineRunner({
     'change that would lose the quorum or the last master.',
   params: { node: required(oneOrMore(text), `What is gone for good. ${NODES}`) },
   async run({ node }, context) {
-    const { picture, changes } = await look('cluster.remove', context)
-    const parts = findParts(picture, node)
-    refuseUnlessSafe(`remove ${namesOf(parts)}`, judgeRemoving(picture, parts), picture)
-    const removed = await (await changes()).remove(parts, (message) => context.log.warning(message))
+    const { cluster, openChanges } = await inspect('cluster.remove', context)
+    const components = findComponents(cluster, node)
+    refuseUnlessSafe(`remove ${namesOf(components)}`, judgeRemoving(cluster, components), cluster)
+    const changes = await openChanges()
+    const removed = await changes.remove(components, (message) => context.log.warning(message))
     const steps = removed.flatMap(({ kind, name }) => AFTER_REMOVAL[kind]?.(name) ?? [])
     context.preferText(stepsText(`Removed ${namesOf(removed)}. A replacement can now be added.`, steps))
     return { removed: removed.map(({ kind, name }) => ({ kind, name })), steps }
   },
 })
 
-const AFTER_REMOVAL: Partial<Record<Part['kind'], (name: string) => string>> = {
+const AFTER_REMOVAL: Partial<Record<Component['kind'], (name: string) => string>> = {
   master: (name) => `take ${name} out of the minions' 'master' option`,
   sentinel: (name) => `take ${name} out of 'redis_sentinels' on every master and worker`,
   replica: (name) => `start ${name} again only with 'replicaof' the present primary: no Sentinel will see to that now`,
@@ -124,27 +129,28 @@ export const drain = defineRunner({
     undo: defaulted(flag, false, 'Let it take minions again. Those that moved stay where they are.'),
   },
   async run({ node, seconds, wait, undo }, context) {
-    const { picture, changes } = await look('cluster.drain', context)
-    const part = findPart(picture, node)
-    const { name } = part
-    const verdict = judgeDraining(picture, part)
-    let minions = picture.members.find((member) => member.name === name && member.state === 'up')?.minions ?? 0
+    const { cluster, openChanges } = await inspect('cluster.drain', context)
+    const component = findComponent(cluster, node)
+    const { name } = component
+    const assessment = judgeDraining(cluster, component)
+    let minions = cluster.members.find((member) => member.name === name && member.state === 'up')?.minions ?? 0
     if (undo) {
-      if (!picture.current) throw new BrineError('unavailable', storeTrouble(picture))
-      await (await changes()).undrain(name)
+      if (!cluster.current) throw new BrineError('unavailable', storeTrouble(cluster))
+      const changes = await openChanges()
+      await changes.undrain(name)
       context.preferText(`${name} takes minions again.\n`)
       return { master: name, drained: false, minions }
     }
-    refuseUnlessSafe(`drain ${name}`, verdict, picture)
+    refuseUnlessSafe(`drain ${name}`, assessment, cluster)
     const overMs = Math.round(seconds * 1000)
-    await (await changes()).drain(name, overMs)
-    if (wait) minions = await (await changes()).minionsLeft(name, overMs + STRAGGLERS_MS)
+    const changes = await openChanges()
+    await changes.drain(name, overMs)
+    if (wait) minions = await changes.minionsLeft(name, overMs + DRAIN_MARGIN_MS)
     if (wait && minions > 0) context.fail(Exit.incomplete)
-    const headline = !wait
-      ? `${name} is sending its ${counted(minions, 'minion')} away over ${seconds} s: ${verdict.reason}.`
-      : minions === 0
-        ? `${name} has no minions, and can be stopped.`
-        : `${name} still has ${counted(minions, 'minion')}. A minion stays until another master in its 'master' option takes it.`
+    let headline = `${name} is sending its ${counted(minions, 'minion')} away over ${seconds} s: ${assessment.reason}.`
+    if (wait && minions === 0) headline = `${name} has no minions, and can be stopped.`
+    else if (wait)
+      headline = `${name} still has ${counted(minions, 'minion')}. A minion stays until another master in its 'master' option takes it.`
     context.preferText(`${headline}\nTo undo: brine-run cluster.drain ${name} undo=True\n`)
     return { master: name, drained: true, minions }
   },

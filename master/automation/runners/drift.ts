@@ -4,7 +4,7 @@ import { oneOf, text } from '../../../shared/data/params/types.ts'
 import { fromPayload } from '../../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../../shared/targeting/target-types.ts'
 import { highstatesOf } from '../../control/client/jobs.ts'
-import { type EventfulState, eventfulStates } from '../../display/notable-states.ts'
+import { type NotableState, notableStates } from '../../display/notable-states.ts'
 import { defineRunner } from '../runner.ts'
 
 /** Minions by state, then by what became of it. */
@@ -27,7 +27,7 @@ export const report = defineRunner({
     const refused: string[] = []
     for await (const { minion, payload } of highstatesOf([...unreported], master)) {
       unreported.delete(minion)
-      const states = eventfulStates(fromPayload(payload))
+      const states = notableStates(fromPayload(payload))
       if (states === undefined) refused.push(minion)
       else if (states.length === 0) converged.push(minion)
       else for (const state of states) note(drifted, state, minion)
@@ -38,7 +38,7 @@ export const report = defineRunner({
 })
 
 /** A state's name is left out, since it often differs from host to host. So one with `names` comes here for each. */
-function note(drift: Drift, { function: fun, id, verdict }: EventfulState, minion: string): void {
+function note(drift: Drift, { function: fun, id, verdict }: NotableState, minion: string): void {
   const verdicts = remember(drift, `${fun} ${id}`, () => new Map<string, string[]>())
   const minions = remember(verdicts, verdict, (): string[] => [])
   if (minions.at(-1) !== minion) minions.push(minion)

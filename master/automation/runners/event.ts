@@ -47,10 +47,10 @@ async function printEvents(
   { master, log }: RunnerCaller,
 ): Promise<void> {
   const { pattern, matches } = tagFilter(tagmatch)
-  const onLink = (link: 'up' | 'lost'): void =>
-    link === 'up'
-      ? log.info('listening for events')
-      : log.warning('events may have been dropped here, because the connection to the master was lost')
+  const onLink = (link: 'up' | 'lost'): void => {
+    if (link === 'up') log.info('listening for events')
+    else log.warning('events may have been dropped here, because the connection to the master was lost')
+  }
   let left = count
   for await (const { events, missed } of eventsAcrossRestarts({ pattern, onLink }, master)) {
     for (const each of events.filter(({ tag }) => matches(tag))) {

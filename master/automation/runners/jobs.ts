@@ -108,7 +108,9 @@ export const listJobs = defineRunner({
     const filter = { minion, statuses: status, createdFrom: momentOf(start_time), createdUntil: momentOf(end_time) }
     const found: JobRecord[] = []
     for await (const job of newestFirst(filter, master)) {
-      if (matches(job.fun, search_function) && matches(job.target, search_target) && found.push(job) === wanted) break
+      if (!matches(job.fun, search_function) || !matches(job.target, search_target)) continue
+      found.push(job)
+      if (found.length === wanted) break
     }
     return new Dict(found.reverse().map((job) => [job.jid, summaryOf(job, config)]))
   },
@@ -234,14 +236,14 @@ export const retry = defineRunner({
       ttlMs: job.lenient ? undefined : job.expiresAt - job.createdAt,
       rollout: job.rollout && rolloutAgain(job.rollout, minions),
     }
-    const manner = {
+    const runOptions = {
       ...display,
       ...readerOf(job.fun, context),
       detach: false,
       showJid: true,
       patienceMs: (timeout ?? config.options.timeout) * 1000,
     }
-    takeOver(async (openPrinter) => runJob(submission, manner, master, await openPrinter(naturalFormat(job.fun))))
+    takeOver(async (openPrinter) => runJob(submission, runOptions, master, await openPrinter(naturalFormat(job.fun))))
     return null
   },
 })

@@ -62,14 +62,15 @@ export const versions = defineRunner({
     const groups = new Map<string, Dict>()
     for await (const { minion, payload } of jid === undefined ? [] : outcomesAcrossRestarts(jid, ttlMs, master)) {
       const version = payload === null ? false : str(fromPayload(payload))
-      remember(groups, standingOf(version), () => new Dict()).set(minion, version)
+      remember(groups, versionGroupOf(version), () => new Dict()).set(minion, version)
     }
     return Dict.of({ Master: BRINE_VERSION }).update(groups)
   },
 })
 
-function standingOf(version: string | false): string {
+function versionGroupOf(version: string | false): string {
   if (version === false) return 'Minion offline'
   const order = version.localeCompare(BRINE_VERSION, 'en', { numeric: true })
-  return order === 0 ? 'Up to date' : order < 0 ? 'Minion requires update' : 'Minion newer than master'
+  if (order === 0) return 'Up to date'
+  return order < 0 ? 'Minion requires update' : 'Minion newer than master'
 }

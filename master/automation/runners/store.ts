@@ -20,7 +20,10 @@ export const backup = defineRunner({
   async run({ path }, { master, config }) {
     const cluster = clusterSettings(config.options)
     if (cluster === undefined) await master.ask('backup', { path: resolve(path) })
-    else await (await import('../../cluster/store/transfer.ts')).backUpCluster(cluster, resolve(path))
+    else {
+      const { backUpCluster } = await import('../../cluster/store/transfer.ts')
+      await backUpCluster(cluster, resolve(path))
+    }
     return { backup: resolve(path) }
   },
 })

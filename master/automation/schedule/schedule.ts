@@ -25,19 +25,19 @@ export function startSchedule(caller: RunnerCaller, queues: TaskQueues): void {
   new Scheduler({ run, memory, log }).update(config.options.schedule)
 }
 
-/** Every master of a cluster offers each turn as a chore, under the same key, and one runs it. */
+/** Every master of a cluster offers each turn as a task, under the same key, and one runs it. */
 function shareTurns(caller: RunnerCaller, queues: TaskQueues): Run {
   const written = [...caller.config.options.schedule].filter(([name]) => name !== 'enabled')
-  const lines = new Map(
-    written.map(([name, spec]) => [str(name), openLine(parseEntry(str(name), spec), caller, queues)]),
+  const byEntry = new Map(
+    written.map(([name, spec]) => [str(name), openQueue(parseEntry(str(name), spec), caller, queues)]),
   )
   return async ({ name, maxRunning }, turn) => {
-    if (!(await lines.get(name)?.add(turn, turn === START_TURN ? randomUUID() : turn)))
+    if (!(await byEntry.get(name)?.add(turn, turn === START_TURN ? randomUUID() : turn)))
       caller.log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
   }
 }
 
-function openLine(entry: ScheduleEntry, caller: RunnerCaller, queues: TaskQueues): TaskQueue<string> {
+function openQueue(entry: ScheduleEntry, caller: RunnerCaller, queues: TaskQueues): TaskQueue<string> {
   const { name, maxRunning, intervalMs, longestSplayMs } = entry
   const limits = {
     width: maxRunning,
@@ -61,11 +61,12 @@ function runEntry(entry: ScheduleEntry, caller: RunnerCaller): Promise<void> {
 /** Waits for the job to end, which is what `maxrunning` counts. The results are in the job history. */
 async function runFleetJob({ call, spec }: ScheduleEntry, caller: RunnerCaller): Promise<void> {
   const dispatch = bind({ name: 'the entry', params: TARGET_PARAMS }, [], spec, () => {})
-  let [total, troubled] = [0, 0]
+  let [total, unsuccessful] = [0, 0]
   for await (const { status } of runOnFleet(call, dispatch, caller)) {
     total++
-    if (status !== 'succeeded') troubled++
+    if (status !== 'succeeded') unsuccessful++
   }
   if (total === 0) throw new BrineError('failed', 'no minions matched its target')
-  if (troubled > 0) throw new BrineError('failed', `${call.fun} did not succeed on ${troubled} of ${total} minions`)
+  if (unsuccessful > 0)
+    throw new BrineError('failed', `${call.fun} did not succeed on ${unsuccessful} of ${total} minions`)
 }

@@ -1,7 +1,7 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import { counted } from '../../../shared/base/text/words.ts'
-import { membersUp, type Role } from '../members/member.ts'
+import { type MemberRole, membersUp } from '../members/member.ts'
 import { asRedisWords } from '../redis/settings.ts'
 import { type ClusterStatus, livePrimary, memoriesOf, type RedisNode, viewsOf } from '../status/cluster-status.ts'
 import { findingsOf } from '../status/findings.ts'
@@ -19,49 +19,49 @@ import { moreFailures } from '../status/show.ts'
 
 export const KINDS = ['master', 'worker', 'replica', 'sentinel'] as const
 
-/** One member or server of a picture. */
-export interface Part {
+/** One member or server of the cluster. */
+export interface Component {
   readonly kind: (typeof KINDS)[number] | 'primary' | 'record'
   readonly name: string
   /** Whether anyone can tell that it is running. */
   readonly alive: boolean
 }
 
-export interface Verdict {
+export interface Assessment {
   readonly safe: boolean
   readonly reason: string
   /** What to do, in order: how to go about the change if it is safe, and how to make it safe if not. */
   readonly steps: readonly string[]
 }
 
-const safe = (reason: string, ...steps: string[]): Verdict => ({ safe: true, reason, steps })
-const unsafe = (reason: string, ...steps: string[]): Verdict => ({ safe: false, reason, steps })
+const safe = (reason: string, ...steps: string[]): Assessment => ({ safe: true, reason, steps })
+const unsafe = (reason: string, ...steps: string[]): Assessment => ({ safe: false, reason, steps })
 
-function partsOf(picture: ClusterStatus): (Part & { readonly aliases: readonly string[] })[] {
-  const server = (kind: Part['kind'], { address, aliases, fault, inStep }: RedisNode) => ({
+function componentsOf(cluster: ClusterStatus): (Component & { readonly aliases: readonly string[] })[] {
+  const server = (kind: Component['kind'], { address, aliases, fault, inStep }: RedisNode) => ({
     kind,
     name: address,
     aliases,
-    alive: fault === undefined || inStep || memoriesOf(picture, address).some(({ down }) => !down),
+    alive: fault === undefined || inStep || memoriesOf(cluster, address).some(({ down }) => !down),
   })
   return [
-    ...picture.members.map(({ role, name, state, listening }) => {
-      const alive = picture.current ? state === 'up' : listening !== false
+    ...cluster.members.map(({ role, name, state, listening }) => {
+      const alive = cluster.current ? state === 'up' : listening !== false
       return { kind: role, name, aliases: [name], alive }
     }),
-    ...picture.unreadable.map((name) => ({ kind: 'record' as const, name, aliases: [name], alive: false })),
-    ...picture.nodes.map((node) => server(node.address === picture.primary ? 'primary' : 'replica', node)),
-    ...picture.sentinels.map((sentinel) => server('sentinel', sentinel)),
+    ...cluster.unreadable.map((name) => ({ kind: 'record' as const, name, aliases: [name], alive: false })),
+    ...cluster.nodes.map((node) => server(node.address === cluster.primary ? 'primary' : 'replica', node)),
+    ...cluster.sentinels.map((sentinel) => server('sentinel', sentinel)),
   ]
 }
 
-/** A name that is not known is an error, so that a slip of the finger is never called safe. */
-export function findPart(picture: ClusterStatus, text: string): Part {
-  const parts = partsOf(picture)
-  const part = parts.find(({ aliases }) => aliases.includes(text))
-  if (part !== undefined) return { kind: part.kind, name: part.name, alive: part.alive }
-  if (!picture.current) throw new BrineError('unavailable', `'${text}' is not known here, and ${storeTrouble(picture)}`)
-  const names = parts.map(({ name }) => name)
+/** A name that is not known is an error, so that a typing mistake is never called safe. */
+export function findComponent(cluster: ClusterStatus, text: string): Component {
+  const components = componentsOf(cluster)
+  const component = components.find(({ aliases }) => aliases.includes(text))
+  if (component !== undefined) return { kind: component.kind, name: component.name, alive: component.alive }
+  if (!cluster.current) throw new BrineError('unavailable', `'${text}' is not known here, and ${storeTrouble(cluster)}`)
+  const names = components.map(({ name }) => name)
   throw new BrineError(
     'not_found',
     `'${text}' is not in the cluster, which has ${names.join(', ')}.${didYouMean(text, names)} ` +
@@ -69,41 +69,41 @@ export function findPart(picture: ClusterStatus, text: string): Part {
   )
 }
 
-export function judgeTakingDown(picture: ClusterStatus, parts: readonly Part[]): Verdict {
-  const running = parts.filter(({ alive }) => alive)
+export function judgeTakingDown(cluster: ClusterStatus, components: readonly Component[]): Assessment {
+  const running = components.filter(({ alive }) => alive)
   if (running.length === 0) return safe('it is down already')
   const lost: Lost = new Set(running.map(({ name }) => name))
-  const has = (...kinds: Part['kind'][]): boolean => running.some(({ kind }) => kinds.includes(kind))
-  if (!picture.current) return unsafe('the store is down, and whatever still runs may be needed', ...repairs(picture))
-  if (has('master') && tolerance(picture, lost).masters < 0)
-    return unsafe('no master would be left', ...orElse(repairs(picture), 'start another master first'))
-  if (has('sentinel') && !hasQuorum(picture, lost)) {
-    const { up, known, needed } = votes(picture, lost)
+  const has = (...kinds: Component['kind'][]): boolean => running.some(({ kind }) => kinds.includes(kind))
+  if (!cluster.current) return unsafe('the store is down, and whatever still runs may be needed', ...repairs(cluster))
+  if (has('master') && tolerance(cluster, lost).masters < 0)
+    return unsafe('no master would be left', ...orElse(repairs(cluster), 'start another master first'))
+  if (has('sentinel') && !hasQuorum(cluster, lost)) {
+    const { up, known, needed } = votes(cluster, lost)
     const reason = `the Sentinels would have no quorum: ${up} of ${known} up, ${needed} needed`
-    return unsafe(reason, ...orElse(repairs(picture), 'add a Sentinel first: brine-run cluster.check add=sentinel'))
+    return unsafe(reason, ...orElse(repairs(cluster), 'add a Sentinel first: brine-run cluster.check add=sentinel'))
   }
-  if (has('primary', 'replica') && !canWrite(picture, lost)) return whyWritesWouldStop(picture, lost)
-  const afterwards = `while it is down, the cluster can take ${moreFailures(failuresTolerated(tolerance(picture, lost)))}`
-  return safe(afterwards, ...running.flatMap((part) => preparations(picture, part)))
+  if (has('primary', 'replica') && !canWrite(cluster, lost)) return whyWritesWouldStop(cluster, lost)
+  const afterwards = `while it is down, the cluster can take ${moreFailures(failuresTolerated(tolerance(cluster, lost)))}`
+  return safe(afterwards, ...running.flatMap((component) => preparations(cluster, component)))
 }
 
-function whyWritesWouldStop(picture: ClusterStatus, lost: Lost): Verdict {
-  const losesPrimary = lost.has(picture.primary ?? '')
-  if (losesPrimary && picture.sentinels.length === 0)
+function whyWritesWouldStop(cluster: ClusterStatus, lost: Lost): Assessment {
+  const losesPrimary = lost.has(cluster.primary ?? '')
+  if (losesPrimary && cluster.sentinels.length === 0)
     return unsafe('without Sentinels nothing replaces the primary', 'plan for an outage: jobs wait until it is back')
-  if (losesPrimary && !hasQuorum(picture, lost))
-    return unsafe('the Sentinels have no quorum to replace the primary', ...repairs(picture))
-  const left = replicasInStep(picture, lost).length - Number(losesPrimary)
+  if (losesPrimary && !hasQuorum(cluster, lost))
+    return unsafe('the Sentinels have no quorum to replace the primary', ...repairs(cluster))
+  const left = replicasInStep(cluster, lost).length - Number(losesPrimary)
   const reason =
-    left >= 0 && left < picture.minReplicas
-      ? `writes would stop: each needs ${counted(picture.minReplicas, 'replica')}, and ${left} would be left`
+    left >= 0 && left < cluster.minReplicas
+      ? `writes would stop: each needs ${counted(cluster.minReplicas, 'replica')}, and ${left} would be left`
       : 'writes would stop: no replica could take over as the primary'
-  return unsafe(reason, ...orElse(repairs(picture), 'add a replica first: brine-run cluster.check add=replica'))
+  return unsafe(reason, ...orElse(repairs(cluster), 'add a replica first: brine-run cluster.check add=replica'))
 }
 
-function preparations(picture: ClusterStatus, { kind, name }: Part): string[] {
+function preparations(cluster: ClusterStatus, { kind, name }: Component): string[] {
   if (kind === 'primary') return ['to shorten the pause, first send one Sentinel: SENTINEL FAILOVER <name>']
-  const master = picture.members.find((member) => member.name === name && member.role === 'master')
+  const master = cluster.members.find((member) => member.name === name && member.role === 'master')
   if (!master?.minions) return []
   const waits = master.drainMs !== undefined
   return [
@@ -111,17 +111,17 @@ function preparations(picture: ClusterStatus, { kind, name }: Part): string[] {
   ]
 }
 
-export function judgeAdding(picture: ClusterStatus, kind: (typeof KINDS)[number]): Verdict {
-  if (kind === 'master' || kind === 'worker') return judgeAddingMember(picture, kind)
-  const address = livePrimary(picture)?.address
-  if (address === undefined) return unsafe('there is no primary for it to join', ...repairs(picture))
+export function judgeAdding(cluster: ClusterStatus, kind: (typeof KINDS)[number]): Assessment {
+  if (kind === 'master' || kind === 'worker') return judgeAddingMember(cluster, kind)
+  const address = livePrimary(cluster)?.address
+  if (address === undefined) return unsafe('there is no primary for it to join', ...repairs(cluster))
   const primary = asRedisWords(address)
   if (kind === 'replica') return safe('a replica has no vote', `start an empty Redis with 'replicaof ${primary}'`)
-  if (picture.sentinels.length === 0)
+  if (cluster.sentinels.length === 0)
     return unsafe("this cluster finds Redis by 'redis_url'", "start three Sentinels, then set 'redis_sentinels'")
-  const { known, needed } = votes(picture)
-  if (!hasQuorum(picture)) return unsafe('the Sentinels have no quorum', ...repairs(picture))
-  const dead = rememberedDead(picture).filter(({ kind }) => kind === 'sentinel')
+  const { known, needed } = votes(cluster)
+  if (!hasQuorum(cluster)) return unsafe('the Sentinels have no quorum', ...repairs(cluster))
+  const dead = rememberedDead(cluster).filter(({ kind }) => kind === 'sentinel')
   if (dead.length > 0) {
     const names = dead.map(({ name }) => name).join(',')
     return unsafe(
@@ -132,13 +132,13 @@ export function judgeAdding(picture: ClusterStatus, kind: (typeof KINDS)[number]
   }
   return safe(
     `all ${known} Sentinels are up, and ${needed} are needed`,
-    `start it with 'sentinel monitor <name> ${primary} ${viewsOf(picture)[0]?.quorum}', and no other until cluster.status lists it`,
+    `start it with 'sentinel monitor <name> ${primary} ${viewsOf(cluster)[0]?.quorum}', and no other until cluster.status lists it`,
     "add it to 'redis_sentinels' on every master and worker",
   )
 }
 
-function judgeAddingMember(picture: ClusterStatus, role: Role): Verdict {
-  if (!picture.current) return unsafe(`a ${role} cannot start while the store is down`, ...repairs(picture))
+function judgeAddingMember(cluster: ClusterStatus, role: MemberRole): Assessment {
+  if (!cluster.current) return unsafe(`a ${role} cannot start while the store is down`, ...repairs(cluster))
   return safe(
     `a ${role} has no vote`,
     `give it the cluster options and the trees of a master, and start brine-${role}`,
@@ -146,44 +146,46 @@ function judgeAddingMember(picture: ClusterStatus, role: Role): Verdict {
   )
 }
 
-export function judgeRemoving(picture: ClusterStatus, parts: readonly Part[]): Verdict {
-  if (!picture.current) return unsafe('the store is down', ...repairs(picture))
-  const running = parts.find(({ alive }) => alive)
+export function judgeRemoving(cluster: ClusterStatus, components: readonly Component[]): Assessment {
+  if (!cluster.current) return unsafe('the store is down', ...repairs(cluster))
+  const running = components.find(({ alive }) => alive)
   if (running !== undefined) {
-    const stopping = judgeTakingDown(picture, parts)
+    const stopping = judgeTakingDown(cluster, components)
     if (!stopping.safe)
       return unsafe(`${running.name} is running, and without it ${stopping.reason}`, ...stopping.steps)
     return unsafe(`${running.name} is running, and would come back`, ...stopping.steps, 'stop it', 'then remove it')
   }
-  if (parts.some((part) => part.kind === 'replica' && !needsReset(picture, part)))
+  if (components.some((component) => component.kind === 'replica' && !needsReset(cluster, component)))
     return unsafe('no Sentinel remembers that replica', 'wait: the primary drops it by itself after its repl-timeout')
-  const masters = picture.members.filter(({ role }) => role === 'master')
-  if (masters.length > 0 && masters.every(({ name }) => parts.some((part) => part.name === name)))
+  const masters = cluster.members.filter(({ role }) => role === 'master')
+  if (masters.length > 0 && masters.every(({ name }) => components.some((component) => component.name === name)))
     return unsafe('no master would be left', 'start another master', 'then remove this one')
-  return (parts.some((part) => needsReset(picture, part)) && whyNoReset(picture)) || safe('it is down')
+  const resets = components.some((component) => needsReset(cluster, component))
+  const refusal = resets ? whyNoReset(cluster) : undefined
+  return refusal ?? safe('it is down')
 }
 
 /** Whether removing it means making the Sentinels forget it. */
-export function needsReset(picture: ClusterStatus, { name }: Part): boolean {
-  return memoriesOf(picture, name).length > 0
+export function needsReset(cluster: ClusterStatus, { name }: Component): boolean {
+  return memoriesOf(cluster, name).length > 0
 }
 
 /** A reset makes a Sentinel forget all of these, whichever was named. */
-export function rememberedDead(picture: ClusterStatus): Part[] {
-  return partsOf(picture).filter((part) => !part.alive && needsReset(picture, part))
+export function rememberedDead(cluster: ClusterStatus): Component[] {
+  return componentsOf(cluster).filter((component) => !component.alive && needsReset(cluster, component))
 }
 
 /** A Sentinel that is reset counts only those that it can hear. In a minority, that would make it a second majority. */
-function whyNoReset(picture: ClusterStatus): Verdict | undefined {
-  const views = viewsOf(picture)
-  if (!hasQuorum(picture)) {
+function whyNoReset(cluster: ClusterStatus): Assessment | undefined {
+  const views = viewsOf(cluster)
+  if (!hasQuorum(cluster)) {
     const reason = 'the Sentinels have no quorum, and the missing ones may be electing a primary of their own'
-    return unsafe(reason, ...repairs(picture))
+    return unsafe(reason, ...repairs(cluster))
   }
-  if (views.some(({ primary, failingOver }) => failingOver || primary !== picture.primary))
+  if (views.some(({ primary, failingOver }) => failingOver || primary !== cluster.primary))
     return unsafe('a failover is under way', 'wait until cluster.status shows that it is over')
-  const hidden = [...picture.sentinels, ...picture.nodes].find(({ address, fault }) =>
-    memoriesOf(picture, address).some(({ down }) => down === (fault === undefined)),
+  const hidden = [...cluster.sentinels, ...cluster.nodes].find(({ address, fault }) =>
+    memoriesOf(cluster, address).some(({ down }) => down === (fault === undefined)),
   )
   if (hidden !== undefined) {
     const reason = `${hidden.address} can be reached from some places and not from others`
@@ -196,24 +198,24 @@ function whyNoReset(picture: ClusterStatus): Verdict | undefined {
   return undefined
 }
 
-export function judgeDraining(picture: ClusterStatus, { kind, name }: Part): Verdict {
+export function judgeDraining(cluster: ClusterStatus, { kind, name }: Component): Assessment {
   if (kind !== 'master') throw new BrineError('invalid', `only a master has minions to move, and ${name} is a ${kind}`)
-  if (!picture.current) return unsafe('the store is down', ...repairs(picture))
-  const others = servingMasters(picture.members, new Set([name]))
+  if (!cluster.current) return unsafe('the store is down', ...repairs(cluster))
+  const others = servingMasters(cluster.members, new Set([name]))
   if (others.length > 0) return safe(`its minions can go to ${others.map((other) => other.name).join(', ')}`)
-  const drained = membersUp(picture.members, 'master').find((other) => other.name !== name)
+  const drained = membersUp(cluster.members, 'master').find((other) => other.name !== name)
   const step = drained ? `first: brine-run cluster.drain ${drained.name} undo=True` : 'start another master first'
   return unsafe('it is the last master that takes minions', step)
 }
 
-export function storeTrouble(picture: ClusterStatus): string {
-  const [worst] = findingsOf(picture)
+export function storeTrouble(cluster: ClusterStatus): string {
+  const [worst] = findingsOf(cluster)
   return `the store is down: ${worst?.problem}. Next: ${worst?.next}`
 }
 
-/** What has failed already is mended before anything else is changed. */
-function repairs(picture: ClusterStatus): string[] {
-  return findingsOf(picture)
+/** What has failed already is repaired before anything else is changed. */
+function repairs(cluster: ClusterStatus): string[] {
+  return findingsOf(cluster)
     .filter(({ severity }) => severity !== 'note')
     .map(({ problem, next }) => `${problem}; ${next}`)
 }

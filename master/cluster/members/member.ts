@@ -4,11 +4,14 @@ import type { Trees } from '../trees/layout.ts'
 
 export const MISSED_HEARTBEATS = 3
 
-export type Role = 'master' | 'worker'
+/** The name of a field in Redis, where members of other releases read it. */
+export const DUPLICATE_HOST = 'twin'
+
+export type MemberRole = 'master' | 'worker'
 
 /** What a master or a worker says of itself at each heartbeat. */
-export interface Report {
-  readonly role: Role
+export interface MemberInfo {
+  readonly role: MemberRole
   /** Tells one process from the next under the same name. */
   readonly instance: string
   readonly version: string
@@ -23,12 +26,12 @@ export interface Report {
   /** Missing until they have been read for the first time. */
   readonly trees?: Trees
   /** The host of another live process that uses this name. */
-  readonly twin?: string
-  /** Its last word: it was shut down. */
+  readonly [DUPLICATE_HOST]?: string
+  /** Set in its last heartbeat, when it was shut down. */
   readonly stopped?: boolean
 }
 
-export interface Member extends Report {
+export interface Member extends MemberInfo {
   readonly name: string
   readonly state: 'up' | 'stopped' | 'silent'
   /** Its last heartbeat, by Redis's clock, so that the members' own clocks need not agree. */
@@ -50,16 +53,16 @@ export interface Roster {
 }
 
 /** A master and a worker may share one configuration, and several masters one host. */
-export function memberName({ cluster_node_name, ret_port }: MasterOptions, role: Role): string {
+export function memberName({ cluster_node_name, ret_port }: MasterOptions, role: MemberRole): string {
   if (role === 'worker') return `${cluster_node_name ?? hostname()}:worker`
   return cluster_node_name ?? `${hostname()}:${ret_port}`
 }
 
-export function stateOf({ stopped, heartbeatMs }: Report, silentMs: number): Member['state'] {
+export function stateOf({ stopped, heartbeatMs }: MemberInfo, silentMs: number): Member['state'] {
   if (stopped) return 'stopped'
   return silentMs > MISSED_HEARTBEATS * heartbeatMs ? 'silent' : 'up'
 }
 
-export function membersUp(members: readonly Member[], role: Role): Member[] {
+export function membersUp(members: readonly Member[], role: MemberRole): Member[] {
   return members.filter((member) => member.role === role && member.state === 'up')
 }

@@ -7,37 +7,37 @@ import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { RedisConnection } from '../redis/connection.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
-import { MISSED_HEARTBEATS, type Report, type Role, type Roster } from './member.ts'
-import { Registry } from './registry.ts'
+import { DUPLICATE_HOST, type MemberInfo, type MemberRole, MISSED_HEARTBEATS, type Roster } from './member.ts'
+import { MemberRegistry } from './registry.ts'
 
 const ANY_ADDRESS = ['0.0.0.0', '::']
 
 export interface MembershipSetup {
   readonly name: string
-  readonly role: Role
+  readonly role: MemberRole
   readonly options: MasterOptions
   readonly settings: ClusterSettings
   readonly log: Logger
   /** What changes between heartbeats. */
-  describe(): Pick<Report, 'minions' | 'trees'>
+  describe(): Pick<MemberInfo, 'minions' | 'trees'>
   /** Called after each heartbeat that reached the store. */
   onRoster?(roster: Roster): void
 }
 
-/** One process's place in the cluster. Nothing that must be exact depends on it: it informs operators, and routes renders. */
+/** One process's heartbeats, and the roster that it last read. Nothing that must be exact depends on it: it informs operators, and routes renders. */
 export class Membership {
   readonly instance = randomBytes(12).toString('hex')
   readonly #connection: RedisConnection
-  readonly #registry: Registry
+  readonly #registry: MemberRegistry
   readonly #heartbeatMs: number
   readonly #stop = new AbortController()
   #latest: { readonly roster: Roster; readonly at: number } | undefined
-  #twin: { readonly host: string; readonly at: number } | undefined
+  #duplicate: { readonly host: string; readonly at: number } | undefined
   #beating: Promise<void> | undefined
 
   constructor(private readonly setup: MembershipSetup) {
     this.#connection = new RedisConnection(setup.settings, { name: 'membership' })
-    this.#registry = new Registry(setup.settings)
+    this.#registry = new MemberRegistry(setup.settings)
     this.#heartbeatMs = setup.options.cluster_heartbeat_interval * 1000
   }
 
@@ -57,12 +57,12 @@ export class Membership {
     const { name, role } = this.setup
     this.#stop.abort()
     if (this.#beating !== undefined && this.#connection.connected) {
-      const farewell = this.#connection.run(async (redis) => {
+      const lastHeartbeat = this.#connection.run(async (redis) => {
         if (role === 'worker') await this.#registry.remove(redis, name)
-        else await this.#registry.beat(redis, name, { ...this.#report(), minions: 0, stopped: true })
+        else await this.#registry.beat(redis, name, { ...this.#info(), minions: 0, stopped: true })
       })
       // Without it, the others take this process for silent, which is as true.
-      await farewell.catch(() => {})
+      await lastHeartbeat.catch(() => {})
     }
     this.#connection.close()
     await this.#beating
@@ -90,30 +90,30 @@ export class Membership {
       this.#stop.signal.aborted
         ? []
         : Promise.all([
-            this.#registry.beat(redis, this.setup.name, this.#report()),
+            this.#registry.beat(redis, this.setup.name, this.#info()),
             this.#registry.read(redis, this.#connection.peer),
           ]),
     )
     if (roster === undefined || this.#stop.signal.aborted) return
-    // The first heartbeat replaces that of this member's previous life.
+    // The first heartbeat replaces that of the previous process of this name.
     if (this.#latest !== undefined && previous !== undefined && previous.instance !== this.instance)
-      this.#noteTwin(previous.host)
+      this.#noteDuplicate(previous.host)
     this.#latest = { roster, at: performance.now() }
     this.setup.onRoster?.(roster)
   }
 
-  #noteTwin(host: string): void {
+  #noteDuplicate(host: string): void {
     const { name, log } = this.setup
-    if (!this.#isRecent(this.#twin))
+    if (!this.#isRecent(this.#duplicate))
       log.error(`a process on ${host} is also named ${name}: give each its own 'cluster_node_name'`)
-    this.#twin = { host, at: performance.now() }
+    this.#duplicate = { host, at: performance.now() }
   }
 
   #isRecent(event: { readonly at: number } | undefined): boolean {
     return event !== undefined && performance.now() - event.at <= MISSED_HEARTBEATS * this.#heartbeatMs
   }
 
-  #report(): Report {
+  #info(): MemberInfo {
     const { role, options, describe } = this.setup
     return {
       role,
@@ -123,7 +123,7 @@ export class Membership {
       port: role === 'master' ? options.ret_port : undefined,
       heartbeatMs: this.#heartbeatMs,
       threads: options.worker_threads,
-      twin: this.#isRecent(this.#twin) ? this.#twin?.host : undefined,
+      [DUPLICATE_HOST]: this.#isRecent(this.#duplicate) ? this.#duplicate?.host : undefined,
       ...describe(),
     }
   }

@@ -3,9 +3,9 @@ import { parseInfo } from '../redis/connection.ts'
 import { redisKey } from '../redis/keys.ts'
 import { SealedMessages } from '../redis/seal.ts'
 import { type ClusterSettings, showAddress } from '../redis/settings.ts'
-import { type Member, type Report, type Roster, stateOf } from './member.ts'
+import { type Member, type MemberInfo, type Roster, stateOf } from './member.ts'
 
-/** Three hashes by name: sealed reports, the times of heartbeats, and orders to drain. */
+/** Three hashes by name: each member's sealed `MemberInfo`, the times of heartbeats, and requests to drain. */
 const KEYS = ['reports', 'seen', 'drains'].map((name) => redisKey('members', name))
 
 const NOW = `local time = redis.call('TIME')
@@ -35,20 +35,20 @@ end
 redis.call('HSET', KEYS[3], ARGV[1], ARGV[2])
 return 1`
 
-type Row = [name: Buffer, report: Buffer, seenAt: Buffer, drainMs: Buffer]
+type Row = [name: Buffer, info: Buffer, seenAt: Buffer, drainMs: Buffer]
 
-/** Who belongs to the cluster. Reports are sealed, so only a holder of the secret can pass for a member. */
-export class Registry {
-  readonly #reports: SealedMessages<Report>
+/** Who belongs to the cluster. Entries are sealed, so only a holder of the secret can pass for a member. */
+export class MemberRegistry {
+  readonly #entries: SealedMessages<MemberInfo>
 
   constructor(settings: ClusterSettings) {
-    this.#reports = new SealedMessages(settings, 'members')
+    this.#entries = new SealedMessages(settings, 'members')
   }
 
-  /** Gives the report that this one replaces. */
-  async beat(redis: Redis, name: string, report: Report): Promise<Report | undefined> {
-    const previous = (await evaluate(redis, BEAT, name, this.#reports.seal(report))) as Buffer | null
-    return previous === null ? undefined : this.#reports.open(previous)
+  /** Gives the entry that this one replaces. */
+  async beat(redis: Redis, name: string, info: MemberInfo): Promise<MemberInfo | undefined> {
+    const previous = (await evaluate(redis, BEAT, name, this.#entries.seal(info))) as Buffer | null
+    return previous === null ? undefined : this.#entries.open(previous)
   }
 
   /** `address` is that of the node at the other end of `redis`. */
@@ -59,11 +59,11 @@ export class Registry {
     const members: Member[] = []
     const unreadable: string[] = []
     for (const [name, sealed, seen, drain] of rows.sort(([a], [b]) => a.compare(b))) {
-      const report = this.#reports.open(sealed)
+      const info = this.#entries.open(sealed)
       const seenAt = Number(seen)
       const drainMs = drain.length === 0 ? undefined : Number(drain)
-      if (report === undefined) unreadable.push(String(name))
-      else members.push({ ...report, name: String(name), state: stateOf(report, takenAt - seenAt), seenAt, drainMs })
+      if (info === undefined) unreadable.push(String(name))
+      else members.push({ ...info, name: String(name), state: stateOf(info, takenAt - seenAt), seenAt, drainMs })
     }
     const replicas = replicasIn(parseInfo(replication)).map((replica) => replica.address)
     return { takenAt, members, unreadable, nodes: [address, ...replicas] }
@@ -86,7 +86,8 @@ export class Registry {
 /** A primary's connected replicas, from its INFO. One is `following` if it has just acknowledged the stream. */
 export function replicasIn(info: ReadonlyMap<string, string>): { address: string; following: boolean }[] {
   return [...info].flatMap(([field, value]) => {
-    const [, host, port] = (/^slave\d+$/.test(field) && /^ip=([^,]+),port=(\d+)/.exec(value)) || []
+    if (!/^slave\d+$/.test(field)) return []
+    const [, host, port] = /^ip=([^,]+),port=(\d+)/.exec(value) ?? []
     const following = /state=online.*lag=[01]\b/.test(value)
     return host === undefined ? [] : [{ address: showAddress({ host, port: Number(port) }), following }]
   })

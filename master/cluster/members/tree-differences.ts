@@ -23,19 +23,19 @@ function masterDifferences(members: readonly Member[]): string[] {
       const digest = trees?.[kind as keyof Trees]
       if (digest !== undefined) groups.set(digest, [...(groups.get(digest) ?? []), name])
     }
-    const camps = Array.from(groups.values(), (names) => names.join(', '))
-    return groups.size > 1 ? [`the masters differ in their ${subject}: ${camps.join(' | ')}`] : []
+    const lists = Array.from(groups.values(), (names) => names.join(', '))
+    return groups.size > 1 ? [`the masters differ in their ${subject}: ${lists.join(' | ')}`] : []
   })
 }
 
 /** Why no running master gives this worker anything to render. Undefined if one does, or it is too early to tell. */
 export function whyUnfit(worker: Member, members: readonly Member[]): string | undefined {
   const masters = membersUp(members, 'master').filter(({ trees }) => trees !== undefined)
-  const peers = masters.filter(({ version }) => version === worker.version)
+  const sameVersion = masters.filter(({ version }) => version === worker.version)
   if (masters.length === 0 || worker.trees === undefined) return undefined
-  if (peers.length === 0) return 'its version differs from that of every master'
-  if (peers.some(({ trees }) => rendersAlike(trees, worker.trees))) return undefined
-  const kind = peers.some(({ trees }) => trees?.options === worker.trees?.options) ? 'pillar' : 'options'
+  if (sameVersion.length === 0) return 'its version differs from that of every master'
+  if (sameVersion.some(({ trees }) => rendersAlike(trees, worker.trees))) return undefined
+  const kind = sameVersion.some(({ trees }) => trees?.options === worker.trees?.options) ? 'pillar' : 'options'
   return `its ${SUBJECTS[kind]} differs from that of every master`
 }
 

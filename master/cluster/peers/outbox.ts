@@ -1,7 +1,7 @@
 const MAX_WAITING_BYTES = 32 * 2 ** 20
 const BATCH_BYTES = 256 * 2 ** 10
 
-/** PeerMessages that Redis has not yet taken. In a long outage the oldest is dropped, which the others see by the numbering. */
+/** Peer messages that Redis has not yet taken. In a long outage the oldest are dropped, which the others see by the numbering. */
 export class Outbox {
   #items: Uint8Array[] = []
   #bytes = 0

@@ -5,7 +5,10 @@ import { requireReplicas } from '../redis/replicas.ts'
 import { SealedMessages } from '../redis/seal.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
 
-export const STREAM_KEY = redisKey('news')
+/** Names the stream's key, its seal and its connections. Masters of other releases share the first two, so it is fixed. */
+const STREAM_NAME = 'news'
+
+export const STREAM_KEY = redisKey(STREAM_NAME)
 
 const BLOCK_MS = 1000
 const ENTRIES_PER_READ = 64
@@ -14,12 +17,12 @@ const REPLICA_CHECK_MS = 1000
 const KEPT_MS = 120_000
 const KEPT_BYTES_PER_MASTER = 32 * 2 ** 20
 
-/** One entry of the stream. One without items is a sign of life. */
+/** One entry of the stream. One without items is a heartbeat. */
 export interface Bulletin {
   readonly from: string
-  /** Counts the sender's bulletins. */
+  /** Counts the sender's batches. */
   readonly serial: number
-  /** How many items the sender told before these, so that a loss or a repeat shows. */
+  /** How many items the sender sent before these, so that a loss or a repeat shows. */
   readonly offset: number
   readonly items: readonly Uint8Array[]
   /** The sender is stopping. */
@@ -30,15 +33,15 @@ export interface Bulletin {
 export class PeerStream {
   readonly #writer: RedisConnection
   readonly #reader: RedisConnection
-  readonly #bulletins: SealedMessages<Bulletin>
+  readonly #batches: SealedMessages<Bulletin>
   /** This master's entries that are still kept, oldest first. */
   readonly #written: { readonly id: string; readonly bytes: number; readonly at: number }[] = []
   #writtenBytes = 0
   #keptFrom = '0'
   #cursor = '0-0'
   #replicasSeenAt = Number.NEGATIVE_INFINITY
-  #redialled = false
-  #complained = false
+  #reconnected = false
+  #loggedUnreadable = false
 
   static async open(settings: ClusterSettings, log: Logger): Promise<PeerStream> {
     const stream = new PeerStream(settings, log)
@@ -49,7 +52,7 @@ export class PeerStream {
       throw error
     }
     stream.#reader.client.on('close', () => {
-      stream.#redialled = true
+      stream.#reconnected = true
     })
     return stream
   }
@@ -58,14 +61,14 @@ export class PeerStream {
     private readonly settings: ClusterSettings,
     private readonly log: Logger,
   ) {
-    this.#writer = new RedisConnection(settings, { name: 'news-writer' })
-    this.#reader = new RedisConnection(settings, { name: 'news', log, blocksForMs: BLOCK_MS })
-    this.#bulletins = new SealedMessages(settings, 'news')
+    this.#writer = new RedisConnection(settings, { name: `${STREAM_NAME}-writer` })
+    this.#reader = new RedisConnection(settings, { name: STREAM_NAME, log, blocksForMs: BLOCK_MS })
+    this.#batches = new SealedMessages(settings, STREAM_NAME)
   }
 
-  async append(bulletin: Bulletin): Promise<void> {
+  async append(batch: Bulletin): Promise<void> {
     await this.#checkReplicas()
-    const sealed = this.#bulletins.seal(bulletin)
+    const sealed = this.#batches.seal(batch)
     const id = await this.#writer.run((redis) => redis.xadd(STREAM_KEY, 'MINID', '~', this.#keptFrom, '*', 'b', sealed))
     const at = performance.now()
     this.#written.push({ id: String(id), bytes: sealed.length, at })
@@ -80,11 +83,11 @@ export class PeerStream {
 
   /** Waits a moment for what comes next. `redialled` means that the node may now be another, which has less. */
   async read(): Promise<Bulletin[] | 'redialled'> {
-    if (this.#redialled) {
+    if (this.#reconnected) {
       // A new primary whose clock is behind gives out ids that the cursor has already passed.
       const newest = await this.#newestId()
       if (isBefore(newest, this.#cursor)) this.#cursor = newest
-      this.#redialled = false
+      this.#reconnected = false
       return 'redialled'
     }
     const reply = await this.#reader.run((redis) =>
@@ -100,7 +103,7 @@ export class PeerStream {
     this.#reader.close()
   }
 
-  /** Beside a deposed primary a master would hear its own news, and take itself for the last of the cluster. */
+  /** Beside a primary that has been replaced, a master would read only its own messages, and take itself for the last of the cluster. */
   async #checkReplicas(): Promise<void> {
     if (performance.now() - this.#replicasSeenAt < REPLICA_CHECK_MS) return
     await this.#writer.run((redis) => requireReplicas(redis, this.settings))
@@ -113,12 +116,12 @@ export class PeerStream {
   }
 
   #unseal(sealed: Uint8Array = new Uint8Array()): Bulletin | undefined {
-    const bulletin = this.#bulletins.open(sealed)
-    if (bulletin === undefined && !this.#complained) {
+    const batch = this.#batches.open(sealed)
+    if (batch === undefined && !this.#loggedUnreadable) {
       this.log.error(`${STREAM_KEY} has an entry that the cluster secret does not open; ignoring it`)
-      this.#complained = true
+      this.#loggedUnreadable = true
     }
-    return bulletin
+    return batch
   }
 }
 

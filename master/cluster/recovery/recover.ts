@@ -6,7 +6,7 @@ import type { Plain } from '../../../shared/data/values/convert.ts'
 import { fingerprint, KeyPair, sameBytes } from '../../../shared/system/crypto/keys.ts'
 import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
 import type { Identity } from '../../core/store.ts'
-import { Census, type Contents, nextEpoch, Unstarted } from '../../store/contents.ts'
+import { type Contents, ItemCounter, nextEpoch, Unstarted } from '../../store/contents.ts'
 import { copyBackup } from '../../store/restore.ts'
 import { withSqliteContents } from '../../store/transfer.ts'
 import { askNode, isReply, parseInfo, type RedisConnection } from '../redis/connection.ts'
@@ -21,7 +21,7 @@ import {
 import { readClusterPin, writeClusterPin } from '../store/cluster-pin.ts'
 import { redisContents } from '../store/contents.ts'
 import { readHeader, requireWhole } from '../store/header.ts'
-import { checkVacancy, retireAfter } from '../store/replacement.ts'
+import { checkReplaceable, retireAfter } from '../store/replacement.ts'
 import { fillRedisStore, withConnection } from '../store/transfer.ts'
 import type { Migration } from './migrate.ts'
 
@@ -105,23 +105,27 @@ async function prepare(
       `that is a copy of another cluster: its key is ${fingerprint(publicKey)}, and this master's is ${fingerprint(pin.publicKey)}. If it is the right one, add replace=True`,
     )
   }
-  const before = await checkVacancy(settings, target, { secretKey, replace, log })
+  const before = await checkReplaceable(settings, target, { secretKey, replace, log })
   return async ({ items, ...source }) => {
-    const [census, unstarted] = [new Census(), new Unstarted()]
+    const [counter, unstarted] = [new ItemCounter(), new Unstarted()]
     const epoch = nextEpoch(source.epoch, before?.epoch ?? 0, pin?.epoch ?? 0)
-    await fillRedisStore(settings, target, before, { ...source, epoch, items: unstarted.cancelledIn(census.of(items)) })
+    await fillRedisStore(settings, target, before, {
+      ...source,
+      epoch,
+      items: unstarted.cancelledIn(counter.of(items)),
+    })
     await writeClusterPin(paths.clusterPin, { publicKey, epoch })
     return {
       recovered_into: showStore(settings),
       epoch,
-      copied: census.counts,
+      copied: counter.counts,
       ...unstarted.listing(),
-      ...consequences(census),
+      ...consequences(counter),
     }
   }
 }
 
-function consequences({ newest }: Census): Record<string, Plain> {
+function consequences({ newest }: ItemCounter): Record<string, Plain> {
   const since =
     newest === 0 ? 'since the copy was made' : `after ${new Date(newest).toISOString()}, the copy's last entry`
   return {

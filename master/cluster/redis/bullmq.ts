@@ -33,7 +33,7 @@ export function connectForBullmq(settings: ClusterSettings, name: string): Redis
 }
 
 /**
- * A worker blocks on a duplicate of its connection. If it is closed during an outage, BullMQ dials that again, and the
+ * A worker blocks on a duplicate of its connection. If it is closed during an outage, BullMQ reconnects that, and the
  * process never ends. So duplicates end for good with their original.
  */
 function endDuplicatesWith(original: Redis): void {

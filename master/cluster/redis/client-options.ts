@@ -14,7 +14,7 @@ const REJECTED = /(?:^| -)(READONLY|MASTERDOWN|UNBLOCKED|NOAUTH)\b/
 
 /**
  * The minion's rule for throwing a connection away: yes after silence (`socketTimeout` sees to that) or a rejection,
- * and no after "busy" (LOADING, BUSY, NOREPLICAS, OOM) or an ordinary error, where redialling would only add load.
+ * and no after "busy" (LOADING, BUSY, NOREPLICAS, OOM) or an ordinary error, where reconnecting would only add load.
  */
 export function shouldEvict(reply: Error): boolean {
   return REJECTED.test(reply.message)
@@ -46,7 +46,7 @@ export function primaryOptions(settings: ClusterSettings): RedisOptions {
     connectTimeout: timeoutMs / 3,
     sentinelRetryStrategy: retryDelay,
     sentinelReconnectStrategy: retryDelay,
-    // Without it, writes go on to a deposed primary, which acknowledges them and then throws them away.
+    // Without it, writes go on to a former primary, which acknowledges them and then throws them away.
     failoverDetector: true,
   }
 }

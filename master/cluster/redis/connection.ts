@@ -25,13 +25,13 @@ export class RedisUnreachable extends BrineError {
 export interface ConnectionSetup {
   /** Shows in CLIENT LIST and in the log. */
   readonly name: string
-  /** Hears once of each outage, and of its end. */
+  /** Each outage is logged here once, and so is its end. */
   readonly log?: Logger
   /** For a connection that blocks, as in XREAD: the longest that it does so at a time. */
   readonly blocksForMs?: number
 }
 
-/** A connection that follows the primary. It dials at once, and again whenever the link breaks, until it is closed. */
+/** A connection that follows the primary. It connects at once, and again whenever the link breaks, until it is closed. */
 export class RedisConnection {
   /** For listening to events. Commands go through `run`. */
   readonly client: Redis
@@ -94,8 +94,8 @@ export class RedisConnection {
     }
   }
 
-  /** Throws the connection away and dials afresh. */
-  redial(): void {
+  /** Throws the connection away and connects again. */
+  reconnect(): void {
     if (this.connected) this.client.disconnect(true)
   }
 

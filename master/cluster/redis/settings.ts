@@ -101,8 +101,8 @@ export function parseRedisUrl(
 
 /** Reads `HOST`, `HOST:PORT` or `[IPV6]:PORT`. */
 export function parseAddress(text: string, defaultPort = REDIS_PORT): Address | undefined {
-  const url = /^[^/@?#]+$/.test(text) && URL.canParse(`redis://${text}`) && new URL(`redis://${text}`)
-  return url ? addressOf(url, defaultPort) : undefined
+  if (!/^[^/@?#]+$/.test(text) || !URL.canParse(`redis://${text}`)) return undefined
+  return addressOf(new URL(`redis://${text}`), defaultPort)
 }
 
 export function showAddress({ host, port }: Address): string {

@@ -1,6 +1,6 @@
 import type { JobStatus } from '../../../shared/protocol/job.ts'
 import type { DeliveryKey } from '../../core/store.ts'
-import type { Standing } from '../../store/contents.ts'
+import type { DeliveryState } from '../../store/contents.ts'
 import { redisKey } from './keys.ts'
 
 /**
@@ -38,7 +38,7 @@ export const STORE_PREFIX = redisKey('store', '')
 
 const JID_LENGTH = 20
 
-export function parseStanding(text: string): Standing {
+export function parseDeliveryState(text: string): DeliveryState {
   const [status, expiresAt, cancel, retcode, finishedAt] = text.split(',')
   return {
     status: status as JobStatus,

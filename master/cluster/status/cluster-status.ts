@@ -2,7 +2,7 @@ import type { Member } from '../members/member.ts'
 
 /** A Redis node or a Sentinel. */
 export interface Server {
-  /** The one spelling that is used throughout a picture. */
+  /** The one spelling that is used throughout a `ClusterStatus`. */
   readonly address: string
   /** Every spelling, by name and by number. */
   readonly aliases: readonly string[]
@@ -79,8 +79,8 @@ export function livePrimary({ nodes, primary }: ClusterStatus): RedisNode | unde
 }
 
 /** How the Sentinels that answer remember a server, other than as their primary. */
-export function memoriesOf(picture: ClusterStatus, address: string): Remembered[] {
-  return viewsOf(picture).flatMap(({ peers, replicas }) =>
+export function memoriesOf(cluster: ClusterStatus, address: string): Remembered[] {
+  return viewsOf(cluster).flatMap(({ peers, replicas }) =>
     [...peers, ...replicas].filter((each) => each.address === address),
   )
 }

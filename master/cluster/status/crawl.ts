@@ -15,7 +15,7 @@ interface Visit<Reading> {
 }
 
 /** Work that may start more work, and is waited for only so long. */
-export class Errands {
+export class PendingProbes {
   readonly #done = new Bell()
   #open = 0
   #isOver = false
@@ -40,7 +40,7 @@ export class Crawl<Reading extends { readonly id: string }> {
   readonly #visits = new Map<string, Visit<Reading>>()
 
   constructor(
-    private readonly errands: Errands,
+    private readonly pending: PendingProbes,
     private readonly ask: (address: Address) => Promise<Reading>,
   ) {}
 
@@ -50,13 +50,15 @@ export class Crawl<Reading extends { readonly id: string }> {
       if (address === undefined || this.#visits.has(text)) continue
       const visit: Visit<Reading> = { aliases: [text], fault: 'it does not answer' }
       this.#visits.set(text, visit)
-      this.errands.start(() => numbersOf(address).then((numbers) => visit.aliases.push(...numbers)))
-      this.errands.start(() =>
-        this.ask(address).then(
-          (reading) => Object.assign(visit, { reading, fault: undefined }),
-          (error: unknown) => Object.assign(visit, { fault: messageOf(error).replace(/^.* is unreachable: /, '') }),
-        ),
-      )
+      this.pending.start(() => numericAddressesOf(address).then((numbers) => visit.aliases.push(...numbers)))
+      this.pending.start(async () => {
+        try {
+          visit.reading = await this.ask(address)
+          visit.fault = undefined
+        } catch (error) {
+          visit.fault = messageOf(error).replace(/^.* is unreachable: /, '')
+        }
+      })
     }
   }
 
@@ -75,7 +77,7 @@ export class Crawl<Reading extends { readonly id: string }> {
   }
 }
 
-async function numbersOf({ host, port }: Address): Promise<string[]> {
+async function numericAddressesOf({ host, port }: Address): Promise<string[]> {
   const found = await lookup(host, { all: true }).catch(() => [])
   return found.map(({ address }) => showAddress({ host: address, port }))
 }

@@ -1,5 +1,5 @@
 import { counted, duration } from '../../../shared/base/text/words.ts'
-import { membersUp } from '../members/member.ts'
+import { DUPLICATE_HOST, membersUp } from '../members/member.ts'
 import { TREE_REMEDY, treeDifferences } from '../members/tree-differences.ts'
 import { asRedisWords } from '../redis/settings.ts'
 import {
@@ -10,7 +10,7 @@ import {
   type SeenMember,
   viewsOf,
 } from './cluster-status.ts'
-import { hasQuorum, replicasInStep, successors, votes } from './quorum.ts'
+import { hasQuorum, promotableReplicas, replicasInStep, votes } from './quorum.ts'
 
 /** From worst to best. `down` stops jobs; `degraded` means that something has failed; a `note` is only untidy. */
 const SEVERITIES = ['down', 'degraded', 'note'] as const
@@ -25,15 +25,15 @@ export type ClusterState = 'healthy' | 'degraded' | 'down'
 
 const BAD_LOGIN = /WRONGPASS|NOAUTH|NOPERM/
 
-const as =
+const findingMaker =
   (severity: Finding['severity']) =>
   (problem: string, next: string): Finding[] => [{ severity, problem, next }]
-const [down, degraded, note] = [as('down'), as('degraded'), as('note')]
+const [down, degraded, note] = [findingMaker('down'), findingMaker('degraded'), findingMaker('note')]
 
-/** All that is wrong, in the order in which to mend it. */
-export function findingsOf(picture: ClusterStatus): Finding[] {
+/** All that is wrong, in the order in which to fix it. */
+export function findingsOf(cluster: ClusterStatus): Finding[] {
   const all = [storeFindings, quorumFindings, sentinelFindings, nodeFindings, memberFindings].flatMap((find) =>
-    find(picture),
+    find(cluster),
   )
   return SEVERITIES.flatMap((severity) => all.filter((finding) => finding.severity === severity))
 }
@@ -43,52 +43,52 @@ export function clusterState(findings: readonly Finding[]): ClusterState {
   return worst === 'note' ? 'healthy' : worst
 }
 
-function storeFindings(picture: ClusterStatus): Finding[] {
-  const { sentinels } = picture
-  if (viewsOf(picture).length === 0 && sentinels.some(({ fault = '' }) => BAD_LOGIN.test(fault)))
+function storeFindings(cluster: ClusterStatus): Finding[] {
+  const { sentinels } = cluster
+  if (viewsOf(cluster).length === 0 && sentinels.some(({ fault = '' }) => BAD_LOGIN.test(fault)))
     return down('the Sentinels do not let this machine in', "correct 'redis_sentinel_password'")
-  const primary = livePrimary(picture)
-  if (primary === undefined) return withoutPrimary(picture)
+  const primary = livePrimary(cluster)
+  if (primary === undefined) return withoutPrimary(cluster)
   if (primary.refusal !== undefined) {
     const next = 'make room on it, by raising maxmemory or freeing its disk, or wait while it loads'
     return down(`the Redis primary ${primary.address} takes no writes: ${primary.refusal}`, next)
   }
-  if (picture.refusal !== undefined)
-    return down(picture.refusal, "compare this machine's cluster options with those of a master that works")
-  const inStep = replicasInStep(picture).length
-  if (inStep >= picture.minReplicas) return []
+  if (cluster.refusal !== undefined)
+    return down(cluster.refusal, "compare this machine's cluster options with those of a master that works")
+  const inStep = replicasInStep(cluster).length
+  if (inStep >= cluster.minReplicas) return []
   return down(
-    `no write is acknowledged: each needs ${counted(picture.minReplicas, 'replica')}, with ${inStep} in step`,
+    `no write is acknowledged: each needs ${counted(cluster.minReplicas, 'replica')}, with ${inStep} in step`,
     `start a stopped replica, or a new one with 'replicaof ${asRedisWords(primary.address)}'`,
   )
 }
 
-function withoutPrimary(picture: ClusterStatus): Finding[] {
-  const { primary, nodes, sentinels } = picture
+function withoutPrimary(cluster: ClusterStatus): Finding[] {
+  const { primary, nodes, sentinels } = cluster
   const fault = nodes.find(({ address }) => address === primary)?.fault ?? 'it says that it is a replica'
   const problem =
     primary === undefined ? 'no Redis primary can be found' : `the Redis primary ${primary} is out: ${fault}`
   if (BAD_LOGIN.test(fault)) return down(problem, "correct the password in 'redis_url' or 'redis_password'")
-  if (hasQuorum(picture) && successors(picture).length > 0)
+  if (hasQuorum(cluster) && promotableReplicas(cluster).length > 0)
     return down(
       problem,
       'wait: the Sentinels can replace it, which takes their down-after-milliseconds and a little more',
     )
   const [survivor] = nodes.filter(({ role }) => role === 'replica').sort((a, b) => (b.offset ?? 0) - (a.offset ?? 0))
   const source = survivor === undefined ? 'backup=FILE' : `replica=${survivor.address}`
-  const start = sentinels.length > 0 && !hasQuorum(picture) ? 'start Redis and the stopped Sentinels' : 'start it again'
+  const start = sentinels.length > 0 && !hasQuorum(cluster) ? 'start Redis and the stopped Sentinels' : 'start it again'
   // From a machine that is cut off, a healthy cluster looks just like this.
-  const isDark = [...nodes, ...sentinels].every((server) => server.fault !== undefined)
-  const first = isDark ? 'nothing answers here, so first ask from another machine. If it agrees, ' : ''
+  const nothingAnswers = [...nodes, ...sentinels].every((server) => server.fault !== undefined)
+  const first = nothingAnswers ? 'nothing answers here, so first ask from another machine. If it agrees, ' : ''
   return down(
     problem,
     `${first}${start}. If that cannot be done, set up a new Redis and: brine-run cluster.recover ${source}`,
   )
 }
 
-function quorumFindings(picture: ClusterStatus): Finding[] {
-  if (picture.sentinels.every(({ fault = '' }) => BAD_LOGIN.test(fault))) return []
-  const { up, known, needed } = votes(picture)
+function quorumFindings(cluster: ClusterStatus): Finding[] {
+  if (cluster.sentinels.every(({ fault = '' }) => BAD_LOGIN.test(fault))) return []
+  const { up, known, needed } = votes(cluster)
   if (up < needed) {
     const alone = up === 0 ? ', and a master that reconnects cannot find it' : ''
     return degraded(
@@ -97,42 +97,42 @@ function quorumFindings(picture: ClusterStatus): Finding[] {
         'If they are gone for good: brine-run cluster.recover',
     )
   }
-  const named = new Set(viewsOf(picture).map(({ primary }) => primary))
-  if (named.size === 1 && !viewsOf(picture).some(({ failingOver }) => failingOver)) return []
+  const named = new Set(viewsOf(cluster).map(({ primary }) => primary))
+  if (named.size === 1 && !viewsOf(cluster).some(({ failingOver }) => failingOver)) return []
   return degraded(
     `a failover is under way; the Sentinels name ${[...named].join(' and ')} as the primary`,
     'wait. If it lasts over a minute, check the network between the Sentinels',
   )
 }
 
-function sentinelFindings(picture: ClusterStatus): Finding[] {
-  const removable = hasQuorum(picture)
-  return picture.sentinels.flatMap(({ address, fault, configured }) => {
+function sentinelFindings(cluster: ClusterStatus): Finding[] {
+  const removable = hasQuorum(cluster)
+  return cluster.sentinels.flatMap(({ address, fault, configured }) => {
     const list = "'redis_sentinels' on every master and worker, for their next restart"
     if (fault === undefined)
       return configured ? [] : note(`the Sentinel ${address} is not among this machine's options`, `add it to ${list}`)
-    if (removable && memoriesOf(picture, address).length === 0)
+    if (removable && memoriesOf(cluster, address).length === 0)
       return note(`the Sentinel ${address} does not answer, and the others do not count it`, `take it out of ${list}`)
-    return degraded(`the Sentinel ${address} is out: ${fault}`, nextForServer(picture, address))
+    return degraded(`the Sentinel ${address} is out: ${fault}`, nextForServer(cluster, address))
   })
 }
 
-function nodeFindings(picture: ClusterStatus): Finding[] {
-  return picture.nodes.flatMap((node) => [
-    ...(node.address === picture.primary ? [] : replicaFindings(picture, node)),
+function nodeFindings(cluster: ClusterStatus): Finding[] {
+  return cluster.nodes.flatMap((node) => [
+    ...(node.address === cluster.primary ? [] : replicaFindings(cluster, node)),
     ...(node.hazards ?? []).flatMap((setting) =>
       degraded(`Redis at ${node.address} can lose data`, `set '${setting}' there, and in its configuration file`),
     ),
   ])
 }
 
-function replicaFindings(picture: ClusterStatus, { address, fault, role, inStep }: RedisNode): Finding[] {
+function replicaFindings(cluster: ClusterStatus, { address, fault, role, inStep }: RedisNode): Finding[] {
   // Without Sentinels, no master ever needs to reach a replica.
-  if (inStep && picture.sentinels.length === 0) return []
-  if (fault !== undefined) return degraded(`Redis at ${address} is out: ${fault}`, nextForServer(picture, address))
-  if (inStep || livePrimary(picture) === undefined) return []
+  if (inStep && cluster.sentinels.length === 0) return []
+  if (fault !== undefined) return degraded(`Redis at ${address} is out: ${fault}`, nextForServer(cluster, address))
+  if (inStep || livePrimary(cluster) === undefined) return []
   if (role === 'primary') {
-    const next = `wait for the Sentinels to demote it, or else make it a replica of ${picture.primary}`
+    const next = `wait for the Sentinels to demote it, or else make it a replica of ${cluster.primary}`
     return degraded(`Redis at ${address} takes itself for the primary too`, next)
   }
   return degraded(
@@ -141,16 +141,16 @@ function replicaFindings(picture: ClusterStatus, { address, fault, role, inStep 
   )
 }
 
-function nextForServer(picture: ClusterStatus, address: string): string {
-  const memories = memoriesOf(picture, address)
+function nextForServer(cluster: ClusterStatus, address: string): string {
+  const memories = memoriesOf(cluster, address)
   if (memories.length > 0 && memories.every(({ down }) => !down))
     return "the Sentinels still reach it: if that lasts, check the network from here, and this machine's passwords"
-  if (!hasQuorum(picture) || livePrimary(picture) === undefined) return 'start it again'
+  if (!hasQuorum(cluster) || livePrimary(cluster) === undefined) return 'start it again'
   return `start it again. If it is gone for good, remove first, then add: brine-run cluster.remove ${address}`
 }
 
-function memberFindings(picture: ClusterStatus): Finding[] {
-  const { members, current, unreadable, takenAt = 0 } = picture
+function memberFindings(cluster: ClusterStatus): Finding[] {
+  const { members, current, unreadable, takenAt = 0 } = cluster
   if (!current) {
     return members
       .filter(({ listening }) => listening === false)
@@ -168,7 +168,8 @@ function memberFindings(picture: ClusterStatus): Finding[] {
   ]
 }
 
-function findingsOfMember({ name, role, state, seenAt, twin, drainMs }: SeenMember, now: number): Finding[] {
+function findingsOfMember(member: SeenMember, now: number): Finding[] {
+  const { name, role, state, seenAt, drainMs } = member
   const ago = duration(now - seenAt)
   if (state !== 'up') {
     return degraded(
@@ -176,7 +177,7 @@ function findingsOfMember({ name, role, state, seenAt, twin, drainMs }: SeenMemb
       `start it again. If it is gone for good: brine-run cluster.remove ${name}`,
     )
   }
-  if (twin !== undefined)
+  if (member[DUPLICATE_HOST] !== undefined)
     return degraded(`two ${role}s are named ${name}`, "give each its own 'cluster_node_name', and restart them")
   if (drainMs === undefined) return []
   return note(

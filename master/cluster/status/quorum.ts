@@ -27,28 +27,28 @@ export function votesNeeded(known: number, quorum: number): number {
 }
 
 /** The count of the Sentinel that is best placed to lead a failover. A vote counts only if it answers here too. */
-export function votes(picture: ClusterStatus, lost = NONE): Votes {
-  const voters = picture.sentinels.filter(({ address, view }) => view !== undefined && !lost.has(address))
+export function votes(cluster: ClusterStatus, lost = NONE): Votes {
+  const voters = cluster.sentinels.filter(({ address, view }) => view !== undefined && !lost.has(address))
   const count = ({ peers, quorum }: SentinelView): Votes => ({
     up: 1 + peers.filter(({ address, down }) => !down && voters.some((each) => each.address === address)).length,
     known: 1 + peers.length,
     needed: votesNeeded(1 + peers.length, quorum),
   })
   const counts = voters.flatMap(({ view }) => (view === undefined ? [] : [count(view)]))
-  const known = picture.sentinels.length
-  const nobody = { up: 0, known, needed: votesNeeded(known, viewsOf(picture)[0]?.quorum ?? 1) }
+  const known = cluster.sentinels.length
+  const nobody = { up: 0, known, needed: votesNeeded(known, viewsOf(cluster)[0]?.quorum ?? 1) }
   return counts.sort((a, b) => b.up - b.needed - (a.up - a.needed))[0] ?? nobody
 }
 
-export function hasQuorum(picture: ClusterStatus, lost = NONE): boolean {
-  const { up, needed } = votes(picture, lost)
+export function hasQuorum(cluster: ClusterStatus, lost = NONE): boolean {
+  const { up, needed } = votes(cluster, lost)
   return up >= needed
 }
 
 /** The replicas that the Sentinels could promote. */
-export function successors(picture: ClusterStatus, lost = NONE): string[] {
-  const known = viewsOf(picture).flatMap(({ replicas }) => replicas.filter(({ down }) => !down))
-  return picture.nodes
+export function promotableReplicas(cluster: ClusterStatus, lost = NONE): string[] {
+  const known = viewsOf(cluster).flatMap(({ replicas }) => replicas.filter(({ down }) => !down))
+  return cluster.nodes
     .filter(
       ({ address, electable }) => electable && !lost.has(address) && known.some((each) => each.address === address),
     )
@@ -60,13 +60,13 @@ export function replicasInStep({ nodes }: ClusterStatus, lost = NONE): string[] 
 }
 
 /** Whether writes would be acknowledged, after a failover if need be. */
-export function canWrite(picture: ClusterStatus, lost = NONE): boolean {
-  const primary = livePrimary(picture)
+export function canWrite(cluster: ClusterStatus, lost = NONE): boolean {
+  const primary = livePrimary(cluster)
   if (primary === undefined || primary.refusal !== undefined) return false
-  const replicas = replicasInStep(picture, lost)
-  if (!lost.has(primary.address)) return replicas.length >= picture.minReplicas
-  const promotable = successors(picture, lost).some((address) => replicas.includes(address))
-  return hasQuorum(picture, lost) && promotable && replicas.length - 1 >= picture.minReplicas
+  const replicas = replicasInStep(cluster, lost)
+  if (!lost.has(primary.address)) return replicas.length >= cluster.minReplicas
+  const promotable = promotableReplicas(cluster, lost).some((address) => replicas.includes(address))
+  return hasQuorum(cluster, lost) && promotable && replicas.length - 1 >= cluster.minReplicas
 }
 
 /** The masters that minions can go to. */
@@ -74,20 +74,20 @@ export function servingMasters(members: readonly Member[], lost = NONE): Member[
   return membersUp(members, 'master').filter(({ name, drainMs }) => drainMs === undefined && !lost.has(name))
 }
 
-export function tolerance(picture: ClusterStatus, lost = NONE): Tolerance {
+export function tolerance(cluster: ClusterStatus, lost = NONE): Tolerance {
   const spare = (servers: readonly RedisNode[], holds: typeof canWrite): number => {
     const candidates = servers.filter(
       ({ address, fault, inStep }) => (fault === undefined || inStep) && !lost.has(address),
     )
     const addresses = candidates.map(({ address }) => address)
-    return fewestFatal(addresses, lost, (gone) => holds(picture, gone)) - 1
+    return fewestFatal(addresses, lost, (gone) => holds(cluster, gone)) - 1
   }
   return {
     // A drained master takes minions again when no other is left.
     masters:
-      membersUp(picture.current ? picture.members : [], 'master').filter(({ name }) => !lost.has(name)).length - 1,
-    redis: spare(picture.nodes, canWrite),
-    sentinels: picture.sentinels.length === 0 ? undefined : spare(picture.sentinels, hasQuorum),
+      membersUp(cluster.current ? cluster.members : [], 'master').filter(({ name }) => !lost.has(name)).length - 1,
+    redis: spare(cluster.nodes, canWrite),
+    sentinels: cluster.sentinels.length === 0 ? undefined : spare(cluster.sentinels, hasQuorum),
   }
 }
 

@@ -18,25 +18,25 @@ const HEADLINES: Readonly<Record<ClusterState, string>> = {
 export type Status = ReturnType<typeof statusOf>
 
 /** What `cluster.status` returns. Every field is always there, as null where it is not known. */
-export function statusOf(picture: ClusterStatus) {
-  const findings = findingsOf(picture)
+export function statusOf(cluster: ClusterStatus) {
+  const findings = findingsOf(cluster)
   const state = clusterState(findings)
-  const spare = tolerance(picture)
+  const spare = tolerance(cluster)
   const membersWith = (role: SeenMember['role']) =>
-    picture.members.filter((member) => member.role === role).map((member) => memberRow(member, picture))
+    cluster.members.filter((member) => member.role === role).map((member) => memberRow(member, cluster))
   return {
     state,
     failures_tolerated: state === 'down' ? 0 : failuresTolerated(spare),
     tolerance: toleranceRow(spare),
     findings: findings.map((finding) => ({ ...finding })),
-    members_current: picture.current,
-    members_as_of: picture.takenAt === undefined ? null : new Date(picture.takenAt).toISOString(),
+    members_current: cluster.current,
+    members_as_of: cluster.takenAt === undefined ? null : new Date(cluster.takenAt).toISOString(),
     masters: membersWith('master'),
     workers: membersWith('worker'),
-    redis: picture.nodes.map((node) => nodeRow(node, picture)),
-    min_replicas: picture.minReplicas,
-    sentinels: picture.sentinels.map(sentinelRow),
-    quorum: picture.sentinels.length === 0 ? null : { ...votes(picture) },
+    redis: cluster.nodes.map((node) => nodeRow(node, cluster)),
+    min_replicas: cluster.minReplicas,
+    sentinels: cluster.sentinels.map(sentinelRow),
+    quorum: cluster.sentinels.length === 0 ? null : { ...votes(cluster) },
   } satisfies Plain
 }
 
@@ -50,10 +50,9 @@ function toleranceRow({ masters, redis, sentinels }: Tolerance) {
 
 function memberRow(member: SeenMember, { current, members, takenAt = 0 }: ClusterStatus) {
   const { name, role, host, port, version, trees, listening, drainMs } = member
-  const guess = listening === undefined ? 'unknown' : listening ? 'listening' : 'unreachable'
   const common = {
     name,
-    state: current ? member.state : guess,
+    state: current ? member.state : portState(listening),
     address: port === undefined ? host : showAddress({ host, port }),
     version,
     silent_seconds: Math.max(0, Math.floor((takenAt - member.seenAt) / 1000)),
@@ -65,12 +64,17 @@ function memberRow(member: SeenMember, { current, members, takenAt = 0 }: Cluste
     : { ...common, threads: member.threads, unfit: (live && whyUnfit(member, members)) || null }
 }
 
-function nodeRow({ address, role, fault, inStep, offset }: RedisNode, picture: ClusterStatus) {
-  const head = livePrimary(picture)?.offset ?? 0
+function portState(listening: boolean | undefined): string {
+  if (listening === undefined) return 'unknown'
+  return listening ? 'listening' : 'unreachable'
+}
+
+function nodeRow({ address, role, fault, inStep, offset }: RedisNode, cluster: ClusterStatus) {
+  const head = livePrimary(cluster)?.offset ?? 0
   return {
     address,
     state: fault === undefined ? 'up' : 'unreachable',
-    role: role ?? (address === picture.primary ? 'primary' : null),
+    role: role ?? (address === cluster.primary ? 'primary' : null),
     in_step: role === 'replica' || inStep ? inStep === true : null,
     lag_bytes: inStep && offset !== undefined ? Math.max(0, head - offset) : null,
     fault: fault ?? null,
@@ -81,14 +85,11 @@ function sentinelRow({ address, fault, view }: Sentinel) {
   return { address, state: view ? 'up' : 'unreachable', primary: view?.primary ?? null, fault: fault ?? null }
 }
 
-/** The verdict and what to do come first, and the detail after. */
+/** The overall state and what to do come first, and the detail after. */
 export function statusText(status: Status): string {
   const { state, findings, quorum, members_current, members_as_of } = status
-  const asOf = members_current
-    ? ''
-    : members_as_of === null
-      ? ' (not known here)'
-      : ` (as last known, at ${members_as_of})`
+  const lastKnown = members_as_of === null ? ' (not known here)' : ` (as last known, at ${members_as_of})`
+  const asOf = members_current ? '' : lastKnown
   const count = quorum && ` (${quorum.up} of ${quorum.known} up, ${quorum.needed} needed for a failover)`
   const paragraphs = [
     [HEADLINES[state], ...(state === 'down' ? [] : [toleranceText(status)])],
@@ -132,8 +133,8 @@ function memberCells(row: Status['masters'][number]): string[] {
 }
 
 function nodeCells({ address, state, role, in_step, lag_bytes, fault }: Status['redis'][number]): string[] {
-  const progress = in_step === null ? '' : in_step ? `in step, ${lag_bytes} bytes behind` : 'not in step'
-  return [address, state, role ?? '', fault ?? progress]
+  const progress = in_step ? `in step, ${lag_bytes} bytes behind` : 'not in step'
+  return [address, state, role ?? '', fault ?? (in_step === null ? '' : progress)]
 }
 
 function sentinelCells({ address, state, primary, fault }: Status['sentinels'][number]): string[] {

@@ -2,12 +2,12 @@ import { messageOf } from '../../../shared/base/errors/brine-error.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { LastKnown } from '../members/last-known.ts'
 import type { Roster } from '../members/member.ts'
-import { Registry } from '../members/registry.ts'
+import { MemberRegistry } from '../members/registry.ts'
 import { askNode, askSentinel } from '../redis/connection.ts'
 import { type Address, type ClusterSettings, showAddress, showStore } from '../redis/settings.ts'
 import { readHeader, requireServing } from '../store/header.ts'
 import type { ClusterStatus, RedisNode, Remembered, Sentinel, Server } from './cluster-status.ts'
-import { Crawl, Errands, type Visited } from './crawl.ts'
+import { Crawl, PendingProbes, type Visited } from './crawl.ts'
 import { isListening, type NodeReading, readNode, readSentinel, type SentinelReading } from './probes.ts'
 
 /** For one server, for all of them, and then for masters' ports. With the start of the command, they come to under 5 s. */
@@ -16,27 +16,27 @@ const CRAWL_MS = 2700
 const PORT_MS = 500
 
 /** What only a primary is asked for. */
-interface Contents {
+interface StoreReading {
   readonly roster?: Roster
   readonly storeRefusal?: string
 }
 
-type NodeVisit = Visited<NodeReading & Contents>
+type NodeVisit = Visited<NodeReading & StoreReading>
 
 /** Asks every Sentinel and Redis node directly, so it needs no master and no working store. */
-export async function survey(cluster: ClusterSettings, options: MasterOptions): Promise<ClusterStatus> {
-  const settings = { ...cluster, timeoutMs: SILENCE_MS }
+export async function survey(given: ClusterSettings, options: MasterOptions): Promise<ClusterStatus> {
+  const settings = { ...given, timeoutMs: SILENCE_MS }
   const { route } = settings
-  const registry = new Registry(settings)
+  const registry = new MemberRegistry(settings)
   const lastKnown = await new LastKnown(options).load()
-  const errands = new Errands()
+  const pending = new PendingProbes()
 
-  const nodes: Crawl<NodeReading & Contents> = new Crawl(errands, async (address) => {
+  const nodes: Crawl<NodeReading & StoreReading> = new Crawl(pending, async (address) => {
     const reading = await visitNode(settings, registry, address)
     nodes.visit(...reading.replicas.map((replica) => replica.address))
     return reading
   })
-  const sentinels: Crawl<SentinelReading> = new Crawl(errands, async (address) => {
+  const sentinels: Crawl<SentinelReading> = new Crawl(pending, async (address) => {
     const name = route.kind === 'sentinel' ? route.name : ''
     const reading = await askSentinel(settings, address, (sentinel) => readSentinel(sentinel, name))
     const { primary, replicas, peers } = reading.view
@@ -47,13 +47,17 @@ export async function survey(cluster: ClusterSettings, options: MasterOptions): 
   if (route.kind === 'direct') nodes.visit(showAddress(route.address))
   else sentinels.visit(...route.sentinels.map(showAddress))
   nodes.visit(...(lastKnown?.nodes ?? []))
-  await errands.finish(CRAWL_MS)
+  await pending.finish(CRAWL_MS)
 
-  const picture = compose(settings, nodes.servers(), sentinels.servers(), lastKnown)
-  return picture.current ? picture : withListening(picture)
+  const cluster = compose(settings, nodes.servers(), sentinels.servers(), lastKnown)
+  return cluster.current ? cluster : withListening(cluster)
 }
 
-function visitNode(settings: ClusterSettings, registry: Registry, address: Address): Promise<NodeReading & Contents> {
+function visitNode(
+  settings: ClusterSettings,
+  registry: MemberRegistry,
+  address: Address,
+): Promise<NodeReading & StoreReading> {
   return askNode(settings, address, async (redis) => {
     const reading = await readNode(redis, settings)
     if (reading.role !== 'primary') return reading
@@ -85,10 +89,12 @@ function compose(
     ...(reading?.replicas ?? []).map(({ address }) => spelling(nodeVisits, address)),
     ...sentinels.flatMap(({ view }) => (view ? [view.primary, ...view.replicas.map(({ address }) => address)] : [])),
   ]
-  const isTold = reading?.role === 'primary' || sentinels.some(({ view }) => view !== undefined)
+  const areNodesListed = reading?.role === 'primary' || sentinels.some(({ view }) => view !== undefined)
   return {
     primary,
-    nodes: nodeVisits.filter(({ address }) => !isTold || named.includes(address)).map((each) => nodeOf(each, reading)),
+    nodes: nodeVisits
+      .filter(({ address }) => !areNodesListed || named.includes(address))
+      .map((each) => nodeOf(each, reading)),
     sentinels,
     minReplicas: Math.max(minReplicas, reading?.minReplicasToWrite ?? 0),
     refusal: reading?.storeRefusal,
@@ -141,12 +147,12 @@ function spelling(servers: readonly Server[], alias: string): string {
 }
 
 /** With no heartbeats to go by, an open port is all that can be learnt of a master. */
-async function withListening(picture: ClusterStatus): Promise<ClusterStatus> {
+async function withListening(cluster: ClusterStatus): Promise<ClusterStatus> {
   const members = await Promise.all(
-    picture.members.map(async (member) => {
+    cluster.members.map(async (member) => {
       const { host, port } = member
       return port === undefined ? member : { ...member, listening: await isListening({ host, port }, PORT_MS) }
     }),
   )
-  return { ...picture, members }
+  return { ...cluster, members }
 }

@@ -5,8 +5,8 @@ import { type ClusterSettings, showStore } from '../redis/settings.ts'
 import { type Header, headerOf, RECOVER_STEP, readHeader, replaceHeader, requireServing } from './header.ts'
 import { isFenced } from './script.ts'
 
-/** A master that has served minions before, under this identity. */
-export interface Candidate {
+/** The identity of the store that this master has served minions from before. */
+export interface PreviousStore {
   readonly publicKey: Uint8Array
   readonly epoch: number
   /** The file that says so: its own SQLite store, or its note of the cluster that it was in. */
@@ -14,33 +14,33 @@ export interface Candidate {
   readonly wasSingle: boolean
 }
 
-/** Gives the header of the cluster that this master may join. One with no past founds a cluster in an empty store. */
+/** Gives the header of the cluster that this master may join. A new master creates a cluster in an empty store. */
 export async function admit(
   redis: Redis,
   settings: ClusterSettings,
-  candidate: Candidate | undefined,
+  previous: PreviousStore | undefined,
 ): Promise<Header> {
   const subject = showStore(settings)
-  if (candidate === undefined) await foundIfEmpty(redis, settings)
+  if (previous === undefined) await createIfEmpty(redis, settings)
   const found = await readHeader(redis, settings)
-  if (found === undefined && candidate?.wasSingle) {
+  if (found === undefined && previous?.wasSingle) {
     throw new BrineError(
       'denied',
-      `this master has a store of its own, ${candidate.file}, and ${subject} is empty. Move the one into the other: brine-run store.migrate to=redis`,
+      `this master has a store of its own, ${previous.file}, and ${subject} is empty. Move the one into the other: brine-run store.migrate to=redis`,
     )
   }
-  if (found === undefined && candidate !== undefined) {
+  if (found === undefined && previous !== undefined) {
     throw new BrineError(
       'denied',
-      `this master belongs to a cluster, but ${subject} is empty. If that is the right Redis, build the store again: ${RECOVER_STEP}. To start a new cluster, whose key the minions will refuse, remove ${candidate.file}`,
+      `this master belongs to a cluster, but ${subject} is empty. If that is the right Redis, build the store again: ${RECOVER_STEP}. To start a new cluster, whose key the minions will refuse, remove ${previous.file}`,
     )
   }
   const header = requireServing(found, subject)
-  if (candidate !== undefined) checkCandidate(candidate, header, subject)
+  if (previous !== undefined) checkSameCluster(previous, header, subject)
   return header
 }
 
-function checkCandidate({ publicKey, epoch, file }: Candidate, header: Header, subject: string): void {
+function checkSameCluster({ publicKey, epoch, file }: PreviousStore, header: Header, subject: string): void {
   if (!sameBytes(publicKey, header.publicKey)) {
     throw new BrineError(
       'denied',
@@ -55,7 +55,7 @@ function checkCandidate({ publicKey, epoch, file }: Candidate, header: Header, s
   }
 }
 
-async function foundIfEmpty(redis: Redis, settings: ClusterSettings): Promise<void> {
+async function createIfEmpty(redis: Redis, settings: ClusterSettings): Promise<void> {
   const header = headerOf({ secretKey: new KeyPair().secretKey, epoch: 1 }, 'serving')
   await replaceHeader(redis, settings, undefined, header).catch((error: unknown) => {
     if (!isFenced(error)) throw error

@@ -13,7 +13,7 @@ import {
 } from '../../core/store.ts'
 import { numberOrNull } from '../redis/store-layout.ts'
 
-type Call = Pick<NewJob, 'fun' | 'args'>
+type EncodedCall = Pick<NewJob, 'fun' | 'args'>
 
 /** Turns the store's values into what Redis holds, and back. Nothing that it gives shares memory with a reply. */
 export class Codec {
@@ -38,12 +38,12 @@ export class Codec {
     return { call: this.lockCall(job), details: this.lock(Buffer.from(JSON.stringify(details))) }
   }
 
-  lockCall({ fun, args }: Call): Uint8Array {
+  lockCall({ fun, args }: EncodedCall): Uint8Array {
     return this.lock(pack({ fun, args }))
   }
 
-  call(locked: Uint8Array): Call {
-    const { fun, args } = unpack(this.#vault.unlock(locked)) as Call
+  call(locked: Uint8Array): EncodedCall {
+    const { fun, args } = unpack(this.#vault.unlock(locked)) as EncodedCall
     return { fun, args: new Uint8Array(args) }
   }
 

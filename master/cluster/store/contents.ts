@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis'
 import type { Identity } from '../../core/store.ts'
 import type { Contents, Item } from '../../store/contents.ts'
-import { joinDelivery, STORE_PREFIX as P, pairs, parseStanding } from '../redis/store-layout.ts'
+import { joinDelivery, STORE_PREFIX as P, pairs, parseDeliveryState } from '../redis/store-layout.ts'
 import { Codec, parseKey } from './codec.ts'
 import { markedHighstates } from './highstates.ts'
 import { slices } from './reads.ts'
@@ -78,11 +78,11 @@ async function* jobItems(redis: Redis, codec: Codec, jid: string): AsyncIterable
         redis.zmscore(`${P}outbox`, ...minions.map((minion) => joinDelivery({ jid, minion }))),
       ])
       for (const [at, [minion, text]] of some.entries()) {
-        const standing = parseStanding(String(text))
+        const state = parseDeliveryState(String(text))
         // A report that came after its delivery was read belongs to a later moment.
-        const locked = standing.retcode === null ? null : payloads[at]
+        const locked = state.retcode === null ? null : payloads[at]
         const payload = locked ? codec.unlock(locked) : null
-        yield { kind: 'delivery', jid, minion, ...standing, payload, inOutbox: payload !== null && outbox[at] !== null }
+        yield { kind: 'delivery', jid, minion, ...state, payload, inOutbox: payload !== null && outbox[at] !== null }
       }
     }
   }
@@ -94,7 +94,9 @@ async function* scan(redis: Redis, hash: string): AsyncIterable<[string, Buffer]
   let cursor = '0'
   do {
     const [next, flat] = await redis.hscanBuffer(P + hash, cursor, 'COUNT', PAGE)
-    yield pairs(flat).filter(([field]) => !seen.has(field) && seen.add(field))
+    const fresh = new Map(pairs(flat).filter(([field]) => !seen.has(field)))
+    for (const field of fresh.keys()) seen.add(field)
+    yield [...fresh]
     cursor = String(next)
   } while (cursor !== '0')
 }

@@ -25,7 +25,7 @@ export function headerOf({ secretKey, epoch }: Identity, state: Header['state'])
   return { secretKey, epoch, publicKey: new KeyPair(secretKey).publicKey, state }
 }
 
-/** Every script compares this with the store's own, which fences off a master that opened it in an earlier life. */
+/** Every script compares this with the store's own, which fences off a master that opened it before the header changed. */
 export function stampOf(header: Header | undefined): string {
   return header === undefined ? '' : [STORE_FORMAT, hex(header.publicKey), header.epoch, header.state].join(' ')
 }

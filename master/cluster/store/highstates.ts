@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis'
 import type { Highstate } from '../../core/store.ts'
 import { asksForOwnHighstate, isOwnHighstate } from '../../store/own-highstate.ts'
-import { STORE_PREFIX as P, parseStanding } from '../redis/store-layout.ts'
+import { STORE_PREFIX as P, parseDeliveryState } from '../redis/store-layout.ts'
 import type { Codec } from './codec.ts'
 import type { Writer } from './writer.ts'
 
@@ -53,12 +53,12 @@ async function* highstatesOfJob(
   if (!asksForOwnHighstate({ fun, args })) return
   for (const minion of await redis.hkeys(`${P}reports:${jid}`)) {
     if ((sought.get(minion) ?? '') < jid) continue
-    const [standing, locked] = await Promise.all([
+    const [state, locked] = await Promise.all([
       redis.hget(`${P}deliveries:${jid}`, minion),
       redis.hgetBuffer(`${P}reports:${jid}`, minion),
     ])
-    if (!standing || !locked) continue
-    const { status, cancel, retcode, finishedAt } = parseStanding(standing)
+    if (!state || !locked) continue
+    const { status, cancel, retcode, finishedAt } = parseDeliveryState(state)
     if (status !== 'succeeded' && (status !== 'failed' || cancel)) continue
     const payload = codec.unlock(locked)
     const ending = { status, retcode: retcode ?? 0, finishedAt: finishedAt ?? 0, endedAt: finishedAt ?? 0 }

@@ -4,25 +4,25 @@ import type { MasterConfig, MasterPaths } from '../../core/config.ts'
 import type { Store } from '../../core/store.ts'
 import { openSqliteStore } from '../../store/sqlite-store.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
-import type { Candidate } from './admission.ts'
+import type { PreviousStore } from './admission.ts'
 import { readClusterPin, writeClusterPin } from './cluster-pin.ts'
 import { openRedisStore, type RedisStoreSetup } from './redis-store.ts'
 
-/** Joins the cluster if this machine's past allows it, and notes that it has. */
+/** Joins the cluster if the store that this machine used before allows it, and notes that it has. */
 export async function openClusterStore(
   { paths, options }: MasterConfig,
   settings: ClusterSettings,
   setup: RedisStoreSetup,
 ): Promise<Store> {
-  const candidate = await candidateOf(paths)
+  const previous = await previousStoreOf(paths)
   const store = await openRedisStore(settings, {
     ...setup,
-    candidate,
+    previous,
     keptBytes: options.keep_jobs_megabytes * 2 ** 20,
   })
   try {
     const { secretKey, epoch } = await store.identity()
-    if (candidate?.file !== paths.clusterPin || candidate.epoch !== epoch)
+    if (previous?.file !== paths.clusterPin || previous.epoch !== epoch)
       await writeClusterPin(paths.clusterPin, { publicKey: new KeyPair(secretKey).publicKey, epoch })
     return store
   } catch (error) {
@@ -31,7 +31,7 @@ export async function openClusterStore(
   }
 }
 
-async function candidateOf(paths: MasterPaths): Promise<Candidate | undefined> {
+async function previousStoreOf(paths: MasterPaths): Promise<PreviousStore | undefined> {
   if (!existsSync(paths.store)) {
     const pin = await readClusterPin(paths.clusterPin)
     return pin && { ...pin, file: paths.clusterPin, wasSingle: false }

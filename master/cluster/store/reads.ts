@@ -8,7 +8,7 @@ import type {
   StoredRecord,
   StoreReads,
 } from '../../core/store.ts'
-import { pairs, parseStanding, recordName, splitDelivery } from '../redis/store-layout.ts'
+import { pairs, parseDeliveryState, recordName, splitDelivery } from '../redis/store-layout.ts'
 import { type Codec, parseKey } from './codec.ts'
 
 /** Bounds one script, since every other client of Redis waits for it. */
@@ -126,24 +126,24 @@ function jobReads(
 
     deliveries: async (jid) =>
       pairs(await ask('whole', { hash: `deliveries:${jid}` }))
-        .map(([minion, standing]) => deliveryOf(jid, minion, standing))
+        .map(([minion, state]) => deliveryOf(jid, minion, state))
         .sort(by(({ minion }) => minion)),
 
     outcomes: async (jid, minions) =>
       (await ask<[Buffer, Buffer, Buffer?][]>('outcomes', { jid, minions: [...new Set(minions)].sort() })).map(
-        ([minion, standing, locked]) => ({
-          ...deliveryOf(jid, String(minion), standing),
+        ([minion, state, locked]) => ({
+          ...deliveryOf(jid, String(minion), state),
           payload: locked === undefined ? null : codec.unlock(locked),
         }),
       ),
 
     async owed(minion, after) {
       const [rows, more] = await ask<[Row[], number]>('owed', { minion, after })
-      const orders = rows.map(([jid, standing, call]) => {
-        const { status, cancel } = parseStanding(String(standing))
+      const jobs = rows.map(([jid, state, call]) => {
+        const { status, cancel } = parseDeliveryState(String(state))
         return { jid: String(jid), ...codec.call(call), claimed: status === 'running', cancel }
       })
-      return { jobs: orders, more: more === 1 }
+      return { jobs, more: more === 1 }
     },
 
     async overdue(now) {
@@ -161,8 +161,8 @@ function jobReads(
   }
 }
 
-function deliveryOf(jid: string, minion: string, standing: Buffer): Delivery {
-  const { status, retcode, finishedAt, expiresAt } = parseStanding(String(standing))
+function deliveryOf(jid: string, minion: string, state: Buffer): Delivery {
+  const { status, retcode, finishedAt, expiresAt } = parseDeliveryState(String(state))
   return { jid, minion, status, retcode, finishedAt, held: expiresAt === null }
 }
 

@@ -3,7 +3,7 @@ import { type Logger, silentLogger } from '../../../shared/system/log/logger.ts'
 import type { Store, StoreOptions } from '../../core/store.ts'
 import { isReply, parseInfo, RedisConnection, RedisUnreachable } from '../redis/connection.ts'
 import { type ClusterSettings, showStore } from '../redis/settings.ts'
-import { admit, type Candidate } from './admission.ts'
+import { admit, type PreviousStore } from './admission.ts'
 import { Codec } from './codec.ts'
 import { checkMembership, type Header, stampOf } from './header.ts'
 import { upgradeHighstates } from './highstates.ts'
@@ -22,14 +22,14 @@ export const WRITER_NAME = 'store'
 export interface RedisStoreSetup extends StoreOptions {
   readonly log?: Logger
   /** What this machine remembers of the store that it used before. */
-  readonly candidate?: Candidate
+  readonly previous?: PreviousStore
   /** The cap on the history, to compare with Redis's own. */
   readonly keptBytes?: number
 }
 
 /** The store of a cluster. A master that may not join it has changed nothing when it is refused. */
 export async function openRedisStore(settings: ClusterSettings, setup: RedisStoreSetup = {}): Promise<Store> {
-  const { log = silentLogger, candidate, keptBytes } = setup
+  const { log = silentLogger, previous, keptBytes } = setup
   const reading = new RedisConnection(settings, { name: 'reads' })
   const writing = new RedisConnection(settings, { name: WRITER_NAME, log })
   const check = async (): Promise<void> => {
@@ -37,7 +37,7 @@ export async function openRedisStore(settings: ClusterSettings, setup: RedisStor
   }
   try {
     await check()
-    const header = await writing.run((redis) => admit(redis, settings, candidate))
+    const header = await writing.run((redis) => admit(redis, settings, previous))
     // The node that a failover promotes may be set up differently. Stopping then would only make things worse.
     writing.client.on('ready', () => void check().catch((error: unknown) => log.error(describeError(error))))
     return await new RedisStore(settings, header, reading, writing).open(setup)
@@ -71,8 +71,8 @@ class RedisStore {
       connection: writing,
       stamp: this.#stamp,
       explain: (error) => this.#explain(error),
-      // A deposed primary goes on answering reads, with what it last heard.
-      onNewPrimary: () => reading.redial(),
+      // A former primary goes on answering reads, with what it last heard.
+      onNewPrimary: () => reading.reconnect(),
     })
     writing.client.on('ready', () => this.#writer.settle())
   }
@@ -91,7 +91,10 @@ class RedisStore {
       identity: async () => ({ secretKey, epoch }),
       generation: () => `${epoch}-${this.#writer.primary}`,
       failed: this.#failed,
-      backup: async (path) => (await import('./transfer.ts')).backUpCluster(this.settings, path),
+      backup: async (path) => {
+        const { backUpCluster } = await import('./transfer.ts')
+        await backUpCluster(this.settings, path)
+      },
       close: async () => {
         await this.#writer.close()
         this.reading.close()
@@ -129,12 +132,15 @@ class RedisStore {
     if (hasCode(found, 'unavailable')) return found
     if (!(found instanceof Error) && stampOf(found) === this.#stamp)
       return new BrineError('unavailable', `${subject} has only just come back; try again`)
-    const message =
-      found instanceof Error
-        ? `${found instanceof BrineError ? '' : `${subject} cannot be used: `}${messageOf(found)}`
-        : `${subject} was replaced while this master ran, as cluster.recover does. Start the master again`
-    const failure = new BrineError('failed', message)
+    const failure = new BrineError('failed', whyUnusable(found, subject))
     this.#announceFailure(failure)
     return failure
   }
+}
+
+/** `found` is an error, or the header that has taken the place of this master's. */
+function whyUnusable(found: unknown, subject: string): string {
+  if (found instanceof BrineError) return found.message
+  if (found instanceof Error) return `${subject} cannot be used: ${messageOf(found)}`
+  return `${subject} was replaced while this master ran, as cluster.recover does. Start the master again`
 }

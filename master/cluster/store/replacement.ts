@@ -10,7 +10,7 @@ import { WRITER_NAME } from './redis-store.ts'
 import { checkServer } from './server-checks.ts'
 
 /** Checks that a store with this identity may be put into Redis, and gives the header of what it would replace. */
-export async function checkVacancy(
+export async function checkReplaceable(
   settings: ClusterSettings,
   connection: RedisConnection,
   { secretKey, replace, log }: Pick<Identity, 'secretKey'> & { readonly replace: boolean; readonly log: Logger },

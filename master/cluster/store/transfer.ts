@@ -74,7 +74,8 @@ async function load(writer: Writer, { secretKey, lastJid, items }: Contents): Pr
       (sum, value) => sum + (value instanceof Uint8Array ? value.length : 0),
       0,
     )
-    if (group.push(item) < IN_FLIGHT.items && bytes < IN_FLIGHT.bytes) continue
+    group.push(item)
+    if (group.length < IN_FLIGHT.items && bytes < IN_FLIGHT.bytes) continue
     await Promise.all(group.map(put))
     group = []
     bytes = 0

@@ -36,7 +36,7 @@ interface Waiting {
 
 interface Batch {
   readonly number: number
-  readonly members: readonly Waiting[]
+  readonly writes: readonly Waiting[]
   readonly json: string
   readonly blobs: readonly Buffer[]
   /** Whether some try may have been applied. */
@@ -50,7 +50,7 @@ export interface WriterSetup {
   readonly stamp: string
   /** Gives the error that callers get for a fault other than an outage. */
   explain(error: unknown): Promise<BrineError>
-  /** Hears that the primary is another than before, or has restarted. */
+  /** Called when the primary has changed, or has restarted. */
   onNewPrimary?(): void
 }
 
@@ -82,7 +82,8 @@ export class Writer {
     return new Promise((resolve, reject) => {
       if (this.#stop.signal.aborted) throw new BrineError('unavailable', 'the master is stopping')
       // A full Redis lets a script go on only if its first write makes room.
-      this.#waiting[name === 'prune' ? 'unshift' : 'push']({ name, body, resolve, reject })
+      if (name === 'prune') this.#waiting.unshift({ name, body, resolve, reject })
+      else this.#waiting.push({ name, body, resolve, reject })
       this.#wake()
     })
   }
@@ -108,14 +109,14 @@ export class Writer {
       const batch = this.#nextBatch()
       this.#unsettled = false
       try {
-        const results = await this.#insist(batch)
+        const results = await this.#sendWithRetries(batch)
         this.#heard = batch.number
         // Lua writes an empty list as an empty object.
-        for (const [at, member] of batch.members.entries()) member.resolve(Object.values(results[at] ?? []))
+        for (const [at, write] of batch.writes.entries()) write.resolve(Object.values(results[at] ?? []))
       } catch (error) {
         const fault = error instanceof BrineError ? error : await this.setup.explain(error)
-        for (const member of batch.members)
-          member.reject(batch.inDoubt && fault === error ? new OutcomeUnknown(fault) : fault)
+        for (const write of batch.writes)
+          write.reject(batch.inDoubt && fault === error ? new OutcomeUnknown(fault) : fault)
         this.#unsettled = fault.code === 'unavailable'
         if (this.#waiting.length === 0) await pause(SETTLE_MS, signal)
       }
@@ -125,7 +126,7 @@ export class Writer {
 
   #nextBatch(): Batch {
     const blobs: Buffer[] = []
-    const writes: string[] = []
+    const encoded: string[] = []
     let bytes = 0
     const attach = ({ buffer, byteOffset, length }: Uint8Array): number => {
       bytes += length
@@ -134,14 +135,15 @@ export class Writer {
     for (const { name, body } of this.#waiting) {
       const json = toJson({ name, body: body(attach) })
       bytes += json.length
-      if (writes.push(json) === MAX_BATCH.writes || bytes > MAX_BATCH.bytes) break
+      encoded.push(json)
+      if (encoded.length === MAX_BATCH.writes || bytes > MAX_BATCH.bytes) break
     }
-    const members = this.#waiting.splice(0, writes.length)
-    return { number: ++this.#lastNumber, members, json: `[${writes.join(',')}]`, blobs, inDoubt: false }
+    const writes = this.#waiting.splice(0, encoded.length)
+    return { number: ++this.#lastNumber, writes, json: `[${encoded.join(',')}]`, blobs, inDoubt: false }
   }
 
-  /** Rides out a failover. Once trouble has lasted `redis_timeout`, each batch gets one try, so that callers hear at once. */
-  async #insist(batch: Batch): Promise<string[][]> {
+  /** Retries through a failover. Once trouble has lasted `redis_timeout`, each batch gets one try, so that callers hear at once. */
+  async #sendWithRetries(batch: Batch): Promise<string[][]> {
     const { connection, settings } = this.setup
     this.#failingSince ??= performance.now()
     const deadline = this.#failingSince + settings.timeoutMs

@@ -4,7 +4,7 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import { clock } from '../../core/clock.ts'
 import type { Asynchronous, KeyState, NewJob, StoreOptions, StoreWrites } from '../../core/store.ts'
-import { isHighstate, jobBehind, provesClaim } from '../../store/job-rules.ts'
+import { isHighstate, jobFromReport, provesClaim } from '../../store/job-rules.ts'
 import { endOfRun, isOwnHighstate } from '../../store/own-highstate.ts'
 import { joinDelivery, recordName } from '../redis/store-layout.ts'
 import { algorithmSuffix, type Codec, hex } from './codec.ts'
@@ -36,7 +36,9 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
     },
 
     putGrains: (id, grains) => done('putGrains', (attach) => ({ id, grains: attach(codec.lock(grains)) })),
-    putSightings: async (ids, seenAt) => void (await writer.write('putSightings', () => ({ ids, seenAt }))),
+    async putSightings(ids, seenAt) {
+      await writer.write('putSightings', () => ({ ids, seenAt }))
+    },
     updateMine: (id, { put, remove }) =>
       done('updateMine', (attach) => ({
         id,
@@ -74,8 +76,8 @@ function jobWrites(
   codec: Codec,
   { outbox }: StoreOptions,
 ): Pick<Writes, 'addJob' | 'addReport' | 'release' | 'cancel' | 'withdraw' | 'clearOutbox'> {
-  /** Reports that Redis may have taken without saying so. Nobody has heard of those, so their repeat counts as news. */
-  const unheard = new LRUCache<string, true>({ max: 10_000 })
+  /** Reports that Redis may have taken without saying so. No event was fired for those, so a repeat counts as newly stored. */
+  const unconfirmed = new LRUCache<string, true>({ max: 10_000 })
   /** Keeps this master's ids rising even if a failover loses the store's own count. */
   let lastJid = '0'
   const propose = (): string => {
@@ -85,7 +87,7 @@ function jobWrites(
 
   return {
     async addJob(job, targets) {
-      const [novelty, jid = '', ...minions] = await writer
+      const [result, jid = '', ...minions] = await writer
         .write('addJob', (attach) => ({
           proposed: propose(),
           job: jobBody(job, codec, attach),
@@ -103,13 +105,13 @@ function jobWrites(
           )
         })
       if (jid > lastJid) lastJid = jid
-      return { jid, minions: minions.sort(), ...(novelty === 'repeated' && { repeated: true }) }
+      return { jid, minions: minions.sort(), ...(result === 'repeated' && { repeated: true }) }
     },
 
     async addReport(minion, report, now) {
       const { jid, origin, status, retcode, payload } = report
       const name = `${origin} ${jid}${minion}`
-      const [verdict, keptUnder = ''] = await writer
+      const [result, keptUnder = ''] = await writer
         .write('addReport', (attach) => ({
           ...{ jid, minion, origin, status, retcode, now, outbox },
           claimed: provesClaim(report),
@@ -117,14 +119,15 @@ function jobWrites(
           endedAt: endOfRun(report, now),
           payload: attach(codec.lock(payload)),
           proposed: propose(),
-          job: jobBody(jobBehind(report, minion, now), codec, attach),
+          job: jobBody(jobFromReport(report, minion, now), codec, attach),
         }))
         .catch((error: unknown) => {
-          if (error instanceof OutcomeUnknown) unheard.set(name, true)
+          if (error instanceof OutcomeUnknown) unconfirmed.set(name, true)
           throw error
         })
-      if (verdict === 'refused') return verdict
-      return unheard.delete(name) || verdict === 'stored' ? { jid: keptUnder } : 'ignored'
+      if (result === 'refused') return result
+      const wasUnconfirmed = unconfirmed.delete(name)
+      return wasUnconfirmed || result === 'stored' ? { jid: keptUnder } : 'ignored'
     },
 
     release: (jid, minions, expires) =>

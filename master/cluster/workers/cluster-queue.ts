@@ -10,13 +10,13 @@ import type { Membership } from '../members/membership.ts'
 import { rendersAlike } from '../members/tree-differences.ts'
 import type { TreeWatch } from '../trees/tree-watch.ts'
 import type { Orders } from './orders.ts'
-import type { Outcome } from './protocol.ts'
+import type { RenderOutcome } from './protocol.ts'
 
 type RenderTask = Task<'pillar.render'>
-type Answered = Exclude<Outcome, { kind: 'declined' }>
+type Answered = Exclude<RenderOutcome, { kind: 'declined' }>
 
 /** How long a part that a worker could not answer for is rendered on the master without asking. */
-const KEPT_HERE_MS = 10_000
+const LOCAL_ONLY_MS = 10_000
 
 export interface ClusterQueueParts {
   readonly local: RenderQueue
@@ -33,9 +33,9 @@ export interface ClusterQueueParts {
  */
 export class ClusterQueue implements RenderQueue {
   readonly #files = new FileChecks()
-  readonly #keptHere = new LRUCache<string, true>({ max: 1000, ttl: KEPT_HERE_MS })
+  readonly #localOnly = new LRUCache<string, true>({ max: 1000, ttl: LOCAL_ONLY_MS })
   /** Workers that went silent, by instance. Each gets nothing until a heartbeat later than this time. */
-  readonly #doubted = new LRUCache<string, number>({ max: 1000 })
+  readonly #silent = new LRUCache<string, number>({ max: 1000 })
   readonly #counts = { completed: 0, takenBack: 0, discarded: 0, lost: 0 }
 
   constructor(private readonly parts: ClusterQueueParts) {}
@@ -58,30 +58,30 @@ export class ClusterQueue implements RenderQueue {
   /** Undefined if the master must render it. */
   async #delegate(task: RenderTask): Promise<RenderReport | undefined> {
     const { orders, trees } = this.parts
-    if (this.#fitWorkers().length === 0 || this.#keptHere.has(partOf(task))) return undefined
+    if (this.#fitWorkers().length === 0 || this.#localOnly.has(partOf(task))) return undefined
     // A command may read the tree and leave no record of it, so for an impure render the whole tree is compared first.
     const { pureOnly } = task.input
     const tree = pureOnly ? undefined : await trees.pillar.fresh()
     const worker = this.#choose()
     if (worker === undefined || (!pureOnly && tree === undefined)) return undefined
-    const outcome = await orders.give(worker, { task, tree })
-    if (outcome === undefined || outcome.kind === 'declined') return this.#takeBack(worker, outcome === undefined)
+    const outcome = await orders.send(worker, { task, tree })
+    if (outcome === undefined || outcome.kind === 'declined') return this.#noteUnanswered(worker, outcome === undefined)
     return this.#accept(outcome, worker, task)
   }
 
-  #takeBack(worker: Member, silent: boolean): undefined {
+  #noteUnanswered(worker: Member, silent: boolean): undefined {
     const { membership, log } = this.parts
-    if (silent && !this.#isDoubted(worker))
+    if (silent && !this.#isSilent(worker))
       log.warning(`no word from the worker ${worker.name}: this master renders what it had been given`)
-    this.#doubted.set(worker.instance, membership.roster?.takenAt ?? worker.seenAt)
+    this.#silent.set(worker.instance, membership.roster?.takenAt ?? worker.seenAt)
     this.#counts.takenBack++
   }
 
   async #accept(outcome: Answered, worker: Member, task: RenderTask): Promise<RenderReport | undefined> {
-    const objection = await this.#objectionTo(outcome, task)
-    if (objection !== undefined) {
-      this.parts.log.info(`a render by the worker ${worker.name} is done again here: ${objection}`)
-      this.#keptHere.set(partOf(task), true)
+    const reason = await this.#whyDiscard(outcome, task)
+    if (reason !== undefined) {
+      this.parts.log.info(`a render by the worker ${worker.name} is done again here: ${reason}`)
+      this.#localOnly.set(partOf(task), true)
       this.#counts.discarded++
       return undefined
     }
@@ -93,9 +93,9 @@ export class ClusterQueue implements RenderQueue {
     return { ...outcome.report, worker: worker.name }
   }
 
-  async #objectionTo(outcome: Answered, task: RenderTask): Promise<string | undefined> {
+  async #whyDiscard(outcome: Answered, task: RenderTask): Promise<string | undefined> {
     if (outcome.kind === 'lost') {
-      // The edit that the worker has not seen may be the very one that mends this.
+      // The edit that the worker has not seen may be the very one that fixes this.
       const tree = await this.parts.trees.pillar.fresh()
       return tree !== undefined && tree === outcome.tree ? undefined : 'its pillar tree differs'
     }
@@ -121,12 +121,12 @@ export class ClusterQueue implements RenderQueue {
     const { membership, trees, orders } = this.parts
     if (!orders.ready) return []
     return membersUp(membership.roster?.members ?? [], 'worker').filter(
-      (each) => each.version === BRINE_VERSION && rendersAlike(trees.latest, each.trees) && !this.#isDoubted(each),
+      (each) => each.version === BRINE_VERSION && rendersAlike(trees.latest, each.trees) && !this.#isSilent(each),
     )
   }
 
-  #isDoubted({ instance, seenAt }: Member): boolean {
-    return seenAt <= (this.#doubted.get(instance) ?? 0)
+  #isSilent({ instance, seenAt }: Member): boolean {
+    return seenAt <= (this.#silent.get(instance) ?? 0)
   }
 }
 

@@ -8,10 +8,10 @@ import { RedisConnection } from '../redis/connection.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
 import {
   channelOf,
-  type Order,
-  type Outcome,
   queueOf,
-  type SealedOrder,
+  type RenderOutcome,
+  type RenderRequest,
+  type SealedRequest,
   sealsFor,
   WORKING_INTERVAL_MS,
 } from './protocol.ts'
@@ -20,19 +20,19 @@ import {
 const MAX_SILENT_TICKS = 8
 const MAX_OPEN_QUEUES = 256
 
-interface Open {
+interface OpenRequest {
   readonly worker: Member
   silentTicks: number
-  settle(outcome: Outcome | undefined): void
+  settle(outcome: RenderOutcome | undefined): void
 }
 
-/** A master's orders to workers: out through BullMQ, and back on a channel that only this process hears. */
+/** A master's requests to workers: out through BullMQ, and back on a channel that only this process hears. */
 export class Orders {
   readonly #seals: ReturnType<typeof sealsFor>
   readonly #sender: Redis
   readonly #listener: RedisConnection
-  readonly #queues: LRUCache<string, Queue<Job<SealedOrder>>>
-  readonly #open = new Map<number, Open>()
+  readonly #queues: LRUCache<string, Queue<Job<SealedRequest>>>
+  readonly #open = new Map<number, OpenRequest>()
   readonly #countsByWorker = new Map<string, number>()
   readonly #ticker = setInterval(() => this.#tick(), WORKING_INTERVAL_MS).unref()
   #subscribed = false
@@ -47,7 +47,7 @@ export class Orders {
     this.#sender = connectForBullmq(settings, 'render-orders')
     this.#queues = new LRUCache({
       max: MAX_OPEN_QUEUES,
-      memoMethod: (name) => openQueue<SealedOrder>(queueOf(name), this.#sender, log),
+      memoMethod: (name) => openQueue<SealedRequest>(queueOf(name), this.#sender, log),
       dispose: (queue) => void queue.close().catch(() => {}),
     })
     this.#listener = new RedisConnection(settings, { name: 'render-replies' })
@@ -59,20 +59,20 @@ export class Orders {
       .on('messageBuffer', (_channel, sealed) => this.#receive(sealed))
   }
 
-  /** Whether an order could go out, and its reply come back. */
+  /** Whether a request could go out, and its reply come back. */
   get ready(): boolean {
     return this.#subscribed && this.#sender.status === 'ready'
   }
 
-  /** The open orders of one worker's instance, or of all. */
+  /** The open requests of one worker's instance, or of all. */
   count(worker?: string): number {
     return worker === undefined ? this.#open.size : (this.#countsByWorker.get(worker) ?? 0)
   }
 
-  /** Undefined if nothing is heard of the order for some seconds, whatever the cause. */
-  give(worker: Member, work: Pick<Order, 'task' | 'tree'>): Promise<Outcome | undefined> {
+  /** Undefined if nothing is heard of the request for some seconds, whatever the cause. */
+  send(worker: Member, work: Pick<RenderRequest, 'task' | 'tree'>): Promise<RenderOutcome | undefined> {
     const id = ++this.#lastId
-    const sealed = this.#seals.orders.seal({ id, master: this.master, worker: worker.instance, ...work })
+    const sealed = this.#seals.requests.seal({ id, master: this.master, worker: worker.instance, ...work })
     return new Promise((settle) => {
       this.#open.set(id, { worker, silentTicks: 0, settle })
       this.#countsByWorker.set(worker.instance, this.count(worker.instance) + 1)
@@ -103,14 +103,19 @@ export class Orders {
     const reply = this.#seals.replies.open(sealed)
     if (reply?.master !== this.master) return
     if ('outcome' in reply) this.#settle(reply.id, reply.outcome)
-    else for (const id of reply.working) Object.assign(this.#open.get(id) ?? {}, { silentTicks: 0 })
+    else {
+      for (const id of reply.working) {
+        const open = this.#open.get(id)
+        if (open !== undefined) open.silentTicks = 0
+      }
+    }
   }
 
   #tick(): void {
     for (const [id, open] of this.#open) {
       if (++open.silentTicks <= MAX_SILENT_TICKS) continue
       this.#settle(id, undefined)
-      // If this fails the order is at worst done twice, and its reply ignored.
+      // If this fails the request is at worst done twice, and its reply ignored.
       this.#queues
         .get(open.worker.name)
         ?.remove(this.#jobId(id))
@@ -118,7 +123,7 @@ export class Orders {
     }
   }
 
-  #settle(id: number, outcome: Outcome | undefined): void {
+  #settle(id: number, outcome: RenderOutcome | undefined): void {
     const open = this.#open.get(id)
     if (open === undefined) return
     this.#open.delete(id)

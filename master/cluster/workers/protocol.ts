@@ -9,13 +9,13 @@ import { redisKey } from '../redis/keys.ts'
 import { SealedMessages } from '../redis/seal.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
 
-/** A worker names the orders that it holds this often, so that a master can tell a long render from a dead worker. */
+/** A worker names the requests that it holds this often, so that a master can tell a long render from a dead worker. */
 export const WORKING_INTERVAL_MS = 500
 
-/** A master gives orders only to a process of its own release, so these shapes need no version. */
-export interface Order {
+/** A master sends requests only to a process of its own release, so these shapes need no version. */
+export interface RenderRequest {
   readonly id: number
-  /** Instances, not names: an order must not outlive the process that it was meant for. */
+  /** Instances, not names: a request must not outlive the process that it was meant for. */
   readonly master: string
   readonly worker: string
   readonly task: Task<'pillar.render'>
@@ -23,20 +23,20 @@ export interface Order {
   readonly tree?: string
 }
 
-export type Outcome =
+export type RenderOutcome =
   /** The paths in its readings are the master's. */
   | { readonly kind: 'done'; readonly report: RenderReport }
   /** Its thread timed out or crashed. Nothing says what it had read, but for the digest of the worker's tree. */
   | { readonly kind: 'lost'; readonly code: ErrorCode; readonly message: string; readonly tree?: string }
   | { readonly kind: 'declined' }
 
-/** It names its master, so that it cannot be passed off as the reply to another's order of the same number. */
-export type Reply = { readonly master: string } & (
+/** It names its master, so that it cannot be passed off as the reply to another's request of the same number. */
+export type RenderReply = { readonly master: string } & (
   | { readonly working: readonly number[] }
-  | { readonly id: number; readonly outcome: Outcome }
+  | { readonly id: number; readonly outcome: RenderOutcome }
 )
 
-export interface SealedOrder {
+export interface SealedRequest {
   /** In base64, since BullMQ keeps JSON. */
   readonly sealed: string
 }
@@ -51,14 +51,17 @@ export function channelOf(masterInstance: string): string {
   return redisKey('renders', masterInstance)
 }
 
+/** These go into the encryption keys, which members of other releases share, so they are fixed. */
+const SEAL_PURPOSES = { requests: 'render orders', replies: 'render replies' }
+
 export function sealsFor(settings: ClusterSettings) {
   return {
-    orders: new SealedMessages<Order>(settings, 'render orders'),
-    replies: new SealedMessages<Reply>(settings, 'render replies'),
+    requests: new SealedMessages<RenderRequest>(settings, SEAL_PURPOSES.requests),
+    replies: new SealedMessages<RenderReply>(settings, SEAL_PURPOSES.replies),
   }
 }
 
-/** Deletes the queue of a worker that has left, with any orders that were still in it. */
+/** Deletes the queue of a worker that has left, with any requests that were still in it. */
 export async function dropQueue(redis: Redis, workerName: string): Promise<void> {
   const queue = openQueue(queueOf(workerName), redis, silentLogger)
   await queue.obliterate({ force: true }).finally(() => queue.close())

@@ -8,7 +8,7 @@ import { type Pins, pinRoots } from '../../../shared/system/files/pins.ts'
 import type { RenderQueue } from '../../core/pillar/render-queue.ts'
 import { type Root, rootsOf, translate } from '../trees/layout.ts'
 import type { TreeWatch } from '../trees/tree-watch.ts'
-import type { Order, Outcome } from './protocol.ts'
+import type { RenderOutcome, RenderRequest } from './protocol.ts'
 
 /** Where things are on this machine. Every other option is the master's, so that templates see what they would there. */
 const OWN_OPTIONS = ['file_roots', 'pillar_roots', 'extension_modules', 'gpg_keydir', 'config_dir', 'cachedir']
@@ -18,7 +18,7 @@ interface MasterSetup {
   readonly roots: readonly Root[]
 }
 
-/** Carries out a master's order on this machine's copy of the trees. */
+/** Carries out a master's request on this machine's copy of the trees. */
 export class Renderer {
   readonly #roots: readonly Root[]
   /** This machine's own. The master checks what was read through them against the run's revision. */
@@ -39,7 +39,7 @@ export class Renderer {
     this.#pins = coalesce(() => pinRoots(settings))
   }
 
-  async render({ master, task, tree }: Order): Promise<Outcome> {
+  async render({ master, task, tree }: RenderRequest): Promise<RenderOutcome> {
     if (tree !== undefined && tree !== (await this.trees.pillar.fresh())) return { kind: 'declined' }
     const { opts, roots } = this.#masters.memo(master, { context: task.input.opts })
     try {

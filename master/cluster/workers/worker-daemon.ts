@@ -19,14 +19,14 @@ import {
   channelOf,
   dropQueue,
   queueOf,
-  type Reply,
-  type SealedOrder,
+  type RenderReply,
+  type SealedRequest,
   sealsFor,
   WORKING_INTERVAL_MS,
 } from './protocol.ts'
 import { Renderer } from './renderer.ts'
 
-/** How many orders are on their way from Redis at once. BullMQ starts on none until it has fetched this many, or all. */
+/** How many requests are on their way from Redis at once. BullMQ starts on none until it has fetched this many, or all. */
 const FETCHES = 32
 
 /** `brine-worker`: renders pillar for the masters of a cluster. It keeps nothing, so it may be killed at any time. */
@@ -37,11 +37,11 @@ export class WorkerDaemon implements Daemon {
   readonly #trees: TreeWatch
   readonly #renderer: Renderer
   readonly #membership: Membership
-  /** The numbers of the orders in hand, by master. */
+  /** The numbers of the requests that are running or waiting, by master. */
   readonly #held = new Map<string, Set<number>>()
   readonly #underWay = new Set<Promise<void>>()
-  readonly #ticker = setInterval(() => this.#sayWorking(), WORKING_INTERVAL_MS).unref()
-  #intake: { readonly connection: Redis; readonly worker: Worker<SealedOrder> } | undefined
+  readonly #ticker = setInterval(() => this.#reportWorking(), WORKING_INTERVAL_MS).unref()
+  #intake: { readonly connection: Redis; readonly worker: Worker<SealedRequest> } | undefined
 
   static async start(config: MasterConfig, log: Logger): Promise<WorkerDaemon> {
     const settings = requireCluster(config.options, 'brine-worker')
@@ -75,7 +75,7 @@ export class WorkerDaemon implements Daemon {
   async stop(): Promise<void> {
     await this.#membership.stop()
     const isLeaving = this.#intake !== undefined && this.connection.connected
-    // Masters go on giving orders until their next heartbeat.
+    // Masters go on sending requests until their next heartbeat.
     if (isLeaving) await pause(1.5 * this.config.options.cluster_heartbeat_interval * 1000)
     await Promise.all([this.#pool.close(), this.#trees.close()])
     const tidied = new Bell()
@@ -91,7 +91,7 @@ export class WorkerDaemon implements Daemon {
     await this.#trees.pillar.fresh()
     const connection = connectForBullmq(this.settings, 'worker-orders')
     const setup = { connection, concurrency: FETCHES, log: this.log }
-    const worker = openWorker<SealedOrder>(queueOf(this.#name), setup, async ({ data }) => this.#take(data))
+    const worker = openWorker<SealedRequest>(queueOf(this.#name), setup, async ({ data }) => this.#take(data))
     this.#intake = { connection, worker }
     await this.#membership.start()
     this.log.info(`${this.#name} is taking renders`)
@@ -110,41 +110,41 @@ export class WorkerDaemon implements Daemon {
   }
 
   /**
-   * The job ends here, and the order waits in the pool, where it can be reported as held. If this process dies, it is
-   * the master that gives the order up, sooner than BullMQ would. Masters' lanes bound the number of orders.
+   * The job ends here, and the request waits in the pool, where it can be reported as held. If this process dies, it is
+   * the master that gives the request up, sooner than BullMQ would. Masters' lanes bound the number of requests.
    */
-  #take(order: SealedOrder): void {
-    const work = this.#carryOut(order)
+  #take(request: SealedRequest): void {
+    const work = this.#carryOut(request)
       .catch((error: unknown) => this.log.error(describeError(error)))
       .finally(() => this.#underWay.delete(work))
     this.#underWay.add(work)
   }
 
-  async #carryOut({ sealed }: SealedOrder): Promise<void> {
-    const order = this.#seals.orders.open(Buffer.from(sealed, 'base64'))
-    if (order === undefined) return this.log.warning("an order that the cluster's secret does not open was dropped")
-    const { id, master } = order
+  async #carryOut({ sealed }: SealedRequest): Promise<void> {
+    const request = this.#seals.requests.open(Buffer.from(sealed, 'base64'))
+    if (request === undefined) return this.log.warning("a request that the cluster's secret does not open was dropped")
+    const { id, master } = request
     // It was meant for an earlier process of this name, whose trees may have been others.
-    if (order.worker !== this.#membership.instance) return this.#reply({ master, id, outcome: { kind: 'declined' } })
+    if (request.worker !== this.#membership.instance) return this.#reply({ master, id, outcome: { kind: 'declined' } })
     const held = remember(this.#held, master, () => new Set())
     // BullMQ may give a job again, as after an outage.
     if (held.has(id)) return
     held.add(id)
     try {
-      await this.#reply({ master, id, outcome: await this.#renderer.render(order) })
+      await this.#reply({ master, id, outcome: await this.#renderer.render(request) })
     } finally {
       held.delete(id)
       if (held.size === 0) this.#held.delete(master)
     }
   }
 
-  #sayWorking(): void {
+  #reportWorking(): void {
     if (!this.connection.connected) return
     for (const [master, held] of this.#held) void this.#reply({ master, working: [...held] })
   }
 
   /** A master that hears nothing renders by itself, so a reply that cannot be sent needs no second try. */
-  async #reply(reply: Reply): Promise<void> {
+  async #reply(reply: RenderReply): Promise<void> {
     const sealed = this.#seals.replies.seal(reply)
     await this.connection.run((redis) => redis.publish(channelOf(reply.master), sealed)).catch(() => {})
   }

@@ -61,7 +61,7 @@ export function within<T>(subject: string, read: () => T): T {
 export function readGrants(entry: Value, nodegroups: Dict): Grant[] {
   if (!(entry instanceof Dict)) return [grantOf('*', entry)]
   const [target, functions] = soleEntry(entry, 'a target')
-  refuseOtherPowers(target)
+  refuseMasterGrants(target)
   parseTarget(target, 'compound', { nodegroups })
   return readAs(oneOrMore(anything), functions, `what follows '${target}'`).map((each) => grantOf(target, each))
 }
@@ -73,7 +73,7 @@ function grantOf(target: string, entry: Value): Grant {
 export function readFunction(entry: Value): Grant['allows'] {
   if (!(entry instanceof Dict)) {
     const pattern = readAs(text, entry, 'a function')
-    refuseOtherPowers(pattern)
+    refuseMasterGrants(pattern)
     const matches = wholeMatcher(pattern)
     return ({ fun }) => matches(fun)
   }
@@ -141,7 +141,7 @@ function refuseOtherKeys(keys: Iterable<string>, known: readonly string[]): void
   if (other !== undefined) throw new BrineError('invalid', `'${other}' is neither '${known.join("' nor '")}'`)
 }
 
-function refuseOtherPowers(word: string): void {
+function refuseMasterGrants(word: string): void {
   if (word.startsWith('@'))
     throw new BrineError('unsupported', `'${word}' is not supported: only functions on minions can be granted`)
 }

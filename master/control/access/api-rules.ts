@@ -4,7 +4,7 @@ import type { Call } from '../../../shared/protocol/job.ts'
 import { authorizeJob, screenTarget } from './authorize-job.ts'
 import { bareCall } from './external-auth.ts'
 import type { Rules } from './guard.ts'
-import type { View } from './view.ts'
+import type { UserView } from './view.ts'
 import { visibleEvents } from './visible-events.ts'
 
 const HIGHSTATES: readonly Call[] = ['state.apply', 'state.highstate'].flatMap((fun) => [
@@ -14,7 +14,7 @@ const HIGHSTATES: readonly Call[] = ['state.apply', 'state.highstate'].flatMap((
 
 const asAsked = async <Q>(question: Q): Promise<{ question: Q }> => ({ question })
 
-/** What runners and wheel functions need. Accounts, tokens and backups stay with whoever is root on the master. */
+/** What runners and wheel functions need. Users, tokens and backups stay with whoever is root on the master. */
 export const delegatedRules: Rules = {
   ...{ submit: asAsked, follow: asAsked, progress: asAsked, cancel: asAsked, job: asAsked, jobs: asAsked },
   ...{ minions: asAsked, presence: asAsked, latestHighstates: asAsked, readMine: asAsked, explainPillar: asAsked },
@@ -23,7 +23,7 @@ export const delegatedRules: Rules = {
 }
 
 /** What a user of the API may ask in their own right. `look` gives a fresh view, since a stream outlasts the fleet as it was. */
-export function apiRules(look: () => View): Rules {
+export function apiRules(look: () => UserView): Rules {
   const view = look()
   const { user, permissions, grantee, fleet } = view
 

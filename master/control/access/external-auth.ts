@@ -12,13 +12,13 @@ import { type Grant, nameMatcher, readFunction, readGrants, soleEntry, wholeMatc
 export const EAUTH = 'brine'
 
 /** The kinds of function that run on the master. */
-export type Power = 'runner' | 'wheel'
+export type MasterCallKind = 'runner' | 'wheel'
 
 /** One item of a user's list. */
 interface Item {
   readonly written: Value
   readonly grants?: readonly Grant[]
-  allows?(power: Power, call: Call): boolean
+  allows?(kind: MasterCallKind, call: Call): boolean
   allowsHook?(path: string): boolean
 }
 
@@ -57,8 +57,8 @@ export class Permissions {
     return this.observes || this.mayCall('runner', bareCall('doctor'))
   }
 
-  mayCall(power: Power, call: Call): boolean {
-    return this.items.some(({ allows }) => allows?.(power, call))
+  mayCall(kind: MasterCallKind, call: Call): boolean {
+    return this.items.some(({ allows }) => allows?.(kind, call))
   }
 
   /** `path` is what follows `/hook/`. */
@@ -118,16 +118,16 @@ function readItem(written: Value, nodegroups: Dict): Item {
   const allowed = readAs(oneOrMore(anything), listed, `what follows '${head}'`).map(readFunction)
   return {
     written,
-    allows(power, call) {
+    allows(kind, call) {
       // `@runner` is followed by whole names, and `@jobs` by names within that module.
-      if (word === power || word === `${power}s`) return allowed.some((allows) => allows(call))
+      if (word === kind || word === `${kind}s`) return allowed.some((allows) => allows(call))
       const [module, ...rest] = call.fun.split('.')
       return module === word && allowed.some((allows) => allows({ ...call, fun: rest.join('.') }))
     },
   }
 }
 
-/** These manage accounts, or open the store and the master's files themselves, where no guard stands in their way. */
+/** These manage accounts, or open the store and the master's files themselves, where no permission is checked. */
 const LOCAL_RUNNERS = /^(api\.|store\.|cluster\.recover$)/
 
 /** For a runner that a user of the API has set going, whether by name or from within another. */

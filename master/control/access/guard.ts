@@ -8,7 +8,7 @@ import { authorizeJob } from './authorize-job.ts'
 import { apiUser, type ExternalAuth } from './external-auth.ts'
 import { NONE } from './reach.ts'
 import { mayUnmask } from './unmasking.ts'
-import { type History, View } from './view.ts'
+import { type History, UserView } from './view.ts'
 
 export interface Operator {
   /** Known from the token, never from what the caller says. */
@@ -32,13 +32,13 @@ type Rule<T extends OperatorRequestType> = (question: Question<T>) => Promise<Pe
 export type Rules = { readonly [T in OperatorRequestType]?: Rule<T> }
 
 /** Whom a request is from. The API's process has the master's own token, and says which user it is serving. */
-export function operatorAt(door: Operator, api: ApiCaller | undefined): Operator {
-  if (api === undefined) return door
-  if (door.restricted) throw new BrineError('denied', "only the master's user may speak for a user of the API")
+export function operatorAt(socketOwner: Operator, api: ApiCaller | undefined): Operator {
+  if (api === undefined) return socketOwner
+  if (socketOwner.restricted) throw new BrineError('denied', "only the master's user may speak for a user of the API")
   return { user: apiUser(api.name), restricted: true, api }
 }
 
-/** Stands before every operator's request. A restricted user is refused any type that has no rule for them. */
+/** Checks every operator's request. A restricted user is refused any type that has no rule for them. */
 export class Guard {
   constructor(
     private readonly acl: Acl,
@@ -69,7 +69,7 @@ export class Guard {
 
   #rulesOf(user: string, api: ApiCaller | undefined): Rules {
     if (api === undefined) return this.#accountRules(user)
-    const view = () => new View(user, this.externalAuth(api.name), this.fleet, this.store)
+    const view = () => new UserView(user, this.externalAuth(api.name), this.fleet, this.store)
     if (api.delegated) return delegatedRules
     const rules = apiRules(view)
     return {

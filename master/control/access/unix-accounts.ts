@@ -4,7 +4,7 @@ import { askNameServices } from '../../../shared/system/accounts/look-up.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { type Acl, isPlainName, nameMatcher } from './acl.ts'
 
-export interface Account {
+export interface UnixAccount {
   readonly name: string
   readonly uid: number
 }
@@ -15,7 +15,7 @@ const LOOKUP_TIMEOUT_MS = 30_000
 const RECHECK_MS = 10_000
 
 /** The accounts that `publisher_acl` grants something, apart from those that can read the master's own token. */
-export async function permittedAccounts(acl: Acl, log: Logger): Promise<Account[]> {
+export async function permittedAccounts(acl: Acl, log: Logger): Promise<UnixAccount[]> {
   const { userPatterns } = acl
   const names = userPatterns.filter(isPlainName)
   // A directory service may know a name that it does not list.
@@ -25,7 +25,7 @@ export async function permittedAccounts(acl: Acl, log: Logger): Promise<Account[
     const matches = nameMatcher(pattern)
     if (!known.some(({ name }) => matches(name))) log.warning(`publisher_acl: no account matches '${pattern}'`)
   }
-  const byUid = new Map<number, Account>()
+  const byUid = new Map<number, UnixAccount>()
   for (const account of known) {
     const { name, uid } = account
     if (uid !== 0 && uid !== process.geteuid?.() && !byUid.has(uid) && acl.grantsOf(name).length > 0)
@@ -43,11 +43,11 @@ const currentUids = new LRUCache<string, number>({
 })
 
 /** A removed account's uid, and so its token, may pass to someone else. */
-export async function stillExists({ name, uid }: Account): Promise<boolean> {
+export async function stillExists({ name, uid }: UnixAccount): Promise<boolean> {
   return (await currentUids.fetch(name)) === uid
 }
 
 /** With no names, all that the system lists. */
-async function lookUp(names: readonly string[]): Promise<Account[]> {
+async function lookUp(names: readonly string[]): Promise<UnixAccount[]> {
   return (await askNameServices('passwd', names, LOOKUP_TIMEOUT_MS)).map(({ name, id }) => ({ name, uid: id }))
 }

@@ -15,7 +15,7 @@ export type History = Pick<Store, 'job' | 'jobs' | 'deliveries'>
 const SEARCH_PAGE = 200
 
 /** What a user of the API may see at this moment: what they did themselves, and what they could have done. */
-export class View {
+export class UserView {
   readonly reach: Reach
   readonly grantee: Grantee
 
@@ -63,7 +63,11 @@ export class View {
   async jobs(filter: JobFilter, first: readonly JobRecord[]): Promise<JobRecord[]> {
     const found: JobRecord[] = []
     for (let page = first, asked = filter.limit; ; asked = SEARCH_PAGE) {
-      for (const job of page) if ((await this.#shows(job, filter)) && found.push(job) === filter.limit) return found
+      for (const job of page) {
+        if (!(await this.#shows(job, filter))) continue
+        found.push(job)
+        if (found.length === filter.limit) return found
+      }
       if (page.length < asked) return found
       page = await this.store.jobs({ ...filter, limit: SEARCH_PAGE, before: page.at(-1)?.jid })
     }

@@ -6,13 +6,13 @@ import { sequenceItems } from '../../../shared/data/values/value.ts'
 import type { BusEvent } from '../../core/event.ts'
 import { bareCall } from './external-auth.ts'
 import { NONE, type Scope } from './reach.ts'
-import type { View } from './view.ts'
+import type { UserView } from './view.ts'
 
 /**
  * The events that a user of the API may see, some of them cut down. The tag tells what an event is about: no minion
- * can fire one under `salt/` outside its own corners.
+ * can fire one under `salt/` outside the prefixes that hold its own id.
  */
-export async function visibleEvents(events: readonly BusEvent[], view: View): Promise<BusEvent[]> {
+export async function visibleEvents(events: readonly BusEvent[], view: UserView): Promise<BusEvent[]> {
   const jobs = new Map<string, Promise<Scope>>()
   const partsOf = (jid: string): Promise<Scope> =>
     remember(jobs, jid, () => view.store.job(jid).then((job) => (job === undefined ? NONE : view.partsOf(job))))
@@ -33,7 +33,7 @@ function jobEvent(event: BusEvent, minion: string | undefined, parts: Scope): Bu
   return minions.length === 0 ? undefined : withData(event, data.set('minions', minions))
 }
 
-async function otherEvent(event: BusEvent, view: View): Promise<BusEvent | undefined> {
+async function otherEvent(event: BusEvent, view: UserView): Promise<BusEvent | undefined> {
   const { tag } = event
   const { user, permissions } = view
   const data = decodeDict(event.data)

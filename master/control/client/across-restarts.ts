@@ -24,7 +24,11 @@ export async function* outcomesAcrossRestarts(
     const askedAt = performance.now()
     try {
       for await (const page of master.stream('follow', { jid, patienceMs, unmask })) {
-        yield* page.filter(({ minion }) => !seen.has(minion) && seen.add(minion))
+        for (const outcome of page) {
+          if (seen.has(outcome.minion)) continue
+          seen.add(outcome.minion)
+          yield outcome
+        }
       }
       return
     } catch (error) {

@@ -40,7 +40,7 @@ class Unread extends MasterGone {
   }
 }
 
-/** A command's way to the master on this machine. */
+/** A command's client for the operator socket of the master on this machine. */
 export class MasterClient {
   constructor(
     private readonly paths: MasterPaths,

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { MasterPaths } from '../../core/config.ts'
 
-/** One operator's way in: a socket that only they can connect to, and a token that only they can read. */
+/** What one operator connects with: a socket that only they can connect to, and a token that only they can read. */
 export interface SocketFiles {
   readonly socket: string
   readonly token: string

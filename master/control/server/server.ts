@@ -13,7 +13,7 @@ import { parseMessage } from '../../transports/brine/schemas.ts'
 import type { Acl } from '../access/acl.ts'
 import { externalAuthOf } from '../access/external-auth.ts'
 import { Guard, type Operator, operatorAt, type Permit } from '../access/guard.ts'
-import { type Account, permittedAccounts, stillExists } from '../access/unix-accounts.ts'
+import { permittedAccounts, stillExists, type UnixAccount } from '../access/unix-accounts.ts'
 import type { History } from '../access/view.ts'
 import { readMessages, socketAddress, writeMessage } from '../protocol/framing.ts'
 import {
@@ -25,7 +25,7 @@ import {
   WORKING_INTERVAL_MS,
 } from '../protocol/messages.ts'
 import { socketFiles } from '../protocol/socket-files.ts'
-import { clearSockets, handOver, openWayToSockets } from './socket-permissions.ts'
+import { allowAccessToSockets, chownSocketFiles, clearSockets } from './socket-permissions.ts'
 
 const MAX_REQUEST_BYTES = 32 * 2 ** 20
 const MAX_USER_REQUEST_BYTES = MAX_ARGUMENT_BYTES + 2 ** 20
@@ -55,8 +55,8 @@ export type Handlers = { readonly [T in OperatorRequestType]: Handler<T> }
 interface OperatorSocket extends Operator {
   readonly token: string
   /** Left out for the master's own user. */
-  readonly account?: Account
-  readonly sockets: Set<Socket>
+  readonly account?: UnixAccount
+  readonly connections: Set<Socket>
 }
 
 interface OperatorServerParts {
@@ -71,7 +71,7 @@ interface OperatorServerParts {
  * it can read. Each user has a socket of their own: nobody else can connect to it, and nobody can crowd another out.
  */
 export class OperatorServer {
-  readonly #doors = new Map<Server, OperatorSocket>()
+  readonly #operatorSockets = new Map<Server, OperatorSocket>()
   readonly #guard: Guard
 
   constructor(
@@ -90,49 +90,54 @@ export class OperatorServer {
     if (accounts.length === 0) return
     await makePrivateDirectory(config.paths.userSockets)
     for (const account of accounts) await this.#open(account)
-    await openWayToSockets(config.paths, config.options.root_dir ?? '/', log)
+    await allowAccessToSockets(config.paths, config.options.root_dir ?? '/', log)
   }
 
   async close(): Promise<void> {
-    for (const { sockets } of this.#doors.values()) for (const socket of sockets) socket.destroy()
-    await Promise.all(Array.from(this.#doors.keys(), (server) => new Promise((resolve) => server.close(resolve))))
+    for (const { connections } of this.#operatorSockets.values()) for (const socket of connections) socket.destroy()
+    await Promise.all(
+      Array.from(this.#operatorSockets.keys(), (server) => new Promise((resolve) => server.close(resolve))),
+    )
   }
 
-  async #open(account?: Account): Promise<void> {
+  async #open(account?: UnixAccount): Promise<void> {
     const { config, log } = this.parts
     const files = socketFiles(config.paths, account?.uid)
-    const door = {
+    const operatorSocket = {
       account,
       user: account?.name ?? currentUser(),
       restricted: account !== undefined,
       token: randomBytes(32).toString('base64url'),
-      sockets: new Set<Socket>(),
+      connections: new Set<Socket>(),
     }
-    const server = createServer((socket) => void this.#serve(socket, door))
+    const server = createServer((socket) => void this.#serve(socket, operatorSocket))
     // Twice what is served, which leaves room to tell the caller why not.
-    if (door.restricted) server.maxConnections = 2 * MAX_REQUESTS_PER_USER
-    this.#doors.set(server, door)
-    await writePrivateFile(files.token, `${door.token}\n`)
+    if (operatorSocket.restricted) server.maxConnections = 2 * MAX_REQUESTS_PER_USER
+    this.#operatorSockets.set(server, operatorSocket)
+    await writePrivateFile(files.token, `${operatorSocket.token}\n`)
     const address = socketAddress(files.socket)
     server.once('close', address.release).listen(address.path)
     await once(server, 'listening')
     server.on('error', (error) => log.error(`cannot accept an operator's connection: ${messageOf(error)}`))
-    if (account !== undefined) await handOver(files, account)
+    if (account !== undefined) await chownSocketFiles(files, account)
   }
 
-  async #serve(socket: Socket, door: OperatorSocket): Promise<void> {
+  async #serve(socket: Socket, operatorSocket: OperatorSocket): Promise<void> {
     const hungUp = new AbortController()
     const send = (reply: OperatorReply): Promise<void> => writeMessage(socket, reply)
-    const working = setInterval(() => socket.writableLength === 0 && send({ kind: 'working' }), WORKING_INTERVAL_MS)
-    door.sockets.add(socket)
+    const working = setInterval(() => {
+      if (socket.writableLength === 0) void send({ kind: 'working' })
+    }, WORKING_INTERVAL_MS)
+    operatorSocket.connections.add(socket)
     socket.on('error', () => socket.destroy())
     socket.once('close', () => hungUp.abort())
     try {
-      for await (const body of await this.#answer(socket, door, hungUp.signal)) await send({ kind: 'response', body })
+      for await (const body of await this.#answer(socket, operatorSocket, hungUp.signal))
+        await send({ kind: 'response', body })
       await send({ kind: 'end' })
     } catch (error) {
       const { log } = this.parts
-      if (hasCode(error, 'denied')) log.warning(`refused ${door.user}: ${error.message}`)
+      if (hasCode(error, 'denied')) log.warning(`refused ${operatorSocket.user}: ${error.message}`)
       if (!(error instanceof BrineError) && !socket.destroyed)
         log.error(`an operator's request failed: ${describeError(error)}`)
       await send({
@@ -142,25 +147,25 @@ export class OperatorServer {
       })
     } finally {
       clearInterval(working)
-      door.sockets.delete(socket)
+      operatorSocket.connections.delete(socket)
       socket.destroy()
     }
   }
 
   async #answer(
     socket: Socket,
-    door: OperatorSocket,
+    operatorSocket: OperatorSocket,
     signal: AbortSignal,
   ): Promise<AsyncIterable<unknown> | unknown[]> {
-    const message = await firstMessage(socket, door.restricted ? MAX_USER_REQUEST_BYTES : MAX_REQUEST_BYTES)
+    const message = await firstMessage(socket, operatorSocket.restricted ? MAX_USER_REQUEST_BYTES : MAX_REQUEST_BYTES)
     const { token, onBehalfOf, type: name, body } = parseMessage(REQUEST, message, 'request')
-    await admit(door, token)
+    await admit(operatorSocket, token)
     if (!Object.hasOwn(this.handlers, name))
       throw new BrineError('unsupported', 'the master has no such request; restart it if Brine was upgraded')
     const type = name as OperatorRequestType
     const handler = this.handlers[type] as Handler<OperatorRequestType>
     const read = () => parseMessage(handler.schema, body, `${type} request`)
-    const operator = operatorAt(door, onBehalfOf)
+    const operator = operatorAt(operatorSocket, onBehalfOf)
     const { question, resolved, narrow } = await this.#guard.permit(operator, type, read)
     const answer = handler.answer(question, { user: operator.user, resolved, signal })
     const responses = answer instanceof Promise ? [await answer] : answer
@@ -172,11 +177,11 @@ async function* narrowed<T>(responses: AsyncIterable<T> | T[], narrow: (response
   for await (const response of responses) yield narrow(response)
 }
 
-async function admit({ token, account, sockets }: OperatorSocket, shown: string): Promise<void> {
+async function admit({ token, account, connections }: OperatorSocket, shown: string): Promise<void> {
   if (!timingSafeEqual(digest(shown), digest(token)))
     throw new BrineError('denied', "the operator's token is not valid")
   if (account === undefined) return
-  if (sockets.size > MAX_REQUESTS_PER_USER)
+  if (connections.size > MAX_REQUESTS_PER_USER)
     throw new BrineError('unavailable', `${account.name} has ${MAX_REQUESTS_PER_USER} requests open already`)
   if (!(await stillExists(account)))
     throw new BrineError('denied', `the account ${account.name} has changed since the master started`)

@@ -4,7 +4,7 @@ import { BrineError, isSystemError } from '../../../shared/base/errors/brine-err
 import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterPaths } from '../../core/config.ts'
-import type { Account } from '../access/unix-accounts.ts'
+import type { UnixAccount } from '../access/unix-accounts.ts'
 import type { SocketFiles } from '../protocol/socket-files.ts'
 
 /** Removes what an earlier master left; the lock on the store shows that none is running. */
@@ -15,7 +15,7 @@ export async function clearSockets({ operatorSocket, userSockets }: MasterPaths)
   await rm(userSockets, { force: true, recursive: true })
 }
 
-export async function handOver({ socket, token }: SocketFiles, { name, uid }: Account): Promise<void> {
+export async function chownSocketFiles({ socket, token }: SocketFiles, { name, uid }: UnixAccount): Promise<void> {
   try {
     for (const path of [socket, token]) {
       await chmod(path, 0o600)
@@ -31,7 +31,7 @@ export async function handOver({ socket, token }: SocketFiles, { name, uid }: Ac
 }
 
 /** Lets other users reach their files, once each belongs to its user. Folders that are not Brine's are left alone. */
-export async function openWayToSockets({ userSockets }: MasterPaths, root: string, log: Logger): Promise<void> {
+export async function allowAccessToSockets({ userSockets }: MasterPaths, root: string, log: Logger): Promise<void> {
   await chmod(userSockets, 0o755)
   for (let folder = dirname(userSockets); folder !== '/'; folder = dirname(folder)) {
     const { mode } = await stat(folder)

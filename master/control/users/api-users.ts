@@ -41,7 +41,7 @@ export function tokenId({ digest }: Token): string {
 }
 
 /** The API's users and tokens. They are in the store and never cached, so a change holds at once on every master. */
-export class Accounts {
+export class ApiUsers {
   constructor(private readonly master: MasterClient) {}
 
   async user(name: string): Promise<User | undefined> {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { Outbox } from '../../../master/cluster/peers/outbox.ts'
 import { Rereads } from '../../../master/core/rereads.ts'
 
-test('in a long outage the outbox drops its oldest news, and its numbering shows that', () => {
+test('in a long outage the outbox drops its oldest messages, and its numbering shows that', () => {
   const outbox = new Outbox()
   const items = Array.from({ length: 100 }, (_, n) => Buffer.alloc(2 ** 20, n))
   outbox.add(items[0])

@@ -1,19 +1,19 @@
 import { describe, expect, test } from 'vitest'
 import {
-  findPart,
+  type Assessment,
+  findComponent,
   judgeAdding,
   judgeDraining,
   judgeRemoving,
   judgeTakingDown,
-  type Verdict,
 } from '../../../master/cluster/changes/safety.ts'
 import type { ClusterStatus } from '../../../master/cluster/status/cluster-status.ts'
 import { tolerance, votesNeeded } from '../../../master/cluster/status/quorum.ts'
 import { statusOf, statusText } from '../../../master/cluster/status/show.ts'
 import { clusterOf, type Sketch } from './statuses.ts'
 
-const partsIn = (picture: ClusterStatus, names: string) => names.split(',').map((name) => findPart(picture, name))
-const said = ({ safe, reason, steps }: Verdict) => [safe ? 'safe' : 'unsafe', reason, ...steps].join(' / ')
+const partsIn = (cluster: ClusterStatus, names: string) => names.split(',').map((name) => findComponent(cluster, name))
+const said = ({ safe, reason, steps }: Assessment) => [safe ? 'safe' : 'unsafe', reason, ...steps].join(' / ')
 
 test.each([
   [1, 1, 1],
@@ -79,8 +79,8 @@ test.each<[Sketch, string, RegExp]>([
   [{ sentinels: '' }, 'r1:1', /^unsafe.*without Sentinels/],
   [{ nodes: 'xuu' }, 'r2:1', /^unsafe.*store is down/],
 ])('in %j, taking down %s is %s', (sketch, names, expected) => {
-  const picture = clusterOf(sketch)
-  expect(said(judgeTakingDown(picture, partsIn(picture, names)))).toMatch(expected)
+  const cluster = clusterOf(sketch)
+  expect(said(judgeTakingDown(cluster, partsIn(cluster, names)))).toMatch(expected)
 })
 
 test.each<[Sketch, Parameters<typeof judgeAdding>[1], RegExp]>([
@@ -118,8 +118,8 @@ test.each<[Sketch, string, RegExp]>([
   [{ sentinels: '', nodes: 'ux' }, 'r2:1', /^unsafe.*drops it by itself/],
   [{ nodes: 'xuu' }, 'r1:1', /^unsafe.*store is down/],
 ])('in %j, removing %s is %s', (sketch, names, expected) => {
-  const picture = clusterOf(sketch)
-  expect(said(judgeRemoving(picture, partsIn(picture, names)))).toMatch(expected)
+  const cluster = clusterOf(sketch)
+  expect(said(judgeRemoving(cluster, partsIn(cluster, names)))).toMatch(expected)
 })
 
 test.each<[string, RegExp]>([
@@ -128,12 +128,12 @@ test.each<[string, RegExp]>([
   ['ux', /^unsafe.*last master.*start another/],
   ['ud', /^unsafe.*last master.*drain m2 undo=True/],
 ])('with masters %s, draining the first is %s', (masters, expected) => {
-  const picture = clusterOf({ masters })
-  expect(said(judgeDraining(picture, findPart(picture, 'm1')))).toMatch(expected)
+  const cluster = clusterOf({ masters })
+  expect(said(judgeDraining(cluster, findComponent(cluster, 'm1')))).toMatch(expected)
 })
 
 test('a name that is not in the cluster is an error, never safe', () => {
-  expect(() => findPart(clusterOf({}), 'm3')).toThrow(/'m3' is not in the cluster, which has m1, m2, r1:1/)
+  expect(() => findComponent(clusterOf({}), 'm3')).toThrow(/'m3' is not in the cluster, which has m1, m2, r1:1/)
 })
 
 describe('status', () => {
@@ -163,16 +163,16 @@ describe('status', () => {
   })
 
   test('a wrong password is not taken for a lost quorum', () => {
-    const picture = clusterOf({ sentinels: 'xxx' })
-    const sentinels = picture.sentinels.map((each) => ({ ...each, fault: 'WRONGPASS invalid username-password pair' }))
-    const { findings } = statusOf({ ...picture, sentinels })
+    const cluster = clusterOf({ sentinels: 'xxx' })
+    const sentinels = cluster.sentinels.map((each) => ({ ...each, fault: 'WRONGPASS invalid username-password pair' }))
+    const { findings } = statusOf({ ...cluster, sentinels })
     expect(findings[0]?.next).toBe("correct 'redis_sentinel_password'")
     expect(JSON.stringify(findings)).not.toContain('recover')
   })
 
-  test('the text leads with the verdict and the next step', () => {
-    const picture = clusterOf({ sentinels: 'uux', masters: 'ud', workers: 'u' })
-    expect(statusText(statusOf(picture))).toMatchInlineSnapshot(`
+  test('the text leads with the assessment and the next step', () => {
+    const cluster = clusterOf({ sentinels: 'uux', masters: 'ud', workers: 'u' })
+    expect(statusText(statusOf(cluster))).toMatchInlineSnapshot(`
       "The cluster is DEGRADED: jobs run, but something has failed.
       It can take no more failures. To spare: masters 1, Redis nodes 1, Sentinels 0.
 
@@ -203,8 +203,8 @@ describe('status', () => {
 })
 
 test('advice names a primary on IPv6 as Redis reads it, without brackets', () => {
-  const picture = JSON.parse(JSON.stringify(clusterOf({ nodes: 'uxx' })).replaceAll('r1:1', '[fd00::1]:6379'))
-  expect(said(judgeAdding(picture, 'replica'))).toContain("'replicaof fd00::1 6379'")
-  expect(said(judgeAdding(picture, 'sentinel'))).toContain("'sentinel monitor <name> fd00::1 6379 2'")
-  expect(statusText(statusOf(picture))).toContain("'replicaof fd00::1 6379'")
+  const cluster = JSON.parse(JSON.stringify(clusterOf({ nodes: 'uxx' })).replaceAll('r1:1', '[fd00::1]:6379'))
+  expect(said(judgeAdding(cluster, 'replica'))).toContain("'replicaof fd00::1 6379'")
+  expect(said(judgeAdding(cluster, 'sentinel'))).toContain("'sentinel monitor <name> fd00::1 6379 2'")
+  expect(statusText(statusOf(cluster))).toContain("'replicaof fd00::1 6379'")
 })

@@ -10,7 +10,7 @@ local header = redis.call('HMGET', '${CLUSTER_KEY}', 'format', 'public_key', 'ep
 if (header[1] and table.concat(header, ' ') or '') ~= ARGV[1] then return redis.error_reply('${FENCED} by the header') end
 `
 
-/** What reads and writes share. layout.ts describes the keys. */
+/** What reads and writes share. store-layout.ts describes the keys. */
 export const COMMON = `${FENCE}
 local P = '${STORE_PREFIX}'
 local call = redis.call

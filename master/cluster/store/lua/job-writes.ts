@@ -6,7 +6,7 @@ const ONCE_SECONDS = 86_400
 const MAX_PRUNED_JOBS = 500
 const MAX_INDEXED_DELIVERIES = 20_000
 
-/** The rules are those of sqlite/job-writes.ts; the contract suite holds the two together. */
+/** The rules are those of master/store/job-writes.ts; the contract suite holds the two together. */
 export const JOB_WRITES = `
 -- Changes to each job's counts, gathered so that a batch of reports writes them once.
 local tallies = {}

@@ -1,6 +1,6 @@
 import { MAX_MINE_ENTRIES } from '../../../../shared/protocol/limits.ts'
 
-/** The rules are those of sqlite/key-writes.ts and sqlite/records.ts. */
+/** The rules are those of master/store/key-writes.ts and master/store/records.ts. */
 export const KEY_WRITES = `
 local function keyHash(state) return P .. (state == 'denied' and 'denied' or 'keys') end
 
