@@ -8,7 +8,7 @@ import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { KEY_BYTES } from '../../shared/system/crypto/keys.ts'
 import { Vault } from '../../shared/system/crypto/vault.ts'
 import { syncDirectory, temporaryNameBeside } from '../../shared/system/files/private-files.ts'
-import { asksForOwnHighstate, isOwnHighstate } from './own-highstate.ts'
+import { asksForOwnHighstate, isOwnHighstate } from './job-rules.ts'
 import { MIGRATIONS } from './schema.ts'
 
 /** "Brin", which tells a store from any other SQLite file. */

@@ -4,8 +4,7 @@ import { nextJid } from '../../shared/protocol/names.ts'
 import type { DeliveryKey, NewJob, Retention, StoreOptions, StoreWrites } from '../core/store.ts'
 import type { Database } from './database.ts'
 import { keepHighstate } from './highstates.ts'
-import { isHighstate, jobFromReport, provesClaim } from './job-rules.ts'
-import { endOfRun, isOwnHighstate } from './own-highstate.ts'
+import { endOfRun, isHighstate, isOwnHighstate, jobFromReport, provesClaim } from './job-rules.ts'
 import { sizeOf } from './reads.ts'
 
 /** Keeps one transaction short, since every other write waits for it. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
-import { migrateToRedis, migrateToSqlite } from '../../master/cluster/recovery/migrate.ts'
+import { migrateToRedis, migrateToSqlite } from '../../master/cluster/recovery/recover.ts'
 import { openRedisStore } from '../../master/cluster/store/redis-store.ts'
 import { loadMasterConfig } from '../../master/core/config.ts'
 import { KEY_STATES, type Store } from '../../master/core/store.ts'

@@ -1,13 +1,17 @@
 import { deleteCookie, setCookie } from 'hono/cookie'
+import { BRINE_VERSION } from '../../../shared/base/version.ts'
 import { positive } from '../../../shared/config/common-options.ts'
 import { readAs } from '../../../shared/data/params/types.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
-import { EAUTH } from '../../control/access/external-auth.ts'
+import { bareCall, EAUTH } from '../../control/access/external-auth.ts'
 import { ApiUsers } from '../../control/users/api-users.ts'
 import { SESSION_COOKIE } from '../http/authentication.ts'
 import { reply } from '../http/bodies.ts'
 import { type Exchange, router, type SignedLow } from '../http/exchange.ts'
 import { unauthorized } from '../http/problems.ts'
+import type { Clients } from '../salt/clients.ts'
+import type { Whoami } from '../shapes.ts'
+import { jsonOf } from '../views/json.ts'
 
 export function loginRoutes({ config: { options }, master }: RunnerCaller) {
   const users = new ApiUsers(master)
@@ -55,4 +59,24 @@ export function loginRoutes({ config: { options }, master }: RunnerCaller) {
       deleteCookie(c, SESSION_COOKIE, cookieOptions(c))
       return reply(c, { return: 'Your token has been cleared' })
     })
+}
+
+export function whoamiRoutes({ enabled }: Clients) {
+  return router().get('/v1/whoami', (c) => {
+    const { name, permissions, proof } = c.var.session
+    const mayCall = (fun: string): boolean => enabled.includes('wheel') && permissions.mayCall('wheel', bareCall(fun))
+    return c.json<object>({
+      user: name,
+      expiresAt: 'token' in proof ? proof.token.expiresAt : null,
+      version: BRINE_VERSION,
+      perms: permissions.written.map(jsonOf),
+      may: {
+        runJobs: enabled.includes('local_async') && permissions.grants.length > 0,
+        listKeys: mayCall('key.list_all'),
+        acceptKeys: mayCall('key.accept'),
+        rejectKeys: mayCall('key.reject'),
+        readHealth: permissions.readsHealth,
+      },
+    } satisfies Whoami)
+  })
 }

@@ -1,6 +1,6 @@
 import { HTTPException } from 'hono/http-exception'
 import { pause } from '../../../shared/base/async/bell.ts'
-import { describeError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, describeError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
 import { positive } from '../../../shared/config/common-options.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
@@ -11,21 +11,28 @@ import type { Plain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { repr } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
-import { type Call, encodeArguments } from '../../../shared/protocol/job.ts'
+import type { Call } from '../../../shared/protocol/job.ts'
+import { encodeArguments } from '../../../shared/protocol/job.ts'
 import { MAX_EVENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
-import { callOf } from '../../automation/fleet-job.ts'
+import type { TargetType } from '../../../shared/targeting/target-types.ts'
+import { callOf, targetOf } from '../../automation/fleet-job.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { callRunner } from '../../automation/runners/call.ts'
 import { RUNNERS } from '../../automation/runners/catalog.ts'
 import { callWheel } from '../../automation/wheel.ts'
-import { apiUser, type MasterCallKind } from '../../control/access/external-auth.ts'
-import { READING_SECRETS } from '../../control/access/unmasking.ts'
+import { screenTarget } from '../../control/access/authorize-job.ts'
+import {
+  apiUser,
+  type MasterCallKind,
+  type Permissions,
+  refuseLocalRunner,
+} from '../../control/access/external-auth.ts'
+import { READING_SECRETS } from '../../control/access/reach.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { argumentList } from '../../core/jobs/shown-arguments.ts'
 import type { Session } from '../http/exchange.ts'
 import { PerUserLimit } from '../http/per-user-limit.ts'
-import { authorizeCall } from './authorize-call.ts'
 import { LOW_CALL_PARAMS } from './call-params.ts'
 import { PastRuns } from './past-runs.ts'
 
@@ -197,4 +204,37 @@ async function within(seconds: number | undefined, work: Promise<void>): Promise
   const late = pause(seconds * 1000, done.signal).then(() => true)
   if (await Promise.race([work, late]).finally(() => done.abort()))
     throw new HTTPException(504, { message: `there is no result after ${seconds} s; the call goes on` })
+}
+
+/** Throws unless the user may make this call of a runner or a wheel function. */
+function authorizeCall(kind: MasterCallKind, call: Call, { name, permissions }: Session, nodegroups: Dict): void {
+  const { fun } = call
+  if (!(kind === 'wheel' ? allowsEachMatch(call, permissions) : permissions.mayCall(kind, call)))
+    throw new BrineError(
+      'denied',
+      `external_auth does not let ${apiUser(name)} call the ${kind} function ${JSON.stringify(fun)}, or not with these arguments`,
+    )
+  if (kind === 'wheel') return
+  refuseLocalRunner(fun)
+  const runner = RUNNERS.get(fun)
+  // A grant of `salt.execute` either fixes its target, or can read the pillar outright.
+  if (runner === undefined || !('tgt_type' in runner.params) || fun === 'salt.execute') return
+  const { tgt, tgt_type } = bind(runner, call.positional, call.named) as {
+    tgt: string | string[]
+    tgt_type: TargetType
+  }
+  const grantee = { option: 'external_auth', grants: permissions.grants } as const
+  screenTarget(targetOf({ tgt: [tgt].flat(), tgt_type }), grantee, { nodegroups })
+}
+
+/** Each wildcard between the commas of `match` must be granted, or a grant of `web.*` would let in `web1,*`. */
+function allowsEachMatch({ fun, positional: given, named: keywords }: Call, permissions: Permissions): boolean {
+  const [positional, named] = [[...given], keywords.copy()]
+  const match = given[0] ?? keywords.get('match')
+  if (typeof match !== 'string') return permissions.mayCall('wheel', { fun, positional, named })
+  return match.split(',').every((each) => {
+    if (given.length > 0) positional[0] = each
+    else named.set('match', each)
+    return permissions.mayCall('wheel', { fun, positional, named })
+  })
 }

@@ -1,12 +1,18 @@
+import { builtIn, type Provider } from '../../../modules/api/catalog.ts'
+import type { FleetAccess } from '../../../modules/api/fleet.ts'
+import { defineFunction, type ExecutionFunction } from '../../../modules/api/function.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
+import { type Args, defaulted, keywords, required, rest } from '../../../shared/data/params/params.ts'
+import { anything, dict, listOf, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
+import { maskEvent } from '../../../shared/secrets/events.ts'
 import { change, type Plan } from '../../../states/api/plan.ts'
 import { defineState, type StateFunction } from '../../../states/api/state.ts'
-import type { RunnerAccess, RunnerCaller } from '../runner.ts'
+import type { ActingCaller, RunnerAccess, RunnerCaller } from '../runner.ts'
 import { callWheel } from '../wheel.ts'
-import { MASTER_CALL_PARAMS, masterCallOf } from './master-functions.ts'
 
 export function onMaster(caller: RunnerCaller, runners: RunnerAccess): Record<string, StateFunction> {
   const runner = defineState({
@@ -51,4 +57,49 @@ function calling(kind: string, name: string, call: () => Promise<{ value: Value;
 function inEnvironment(call: Call, saltenv: string, { builtIn }: RunnerAccess): Call {
   const position = Object.keys(builtIn.get(call.fun)?.params ?? {}).indexOf('saltenv')
   return position < call.positional.length ? call : { ...call, named: Dict.of({ saltenv }).update(call.named) }
+}
+
+const MASTER_CALL_PARAMS = {
+  name: required(text, 'The function.'),
+  arg: defaulted(listOf(anything), [], 'Its positional arguments.'),
+  kwarg: defaulted(dict, new Dict(), 'Its keyword arguments.'),
+  kwargs: keywords('More keyword arguments.'),
+}
+
+function masterCallOf({ name, arg, kwarg, kwargs }: Args<typeof MASTER_CALL_PARAMS>): Call {
+  return { fun: name, positional: arg, named: kwarg.copy().update(kwargs) }
+}
+
+/** What `salt[...]` has on the master alone. */
+export function masterFunctions(caller: RunnerCaller, runners: RunnerAccess): Provider<ExecutionFunction> {
+  const runner = defineFunction({
+    name: 'saltutil.runner',
+    summary: 'Call a runner.',
+    params: MASTER_CALL_PARAMS,
+    unsupported: ['full_return', 'jid'],
+    effect: 'writes',
+    async run(args, context) {
+      const { value, status } = await runners.call(masterCallOf(args), caller)
+      context.fail(status)
+      return value
+    },
+  })
+  const wheel = defineFunction({
+    name: 'saltutil.wheel',
+    summary: 'Call a wheel function.',
+    params: { name: MASTER_CALL_PARAMS.name, args: rest('Its arguments.'), kwargs: keywords('Its keywords.') },
+    effect: 'writes',
+    run: ({ name, args, kwargs }) => callWheel({ fun: name, positional: args, named: kwargs }, caller.master),
+  })
+  return builtIn<ExecutionFunction>({ saltutil: async () => ({ runner, wheel }) })
+}
+
+export function masterFleetAccess({ master, depth, secrets }: ActingCaller): FleetAccess {
+  return {
+    async sendEvent(tag, data) {
+      await master.ask('fireEvent', { depth, ...maskEvent(tag, data, secrets) })
+    },
+    readMine: (query) => master.ask('readMine', query),
+    writeMine: () => Promise.reject(new BrineError('unsupported', 'only a minion can write to the mine')),
+  }
 }

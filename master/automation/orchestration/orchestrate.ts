@@ -15,11 +15,10 @@ import type { SessionRequest } from '../../../states/run/session.ts'
 import { apiUser } from '../../control/access/external-auth.ts'
 import type { RunnerAccess, RunnerCaller } from '../runner.ts'
 import { acting } from '../runner.ts'
-import { EventWatches } from './event-watch.ts'
 import { onMaster } from './on-master.ts'
 import { onMinions } from './on-minions.ts'
 import { withRuntime } from './runtime.ts'
-import { listenAhead, waitForEvent } from './wait-for-event.ts'
+import { EventWatches, listenAhead, waitForEvent } from './wait-for-event.ts'
 
 export interface Orchestration extends SessionRequest {
   readonly mods: readonly string[]

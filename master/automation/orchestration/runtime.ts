@@ -21,7 +21,7 @@ import { stateFunctions } from '../../../states/commands/catalog.ts'
 import { openExtensions, type TreeExtensions } from '../../../states/extensions/open.ts'
 import type { RunnerAccess } from '../runner.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
-import { masterFleetAccess, masterFunctions } from './master-functions.ts'
+import { masterFleetAccess, masterFunctions } from './on-master.ts'
 
 const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'runners', 'utils'] } as const
 

@@ -52,7 +52,7 @@ export const migrate = defineRunner({
   },
   async run({ to, replace }, { config: { paths, options }, log }) {
     const settings = requireCluster(options, 'store.migrate')
-    const { migrateToRedis, migrateToSqlite } = await import('../../cluster/recovery/migrate.ts')
+    const { migrateToRedis, migrateToSqlite } = await import('../../cluster/recovery/recover.ts')
     return whileLocked(paths, () =>
       (to === 'redis' ? migrateToRedis : migrateToSqlite)({ paths, settings, replace, log }),
     )

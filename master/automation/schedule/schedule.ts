@@ -3,16 +3,21 @@ import { join } from 'node:path'
 import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
 import { str } from '../../../shared/data/values/repr.ts'
+import { pack, unpack } from '../../../shared/protocol/frames.ts'
 import { parseEntry, type ScheduleEntry } from '../../../shared/schedule/entry.ts'
+import type { EntryRecord, ScheduleMemory } from '../../../shared/schedule/memory.ts'
 import { FileMemory } from '../../../shared/schedule/memory.ts'
 import { Scheduler } from '../../../shared/schedule/scheduler.ts'
 import { START_TURN } from '../../../shared/schedule/turns.ts'
+import type { MasterClient } from '../../control/client/client.ts'
 import { digest, RepeatableClient } from '../../control/client/repeatable-client.ts'
 import { EVENT_MEMORY_MS, type TaskQueue, type TaskQueues } from '../../core/task-queues.ts'
 import { runOnFleet, TARGET_PARAMS } from '../fleet-job.ts'
 import type { RunnerCaller } from '../runner.ts'
 import { runUnattended } from '../runners/call.ts'
-import { storeMemory } from './memory.ts'
+
+const collection = 'schedule-times-v1'
+const MAX_FORGOTTEN_AT_ONCE = 2000
 
 type Run = (entry: ScheduleEntry, turn: string) => Promise<void>
 
@@ -69,4 +74,23 @@ async function runFleetJob({ call, spec }: ScheduleEntry, caller: RunnerCaller):
   if (total === 0) throw new BrineError('failed', 'no minions matched its target')
   if (unsuccessful > 0)
     throw new BrineError('failed', `${call.fun} did not succeed on ${unsuccessful} of ${total} minions`)
+}
+
+/** The masters of a cluster keep one count of each interval, in the store. */
+function storeMemory(master: MasterClient): ScheduleMemory {
+  return {
+    isShared: true,
+    async read(name) {
+      const stored = await master.ask('record', { collection, key: digest(name) })
+      return stored === null ? undefined : (unpack(stored.value) as EntryRecord)
+    },
+    async write(name, record) {
+      await master.ask('putRecord', { collection, key: digest(name), value: pack(record) })
+    },
+    async keepOnly(names) {
+      const kept = new Set(Array.from(names, digest))
+      for (const { key } of await master.ask('records', { collection, limit: MAX_FORGOTTEN_AT_ONCE }))
+        if (!kept.has(key)) await master.ask('deleteRecord', { collection, key })
+    },
+  }
 }

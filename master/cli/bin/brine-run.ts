@@ -6,8 +6,7 @@ import { isForProgram, type OutputFlags, openPrinter, withOutputFlags } from '..
 import { type CommonFlags, program } from '../../../shared/cli/program.ts'
 import { openLog } from '../../../shared/system/log/open-log.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
-import { startRunner } from '../../automation/runners/call.ts'
-import { documentation } from '../../automation/runners/documentation.ts'
+import { documentation, startRunner } from '../../automation/runners/call.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { loadMasterConfig } from '../../core/config.ts'
 

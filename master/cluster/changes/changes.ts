@@ -3,16 +3,19 @@ import { pause } from '../../../shared/base/async/bell.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { MemberRegistry } from '../members/registry.ts'
-import { askNode } from '../redis/connection.ts'
+import { askNode, askSentinel } from '../redis/connection.ts'
 import { type Address, type ClusterSettings, parseAddress } from '../redis/settings.ts'
-import type { ClusterStatus } from '../status/cluster-status.ts'
+import type { ClusterStatus, SentinelView } from '../status/cluster-status.ts'
+import { readSentinel } from '../status/probes.ts'
 import { servingMasters } from '../status/quorum.ts'
 import { survey } from '../status/survey.ts'
 import { dropQueue } from '../workers/protocol.ts'
-import { resetSentinels } from './reset-sentinels.ts'
-import { type Component, needsReset, rememberedDead } from './safety.ts'
+import { type Component, judgeRemoving, needsReset, rememberedDead } from './safety.ts'
 
-const POLL_MS = 500
+const DRAIN_POLL_MS = 500
+const SENTINEL_POLL_MS = 250
+/** A Sentinel hears from its peers every 2 s, and asks the primary for its replicas every 10 s. */
+const RELEARNING_MS = 45_000
 
 /** Carries out changes that have been judged safe for the status `cluster`. */
 export class Changes {
@@ -41,13 +44,7 @@ export class Changes {
       ({ name }) => !components.some((component) => component.name === name),
     )
     const servers = [...components.filter((component) => needsReset(cluster, component)), ...others]
-    await resetSentinels({
-      settings,
-      primaryName,
-      components: servers,
-      survey: () => survey(settings, options),
-      onProgress,
-    })
+    await resetSentinels(settings, options, primaryName, servers, onProgress)
     return [...components, ...others]
   }
 
@@ -73,11 +70,62 @@ export class Changes {
       // A count from before it had seen the request to drain may be out of date.
       const isEmpty = master.minions === 0 && master.seenAt > firstPollAt + master.heartbeatMs
       if (isEmpty || performance.now() > deadline) return master.minions ?? 0
-      await pause(POLL_MS)
+      await pause(DRAIN_POLL_MS)
     }
   }
 
   #onPrimary<T>(work: (redis: Redis) => Promise<T>): Promise<T> {
     return askNode(this.settings, parseAddress(this.cluster.primary ?? '') as Address, work)
   }
+}
+
+/**
+ * Makes the Sentinels forget `components`. A reset makes one forget everything, so they go one at a time: each must have
+ * found all that is alive again, and the cluster be judged afresh, before the next. It can be stopped and run again.
+ */
+async function resetSentinels(
+  settings: ClusterSettings,
+  options: MasterOptions,
+  primaryName: string,
+  components: readonly Component[],
+  onProgress: (message: string) => void,
+): Promise<void> {
+  const remembers = ({ peers, replicas }: SentinelView): boolean =>
+    [...peers, ...replicas].some(({ address }) => components.some(({ name }) => name === address))
+  const done = new Set<string>()
+  for (;;) {
+    const cluster = await survey(settings, options)
+    const sentinel = cluster.sentinels.find(({ view }) => view !== undefined && remembers(view))
+    if (sentinel?.view === undefined) return
+    const { address, view } = sentinel
+    const { safe, reason } = judgeRemoving(
+      cluster,
+      components.filter((component) => needsReset(cluster, component)),
+    )
+    if (!safe) throw interrupted(reason)
+    if (done.has(address))
+      throw interrupted(
+        `${address} has heard of it again; a frozen replica stays connected to the primary for a minute`,
+      )
+    done.add(address)
+    onProgress(`resetting the Sentinel ${address}, and waiting until it has found the others again`)
+    await askSentinel(settings, parseAddress(address) as Address, async (redis) => {
+      await redis.call('SENTINEL', 'RESET', primaryName.replace(/[*?[\]\\]/g, '\\$&'))
+      const deadline = performance.now() + RELEARNING_MS
+      while (!knowsAsMany((await readSentinel(redis, primaryName)).view, view)) {
+        if (performance.now() > deadline) throw interrupted(`${address} has not found the others again`)
+        await pause(SENTINEL_POLL_MS)
+      }
+    })
+  }
+}
+
+function knowsAsMany(now: SentinelView, before: SentinelView): boolean {
+  return (['peers', 'replicas'] as const).every(
+    (kind) => now[kind].filter(({ down }) => !down).length >= before[kind].filter(({ down }) => !down).length,
+  )
+}
+
+function interrupted(reason: string): BrineError {
+  return new BrineError('failed', `the removal is not complete: ${reason}. See cluster.status, then run it again`)
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import type { Redis } from 'ioredis'
@@ -5,10 +6,12 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Plain } from '../../../shared/data/values/convert.ts'
 import { fingerprint, KeyPair, sameBytes } from '../../../shared/system/crypto/keys.ts'
 import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { MasterPaths } from '../../core/config.ts'
 import type { Identity } from '../../core/store.ts'
 import { type Contents, ItemCounter, nextEpoch, Unstarted } from '../../store/contents.ts'
-import { copyBackup } from '../../store/restore.ts'
-import { withSqliteContents } from '../../store/transfer.ts'
+import { copyBackup, setAside } from '../../store/restore.ts'
+import { withSqliteContents, writeSqliteStore } from '../../store/transfer.ts'
 import { askNode, isReply, parseInfo, type RedisConnection } from '../redis/connection.ts'
 import {
   type Address,
@@ -18,17 +21,21 @@ import {
   showAddress,
   showStore,
 } from '../redis/settings.ts'
-import { readClusterPin, writeClusterPin } from '../store/cluster-pin.ts'
+import { readClusterPin, writeClusterPin } from '../store/admission.ts'
 import { redisContents } from '../store/contents.ts'
 import { readHeader, requireWhole } from '../store/header.ts'
-import { checkReplaceable, retireAfter } from '../store/replacement.ts'
+import { checkNoMasters, checkReplaceable, retireAfter } from '../store/replacement.ts'
 import { fillRedisStore, withConnection } from '../store/transfer.ts'
-import type { Migration } from './migrate.ts'
 
-/** Unlike a migration it takes no lock: the old masters may still be up, waiting for their store. */
-type Recovery = Migration
+interface Transfer {
+  /** A migration holds the store's lock. A recovery does not: the old masters may still be up, waiting for their store. */
+  readonly paths: MasterPaths
+  readonly settings: ClusterSettings
+  readonly replace: boolean
+  readonly log: Logger
+}
 
-export async function recoverFromBackup(recovery: Recovery, backup: string): Promise<Plain> {
+export async function recoverFromBackup(recovery: Transfer, backup: string): Promise<Plain> {
   const dataDirectory = dirname(recovery.paths.store)
   await makePrivateDirectory(dataDirectory)
   // Opening a store changes it, and the backup may be the last copy.
@@ -45,7 +52,7 @@ export async function recoverFromBackup(recovery: Recovery, backup: string): Pro
 }
 
 /** `survivor` is `HOST:PORT`, reached like the new store, or a URL with a login of its own. */
-export function recoverFromSurvivor(recovery: Recovery, survivor: string): Promise<Plain> {
+export function recoverFromSurvivor(recovery: Transfer, survivor: string): Promise<Plain> {
   const { address, settings } = sourceOf(survivor, recovery.settings)
   const subject = `Redis at ${showAddress(address)}`
   return withConnection(recovery.settings, (target) =>
@@ -93,7 +100,7 @@ async function takesWrites(redis: Redis): Promise<boolean> {
 
 /** Makes every check that could refuse the recovery, and gives the function that carries it out. */
 async function prepare(
-  { paths, settings, replace, log }: Recovery,
+  { paths, settings, replace, log }: Transfer,
   target: RedisConnection,
   { secretKey }: Identity,
 ): Promise<(contents: Contents) => Promise<Plain>> {
@@ -141,5 +148,59 @@ function consequences({ newest }: ItemCounter): Record<string, Plain> {
       'Give every master and worker these Redis options, and restart them. Minions need no new keys.',
       'A minion that has met the new store refuses the old one for good. Erase the old Redis nodes and Sentinels before they are used again.',
     ],
+  }
+}
+
+/** Either way the epoch rises, so that minions which have met the new store refuse a master on the old one. */
+export async function migrateToRedis({ paths, settings, replace, log }: Transfer): Promise<Plain> {
+  if (!existsSync(paths.store))
+    throw new BrineError('not_found', `there is no store at ${paths.store}. To leave a cluster, add to=sqlite`)
+  const [counter, unstarted] = [new ItemCounter(), new Unstarted()]
+  const pin = await withSqliteContents(paths.store, ({ items, ...source }) =>
+    withConnection(settings, async (connection) => {
+      const before = await checkReplaceable(settings, connection, { ...source, replace, log })
+      const epoch = nextEpoch(source.epoch, before?.epoch ?? 0)
+      await fillRedisStore(settings, connection, before, {
+        ...source,
+        epoch,
+        items: unstarted.cancelledIn(counter.of(items)),
+      })
+      return { publicKey: new KeyPair(source.secretKey).publicKey, epoch }
+    }),
+  )
+  await writeClusterPin(paths.clusterPin, pin)
+  return {
+    migrated_to: showStore(settings),
+    copied: counter.counts,
+    ...unstarted.listing(),
+    previous_files: await setAside(paths.store),
+    next: 'Start brine-master. Other masters join with the same Redis options and cluster_secret.',
+  }
+}
+
+export async function migrateToSqlite({ paths, settings }: Transfer): Promise<Plain> {
+  if (existsSync(paths.store))
+    throw new BrineError('denied', `this master has a store of its own already. Move ${paths.store} away first`)
+  const [counter, unstarted] = [new ItemCounter(), new Unstarted()]
+  await withConnection(settings, (connection) =>
+    connection.run(async (redis) => {
+      const header = requireWhole(await readHeader(redis, settings), showStore(settings))
+      await checkNoMasters(redis, settings)
+      await retireAfter(redis, settings, header, async () => {
+        const { items, ...source } = await redisContents(redis, header)
+        await writeSqliteStore(
+          paths.store,
+          { ...source, epoch: nextEpoch(source.epoch), items: unstarted.cancelledIn(counter.of(items)) },
+          'store',
+        )
+      })
+    }),
+  )
+  await rm(paths.clusterPin, { force: true })
+  return {
+    migrated_to: paths.store,
+    copied: counter.counts,
+    ...unstarted.listing(),
+    next: "Remove the redis_ options and cluster_secret from this master's configuration, and start it. Redis keeps its data, but takes no master.",
   }
 }

@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis'
 import type { Highstate } from '../../core/store.ts'
-import { asksForOwnHighstate, isOwnHighstate } from '../../store/own-highstate.ts'
+import { asksForOwnHighstate, isOwnHighstate } from '../../store/job-rules.ts'
 import { STORE_PREFIX as P, parseDeliveryState } from '../redis/store-layout.ts'
 import type { Codec } from './codec.ts'
 import type { Writer } from './writer.ts'

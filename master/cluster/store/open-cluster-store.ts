@@ -5,7 +5,7 @@ import type { Store } from '../../core/store.ts'
 import { openSqliteStore } from '../../store/sqlite-store.ts'
 import type { ClusterSettings } from '../redis/settings.ts'
 import type { PreviousStore } from './admission.ts'
-import { readClusterPin, writeClusterPin } from './cluster-pin.ts'
+import { readClusterPin, writeClusterPin } from './admission.ts'
 import { openRedisStore, type RedisStoreSetup } from './redis-store.ts'
 
 /** Joins the cluster if the store that this machine used before allows it, and notes that it has. */

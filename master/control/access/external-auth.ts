@@ -25,6 +25,8 @@ interface Item {
 const OBSERVE = '@observe'
 const HOOK = '@hook'
 const HISTORY_RUNNERS = ['jobs.list_jobs', 'jobs.list_job', 'jobs.lookup_jid']
+/** These manage accounts, or open the store and the master's files themselves, where no permission is checked. */
+const LOCAL_RUNNERS = /^(api\.|store\.|cluster\.recover$)/
 
 /** How jobs and events name a user of the API. No Unix account has a colon in its name. */
 export function apiUser(name: string): string {
@@ -126,9 +128,6 @@ function readItem(written: Value, nodegroups: Dict): Item {
     },
   }
 }
-
-/** These manage accounts, or open the store and the master's files themselves, where no permission is checked. */
-const LOCAL_RUNNERS = /^(api\.|store\.|cluster\.recover$)/
 
 /** For a runner that a user of the API has set going, whether by name or from within another. */
 export function refuseLocalRunner(fun: string): void {

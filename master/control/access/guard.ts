@@ -6,8 +6,7 @@ import type { Acl, Grant } from './acl.ts'
 import { apiRules, delegatedRules } from './api-rules.ts'
 import { authorizeJob } from './authorize-job.ts'
 import { apiUser, type ExternalAuth } from './external-auth.ts'
-import { NONE } from './reach.ts'
-import { mayUnmask } from './unmasking.ts'
+import { mayUnmask, NONE } from './reach.ts'
 import { type History, UserView } from './view.ts'
 
 export interface Operator {

@@ -5,6 +5,8 @@ import type { Highstate, Outcome } from '../../core/store.ts'
 import type { Response, Submission } from '../protocol/messages.ts'
 import { type MasterClient, MasterGone } from './client.ts'
 
+export const MAX_HIGHSTATES_PER_PAGE = 100
+
 /** What the store holds now, by minion, without waiting for anyone. */
 export async function outcomesOf(
   jid: string,
@@ -21,8 +23,6 @@ export function unlessDropped(error: unknown): undefined {
   if (hasCode(error, 'not_found')) return undefined
   throw error
 }
-
-export const MAX_HIGHSTATES_PER_PAGE = 100
 
 /** The last own highstates of those of these minions that have one, read from the master a page at a time. */
 export async function* highstatesOf(minions: readonly string[], master: MasterClient): AsyncGenerator<Highstate> {

@@ -31,9 +31,9 @@ test.each([
     'key.accept match=web1 include_denied=True',
     false,
   ],
-])('%s for the %s %s is %s', (item, power, line, allowed) => {
+])('%s for the %s %s is %s', (item, kind, line, allowed) => {
   const [fun, ...words] = line.split(' ')
-  expect(read(`{ada: [${item}]}`)('ada').mayCall(power, { fun, ...parseArguments(words) })).toBe(allowed)
+  expect(read(`{ada: [${item}]}`)('ada').mayCall(kind, { fun, ...parseArguments(words) })).toBe(allowed)
 })
 
 test.each([
