@@ -1,9 +1,8 @@
-import { Worker } from 'node:worker_threads'
 import { BrineError, describeError } from '../../shared/base/errors/brine-error.ts'
-import { entryPoint } from '../../shared/system/process/entry-point.ts'
+import { WorkerThread } from '../../shared/system/process/worker-thread.ts'
 import { clock } from '../core/clock.ts'
 import type { Store, StoreOperations, StoreOptions } from '../core/store.ts'
-import type { Batch, FromStoreThread, Operation, ThreadSetup } from './thread-messages.ts'
+import type { Batch, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
 
 /** The store of a single master. SQLite's calls block, so it lives on a thread of its own. */
 export async function openSqliteStore(path: string, options: StoreOptions = {}): Promise<Store> {
@@ -85,7 +84,7 @@ interface Waiter {
 /** Sends the thread one batch at a time. What is asked in the meantime forms the next, so commits grow with the load. */
 class ThreadClient {
   readonly failed: Promise<never>
-  readonly #worker: Worker
+  readonly #thread: WorkerThread<Batch, OperationResult[], OperationResult>
   readonly #waiters = new Map<number, Waiter>()
   #next: Operation[] = []
   #busy = false
@@ -100,12 +99,8 @@ class ThreadClient {
     })
     // Every caller is told too, so nobody is obliged to listen here.
     this.failed.catch(() => {})
-    this.#worker = new Worker(entryPoint('store-thread'), {
-      workerData: setup,
-      resourceLimits: { maxYoungGenerationSizeMb: 4 },
-    })
-    this.#worker.on('message', (message: FromStoreThread) => this.#take(message))
-    this.#worker.on('error', (error) => this.#fail(`the store's thread crashed: ${describeError(error)}`))
+    this.#thread = new WorkerThread('store-thread', { data: setup, onNotice: (result) => this.#settle(result) })
+    void this.#thread.ended.then((error) => this.#fail(error))
   }
 
   ask(name: Operation['name'], args: readonly unknown[]): Promise<unknown> {
@@ -123,8 +118,7 @@ class ThreadClient {
     this.#ended ??= new BrineError('unavailable', 'the master is stopping')
     // A store that has failed has nothing left to close.
     await closed.catch(() => {})
-    await this.#worker.terminate()
-    this.#rejectAll(this.#ended)
+    await this.#thread.close()
   }
 
   #flush(): void {
@@ -136,33 +130,35 @@ class ThreadClient {
         this.#flush()
       }, LARGE_BATCH.intervalMs)
     }
-    this.#worker.postMessage({ operations: this.#next, now: clock.now() } satisfies Batch)
+    this.#thread.ask({ operations: this.#next, now: clock.now() }).then(
+      (results) => this.#take(results),
+      (error: BrineError) => this.#fail(error),
+    )
     this.#next = []
   }
 
-  #take(message: FromStoreThread): void {
-    if (message.kind === 'fatal') {
-      this.#fail(message.message)
-      return
-    }
-    for (const result of message.results) {
-      const waiter = this.#waiters.get(result.id)
-      this.#waiters.delete(result.id)
-      if ('value' in result) waiter?.resolve(result.value)
-      else waiter?.reject(new BrineError(result.code, result.message))
-    }
-    if (message.kind === 'batch') this.#busy = false
+  #take(results: readonly OperationResult[]): void {
+    for (const result of results) this.#settle(result)
+    this.#busy = false
     this.#flush()
   }
 
-  #fail(message: string): void {
-    this.#ended = new BrineError('failed', message)
-    this.#announceFailure(this.#ended)
-    this.#rejectAll(this.#ended)
+  #settle(result: OperationResult): void {
+    const waiter = this.#waiters.get(result.id)
+    this.#waiters.delete(result.id)
+    if ('value' in result) waiter?.resolve(result.value)
+    else waiter?.reject(new BrineError(result.code, result.message))
   }
 
-  #rejectAll(error: BrineError): void {
-    for (const waiter of this.#waiters.values()) waiter.reject(error)
+  /** The thread has rejected a batch, or it is gone: through a crash, or because it was closed. */
+  #fail(error: BrineError): void {
+    if (this.#thread.isRunning) {
+      this.#ended = error
+      void this.#thread.close()
+    }
+    this.#ended ??= new BrineError('failed', `the store cannot be used: ${describeError(error.cause ?? error)}`)
+    if (this.#ended.code === 'failed') this.#announceFailure(this.#ended)
+    for (const waiter of this.#waiters.values()) waiter.reject(this.#ended)
     this.#waiters.clear()
   }
 }

@@ -1,36 +1,31 @@
 import { statSync } from 'node:fs'
-import type { MessagePort } from 'node:worker_threads'
 import { BrineError, isSystemError, messageOf } from '../../shared/base/errors/brine-error.ts'
+import { notifyParent, serveParent } from '../../shared/system/process/worker-thread.ts'
 import type { StoreOptions, StoreReads, StoreWrites } from '../core/store.ts'
 import { Database } from './database.ts'
 import { jobWrites } from './job-writes.ts'
 import { keyWrites } from './key-writes.ts'
 import { reads } from './reads.ts'
 import { recordWrites } from './records.ts'
-import type { Batch, FromStoreThread, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
+import type { Batch, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
 
 /** These strike before the commit record is written, so the transaction is certainly not applied. */
 const NO_ROOM = ['SQLITE_FULL', 'SQLITE_IOERR_WRITE', 'SQLITE_IOERR_SHMSIZE']
 
-/** Serves batches of operations. All the writes of a batch share one transaction, and so one sync of the disk. */
-export async function serveStore({ path, options }: ThreadSetup, port: MessagePort): Promise<void> {
-  const post = (message: FromStoreThread): void => port.postMessage(message)
-  const giveUp = (error: unknown): void => {
-    post({ kind: 'fatal', message: error instanceof BrineError ? error.message : fatalMessage(path, error) })
-    port.close()
-  }
-  try {
-    const thread = new StoreThread(path, await Database.open(path), options, post)
-    port.on('message', (batch: Batch) => {
-      try {
-        thread.perform(batch)
-      } catch (error) {
-        giveUp(error)
-      }
-    })
-  } catch (error) {
-    giveUp(error)
-  }
+/**
+ * Serves batches of operations. All the writes of a batch share one transaction, and so one sync of the disk. If a whole
+ * batch is rejected, the store cannot be used any more.
+ */
+export function serveStore({ path, options }: ThreadSetup): void {
+  let opening: Promise<StoreThread> | undefined
+  serveParent(async (batch: Batch) => {
+    try {
+      opening ??= Database.open(path).then((db) => new StoreThread(path, db, options))
+      return (await opening).perform(batch)
+    } catch (error) {
+      throw new BrineError('failed', error instanceof BrineError ? error.message : fatalMessage(path, error))
+    }
+  })
 }
 
 export function fatalMessage(path: string, error: unknown): string {
@@ -50,26 +45,25 @@ class StoreThread {
     private readonly path: string,
     private readonly db: Database,
     options: StoreOptions,
-    private readonly post: (message: FromStoreThread) => void,
   ) {
     this.#reads = reads(db)
     this.#writes = { ...keyWrites(db), ...jobWrites(db, options), ...recordWrites(db) }
     this.#inode = statSync(path).ino
   }
 
-  perform({ operations, now }: Batch): void {
+  perform({ operations, now }: Batch): OperationResult[] {
     this.db.now = now
     const results = this.#commit(operations.filter(({ name }) => name in this.#writes))
     // Reads come after the commit, so they see only what is durable, and still work on a full disk.
     for (const operation of operations) {
       if (operation.name in this.#reads) results.push(apply(this.#reads, operation))
-      else if (operation.name === 'backup') void this.#backup(operation)
+      else if (operation.name === 'backup') void this.#backup(operation).then(notifyParent)
       else if (operation.name === 'close') {
         this.db.connection.close()
         results.push({ id: operation.id, value: undefined })
       }
     }
-    this.post({ kind: 'batch', results })
+    return results
   }
 
   #commit(writes: readonly Operation[]): OperationResult[] {
@@ -93,15 +87,12 @@ class StoreThread {
     }
   }
 
-  async #backup({ id, args: [path] }: Operation): Promise<void> {
+  async #backup({ id, args: [path] }: Operation): Promise<OperationResult> {
     try {
-      this.post({ kind: 'later', results: [{ id, value: await this.db.backup(String(path)) }] })
+      return { id, value: await this.db.backup(String(path)) }
     } catch (error) {
       const cause = isSystemError(error, 'EEXIST') ? 'it exists already' : messageOf(error)
-      this.post({
-        kind: 'later',
-        results: [{ id, code: 'failed', message: `cannot write the backup ${path}: ${cause}` }],
-      })
+      return { id, code: 'failed', message: `cannot write the backup ${path}: ${cause}` }
     }
   }
 }

@@ -16,11 +16,7 @@ export type OperationResult =
   | { readonly id: number; readonly value: unknown }
   | { readonly id: number; readonly code: ErrorCode; readonly message: string }
 
-/** `batch` answers one batch of operations, except for a backup in it, which is answered `later`. */
-export type FromStoreThread =
-  | { readonly kind: 'batch' | 'later'; readonly results: readonly OperationResult[] }
-  | { readonly kind: 'fatal'; readonly message: string }
-
+/** The reply has the results of all its operations, except for a backup, whose result follows as a notice. */
 export interface Batch {
   readonly operations: readonly Operation[]
   /** The master's time, which need not be the system's. */

@@ -3,6 +3,7 @@ import { pause } from '../../shared/base/async/bell.ts'
 import { remember } from '../../shared/base/collections/remember.ts'
 import { describeError, hasCode, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
+import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
@@ -61,10 +62,11 @@ export class Courier {
   readonly #retryDelay: Backoff
   #retryMs = 0
   /** First attempts that all fail alike are logged once. */
-  #lastFailure: string | undefined
+  readonly #faults: FaultLog
 
   constructor(private readonly setup: CourierSetup) {
     this.#retryDelay = this.#backoff()
+    this.#faults = new FaultLog(setup.log, 'warning')
   }
 
   /** Looks for reports in the spool, unless the `expected` one is on its way already. */
@@ -101,7 +103,7 @@ export class Courier {
   /** The wait is shared, so a master that can store nothing is not offered the whole spool over and over. */
   async #retry(name: string): Promise<void> {
     if (this.#retryMs > 0) await pause(this.#retryMs, this.setup.signal)
-    this.#lastFailure = undefined
+    this.#faults.clear()
     if (await this.#send(name)) {
       this.#retryDelay.reset()
       this.#retryMs = 0
@@ -110,7 +112,7 @@ export class Courier {
 
   /** False if it is to be offered again. */
   async #send(name: string): Promise<boolean> {
-    const { records, log, signal } = this.setup
+    const { records, signal } = this.setup
     if (signal.aborted) return false
     try {
       const report = await records.readReport(name)
@@ -118,14 +120,13 @@ export class Courier {
     } catch (error) {
       if (signal.aborted) return false
       const failure = messageOf(error)
-      if (failure !== this.#lastFailure) log.warning(`the report of job ${name} will be offered again: ${failure}`)
-      this.#lastFailure = failure
+      this.#faults.report(failure, `the report of job ${name} will be offered again: ${failure}`)
       this.#enqueue(name, 'failed', 1)
       return false
     }
     this.#queued.delete(name)
     if (this.#queued.size > 0) return true
-    this.#lastFailure = undefined
+    this.#faults.clear()
     // An acknowledgement may have shown that the store wants earlier reports again.
     this.wake()
     return true

@@ -4,6 +4,7 @@ import { Backoff } from '../../shared/base/async/backoff.ts'
 import { Bell, pause } from '../../shared/base/async/bell.ts'
 import { describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Answer, Body, RequestType } from '../../shared/protocol/messages.ts'
+import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import { type MasterAddress, masterAddresses, resolveMaster } from './address.ts'
 import type { Channel, RequestOptions } from './channel.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
@@ -28,8 +29,7 @@ export class Link implements Channel {
   readonly #stop = new AbortController()
   /** Rings when a session begins. */
   readonly #connected = new Bell()
-  /** The problems of this outage that have been logged. */
-  readonly #noted = new Set<string>()
+  readonly #faults: FaultLog
   #session: Session | undefined
   /** What the master last asked for, which grows with its fleet. */
   #spreadMs = 0
@@ -42,6 +42,7 @@ export class Link implements Channel {
     this.#applicant = { ...setup, instance: randomBytes(12).toString('base64url') }
     this.#addresses = shuffled(masterAddresses(setup.options))
     this.#backoff = new Backoff(recon_default, recon_max, recon_randomize)
+    this.#faults = new FaultLog(setup.log, 'warning')
     setMaxListeners(0, this.#stop.signal)
   }
 
@@ -144,7 +145,7 @@ export class Link implements Channel {
     this.#session?.connection.retire()
     this.#session = session
     this.#lastProblem = 'the connection to the master was lost'
-    this.#noted.clear()
+    this.#faults.clear()
     this.setup.log.info(`signed in to the master at ${connection.endpoints.name}`)
     const user = this.setup.onSession?.(session)
     this.#connected.ring()
@@ -190,9 +191,7 @@ export class Link implements Channel {
   /** An outage is logged once for each master, not at every attempt. */
   #note(error: unknown): void {
     const problem = messageOf(error)
-    if (this.#noted.has(problem)) this.setup.log.debug(problem)
-    else this.setup.log.warning(describeError(error))
-    this.#noted.add(problem)
+    if (!this.#faults.report(problem, describeError(error))) this.setup.log.debug(problem)
     this.#lastProblem = problem
   }
 }

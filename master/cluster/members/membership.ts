@@ -3,6 +3,7 @@ import { hostname } from 'node:os'
 import { pause } from '../../../shared/base/async/bell.ts'
 import { describeError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { BRINE_VERSION } from '../../../shared/base/version.ts'
+import { FaultLog } from '../../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { RedisConnection } from '../redis/connection.ts'
@@ -70,17 +71,17 @@ export class Membership {
 
   async #keepBeating(): Promise<void> {
     const { signal } = this.#stop
-    for (let lastFault = ''; ; ) {
+    const faults = new FaultLog(this.setup.log)
+    for (;;) {
       await pause(this.#heartbeatMs, signal)
       if (signal.aborted) return
       try {
         await this.#beat()
-        lastFault = ''
+        faults.clear()
       } catch (error) {
         // Outages are logged by the connections that matter more.
-        const fault = hasCode(error, 'unavailable') ? '' : describeError(error)
-        if (fault !== '' && fault !== lastFault && !signal.aborted) this.setup.log.error(`cluster heartbeat: ${fault}`)
-        lastFault = fault
+        if (hasCode(error, 'unavailable')) faults.clear()
+        else if (!signal.aborted) faults.report(`cluster heartbeat: ${describeError(error)}`)
       }
     }
   }

@@ -1,3 +1,4 @@
+import { FaultLog } from '../../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { RedisConnection } from '../redis/connection.ts'
 import { redisKey } from '../redis/keys.ts'
@@ -33,6 +34,7 @@ export interface Bulletin {
 export class PeerStream {
   readonly #writer: RedisConnection
   readonly #reader: RedisConnection
+  readonly #faults: FaultLog
   readonly #batches: SealedMessages<Bulletin>
   /** This master's entries that are still kept, oldest first. */
   readonly #written: { readonly id: string; readonly bytes: number; readonly at: number }[] = []
@@ -41,7 +43,6 @@ export class PeerStream {
   #cursor = '0-0'
   #replicasSeenAt = Number.NEGATIVE_INFINITY
   #reconnected = false
-  #loggedUnreadable = false
 
   static async open(settings: ClusterSettings, log: Logger): Promise<PeerStream> {
     const stream = new PeerStream(settings, log)
@@ -59,8 +60,9 @@ export class PeerStream {
 
   private constructor(
     private readonly settings: ClusterSettings,
-    private readonly log: Logger,
+    log: Logger,
   ) {
+    this.#faults = new FaultLog(log)
     this.#writer = new RedisConnection(settings, { name: `${STREAM_NAME}-writer` })
     this.#reader = new RedisConnection(settings, { name: STREAM_NAME, log, blocksForMs: BLOCK_MS })
     this.#batches = new SealedMessages(settings, STREAM_NAME)
@@ -117,10 +119,8 @@ export class PeerStream {
 
   #unseal(sealed: Uint8Array = new Uint8Array()): Bulletin | undefined {
     const batch = this.#batches.open(sealed)
-    if (batch === undefined && !this.#loggedUnreadable) {
-      this.log.error(`${STREAM_KEY} has an entry that the cluster secret does not open; ignoring it`)
-      this.#loggedUnreadable = true
-    }
+    if (batch === undefined)
+      this.#faults.report(`${STREAM_KEY} has an entry that the cluster secret does not open; ignoring it`)
     return batch
   }
 }

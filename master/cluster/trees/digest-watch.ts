@@ -1,10 +1,9 @@
-import { once } from 'node:events'
-import { Worker } from 'node:worker_threads'
 import { pause } from '../../../shared/base/async/bell.ts'
 import { coalesce } from '../../../shared/base/async/coalesce.ts'
 import { messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { FaultLog } from '../../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
-import { entryPoint } from '../../../shared/system/process/entry-point.ts'
+import { WorkerThread } from '../../../shared/system/process/worker-thread.ts'
 import type { DigesterSetup } from './digester.ts'
 
 /** A large tree is read less often, so that this takes about a fiftieth of a core at most. */
@@ -19,14 +18,15 @@ export class DigestWatch {
   latest: string | undefined
   readonly #readAgain = coalesce(() => this.#read())
   readonly #stop = new AbortController()
-  #thread: Worker | undefined
-  #lastFault = ''
+  readonly #faults: FaultLog
+  #thread: WorkerThread<null, string> | undefined
 
   constructor(
     private readonly setup: DigesterSetup,
     intervalMs: number,
-    private readonly log: Logger,
+    log: Logger,
   ) {
+    this.#faults = new FaultLog(log, 'warning')
     void this.#keepReading(intervalMs)
   }
 
@@ -39,7 +39,7 @@ export class DigestWatch {
 
   async close(): Promise<void> {
     this.#stop.abort()
-    await this.#thread?.terminate()
+    await this.#thread?.close()
   }
 
   async #keepReading(intervalMs: number): Promise<void> {
@@ -57,21 +57,13 @@ export class DigestWatch {
     const { signal } = this.#stop
     try {
       signal.throwIfAborted()
-      this.#thread ??= new Worker(entryPoint('digest-thread'), {
-        workerData: this.setup,
-        resourceLimits: { maxYoungGenerationSizeMb: 4 },
-      }).on('error', () => {
-        this.#thread = undefined
-      })
-      this.#thread.postMessage(null)
-      const [digest] = (await once(this.#thread, 'message', { signal })) as [string]
-      this.latest = digest
-      this.#lastFault = ''
+      if (!this.#thread?.isRunning) this.#thread = new WorkerThread('digest-thread', { data: this.setup })
+      this.latest = await this.#thread.ask(null)
+      this.#faults.clear()
     } catch (error) {
       this.latest = undefined
-      const fault = `a tree cannot be compared with those of other members: ${messageOf(error)}`
-      if (fault !== this.#lastFault && !signal.aborted) this.log.warning(fault)
-      this.#lastFault = fault
+      if (!signal.aborted)
+        this.#faults.report(`a tree cannot be compared with those of other members: ${messageOf(error)}`)
     }
     return this.latest
   }

@@ -1,14 +1,12 @@
-import { once } from 'node:events'
-import { Worker } from 'node:worker_threads'
 import { LRUCache } from 'lru-cache'
 import { coalesce } from '../../../shared/base/async/coalesce.ts'
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import type { Gap } from '../../../shared/system/files/file-source.ts'
 import { gapError } from '../../../shared/system/files/gaps.ts'
 import { fixedFoldersOf, foldersOf, type Pins } from '../../../shared/system/files/pins.ts'
 import { environmentsOf } from '../../../shared/system/files/tree.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
-import { entryPoint } from '../../../shared/system/process/entry-point.ts'
+import { WorkerThread } from '../../../shared/system/process/worker-thread.ts'
 import type { MasterOptions } from '../config.ts'
 import { type Scan, type ScanFolders, scanSettingsOf } from './tree-scanner.ts'
 
@@ -16,12 +14,8 @@ export interface ScanRequest {
   readonly folders: ScanFolders
   /** Set for one that the configuration names. */
   readonly environment?: string
+  /** The version of an earlier scan. If the folders still give that, the reply is undefined. */
   readonly known?: string
-}
-
-export interface ScanReply {
-  readonly changed?: Scan
-  readonly error?: string
 }
 
 /** One set of folders, which any number of environments may stand for. */
@@ -48,7 +42,7 @@ export class Scans {
     updateAgeOnGet: true,
   })
   readonly #subjects = new LRUCache<string, Subject>({ max: MAX_SUBJECTS })
-  #thread: Worker | undefined
+  #thread: WorkerThread<ScanRequest, Scan | undefined> | undefined
   #lastScan: Promise<unknown> = Promise.resolve()
 
   constructor(
@@ -86,7 +80,7 @@ export class Scans {
 
   async close(): Promise<void> {
     this.#byVersion.clear()
-    await this.#thread?.terminate()
+    await this.#thread?.close()
   }
 
   #subjectOf(folders: ScanFolders, saltenv: string): Subject {
@@ -103,12 +97,14 @@ export class Scans {
   async #scanInThread(subject: Subject, folders: ScanFolders, saltenv: string): Promise<Scan> {
     const previous = this.kept(subject.version)
     const environment = environmentsOf(this.options.file_roots).find((name) => name === saltenv)
-    this.#thread ??= this.#startThread()
-    this.#thread.postMessage({ folders, environment, known: previous?.version } satisfies ScanRequest)
-    const [{ changed, error }] = (await once(this.#thread, 'message')) as [ScanReply]
+    if (!this.#thread?.isRunning) this.#thread = new WorkerThread('scan-thread', { data: scanSettingsOf(this.options) })
+    const changed = await this.#thread
+      .ask({ folders, environment, known: previous?.version })
+      .catch((error: unknown) => {
+        throw new BrineError('failed', `the master cannot read file_roots: ${messageOf(error)}`)
+      })
     const scan = changed ?? previous
-    if (error !== undefined || scan === undefined)
-      throw new BrineError('failed', `the master cannot read file_roots: ${error}`)
+    if (scan === undefined) throw new Error('the scan thread left out a scan that is not known')
     if (changed !== undefined) this.#logGaps(changed, previous, saltenv)
     subject.version = scan.version
     this.#byVersion.set(scan.version, scan)
@@ -122,15 +118,5 @@ export class Scans {
       this.log.warning(
         gap.path === '' ? gapError(gap, saltenv).message : `salt://${gap.path} is not served: ${gap.reason}`,
       )
-  }
-
-  #startThread(): Worker {
-    const thread = new Worker(entryPoint('scan-thread'), {
-      workerData: scanSettingsOf(this.options),
-      resourceLimits: { maxYoungGenerationSizeMb: 4 },
-    })
-    return thread.on('error', () => {
-      this.#thread = undefined
-    })
   }
 }

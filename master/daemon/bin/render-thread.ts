@@ -1,22 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { ChildProcess } from 'node:child_process'
 import { subscribe } from 'node:diagnostics_channel'
-import { parentPort } from 'node:worker_threads'
-import { describeError } from '../../../shared/base/errors/brine-error.ts'
 import { currentThreadId } from '../../../shared/system/process/process-tree.ts'
+import { notifyParent, serveParent } from '../../../shared/system/process/worker-thread.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { masterConfigOf } from '../../core/config.ts'
 import { type MineReader, TASKS } from '../../core/pillar/tasks.ts'
-import type { TaskMessage, ThreadMessage } from '../../core/pillar/threads/messages.ts'
+import type { TaskMessage, ThreadNotice } from '../../core/pillar/threads/messages.ts'
 
 const readMine: MineReader = (query, opts) =>
   new MasterClient(masterConfigOf({ opts, settings: opts, warnings: [] }).paths).ask('readMine', query)
 
 const currentJob = new AsyncLocalStorage<number>()
 
-function tell(message: ThreadMessage): void {
-  parentPort?.postMessage(message)
-}
+const tell = notifyParent<ThreadNotice>
 
 // The main thread ends a late task's programs, whichever function or module started them.
 subscribe('child_process', (message) => {
@@ -31,14 +28,8 @@ subscribe('child_process', (message) => {
   })
 })
 
-parentPort?.on('message', ({ job, kind, input }: TaskMessage) =>
-  currentJob.run(job, async () => {
-    try {
-      tell({ type: 'done', job, output: await TASKS[kind](input as never, readMine) })
-    } catch (error) {
-      tell({ type: 'threw', job, message: describeError(error) })
-    }
-  }),
+serveParent(({ job, kind, input }: TaskMessage) =>
+  currentJob.run(job, (): Promise<unknown> => TASKS[kind](input as never, readMine)),
 )
 
 tell({ type: 'ready', threadId: currentThreadId() })

@@ -3,8 +3,8 @@ import { once } from 'node:events'
 import { constants } from 'node:os'
 import type { Readable } from 'node:stream'
 import { BrineError } from '../../base/errors/brine-error.ts'
+import { killTree } from './process-tree.ts'
 import { recordProgram } from './program-records.ts'
-import { sendSignal } from './send-signal.ts'
 
 type StreamName = 'stdout' | 'stderr'
 
@@ -56,7 +56,7 @@ export async function awaitProgram(
   const pid = child.pid ?? 0
   let timedOut = false
   const expire = (): void => {
-    timedOut = sendSignal(-pid, 'SIGKILL')
+    timedOut = killTree(pid)
   }
   const deadline = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs)
   child.once('exit', () => clearTimeout(deadline))

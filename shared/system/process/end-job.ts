@@ -1,16 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { pause } from '../../base/async/bell.ts'
-import { ifPresent, isSystemError } from '../../base/errors/brine-error.ts'
+import { ifPresent } from '../../base/errors/brine-error.ts'
 import { waitForLock } from '../files/lock.ts'
 import { identityOf, isAlive } from './process-identity.ts'
-import { type ProcessStat, processIds, readProcessStat } from './process-stat.ts'
+import type { ProcessStat } from './process-stat.ts'
+import { followTrees, signalUntilGone } from './process-tree.ts'
 import { outputOf, type ProgramRecords, readRecords, recordsFolder } from './program-records.ts'
-
-/** How long programs have to clean up after SIGTERM, and then to die of SIGKILL. */
-const GRACE_MS = 5000
-const POLL_MS = 50
 
 /**
  * Ends a job's process, the programs that it is waiting for, and all that those started: with `first`, then with SIGKILL
@@ -31,14 +27,14 @@ export async function endOrphans(dataDirectory: string): Promise<number[]> {
 async function endRecorded(folder: string, job: string, first: NodeJS.Signals): Promise<number[]> {
   const jobPid = Number.parseInt(job, 10)
   // A job that could make no records is taken with all that it started.
-  const known = new Set(isAlive(job) && !existsSync(folder) ? [jobPid] : [])
+  const unrecorded = isAlive(job) && !existsSync(folder)
+  const rootsAmong = (processes: readonly ProcessStat[]): number[] => [
+    ...(unrecorded ? [jobPid] : []),
+    ...recordedAmong(processes, readRecords(folder), jobPid).map(({ pid }) => pid),
+  ]
+  const trees = followTrees(rootsAmong)
   const living = (): number[] => {
-    const processes = processIds()
-      .flatMap((pid) => readProcessStat(pid) ?? [])
-      .filter(({ pid, ended }) => !ended && pid !== process.pid)
-    for (const { pid } of recordedAmong(processes, readRecords(folder), jobPid)) known.add(pid)
-    addDescendants(known, processes)
-    const programs = processes.map(({ pid }) => pid).filter((pid) => known.has(pid) && pid !== jobPid)
+    const programs = trees().filter((pid) => pid !== jobPid)
     // The job comes first, so that it does not go on to its next state.
     return isAlive(job) ? [jobPid, ...programs] : programs
   }
@@ -51,18 +47,6 @@ async function endRecorded(folder: string, job: string, first: NodeJS.Signals): 
   } finally {
     await lock?.release()
   }
-}
-
-async function signalUntilGone(living: () => number[], first: NodeJS.Signals): Promise<number[]> {
-  const deadline = performance.now() + GRACE_MS
-  let left = living()
-  for (const pid of left) send(pid, first)
-  while (left.length > 0 && performance.now() < deadline + GRACE_MS) {
-    await pause(POLL_MS)
-    left = living()
-    if (first === 'SIGKILL' || performance.now() > deadline) for (const pid of left) send(pid, 'SIGKILL')
-  }
-  return left
 }
 
 /** The recorded programs, whatever still writes to a command's output, and what the command put in the background. */
@@ -86,20 +70,4 @@ function recordedAmong(
 
 function byStart(a: ProcessStat, b: ProcessStat): number {
   return a.started - b.started || a.pid - b.pid
-}
-
-/** Sessions are followed as well as parents, which finds the children of a shell that has exited. */
-function addDescendants(known: Set<number>, processes: readonly ProcessStat[]): void {
-  for (let size = 0; size !== known.size; ) {
-    size = known.size
-    for (const { pid, parent, session } of processes) if (known.has(parent) || known.has(session)) known.add(pid)
-  }
-}
-
-function send(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal)
-  } catch (error) {
-    if (!isSystemError(error, 'ESRCH', 'EPERM')) throw error
-  }
 }

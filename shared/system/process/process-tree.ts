@@ -1,6 +1,12 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { basename } from 'node:path'
+import { pause } from '../../base/async/bell.ts'
 import { isSystemError } from '../../base/errors/brine-error.ts'
+import { type ProcessStat, processIds, readProcessStat } from './process-stat.ts'
+
+/** How long programs have to clean up after SIGTERM, and then to die of SIGKILL. */
+const GRACE_MS = 5000
+const POLL_MS = 50
 
 export function currentThreadId(): string | undefined {
   return unlessGone(() => basename(readlinkSync('/proc/thread-self')))
@@ -12,14 +18,48 @@ export function childrenOfThread(threadId: string, pid = process.pid): number[] 
   return listed?.match(/\d+/g)?.map(Number) ?? []
 }
 
-/** Kills a process with its descendants, and its group if it leads one. */
-export function killTree(pid: number): void {
+/** Kills a process at once, with its descendants, and its group if it leads one. False if it could not be killed. */
+export function killTree(pid: number): boolean {
   // Once stopped it can neither start another child nor exit and orphan the ones that it has.
-  unlessGone(() => process.kill(pid, 'SIGSTOP'))
+  send(pid, 'SIGSTOP')
   for (const threadId of unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? [])
     for (const child of childrenOfThread(threadId, pid)) killTree(child)
-  unlessGone(() => process.kill(-pid, 'SIGKILL'))
-  unlessGone(() => process.kill(pid, 'SIGKILL'))
+  const killedGroup = send(-pid, 'SIGKILL')
+  return send(pid, 'SIGKILL') || killedGroup
+}
+
+/** Gives a function that lists who is alive in the trees of these roots. A process stays in when its parent exits. */
+export function followTrees(rootsAmong: (processes: readonly ProcessStat[]) => number[]): () => number[] {
+  const known = new Set<number>()
+  return () => {
+    const processes = processIds()
+      .flatMap((pid) => readProcessStat(pid) ?? [])
+      .filter(({ pid, ended }) => !ended && pid !== process.pid)
+    for (const pid of rootsAmong(processes)) known.add(pid)
+    // Sessions are followed as well as parents, which finds the children of a shell that has exited.
+    for (let size = 0; size !== known.size; ) {
+      size = known.size
+      for (const { pid, parent, session } of processes) if (known.has(parent) || known.has(session)) known.add(pid)
+    }
+    return processes.map(({ pid }) => pid).filter((pid) => known.has(pid))
+  }
+}
+
+/** Sends `first`, and SIGKILL to what outlasts the time to clean up. Gives the pids of those that will not end. */
+export async function signalUntilGone(living: () => number[], first: NodeJS.Signals): Promise<number[]> {
+  const deadline = performance.now() + GRACE_MS
+  let left = living()
+  for (const pid of left) send(pid, first)
+  while (left.length > 0 && performance.now() < deadline + GRACE_MS) {
+    await pause(POLL_MS)
+    left = living()
+    if (first === 'SIGKILL' || performance.now() > deadline) for (const pid of left) send(pid, 'SIGKILL')
+  }
+  return left
+}
+
+function send(pid: number, signal: NodeJS.Signals): boolean {
+  return unlessGone(() => process.kill(pid, signal)) ?? false
 }
 
 /** A process may end at any moment, or have become another user's through sudo. */

@@ -1,6 +1,7 @@
-import { parentPort, workerData } from 'node:worker_threads'
+import { workerData } from 'node:worker_threads'
+import { serveParent } from '../../../../shared/system/process/worker-thread.ts'
 import { Digester, type DigesterSetup } from '../digester.ts'
 
 const digester = new Digester(workerData as DigesterSetup)
 
-parentPort?.on('message', () => parentPort?.postMessage(digester.digest()))
+serveParent(() => digester.digest())

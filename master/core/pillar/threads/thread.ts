@@ -1,9 +1,8 @@
-import { Worker } from 'node:worker_threads'
-import { BrineError, isSystemError, messageOf } from '../../../../shared/base/errors/brine-error.ts'
-import { entryPoint } from '../../../../shared/system/process/entry-point.ts'
+import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import { childrenOfThread, killTree } from '../../../../shared/system/process/process-tree.ts'
+import { WorkerThread } from '../../../../shared/system/process/worker-thread.ts'
 import type { Task } from '../render-queue.ts'
-import type { TaskMessage, ThreadMessage } from './messages.ts'
+import type { TaskMessage, ThreadNotice } from './messages.ts'
 
 export interface Job {
   readonly id: number
@@ -24,14 +23,13 @@ export interface ThreadEvents {
 
 /** How long a thread has to collect the programs that were killed under it, which would otherwise stay as zombies. */
 const REAPING_MS = 1000
-/** V8 would let each thread's grow to 48 MB, nearly all of it garbage. */
 const YOUNG_GENERATION_MB = 12
 
 /** One worker thread, with the jobs and programs that it is running. */
 export class Thread {
   /** Settles once the thread is gone. */
   readonly ended: Promise<void>
-  readonly #worker: Worker
+  readonly #worker: WorkerThread<TaskMessage, unknown, ThreadNotice>
   readonly #jobs = new Map<number, { readonly job: Job; deadline?: NodeJS.Timeout }>()
   /** The job of each live child process. */
   readonly #children = new Map<number, number | undefined>()
@@ -40,25 +38,19 @@ export class Thread {
   #threadId: string | undefined
 
   constructor(
-    private readonly memoryMb: number,
+    memoryMb: number,
     private readonly events: ThreadEvents,
   ) {
-    this.#worker = new Worker(entryPoint('render-thread'), {
-      resourceLimits: { maxOldGenerationSizeMb: memoryMb, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
-      // Node misses that a socket closed a command's pipe, and would close that number again, whoever has it by then.
-      trackUnmanagedFds: false,
+    this.#worker = new WorkerThread('render-thread', {
+      heapMb: memoryMb,
+      youngGenerationMb: YOUNG_GENERATION_MB,
+      onNotice: (notice) => this.#receive(notice),
     })
-    let cause: unknown
-    this.#worker.on('message', (message: ThreadMessage) => this.#receive(message))
-    this.#worker.on('error', (error) => {
-      cause = error
-    })
-    this.ended = new Promise((resolve) => {
-      this.#worker.once('exit', (status) => {
-        for (const pid of this.#children.keys()) killTree(pid)
-        if (this.#state !== 'stopping') this.#crashed(cause ?? `it exited with status ${status}`)
-        resolve()
-      })
+    this.ended = this.#worker.ended.then((error) => {
+      for (const pid of this.#children.keys()) killTree(pid)
+      if (this.#state === 'stopping') return
+      this.#state = 'stopping'
+      events.crashed(error, this.#takeAll())
     })
   }
 
@@ -73,7 +65,13 @@ export class Thread {
 
   start(job: Job): void {
     this.#jobs.set(job.id, { job, deadline: this.#state === 'ready' ? this.#deadline(job) : undefined })
-    this.#worker.postMessage({ job: job.id, kind: job.task.kind, input: job.task.input } satisfies TaskMessage)
+    this.#worker.ask({ job: job.id, kind: job.task.kind, input: job.task.input }).then(
+      (output) => this.#settle(job.id, () => job.resolve(output)),
+      (error: BrineError) => {
+        // The jobs of a thread that crashed go back to the pool.
+        if (this.#worker.isRunning) this.#settle(job.id, () => job.reject(error))
+      },
+    )
   }
 
   /** Gives the jobs that it had not finished. */
@@ -82,26 +80,27 @@ export class Thread {
     this.#state = 'stopping'
     const children = new Set([...this.#children.keys(), ...(this.#threadId ? childrenOfThread(this.#threadId) : [])])
     for (const pid of children) killTree(pid)
-    if (this.#children.size === 0) void this.#worker.terminate()
-    else setTimeout(() => this.#worker.terminate(), REAPING_MS).unref()
-    return this.jobs.flatMap(({ id }) => this.#take(id) ?? [])
+    if (this.#children.size === 0) void this.#worker.close()
+    else setTimeout(() => this.#worker.close(), REAPING_MS).unref()
+    return this.#takeAll()
   }
 
-  #receive(message: ThreadMessage): void {
+  #receive(message: ThreadNotice): void {
     if (message.type === 'ready') this.#ready(message.threadId)
     else if (message.type === 'spawned') {
       this.#children.set(message.pid, message.job)
       if (this.#state === 'stopping' || this.#overdue.has(message.job)) killTree(message.pid)
-    } else if (message.type === 'exited') {
-      this.#children.delete(message.pid)
-      if (this.#state === 'stopping' && this.#children.size === 0) void this.#worker.terminate()
     } else {
-      const job = this.#take(message.job)
-      if (job === undefined) return
-      if (message.type === 'done') job.resolve(message.output)
-      else job.reject(new BrineError('failed', message.message))
-      this.#finished(false)
+      this.#children.delete(message.pid)
+      if (this.#state === 'stopping' && this.#children.size === 0) void this.#worker.close()
     }
+  }
+
+  /** A job that was overdue has been settled already. */
+  #settle(id: number, settle: () => void): void {
+    if (this.#take(id) === undefined) return
+    settle()
+    this.#finished(false)
   }
 
   #ready(threadId: string | undefined): void {
@@ -125,15 +124,8 @@ export class Thread {
     this.events.finished(timedOut)
   }
 
-  #crashed(cause: unknown): void {
-    this.#state = 'stopping'
-    const error = isSystemError(cause, 'ERR_WORKER_OUT_OF_MEMORY')
-      ? new BrineError('limit', `its worker ran out of memory at ${this.memoryMb} MB`)
-      : new BrineError('failed', `its worker crashed: ${messageOf(cause)}`)
-    this.events.crashed(
-      error,
-      this.jobs.flatMap(({ id }) => this.#take(id) ?? []),
-    )
+  #takeAll(): Job[] {
+    return this.jobs.flatMap(({ id }) => this.#take(id) ?? [])
   }
 
   #take(id: number): Job | undefined {

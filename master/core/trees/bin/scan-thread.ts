@@ -1,7 +1,7 @@
-import { parentPort, workerData } from 'node:worker_threads'
+import { workerData } from 'node:worker_threads'
 import { LRUCache } from 'lru-cache'
-import { messageOf } from '../../../../shared/base/errors/brine-error.ts'
-import type { ScanReply, ScanRequest } from '../scans.ts'
+import { serveParent } from '../../../../shared/system/process/worker-thread.ts'
+import type { ScanRequest } from '../scans.ts'
 import { type Hashes, type ScanSettings, scanFolders } from '../tree-scanner.ts'
 
 /** Minions choose the names that `__env__` stands for, so those environments share room for this many files. */
@@ -13,14 +13,9 @@ const others = new LRUCache<string, Hashes>({
   sizeCalculation: ({ size }) => Math.min(size + 1, MAX_OTHER_HASHES),
 })
 
-parentPort?.on('message', ({ folders, environment, known }: ScanRequest) => {
-  const reply = (message: ScanReply): void => parentPort?.postMessage(message)
-  try {
-    const [cache, key] = environment === undefined ? [others, folders.own.join('\0')] : [named, environment]
-    const { scan, hashes } = scanFolders(folders, workerData as ScanSettings, cache.get(key))
-    cache.set(key, hashes)
-    reply(scan.version === known ? {} : { changed: scan })
-  } catch (error) {
-    reply({ error: messageOf(error) })
-  }
+serveParent(({ folders, environment, known }: ScanRequest) => {
+  const [cache, key] = environment === undefined ? [others, folders.own.join('\0')] : [named, environment]
+  const { scan, hashes } = scanFolders(folders, workerData as ScanSettings, cache.get(key))
+  cache.set(key, hashes)
+  return scan.version === known ? undefined : scan
 })
