@@ -1,8 +1,8 @@
 // biome-ignore-all lint/a11y: an ARIA listbox of links with one tab stop, whose rows come and go as the page scrolls
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import type { MinionSummary } from '../../master/api/shapes.ts'
-import { highstateInWords, standingOf } from '../widgets/minion-status.ts'
 import { to } from '../widgets/routes.ts'
+import { highstateInWords, standingOf } from '../widgets/standing.ts'
 import { Mark, toneOf } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
 import { moveBy, rowsToDraw, useVisibleRows } from '../widgets/windowing.ts'

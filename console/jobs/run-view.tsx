@@ -7,10 +7,10 @@ import { commandLine, DRY_RUNNABLE, hasMaskedSecret, type Order } from '../api/c
 import { usePolled } from '../api/polling.ts'
 import { type Matches, useMatches } from '../api/targets.ts'
 import { Confirm } from '../widgets/confirm.tsx'
-import { standingOf } from '../widgets/minion-status.ts'
 import { Alert, Forbidden, Notice, Unloaded } from '../widgets/notices.tsx'
 import { chosen, Heading, Panel, useSome } from '../widgets/page.tsx'
 import { amend, go, type Route, type Typed, to } from '../widgets/routes.ts'
+import { standingOf } from '../widgets/standing.ts'
 import { Badge } from '../widgets/status.tsx'
 import { counted, naturally } from '../widgets/words.ts'
 

@@ -1,11 +1,21 @@
 import { useEffect } from 'preact/hooks'
 import type { Whoami } from '../../master/api/shapes.ts'
 import { useAction } from '../api/action.ts'
+import { Cell, useCell } from '../api/cell.ts'
 import { post } from '../api/client.ts'
 import { Alert } from '../widgets/notices.tsx'
 import { to } from '../widgets/routes.ts'
 import { figure } from '../widgets/words.ts'
-import { ThemeChoice } from './theme.tsx'
+
+const STORAGE_KEY = 'brine-theme-v1'
+const THEMES = ['system', 'light', 'dark']
+
+const theme = new Cell(THEMES.find((name) => name === localStorage.getItem(STORAGE_KEY)) ?? 'system')
+document.documentElement.dataset.theme = theme.value
+theme.listen((name) => {
+  document.documentElement.dataset.theme = name
+  localStorage.setItem(STORAGE_KEY, name)
+})
 
 export function TopBar({ me, section, pendingKeys }: { me: Whoami; section?: string; pendingKeys: number }) {
   const signingOut = useAction()
@@ -76,4 +86,14 @@ function focusSearch(event: KeyboardEvent): void {
   event.preventDefault()
   search.select()
   search.focus()
+}
+
+function ThemeChoice() {
+  return (
+    <select class="quiet" aria-label="Theme" value={useCell(theme)} onChange={(e) => theme.set(e.currentTarget.value)}>
+      <option value="system">System theme</option>
+      <option value="light">Light</option>
+      <option value="dark">Dark</option>
+    </select>
+  )
 }

@@ -2,8 +2,8 @@ import { Backoff } from '../../shared/base/async/backoff.ts'
 import { describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Result } from '../../shared/protocol/job.ts'
 import type { Answer, JobOrder } from '../../shared/protocol/messages.ts'
-import { insist } from '../link/insist.ts'
-import type { Courier, CourierSetup } from './courier.ts'
+import { insist } from '../link/retry.ts'
+import type { Courier, CourierSetup } from './report-sender.ts'
 import { interruptedReport, reportOf } from './reports.ts'
 
 /** What runs functions for the daemon. */

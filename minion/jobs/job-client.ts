@@ -3,9 +3,9 @@ import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { Link, type LinkSetup, type SessionUser } from '../link/link.ts'
 import type { Session } from '../link/sign-in.ts'
 import { Subscription } from '../link/subscription.ts'
-import { Courier } from './courier.ts'
 import { type Executor, Intake } from './intake.ts'
 import type { JobRecords } from './journal.ts'
+import { Courier } from './report-sender.ts'
 
 interface JobClientSetup extends Omit<LinkSetup, 'role' | 'onSession'> {
   readonly records: JobRecords

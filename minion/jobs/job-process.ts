@@ -1,5 +1,5 @@
 import { on } from 'node:events'
-import { dutyKeysOf } from '../../modules/agent/duties.ts'
+import { dutyKeysOf } from '../../modules/agent/background-entries.ts'
 import { announceJob } from '../../modules/agent/running-jobs.ts'
 import { Catalog } from '../../modules/api/catalog.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'

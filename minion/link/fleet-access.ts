@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import type { FleetAccess } from '../../modules/api/fleet.ts'
+import type { FleetAccess } from '../../modules/api/agent.ts'
 import { maskEvent } from '../../shared/secrets/events.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { Channel } from './channel.ts'

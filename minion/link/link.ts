@@ -8,8 +8,8 @@ import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import { type MasterAddress, masterAddresses, resolveMaster } from './address.ts'
 import type { Channel, RequestOptions } from './channel.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
+import { unlessBusy } from './retry.ts'
 import { type Applicant, type Session, signIn } from './sign-in.ts'
-import { unlessBusy } from './unless-busy.ts'
 
 /** What a daemon does with a session while it lasts. */
 export interface SessionUser {

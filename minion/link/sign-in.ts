@@ -1,15 +1,18 @@
+import { Subscriber } from 'zeromq'
 import { Backoff } from '../../shared/base/async/backoff.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Answer, Granted, Refusal, SessionRole } from '../../shared/protocol/messages.ts'
+import { WELCOME_PREFIX } from '../../shared/protocol/messages.ts'
 import { transcript } from '../../shared/protocol/transcript.ts'
-import { fingerprint, sameBytes, seal } from '../../shared/system/crypto/keys.ts'
+import { fingerprint, KEY_BYTES, sameBytes, seal } from '../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 import type { Endpoints } from './address.ts'
 import { Connection } from './connection.ts'
 import type { Credentials } from './credentials.ts'
-import { unlessBusy } from './unless-busy.ts'
-import { announcedKey } from './welcome.ts'
+import { LinkError } from './link-error.ts'
+import { unlessBusy } from './retry.ts'
+import { watchSocket } from './watch-socket.ts'
 
 export interface Applicant {
   readonly id: string
@@ -123,4 +126,27 @@ async function checkEpoch(credentials: Credentials, key: Uint8Array, epoch: numb
     )
   }
   if (epoch > highest) await credentials.pin({ key, epoch })
+}
+
+/** The public key that the bus announces. Nothing vouches for it: the caller pins it or checks its fingerprint. */
+export async function announcedKey(endpoints: Endpoints, timeoutMs: number): Promise<Uint8Array> {
+  const socket = new Subscriber({
+    ipv6: endpoints.ipv6,
+    reconnectInterval: -1,
+    linger: 0,
+    receiveTimeout: Math.ceil(timeoutMs),
+    maxMessageSize: 1024,
+  })
+  const close = (): void => socket.close()
+  watchSocket(socket, close).catch(close)
+  socket.subscribe(WELCOME_PREFIX)
+  socket.connect(endpoints.bus)
+  const [welcome] = await socket.receive().catch(() => [])
+  close()
+  const key = Buffer.from(welcome?.toString('latin1', WELCOME_PREFIX.length) ?? '', 'hex')
+  if (key.length === KEY_BYTES) return key
+  throw new LinkError(
+    'closed',
+    `the master's bus at ${endpoints.bus} cannot be reached. Is brine-master running there?`,
+  )
 }

@@ -1,6 +1,5 @@
-import type { PillarQuery, Progress } from '../../modules/api/agent.ts'
+import type { FleetAccess, PillarQuery, Progress } from '../../modules/api/agent.ts'
 import type { Context } from '../../modules/api/context.ts'
-import type { FleetAccess } from '../../modules/api/fleet.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'

@@ -8,7 +8,7 @@ import { fromPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction } from '../api/function.ts'
-import { dutiesOf } from './duties.ts'
+import { dutiesOf } from './background-entries.ts'
 import { gather, targetText } from './mine-entries.ts'
 
 async function write(update: MineUpdate, { environment: { fleet } }: Context): Promise<true> {

@@ -3,7 +3,7 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import { parseEntry } from '../../shared/schedule/entry.ts'
 import { defineBackend } from '../api/backend.ts'
-import { editSavedSchedule, savedSchedule } from './duties.ts'
+import { editSavedSchedule, savedSchedule } from './background-entries.ts'
 
 /** The entries that `schedule.*` and the schedule states keep. The daemon notices a change within a second. */
 export const schedules = defineBackend(({ agent: { dataDirectory } }) => ({

@@ -7,7 +7,7 @@ import { dumpYaml } from '../../shared/data/yaml/dump.ts'
 import { parseEntry } from '../../shared/schedule/entry.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../api/function.ts'
-import { wholeSchedule } from './duties.ts'
+import { wholeSchedule } from './background-entries.ts'
 import { entryFrom, schedules } from './saved-schedule.ts'
 
 const name = required(text, 'The entry.')

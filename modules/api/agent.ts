@@ -1,4 +1,12 @@
 import type { Dict } from '../../shared/data/values/dict.ts'
+import type { MineFinding, MineQuery, MineUpdate } from '../../shared/protocol/mine.ts'
+
+/** What a function shares with other machines, through the master. */
+export interface FleetAccess {
+  sendEvent(tag: string, data: Dict): Promise<void>
+  readMine(query: MineQuery): Promise<readonly MineFinding[]>
+  writeMine(update: MineUpdate): Promise<void>
+}
 
 /** The folders of a tree that hold code: `_modules`, `_states`, `_grains`, and `_utils` for what they share. */
 export const EXTENSION_KINDS = ['modules', 'states', 'grains', 'utils'] as const

@@ -10,10 +10,9 @@ import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { RenderScope } from '../../shared/templates/scope.ts'
-import type { Agent } from './agent.ts'
+import type { Agent, FleetAccess } from './agent.ts'
 import type { Backend, OpenBackend } from './backend.ts'
 import type { Catalog } from './catalog.ts'
-import type { FleetAccess } from './fleet.ts'
 import type { Declaration, ExecutionFunction } from './function.ts'
 
 /** What the host program (a job, `brine-call`, a pillar render) supplies. */

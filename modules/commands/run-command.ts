@@ -10,12 +10,19 @@ import type { ProgramOptions } from '../../shared/system/process/run-program.ts'
 import { splitWords } from '../../shared/system/process/split-words.ts'
 import type { Context } from '../api/context.ts'
 import { renderArgument } from '../files/sources/unverified.ts'
-import { findIdentity, homeOrRoot } from '../process/identity.ts'
+import { findIdentity, homeOrRoot, type Identity, identityVariables, loginVariables } from '../process/identity.ts'
 import { type Argv, type Launch, prepareLaunch } from '../process/launch.ts'
 import { runPiped } from '../process/run-piped.ts'
 import { which } from '../process/which.ts'
-import { commandEnvironment } from './environment.ts'
 import type { CommandArgs } from './params.ts'
+
+/** LANG and LC_ALL are left as they are, as in Salt. */
+const C_LOCALE = Object.fromEntries(
+  'CTYPE NUMERIC TIME COLLATE MONETARY MESSAGES PAPER NAME ADDRESS TELEPHONE MEASUREMENT IDENTIFICATION'
+    .split(' ')
+    .map((category) => [`LC_${category}`, 'C'])
+    .concat([['LANGUAGE', 'C']]),
+)
 
 export interface CommandOptions extends CommandArgs {
   readonly redirect_stderr?: boolean
@@ -149,4 +156,19 @@ function liveOutput(options: CommandOptions, { environment: { agent } }: Context
   const decoders = { stdout: decoderFor(options.output_encoding), stderr: decoderFor(options.output_encoding) }
   return (chunk, stream) =>
     agent.report({ kind: 'output', stream, text: decoders[stream].decode(chunk, { stream: true }) })
+}
+
+async function commandEnvironment(
+  args: CommandArgs,
+  identity: Identity | undefined,
+  shell: string,
+): Promise<NodeJS.ProcessEnv> {
+  const env: NodeJS.ProcessEnv = {
+    ...(args.clean_env ? {} : process.env),
+    ...(args.reset_system_locale ? C_LOCALE : {}),
+    ...(identity && { ...(await loginVariables(identity, shell)), ...identityVariables(identity) }),
+    ...Object.fromEntries(args.env ?? []),
+  }
+  if (args.prepend_path) env.PATH = [args.prepend_path, env.PATH].filter(Boolean).join(':')
+  return env
 }

@@ -1,5 +1,4 @@
-import { field } from '../../modules/extensions/bridge/fields.ts'
-import { decodeLine } from '../../modules/extensions/bridge/wire.ts'
+import { decodeLine, field } from '../../modules/extensions/bridge/wire.ts'
 import { dict, listOf, readAs, text } from '../../shared/data/params/types.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'

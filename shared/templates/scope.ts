@@ -7,6 +7,12 @@ import type { Secrets } from '../secrets/secrets.ts'
 import type { FileSource } from '../system/files/file-source.ts'
 import type { Logger } from '../system/log/logger.ts'
 
+/** What one renderer hands to the next, with the way back to the line that its author wrote. */
+export interface Stage extends Rendered {
+  /** Where the character at `offset` came from, if `value` is text. */
+  locateOffset(offset: number): SourceLocation
+}
+
 /** What stands behind `salt[...]`. */
 export interface FunctionCaller {
   /** Also takes a bare module's name. */

@@ -2,7 +2,7 @@ import { remember } from '../../shared/base/collections/remember.ts'
 import { didYouMean } from '../../shared/base/errors/suggest.ts'
 import { compileGlob, hasGlob } from '../../shared/data/python/glob.ts'
 import { requireSlsListed } from '../../shared/system/files/gaps.ts'
-import { slsNamesAmong } from '../../shared/system/files/sls-names.ts'
+import { slsNamesAmong } from '../../shared/system/files/paths.ts'
 import type { Rendered, RenderRequest, RenderScope } from '../../shared/templates/scope.ts'
 import { decodeSource } from '../../shared/templates/source-text.ts'
 

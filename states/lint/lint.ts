@@ -1,5 +1,8 @@
 import { didYouMean } from '../../shared/base/errors/suggest.ts'
-import { slsNameOf } from '../../shared/system/files/sls-names.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import type { Value } from '../../shared/data/values/value.ts'
+import { slsNameOf } from '../../shared/system/files/paths.ts'
 import type { TopEntry, TopFile } from '../../shared/templates/top/top-file.ts'
 import { compile } from '../compile/compile.ts'
 import { Gatherer, type Wanted } from '../compile/gather.ts'
@@ -9,11 +12,14 @@ import type { SlsFiles } from '../compile/sls-files.ts'
 import { assignedStates, readTops, topPath } from '../compile/state-top.ts'
 import { Graph, type Mention } from '../run/graph.ts'
 import { schedule } from '../run/run-order.ts'
+import { isSaltState } from '../run/salt-states.ts'
 import type { Session } from '../run/session.ts'
 import { TargetIndex } from '../run/target-index.ts'
 import { checkChunk } from './check-chunk.ts'
 import { checkTemplates } from './check-templates.ts'
-import { isData } from './is-data.ts'
+
+const DOTTED_FUNCTION = /^[a-z_]\w*\.[a-z_]\w*$/i
+const SLS_KEYWORDS = ['include', 'extend', 'exclude']
 
 export interface Findings {
   readonly errors: readonly Problem[]
@@ -161,4 +167,23 @@ class Linter {
 
 function reportDangling(mention: Mention, problems: Problems): void {
   problems.error(matchesNothing(mention.kind, mention), mention.locate(), mention)
+}
+
+/** Whether a file that ends in `.sls` has nothing like a state in it, as with the sample pillar that formulas carry. */
+function isData(rendered: Value): boolean {
+  if (!(rendered instanceof Dict) || rendered.size === 0) return false
+  return !SLS_KEYWORDS.some((keyword) => rendered.has(keyword)) && !rendered.values().some(looksLikeState)
+}
+
+function looksLikeState(body: Value): boolean {
+  if (typeof body === 'string') return DOTTED_FUNCTION.test(body)
+  if (!(body instanceof Dict)) return false
+  return [...body].some(([key, items]) => {
+    if (isSaltState(str(key))) return true
+    if (!Array.isArray(items)) return false
+    return (
+      DOTTED_FUNCTION.test(str(key)) ||
+      items.some((item) => typeof item === 'string' && isSaltState(`${str(key)}.${item}`))
+    )
+  })
 }

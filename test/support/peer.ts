@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest'
 import { resolveMaster } from '../../minion/link/address.ts'
 import { Connection } from '../../minion/link/connection.ts'
-import { announcedKey } from '../../minion/link/welcome.ts'
+import { announcedKey } from '../../minion/link/sign-in.ts'
 import type { Body, Granted, RequestType, SignIn } from '../../shared/protocol/messages.ts'
 import { transcript } from '../../shared/protocol/transcript.ts'
 import { KeyPair, seal } from '../../shared/system/crypto/keys.ts'

@@ -1,5 +1,5 @@
+import type { FleetAccess } from '../../../modules/api/agent.ts'
 import { builtIn, type Provider } from '../../../modules/api/catalog.ts'
-import type { FleetAccess } from '../../../modules/api/fleet.ts'
 import { defineFunction, type ExecutionFunction } from '../../../modules/api/function.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { Exit } from '../../../shared/cli/exit.ts'

@@ -1,4 +1,4 @@
-import type { FleetAccess } from '../../../modules/api/fleet.ts'
+import type { FleetAccess } from '../../../modules/api/agent.ts'
 import type { Failure } from '../../../modules/pillar/assemble/failure.ts'
 import { evaluatePiece, type Piece } from '../../../modules/pillar/assemble/layer.ts'
 import type { PartSpec } from '../../../modules/pillar/assemble/parts.ts'

@@ -4,9 +4,9 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Declaration, ExecutionFunction } from '../../api/function.ts'
 import type { SyncedKind } from '../sync/synced-modules.ts'
-import { field } from './fields.ts'
 import { PythonProcess } from './python-process.ts'
 import { answer, type Caller, type ModuleIndex } from './questions.ts'
+import { field } from './wire.ts'
 
 interface PythonModule {
   readonly declarations: readonly Declaration[]

@@ -8,8 +8,7 @@ import { dict, integer, listOf, readAs, text } from '../../../shared/data/params
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { recordProgram } from '../../../shared/system/process/program-records.ts'
-import { field } from './fields.ts'
-import { decodeLine, encodeLine } from './wire.ts'
+import { decodeLine, encodeLine, field } from './wire.ts'
 
 /** Answers what Python asks while it works on one request. */
 type Answerer = (question: string, details: Dict) => Promise<Value>

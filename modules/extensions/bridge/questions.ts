@@ -10,7 +10,7 @@ import type { Catalog } from '../../api/catalog.ts'
 import type { Context } from '../../api/context.ts'
 import type { ExecutionFunction } from '../../api/function.ts'
 import type { SyncedKind } from '../sync/synced-modules.ts'
-import { field } from './fields.ts'
+import { field } from './wire.ts'
 
 /** On whose behalf Python is working. */
 export interface Caller {

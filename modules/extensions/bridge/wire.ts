@@ -1,4 +1,5 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { readAs, type ValueType } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { reprFloat } from '../../../shared/data/values/repr.ts'
 import { float, int, PyObject, Tuple, type Value, WholeFloat } from '../../../shared/data/values/value.ts'
@@ -53,4 +54,9 @@ function fromTagged(tagged: unknown): Value {
     default:
       throw new BrineError('invalid', 'malformed data from Python')
   }
+}
+
+/** One field of a message from Python. */
+export function field<T>(message: Dict, name: string, type: ValueType<T>): T {
+  return readAs(type, message.get(name) ?? null, `'${name}' from Python`)
 }

@@ -1,8 +1,11 @@
 import { readdir, readFile } from 'node:fs/promises'
 import { extname, join, parse } from 'node:path'
 import { unlessMissing } from '../../../shared/base/errors/brine-error.ts'
+import { normalizeText } from '../../../shared/base/text/lines.ts'
 import type { ExtensionKind } from '../../api/agent.ts'
-import { virtualNames } from './virtual-names.ts'
+
+const QUOTED_NAME = /(['"])(\w+)\1/g
+const VIRTUAL_BODY = /^def[ \t]+__virtual__\b(.*(?:\n(?:[ \t#].*)?)*)/m
 
 /** A master also syncs `_pillar` and `_runners`. */
 export type SyncedKind = ExtensionKind | 'pillar' | 'runners'
@@ -43,4 +46,18 @@ export async function listSyncedModules(folder: string, kind: SyncedKind): Promi
 async function mainFile(directory: string): Promise<string> {
   const present = (await unlessMissing(readdir(directory))) ?? []
   return ['__init__.py', ...SCRIPT_SUFFIXES.map((suffix) => `index${suffix}`)].find((n) => present.includes(n)) ?? ''
+}
+
+/**
+ * The names that a Python file may take besides its own, read from its text so that Python need not start to learn
+ * that a file has nothing to do with a call. It errs towards too many: loading the file settles the matter.
+ */
+export function virtualNames(source: string): string[] {
+  const text = normalizeText(source)
+  const returned = (VIRTUAL_BODY.exec(text)?.[1] ?? '').match(/\breturn\b[ \t]*(?:\([^)]*\))?.*/g)?.join('\n') ?? ''
+  const variables = new Set(['__virtualname__', '__virtual_aliases__', ...(returned.match(/\w+/g) ?? [])])
+  const assigned = [...text.matchAll(/^[ \t]*(\w+)[ \t]*(?::[^=\n]+)?=[ \t]*([([][^)\]]*|.*)/gm)]
+    .filter(([, variable = '']) => variables.has(variable))
+    .map(([, , value]) => value)
+  return [...new Set(Array.from([returned, ...assigned].join('\n').matchAll(QUOTED_NAME), ([, , name = '']) => name))]
 }

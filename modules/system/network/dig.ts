@@ -1,9 +1,11 @@
-import type { Resolver } from 'node:dns/promises'
-import { defaulted, required } from '../../../shared/data/params/params.ts'
+import { lookup, Resolver } from 'node:dns/promises'
+import { BrineError, isSystemError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { anything, flag, text } from '../../../shared/data/params/types.ts'
 import { parseNetwork, requireAddress, reversePointer } from '../../../shared/system/network/address.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
-import { askDns, NAMESERVER } from './resolver.ts'
+
+const NAMESERVER = optional(text, "The server to ask, perhaps with `:port`. By default, the host's own.")
 
 const NAME = required(text, 'The name to look up.')
 const HOST_PARAMS = { host: NAME, nameserver: NAMESERVER }
@@ -90,3 +92,24 @@ export const checkIp = defineFunction({
   params: { addr: required(anything, 'The text.') },
   run: ({ addr }) => typeof addr === 'string' && parseNetwork(addr) !== undefined,
 })
+
+/** A name with no such records gives none. A server that does not answer is an error, lest a template go on without. */
+async function askDns<T>(nameserver: string | undefined, ask: (resolver: Resolver) => Promise<T[]>): Promise<T[]> {
+  const resolver = new Resolver({ timeout: 3000, tries: 2 })
+  try {
+    if (nameserver) resolver.setServers([await serverAddress(nameserver)])
+    return await ask(resolver)
+  } catch (error) {
+    if (!isSystemError(error, 'ENOTFOUND', 'ENODATA', 'EBADNAME'))
+      throw new BrineError('unavailable', `DNS: ${messageOf(error)}`)
+    if (error.syscall === 'getaddrinfo') throw new BrineError('not_found', `cannot find the name server ${nameserver}`)
+    return []
+  }
+}
+
+async function serverAddress(nameserver: string): Promise<string> {
+  const [, name, port = '53'] = /^([^:[]+)(?::(\d+))?$/.exec(nameserver) ?? []
+  if (name === undefined) return nameserver
+  const { address, family } = await lookup(name)
+  return `${family === 6 ? `[${address}]` : address}:${port}`
+}

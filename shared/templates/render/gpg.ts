@@ -11,8 +11,7 @@ import { deeper } from '../../data/values/walk.ts'
 import { loadYaml } from '../../data/yaml/load.ts'
 import { stringsIn } from '../../secrets/secret-keys.ts'
 import { runProgram } from '../../system/process/run-program.ts'
-import type { RenderScope } from '../scope.ts'
-import type { Stage } from './stage.ts'
+import type { RenderScope, Stage } from '../scope.ts'
 
 const MESSAGE = /(-----BEGIN PGP MESSAGE-----.*?-----END PGP MESSAGE-----)/s
 const TIMEOUT_MS = 60_000

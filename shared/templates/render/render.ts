@@ -8,12 +8,11 @@ import { isTruthy } from '../../data/values/compare.ts'
 import { Dict } from '../../data/values/dict.ts'
 import { typeName, type Value } from '../../data/values/value.ts'
 import { indexEntries, parseYaml } from '../../data/yaml/load.ts'
-import type { Rendered, RenderRequest, RenderScope } from '../scope.ts'
+import type { Rendered, RenderRequest, RenderScope, Stage } from '../scope.ts'
 import { quotable, tidySource } from '../source-text.ts'
 import { fileVariables } from '../variables.ts'
 import { renderJinja } from './jinja/render-jinja.ts'
 import { pipelineOf, type RendererName, shebangOf } from './pipeline.ts'
-import type { Stage } from './stage.ts'
 
 type Renderer = (input: Stage, scope: RenderScope, request: RenderRequest) => Stage | Promise<Stage>
 

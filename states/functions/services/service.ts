@@ -1,5 +1,4 @@
-import { services } from '../../../modules/services/backend.ts'
-import { masksToLift } from '../../../modules/services/masks.ts'
+import { masksToLift, services } from '../../../modules/services/backend.ts'
 import { NO_BLOCK, RUNTIME, SERVICE, SIGNATURE, UNMASK } from '../../../modules/services/params.ts'
 import { isRunning, isStopped } from '../../../modules/services/systemd/units.ts'
 import type { Verb } from '../../../modules/services/systemd/writer.ts'

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { virtualNames } from '../../../modules/extensions/sync/virtual-names.ts'
+import { virtualNames } from '../../../modules/extensions/sync/synced-modules.ts'
 
 test.each([
   ['def get():\n    return "pillar"\n', []],

@@ -3,6 +3,23 @@ import type { Code, Step } from '../runtime/frame.ts'
 import type { SourceText } from '../syntax/source-text.ts'
 import { Names } from './names.ts'
 
+/** Where a statement stands. */
+export interface Place {
+  /** Outside every block but `if`. */
+  readonly isTopLevel: boolean
+  /** Whether text written here is the template's own output, which `extends` turns off. */
+  readonly writesPage: boolean
+  /** How many enclosures the frame holds here. */
+  readonly depth: number
+  /** The innermost loop that `break` and `continue` can reach; `depth` includes its own enclosure. */
+  readonly loop?: { readonly next: Label; readonly exit: Label; readonly depth: number }
+}
+
+export const TEMPLATE_START: Place = { isTopLevel: true, writesPage: true, depth: 0 }
+
+/** The start of code that runs in a frame of its own. */
+export const FRAME_START: Place = { isTopLevel: false, writesPage: false, depth: 0 }
+
 /** Far more than the parser's limit, because a chain such as `a + b + c` nests in the tree but not in the text. */
 const MAX_TREE_DEPTH = 1000
 
@@ -63,4 +80,8 @@ export class CodeBuilder implements Code {
   fail(at: number, reason: string): never {
     throw this.compilation.source.errorAt(at, reason)
   }
+}
+
+export function enclosed(place: Place): Place {
+  return { ...place, isTopLevel: false, depth: place.depth + 1 }
 }

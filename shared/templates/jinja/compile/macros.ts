@@ -1,9 +1,8 @@
 import { Macro } from '../runtime/macro.ts'
 import type { Body, Parameter } from '../syntax/nodes.ts'
 import { compileAssignment } from './assignment.ts'
-import { CodeBuilder, Label } from './code-builder.ts'
+import { CodeBuilder, FRAME_START, Label } from './code-builder.ts'
 import { compileExpression } from './expressions.ts'
-import { FRAME_START } from './place.ts'
 import { compileBody } from './statements.ts'
 
 const SPECIAL_NAMES = ['varargs', 'kwargs', 'caller']

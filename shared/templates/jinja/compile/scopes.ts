@@ -5,7 +5,7 @@ import { Output } from '../runtime/output.ts'
 import { Scope } from '../runtime/scope.ts'
 import type { Body } from '../syntax/nodes.ts'
 import type { CodeBuilder } from './code-builder.ts'
-import { enclosed, type Place } from './place.ts'
+import { enclosed, type Place } from './code-builder.ts'
 import { compileBody } from './statements.ts'
 
 /** A body with variables of its own. `begin` emits what has to run first inside it. */

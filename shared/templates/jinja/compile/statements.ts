@@ -7,11 +7,10 @@ import type { Program } from '../runtime/session.ts'
 import type { Application, Body, Statement, StatementOf } from '../syntax/nodes.ts'
 import type { SourceText } from '../syntax/source-text.ts'
 import { compileAssignment } from './assignment.ts'
-import { CodeBuilder, Compilation, Label } from './code-builder.ts'
+import { CodeBuilder, Compilation, Label, type Place, TEMPLATE_START } from './code-builder.ts'
 import { compileApplication, compileCall, compileExpression } from './expressions.ts'
 import { compileFor, compileLoopControl } from './loops.ts'
 import { compileMacro } from './macros.ts'
-import { type Place, TEMPLATE_START } from './place.ts'
 import { compileCaptured, compileScoped } from './scopes.ts'
 import {
   compileBlock,

@@ -1,16 +1,26 @@
-import { andThen, type MaybePromise } from '../../../base/async/maybe-promise.ts'
+import type { MaybePromise } from '../../../base/async/maybe-promise.ts'
+import { andThen } from '../../../base/async/maybe-promise.ts'
+import { textOf } from '../../../data/python/expect.ts'
+import { isLongEnough } from '../../../secrets/forms.ts'
 import { BUILTIN_FILTERS } from '../../jinja/builtins/filters/index.ts'
 import type { Lookup } from '../../jinja/runtime/environment.ts'
-import type { Native } from '../../jinja/values/native.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
 import type { RenderScope } from '../../scope.ts'
 import { COLLECTION_FILTERS } from './collections.ts'
 import { COMBINATORIC_FILTERS } from './combinatorics.ts'
-import { functionFilter } from './functions.ts'
 import { NESTED_KEY_FILTERS } from './nested-keys.ts'
 import { REGEX_FILTERS } from './regex.ts'
-import { followingSecrets } from './secrets.ts'
 import { SERIALIZER_FILTERS } from './serializers.ts'
 import { TEXT_FILTERS } from './text.ts'
+
+/** Longer text that holds a secret is a document, of which the rest is worth seeing. */
+const MAX_LINE_LENGTH = 1024
+
+const FUNCTIONS = new Map([
+  ['which', 'cmd.which'],
+  ['file_hashsum', 'file.get_hash'],
+  ['http_query', 'http.query'],
+])
 
 /** Filters that few trees use, or that need a library, are loaded by the first call of one. */
 function lazily<const Name extends string>(
@@ -73,4 +83,34 @@ export function saltFilters(scope: RenderScope): Lookup<Native> {
       return filter && followingSecrets(filter, scope)
     },
   }
+}
+
+/** The filter of this name, if it is an execution function by another name. */
+function functionFilter(name: string, scope: RenderScope): Native | undefined {
+  const fun = FUNCTIONS.get(name)
+  if (fun === undefined) return undefined
+  return native(['*args', '**kwargs'], (args, kwargs) => {
+    scope.noteImpure(`the ${name} filter`)
+    return scope.functions.call(fun, args, kwargs)
+  })
+}
+
+/** Makes a secret of what a filter turns one into, such as its hash, or a copy with `$` doubled. */
+function followingSecrets(filter: Native, { secrets, noteSecret }: RenderScope): Native {
+  if (secrets === undefined || secrets.isEmpty || noteSecret === undefined) return filter
+  return (name, positional, named, context) =>
+    andThen(filter(name, positional, named, context), (output) => {
+      const given = textOf(positional[0] ?? null)
+      const made = output instanceof Uint8Array ? output : textOf(output)
+      if (given === undefined || made === undefined || made === given) return output
+      if (typeof made === 'string' && !isLongEnough(made)) return output
+      const found = secrets.foundIn(given)
+      if (found.length === 0) return output
+      const isWhole = found[0] === given.trim()
+      const isLine = given.length <= MAX_LINE_LENGTH && !given.trim().includes('\n')
+      // A part of a line, such as the host of an address, may have nothing of the secret in it.
+      const isOtherPart = typeof made === 'string' && given.includes(made)
+      if ((isWhole || (isLine && !isOtherPart)) && secrets.foundIn(made).length === 0) noteSecret(made)
+      return output
+    })
 }

@@ -1,19 +1,34 @@
 import { SourceError, type SourceLocation } from '../../../base/errors/source-error.ts'
 import { readOptions } from '../../../config/read-options.ts'
 import { RENDER_OPTIONS } from '../../../config/render-options.ts'
-import { str } from '../../../data/values/repr.ts'
-import type { Value } from '../../../data/values/value.ts'
+import { expectText } from '../../../data/python/expect.ts'
+import { Dict } from '../../../data/values/dict.ts'
+import { repr, str } from '../../../data/values/repr.ts'
+import { Tuple, type Value } from '../../../data/values/value.ts'
+import { deeper } from '../../../data/values/walk.ts'
+import { escapeText } from '../../../data/yaml/quoting.ts'
 import { type RenderedText, renderTemplate } from '../../jinja/render.ts'
 import type { Environment } from '../../jinja/runtime/environment.ts'
+import { type Native, native } from '../../jinja/values/native.ts'
+import { Undefined } from '../../jinja/values/undefined.ts'
 import type { RenderRequest, RenderScope } from '../../scope.ts'
 import { quotable } from '../../source-text.ts'
 import { fileVariables } from '../../variables.ts'
 import { saltFilters } from '../filters/index.ts'
+import { MATCH_PARAMETERS, regexOf } from '../filters/regex.ts'
 import { templateGlobals } from './globals.ts'
 import { TemplateLoader } from './loader.ts'
-import { printCollection } from './print.ts'
 import { readHeader, syntaxFrom } from './syntax.ts'
-import { SALT_TESTS } from './tests.ts'
+
+const match = native(MATCH_PARAMETERS, (text, pattern, ignoreCase, multiline) => {
+  return regexOf(pattern, ignoreCase, multiline).match(expectText(text, 'the text')) !== undefined
+})
+
+/** The tests that Salt adds to Jinja's. */
+const SALT_TESTS = new Map<string, Native>([
+  ['list', native(['value'], (value) => Array.isArray(value))],
+  ['match', match],
+])
 
 /** Renders a template with all that Salt adds to Jinja. */
 export async function renderJinja(scope: RenderScope, request: RenderRequest): Promise<RenderedText> {
@@ -56,4 +71,22 @@ function environmentFor(
     print: printCollection,
     noteImpure: (cause) => scope.noteImpure(cause),
   }
+}
+
+/**
+ * How `{{ }}` prints a list or dict. It is Python's `repr`, except that a dict's values with line breaks or tabs get
+ * YAML's double quotes, in which the escapes survive being read back.
+ */
+function printCollection(value: Value, depth = 0): string {
+  const print = (item: Value): string => printCollection(item, deeper(depth))
+  if (Array.isArray(value)) return `[${value.map(print).join(', ')}]`
+  if (value instanceof Tuple) return `(${value.items.map(print).join(', ')}${value.items.length === 1 ? ',' : ''})`
+  if (!(value instanceof Dict)) return repr(value)
+  const entries = Array.from(value, ([key, item]) => {
+    // An undefined value fails here, where Python would print its name into the file.
+    if (item instanceof Undefined && depth === 0) return `${repr(key)}: ${item.str()}`
+    const multiline = typeof item === 'string' && /[\n\r\t]/.test(item)
+    return `${repr(key)}: ${multiline ? `"${escapeText(item, true)}"` : print(item)}`
+  })
+  return `{${entries.join(', ')}}`
 }

@@ -1,7 +1,11 @@
-import type { Backoff } from '../../shared/base/async/backoff.ts'
+import { Backoff } from '../../shared/base/async/backoff.ts'
 import { pause } from '../../shared/base/async/bell.ts'
 import { messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
+import { LinkError } from './link-error.ts'
+
+const FIRST_WAIT_MS = 100
+const LONGEST_WAIT_MS = 5000
 
 interface Insistence {
   /** Leads the warning about each failure. */
@@ -28,4 +32,17 @@ export async function insist<T>(
     }
   }
   return undefined
+}
+
+/** Repeats `attempt` for as long as the master says "busy". That answer proves it alive, so there is no limit. */
+export async function unlessBusy<T>(attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const backoff = new Backoff(FIRST_WAIT_MS, LONGEST_WAIT_MS)
+  for (;;) {
+    try {
+      return await attempt()
+    } catch (error) {
+      if (!(error instanceof LinkError) || error.fault !== 'busy') throw error
+      await pause(error.retryMs + backoff.next(), signal)
+    }
+  }
 }

@@ -7,7 +7,7 @@ import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
-import { insist } from '../link/insist.ts'
+import { insist } from '../link/retry.ts'
 import { isOwnEntry, type JobRecords } from './journal.ts'
 import { upload } from './reports.ts'
 

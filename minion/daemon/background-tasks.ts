@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync, unwatchFile, watchFile } from 'node:fs'
 import { join } from 'node:path'
-import { dutiesOf, dutyKeysOf, savedSchedulePath, wholeSchedule } from '../../modules/agent/duties.ts'
+import { dutiesOf, dutyKeysOf, savedSchedulePath, wholeSchedule } from '../../modules/agent/background-entries.ts'
 import { namePart, runningJobs } from '../../modules/agent/running-jobs.ts'
 import { Backoff } from '../../shared/base/async/backoff.ts'
 import { pause } from '../../shared/base/async/bell.ts'
