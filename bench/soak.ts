@@ -56,7 +56,12 @@ await withFleet(MASTER_SETTINGS, async (fleet) => {
       ),
     )
     await swarm.signedIn(master)
-    await client.ask('addKey', { id: ABSENT_MINION, state: 'accepted', publicKey: new KeyPair().publicKey })
+    await client.ask('addKey', {
+      id: ABSENT_MINION,
+      state: 'accepted',
+      algorithm: 'x25519',
+      publicKey: new KeyPair().publicKey,
+    })
     const watched = new Map<string, ChildProcess | undefined>([
       ['master', master.daemon?.child],
       ...real.map((minion, index) => [`real minion ${index}`, minion.daemon?.child] as const),

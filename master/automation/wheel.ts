@@ -169,7 +169,10 @@ async function generateAccepted(id: string, force: boolean, master: MasterClient
   if (!force && keys.some(({ state }) => state === 'accepted')) return new Dict()
   await master.ask('moveKeys', { keys, to: 'deleted' })
   const pair = new KeyPair()
-  if ((await master.ask('addKey', { id, state: 'accepted', publicKey: pair.publicKey })) !== 'accepted')
+  if (
+    (await master.ask('addKey', { id, state: 'accepted', algorithm: 'x25519', publicKey: pair.publicKey })) !==
+    'accepted'
+  )
     throw new BrineError('failed', `a minion offered a key for '${id}' meanwhile; try again`)
   return filesOf(pair)
 }

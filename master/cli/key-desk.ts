@@ -42,7 +42,7 @@ async function askStore<T extends KeyRequest>(
   try {
     // The other masters of a cluster may be running, and must hear of a change.
     peers = await openPeers(config.options, silentLogger)
-    const ring = await KeyRing.load(store, peers, config.options, silentLogger)
+    const ring = await KeyRing.load({ store, peers, options: config.options, log: silentLogger })
     peers.start()
     const { publicKey } = new KeyPair((await store.identity()).secretKey)
     const { answer } = keyHandlers(ring, new JoinTokens(store, ring), peers, publicKey)[type]

@@ -1,9 +1,9 @@
 import { describeError } from '../../shared/base/errors/brine-error.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MasterConfig } from '../core/config.ts'
+import type { ConnectionRegistry } from '../core/fleet/connections.ts'
 import type { RenderQueue } from '../core/pillar/render-queue.ts'
 import type { Drain } from '../transports/brine/drain.ts'
-import type { Sessions } from '../transports/brine/sessions.ts'
 import { LastKnown } from './members/last-known.ts'
 import { memberName, type Roster } from './members/member.ts'
 import { Membership } from './members/membership.ts'
@@ -28,7 +28,7 @@ export interface ClusterHealth {
 export interface MasterMemberParts {
   readonly config: MasterConfig
   readonly log: Logger
-  readonly sessions: Sessions
+  readonly connections: ConnectionRegistry
   readonly drain: Drain
   /** This master's own threads. */
   readonly pool: RenderQueue
@@ -48,14 +48,14 @@ export class MasterMember {
     settings: ClusterSettings,
     private readonly parts: MasterMemberParts,
   ) {
-    const { config, log, sessions, pool } = parts
+    const { config, log, connections, pool } = parts
     const { options } = config
     this.#name = memberName(options, 'master')
     this.#lastKnown = new LastKnown(options)
     this.#trees = new TreeWatch(config, 'master', log)
     this.#membership = new Membership({
       ...{ name: this.#name, role: 'master', options, settings, log },
-      describe: () => ({ minions: sessions.counts.connected, trees: this.#trees.latest }),
+      describe: () => ({ minions: connections.local().length, trees: this.#trees.latest }),
       onRoster: (roster) => this.#heed(roster),
     })
     const orders = new Orders(settings, this.#membership.instance, log)

@@ -1,4 +1,4 @@
-/** What may wait in one line, beside the limit on their number. */
+/** What may wait in one queue, beside the limit on their number. */
 export const MAX_WAITING_BYTES = 64 * 2 ** 20
 
 /** Runs tasks in order, so many at a time, with a bound on those that wait. A task must not reject. */

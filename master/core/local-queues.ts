@@ -15,18 +15,20 @@ export class LocalQueues implements TaskQueues {
 
   open<T>(_name: string, { width, capacity }: QueueLimits, handler: TaskHandler<T>): TaskQueue<T> {
     const { signal } = this.#stop
-    const line = new BoundedQueue(width, capacity)
+    const queue = new BoundedQueue(width, capacity)
     const handle = loggingFaults(handler, this.log)
-    const open = new Set<string>()
+    const openKeys = new Set<string>()
     return {
       async add(key, task, bytes = 0) {
-        if (open.has(key)) return true
+        if (openKeys.has(key)) return true
         const work = async (): Promise<void> => {
-          await (signal.aborted || handle(task, signal))
-          open.delete(key)
+          if (!signal.aborted) await handle(task, signal)
+          openKeys.delete(key)
         }
-        open.add(key)
-        return line.add(work, bytes) || !open.delete(key)
+        openKeys.add(key)
+        const isQueued = queue.add(work, bytes)
+        if (!isQueued) openKeys.delete(key)
+        return isQueued
       },
     }
   }

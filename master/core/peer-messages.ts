@@ -1,19 +1,11 @@
 import type { PillarQuery } from '../../modules/api/agent.ts'
 import type { JobOrder, JobProgress, Report } from '../../shared/protocol/messages.ts'
 import type { BusEvent } from './event.ts'
+import type { Connection } from './minion-transport.ts'
 import type { DeliveryKey } from './store.ts'
 
-/** A daemon's session, as the other masters know it. */
-export interface Seat {
-  readonly id: string
-  readonly instance: string
-  readonly heartbeatMs: number
-  /** Milliseconds since 1970. */
-  readonly since: number
-}
-
 /**
- * All that one master tells the others. Only the master's own code chooses a kind: whatever a minion sends travels as
+ * All that one master sends the others. Only the master's own code chooses a kind: whatever a minion sends travels as
  * data inside one. A kind that a release does not know is passed over.
  */
 export interface PeerMessages {
@@ -22,8 +14,8 @@ export interface PeerMessages {
   grains: { readonly id: string }
   pillar: { readonly id: string; readonly query: PillarQuery }
 
-  /** Without a job, these minions should ask what they are owed. */
-  doorbell: { readonly minions: readonly string[]; readonly job?: Pick<JobOrder, 'jid' | 'fun' | 'args'> }
+  /** The store has something new for these minions. Without a job, they must read what it is. */
+  notification: { readonly minions: readonly string[]; readonly job?: Pick<JobOrder, 'jid' | 'fun' | 'args'> }
   ended: { readonly deliveries: readonly DeliveryKey[] }
   /** Every job that is being watched on the sender. */
   watching: { readonly jids: readonly string[] }
@@ -34,19 +26,19 @@ export interface PeerMessages {
   returned: DeliveryKey & Pick<Report, 'status' | 'retcode'> & Pick<BusEvent, 'firedAt' | 'depth'>
   depth: { readonly jid: string; readonly depth: number }
 
-  /** Every daemon that is signed in to the sender. With `asking`, the others answer with theirs. */
-  seats: { readonly seats: readonly Seat[]; readonly asking: boolean }
-  arrived: Seat
+  /** Every minion that is connected to the sender. With `asking`, the others answer with theirs. */
+  connections: { readonly connections: readonly Connection[]; readonly asking: boolean }
+  arrived: Connection
   left: { readonly id: string }
   probe: { readonly to: string; readonly ticket: number; readonly id: string; readonly timeoutMs: number }
   probed: { readonly to: string; readonly ticket: number; readonly answered: boolean }
 }
 
 /** What a master notices of the others by itself. */
-export interface Notices {
-  /** This peer is new, is back, or some of its news was lost: each must tell the other how things stand. */
+export interface PeerNotices {
+  /** This peer is new, is back, or some of its messages were lost: each must send the other its whole state. */
   met: undefined
-  /** The store may have changed in ways that were not heard of. `count` is how much news is known to be lost. */
+  /** The store may have changed in ways that were not heard of. `count` is how many messages are known to be lost. */
   missed: { readonly count: number }
   /** It has stopped, or has been silent for too long. */
   gone: { readonly stopped: boolean }

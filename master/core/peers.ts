@@ -1,46 +1,48 @@
 import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
-import type { Notices, PeerMessages } from './peer-messages.ts'
+import type { PeerMessages, PeerNotices } from './peer-messages.ts'
 
-export type Heard = PeerMessages & Notices
+export type PeerEvents = PeerMessages & PeerNotices
 
-/** If it gives a promise, `sync` waits for that, and a rejection counts as missed news. */
-export type Listener<K extends keyof Heard> = (news: Heard[K], peer: string) => MaybePromise<void>
+/** If it gives a promise, `sync` waits for that, and a rejection counts as missed messages. */
+export type PeerListener<K extends keyof PeerEvents> = (message: PeerEvents[K], peer: string) => MaybePromise<void>
 
 /**
- * The other masters. Whatever a master holds in memory is kept in step through this, and nothing else. PeerMessages comes in
- * the order in which it was told, and once; where some is lost, that is noticed, and the store has the facts.
+ * The other masters. Whatever a master holds in memory is kept in step through this, and nothing else. Messages arrive
+ * once and in order. Where some are lost, `missed` says so, and the store has the facts.
  */
 export interface Peers {
-  /** False for a master that is not part of a cluster. */
-  readonly exist: boolean
   /** New at each start. */
   readonly self: string
   /** For how long this master has been unable to hear the others. */
   readonly outOfTouchMs: number
   /** Whether it has been in touch for long enough to have heard from every live master. */
   readonly areAllKnown: boolean
-  /** True on the eldest live master. This is no election: around a failure it may briefly be true on two, or on none. */
+  /** True on the oldest live master. This is no election: around a failure it may briefly be true on two, or on none. */
   readonly isOldest: boolean
-  tell<K extends keyof PeerMessages>(kind: K, news: PeerMessages[K]): void
-  on<K extends keyof Heard>(kind: K, listener: Listener<K>): void
-  /** Counts a read of the store like a listener's: `sync` waits for it, and it is made up for if it fails. */
-  takeIn(reading: Promise<void>): void
-  /** Resolves once all that was told here is in Redis, and all that others had put there is taken in. Rejects as `unavailable`. */
+  /** How often to read the store for a change whose master died before it could send a message. */
+  readonly recheckMs: number
+  /** A message that is costly to make can be given as a function, which is called only if it will be sent. */
+  send<K extends keyof PeerMessages>(kind: K, message: PeerMessages[K] | (() => PeerMessages[K])): void
+  /** Like `send`, but this master's own listeners get it too, since a peer's write may have come just after its own. */
+  invalidate<K extends 'key' | 'grains'>(kind: K, message: PeerMessages[K]): void
+  on<K extends keyof PeerEvents>(kind: K, listener: PeerListener<K>): void
+  /** Resolves once the others can read all that was sent here, and all that they had sent is handled. Rejects as `unavailable`. */
   sync(): Promise<void>
-  /** Begins to pass on news, from the moment of opening. Listeners are added before this. */
+  /** Begins to pass on messages, from the moment of opening. Listeners are added before this. */
   start(): void
   close(): Promise<void>
 }
 
+/** A single master's. Nothing changes its store behind its back. */
 export const NO_PEERS: Peers = {
-  exist: false,
   self: '',
   outOfTouchMs: 0,
   areAllKnown: true,
   isOldest: true,
-  tell() {},
+  recheckMs: Number.POSITIVE_INFINITY,
+  send() {},
+  invalidate() {},
   on() {},
-  takeIn() {},
   async sync() {},
   start() {},
   async close() {},

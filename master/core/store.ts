@@ -6,17 +6,19 @@ import type { MineFinding, MineUpdate } from '../../shared/protocol/mine.ts'
 export const KEY_STATES = ['accepted', 'pending', 'rejected', 'denied'] as const
 export type KeyState = (typeof KEY_STATES)[number]
 
-export interface KeyRecord {
+/** A key's algorithm decides which transport its minion can use. */
+export type KeyAlgorithm = 'x25519' | 'rsa'
+/** That of Brine's own minions, and of a key for which none is given. */
+export const DEFAULT_KEY_ALGORITHM: KeyAlgorithm = 'x25519'
+
+export interface MinionKey {
   readonly id: string
-  readonly state: KeyState
+  readonly algorithm: KeyAlgorithm
   readonly publicKey: Uint8Array
 }
 
-/** The algorithm of a key for which none is given. */
-export const DEFAULT_KEY_ALGORITHM = 'x25519'
-
-export interface StoredKey extends KeyRecord {
-  readonly algorithm: string
+export interface KeyRecord extends MinionKey {
+  readonly state: KeyState
 }
 
 export interface Identity {
@@ -147,8 +149,8 @@ export interface StoreOptions {
 /** Operations that change nothing. */
 export interface StoreReads {
   identity(): Identity
-  keys(): StoredKey[]
-  keysOf(ids: readonly string[]): StoredKey[]
+  keys(): KeyRecord[]
+  keysOf(ids: readonly string[]): KeyRecord[]
   allGrains(): { id: string; grains: Uint8Array }[]
   grainsOf(ids: readonly string[]): { id: string; grains: Uint8Array }[]
   job(jid: string): JobRecord | undefined
@@ -181,7 +183,7 @@ export interface StoreReads {
 /** Operations that are durable when they resolve. All but `addJob` can be repeated with no further effect. */
 export interface StoreWrites {
   /** Records a key in `state` if the id is new, or as denied if the id has another. Gives the state that the key has. */
-  offerKey(id: string, publicKey: Uint8Array, state: KeyState, algorithm?: string): KeyState
+  offerKey(id: string, publicKey: Uint8Array, state: KeyState, algorithm?: KeyAlgorithm): KeyState
   /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains, mine, last highstate and open jobs. */
   moveKey(key: KeyRecord, to: Exclude<KeyState, 'denied'> | 'deleted'): { moved: boolean; closed: DeliveryKey[] }
   /** False, and nothing is kept, unless the id has an accepted key. */

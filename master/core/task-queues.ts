@@ -1,4 +1,4 @@
-/** Long enough for every master to have heard of an event, and offered its chore. */
+/** Long enough for every master to have heard of an event, and offered its task. */
 export const EVENT_MEMORY_MS = 600_000
 
 export interface QueueLimits {
@@ -21,7 +21,7 @@ export interface TaskQueue<T> {
   add(key: string, task: T, bytes?: number): Promise<boolean>
 }
 
-/** Work that is done once, by whichever master is free. Every master opens the same lines, and may offer the same tasks. */
+/** Work that is done once, by whichever master is free. Every master opens the same queues, and may offer the same tasks. */
 export interface TaskQueues {
   /** False for a master that is not part of a cluster, whose tasks end with it. */
   readonly areShared: boolean

@@ -1,65 +1,42 @@
 import { statfs } from 'node:fs/promises'
-import { type WebhookHealth, webhookHealth } from '../api/webhook/status.ts'
-import type { ClusterHealth } from '../cluster/master-member.ts'
-import type { JobCounts } from '../core/jobs/job-events.ts'
-import type { PillarStats } from '../core/pillar/service.ts'
+import { webhookHealth } from '../api/webhook/status.ts'
+import type { MasterMember } from '../cluster/master-member.ts'
+import type { Health, PillarGrowth } from '../control/protocol/health.ts'
+import type { MasterOptions } from '../core/config.ts'
+import type { ConnectionRegistry } from '../core/fleet/connections.ts'
+import type { JobEvents } from '../core/jobs/job-events.ts'
+import type { KeyRing } from '../core/keys/key-ring.ts'
+import type { PillarService, PillarStats } from '../core/pillar/service.ts'
 import { Recent, RecentDurations } from '../core/recent.ts'
-import type { Dispatcher, LaneName } from '../transports/brine/dispatcher.ts'
-import type { OpenFileStats, OpenFiles } from '../transports/brine/open-files.ts'
-import type { LaneStats } from '../transports/lane.ts'
-import type { Services } from './services.ts'
+import type { Store } from '../core/store.ts'
+import type { FileServer } from '../core/trees/file-server.ts'
+import type { BrineServer } from '../transports/brine/server.ts'
 
 /** Each sample wakes the main thread, which is most of what a master with nothing to do costs. */
 const SAMPLE_MS = 100
 
-/** How much each of pillar's counts has grown. */
-export type PillarGrowth = ReturnType<typeof pillarCounts>
-
-/** Counts are since the master started, except those called `recent`. Waits, delays and the like are recent. */
-export interface Health {
-  /** How far back "recent" goes. */
-  readonly windowSeconds: number
-  readonly recentPillar: PillarGrowth
-  readonly uptimeSeconds: number
-  readonly memoryBytes: number
-  readonly minions: {
-    readonly accepted: number
-    readonly connected: number
-    readonly sessions: number
-    readonly signIns: number
-  }
-  /** Missing on a single master. */
-  readonly cluster?: ClusterHealth
-  readonly clones: readonly string[]
-  readonly lanes: Readonly<Record<LaneName, LaneStats>>
-  readonly pillar: PillarStats
-  /** What cannot be read in `file_roots` and `pillar_roots`. */
-  readonly treeFaults: readonly string[]
-  readonly jobs: JobCounts
-  readonly webhook?: WebhookHealth
-  readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
-  readonly openFiles: OpenFileStats
-  readonly store: {
-    readonly usedBytes: number
-    readonly fileBytes: number
-    readonly capBytes: number
-    readonly diskFreeBytes: number
-  }
+interface Monitored {
+  readonly options: MasterOptions
+  readonly store: Store
+  readonly ring: KeyRing
+  readonly connections: ConnectionRegistry
+  readonly server: BrineServer
+  readonly jobEvents: JobEvents
+  readonly files: FileServer
+  readonly pillar: PillarService
+  readonly member: MasterMember | undefined
 }
 
+/** Gathers the figures that `doctor`, the metrics and the console show. */
 export class HealthMonitor {
   readonly #loopDelays: RecentDurations
   /** The counts as they stood at the start of each step of the window. */
   readonly #earlier: Recent<PillarGrowth>
 
-  constructor(
-    private readonly services: Services,
-    private readonly dispatcher: Dispatcher,
-    private readonly openFiles: OpenFiles,
-  ) {
-    const windowMs = services.config.options.health_window * 1000
+  constructor(private readonly parts: Monitored) {
+    const windowMs = parts.options.health_window * 1000
     this.#loopDelays = new RecentDurations(windowMs)
-    this.#earlier = new Recent(windowMs, () => pillarCounts(services.pillar.stats()))
+    this.#earlier = new Recent(windowMs, () => pillarCounts(parts.pillar.stats()))
     this.#earlier.current()
     let sampledAt = performance.now()
     setInterval(() => {
@@ -71,34 +48,33 @@ export class HealthMonitor {
   }
 
   async read(): Promise<Health> {
-    const { config, store, ring, sessions, signIns, pillar, member } = this.services
-    const [size, disk] = await Promise.all([store.size(), statfs(config.options.data_dir)])
+    const { options, store, ring, connections, server, jobEvents, files, pillar, member } = this.parts
+    const { sessions, signIns, ...transport } = server.stats()
+    const [size, disk] = await Promise.all([store.size(), statfs(options.data_dir)])
     const pillarStats = pillar.stats()
     return {
-      windowSeconds: config.options.health_window,
+      windowSeconds: options.health_window,
       recentPillar: growth(this.#earlier.all()[0] ?? this.#earlier.current(), pillarCounts(pillarStats)),
       uptimeSeconds: process.uptime(),
       memoryBytes: process.memoryUsage.rss(),
-      minions: { accepted: ring.acceptedIds().length, ...sessions.counts, signIns: signIns.signIns },
+      minions: { accepted: ring.acceptedIds().length, connected: connections.local().length, sessions, signIns },
       cluster: member?.health(),
-      clones: signIns.clones,
-      lanes: this.dispatcher.stats(),
+      ...transport,
       pillar: pillarStats,
-      treeFaults: await this.services.files.faults(),
-      jobs: this.services.jobEvents.counts,
-      webhook: await webhookHealth(config.options, store),
+      treeFaults: await files.faults(),
+      jobs: jobEvents.counts,
+      webhook: await webhookHealth(options, store),
       eventLoopDelayMs: this.#loopDelays.percentiles(),
-      openFiles: this.openFiles.stats(),
       store: {
         ...size,
-        capBytes: config.options.keep_jobs_megabytes * 2 ** 20,
+        capBytes: options.keep_jobs_megabytes * 2 ** 20,
         diskFreeBytes: disk.bavail * disk.bsize,
       },
     }
   }
 }
 
-function pillarCounts({ requests, failures, parts, queue: { timedOut, crashes, remote } }: PillarStats) {
+function pillarCounts({ requests, failures, parts, queue: { timedOut, crashes, remote } }: PillarStats): PillarGrowth {
   return {
     requests,
     failures,

@@ -8,118 +8,99 @@ import { unpostedMessage } from '../api/webhook/status.ts'
 import { checkAutomationOptions } from '../automation/reactor/settings.ts'
 import { Acl } from '../control/access/acl.ts'
 import { checkExternalAuth } from '../control/access/external-auth.ts'
-import { operatorHandlers } from '../control/server/handlers.ts'
-import { OperatorServer } from '../control/server/server.ts'
 import { clock } from '../core/clock.ts'
 import type { MasterConfig } from '../core/config.ts'
 import { retentionOf } from '../core/jobs/retention.ts'
-import { Dispatcher } from '../transports/brine/dispatcher.ts'
-import { OpenFiles } from '../transports/brine/open-files.ts'
-import { minionRoutes } from '../transports/brine/routes.ts'
-import { openStore } from './backends.ts'
-import { Supervisor } from './children/automation.ts'
-import { WebProcesses } from './children/web-processes.ts'
-import { HealthMonitor } from './health-monitor.ts'
-import { assemble, type Services } from './services.ts'
+import type { Peers } from '../core/peers.ts'
+import type { TaskQueues } from '../core/task-queues.ts'
+import { openPeers, openStore, openTaskQueues } from './backends.ts'
+import { type Backends, buildParts, type Parts } from './parts.ts'
 
 const SWEEP_MS = 250
 const PRESENCE_MS = 1000
 const CLEAN_UP_MS = 2000
-const CLEAN_UP_LINE = { width: 1, capacity: 1, rememberMs: 60_000 }
+const CLEAN_UP_QUEUE = { width: 1, capacity: 1, rememberMs: 60_000 }
 
 /** The daemon. Its main thread only moves messages: rendering, hashing and the disk are on other threads. */
 export class Master implements Daemon {
   readonly failed: Promise<never>
-  readonly #dispatcher: Dispatcher
-  readonly #openFiles: OpenFiles
-  readonly #operators: OperatorServer
-  readonly #automation: Supervisor
-  readonly #web: WebProcesses
   readonly #stop = new AbortController()
 
   static async start(config: MasterConfig, log: Logger): Promise<Master> {
+    const { options } = config
     await checkPillarOptions(config.opts)
-    const acl = new Acl(config.options)
-    checkExternalAuth(config.options, log)
-    checkAutomationOptions(config.options)
-    const store = await openStore(config, { log, outbox: config.options.webhook_url !== undefined })
-    const services = await assemble(config, store, log).catch(async (error: unknown) => {
-      await store.close()
-      throw error
-    })
-    const master = new Master(services, acl)
+    const acl = new Acl(options)
+    checkExternalAuth(options, log)
+    checkAutomationOptions(options)
+    const store = await openStore(config, { log, outbox: options.webhook_url !== undefined })
+    let peers: Peers | undefined
+    let queues: TaskQueues | undefined
+    let master: Master | undefined
     try {
+      peers = await openPeers(options, log)
+      queues = await openTaskQueues(options, log)
+      const backends = { store, peers, queues }
+      master = new Master(config, backends, await buildParts(config, acl, backends, log), log)
       await master.#listen()
       return master
     } catch (error) {
-      await master.stop()
+      if (master !== undefined) await master.stop()
+      else await Promise.all([queues?.close(), peers?.close(), store.close()])
       throw error
     }
   }
 
   private constructor(
-    private readonly services: Services,
-    acl: Acl,
+    private readonly config: MasterConfig,
+    private readonly backends: Backends,
+    private readonly parts: Parts,
+    private readonly log: Logger,
   ) {
-    const { config, log, requests, sessions, store } = services
-    this.#openFiles = new OpenFiles(sessions, log)
-    const routes = this.#openFiles.guard(minionRoutes(services))
-    this.#dispatcher = new Dispatcher(requests, sessions, routes, log, config.options)
-    const health = new HealthMonitor(services, this.#dispatcher, this.#openFiles)
-    this.#operators = new OperatorServer(services, acl, operatorHandlers(services, health))
-    this.#automation = new Supervisor(config, services.events, log)
-    this.#web = new WebProcesses(config, log)
-    this.failed = store.failed
+    this.failed = backends.store.failed
   }
 
   async stop(): Promise<void> {
-    const { requests, bus, files, pillar, queue, store, peers, queues } = this.services
+    const { store, peers, queues } = this.backends
+    const { member, automation, web, server, operators, pillar, files, renders } = this.parts
     this.#stop.abort()
-    await this.services.member?.stop()
+    await member?.stop()
     await queues.close()
-    await Promise.all([this.#automation.stop(), this.#web.stop()])
-    requests.close()
-    await bus.close()
-    await this.#operators.close()
-    this.#openFiles.close()
+    await Promise.all([automation.stop(), web.stop()])
+    await server.close()
+    await operators.close()
     pillar.close()
-    await Promise.all([files.close(), queue.close()])
+    await Promise.all([files.close(), renders.close()])
     await peers.close()
     await store.close()
   }
 
   async #listen(): Promise<void> {
-    const { config, log, requests, bus, sessions, jobs, rollouts, presence, peers, queues } = this.services
+    const { config, log } = this
+    const { peers, queues } = this.backends
+    const { jobs, rollouts, presence, member, automation, web, server, operators } = this.parts
     peers.start()
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
-    await this.#automation.listen()
-    this.#openFiles.countOwn()
-    await bus.bind()
-    await requests.bind()
-    await this.#operators.listen()
-    this.#openFiles.openNotice(config.paths.shortageNotice)
-    await this.services.member?.start()
-    this.#automation.start()
-    // A socket that fails is beyond repair here; the unhandled rejection ends the process.
-    void requests.serve((routingId, frames) => this.#dispatcher.receive(routingId, frames))
-    void bus.serve((topic, subscribed) => sessions.subscriptionChanged(topic, subscribed))
+    await automation.listen()
+    await server.bind()
+    await operators.listen()
+    await member?.start()
+    automation.start()
+    server.serve(config.paths)
 
-    void this.#every(SWEEP_MS, () => {
-      sessions.sweep()
-      jobs.uploads.sweep()
-      this.#openFiles.check()
-    })
+    void this.#every(SWEEP_MS, () => server.sweep())
     void this.#every(SWEEP_MS, () => jobs.expireOverdue())
     void this.#every(PRESENCE_MS, () => presence.update())
     await rollouts.resume()
-    // A Redis that is full takes no news and no chore, and only pruning makes room.
-    void this.#every(CLEAN_UP_MS, () => (peers.outOfTouchMs > CLEAN_UP_MS ? this.#prune() : undefined))
-    const cleanUp = queues.open('clean-up', CLEAN_UP_LINE, () => this.#cleanUp())
+    void this.#every(CLEAN_UP_MS, async () => {
+      // A Redis that is full takes no message and no task, and only pruning makes room.
+      if (peers.outOfTouchMs > CLEAN_UP_MS) await this.#prune()
+    })
+    const cleanUp = queues.open('clean-up', CLEAN_UP_QUEUE, () => this.#cleanUp())
     void this.#every(CLEAN_UP_MS, async () => {
       await cleanUp.add(String(Math.floor(Date.now() / CLEAN_UP_MS)), null)
     })
-    await this.#web.start()
+    await web.start()
     log.info(
       `listening on ${config.options.interface}, ports ${config.options.publish_port} and ${config.options.ret_port}`,
     )
@@ -127,21 +108,20 @@ export class Master implements Daemon {
 
   async #cleanUp(): Promise<void> {
     // A master may have died between storing a rollout and beginning it.
-    if (this.services.queues.areShared) await this.services.rollouts.resume()
+    if (this.backends.queues.areShared) await this.parts.rollouts.resume()
     await this.#prune()
   }
 
   async #prune(): Promise<void> {
-    const { config, store, log } = this.services
     while (!this.#stop.signal.aborted) {
-      const { more, unposted } = await store.prune(retentionOf(config.options, clock))
-      if (unposted > 0) log.error(unpostedMessage(unposted))
+      const { more, unposted } = await this.backends.store.prune(retentionOf(this.config.options, clock))
+      if (unposted > 0) this.log.error(unpostedMessage(unposted))
       if (!more) return
     }
   }
 
-  /** Repeats a chore. A fault that lasts, such as a full disk, is logged once. */
-  async #every(intervalMs: number, chore: () => MaybePromise<void>): Promise<void> {
+  /** Repeats some work. A fault that lasts, such as a full disk, is logged once. */
+  async #every(intervalMs: number, work: () => MaybePromise<void>): Promise<void> {
     const { signal } = this.#stop
     for (let lastFault = ''; ; ) {
       const due = performance.now() + intervalMs
@@ -150,11 +130,11 @@ export class Master implements Daemon {
       if (performance.now() - due > 1000) await pause(intervalMs, signal)
       if (signal.aborted) return
       try {
-        await chore()
+        await work()
         lastFault = ''
       } catch (error) {
         const fault = describeError(error)
-        if (fault !== lastFault && !signal.aborted) this.services.log.error(fault)
+        if (fault !== lastFault && !signal.aborted) this.log.error(fault)
         lastFault = fault
       }
     }

@@ -1,5 +1,5 @@
 import { TREE_REMEDY } from '../cluster/members/tree-differences.ts'
-import type { Health } from '../daemon/health-monitor.ts'
+import type { Health } from '../control/protocol/health.ts'
 import type { LaneName } from '../transports/brine/dispatcher.ts'
 
 /** One thing that can make a master slow, or fail its minions. */

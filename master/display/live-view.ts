@@ -1,14 +1,14 @@
 import type { WriteStream } from 'node:tty'
 import { type Color, oneLine, type Paint, painter, printable } from '../../shared/base/text/terminal.ts'
 import { duration } from '../../shared/base/text/words.ts'
-import type { ProgressUpdate, Standing } from '../core/jobs/watch-job.ts'
+import type { LiveStatus, ProgressUpdate } from '../core/jobs/watch-job.ts'
 
 interface Band {
   readonly label: string
   readonly color: Color
   /** Differs for each, so that the bar reads without colour too. */
   readonly fill: string
-  readonly standings: readonly Standing[]
+  readonly standings: readonly LiveStatus[]
 }
 
 const BANDS: readonly Band[] = [

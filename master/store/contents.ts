@@ -2,7 +2,7 @@ import { remember } from '../../shared/base/collections/remember.ts'
 import type { Plain } from '../../shared/data/values/convert.ts'
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { MineFinding } from '../../shared/protocol/mine.ts'
-import type { DeliveryKey, Highstate, Identity, JobRecord, StoredKey, StoredRecord } from '../core/store.ts'
+import type { DeliveryKey, Highstate, Identity, JobRecord, KeyRecord, StoredRecord } from '../core/store.ts'
 
 /** All that a store knows of one minion's part in one job, besides the report. */
 export interface DeliveryState {
@@ -15,7 +15,7 @@ export interface DeliveryState {
 }
 
 export type Item =
-  | ({ readonly kind: 'key' } & StoredKey)
+  | ({ readonly kind: 'key' } & KeyRecord)
   | { readonly kind: 'grains'; readonly id: string; readonly grains: Uint8Array }
   | { readonly kind: 'sighting'; readonly id: string; readonly seenAt: number }
   | ({ readonly kind: 'mine' } & MineFinding)

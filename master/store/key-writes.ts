@@ -1,15 +1,9 @@
 import { MAX_MINE_ENTRIES } from '../../shared/protocol/limits.ts'
 import { sameBytes } from '../../shared/system/crypto/keys.ts'
-import {
-  DEFAULT_KEY_ALGORITHM,
-  type DeliveryKey,
-  type KeyRecord,
-  type StoredKey,
-  type StoreWrites,
-} from '../core/store.ts'
+import { DEFAULT_KEY_ALGORITHM, type DeliveryKey, type KeyRecord, type StoreWrites } from '../core/store.ts'
 import type { Database } from './database.ts'
 
-export function insertKey(db: Database, { id, state, publicKey, algorithm }: StoredKey): void {
+export function insertKey(db: Database, { id, state, publicKey, algorithm }: KeyRecord): void {
   db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?, ?)', id, state, publicKey, algorithm)
 }
 
@@ -44,7 +38,7 @@ export function keyWrites(
 
     moveKey({ id, state, publicKey }, to) {
       const before = mainKey(id)
-      const taken = db.get<Pick<StoredKey, 'algorithm'>>(
+      const taken = db.get<Pick<KeyRecord, 'algorithm'>>(
         'DELETE FROM keys WHERE id = ? AND state = ? AND public_key = ? RETURNING algorithm',
         ...[id, state, publicKey],
       )

@@ -5,7 +5,7 @@ import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
-import { MAX_RECORD_BYTES } from '../../control/server/record-handlers.ts'
+import { MAX_RECORD_BYTES } from '../../control/server/master-handlers.ts'
 
 const COLLECTION = 'api-runs-v1'
 

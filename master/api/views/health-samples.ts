@@ -1,7 +1,7 @@
 import { pause } from '../../../shared/base/async/bell.ts'
 import { messageOf } from '../../../shared/base/errors/brine-error.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
-import type { Health } from '../../daemon/health-monitor.ts'
+import type { Health } from '../../control/protocol/health.ts'
 import type { LaneName } from '../../transports/brine/dispatcher.ts'
 import type { HealthSample } from '../shapes.ts'
 

@@ -1,6 +1,6 @@
 import { Counter, Gauge, Registry } from 'prom-client'
 import { BRINE_VERSION } from '../../../shared/base/version.ts'
-import type { Health } from '../../daemon/health-monitor.ts'
+import type { Health } from '../../control/protocol/health.ts'
 import { diagnose } from '../../display/diagnosis.ts'
 import type { LaneStats } from '../../transports/lane.ts'
 import type { MinionSummary } from '../shapes.ts'

@@ -1,15 +1,8 @@
 import { counted } from '../../../shared/base/text/words.ts'
 import { safeUrl } from '../../../shared/system/http/client.ts'
+import type { WebhookHealth } from '../../control/protocol/health.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import type { Store } from '../../core/store.ts'
-
-export interface WebhookHealth {
-  /** With no credentials. */
-  readonly url: string
-  readonly queued: number
-  /** Why reports are waiting, if it is more than their turn. */
-  readonly fault?: string
-}
 
 /** Where the returner leaves its latest fault, as text, so that every master of a cluster can show it. */
 export const FAULT_RECORD = { collection: 'webhook', key: 'fault' } as const

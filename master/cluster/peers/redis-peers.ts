@@ -6,8 +6,9 @@ import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError, describeError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../../shared/protocol/frames.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { Connection } from '../../core/minion-transport.ts'
 import type { PeerMessages } from '../../core/peer-messages.ts'
-import type { Heard, Listener, Peers } from '../../core/peers.ts'
+import type { PeerEvents, PeerListener, Peers } from '../../core/peers.ts'
 import { NEXT_STEP } from '../redis/connection.ts'
 import { type ClusterSettings, showStore } from '../redis/settings.ts'
 import { Outbox } from './outbox.ts'
@@ -17,22 +18,23 @@ const BEAT_MS = 1000
 /** Silence is counted in this master's own beats as they come back, so neither its stall nor Redis's is held against a peer. */
 const SILENT_BEATS = 6
 const BEATS_TO_MEET_ALL = 3
+const RECHECK_MS = 2000
 const RETRY_MS = 200
-const FAREWELL_MS = 1000
+const LAST_MESSAGE_MS = 1000
 
 /** The masters of a cluster, which hear each other, and themselves, through one Redis stream. */
 export class RedisPeers implements Peers {
-  readonly exist = true
+  readonly recheckMs = RECHECK_MS
   /** Sorts by age. */
   readonly self = `${Date.now()}-${randomBytes(6).toString('hex')}`
-  readonly #listeners = new Map<string, Listener<keyof Heard>[]>()
+  readonly #listeners = new Map<string, PeerListener<keyof PeerEvents>[]>()
   readonly #outbox = new Outbox()
   /** Each live peer, and for how many beats it has been silent. */
   readonly #live = new Map<string, number>()
   /** The number of the next item due from each peer. One that is gone may be back. */
   readonly #due = new LRUCache<string, number>({ max: 1000 })
   /** Listeners that are still reading the store. */
-  readonly #takingIn = new Set<Promise<void>>()
+  readonly #readings = new Set<Promise<void>>()
   readonly #toSend = new Bell()
   readonly #progress = new Bell()
   readonly #stop = new AbortController()
@@ -69,25 +71,31 @@ export class RedisPeers implements Peers {
     return this.outOfTouchMs < this.settings.timeoutMs && [...this.#live.keys()].every((peer) => this.self < peer)
   }
 
-  tell<K extends keyof PeerMessages>(kind: K, news: PeerMessages[K]): void {
-    this.#outbox.add(pack([kind, news]))
+  send<K extends keyof PeerMessages>(kind: K, message: PeerMessages[K] | (() => PeerMessages[K])): void {
+    this.#outbox.add(encodeMessage(kind, typeof message === 'function' ? message() : message))
     this.#toSend.ring()
   }
 
-  on<K extends keyof Heard>(kind: K, listener: Listener<K>): void {
-    remember(this.#listeners, kind, () => []).push(listener as Listener<keyof Heard>)
+  invalidate<K extends 'key' | 'grains'>(kind: K, message: PeerMessages[K]): void {
+    this.send(kind, message)
+    this.#emit<'key' | 'grains'>(kind, message, this.self)
   }
 
-  takeIn(reading: Promise<void>): void {
-    if (this.#takingIn.has(reading)) return
-    this.#takingIn.add(reading)
+  on<K extends keyof PeerEvents>(kind: K, listener: PeerListener<K>): void {
+    remember(this.#listeners, kind, () => []).push(listener as PeerListener<keyof PeerEvents>)
+  }
+
+  /** `sync` waits for a listener that reads the store, and a read that fails is made up for. */
+  #track(reading: Promise<void>): void {
+    if (this.#readings.has(reading)) return
+    this.#readings.add(reading)
     void reading
       .catch((error: unknown) => {
         this.#behind = true
         if (!(error instanceof BrineError)) this.log.error(`cannot catch up with the cluster: ${describeError(error)}`)
       })
       .finally(() => {
-        this.#takingIn.delete(reading)
+        this.#readings.delete(reading)
         this.#progress.ring()
       })
   }
@@ -98,8 +106,8 @@ export class RedisPeers implements Peers {
     this.#echoWanted = true
     this.#toSend.ring()
     await this.#until(() => this.#echo.serial > serial && this.#echo.told >= told && !this.#behind, deadline)
-    const readings = [...this.#takingIn]
-    await this.#until(() => !readings.some((reading) => this.#takingIn.has(reading)) && !this.#behind, deadline)
+    const readings = [...this.#readings]
+    await this.#until(() => !readings.some((reading) => this.#readings.has(reading)) && !this.#behind, deadline)
   }
 
   start(): void {
@@ -110,7 +118,7 @@ export class RedisPeers implements Peers {
   async close(): Promise<void> {
     this.#leaving = true
     this.#toSend.ring()
-    await Promise.race([this.#sending, pause(FAREWELL_MS, this.#stop.signal)])
+    await Promise.race([this.#sending, pause(LAST_MESSAGE_MS, this.#stop.signal)])
     this.#stop.abort()
     this.stream.close()
   }
@@ -199,8 +207,8 @@ export class RedisPeers implements Peers {
     if (isNew || isGap) this.#emit('met', undefined, from)
     if (isGap) this.#emit('missed', { count: offset - (due ?? offset) }, from)
     for (const item of items.slice(Math.max(0, (due ?? 0) - offset))) {
-      const [kind, news] = unpack(item) as [keyof PeerMessages, PeerMessages[keyof PeerMessages]]
-      this.#emit(kind, news, from)
+      const [kind, message] = decodeMessage(item)
+      this.#emit(kind, message, from)
     }
     if (last) this.#part(from, true)
   }
@@ -213,14 +221,30 @@ export class RedisPeers implements Peers {
     this.#emit('missed', { count: 0 }, peer)
   }
 
-  #emit<K extends keyof Heard>(kind: K, news: Heard[K], peer: string): void {
+  #emit<K extends keyof PeerEvents>(kind: K, message: PeerEvents[K], peer: string): void {
     for (const listener of this.#listeners.get(kind) ?? []) {
       try {
-        const outcome = listener(news, peer)
-        if (outcome !== undefined) this.takeIn(outcome)
+        const outcome = listener(message, peer)
+        if (outcome !== undefined) this.#track(outcome)
       } catch (error) {
-        this.log.error(`cannot take in '${kind}' from another master: ${describeError(error)}`)
+        this.log.error(`cannot handle '${kind}' from another master: ${describeError(error)}`)
       }
     }
   }
+}
+
+// On the stream, two kinds have other names. Masters of two releases share it while a cluster is upgraded.
+
+function encodeMessage(kind: keyof PeerMessages, message: PeerMessages[keyof PeerMessages]): Uint8Array {
+  if (kind === 'notification') return pack(['doorbell', message])
+  if ('connections' in message) return pack(['seats', { seats: message.connections, asking: message.asking }])
+  return pack([kind, message])
+}
+
+function decodeMessage(item: Uint8Array): [keyof PeerMessages, PeerMessages[keyof PeerMessages]] {
+  const [kind, message] = unpack(item) as [string, PeerMessages[keyof PeerMessages]]
+  if (kind === 'doorbell') return ['notification', message]
+  if (kind !== 'seats') return [kind as keyof PeerMessages, message]
+  const { seats, asking } = message as unknown as { seats: Connection[]; asking: boolean }
+  return ['connections', { connections: seats, asking }]
 }

@@ -6,9 +6,10 @@ import {
   DEFAULT_KEY_ALGORITHM,
   type Highstate,
   type JobRecord,
+  type KeyAlgorithm,
+  type KeyRecord,
   type KeyState,
   type NewJob,
-  type StoredKey,
   type StoredRecord,
 } from '../../core/store.ts'
 import { numberOrNull } from '../redis/store-layout.ts'
@@ -102,7 +103,12 @@ export function algorithmSuffix(algorithm = DEFAULT_KEY_ALGORITHM): string {
   return algorithm === DEFAULT_KEY_ALGORITHM ? '' : `,${algorithm}`
 }
 
-export function parseKey(id: string, stored: Buffer): StoredKey {
+export function parseKey(id: string, stored: Buffer): KeyRecord {
   const [state, publicKey = '', algorithm = DEFAULT_KEY_ALGORITHM] = String(stored).split(',')
-  return { id, state: state as KeyState, publicKey: new Uint8Array(Buffer.from(publicKey, 'hex')), algorithm }
+  return {
+    id,
+    state: state as KeyState,
+    publicKey: new Uint8Array(Buffer.from(publicKey, 'hex')),
+    algorithm: algorithm as KeyAlgorithm,
+  }
 }

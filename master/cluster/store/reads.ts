@@ -4,7 +4,7 @@ import type {
   Delivery,
   JobFilter,
   JobRecord,
-  StoredKey,
+  KeyRecord,
   StoredRecord,
   StoreReads,
 } from '../../core/store.ts'
@@ -45,7 +45,7 @@ export function reads(ask: Ask, codec: Codec): Reads {
     return found
   }
 
-  const keysFrom = (entries: readonly (readonly [string, Buffer, string?])[]): StoredKey[] =>
+  const keysFrom = (entries: readonly (readonly [string, Buffer, string?])[]): KeyRecord[] =>
     entries.map(([id, stored]) => parseKey(id, stored)).sort(by(({ id, state }) => `${id}\0${state}`))
   const grainsFrom = ([id, locked]: readonly [string, Buffer, string?]) => ({ id, grains: codec.unlock(locked) })
 

@@ -5,8 +5,8 @@ import type { SentEvent } from '../../../shared/secrets/events.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import type { EventBatch } from '../../core/events/event-bus.ts'
 import type { Sighting } from '../../core/fleet/presence.ts'
-import type { Amount } from '../../core/jobs/amount.ts'
 import type { Following } from '../../core/jobs/follow-job.ts'
+import type { RolloutRequest, Submission, Submitted } from '../../core/jobs/submit.ts'
 import type { ProgressUpdate } from '../../core/jobs/watch-job.ts'
 import type { JoinTerms, JoinTokenInfo } from '../../core/keys/join-tokens.ts'
 import type { KeyDestination } from '../../core/keys/key-ring.ts'
@@ -22,38 +22,11 @@ import type {
   RecordTerms,
   StoredRecord,
 } from '../../core/store.ts'
-import type { Health } from '../../daemon/health-monitor.ts'
+import type { Health } from './health.ts'
 
 export const OPERATOR_PROTOCOL_VERSION = 1
 
-export interface RolloutRequest {
-  /** All at once if left out. */
-  readonly window?: Amount
-  readonly waitMs?: number
-  readonly maxFailures?: Amount
-  /** The failures of these minions are not counted. */
-  readonly mayFail?: readonly string[]
-  /** Whether a minion that never runs the job counts as a failure. */
-  readonly absenceFails?: boolean
-  /** Whether the result `False` does. */
-  readonly falseFails?: boolean
-  /** The first so many, or those that also match another target. */
-  readonly canary?: Amount | TargetExpression
-}
-
-export interface Submission extends TargetExpression {
-  readonly fun: string
-  readonly args: Uint8Array
-  /** How long a minion that is not connected has to take the job. The master's `timeout`, leniently, if left out. */
-  readonly ttlMs?: number
-  /** Only this many of the matching minions, picked at random, and connected ones first. */
-  readonly subset?: number
-  readonly rollout?: RolloutRequest
-  /** How many reactions led to this job. Its events carry the number, which is how a loop shows. */
-  readonly depth?: number
-  /** In a cluster, a submission that repeats this word is answered with the first one's job. */
-  readonly once?: string
-}
+export type { RolloutRequest, Submission }
 
 export interface PillarQuestion {
   readonly id: string
@@ -70,11 +43,7 @@ type Nothing = Readonly<Record<string, never>>
 
 /** What an operator can ask: the request, and what comes back. `follow`, `progress`, `grains` and `events` answer many times, and all others once. */
 export interface OperatorRequests {
-  /** There is no `jid` if nothing matched. */
-  submit: [
-    Submission,
-    { readonly jid?: string; readonly minions: readonly string[]; readonly unknown: readonly string[] },
-  ]
+  submit: [Submission, Submitted]
   follow: [Following, readonly Outcome[]]
   /** Minions send word of a job only while this is open. It ends with the job. */
   progress: [{ readonly jid: string }, ProgressUpdate]

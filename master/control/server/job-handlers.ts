@@ -3,10 +3,10 @@ import { JOB_STATUSES } from '../../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
 import { followJob } from '../../core/jobs/follow-job.ts'
-import { submit } from '../../core/jobs/submit.ts'
+import { type SubmitSetup, submit } from '../../core/jobs/submit.ts'
 import { watchJob } from '../../core/jobs/watch-job.ts'
-import type { Services } from '../../daemon/services.ts'
-import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../../transports/brine/schemas.ts'
+import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../../core/schemas.ts'
+import type { Store } from '../../core/store.ts'
 import { MAX_HIGHSTATES_PER_PAGE } from '../client/jobs.ts'
 import type { Handlers } from './server.ts'
 
@@ -26,8 +26,8 @@ const ROLLOUT = z.partial(
   }),
 )
 
-export function jobHandlers(services: Services) {
-  const { store, jobs } = services
+export function jobHandlers(setup: SubmitSetup & { readonly store: Store }) {
+  const { store, jobs } = setup
   return {
     submit: {
       schema: z.object({
@@ -40,7 +40,7 @@ export function jobHandlers(services: Services) {
         depth: z.optional(natural),
         once: z.optional(z.string().check(z.maxLength(200))),
       }),
-      answer: (submission, caller) => submit(submission, caller, services),
+      answer: (submission, requester) => submit(submission, requester, setup),
     },
     follow: {
       schema: z.object({

@@ -2,11 +2,16 @@ import * as z from 'zod/mini'
 import type { JoinTokens } from '../../core/keys/join-tokens.ts'
 import type { KeyRing } from '../../core/keys/key-ring.ts'
 import type { Peers } from '../../core/peers.ts'
+import { milliseconds, minionId, name, nothing, publicKey, whole } from '../../core/schemas.ts'
 import { KEY_STATES } from '../../core/store.ts'
-import { milliseconds, minionId, name, nothing, publicKey, whole } from '../../transports/brine/schemas.ts'
 import type { Handlers } from './server.ts'
 
-const KEY = z.object({ id: minionId, state: z.enum(KEY_STATES), publicKey })
+const KEY = z.object({
+  id: minionId,
+  state: z.enum(KEY_STATES),
+  algorithm: z._default(z.literal('x25519'), 'x25519'),
+  publicKey,
+})
 
 /** Apart from the other handlers because `brine-key` uses them directly when no master is running. */
 export function keyHandlers(ring: KeyRing, tokens: JoinTokens, peers: Peers, masterKey: Uint8Array) {

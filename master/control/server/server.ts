@@ -9,7 +9,7 @@ import { makePrivateDirectory, writePrivateFile } from '../../../shared/system/f
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import type { Fleet } from '../../core/fleet/resolve-target.ts'
-import { parseMessage } from '../../transports/brine/schemas.ts'
+import { parseMessage } from '../../core/schemas.ts'
 import type { Acl } from '../access/acl.ts'
 import { externalAuthOf } from '../access/external-auth.ts'
 import { Guard, type Operator, operatorAt, type Permit } from '../access/guard.ts'

@@ -110,15 +110,15 @@ export class EventBus {
 
   fire({ tag, data, real, realTag = tag, depth = 0, id }: NewEvent): void {
     if (id !== undefined && !this.#isNew(id)) return
-    if (!this.peers.exist && !this.isWanted(tag) && !this.isWanted(realTag)) return
-    const event = {
+    const build = (): BusEvent => ({
       id: id ?? `${this.#idPrefix}-${++this.#fired}`,
       depth,
       firedAt: Date.now(),
       ...maskEventAgain({ tag, data: encodeValue(fromPlain(data())), real: real?.() }, this.#secrets),
-    }
-    this.peers.tell('event', event)
-    this.show(event)
+    })
+    const event = this.isWanted(tag) || this.isWanted(realTag) ? build() : undefined
+    this.peers.send('event', event ?? build)
+    if (event !== undefined) this.show(event)
   }
 
   /** Only to those who listen on this master. */
@@ -128,12 +128,17 @@ export class EventBus {
 
   /** Shows another master's event in its turn. `fetch` is called only if someone listens. */
   relay(tag: string, fetch: () => Promise<BusEvent | undefined>, bytes = 0): void {
-    const showIt = (): Promise<void> =>
-      fetch().then(
-        (event) => event && this.show(event),
-        () => this.#miss(1, tag),
-      )
-    if (this.isWanted(tag) && !this.#arrivals.add(showIt, bytes)) this.#miss(1, tag)
+    if (!this.isWanted(tag)) return
+    const fetchAndShow = async (): Promise<void> => {
+      try {
+        const event = await fetch()
+        if (event !== undefined) this.show(event)
+      } catch {
+        this.#miss(1, tag)
+      }
+    }
+    const isQueued = this.#arrivals.add(fetchAndShow, bytes)
+    if (!isQueued) this.#miss(1, tag)
   }
 
   /** The first batch is empty, and says that listening has begun. `unmask` is for one that acts on the events. */

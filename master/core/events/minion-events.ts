@@ -2,7 +2,6 @@ import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Answer, Body } from '../../../shared/protocol/messages.ts'
 import type { SentEvent } from '../../../shared/secrets/events.ts'
-import type { JobEvents } from '../jobs/job-events.ts'
 import type { Peers } from '../peers.ts'
 import type { EventBus } from './event-bus.ts'
 
@@ -10,7 +9,8 @@ import type { EventBus } from './event-bus.ts'
 export class MinionEvents {
   constructor(
     private readonly bus: EventBus,
-    private readonly jobEvents: JobEvents,
+    /** Knows how many reactions led to the job that sends an event. */
+    private readonly jobs: { depthOf(jid: string | undefined): number },
     private readonly peers: Peers,
   ) {}
 
@@ -23,7 +23,7 @@ export class MinionEvents {
       data: () => fields,
       realTag: unmasked?.tag,
       real: () => unmasked && { tag: unmasked.tag, data: encodeValue(unmasked.fields), secrets: real.secrets },
-      depth: this.jobEvents.depthOf(jid),
+      depth: this.jobs.depthOf(jid),
     })
     // Once answered, it outlives this master. In an outage it waits here instead, and the job that sent it goes on.
     await this.peers.sync().catch(() => {})
@@ -39,7 +39,7 @@ function asFrom(id: string, sent: Pick<SentEvent, 'tag' | 'data'>): { tag: strin
   return { tag, fields: isBeacon ? data.set('id', id) : Dict.of({ id, tag, data, cmd: '_minion_event', pretag: null }) }
 }
 
-/** Reactors match trees' own tags as they are. But `salt/` and `brine/` are the master's, where a minion has only its own corners. */
+/** Reactors match trees' own tags as they are. But `salt/` and `brine/` are the master's, where a minion may use only the tags that carry its id. */
 function confine(tag: string, id: string): string {
   const [space, kind, third, fourth] = tag.split('/')
   if (space !== 'salt' && space !== 'brine') return tag

@@ -1,74 +1,100 @@
+import { EventEmitter } from 'node:events'
 import { Bell } from '../../../shared/base/async/bell.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
-import { PROBE_MS, type Session, type Sessions } from '../../transports/brine/sessions.ts'
-import type { PeerMessages, Seat } from '../peer-messages.ts'
+import type { JobOrder } from '../../../shared/protocol/messages.ts'
+import type { KeyRing } from '../keys/key-ring.ts'
+import { type Connection, type MinionTransport, PROBE_MS } from '../minion-transport.ts'
+import type { PeerMessages } from '../peer-messages.ts'
 import type { Peers } from '../peers.ts'
 
 /** What a probe is allowed for its way to another master and back. */
 const RELAY_MS = 500
 
-/** Which minions' daemons are connected, to this master or to any other. */
-export class ConnectionRegistry {
-  /** A daemon has signed in, here or elsewhere. */
-  onArrival: (id: string) => void = () => {}
+interface RegistryEvents {
+  /** To this master or another. */
+  connected: [id: string]
   /** Their master has gone. Unless it `stopped`, they find out only by their heartbeats. */
-  onStranded: (seats: readonly Seat[], stopped: boolean) => void = () => {}
-  /** Rises whenever a daemon may have come or gone. */
+  stranded: [connections: readonly Connection[], stopped: boolean]
+}
+
+/** Which minions are connected, through any transport of any master. */
+export class ConnectionRegistry {
+  readonly events = new EventEmitter<RegistryEvents>()
+  /** Rises whenever a minion may have come or gone. */
   changes = 0
   /** By master, then by minion. */
-  readonly #elsewhere = new Map<string, Map<string, Seat>>()
+  readonly #remote = new Map<string, Map<string, Connection>>()
   /** Masters that have yet to say who is connected to them. */
-  readonly #unheard = new Set<string>()
+  readonly #awaitedPeers = new Set<string>()
   readonly #probes = new Map<number, (answered: boolean) => void>()
   #tickets = 0
 
   constructor(
-    private readonly sessions: Sessions,
+    private readonly transports: readonly MinionTransport[],
+    ring: KeyRing,
     private readonly peers: Peers,
   ) {
-    sessions.onDaemonOpened = (session) => {
-      this.changes++
-      peers.tell('arrived', seatOf(session))
-      this.onArrival(session.id)
+    for (const transport of transports) {
+      transport.events.on('connected', (connection) => {
+        this.changes++
+        peers.send('arrived', plain(connection))
+        this.events.emit('connected', connection.id)
+      })
+      transport.events.on('disconnected', (id) => {
+        this.changes++
+        peers.send('left', { id })
+      })
+      ring.events.on('revoked', (id) => transport.cutOff(id))
     }
-    sessions.onDaemonClosed = (id) => {
-      this.changes++
-      peers.tell('left', { id })
-    }
-    peers.on('arrived', (seat, peer) => this.#seat(seat, peer))
+    peers.on('arrived', (connection, peer) => this.#addRemote(connection, peer))
     peers.on('left', ({ id }, peer) => {
       this.changes++
-      this.#elsewhere.get(peer)?.delete(id)
+      this.#remote.get(peer)?.delete(id)
     })
     peers.on('met', (_nothing, peer) => {
-      this.#unheard.add(peer)
-      this.#tellSeats(true)
+      this.#awaitedPeers.add(peer)
+      this.#sendConnections(true)
     })
-    peers.on('seats', (news, peer) => this.#replaceSeats(news, peer))
-    peers.on('gone', ({ stopped }, peer) => this.#unseatAll(peer, stopped))
-    peers.on('probe', (probe, peer) => void (probe.to === peers.self && this.#answerProbe(probe, peer)))
-    peers.on('probed', ({ to, ticket, answered }) => void (to === peers.self && this.#probes.get(ticket)?.(answered)))
+    peers.on('connections', (message, peer) => this.#replaceRemote(message, peer))
+    peers.on('gone', ({ stopped }, peer) => this.#dropRemote(peer, stopped))
+    peers.on('probe', (probe, peer) => {
+      if (probe.to === peers.self) void this.#answerProbe(probe, peer)
+    })
+    peers.on('probed', ({ to, ticket, answered }) => {
+      if (to === peers.self) this.#probes.get(ticket)?.(answered)
+    })
   }
 
   /** Until this is so, a minion that does not seem connected may yet be. */
   get areKnown(): boolean {
-    return this.#unheard.size === 0 && this.peers.areAllKnown
+    return this.#awaitedPeers.size === 0 && this.peers.areAllKnown
+  }
+
+  /** Those of this master. */
+  local(): Connection[] {
+    return this.transports.flatMap((transport) => transport.connections())
   }
 
   isConnected(id: string): boolean {
-    if (this.sessions.daemonOf(id) !== undefined) return true
-    for (const seats of this.#elsewhere.values()) if (seats.has(id)) return true
+    if (this.transports.some((transport) => transport.connectionOf(id) !== undefined)) return true
+    for (const connections of this.#remote.values()) if (connections.has(id)) return true
     return false
   }
 
-  /** Asks a minion's daemon for a heartbeat, wherever it is, and tells whether one came. `except` is an instance to pass over. */
+  /** Does nothing unless the minion is connected to this master. */
+  deliver(id: string, job?: JobOrder): void {
+    for (const transport of this.transports) transport.deliver(id, job)
+  }
+
+  /** Asks a minion for a sign of life, wherever it is, and tells whether one came. `except` is an instance to pass over. */
   async probe(id: string, { timeoutMs = PROBE_MS, except }: { timeoutMs?: number; except?: string }): Promise<boolean> {
-    const here = this.sessions.daemonOf(id)
-    const probes = here === undefined || here.instance === except ? [] : [this.sessions.probe(here, timeoutMs)]
-    for (const [peer, seats] of this.#elsewhere) {
-      const seat = seats.get(id)
-      if (seat !== undefined && seat.instance !== except) probes.push(this.#probeThrough(peer, id, timeoutMs))
-    }
+    const counts = (connection: Connection | undefined): boolean =>
+      connection !== undefined && connection.instance !== except
+    const probes = this.transports
+      .filter((transport) => counts(transport.connectionOf(id)))
+      .map((transport) => transport.probe(id, timeoutMs))
+    for (const [peer, connections] of this.#remote)
+      if (counts(connections.get(id))) probes.push(this.#probeThrough(peer, id, timeoutMs))
     for (const probe of probes) if (await probe) return true
     return false
   }
@@ -81,60 +107,59 @@ export class ConnectionRegistry {
       answer = answered
       bell.ring()
     })
-    this.peers.tell('probe', { to, ticket, id, timeoutMs })
+    this.peers.send('probe', { to, ticket, id, timeoutMs })
     await bell.wait(timeoutMs + RELAY_MS)
     this.#probes.delete(ticket)
     return answer
   }
 
   async #answerProbe({ ticket, id, timeoutMs }: PeerMessages['probe'], to: string): Promise<void> {
-    const session = this.sessions.daemonOf(id)
-    const answered = session !== undefined && (await this.sessions.probe(session, timeoutMs))
-    this.peers.tell('probed', { to, ticket, answered })
+    const answers = await Promise.all(this.transports.map((transport) => transport.probe(id, timeoutMs)))
+    this.peers.send('probed', { to, ticket, answered: answers.includes(true) })
   }
 
-  #tellSeats(asking: boolean): void {
-    this.peers.tell('seats', { seats: this.sessions.daemons().map(seatOf), asking })
+  #sendConnections(asking: boolean): void {
+    this.peers.send('connections', { connections: this.local().map(plain), asking })
   }
 
-  #replaceSeats({ seats, asking }: PeerMessages['seats'], peer: string): void {
+  #replaceRemote({ connections, asking }: PeerMessages['connections'], peer: string): void {
     this.changes++
-    this.#elsewhere.delete(peer)
-    for (const seat of seats) this.#seat(seat, peer)
-    this.#unheard.delete(peer)
-    if (asking) this.#tellSeats(false)
+    this.#remote.delete(peer)
+    for (const connection of connections) this.#addRemote(connection, peer)
+    this.#awaitedPeers.delete(peer)
+    if (asking) this.#sendConnections(false)
   }
 
-  #seat(seat: Seat, peer: string): void {
+  #addRemote(remote: Connection, peer: string): void {
     this.changes++
-    remember(this.#elsewhere, peer, () => new Map()).set(seat.id, seat)
-    this.onArrival(seat.id)
-    const here = this.sessions.daemonOf(seat.id)
-    if (here !== undefined) void this.#yieldTo(seat, here)
+    remember(this.#remote, peer, () => new Map()).set(remote.id, remote)
+    this.events.emit('connected', remote.id)
+    for (const transport of this.transports) void giveWay(transport, remote)
   }
 
-  /**
-   * A key has one daemon in the whole cluster. Two masters hold one when it has moved, or when clones signed in at the
-   * same moment. The later clone then signs in again, and is refused.
-   */
-  async #yieldTo(seat: Seat, here: Session): Promise<void> {
-    const isLaterClone =
-      here.instance !== seat.instance && (here.since - seat.since || here.instance.localeCompare(seat.instance)) > 0
-    if (isLaterClone || !(await this.sessions.probe(here))) this.sessions.displace(here)
-  }
-
-  #unseatAll(peer: string, stopped: boolean): void {
+  #dropRemote(peer: string, stopped: boolean): void {
     this.changes++
-    const seats = [...(this.#elsewhere.get(peer)?.values() ?? [])]
-    this.#elsewhere.delete(peer)
-    this.#unheard.delete(peer)
-    this.onStranded(
-      seats.filter(({ id }) => !this.isConnected(id)),
-      stopped,
-    )
+    const connections = [...(this.#remote.get(peer)?.values() ?? [])]
+    this.#remote.delete(peer)
+    this.#awaitedPeers.delete(peer)
+    const stranded = connections.filter(({ id }) => !this.isConnected(id))
+    this.events.emit('stranded', stranded, stopped)
   }
 }
 
-function seatOf({ id, instance, heartbeatMs, since }: Session): Seat {
+/**
+ * A key has one connection in the whole cluster. Two masters hold one when the minion has moved, or when clones signed
+ * in at the same moment. The later clone then signs in again, and is refused.
+ */
+async function giveWay(transport: MinionTransport, remote: Connection): Promise<void> {
+  const local = transport.connectionOf(remote.id)
+  if (local === undefined) return
+  const order = local.since - remote.since || local.instance.localeCompare(remote.instance)
+  const isLaterClone = local.instance !== remote.instance && order > 0
+  if (isLaterClone || !(await transport.probe(local.id, PROBE_MS))) transport.displace(local)
+}
+
+/** Without whatever else a transport keeps in it. */
+function plain({ id, instance, heartbeatMs, since }: Connection): Connection {
   return { id, instance, heartbeatMs, since }
 }

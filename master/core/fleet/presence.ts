@@ -23,12 +23,12 @@ interface PresenceSetup {
 }
 
 /** How often all who are connected are noted, which is how far behind the record may be after a crash. */
-const ROLL_CALL_MS = 60_000
+const FULL_RECORD_MS = 60_000
 
-/** Keeps the record of when each minion was last connected, and tells of those that come and go. */
+/** Keeps the record of when each minion was last connected, and fires events as they come and go. */
 export class Presence {
   #present = new Set<string>()
-  #rollCallAt = performance.now()
+  #fullRecordAt = performance.now()
   /** Of keys and connections, at the last update. */
   #changes = 0
 
@@ -39,29 +39,24 @@ export class Presence {
   private constructor(
     private readonly setup: PresenceSetup,
     private readonly seenAt: Map<string, number>,
-  ) {}
+  ) {
+    // A connection may come and go between two updates.
+    setup.connections.events.on('connected', (id) => seenAt.set(id, clock.now()))
+    setup.ring.events.on('revoked', (id) => seenAt.delete(id))
+  }
 
   of(id: string): Sighting {
     const connected = this.setup.connections.isConnected(id)
     return { id, connected, seenAt: connected ? clock.now() : this.seenAt.get(id) }
   }
 
-  /** A session may come and go between two updates. */
-  arrived(id: string): void {
-    this.seenAt.set(id, clock.now())
-  }
-
-  forget(id: string): void {
-    this.seenAt.delete(id)
-  }
-
   async update(): Promise<void> {
     const { store, ring, connections, peers } = this.setup
     if (!connections.areKnown) return
-    const isRollCall = performance.now() - this.#rollCallAt >= ROLL_CALL_MS
+    const isFullRecord = performance.now() - this.#fullRecordAt >= FULL_RECORD_MS
     const changes = ring.changes + connections.changes
-    if (!isRollCall && changes === this.#changes) return
-    if (isRollCall) this.#rollCallAt = performance.now()
+    if (!isFullRecord && changes === this.#changes) return
+    if (isFullRecord) this.#fullRecordAt = performance.now()
     this.#changes = changes
 
     const before = this.#present
@@ -70,17 +65,17 @@ export class Presence {
     const arrived = present.filter((id) => !before.has(id))
     const lost = [...before].filter((id) => !this.#present.has(id))
 
-    const seen = [...(isRollCall ? present : arrived), ...lost].filter((id) => ring.isAccepted(id))
+    const seen = [...(isFullRecord ? present : arrived), ...lost].filter((id) => ring.isAccepted(id))
     const now = clock.now()
     for (const id of seen) this.seenAt.set(id, now)
-    // Every master of a cluster sees the same, and one speaks for all.
+    // Every master of a cluster sees the same, so only one records it.
     if (!peers.isOldest) return
 
     const { events, options } = this.setup
     const changed = arrived.length + lost.length > 0
     if (options.presence_events && changed)
       events.fire({ tag: 'salt/presence/change', data: () => ({ new: arrived, lost }) })
-    if (options.presence_events && (changed || isRollCall))
+    if (options.presence_events && (changed || isFullRecord))
       events.fire({ tag: 'salt/presence/present', data: () => ({ present }) })
     if (seen.length > 0) await store.putSightings(seen, now)
   }

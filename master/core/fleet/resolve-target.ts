@@ -8,7 +8,7 @@ import type { TargetExpression } from '../../../shared/targeting/target-types.ts
 import type { KeyRing } from '../keys/key-ring.ts'
 import type { Peers } from '../peers.ts'
 import type { PillarService } from '../pillar/service.ts'
-import type { GrainBook } from './grain-book.ts'
+import type { GrainCache } from './grain-cache.ts'
 
 export interface Resolved {
   readonly minions: string[]
@@ -18,7 +18,7 @@ export interface Resolved {
 
 export interface Fleet {
   readonly ring: KeyRing
-  readonly grains: GrainBook
+  readonly grains: GrainCache
   readonly pillar: PillarService
   readonly nodegroups: Dict
   readonly peers: Peers

@@ -3,15 +3,13 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { isOpen } from '../../../shared/protocol/job.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
 import type { Outcome, Store } from '../store.ts'
-import type { JobBoard } from './job-board.ts'
+import type { JobService } from './job-service.ts'
 
 /** Outcomes read from the store at once. */
 const PAGE = 100
 /** How long an ending waits for others to share its page, while there are others to wait for. */
 const GATHER_MS = 20
 const ABSENCE_CHECK_MS = 250
-/** In a cluster, the master that stored an ending may die before it has told of it. */
-const REREAD_MS = 2000
 
 export interface Following {
   readonly jid: string
@@ -34,7 +32,7 @@ export function maskedOutcome(outcome: Outcome): Outcome {
  */
 export async function* followJob(
   { jid, patienceMs, minions, unmask }: Following,
-  board: JobBoard,
+  jobs: JobService,
   store: Store,
   signal: AbortSignal,
 ): AsyncGenerator<Outcome[]> {
@@ -45,13 +43,13 @@ export async function* followJob(
   const awaited = new Map<string, number>()
   const isPageFull = (): boolean => ready.size >= Math.min(PAGE, awaited.size)
   // Listen, then read, so that nothing falls in between.
-  const stopListening = board.onEnded(jid, (minion, outcome) => {
+  const stopListening = jobs.onEnded(jid, (minion, outcome) => {
     if (outcome !== undefined) atHand.set(minion, outcome)
     ready.add(minion)
     if (ready.size === 1 || isPageFull()) bell.ring()
   })
   try {
-    const { job, deliveries: all } = await board.find(jid)
+    const { job, deliveries: all } = await jobs.find(jid)
     const wanted = minions && new Set(minions)
     const deliveries = all.filter(({ minion }) => wanted?.has(minion) ?? true)
     for (const { minion } of deliveries) awaited.set(minion, performance.now())
@@ -65,11 +63,11 @@ export async function* followJob(
       if (now - checkedAt >= ABSENCE_CHECK_MS) {
         checkedAt = now
         for (const [minion, seenAt] of awaited) {
-          if (board.isReachable(minion, job.lenient)) awaited.set(minion, now)
+          if (jobs.isReachable(minion, job.lenient)) awaited.set(minion, now)
           else if (now - seenAt >= (patienceMs ?? 0)) ready.add(minion)
         }
       }
-      if (board.peers.exist && now - readAt >= REREAD_MS) {
+      if (now - readAt >= jobs.peers.recheckMs) {
         for (const { minion, status } of await store.deliveries(jid))
           if (!isOpen(status) && awaited.has(minion)) ready.add(minion)
         readAt = performance.now()
@@ -77,8 +75,8 @@ export async function* followJob(
       const page = takeSome(ready).filter((minion) => awaited.has(minion))
       if (page.length === 0) continue
       // So that a job whose time is up is shown as expired, and not as still queued.
-      if (Date.now() >= job.expiresAt && page.some((minion) => !board.isReachable(minion, job.lenient)))
-        await board.expireOverdue()
+      if (Date.now() >= job.expiresAt && page.some((minion) => !jobs.isReachable(minion, job.lenient)))
+        await jobs.expireOverdue()
       // A minion's absence does not count while a rollout has yet to come to it, or to give up on it.
       const isDue = ({ status }: Outcome): boolean =>
         patienceMs === undefined || job.rollout === undefined || status !== 'queued'
@@ -110,7 +108,8 @@ function takeSome(set: Set<string>): string[] {
   const taken: string[] = []
   for (const item of set) {
     set.delete(item)
-    if (taken.push(item) === PAGE) break
+    taken.push(item)
+    if (taken.length === PAGE) break
   }
   return taken
 }

@@ -34,24 +34,29 @@ export class JobEvents {
     private readonly secretKeys: readonly string[],
     private readonly peers: Peers,
   ) {
-    peers.on('depth', ({ jid, depth }) => void this.#depths.set(jid, depth))
-    peers.on('returned', (news) => bus.relay(tagOf(news), () => this.#fetchReturn(news)))
+    peers.on('depth', ({ jid, depth }) => {
+      this.#depths.set(jid, depth)
+    })
+    peers.on('returned', (ending) => bus.relay(tagOf(ending), () => this.#fetchReturn(ending)))
   }
 
   depthOf(jid: string | undefined): number {
-    return (jid && this.#depths.get(jid)) || 0
+    return jid === undefined ? 0 : (this.#depths.get(jid) ?? 0)
   }
 
   submitted({ jid, fun, args, target, targetType, user }: JobRecord, minions: readonly string[], depth: number): void {
     this.counts.submitted++
     if (depth > 0) {
       this.#depths.set(jid, depth)
-      this.peers.tell('depth', { jid, depth })
+      this.peers.send('depth', { jid, depth })
     }
     const tag = `salt/job/${jid}/new`
     const fields = (arg: Value[]) => ({ jid, tgt_type: targetType, tgt: target, user, fun, arg, minions, missing: [] })
     let given: ReturnType<typeof separateArguments> | undefined
-    const read = () => (given ??= separateArguments({ fun, args }, this.secretKeys))
+    const read = () => {
+      given ??= separateArguments({ fun, args }, this.secretKeys)
+      return given
+    }
     function real(): RealEvent | undefined {
       const { real: arg, secrets } = read()
       return secrets.length === 0 ? undefined : { tag, data: encodeValue(fromPlain(fields(arg))), secrets }
@@ -61,25 +66,25 @@ export class JobEvents {
 
   async returned({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report): Promise<void> {
     this.counts.reports[status]++
-    const news = { jid, minion, status, retcode, firedAt: Date.now(), depth: this.depthOf(jid) }
-    this.peers.tell('returned', news)
-    const event = this.bus.isWanted(tagOf(news)) ? await this.#returnEvent(news, payload) : undefined
+    const ending = { jid, minion, status, retcode, firedAt: Date.now(), depth: this.depthOf(jid) }
+    this.peers.send('returned', ending)
+    const event = this.bus.isWanted(tagOf(ending)) ? await this.#returnEvent(ending, payload) : undefined
     if (event !== undefined) this.bus.show(event)
   }
 
-  async #fetchReturn(news: PeerMessages['returned']): Promise<BusEvent | undefined> {
-    const [outcome] = await this.store.outcomes(news.jid, [news.minion])
-    return outcome?.payload ? this.#returnEvent(news, outcome.payload) : undefined
+  async #fetchReturn(ending: PeerMessages['returned']): Promise<BusEvent | undefined> {
+    const [outcome] = await this.store.outcomes(ending.jid, [ending.minion])
+    return outcome?.payload ? this.#returnEvent(ending, outcome.payload) : undefined
   }
 
-  async #returnEvent(news: PeerMessages['returned'], payload: Uint8Array): Promise<BusEvent | undefined> {
-    const { jid, minion, status, retcode, firedAt, depth } = news
+  async #returnEvent(ending: PeerMessages['returned'], payload: Uint8Array): Promise<BusEvent | undefined> {
+    const { jid, minion, status, retcode, firedAt, depth } = ending
     const job = await this.#jobs.fetch(jid)
     if (job === undefined) return undefined
     const fields = { cmd: '_return', id: minion, success: status === 'succeeded', retcode, jid, fun: job.fun }
     const dataWith = (fun_args: Value[]): Uint8Array => encodeValue(fromPlain({ ...fields, fun_args }))
     const { shown, real, secrets } = separateArguments(job, this.secretKeys)
-    const tag = tagOf(news)
+    const tag = tagOf(ending)
     const event = { id: tag, tag, data: dataWith(shown), firedAt, depth }
     // Such a result has no masked form.
     if (isUnmasked(job)) return { ...event, real: { tag, data: dataWith(real), secrets, payload } }

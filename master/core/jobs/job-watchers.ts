@@ -12,11 +12,19 @@ export class JobWatchers {
   readonly #elsewhere = new Map<string, ReadonlySet<string>>()
 
   constructor(private readonly peers: Peers) {
-    peers.on('met', () => this.#tellWatched())
-    peers.on('seats', ({ asking }) => void (asking && this.#tellWatched()))
-    peers.on('watching', ({ jids }, peer) => void this.#elsewhere.set(peer, new Set(jids)))
-    peers.on('gone', (_how, peer) => void this.#elsewhere.delete(peer))
-    peers.on('progress', ({ jid, minion, progress }) => void this.#watchers.emit(jid, minion, progress))
+    peers.on('met', () => this.#sendWatched())
+    peers.on('connections', ({ asking }) => {
+      if (asking) this.#sendWatched()
+    })
+    peers.on('watching', ({ jids }, peer) => {
+      this.#elsewhere.set(peer, new Set(jids))
+    })
+    peers.on('gone', (_how, peer) => {
+      this.#elsewhere.delete(peer)
+    })
+    peers.on('progress', ({ jid, minion, progress }) => {
+      this.#watchers.emit(jid, minion, progress)
+    })
   }
 
   isWatching(jid: string): boolean {
@@ -26,18 +34,19 @@ export class JobWatchers {
   /** Gives the function that stops watching. */
   watch(jid: string, watcher: Watcher): () => void {
     this.#watchers.on(jid, watcher)
-    this.#tellWatched()
+    this.#sendWatched()
     return () => {
       this.#watchers.off(jid, watcher)
-      this.#tellWatched()
+      this.#sendWatched()
     }
   }
 
-  /** False if nobody heard. */
-  tell({ jid, minion }: DeliveryKey, progress: JobProgress): boolean {
+  /** False if nobody is watching. */
+  pass({ jid, minion }: DeliveryKey, progress: JobProgress): boolean {
     const isRelayed = this.#isWatchedElsewhere(jid)
-    if (isRelayed) this.peers.tell('progress', { jid, minion, progress })
-    return this.#watchers.emit(jid, minion, progress) || isRelayed
+    if (isRelayed) this.peers.send('progress', { jid, minion, progress })
+    const isWatchedHere = this.#watchers.emit(jid, minion, progress)
+    return isWatchedHere || isRelayed
   }
 
   #isWatchedElsewhere(jid: string): boolean {
@@ -45,7 +54,7 @@ export class JobWatchers {
     return false
   }
 
-  #tellWatched(): void {
-    this.peers.tell('watching', { jids: this.#watchers.eventNames().map(String) })
+  #sendWatched(): void {
+    this.peers.send('watching', { jids: this.#watchers.eventNames().map(String) })
   }
 }

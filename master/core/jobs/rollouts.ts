@@ -7,12 +7,12 @@ import type { Logger } from '../../../shared/system/log/logger.ts'
 import { clock } from '../clock.ts'
 import type { Delivery, JobRecord, RolloutPlan, Store } from '../store.ts'
 import type { TaskQueue, TaskQueues } from '../task-queues.ts'
-import type { JobBoard } from './job-board.ts'
+import type { JobService } from './job-service.ts'
 import { nextStep } from './rollout-step.ts'
 
 /** Waits and absences end with no event to tell of it. */
 const CHECK_MS = 250
-const LINE = { width: 1000, capacity: 100_000 }
+const QUEUE_LIMITS = { width: 1000, capacity: 100_000 }
 const FALSE = toPayload(false)
 
 /** What the master that drives a rollout has seen of its minions. */
@@ -26,20 +26,20 @@ interface Observations {
  * follows from the store alone, so any master can take a rollout over, and two that overlap release the same minions.
  */
 export class Rollouts {
-  readonly #line: TaskQueue<string>
+  readonly #queue: TaskQueue<string>
 
   constructor(
     private readonly store: Store,
-    private readonly board: JobBoard,
+    private readonly jobs: JobService,
     queues: TaskQueues,
     private readonly log: Logger,
   ) {
-    this.#line = queues.open('rollouts', LINE, (jid, signal) => this.#drive(jid, signal))
+    this.#queue = queues.open('rollouts', QUEUE_LIMITS, (jid, signal) => this.#drive(jid, signal))
   }
 
   /** Changes nothing if it is being driven. */
   begin(jid: string): void {
-    void this.#line.add(jid, jid)
+    void this.#queue.add(jid, jid)
   }
 
   /** Takes up every rollout in the store that is not being driven, such as those from before a restart. */
@@ -52,17 +52,19 @@ export class Rollouts {
     const bell = new Bell()
     const backoff = new Backoff(1000, 30_000)
     const seen: Observations = { lastReachable: new Map(), returnedFalse: new Map() }
-    let news = false
-    const stopListening = this.board.onEnded(jid, () => {
-      news = true
+    let hasEnding = false
+    const stopListening = this.jobs.onEnded(jid, () => {
+      hasEnding = true
       bell.ring()
     })
     while (!signal.aborted) {
       try {
-        news = false
+        hasEnding = false
         job ??= await this.store.job(jid)
-        if (job?.rollout === undefined || (await this.#advance(job, job.rollout, seen))) break
-        if (!news) await bell.wait(CHECK_MS, signal)
+        if (job?.rollout === undefined) break
+        const isDone = await this.#advance(job, job.rollout, seen)
+        if (isDone) break
+        if (!hasEnding) await bell.wait(CHECK_MS, signal)
       } catch (error) {
         if (!signal.aborted) this.log.error(`the rollout of job ${jid} is held up: ${describeError(error)}`)
         await pause(backoff.next(), signal)
@@ -76,10 +78,10 @@ export class Rollouts {
     const stored = await this.store.deliveries(job.jid)
     const deliveries = plan.falseFails ? await this.#withFalseAsFailed(stored, seen) : stored
     const step = nextStep(plan, deliveries, this.#lost(job, deliveries, seen.lastReachable), clock.now())
-    if (step.kind === 'release' && step.minions.length > 0) await this.board.release(job, step.minions)
+    if (step.kind === 'release' && step.minions.length > 0) await this.jobs.release(job, step.minions)
     if (step.kind === 'halt') {
       this.log.warning(`the rollout of job ${job.jid} was stopped: ${step.reason}`)
-      this.board.announce(await this.store.withdraw(step.held, 'cancelled'))
+      this.jobs.announce(await this.store.withdraw(step.held, 'cancelled'))
     }
     return step.kind !== 'release'
   }
@@ -99,7 +101,7 @@ export class Rollouts {
     const running = deliveries.filter(({ status }) => status === 'running').map(({ minion }) => minion)
     // A restart of the master is never held against a minion.
     for (const minion of running)
-      if (!lastReachable.has(minion) || this.board.isReachable(minion, true)) lastReachable.set(minion, now)
+      if (!lastReachable.has(minion) || this.jobs.isReachable(minion, true)) lastReachable.set(minion, now)
     return new Set(running.filter((minion) => now - (lastReachable.get(minion) ?? now) > job.expiresAt - job.createdAt))
   }
 }

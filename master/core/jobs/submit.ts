@@ -1,36 +1,80 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { decodeArguments } from '../../../shared/protocol/job.ts'
-import type { Response, RolloutRequest, Submission } from '../../control/protocol/messages.ts'
-import type { Requester } from '../../control/server/server.ts'
-import type { Services } from '../../daemon/services.ts'
+import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import { clock } from '../clock.ts'
-import { resolveTarget } from '../fleet/resolve-target.ts'
+import type { MasterOptions } from '../config.ts'
+import { type Fleet, type Resolved, resolveTarget } from '../fleet/resolve-target.ts'
 import type { RolloutPlan } from '../store.ts'
-import { countOf } from './amount.ts'
+import { type Amount, countOf } from './amount.ts'
+import type { JobService } from './job-service.ts'
+import type { Rollouts } from './rollouts.ts'
 
-/** Resolves a submission's target once, and stores the job for exactly those minions. */
+export interface RolloutRequest {
+  /** All at once if left out. */
+  readonly window?: Amount
+  readonly waitMs?: number
+  readonly maxFailures?: Amount
+  /** The failures of these minions are not counted. */
+  readonly mayFail?: readonly string[]
+  /** Whether a minion that never runs the job counts as a failure. */
+  readonly absenceFails?: boolean
+  /** Whether the result `False` does. */
+  readonly falseFails?: boolean
+  /** The first so many, or those that also match another target. */
+  readonly canary?: Amount | TargetExpression
+}
+
+export interface Submission extends TargetExpression {
+  readonly fun: string
+  readonly args: Uint8Array
+  /** How long a minion that is not connected has to take the job. The master's `timeout`, leniently, if left out. */
+  readonly ttlMs?: number
+  /** Only this many of the matching minions, picked at random, and connected ones first. */
+  readonly subset?: number
+  readonly rollout?: RolloutRequest
+  /** How many reactions led to this job. Its events carry the number, which is how a loop shows. */
+  readonly depth?: number
+  /** In a cluster, a submission that repeats this word is answered with the first one's job. */
+  readonly once?: string
+}
+
+export interface Submitted {
+  /** Missing if nothing matched. */
+  readonly jid?: string
+  readonly minions: readonly string[]
+  /** Named outright, but with no accepted key. */
+  readonly unknown: readonly string[]
+}
+
+export interface SubmitSetup {
+  readonly options: Pick<MasterOptions, 'timeout'>
+  readonly fleet: Fleet
+  readonly jobs: JobService
+  readonly rollouts: Rollouts
+}
+
+/** Stores a job for exactly the minions that its target means. `resolved` has them if a check of permissions needed them. */
 export async function submit(
   submission: Submission,
-  { user, resolved }: Pick<Requester, 'user' | 'resolved'>,
-  services: Services,
-): Promise<Response<'submit'>> {
+  { user, resolved }: { readonly user: string; readonly resolved?: Resolved },
+  { options, fleet, jobs, rollouts }: SubmitSetup,
+): Promise<Submitted> {
   const { fun, args, target, targetType, ttlMs, subset, depth, once } = submission
-  const { config, fleet, jobs, rollouts } = services
   // Refused here, once, rather than by every minion.
   decodeArguments(args)
   const { minions: matched, unknown } = resolved ?? (await resolveTarget(submission, fleet))
   if (matched.length === 0) return { minions: [], unknown }
-  const named = await namedCanaries(submission.rollout, matched, services)
+  const named = await namedCanaries(submission.rollout, matched, fleet)
   const priority = (id: string): number => 2 * Number(named?.has(id) ?? false) + Number(jobs.isConnected(id))
   const minions = subset === undefined ? matched.toSorted() : pick(subset, matched, priority)
   if (minions.length === 0) return { minions, unknown }
 
   const rollout = submission.rollout && {
     ...planRollout(submission.rollout, minions, unknown),
-    canaries: named ? minions.filter((id) => named.has(id)) : firstCanaries(submission.rollout, minions, services),
+    canaries: named ? minions.filter((id) => named.has(id)) : firstCanaries(submission.rollout, minions, jobs),
   }
   const createdAt = clock.now()
-  const expiresAt = createdAt + Math.ceil(ttlMs ?? config.options.timeout * 1000)
+  const expiresAt = createdAt + Math.ceil(ttlMs ?? options.timeout * 1000)
   const job = { fun, args, target, targetType, user, createdAt, expiresAt, lenient: ttlMs === undefined, rollout }
   const stored = await jobs.submit({ ...job, once }, minions, depth)
   if (rollout !== undefined) rollouts.begin(stored.jid)
@@ -67,7 +111,7 @@ function planRollout(
 async function namedCanaries(
   request: RolloutRequest | undefined,
   matched: readonly string[],
-  { fleet }: Pick<Services, 'fleet'>,
+  fleet: Fleet,
 ): Promise<ReadonlySet<string> | undefined> {
   if (request?.canary === undefined || !('target' in request.canary)) return undefined
   const { minions, unknown } = await resolveTarget(request.canary, fleet)
@@ -79,11 +123,7 @@ async function namedCanaries(
 }
 
 /** The canaries, where only their number is given. */
-function firstCanaries(
-  { canary }: RolloutRequest,
-  minions: readonly string[],
-  { jobs }: Pick<Services, 'jobs'>,
-): string[] {
+function firstCanaries({ canary }: RolloutRequest, minions: readonly string[], jobs: JobService): string[] {
   if (canary === undefined || 'target' in canary) return []
   const connectedFirst = minions.toSorted((a, b) => Number(jobs.isConnected(b)) - Number(jobs.isConnected(a)))
   return connectedFirst.slice(0, Math.max(1, countOf(canary, minions.length)))

@@ -2,13 +2,13 @@ import { pause } from '../../../shared/base/async/bell.ts'
 import { isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
 import type { JobProgress } from '../../../shared/protocol/messages.ts'
 import type { Delivery, Store } from '../store.ts'
-import type { JobBoard } from './job-board.ts'
+import type { JobService } from './job-service.ts'
 
 /** A status, with the open ones told apart: `held` by a rollout, or `absent` because the minion is not connected. */
-export type Standing = JobStatus | 'held' | 'absent'
+export type LiveStatus = JobStatus | 'held' | 'absent'
 
 export interface ProgressUpdate {
-  readonly counts: Readonly<Partial<Record<Standing, number>>>
+  readonly counts: Readonly<Partial<Record<LiveStatus, number>>>
   /** The minions that have been running longest, as far as this watcher has seen. */
   readonly slowest: readonly {
     readonly minion: string
@@ -28,17 +28,17 @@ const MAX_HELD_OUTPUT = 4 * 2 ** 20
 /** Tells how a job stands, a few times a second, until it has ended everywhere. */
 export async function* watchJob(
   jid: string,
-  board: JobBoard,
+  jobs: JobService,
   store: Store,
   signal: AbortSignal,
 ): AsyncGenerator<ProgressUpdate> {
-  const { deliveries: targets } = await board.find(jid)
+  const { deliveries: targets } = await jobs.find(jid)
   const latest = new Map<string, { since?: number; state?: JobProgress['state'] }>(
     targets.map(({ minion }) => [minion, {}]),
   )
   let pending = { output: [] as { minion: string; text: string }[], held: 0, dropped: 0 }
 
-  const stopWatching = board.watchers.watch(jid, (minion, { state, output: text }) => {
+  const stopWatching = jobs.watchers.watch(jid, (minion, { state, output: text }) => {
     const known = latest.get(minion)
     if (known === undefined) return
     known.state = state
@@ -50,13 +50,13 @@ export async function* watchJob(
 
   function update(deliveries: readonly Delivery[]): ProgressUpdate {
     const now = performance.now()
-    const counts: Partial<Record<Standing, number>> = {}
+    const counts: Partial<Record<LiveStatus, number>> = {}
     const running: ProgressUpdate['slowest'][number][] = []
     for (const { minion, status, held } of deliveries) {
-      const standing = !isOpen(status) ? status : held ? 'held' : board.isConnected(minion) ? status : 'absent'
-      counts[standing] = (counts[standing] ?? 0) + 1
+      const live = liveStatus(status, held, jobs.isConnected(minion))
+      counts[live] = (counts[live] ?? 0) + 1
       const known = latest.get(minion)
-      if (standing !== 'running' || known === undefined) continue
+      if (live !== 'running' || known === undefined) continue
       known.since ??= now
       running.push({ minion, forMs: now - known.since, state: known.state })
     }
@@ -66,12 +66,12 @@ export async function* watchJob(
   }
 
   try {
-    board.ring(targets.filter(({ status, held }) => isOpen(status) && !held))
+    jobs.notify(targets.filter(({ status, held }) => isOpen(status) && !held))
     while (!signal.aborted) {
       const deliveries = await store.deliveries(jid)
       const hasEnded = !deliveries.some(({ status }) => isOpen(status))
       // Its last words may still be on their way from another master.
-      if (hasEnded) await board.peers.sync()
+      if (hasEnded) await jobs.peers.sync()
       yield update(deliveries)
       if (hasEnded) return
       await pause(INTERVAL_MS, signal)
@@ -79,4 +79,10 @@ export async function* watchJob(
   } finally {
     stopWatching()
   }
+}
+
+function liveStatus(status: JobStatus, held: boolean, connected: boolean): LiveStatus {
+  if (!isOpen(status)) return status
+  if (held) return 'held'
+  return connected ? status : 'absent'
 }

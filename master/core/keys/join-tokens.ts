@@ -1,10 +1,9 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../../shared/protocol/frames.ts'
-import type { SignIn } from '../../../shared/protocol/messages.ts'
 import { JOIN_TOKEN } from '../../../shared/protocol/names.ts'
 import { isFromTheFuture } from '../clock.ts'
-import type { KeyState, Store, StoredRecord } from '../store.ts'
+import type { KeyState, MinionKey, Store, StoredRecord } from '../store.ts'
 import { matches } from './ids.ts'
 import type { KeyRing } from './key-ring.ts'
 
@@ -58,17 +57,19 @@ export class JoinTokens {
 
   /** False if there is no such token. */
   async revoke(name: string): Promise<boolean> {
-    return (await this.store.record(COLLECTION, name)) !== undefined && this.store.deleteRecord(COLLECTION, name)
+    if ((await this.store.record(COLLECTION, name)) === undefined) return false
+    return this.store.deleteRecord(COLLECTION, name)
   }
 
   /** Gives the state of an offered key, after its token has had its say. A token counts only for a pending key. */
-  async admit({ id, publicKey, joinToken }: SignIn, state: KeyState): Promise<KeyState> {
+  async admit(key: MinionKey, state: KeyState, joinToken: string | undefined): Promise<KeyState> {
     if (state !== 'pending' || joinToken === undefined) return state
-    const spent = this.#spending.then(() => this.#spend(joinToken, id))
+    const spent = this.#spending.then(() => this.#spend(joinToken, key.id))
     this.#spending = spent.catch(() => {})
     await spent
     // The move fails if an operator has decided on the key meanwhile, and that decision stands.
-    return (await this.ring.move({ id, publicKey, state }, 'accepted')) ? 'accepted' : this.ring.offer(id, publicKey)
+    const moved = await this.ring.move({ ...key, state }, 'accepted')
+    return moved ? 'accepted' : this.ring.offer(key)
   }
 
   async #spend(token: string, id: string): Promise<void> {
@@ -87,13 +88,8 @@ export class JoinTokens {
       if (!matches(id, stored.ids)) throw refusal(`the token is for '${stored.ids}', and this minion is '${id}'`, id)
       // The nonce tells this write from the same one on another master, which must not pass for its repetition.
       const rest = pack({ ...stored, uses: stored.uses - 1, nonce: randomBytes(8) })
-      if (
-        await this.store.putRecord(COLLECTION, record.key, rest, {
-          expiresAt: stored.expiresAt,
-          expected: record.value,
-        })
-      )
-        return
+      const terms = { expiresAt: stored.expiresAt, expected: record.value }
+      if (await this.store.putRecord(COLLECTION, record.key, rest, terms)) return
     }
   }
 }

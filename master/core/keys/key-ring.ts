@@ -1,48 +1,57 @@
+import { EventEmitter } from 'node:events'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { formatKey } from '../../../shared/system/crypto/key-file.ts'
 import { fingerprint, sameBytes } from '../../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../config.ts'
+import type { EventBus } from '../events/event-bus.ts'
 import type { Peers } from '../peers.ts'
 import { Rereads } from '../rereads.ts'
-import type { DeliveryKey, KeyRecord, KeyState, Store } from '../store.ts'
+import type { DeliveryKey, KeyRecord, KeyState, MinionKey, Store } from '../store.ts'
 import { automaticState } from './key-policy.ts'
 
 export type KeyDestination = Exclude<KeyState, 'denied'> | 'deleted'
 
-export interface KeyMove {
-  readonly id: string
-  readonly to: KeyDestination
-  /** The jobs that ended with it. */
-  readonly closed: readonly DeliveryKey[]
+/** Salt's word for each, in events. */
+const ACTS = { accepted: 'accept', pending: 'pend', rejected: 'reject', denied: 'denied', deleted: 'delete' } as const
+
+interface KeyRingEvents {
+  /** The state of this id's key has changed, through any master. */
+  changed: [id: string]
+  /** The key that was accepted for this id no longer is, so all that was kept for that minion must go. */
+  revoked: [id: string]
+  /** These jobs ended with a key that was withdrawn through this master. */
+  closed: [deliveries: readonly DeliveryKey[]]
+}
+
+interface KeyRingSetup {
+  readonly store: Store
+  readonly peers: Peers
+  /** Missing where no master runs. */
+  readonly bus?: EventBus
+  readonly options: MasterOptions
+  readonly log: Logger
 }
 
 /** The minions' keys: a copy of what the store holds, changed only after the store has been. */
 export class KeyRing {
+  readonly events = new EventEmitter<KeyRingEvents>()
   readonly #keys = new Map<string, KeyRecord>()
   readonly #denied = new Map<string, KeyRecord>()
   /** Keys that are not accepted, and offers on their way to the store. */
-  #strangers = 0
+  #unaccepted = 0
   readonly #rereads: Rereads<KeyRecord>
   /** Rises whenever a key comes, goes or moves. */
   changes = 0
-  onOffer: (key: KeyRecord) => void = () => {}
-  /** Only for a move that was made through this master. */
-  onMove: (move: KeyMove) => void = () => {}
-  /** Through any master. `revoked` if the key that was accepted for this id no longer is. */
-  onChange: (id: string, revoked: boolean) => void = () => {}
 
-  static async load(store: Store, peers: Peers, options: MasterOptions, log: Logger): Promise<KeyRing> {
-    const ring = new KeyRing(store, peers, options, log)
-    for (const key of await store.keys()) ring.#put(key)
+  static async load(setup: KeyRingSetup): Promise<KeyRing> {
+    const ring = new KeyRing(setup)
+    for (const key of await setup.store.keys()) ring.#put(key)
     return ring
   }
 
-  private constructor(
-    private readonly store: Store,
-    private readonly peers: Peers,
-    private readonly options: MasterOptions,
-    private readonly log: Logger,
-  ) {
+  private constructor(private readonly setup: KeyRingSetup) {
+    const { store, peers } = setup
     this.#rereads = new Rereads({
       readAll: () => store.keys(),
       read: (ids) => store.keysOf(ids),
@@ -52,7 +61,7 @@ export class KeyRing {
     peers.on('missed', () => this.#rereads.all())
     peers.on('key', ({ id, revoked }) => {
       // The key may be back by the time that it is read, but what went with it is not.
-      if (revoked) this.onChange(id, true)
+      if (revoked) this.#emitChange(id, true)
       return this.#rereads.one(id)
     })
   }
@@ -65,70 +74,85 @@ export class KeyRing {
     return [...this.#keys.keys()].filter((id) => this.isAccepted(id))
   }
 
-  isAccepted(id: string, publicKey?: Uint8Array): boolean {
-    const key = this.#keys.get(id)
-    return key?.state === 'accepted' && (publicKey === undefined || sameBytes(key.publicKey, publicKey))
+  isAccepted(id: string): boolean {
+    return this.#keys.get(id)?.state === 'accepted'
+  }
+
+  /** Whether it is this very key that is accepted for its id. */
+  accepts(key: MinionKey): boolean {
+    return this.isAccepted(key.id) && isSameKey(this.#keys.get(key.id), key)
   }
 
   /** Takes note of a key that a minion has proved, and gives its state. */
-  async offer(id: string, publicKey: Uint8Array): Promise<KeyState> {
-    const state = await this.#stateOfOffer(id, publicKey)
-    this.onOffer({ id, state, publicKey })
+  async offer(key: MinionKey): Promise<KeyState> {
+    const state = await this.#stateOfOffer(key)
+    const result = state === 'accepted' || state === 'pending'
+    const data = () => ({ result, act: ACTS[state], id: key.id, pub: formatKey('public', key.publicKey) })
+    this.setup.bus?.fire({ tag: 'salt/auth', data })
     return state
   }
 
-  async #stateOfOffer(id: string, publicKey: Uint8Array): Promise<KeyState> {
-    const known = [this.#keys.get(id), this.#keys.has(id) ? this.#denied.get(id) : undefined].find(
-      (key) => key !== undefined && sameBytes(key.publicKey, publicKey),
-    )
+  async #stateOfOffer(offered: MinionKey): Promise<KeyState> {
+    const { options, log } = this.setup
+    const { id, publicKey } = offered
+    const held = this.#keys.has(id) ? [this.#keys.get(id), this.#denied.get(id)] : []
+    const known = held.find((key) => isSameKey(key, offered))
     if (known !== undefined && known.state !== 'pending') return known.state
-    const wanted = automaticState(id, this.options, this.log)
-    if (known !== undefined) return wanted !== 'pending' && (await this.move(known, wanted)) ? wanted : 'pending'
+    const wanted = automaticState(id, options, log)
+    if (known !== undefined) {
+      if (wanted === 'pending') return wanted
+      const moved = await this.move(known, wanted)
+      return moved ? wanted : 'pending'
+    }
 
-    const limit = this.options.max_pending_keys
-    if (wanted !== 'accepted' && !this.#keys.has(id) && this.#strangers >= limit) {
+    const limit = options.max_pending_keys
+    if (wanted !== 'accepted' && !this.#keys.has(id) && this.#unaccepted >= limit) {
       throw new BrineError(
         'limit',
         `the master holds ${limit} keys that are not accepted, which is its limit (max_pending_keys)`,
       )
     }
-    const state = await this.add({ id, publicKey, state: wanted })
+    const state = await this.add({ ...offered, state: wanted })
     if (state === 'denied')
-      this.log.warning(`denied a second key for ${id} (${fingerprint(publicKey)}); see brine-key -l denied`)
+      log.warning(`denied a second key for ${id} (${fingerprint(publicKey)}); see brine-key -l denied`)
     return state
   }
 
   /** Gives the state that the key has now, which is `denied` if its id has another. */
-  async add({ id, publicKey, state: wanted }: KeyRecord): Promise<KeyState> {
-    this.#strangers++
-    const state = await this.store.offerKey(id, publicKey, wanted).finally(() => {
-      this.#strangers--
-      this.#spread(id)
+  async add({ id, algorithm, publicKey, state: wanted }: KeyRecord): Promise<KeyState> {
+    this.#unaccepted++
+    const state = await this.setup.store.offerKey(id, publicKey, wanted, algorithm).finally(() => {
+      this.#unaccepted--
+      this.#invalidate(id)
     })
-    this.#put({ id, state, publicKey: new Uint8Array(publicKey) })
+    this.#put({ id, state, algorithm, publicKey: new Uint8Array(publicKey) })
     return state
   }
 
   /** False if the key is no longer what the caller saw. */
   async move(key: KeyRecord, to: KeyDestination): Promise<boolean> {
     const { id } = key
-    const { moved, closed } = await this.store.moveKey(key, to).finally(() => this.#spread(id))
+    const { moved, closed } = await this.setup.store.moveKey(key, to).finally(() => this.#invalidate(id))
     if (!moved) return false
     const before = this.#keys.get(id)
     this.#remove(key)
     if (to !== 'deleted') this.#put({ ...key, state: to })
     const revoked = this.#isRevoked(before)
-    if (revoked) this.peers.tell('key', { id, revoked })
-    this.onChange(id, revoked)
-    this.onMove({ id, to, closed })
+    if (revoked) this.setup.peers.send('key', { id, revoked })
+    this.#emitChange(id, revoked)
+    this.setup.bus?.fire({ tag: 'salt/key', data: () => ({ result: true, act: ACTS[to], id }) })
+    this.events.emit('closed', closed)
     return true
   }
 
-  /** After any write, since one that failed may have been applied, and another master's may have come just after it. */
-  #spread(id: string): void {
-    if (!this.peers.exist) return
-    this.peers.tell('key', { id, revoked: false })
-    this.peers.takeIn(this.#rereads.one(id))
+  /** After any write, since one that failed may have been applied. */
+  #invalidate(id: string): void {
+    this.setup.peers.invalidate('key', { id, revoked: false })
+  }
+
+  #emitChange(id: string, revoked: boolean): void {
+    this.events.emit('changed', id)
+    if (revoked) this.events.emit('revoked', id)
   }
 
   #replace(id: string, keys: readonly KeyRecord[]): void {
@@ -136,31 +160,35 @@ export class KeyRing {
     for (const key of [before, this.#denied.get(id)]) if (key !== undefined) this.#remove(key)
     for (const key of keys) this.#put(key)
     const revoked = this.#isRevoked(before)
-    if (revoked || this.#keys.get(id)?.state !== before?.state) this.onChange(id, revoked)
+    if (revoked || this.#keys.get(id)?.state !== before?.state) this.#emitChange(id, revoked)
   }
 
   #isRevoked(before: KeyRecord | undefined): boolean {
-    return before?.state === 'accepted' && !this.isAccepted(before.id, before.publicKey)
+    return before?.state === 'accepted' && !this.accepts(before)
   }
 
   #put(key: KeyRecord): void {
     this.#remove(key)
-    this.#shelfOf(key).set(key.id, key)
-    if (isStranger(key)) this.#strangers++
+    this.#mapOf(key).set(key.id, key)
+    if (isUnaccepted(key)) this.#unaccepted++
   }
 
   #remove(key: KeyRecord): void {
     this.changes++
-    const held = this.#shelfOf(key).get(key.id)
-    this.#shelfOf(key).delete(key.id)
-    if (held !== undefined && isStranger(held)) this.#strangers--
+    const held = this.#mapOf(key).get(key.id)
+    this.#mapOf(key).delete(key.id)
+    if (held !== undefined && isUnaccepted(held)) this.#unaccepted--
   }
 
-  #shelfOf({ state }: KeyRecord): Map<string, KeyRecord> {
+  #mapOf({ state }: KeyRecord): Map<string, KeyRecord> {
     return state === 'denied' ? this.#denied : this.#keys
   }
 }
 
-function isStranger({ state }: KeyRecord): boolean {
+function isUnaccepted({ state }: KeyRecord): boolean {
   return state === 'pending' || state === 'rejected'
+}
+
+function isSameKey(held: MinionKey | undefined, { algorithm, publicKey }: MinionKey): boolean {
+  return held?.algorithm === algorithm && sameBytes(held.publicKey, publicKey)
 }

@@ -12,9 +12,10 @@ import {
 } from '../../../shared/protocol/messages.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
+import { parseFrame } from '../../core/schemas.ts'
 import { Lane, type LaneLimits, type LaneStats } from '../lane.ts'
 import type { RequestSocket } from './request-socket.ts'
-import { BODIES, HEADER, parseFrame } from './schemas.ts'
+import { BODIES, HEADER } from './schemas.ts'
 import type { Session, Sessions } from './sessions.ts'
 
 const LANES = {

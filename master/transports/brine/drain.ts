@@ -46,7 +46,7 @@ export class Drain {
 
   async #askInTurn(overMs: number, asked: WeakSet<Session>, signal: AbortSignal): Promise<void> {
     const startedAt = performance.now()
-    const daemons = this.sessions.daemons()
+    const daemons = this.sessions.connections()
     for (const [index, session] of daemons.entries()) {
       const waitMs = startedAt + (index * overMs) / daemons.length - performance.now()
       if (waitMs > 0) await pause(waitMs, signal)

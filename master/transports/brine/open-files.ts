@@ -34,7 +34,7 @@ export class OpenFiles {
   #noticeFile: number | undefined
 
   constructor(
-    private readonly sessions: Pick<Sessions, 'counts' | 'daemonOf' | 'daemons' | 'close' | 'nudge'>,
+    private readonly sessions: Pick<Sessions, 'counts' | 'connectionOf' | 'connections' | 'close' | 'nudge'>,
     private readonly log: Logger,
   ) {}
 
@@ -66,7 +66,7 @@ export class OpenFiles {
   /** Lets a sign-in go ahead if there is room for its connections: two for a daemon, and one for `brine-call`. */
   async #admit(claim: SignIn, signIn: () => Promise<Answer<'signIn'>>): Promise<Answer<'signIn'>> {
     const { connected, sessions } = this.sessions.counts
-    const isNewDaemon = claim.role === 'daemon' && this.sessions.daemonOf(claim.id) === undefined
+    const isNewDaemon = claim.role === 'daemon' && this.sessions.connectionOf(claim.id) === undefined
     // A session that is renewed, or a call, may use half of what is kept back.
     const keptBack = isNewDaemon ? this.#reserve + (this.#forRefused ?? 0) : this.#reserve / 2
     const hasRoom = (): boolean =>
@@ -104,7 +104,7 @@ export class OpenFiles {
     const step = Math.ceil(this.#reserve / 4)
     if (!this.#recount() || this.#limit - this.#used >= step || kept >= this.#limit / 3) return
     this.#forRefused = kept + 2 * step
-    for (const session of this.sessions.daemons().slice(-step)) {
+    for (const session of this.sessions.connections().slice(-step)) {
       this.sessions.close(session, 'the master is out of file descriptors')
       void this.sessions.nudge(session.routingId)
     }
@@ -140,9 +140,9 @@ export class OpenFiles {
   }
 
   #noteShortage(): void {
-    const isNews = this.#shortAt === undefined
+    const isNew = this.#shortAt === undefined
     this.#shortAt = performance.now()
-    if (!isNews) return
+    if (!isNew) return
     this.log.error(this.#notice)
     if (this.#noticeFile !== undefined) writeSync(this.#noticeFile, this.#notice, 0)
   }

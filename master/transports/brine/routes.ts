@@ -1,31 +1,30 @@
-import type { Answer, Body } from '../../../shared/protocol/messages.ts'
-import { MinionEvents } from '../../core/events/minion-events.ts'
-import { grainsOf } from '../../core/fleet/grain-book.ts'
-import type { Services } from '../../daemon/services.ts'
+import { grainsOf } from '../../core/fleet/grain-cache.ts'
+import type { MinionServices } from '../services.ts'
 import type { Routes } from './dispatcher.ts'
+import type { Drain } from './drain.ts'
+import type { Sessions } from './sessions.ts'
+import type { SignIns } from './sign-ins.ts'
+import type { Uploads } from './uploads.ts'
 
 /** A result this small is not made to wait behind a storm of highstate reports. */
 const SMALL_REPORT_BYTES = 1024
 /** Keeps a returning fleet to about half the sign-ins that one core can take, so that none misses its deadline and starts over. */
 const RETURN_MS_PER_MINION = 4
 
+interface TransportParts {
+  readonly signIns: SignIns
+  readonly sessions: Sessions
+  readonly drain: Drain
+  readonly uploads: Uploads
+  /** The store's. */
+  generation(): string
+}
+
 /** All that a minion can ask. Publishing and key administration are not here: they are on the operators' socket. */
-export function minionRoutes(services: Services): Routes {
-  const { signIns, sessions, grains, jobs, store, files, pillar, mine, events, jobEvents, peers, drain } = services
-  const minionEvents = new MinionEvents(events, jobEvents, peers)
-  const renders = new Map<string, Promise<Answer<'pillar'>>>()
-
-  function renderOrJoin(id: string, body: Body<'pillar'>): Promise<Answer<'pillar'>> {
-    const { ticket, grains: encoded, revision, ...query } = body
-    const key = `${id}/${ticket}`
-    const compile = async () =>
-      pillar.get({ id, grains: grainsOf(id, encoded), query, revision: await files.revision(revision) })
-    const render = renders.get(key) ?? compile().finally(() => renders.delete(key))
-    renders.set(key, render)
-    peers.tell('pillar', { id, query })
-    return render
-  }
-
+export function minionRoutes(
+  { jobs, grains, pillar, files, events, mine }: MinionServices,
+  { signIns, sessions, drain, uploads, generation }: TransportParts,
+): Routes {
   return {
     challenge: { lane: 'signIn', answer: (_body, routingId) => ({ challenge: signIns.challenge(routingId) }) },
     signIn: { lane: 'signIn', answer: (claim, routingId) => signIns.signIn(claim, routingId) },
@@ -41,24 +40,36 @@ export function minionRoutes(services: Services): Routes {
       answer: (_body, session) => ({
         published: session.published,
         spreadMs: sessions.counts.connected * RETURN_MS_PER_MINION,
-        generation: store.generation(),
+        generation: generation(),
         renew: sessions.isDueForRenewal(session, signIns.isOpen),
         move: drain.wantsGone(session),
       }),
     },
     grains: { lane: 'return', answer: (body, { id }) => grains.update(id, body.grains).then(() => ({})) },
-    owed: { lane: 'job', answer: ({ after }, session) => jobs.owed(session, after) },
-    claim: { lane: 'job', answer: ({ jid }, { id }) => jobs.claim({ jid, minion: id }) },
+    owed: {
+      lane: 'job',
+      // A job is stored before it is published, so all up to this number are in what the store gives afterwards.
+      answer: async ({ after }, { id, published }) => ({ published, ...(await jobs.owed(id, after)) }),
+    },
+    claim: { lane: 'job', answer: async ({ jid }, { id }) => ({ granted: await jobs.claim({ jid, minion: id }) }) },
     report: {
       lane: (bytes) => (bytes <= SMALL_REPORT_BYTES ? 'job' : 'return'),
-      answer: (piece, { id }) => jobs.report(id, piece),
+      async answer(piece, { id }) {
+        const payload = uploads.add(id, piece)
+        if (typeof payload === 'number') return { received: payload, generation: generation() }
+        return { received: piece.size, ...(await jobs.report(id, { ...piece, payload })) }
+      },
     },
-    pillar: { lane: 'pillar', answer: (body, { id }) => renderOrJoin(id, body) },
+    pillar: {
+      lane: 'pillar',
+      answer: ({ ticket, grains, revision, ...query }, { id }) =>
+        pillar.answer({ id, grains: grainsOf(id, grains), query, ticket, revision }),
+    },
     progress: {
       lane: 'event',
-      answer: ({ jid, ...news }, { id }) => ({ watched: jobs.watchers.tell({ jid, minion: id }, news) }),
+      answer: ({ jid, ...progress }, { id }) => ({ watched: jobs.progress({ jid, minion: id }, progress) }),
     },
-    event: { lane: 'event', answer: (body, { id }) => minionEvents.receive(id, body) },
+    event: { lane: 'event', answer: (body, { id }) => events.receive(id, body) },
     readMine: { lane: 'event', answer: async (query, { id }) => ({ findings: await mine.read(query, id) }) },
     writeMine: { lane: 'event', answer: (update, { id }) => mine.write(id, update).then(() => ({})) },
     revision: { lane: 'file', answer: (body) => files.begin(body) },

@@ -1,20 +1,26 @@
 import { randomBytes } from 'node:crypto'
+import { EventEmitter } from 'node:events'
 import { Bell } from '../../../shared/base/async/bell.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { pack } from '../../../shared/protocol/frames.ts'
 import type { JobOrder, Publication, SessionRole, SignIn } from '../../../shared/protocol/messages.ts'
 import { KEY_BYTES, seal } from '../../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { MasterOptions } from '../../core/config.ts'
+import {
+  type Connection,
+  MISSED_HEARTBEATS,
+  type MinionTransport,
+  PROBE_MS,
+  type TransportEvents,
+} from '../../core/minion-transport.ts'
 import type { Bus } from './bus.ts'
 import type { RequestSocket } from './request-socket.ts'
 
-export const MISSED_HEARTBEATS = 3
 /** The daemon's, and those of `brine-call` and of jobs that outlived a daemon. */
 const MAX_SESSIONS_PER_KEY = 32
-/** How long a minion has to answer a nudge. */
-export const PROBE_MS = 2000
 
-export class Session {
+export class Session implements Connection {
   readonly id: string
   readonly role: SessionRole
   readonly instance: string
@@ -45,9 +51,9 @@ export class Session {
 }
 
 /** Who is signed in to this master. A minion counts as connected while it has a daemon's session. */
-export class Sessions {
-  onDaemonOpened: (session: Session) => void = () => {}
-  onDaemonClosed: (id: string) => void = () => {}
+export class Sessions implements MinionTransport {
+  readonly events = new EventEmitter<TransportEvents>()
+  readonly #lifetimeMs: number
   readonly #byToken = new Map<string, Session>()
   readonly #byMinion = new Map<string, Set<Session>>()
   readonly #daemons = new Map<string, Session>()
@@ -56,21 +62,23 @@ export class Sessions {
   #nextSweepAt = 0
 
   constructor(
-    private readonly requests: RequestSocket,
-    private readonly bus: Bus,
-    private readonly lifetimeMs: number,
+    readonly requests: RequestSocket,
+    readonly bus: Bus,
+    options: Pick<MasterOptions, 'publish_session'>,
     private readonly log: Logger,
-  ) {}
+  ) {
+    this.#lifetimeMs = options.publish_session * 1000
+  }
 
   get counts(): { connected: number; sessions: number } {
     return { connected: this.#daemons.size, sessions: this.#byToken.size }
   }
 
-  daemonOf(id: string): Session | undefined {
+  connectionOf(id: string): Session | undefined {
     return this.#daemons.get(id)
   }
 
-  daemons(): Session[] {
+  connections(): Session[] {
     return [...this.#daemons.values()]
   }
 
@@ -84,7 +92,7 @@ export class Sessions {
     if (signIn.role === 'daemon') {
       this.#daemons.set(session.id, session)
       this.#daemonsByTopic.set(session.topic.toString('hex'), session)
-      this.onDaemonOpened(session)
+      this.events.emit('connected', session)
     }
     const oldest = [...siblings].find((sibling) => sibling !== this.#daemons.get(session.id))
     if (siblings.size > MAX_SESSIONS_PER_KEY && oldest !== undefined) this.close(oldest, 'too many sessions')
@@ -106,7 +114,7 @@ export class Sessions {
    */
   isDueForRenewal(session: Session, canSignIn: boolean): boolean {
     const displaced = session.role === 'daemon' && this.#daemons.get(session.id) !== session
-    return displaced || (canSignIn && performance.now() - session.startedAt >= this.lifetimeMs)
+    return displaced || (canSignIn && performance.now() - session.startedAt >= this.#lifetimeMs)
   }
 
   close(session: Session, reason: string): void {
@@ -115,18 +123,18 @@ export class Sessions {
     siblings?.delete(session)
     if (siblings?.size === 0) this.#byMinion.delete(session.id)
     this.#daemonsByTopic.delete(session.topic.toString('hex'))
-    this.#unseat(session, reason)
+    this.#disconnect(session, reason)
     session.activity.ring()
   }
 
   /** Its key has a daemon on another master. It may finish its requests, and if it is alive it signs in again. */
   displace(session: Session): void {
-    this.#unseat(session, 'it is signed in to another master')
+    this.#disconnect(session, 'it is signed in to another master')
     void this.nudge(session.routingId)
   }
 
-  /** Cuts a minion off at once. No other minion is disturbed, because none shares a key with it. */
-  revoke(id: string): void {
+  /** No other minion is disturbed, because none shares a key with it. */
+  cutOff(id: string): void {
     for (const session of [...(this.#byMinion.get(id) ?? [])]) {
       session.revoked = true
       this.close(session, 'its key is no longer accepted')
@@ -142,15 +150,20 @@ export class Sessions {
     for (const session of this.#byToken.values()) {
       const patience = MISSED_HEARTBEATS * session.heartbeatMs
       const silentAt = session.lastHeard + patience
-      const wornOutAt = session.startedAt + 2 * this.lifetimeMs + patience
+      const expiresAt = session.startedAt + 2 * this.#lifetimeMs + patience
       if (now > silentAt) this.close(session, `no heartbeat for ${patience / 1000} s`)
-      else if (now > wornOutAt) this.close(session, 'its keys were not renewed')
-      else this.#nextSweepAt = Math.min(this.#nextSweepAt, silentAt, wornOutAt)
+      else if (now > expiresAt) this.close(session, 'its keys were not renewed')
+      else this.#nextSweepAt = Math.min(this.#nextSweepAt, silentAt, expiresAt)
     }
   }
 
+  async probe(id: string, timeoutMs: number): Promise<boolean> {
+    const session = this.#daemons.get(id)
+    return session === undefined ? false : this.#probe(session, timeoutMs)
+  }
+
   /** Asks a session for a heartbeat now, and tells whether one came. */
-  async probe(session: Session, timeoutMs = PROBE_MS): Promise<boolean> {
+  async #probe(session: Session, timeoutMs = PROBE_MS): Promise<boolean> {
     const asked = performance.now()
     if (!(await this.nudge(session.routingId))) this.close(session, 'the connection was closed')
     else if (session.lastHeard < asked) await session.activity.wait(timeoutMs)
@@ -161,8 +174,8 @@ export class Sessions {
     return this.requests.send(routingId, { status: 'nudge' })
   }
 
-  /** Rings one minion's doorbell, if it is connected. A job that does not arrive is asked for. */
-  publish(id: string, job?: JobOrder): void {
+  /** A publication that does not arrive leaves a gap in their numbers, and the minion then asks what it is owed. */
+  deliver(id: string, job?: JobOrder): void {
     const session = this.#daemons.get(id)
     if (session === undefined) return
     const publication: Publication = { number: ++session.published, job }
@@ -173,19 +186,19 @@ export class Sessions {
     const session = this.#daemonsByTopic.get(topic.toString('hex'))
     if (session === undefined || session !== this.#daemons.get(session.id)) return
     // What was published before the subscription arrived went nowhere.
-    if (subscribed && session.published > 0) this.publish(session.id)
+    if (subscribed && session.published > 0) this.deliver(session.id)
     if (!subscribed) void this.#checkStillThere(session)
   }
 
-  #unseat(session: Session, reason: string): void {
+  #disconnect(session: Session, reason: string): void {
     if (this.#daemons.get(session.id) !== session) return
     this.#daemons.delete(session.id)
     this.log.info(`minion ${session.id} disconnected: ${reason}`)
-    this.onDaemonClosed(session.id)
+    this.events.emit('disconnected', session.id)
   }
 
   /** A dropped subscription is the earliest sign of a daemon that died. Its other connection may close a moment later. */
   async #checkStillThere(session: Session): Promise<void> {
-    if (!(await this.probe(session, PROBE_MS / 10))) await this.probe(session)
+    if (!(await this.#probe(session, PROBE_MS / 10))) await this.#probe(session)
   }
 }

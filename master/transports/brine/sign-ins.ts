@@ -7,6 +7,7 @@ import { type KeyPair, sameBytes, unseal } from '../../../shared/system/crypto/k
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import type { ConnectionRegistry } from '../../core/fleet/connections.ts'
+import type { JobService } from '../../core/jobs/job-service.ts'
 import type { JoinTokens } from '../../core/keys/join-tokens.ts'
 import type { KeyRing } from '../../core/keys/key-ring.ts'
 import type { Peers } from '../../core/peers.ts'
@@ -22,7 +23,7 @@ export interface SignInSetup {
   readonly keys: KeyPair
   readonly epoch: number
   generation(): string
-  mustExpireFirst(minion: string): boolean
+  readonly jobs: Pick<JobService, 'mustExpireFirst'>
   readonly settings: Uint8Array
   readonly ring: KeyRing
   readonly joinTokens: JoinTokens
@@ -36,7 +37,8 @@ export interface SignInSetup {
 
 /** Turns a connection, which anyone can open, into a session for the holder of an accepted key. */
 export class SignIns {
-  signIns = 0
+  /** Of sign-ins that were granted. */
+  count = 0
   readonly #challengeSecret = randomBytes(32)
   /** Where each minion that waits for acceptance is connected. */
   readonly #waiting: LRUCache<string, string>
@@ -48,6 +50,7 @@ export class SignIns {
     this.#waiting = new LRUCache({ max: setup.options.max_pending_keys })
     this.#clones = new LRUCache({ max: CLONES_REMEMBERED, ttl: Math.ceil(setup.options.health_window * 1000) })
     this.#allowance = setup.options.max_sign_ins_per_second
+    setup.ring.events.on('changed', (id) => this.#keyChanged(id))
   }
 
   /** Ids for which a second daemon was turned away lately. */
@@ -72,22 +75,23 @@ export class SignIns {
     this.#throttle()
     this.#verify(claim, routingId)
     await this.#checkOpen()
-    const state = await this.setup.joinTokens.admit(claim, await ring.offer(claim.id, claim.publicKey))
+    const key = { id: claim.id, algorithm: 'x25519', publicKey: claim.publicKey } as const
+    const state = await this.setup.joinTokens.admit(key, await ring.offer(key), claim.joinToken)
     if (state === 'pending' && claim.role === 'daemon') this.#waiting.set(claim.id, routingId)
     if (state !== 'accepted') return { outcome: state }
-    if (claim.role === 'daemon' && this.setup.mustExpireFirst(claim.id)) throw new Busy(250)
+    if (claim.role === 'daemon' && this.setup.jobs.mustExpireFirst(claim.id)) throw new Busy(250)
     if (await this.#isClone(claim)) return { outcome: 'duplicate' }
     // The key may have been deleted while we waited.
-    if (!ring.isAccepted(claim.id, claim.publicKey)) throw new Busy(0)
+    if (!ring.accepts(key)) throw new Busy(0)
 
     const { token, topic, busKey } = sessions.open(claim, routingId)
-    this.signIns++
+    this.count++
     if (claim.role === 'daemon') log.info(`minion ${claim.id} signed in`)
     return { outcome: 'accepted', token, topic, busKey, epoch, generation: generation(), settings }
   }
 
   /** Tells a waiting minion that its key was decided on, so that it need not sit out its delay. */
-  keyChanged(id: string): void {
+  #keyChanged(id: string): void {
     const routingId = this.#waiting.get(id)
     this.#waiting.delete(id)
     if (routingId !== undefined) void this.setup.sessions.nudge(routingId)

@@ -1,7 +1,8 @@
+import { EventEmitter } from 'node:events'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { followJob } from '../../../master/core/jobs/follow-job.ts'
-import { JobBoard, type JobBoardSetup } from '../../../master/core/jobs/job-board.ts'
+import { JobService, type JobServiceSetup } from '../../../master/core/jobs/job-service.ts'
 import { NO_PEERS } from '../../../master/core/peers.ts'
 import { openSqliteStore } from '../../../master/store/sqlite-store.ts'
 import { scratch } from '../../support/scratch.ts'
@@ -14,7 +15,7 @@ test('a job that is dropped between two pages is an error, and not a shorter lis
   await Promise.all(minions.map((id) => store.offerKey(id, new Uint8Array(32), 'accepted')))
   const { jid } = await store.addJob(job({ expiresAt: Date.now() + 86_400_000 }), minions)
   await store.cancel(jid)
-  const board = new JobBoard({ store, peers: NO_PEERS } as JobBoardSetup)
+  const board = new JobService({ store, peers: NO_PEERS, ring: { events: new EventEmitter() } } as JobServiceSetup)
 
   const pages = followJob({ jid }, board, store, new AbortController().signal)
   expect((await pages.next()).value).toHaveLength(100)

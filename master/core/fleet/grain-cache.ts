@@ -1,6 +1,7 @@
 import { decodeDict } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { sameBytes } from '../../../shared/system/crypto/keys.ts'
+import type { KeyRing } from '../keys/key-ring.ts'
 import type { Peers } from '../peers.ts'
 import { Rereads } from '../rereads.ts'
 import type { Store } from '../store.ts'
@@ -12,26 +13,31 @@ interface Entry {
 }
 
 /** The grains that each minion last reported. */
-export class GrainBook {
+export class GrainCache {
   readonly #entries = new Map<string, Entry>()
   readonly #rereads: Rereads<{ id: string; grains: Uint8Array }>
 
-  static async load(store: Store, peers: Peers): Promise<GrainBook> {
-    const book = new GrainBook(store, peers)
-    for (const { id, grains } of await store.allGrains()) book.#entries.set(id, { encoded: grains })
-    return book
+  static async load(store: Store, ring: KeyRing, peers: Peers): Promise<GrainCache> {
+    const cache = new GrainCache(store, ring, peers)
+    for (const { id, grains } of await store.allGrains()) cache.#entries.set(id, { encoded: grains })
+    return cache
   }
 
   private constructor(
     private readonly store: Store,
+    ring: KeyRing,
     private readonly peers: Peers,
   ) {
     this.#rereads = new Rereads({
       readAll: () => store.allGrains(),
       read: (ids) => store.grainsOf(ids),
       ids: () => this.ids(),
-      replace: (id, [stored]) => (stored === undefined ? this.forget(id) : this.#keep(id, stored.grains)),
+      replace: (id, [stored]) => {
+        if (stored === undefined) this.#entries.delete(id)
+        else this.#keep(id, stored.grains)
+      },
     })
+    ring.events.on('revoked', (id) => this.#entries.delete(id))
     peers.on('missed', () => this.#rereads.all())
     peers.on('grains', ({ id }) => this.#rereads.one(id))
   }
@@ -58,14 +64,7 @@ export class GrainBook {
     grainsOf(id, encoded)
     if (!(await this.store.putGrains(id, encoded))) return
     this.#keep(id, encoded)
-    if (!this.peers.exist) return
-    this.peers.tell('grains', { id })
-    // A read that began before the write must not have the last word.
-    this.peers.takeIn(this.#rereads.one(id))
-  }
-
-  forget(id: string): void {
-    this.#entries.delete(id)
+    this.peers.invalidate('grains', { id })
   }
 
   #holds(id: string, encoded: Uint8Array): boolean {

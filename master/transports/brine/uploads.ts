@@ -1,6 +1,7 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Body } from '../../../shared/protocol/messages.ts'
-import { Busy } from '../../transports/brine/dispatcher.ts'
+import type { KeyRing } from '../../core/keys/key-ring.ts'
+import { Busy } from './dispatcher.ts'
 
 interface Upload {
   readonly minion: string
@@ -16,6 +17,10 @@ const ABANDONED_AFTER_MS = 120_000
 /** Puts together the reports that come in several pieces. Room for all of one is set aside at its first piece, so each can finish. */
 export class Uploads {
   readonly #uploads = new Map<string, Upload>()
+
+  constructor(ring: KeyRing) {
+    ring.events.on('revoked', (id) => this.#forget(id))
+  }
 
   /** Gives the whole payload, or else how much of it is here, which is where the minion must go on from. */
   add(minion: string, { jid, origin, payload, offset, size }: Body<'report'>): Uint8Array | number {
@@ -34,7 +39,7 @@ export class Uploads {
     return upload.buffer
   }
 
-  forget(minion: string): void {
+  #forget(minion: string): void {
     for (const [key, upload] of this.#uploads) if (upload.minion === minion) this.#uploads.delete(key)
   }
 

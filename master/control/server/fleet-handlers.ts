@@ -1,0 +1,67 @@
+import * as z from 'zod/mini'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
+import type { ConnectionRegistry } from '../../core/fleet/connections.ts'
+import type { Mine } from '../../core/fleet/mine.ts'
+import type { Presence } from '../../core/fleet/presence.ts'
+import { type Fleet, resolveTarget } from '../../core/fleet/resolve-target.ts'
+import { MINE_QUERY, milliseconds, name, TARGET } from '../../core/schemas.ts'
+import type { Handlers } from './server.ts'
+
+const GRAINS_PER_PAGE = 100
+
+interface FleetParts {
+  readonly fleet: Fleet
+  readonly presence: Presence
+  readonly connections: ConnectionRegistry
+  readonly mine: Mine
+}
+
+/** What the master knows of minions without sending them a job. */
+export function fleetHandlers({ fleet, presence, connections, mine }: FleetParts) {
+  const { ring, grains, pillar } = fleet
+  return {
+    minions: {
+      schema: z.object(TARGET),
+      async answer(target) {
+        const { minions, unknown } = await resolveTarget(target, fleet)
+        return { minions: minions.toSorted().map((id) => presence.of(id)), unknown }
+      },
+    },
+
+    grains: {
+      schema: z.object(TARGET),
+      async *answer(target) {
+        const ids = (await resolveTarget(target, fleet)).minions.toSorted()
+        while (ids.length > 0)
+          yield ids.splice(0, GRAINS_PER_PAGE).map((id) => ({ id, grains: encodeValue(grains.of(id)) }))
+      },
+    },
+
+    presence: {
+      schema: z.object({ ...TARGET, timeoutMs: milliseconds }),
+      async answer(question) {
+        const { minions } = await resolveTarget(question, fleet)
+        const { timeoutMs } = question
+        const answered = await Promise.all(minions.map((id) => connections.probe(id, { timeoutMs })))
+        return {
+          up: minions.filter((_id, index) => answered[index]),
+          down: minions.filter((_id, index) => !answered[index]),
+        }
+      },
+    },
+
+    readMine: {
+      schema: z.object({ ...MINE_QUERY, reader: z.optional(name) }),
+      answer: (query) => mine.read(query, query.reader),
+    },
+
+    explainPillar: {
+      schema: z.object({ id: name, saltenv: z.optional(name), pillarenv: z.optional(name) }),
+      async answer({ id, ...query }) {
+        if (!ring.isAccepted(id)) throw new BrineError('not_found', `no minion '${id}' has an accepted key`)
+        return encodeValue(await pillar.explain({ id, grains: grains.of(id), query }))
+      },
+    },
+  } satisfies Partial<Handlers>
+}

@@ -1,0 +1,121 @@
+import { SHARED_WITH_MINIONS } from '../../shared/config/master-options.ts'
+import { treeOptionsOf } from '../../shared/config/tree-options.ts'
+import { encodeValue } from '../../shared/data/values/codec.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import { KeyPair } from '../../shared/system/crypto/keys.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
+import type { Acl } from '../control/access/acl.ts'
+import { fleetHandlers } from '../control/server/fleet-handlers.ts'
+import { jobHandlers } from '../control/server/job-handlers.ts'
+import { keyHandlers } from '../control/server/key-handlers.ts'
+import { masterHandlers } from '../control/server/master-handlers.ts'
+import { OperatorServer } from '../control/server/server.ts'
+import type { MasterConfig } from '../core/config.ts'
+import { EventBus } from '../core/events/event-bus.ts'
+import { MinionEvents } from '../core/events/minion-events.ts'
+import { ConnectionRegistry } from '../core/fleet/connections.ts'
+import { GrainCache } from '../core/fleet/grain-cache.ts'
+import { Mine } from '../core/fleet/mine.ts'
+import { Presence } from '../core/fleet/presence.ts'
+import { ReconnectGrace } from '../core/fleet/reconnect-grace.ts'
+import { JobEvents } from '../core/jobs/job-events.ts'
+import { JobService } from '../core/jobs/job-service.ts'
+import { Rollouts } from '../core/jobs/rollouts.ts'
+import { JoinTokens } from '../core/keys/join-tokens.ts'
+import { KeyRing } from '../core/keys/key-ring.ts'
+import type { Peers } from '../core/peers.ts'
+import { PillarRequests } from '../core/pillar/requests.ts'
+import { PillarService } from '../core/pillar/service.ts'
+import { ThreadPool } from '../core/pillar/threads/thread-pool.ts'
+import type { Store } from '../core/store.ts'
+import type { TaskQueues } from '../core/task-queues.ts'
+import { FileServer } from '../core/trees/file-server.ts'
+import { FolderBackend } from '../core/trees/folder-backend.ts'
+import { Bus } from '../transports/brine/bus.ts'
+import { Drain } from '../transports/brine/drain.ts'
+import { RequestSocket } from '../transports/brine/request-socket.ts'
+import { BrineServer } from '../transports/brine/server.ts'
+import { Sessions } from '../transports/brine/sessions.ts'
+import { openMember } from './backends.ts'
+import { Supervisor } from './children/automation.ts'
+import { WebProcesses } from './children/web-processes.ts'
+import { HealthMonitor } from './health-monitor.ts'
+
+/** What differs between a single master and one of a cluster. */
+export interface Backends {
+  readonly store: Store
+  readonly peers: Peers
+  readonly queues: TaskQueues
+}
+
+export type Parts = Awaited<ReturnType<typeof buildParts>>
+
+/** Builds each part from those before it, and gives the ones that must be started and stopped. Nothing listens yet. */
+export async function buildParts(config: MasterConfig, acl: Acl, { store, peers, queues }: Backends, log: Logger) {
+  const { options, opts } = config
+  const { secretKey, epoch } = await store.identity()
+  const keys = new KeyPair(secretKey)
+  const events = new EventBus(peers, options.secret_keys)
+  const ring = await KeyRing.load({ store, peers, bus: events, options, log })
+  const joinTokens = new JoinTokens(store, ring)
+  const grains = await GrainCache.load(store, ring, peers)
+
+  const sessions = new Sessions(new RequestSocket(keys, options), new Bus(keys.publicKey, options), options, log)
+  const drain = new Drain(sessions, peers)
+  const connections = new ConnectionRegistry([sessions], ring, peers)
+  const presence = await Presence.load({ store, ring, connections, peers, events, options })
+
+  const grace = new ReconnectGrace(grains.ids(), connections)
+  const jobEvents = new JobEvents(events, store, options.secret_keys, peers)
+  const jobs = new JobService({ store, ring, connections, grace, events: jobEvents, peers })
+  const rollouts = new Rollouts(store, jobs, queues, log)
+
+  const files = new FileServer(new FolderBackend(options, treeOptionsOf(opts), store, log), store)
+  const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
+  const member = await openMember({ config, log, connections, drain, pool })
+  const renders = member?.queue ?? pool
+  const pillar = new PillarService({ opts, log, queue: renders })
+  const fleet = { ring, grains, pillar, nodegroups: options.nodegroups, peers }
+  const mine = new Mine(store, fleet)
+
+  const services = {
+    jobs,
+    grains,
+    files,
+    mine,
+    pillar: new PillarRequests(pillar, files, ring, peers),
+    events: new MinionEvents(events, jobEvents, peers),
+  }
+  const server = new BrineServer(services, {
+    keys,
+    epoch,
+    generation: store.generation,
+    settings: settingsForMinions(config),
+    ring,
+    joinTokens,
+    jobs,
+    sessions,
+    connections,
+    drain,
+    peers,
+    options,
+    log,
+  })
+
+  const health = new HealthMonitor({ options, store, ring, connections, server, jobEvents, files, pillar, member })
+  const operators = new OperatorServer({ config, log, fleet, store }, acl, {
+    ...keyHandlers(ring, joinTokens, peers, keys.publicKey),
+    ...jobHandlers({ store, jobs, rollouts, fleet, options }),
+    ...fleetHandlers({ fleet, presence, connections, mine }),
+    ...masterHandlers({ store, peers, events, files, health }),
+  })
+  const automation = new Supervisor(config, events, log)
+  const web = new WebProcesses(config, log)
+  return { jobs, rollouts, presence, files, pillar, renders, member, server, operators, automation, web }
+}
+
+/** The options that decide how minions compile states, as an encoded dict. */
+function settingsForMinions({ settings }: MasterConfig): Uint8Array {
+  return encodeValue(new Dict([...settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))))
+}
