@@ -56,7 +56,12 @@ export class KeyActions {
   /** Accepts a public key before its minion first connects. The file's name gives the id. */
   async preseed(path: string): Promise<number> {
     const id = checkedId(basename(path, '.pub'))
-    const key = { id, state: 'accepted', algorithm: 'x25519', publicKey: parseKey('public', await readFile(path, 'utf8'), path) } as const
+    const key = {
+      id,
+      state: 'accepted',
+      algorithm: 'x25519',
+      publicKey: parseKey('public', await readFile(path, 'utf8'), path),
+    } as const
     const state = await this.ask('addKey', key)
     if (state === 'denied')
       throw new BrineError('failed', `'${id}' has a different key already. Delete it first: brine-key -d ${id}`)

@@ -51,7 +51,7 @@ export interface Backends {
 
 export type Parts = Awaited<ReturnType<typeof buildParts>>
 
-/** Builds each part from those before it, and gives the ones that must be started and stopped. Nothing listens yet. */
+/** Builds each part from those before it. Nothing listens yet. */
 export async function buildParts(config: MasterConfig, acl: Acl, { store, peers, queues }: Backends, log: Logger) {
   const { options, opts } = config
   const { secretKey, epoch } = await store.identity()
@@ -104,15 +104,30 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   })
 
   const health = new HealthMonitor({ options, store, ring, connections, server, jobEvents, files, pillar, member })
-  const operators = new OperatorServer({ config, log, fleet, store }, acl, {
+  const handlers = {
     ...keyHandlers(ring, joinTokens, peers, keys.publicKey),
     ...jobHandlers({ store, jobs, rollouts, fleet, options }),
     ...fleetHandlers({ fleet, presence, connections, mine }),
     ...masterHandlers({ store, peers, events, files, health }),
-  })
+  }
+  const operators = new OperatorServer({ config, log, fleet, store }, acl, handlers)
   const automation = new Supervisor(config, events, log)
   const web = new WebProcesses(config, log)
-  return { jobs, rollouts, presence, files, pillar, renders, member, server, operators, automation, web }
+  return {
+    fleet,
+    handlers,
+    jobs,
+    rollouts,
+    presence,
+    files,
+    pillar,
+    renders,
+    member,
+    server,
+    operators,
+    automation,
+    web,
+  }
 }
 
 /** The options that decide how minions compile states, as an encoded dict. */

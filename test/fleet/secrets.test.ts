@@ -1,5 +1,5 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs'
-import { basename, join } from 'node:path'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { MASK } from '../../shared/secrets/mask.ts'
 import { json, startFleet, until } from '../support/fleet.ts'
@@ -108,8 +108,7 @@ test('template, target and command errors leak nothing at debug level, and what 
 
   const kept = [master, minion].flatMap(({ folder }) => filesBelow(join(folder, 'var')))
   expect(kept.some((path) => path.endsWith('store.sqlite'))).toBe(true)
-  // Every user's commands read the notice that the master is short of descriptors.
-  expect(kept.filter((path) => statSync(path).mode & 0o077).map((path) => basename(path))).toEqual(['open-files'])
+  expect(kept.filter((path) => statSync(path).mode & 0o077)).toEqual([])
 })
 
 test('a job that asks for no pillar masks what earlier jobs met, in streamed output too', async () => {

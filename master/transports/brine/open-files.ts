@@ -45,7 +45,7 @@ export class OpenFiles {
 
   /** Commands read this file, which is empty unless the master is short of descriptors. */
   openNotice(path: string): void {
-    this.#noticeFile = openSync(path, 'w', 0o644)
+    this.#noticeFile = openSync(path, 'w', 0o600)
   }
 
   close(): void {

@@ -2,10 +2,11 @@ import { expect, onTestFinished, test } from 'vitest'
 import { Acl } from '../../../master/control/access/acl.ts'
 import { externalAuthOf } from '../../../master/control/access/external-auth.ts'
 import { Guard } from '../../../master/control/access/guard.ts'
-import { operatorHandlers } from '../../../master/control/server/handlers.ts'
 import { loadMasterConfig } from '../../../master/core/config.ts'
+import { LocalQueues } from '../../../master/core/local-queues.ts'
+import { NO_PEERS } from '../../../master/core/peers.ts'
 import { openStore } from '../../../master/daemon/backends.ts'
-import { assemble } from '../../../master/daemon/services.ts'
+import { buildParts } from '../../../master/daemon/parts.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
 import { KeyPair } from '../../../shared/system/crypto/keys.ts'
@@ -28,15 +29,17 @@ const args = encodeArguments({ positional: [], named: new Dict() })
 async function rig() {
   const config = loadMasterConfig(scratch({ master: SETTINGS }), Dict.of({ root_dir: scratch() }))
   const store = await openStore(config)
-  const services = await assemble(config, store, silentLogger)
+  const acl = new Acl(config.options)
+  const backends = { store, peers: NO_PEERS, queues: new LocalQueues(silentLogger) }
+  const { fleet, handlers, server, files, renders } = await buildParts(config, acl, backends, silentLogger)
   onTestFinished(async () => {
-    await Promise.all(['requests', 'bus', 'files', 'queue'].map((part) => services[part].close()))
+    await Promise.all([server, files, renders].map((part) => part.close()))
     await store.close()
   })
-  const accept = (id) => services.ring.add({ id, state: 'accepted', publicKey: new KeyPair().publicKey })
+  const accept = (id) =>
+    fleet.ring.add({ id, state: 'accepted', algorithm: 'x25519', publicKey: new KeyPair().publicKey })
   for (const id of ['web1', 'web2', 'db1', 'db2']) await accept(id)
-  const guard = new Guard(new Acl(config.options), externalAuthOf(config.options), services.fleet, store)
-  const handlers = operatorHandlers(services, undefined)
+  const guard = new Guard(acl, externalAuthOf(config.options), fleet, store)
   const permit = (operator, type, body) => guard.permit(operator, type, () => body)
   const answer = (operator, type, { question, resolved }) => handlers[type].answer(question, { ...operator, resolved })
   const ask = async (operator, type, body) => answer(operator, type, await permit(operator, type, body))
