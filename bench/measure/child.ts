@@ -20,7 +20,9 @@ export class Child {
   ask(message: Serializable): Promise<unknown> {
     const exchange = (): Promise<unknown> =>
       new Promise((resolve, reject) => {
-        this.process.once('message', resolve).send(message, (error) => error && reject(error))
+        this.process.once('message', resolve).send(message, (error) => {
+          if (error) reject(error)
+        })
         void this.#exited.then(() => reject(new Error(`the process of ${this.script.pathname} has ended`)))
       })
     this.#lastAnswer = this.#lastAnswer.then(exchange)

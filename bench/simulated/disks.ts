@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { type JobRecords, Journal, type Standing } from '../../minion/jobs/journal.ts'
+import { type JobRecords, Journal, type JournalStatus } from '../../minion/jobs/journal.ts'
 import { type Credentials, loadCredentials } from '../../minion/link/credentials.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import { KeyPair } from '../../shared/system/crypto/keys.ts'
@@ -33,29 +33,29 @@ export function memoryDisk(): Disk {
 
 /** Keeps no report once it is delivered. */
 class MemoryRecords implements JobRecords {
-  readonly #standings = new Map<string, Standing>()
+  readonly #statuses = new Map<string, JournalStatus>()
   readonly #spool = new Map<string, Report>()
 
-  standing(jid: string): Standing {
-    return this.#standings.get(jid) ?? 'unknown'
+  statusOf(jid: string): JournalStatus {
+    return this.#statuses.get(jid) ?? 'unknown'
   }
 
   async admit(jid: string): Promise<void> {
-    this.#standings.set(jid, 'admitted')
+    this.#statuses.set(jid, 'admitted')
   }
 
   async withdraw(jid: string): Promise<void> {
-    this.#standings.delete(jid)
+    this.#statuses.delete(jid)
   }
 
   async start(jid: string): Promise<boolean> {
-    if (this.standing(jid) !== 'admitted') return false
-    this.#standings.set(jid, 'started')
+    if (this.statusOf(jid) !== 'admitted') return false
+    this.#statuses.set(jid, 'started')
     return true
   }
 
   async finish(report: Report): Promise<string> {
-    this.#standings.set(report.jid, 'finished')
+    this.#statuses.set(report.jid, 'finished')
     this.#spool.set(report.jid, report)
     return report.jid
   }
@@ -80,7 +80,7 @@ class MemoryRecords implements JobRecords {
     return jid !== undefined && this.#spool.has(jid)
   }
 
-  async meetGeneration(): Promise<boolean> {
+  async noteGeneration(): Promise<boolean> {
     return false
   }
 }

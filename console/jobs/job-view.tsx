@@ -42,7 +42,7 @@ export function JobView({ jid, typed, mayRun }: { jid: string; typed?: Typed; ma
           </button>
         )}
       </Heading>
-      <Standing live={live} />
+      <JobProgress live={live} />
       {!ended && progress && progress.slowest.length > 0 && <Running slowest={progress.slowest} />}
       {!ended && output.length > 0 && <Output output={output} />}
       <Folds job={job} folds={live.folds} again={mayRun && ended ? again : undefined} />
@@ -101,7 +101,7 @@ function sum(numbers: Iterable<number>): number {
   return [...numbers].reduce((a, b) => a + b, 0)
 }
 
-function Standing({ live: { job, folds, progress, ended } }: { live: LiveJob }) {
+function JobProgress({ live: { job, folds, progress, ended } }: { live: LiveJob }) {
   const closed = new Map<string, number>()
   for (const { verdict, minions } of inOrder(folds)) closed.set(verdict, (closed.get(verdict) ?? 0) + minions.length)
   const [total, done] = [sum(Object.values(job.counts)), sum(closed.values())]

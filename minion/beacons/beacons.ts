@@ -26,7 +26,7 @@ const COMMON = {
   ),
 }
 
-/** Events are news, so while the master is away they are dropped rather than kept without end. */
+/** An old event is of little use, so while the master is away events are dropped rather than kept without end. */
 const MAX_UNSENT = 1000
 
 /** Watches the host, and tells the master. */

@@ -82,7 +82,7 @@ class PathWatch {
     this.close()
     this.#parentInode = inode
     this.#watchFolder(dirname(this.root), (path) => path === this.root)
-    this.#learn(this.root, true)
+    this.#scan(this.root, true)
   }
 
   close(): void {
@@ -91,13 +91,13 @@ class PathWatch {
     this.#known.clear()
   }
 
-  #learn(path: string, descend: boolean): void {
+  #scan(path: string, descend: boolean): void {
     const stats = ifPresent(() => lstatSync(path))
     if (stats === undefined) return
     this.#known.set(path, stats)
     if (!stats.isDirectory() || !descend) return
     this.#watchFolder(path, (child) => !this.#exclusions.some((excludes) => excludes(child)))
-    for (const name of ifPresent(() => readdirSync(path)) ?? []) this.#learn(join(path, name), this.settings.recurse)
+    for (const name of ifPresent(() => readdirSync(path)) ?? []) this.#scan(join(path, name), this.settings.recurse)
   }
 
   #watchFolder(folder: string, wanted: (path: string) => boolean): void {
@@ -134,7 +134,7 @@ class PathWatch {
       this.#known.delete(path)
       this.#watchers.get(path)?.close()
       this.#watchers.delete(path)
-    } else this.#learn(path, now.ino !== before?.ino && (path === this.root || this.settings.auto_add))
+    } else this.#scan(path, now.ino !== before?.ino && (path === this.root || this.settings.auto_add))
     const kind = changeBetween(before, now)
     const mask = kind && MASKS[kind].find((name) => this.settings.mask.includes(name))
     if (mask === undefined) return

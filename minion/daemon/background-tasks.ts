@@ -1,7 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync, unwatchFile, watchFile } from 'node:fs'
 import { join } from 'node:path'
-import { dutiesOf, dutyKeysOf, savedSchedulePath, wholeSchedule } from '../../modules/agent/background-entries.ts'
+import {
+  backgroundEntries,
+  dutyKeysOf,
+  savedSchedulePath,
+  wholeSchedule,
+} from '../../modules/agent/background-entries.ts'
 import { namePart, runningJobs } from '../../modules/agent/running-jobs.ts'
 import { Backoff } from '../../shared/base/async/backoff.ts'
 import { pause } from '../../shared/base/async/bell.ts'
@@ -22,7 +27,7 @@ import type { Channel } from '../link/channel.ts'
 import { fleetAccess } from '../link/fleet-access.ts'
 import { rememberedSecrets, SecretMemory } from '../runtime/secret-memory.ts'
 
-interface DutiesSetup {
+interface BackgroundSetup {
   readonly config: MinionConfig
   readonly channel: Channel
   readonly log: Logger
@@ -38,8 +43,8 @@ const SAVED_SCHEDULE_POLL_MS = 1000
 const PILLAR_RETRY_MS = { first: 10_000, most: 3600_000 }
 
 /** What a minion does unasked: its start event, `startup_states`, its schedule, the mine, and beacons. */
-export class Duties {
-  /** Only the keys that hold duties. */
+export class BackgroundTasks {
+  /** Only the keys that configure these tasks. */
   #pillar = new Dict()
   #pillarKnown = false
   #scheduler: Scheduler | undefined
@@ -49,9 +54,9 @@ export class Duties {
     this.#apply().catch((error: unknown) => this.setup.log.error(describeError(error))),
   )
 
-  constructor(private readonly setup: DutiesSetup) {}
+  constructor(private readonly setup: BackgroundSetup) {}
 
-  /** The configuration's own duties begin at once, whether or not a master answers. */
+  /** The configuration's own tasks begin at once, whether or not a master answers. */
   async start(): Promise<void> {
     const { config, signal, log } = this.setup
     const saved = savedSchedulePath(config.paths.data)
@@ -65,10 +70,10 @@ export class Duties {
     try {
       await this.#announceStart()
       const startup = startupCall(config.options)
-      await Promise.all([
-        config.options.pillar_at_start && this.#loadPillar(),
-        startup && this.setup.run(startup, { reported: true }),
-      ])
+      const work: Promise<unknown>[] = []
+      if (config.options.pillar_at_start) work.push(this.#loadPillar())
+      if (startup) work.push(this.setup.run(startup, { reported: true }))
+      await Promise.all(work)
     } catch (error) {
       if (!signal.aborted) log.error(describeError(error))
     }
@@ -128,11 +133,11 @@ export class Duties {
     const { config, log, signal } = this.setup
     const isWhole = this.#pillarKnown
     const mineFunctions = config.options.mine_enabled
-      ? dutiesOf('mine_functions', config.opts, this.#pillar)
+      ? backgroundEntries('mine_functions', config.opts, this.#pillar)
       : new Dict()
     const schedule = wholeSchedule(config.opts, this.#pillar, config.paths.data)
     if (mineFunctions.size > 0) schedule.set(MINE_ENTRY, mineEntry(config.options))
-    const beacons = dutiesOf('beacons', config.opts, this.#pillar)
+    const beacons = backgroundEntries('beacons', config.opts, this.#pillar)
     const times = join(config.paths.data, 'schedule-times-v1.json')
     if (schedule.size > 0 || existsSync(times)) this.#scheduler ??= await this.#openScheduler(times)
     if (beacons.size > 0)

@@ -2,7 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { entryPoint } from '../../shared/system/process/entry-point.ts'
-import type { FromDaemon, News, Task, ToDaemon } from '../jobs/job-messages.ts'
+import type { CacheUpdate, FromDaemon, Task, ToDaemon } from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
 
 /** Starts the processes that jobs run in, and lends them the daemon's link, which saves the master a sign-in for each. */
@@ -11,11 +11,11 @@ export class JobProcesses {
 
   constructor(
     private readonly channel: () => Channel,
-    private readonly onNews: (news: News) => void,
+    private readonly onUpdate: (update: CacheUpdate) => void,
   ) {}
 
   /** Resolves when the process has ended, with how it ended. */
-  async run(task: Task): Promise<string> {
+  async run(start: Task): Promise<string> {
     // A session of its own keeps the job out of reach of signals that are meant for the daemon.
     const child = fork(entryPoint('brine-job'), {
       detached: true,
@@ -24,10 +24,10 @@ export class JobProcesses {
       stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
     })
     const gone = new AbortController()
-    this.#children.set(child, task)
+    this.#children.set(child, start)
     child.on('message', (message: ToDaemon) => void this.#serve(child, message, gone.signal))
     try {
-      tell(child, task)
+      tell(child, start)
       const [status, signal] = await once(child, 'close')
       return signal === null ? `status ${status}` : `signal ${signal}`
     } catch (error) {
@@ -56,11 +56,11 @@ export class JobProcesses {
   }
 
   #childOf(jid: string): ChildProcess | undefined {
-    return [...this.#children].find(([, task]) => task.kind === 'job' && task.job.jid === jid)?.[0]
+    return [...this.#children].find(([, start]) => start.kind === 'job' && start.job.jid === jid)?.[0]
   }
 
   async #serve(child: ChildProcess, message: ToDaemon, signal: AbortSignal): Promise<void> {
-    if (message.kind !== 'request') return this.onNews(message)
+    if (message.kind !== 'request') return this.onUpdate(message)
     const { id, type, body, persist } = message
     try {
       tell(child, { kind: 'answer', id, body: await this.channel().request(type, body, { persist, signal }) })

@@ -30,10 +30,10 @@ class Semaphore {
     return this.#busy >= this.size
   }
 
-  /** Once `hurry` aborts, the work goes ahead without waiting. */
-  async hold(hurry: AbortSignal, work: Work): Promise<void> {
-    if (!this.isFull || hurry.aborted) this.#busy++
-    else await this.#wait(hurry)
+  /** Once `skipWait` aborts, the work goes ahead without waiting. */
+  async hold(skipWait: AbortSignal, work: Work): Promise<void> {
+    if (!this.isFull || skipWait.aborted) this.#busy++
+    else await this.#wait(skipWait)
     try {
       await work()
     } finally {
@@ -42,15 +42,15 @@ class Semaphore {
     }
   }
 
-  #wait(hurry: AbortSignal): Promise<void> {
+  #wait(skipWait: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       const enter = (): void => {
-        hurry.removeEventListener('abort', enter)
+        skipWait.removeEventListener('abort', enter)
         this.#waiting.delete(enter)
         this.#busy++
         resolve()
       }
-      hurry.addEventListener('abort', enter)
+      skipWait.addEventListener('abort', enter)
       this.#waiting.add(enter)
     })
   }
@@ -78,38 +78,38 @@ export class JobSlots {
     this.#queuedRuns = new Semaphore(Math.ceil(this.#limit / 2))
   }
 
-  /** Claims and runs a job of the master's in its turn. `hurry` ends the wait, for a job that will start no process. */
-  async forMaster(job: JobOrder, hurry: AbortSignal, claim: () => Promise<boolean>, run: Work): Promise<void> {
+  /** Claims and runs a job of the master's in its turn. `skipWait` ends the wait, for a job that will start no process. */
+  async forMaster(job: JobOrder, skipWait: AbortSignal, claim: () => Promise<boolean>, run: Work): Promise<void> {
     const claimThen = (work: Work) => async (): Promise<void> => {
       if (await claim()) await work()
     }
     const inOrdinaryTurn: Work = () =>
       this.#claims.hold(
-        hurry,
-        claimThen(() => this.#processes.hold(hurry, run)),
+        skipWait,
+        claimThen(() => this.#processes.hold(skipWait, run)),
       )
-    if (JOB_CONTROL.test(job.fun)) return this.#control.hold(hurry, claimThen(run))
+    if (JOB_CONTROL.test(job.fun)) return this.#control.hold(skipWait, claimThen(run))
     if (this.#waitsForStateLock(job)) {
-      return this.#queuedRuns.hold(hurry, async () => {
-        await this.#spareOnlySlot(hurry)
+      return this.#queuedRuns.hold(skipWait, async () => {
+        await this.#keepOnlySlotFree(skipWait)
         await inOrdinaryTurn()
       })
     }
     const isFull = this.#claims.isFull || this.#processes.isFull
-    if (isFull && (await this.#onlyReads(job.fun))) return this.#reads.hold(hurry, claimThen(run))
+    if (isFull && (await this.#onlyReads(job.fun))) return this.#reads.hold(skipWait, claimThen(run))
     return inOrdinaryTurn()
   }
 
   /** Runs a job that the minion began, in its turn. */
-  async forMinion(job: JobOrder, hurry: AbortSignal, run: Work): Promise<void> {
-    if (this.#waitsForStateLock(job)) await this.#spareOnlySlot(hurry)
-    await this.#processes.hold(hurry, run)
+  async forMinion(job: JobOrder, skipWait: AbortSignal, run: Work): Promise<void> {
+    if (this.#waitsForStateLock(job)) await this.#keepOnlySlotFree(skipWait)
+    await this.#processes.hold(skipWait, run)
   }
 
   /** With a single slot, a run waits for the state lock without it. */
-  async #spareOnlySlot(hurry: AbortSignal): Promise<void> {
-    while (this.#limit === 1 && !hurry.aborted && (await stateRunOnHost(this.config.paths.data)))
-      await pause(STATE_LOCK_POLL_MS, hurry)
+  async #keepOnlySlotFree(skipWait: AbortSignal): Promise<void> {
+    while (this.#limit === 1 && !skipWait.aborted && (await stateRunOnHost(this.config.paths.data)))
+      await pause(STATE_LOCK_POLL_MS, skipWait)
   }
 
   async #onlyReads(fun: string): Promise<boolean> {

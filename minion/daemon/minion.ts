@@ -9,10 +9,10 @@ import type { Logger } from '../../shared/system/log/logger.ts'
 import { endOrphans } from '../../shared/system/process/end-job.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { JobClient } from '../jobs/job-client.ts'
-import type { News } from '../jobs/job-messages.ts'
+import type { CacheUpdate } from '../jobs/job-messages.ts'
 import { Journal } from '../jobs/journal.ts'
 import { type Credentials, loadCredentials } from '../link/credentials.ts'
-import { Duties } from './background-tasks.ts'
+import { BackgroundTasks } from './background-tasks.ts'
 import { HostExecutor } from './host-executor.ts'
 import { JobProcesses } from './job-processes.ts'
 
@@ -25,7 +25,7 @@ export class Minion implements Daemon {
   readonly #client: JobClient
   readonly #processes: JobProcesses
   readonly #executor: HostExecutor
-  readonly #duties: Duties
+  readonly #background: BackgroundTasks
   readonly #stop = new AbortController()
   #grains: Uint8Array = new Uint8Array()
   #readOnly: ReadonlySet<string> = new Set()
@@ -50,7 +50,7 @@ export class Minion implements Daemon {
     await minion.#collectGrains()
     minion.#client.start()
     void minion.#tendJournal()
-    void minion.#duties.start()
+    void minion.#background.start()
     return minion
   }
 
@@ -67,7 +67,7 @@ export class Minion implements Daemon {
     const grains = (): Uint8Array => this.#grains
     const processes = new JobProcesses(
       () => this.#client.link,
-      (news) => this.#learn(news),
+      (update) => this.#applyUpdate(update),
     )
     const executor = new HostExecutor({
       config,
@@ -82,7 +82,7 @@ export class Minion implements Daemon {
     this.#processes = processes
     this.#executor = executor
     this.#client = new JobClient({ id, options, credentials, log, records: journal, executor, grains })
-    this.#duties = new Duties({
+    this.#background = new BackgroundTasks({
       config,
       log,
       signal,
@@ -100,10 +100,10 @@ export class Minion implements Daemon {
     await this.lock.release()
   }
 
-  #learn({ kind, data }: News): void {
+  #applyUpdate({ kind, data }: CacheUpdate): void {
     if (kind === 'grains') this.#grains = data
     else if (kind === 'readOnly') this.#readOnly = new Set(decodeDict(data).keys().map(str))
-    else this.#duties.pillarFetched(decodeDict(data))
+    else this.#background.pillarFetched(decodeDict(data))
   }
 
   async #collectGrains(): Promise<void> {
@@ -119,7 +119,7 @@ export class Minion implements Daemon {
       let running: string[] = []
       try {
         running = await this.journal.reap()
-        this.#client.courier.wake()
+        this.#client.reportSender.sendSpooled()
         void this.#endOrphans()
         if (performance.now() >= nextTrim) {
           nextTrim = performance.now() + WHILE_IDLE_MS

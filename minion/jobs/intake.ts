@@ -2,8 +2,8 @@ import { Backoff } from '../../shared/base/async/backoff.ts'
 import { describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Result } from '../../shared/protocol/job.ts'
 import type { Answer, JobOrder } from '../../shared/protocol/messages.ts'
-import { insist } from '../link/retry.ts'
-import type { Courier, CourierSetup } from './report-sender.ts'
+import { retryUntilDone } from '../link/retry.ts'
+import type { ReportSender, ReportSenderSetup } from './report-sender.ts'
 import { interruptedReport, reportOf } from './reports.ts'
 
 /** What runs functions for the daemon. */
@@ -18,9 +18,9 @@ export interface Executor {
   steer?(job: JobOrder): void
 }
 
-interface IntakeSetup extends CourierSetup {
+interface IntakeSetup extends ReportSenderSetup {
   readonly executor: Executor
-  readonly courier: Courier
+  readonly reportSender: ReportSender
 }
 
 /** Takes each job that the master sends, however often it sends it, through to one start and one report. */
@@ -39,30 +39,30 @@ export class Intake {
   }
 
   async #handle(job: JobOrder): Promise<void> {
-    const { executor, courier, records } = this.setup
+    const { executor, reportSender, records } = this.setup
     const answer = await executor.answer(job)
-    if (answer !== undefined) return courier.deliver(reportOf({ jid: job.jid, origin: 'master' }, answer))
+    if (answer !== undefined) return reportSender.deliver(reportOf({ jid: job.jid, origin: 'master' }, answer))
 
-    const standing = records.standing(job.jid)
-    if (standing === 'started') return
-    if (standing === 'finished') return this.#reportAgain(job.jid)
-    if (standing === 'unknown' && job.claimed)
-      return courier.deliver(interruptedReport(job.jid, 'the minion claimed it, but has lost its record of it'))
-    const claim = (): Promise<boolean> => this.#admitAndClaim(job.jid, standing === 'admitted')
+    const status = records.statusOf(job.jid)
+    if (status === 'started') return
+    if (status === 'finished') return this.#reportAgain(job.jid)
+    if (status === 'unknown' && job.claimed)
+      return reportSender.deliver(interruptedReport(job.jid, 'the minion claimed it, but has lost its record of it'))
+    const claim = (): Promise<boolean> => this.#admitAndClaim(job.jid, status === 'admitted')
     const run = (): Promise<void> => executor.run(job)
     if (executor.inTurn !== undefined) await executor.inTurn(job, claim, run)
     else if (await claim()) await run()
-    courier.wake()
+    reportSender.sendSpooled()
   }
 
   async #admitAndClaim(jid: string, isAdmitted: boolean): Promise<boolean> {
-    const { records, courier, signal } = this.setup
+    const { records, reportSender, signal } = this.setup
     if (signal.aborted) return false
     try {
       if (!isAdmitted) await records.admit(jid)
     } catch (error) {
       const value = `ERROR: the job was not started, because the minion cannot write its journal: ${messageOf(error)}`
-      await courier.deliver(reportOf({ jid, origin: 'master' }, { value, retcode: 1 }))
+      await reportSender.deliver(reportOf({ jid, origin: 'master' }, { value, retcode: 1 }))
       return false
     }
     const granted = await this.#claim(jid)
@@ -73,15 +73,17 @@ export class Intake {
 
   /** The master still waits for a job that has run, so its store has gone back in time, or our report is on its way. */
   async #reportAgain(jid: string): Promise<void> {
-    const { records, courier } = this.setup
-    if (await records.offerAgain(jid)) courier.wake(jid)
-    else await courier.deliver(interruptedReport(jid, 'it was run before, and the minion no longer has its result'))
+    const { records, reportSender } = this.setup
+    if (await records.offerAgain(jid)) reportSender.sendSpooled(jid)
+    else
+      await reportSender.deliver(interruptedReport(jid, 'it was run before, and the minion no longer has its result'))
   }
 
   async #claim(jid: string): Promise<boolean> {
     const { channel, options, log, signal } = this.setup
     const backoff = new Backoff(options.recon_default, options.recon_max)
     const claim = (): Promise<Answer<'claim'>> => channel.request('claim', { jid }, { persist: true, signal })
-    return (await insist(claim, { trouble: `job ${jid} cannot start yet`, backoff, log, signal }))?.granted === true
+    const answer = await retryUntilDone(claim, { warning: `job ${jid} cannot start yet`, backoff, log, signal })
+    return answer?.granted === true
   }
 }

@@ -5,7 +5,7 @@ import type { Session } from '../link/sign-in.ts'
 import { Subscription } from '../link/subscription.ts'
 import { type Executor, Intake } from './intake.ts'
 import type { JobRecords } from './journal.ts'
-import { Courier } from './report-sender.ts'
+import { ReportSender } from './report-sender.ts'
 
 interface JobClientSetup extends Omit<LinkSetup, 'role' | 'onSession'> {
   readonly records: JobRecords
@@ -16,7 +16,7 @@ interface JobClientSetup extends Omit<LinkSetup, 'role' | 'onSession'> {
 /** The whole of a daemon's dealings with its master: the link, jobs coming in, and reports going out. */
 export class JobClient {
   readonly link: Link
-  readonly courier: Courier
+  readonly reportSender: ReportSender
   /** The master's options for its minions, from the latest session. */
   settings: Uint8Array | undefined
 
@@ -27,13 +27,13 @@ export class JobClient {
     const { signal } = this.#stop
     setMaxListeners(0, signal)
     this.link = new Link({ ...setup, role: 'daemon', onSession: (session) => this.#begin(session) })
-    this.courier = new Courier({ ...setup, channel: this.link, signal })
-    this.#intake = new Intake({ ...setup, channel: this.link, courier: this.courier, signal })
+    this.reportSender = new ReportSender({ ...setup, channel: this.link, signal })
+    this.#intake = new Intake({ ...setup, channel: this.link, reportSender: this.reportSender, signal })
   }
 
   start(): this {
     this.link.start()
-    this.courier.wake()
+    this.reportSender.sendSpooled()
     return this
   }
 
@@ -45,21 +45,23 @@ export class JobClient {
   #begin(session: Session): SessionUser {
     const { options, log, grains } = this.setup
     this.settings = session.settings
-    void this.#meet(session.generation).then(() => this.courier.wake())
+    void this.#noteGeneration(session.generation).then(() => this.reportSender.sendSpooled())
     const subscription = new Subscription({ session, options, log, grains, onJob: (job) => this.#intake.receive(job) })
     return {
       heartbeat: (answer) => {
         subscription.heartbeat(answer)
-        void this.#meet(answer.generation).then((isNew) => isNew && this.courier.wake())
+        void this.#noteGeneration(answer.generation).then((isNew) => {
+          if (isNew) this.reportSender.sendSpooled()
+        })
       },
       end: () => subscription.end(),
     }
   }
 
   /** True if recent reports are to be offered again. */
-  #meet(generation: string): Promise<boolean> {
+  #noteGeneration(generation: string): Promise<boolean> {
     const { records, log } = this.setup
-    return records.meetGeneration(generation).catch((error: unknown) => {
+    return records.noteGeneration(generation).catch((error: unknown) => {
       log.error(`cannot offer recent reports again: ${describeError(error)}`)
       return false
     })

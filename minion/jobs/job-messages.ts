@@ -27,9 +27,10 @@ export type FromDaemon =
   | { readonly kind: 'answer'; readonly id: number; readonly body: unknown }
   | { readonly kind: 'refusal'; readonly id: number; readonly code: ErrorCode; readonly message: string }
 
-/** What a job found out that the daemon keeps: an encoded dict of the grains, of the duties in pillar, or of the read-only functions. */
-export interface News {
+/** What a job found out that the daemon keeps: the grains, pillar's background entries, or the read-only functions. */
+export interface CacheUpdate {
   readonly kind: 'grains' | 'pillar' | 'readOnly'
+  /** An encoded dict. */
   readonly data: Uint8Array
 }
 
@@ -41,4 +42,4 @@ export type ToDaemon =
       readonly body: Body<RequestType>
       readonly persist?: boolean
     }
-  | News
+  | CacheUpdate

@@ -17,11 +17,11 @@ import { PastJobs } from './past-jobs.ts'
 import { interruptedReport } from './reports.ts'
 
 /** How far a job has come on this minion. */
-export type Standing = 'unknown' | 'admitted' | 'started' | 'finished'
+export type JournalStatus = 'unknown' | 'admitted' | 'started' | 'finished'
 
 /** What the daemon needs of its disk. Entries are named by job id. */
 export interface JobRecords {
-  standing(jid: string): Standing
+  statusOf(jid: string): JournalStatus
   admit(jid: string): Promise<void>
   withdraw(jid: string): Promise<void>
   /** The entries whose report the master has not acknowledged, oldest first. */
@@ -34,7 +34,7 @@ export interface JobRecords {
   /** Makes a delivered report undelivered again. False if its contents are no longer kept. */
   offerAgain(jid: string): Promise<boolean>
   /** Does that to all of them if the store's generation is new, as after a restore or a failover. True if it was. */
-  meetGeneration(generation: string): Promise<boolean>
+  noteGeneration(generation: string): Promise<boolean>
 }
 
 const KEEP_REPORTS_MS = 3600_000
@@ -89,7 +89,7 @@ export class Journal implements JobRecords {
     await this.#past.add([], this.#generation)
   }
 
-  standing(jid: string): Standing {
+  statusOf(jid: string): JournalStatus {
     // Asked first, because a scan can miss both names of a file that a job's process is renaming.
     if (existsSync(this.#path(jid, 'admitted'))) return 'admitted'
     // After an outage the master asks about every job in the spool, which must not cost a scan for each.
@@ -155,7 +155,7 @@ export class Journal implements JobRecords {
       if (process === undefined || marks.has('report') || marks.has('delivered')) continue
       if (isAlive(process)) running.push(jid)
       // It may have written its report and ended since the scan.
-      else if (this.standing(jid) === 'started' && !this.#unwritten.has(jid))
+      else if (this.statusOf(jid) === 'started' && !this.#unwritten.has(jid))
         await this.interrupt(jid, 'its process ended without a result')
     }
     return running
@@ -205,8 +205,7 @@ export class Journal implements JobRecords {
 
   async markDelivered(name: string, generation?: string): Promise<void> {
     // A full disk must not hold up the spool; each heartbeat tries again, and says so.
-    const meet = async (): Promise<unknown> => generation && this.meetGeneration(generation).catch(() => {})
-    await meet()
+    if (generation) await this.noteGeneration(generation).catch(() => {})
     const now = new Date()
     // It is kept for a while from now, however long it waited in the spool.
     await unlessMissing(utimes(this.#path(name, 'report'), now, now))
@@ -215,8 +214,8 @@ export class Journal implements JobRecords {
     if (this.#unwritten.has(name) && !isSpooled)
       moved(this.#path(name, `started.${this.#scan().get(name)?.get('started')}`), this.#path(name, 'delivered'))
     this.#unwritten.delete(name)
-    // News of a failover may have overtaken this acknowledgement from the old primary.
-    await meet()
+    // A heartbeat that told of a failover may have overtaken this acknowledgement from the old primary.
+    if (generation) await this.noteGeneration(generation).catch(() => {})
   }
 
   async offerAgain(name: string): Promise<boolean> {
@@ -225,7 +224,7 @@ export class Journal implements JobRecords {
     return existsSync(this.#path(name, 'report'))
   }
 
-  async meetGeneration(generation: string): Promise<boolean> {
+  async noteGeneration(generation: string): Promise<boolean> {
     this.#generation = generation
     const path = join(this.folder, GENERATION_FILE)
     if ((await unlessMissing(readFile(path, 'utf8'))) === generation) return false

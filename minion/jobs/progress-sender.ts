@@ -17,7 +17,7 @@ export class ProgressSender {
   #unsent = false
   #sending: Promise<void> | undefined
   #finishing = false
-  readonly #hurry = new Bell()
+  readonly #sendNow = new Bell()
 
   constructor(
     private readonly jid: string,
@@ -44,7 +44,7 @@ export class ProgressSender {
 
   async finish(): Promise<void> {
     this.#finishing = true
-    this.#hurry.ring()
+    this.#sendNow.ring()
     if (this.#sending === undefined) return
     const done = new Bell()
     void this.#sending.then(() => done.ring())
@@ -57,15 +57,15 @@ export class ProgressSender {
 
   async #sendAll(): Promise<void> {
     while (this.watched && this.#unsent) {
-      const news = { jid: this.jid, state: this.#state, output: this.#output }
+      const update = { jid: this.jid, state: this.#state, output: this.#output }
       this.#output = ''
       this.#unsent = false
       // Progress is a courtesy. After a fault, the master says again that it is wanted.
-      this.watched = await this.channel.request('progress', news).then(
+      this.watched = await this.channel.request('progress', update).then(
         ({ watched }) => watched,
         () => false,
       )
-      if (!this.#finishing) await this.#hurry.wait(INTERVAL_MS)
+      if (!this.#finishing) await this.#sendNow.wait(INTERVAL_MS)
     }
     this.#sending = undefined
   }

@@ -7,7 +7,7 @@ import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
-import { insist } from '../link/retry.ts'
+import { retryUntilDone } from '../link/retry.ts'
 import { isOwnEntry, type JobRecords } from './journal.ts'
 import { upload } from './reports.ts'
 
@@ -17,7 +17,7 @@ const SMALL_AT_ONCE = 4
 /** More reports than this, found at once, are left from an outage or wanted again after a restore. */
 const MOST_THAT_ARE_NEW = 32
 
-export interface CourierSetup {
+export interface ReportSenderSetup {
   readonly channel: Channel
   readonly records: JobRecords
   readonly options: MinionOptions
@@ -55,7 +55,7 @@ class Queue {
  * Offers each report until the master acknowledges it. New and old reports, small and large, and those that the master
  * would not take, each have a queue, so that none waits for another kind.
  */
-export class Courier {
+export class ReportSender {
   /** Made when first needed. */
   readonly #queues = new Map<string, Queue>()
   readonly #queued = new Set<string>()
@@ -64,13 +64,13 @@ export class Courier {
   /** First attempts that all fail alike are logged once. */
   readonly #faults: FaultLog
 
-  constructor(private readonly setup: CourierSetup) {
+  constructor(private readonly setup: ReportSenderSetup) {
     this.#retryDelay = this.#backoff()
     this.#faults = new FaultLog(setup.log, 'warning')
   }
 
   /** Looks for reports in the spool, unless the `expected` one is on its way already. */
-  wake(expected?: string): void {
+  sendSpooled(expected?: string): void {
     const { records, log, signal } = this.setup
     if (signal.aborted || (expected !== undefined && this.#queued.has(expected))) return
     try {
@@ -87,10 +87,10 @@ export class Courier {
   }
 
   /** For a report that needs no spool, because the master would send its job again. */
-  deliver(report: Report): Promise<void> {
+  async deliver(report: Report): Promise<void> {
     const { log, signal } = this.setup
-    const trouble = `the report of job ${report.jid} will be offered again`
-    return insist(async () => void (await this.#upload(report)), { trouble, backoff: this.#backoff(), log, signal })
+    const warning = `the report of job ${report.jid} will be offered again`
+    await retryUntilDone(() => this.#upload(report), { warning, backoff: this.#backoff(), log, signal })
   }
 
   #enqueue(name: string, kind: string, width: number): void {
@@ -128,7 +128,7 @@ export class Courier {
     if (this.#queued.size > 0) return true
     this.#faults.clear()
     // An acknowledgement may have shown that the store wants earlier reports again.
-    this.wake()
+    this.sendSpooled()
     return true
   }
 

@@ -45,7 +45,7 @@ export class Connection {
 
   readonly #socket: Dealer
   readonly #pending = new Map<number, Pending>()
-  readonly #bell = new Bell()
+  readonly #wakeUp = new Bell()
   #nudged = false
   #lastId = 0
   #retired = false
@@ -103,7 +103,7 @@ export class Connection {
 
   /** Waits until it is time to speak again: after `ms`, or sooner if the master nudges us or the connection closes. */
   async rest(ms: number, signal: AbortSignal): Promise<void> {
-    if (!this.#nudged && this.closedBy === undefined) await this.#bell.wait(ms, signal)
+    if (!this.#nudged && this.closedBy === undefined) await this.#wakeUp.wait(ms, signal)
     this.#nudged = false
   }
 
@@ -124,7 +124,7 @@ export class Connection {
     this.closedBy = reason
     this.#socket.close()
     for (const pending of this.#pending.values()) pending.fail(reason)
-    this.#bell.ring()
+    this.#wakeUp.ring()
   }
 
   #send(header: Header, body: Buffer): Promise<unknown> {
@@ -152,7 +152,7 @@ export class Connection {
   #take(reply: Reply | Nudge): void {
     if (reply.status === 'nudge') {
       this.#nudged = true
-      this.#bell.ring()
+      this.#wakeUp.ring()
       return
     }
     // On a slow link a heartbeat waits behind pieces of files and reports, and their answers show that the link lives.

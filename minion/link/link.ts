@@ -171,7 +171,9 @@ export class Link implements Channel {
   }
 
   async #dialElsewhere(): Promise<Session | undefined> {
-    const note = (error: unknown): undefined => void this.setup.log.debug(`cannot move: ${messageOf(error)}`)
+    const note = (error: unknown): undefined => {
+      this.setup.log.debug(`cannot move: ${messageOf(error)}`)
+    }
     this.#turn++
     return this.#dialAny(note).catch(note)
   }

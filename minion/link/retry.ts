@@ -7,9 +7,9 @@ import { LinkError } from './link-error.ts'
 const FIRST_WAIT_MS = 100
 const LONGEST_WAIT_MS = 5000
 
-interface Insistence {
-  /** Leads the warning about each failure. */
-  readonly trouble: string
+interface RetryOptions {
+  /** Begins the warning about each failure. */
+  readonly warning: string
   readonly backoff: Backoff
   readonly log: Logger
   readonly signal: AbortSignal
@@ -19,15 +19,15 @@ interface Insistence {
  * Repeats `attempt` until it succeeds, or gives undefined once `signal` aborts. The link deals with outages; this is for
  * a master that answers with an error, such as a full disk.
  */
-export async function insist<T>(
+export async function retryUntilDone<T>(
   attempt: () => Promise<T>,
-  { trouble, backoff, log, signal }: Insistence,
+  { warning, backoff, log, signal }: RetryOptions,
 ): Promise<T | undefined> {
   while (!signal.aborted) {
     try {
       return await attempt()
     } catch (error) {
-      if (!signal.aborted) log.warning(`${trouble}: ${messageOf(error)}`)
+      if (!signal.aborted) log.warning(`${warning}: ${messageOf(error)}`)
       await pause(backoff.next(), signal)
     }
   }

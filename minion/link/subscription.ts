@@ -10,7 +10,7 @@ import { unseal } from '../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 import type { SessionUser } from './link.ts'
-import { insist, unlessBusy } from './retry.ts'
+import { retryUntilDone, unlessBusy } from './retry.ts'
 import type { Session } from './sign-in.ts'
 import { watchSocket } from './watch-socket.ts'
 
@@ -29,21 +29,21 @@ export class Subscription implements SessionUser {
   #socket: Subscriber | undefined
   /** The latest number seen on the bus. */
   #heard = 0
-  /** Every publication up to this number has been dealt with; negative until the master has said what is owed. */
+  /** Every publication up to this number has been dealt with; negative until the master has listed the pending jobs. */
   #settled = -1
   #publishedAtLastHeartbeat = 0
   #generation: string
   readonly #stop = new AbortController()
   readonly #redials: Backoff
-  readonly #introduced: Promise<unknown>
-  readonly #catchUp = coalesce(() => this.#insist('cannot fetch jobs', () => this.#askWhatIsOwed()))
+  readonly #grainsSent: Promise<unknown>
+  readonly #catchUp = coalesce(() => this.#retry('cannot fetch jobs', () => this.#fetchPendingJobs()))
 
   constructor(private readonly setup: SubscriptionSetup) {
     this.#generation = setup.session.generation
     this.#redials = this.#backoff()
     const sendGrains = (): Promise<unknown> => this.#ask('grains', { grains: setup.grains() })
     // Grains that the master cannot take must not keep jobs away, such as the one that would mend them.
-    this.#introduced = sendGrains().catch(() => void this.#insist('cannot send the grains', sendGrains))
+    this.#grainsSent = sendGrains().catch(() => void this.#retry('cannot send the grains', sendGrains))
     void this.#staySubscribed()
     void this.#catchUp()
   }
@@ -106,8 +106,8 @@ export class Subscription implements SessionUser {
     } else void this.#catchUp()
   }
 
-  async #askWhatIsOwed(): Promise<void> {
-    await this.#introduced
+  async #fetchPendingJobs(): Promise<void> {
+    await this.#grainsSent
     const pageAfter = (after: string): Promise<Answer<'owed'>> => this.#ask('owed', { after })
     const first = await pageAfter('')
     for (let page = first; !this.#stop.signal.aborted; page = await pageAfter(page.jobs.at(-1)?.jid ?? '')) {
@@ -129,8 +129,13 @@ export class Subscription implements SessionUser {
     }
   }
 
-  #insist(trouble: string, attempt: () => Promise<unknown>): Promise<unknown> {
-    return insist(attempt, { trouble, backoff: this.#backoff(), log: this.setup.log, signal: this.#stop.signal })
+  #retry(warning: string, attempt: () => Promise<unknown>): Promise<unknown> {
+    return retryUntilDone(attempt, {
+      warning,
+      backoff: this.#backoff(),
+      log: this.setup.log,
+      signal: this.#stop.signal,
+    })
   }
 
   #backoff(): Backoff {

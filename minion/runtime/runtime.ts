@@ -85,7 +85,7 @@ export class Runtime implements Agent {
       agent: this,
       fleet: upstream.fleet?.(this.secrets),
       secrets: this.secrets,
-      noteSecret: (secret) => this.#learn([secret]),
+      noteSecret: (secret) => this.#addSecrets([secret]),
       pillar: () => this.#jobPillar(),
       runPython: this.#extensions.runPython,
     })
@@ -101,7 +101,7 @@ export class Runtime implements Agent {
     }
     const { saltenv = configured('saltenv'), pillarenv = configured('pillarenv'), refresh } = query
     const pillar = await this.setup.upstream.fetchPillar({ saltenv, pillarenv, refresh }, this.context)
-    this.#learn(secretsUnderKeys(pillar, this.secrets.keys))
+    this.#addSecrets(secretsUnderKeys(pillar, this.secrets.keys))
     // Before any of them can reach a file.
     await this.#memory?.save()
     return pillar
@@ -174,7 +174,7 @@ export class Runtime implements Agent {
   }
 
   /** Secrets in a job's arguments do not come this way, so no caller can choose what later jobs hide. */
-  #learn(secrets: readonly Secret[]): void {
+  #addSecrets(secrets: readonly Secret[]): void {
     this.secrets.add(secrets)
     this.#memory?.note(secrets)
   }

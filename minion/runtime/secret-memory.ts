@@ -54,7 +54,7 @@ export class SecretMemory {
     for (const secret of secrets) this.#unsaved.add(secret)
   }
 
-  /** Writes only if there is news, which for an unchanging pillar is once a day. A full disk does not stop the job. */
+  /** Writes only if something has changed, which for an unchanging pillar is once a day. A full disk does not stop the job. */
   async save(now = Date.now()): Promise<void> {
     if (this.#unsaved.size === 0) return
     const today = Math.floor(now / DAY_MS)

@@ -7,15 +7,15 @@ import { waitForLock } from '../../shared/system/files/lock.ts'
 import { writePrivateFile } from '../../shared/system/files/private-files.ts'
 
 /** What a minion does unasked. Each is a dict of entries, in its configuration and in its pillar. */
-const DUTY_KINDS = ['schedule', 'beacons', 'mine_functions'] as const
+const BACKGROUND_KEYS = ['schedule', 'beacons', 'mine_functions'] as const
 
 /** The little of a pillar that the daemon keeps. */
 export function dutyKeysOf(pillar: Dict): Dict {
-  return new Dict(DUTY_KINDS.map((kind) => [kind, pillar.get(kind) ?? null]))
+  return new Dict(BACKGROUND_KEYS.map((kind) => [kind, pillar.get(kind) ?? null]))
 }
 
 /** Pillar's entries win over the configuration's. */
-export function dutiesOf(kind: (typeof DUTY_KINDS)[number], opts: Dict, pillar: Dict): Dict {
+export function backgroundEntries(kind: (typeof BACKGROUND_KEYS)[number], opts: Dict, pillar: Dict): Dict {
   return new Dict(
     [opts.get(kind), pillar.get(kind)].flatMap((entries) => (entries instanceof Dict ? [...entries] : [])),
   )
@@ -47,7 +47,7 @@ export async function editSavedSchedule(dataDirectory: string, edit: (saved: Dic
 
 /** The schedule that is in force. */
 export function wholeSchedule(opts: Dict, pillar: Dict, dataDirectory: string): Dict {
-  const schedule = dutiesOf('schedule', opts, pillar)
+  const schedule = backgroundEntries('schedule', opts, pillar)
   for (const [name, saved] of savedSchedule(dataDirectory)) {
     const given = schedule.get(name)
     if (saved instanceof Dict || name === 'enabled') schedule.set(name, saved)

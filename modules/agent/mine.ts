@@ -8,7 +8,7 @@ import { fromPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction } from '../api/function.ts'
-import { dutiesOf } from './background-entries.ts'
+import { backgroundEntries } from './background-entries.ts'
 import { gather, targetText } from './mine-entries.ts'
 
 async function write(update: MineUpdate, { environment: { fleet } }: Context): Promise<true> {
@@ -56,7 +56,8 @@ export const update = defineFunction({
   async run({ clear, mine_functions }, context) {
     const put: MineEntry[] = []
     const failures: string[] = []
-    for (const [name, spec] of mine_functions ?? dutiesOf('mine_functions', context.opts, await context.pillar())) {
+    for (const [name, spec] of mine_functions ??
+      backgroundEntries('mine_functions', context.opts, await context.pillar())) {
       await gather(str(name), spec, context).then(
         (entry) => put.push(entry),
         (error: unknown) => failures.push(`${str(name)}: ${messageOf(error)}`),

@@ -22,7 +22,9 @@ class Flow {
     ] as const) {
       const to = this.#legs[toward]
       from.on('error', () => {})
-      from.on('data', (bytes) => this.#dead.has(toward) || to.write(bytes))
+      from.on('data', (bytes) => {
+        if (!this.#dead.has(toward)) to.write(bytes)
+      })
       from.on('close', () => {
         if (to.closed) onEnd()
         else if (!this.#dead.has(toward)) to.destroySoon()
@@ -35,7 +37,10 @@ class Flow {
   }
 
   hold(held: boolean): void {
-    for (const leg of Object.values(this.#legs)) held ? leg.pause() : leg.resume()
+    for (const leg of Object.values(this.#legs)) {
+      if (held) leg.pause()
+      else leg.resume()
+    }
   }
 
   swallow(toward: Toward): void {

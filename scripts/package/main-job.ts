@@ -20,7 +20,9 @@ export async function runMainJob(path: string, folder: string): Promise<void> {
   async function start(command: string, ready: RegExp): Promise<void> {
     const daemon = spawn(command, ['-l', 'info'], { cwd: folder, env, stdio: ['ignore', 'ignore', 'pipe'] })
     let log = ''
-    daemon.stderr.on('data', (text) => (log += text))
+    daemon.stderr.on('data', (text) => {
+      log += text
+    })
     const closed = once(daemon, 'close')
     stops.push(() => (daemon.kill() ? closed : Promise.resolve()))
     await until(`${command} to start`, () => {

@@ -10,7 +10,7 @@ import { embeddedSecrets, FORM_HINT } from './patterns.ts'
  * What the keys above a value say of it. `about` is a setting that concerns a secret, such as `password_encryption`.
  * `doubtful` looks like a setting but lies among secrets, such as `secrets:port`, and counts only if it is long text.
  */
-export type Standing = 'plain' | 'secret' | 'about' | 'doubtful'
+export type Sensitivity = 'plain' | 'secret' | 'about' | 'doubtful'
 
 const wordsOf = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/))
 
@@ -43,7 +43,7 @@ export class SecretKeys {
   readonly anyForm: RegExp
   /** Each with a word that it needs, so that few are ever compiled. */
   readonly #patterns: readonly { readonly glob: string; readonly word: string }[]
-  readonly #verdicts = new Map<string, Standing>()
+  readonly #verdicts = new Map<string, Sensitivity>()
 
   static of(patterns: readonly string[]): SecretKeys {
     const keys = compiled.get(patterns) ?? new SecretKeys(patterns)
@@ -60,7 +60,7 @@ export class SecretKeys {
     this.anyForm = new RegExp(`${this.hint.source}|${FORM_HINT}`, 'i')
   }
 
-  standingOf(key: Value, outer: Standing = 'plain'): Standing {
+  sensitivityOf(key: Value, outer: Sensitivity = 'plain'): Sensitivity {
     if (typeof key !== 'string') return outer
     if (this.#verdicts.size > MAX_VERDICTS) this.#verdicts.clear()
     const own = remember(this.#verdicts, key, () => this.#judge(key))
@@ -70,17 +70,17 @@ export class SecretKeys {
   }
 
   namesSecret(name: string): boolean {
-    return this.standingOf(name) === 'secret'
+    return this.sensitivityOf(name) === 'secret'
   }
 
   /** Whether what is written after `name=` in a text is a secret. */
   isAssignedSecret(name: string, value: string): boolean {
     // In nginx this is where requests go. Elsewhere it is a proxy's password.
     if (name === 'proxy_pass' && value.includes('://')) return false
-    return isSecretValue(value, this.standingOf(name))
+    return isSecretValue(value, this.sensitivityOf(name))
   }
 
-  #judge(key: string): Standing {
+  #judge(key: string): Sensitivity {
     const lowered = key.toLowerCase()
     const matchers = this.#patterns.filter(({ word }) => lowered.includes(word)).map(({ glob }) => compileGlob(glob))
     if (matchers.length === 0) return 'plain'
@@ -120,10 +120,10 @@ export function isPath(text: string): boolean {
 }
 
 /** A switch, a path or a small number is no secret under any key. */
-export function isSecretValue(value: Value, standing: Standing): boolean {
-  if (standing === 'plain' || standing === 'about') return false
+export function isSecretValue(value: Value, sensitivity: Sensitivity): boolean {
+  if (sensitivity === 'plain' || sensitivity === 'about') return false
   if (value instanceof Uint8Array) return value.length > 0
-  if (standing === 'doubtful') return typeof value === 'string' && isLongEnough(value) && !isPath(value)
+  if (sensitivity === 'doubtful') return typeof value === 'string' && isLongEnough(value) && !isPath(value)
   if (typeof value !== 'string' && typeof value !== 'number' && typeof value !== 'bigint') return false
   const text = String(value).trim()
   return !/^-?\d{0,3}$/.test(text) && !SETTING_VALUES.has(text.toLowerCase()) && !isPath(text)
@@ -133,10 +133,10 @@ export function isSecretValue(value: Value, standing: Standing): boolean {
 export function secretsUnderKeys(data: Value, patterns: readonly string[]): Secret[] {
   const keys = SecretKeys.of(patterns)
   const found: Secret[] = []
-  forEachScalar(data, keys, (value, standing, key) => {
+  forEachScalar(data, keys, (value, sensitivity, key) => {
     const secret = value instanceof Uint8Array ? value : String(value)
     const isUpstream = key === 'proxy_pass' && String(value).includes('://')
-    if (isSecretValue(value, standing) && !isUpstream) {
+    if (isSecretValue(value, sensitivity) && !isUpstream) {
       if (isMaskable(secret)) found.push(secret)
     } else if (typeof value === 'string' && keys.anyForm.test(value)) found.push(...embeddedSecrets(value))
   })
@@ -155,22 +155,22 @@ export function stringsIn(data: Value, minLength = MIN_SECRET_LENGTH): Secret[] 
 function forEachScalar(
   data: Value,
   keys: SecretKeys | undefined,
-  found: (value: Value, standing: Standing, key: Value) => void,
+  found: (value: Value, sensitivity: Sensitivity, key: Value) => void,
 ): void {
   const walk = new Walk()
-  function visit(value: Value, standing: Standing, key: Value): void {
+  function visit(value: Value, sensitivity: Sensitivity, key: Value): void {
     const items = sequenceItems(value)
     if (value instanceof Dict) {
       walk.within(value.size, () => {
         value.forEach((item, name) => {
-          visit(item, keys?.standingOf(name, standing) ?? standing, name)
+          visit(item, keys?.sensitivityOf(name, sensitivity) ?? sensitivity, name)
         })
       })
     } else if (items !== undefined) {
       walk.within(items.length, () => {
-        for (const item of items) visit(item, standing, key)
+        for (const item of items) visit(item, sensitivity, key)
       })
-    } else found(value, standing, key)
+    } else found(value, sensitivity, key)
   }
   visit(data, 'plain', null)
 }

@@ -9,7 +9,7 @@ import { KnownSecrets } from './known-secrets.ts'
 import { MASK } from './mask.ts'
 import { MAX_KEY_LENGTH, openKeyAt, spansByForm } from './patterns.ts'
 import { maskReplacedFields, maskReplacedLines, type OnHidden } from './replaced.ts'
-import { isName, isSecretValue, SecretKeys, type Standing, secretsUnderKeys, stringsIn } from './secret-keys.ts'
+import { isName, isSecretValue, SecretKeys, type Sensitivity, secretsUnderKeys, stringsIn } from './secret-keys.ts'
 
 /** A value as it is shown, and the parts of the real one that were masked. With none, it is the real one. */
 export interface Masked<T = Value> {
@@ -63,16 +63,16 @@ export class Secrets {
     const hidden = new Set<Secret>()
     const onHidden = (secret: Secret): void => void hidden.add(secret)
     const walk = new Walk()
-    const visit = (item: Value, standing: Standing): Value => {
-      if (item instanceof PyObject) return visit(item.toData(), standing)
+    const visit = (item: Value, sensitivity: Sensitivity): Value => {
+      if (item instanceof PyObject) return visit(item.toData(), sensitivity)
       if (item instanceof Dict) {
-        const under = (key: Value): Standing =>
-          reach === 'by key' && isName(key) ? this.#names.standingOf(key, standing) : standing
+        const under = (key: Value): Sensitivity =>
+          reach === 'by key' && isName(key) ? this.#names.sensitivityOf(key, sensitivity) : sensitivity
         return walk.within(item.size, () => maskDict(item, visit, under, onHidden))
       }
-      if (!Array.isArray(item) && !(item instanceof Tuple)) return this.#maskScalar(item, standing, onHidden)
+      if (!Array.isArray(item) && !(item instanceof Tuple)) return this.#maskScalar(item, sensitivity, onHidden)
       const items = Array.isArray(item) ? item : item.items
-      const masked = walk.within(items.length, () => items.map((each) => visit(each, standing)))
+      const masked = walk.within(items.length, () => items.map((each) => visit(each, sensitivity)))
       if (masked.every((each, index) => each === items[index])) return item
       return Array.isArray(item) ? masked : new Tuple(masked)
     }
@@ -148,8 +148,8 @@ export class Secrets {
     return spans.length === 0 ? text : withMasks(text, spans, onHidden)
   }
 
-  #maskScalar(value: Value, standing: Standing, onHidden: (secret: Secret) => void): Value {
-    if (value !== MASK && isSecretValue(value, standing)) {
+  #maskScalar(value: Value, sensitivity: Sensitivity, onHidden: (secret: Secret) => void): Value {
+    if (value !== MASK && isSecretValue(value, sensitivity)) {
       onHidden(value instanceof Uint8Array ? value : str(value))
       return MASK
     }
@@ -177,14 +177,14 @@ function withMasks(text: string, spans: readonly Span[], onHidden: OnHidden): st
 /** Keys that differ only in their secrets are kept apart by a number after the first mask. */
 function maskDict(
   dict: Dict,
-  mask: (value: Value, standing: Standing) => Value,
-  standingOf: (key: Value) => Standing,
+  mask: (value: Value, sensitivity: Sensitivity) => Value,
+  sensitivityOf: (key: Value) => Sensitivity,
   onHidden: OnHidden,
 ): Dict {
   let changes: Map<Value, [key: Value, item: Value]> | undefined
   dict.forEach((item, key) => {
     const maskedKey = mask(key, 'plain')
-    const maskedItem = mask(item, standingOf(key))
+    const maskedItem = mask(item, sensitivityOf(key))
     if (maskedKey === key && maskedItem === item) return
     changes ??= new Map()
     changes.set(key, [maskedKey, maskedItem])

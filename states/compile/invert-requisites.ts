@@ -76,7 +76,7 @@ class Inverter {
       if (target === undefined) continue
       for (const [module, block] of addition.blocks)
         if (!target.blocks.has(module))
-          this.problems.doubt(`ID '${target.id}' has no ${module} state, so this has no effect`, block.locate())
+          this.problems.warning(`ID '${target.id}' has no ${module} state, so this has no effect`, block.locate())
       extendDeclaration(target, addition.blocks)
     }
   }
@@ -86,7 +86,7 @@ class Inverter {
       return [...value].flatMap(([module, name]) => this.#resolve(key, new Dict([[module, name]]), () => locate(key)))
     if (!Array.isArray(value)) {
       if (value !== null)
-        this.problems.doubt(`'${key}' must be a list; this ${typeName(value)} is ignored`, locate(key))
+        this.problems.warning(`'${key}' must be a list; this ${typeName(value)} is ignored`, locate(key))
       return []
     }
     let visited: Target[] = []
@@ -115,7 +115,7 @@ class Inverter {
   }
 
   #ignore(key: string, target: Target): void {
-    this.problems.doubt(`${matchesNothing(key, target)} It has no effect.`, target.locate(), target)
+    this.problems.warning(`${matchesNothing(key, target)} It has no effect.`, target.locate(), target)
   }
 
   #addRequisite(author: Place, owner: Target, key: string, target: Reference): void {

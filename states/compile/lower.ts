@@ -54,9 +54,9 @@ function lowerBlock({ declaration, module, block }: Place, problems: Problems): 
       if (key === 'names') addNames(names, value, locate, problems)
       else if (key !== 'state') shared.set(key, key === 'name' && typeof value !== 'string' ? id : value)
       if (key === 'name' && typeof value !== 'string')
-        problems.doubt("'name' is not a string, so the ID is used in its place; put it in quotes", locate(key))
+        problems.warning("'name' is not a string, so the ID is used in its place; put it in quotes", locate(key))
       if (origins.has(key) && REQUISITES.has(str(key)))
-        problems.doubt(`this '${str(key)}' replaces the one before it; put their items in one list`, locate(key))
+        problems.warning(`this '${str(key)}' replaces the one before it; put their items in one list`, locate(key))
       origins.set(key, locate)
     }
   }

@@ -119,7 +119,7 @@ class SlsParser {
     } else if (item instanceof Dict) {
       for (const [key, value] of item) return [{ key: str(key), value, pairs: item, locate: this.#at(keys) }]
     } else if (item !== null) {
-      this.problems.doubt(`an argument must be \`name: value\`; this ${typeName(item)} is ignored`, this.#at(keys)())
+      this.problems.warning(`an argument must be \`name: value\`; this ${typeName(item)} is ignored`, this.#at(keys)())
     }
     return []
   }

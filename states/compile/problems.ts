@@ -34,14 +34,14 @@ export class Problems {
   /** These stop a run before it starts. */
   readonly errors: Problem[] = []
   /** What Salt passes over in silence, though it can hardly be meant. Only `state.lint` shows these. */
-  readonly doubts: Problem[] = []
+  readonly warnings: Problem[] = []
 
   error(reason: string, location?: SourceLocation, missing?: Reference): void {
     this.errors.push({ reason, location, missing })
   }
 
-  doubt(reason: string, location?: SourceLocation, missing?: Reference): void {
-    this.doubts.push({ reason, location, missing })
+  warning(reason: string, location?: SourceLocation, missing?: Reference): void {
+    this.warnings.push({ reason, location, missing })
   }
 
   /** Records an error that the user can act on, and lets a bug go on its way. */

@@ -29,7 +29,7 @@ function verifyFunction({ declaration, module, block }: Place, problems: Problem
     problems.error(`Too many functions declared for ${state}. Does an argument lack its colon?`, block.locate())
   else if (count === 1) return
   else if (module === 'require' || module === 'watch')
-    problems.doubt(`${state} has no effect here; it belongs in a state's list of arguments`, block.locate())
+    problems.warning(`${state} has no effect here; it belongs in a state's list of arguments`, block.locate())
   else problems.error(`No function declared for ${state}`, block.locate())
 }
 

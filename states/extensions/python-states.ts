@@ -1,7 +1,7 @@
 import type { Context } from '../../modules/api/context.ts'
 import type { Declaration } from '../../modules/api/function.ts'
 import type { PythonModules } from '../../modules/extensions/bridge/python-modules.ts'
-import type { Caller } from '../../modules/extensions/bridge/questions.ts'
+import type { CallScope } from '../../modules/extensions/bridge/questions.ts'
 import { field } from '../../modules/extensions/bridge/wire.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { dict, readAs, text } from '../../shared/data/params/types.ts'
@@ -33,7 +33,7 @@ async function runState(
   context: Context,
   lowstate: readonly Dict[],
 ): Promise<Outcome> {
-  const state: Caller['state'] = { low, lowstate, callState: (...call) => callFromPython(...call, low, lowstate) }
+  const state: CallScope['state'] = { low, lowstate, callState: (...call) => callFromPython(...call, low, lowstate) }
   const reply = readAs(dict, await python.request('state', { name }, { context, state }), 'a state result')
   const result = reply.get('result')
   return {

@@ -29,10 +29,14 @@ export async function checkChunk(chunk: Chunk, listens: boolean, session: Sessio
   checkArguments(definition, ownArguments(definition, low), locate, problems)
   const misspelt = await misspeltLimits(definition, chunk, session.context)
   problems.errors.push(...misspelt)
-  if (misspelt.length === 0)
-    problems[session.options.strict_arguments ? 'errors' : 'doubts'].push(...unknownArguments(definition, chunk))
+  if (misspelt.length === 0) {
+    const unknown = unknownArguments(definition, chunk)
+    if (session.options.strict_arguments) problems.errors.push(...unknown)
+    else problems.warnings.push(...unknown)
+  }
   const ignored = await ignoredRunas(definition, chunk)
-  if (ignored !== undefined) problems[ignored.fatal ? 'error' : 'doubt'](ignored.reason, locate('runas'))
+  if (ignored?.fatal) problems.error(ignored.reason, locate('runas'))
+  else if (ignored !== undefined) problems.warning(ignored.reason, locate('runas'))
   if (listens && definition.react === undefined)
     problems.error(`${name} has no reaction for 'listen' to call`, locate())
   if (chunk.module === 'module') await checkModuleCalls(chunk, definition, session, problems)
@@ -71,7 +75,7 @@ async function checkFunction(name: string, locate: Locate, { context }: Session,
   }
 }
 
-/** Only a doubt, since a condition may keep the state from ever needing its source. */
+/** Only a warning, since a condition may keep the state from ever needing its source. */
 async function checkSource({ low, locate }: Chunk, { context }: Session, problems: Problems): Promise<void> {
   const sources = itemsOf(low.get('source'))
   if (sources.length === 0) return
@@ -83,7 +87,7 @@ async function checkSource({ low, locate }: Chunk, { context }: Session, problem
     const path = posix.normalize(url.path).replace(/^\/|\/$/g, '')
     if (path === '.' || files.includes(path) || directories.includes(path)) return
   }
-  problems.doubt(`the tree has ${sources.length > 1 ? 'none of these sources' : 'no such source'}`, locate('source'))
+  problems.warning(`the tree has ${sources.length > 1 ? 'none of these sources' : 'no such source'}`, locate('source'))
 }
 
 function itemsOf(value: Value | undefined): readonly Value[] {

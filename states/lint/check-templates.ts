@@ -14,7 +14,7 @@ import { managedBytes, renderRecursed } from './render-only.ts'
 const CONDITIONS = ['onlyif', 'unless', 'creates']
 
 /**
- * Renders the templates of `file.managed` and `file.recurse`. A fault is only a doubt where the state may never run,
+ * Renders the templates of `file.managed` and `file.recurse`. A fault is only a warning where the state may never run,
  * where the template has looked at the host, which earlier states may yet change, or where only a run has its variables.
  */
 export async function checkTemplates(
@@ -36,7 +36,8 @@ export async function checkTemplates(
     if (!(error instanceof BrineError)) throw error
     // A missing source has a check of its own.
     if (error.code === 'not_found' && !(error instanceof SourceError)) return
-    problems[uncertain ? 'doubts' : 'errors'].push(problemOf(error, chunk))
+    const list = uncertain ? problems.warnings : problems.errors
+    list.push(problemOf(error, chunk))
   }
   if (fun === 'managed') await managedBytes(low, context, lowstate).catch(report)
   if (fun === 'recurse') await renderRecursed(low, context, lowstate, report).catch(report)

@@ -11,7 +11,7 @@ import { matchesNothing, nowhere, type Problem, Problems, type Reference } from 
 import type { SlsFiles } from '../compile/sls-files.ts'
 import { assignedStates, readTops, topPath } from '../compile/state-top.ts'
 import { Graph, type Mention } from '../run/graph.ts'
-import { schedule } from '../run/run-order.ts'
+import { orderSteps } from '../run/run-order.ts'
 import { isSaltState } from '../run/salt-states.ts'
 import type { Session } from '../run/session.ts'
 import { TargetIndex } from '../run/target-index.ts'
@@ -102,7 +102,7 @@ class Linter {
     for (const sls of gatherer.high.rendered) this.#rendered.add(sls)
 
     const graph = new Graph(compile(gatherer.high, problems))
-    schedule(graph, graph.chunks, problems)
+    orderSteps(graph, graph.chunks, problems)
     const listeners = new Set(graph.listens.map(({ listener }) => listener))
     const lowstate = graph.chunks.map(({ low }) => low)
     for (const chunk of graph.chunks) {
@@ -118,7 +118,7 @@ class Linter {
   findings(): Findings {
     const chunks = [...this.#chunks.values()]
     const index = new TargetIndex({ chunks, rendered: this.#rendered })
-    const sift = (kind: 'errors' | 'doubts') =>
+    const sift = (kind: 'errors' | 'warnings') =>
       this.#units.flatMap(({ problems, complete, intact }) =>
         problems[kind].flatMap((problem) => {
           const { missing } = problem
@@ -129,7 +129,7 @@ class Linter {
       )
     return {
       errors: sift('errors'),
-      warnings: sift('doubts'),
+      warnings: sift('warnings'),
       skipped: this.#skipped,
       files: this.#seen.size,
       states: chunks.length,

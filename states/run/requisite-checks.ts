@@ -4,7 +4,7 @@ import { type Ending, unchanged } from './ending.ts'
 import type { Mention } from './graph.ts'
 import type { Tally } from './ledger.ts'
 
-export interface Evidence {
+export interface RequisiteResult {
   readonly kind: OrderingRequisite
   readonly tally: Tally
 }
@@ -13,11 +13,11 @@ const MAX_FAILURES_NAMED = 50
 
 /**
  * How a state ends if its requisites keep it from running; undefined if it may run. Every kind of requisite must agree.
- * `owed` says that an `onchanges` of an earlier run is still to be answered.
+ * `pending` says that an earlier run triggered this state's `onchanges`, and the state has not succeeded since.
  */
-export function gate(evidence: readonly Evidence[], owed: boolean): Ending | undefined {
+export function checkRequisites(requisiteResults: readonly RequisiteResult[], pending: boolean): Ending | undefined {
   const of = (...kinds: OrderingRequisite[]) =>
-    evidence.flatMap(({ kind, tally }) => (kinds.includes(kind) && tally.size > 0 ? tally : []))
+    requisiteResults.flatMap(({ kind, tally }) => (kinds.includes(kind) && tally.size > 0 ? tally : []))
   const allLost = (tallies: Tally[]) => tallies.some(anyFailed) && !tallies.some((tally) => tally.anySucceeded)
   const unmet = (tallies: Tally[], meets: (tally: Tally) => boolean) => tallies.length > 0 && !tallies.some(meets)
 
@@ -26,7 +26,7 @@ export function gate(evidence: readonly Evidence[], owed: boolean): Ending | und
     allLost(of('require_any')) ||
     allLost(of('watch_any'))
   )
-    return unchanged(false, `One or more requisite failed: ${nameFailures(evidence)}`)
+    return unchanged(false, `One or more requisite failed: ${nameFailures(requisiteResults)}`)
   if (unmet(of('prereq'), anyChanged)) return unchanged(true, 'No changes detected')
   if (
     unmet(of('onfail'), anyFailed) ||
@@ -34,7 +34,7 @@ export function gate(evidence: readonly Evidence[], owed: boolean): Ending | und
     of('onfail_all').some(({ failed, size }) => failed.length < size)
   )
     return unchanged(true, 'State was not run because onfail req did not change', 'requisite')
-  if (!owed && unmet(of('onchanges', 'onchanges_any'), anyChanged))
+  if (!pending && unmet(of('onchanges', 'onchanges_any'), anyChanged))
     return unchanged(true, 'State was not run because none of the onchanges reqs changed', 'requisite')
   return undefined
 }
@@ -54,8 +54,8 @@ export function notFound(missing: readonly Mention[]): Ending {
   return unchanged(false, `The following requisites were not found:\n${lists.join('')}`)
 }
 
-function nameFailures(evidence: readonly Evidence[]): string {
-  const failed = evidence.flatMap(({ tally }) => tally.failed.slice(0, MAX_FAILURES_NAMED + 1))
+function nameFailures(requisiteResults: readonly RequisiteResult[]): string {
+  const failed = requisiteResults.flatMap(({ tally }) => tally.failed.slice(0, MAX_FAILURES_NAMED + 1))
   const names = [...new Set(failed.map(({ sls, id }) => (sls === undefined ? id : `${sls}.${id}`)))]
   return names.slice(0, MAX_FAILURES_NAMED).join(', ') + (names.length > MAX_FAILURES_NAMED ? ' and more' : '')
 }

@@ -32,7 +32,7 @@ const MAX_CYCLES_REPORTED = 10
 const MAX_PATH_SHOWN = 20
 
 /** Salt's order of execution: each of `roots` in turn, after whatever it waits for, depth first. */
-export function schedule(graph: Graph, roots: readonly Chunk[], problems: Problems): Step[] {
+export function orderSteps(graph: Graph, roots: readonly Chunk[], problems: Problems): Step[] {
   const steps: Step[] = []
   const stack: Frame[] = []
   const marks = { run: new Map<Chunk | Group, Mark>(), predict: new Map<Chunk | Group, Mark>() }
@@ -45,7 +45,8 @@ export function schedule(graph: Graph, roots: readonly Chunk[], problems: Proble
     if (mark === undefined) {
       marksFor(vertex).set(subject, stack.length)
       stack.push({ subject, predicting, requisites: requisitesFor(vertex), entered: 0 })
-    } else if (mark !== 'done' && cycles++ < MAX_CYCLES_REPORTED) {
+    } else if (mark !== 'done' && cycles < MAX_CYCLES_REPORTED) {
+      cycles++
       reportCycle(stack.slice(mark), problems)
     }
   }

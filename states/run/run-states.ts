@@ -8,7 +8,7 @@ import { unknownArguments } from './arguments.ts'
 import { findState } from './find-state.ts'
 import { Graph } from './graph.ts'
 import type { Ledger } from './ledger.ts'
-import { type Step, schedule } from './run-order.ts'
+import { orderSteps, type Step } from './run-order.ts'
 import { Runner } from './runner.ts'
 import type { Session } from './session.ts'
 
@@ -22,7 +22,7 @@ interface RunReport {
 export async function runStates(state: LowState, session: Session, onlyId?: string): Promise<RunReport> {
   const graph = new Graph(state)
   const problems = new Problems()
-  const steps = schedule(
+  const steps = orderSteps(
     graph,
     onlyId === undefined ? graph.chunks : graph.chunks.filter(({ id }) => id === onlyId),
     problems,

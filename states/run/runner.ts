@@ -8,7 +8,7 @@ import { execute, needsProcessUmask, type Turn } from './execute.ts'
 import { fireEvent } from './fire-event.ts'
 import type { Graph } from './graph.ts'
 import { Ledger, type Tally } from './ledger.ts'
-import { anyChanged, anyFailed, type Evidence, gate, notFound } from './requisite-checks.ts'
+import { anyChanged, anyFailed, checkRequisites, notFound, type RequisiteResult } from './requisite-checks.ts'
 import type { Step } from './run-order.ts'
 import type { Session } from './session.ts'
 import { type Dependence, shownRequisites } from './shown-requisites.ts'
@@ -20,7 +20,7 @@ const OWED_NOTE = 'Triggered by a change in an earlier run.'
 interface Trigger {
   readonly changed: boolean
   /** An earlier run left it unanswered. It goes on waiting while a state that it follows is failing. */
-  readonly owed: boolean
+  readonly pending: boolean
 }
 
 /** Takes the steps of one run in order, and keeps their results. */
@@ -78,7 +78,7 @@ export class Runner {
     this.#failedHard = false
     for (const [listener, tallies] of heard) {
       const trigger = this.#triggerOf(listener, 'listen', tallies)
-      if (this.#failedHard || !(trigger.changed || (trigger.owed && this.ledger.endings.has(listener)))) continue
+      if (this.#failedHard || !(trigger.changed || (trigger.pending && this.ledger.endings.has(listener)))) continue
       const low = listener.low.copy().set('__id__', `listener_${listener.id}`).set('fun', 'mod_watch')
       this.#total++
       const heardFrom = tallies.map(({ changed }) => ({ kind: 'listen', group: changed }))
@@ -146,19 +146,19 @@ export class Runner {
     const turn = { ...this.#turn(predicting), beforeChange }
     if (requisites.length === 0) return execute(chunk, turn, this.session)
 
-    const evidence = requisites.map(({ kind, group, predicted }) => ({
+    const requisiteResults = requisites.map(({ kind, group, predicted }) => ({
       kind,
       tally: (predicted ? this.#predictions : this.ledger).tally(group),
     }))
-    const watched = talliesOf(evidence, 'watch')
+    const watched = talliesOf(requisiteResults, 'watch')
     const watch = this.#triggerOf(chunk, 'watch', watched)
-    const onchanges = this.#triggerOf(chunk, 'onchanges', talliesOf(evidence, 'onchanges'))
-    const stopped = gate(evidence, onchanges.owed)
+    const onchanges = this.#triggerOf(chunk, 'onchanges', talliesOf(requisiteResults, 'onchanges'))
+    const stopped = checkRequisites(requisiteResults, onchanges.pending)
     // A state that was predicted to fail has failed its `prereq`, and must tell the first cause rather than blame that.
     const predicted = this.#predictions.endings.get(chunk)
     if (stopped?.result === false && predicted?.result === false) return predicted
     const triggeredBy =
-      watch.changed || watch.owed ? watched.flatMap(({ changed }) => changed).map(({ low }) => low) : undefined
+      watch.changed || watch.pending ? watched.flatMap(({ changed }) => changed).map(({ low }) => low) : undefined
     const ending = stopped ?? (await execute(chunk, { ...turn, triggeredBy }, this.session))
     if (predicting) return ending
     return this.#answer(chunk, ending, [
@@ -170,13 +170,14 @@ export class Runner {
   #triggerOf(chunk: Chunk, kind: TriggerKind, tallies: readonly Tally[]): Trigger {
     const changed = tallies.some(anyChanged)
     const settled = !changed && tallies.length > 0 && !tallies.some(anyFailed)
-    return { changed, owed: settled && (this.#triggers?.isOwed(chunk, kind) ?? false) }
+    return { changed, pending: settled && (this.#triggers?.isPending(chunk, kind) ?? false) }
   }
 
   #answer(chunk: Chunk, ending: Ending, triggers: readonly [TriggerKind, Trigger][]): Ending {
     if (ending.result === true && !this.session.test)
-      for (const [kind, { changed, owed }] of triggers) if (changed || owed) this.#triggers?.answer(chunk, kind)
-    const explained = triggers.some(([, { owed }]) => owed) && hasChanged(ending)
+      for (const [kind, { changed, pending }] of triggers)
+        if (changed || pending) this.#triggers?.markHandled(chunk, kind)
+    const explained = triggers.some(([, { pending }]) => pending) && hasChanged(ending)
     return explained ? { ...ending, comment: `${ending.comment}\n${OWED_NOTE}`.trimStart() } : ending
   }
 
@@ -209,6 +210,6 @@ export class Runner {
   }
 }
 
-function talliesOf(evidence: readonly Evidence[], wanted: TriggerKind): Tally[] {
-  return evidence.flatMap(({ kind, tally }) => (triggerKindOf(kind) === wanted ? tally : []))
+function talliesOf(requisiteResults: readonly RequisiteResult[], wanted: TriggerKind): Tally[] {
+  return requisiteResults.flatMap(({ kind, tally }) => (triggerKindOf(kind) === wanted ? tally : []))
 }

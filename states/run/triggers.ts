@@ -20,7 +20,7 @@ export function triggerKindOf(requisite: string): TriggerKind | undefined {
 }
 
 /**
- * The triggers that no handler has answered yet: an empty file for each, made durable before the change that causes it,
+ * The triggers whose handlers have yet to succeed: an empty file for each, made durable before the change that causes it,
  * and removed when its handler succeeds. So a handler runs at least once however the run ends.
  *
  * The calls are synchronous so that a parallel state cannot start its change while another's trigger is half written.
@@ -48,7 +48,7 @@ export class PendingTriggers {
   }
 
   /** Whether an earlier run left this handler a trigger. */
-  isOwed(chunk: Chunk, kind: TriggerKind): boolean {
+  isPending(chunk: Chunk, kind: TriggerKind): boolean {
     return this.#inherited.size > 0 && this.#inherited.has(this.#nameOf({ chunk, kind }))
   }
 
@@ -74,7 +74,7 @@ export class PendingTriggers {
     for (const name of this.#shift(source, -1)) if (!this.#inherited.has(name)) this.#remove(name)
   }
 
-  answer(chunk: Chunk, kind: TriggerKind): void {
+  markHandled(chunk: Chunk, kind: TriggerKind): void {
     if (this.#onDisk.size > 0) this.#remove(this.#nameOf({ chunk, kind }))
   }
 

@@ -40,7 +40,7 @@ test('a delivered report can be offered again for a while, and its id is remembe
   utimesSync(join(folder, `${jid(1)}.delivered`), 0, 0)
   await journal.trim()
   expect(await journal.offerAgain(jid(1))).toBe(false)
-  expect(journal.standing(jid(1))).toBe('finished')
+  expect(journal.statusOf(jid(1))).toBe('finished')
 })
 
 test('the journal stays bounded, keeps undelivered reports, and knows which old jobs have run', async () => {
@@ -52,18 +52,18 @@ test('the journal stays bounded, keeps undelivered reports, and knows which old 
   expect(readdirSync(folder).filter((name) => !name.startsWith('.'))).toHaveLength(1002)
   expect(journal.undelivered()).toEqual(['10000000000000000000'])
   const restarted = await Journal.open(folder)
-  await restarted.meetGeneration('after a restore')
-  const standings = [1, 2, 999, 1000, 1099, 9999].map((n) => restarted.standing(jid(n)))
-  expect(standings).toEqual(['unknown', 'admitted', 'unknown', 'finished', 'finished', 'unknown'])
+  await restarted.noteGeneration('after a restore')
+  const statuses = [1, 2, 999, 1000, 1099, 9999].map((n) => restarted.statusOf(jid(n)))
+  expect(statuses).toEqual(['unknown', 'admitted', 'unknown', 'finished', 'finished', 'unknown'])
 })
 
 test('of a journal that had dropped ids, older ones are in doubt only once the store may have gone back', async () => {
   const delivered = Array.from({ length: 1000 }, (_, n) => [`${jid(3000 + n)}.delivered`, ''])
   const { journal } = await open({ ...Object.fromEntries(delivered), '.generation': 'first' })
-  await journal.meetGeneration('first')
-  expect(journal.standing(jid(1000))).toBe('unknown')
-  await journal.meetGeneration('after a restore')
-  expect([journal.standing(jid(1000)), journal.standing(jid(9999))]).toEqual(['finished', 'unknown'])
+  await journal.noteGeneration('first')
+  expect(journal.statusOf(jid(1000))).toBe('unknown')
+  await journal.noteGeneration('after a restore')
+  expect([journal.statusOf(jid(1000)), journal.statusOf(jid(9999))]).toEqual(['finished', 'unknown'])
 })
 
 test('a damaged report becomes one that says so', async () => {
@@ -73,22 +73,22 @@ test('a damaged report becomes one that says so', async () => {
 
 test('a report that waited long in the spool is kept from its delivery, and offered again once for each new generation', async () => {
   const { folder, journal } = await open({ [`${jid(1)}.report`]: 'x' })
-  await journal.meetGeneration('1')
+  await journal.noteGeneration('1')
   utimesSync(join(folder, `${jid(1)}.report`), 0, 0)
   await journal.markDelivered(jid(1))
   await journal.trim()
   const restarted = await Journal.open(folder)
-  await restarted.meetGeneration('1')
+  await restarted.noteGeneration('1')
   expect(restarted.undelivered()).toEqual([])
-  await restarted.meetGeneration('2')
+  await restarted.noteGeneration('2')
   expect(restarted.undelivered()).toEqual([jid(1)])
 })
 
 test('a report that the old primary acknowledges after news of a failover is offered again', async () => {
   const { journal } = await open({ [`${jid(1)}.report`]: 'x' })
-  await journal.meetGeneration('new')
+  await journal.noteGeneration('new')
   await journal.markDelivered(jid(1), 'old')
-  expect([await journal.meetGeneration('new'), journal.undelivered()]).toEqual([true, [jid(1)]])
+  expect([await journal.noteGeneration('new'), journal.undelivered()]).toEqual([true, [jid(1)]])
   await journal.markDelivered(jid(1), 'new')
-  expect([await journal.meetGeneration('new'), journal.undelivered()]).toEqual([false, []])
+  expect([await journal.noteGeneration('new'), journal.undelivered()]).toEqual([false, []])
 })

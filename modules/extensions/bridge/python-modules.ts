@@ -5,7 +5,7 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import type { Declaration, ExecutionFunction } from '../../api/function.ts'
 import type { SyncedKind } from '../sync/synced-modules.ts'
 import { PythonProcess } from './python-process.ts'
-import { answer, type Caller, type ModuleIndex } from './questions.ts'
+import { answer, type CallScope, type ModuleIndex } from './questions.ts'
 import { field } from './wire.ts'
 
 interface PythonModule {
@@ -23,14 +23,14 @@ export class PythonModules {
     private readonly index: ModuleIndex,
   ) {}
 
-  request(operation: string, details: Readonly<Record<string, Value>>, caller: Caller): Promise<Value> {
-    return this.#process().request(operation, Dict.of({ saltenv: caller.context.saltenv, ...details }), (...question) =>
-      answer(...question, caller, this.index),
+  request(operation: string, details: Readonly<Record<string, Value>>, scope: CallScope): Promise<Value> {
+    return this.#process().request(operation, Dict.of({ saltenv: scope.context.saltenv, ...details }), (...question) =>
+      answer(...question, scope, this.index),
     )
   }
 
-  async describe(kind: SyncedKind, module: string, caller: Caller): Promise<PythonModule> {
-    const reply = readAs(dict, await this.request('describe', { kind, module }, caller), 'a module')
+  async describe(kind: SyncedKind, module: string, scope: CallScope): Promise<PythonModule> {
+    const reply = readAs(dict, await this.request('describe', { kind, module }, scope), 'a module')
     return {
       declarations: field(reply, 'functions', listOf(dict)).map((each) => toDeclaration(module, each)),
       refusal: field(reply, 'refusal', text) || undefined,

@@ -13,7 +13,7 @@ import type { SyncedKind } from '../sync/synced-modules.ts'
 import { field } from './wire.ts'
 
 /** On whose behalf Python is working. */
-export interface Caller {
+export interface CallScope {
   readonly context: Context
   /** Only while a state runs. */
   readonly state?: {
@@ -34,14 +34,14 @@ export interface ModuleIndex {
 const KINDS = oneOf('modules', 'states', 'utils', 'pillar', 'runners')
 
 /** Answers Python's questions. Data is sent only when asked for, so a function that reads no pillar costs no render. */
-export async function answer(question: string, details: Dict, caller: Caller, index: ModuleIndex): Promise<Value> {
-  const context = contextFor(details, caller.context, index)
+export async function answer(question: string, details: Dict, scope: CallScope, index: ModuleIndex): Promise<Value> {
+  const context = contextFor(details, scope.context, index)
   const name = (): string => field(details, 'name', text)
   const callArguments = () => [field(details, 'args', listOf(anything)), field(details, 'kwargs', dict)] as const
   const catalog = () => (details.get('kind') === 'states' ? context.environment.states : context.environment.functions)
   switch (question) {
     case 'data':
-      return dataNamed(name(), caller)
+      return dataNamed(name(), scope)
     case 'candidates':
       return index.candidates(field(details, 'kind', KINDS), name())
     case 'has':
@@ -53,8 +53,8 @@ export async function answer(question: string, details: Dict, caller: Caller, in
     case 'call':
       return context.call(name(), ...callArguments())
     case 'state':
-      if (caller.state === undefined) throw new BrineError('invalid', '__states__ works only while a state runs')
-      return caller.state.callState(name(), ...callArguments(), context)
+      if (scope.state === undefined) throw new BrineError('invalid', '__states__ works only while a state runs')
+      return scope.state.callState(name(), ...callArguments(), context)
     case 'load_yaml':
       return loadYaml(field(details, 'text', text))
     case 'dump_yaml':
@@ -99,7 +99,7 @@ function dumpOptions(options: Dict): DumpOptions {
   }
 }
 
-async function dataNamed(name: string, { context, state }: Caller): Promise<Value> {
+async function dataNamed(name: string, { context, state }: CallScope): Promise<Value> {
   switch (name) {
     case 'grains':
       return context.grains

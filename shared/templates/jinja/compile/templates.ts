@@ -24,8 +24,9 @@ export function compileInclude(code: CodeBuilder, node: StatementOf<'include'>):
   }
   compileExpression(code, node.template)
   code.emit(at, (frame) => {
-    const found = frame.session[ignoreMissing ? 'find' : 'require'](frame.pop(), frame.template)
-    return andThen(found, (template) => template && include(frame, template))
+    const { session, template: importer } = frame
+    const found = ignoreMissing ? session.find(frame.pop(), importer) : session.require(frame.pop(), importer)
+    return andThen(found, (template) => (template === undefined ? undefined : include(frame, template)))
   })
 }
 

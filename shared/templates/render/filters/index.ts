@@ -28,7 +28,14 @@ function lazily<const Name extends string>(
   names: readonly Name[],
 ): [string, Native][] {
   let family: MaybePromise<Record<Name, Native>> | undefined
-  const loaded = () => (family ??= load().then((filters) => (family = filters)))
+  function loaded(): MaybePromise<Record<Name, Native>> {
+    // Once they have loaded, calls need no promise.
+    family ??= load().then((filters) => {
+      family = filters
+      return filters
+    })
+    return family
+  }
   return names.map((name) => [name, (...call) => andThen(loaded(), (filters) => filters[name](...call))])
 }
 

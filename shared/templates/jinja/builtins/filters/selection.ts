@@ -23,7 +23,9 @@ function generate(source: Value, convert: (item: Value) => MaybePromise<Value | 
   }
   try {
     const done = eachInTurn(isTruthy(source) ? iterate(source) : [], (item) =>
-      andThen(convert(item), (result) => result === undefined || results.push(result)),
+      andThen(convert(item), (result) => {
+        if (result !== undefined) results.push(result)
+      }),
     )
     return done instanceof Promise ? done.then(() => finish(), finish) : finish()
   } catch (fault) {
