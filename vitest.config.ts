@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os'
 import { defineConfig } from 'vitest/config'
 
 /** Suites that need more than Node. Each has a script of its own, and CI runs them all. */
-const SEPARATE_SUITES = ['host', 'programs', 'browser', 'cluster', 'upgrade']
+const SEPARATE_SUITES = ['host', 'programs', 'browser', 'cluster', 'upgrade', 'salt']
 
 export default defineConfig({
   test: {

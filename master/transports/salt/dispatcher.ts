@@ -1,0 +1,273 @@
+import * as z from 'zod'
+import { BrineError, describeError, hasCode } from '../../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import { isMinionId } from '../../../shared/protocol/names.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import { Lane, type LaneLimits, type LaneStats } from '../lane.ts'
+import type { Command, LaneName } from './command.ts'
+import type { SaltOptions } from './options.ts'
+import type { Publisher } from './publisher.ts'
+import type { RsaThread } from './rsa-thread.ts'
+import type { Sender } from './services.ts'
+import type { ProtocolVersion, Session, Sessions } from './sessions.ts'
+import type { SignIn } from './sign-in.ts'
+import { Cipher, NONCE_LENGTH } from './wire/cipher.ts'
+import { ALGORITHMS, BYTES, NONCE, readFields, VALUE } from './wire/fields.ts'
+import { asBuffer, pack, unpack } from './wire/msgpack.ts'
+import { encrypt } from './wire/rsa.ts'
+import type { Peer, PeerHandler } from './wire/zmtp.ts'
+
+const LANES = {
+  // Narrow, so that a sign-in waits here and not in a thread's queue: here it is dropped if its minion gives up.
+  signIn: { concurrency: 32, perTurn: 16 },
+  job: { concurrency: 1024, perTurn: 512 },
+  return: { concurrency: 256, perTurn: 64 },
+  event: { concurrency: 256, perTurn: 128 },
+  file: { concurrency: 128, perTurn: 32 },
+  pillar: { concurrency: 1024, perTurn: 16 },
+  // A request's command is inside its ciphertext, so a large one waits here for its turn to be opened.
+  large: { concurrency: 256, perTurn: 4 },
+} satisfies Record<LaneName | 'large', Omit<LaneLimits, 'capacity'>>
+
+export type SaltLaneStats = Record<keyof typeof LANES, LaneStats>
+
+/**
+ * A minion gives up a sign-in after 5 s, unless it is told to wait longer. In a long queue, the one at the front is always
+ * about to, and every answer would come too late. So one of this age is set aside until it is clear that it still waits.
+ */
+const SIGN_IN_ABOUT_TO_EXPIRE_MS = { from: 3500, to: 6000 }
+
+const LARGE_BYTES = 4096
+const MAX_SIGN_IN_BYTES = 64 * 1024
+const MAX_ENVELOPE_VALUES = 1024
+
+const ENVELOPE = z.object({
+  enc: z.enum(['clear', 'aes']),
+  version: z.int().default(1),
+  id: z.string().optional(),
+  load: VALUE,
+  ...ALGORITHMS,
+})
+const SEALED = z.object({ load: BYTES })
+const HEADER = z.object({
+  cmd: z.string().max(64),
+  nonce: NONCE,
+  id: z.string().optional(),
+  tok: BYTES.optional(),
+  ts: z.number().optional(),
+})
+
+/** Salt's answer to whatever it cannot authenticate. It makes a minion sign in, and ask once more. */
+const BAD_LOAD = pack('bad load')
+const DELIMITER = Buffer.alloc(0)
+
+/** A connection, which has at most one request under way. */
+interface Client {
+  readonly peer: Peer
+  waiting: boolean
+  sender: Sender | undefined
+}
+
+interface Opened {
+  readonly envelope: z.output<typeof ENVELOPE>
+  readonly name: string
+  readonly nonce: string
+  readonly load: Dict
+  readonly cipher: Cipher
+  /** Undefined only in protocol 2, for a request that names no minion. */
+  readonly session: Session | undefined
+}
+
+export interface DispatcherSetup {
+  readonly sessions: Sessions
+  readonly signIn: SignIn
+  readonly publisher: Pick<Publisher, 'signedIn'>
+  readonly commands: ReadonlyMap<string, Command>
+  readonly rsa: RsaThread
+  readonly options: Pick<SaltOptions, 'laneCapacity' | 'minimumAuthVersion' | 'requestTtlSeconds'>
+  readonly log: Logger
+}
+
+/** The one path of every request from a Salt minion: authenticate, queue in a lane, answer. */
+export class Dispatcher {
+  readonly #lanes: Readonly<Record<keyof typeof LANES, Lane>>
+
+  constructor(private readonly setup: DispatcherSetup) {
+    const capacity = setup.options.laneCapacity
+    const lanes = Object.entries(LANES).map(([name, limits]) => [name, new Lane({ ...limits, capacity })])
+    this.#lanes = Object.fromEntries(lanes)
+  }
+
+  accept(peer: Peer): PeerHandler {
+    if (peer.identity.startsWith('salt-req/syndic/'))
+      throw new BrineError('unsupported', 'it is a syndic, and syndics are not supported')
+    const client: Client = { peer, waiting: false, sender: undefined }
+    return {
+      message: ([, body]) => {
+        if (body === undefined || client.waiting) throw new BrineError('invalid', 'it does not behave as a REQ socket')
+        client.waiting = true
+        if (body.length <= LARGE_BYTES) this.#receive(client, body)
+        else this.#enqueue('large', client, body.length, async () => this.#receive(client, body))
+      },
+    }
+  }
+
+  stats(): SaltLaneStats {
+    return Object.fromEntries(Object.entries(this.#lanes).map(([name, lane]) => [name, lane.stats()])) as SaltLaneStats
+  }
+
+  #receive(client: Client, body: Buffer): void {
+    try {
+      const message = unpack(body, MAX_ENVELOPE_VALUES)
+      const envelope = readFields(ENVELOPE, message, 'request')
+      const version = this.#versionOf(envelope.version)
+      if (envelope.enc === 'clear') {
+        this.#queueSignIn(client, envelope.load, version, body.length)
+        return
+      }
+      const opened = this.#open(envelope, readFields(SEALED, message, 'request').load, version)
+      if (opened === undefined) this.#send(client, BAD_LOAD)
+      else this.#queueCommand(client, opened, body.length)
+    } catch (error) {
+      this.#logFailure(`a request from ${client.peer.address}`, error)
+      this.#send(client, BAD_LOAD)
+    }
+  }
+
+  #versionOf(version: number): ProtocolVersion {
+    const least = this.setup.options.minimumAuthVersion
+    if (version >= least) return version === 2 ? 2 : 3
+    const remedy = version === 2 ? "Upgrade the minion, or set 'minimum_auth_version: 2'" : 'Upgrade the minion'
+    throw new BrineError('unsupported', `it speaks version ${version} of Salt's protocol, not ${least}. ${remedy}`)
+  }
+
+  #queueSignIn(client: Client, load: Value, version: ProtocolVersion, bytes: number): void {
+    if (!(load instanceof Dict) || load.get('cmd') !== '_auth')
+      throw new BrineError('unsupported', "Salt's port takes no commands from operators or syndics")
+    if (bytes > MAX_SIGN_IN_BYTES) throw new BrineError('limit', 'the sign-in is too large')
+    const { peer } = client
+    const receivedAt = performance.now()
+    const enqueue = (): void => this.#enqueue('signIn', client, bytes, work)
+    const work = async (): Promise<void> => {
+      if (!peer.open) return
+      const ageMs = performance.now() - receivedAt
+      const { from, to } = SIGN_IN_ABOUT_TO_EXPIRE_MS
+      if (ageMs > from && ageMs < to) {
+        setTimeout(enqueue, to - ageMs).unref()
+        return
+      }
+      try {
+        const { reply, id } = await this.setup.signIn.answer(load, version, peer.address)
+        this.#send(client, reply)
+        if (id !== undefined) this.setup.publisher.signedIn(id, version)
+      } catch (error) {
+        if (peer.open) this.#logFailure(`a sign-in from ${peer.address}`, error)
+        // Where the fault is the master's, silence makes the minion try again.
+        if (hasCode(error, 'invalid')) this.#send(client, BAD_LOAD)
+      }
+    }
+    enqueue()
+  }
+
+  /** Undefined if it is not under a key that is valid now, which is no fault: keys change. */
+  #open(envelope: Opened['envelope'], sealed: Buffer, version: ProtocolVersion): Opened | undefined {
+    const { sessions, options } = this.setup
+    const sessionOf = (id = ''): Session | undefined => (isMinionId(id) ? sessions.of(id) : undefined)
+    const cipher = version === 2 ? sessions.shared() : sessionOf(envelope.id)?.requests
+    const load = cipher?.open(sealed)
+    if (cipher === undefined || !(load instanceof Dict)) return undefined
+    const { cmd: name, nonce, id, tok, ts = 0 } = readFields(HEADER, load, 'request')
+    if (version === 2 && id === undefined) return { envelope, name, nonce, load, cipher, session: undefined }
+
+    const session = sessionOf(id)
+    // Protocol 2 sends no token with a return or for pillar, so its minions can pose as each other, but not as newer ones.
+    if (version === 2 && tok === undefined && session !== undefined && session.version !== 3)
+      return { envelope, name, nonce, load, cipher, session }
+    if (version === 3 && id !== envelope.id) throw new BrineError('denied', `${envelope.id} gave another minion's id`)
+    if (tok === undefined || !session?.isProvedBy(tok)) throw new BrineError('denied', "its token is not the minion's")
+    const ttl = options.requestTtlSeconds
+    if (version === 3 && ttl > 0 && Date.now() / 1000 - ts > ttl)
+      throw new BrineError('denied', `it is older than 'request_server_ttl'. Check the clock of ${id}`)
+    session.version = version
+    return { envelope, name, nonce, load, cipher, session }
+  }
+
+  #queueCommand(client: Client, opened: Opened, bytes: number): void {
+    const { name, load, nonce, session } = opened
+    const { peer } = client
+    const command = this.setup.commands.get(name)
+    try {
+      if (command === undefined) throw new BrineError('unsupported', 'the master has no such command')
+      const sender = this.#senderOf(client, opened, command)
+      const answer = command.prepare(load, name)
+      const lane = typeof command.lane === 'string' ? command.lane : command.lane(bytes)
+      this.#enqueue(lane, client, bytes, async () => {
+        if (!peer.open && !command.writes) return
+        try {
+          this.#checkAccepted(session)
+          const value = await answer({ sender, nonce })
+          this.#send(client, await this.#seal(opened, command, value))
+        } catch (error) {
+          this.#fail(client, opened, command, error)
+        }
+      })
+    } catch (error) {
+      this.#fail(client, opened, command, error)
+    }
+  }
+
+  #senderOf(client: Client, { session }: Opened, command: Command): Sender {
+    // Protocol 2 names no minion when it asks for files, which are the same for all.
+    if (session === undefined && command.lane !== 'file') throw new BrineError('denied', 'it names no minion')
+    const id = session?.id ?? ''
+    if (client.sender?.id !== id) client.sender = { id, address: client.peer.address, connection: client.peer.serial }
+    return client.sender
+  }
+
+  #checkAccepted(session: Session | undefined): void {
+    if (session !== undefined && !this.setup.sessions.isAccepted(session))
+      throw new BrineError('denied', 'its key has been withdrawn')
+  }
+
+  async #seal({ envelope, cipher, nonce, session }: Opened, command: Command, value: Value): Promise<Buffer> {
+    if (!command.confidential) return pack(cipher.seal(value, nonce))
+    if (session === undefined) throw new BrineError('denied', 'it names no minion')
+    // A key that was deleted while its pillar rendered must not be sent it.
+    this.#checkAccepted(session)
+    const once = new Cipher()
+    const key = encrypt(session.publicKey, asBuffer(once.key), envelope.enc_algo)
+    const data = pack(Dict.of({ key, pillar: value, nonce }))
+    const sig = await this.setup.rsa.sign(data, envelope.sig_algo)
+    return pack(Dict.of({ key, pillar: once.seal(Dict.of({ data, sig })) }))
+  }
+
+  /**
+   * Salt's protocol has no reply for an error, and a minion would take an empty one for an empty file or list. But it
+   * raises an error for a reply with the wrong nonce, and shows that nonce, so the reason travels there.
+   */
+  #fail(client: Client, { name, session, cipher }: Opened, command: Command | undefined, error: unknown): void {
+    this.#logFailure(`${JSON.stringify(name)} from ${session?.id ?? client.peer.address}`, error)
+    const isFinal = hasCode(error, 'invalid', 'unsupported', 'limit', 'denied', 'not_found')
+    // Told of a failure, a minion uses up its tries at once. Left to time out, it spreads them over half a minute or more.
+    if (!isFinal && (command?.writes || command?.confidential)) return
+    const reason = `[${error instanceof BrineError ? error.code : 'failed'}: see master's log]`
+    this.#send(client, command?.confidential ? BAD_LOAD : pack(cipher.seal(null, reason.padEnd(NONCE_LENGTH))))
+  }
+
+  #logFailure(what: string, error: unknown): void {
+    const level = error instanceof BrineError ? 'warning' : 'error'
+    this.setup.log[level](`refused ${what} on Salt's port: ${describeError(error)}`)
+  }
+
+  /** A minion cannot be told that the master is busy. With no room, its connection is closed, and it times out and tries again. */
+  #enqueue(name: keyof typeof LANES, { peer, sender }: Client, bytes: number, work: () => Promise<void>): void {
+    const share = sender?.id ? `minion/${sender.id}` : `connection/${peer.serial}`
+    if (!this.#lanes[name].offer(share, bytes, work)) peer.close()
+  }
+
+  #send(client: Client, reply: Uint8Array): void {
+    client.waiting = false
+    client.peer.send([DELIMITER, reply])
+  }
+}

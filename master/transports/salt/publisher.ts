@@ -1,0 +1,260 @@
+import { createHash, randomInt } from 'node:crypto'
+import { MAX_TIMER_MS } from '../../../shared/base/async/bell.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
+import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import type { Call, Result } from '../../../shared/protocol/job.ts'
+import { isMinionId, MINION_ID_RULE } from '../../../shared/protocol/names.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
+import { type SaltJob, toPublication } from './jobs.ts'
+import type { RsaThread } from './rsa-thread.ts'
+import type { Presence, SaltReturn } from './services.ts'
+import type { ProtocolVersion, Sessions } from './sessions.ts'
+import { Cipher } from './wire/cipher.ts'
+import { pack } from './wire/msgpack.ts'
+import type { SigningAlgorithm } from './wire/rsa.ts'
+import type { Peer, PeerHandler } from './wire/zmtp.ts'
+
+/** Marks the master's own questions, whose answers stay out of the history. A real job's id starts with a year. */
+const QUESTION_PREFIX = '0000'
+const PING: Call = { fun: 'test.ping', positional: [], named: new Dict() }
+/** A probe may make its minion sign in, so their pace is that of sign-ins when the master takes over a fleet. */
+const PROBE_PACE = { count: 25, everyMs: 50 }
+const PROBE_RETRY_MS = { first: 10_000, most: 120_000 }
+/** A late answer to one of these many probes still counts. */
+const PROBES_REMEMBERED = 4
+
+interface Subscriber {
+  readonly peer: Peer
+  /** Whom it claims to be. */
+  readonly id: string
+  /** The frames before a publication: a topic under `zmq_filtering`, and otherwise none. */
+  readonly envelope: readonly Buffer[]
+  version: ProtocolVersion
+  /** The key of the last probe that the minion answered. */
+  provedKey: string | undefined
+  /** Unanswered, oldest first. */
+  probes: { readonly jid: string; readonly key: string }[]
+  retryMs: number
+  timer: NodeJS.Timeout | undefined
+}
+
+export interface PublisherSetup {
+  readonly sessions: Sessions
+  readonly presence: Presence
+  readonly rsa: RsaThread
+  readonly signing: SigningAlgorithm | undefined
+  readonly log: Logger
+  /** Whether sign-ins are queuing up already. */
+  congested(): boolean
+}
+
+/**
+ * Sends jobs to Salt minions, each on its own connection and under its own key, and knows which of them are there.
+ *
+ * A subscriber's id is only a claim, and a minion acknowledges no publication. So each connection is first sent a
+ * probe: a ping with a random job id. Its authenticated return proves that the minion is at the other end, is running
+ * jobs, holds the present key and takes the present serials. A minion with a stale key signs in to read the probe, so
+ * a change of keys never puts a real job at risk.
+ */
+export class Publisher {
+  readonly #subscribers = new Map<string, Set<Subscriber>>()
+  /** Where jobs go: the newest proved connection of each id. With one, even cloned hosts run a job only once. */
+  readonly #current = new Map<string, Subscriber>()
+  readonly #dueForProbe = new Set<Subscriber>()
+  readonly #questions = new Map<string, (result: Result) => void>()
+  #pacer: NodeJS.Timeout | undefined
+  #serial = 0
+
+  constructor(private readonly setup: PublisherSetup) {}
+
+  accept(peer: Peer): PeerHandler {
+    const id = peer.identity
+    if (!isMinionId(id)) throw new BrineError('invalid', `a subscriber must give a minion's id, and ${MINION_ID_RULE}`)
+    const ownTopic = createHash('sha1').update(id).digest('hex')
+    let subscriber: Subscriber | undefined
+    return {
+      message: ([frame]) => {
+        if (frame?.[0] !== 1) return
+        const topic = frame.toString('latin1', 1)
+        if (topic === 'syndic') throw new BrineError('unsupported', `${id} is a syndic, and syndics are not supported`)
+        if (topic === '' || topic === ownTopic) subscriber ??= this.#add(peer, topic)
+      },
+      closed: () => {
+        if (subscriber !== undefined) this.#remove(subscriber)
+      },
+    }
+  }
+
+  isConnected(id: string): boolean {
+    return this.#current.has(id)
+  }
+
+  /**
+   * False if the job was certainly not sent, and `presence.ready` will say when to try again. After true it may have
+   * run, and must never be sent again. Throws, with nothing sent, if a Salt minion cannot be given its arguments.
+   */
+  async deliver(id: string, job: SaltJob): Promise<boolean> {
+    const subscriber = this.#current.get(id)
+    if (subscriber === undefined) return false
+    const cipher = this.#cipherOf(subscriber)
+    if (cipher !== undefined && cipher.key === subscriber.provedKey) return this.#send(subscriber, job, cipher)
+    this.#probeIfKeyChanged(subscriber)
+    return false
+  }
+
+  /** Runs a function such as `saltutil.find_job` outside the history. Undefined if there is no answer in time. */
+  async ask(id: string, call: Call, timeoutMs: number): Promise<Result | undefined> {
+    const jid = questionJid()
+    let timer: NodeJS.Timeout | undefined
+    const answer = new Promise<Result | undefined>((resolve) => {
+      this.#questions.set(`${id}/${jid}`, resolve)
+      timer = setTimeout(resolve, timeoutMs, undefined).unref()
+    })
+    try {
+      return (await this.deliver(id, { ...call, jid, user: 'brine' })) ? await answer : undefined
+    } finally {
+      clearTimeout(timer)
+      this.#questions.delete(`${id}/${jid}`)
+    }
+  }
+
+  /** True if the return answers one of the master's own questions, even a forgotten one. */
+  takeAnswer(id: string, { jid, value, retcode }: SaltReturn): boolean {
+    if (!jid?.startsWith(QUESTION_PREFIX)) return false
+    this.#questions.get(`${id}/${jid}`)?.({ value, retcode })
+    for (const subscriber of this.#subscribers.get(id) ?? []) {
+      const probe = subscriber.probes.find((sent) => sent.jid === jid)
+      if (probe !== undefined) this.#prove(subscriber, probe.key)
+    }
+    return true
+  }
+
+  /** Anyone can send a minion's sign-in, so this leaves alone a connection that is proved. */
+  signedIn(id: string, version: ProtocolVersion): void {
+    for (const subscriber of this.#subscribers.get(id) ?? []) {
+      if (subscriber.provedKey === undefined) subscriber.version = version
+      this.#probeIfKeyChanged(subscriber)
+    }
+  }
+
+  /** Call when an id's key is accepted, deleted or replaced. A minion whose key is gone offers it again, as under Salt. */
+  keyChanged(id: string): void {
+    for (const subscriber of this.#subscribers.get(id) ?? []) {
+      subscriber.provedKey = undefined
+      subscriber.probes = []
+      this.#queueProbe(subscriber)
+    }
+    if (this.#current.delete(id)) this.setup.presence.gone(id)
+  }
+
+  #add(peer: Peer, topic: string): Subscriber {
+    const subscriber: Subscriber = {
+      peer,
+      id: peer.identity,
+      envelope: topic === '' ? [] : [Buffer.from(topic)],
+      version: 3,
+      provedKey: undefined,
+      probes: [],
+      retryMs: PROBE_RETRY_MS.first,
+      timer: undefined,
+    }
+    remember(this.#subscribers, subscriber.id, () => new Set()).add(subscriber)
+    this.#queueProbe(subscriber)
+    return subscriber
+  }
+
+  #remove(subscriber: Subscriber): void {
+    const { id } = subscriber
+    clearTimeout(subscriber.timer)
+    this.#dueForProbe.delete(subscriber)
+    const others = this.#subscribers.get(id) ?? new Set()
+    others.delete(subscriber)
+    if (others.size === 0) this.#subscribers.delete(id)
+    if (this.#current.get(id) !== subscriber) return
+    this.#current.delete(id)
+    this.setup.presence.gone(id)
+    // An older connection may be what a reboot left behind, so it must answer again.
+    for (const other of others) this.#queueProbe(other)
+  }
+
+  #prove(subscriber: Subscriber, key: string): void {
+    const { id, peer } = subscriber
+    if (key !== this.#cipherOf(subscriber)?.key) {
+      this.#probeIfKeyChanged(subscriber)
+      return
+    }
+    subscriber.provedKey = key
+    subscriber.probes = []
+    subscriber.retryMs = PROBE_RETRY_MS.first
+    this.#dueForProbe.delete(subscriber)
+    this.#probeAfter(subscriber, (this.setup.sessions.of(id)?.period.end ?? 0) - Date.now() + 1)
+    const current = this.#current.get(id)
+    if (current !== undefined && current.peer.serial > peer.serial) return
+    this.#current.set(id, subscriber)
+    this.setup.presence.ready(id, peer.address)
+  }
+
+  #cipherOf({ id, version }: Subscriber): Cipher | undefined {
+    const session = this.setup.sessions.of(id)
+    return session && this.setup.sessions.publishCipher(session, version)
+  }
+
+  #probeIfKeyChanged(subscriber: Subscriber): void {
+    const lastKey = subscriber.probes.at(-1)?.key ?? subscriber.provedKey
+    if (lastKey !== this.#cipherOf(subscriber)?.key) this.#queueProbe(subscriber)
+  }
+
+  #probeAfter(subscriber: Subscriber, delayMs: number): void {
+    clearTimeout(subscriber.timer)
+    subscriber.timer = setTimeout(() => this.#queueProbe(subscriber), Math.min(delayMs, MAX_TIMER_MS)).unref()
+  }
+
+  #queueProbe(subscriber: Subscriber): void {
+    this.#dueForProbe.add(subscriber)
+    this.#pacer ??= setTimeout(() => this.#sendProbes(), PROBE_PACE.everyMs).unref()
+  }
+
+  #sendProbes(): void {
+    // Some go out whatever the load, so that a flood of sign-ins cannot keep every minion waiting.
+    let allowance = this.setup.congested() ? 1 : PROBE_PACE.count
+    for (const subscriber of this.#dueForProbe) {
+      if (allowance-- === 0) break
+      this.#dueForProbe.delete(subscriber)
+      this.#probe(subscriber).catch((error: unknown) => {
+        if (subscriber.peer.open) this.setup.log.error(`cannot probe ${subscriber.id}: ${describeError(error)}`)
+      })
+    }
+    if (this.#dueForProbe.size > 0) this.#pacer?.refresh()
+    else this.#pacer = undefined
+  }
+
+  async #probe(subscriber: Subscriber): Promise<void> {
+    const jid = questionJid()
+    const cipher = this.#cipherOf(subscriber)
+    if (cipher === undefined) {
+      clearTimeout(subscriber.timer)
+    } else {
+      subscriber.probes = [...subscriber.probes, { jid, key: cipher.key }].slice(-PROBES_REMEMBERED)
+      this.#probeAfter(subscriber, subscriber.retryMs)
+      subscriber.retryMs = Math.min(2 * subscriber.retryMs, PROBE_RETRY_MS.most)
+    }
+    // A minion with no accepted key is sent one that it cannot read, which makes it offer its key until that is accepted.
+    await this.#send(subscriber, { ...PING, jid, user: 'brine' }, cipher ?? new Cipher())
+  }
+
+  async #send({ id, peer, envelope }: Subscriber, job: SaltJob, cipher: Cipher): Promise<boolean> {
+    const { rsa, signing } = this.setup
+    // A minion drops a serial that does not rise. The time in microseconds rises across restarts too.
+    this.#serial = Math.max(this.#serial + 1, Date.now() * 1000)
+    const load = cipher.seal(toPublication(job, id, this.#serial))
+    // The thread answers in order, which keeps the serials in order.
+    const sig = signing === undefined ? undefined : await rsa.sign(load, signing)
+    return peer.send([...envelope, pack(Dict.of({ enc: 'aes', load, sig, sig_algo: signing }))])
+  }
+}
+
+function questionJid(): string {
+  const eightDigits = (): string => String(randomInt(1e8)).padStart(8, '0')
+  return QUESTION_PREFIX + eightDigits() + eightDigits()
+}

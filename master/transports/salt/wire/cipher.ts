@@ -1,0 +1,71 @@
+import {
+  type Cipher as Aes,
+  createCipheriv,
+  createDecipheriv,
+  createHmac,
+  type Decipher,
+  randomBytes,
+  randomFillSync,
+  timingSafeEqual,
+} from 'node:crypto'
+import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
+import type { Value } from '../../../../shared/data/values/value.ts'
+import { asBuffer, pack, unpack } from './msgpack.ts'
+
+const AES_KEY_BYTES = 24
+const MAC_BYTES = 32
+const BLOCK_BYTES = 16
+const PREFIX = 'pickle::'
+
+export const KEY_BYTES = AES_KEY_BYTES + MAC_BYTES
+export const NONCE_LENGTH = 32
+
+/**
+ * Salt's symmetric cipher: AES-192-CBC, then HMAC-SHA256 over the IV and the ciphertext.
+ *
+ * Setting up AES costs more than a small message does, so all messages go through one CBC stream each way. A random
+ * block goes in before each, and what comes out for it is that message's IV. In reading, the IV's block is thrown away.
+ */
+export class Cipher {
+  readonly #aesKey: Buffer
+  readonly #macKey: Buffer
+  #encryptor: Aes | undefined
+  #decryptor: Decipher | undefined
+
+  /** @param key Base64, which is how a key is handed to a minion. */
+  constructor(readonly key = randomBytes(KEY_BYTES).toString('base64')) {
+    const bytes = Buffer.from(key, 'base64')
+    this.#aesKey = bytes.subarray(0, AES_KEY_BYTES)
+    this.#macKey = bytes.subarray(AES_KEY_BYTES)
+  }
+
+  /** A reply starts with the nonce of its request. */
+  seal(value: Value, nonce = ''): Buffer {
+    const packed = pack(value)
+    const length = BLOCK_BYTES + PREFIX.length + nonce.length + packed.length
+    const padding = BLOCK_BYTES - (length % BLOCK_BYTES)
+    const plain = randomFillSync(Buffer.allocUnsafe(length + padding), 0, BLOCK_BYTES).fill(padding, length)
+    plain.write(PREFIX + nonce, BLOCK_BYTES, 'latin1')
+    plain.set(packed, length - packed.length)
+    this.#encryptor ??= createCipheriv('aes-192-cbc', this.#aesKey, Buffer.alloc(BLOCK_BYTES))
+    const body = this.#encryptor.update(plain)
+    return Buffer.concat([body, this.#mac(body)])
+  }
+
+  /** Undefined if it was not sealed with this key. */
+  open(sealed: Uint8Array, nonce = ''): Value | undefined {
+    if (sealed.length < 2 * BLOCK_BYTES + MAC_BYTES || sealed.length % BLOCK_BYTES !== 0) return undefined
+    const body = asBuffer(sealed).subarray(0, -MAC_BYTES)
+    if (!timingSafeEqual(this.#mac(body), sealed.subarray(-MAC_BYTES))) return undefined
+    this.#decryptor ??= createDecipheriv('aes-192-cbc', this.#aesKey, Buffer.alloc(BLOCK_BYTES)).setAutoPadding(false)
+    const padded = this.#decryptor.update(body).subarray(BLOCK_BYTES)
+    const start = PREFIX + nonce
+    const found = padded.toString('latin1', 0, start.length)
+    if (found !== start) throw new BrineError('invalid', `the message starts with ${JSON.stringify(found)}`)
+    return unpack(padded.subarray(start.length, -padded.readUInt8(padded.length - 1)))
+  }
+
+  #mac(body: Buffer): Buffer {
+    return createHmac('sha256', this.#macKey).update(body).digest()
+  }
+}
