@@ -8,15 +8,15 @@ interface Band {
   readonly color: Color
   /** Differs for each, so that the bar reads without colour too. */
   readonly fill: string
-  readonly standings: readonly LiveStatus[]
+  readonly statuses: readonly LiveStatus[]
 }
 
 const BANDS: readonly Band[] = [
-  { label: 'done', color: 'green', fill: '#', standings: ['succeeded'] },
-  { label: 'failed', color: 'red', fill: 'X', standings: ['failed', 'interrupted', 'cancelled'] },
-  { label: 'running', color: 'cyan', fill: '>', standings: ['running', 'queued'] },
-  { label: 'absent', color: 'boldYellow', fill: '?', standings: ['absent', 'expired'] },
-  { label: 'waiting', color: 'blue', fill: '.', standings: ['held'] },
+  { label: 'done', color: 'green', fill: '#', statuses: ['succeeded'] },
+  { label: 'failed', color: 'red', fill: 'X', statuses: ['failed', 'interrupted', 'cancelled'] },
+  { label: 'running', color: 'cyan', fill: '>', statuses: ['running', 'queued'] },
+  { label: 'absent', color: 'boldYellow', fill: '?', statuses: ['absent', 'expired'] },
+  { label: 'waiting', color: 'blue', fill: '.', statuses: ['held'] },
 ]
 
 /** Wide enough for the widest band to pay for the rounding of all others. */
@@ -67,7 +67,7 @@ export class LiveView {
   #header({ counts }: ProgressUpdate, columns: number): string[] {
     const bands = BANDS.map((band) => ({
       ...band,
-      count: band.standings.reduce((sum, standing) => sum + (counts[standing] ?? 0), 0),
+      count: band.statuses.reduce((sum, status) => sum + (counts[status] ?? 0), 0),
     }))
     const total = bands.reduce((sum, { count }) => sum + count, 0)
     const title = `${duration(performance.now() - this.#startedAt)}  job ${this.jid}`

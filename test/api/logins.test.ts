@@ -13,14 +13,15 @@ beforeEach(() => {
 })
 afterEach(() => void vi.useRealTimers())
 
+const from = (address: string) => ({ address, forwarded: false })
 const guessThrice = (name: string, address: string) =>
-  Promise.all([1, 2, 3].map(() => logins.check(name, 'guess', address)))
+  Promise.all([1, 2, 3].map(() => logins.check(name, 'guess', from(address))))
 
 test('guesses at a name from many addresses are slowed to one from each, and its owner still gets in', async () => {
   for (const address of 'abcde') expect(await guessThrice('ada', address)).toEqual(['wrong', 'wrong', 'limited'])
   expect(await guessThrice('ada', 'f')).toEqual(['wrong', 'limited', 'limited'])
-  expect(await logins.check('ada', 'right', 'f')).toBe('limited')
-  expect(await logins.check('ada', 'right', 'home')).toMatchObject(ADA)
+  expect(await logins.check('ada', 'right', from('f'))).toBe('limited')
+  expect(await logins.check('ada', 'right', from('home'))).toMatchObject(ADA)
   expect(await guessThrice('bob', 'f')).toEqual(['wrong', 'wrong', 'limited'])
 
   vi.advanceTimersByTime(FAILURE_WINDOW_MS)
@@ -29,9 +30,9 @@ test('guesses at a name from many addresses are slowed to one from each, and its
 
 test('an address that guesses at many names is barred for a minute, and no other is', async () => {
   for (const name of 'abcde') await guessThrice(name, 'stranger')
-  expect(await logins.check('ada', 'right', 'stranger')).toBe('limited')
-  expect(await logins.check('ada', 'right', 'home')).toMatchObject(ADA)
+  expect(await logins.check('ada', 'right', from('stranger'))).toBe('limited')
+  expect(await logins.check('ada', 'right', from('home'))).toMatchObject(ADA)
 
   vi.advanceTimersByTime(FAILURE_WINDOW_MS)
-  expect(await logins.check('ada', 'right', 'stranger')).toMatchObject(ADA)
+  expect(await logins.check('ada', 'right', from('stranger'))).toMatchObject(ADA)
 })
