@@ -74,7 +74,7 @@ void runCommand('brine-call', async () => {
   const { config, warnings } = await loadMinionConfig(flags.configDir, overridesOf(flags))
   // Anyone else has no more rights than the configuration asks for.
   if (process.geteuid?.() === 0) checkRunningAs(config.options.user, flags.configDir, 'minion', 'run this with sudo -u')
-  const log = openLog(config.options)
+  const log = await openLog(config.options, 'command')
   for (const warning of warnings) log.warning(warning)
   if (!config.masterless && (flags.fileRoot || flags.pillarRoot))
     return command.error('error: --file-root and --pillar-root need --local')

@@ -51,7 +51,7 @@ async function run(
 ): Promise<{ result: Result; args: Uint8Array }> {
   // Taken first, because a function may change them.
   const args = encodeArguments(call)
-  const runtime = await Runtime.open(setup)
+  const runtime = await Runtime.open({ ...setup, log: setup.log.child({ jid: setup.jid, minion: setup.config.id }) })
   const shownArgs = (): Uint8Array => encodeArguments(runtime.secrets.markArguments(decodeArguments(args)))
   partial?.result.noteCall(() => {
     partial.enter()

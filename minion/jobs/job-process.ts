@@ -36,8 +36,13 @@ export async function performTask(): Promise<void> {
   if (task === undefined) return
   if (task.kind === 'listReadOnly') return shareReadOnly()
   const config = minionConfig(decodeDict(task.opts))
-  const log = openLog(config.options)
-  if (task.kind === 'job') return runJob(task, messages, withMasterSettings(config, task.settings), log)
+  const log = await openLog(config.options, 'daemon')
+  if (task.kind === 'job') {
+    const { jid, fun } = task.job
+    // A job that only writes a line to the log gives just that line.
+    const jobLog = fun.startsWith('log.') ? log : log.child({ jid, minion: config.id })
+    return runJob(task, messages, withMasterSettings(config, task.settings), jobLog)
+  }
   const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream: masterlessUpstream(config) })
   await shareGrains(runtime.context.grains)
   await runtime.close()

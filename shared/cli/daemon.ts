@@ -58,7 +58,7 @@ export function runDaemon(command: Command, { role, aliased = [], errand, load }
     const { options, warnings, start } = await load(flags.configDir, overridesOf(flags))
     const remedy = `start it as that user. Under systemd, run 'systemctl edit ${command.name()}' and add:`
     checkRunningAs(options.user, flags.configDir, role, `${remedy}\n  [Service]\n  User=${options.user}`)
-    const log = openLog(options)
+    const log = await openLog(options, 'daemon')
     for (const warning of warnings) log.warning(warning)
     return serve(() => start(log), options.pidfile)
   })

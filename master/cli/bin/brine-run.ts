@@ -4,6 +4,7 @@ import { parseArguments } from '../../../shared/cli/arguments.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
 import { isForProgram, type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../../shared/cli/program.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
 import { openLog } from '../../../shared/system/log/open-log.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { documentation, startRunner } from '../../automation/runners/call.ts'
@@ -29,21 +30,22 @@ const command = withOutputFlags(
     .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
 )
 
-function openCaller({ configDir, logLevel = 'warning' }: Flags): RunnerCaller {
+function openCaller({ configDir }: Flags, log: Logger): RunnerCaller {
   const config = loadMasterConfig(configDir)
-  return { config, log: openLog({ log_level: logLevel }), master: new MasterClient(config.paths), depth: 0 }
+  return { config, log, master: new MasterClient(config.paths), depth: 0 }
 }
 
 void runCommand('brine-run', async () => {
   const flags = command.parse().opts<Flags>()
   const [name = '', ...words] = command.args
+  const log = await openLog({ log_level: flags.logLevel ?? 'warning' }, 'command')
   if (flags.doc) {
-    process.stdout.write(await documentation(name, () => openCaller(flags)))
+    process.stdout.write(await documentation(name, () => openCaller(flags, log)))
     return Exit.success
   }
   if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")
 
-  const caller = openCaller(flags)
+  const caller = openCaller(flags, log)
   const { opts } = caller.config
   const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
   const call = { fun: name, ...parseArguments(words) }

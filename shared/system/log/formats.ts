@@ -1,11 +1,11 @@
 import { printable } from '../../base/text/terminal.ts'
-import type { Severity } from './logger.ts'
+import type { LogEntry } from './logger.ts'
 
 export const LOG_FORMATS = ['text', 'json'] as const
 export type LogFormat = (typeof LOG_FORMATS)[number]
 
 /** One message as it is written, with its final newline. */
-export type Formatter = (level: Severity, message: string) => string
+export type Formatter = (...entry: LogEntry) => string
 
 const SYSLOG_PRIORITIES = { error: 3, warning: 4, info: 6, debug: 7 }
 
@@ -16,10 +16,8 @@ export const plain: Formatter = (level, message) => `[${level.toUpperCase()}] ${
 
 export const dated: Formatter = (level, message) => `${new Date().toISOString()} ${plain(level, message)}`
 
-export const json: Formatter = (level, message) =>
-  `${JSON.stringify({ time: new Date().toISOString(), level, pid: process.pid, message: printable(message) })}\n`
-
 /** The journal makes an entry of each line, and takes its priority from a prefix, which it removes. */
 export function forJournal(format: Formatter): Formatter {
-  return (level, message) => format(level, message).replace(/[^\n]*\n/g, `<${SYSLOG_PRIORITIES[level]}>$&`)
+  return (level, message, fields) =>
+    format(level, message, fields).replace(/[^\n]*\n/g, `<${SYSLOG_PRIORITIES[level]}>$&`)
 }

@@ -54,7 +54,7 @@ const discard = (): void => {}
 export function createLogger(threshold: LogLevel, sink: LogSink, fields?: LogFields): Logger {
   const at = (level: Severity): Logger['debug'] => {
     if (!isLogged(level, threshold)) return discard
-    return (message) => sink(level, typeof message === 'string' ? message : message(), fields)
+    return (message) => sink(level, typeof message === 'function' ? message() : message, fields)
   }
   return {
     level: threshold,
