@@ -13,7 +13,7 @@ import {
 import { str } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import { textOrOff } from '../api/argument-types.ts'
-import type { Request } from './system/writer.ts'
+import type { Request } from './system/transaction.ts'
 
 /** Variables as a dict, or as a list of dicts. */
 export const environment = refine(

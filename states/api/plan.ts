@@ -21,6 +21,11 @@ export interface Change {
   readonly comment: string
   /** What a dry run reports. Never empty: it is what makes `watch` and `onchanges` predictable. */
   readonly changes: Plain
+  /**
+   * Works out `changes` more exactly, where that is too slow for a real run, as asking a package manager is. If it fails
+   * or finds nothing, `changes` stands.
+   */
+  predict?(): Promise<Plain>
   apply(host: Host): Promise<Applied>
 }
 

@@ -1,4 +1,7 @@
+import { defineBackend } from '../../modules/api/backend.ts'
+import { Catalog } from '../../modules/api/catalog.ts'
 import type { Context } from '../../modules/api/context.ts'
+import type { ExecutionFunction } from '../../modules/api/function.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { traverse } from '../../shared/data/traverse.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -31,6 +34,45 @@ export async function fillEach(values: Dict, context: Context): Promise<Dict> {
   const filled = values.copy()
   for (const [key, item] of values) if (hasSlot(item)) filled.set(key, await fillSlots(item, context))
   return filled
+}
+
+/** What the slots of each state gave in its turn, by its low data as written. */
+const filledInTurn = defineBackend(() => {
+  const byState = new WeakMap<Dict, Dict>()
+  return { read: byState, write: byState }
+})
+
+/** For a state's own turn: a copy of its low data, with the slots among its `own` arguments filled. */
+export async function fillArguments(low: Dict, own: Dict, context: Context): Promise<Dict> {
+  const filled = low.copy().update(await fillEach(own, context))
+  if (own.values().some((value) => hasSlot(value))) context.use(filledInTurn).write.set(low, filled)
+  return filled
+}
+
+/** For a look at another state, which must not make anything happen that would not happen without it. */
+export async function filledArgument(low: Dict, key: string, context: Context): Promise<Value> {
+  const filled = context.use(filledInTurn).read.get(low)
+  if (filled !== undefined) return filled.get(key) ?? null
+  return fillSlots(low.get(key) ?? null, context.derive({ functions: withoutWriting(context.environment.functions) }))
+}
+
+/** The whole catalog is guarded, since a function that renders a template can call any other. */
+function withoutWriting(functions: Catalog<ExecutionFunction>): Catalog<ExecutionFunction> {
+  function guarded(definition: ExecutionFunction): ExecutionFunction {
+    if (definition.effect !== 'writes') return definition
+    return {
+      ...definition,
+      run() {
+        throw new BrineError('denied', `${definition.name} may change the host, so it runs only in that state's turn`)
+      },
+    }
+  }
+  return new Catalog([
+    {
+      moduleNames: () => functions.moduleNames(),
+      load: async (module) => (await functions.inModule(module)).map(guarded),
+    },
+  ])
 }
 
 async function evaluate(slot: string, context: Context): Promise<Value> {

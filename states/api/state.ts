@@ -28,8 +28,11 @@ export interface Probe {
   read<Reader>(backend: Backend<Reader, unknown>): Reader
   /** Calls an execution function, unless it is declared as one that writes. */
   call(name: string, positional?: readonly Value[], named?: Dict): MaybePromise<Value>
-  /** An argument of another state, with what its slots give now. */
-  fillSlots(value: Value): Promise<Value>
+  /**
+   * An argument of a state in `lowstate`, with its slots filled: as they were in that state's turn, or else as they are
+   * now. Throws if that would take a function that writes.
+   */
+  filledArgument(low: Dict, key: string): Promise<Value>
   /** Adds to the `warnings` of this state's result. */
   warn(message: string): void
 }

@@ -1,14 +1,14 @@
 import type { Context } from '../../modules/api/context.ts'
 import { andThen } from '../../shared/base/async/maybe-promise.ts'
-import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { BrineError, isExpected } from '../../shared/base/errors/brine-error.ts'
 import type { Args, Params } from '../../shared/data/params/params.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { fromPlain, type Plain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import type { RenderScope } from '../../shared/templates/scope.ts'
-import type { Outcome, Plan } from '../api/plan.ts'
-import { fillEach } from '../api/slots.ts'
+import type { Change, Outcome, Plan } from '../api/plan.ts'
+import { filledArgument } from '../api/slots.ts'
 import type { Host, OpaqueState, PlannedState, Probe, StateFunction } from '../api/state.ts'
 import { type Locate, nowhere } from '../compile/problems.ts'
 import { bindArguments, ownArguments } from './arguments.ts'
@@ -88,7 +88,7 @@ async function carryOut(plan: Plan, host: Host, setting: Setting): Promise<Endin
     return { result: null, comment, changes: changesOf(plan.changes) }
   }
   if (plan.kind !== 'change') return unchanged(plan.kind === 'converged', plan.comment)
-  if (setting.mode !== 'apply') return { result: null, comment: plan.comment, changes: changesOf(plan.changes) }
+  if (setting.mode !== 'apply') return { result: null, comment: plan.comment, changes: await predictionOf(plan) }
   setting.beforeChange()
   try {
     const { failed, comment, changes = plan.changes } = await plan.apply(host)
@@ -96,6 +96,17 @@ async function carryOut(plan: Plan, host: Host, setting: Setting): Promise<Endin
   } finally {
     setting.context.forgetFacts()
   }
+}
+
+async function predictionOf(plan: Change): Promise<Dict> {
+  try {
+    const predicted = changesOf(await plan.predict?.())
+    if (predicted.size > 0) return predicted
+  } catch (error) {
+    // What it needs, such as a repository, may be there by the time of the real run.
+    if (!isExpected(error)) throw error
+  }
+  return changesOf(plan.changes)
 }
 
 function opaquePhases(definition: OpaqueState, low: Dict, { context, lowstate }: Setting): Phases {
@@ -137,7 +148,7 @@ function probeFor(low: Dict, { context, scope, lowstate, triggeredBy, warn }: Se
         if (effect === 'writes') throw new BrineError('denied', `a state cannot call ${name} while it plans`)
         return context.call(name, positional, named)
       }),
-    fillSlots: async (value) => (await fillEach(Dict.of({ value }), context)).get('value') ?? null,
+    filledArgument: (other, key) => filledArgument(other, key, context),
     warn,
   }
 }

@@ -1,7 +1,7 @@
 import type { Context } from '../../modules/api/context.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { str } from '../../shared/data/values/repr.ts'
-import { fillEach } from '../api/slots.ts'
+import { fillArguments } from '../api/slots.ts'
 import type { StateFunction } from '../api/state.ts'
 import type { Chunk } from '../compile/lower.ts'
 import { functionOf } from '../compile/lower.ts'
@@ -98,7 +98,7 @@ class Execution {
     if (skipped !== undefined) return skipped
     const { chunk, definition, turn, warn } = this
     const context = this.#context
-    const low = chunk.low.copy().update(await fillEach(ownArguments(definition, chunk.low), context))
+    const low = await fillArguments(chunk.low, ownArguments(definition, chunk.low), context)
     const { runas } = this.modifiers
     if (runas && identityArgument(definition) === 'user') low.set('user', low.get('user') ?? runas)
     const setting = { ...turn, context, scope: await context.renderScope(), locate: chunk.locate, warn }

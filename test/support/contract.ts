@@ -1,11 +1,13 @@
 import { expect } from 'vitest'
 import { noteCase } from './contract-suites.ts'
 
+type Changes = Record<string, unknown>
+
 /** One state's result, as ordinary JavaScript data. */
 export interface StateResult {
   result: boolean | null
   comment: string
-  changes: Record<string, unknown>
+  changes: Changes
   warnings?: string[]
 }
 
@@ -19,8 +21,11 @@ export interface Subject {
 }
 
 export interface Terms {
-  /** What the dry run reports, where that is shaped differently from the real run's `changes`, as Salt's often is. */
-  predicts?: unknown
+  /**
+   * The fields of the real run's `changes` that nobody can know beforehand, such as a command's output. A list stands for
+   * a nested field. All the others must be predicted, and so must not be named here.
+   */
+  unknowable?: (string | string[])[]
   /** Why the state changes something on every run, as `cmd.run` does. */
   repeats?: string
   /** Why the change does not show in the snapshot. */
@@ -43,13 +48,32 @@ export async function expectChange(subject: Subject, terms: Terms = {}): Promise
   const real = await subject.apply({ test: false })
   expect(real.result, `the real run's result: ${real.comment}`).toBe(terms.fails === undefined)
   expect(real.changes, 'the real run should say what changed').not.toEqual({})
-  expect(dry.changes, 'the dry run should predict the real one').toEqual(terms.predicts ?? real.changes)
+  expectPrediction(dry.changes, real.changes, terms.unknowable ?? [])
   const after = await subject.snapshot()
   if (terms.invisible === undefined) expect(after, 'the real run should change something').not.toEqual(before)
 
   if (terms.repeats === undefined) await expectUntouched(subject, true, after)
   noteCase(subject.state)
   return real
+}
+
+function expectPrediction(dry: Changes, real: Changes, unknowable: (string | string[])[]): void {
+  const [predicted, actual] = [structuredClone(dry), structuredClone(real)]
+  for (const field of unknowable) {
+    const path = [field].flat()
+    const value = takeOut(actual, path)
+    expect(value, `the real run should report ${path}`).toBeDefined()
+    expect(takeOut(predicted, path), `${path} is predicted, so it is not unknowable`).not.toEqual(value)
+  }
+  // A dry run must report something. Where it can know nothing, that is a stand-in, such as the command line.
+  if (Object.keys(actual).length > 0) expect(predicted, 'the dry run should predict the real one').toEqual(actual)
+}
+
+function takeOut(changes: Changes, [key, ...rest]: string[]): unknown {
+  const value = changes[key]
+  if (rest.length > 0) return takeOut((value ?? {}) as Changes, rest)
+  delete changes[key]
+  return value
 }
 
 /** For a state whose act changes nothing that it can report, such as a request: only the real run acts. */

@@ -1,5 +1,6 @@
 import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { either, flag, integer, listOf, refine, text, type ValueType } from '../../../shared/data/params/types.ts'
+import { orNothing } from '../../api/argument-types.ts'
 
 /** A name service may hold names with spaces, so only what would break a program's arguments or a file is refused. */
 export const accountName = refine(text, 'the name of a user or group', (name) =>
@@ -41,7 +42,7 @@ export const NEW_USER_PARAMS = {
   ...USER,
   uid: optional(numericId, 'The user id. The next free one if left out.'),
   gid: optional(either(numericId, accountName), 'The primary group, by id or name.'),
-  groups: optional(accountNames, 'The supplementary groups.'),
+  groups: optional(orNothing(accountNames, []), 'The supplementary groups. An empty value, or False, means none.'),
   home: optional(field, 'The home folder.'),
   shell: optional(field, 'The login shell.'),
   unique: defaulted(flag, true, 'False lets the user share an id with another.'),

@@ -58,6 +58,18 @@ export class AccountReader {
     return entry === undefined ? undefined : parseShadow(entry)
   }
 
+  /** What `useradd` gives a user for whom nothing is asked. */
+  newUserDefaults(): { homes: string; shell: string | undefined; ownGroup: boolean; group: string } {
+    const setting = (path: string, pattern: RegExp): string | undefined =>
+      this.files.isAccessible(path, constants.R_OK) ? pattern.exec(this.files.text(path) ?? '')?.[1] : undefined
+    return {
+      homes: setting('/etc/default/useradd', /^HOME=(\S+)/m) ?? '/home',
+      shell: setting('/etc/default/useradd', /^SHELL=(\S+)/m),
+      ownGroup: setting('/etc/login.defs', /^\s*USERGROUPS_ENAB\s+(\w+)/m)?.toLowerCase() === 'yes',
+      group: setting('/etc/default/useradd', /^GROUP=(\S+)/m) ?? '100',
+    }
+  }
+
   forget(): void {
     this.#listings.clear()
     this.#groupNames.clear()

@@ -1,5 +1,5 @@
 import { type Args, optional } from '../../../shared/data/params/params.ts'
-import { either, flag, oneOf, text } from '../../../shared/data/params/types.ts'
+import { either, flag, oneOf, text, type ValueType } from '../../../shared/data/params/types.ts'
 import { commaSeparated } from '../params.ts'
 import { clause, field, type Query, type Row } from '../sql.ts'
 import { matchesStored, type Scheme, storedForm } from './passwords.ts'
@@ -20,7 +20,12 @@ export const ROLE_OPTIONS = {
   groups: optional(commaSeparated, 'Roles to make it a member of. It is removed from none.'),
 }
 
-type RoleOptions = Partial<Args<typeof ROLE_OPTIONS>> & { readonly password?: string }
+export const passwordOrNone: ValueType<string | false> = {
+  label: 'text, or false',
+  read: (value) => (value === false ? false : text.read(value)),
+}
+
+type RoleOptions = Partial<Args<typeof ROLE_OPTIONS>> & { readonly password?: string | false }
 
 /** Each switch by its argument: its keyword in SQL, its column, and its label in `postgres.user_list`. */
 const SWITCHES = [
@@ -55,14 +60,19 @@ export async function roleDifferences(query: Query, role: Row, wanted: RoleOptio
   const switches = SWITCHES.filter(([option, , column]) => wanted[option] === (role.get(column) !== 't'))
   const { password, valid_until } = wanted
   const groups = wanted.groups?.filter((group) => !groupsOf(role).includes(group))
-  const samePassword =
-    !password || matchesStored(field(role, 'rolname'), password, field(role, 'stored'), schemeOf(wanted))
   return {
     ...Object.fromEntries(switches.map(([option]) => [option, wanted[option]])),
-    ...(samePassword ? {} : { password }),
+    ...(hasPassword(role, wanted) ? {} : { password }),
     ...(valid_until === undefined || (await expiresAt(query, role, valid_until)) ? {} : { valid_until }),
     ...(groups?.length ? { groups } : {}),
   }
+}
+
+function hasPassword(role: Row, wanted: RoleOptions): boolean {
+  const { password } = wanted
+  const stored = field(role, 'stored')
+  if (password === false) return stored === ''
+  return !password || matchesStored(field(role, 'rolname'), password, stored, schemeOf(wanted))
 }
 
 /** All or nothing: a missing group leaves no half-made role. */
@@ -72,8 +82,8 @@ export async function roleStatements(query: Query, verb: 'CREATE' | 'ALTER', nam
   )
   const stored =
     options.password && storedForm(name, options.password, schemeOf(options) ?? (await serverScheme(query)))
-  const settings =
-    switches.join('') + clause('PASSWORD', stored, literal) + clause('VALID UNTIL', options.valid_until, literal)
+  const password = stored === false ? ' PASSWORD NULL' : clause('PASSWORD', stored, literal)
+  const settings = switches.join('') + password + clause('VALID UNTIL', options.valid_until, literal)
   return [
     'BEGIN',
     `${verb} ROLE ${identifier(name)}${settings}`,

@@ -9,7 +9,7 @@ import { longOptions, requireOperand } from '../../process/arguments.ts'
 import { runChecked, runTool } from '../../process/run-tool.ts'
 import type { Choice, PackageManager, Selection, TransactionOptions } from '../system/manager.ts'
 import { compareDebianVersions } from '../versions/debian.ts'
-import { parsePolicy, parseSimulation, parseStatus, parseUpdate, STATUS_FORMAT } from './parse.ts'
+import { parseOperations, parsePolicy, parseSimulation, parseStatus, parseUpdate, STATUS_FORMAT } from './parse.ts'
 import { runWhenUnlocked } from './run-dpkg.ts'
 
 /** Without this, apt reads an unknown name such as `lib.*` as a regular expression and installs all that it matches. */
@@ -29,6 +29,26 @@ export function openApt(context: Context): PackageManager {
       env: options.env,
     })
 
+  function install(choices: readonly Choice[], options: TransactionOptions, flags: string[] = []): Promise<string> {
+    const files = context.use(hostFiles).write
+    return files.withScratchDirectory(async (folder) => {
+      const operands = []
+      for (const choice of choices) {
+        // apt takes an argument for a file only by its ending, which a cached copy lacks.
+        const link = join(folder, `${operands.length}.deb`)
+        if (choice.file !== undefined) await files.symlink(choice.file, link)
+        operands.push(choice.file === undefined ? specification(choice) : link)
+      }
+      const exact = choices.some((choice) => choice.version !== undefined)
+      return aptGet('install', operands, options, [...flags, ...longOptions({ 'allow-downgrades': exact })])
+    })
+  }
+
+  function remove(choices: readonly Choice[], purge: boolean, options: TransactionOptions, flags: string[] = []) {
+    const names = choices.map(({ name }) => name)
+    return aptGet(purge ? 'purge' : 'remove', names, options, flags)
+  }
+
   return {
     family: 'apt',
     compareVersions: compareDebianVersions,
@@ -47,6 +67,15 @@ export function openApt(context: Context): PackageManager {
       return parseSimulation(
         await runChecked(['apt-get', '--simulate', ...selectionFlags(options), upgradeVerb(options)]),
       )
+    },
+
+    async simulateInstall(choices, held, options) {
+      const flags = longOptions({ simulate: true, 'allow-change-held-packages': held.length > 0 })
+      return parseOperations(await install(choices, options, flags), normalizeName)
+    },
+
+    async simulateRemove(choices, purge, options) {
+      return parseOperations(await remove(choices, purge, options, ['--simulate']), normalizeName)
     },
 
     async providers(capability) {
@@ -86,26 +115,11 @@ export function openApt(context: Context): PackageManager {
     refresh: async () => parseUpdate(await runWhenUnlocked(['apt-get', '-q', 'update'], context.log)),
 
     async install(choices, options) {
-      const files = context.use(hostFiles).write
-      await files.withScratchDirectory(async (folder) => {
-        const operands = []
-        for (const choice of choices) {
-          // apt takes an argument for a file only by its ending, which a cached copy lacks.
-          const link = join(folder, `${operands.length}.deb`)
-          if (choice.file !== undefined) await files.symlink(choice.file, link)
-          operands.push(choice.file === undefined ? specification(choice) : link)
-        }
-        const exact = choices.some((choice) => choice.version !== undefined)
-        await aptGet('install', operands, options, longOptions({ 'allow-downgrades': exact }))
-      })
+      await install(choices, options)
     },
 
     async remove(choices, purge, options) {
-      await aptGet(
-        purge ? 'purge' : 'remove',
-        choices.map(({ name }) => name),
-        options,
-      )
+      await remove(choices, purge, options)
     },
 
     async upgrade(names, options) {

@@ -1,5 +1,5 @@
 import { nonBlankLines } from '../../../shared/base/text/lines.ts'
-import { addVersion, type Inventory, type Offer, type Refreshed } from '../system/manager.ts'
+import { addVersion, type Inventory, type Offer, type Operation, type Refreshed } from '../system/manager.ts'
 
 export const STATUS_FORMAT = `${['Status', 'Package', 'Architecture', 'Version'].map((field) => `\${${field}}`).join(' ')}\n`
 
@@ -38,6 +38,17 @@ export function parsePolicy(output: string): Map<string, Offer> {
 export function parseSimulation(output: string): Map<string, string> {
   const installs = output.matchAll(/^Inst (\S+) (?:\[\S+\] )?\((\S+)/gm)
   return new Map(Array.from(installs, ([, name = '', version = '']) => [name, version]))
+}
+
+/** Reads all that a simulated `apt-get` would do. */
+export function parseOperations(output: string, normalize: (name: string) => string): Operation[] {
+  const removed = Array.from(output.matchAll(/^(?:Remv|Purg) (\S+)/gm), ([, name = '']) => name)
+  return [
+    ...removed.map((name) => ({ action: 'remove', name: normalize(name) }) as const),
+    ...[...parseSimulation(output)].map(
+      ([name, version]) => ({ action: 'replace', name: normalize(name), version }) as const,
+    ),
+  ]
 }
 
 /** Reads `apt-get update`. The last word on an index counts, since apt tries some more than once. */

@@ -13,7 +13,7 @@ import {
   type TransactionOptions,
 } from '../system/manager.ts'
 import { compareRpmVersions } from '../versions/rpm.ts'
-import { PACKAGE_FORMAT, parseLocks, parsePackages } from './parse.ts'
+import { PACKAGE_FORMAT, parseLocks, parseOperations, parsePackages } from './parse.ts'
 
 const ARCHITECTURE = /\.(noarch|x86_64|i[3-6]86|aarch64|armv7hl|ppc64le|s390x|riscv64)$/
 /** Left to itself, dnf fetches any index that it finds old or missing, even to answer a question. */
@@ -40,6 +40,43 @@ export function openDnf(context: Context): PackageManager {
 
   async function transact(verb: string, operands: readonly string[], options: TransactionOptions): Promise<void> {
     if (operands.length > 0) await dnf([...transactionFlags(options), verb, ...operands], options.env)
+  }
+
+  async function simulate(
+    verb: string,
+    operands: readonly string[],
+    options: TransactionOptions,
+    flags: string[] = [],
+  ) {
+    if (operands.length === 0) return []
+    // The status tells nothing, since dnf counts the answer no as a failure. After a real one there is no table.
+    const { stdout } = await runTool(
+      ['dnf', '--assumeno', ...NO_REFRESH, ...flags, ...transactionFlags(options), verb, ...operands],
+      { env: options.env },
+    )
+    return parseOperations(stdout, normalizeName)
+  }
+
+  async function withOperands<T>(
+    choices: readonly Choice[],
+    options: TransactionOptions,
+    work: (byVerb: Record<'install' | 'reinstall', string[]>) => Promise<T>,
+  ): Promise<T> {
+    const installed = await rpmQuery('--all')
+    const files = context.use(hostFiles).write
+    return files.withScratchDirectory(async (folder) => {
+      const batches = { install: [] as string[], reinstall: [] as string[] }
+      for (const [index, choice] of choices.entries()) {
+        const present = installed.get(choice.name)
+        if (options.only_upgrade && present === undefined) continue
+        // dnf takes an argument for a file only by its ending, which a cached copy lacks.
+        const link = join(folder, `${index}.rpm`)
+        if (choice.file !== undefined) await files.symlink(choice.file, link)
+        const again = options.reinstall && present?.some((version) => version === (choice.version ?? version))
+        batches[again ? 'reinstall' : 'install'].push(choice.file === undefined ? specification(choice) : link)
+      }
+      return work(batches)
+    })
   }
 
   return {
@@ -71,6 +108,13 @@ export function openDnf(context: Context): PackageManager {
       for (const name of await this.holds()) found.delete(name)
       return new Map(Array.from(found, ([name, versions]) => [name, versions.at(-1) ?? '']))
     },
+
+    simulateInstall: (choices, held, options) =>
+      withOperands(choices, options, ({ install }) =>
+        simulate('install', install, options, held.length > 0 ? ['--disableplugin=versionlock'] : []),
+      ),
+
+    simulateRemove: (choices, _purge, options) => simulate('remove', choices.map(specification), options),
 
     async providers(capability, selection) {
       const filter = `--whatprovides=${capability}`
@@ -108,24 +152,11 @@ export function openDnf(context: Context): PackageManager {
 
     completeIndex: makeCache,
 
-    async install(choices, options) {
-      const installed = await rpmQuery('--all')
-      const files = context.use(hostFiles).write
-      await files.withScratchDirectory(async (folder) => {
-        const batches = { install: [] as string[], reinstall: [] as string[] }
-        for (const [index, choice] of choices.entries()) {
-          const present = installed.get(choice.name)
-          if (options.only_upgrade && present === undefined) continue
-          // dnf takes an argument for a file only by its ending, which a cached copy lacks.
-          const link = join(folder, `${index}.rpm`)
-          if (choice.file !== undefined) await files.symlink(choice.file, link)
-          const again = options.reinstall && present?.some((version) => version === (choice.version ?? version))
-          batches[again ? 'reinstall' : 'install'].push(choice.file === undefined ? specification(choice) : link)
-        }
-        await transact('install', batches.install, options)
-        await transact('reinstall', batches.reinstall, options)
-      })
-    },
+    install: (choices, options) =>
+      withOperands(choices, options, async ({ install, reinstall }) => {
+        await transact('install', install, options)
+        await transact('reinstall', reinstall, options)
+      }),
 
     remove: (choices, _purge, options) => transact('remove', choices.map(specification), options),
 

@@ -9,7 +9,7 @@ import { sourcePath, sourceText } from '../sources.ts'
 import { packages } from '../system/backend.ts'
 import { describeHold, holdsToChange } from '../system/holds.ts'
 import { describeRemoval, findRemovable } from '../system/removal.ts'
-import type { Request, Transaction } from '../system/writer.ts'
+import type { Request, Transaction } from '../system/transaction.ts'
 
 const NAME = { name: optional(text, 'The package, or several with commas between them.') }
 

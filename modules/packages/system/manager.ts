@@ -44,6 +44,14 @@ export interface Choice {
   readonly file?: string
 }
 
+/** One thing that a transaction would do. `add` puts a version beside those that are installed, as for a kernel. */
+export interface Operation {
+  readonly action: 'add' | 'replace' | 'remove'
+  readonly name: string
+  /** Left out of a removal, it means every version. */
+  readonly version?: string
+}
+
 export interface Refreshed {
   /** True for an index that was fetched, null for one that was current, and false for one that was not to be had. */
   readonly indexes: ReadonlyMap<string, boolean | null>
@@ -65,6 +73,13 @@ interface PackageQueries {
   /** Names may be globs. Those that no repository knows are left out. */
   offers(names: readonly string[], selection: Selection): Promise<ReadonlyMap<string, Offer>>
   upgrades(options: TransactionOptions): Promise<ReadonlyMap<string, string>>
+  /** What `install` would do, dependencies included. `held` are those of the choices whose hold would be lifted. */
+  simulateInstall(
+    choices: readonly Choice[],
+    held: readonly string[],
+    options: TransactionOptions,
+  ): Promise<Operation[]>
+  simulateRemove(choices: readonly Choice[], purge: boolean, options: TransactionOptions): Promise<Operation[]>
   /** The packages, installed or not, that supply a virtual name. */
   providers(capability: string, selection: Selection): Promise<string[]>
   describeFile(path: string): Promise<{ name: string; version: string }>

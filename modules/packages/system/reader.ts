@@ -1,5 +1,23 @@
-import type { CompareVersions } from '../versions/constraint.ts'
-import type { Family, Inventory, Offer, PackageManager, Selection, TransactionOptions } from './manager.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { type CompareVersions, versionMatcher } from '../versions/constraint.ts'
+import type {
+  Choice,
+  Family,
+  Inventory,
+  Offer,
+  Operation,
+  PackageManager,
+  Selection,
+  TransactionOptions,
+} from './manager.ts'
+import {
+  compareInventories,
+  type InstallOptions,
+  inventoryAfter,
+  type Request,
+  type Transaction,
+  type VersionChanges,
+} from './transaction.ts'
 
 /** A file that differs from its package: what differs, and its kind if it has one. */
 type Alteration = { type?: string; missing?: boolean; mismatch?: string[] }
@@ -76,6 +94,51 @@ export class PackageReader {
 
   upgrades(options: TransactionOptions): Promise<ReadonlyMap<string, string>> {
     return this.manager.upgrades(options)
+  }
+
+  /** Turns each constraint into the newest version on offer that meets it. */
+  async choose(requests: readonly Request[], options: InstallOptions): Promise<Choice[]> {
+    const isConstrained = ({ version, file }: Request) => version !== undefined && file === undefined
+    const offers = await this.offers(
+      requests.filter(isConstrained).map(({ name }) => name),
+      options,
+    )
+    return requests.map((request) => {
+      const { name, version } = request
+      if (version === undefined || !isConstrained(request)) return request
+      const { versions = [] } = offers.get(this.normalizeName(name)) ?? {}
+      const best = versions.find(versionMatcher(version, this.compareVersions, { ignoreEpoch: options.ignore_epoch }))
+      if (best !== undefined) return { name, version: best }
+      throw new BrineError(
+        'not_found',
+        `No version of ${name} matches '${version}' (available: ${versions.join(', ') || 'none'})`,
+      )
+    })
+  }
+
+  /** What an install would change, by the index as it is. `held` are the packages whose hold would be lifted for it. */
+  async predictInstall(requests: readonly Request[], held: readonly string[], options: InstallOptions) {
+    const operations = await this.manager.simulateInstall(await this.choose(requests, options), held, options)
+    const { changes } = await this.#outcomeOf(operations)
+    if (options.reinstall) await this.noteReinstalled(changes, requests)
+    return changes
+  }
+
+  async predictRemove(choices: readonly Choice[], purge: boolean, options: TransactionOptions): Promise<Transaction> {
+    return this.#outcomeOf(await this.manager.simulateRemove(choices, purge, options))
+  }
+
+  async #outcomeOf(operations: readonly Operation[]): Promise<Transaction> {
+    const before = await this.inventory()
+    return compareInventories(before, inventoryAfter(before, operations, this.compareVersions))
+  }
+
+  /** A package that is installed again is reported, although its version stays the same. */
+  async noteReinstalled(changes: VersionChanges, requests: readonly Request[]): Promise<void> {
+    for (const { name } of requests) {
+      const version = (await this.versionsOf(name)).join()
+      if (!changes.has(name)) changes.set(name, { old: version, new: version })
+    }
   }
 
   /** The real package behind a name: itself, a provider that is installed, or the only provider. */

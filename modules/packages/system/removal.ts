@@ -1,7 +1,7 @@
 import { versionMatcher } from '../versions/constraint.ts'
 import type { Choice } from './manager.ts'
 import type { PackageReader } from './reader.ts'
-import type { Request, Transaction } from './writer.ts'
+import type { Request, Transaction } from './transaction.ts'
 
 /** What there is to remove: nothing for a package that is absent, or is at another version than the one named. */
 export async function findRemovable(

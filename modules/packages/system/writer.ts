@@ -1,5 +1,4 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { versionMatcher } from '../versions/constraint.ts'
 import { holdsToLift } from './holds.ts'
 import {
   type Choice,
@@ -8,32 +7,14 @@ import {
   type Refreshed,
   type Selection,
   type TransactionOptions,
-  type Versions,
 } from './manager.ts'
 import type { PackageReader } from './reader.ts'
-
-/** A package as a user asks for it. `version` may be a glob or a comparison. */
-export type Request = Choice
-
-export type VersionChanges = Map<string, { old: string; new: string }>
-
-/** What a transaction did, which may be something even if it failed. */
-export interface Transaction {
-  readonly changes: VersionChanges
-  /** How it changed `Inventory.remnants`. */
-  readonly remnants: VersionChanges
-  readonly error?: BrineError
-}
+import { compareInventories, type InstallOptions, type Request, type Transaction } from './transaction.ts'
 
 export interface RefreshPolicy extends Selection {
   /** Left out, the index is refreshed unless this run has done that already. */
   readonly refresh?: boolean
   readonly cache_valid_time?: number
-}
-
-interface InstallOptions extends TransactionOptions {
-  readonly ignore_epoch?: boolean
-  readonly update_holds?: boolean
 }
 
 export class PackageWriter {
@@ -70,16 +51,13 @@ export class PackageWriter {
     const transaction = await this.#transact(async () => {
       await this.setHold(held, false)
       try {
-        await this.manager.install(await this.#choose(requests, options), options)
+        await this.manager.install(await this.read.choose(requests, options), options)
       } finally {
         await this.setHold(held, true)
       }
     })
     if (options.reinstall && transaction.error === undefined)
-      for (const { name } of requests) {
-        const version = (await this.read.versionsOf(name)).join()
-        if (!transaction.changes.has(name)) transaction.changes.set(name, { old: version, new: version })
-      }
+      await this.read.noteReinstalled(transaction.changes, requests)
     return transaction
   }
 
@@ -103,28 +81,6 @@ export class PackageWriter {
     await this.manager.setHold(names, held)
   }
 
-  /** Turns each constraint into the newest version on offer that meets it. */
-  async #choose(requests: readonly Request[], options: InstallOptions): Promise<Choice[]> {
-    const isConstrained = ({ version, file }: Request) => version !== undefined && file === undefined
-    const offers = await this.read.offers(
-      requests.filter(isConstrained).map(({ name }) => name),
-      options,
-    )
-    return requests.map((request) => {
-      const { name, version } = request
-      if (version === undefined || !isConstrained(request)) return request
-      const { versions = [] } = offers.get(this.read.normalizeName(name)) ?? {}
-      const best = versions.find(
-        versionMatcher(version, this.read.compareVersions, { ignoreEpoch: options.ignore_epoch }),
-      )
-      if (best !== undefined) return { name, version: best }
-      throw new BrineError(
-        'not_found',
-        `No version of ${name} matches '${version}' (available: ${versions.join(', ') || 'none'})`,
-      )
-    })
-  }
-
   /** Reads the inventory afresh on both sides, so that another program's earlier work is not reported as ours. */
   async #transact(work: () => Promise<void>): Promise<Transaction> {
     this.read.forget()
@@ -139,20 +95,6 @@ export class PackageWriter {
       // A package brings users, services and files of its own.
       this.forgetFacts()
     }
-    const after = await this.read.inventory()
-    return {
-      changes: compare(before.installed, after.installed),
-      remnants: compare(before.remnants, after.remnants),
-      error,
-    }
+    return { ...compareInventories(before, await this.read.inventory()), error }
   }
-}
-
-function compare(before: Versions, after: Versions): VersionChanges {
-  const changes: VersionChanges = new Map()
-  for (const name of [...new Set([...before.keys(), ...after.keys()])].sort()) {
-    const change = { old: before.get(name)?.join() ?? '', new: after.get(name)?.join() ?? '' }
-    if (change.old !== change.new) changes.set(name, change)
-  }
-  return changes
 }

@@ -16,6 +16,7 @@ const DATA = new Set([
   'key',
   'not_found_content',
   'value',
+  'value_regex',
 ])
 
 /** Empty text means what it says for these too, but False is never meant as the word. */
@@ -25,6 +26,7 @@ const MAY_BE_EMPTY = new Set([
   'default_password',
   'password',
   'password_hash',
+  'text',
   'valid_until',
 ])
 

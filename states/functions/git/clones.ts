@@ -4,7 +4,7 @@ import { AS_USER, absolutePath, REMOTE_PARAM, UNSUPPORTED } from '../../../modul
 import { publicUrl } from '../../../modules/git/run-git.ts'
 import { longOptions } from '../../../modules/process/arguments.ts'
 import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
-import { flag } from '../../../shared/data/params/types.ts'
+import { flag, refine, text } from '../../../shared/data/params/types.ts'
 import { blocked, change, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 import {
@@ -113,6 +113,8 @@ export const detached = defineState({
     }),
 })
 
+const absolutePathOrEmpty = refine(text, absolutePath.label, (path) => (path === '' ? path : absolutePath.read(path)))
+
 export const present = defineState({
   name: 'git.present',
   summary: 'Keep a repository in a folder, by making an empty one if there is none.',
@@ -120,7 +122,7 @@ export const present = defineState({
     name: required(absolutePath, 'The folder.'),
     force: defaulted(flag, false, 'Empties a folder that holds anything else.'),
     bare: defaulted(flag, true, 'Makes it without a work tree.'),
-    template: optional(absolutePath, 'The folder of templates for `git init`.'),
+    template: optional(absolutePathOrEmpty, 'The folder of templates for `git init`. Empty text means no templates.'),
     separate_git_dir: optional(absolutePath, 'Keeps the repository itself here, apart from the work tree.'),
     shared: optional(word, 'Who else may write to it, as for `git init --shared`.'),
     ...AS_USER,

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest'
-import { expectChange, expectRefusal } from '../../support/contract.ts'
+import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 import { applySls, stateIn } from '../system/states.ts'
 import { useSystem } from '../system/system.ts'
 
@@ -39,7 +39,12 @@ test('other kinds of clone, and settings', async () => {
   await expectChange(state('detached', { target: '/home/ann/pinned', rev: 'main', force_clone: true }))
   await expectChange(state('cloned', { target: '/home/ann/once', branch: 'side' }))
   await expectChange(state('present', { name: '/home/ann/empty.git' }))
+  await expectChange(state('present', { name: '/home/ann/plain.git', template: '' }))
+  expect(await asAnn('ls -d */hooks')).toBe('empty.git/hooks')
   await expectChange(state('config_set', { name: 'Pull.FF', multivar: ['only', '-x'], repo: '/home/ann/once' }))
+  await expectNoChange(
+    state('config_unset', { name: 'pull.ff', value_regex: false, all: true, repo: '/home/ann/once' }),
+  )
   await expectChange(state('config_unset', { name: 'pull\\..*', value_regex: '^-', repo: '/home/ann/once' }))
   expect(await asAnn('ls pinned; git -C once config --get-all pull.ff')).toBe('file\nonly')
 })

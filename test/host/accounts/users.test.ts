@@ -17,10 +17,19 @@ test('a group is added, changed and removed', async () => {
   expect((await expectChange(stateIn(system, 'group.absent', { name: 'crew' }))).changes).toEqual({ crew: '' })
 })
 
+test('an empty value for groups or members means none', async () => {
+  await system.sh('groupadd band; useradd -G band,adm solo')
+  await expectChange(group({ name: 'band', members: {} }))
+  expect(await system.sh('id -Gn solo')).toBe('solo adm')
+  expect((await expectChange(user({ name: 'solo', groups: false, createhome: false }))).changes).toEqual({
+    groups: ['solo'],
+  })
+})
+
 test('a user is added, changed and removed', async () => {
   const ann = { name: 'ann', uid: 4100, shell: '/bin/bash', fullname: 'Ann B', password: '$6$a$b', maxdays: 90 }
   const { changes } = await expectChange(user({ ...ann, groups: ['adm'], optional_groups: ['mail', 'nowhere'] }), {
-    predicts: { name: 'ann', uid: 4100, shell: '/bin/bash', password: REDACTED, maxdays: 90 },
+    unknowable: ['gid'],
   })
   expect(changes).toMatchObject({
     groups: ['adm', 'ann', 'mail'],

@@ -58,6 +58,18 @@ test('a password that the server hashed is recognised in either scheme', async (
   await expectChange(state('user.present', { name: 'new', password: 'secret', encrypted: true }))
 })
 
+test('the password False removes the password', async () => {
+  const stored = () => psql("SELECT rolpassword IS NULL FROM pg_authid WHERE rolname = 'bare'")
+  await psql("CREATE USER bare PASSWORD 'secret'")
+  await expectNoChange(state('user.present', { name: 'bare', password: '' }))
+  const { changes } = await expectChange(state('user.present', { name: 'bare', password: false }))
+  expect([changes, await stored()]).toEqual([{ bare: { password: true } }, 't'])
+
+  await psql("ALTER USER bare PASSWORD 'secret'")
+  await system.call('postgres.user_update', 'bare', 'rolepassword=False')
+  expect(await stored()).toBe('t')
+})
+
 test('connects with a password that is in no argument and no error', async () => {
   await psql("CREATE USER admin SUPERUSER PASSWORD 'hunter2'")
   await system.write('/usr/local/bin/psql', '#!/bin/sh\necho "$@" >>/tmp/arguments\nexec /usr/bin/psql "$@"\n', '755')

@@ -18,9 +18,7 @@ beforeAll(async () => {
 
 test('verify_ssl: false takes a source whose certificate is unknown', async () => {
   const name = '/srv/unverified'
-  await expectChange(stateIn(system, 'file.managed', { name, source, source_hash, verify_ssl: false }), {
-    predicts: { newfile: name },
-  })
+  await expectChange(stateIn(system, 'file.managed', { name, source, source_hash, verify_ssl: false }))
   expect(await system.read(name)).toBe('payload\n')
 })
 

@@ -25,7 +25,7 @@ test('a new file and its new parents get the owner', async () => {
     mode: 4750,
     ...DAEMON,
   })
-  const { changes } = await expectChange(subject, { predicts: { newfile: '/ROOT/d/f' } })
+  const { changes } = await expectChange(subject)
   expect(changes).toEqual({ diff: 'New file', mode: '4750', ...DAEMON })
   expect(owners(host, 'd', 'd/f')).toEqual([daemon, daemon])
   expect(host.picture()).toEqual({ 'd/': '750', 'd/f': '4750 x\n' })
@@ -68,16 +68,14 @@ test('a change of owner alone keeps the mode, and takes ids without names', asyn
 
 test('recursion changes links and not what they point at', async () => {
   const host = sandbox({ 'd/f': '644 x', 'd/l': '-> ../out', 'out/f': '644 x' })
-  await expectChange(host.state('file.directory', { name: '/ROOT/d', recurse: ['user', 'group'], ...DAEMON }), {
-    predicts: { '/ROOT/d': DAEMON, '/ROOT/d/f': DAEMON, '/ROOT/d/l': DAEMON },
-  })
+  await expectChange(host.state('file.directory', { name: '/ROOT/d', recurse: ['user', 'group'], ...DAEMON }))
   expect(owners(host, 'd', 'd/f', 'd/l', 'out', 'out/f')).toEqual([daemon, daemon, daemon, '0:0', '0:0'])
 })
 
 test("a link gets its user's primary group, and can keep its owner", async () => {
   const host = sandbox({ l: '-> t', t: '644 x' })
   const link = (args) => host.state('file.symlink', { name: '/ROOT/l', target: 't', ...args })
-  const { changes } = await expectChange(link({ user: 'daemon' }), { predicts: { ownership: 'root:root' } })
+  const { changes } = await expectChange(link({ user: 'daemon' }))
   expect(changes).toEqual({ ownership: 'daemon:daemon' })
   expect(owners(host, 'l', 't')).toEqual([daemon, '0:0'])
   await expectNoChange(link({ inherit_user_and_group: true }))

@@ -45,7 +45,8 @@ for name, version, needs in [*(("Demo_Lib", v, "") for v in ${JSON.stringify(VER
       ...index,
     })
     const { changes } = await expectChange(subject, {
-      predicts: { new: venv, packages: { new: ['demo-lib==1.0.0'], old: '' } },
+      // These are asked of the environment's own Python and pip, which are not there yet.
+      unknowable: ['new', ['packages', 'new']],
     })
     expect(changes).toEqual({
       new: expect.stringMatching(/^Python 3/),
@@ -57,9 +58,7 @@ for name, version, needs in [*(("Demo_Lib", v, "") for v in ${JSON.stringify(VER
   test('pip.installed meets specifiers, and upgrades when asked', async () => {
     await expectNoChange(pip('installed', { name: 'demo.lib >=1, <2', ...index }))
     await expectRefusal(pip('installed', { name: 'demo-lib => 1', ...index }))
-    const { changes } = await expectChange(pip('installed', { name: 'demo-lib>1.0,<2', ...index }), {
-      predicts: { 'demo-lib>1.0,<2': 'Installed' },
-    })
+    const { changes } = await expectChange(pip('installed', { name: 'demo-lib>1.0,<2', ...index }))
     expect(changes).toEqual({ 'Demo_Lib==1.5.0': 'Installed' })
     await expectChange(pip('installed', { name: 'demo-lib', upgrade: true, ...index }))
   })

@@ -46,15 +46,12 @@ cause: test.succeed_with_changes`
 
   describe('pkg.installed', () => {
     test('installs a package with its dependencies, and reports them all', async () => {
-      const { changes } = await expectChange(plain('installed', { name: 'beta', install_recommends: false }), {
-        predicts: { beta: INSTALLED },
-      })
+      const { changes } = await expectChange(plain('installed', { name: 'beta', install_recommends: false }))
       expect(changes).toEqual({ alpha: added('2.0-1'), beta: added('1.0-1') })
     })
 
     test('moves to the newest version that fits, down as well as up', async () => {
-      const moveTo = async (version) =>
-        (await expectChange(pkg('installed', { version }), { predicts: { alpha: INSTALLED } })).changes
+      const moveTo = async (version) => (await expectChange(pkg('installed', { version }))).changes
       expect(await moveTo('1.*')).toEqual({ alpha: added('1.10-1') })
       expect(await moveTo('>=1.0, <1.10')).toEqual({ alpha: { old: '1.10-1', new: '1.9-1' } })
       await expectNoChange(pkg('installed', { version: '1.0-1', allow_updates: true }))
@@ -64,32 +61,26 @@ cause: test.succeed_with_changes`
 
     test('takes a list, and a version without its epoch', async () => {
       const subject = pkg('installed', { pkgs: [{ alpha: '1.0-1' }, { gamma: '1.0-1' }] })
-      const { changes } = await expectChange(subject, { predicts: { alpha: INSTALLED, gamma: INSTALLED } })
+      const { changes } = await expectChange(subject)
       expect(changes).toEqual({ alpha: added('1.0-1'), gamma: added('2:1.0-1') })
     })
 
     test('installs a file from the tree', async () => {
       await system.sh(`cp ${repository.fileOf('alpha', '1.9-1')} /srv/salt/package`)
       await given('alpha')
-      const { changes } = await expectChange(pkg('installed', { sources: [{ alpha: 'salt://package' }] }), {
-        predicts: { alpha: INSTALLED },
-      })
+      const { changes } = await expectChange(pkg('installed', { sources: [{ alpha: 'salt://package' }] }))
       expect(changes).toEqual({ alpha: { old: '2.0-1', new: '1.9-1' } })
     })
 
     test('finds the provider of a virtual name', async () => {
-      await expectChange(pkg('installed', { name: 'greek-letter', resolve_capabilities: true }), {
-        predicts: { gamma: INSTALLED },
-      })
+      await expectChange(pkg('installed', { name: 'greek-letter', resolve_capabilities: true }))
     })
 
     test('holds a package, and moves it only when that is allowed', async () => {
-      const held = await expectChange(pkg('installed', { version: '1.0-1', hold: true }), {
-        predicts: { alpha: INSTALLED },
-      })
+      const held = await expectChange(pkg('installed', { version: '1.0-1', hold: true }))
       expect(held.changes).toEqual({ alpha: { old: free, new: '1.0-1\nhold' } })
       await expectRefusal(pkg('installed', { version: '1.9-1', update_holds: false }))
-      await expectChange(pkg('installed', { version: '1.9-1', update_holds: true }), { predicts: { alpha: INSTALLED } })
+      await expectChange(pkg('installed', { version: '1.9-1', update_holds: true }))
       expect([await versionOf('alpha'), await system.call('pkg.list_holds')]).toEqual(['1.9-1', ['alpha']])
       expect((await expectChange(pkg('installed', { hold: false }))).changes).toEqual({
         alpha: { old: 'hold', new: free },
@@ -102,7 +93,7 @@ cause: test.succeed_with_changes`
       await system.sh('echo mine >/etc/alpha.conf')
       await expectNoChange(subject)
       await system.sh('echo altered >/usr/share/alpha/version')
-      await expectChange(subject, { predicts: { alpha: INSTALLED } })
+      await expectChange(subject)
       expect(await versionOf('alpha')).toBe('1.9-1')
     })
 
@@ -156,15 +147,24 @@ cause: test.succeed_with_changes`
   test('pkg.removed and pkg.purged', async () => {
     await given('alpha', 'gamma')
     await expectNoChange(plain('removed', { version: '1.0-1' }))
-    const removed = await expectChange(plain('removed', {}), { predicts: { alpha: { new: 'removed', old: '' } } })
+    const removed = await expectChange(plain('removed', {}))
     expect(removed.changes).toEqual({ alpha: { old: '2.0-1', new: '' } })
 
-    const purging = { new: 'purged', old: '' }
-    const predicts = family === 'apt' ? { alpha: purging, gamma: purging } : { gamma: purging }
-    const { changes } = await expectChange(plain('purged', { pkgs: ['alpha', 'gamma'] }), { predicts })
+    const { changes } = await expectChange(plain('purged', { pkgs: ['alpha', 'gamma'] }))
     const gamma = { gamma: { old: '2:1.0-1', new: '' } }
     expect(changes).toEqual(family === 'apt' ? { installed: gamma, removed: removed.changes } : gamma)
     expect(await system.read('/etc/alpha.conf')).toBeUndefined()
+  })
+
+  test('a dry run predicts what goes with a package that is removed', async () => {
+    await given('beta')
+    const { changes } = await expectChange(plain('removed', {}))
+    expect(changes).toMatchObject({ alpha: { old: '2.0-1', new: '' }, beta: { old: '1.0-1', new: '' } })
+  })
+
+  test('a dry run names a package that the index lacks, since a repository may yet be added', async () => {
+    const { result, changes } = await pkg('installed', { name: 'no-such-package' }).apply({ test: true })
+    expect({ result, changes }).toEqual({ result: null, changes: { 'no-such-package': INSTALLED } })
   })
 
   test('pkg.held and pkg.unheld', async () => {

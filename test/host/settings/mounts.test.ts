@@ -42,7 +42,7 @@ test('swap, against a mock program', async () => {
   const swapon = 'case $1 in --show*) cat /etc/swaps;; *) echo $2 file 2048 0 -2 >>/etc/swaps;; esac'
   await system.write('/usr/local/sbin/swapon', `#!/bin/sh\n${swapon}`, '755')
   const { changes } = await expectChange(state('swap', { name: '/swapfile' }), {
-    predicts: { swap: '/swapfile', persist: 'new' },
+    unknowable: ['size', 'used', 'priority'],
   })
   expect(changes).toEqual({ type: 'file', size: '2', used: '0', priority: '-2', persist: 'new' })
 })

@@ -4,7 +4,7 @@ import { dearmor, keyContents } from '../../../modules/packages/apt/keys.ts'
 import { parsePolicy, parseStatus, parseUpdate } from '../../../modules/packages/apt/parse.ts'
 import { formatSourceLine, parseSourceLine } from '../../../modules/packages/apt/source-line.ts'
 import { parseSelections } from '../../../modules/packages/debconf/selections.ts'
-import { parseLocks, parsePackages } from '../../../modules/packages/dnf/parse.ts'
+import { parseLocks, parseOperations, parsePackages } from '../../../modules/packages/dnf/parse.ts'
 import { parseList } from '../../../modules/packages/gem/backend.ts'
 import { requirementList } from '../../../modules/packages/python/params.ts'
 import { parseRequirement } from '../../../modules/packages/python/requirement.ts'
@@ -131,4 +131,28 @@ test.each([
 
 test('commas part requirements, but not their specifiers or extras', () => {
   expect(requirementList.read('a>=1, <2,b[x,y], c')).toEqual(['a>=1, <2', 'b[x,y]', 'c'])
+})
+
+test("dnf: a transaction's table, with a wrapped row and a package that is replaced", () => {
+  const table = `Dependencies resolved.
+================================================================================
+ Package          Arch     Version             Repository                  Size
+================================================================================
+Installing:
+ kernel           x86_64   5.14.0-427.el9      baseos                     5.5 M
+     replacing  old-kernel.x86_64 4.18-1
+Upgrading:
+ a-package-with-a-very-long-name
+                  noarch   2:1.0-1             appstream                   12 k
+Removing dependent packages:
+ tool             i686     3-1                 @System                      0  
+
+Transaction Summary
+`
+  expect(parseOperations(table, (name) => name.replace(/\.(x86_64|noarch)$/, ''))).toEqual([
+    { action: 'remove', name: 'old-kernel', version: '4.18-1' },
+    { action: 'add', name: 'kernel', version: '5.14.0-427.el9' },
+    { action: 'replace', name: 'a-package-with-a-very-long-name', version: '2:1.0-1' },
+    { action: 'remove', name: 'tool.i686', version: '3-1' },
+  ])
 })

@@ -5,12 +5,16 @@ import { field, type Query } from '../../sql.ts'
 import { CONNECTION } from '../connection.ts'
 import { dropObject, findObject } from '../objects.ts'
 import { grantStatements, PRIVILEGE_PARAMS, revokeStatements } from '../privileges.ts'
-import { describeRole, ROLE_OPTIONS, roleStatements, selectRoles } from '../roles.ts'
+import { describeRole, passwordOrNone, ROLE_OPTIONS, roleStatements, selectRoles } from '../roles.ts'
 import { reading, writing } from './define.ts'
 
 const ROLE = required(text, 'The role.')
 const PASSWORDS = { return_password: defaulted(flag, false, 'Include the hash of the password.') }
-const SETTINGS = { ...CONNECTION, ...ROLE_OPTIONS, rolepassword: optional(text, "The role's password, or its hash.") }
+const SETTINGS = {
+  ...CONNECTION,
+  ...ROLE_OPTIONS,
+  rolepassword: optional(passwordOrNone, "The role's password, or its hash. False removes it."),
+}
 
 export const userList = reading(
   'user_list',

@@ -3,10 +3,18 @@ import { accountNames, GROUP, NEW_GROUP_PARAMS } from '../../../../modules/accou
 import type { AccountReader } from '../../../../modules/accounts/users/reader.ts'
 import { given } from '../../../../modules/accounts/users/writer.ts'
 import { optional } from '../../../../shared/data/params/params.ts'
+import type { ValueType } from '../../../../shared/data/params/types.ts'
+import { Dict } from '../../../../shared/data/values/dict.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
 
 const APPLIED = { Final: 'All changes applied successfully' }
+
+/** As in Salt, `{}` empties the group as `[]` does. */
+const memberNames: ValueType<string[]> = {
+  label: accountNames.label,
+  read: (value) => (value instanceof Dict && value.size === 0 ? [] : accountNames.read(value)),
+}
 
 export const present = defineState({
   name: 'group.present',
@@ -15,7 +23,7 @@ export const present = defineState({
     ...NEW_GROUP_PARAMS,
     addusers: optional(accountNames, 'Users who must be members.'),
     delusers: optional(accountNames, 'Users who must not be members.'),
-    members: optional(accountNames, 'All the members. It cannot go with `addusers` or `delusers`.'),
+    members: optional(memberNames, 'All the members. It cannot go with `addusers` or `delusers`.'),
   },
   examples: ['deploy: {group.present: [{system: true}, {addusers: [www-data]}]}'],
   async plan(wanted, probe) {

@@ -1,5 +1,5 @@
 import { accounts } from '../../../../modules/accounts/users/backend.ts'
-import type { Group } from '../../../../modules/accounts/users/entries.ts'
+import { GECOS_FIELDS, type Group } from '../../../../modules/accounts/users/entries.ts'
 import { USER } from '../../../../modules/accounts/users/params.ts'
 import type { AccountReader } from '../../../../modules/accounts/users/reader.ts'
 import { given } from '../../../../modules/accounts/users/writer.ts'
@@ -87,14 +87,7 @@ async function planCreation(wanted: WantedUser, groups: WantedGroups, read: Acco
   const settings = { password, date, mindays, maxdays, inactdays, warndays, expire }
   return change({
     comment: `User ${name} set to be added`,
-    changes: {
-      name,
-      uid,
-      gid: groups.primary?.gid,
-      home: createhome ? wanted.home : '',
-      shell: wanted.shell,
-      ...settings,
-    },
+    changes: { ...(await expectedInfo(wanted, groups, read)), ...settings },
     async apply(host) {
       const write = host.write(accounts)
       await write.addUser({ ...wanted, groups: groups.supplementary?.map((group) => group.name) })
@@ -106,4 +99,23 @@ async function planCreation(wanted: WantedUser, groups: WantedGroups, read: Acco
       }
     },
   })
+}
+
+/** What `user.info` will say of a new user, but for the ids that `useradd` is left to choose. */
+async function expectedInfo(wanted: WantedUser, groups: WantedGroups, read: AccountReader) {
+  const { name, createhome } = wanted
+  const defaults = read.newUserDefaults()
+  const hasOwnGroup = wanted.usergroup ?? defaults.ownGroup
+  const primary = groups.primary ?? (hasOwnGroup ? { name, gid: undefined } : await read.group(defaults.group))
+  const memberships = [primary, ...(groups.supplementary ?? [])].flatMap((group) => group?.name ?? [])
+  return {
+    name,
+    passwd: 'x',
+    uid: given(wanted.uid),
+    gid: primary?.gid,
+    groups: [...new Set(memberships)].sort(),
+    home: createhome ? (given(wanted.home) ?? `${defaults.homes}/${name}`) : '',
+    shell: given(wanted.shell) ?? defaults.shell,
+    ...Object.fromEntries(GECOS_FIELDS.map((key) => [key, wanted[key] ?? ''])),
+  }
 }

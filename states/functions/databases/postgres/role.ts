@@ -1,4 +1,5 @@
 import {
+  passwordOrNone,
   ROLE_OPTIONS,
   roleDifferences,
   roleStatements,
@@ -17,7 +18,7 @@ export function defineRole(noun: 'User' | 'Group') {
     params: {
       name: required(text, 'The role.'),
       ...ROLE_OPTIONS,
-      password: optional(text, 'The password, or its hash.'),
+      password: optional(passwordOrNone, 'The password, or its hash. False removes it.'),
       default_password: optional(text, 'A password that is set only when the role is created.'),
       refresh_password: defaulted(flag, false, 'Set the password on every run, for a server that hides the hashes.'),
     },
@@ -25,7 +26,8 @@ export function defineRole(noun: 'User' | 'Group') {
 
     async plan(args, server) {
       const { name, password, refresh_password } = args
-      const [role] = await selectRoles(server.query, { name, passwords: Boolean(password) && !refresh_password })
+      const managesPassword = password !== undefined && password !== ''
+      const [role] = await selectRoles(server.query, { name, passwords: managesPassword && !refresh_password })
       await server.needs('ROLE', ...(args.groups ?? []))
       if (role === undefined) {
         const options = { ...args, login: args.login ?? noun === 'User', password: password ?? args.default_password }
@@ -37,7 +39,10 @@ export function defineRole(noun: 'User' | 'Group') {
           statements: await roleStatements(server.query, 'CREATE', name, options),
         })
       }
-      const differences = await roleDifferences(server.query, role, args)
+      const differences = {
+        ...(await roleDifferences(server.query, role, args)),
+        ...(managesPassword && refresh_password && { password }),
+      }
       if (Object.keys(differences).length === 0) return converged(`${noun} ${name} is already present`)
       return server.change({
         name,

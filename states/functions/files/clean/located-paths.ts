@@ -1,11 +1,12 @@
 import { defineBackend } from '../../../../modules/api/backend.ts'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { remember } from '../../../../shared/base/collections/remember.ts'
-import { isExpected } from '../../../../shared/base/errors/brine-error.ts'
+import { BrineError, isExpected } from '../../../../shared/base/errors/brine-error.ts'
 import type { Dict } from '../../../../shared/data/values/dict.ts'
 import { hasSlot } from '../../../api/slots.ts'
 import type { Probe } from '../../../api/state.ts'
-import { type ManagedPath, managedPaths } from './managed-paths.ts'
+import { field } from '../../lowstate.ts'
+import { type ManagedPath, managedPaths, pathArguments } from './managed-paths.ts'
 
 interface LocatedPath {
   /** The state that manages it. */
@@ -16,8 +17,6 @@ interface LocatedPath {
   readonly place: string
 }
 
-const PATH_ARGUMENTS = ['name', 'source', 'target', 'file', 'config']
-
 /** Forgotten whenever a state changes the host, since a link may then lead elsewhere. */
 const located = defineBackend(() => {
   const byRun = new Map<readonly Dict[], Promise<LocatedPath[]>>()
@@ -25,8 +24,15 @@ const located = defineBackend(() => {
 })
 
 /** Where on this host all that the run manages really is. */
-export function locatedPaths(probe: Probe): Promise<LocatedPath[]> {
-  return remember(probe.read(located), probe.lowstate, () => locate(probe))
+export async function locatedPaths(probe: Probe): Promise<LocatedPath[]> {
+  const byRun = probe.read(located)
+  try {
+    return await remember(byRun, probe.lowstate, () => locate(probe))
+  } catch (error) {
+    // A slot that has no value yet may have one for the next state that cleans.
+    byRun.delete(probe.lowstate)
+    throw error
+  }
 }
 
 async function locate(probe: Probe): Promise<LocatedPath[]> {
@@ -43,16 +49,21 @@ async function locate(probe: Probe): Promise<LocatedPath[]> {
   return found
 }
 
-/** A slot in a path is filled now. One that cannot be filled yet names nothing that is there. */
+/** A path that cannot be known might be anywhere, so then nothing can safely be removed. */
 async function withSlotsFilled(low: Dict, probe: Probe): Promise<Dict> {
-  const keys = PATH_ARGUMENTS.filter((key) => hasSlot(low.get(key) ?? null))
-  if (keys.length === 0 || low.get('state') === 'cmd') return low
+  const keys = pathArguments(low).filter((key) => hasSlot(low.get(key) ?? null))
+  if (keys.length === 0) return low
   const filled = low.copy()
   for (const key of keys) {
     try {
-      filled.set(key, await probe.fillSlots(low.get(key) ?? null))
+      filled.set(key, await probe.filledArgument(low, key))
     } catch (error) {
       if (!isExpected(error)) throw error
+      throw new BrineError(
+        'invalid',
+        `Cannot clean, because the '${key}' of the state '${field(low, '__id__')}' is a slot that has no value yet: ` +
+          `${error.message}. Have that state run first, or write the path without a slot.`,
+      )
     }
   }
   return filled

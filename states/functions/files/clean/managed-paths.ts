@@ -36,10 +36,29 @@ type Finder = (low: Dict, probe: Probe) => MaybePromise<ManagedPath[]>
 
 /** What one state of the run manages, whether or not it has run yet. */
 export async function managedPaths(low: Dict, probe: Probe): Promise<ManagedPath[]> {
-  const find = FINDERS.get(functionOf(low)) ?? FINDERS.get(field(low, 'state')) ?? named('name')
   const created = (oneOrMore(text).read(low.get('creates') ?? []) ?? []).map(whole)
-  const paths = [...(await find(low, probe)), ...created, ...localSources(low)]
+  const paths = [...(await finderOf(low)(low, probe)), ...created, ...localSources(low)]
   return paths.filter(({ path }) => /^[/~][^\0]*$/.test(path))
+}
+
+/** Besides `name` and the sources, the arguments from which some finder takes a path. */
+const PATH_ARGUMENTS = [
+  ...['backupname', 'bin_env', 'config', 'datadir', 'dir', 'directory', 'file', 'fs_file'],
+  ...['home', 'if_missing', 'link', 'output', 'path', 'signedby', 'target'],
+]
+
+/** The arguments that decide which paths this state manages. */
+export function pathArguments(low: Dict): string[] {
+  const sources = ['source', 'sources']
+  if (finderOf(low) === nothing) return sources
+  return [...(NAME_IS_NO_PATH.test(functionOf(low)) ? [] : ['name']), ...sources, ...PATH_ARGUMENTS]
+}
+
+const NAME_IS_NO_PATH =
+  /^(alias|debconf|environ|event|gem|grains|group|host|http|iptables|kmod|locale|mysql_\w+|npm|pip|pkg|postgres_\w+|schedule|service|ssh_auth|ssh_known_hosts|sysctl|timezone)\./
+
+function finderOf(low: Dict): Finder {
+  return FINDERS.get(functionOf(low)) ?? FINDERS.get(field(low, 'state')) ?? named('name')
 }
 
 function whole(path: string): ManagedPath {

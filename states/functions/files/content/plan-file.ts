@@ -51,22 +51,23 @@ export function planFile(probe: PathProbe, file: WantedFile): Promise<Plan> | Pl
 }
 
 /** Plans a file as if nothing were at its path. */
-export function planNewFile(probe: Probe, file: WantedFile): Plan {
-  const { path, body, permissions, fromSource } = file
+export async function planNewFile(probe: Probe, file: WantedFile): Promise<Plan> {
+  const { path, body, permissions, fromSource, flags } = file
   const read = probe.read(hostFiles)
+  const mode = permissions.mode ?? (fromSource ? defaultFileMode() : undefined)
+  const changes = {
+    ...(body === undefined ? { new: `file ${path} created` } : { diff: 'New file' }),
+    ...(await read.permissionChanges({ ...ownIds(), mode: 0o600 }, { ...permissions, mode })),
+  }
   return change({
     comment: `The file ${path} is set to be changed`,
-    changes: { newfile: path },
+    // The file system chooses the flags that a new file starts with.
+    changes: { ...changes, attrs: flags ? { new: flags } : undefined },
     async apply(host) {
       await writeBody(host, file, body ?? new Uint8Array())
-      const mode = permissions.mode ?? (fromSource ? defaultFileMode() : undefined)
-      const changes = {
-        ...(body === undefined ? { new: `file ${path} created` } : { diff: 'New file' }),
-        ...(await read.permissionChanges({ ...ownIds(), mode: 0o600 }, { ...permissions, mode })),
-        attrs: await flagChanges(read, file),
-      }
+      const attrs = await flagChanges(read, file)
       await setFlags(host, read, file)
-      return { comment: body === undefined ? 'Empty file' : `File ${path} updated`, changes }
+      return { comment: body === undefined ? 'Empty file' : `File ${path} updated`, changes: { ...changes, attrs } }
     },
   })
 }

@@ -57,7 +57,9 @@ export const recurse = definePathState({
       if (plan.kind === 'change') steps.set(path, plan)
       else if (plan.kind !== 'converged') return plan
     }
-    if (isNew) steps.set(root, newDirectory(root, { ...owner, mode: args.dir_mode }))
+    // Salt does not report the new root folder, so it shows only where there is nothing else to tell.
+    if (isNew) steps.delete(root)
+    if (isNew && steps.size === 0) steps.set(root, newDirectory(root, { ...owner, mode: args.dir_mode }))
     // A folder that gives way to a file or link goes whole. Its old paths would then lead through that link.
     const strays = (found?.outermost ?? []).filter(
       (path) => !tree.files.has(dirname(path)) && !tree.links.has(dirname(path)),
@@ -70,8 +72,6 @@ export const recurse = definePathState({
       changes: strays.length > 0 ? predicted.set('removed', strays) : predicted,
       async apply(host) {
         await host.write(hostFiles).makeDirectories(root, { ...owner, mode: args.dir_mode })
-        // Salt's real run does not report the new root folder, so it shows only where there is nothing else to tell.
-        if (isNew && steps.size > 1) steps.delete(root)
         // A `check_cmd` was written to run alone, and may look at the files before its own.
         const together = (path: string): boolean => tree.files.has(path) && !args.check_cmd?.length
         return applySteps(host, name, inBatches(steps, together), strays)
@@ -123,10 +123,10 @@ async function planFolder(probe: Probe, path: string, permissions: Permissions, 
   if (isEmpty(changes)) return converged('')
   return change({
     comment: '',
-    changes: { [path]: changes },
+    changes: { [path]: changes, ...changes },
     async apply(host) {
       await host.write(hostFiles).setPermissions(path, { ...permissions, followLinks: false })
-      return { comment: '', changes: { [path]: changes, ...changes } }
+      return { comment: '' }
     },
   })
 }
@@ -155,7 +155,7 @@ async function planCopy(
   if (!args.replace && read.stat(path) !== undefined) return planFile(probe, wantedFile(args, placement, undefined))
   const source = await probe.read(fileSources).open([{ url }], { saltenv: probe.origin.saltenv })
   const file = await fileFromSource(probe, args, placement, source, keepMode)
-  return args.clean && read.isDirectory(path) ? inPlaceOf(path, planNewFile(probe, file)) : planFile(probe, file)
+  return args.clean && read.isDirectory(path) ? inPlaceOf(path, await planNewFile(probe, file)) : planFile(probe, file)
 }
 
 function inPlaceOf(path: string, plan: Plan): Plan {

@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path'
 import { isSelected, patternList } from '../../../../modules/files/path-patterns.ts'
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/data/params/params.ts'
-import { flag, integer, oneOrMore, text } from '../../../../shared/data/params/types.ts'
+import { flag, integer, oneOrMore, text, type ValueType } from '../../../../shared/data/params/types.ts'
 import { requireListed, requireMissing } from '../../../../shared/system/files/gaps.ts'
 import { isWithin } from '../../../../shared/system/files/paths.ts'
 import { parseSaltUrl } from '../../../../shared/system/files/salt-url.ts'
@@ -13,11 +13,17 @@ export const EXCLUDE_PARAM = optional(
   'Relative paths to leave alone: globs, or regular expressions after `E@`.',
 )
 
+/** Salt takes False as the depth 0, not as no limit. */
+export const depth: ValueType<number> = {
+  label: integer.label,
+  read: (value) => (value === false ? 0 : integer.read(value)),
+}
+
 export const TREE_PARAMS = {
   source: required(oneOrMore(text), 'A `salt://` folder. Of a list, the first that exists.'),
   include_pat: optional(patternList, 'The only relative paths to copy: globs, or regular expressions after `E@`.'),
   exclude_pat: EXCLUDE_PARAM,
-  maxdepth: optional(integer, 'How many levels of subfolders to copy.'),
+  maxdepth: optional(depth, 'How many levels of subfolders to copy.'),
   include_empty: defaulted(flag, false, 'Copies empty folders too.'),
   keep_symlinks: defaulted(flag, false, 'Copies links as links.'),
 }

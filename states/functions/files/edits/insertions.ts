@@ -78,15 +78,14 @@ async function planAddition(
   const revision = await file.revise(after)
   if (revision === undefined && file.exists) return converged(`File ${path} is in correct state`)
   requireParent(probe, path, makedirs, `${path}: file not found`)
-  const changes = revision ? { diff: diff ?? revision.diff } : { new: path }
   return change({
     comment: `File ${path} is set to be ${file.exists ? 'updated' : 'created'}`,
-    changes: file.exists ? changes : { new: path },
+    changes: revision ? { diff: diff ?? revision.diff } : { new: path },
     async apply(host) {
       const write = host.write(hostFiles)
       await write.makeDirectories(dirname(path))
       await (revision ? revision.save(write) : write.replace(path, ''))
-      return { comment: done, changes }
+      return { comment: done }
     },
   })
 }

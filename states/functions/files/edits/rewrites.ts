@@ -130,10 +130,10 @@ export const uncomment = definePathState({
 function planCommenting(path: string, revision: Revision, backup: string, verb: string): Plan {
   return change({
     comment: `File ${path} is set to be updated`,
-    changes: { [path]: 'updated' },
+    changes: { diff: revision.diff },
     async apply(host) {
       await revision.save(host.write(hostFiles), { backup })
-      return { comment: `${verb} lines successfully`, changes: { diff: revision.diff } }
+      return { comment: `${verb} lines successfully` }
     },
   })
 }

@@ -55,16 +55,16 @@ export const copy = definePathState({
     if (overlap(read, read.realpath(source), path))
       return refused(`Cannot copy "${source}" to "${path}": one is inside the other`)
     requireParent(probe, path, args.makedirs, `The target directory ${dirname(path)} is not present`)
+    const asCopied = { ...ownIds(), mode: stats.mode }
+    const corrected = args.preserve ? {} : await read.permissionChanges(asCopied, { ...owner, mode })
     return change({
       comment: `File "${source}" is set to be copied to "${path}"`,
-      changes: { [path]: source },
+      changes: { [path]: source, ...corrected },
       async apply(host) {
         const write = host.write(hostFiles)
         await write.makeDirectories(dirname(path), { ...owner, mode: args.dir_mode ?? enclosingMode(mode) })
         await putCopy(read, write, source, path, { ...owner, mode })
-        const asCopied = { ...ownIds(), mode: stats.mode }
-        const corrected = args.preserve ? {} : await read.permissionChanges(asCopied, { ...owner, mode })
-        return { comment: `Copied "${source}" to "${path}"`, changes: { [path]: source, ...corrected } }
+        return { comment: `Copied "${source}" to "${path}"` }
       },
     })
   },

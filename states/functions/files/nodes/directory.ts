@@ -4,13 +4,13 @@ import { hostFiles } from '../../../../modules/files/backend.ts'
 import { fileMode, type PermissionChanges, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader, WalkEntry } from '../../../../modules/files/host/reader.ts'
 import { type Args, defaulted, optional, required } from '../../../../shared/data/params/params.ts'
-import { flag, integer, listOf, oneOf, text } from '../../../../shared/data/params/types.ts'
+import { flag, listOf, oneOf, text } from '../../../../shared/data/params/types.ts'
 import type { Plain } from '../../../../shared/data/values/convert.ts'
 import { withoutTrailingSlash } from '../../../../shared/system/files/paths.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 import { findStrays } from '../clean/strays.ts'
-import { EXCLUDE_PARAM } from '../content/source-tree.ts'
+import { depth, EXCLUDE_PARAM } from '../content/source-tree.ts'
 import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
 import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent, WINDOWS_ARGUMENTS } from '../path-state.ts'
 import { overlap, refuseBackup } from './overlap.ts'
@@ -21,7 +21,7 @@ const PARAMS = {
   name: required(text, 'The path of the folder.'),
   ...OWNERSHIP_PARAMS,
   recurse: defaulted(recursion, [], 'What to enforce on everything inside, too.'),
-  max_depth: optional(integer, 'How many levels `recurse` reaches.'),
+  max_depth: optional(depth, 'How many levels `recurse` reaches.'),
   dir_mode: optional(fileMode, 'The mode of the folder.'),
   mode: optional(fileMode, 'Another name for `dir_mode`.'),
   file_mode: optional(fileMode, 'The mode that `recurse` gives to files. `dir_mode` if left out.'),
@@ -89,19 +89,14 @@ function planReplacement(read: FileReader, path: string, args: DirectoryArgs, pe
     return blocked(`File exists where the backup target ${backup} should go`)
   const created = { [path]: { directory: 'new' } }
   return change({
-    comment: `${path} would be replaced with a new directory`,
-    changes: backup
-      ? { backup: `${path} would be renamed to ${backup}`, ...created }
-      : { forced: `${kind} would be forcibly replaced`, ...created },
+    comment: `${path} would be ${backup ? `renamed to ${backup} and ` : ''}replaced with a new directory`,
+    changes: backup ? created : { forced: `${kind} was forcibly replaced`, ...created },
     async apply(host) {
       const write = host.write(hostFiles)
       await write.remove(backup ?? path)
       if (backup !== undefined) await write.move(path, backup)
       await write.makeDirectories(path, permissions)
-      return {
-        comment: `Directory ${path} created`,
-        changes: backup ? created : { forced: `${kind} was forcibly replaced`, ...created },
-      }
+      return { comment: `Directory ${path} created` }
     },
   })
 }
@@ -118,26 +113,25 @@ async function planUpdate(probe: Probe, path: string, args: DirectoryArgs, permi
   if (byPath.size === 0) return converged(`The directory ${path} is in the correct state`)
   if (!args.follow_symlinks) for (const each of corrections) probe.read(hostFiles).requireSafeWayTo(each.path)
   const silent = args.recurse.includes('silent')
-  const shown = silent ? new Map([['recursion', 'Changes silenced']]) : byPath
-  const lines = [...byPath].flatMap(([each, changes]) =>
-    Object.entries(changes).map(([key, value]) => `${each}: ${key} - ${value}\n`),
+  const changes = new Map<string, Plain>(silent ? [['recursion', 'Changes silenced']] : byPath)
+  // Salt also repeats each kind of correction at the top level.
+  for (const each of corrections) for (const [key, value] of Object.entries(each.changes)) changes.set(key, value)
+  if (strays.all.length > 0) changes.set('removed', strays.outermost)
+  const lines = [...byPath].flatMap(([each, details]) =>
+    Object.entries(details).map(([key, value]) => `${each}: ${key} - ${value}\n`),
   )
   return change({
     comment: silent
       ? `The directory ${path} is set to be updated`
       : `The following files will be changed:\n${lines.join('')}`,
-    changes: shown,
+    changes,
     async apply(host) {
       const write = host.write(hostFiles)
-      const changes = new Map<string, Plain>(shown)
-      for (const correction of corrections) {
+      for (const correction of corrections)
         await write.setPermissions(correction.path, { ...correction.permissions, followLinks: args.follow_symlinks })
-        for (const [key, value] of Object.entries(correction.changes)) changes.set(key, value)
-      }
       for (const stray of strays.outermost) await write.remove(stray)
-      if (strays.all.length === 0)
-        return { comment: `Directory ${path}${args.children_only ? '/*' : ''} updated`, changes }
-      return { comment: `Files cleaned from directory ${path}`, changes: changes.set('removed', strays.outermost) }
+      if (strays.all.length > 0) return { comment: `Files cleaned from directory ${path}` }
+      return { comment: `Directory ${path}${args.children_only ? '/*' : ''} updated` }
     },
   })
 }

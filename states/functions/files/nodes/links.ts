@@ -92,7 +92,7 @@ export async function planSymlink(probe: PathProbe, link: WantedSymlink): Promis
       current === undefined
         ? `Symlink ${path} to ${target} is set for creation`
         : `Link ${path} target is set to be changed to ${target}`,
-    changes: current === undefined ? { new: path } : { change: path },
+    changes: { new: path },
     async apply(host) {
       const write = host.write(hostFiles)
       await write.makeDirectories(dirname(path), { ...owner, mode: link.dirMode })
@@ -101,7 +101,7 @@ export async function planSymlink(probe: PathProbe, link: WantedSymlink): Promis
         await write.move(path, backup.path, backup)
       } else if (obstacle?.isDirectory()) await write.remove(path)
       await write.symlink(target, path, owner)
-      return { comment: `Created new symlink ${path} -> ${target}`, changes: { new: path } }
+      return { comment: `Created new symlink ${path} -> ${target}` }
     },
   })
 }
@@ -111,22 +111,18 @@ function isSameTarget(a: string, b: string): boolean {
 }
 
 async function planOwner(read: FileReader, path: string, stats: Stats, owner: Permissions): Promise<Plan> {
-  const describe = async ({ user = stats.uid, group = stats.gid }: Permissions): Promise<string> => {
-    const names = [
-      typeof user === 'number' ? read.users.nameOf(user) : user,
-      typeof group === 'number' ? read.groups.nameOf(group) : group,
-    ]
-    return (await Promise.all(names)).join(':')
-  }
-  const wanted = await describe(owner)
+  const { user = stats.uid, group = stats.gid } = owner
+  const userName = typeof user === 'number' ? await read.users.nameOf(user) : user
+  const groupName = typeof group === 'number' ? await read.groups.nameOf(group) : group
+  const wanted = `${userName}:${groupName}`
   if (isEmpty(await read.permissionChanges(stats, owner)))
     return converged(`Symlink ${path} is present and owned by ${wanted}`)
   return change({
     comment: `The ownership of the symlink ${path} would be changed to ${wanted}`,
-    changes: { ownership: await describe({}) },
+    changes: { ownership: wanted },
     async apply(host) {
       await host.write(hostFiles).setPermissions(path, { ...owner, followLinks: false })
-      return { comment: `Set ownership of symlink ${path} to ${wanted}`, changes: { ownership: wanted } }
+      return { comment: `Set ownership of symlink ${path} to ${wanted}` }
     },
   })
 }
@@ -156,15 +152,14 @@ export const hardlink = definePathState({
     const isOnlyCopy = current?.nlink === 1
     if (isOnlyCopy && !args.force) return blocked(`File exists where the hard link ${path} should be`)
     requireParent(probe, path, args.makedirs, `Directory ${dirname(path)} for hard link is not present`)
-    const changes = { forced: isOnlyCopy ? 'File for hard link was forcibly replaced' : undefined, new: path }
     return change({
       comment: `Hard link ${path} to ${target} is set for creation`,
-      changes: current === undefined || isOnlyCopy ? { new: path } : { change: path },
+      changes: { forced: isOnlyCopy ? 'File for hard link was forcibly replaced' : undefined, new: path },
       async apply(host) {
         const write = host.write(hostFiles)
         await write.makeDirectories(dirname(path), { ...owner, mode: args.dir_mode })
         await write.hardlink(read.realpath(target), path)
-        return { comment: `Created new hard link ${path} -> ${target}`, changes }
+        return { comment: `Created new hard link ${path} -> ${target}` }
       },
     })
   },

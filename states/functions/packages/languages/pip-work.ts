@@ -34,6 +34,19 @@ async function findWork(packages: readonly string[], options: Installation, prob
   return pending.filter((distribution) => !isIn(installed, distribution)).map(pin)
 }
 
+/**
+ * The distributions that pip would add. It looks only at wheels, and not at folders or URLs, because to learn about a
+ * source package pip runs that package's code.
+ */
+export async function predictAdded(packages: readonly string[], options: Installation, probe: Probe) {
+  if (packages.some((each) => parseRequirement(each).specifiers === undefined)) return []
+  const read = probe.read(python)
+  const installed = await read.installed(options)
+  const extra_args = [...(options.extra_args ?? []), '--only-binary=:all:', '--retries=0']
+  const pending = await read.pending(packages, { ...options, extra_args, no_cache_dir: true })
+  return (pending ?? []).filter((distribution) => !isIn(installed, distribution))
+}
+
 function isUnmet({ name, specifiers }: Requirement, installed: Distributions): boolean {
   if (name === undefined || specifiers === undefined) return false
   const version = installed.get(name)?.version

@@ -1,4 +1,4 @@
-import { python } from '../../../../modules/packages/python/backend.ts'
+import { type Distribution, python } from '../../../../modules/packages/python/backend.ts'
 import {
   CONNECTION,
   INSTALLATION,
@@ -11,7 +11,7 @@ import { optional, required } from '../../../../shared/data/params/params.ts'
 import { text } from '../../../../shared/data/params/types.ts'
 import { change, converged, whenReachable } from '../../../api/plan.ts'
 import { defineState } from '../../../api/state.ts'
-import { findPending, pin, runPip } from './pip-work.ts'
+import { findPending, pin, predictAdded, runPip } from './pip-work.ts'
 
 export const installed = defineState({
   name: 'pip.installed',
@@ -37,16 +37,21 @@ export const installed = defineState({
         )
       const report = (pins: readonly string[]) =>
         byFile && pins.length > 0 ? { [byFile]: true } : new Map(pins.map((each) => [each, 'Installed']))
+      const names = packages.map((each) => parseRequirement(each).name)
+      /** Dependencies are reported only if nothing else is new. */
+      const pinsOf = (added: readonly Distribution[]) => {
+        const asked = added.filter(({ name }) => names.includes(canonicalName(name)))
+        return (asked.length > 0 ? asked : added).map(pin)
+      }
       return change({
         comment: pending.map((each) => `Python package ${each} is set to be installed`).join('\n'),
         changes: report(pending),
+        predict: async () => (byFile ? {} : report(pinsOf(await predictAdded(packages, options, probe)))),
         async apply(host) {
           const { added, error } = await runPip(packages, options, host)
           if (error !== undefined)
             return { failed: true, changes: report(added.map(pin)), comment: `Failed to install packages: ${error}` }
-          const names = packages.map((each) => parseRequirement(each).name)
-          const asked = added.filter(({ name }) => names.includes(canonicalName(name)))
-          const pins = (asked.length > 0 ? asked : added).map(pin)
+          const pins = pinsOf(added)
           const forced = pins.length === 0 && (args.force_reinstall || args.ignore_installed)
           return { changes: report(forced ? pending : pins), comment: 'All packages were successfully installed' }
         },

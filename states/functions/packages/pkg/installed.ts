@@ -5,7 +5,7 @@ import { sourcePath, sourceText } from '../../../../modules/packages/sources.ts'
 import { packages } from '../../../../modules/packages/system/backend.ts'
 import { describeHold, holdsToChange, holdsToLift } from '../../../../modules/packages/system/holds.ts'
 import type { PackageReader } from '../../../../modules/packages/system/reader.ts'
-import type { Request, VersionChanges } from '../../../../modules/packages/system/writer.ts'
+import type { Request, VersionChanges } from '../../../../modules/packages/system/transaction.ts'
 import { versionMatcher } from '../../../../modules/packages/versions/constraint.ts'
 import { type Args, defaulted, optional } from '../../../../shared/data/params/params.ts'
 import { either, flag, listOf, mapOf, oneOrMore, text } from '../../../../shared/data/params/types.ts'
@@ -66,9 +66,10 @@ export const installed = defineRepeatingState({
       if (requests.length === 0) return converged('No packages to install provided')
       const work = await findWork(requests, args, read)
       if (work.fine.length === requests.length && work.holds.length === 0) return converged(alreadyInstalled(requests))
-      await holdsToLift(read, [...work.missing, ...work.again], args.update_holds)
+      const lifted = await holdsToLift(read, [...work.missing, ...work.again], args.update_holds)
       return change({
-        ...predict(work, args, read),
+        ...(await outline(work, args, read)),
+        predict: () => predict(work, lifted, args, read),
         apply: (host) => install(work, args, host),
       })
     }),
@@ -150,17 +151,35 @@ function sentence(start: string, requests: readonly Request[]): string[] {
   return requests.length === 0 ? [] : [`${start}: ${requests.map(label).join(', ')}`]
 }
 
-function predict({ missing, again, holds }: Work, { hold = false }: InstalledArgs, read: PackageReader) {
+/** What is known without asking the package manager. */
+async function outline({ missing, again, holds }: Work, { hold = false }: InstalledArgs, read: PackageReader) {
   const comment = [
     ...sentence('The following packages would be installed/updated', missing),
     ...sentence('The following packages would be reinstalled', again),
     ...holds.map((name) => `Package ${name} is set ${hold ? '' : 'not '}to be held.`),
   ]
-  const changes = new Map([
-    ...holds.map((name) => [name, describeHold(read, name, hold, true).changes] as const),
-    ...[...missing, ...again].map(({ name }) => [name, { new: 'installed', old: '' }] as const),
-  ])
-  return { comment: comment.join('\n'), changes }
+  const changes: VersionChanges = new Map()
+  for (const { name } of [...missing, ...again])
+    changes.set(name, { old: (await read.versionsOf(name)).join(), new: 'installed' })
+  return { comment: comment.join('\n'), changes: withHolds(changes, holds, hold, read) }
+}
+
+async function predict(work: Work, lifted: readonly string[], args: InstalledArgs, read: PackageReader) {
+  const requests = [...work.missing, ...work.again]
+  if (requests.length === 0) return {}
+  const changes = await read.predictInstall(requests, lifted, { ...args, reinstall: work.again.length > 0 })
+  return changes.size === 0 ? {} : withHolds(changes, work.holds, args.hold === true, read)
+}
+
+/** Salt reports a package's change of hold on a line below its change of version. */
+function withHolds(changes: VersionChanges, names: readonly string[], held: boolean, read: PackageReader) {
+  const all = new Map(changes)
+  for (const name of names) {
+    const hold = describeHold(read, name, held, true).changes
+    const both = (side: 'old' | 'new') => [changes.get(name)?.[side], hold[side]].filter(Boolean).join('\n')
+    all.set(name, { old: both('old'), new: both('new') })
+  }
+  return all
 }
 
 async function install({ missing, again, fine, holds }: Work, args: InstalledArgs, host: Host): Promise<Applied> {
@@ -196,16 +215,11 @@ async function install({ missing, again, fine, holds }: Work, args: InstalledArg
   }
 
   await write.setHold(holds, args.hold === true)
-  const held = holds.map((name) => describeHold(read, name, args.hold === true, true))
-  for (const { name, changes: hold } of held) {
-    const both = (side: 'old' | 'new') => [changes.get(name)?.[side], hold[side]].filter(Boolean).join('\n')
-    changes.set(name, { old: both('old'), new: both('new') })
-  }
   const comment = [
     ...sentence('The following packages were installed/updated', missing),
     ...sentence('The following packages were reinstalled', again),
-    ...held.map((report) => report.comment),
+    ...holds.map((name) => describeHold(read, name, args.hold === true, true).comment),
     ...sentence('The following packages were already installed', fine),
   ]
-  return { changes, comment: comment.join('\n') }
+  return { changes: withHolds(changes, holds, args.hold === true, read), comment: comment.join('\n') }
 }

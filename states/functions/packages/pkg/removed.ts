@@ -28,6 +28,7 @@ function removal(word: 'removed' | 'purged', summary: string) {
       return change({
         comment: `The following packages will be ${word}: ${names.join(', ')}.`,
         changes: new Map(names.map((name) => [name, { new: word, old: '' }])),
+        predict: async () => describeRemoval(read, await read.predictRemove(choices, purge, args), purge),
         async apply(host) {
           const transaction = await host.write(packages).remove(choices, purge, args)
           const changes = describeRemoval(read, transaction, purge)

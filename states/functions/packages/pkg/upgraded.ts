@@ -9,7 +9,8 @@ import {
 } from '../../../../modules/packages/params.ts'
 import { sourceText } from '../../../../modules/packages/sources.ts'
 import { packages } from '../../../../modules/packages/system/backend.ts'
-import type { VersionChanges } from '../../../../modules/packages/system/writer.ts'
+import { holdsToLift } from '../../../../modules/packages/system/holds.ts'
+import type { VersionChanges } from '../../../../modules/packages/system/transaction.ts'
 import { defaulted, optional, required } from '../../../../shared/data/params/params.ts'
 import { flag, oneOrMore, text } from '../../../../shared/data/params/types.ts'
 import { change, converged } from '../../../api/plan.ts'
@@ -53,9 +54,11 @@ export const latest = defineRepeatingState({
       )
 
     const targets = [...expected.keys()].sort()
+    const requests = targets.map((name) => ({ name, version: newer.get(name) }))
     return change({
       comment: `The following packages would be installed/upgraded: ${targets.join(', ')}`,
       changes: expected,
+      predict: async () => read.predictInstall(requests, await holdsToLift(read, requests, args.update_holds), args),
       async apply(host) {
         const unknown = targets.filter((name) => !newer.has(name))
         if (unknown.length > 0)
@@ -66,7 +69,6 @@ export const latest = defineRepeatingState({
           }
         if (args.debconf)
           await host.write(debconf).load(await sourceText(probe.read(fileSources), args.debconf, probe.origin))
-        const requests = targets.map((name) => ({ name, version: newer.get(name) }))
         const { changes, error } = await host.write(packages).install(requests, args)
         const comment = error
           ? `An error was encountered while installing package(s): ${error.message}`

@@ -59,8 +59,8 @@ export const swap = defineState({
   async plan({ name, persist, config }, probe) {
     const read = probe.read(mounts)
     const path = await read.resolve(name)
-    if (path === undefined || probe.read(hostFiles).stat(path) === undefined)
-      return blocked(`Swap ${name} does not exist`, { swap: name })
+    const stats = path === undefined ? undefined : probe.read(hostFiles).stat(path)
+    if (path === undefined || stats === undefined) return blocked(`Swap ${name} does not exist`, { swap: name })
     const isActive = (await read.swaps()).has(path)
     const listed = parseFstab(persist ? await read.fstab(config) : '').filter(({ fstype }) => fstype === 'swap')
     const adds = persist && !(await Promise.all(listed.map(({ device }) => read.resolve(device)))).includes(path)
@@ -69,7 +69,8 @@ export const swap = defineState({
     const persisted = { persist: adds ? 'new' : undefined }
     return change({
       comment: `Swap ${name} is set to be ${isActive ? 'added to the fstab' : 'activated'}`,
-      changes: { swap: isActive ? undefined : name, ...persisted },
+      // The kernel decides the size and the priority.
+      changes: isActive ? persisted : { type: stats.isFile() ? 'file' : 'partition', ...persisted },
       async apply(host) {
         if (!isActive) await host.write(mounts).swapOn(name)
         if (adds) await host.write(mounts).editFstab(config, (text) => setEntry(text, entry, []).text)

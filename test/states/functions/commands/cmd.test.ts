@@ -10,14 +10,14 @@ function command(fun, args, states = {}) {
   return stateOn(localMinion({ states }), fun, { cwd, ...args }, () => readdirSync(cwd))
 }
 
+const A_COMMAND = { unknowable: ['pid', 'retcode', 'stdout', 'stderr'], repeats: 'it is a command' }
 const apply = (args) => command('cmd.run', args).apply({ test: false })
 
 test('cmd.run runs through a shell, and reports as Salt does', async () => {
   const name = 'echo $A | tee made'
-  const result = await expectChange(command('cmd.run', { name, env: [{ A: 'x' }] }), {
-    predicts: { cmd: name },
-    repeats: 'it is a command',
-  })
+  const subject = command('cmd.run', { name, env: [{ A: 'x' }] })
+  expect((await subject.apply({ test: true })).changes).toEqual({ cmd: name })
+  const result = await expectChange(subject, A_COMMAND)
   expect(result).toMatchObject({ comment: `Command "${name}" run`, changes: { retcode: 0, stdout: 'x', stderr: '' } })
 })
 
@@ -71,7 +71,8 @@ test('cmd.script takes arguments from its name, and variables from context over 
   const name = 'salt://make.sh one'
   const args = { name, template: 'jinja', defaults: { a: 1, b: 1 }, context: { b: 2 } }
   const subject = command('cmd.script', args, { 'make.sh': '#!/bin/sh\ntouch "$1-{{ a }}{{ b }}"\n' })
-  await expectChange(subject, { predicts: { cmd: name }, repeats: 'it is a command' })
+  expect((await subject.apply({ test: true })).changes).toEqual({ cmd: name })
+  await expectChange(subject, A_COMMAND)
   expect(subject.snapshot()).toEqual(['one-12'])
 })
 

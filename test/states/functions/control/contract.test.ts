@@ -61,7 +61,7 @@ test.each([
 ])('%s calls its function in a real run only', async (state, args) => {
   const host = sandbox()
   await expectChange(host.state(state, { 'file.touch': ['/ROOT/made'], ...args }, CAUSE), {
-    predicts: { 'file.touch': 'to be executed' },
+    unknowable: ['file.touch'],
     repeats: 'it is a call',
   })
   expect(readdirSync(host.root)).toEqual(['made'])

@@ -7,7 +7,7 @@ import { sandbox } from './sandbox.ts'
 /*
  * Each file in cases/ is named after a state. A case's `changes` and `files` are those that Salt 3006 gave, unless it
  * has `unlikeSalt`, which says what Salt does instead. A case with neither `changes` nor `error` has nothing to do.
- * `error` and `predicts` (the dry run's changes, where they are shaped differently) are Brine's own.
+ * `error` is Brine's own.
  */
 const folder = new URL('cases/', import.meta.url)
 

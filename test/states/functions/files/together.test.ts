@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { expectChange, expectNoChange, expectRefusal } from '../../../support/contract.ts'
 import { declare, sandbox } from './sandbox.ts'
 
@@ -13,10 +13,10 @@ test('clean keeps what required states manage, however they are named', async ()
     copy: declare('file.recurse', { name: '/ROOT/d/copy', source: 'salt://src' }),
   }
   const require = [{ file: '/ROOT/d/a' }, 'c', { file: 'sub' }, { file: 'cop*' }]
-  const removed = { removed: 'Removed due to clean' }
-  await expectChange(host.state('file.directory', { name: '/ROOT/d', clean: true, require }, others), {
-    predicts: { '/ROOT/d/stray': removed, '/ROOT/d/copy/stray': removed },
-  })
+  const { changes } = await expectChange(
+    host.state('file.directory', { name: '/ROOT/d', clean: true, require }, others),
+  )
+  expect(changes.removed).toEqual(['/ROOT/d/copy/stray', '/ROOT/d/stray'])
   expect(host.picture()).toEqual({ ...kept, 'd/': '755', 'd/sub/': '755', 'd/copy/': '755' })
 })
 
@@ -48,8 +48,8 @@ test('an accumulator that feeds nothing is refused', async () => {
 })
 
 test.each([
-  ['file.managed', { name: '/ROOT/d/f', contents: 'x' }, { newfile: '/ROOT/d/f' }],
-  ['file.managed', { name: '/ROOT/f', user: 'no-such-user' }, { newfile: '/ROOT/f' }],
+  ['file.managed', { name: '/ROOT/d/f', contents: 'x' }, { diff: 'New file' }],
+  ['file.managed', { name: '/ROOT/f', user: 'no-such-user' }, { new: 'file /ROOT/f created', user: 'no-such-user' }],
   ['file.managed', { name: '/ROOT/f', source: '/ROOT/d/made-later' }, {}],
   ['file.directory', { name: '/ROOT/d/e' }, { '/ROOT/d/e': { directory: 'new' } }],
   ['file.symlink', { name: '/ROOT/d/l', target: 'x' }, { new: '/ROOT/d/l' }],
@@ -81,7 +81,7 @@ test('file.absent with a trailing slash removes a link, not what it points at', 
 test('names that look like options or shell code are only names', async () => {
   const host = sandbox()
   const name = "/ROOT/-rf $(touch x) '; \n"
-  await expectChange(host.state('file.managed', { name, contents: 'a' }), { predicts: { newfile: name } })
+  await expectChange(host.state('file.managed', { name, contents: 'a' }))
   await expectNoChange(host.state('file.managed', { name, contents: 'a' }))
   await expectChange(host.state('file.managed', { name, contents: 'b' }))
   expect(host.picture()).toEqual({ [name.slice('/ROOT/'.length)]: '644 b\n' })
@@ -106,19 +106,10 @@ test('False or an empty value stands for an argument that is left out', async ()
 
 const MANY = Array.from({ length: 40 }, (_, n) => `${n % 3}/f${n}`).sort()
 const manyUnder = (folder) => Object.fromEntries(MANY.map((name) => [`${folder}/${name}`, `644 ${name}\n`]))
-const PREDICTING_MANY = {
-  predicts: Object.fromEntries([
-    ...['', '/0', '/1', '/2'].map((name) => [`/ROOT/d${name}`, { [`/ROOT/d${name}`]: { directory: 'new' } }]),
-    ...MANY.map((name) => [`/ROOT/d/${name}`, { newfile: `/ROOT/d/${name}` }]),
-  ]),
-}
 
 test('recurse copies more files than it writes at once, and reports them in order', async () => {
   const host = sandbox({}, { tree: manyUnder('src') })
-  const { changes } = await expectChange(
-    host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src' }),
-    PREDICTING_MANY,
-  )
+  const { changes } = await expectChange(host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src' }))
   expect(Object.keys(changes).slice(3)).toEqual(MANY.map((name) => `/ROOT/d/${name}`))
   expect(host.picture()).toMatchObject(manyUnder('d'))
 })
@@ -126,7 +117,7 @@ test('recurse copies more files than it writes at once, and reports them in orde
 test("recurse runs one file's check_cmd at a time", async () => {
   const host = sandbox({}, { tree: manyUnder('src') })
   const check_cmd = "sh -c 'mkdir /ROOT/alone && sync /ROOT && rmdir /ROOT/alone'"
-  await expectChange(host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src', check_cmd }), PREDICTING_MANY)
+  await expectChange(host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src', check_cmd }))
   expect(host.picture()).toMatchObject(manyUnder('d'))
 })
 
@@ -180,4 +171,55 @@ test('a state whose name is a slot keeps its requisites and its variables', asyn
   }
   await host.high(states, false)
   expect(host.picture()).toEqual({ 'd/': '755', 'd/kept': '644 a\n', f: '644 hi\n' })
+})
+
+test.each(['file.append', 'file.prepend'])('%s has nothing to add for empty text', async (fun) => {
+  await expectNoChange(sandbox({ f: '644 a\n' }).state(fun, { name: '/ROOT/f', text: '' }))
+})
+
+test('False as a depth is 0, as in Salt', async () => {
+  const host = sandbox({}, { tree: { 'src/a': '644 a', 'src/sub/b': '644 b' } })
+  await expectChange(host.state('file.recurse', { name: '/ROOT/d', source: 'salt://src', maxdepth: false }))
+  expect(host.picture()).toEqual({ 'd/': '755', 'd/a': '644 a' })
+})
+
+describe("clean, where another state's path is a slot", () => {
+  const GIVEN = { 'd/': '755', 'd/kept': '644 a\n', 'd/stray': '644 x' }
+  const CLEANED = { 'd/': '755', 'd/kept': '644 a\n' }
+  const COMMAND = '__slot__:salt:cmd.shell("echo ran >>/ROOT/log; chmod 644 /ROOT/log; echo /ROOT/d/kept")'
+  const tidy = declare('file.directory', { name: '/ROOT/d', clean: true, order: 2 })
+  const kept = (name, args) => declare('file.managed', { name, contents: 'a', ...args })
+
+  test('fills one that changes nothing ahead of its turn', async () => {
+    const host = sandbox(GIVEN)
+    const results = await host.high({ tidy, kept: kept('__slot__:salt:test.echo(/ROOT/d/kept)', { order: 3 }) }, false)
+    expect([results.kept.changes, host.picture()]).toEqual([{}, CLEANED])
+  })
+
+  test('uses the value that a command gave, without running it again', async () => {
+    const host = sandbox(GIVEN)
+    await host.high({ tidy, kept: kept(COMMAND, { order: 1 }) }, false)
+    expect(host.picture()).toEqual({ ...CLEANED, log: '644 ran\n' })
+  })
+
+  test.each([
+    ['a command', COMMAND],
+    [
+      'a template that runs a command',
+      `__slot__:salt:slsutil.renderer(string="{{ salt['cmd.run']('touch /ROOT/log') }}")`,
+    ],
+  ])('neither runs %s for a state that is skipped, nor removes anything', async (_what, slot) => {
+    const host = sandbox(GIVEN)
+    const results = await host.high({ tidy, kept: kept(slot, { order: 3, onlyif: 'false' }) }, false)
+    expect(results.tidy.result).toBe(false)
+    expect(results.tidy.comment).toMatch(/the 'name' of the state 'kept' is a slot .* may change the host/s)
+    expect(host.picture()).toEqual(GIVEN)
+  })
+
+  test('passes over a slot that cannot be a path', async () => {
+    const host = sandbox(GIVEN)
+    const service = declare('service.dead', { name: COMMAND, onlyif: 'false', order: 3 })
+    await host.high({ tidy, service }, false)
+    expect(host.picture()).toEqual({ 'd/': '755' })
+  })
 })

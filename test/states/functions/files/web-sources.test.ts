@@ -5,7 +5,6 @@ import { expectChange, expectNoChange, expectRefusal } from '../../../support/co
 import { sandbox } from './sandbox.ts'
 import { digest, webServer } from './web-server.ts'
 
-const NEW = { predicts: { newfile: '/ROOT/f' } }
 const BODY = 'payload\n'
 
 async function setUp(pages, given = {}) {
@@ -26,7 +25,7 @@ test.each([
   `sha512=${digest(BODY, 'sha512')}\n`,
 ])('takes the hash %s, and downloads once', async (source_hash) => {
   const { host, web, managed } = await setUp({ '/a': BODY })
-  await expectChange(managed('/a', { source_hash }), NEW)
+  await expectChange(managed('/a', { source_hash }))
   expect(host.picture()).toEqual({ f: `644 ${BODY}` })
   expect(web.log).toEqual(['GET /a 200'])
 })
@@ -40,7 +39,7 @@ test.each([
   ['no name', digest(BODY), {}],
 ])('finds the hash in a file of hashes by %s', async (_how, sums, args) => {
   const { host, web, managed } = await setUp({ '/a': BODY, '/sums': sums })
-  await expectChange(managed('/a', { source_hash: `${web.url}/sums`, ...args }), NEW)
+  await expectChange(managed('/a', { source_hash: `${web.url}/sums`, ...args }))
   expect(host.picture()).toEqual({ f: `644 ${BODY}` })
 })
 
@@ -63,7 +62,7 @@ test('keeps nothing of a download with the wrong hash, and shows no credentials'
 
 test('does not confuse URLs that differ only in their query', async () => {
   const { host, managed } = await setUp({ '/a?v=1': 'one\n', '/a?v=2': 'two\n' })
-  await expectChange(managed('/a?v=1', { skip_verify: true }), NEW)
+  await expectChange(managed('/a?v=1', { skip_verify: true }))
   await expectChange(managed('/a?v=2', { skip_verify: true }))
   expect(host.picture()).toEqual({ f: '644 two\n' })
 })
@@ -72,7 +71,7 @@ test.each([{ skip_verify: true }, { source_hash: digest(BODY) }])(
   'does not trust a damaged cache (%o)',
   async (args) => {
     const { host, web, managed, cached } = await setUp({ '/a': BODY })
-    await expectChange(managed('/a', args), NEW)
+    await expectChange(managed('/a', args))
     for (const path of [...cached(), join(host.root, 'f')]) writeFileSync(path, 'damaged\n')
     await expectChange(managed('/a', args))
     expect(host.picture()).toEqual({ f: `644 ${BODY}` })
@@ -82,7 +81,7 @@ test.each([{ skip_verify: true }, { source_hash: digest(BODY) }])(
 
 test('with use_etag, downloads again only what changed', async () => {
   const { host, web, managed } = await setUp({ '/a': BODY })
-  await expectChange(managed('/a', { use_etag: true }), NEW)
+  await expectChange(managed('/a', { use_etag: true }))
   expect(web.log).toEqual(['GET /a 200', 'GET /a 304', 'GET /a 304'])
   web.pages['/a'] = 'newer\n'
   await expectChange(managed('/a', { use_etag: true }))
@@ -91,7 +90,7 @@ test('with use_etag, downloads again only what changed', async () => {
 
 test('with keep_source off, leaves nothing in the cache', async () => {
   const { managed, cached } = await setUp({ '/a': BODY })
-  await expectChange(managed('/a', { source_hash: digest(BODY), keep_source: false }), NEW)
+  await expectChange(managed('/a', { source_hash: digest(BODY), keep_source: false }))
   await expectNoChange(managed('/a', { skip_verify: true, keep_source: false }))
   expect(cached()).toEqual([])
 })
@@ -99,14 +98,14 @@ test('with keep_source off, leaves nothing in the cache', async () => {
 test('takes the first URL of a list that answers, with its own hash', async () => {
   const { host, web, managed } = await setUp({ '/b': '{{ 1 + 1 }}\n' })
   const source = [{ [`${web.url}/a`]: OTHER }, { [`${web.url}/b`]: digest('{{ 1 + 1 }}\n') }]
-  await expectChange(managed('', { source, template: 'jinja' }), NEW)
+  await expectChange(managed('', { source, template: 'jinja' }))
   expect(host.picture()).toEqual({ f: '644 2\n' })
 })
 
 test("cp's functions share the cache with states, under the URL's own name however long it is", async () => {
   const long = `/${'x'.repeat(300)}.tar.gz`
   const { host, web, managed } = await setUp({ [long]: BODY })
-  await expectChange(managed(long, { source_hash: digest(BODY) }), NEW)
+  await expectChange(managed(long, { source_hash: digest(BODY) }))
   const { plain: copy } = await host.minion.run('cp.is_cached', [web.url + long])
   expect(copy).toMatch(/\/x+\.tar\.gz$/)
   expect((await host.minion.run('cp.cache_file', [web.url + long])).plain).toBe(copy)

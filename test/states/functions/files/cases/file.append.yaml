@@ -46,13 +46,11 @@ takes quotes:
 
 creates the file:
   args: { text: a }
-  predicts: { new: /ROOT/f }
   changes: { diff: "--- \n\n+++ \n\n@@ -0,0 +1 @@\n\n+a" }
   files: { f: "644 a\n" }
 
 makes parents:
   args: { name: /ROOT/a/f, text: a, makedirs: true }
-  predicts: { new: /ROOT/a/f }
   changes: { diff: "--- \n\n+++ \n\n@@ -0,0 +1 @@\n\n+a" }
   files: { a/: "755", a/f: "644 a\n" }
 

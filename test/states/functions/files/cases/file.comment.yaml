@@ -1,14 +1,12 @@
 comments lines:
   given: { f: "644 a 1\nb\na 2\n" }
   args: { regex: ^a }
-  predicts: { /ROOT/f: updated }
   changes: { diff: "--- \n+++ \n@@ -1,3 +1,3 @@\n-a 1\n+#a 1\n b\n-a 2\n+#a 2\n" }
   files: { f: "644 #a 1\nb\n#a 2\n", f.bak: "644 a 1\nb\na 2\n" }
 
 uses another mark:
   given: { f: "644 a\nab\n" }
   args: { regex: ^a$, char: "; ", backup: false }
-  predicts: { /ROOT/f: updated }
   changes: { diff: "--- \n+++ \n@@ -1,2 +1,2 @@\n-a\n+; a\n ab\n" }
   files: { f: "644 ; a\nab\n" }
 
@@ -29,7 +27,6 @@ does not comment twice:
   given: { f: "644 #xa\nya\n" }
   args: { regex: .*a, backup: false }
   unlikeSalt: Salt adds a second mark to commented lines
-  predicts: { /ROOT/f: updated }
   changes: { diff: "--- \n+++ \n@@ -1,2 +1,2 @@\n #xa\n-ya\n+#ya\n" }
   files: { f: "644 #xa\n#ya\n" }
 
@@ -37,6 +34,5 @@ takes inline flags:
   given: { f: "644 A\n" }
   args: { regex: "(?i)^a", backup: false }
   unlikeSalt: Salt drops the flags
-  predicts: { /ROOT/f: updated }
   changes: { diff: "--- \n+++ \n@@ -1 +1 @@\n-A\n+#A\n" }
   files: { f: "644 #A\n" }

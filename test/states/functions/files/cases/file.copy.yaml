@@ -7,7 +7,6 @@ copies a file:
 sets the mode:
   given: { s: 640 x }
   args: { source: /ROOT/s, mode: 600 }
-  predicts: { /ROOT/f: /ROOT/s }
   changes: { /ROOT/f: /ROOT/s, mode: "0600" }
   files: { f: 600 x, s: 640 x }
 

@@ -29,20 +29,12 @@ leaves a folder that is right:
 sets the mode:
   given: { f/: "755" }
   args: { mode: 700 }
-  predicts: { /ROOT/f: { mode: "0700" } }
   changes: { /ROOT/f: { mode: "0700" }, mode: "0700" }
   files: { f/: "700" }
 
 recurses:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 750, file_mode: 640, recurse: [mode] }
-  predicts:
-    {
-      /ROOT/f: { mode: "0750" },
-      /ROOT/f/a: { mode: "0640" },
-      /ROOT/f/d: { mode: "0750" },
-      /ROOT/f/d/b: { mode: "0640" },
-    }
   changes:
     {
       /ROOT/f: { mode: "0750" },
@@ -56,13 +48,6 @@ recurses:
 gives files the folder mode:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 750, recurse: [mode] }
-  predicts:
-    {
-      /ROOT/f: { mode: "0750" },
-      /ROOT/f/a: { mode: "0750" },
-      /ROOT/f/d: { mode: "0750" },
-      /ROOT/f/d/b: { mode: "0750" },
-    }
   changes:
     {
       /ROOT/f: { mode: "0750" },
@@ -76,42 +61,36 @@ gives files the folder mode:
 ignores files:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 750, recurse: [mode, ignore_files] }
-  predicts: { /ROOT/f: { mode: "0750" }, /ROOT/f/d: { mode: "0750" } }
   changes: { /ROOT/f: { mode: "0750" }, /ROOT/f/d: { mode: "0750" }, mode: "0750" }
   files: { f/: "750", f/a: 644 a, f/d/: "750", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
 
 ignores folders:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 755, file_mode: 600, recurse: [mode, ignore_dirs] }
-  predicts: { /ROOT/f/a: { mode: "0600" }, /ROOT/f/d/b: { mode: "0600" } }
   changes: { /ROOT/f/a: { mode: "0600" }, /ROOT/f/d/b: { mode: "0600" }, mode: "0600" }
   files: { f/: "755", f/a: 600 a, f/d/: "755", f/d/b: 600 b, f/l: -> ../o, o: 644 o }
 
 stops at max_depth:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 750, file_mode: 640, recurse: [mode], max_depth: 1 }
-  predicts: { /ROOT/f: { mode: "0750" }, /ROOT/f/a: { mode: "0640" }, /ROOT/f/d: { mode: "0750" } }
   changes: { /ROOT/f: { mode: "0750" }, /ROOT/f/a: { mode: "0640" }, /ROOT/f/d: { mode: "0750" }, mode: "0750" }
   files: { f/: "750", f/a: 640 a, f/d/: "750", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
 
 changes only children:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 750, file_mode: 640, recurse: [mode], children_only: true }
-  predicts: { /ROOT/f/a: { mode: "0640" }, /ROOT/f/d: { mode: "0750" }, /ROOT/f/d/b: { mode: "0640" } }
   changes: { /ROOT/f/a: { mode: "0640" }, /ROOT/f/d: { mode: "0750" }, /ROOT/f/d/b: { mode: "0640" }, mode: "0640" }
   files: { f/: "755", f/a: 640 a, f/d/: "750", f/d/b: 640 b, f/l: -> ../o, o: 644 o }
 
 follows links:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 755, file_mode: 640, recurse: [mode], follow_symlinks: true }
-  predicts: { /ROOT/f/a: { mode: "0640" }, /ROOT/f/d/b: { mode: "0640" }, /ROOT/f/l: { mode: "0640" } }
   changes: { /ROOT/f/a: { mode: "0640" }, /ROOT/f/d/b: { mode: "0640" }, /ROOT/f/l: { mode: "0640" }, mode: "0640" }
   files: { f/: "755", f/a: 640 a, f/d/: "755", f/d/b: 640 b, f/l: -> ../o, o: 640 o }
 
 is silent:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { dir_mode: 755, file_mode: 640, recurse: [mode, silent] }
-  predicts: { recursion: Changes silenced }
   changes: { recursion: Changes silenced, mode: "0640" }
   files: { f/: "755", f/a: 640 a, f/d/: "755", f/d/b: 640 b, f/l: -> ../o, o: 644 o }
 
@@ -128,13 +107,6 @@ refuses to ignore everything:
 cleans:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { clean: true }
-  predicts:
-    {
-      /ROOT/f/a: { removed: Removed due to clean },
-      /ROOT/f/d: { removed: Removed due to clean },
-      /ROOT/f/d/b: { removed: Removed due to clean },
-      /ROOT/f/l: { removed: Removed due to clean },
-    }
   changes:
     {
       /ROOT/f/a: { removed: Removed due to clean },
@@ -148,7 +120,6 @@ cleans:
 cleans all but a glob:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { clean: true, exclude_pat: d* }
-  predicts: { /ROOT/f/a: { removed: Removed due to clean }, /ROOT/f/l: { removed: Removed due to clean } }
   changes:
     {
       /ROOT/f/a: { removed: Removed due to clean },
@@ -160,7 +131,6 @@ cleans all but a glob:
 cleans all but a regular expression:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { clean: true, exclude_pat: "E@^[al]$" }
-  predicts: { /ROOT/f/d: { removed: Removed due to clean }, /ROOT/f/d/b: { removed: Removed due to clean } }
   changes:
     {
       /ROOT/f/d: { removed: Removed due to clean },
@@ -173,7 +143,6 @@ keeps the folder of an excluded file:
   given: { f/: "755", f/a: 644 a, f/d/: "755", f/d/b: 644 b, f/l: -> ../o, o: 644 o }
   args: { clean: true, exclude_pat: d/b }
   unlikeSalt: Salt removes the folder, and the excluded file with it
-  predicts: { /ROOT/f/a: { removed: Removed due to clean }, /ROOT/f/l: { removed: Removed due to clean } }
   changes:
     {
       /ROOT/f/a: { removed: Removed due to clean },
@@ -194,14 +163,12 @@ refuses a file:
 replaces a file by force:
   given: { f: 644 x }
   args: { force: true }
-  predicts: { forced: File would be forcibly replaced, /ROOT/f: { directory: new } }
   changes: { forced: File was forcibly replaced, /ROOT/f: { directory: new } }
   files: { f/: "755" }
 
 moves a file aside:
   given: { f: 644 x }
   args: { backupname: /ROOT/old }
-  predicts: { backup: /ROOT/f would be renamed to /ROOT/old, /ROOT/f: { directory: new } }
   changes: { /ROOT/f: { directory: new } }
   files: { f/: "755", old: 644 x }
 
@@ -221,6 +188,5 @@ refuses a link:
 replaces a link by force:
   given: { d/: "755", f: -> d }
   args: { force: true }
-  predicts: { forced: Symlink would be forcibly replaced, /ROOT/f: { directory: new } }
   changes: { forced: Symlink was forcibly replaced, /ROOT/f: { directory: new } }
   files: { d/: "755", f/: "755" }

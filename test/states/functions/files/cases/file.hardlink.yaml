@@ -16,7 +16,6 @@ refuses a file:
 replaces a file by force:
   given: { t: 600 x, f: 644 y }
   args: { target: /ROOT/t, force: true }
-  predicts: { new: /ROOT/f }
   changes: { forced: File for hard link was forcibly replaced, new: /ROOT/f }
   files: { f: 600 x, t: 600 x }
 

@@ -1,29 +1,24 @@
 creates a file from contents:
   args: { contents: hi }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 hi\n" }
 
 creates a file with a mode:
   args: { contents: hi, mode: 640 }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0640" }
   files: { f: "640 hi\n" }
 
 creates a private file:
   args: { contents: hi, mode: "0600" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "600 hi\n" }
 
 creates an empty file:
-  predicts: { newfile: /ROOT/f }
   changes: { new: file /ROOT/f created }
   files: { f: "644 " }
 
 creates an empty file with a mode:
   args: { mode: "0755" }
-  predicts: { newfile: /ROOT/f }
   changes: { new: file /ROOT/f created, mode: "0755" }
   files: { f: "755 " }
 
@@ -87,31 +82,26 @@ leaves a file that is right:
 
 joins a list of lines:
   args: { contents: [a, "", "b\nc", 5, true] }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a\nb\nc\n5\nTrue\n" }
 
 writes a number:
   args: { contents: 0 }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 0\n" }
 
 writes a dict as Python prints it:
   args: { contents: { a: [1, null] } }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 {'a': [1, None]}\n" }
 
 drops the final newlines:
   args: { contents: "a\n\nb\n\n", contents_newline: false }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a\n\nb" }
 
 turns CRLF in contents into LF:
   args: { contents: "a\r\nb\r\n" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a\nb\n" }
 
@@ -122,14 +112,12 @@ refuses empty contents:
 takes contents from pillar:
   pillar: { a: { b: secret } }
   args: { contents_pillar: "a:b" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 secret\n" }
 
 takes several pillar keys:
   pillar: { a: { b: "1" }, c: "2" }
   args: { contents_pillar: [a|b, c], contents_delimiter: "|" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 1\n2\n" }
 
@@ -139,7 +127,6 @@ refuses a missing pillar key:
 
 takes contents from grains:
   args: { contents_grains: role }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 web\n" }
 
@@ -154,31 +141,26 @@ refuses contents with a source:
 
 renders contents:
   args: { contents: "{{ a }} {{ b }} {{ grains.role }}", template: jinja, defaults: { a: 1, b: 2 }, context: { b: 3 } }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 1 3 web\n" }
 
 encodes contents as Latin-1:
   args: { contents: café, encoding: latin-1 }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 hex:636166e90a" }
 
 encodes contents as UTF-16:
   args: { contents: é, encoding: utf-16 }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 hex:fffee9000a00" }
 
 encodes contents with a byte-order mark:
   args: { contents: é, encoding: utf-8-sig }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 \uFEFFé\n" }
 
 encodes contents as Windows-1252:
   args: { contents: €, encoding: cp1252 }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 hex:800a" }
 
@@ -189,32 +171,27 @@ refuses what the encoding lacks:
 
 applies encoding_errors replace:
   args: { contents: aé€😀, encoding: ascii, encoding_errors: replace }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a???\n" }
 
 applies encoding_errors ignore:
   args: { contents: aé€😀, encoding: ascii, encoding_errors: ignore }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a\n" }
 
 applies encoding_errors xmlcharrefreplace:
   args: { contents: aé€😀, encoding: ascii, encoding_errors: xmlcharrefreplace }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a&#233;&#8364;&#128512;\n" }
 
 applies encoding_errors backslashreplace:
   args: { contents: aé€😀, encoding: ascii, encoding_errors: backslashreplace }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a\\xe9\\u20ac\\U0001f600\n" }
 
 copies a source:
   tree: { s: "644 one\ntwo\n" }
   args: { source: "salt://s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 one\ntwo\n" }
 
@@ -240,42 +217,36 @@ leaves a copy that is right:
 keeps the bytes of a source with CRLF:
   tree: { s: "644 a\r\nb\r\n" }
   args: { source: "salt://s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 a\r\nb\r\n" }
 
 keeps the bytes of a source with a byte-order mark:
   tree: { s: "644 hex:efbbbf61e90a" }
   args: { source: "salt://s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 hex:efbbbf61e90a" }
 
 keeps the bytes of a source with Latin-1:
   tree: { s: "644 hex:636166e90a" }
   args: { source: "salt://s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 hex:636166e90a" }
 
 keeps the bytes of a source with binary data:
   tree: { s: "644 hex:00ff0001fe" }
   args: { source: "salt://s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 hex:00ff0001fe" }
 
 keeps the bytes of a source with no final newline:
   tree: { s: "644 a\nb" }
   args: { source: "salt://s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 a\nb" }
 
 keeps the bytes of a source with nothing:
   tree: { s: "644 " }
   args: { source: "salt://s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 " }
 
@@ -303,7 +274,6 @@ replaces text with a binary file:
 takes the first source that exists:
   tree: { s: "644 one\ntwo\n" }
   args: { source: ["salt://no", /ROOT/no, "salt://s"] }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 one\ntwo\n" }
 
@@ -318,28 +288,24 @@ refuses a missing source:
 reads the environment from the URL:
   tree: { s: "644 one\ntwo\n" }
   args: { source: "salt://s?saltenv=base" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 one\ntwo\n" }
 
 copies a local file:
   given: { s: "600 x\n" }
   args: { source: /ROOT/s }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 x\n", s: "600 x\n" }
 
 copies a file URL:
   given: { s: "600 x\n" }
   args: { source: "file:///ROOT/s" }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 x\n", s: "600 x\n" }
 
 checks a local source:
   given: { s: "644 x\n" }
   args: { source: /ROOT/s, source_hash: sha256=73cb3858a687a8494ca3323053016282f3dad39d42cf62ca4e79dda2aac7d9ac }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 x\n", s: "644 x\n" }
 
@@ -350,7 +316,6 @@ checks a source against a file of hashes:
       sums: "644 0000000000000000000000000000000000000000000000000000000000000000  other\n73cb3858a687a8494ca3323053016282f3dad39d42cf62ca4e79dda2aac7d9ac *s\n",
     }
   args: { source: /ROOT/s, source_hash: /ROOT/sums }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files:
     {
@@ -366,63 +331,54 @@ refuses a missing local source:
 keeps the mode of the source:
   tree: { s: "751 x\n" }
   args: { source: "salt://s", mode: keep }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0751" }
   files: { f: "751 x\n" }
 
 keeps the mode of a local source:
   given: { s: "751 x\n" }
   args: { source: /ROOT/s, mode: keep }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0751" }
   files: { f: "751 x\n", s: "751 x\n" }
 
 renders a source with its variables:
   tree: { d/s: "644 {{ name }} {{ source }} {{ mode }} {{ user }} {{ saltenv }} {{ extra }} {{ x }}\n" }
   args: { source: "salt://d/s", template: jinja, mode: 640, extra: E, context: { x: [1] } }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0640" }
   files: { f: "640 /ROOT/f salt://d/s 0640 None base E [1]\n" }
 
 renders a template that imports:
   tree: { d/s: "644 {% from \"d/m\" import v %}{{ v }}\n", d/m: "644 {% set v = 4 %}" }
   args: { source: "salt://d/s", template: jinja }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 4\n" }
 
 renders a template with no final newline:
   tree: { s: "644 {{ 1 }}" }
   args: { source: "salt://s", template: jinja }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: 644 1 }
 
 renders a template with blank last lines:
   tree: { s: "644 {{ 1 }}\n\n" }
   args: { source: "salt://s", template: jinja }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 1\n\n" }
 
 renders a template with CRLF:
   tree: { s: "644 a\r\n{{ 1 }}\r\n" }
   args: { source: "salt://s", template: jinja }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 a\n1\n" }
 
 renders a template with a byte-order mark:
   tree: { s: "644 \uFEFF{{ 1 }}\n" }
   args: { source: "salt://s", template: jinja }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 \uFEFF1\n" }
 
 copies a binary file that is given as a template:
   tree: { s: "644 hex:00ff7b7b00" }
   args: { source: "salt://s", template: jinja }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 hex:00ff7b7b00" }
 
@@ -436,7 +392,6 @@ renders a UTF-16 template in its encoding:
   tree: { s: "644 hex:fffe7b007b002000310020002b002000310020007d007d00e9000a00" }
   args: { source: "salt://s", template: jinja, encoding: utf-16 }
   unlikeSalt: Salt copies the template unrendered
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 hex:fffe3200e9000a00" }
 
@@ -450,7 +405,6 @@ renders a Latin-1 template in its encoding:
   tree: { s: "644 hex:e97b7b2076207d7d0a" }
   args: { source: "salt://s", template: jinja, encoding: latin-1, context: { v: ü } }
   unlikeSalt: Salt copies the template unrendered
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file, mode: "0644" }
   files: { f: "644 hex:e9fc0a" }
 
@@ -468,7 +422,6 @@ keeps the contents with replace off:
 
 creates with replace off:
   args: { contents: new, replace: false }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 new\n" }
 
@@ -481,19 +434,16 @@ refuses a missing parent:
 
 makes parents:
   args: { name: /ROOT/a/b/f, contents: x, makedirs: true }
-  predicts: { newfile: /ROOT/a/b/f }
   changes: { diff: New file }
   files: { a/: "755", a/b/: "755", a/b/f: "644 x\n" }
 
 derives the mode of parents:
   args: { name: /ROOT/a/b/f, contents: x, makedirs: true, mode: 640 }
-  predicts: { newfile: /ROOT/a/b/f }
   changes: { diff: New file, mode: "0640" }
   files: { a/: "750", a/b/: "750", a/b/f: "640 x\n" }
 
 gives parents their own mode:
   args: { name: /ROOT/a/f, contents: x, makedirs: true, dir_mode: 700 }
-  predicts: { newfile: /ROOT/a/f }
   changes: { diff: New file }
   files: { a/: "700", a/f: "644 x\n" }
 
@@ -525,7 +475,6 @@ writes through a link that leads nowhere:
   given: { f: -> t }
   args: { contents: new }
   unlikeSalt: Salt reports success and writes nothing
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: -> t, t: "644 new\n" }
 

@@ -23,7 +23,6 @@ renders a source:
 
 creates the file:
   args: { text: a }
-  predicts: { new: /ROOT/f }
   changes: { diff: "--- \n+++ \n@@ -0,0 +1 @@\n+a\n" }
   files: { f: "644 a\n" }
 

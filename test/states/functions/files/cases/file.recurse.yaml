@@ -1,13 +1,6 @@
 copies a folder:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r" }
-  predicts:
-    {
-      /ROOT/f: { /ROOT/f: { directory: new } },
-      /ROOT/f/d: { /ROOT/f/d: { directory: new } },
-      /ROOT/f/a: { newfile: /ROOT/f/a },
-      /ROOT/f/d/b.txt: { newfile: /ROOT/f/d/b.txt },
-    }
   changes:
     {
       /ROOT/f/d: { /ROOT/f/d: { directory: new } },
@@ -19,13 +12,6 @@ copies a folder:
 renders and sets modes:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", template: jinja, file_mode: 600, dir_mode: 700 }
-  predicts:
-    {
-      /ROOT/f: { /ROOT/f: { directory: new } },
-      /ROOT/f/d: { /ROOT/f/d: { directory: new } },
-      /ROOT/f/a: { newfile: /ROOT/f/a },
-      /ROOT/f/d/b.txt: { newfile: /ROOT/f/d/b.txt },
-    }
   changes:
     { /ROOT/f/d: { /ROOT/f/d: { directory: new } }, /ROOT/f/a: { diff: New file }, /ROOT/f/d/b.txt: { diff: New file } }
   files: { f/: "700", f/a: "600 1\n", f/d/: "700", f/d/b.txt: "600 b\n" }
@@ -33,13 +19,6 @@ renders and sets modes:
 keeps modes:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", file_mode: keep }
-  predicts:
-    {
-      /ROOT/f: { /ROOT/f: { directory: new } },
-      /ROOT/f/d: { /ROOT/f/d: { directory: new } },
-      /ROOT/f/a: { newfile: /ROOT/f/a },
-      /ROOT/f/d/b.txt: { newfile: /ROOT/f/d/b.txt },
-    }
   changes:
     {
       /ROOT/f/d: { /ROOT/f/d: { directory: new } },
@@ -51,14 +30,6 @@ keeps modes:
 copies empty folders:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", include_empty: true }
-  predicts:
-    {
-      /ROOT/f: { /ROOT/f: { directory: new } },
-      /ROOT/f/d: { /ROOT/f/d: { directory: new } },
-      /ROOT/f/e: { /ROOT/f/e: { directory: new } },
-      /ROOT/f/a: { newfile: /ROOT/f/a },
-      /ROOT/f/d/b.txt: { newfile: /ROOT/f/d/b.txt },
-    }
   changes:
     {
       /ROOT/f/d: { /ROOT/f/d: { directory: new } },
@@ -71,26 +42,18 @@ copies empty folders:
 includes by glob:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", include_pat: "*.txt" }
-  predicts:
-    {
-      /ROOT/f: { /ROOT/f: { directory: new } },
-      /ROOT/f/d: { /ROOT/f/d: { directory: new } },
-      /ROOT/f/d/b.txt: { newfile: /ROOT/f/d/b.txt },
-    }
   changes: { /ROOT/f/d: { /ROOT/f/d: { directory: new } }, /ROOT/f/d/b.txt: { diff: New file, mode: "0644" } }
   files: { f/: "755", f/d/: "755", f/d/b.txt: "644 b\n" }
 
 excludes by regular expression:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", exclude_pat: [E@txt$] }
-  predicts: { /ROOT/f: { /ROOT/f: { directory: new } }, /ROOT/f/a: { newfile: /ROOT/f/a } }
   changes: { /ROOT/f/a: { diff: New file, mode: "0644" } }
   files: { f/: "755", f/a: "644 {{ 1 }}\n" }
 
 stops at maxdepth:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", maxdepth: 0 }
-  predicts: { /ROOT/f: { /ROOT/f: { directory: new } }, /ROOT/f/a: { newfile: /ROOT/f/a } }
   changes: { /ROOT/f/a: { diff: New file, mode: "0644" } }
   files: { f/: "755", f/a: "644 {{ 1 }}\n" }
 
@@ -124,7 +87,6 @@ sets the mode of folders:
   given: { f/a: "644 old\n", f/x: 644 x, f/d/b.txt: "644 b\n", f/y/z: 644 z }
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", replace: false, dir_mode: 750 }
-  predicts: { /ROOT/f: { /ROOT/f: { mode: "0750" } }, /ROOT/f/d: { /ROOT/f/d: { mode: "0750" } } }
   changes:
     { /ROOT/f: { /ROOT/f: { mode: "0750" }, mode: "0750" }, /ROOT/f/d: { /ROOT/f/d: { mode: "0750" }, mode: "0750" } }
   files: { f/: "750", f/a: "644 old\n", f/d/: "750", f/d/b.txt: "644 b\n", f/x: 644 x, f/y/: "755", f/y/z: 644 z }
@@ -133,12 +95,6 @@ swaps files and folders when it cleans:
   given: { f/a/in: 644 x, f/d: 644 x }
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: "salt://r", clean: true }
-  predicts:
-    {
-      /ROOT/f/d: { /ROOT/f/d: { directory: new } },
-      /ROOT/f/a: { newfile: /ROOT/f/a },
-      /ROOT/f/d/b.txt: { newfile: /ROOT/f/d/b.txt },
-    }
   changes:
     {
       /ROOT/f/d: { /ROOT/f/d: { directory: new } },
@@ -158,23 +114,18 @@ does not clean through a link that replaces a folder:
 copies what a link points at:
   tree: { r/a: "644 a\n", r/l: -> a }
   args: { source: "salt://r/" }
-  predicts:
-    { /ROOT/f: { /ROOT/f: { directory: new } }, /ROOT/f/a: { newfile: /ROOT/f/a }, /ROOT/f/l: { newfile: /ROOT/f/l } }
   changes: { /ROOT/f/a: { diff: New file, mode: "0644" }, /ROOT/f/l: { diff: New file, mode: "0644" } }
   files: { f/: "755", f/a: "644 a\n", f/l: "644 a\n" }
 
 keeps links:
   tree: { r/a: "644 a\n", r/l: -> a }
   args: { source: "salt://r", keep_symlinks: true }
-  predicts:
-    { /ROOT/f: { /ROOT/f: { directory: new } }, /ROOT/f/l: { new: /ROOT/f/l }, /ROOT/f/a: { newfile: /ROOT/f/a } }
   changes: { /ROOT/f/l: { new: /ROOT/f/l }, /ROOT/f/a: { diff: New file, mode: "0644" } }
   files: { f/: "755", f/a: "644 a\n", f/l: -> a }
 
 takes the first source that exists:
   tree: { r/a: "755 {{ 1 }}\n", r/d/b.txt: "644 b\n", r/e/: "755", rx/no: 644 no }
   args: { source: ["salt://no", "salt://rx"] }
-  predicts: { /ROOT/f: { /ROOT/f: { directory: new } }, /ROOT/f/no: { newfile: /ROOT/f/no } }
   changes: { /ROOT/f/no: { diff: New file, mode: "0644" } }
   files: { f/: "755", f/no: 644 no }
 

@@ -1,12 +1,10 @@
 writes YAML:
   args: { dataset: { z: [1, { b: null, a: true }], a: { é: "yes", f: 1.5 }, "e": {} } }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a:\n  f: 1.5\n  \"\\xE9\": 'yes'\ne: {}\nz:\n- 1\n- a: true\n  b: null\n" }
 
 writes JSON:
   args: { dataset: { z: [1, { b: null, a: true }], a: { é: "yes", f: 1.5 }, "e": {} }, serializer: json, mode: 600 }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files:
     {
@@ -15,13 +13,11 @@ writes JSON:
 
 takes the older argument:
   args: { dataset: [1], formatter: JSON }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 [\n  1\n]\n" }
 
 writes a scalar:
   args: { dataset: x }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 x\n" }
 
@@ -31,7 +27,6 @@ takes YAML options:
       dataset: { z: [1, { b: null, a: true }], a: { é: "yes", f: 1.5 }, "e": {} },
       serializer_opts: [{ explicit_start: true }, { indent: 4 }, { default_flow_style: true }],
     }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 --- {a: {f: 1.5, \"\\xE9\": 'yes'}, e: {}, z: [1, {a: true, b: null}]}\n" }
 
@@ -42,7 +37,6 @@ takes JSON options:
       serializer: json,
       serializer_opts: [{ indent: 4 }, { sort_keys: false }],
     }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files:
     {
@@ -51,32 +45,27 @@ takes JSON options:
 
 writes YAML in an encoding:
   args: { dataset: { z: [1, { b: null, a: true }], a: { é: "yes", f: 1.5 }, "e": {} }, encoding: utf-8 }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a:\n  f: 1.5\n  é: 'yes'\ne: {}\nz:\n- 1\n- a: true\n  b: null\n" }
 
 takes data from pillar:
   pillar: { d: { z: 1, a: 2 } }
   args: { dataset_pillar: d }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 a: 2\nz: 1\n" }
 
 writes Python:
   args: { dataset: { z: [1, { b: null, a: true }], a: { é: "yes", f: 1.5 }, "e": {} }, serializer: python }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 {'a': {'f': 1.5, 'é': 'yes'}, 'e': {}, 'z': [1, {'a': True, 'b': None}]}\n" }
 
 writes configparser:
   args: { dataset: { s: { Key: 1, m: "a\nb" }, t: {} }, serializer: configparser }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 [s]\nkey = 1\nm = a\n\tb\n\n[t]\n\n\n" }
 
 writes keyvalue:
   args: { dataset: { b: 1, a: x }, serializer: keyvalue }
-  predicts: { newfile: /ROOT/f }
   changes: { diff: New file }
   files: { f: "644 b=1\na=x\n" }
 

@@ -10,14 +10,12 @@ leaves a link that is right:
 points a link elsewhere:
   given: { f: -> t }
   args: { target: u }
-  predicts: { change: /ROOT/f }
   changes: { new: /ROOT/f }
   files: { f: -> u }
 
 points a link to a folder elsewhere:
   given: { d/: "755", f: -> d }
   args: { target: u }
-  predicts: { change: /ROOT/f }
   changes: { new: /ROOT/f }
   files: { d/: "755", f: -> u }
 
