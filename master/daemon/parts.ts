@@ -38,7 +38,7 @@ import { RequestSocket } from '../transports/brine/request-socket.ts'
 import { BrineServer } from '../transports/brine/server.ts'
 import { Sessions } from '../transports/brine/sessions.ts'
 import { openMember } from './backends.ts'
-import { Supervisor } from './children/automation.ts'
+import { AutomationProcess } from './children/automation.ts'
 import { WebProcesses } from './children/web-processes.ts'
 import { HealthMonitor } from './health-monitor.ts'
 
@@ -111,7 +111,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     ...masterHandlers({ store, peers, events, files, health }),
   }
   const operators = new OperatorServer({ config, log, fleet, store }, acl, handlers)
-  const automation = new Supervisor(config, events, log)
+  const automation = new AutomationProcess(config, events, log)
   const web = new WebProcesses(config, log)
   return {
     fleet,

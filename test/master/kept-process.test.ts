@@ -2,8 +2,8 @@ import type { ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { loadMasterConfig } from '../../master/core/config.ts'
-import { KeptProcess } from '../../master/daemon/children/kept-process.ts'
-import { PULSE_MS } from '../../master/daemon/children/messages.ts'
+import { HEARTBEAT_MS } from '../../master/daemon/children/messages.ts'
+import { SupervisedProcess } from '../../master/daemon/children/supervised-process.ts'
 import { createLogger } from '../../shared/system/log/logger.ts'
 import { until } from '../support/fleet.ts'
 import { scratch } from '../support/scratch.ts'
@@ -14,7 +14,7 @@ test('a child that keeps its pulse is left alone, and one that is silent for a m
   onTestFinished(() => void vi.useRealTimers())
   const children: ChildProcess[] = []
   const errors: string[] = []
-  const kept = new KeptProcess(
+  const kept = new SupervisedProcess(
     { entry: 'automation-process', title: 'idle', onSpawn: (child) => children.push(child) },
     loadMasterConfig(scratch({ master: `root_dir: ${scratch()}` })),
     createLogger('error', (_level, message) => errors.push(message)),
@@ -30,7 +30,7 @@ test('a child that keeps its pulse is left alone, and one that is silent for a m
   expect(first.killed).toBe(false)
 
   process.kill(first.pid, 'SIGSTOP')
-  vi.advanceTimersByTime(PULSE_MS)
+  vi.advanceTimersByTime(HEARTBEAT_MS)
   const second = await until('another child', () => children[1])
   expect(first.signalCode).toBe('SIGKILL')
   expect(errors).toEqual([expect.stringMatching(/^the idle process ended \(it stopped answering\)/)])

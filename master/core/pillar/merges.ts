@@ -2,20 +2,20 @@ import { pillarError } from '../../../modules/pillar/assemble/failure.ts'
 import { type EncodedPiece, encodedAs, type Layer, type Piece } from '../../../modules/pillar/assemble/layer.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import type { Memory, Shelf } from './memory.ts'
+import type { Cache, CacheBudget } from './cache-budget.ts'
 import type { RenderQueue } from './render-queue.ts'
 
 /** Carries out the recipes in a layer. Only what survives a merge is encoded, so an overridden value goes no further. */
 export class Merges {
-  readonly #done: Shelf<EncodedPiece>
+  readonly #done: Cache<EncodedPiece>
   readonly #underWay = new Map<string, Promise<EncodedPiece>>()
 
   constructor(
-    memory: Memory,
+    memory: CacheBudget,
     private readonly queue: RenderQueue,
     private readonly deadlineMs: number,
   ) {
-    this.#done = memory.shelf()
+    this.#done = memory.newCache()
   }
 
   /** `onMerge` hears of each key that was not at hand. */

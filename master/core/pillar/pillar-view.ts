@@ -2,7 +2,7 @@ import { type EncodedPiece, slotOf } from '../../../modules/pillar/assemble/laye
 import { decodeDict } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
-import type { Shelf } from './memory.ts'
+import type { Cache } from './cache-budget.ts'
 
 /** Decoded values take about this many times their encoded size. */
 const DECODED_FACTOR = 8
@@ -13,7 +13,7 @@ export class PillarView extends Dict {
 
   constructor(
     pieces: readonly EncodedPiece[],
-    private readonly decoded: Shelf<Dict>,
+    private readonly decoded: Cache<Dict>,
   ) {
     super()
     this.#pieces = new Map(pieces.map((piece) => [piece.slot, piece]))

@@ -1,6 +1,6 @@
 import type { PillarSettings } from '../../../modules/pillar/settings.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
-import type { Memory, Shelf } from './memory.ts'
+import type { Cache, CacheBudget } from './cache-budget.ts'
 import type { Answer, PartRequest, Render, Renders } from './renders.ts'
 
 /** What a request may take in place of running an impure part: nothing, what `pillar_cache` allows, or the last run. */
@@ -11,7 +11,7 @@ interface Kept {
   readonly keptAt: number
 }
 
-/** A minion's keys on the shelf, and the latest run under way for each. */
+/** A minion's keys in the cache, and the latest run under way for each. */
 interface Holdings {
   readonly keys: Set<string>
   readonly underWay: Map<string, Promise<Render>>
@@ -22,15 +22,15 @@ const MAX_KEPT_PER_MINION = 1000
 
 /** Impure renders, each for one minion alone. The last is always kept, since targeting by pillar must not run them. */
 export class PrivateParts {
-  readonly #kept: Shelf<Kept>
+  readonly #kept: Cache<Kept>
   readonly #minions = new Map<string, Holdings>()
 
   constructor(
-    memory: Memory,
+    memory: CacheBudget,
     private readonly renders: Renders,
     private readonly settings: PillarSettings,
   ) {
-    this.#kept = memory.shelf()
+    this.#kept = memory.newCache()
   }
 
   async answer(request: PartRequest, reuse: Reuse): Promise<Answer> {

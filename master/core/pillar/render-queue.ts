@@ -14,7 +14,7 @@ export interface Task<Kind extends TaskKind = TaskKind> {
   readonly deadlineMs: number
 }
 
-export interface LaneStats {
+export interface ThreadStats {
   readonly queued: number
   readonly running: number
   readonly workers: number
@@ -37,8 +37,8 @@ export interface RemoteStats {
 }
 
 export interface QueueStats {
-  readonly computing: LaneStats
-  readonly waiting: LaneStats
+  readonly computing: ThreadStats
+  readonly waiting: ThreadStats
   readonly completed: number
   readonly timedOut: number
   readonly crashes: number

@@ -11,11 +11,11 @@ import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
 import { presentMoment } from '../../../shared/system/files/revision.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
+import { ENTRY_BYTES } from './cache-budget.ts'
 import { describeInput, type InputValues } from './inputs.ts'
-import { ENTRY_BYTES } from './memory.ts'
+import type { RecentProblems } from './recent-problems.ts'
 import type { RenderQueue } from './render-queue.ts'
 import type { RenderReport } from './tasks.ts'
-import type { Troubles } from './troubles.ts'
 
 /** One finished render. It is never changed, so any number of requests can share it. */
 export interface Render {
@@ -63,7 +63,7 @@ export class Renders {
     private readonly queue: RenderQueue,
     private readonly files: FileChecks,
     private readonly log: Logger,
-    private readonly troubles: Troubles,
+    private readonly problems: RecentProblems,
   ) {
     this.#opts = encodeValue(opts)
   }
@@ -101,7 +101,7 @@ export class Renders {
     }
     this.totals.count++
     this.totals.totalMs += render.costMs
-    this.troubles.noteRender(labelOf(spec, this.settings), subject.id, render)
+    this.problems.noteRender(labelOf(spec, this.settings), subject.id, render)
     return render
   }
 

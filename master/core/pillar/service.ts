@@ -16,16 +16,16 @@ import type { Answer as MinionAnswer } from '../../../shared/protocol/messages.t
 import type { Revision } from '../../../shared/system/files/revision.ts'
 import { RootsSource } from '../../../shared/system/files/roots.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
+import { type Cache, CacheBudget } from './cache-budget.ts'
 import { explainPart, roundedMs } from './explanation.ts'
 import { InputValues } from './inputs.ts'
-import { Memory, type Shelf } from './memory.ts'
 import { Merges } from './merges.ts'
 import { PillarView } from './pillar-view.ts'
 import { PrivateParts, type Reuse } from './private-parts.ts'
+import { RecentProblems } from './recent-problems.ts'
 import type { QueueStats, RenderQueue } from './render-queue.ts'
 import { type Answer, type PartRequest, Renders } from './renders.ts'
 import { SharedParts } from './shared-parts.ts'
-import { Troubles } from './troubles.ts'
 
 export interface Minion {
   /** From the session. It replaces the `id` grain. */
@@ -48,7 +48,7 @@ export interface PillarStats {
   readonly parts: Readonly<Record<Answer['status'], number>>
   /** The share of parts that needed no render of their own. */
   readonly hitRate: number
-  readonly memory: ReturnType<Memory['stats']>
+  readonly memory: ReturnType<CacheBudget['stats']>
   readonly renders: { readonly count: number; readonly totalMs: number }
   /** Of recent renders. */
   readonly slowest: readonly { readonly part: string; readonly ms: number }[]
@@ -67,13 +67,13 @@ export class PillarService {
   readonly #queue: RenderQueue
   readonly #latest: () => Promise<Revision>
   readonly #files = new FileChecks()
-  readonly #memory: Memory
+  readonly #memory: CacheBudget
   readonly #renders: Renders
-  readonly #troubles: Troubles
+  readonly #problems: RecentProblems
   readonly #shared: SharedParts
   readonly #private: PrivateParts
   readonly #merges: Merges
-  readonly #decoded: Shelf<Dict>
+  readonly #decoded: Cache<Dict>
   /** The environments that each minion last asked for, which may come from its own configuration. */
   readonly #lastQueries = new Map<string, PillarQuery | undefined>()
   readonly #counts = { requests: 0, failures: 0 }
@@ -85,14 +85,14 @@ export class PillarService {
     this.#log = log
     this.#latest = coalesce(() => new RootsSource(settings.file_roots, settings).revision())
     this.#queue = queue
-    this.#memory = new Memory(Math.ceil(settings.pillar_cache_megabytes * 2 ** 20))
+    this.#memory = new CacheBudget(Math.ceil(settings.pillar_cache_megabytes * 2 ** 20))
     const { health_window } = readOptions({ health_window: MASTER_OPTIONS.health_window }, opts)
-    this.#troubles = new Troubles(health_window * 1000)
-    this.#renders = new Renders(opts, settings, queue, this.#files, log, this.#troubles)
+    this.#problems = new RecentProblems(health_window * 1000)
+    this.#renders = new Renders(opts, settings, queue, this.#files, log, this.#problems)
     this.#shared = new SharedParts(this.#memory, this.#renders)
     this.#private = new PrivateParts(this.#memory, this.#renders, settings)
     this.#merges = new Merges(this.#memory, queue, settings.pillar_render_timeout * 1000)
-    this.#decoded = this.#memory.shelf()
+    this.#decoded = this.#memory.newCache()
   }
 
   /** `parts` are encoded dicts with no key in common, which make up the pillar in this order. They must not be written to. */
@@ -137,12 +137,12 @@ export class PillarService {
   forget(id: string): void {
     this.#private.forget(id)
     this.#lastQueries.delete(id)
-    this.#troubles.clearFailure(id)
+    this.#problems.clearFailure(id)
   }
 
   stats(): PillarStats {
     const { reused, joined, rendered } = this.#parts
-    const failing = this.#troubles.failing()
+    const failing = this.#problems.failing()
     return {
       ...this.#counts,
       failing: { count: failing.length, latest: failing.slice(0, 3) },
@@ -150,7 +150,7 @@ export class PillarService {
       hitRate: (reused + joined) / Math.max(1, reused + joined + rendered),
       memory: this.#memory.stats(),
       renders: { ...this.#renders.totals },
-      slowest: this.#troubles.slowest(),
+      slowest: this.#problems.slowest(),
       queue: this.#queue.stats(),
     }
   }
@@ -189,11 +189,11 @@ export class PillarService {
         })
       })
       const pieces = await this.#merges.encode(layer, observer?.merge)
-      this.#troubles.clearFailure(id)
+      this.#problems.clearFailure(id)
       return pieces
     } catch (error) {
       this.#counts.failures++
-      this.#troubles.noteFailure(id)
+      this.#problems.noteFailure(id)
       throw error
     }
   }

@@ -1,5 +1,5 @@
+import type { CacheBudget } from './cache-budget.ts'
 import { describeInput } from './inputs.ts'
-import type { Memory } from './memory.ts'
 import type { Answer, PartRequest, Render, Renders } from './renders.ts'
 import { type Place, Variants } from './variants.ts'
 
@@ -15,7 +15,7 @@ export class SharedParts {
   readonly #underWay = new Map<string, Promise<Render>>()
 
   constructor(
-    memory: Memory,
+    memory: CacheBudget,
     private readonly renders: Renders,
   ) {
     this.#variants = new Variants(memory)

@@ -74,7 +74,9 @@ export async function renderTask(task: RenderTask, readMine: MineReader): Promis
     pillar,
     recorder,
     openExtensions,
-    log: createLogger('debug', (...entry) => logged.length < MAX_LOG_MESSAGES && logged.push(entry)),
+    log: createLogger('debug', (...entry) => {
+      if (logged.length < MAX_LOG_MESSAGES) logged.push(entry)
+    }),
     noteImpure(cause) {
       impurity ??= cause
       if (pureOnly) throw new BrineError('denied', `${cause} is not pure`)

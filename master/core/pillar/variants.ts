@@ -1,6 +1,6 @@
 import type { Input } from '../../../modules/pillar/compile/readings.ts'
+import type { Cache, CacheBudget } from './cache-budget.ts'
 import type { InputValues } from './inputs.ts'
-import type { Memory, Shelf } from './memory.ts'
 
 /** Asks for one input. The key of each child is this branch's id and a value. */
 interface Branch {
@@ -22,11 +22,11 @@ export interface Place<Leaf> {
  * however many renders there are.
  */
 export class Variants<Leaf> {
-  readonly #nodes: Shelf<Branch | { readonly leaf: Leaf }>
+  readonly #nodes: Cache<Branch | { readonly leaf: Leaf }>
   #lastBranch = 0
 
-  constructor(memory: Memory) {
-    this.#nodes = memory.shelf()
+  constructor(memory: CacheBudget) {
+    this.#nodes = memory.newCache()
   }
 
   find(part: string, values: InputValues): Place<Leaf> {

@@ -18,7 +18,7 @@ serveMaster('a reaction or scheduled runner', async (caller) => {
   })
 })
 
-/** Beside a frozen master this process could do none of the cluster's queues, yet would keep the others from them. */
+/** Beside a frozen master this process could do none of the cluster's tasks, yet would keep the others from them. */
 async function endWhenSilent(master: MasterClient): Promise<void> {
   try {
     for await (const _nothing of master.stream('events', { patterns: [] }));

@@ -5,17 +5,17 @@ import { rulesOf } from '../../automation/reactor/settings.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import type { BusEvent } from '../../core/event.ts'
 import type { EventBatch, EventBus } from '../../core/events/event-bus.ts'
-import { KeptProcess } from './kept-process.ts'
 import type { FromChild, ToAutomation } from './messages.ts'
+import { SupervisedProcess } from './supervised-process.ts'
 
 /**
  * Keeps the process that runs the reactor and the schedule, if either is configured. It is the master that listens
  * for the reactor's events, so they wait in its queue while that process starts or restarts.
  */
-export class Supervisor {
+export class AutomationProcess {
   readonly #stop = new AbortController()
   readonly #changed = new Bell()
-  readonly #process: KeptProcess
+  readonly #process: SupervisedProcess
   /** Set while the child waits for events. */
   #ready: ChildProcess | undefined
 
@@ -25,7 +25,7 @@ export class Supervisor {
     private readonly log: Logger,
   ) {
     const role = { entry: 'automation-process', title: 'reactor and schedule' }
-    this.#process = new KeptProcess({ ...role, onSpawn: (child) => this.#adopt(child) }, config, log)
+    this.#process = new SupervisedProcess({ ...role, onSpawn: (child) => this.#adopt(child) }, config, log)
   }
 
   /** No event that is fired once this has resolved is missed. */
@@ -69,8 +69,11 @@ export class Supervisor {
     while (!signal.aborted) {
       const child = this.#ready
       this.#ready = undefined
-      // A child that has gone is dealt with when it exits.
-      if (child?.connected) return void child.send({ kind: 'events', events } satisfies ToAutomation, () => {})
+      if (child?.connected) {
+        // A child that has gone is dealt with when it exits.
+        child.send({ kind: 'events', events } satisfies ToAutomation, () => {})
+        return
+      }
       await this.#changed.wait(undefined, signal)
     }
   }

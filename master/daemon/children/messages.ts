@@ -21,4 +21,4 @@ export type FromChild =
   | { readonly kind: 'log'; readonly level: Severity; readonly message: string }
 
 /** How often a child says `alive`. */
-export const PULSE_MS = 5000
+export const HEARTBEAT_MS = 5000

@@ -5,13 +5,13 @@ import { createLogger } from '../../../shared/system/log/logger.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { masterConfigOf } from '../../core/config.ts'
-import { type FromChild, PULSE_MS, type Start } from './messages.ts'
+import { type FromChild, HEARTBEAT_MS, type Start } from './messages.ts'
 
 export function tellMaster(message: FromChild): void {
   process.send?.(message, () => {})
 }
 
-/** The child's side of `KeptProcess`. `work` names what the process does, for the log. */
+/** The child's side of `SupervisedProcess`. `work` names what the process does, for the log. */
 export function serveMaster(work: string, start: (caller: RunnerCaller) => MaybePromise<void>): void {
   const log = createLogger('debug', (level, message) => tellMaster({ kind: 'log', level, message }))
   process.once('message', async ({ opts, settings }: Start) => {
@@ -23,7 +23,7 @@ export function serveMaster(work: string, start: (caller: RunnerCaller) => Maybe
       tellMaster({ kind: 'failed', message: describeError(error) })
     }
   })
-  setInterval(() => tellMaster({ kind: 'alive' }), PULSE_MS)
+  setInterval(() => tellMaster({ kind: 'alive' }), HEARTBEAT_MS)
   // However the master ends, this ends with it.
   process.on('disconnect', () => process.exit())
   if (!process.connected) process.exit()

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os'
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import type { Logger } from '../../../../shared/system/log/logger.ts'
-import type { LaneStats, QueueStats, RenderQueue, Task, TaskKind, TaskOutput } from '../render-queue.ts'
+import type { QueueStats, RenderQueue, Task, TaskKind, TaskOutput, ThreadStats } from '../render-queue.ts'
 import { type Job, Thread } from './thread.ts'
 
 export interface PoolOptions {
@@ -134,7 +134,7 @@ function newLane(jobsPerThread: number, eagerThreads: number): Lane {
   return { jobsPerThread, eagerThreads, queue: [], threads: new Set(), lastStartAt: 0 }
 }
 
-function statsOf({ queue, threads }: Lane): LaneStats {
+function statsOf({ queue, threads }: Lane): ThreadStats {
   return {
     queued: queue.length,
     running: [...threads].reduce((sum, { jobs }) => sum + jobs.length, 0),

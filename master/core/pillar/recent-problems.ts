@@ -11,7 +11,7 @@ interface Cost {
 }
 
 /** What has lately gone wrong with pillar, and has not been seen to go right since. */
-export class Troubles {
+export class RecentProblems {
   /** When each minion's last request failed, the oldest first. */
   readonly #failedAt = new Map<string, number>()
   #slowest = new Map<string, Cost>()

@@ -4,9 +4,9 @@ import { LRUCache } from 'lru-cache'
 export const ENTRY_BYTES = 300
 
 /** One budget for several kinds of cached thing: whatever was used least recently goes first. */
-export class Memory {
+export class CacheBudget {
   readonly #entries: LRUCache<string, object>
-  #lastShelf = 0
+  #caches = 0
   #evictions = 0
 
   constructor(readonly maxBytes: number) {
@@ -18,8 +18,8 @@ export class Memory {
     })
   }
 
-  shelf<T extends object>(): Shelf<T> {
-    const prefix = `${++this.#lastShelf} `
+  newCache<T extends object>(): Cache<T> {
+    const prefix = `${++this.#caches} `
     const entries = this.#entries
     return {
       get: (key) => entries.get(prefix + key) as T | undefined,
@@ -38,7 +38,7 @@ export class Memory {
   }
 }
 
-export interface Shelf<T> {
+export interface Cache<T> {
   get(key: string): T | undefined
   set(key: string, value: T, bytes: number): void
   delete(key: string): void

@@ -7,14 +7,14 @@ import { encodeValue } from '../../../shared/data/values/codec.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { entryPoint } from '../../../shared/system/process/entry-point.ts'
 import type { MasterConfig } from '../../core/config.ts'
-import { type FromChild, PULSE_MS, type Start } from './messages.ts'
+import { type FromChild, HEARTBEAT_MS, type Start } from './messages.ts'
 
 /** After a life this long, a crash is no longer one of a series. */
 const STABLE_MS = 60_000
-/** A child that misses this many pulses is stuck in some custom code. */
-const MAX_MISSED_PULSES = 12
+/** A child that misses this many heartbeats is stuck in some custom code. */
+const MAX_MISSED_HEARTBEATS = 12
 
-export interface Role {
+export interface ChildRole {
   /** The name of its file in a `bin` folder. */
   readonly entry: string
   /** Completes "the … process". */
@@ -23,23 +23,23 @@ export interface Role {
 }
 
 /** A child of the master, for work that must stay off its main thread. It is started again whenever it ends. */
-export class KeptProcess {
+export class SupervisedProcess {
   readonly #stop = new AbortController()
   readonly #changed = new Bell()
   #child: ChildProcess | undefined
-  #kept: Promise<void> | undefined
+  #supervising: Promise<void> | undefined
   /** What became of the first child. */
   #first: 'ready' | BrineError | undefined
 
   constructor(
-    private readonly role: Role,
+    private readonly role: ChildRole,
     private readonly config: MasterConfig,
     private readonly log: Logger,
   ) {}
 
   /** A child uses the operators' socket, so that must be listening. */
   start(): void {
-    this.#kept = this.#keep()
+    this.#supervising = this.#supervise()
   }
 
   /** Throws if the first child ends before it is ready, as it does when its port is taken. */
@@ -51,16 +51,16 @@ export class KeptProcess {
   async stop(): Promise<void> {
     this.#stop.abort()
     this.#child?.kill('SIGKILL')
-    await this.#kept
+    await this.#supervising
   }
 
-  async #keep(): Promise<void> {
+  async #supervise(): Promise<void> {
     const { signal } = this.#stop
     const { title } = this.role
     const backoff = new Backoff(500, 30_000)
     while (!signal.aborted) {
       const startedAt = performance.now()
-      const ending = await this.#live().catch(messageOf)
+      const ending = await this.#runOnce().catch(messageOf)
       this.#settle(new BrineError('failed', `the ${title} process cannot start: ${ending}`))
       if (performance.now() - startedAt > STABLE_MS) backoff.reset()
       // Logged after the pause, because a service manager signals the master and its children together.
@@ -71,20 +71,20 @@ export class KeptProcess {
   }
 
   /** Runs one process, and gives how it ended. */
-  async #live(): Promise<string> {
+  async #runOnce(): Promise<string> {
     const child = fork(entryPoint(this.role.entry), {
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
     })
     this.#child = child
     let fault: string | undefined
-    let missedPulses = 0
+    let missedHeartbeats = 0
     const end = (reason: string): void => {
       fault = reason
       child.kill('SIGKILL')
     }
     child.on('message', (message: FromChild) => {
-      missedPulses = 0
+      missedHeartbeats = 0
       if (message.kind === 'log') this.log[message.level](message.message)
       else if (message.kind === 'ready') this.#settle('ready')
       else if (message.kind === 'failed') end(message.message)
@@ -94,7 +94,10 @@ export class KeptProcess {
     const { opts, settings } = this.config
     // A child that has gone is dealt with when it exits.
     child.send({ kind: 'start', opts: encodeValue(opts), settings: encodeValue(settings) } satisfies Start, () => {})
-    const watch = setInterval(() => ++missedPulses > MAX_MISSED_PULSES && end('it stopped answering'), PULSE_MS)
+    const watch = setInterval(() => {
+      missedHeartbeats++
+      if (missedHeartbeats > MAX_MISSED_HEARTBEATS) end('it stopped answering')
+    }, HEARTBEAT_MS)
     const [status, signal] = await once(child, 'exit').finally(() => clearInterval(watch))
     return fault ?? signal ?? `status ${status}`
   }
