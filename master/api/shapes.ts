@@ -189,15 +189,21 @@ export interface Report extends Omit<MinionOutcome, 'group'> {
   readonly value?: Json
 }
 
+/** Whether a host runs brine-minion or a stock salt-minion. */
+export type MinionKind = 'brine' | 'salt'
+
 export interface KeySummary {
   readonly id: string
   readonly state: 'accepted' | 'pending' | 'rejected' | 'denied'
+  readonly kind: MinionKind
   readonly fingerprint: string
 }
 
 /** GET /v1/keys?state= (all if left out) */
 export interface KeyList {
   readonly masterFingerprint: string
+  /** For a Salt minion's `master_finger`, if the master has a key pair for them. */
+  readonly saltMasterFingerprint?: string
   readonly keys: readonly KeySummary[]
 }
 

@@ -50,7 +50,7 @@ const masterShown = (name: string, detail: Detail): Wheel =>
     name,
     params: {},
     unsupported: ['hash_type'],
-    run: async (_args, master) => masterDetails((await master.ask('keys', {})).masterKey, detail),
+    run: async (_args, master) => masterDetails(await master.ask('keys', {}), detail),
   })
 
 /** Takes exact ids under their sections, as `key.list_all` gives them. */

@@ -6,10 +6,11 @@ import { Exit } from '../../shared/cli/exit.ts'
 import type { Printer } from '../../shared/cli/printer.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { formatKey, parseKey } from '../../shared/system/crypto/key-file.ts'
-import { fingerprint, KeyPair } from '../../shared/system/crypto/keys.ts'
+import { KeyPair } from '../../shared/system/crypto/keys.ts'
 import { makePrivateDirectory } from '../../shared/system/files/private-files.ts'
 import { checkedId, matches } from '../core/keys/ids.ts'
 import type { KeyDestination } from '../core/keys/key-ring.ts'
+import { keyFingerprint } from '../core/keys/key-text.ts'
 import { ALL_STATES, type Detail, detailsByState, idsByState, masterDetails, sortedById } from '../core/keys/listing.ts'
 import type { KeyRecord, KeyState } from '../core/store.ts'
 import type { KeyDesk } from './key-desk.ts'
@@ -29,10 +30,9 @@ export class KeyActions {
 
   /** Without a pattern, all keys and the master's own. */
   async show(pattern: string | undefined, detail: Detail): Promise<number> {
-    const { keys, masterKey } = await this.ask('keys', {})
-    const isWanted = (id: string): boolean => matches(id, pattern ?? '*')
-    const wanted = keys.filter(({ id }) => isWanted(id))
-    const shown = isWanted('master.pub') ? masterDetails(masterKey, detail) : new Dict()
+    const { keys, ...own } = await this.ask('keys', {})
+    const wanted = keys.filter(({ id }) => matches(id, pattern ?? '*'))
+    const shown = masterDetails(own, detail, pattern)
     shown.update(detailsByState(wanted, detail))
     this.printer.print(shown)
     return shown.size > 0 ? Exit.success : this.#noMatch(pattern, ALL_STATES)
@@ -72,8 +72,7 @@ export class KeyActions {
 
   async #confirm(keys: readonly KeyRecord[], to: KeyDestination): Promise<boolean> {
     process.stderr.write(`The following keys are going to be ${to}:\n`)
-    for (const { id, state, publicKey } of keys)
-      process.stderr.write(`  ${id}  (${state}, ${fingerprint(publicKey)})\n`)
+    for (const key of keys) process.stderr.write(`  ${key.id}  (${key.state}, ${keyFingerprint(key)})\n`)
     process.stderr.write('Proceed? [y/N] ')
     for await (const line of createInterface({ input: process.stdin })) {
       process.stdin.destroy()

@@ -45,7 +45,13 @@ async function askStore<T extends KeyRequest>(
     const ring = await KeyRing.load({ store, peers, options: config.options, log: silentLogger })
     peers.start()
     const { publicKey } = new KeyPair((await store.identity()).secretKey)
-    const { answer } = keyHandlers(ring, new JoinTokens(store, ring), peers, publicKey)[type]
+    const { answer } = keyHandlers({
+      store,
+      ring,
+      joinTokens: new JoinTokens(store, ring),
+      peers,
+      masterKey: publicKey,
+    })[type]
     return await (answer as (question: Question<T>) => Promise<Response<T>>)(question)
   } finally {
     await peers?.close()

@@ -6,6 +6,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import { fingerprint } from '../../../shared/system/crypto/keys.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { apiUser, bareCall } from '../../control/access/external-auth.ts'
+import { keyFingerprint, kindOf, saltFingerprint } from '../../core/keys/key-text.ts'
 import { KEY_STATES, type KeyRecord } from '../../core/store.ts'
 import { readObject } from '../http/bodies.ts'
 import { type Exchange, router } from '../http/exchange.ts'
@@ -25,8 +26,7 @@ export function keyRoutes({ master, log }: RunnerCaller, clients: Clients) {
     const chosen = bind({ name: c.req.path, params: CHOICE }, [], await readObject(c))
     authorize(c, fun, Dict.of({ match: chosen.id }))
     const keys = (await master.ask('keys', {})).keys.filter(
-      ({ id, state, publicKey }) =>
-        id === chosen.id && state === 'pending' && fingerprint(publicKey) === chosen.fingerprint,
+      (key) => key.id === chosen.id && key.state === 'pending' && keyFingerprint(key) === chosen.fingerprint,
     )
     const [moved] = await master.ask('moveKeys', { keys, to })
     if (moved === undefined)
@@ -40,14 +40,18 @@ export function keyRoutes({ master, log }: RunnerCaller, clients: Clients) {
       authorize(c, 'key.list_all')
       const asked = c.req.query('state')
       const states = asked === undefined ? KEY_STATES : [readAs(oneOf(...KEY_STATES), asked, "'state'")]
-      const { masterKey, keys } = await master.ask('keys', {})
+      const { masterKey, saltMasterKey, keys } = await master.ask('keys', {})
       const listed = keys.filter(({ state }) => states.includes(state)).sort((a, b) => (a.id < b.id ? -1 : 1))
-      return c.json({ masterFingerprint: fingerprint(masterKey), keys: listed.map(summaryOf) } satisfies KeyList)
+      return c.json({
+        masterFingerprint: fingerprint(masterKey),
+        saltMasterFingerprint: saltMasterKey && saltFingerprint(saltMasterKey),
+        keys: listed.map(summaryOf),
+      } satisfies KeyList)
     })
     .post('/v1/keys/accept', (c) => decide(c, 'key.accept', 'accepted'))
     .post('/v1/keys/reject', (c) => decide(c, 'key.reject', 'rejected'))
 }
 
-function summaryOf({ id, state, publicKey }: KeyRecord): KeySummary {
-  return { id, state, fingerprint: fingerprint(publicKey) }
+function summaryOf(key: KeyRecord): KeySummary {
+  return { id: key.id, state: key.state, kind: kindOf(key), fingerprint: keyFingerprint(key) }
 }

@@ -29,7 +29,7 @@ const ACTIONS = [
   new Option('-R, --reject-all', 'reject all pending keys'),
   new Option('-d, --delete <ids>', 'delete keys, which cuts their minions off at once'),
   new Option('-D, --delete-all', 'delete all keys'),
-  new Option('-f, --finger <ids>', "print fingerprints; master.pub is the master's"),
+  new Option('-f, --finger <ids>', "print fingerprints; master.pub and salt-master.pub are the master's"),
   new Option('-F, --finger-all', 'print all fingerprints'),
   new Option('-p, --print <ids>', 'print public keys'),
   new Option('-P, --print-all', 'print all public keys'),

@@ -10,6 +10,7 @@ import type { RolloutRequest, Submission, Submitted } from '../../core/jobs/subm
 import type { ProgressUpdate } from '../../core/jobs/watch-job.ts'
 import type { JoinTerms, JoinTokenInfo } from '../../core/keys/join-tokens.ts'
 import type { KeyDestination } from '../../core/keys/key-ring.ts'
+import type { MasterKeys } from '../../core/keys/listing.ts'
 import type {
   Delivery,
   DeliveryKey,
@@ -82,7 +83,7 @@ export interface OperatorRequests {
   clearOutbox: [{ readonly deliveries: readonly DeliveryKey[] }, Nothing]
   health: [Nothing, Health]
   backup: [{ readonly path: string }, Nothing]
-  keys: [Nothing, { readonly masterKey: Uint8Array; readonly keys: readonly KeyRecord[] }]
+  keys: [Nothing, MasterKeys & { readonly keys: readonly KeyRecord[] }]
   addJoinToken: [JoinTerms, { readonly token: string; readonly masterKey: Uint8Array }]
   joinTokens: [Nothing, readonly JoinTokenInfo[]]
   /** False if there is none of that name. */

@@ -2,19 +2,27 @@ import * as z from 'zod/mini'
 import type { JoinTokens } from '../../core/keys/join-tokens.ts'
 import type { KeyRing } from '../../core/keys/key-ring.ts'
 import type { Peers } from '../../core/peers.ts'
-import { milliseconds, minionId, name, nothing, publicKey, whole } from '../../core/schemas.ts'
-import { KEY_STATES } from '../../core/store.ts'
+import { bytes, milliseconds, minionId, name, nothing, publicKey, whole } from '../../core/schemas.ts'
+import { KEY_STATES, type Store } from '../../core/store.ts'
+import { readKeyPair } from '../../transports/salt/master-keys.ts'
 import type { Handlers } from './server.ts'
 
-const KEY = z.object({
-  id: minionId,
-  state: z.enum(KEY_STATES),
-  algorithm: z._default(z.literal('x25519'), 'x25519'),
-  publicKey,
-})
+const PLACE = { id: minionId, state: z.enum(KEY_STATES) }
+const BRINE_KEY = z.object({ ...PLACE, algorithm: z._default(z.literal('x25519'), 'x25519'), publicKey })
+/** The PEM of the largest RSA key that is taken has about 1,500 bytes. */
+const SALT_KEY = z.object({ ...PLACE, algorithm: z.literal('rsa'), publicKey: bytes(4096, 1) })
+const KEY = z.discriminatedUnion('algorithm', [BRINE_KEY, SALT_KEY], { unionFallback: true })
+
+interface KeyParts {
+  readonly store: Store
+  readonly ring: KeyRing
+  readonly joinTokens: JoinTokens
+  readonly peers: Peers
+  readonly masterKey: Uint8Array
+}
 
 /** Apart from the other handlers because `brine-key` uses them directly when no master is running. */
-export function keyHandlers(ring: KeyRing, tokens: JoinTokens, peers: Peers, masterKey: Uint8Array) {
+export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey }: KeyParts) {
   /** Acts on what the other masters have done, and answers only once they can know of this. */
   async function inStep<T>(act: () => Promise<T>): Promise<T> {
     await peers.sync()
@@ -24,7 +32,14 @@ export function keyHandlers(ring: KeyRing, tokens: JoinTokens, peers: Peers, mas
   }
 
   return {
-    keys: { schema: nothing, answer: () => inStep(async () => ({ masterKey, keys: ring.list() })) },
+    keys: {
+      schema: nothing,
+      answer: () =>
+        inStep(async () => {
+          const saltMasterKey = (await readKeyPair(store))?.pair.publicKey
+          return { masterKey, saltMasterKey, keys: ring.list() }
+        }),
+    },
     addKey: { schema: KEY, answer: (key) => inStep(() => ring.add(key)) },
     moveKeys: {
       schema: z.object({ keys: z.array(KEY), to: z.enum(['accepted', 'pending', 'rejected', 'deleted']) }),

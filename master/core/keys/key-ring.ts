@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { formatKey } from '../../../shared/system/crypto/key-file.ts'
-import { fingerprint, sameBytes } from '../../../shared/system/crypto/keys.ts'
+import { sameBytes } from '../../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../config.ts'
 import type { EventBus } from '../events/event-bus.ts'
@@ -9,6 +8,7 @@ import type { Peers } from '../peers.ts'
 import { Rereads } from '../rereads.ts'
 import type { DeliveryKey, KeyRecord, KeyState, MinionKey, Store } from '../store.ts'
 import { automaticState } from './key-policy.ts'
+import { keyFingerprint, keyText } from './key-text.ts'
 
 export type KeyDestination = Exclude<KeyState, 'denied'> | 'deleted'
 
@@ -78,6 +78,10 @@ export class KeyRing {
     return this.#keys.get(id)?.state === 'accepted'
   }
 
+  acceptedKey(id: string): KeyRecord | undefined {
+    return this.isAccepted(id) ? this.#keys.get(id) : undefined
+  }
+
   /** Whether it is this very key that is accepted for its id. */
   accepts(key: MinionKey): boolean {
     return this.isAccepted(key.id) && isSameKey(this.#keys.get(key.id), key)
@@ -87,14 +91,14 @@ export class KeyRing {
   async offer(key: MinionKey): Promise<KeyState> {
     const state = await this.#stateOfOffer(key)
     const result = state === 'accepted' || state === 'pending'
-    const data = () => ({ result, act: ACTS[state], id: key.id, pub: formatKey('public', key.publicKey) })
+    const data = () => ({ result, act: ACTS[state], id: key.id, pub: `${keyText(key)}\n` })
     this.setup.bus?.fire({ tag: 'salt/auth', data })
     return state
   }
 
   async #stateOfOffer(offered: MinionKey): Promise<KeyState> {
     const { options, log } = this.setup
-    const { id, publicKey } = offered
+    const { id } = offered
     const held = this.#keys.has(id) ? [this.#keys.get(id), this.#denied.get(id)] : []
     const known = held.find((key) => isSameKey(key, offered))
     if (known !== undefined && known.state !== 'pending') return known.state
@@ -114,7 +118,7 @@ export class KeyRing {
     }
     const state = await this.add({ ...offered, state: wanted })
     if (state === 'denied')
-      log.warning(`denied a second key for ${id} (${fingerprint(publicKey)}); see brine-key -l denied`)
+      log.warning(`denied a second key for ${id} (${keyFingerprint(offered)}); see brine-key -l denied`)
     return state
   }
 
@@ -189,6 +193,6 @@ function isUnaccepted({ state }: KeyRecord): boolean {
   return state === 'pending' || state === 'rejected'
 }
 
-function isSameKey(held: MinionKey | undefined, { algorithm, publicKey }: MinionKey): boolean {
+export function isSameKey(held: MinionKey | undefined, { algorithm, publicKey }: MinionKey): boolean {
   return held?.algorithm === algorithm && sameBytes(held.publicKey, publicKey)
 }

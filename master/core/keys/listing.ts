@@ -1,7 +1,7 @@
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { formatKey } from '../../../shared/system/crypto/key-file.ts'
-import { fingerprint } from '../../../shared/system/crypto/keys.ts'
 import type { KeyRecord, KeyState } from '../store.ts'
+import { matches } from './ids.ts'
+import { keyFingerprint, keyText, type PublicKey, saltKey } from './key-text.ts'
 
 /** Salt's names, in Salt's order. */
 export const SECTIONS: Readonly<Record<KeyState, string>> = {
@@ -22,9 +22,15 @@ export const LISTS = new Map<string, readonly KeyState[]>([
   ...['den', 'denied'].map((word) => [word, ['denied']] as const),
 ])
 
-export type Detail = (publicKey: Uint8Array) => string
+export type Detail = (key: PublicKey) => string
 
-export const DETAILS = { fingerprint, contents: (key: Uint8Array): string => formatKey('public', key).trim() }
+export const DETAILS = { fingerprint: keyFingerprint, contents: keyText }
+
+export interface MasterKeys {
+  readonly masterKey: Uint8Array
+  /** In PEM. A master that has never served Salt minions or imported their keys has none. */
+  readonly saltMasterKey?: string
+}
 
 /** A section for each of `states`; unless they are given, for those that have keys. */
 export function idsByState(keys: readonly KeyRecord[], states: readonly KeyState[] = statesOf(keys)): Dict {
@@ -32,13 +38,16 @@ export function idsByState(keys: readonly KeyRecord[], states: readonly KeyState
 }
 
 export function detailsByState(keys: readonly KeyRecord[], detail: Detail): Dict {
-  const detailsOf = (state: KeyState): Dict =>
-    new Dict(inState(keys, state).map(({ id, publicKey }) => [id, detail(publicKey)]))
+  const detailsOf = (state: KeyState): Dict => new Dict(inState(keys, state).map((key) => [key.id, detail(key)]))
   return new Dict(statesOf(keys).map((state) => [SECTIONS[state], detailsOf(state)]))
 }
 
-export function masterDetails(masterKey: Uint8Array, detail: Detail): Dict {
-  return Dict.of({ local: Dict.of({ 'master.pub': detail(masterKey) }) })
+/** The master's own keys whose names match: master.pub for Brine minions, and salt-master.pub for Salt's. */
+export function masterDetails({ masterKey, saltMasterKey }: MasterKeys, detail: Detail, pattern = '*'): Dict {
+  const own = new Map<string, PublicKey>([['master.pub', { algorithm: 'x25519', publicKey: masterKey }]])
+  if (saltMasterKey !== undefined) own.set('salt-master.pub', saltKey(saltMasterKey))
+  const local = new Dict([...own].filter(([name]) => matches(name, pattern)).map(([name, key]) => [name, detail(key)]))
+  return local.size === 0 ? new Dict() : Dict.of({ local })
 }
 
 export function sortedById(keys: readonly KeyRecord[]): KeyRecord[] {

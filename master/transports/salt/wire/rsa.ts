@@ -1,6 +1,5 @@
 import {
   constants,
-  createHash,
   createPublicKey,
   type KeyObject,
   privateDecrypt,
@@ -10,6 +9,7 @@ import {
 } from 'node:crypto'
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import { nonBlankLines } from '../../../../shared/base/text/lines.ts'
+import { saltFingerprint } from '../../../core/keys/key-text.ts'
 
 /** Salt's names for the algorithms, with the hash of each. Hosts in FIPS mode use SHA-224. */
 export const ENCRYPTION_HASHES = { 'OAEP-SHA1': 'sha1', 'OAEP-SHA224': 'sha224' } as const
@@ -61,11 +61,9 @@ export function cleanPem(pem: string): string {
     .join('\n')
 }
 
-/** What `salt-key --finger` prints and `master_finger` holds: a hash of the lines between the PEM's first and last. */
-export function fingerprint(pem: string, hashType = 'sha256'): string {
-  const hash = createHash(hashType)
-  for (const line of cleanPem(pem).split('\n').slice(1, -1)) hash.update(`${line}\n`)
-  return hash.digest('hex').replace(/..(?!$)/g, '$&:')
+/** Salt's fingerprint of a key file, however its lines end. */
+export function fingerprint(pem: string): string {
+  return saltFingerprint(cleanPem(pem))
 }
 
 export function encrypt(key: KeyObject, data: Uint8Array, algorithm: EncryptionAlgorithm): Buffer {
