@@ -17,6 +17,7 @@ export default defineConfig({
         test: {
           name: 'node',
           globalSetup: 'test/support/name-other-suites.ts',
+          // Whatever is in no other suite, so that a misplaced test still runs.
           include: ['test/**/*.test.ts'],
           exclude: SEPARATE_SUITES.map((name) => `test/${name}/**`),
         },

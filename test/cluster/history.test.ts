@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { historyCases } from '../faults/history-cases.ts'
-import { statusOf, submit } from '../faults/jobs.ts'
 import { json, startFleet } from '../support/fleet.ts'
+import { historyCases } from '../support/history-cases.ts'
+import { statusOf, submit } from '../support/jobs.ts'
 import { startRedis } from '../support/redis.ts'
 
 historyCases({

@@ -5,10 +5,10 @@ import { STREAM_KEY } from '../../master/cluster/peers/peer-stream.ts'
 import type { Master } from '../../scripts/fleet/fleet.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { encodeArguments } from '../../shared/protocol/job.ts'
-import { fire, listen } from '../automation/listener.ts'
-import { health, Ledger, outcome, outcomes, run, statusOf, submit, succeeded } from '../faults/jobs.ts'
+import { fire, listen } from '../commands/automation/listener.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { json, until } from '../support/fleet.ts'
+import { health, Ledger, outcome, outcomes, run, statusOf, submit, succeeded } from '../support/jobs.ts'
 
 const keysOn = async (master: Master) => (await master.client.ask('keys', {})).keys
 

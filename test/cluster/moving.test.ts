@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
 import type { Master } from '../../scripts/fleet/fleet.ts'
 import { CLUSTER_SECRET } from '../../scripts/fleet/redis.ts'
-import { health, Ledger, occurrences, outcome, run, statusOf, submit, succeeded } from '../faults/jobs.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { journalOf, json, proxyBefore, until } from '../support/fleet.ts'
+import { health, Ledger, occurrences, outcome, run, statusOf, submit, succeeded } from '../support/jobs.ts'
 
 const otherThan = (master: Master | undefined, masters: Master[]) => masters.find((each) => each !== master) as Master
 

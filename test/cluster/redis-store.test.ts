@@ -7,9 +7,9 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { openRedisStore } from '../../master/cluster/store/redis-store.ts'
 import type { Store, StoreOptions } from '../../master/core/store.ts'
 import type { Settings } from '../../scripts/fleet/fleet.ts'
-import { job, report, storeContract } from '../master/store/contract.ts'
 import { until } from '../support/fleet.ts'
 import { settingsOf, startRedis } from '../support/redis.ts'
+import { job, report, storeContract } from '../support/store-contract.ts'
 
 async function open(settings: Settings, options?: StoreOptions): Promise<Store> {
   const store = await openRedisStore(settingsOf(settings), options)

@@ -3,9 +3,9 @@ import { expect, onTestFinished, test } from 'vitest'
 import { RedisQueues } from '../../master/cluster/redis-queues.ts'
 import { openRedisStore } from '../../master/cluster/store/redis-store.ts'
 import { silentLogger } from '../../shared/system/log/logger.ts'
-import { Ledger, outcome, submit } from '../faults/jobs.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
+import { Ledger, outcome, submit } from '../support/jobs.ts'
 import { settingsOf, startRedis } from '../support/redis.ts'
 
 test('a master that is left with a deposed primary signs in no key that the others have deleted', async () => {

@@ -8,9 +8,9 @@ import { KEY_STATES, type Store } from '../../master/core/store.ts'
 import { openSqliteStore } from '../../master/store/sqlite-store.ts'
 import { JOB_STATUSES } from '../../shared/protocol/job.ts'
 import { silentLogger } from '../../shared/system/log/logger.ts'
-import { callOf, job, report } from '../master/store/contract.ts'
 import { settingsOf, startRedis } from '../support/redis.ts'
 import { scratch } from '../support/scratch.ts'
+import { callOf, job, report } from '../support/store-contract.ts'
 
 const IDS = ['a', 'b:1', 'é c']
 const FORGOTTEN = '20200101000000000000'

@@ -2,11 +2,11 @@ import { expect, test } from 'vitest'
 import type { Master } from '../../scripts/fleet/fleet.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { encodeArguments } from '../../shared/protocol/job.ts'
-import { fire, listen } from '../automation/listener.ts'
-import { history, Ledger, outcomes, run } from '../faults/jobs.ts'
-import { ledgerRunner } from '../operating/ledger-runner.ts'
+import { fire, listen } from '../commands/automation/listener.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
+import { history, Ledger, outcomes, run } from '../support/jobs.ts'
+import { ledgerRunner } from '../support/ledger-runner.ts'
 
 const command = (line: string) => `[tgt: web, arg: [${JSON.stringify(line)}]]`
 const jobsOf = async (master: Master, fun: string) => (await history(master)).filter((job) => job.fun === fun)

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { build, declare, sandbox } from '../states/functions/files/sandbox.ts'
+import { build, declare, sandbox } from '../unit/states/functions/files/sandbox.ts'
 
 test('clean keeps a clone, and in the clone itself what git tracks', async () => {
   const host = sandbox({ 'origin/src/tracked': '644 t' })

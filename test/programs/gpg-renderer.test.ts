@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { tree } from '../shared/render/support.ts'
+import { tree } from '../unit/shared/templates/render/support.ts'
 
 const keyrings = { own: '', empty: '' }
 

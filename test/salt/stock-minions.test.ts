@@ -9,7 +9,7 @@ import { until } from '../../scripts/fleet/processes.ts'
 import { installSalt, SaltHost, type SaltProcess } from '../../scripts/fleet/salt.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { float } from '../../shared/data/values/value.ts'
-import { MemoryMaster, memoryTree } from '../master/transports/salt/memory-master.ts'
+import { MemoryMaster, memoryTree } from '../unit/master/transports/salt/memory-master.ts'
 
 const BLOB = randomBytes(1_200_000)
 const FILES = {

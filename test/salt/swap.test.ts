@@ -5,8 +5,8 @@ import { fingerprint } from '../../master/transports/salt/wire/rsa.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { until } from '../../scripts/fleet/processes.ts'
 import { installSalt, SaltHost } from '../../scripts/fleet/salt.ts'
-import { MemoryMaster } from '../master/transports/salt/memory-master.ts'
 import { scratch } from '../support/scratch.ts'
+import { MemoryMaster } from '../unit/master/transports/salt/memory-master.ts'
 
 test('running minions follow from salt-master to Brine, and back', { timeout: 900_000 }, async () => {
   const venvs = { old: await installSalt('3006'), new: await installSalt('3008') }

@@ -3,16 +3,16 @@ import { builtInStates } from '../../states/catalog.ts'
 
 /**
  * The file that takes each module's states through the contract. A state that is named in full is an exception to its
- * module. A file fails if it passes one of its states by, and test/states/contract.test.ts fails if a state has no file.
+ * module. A file fails if it passes one of its states by, and test/unit/states/contract.test.ts fails if a state has no file.
  */
 const SUITES = {
-  'test/states/functions/commands/cmd.test.ts': ['cmd'],
-  'test/states/functions/commands/http.test.ts': ['http'],
-  'test/states/functions/commands/settings.test.ts': ['environ', 'grains'],
-  'test/states/functions/control/contract.test.ts': ['event', 'module', 'schedule', 'test'],
-  'test/states/functions/files/archive.test.ts': ['archive'],
-  'test/states/functions/files/cases.test.ts': ['file', 'ini'],
-  'test/states/functions/files/together.test.ts': ['file.accumulated'],
+  'test/unit/states/functions/commands/cmd.test.ts': ['cmd'],
+  'test/unit/states/functions/commands/http.test.ts': ['http'],
+  'test/unit/states/functions/commands/settings.test.ts': ['environ', 'grains'],
+  'test/unit/states/functions/control/contract.test.ts': ['event', 'module', 'schedule', 'test'],
+  'test/unit/states/functions/files/archive.test.ts': ['archive'],
+  'test/unit/states/functions/files/cases.test.ts': ['file', 'ini'],
+  'test/unit/states/functions/files/together.test.ts': ['file.accumulated'],
   'test/host/accounts/cron.test.ts': ['cron'],
   'test/host/accounts/git.test.ts': ['git'],
   'test/host/accounts/ssh.test.ts': ['ssh_auth', 'ssh_known_hosts'],

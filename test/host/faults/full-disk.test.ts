@@ -2,9 +2,9 @@ import { execFileSync } from 'node:child_process'
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { expectToRideOutFullDisk } from '../../faults/full-disk.ts'
-import { Ledger, outcome, run, submit, succeeded } from '../../faults/jobs.ts'
+import { expectToRideOutFullDisk } from '../../commands/faults/full-disk.ts'
 import { startFleet } from '../../support/fleet.ts'
+import { Ledger, outcome, run, submit, succeeded } from '../../support/jobs.ts'
 import { scratch } from '../../support/scratch.ts'
 
 function smallDisk() {

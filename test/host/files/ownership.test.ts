@@ -4,9 +4,9 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { hostFiles } from '../../../modules/files/backend.ts'
 import { entryPoint } from '../../../shared/system/process/entry-point.ts'
-import { stored, tarOf } from '../../states/functions/files/make-archive.ts'
-import { sandbox } from '../../states/functions/files/sandbox.ts'
 import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
+import { stored, tarOf } from '../../unit/states/functions/files/make-archive.ts'
+import { sandbox } from '../../unit/states/functions/files/sandbox.ts'
 
 // These need root, and touch nothing but their scratch folder. Every Linux has the user and group daemon.
 const DAEMON = { user: 'daemon', group: 'daemon' }

@@ -1,7 +1,7 @@
 import { truncateSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { sandbox } from '../../states/functions/files/sandbox.ts'
 import { expectChange, expectRefusal } from '../../support/contract.ts'
+import { sandbox } from '../../unit/states/functions/files/sandbox.ts'
 
 const LONG = `app/${'long-name-é'.repeat(12)}`
 const APP = { 'app/': '750', 'app/run': '755 go', [LONG]: '644 x' }
