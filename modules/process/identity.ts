@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { statSync } from 'node:fs'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
-import { lookUpAccount } from '../../shared/system/accounts/look-up.ts'
+import { lookUpAccount } from '../../shared/system/accounts.ts'
 import { runProgram } from '../../shared/system/process/run-program.ts'
 import { which } from './which.ts'
 

@@ -3,8 +3,8 @@ import { str } from '../../shared/data/values/repr.ts'
 import { defineBackend } from '../api/backend.ts'
 import { hostFiles } from '../files/backend.ts'
 import type { FileReader } from '../files/host/reader.ts'
+import { openTextFile } from '../files/host/text-file.ts'
 import type { FileWriter } from '../files/host/writer.ts'
-import { openTextFile } from '../files/text/text-file.ts'
 
 /** Empty if the file is missing. */
 export async function readText(read: FileReader, path: string): Promise<string> {

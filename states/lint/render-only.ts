@@ -7,10 +7,10 @@ import type { Dict } from '../../shared/data/values/dict.ts'
 import { converged } from '../api/plan.ts'
 import { defineState, type PlannedState, type Probe } from '../api/state.ts'
 import { nowhere } from '../compile/problems.ts'
+import { listSourceTree } from '../functions/files/common/source-tree.ts'
 import { inlineContents } from '../functions/files/content/inline-contents.ts'
 import { fileFromSource, inlineBody, managed } from '../functions/files/content/managed.ts'
 import { recurse } from '../functions/files/content/recurse.ts'
-import { listSourceTree } from '../functions/files/content/source-tree.ts'
 import { callFunction } from '../run/call-state.ts'
 
 /** What `file.managed` would write for a chunk, by its own code, but without a look at the target or its owner. */

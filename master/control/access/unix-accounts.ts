@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { askNameServices } from '../../../shared/system/accounts/look-up.ts'
+import { askNameServices } from '../../../shared/system/accounts.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { type Acl, isPlainName, nameMatcher } from './acl.ts'
 

@@ -8,9 +8,10 @@ import { hostFiles } from '../../files/backend.ts'
 import { requireOperand } from '../../process/arguments.ts'
 import { runTool } from '../../process/run-tool.ts'
 import { which } from '../../process/which.ts'
-import { configured } from '../settings.ts'
+import { configured } from '../params.ts'
 import type { Query, Row } from '../sql.ts'
-import { parseResults } from './results.ts'
+
+const ENTITIES = new Map(Object.entries({ '&lt;': '<', '&gt;': '>', '&quot;': '"', '&amp;': '&' }))
 
 /** Each falls back on the option `mysql.host`, `mysql.user` and so on, unless `connection_default_file` is given. */
 export const CONNECTION = {
@@ -93,4 +94,21 @@ async function optionFile(context: Context, connection: Connection): Promise<str
       lines.push(`${option}="${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n').replaceAll('\r', '\\r')}"`)
   }
   return `${lines.join('\n')}\n`
+}
+
+/** Reads the client's `--xml` output, the only kind that tells NULL from text and one result from the next. */
+export function parseResults(output: string): Row[][] {
+  const parts = (xml: string, tag: string) => xml.split(`<${tag}`).slice(1)
+  return parts(output, 'resultset').map((result) => parts(result, 'row>').map(parseRow))
+}
+
+function parseRow(xml: string): Row {
+  const fields = xml.matchAll(/<field name="([^"]*)"(?: xsi:nil="true" \/>|>([^<]*)<)/g)
+  return new Map(
+    Array.from(fields, ([, name = '', value]) => [decode(name), value === undefined ? null : decode(value)]),
+  )
+}
+
+function decode(text: string): string {
+  return text.replace(/&\w+;/g, (entity) => ENTITIES.get(entity) ?? entity)
 }

@@ -3,10 +3,9 @@ import { defineBackend } from '../../api/backend.ts'
 import type { Context } from '../../api/context.ts'
 import { runTool } from '../../process/run-tool.ts'
 import { which } from '../../process/which.ts'
-import { configured } from '../settings.ts'
+import { configured } from '../params.ts'
 import type { Query, Row } from '../sql.ts'
 import { createCluster, dropCluster, listClusters } from './clusters.ts'
-import { parseCopy } from './csv.ts'
 
 export interface Connection {
   /** The account of the system that psql runs as. */
@@ -74,4 +73,18 @@ async function psql(context: Context, connection: Connection, statements: readon
   // Debian's wrapper around psql speaks for itself when no version or cluster is there.
   const unreachable = status === CONNECTION_FAILED || /^Error: /m.test(stderr)
   throw new BrineError(unreachable ? 'unavailable' : 'failed', stderr.trim())
+}
+
+/** Reads `COPY ... WITH CSV HEADER`, where NULL is an empty field without quotes. */
+export function parseCopy(output: string): Row[] {
+  const records: (string | null)[][] = []
+  let record: (string | null)[] = []
+  for (const [, quoted, bare, end] of output.matchAll(/(?:"([^"]*(?:""[^"]*)*)"|([^,\n"]*))([,\n])/gy)) {
+    record.push(quoted?.replaceAll('""', '"') ?? (bare || null))
+    if (end === ',') continue
+    records.push(record)
+    record = []
+  }
+  const [header = [], ...rows] = records
+  return rows.map((row) => new Map(header.map((column, index) => [column ?? '', row[index] ?? null])))
 }

@@ -1,8 +1,13 @@
-import { open, rename, rm, writeFile } from 'node:fs/promises'
+import { hash } from 'node:crypto'
+import { open, readFile, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, unlessMissing } from '../../../shared/base/errors/brine-error.ts'
 import { isWithin } from '../../../shared/system/files/paths.ts'
-import { temporaryNameBeside } from '../../../shared/system/files/private-files.ts'
+import {
+  makePrivateDirectory,
+  temporaryNameBeside,
+  writePrivateFile,
+} from '../../../shared/system/files/private-files.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { hostFiles } from '../backend.ts'
 import { onDisk } from '../host/names.ts'
@@ -12,8 +17,26 @@ import type { FileReader } from '../host/reader.ts'
 import type { FileWriter } from '../host/writer.ts'
 import { type Placed, placedMembers } from './layout.ts'
 import type { Archive } from './member.ts'
-import { ExtractionRecords } from './records.ts'
 import type { Selection } from './selection.ts'
+
+/** The hash that each source had when it was last unpacked into each folder. They are Brine's own data, like a cache. */
+class ExtractionRecords {
+  constructor(private readonly dataDirectory: string) {}
+
+  get(url: string, folder: string): Promise<string | undefined> {
+    return unlessMissing(readFile(this.#pathOf(url, folder), 'utf8'))
+  }
+
+  async set(url: string, folder: string, digest: string): Promise<void> {
+    const path = this.#pathOf(url, folder)
+    await makePrivateDirectory(dirname(path))
+    await writePrivateFile(path, digest)
+  }
+
+  #pathOf(url: string, folder: string): string {
+    return join(this.dataDirectory, 'archives', 'v1', hash('sha256', `${url}\0${folder}`))
+  }
+}
 
 export const archives = defineBackend((context) => {
   const { read, write } = context.use(hostFiles)

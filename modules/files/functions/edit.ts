@@ -9,10 +9,10 @@ import { BLOCK_PARAMS, BLOCK_PLACEMENT_PARAMS, replaceBlock } from '../edits/blo
 import { COMMENT_PARAMS, commentLines, uncommentLines } from '../edits/comment.ts'
 import { editLine, LINE_PARAMS, timeSuffix } from '../edits/line.ts'
 import { BACKSLASH_PARAM, mentionsCarriageReturn, REPLACE_PARAMS, replaceText } from '../edits/replace.ts'
+import { BACKUP_SUFFIX_PARAM, openTextFile, type TextFile, type TextOptions } from '../host/text-file.ts'
 import { fileSources } from '../sources/backend.ts'
 import { describeDifference } from '../text/diff.ts'
 import { ENCODING_PARAMS } from '../text/encoding.ts'
-import { BACKUP_SUFFIX_PARAM, openTextFile, type TextFile, type TextOptions } from '../text/text-file.ts'
 import { definePathFunction, type HostAccess, PATH } from './host-access.ts'
 
 const DRY_RUN = defaulted(flag, false, 'Writes nothing.')

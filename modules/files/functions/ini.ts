@@ -2,9 +2,9 @@ import { defaulted, optional, required } from '../../../shared/data/params/param
 import { dict, text } from '../../../shared/data/params/types.ts'
 import type { Plain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { openTextFile } from '../host/text-file.ts'
 import { IniDocument } from '../ini/document.ts'
 import { INI_PARAMS, NO_SPACES_PARAM, setOptions } from '../ini/edits.ts'
-import { openTextFile } from '../text/text-file.ts'
 import { definePathFunction, type HostAccess, PATH } from './host-access.ts'
 
 const SECTION = required(text, 'The name of the section.')

@@ -4,7 +4,7 @@ import {
   type AccountKind,
   localAccountLines,
   lookUpAccount,
-} from '../../../shared/system/accounts/look-up.ts'
+} from '../../../shared/system/accounts.ts'
 
 /** A name, or a numeric id, which need not belong to any account. */
 export type Account = string | number

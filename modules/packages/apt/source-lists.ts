@@ -2,8 +2,8 @@ import { appendTo } from '../../../shared/base/collections/append-to.ts'
 import { BrineError, unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { joinLines } from '../../../shared/base/text/lines.ts'
 import type { FileReader } from '../../files/host/reader.ts'
-import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
-import type { RepositoryArgs } from '../repositories/params.ts'
+import { type Description, type Edits, linesOf, type RepositoryDraft } from '../system/repository-draft.ts'
+import type { RepositoryArgs } from '../system/repository-params.ts'
 import {
   architecturesOf,
   formatSourceLine,

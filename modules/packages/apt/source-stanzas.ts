@@ -1,5 +1,5 @@
 import { joinLines } from '../../../shared/base/text/lines.ts'
-import { linesOf } from '../repositories/draft.ts'
+import { linesOf } from '../system/repository-draft.ts'
 import { architecturesOf, isSameArchive, overlaps, type SourceLine, sameArchitectures } from './source-line.ts'
 
 // A .sources file holds stanzas of fields, and each stanza stands for every combination of its types, URIs and suites.

@@ -3,7 +3,13 @@ import { defineBackend } from '../../api/backend.ts'
 import { runChecked } from '../../process/run-tool.ts'
 import { which } from '../../process/which.ts'
 import { runWhenUnlocked } from '../apt/run-dpkg.ts'
-import { parseSelections, type Selection } from './selections.ts'
+
+export interface Selection {
+  readonly owner: string
+  readonly question: string
+  readonly type: string
+  readonly value: string
+}
 
 export const debconf = defineBackend((context) => {
   let selections: Promise<Selection[]> | undefined
@@ -28,3 +34,22 @@ export const debconf = defineBackend((context) => {
     },
   }
 })
+
+/** Reads the format of `debconf-set-selections`, which `debconf-get-selections` writes. */
+export function parseSelections(text: string): Selection[] {
+  const lines = text.replace(/\\\r?\n[ \t]*/g, ' ').split(/\r?\n/)
+  return lines.flatMap((line) => {
+    const [, owner, question = '', type = '', value = ''] =
+      /^\s*([^\s#]\S*)\s+(\S+)\s+(\S+)(?:\s(.*))?$/.exec(line) ?? []
+    return owner === undefined ? [] : { owner, question, type, value: value.trim() }
+  })
+}
+
+export function formatSelection({ owner, question, type, value }: Selection): string {
+  if (![owner, question, type].every((word) => /^[^\s#]\S*$/.test(word)) || /[\r\n]|\\$/.test(value))
+    throw new BrineError(
+      'invalid',
+      `debconf cannot take this answer to ${JSON.stringify(question)}: it must fit on one line`,
+    )
+  return `${owner} ${question} ${type} ${value}\n`
+}

@@ -6,8 +6,7 @@ import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
 import { fileSources } from '../../files/sources/backend.ts'
 import { sourceText } from '../sources.ts'
-import { debconf } from './backend.ts'
-import { formatSelection } from './selections.ts'
+import { debconf, formatSelection } from './backend.ts'
 
 async function byOwner(context: Context, withEmpty: boolean): Promise<Map<string, string[][]>> {
   const answers = new Map<string, string[][]>()

@@ -3,8 +3,8 @@ import { joinLines } from '../../../shared/base/text/lines.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import { asItems, type Value } from '../../../shared/data/values/value.ts'
 import type { FileReader } from '../../files/host/reader.ts'
-import { type Description, type Edits, linesOf, type RepositoryDraft } from '../repositories/draft.ts'
-import type { RepositoryArgs } from '../repositories/params.ts'
+import { type Description, type Edits, linesOf, type RepositoryDraft } from '../system/repository-draft.ts'
+import type { RepositoryArgs } from '../system/repository-params.ts'
 
 const FOLDER = '/etc/yum.repos.d'
 const LOCATIONS = ['baseurl', 'mirrorlist', 'metalink']

@@ -3,9 +3,9 @@ import { refuseDryRun, refuseKeywords } from '../../../shared/data/params/near-m
 import { required } from '../../../shared/data/params/params.ts'
 import { text } from '../../../shared/data/params/types.ts'
 import { defineFunction } from '../../api/function.ts'
-import { repositories } from '../repositories/backend.ts'
-import { REPOSITORY, UNSUPPORTED } from '../repositories/params.ts'
-import { packages } from '../system/backend.ts'
+import { packages } from '../backend.ts'
+import { repositories } from '../repositories.ts'
+import { REPOSITORY, UNSUPPORTED } from '../system/repository-params.ts'
 
 const REPO = { repo: required(text, 'With apt, its whole line. With dnf, its id.') }
 

@@ -1,7 +1,7 @@
 import { hostFiles } from '../../../modules/files/backend.ts'
+import { openTextFile } from '../../../modules/files/host/text-file.ts'
 import { IniDocument } from '../../../modules/files/ini/document.ts'
 import { INI_PARAMS, type IniChanges, NO_SPACES_PARAM, setOptions } from '../../../modules/files/ini/edits.ts'
-import { openTextFile } from '../../../modules/files/text/text-file.ts'
 import { type Args, defaulted, required } from '../../../shared/data/params/params.ts'
 import {
   anything,
@@ -18,8 +18,8 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import { change, converged, type Plan, refused } from '../../api/plan.ts'
 import { otherStates } from '../lowstate.ts'
+import { definePathState, type PathProbe, requireParent } from './common/path-state.ts'
 import { FILE_NAME } from './edits/plan-edit.ts'
-import { definePathState, type PathProbe, requireParent } from './path-state.ts'
 
 const names = either(
   oneOrMore(text),

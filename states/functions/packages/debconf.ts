@@ -1,6 +1,5 @@
 import { fileSources } from '../../../modules/files/sources/backend.ts'
-import { debconf } from '../../../modules/packages/debconf/backend.ts'
-import { formatSelection, parseSelections, type Selection } from '../../../modules/packages/debconf/selections.ts'
+import { debconf, formatSelection, parseSelections, type Selection } from '../../../modules/packages/debconf/backend.ts'
 import { sourceText } from '../../../modules/packages/sources.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { optional, required } from '../../../shared/data/params/params.ts'

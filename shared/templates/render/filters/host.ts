@@ -7,7 +7,7 @@ import { readAs } from '../../../data/params/types.ts'
 import { expectText } from '../../../data/python/expect.ts'
 import { isTruthy } from '../../../data/values/compare.ts'
 import type { Value } from '../../../data/values/value.ts'
-import { lookUpAccount } from '../../../system/accounts/look-up.ts'
+import { lookUpAccount } from '../../../system/accounts.ts'
 import { acceptsConnections } from '../../../system/network/accepts-connections.ts'
 import { type Native, native } from '../../jinja/values/native.ts'
 

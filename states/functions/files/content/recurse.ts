@@ -9,13 +9,13 @@ import { flag, text } from '../../../../shared/data/params/types.ts'
 import { blocked, type Change, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 import { findStrays } from '../clean/strays.ts'
+import { requireOwner } from '../common/ownership.ts'
+import { definePathState, isEmpty, type PathProbe, WINDOWS_ARGUMENTS } from '../common/path-state.ts'
+import { listSourceTree, pathsInTree, type SourceTree, TREE_PARAMS } from '../common/source-tree.ts'
 import { planSymlink } from '../nodes/links.ts'
-import { requireOwner } from '../ownership.ts'
-import { definePathState, isEmpty, type PathProbe, WINDOWS_ARGUMENTS } from '../path-state.ts'
 import { applySteps, inBatches } from './apply-steps.ts'
 import { fileFromSource, modeOrKeep, PER_FILE_PARAMS, wantedFile } from './managed.ts'
 import { planFile, planNewFile } from './plan-file.ts'
-import { listSourceTree, pathsInTree, type SourceTree, TREE_PARAMS } from './source-tree.ts'
 
 const PARAMS = {
   name: required(text, 'The folder to copy into.'),

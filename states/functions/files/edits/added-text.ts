@@ -7,8 +7,8 @@ import { type Args, defaulted, optional } from '../../../../shared/data/params/p
 import { anything, listOf, oneOrMore, text } from '../../../../shared/data/params/types.ts'
 import { str } from '../../../../shared/data/values/repr.ts'
 import type { Probe } from '../../../api/state.ts'
+import { requireOtherFile } from '../common/overlap.ts'
 import { engineName, renderSource, VARIABLE_PARAMS, variablesOf } from '../content/template.ts'
-import { requireOtherFile } from '../nodes/overlap.ts'
 
 export const SOURCED_PARAMS = {
   source: optional(sourceList, 'A file that holds the text.'),

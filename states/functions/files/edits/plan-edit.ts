@@ -1,5 +1,5 @@
 import { hostFiles } from '../../../../modules/files/backend.ts'
-import { openTextFile, type TextFile, type TextOptions } from '../../../../modules/files/text/text-file.ts'
+import { openTextFile, type TextFile, type TextOptions } from '../../../../modules/files/host/text-file.ts'
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import { required } from '../../../../shared/data/params/params.ts'
 import { text } from '../../../../shared/data/params/types.ts'

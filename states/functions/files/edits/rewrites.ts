@@ -15,14 +15,14 @@ import {
   replaceOnce,
 } from '../../../../modules/files/edits/replace.ts'
 import { fileMode, OWNER_PARAMS } from '../../../../modules/files/host/permissions.ts'
+import { BACKUP_SUFFIX_PARAM, openTextFile, type Revision } from '../../../../modules/files/host/text-file.ts'
 import { ENCODING_PARAMS } from '../../../../modules/files/text/encoding.ts'
-import { BACKUP_SUFFIX_PARAM, openTextFile, type Revision } from '../../../../modules/files/text/text-file.ts'
 import { defaulted, optional } from '../../../../shared/data/params/params.ts'
 import { anything, flag, mapOf, text } from '../../../../shared/data/params/types.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
+import { requireOwner } from '../common/ownership.ts'
+import { definePathState, isEmpty, requireParent } from '../common/path-state.ts'
 import { SHOW_CHANGES_PARAM } from '../content/plan-file.ts'
-import { requireOwner } from '../ownership.ts'
-import { definePathState, isEmpty, requireParent } from '../path-state.ts'
 import { linesOfOthers } from './neighbours.ts'
 import { FILE_NAME, NO_CHANGES, openExisting, planEdit } from './plan-edit.ts'
 

@@ -10,9 +10,9 @@ import { flag, text } from '../../../../shared/data/params/types.ts'
 import { withoutTrailingSlash } from '../../../../shared/system/files/paths.ts'
 import { temporaryNameBeside } from '../../../../shared/system/files/private-files.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
-import { OWNERSHIP_PARAMS, ownIds, requireOwner, withDefaultOwner } from '../ownership.ts'
-import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
-import { leadsThrough, overlap } from './overlap.ts'
+import { leadsThrough, overlap } from '../common/overlap.ts'
+import { OWNERSHIP_PARAMS, ownIds, requireOwner, withDefaultOwner } from '../common/ownership.ts'
+import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent } from '../common/path-state.ts'
 
 const PARAMS = {
   name: required(text, 'The new path.'),

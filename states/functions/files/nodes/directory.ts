@@ -10,10 +10,10 @@ import { withoutTrailingSlash } from '../../../../shared/system/files/paths.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
 import type { Probe } from '../../../api/state.ts'
 import { findStrays } from '../clean/strays.ts'
-import { depth, EXCLUDE_PARAM } from '../content/source-tree.ts'
-import { OWNERSHIP_PARAMS, requireOwner } from '../ownership.ts'
-import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent, WINDOWS_ARGUMENTS } from '../path-state.ts'
-import { overlap, refuseBackup } from './overlap.ts'
+import { overlap, refuseBackup } from '../common/overlap.ts'
+import { OWNERSHIP_PARAMS, requireOwner } from '../common/ownership.ts'
+import { definePathState, isEmpty, MAKEDIRS_PARAM, requireParent, WINDOWS_ARGUMENTS } from '../common/path-state.ts'
+import { depth, EXCLUDE_PARAM } from '../common/source-tree.ts'
 
 const recursion = orNothing(listOf(oneOf('user', 'group', 'mode', 'ignore_files', 'ignore_dirs', 'silent')), [])
 

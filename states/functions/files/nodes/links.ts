@@ -6,7 +6,8 @@ import { defaulted, optional, required } from '../../../../shared/data/params/pa
 import { flag, text } from '../../../../shared/data/params/types.ts'
 import { normalizePath, withoutTrailingSlash } from '../../../../shared/system/files/paths.ts'
 import { blocked, change, converged, type Plan, refused } from '../../../api/plan.ts'
-import { OWNERSHIP_PARAMS, requireOwner, withDefaultOwner } from '../ownership.ts'
+import { leadsThrough, overlap, refuseBackup } from '../common/overlap.ts'
+import { OWNERSHIP_PARAMS, requireOwner, withDefaultOwner } from '../common/ownership.ts'
 import {
   definePathState,
   isEmpty,
@@ -14,8 +15,7 @@ import {
   type PathProbe,
   requireParent,
   WINDOWS_ARGUMENTS,
-} from '../path-state.ts'
-import { leadsThrough, overlap, refuseBackup } from './overlap.ts'
+} from '../common/path-state.ts'
 
 interface WantedSymlink {
   readonly path: string

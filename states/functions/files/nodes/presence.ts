@@ -4,7 +4,7 @@ import { optional, required } from '../../../../shared/data/params/params.ts'
 import { number, text } from '../../../../shared/data/params/types.ts'
 import { withoutTrailingSlash } from '../../../../shared/system/files/paths.ts'
 import { blocked, change, converged, refused } from '../../../api/plan.ts'
-import { definePathState, MAKEDIRS_PARAM, requireParent } from '../path-state.ts'
+import { definePathState, MAKEDIRS_PARAM, requireParent } from '../common/path-state.ts'
 
 const name = required(text, 'The path.')
 

@@ -1,5 +1,5 @@
+import { packages } from '../../../../modules/packages/backend.ts'
 import { TARGETS } from '../../../../modules/packages/params.ts'
-import { packages } from '../../../../modules/packages/system/backend.ts'
 import { describeHold, holdsToChange } from '../../../../modules/packages/system/holds.ts'
 import type { PackageReader } from '../../../../modules/packages/system/reader.ts'
 import { defaulted, optional } from '../../../../shared/data/params/params.ts'

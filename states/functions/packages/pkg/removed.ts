@@ -1,5 +1,5 @@
+import { packages } from '../../../../modules/packages/backend.ts'
 import { requestFor, TARGETS, TRANSACTION } from '../../../../modules/packages/params.ts'
-import { packages } from '../../../../modules/packages/system/backend.ts'
 import { describeRemoval, findRemovable } from '../../../../modules/packages/system/removal.ts'
 import { change, converged } from '../../../api/plan.ts'
 import { defineRepeatingState } from '../../../api/state.ts'

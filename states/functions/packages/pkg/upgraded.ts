@@ -1,4 +1,5 @@
 import { fileSources } from '../../../../modules/files/sources/backend.ts'
+import { packages } from '../../../../modules/packages/backend.ts'
 import { debconf } from '../../../../modules/packages/debconf/backend.ts'
 import {
   CACHE_VALID_TIME,
@@ -8,7 +9,6 @@ import {
   WINDOWS_ONLY,
 } from '../../../../modules/packages/params.ts'
 import { sourceText } from '../../../../modules/packages/sources.ts'
-import { packages } from '../../../../modules/packages/system/backend.ts'
 import { holdsToLift } from '../../../../modules/packages/system/holds.ts'
 import type { VersionChanges } from '../../../../modules/packages/system/transaction.ts'
 import { defaulted, optional, required } from '../../../../shared/data/params/params.ts'

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
+import { parseResults } from '../../../../modules/databases/mysql/backend.ts'
 import { covers, heldOn, parsePrivileges } from '../../../../modules/databases/mysql/grants.ts'
-import { parseResults } from '../../../../modules/databases/mysql/results.ts'
 import { saveUser } from '../../../../modules/databases/mysql/users.ts'
-import { parseCopy } from '../../../../modules/databases/postgres/csv.ts'
+import { parseCopy } from '../../../../modules/databases/postgres/backend.ts'
 import { matchesStored, storedForm } from '../../../../modules/databases/postgres/passwords.ts'
 import { literal } from '../../../../modules/databases/postgres/quote.ts'
 

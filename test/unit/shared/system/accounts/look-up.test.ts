@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { askNameServices, lookUpAccount, lookUpLocally } from '../../../../../shared/system/accounts/look-up.ts'
+import { askNameServices, lookUpAccount, lookUpLocally } from '../../../../../shared/system/accounts.ts'
 
 const PASSWD = `#old:x:9:9::/:/bin/sh
 ann:x:1001:100:Ann:/home/ann:/bin/bash

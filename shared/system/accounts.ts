@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
-import { BrineError, ifPresent } from '../../base/errors/brine-error.ts'
-import { runProgram } from '../process/run-program.ts'
+import { BrineError, ifPresent } from '../base/errors/brine-error.ts'
+import { runProgram } from './process/run-program.ts'
 
 export type AccountKind = 'passwd' | 'group'
 

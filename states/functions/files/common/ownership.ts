@@ -1,7 +1,7 @@
-import { hostFiles } from '../../../modules/files/backend.ts'
-import { account, OWNER_PARAMS, type Permissions } from '../../../modules/files/host/permissions.ts'
-import { type Args, optional } from '../../../shared/data/params/params.ts'
-import type { Probe } from '../../api/state.ts'
+import { hostFiles } from '../../../../modules/files/backend.ts'
+import { account, OWNER_PARAMS, type Permissions } from '../../../../modules/files/host/permissions.ts'
+import { type Args, optional } from '../../../../shared/data/params/params.ts'
+import type { Probe } from '../../../api/state.ts'
 import type { PathProbe } from './path-state.ts'
 
 export const OWNERSHIP_PARAMS = { ...OWNER_PARAMS, owner: optional(account, 'An older name for `user`.') }

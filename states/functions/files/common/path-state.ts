@@ -1,12 +1,12 @@
 import { dirname, isAbsolute } from 'node:path'
-import type { Declaration } from '../../../modules/api/function.ts'
-import { hostFiles } from '../../../modules/files/backend.ts'
-import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
-import { hasCode } from '../../../shared/base/errors/brine-error.ts'
-import { type Args, defaulted, type Param, type Params } from '../../../shared/data/params/params.ts'
-import { flag } from '../../../shared/data/params/types.ts'
-import { blocked, type Plan, refused } from '../../api/plan.ts'
-import type { PlannedState, Probe } from '../../api/state.ts'
+import type { Declaration } from '../../../../modules/api/function.ts'
+import { hostFiles } from '../../../../modules/files/backend.ts'
+import type { MaybePromise } from '../../../../shared/base/async/maybe-promise.ts'
+import { hasCode } from '../../../../shared/base/errors/brine-error.ts'
+import { type Args, defaulted, type Param, type Params } from '../../../../shared/data/params/params.ts'
+import { flag } from '../../../../shared/data/params/types.ts'
+import { blocked, type Plan, refused } from '../../../api/plan.ts'
+import type { PlannedState, Probe } from '../../../api/state.ts'
 
 export interface PathProbe extends Probe {
   /** Blocks the state, but lets it finish planning, so that a dry run can still say what it would change. */

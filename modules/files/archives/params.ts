@@ -1,9 +1,9 @@
-import { absolutePath } from '../../../../modules/api/argument-types.ts'
-import { trimLimit } from '../../../../modules/files/archives/trim-output.ts'
-import { OWNER_PARAMS } from '../../../../modules/files/host/permissions.ts'
-import { SOURCE_PARAMS, sourceList } from '../../../../modules/files/sources/params.ts'
-import { type Args, defaulted, optional, required } from '../../../../shared/data/params/params.ts'
-import { flag, text } from '../../../../shared/data/params/types.ts'
+import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, text } from '../../../shared/data/params/types.ts'
+import { absolutePath } from '../../api/argument-types.ts'
+import { OWNER_PARAMS } from '../host/permissions.ts'
+import { SOURCE_PARAMS, sourceList } from '../sources/params.ts'
+import { trimLimit } from './trim-output.ts'
 
 export const EXTRACTED_PARAMS = {
   name: required(text, 'The folder to unpack into.'),

@@ -1,0 +1,3 @@
+export * from './objects.ts'
+export * from './roles.ts'
+export * from './server.ts'

@@ -1,3 +1,0 @@
-export * from './functions/objects.ts'
-export * from './functions/roles.ts'
-export * from './functions/server.ts'

@@ -1,8 +1,0 @@
-import { str } from '../../shared/data/values/repr.ts'
-import type { Context } from '../api/context.ts'
-
-/** A connection setting such as `postgres.host`, from the minion's configuration, grains or pillar. */
-export async function configured(context: Context, name: string): Promise<string | undefined> {
-  const value = await context.call('config.option', [name])
-  return value === null || value === '' ? undefined : str(value)
-}

@@ -1,0 +1,3 @@
+export * from './pkg-changes.ts'
+export * from './pkg-queries.ts'
+export * from './pkg-repositories.ts'
