@@ -42,8 +42,8 @@ export class HostExecutor implements Executor {
   }
 
   answer(job: JobOrder): Promise<Result | undefined> {
-    const { config, grains, settings, log } = this.setup
-    return answerInDaemon(job, config, settings(), decodeDict(grains()), log)
+    const { config, grains, settings } = this.setup
+    return answerInDaemon(job, config, settings(), decodeDict(grains()), this.#logOf(job))
   }
 
   async inTurn(job: JobOrder, claim: () => Promise<boolean>, run: () => Promise<void>): Promise<void> {
@@ -96,9 +96,11 @@ export class HostExecutor implements Executor {
     if (pid !== undefined) endJob(config.paths.data, pid).catch((error: unknown) => log.error(describeError(error)))
   }
 
-  #runProcess(job: JobOrder, own: OwnRun | undefined): Promise<string> {
+  async #runProcess(job: JobOrder, own: OwnRun | undefined): Promise<string> {
     const { processes, config, grains, settings } = this.setup
-    return processes.run({
+    const log = this.#logOf(job)
+    log.debug(() => `starting a process for job ${job.jid} (${job.fun})`)
+    const ending = await processes.run({
       kind: 'job',
       job,
       own,
@@ -106,5 +108,11 @@ export class HostExecutor implements Executor {
       grains: grains(),
       opts: encodeValue(config.opts),
     })
+    log.debug(() => `the process of job ${job.jid} ended with ${ending}`)
+    return ending
+  }
+
+  #logOf({ jid }: JobOrder): Logger {
+    return this.setup.log.child({ jid, minion: this.setup.config.id })
   }
 }

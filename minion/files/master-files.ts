@@ -6,6 +6,7 @@ import type { FileEntry, FileSource, Listing } from '../../shared/system/files/f
 import { requireListed, requireMissing } from '../../shared/system/files/gaps.ts'
 import { changedError } from '../../shared/system/files/revision.ts'
 import { treePath } from '../../shared/system/files/tree.ts'
+import { timeSince, trace } from '../../shared/system/log/trace.ts'
 import type { Channel } from '../link/channel.ts'
 import { ContentCache } from './content-cache.ts'
 import { Manifests } from './manifests.ts'
@@ -58,8 +59,10 @@ export class MasterFiles implements FileSource {
     const { entries, listing } = await this.#environment(saltenv)
     const path = treePath(written) ?? ''
     const entry = entries.get(path)
-    if (entry === undefined) requireMissing(listing.gaps, path, saltenv)
-    return entry
+    if (entry !== undefined) return entry
+    requireMissing(listing.gaps, path, saltenv)
+    trace(() => `salt://${path} in '${saltenv}' is missing`)
+    return undefined
   }
 
   async read(path: string, saltenv: string): Promise<Uint8Array | undefined> {
@@ -76,8 +79,17 @@ export class MasterFiles implements FileSource {
     const entry = await this.stat(path, saltenv)
     if (entry === undefined) return undefined
     const { fetcher } = await this.#environment(saltenv)
-    const download = async (): Promise<boolean> =>
-      this.#cache.holds(entry) || this.#cache.store(entry, fetcher.pieces(entry))
+    const download = async (): Promise<boolean> => {
+      if (this.#cache.holds(entry)) {
+        trace(() => `salt://${path} in '${saltenv}' is in the cache`)
+        return true
+      }
+      const startedAt = performance.now()
+      const isStored = await this.#cache.store(entry, fetcher.pieces(entry))
+      if (isStored)
+        trace(() => `fetched salt://${path} in '${saltenv}': ${entry.size} bytes in ${timeSince(startedAt)}`)
+      return isStored
+    }
     // The cache may have given it up since this run last used it.
     if ((await this.#obtained.get(entry.hash)) && !existsSync(this.#cache.pathOf(entry)))
       this.#obtained.delete(entry.hash)
@@ -95,6 +107,7 @@ export class MasterFiles implements FileSource {
     return remember(this.#environments, saltenv, async () => {
       const taken = await this.#take({ saltenv })
       const { manifest, changed } = await this.#manifests.fetch(saltenv, taken)
+      trace(() => `revision ${taken.revision} has ${manifest.files.length} files in '${saltenv}'`)
       this.#cache.tidy(changed)
       // A hash becomes a file name, and a path may become one.
       const files = manifest.files.filter(([path, hash]) => /^[\da-f]{64}$/.test(hash) && treePath(path) === path)

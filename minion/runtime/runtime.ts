@@ -19,6 +19,7 @@ import { secretsUnderKeys } from '../../shared/secrets/secret-keys.ts'
 import { Secrets } from '../../shared/secrets/secrets.ts'
 import { makePrivateDirectory } from '../../shared/system/files/private-files.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
+import { timeSince } from '../../shared/system/log/trace.ts'
 import { builtInStates } from '../../states/catalog.ts'
 import { stateFunctions } from '../../states/commands/catalog.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
@@ -100,8 +101,10 @@ export class Runtime implements Agent {
       return typeof value === 'string' ? value : undefined
     }
     const { saltenv = configured('saltenv'), pillarenv = configured('pillarenv'), refresh } = query
+    const startedAt = performance.now()
     const pillar = await this.setup.upstream.fetchPillar({ saltenv, pillarenv, refresh }, this.context)
     this.#addSecrets(secretsUnderKeys(pillar, this.secrets.keys))
+    this.context.log.debug(() => `got the pillar, with ${pillar.size} keys, in ${timeSince(startedAt)}`)
     // Before any of them can reach a file.
     await this.#memory?.save()
     return pillar

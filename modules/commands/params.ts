@@ -38,7 +38,11 @@ export const COMMAND_PARAMS = {
   rstrip: defaulted(flag, true, 'Removes white space from the end of the output.'),
   umask: optional(fileMode, 'The umask to run with.'),
   output_encoding: defaulted(text, 'utf-8', 'The encoding of the output.'),
-  output_loglevel: defaulted(text, 'debug', '`quiet` stops live output. Commands and their output are never logged.'),
+  output_loglevel: defaulted(
+    text,
+    'debug',
+    '`quiet` stops live output, and keeps the command out of the debug log. Output is never logged.',
+  ),
   hide_output: defaulted(flag, false, 'Leaves the output out of the result.'),
   timeout: optional(seconds, 'After this long, the command and all that it started are killed.'),
   reset_system_locale: defaulted(flag, true, 'Runs in the C locale.'),

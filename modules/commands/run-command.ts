@@ -6,6 +6,7 @@ import { isAbsolute } from 'node:path'
 import { TextDecoder } from 'node:util'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { str } from '../../shared/data/values/repr.ts'
+import { type TracedCommand, traceCommand } from '../../shared/system/log/trace.ts'
 import type { ProgramOptions } from '../../shared/system/process/run-program.ts'
 import { splitWords } from '../../shared/system/process/split-words.ts'
 import type { Context } from '../api/context.ts'
@@ -56,8 +57,13 @@ export async function runCommand(
   const options = { ...given, cwd: given.cwd && (await render(given.cwd)) }
   const line = typeof command === 'string' ? await render(command) : await Promise.all(command.map(render))
   const launch = await planLaunch(line, options)
+  const shown = options.output_loglevel === 'quiet' ? undefined : line
+  const traced = { program: launch.argv[0], line: shown, startedAt: performance.now() }
   try {
-    return options.bg ? await startInBackground(launch) : await runToEnd(line, launch, options, context)
+    if (!options.bg) return await runToEnd(line, launch, options, context, traced)
+    const started = await startInBackground(launch)
+    traceCommand(traced, { status: null, timedOut: false })
+    return started
   } finally {
     context.forgetFacts()
   }
@@ -115,6 +121,7 @@ async function runToEnd(
   launch: Launch,
   options: CommandOptions,
   context: Context,
+  traced: TracedCommand,
 ): Promise<Finished> {
   const { timeout, hide_output: hidden } = options
   const decoder = decoderFor(options.output_encoding)
@@ -124,6 +131,7 @@ async function runToEnd(
     timeoutMs: timeout ? timeout * 1000 : undefined,
     onOutput: liveOutput(options, context),
   })
+  traceCommand(traced, { status, timedOut })
   if (timedOut) {
     const stdout = `${hidden ? 'The command' : str(line)} : Timed out after ${timeout} seconds`
     return { result: { pid, retcode: 1, stdout, stderr: '' }, timedOut }

@@ -1,5 +1,6 @@
 import { basename } from 'node:path'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { traceCommand } from '../../shared/system/log/trace.ts'
 import { type ProgramOptions, runProgram } from '../../shared/system/process/run-program.ts'
 import { findIdentity, homeOrRoot, identityVariables } from './identity.ts'
 import { type Argv, prepareLaunch } from './launch.ts'
@@ -35,9 +36,11 @@ export async function runTool(argv: Argv, options: ToolOptions = {}): Promise<To
   const [name, ...args] = argv
   const program = name.includes('/') || options.env?.PATH !== undefined ? name : (which(name) ?? name)
   const launch = prepareLaunch({ argv: [program, ...args], env, cwd }, { identity, umask: options.umask })
+  const startedAt = performance.now()
   const { status, stdout, stderr, timedOut } = options.realPipes
     ? await runPiped(launch, options)
     : await runProgram(launch.argv, { ...options, cwd, env: launch.env })
+  traceCommand({ program, line: argv, startedAt }, { status, timedOut })
   if (timedOut) throw new BrineError('failed', `${basename(name)} timed out after ${(options.timeoutMs ?? 0) / 1000} s`)
   return { status, stdout: stdout.toString(), stderr: stderr.toString() }
 }

@@ -84,6 +84,11 @@ export class Secrets {
     return masked === text ? text : maskReplacedLines(masked, onHidden)
   }
 
+  /** The lines of a text, masked. A secret of several lines leaves a mask on each, so that they keep their numbers. */
+  maskLines(text: string): string[] {
+    return withMasks(text, this.#spans(text), ignore, (secret) => secret.replace(/[^\n]+/g, MASK)).split('\n')
+  }
+
   maskLog(log: Logger): Logger {
     return createLogger(log.level, (...entry) => writeEntry(log, this.maskEntry(entry)))
   }
@@ -164,11 +169,17 @@ export class Secrets {
   }
 }
 
-function withMasks(text: string, spans: readonly Span[], onHidden: OnHidden): string {
+function withMasks(
+  text: string,
+  spans: readonly Span[],
+  onHidden: OnHidden,
+  maskOf = (_secret: string): string => MASK,
+): string {
   let [masked, from] = ['', 0]
   for (const [start, end] of spans) {
-    onHidden(text.slice(start, end))
-    masked += text.slice(from, start) + MASK
+    const secret = text.slice(start, end)
+    onHidden(secret)
+    masked += text.slice(from, start) + maskOf(secret)
     from = end
   }
   return from === 0 ? text : masked + text.slice(from)

@@ -11,6 +11,8 @@ import type { Logger } from '../system/log/logger.ts'
 export interface Stage extends Rendered {
   /** Where the character at `offset` came from, if `value` is text. */
   locateOffset(offset: number): SourceLocation
+  /** Jinja's output, if it may be quoted once it is masked. */
+  readonly quotableOutput?: string
 }
 
 /** What stands behind `salt[...]`. */

@@ -1,6 +1,7 @@
 import { appendTo } from '../../shared/base/collections/append-to.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import { timeSince } from '../../shared/system/log/trace.ts'
 import { type Chunk, chunkOf, functionOf, tagOf } from '../compile/lower.ts'
 import { whyDisabled } from './disabled.ts'
 import { type Ending, hasChanged, resultOf, unchanged } from './ending.ts'
@@ -120,7 +121,10 @@ export class Runner {
     const start = performance.now()
     const unfinished = (): Dict => resultOf(chunk, unchanged(false, ''), { runNumber, started, milliseconds: 0 })
     context.agent.report({ kind: 'result', state: chunk, ended: false, read: () => [tagOf(chunk), unfinished()] })
+    const state = (): string => `the state '${chunk.id}' (${functionOf(chunk)})`
+    context.log.debug(() => `starting ${state()}`)
     const ending = await work()
+    context.log.debug(() => `${state()} ended in ${timeSince(start)}: ${outcomeOf(ending)}`)
     const result = resultOf(chunk, ending, { runNumber, started, milliseconds: performance.now() - start })
     const shown = shownRequisites(requisites, this.ledger, this.#runNumbers)
     if (shown !== undefined) result.set('__requisites__', shown)
@@ -208,6 +212,13 @@ export class Runner {
   async #quiet(): Promise<void> {
     await Promise.all(this.#running.values())
   }
+}
+
+function outcomeOf({ result, changes, comment, skippedBy }: Ending): string {
+  if (result === false) return `failed: ${comment}`
+  if (result === null) return 'would change'
+  if (skippedBy !== undefined) return `skipped by a ${skippedBy}`
+  return changes.size > 0 ? 'changed' : 'unchanged'
 }
 
 function talliesOf(requisiteResults: readonly RequisiteResult[], wanted: TriggerKind): Tally[] {

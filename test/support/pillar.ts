@@ -8,7 +8,7 @@ import { compilePillar } from '../../modules/pillar/compile/compile.ts'
 import { decodeDict } from '../../shared/data/values/codec.ts'
 import { fromPlain, type Plain, toPlain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
-import { createLogger, silentLogger } from '../../shared/system/log/logger.ts'
+import { createLogger, type LogLevel, silentLogger } from '../../shared/system/log/logger.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
 import { type Files, scratch, writeFiles } from './scratch.ts'
 
@@ -22,6 +22,7 @@ export interface PillarSetup {
   config?: Fields
   /** By default, one that the whole test file shares, since threads are slow to start. */
   queue?: ThreadPool
+  logLevel?: LogLevel
 }
 
 const POOL = { threads: 2, memoryMb: 256, log: silentLogger }
@@ -40,7 +41,13 @@ export function top(...names: string[]): string {
 }
 
 /** A pillar tree in a scratch folder, with a master's service over it and a plain compile to compare with. */
-export function pillarRig({ files = {}, states = {}, config = {}, queue = sharedPool }: PillarSetup = {}) {
+export function pillarRig({
+  files = {},
+  states = {},
+  config = {},
+  queue = sharedPool,
+  logLevel = 'debug',
+}: PillarSetup = {}) {
   const root = scratch()
   const folder = join(root, 'pillar')
   const place = (text) => (typeof text === 'string' ? text.replaceAll('ROOT', root) : text)
@@ -55,7 +62,7 @@ export function pillarRig({ files = {}, states = {}, config = {}, queue = shared
   const defaults = { cachedir: 'ROOT/cache', pillar_roots: { base: [folder] }, file_roots: { base: ['ROOT/states'] } }
   const opts = fromPlain(JSON.parse(place(JSON.stringify({ ...defaults, ...config })))) as Dict
   const logged: string[] = []
-  const log = createLogger('debug', (level, message) => logged.push(`${level}: ${message}`))
+  const log = createLogger(logLevel, (level, message) => logged.push(`${level}: ${message}`))
   const service = new PillarService({ opts, log, queue })
 
   const request = (id = 'web1', grains: Fields = {}, query: PillarQuery = {}) => ({

@@ -15,6 +15,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import type { Secrets } from '../../../shared/secrets/secrets.ts'
 import { RootsSource } from '../../../shared/system/files/roots.ts'
+import { withTracing } from '../../../shared/system/log/trace.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 import { builtInStates } from '../../../states/catalog.ts'
 import { stateFunctions } from '../../../states/commands/catalog.ts'
@@ -39,7 +40,7 @@ export async function withRuntime<T>(
   hostGrains ??= collectCoreGrains(Dict.of({ id }))
   const runtime = new MasterRuntime(acting(caller), runners, id, deepCopy(await hostGrains), states)
   try {
-    return await work(runtime)
+    return await withTracing(runtime.context.log, 'full', () => work(runtime))
   } catch (error) {
     if (error instanceof Error) error.message = runtime.secrets.maskText(error.message)
     throw error
@@ -84,7 +85,7 @@ class MasterRuntime implements Agent {
       files: this.#files,
       functions: new Catalog([...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller, runners)]),
       states: new Catalog([...builtInStates, ...states, this.#custom((extensions) => extensions.states)]),
-      log: caller.log,
+      log: caller.log.child({ jid: this.jid }),
       secrets: this.secrets,
       noteSecret: (secret) => this.secrets.add([secret]),
       agent: this,

@@ -52,6 +52,7 @@ export async function startRunner(call: Call, outer: RunnerCaller): Promise<Runn
       `runners call each other more than ${MAX_NESTING} deep; ${call.fun} may be calling itself`,
     )
   if (caller.master.onBehalfOf !== undefined) refuseLocalRunner(call.fun)
+  caller.log.debug(() => `calling the runner ${call.fun}`)
   const runner = RUNNERS.get(call.fun)
   if (runner === undefined) return callCustomRunner(call, caller)
   const presentation: Presentation = { format: 'nested' }

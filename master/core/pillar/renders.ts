@@ -10,7 +10,7 @@ import { encodeValue } from '../../../shared/data/values/codec.ts'
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
 import { presentMoment } from '../../../shared/system/files/revision.ts'
-import type { Logger } from '../../../shared/system/log/logger.ts'
+import { type Logger, writeEntry } from '../../../shared/system/log/logger.ts'
 import { ENTRY_BYTES } from './cache-budget.ts'
 import { describeInput, type InputValues } from './inputs.ts'
 import type { RecentProblems } from './recent-problems.ts'
@@ -84,6 +84,7 @@ export class Renders {
           subject: { ...subject, grains: encodeValue(subject.grains) },
           pillar: [...pillar.values()],
           pureOnly,
+          logLevel: this.log.level,
         },
       })
       render = this.#received(report, values, pureOnly)
@@ -121,8 +122,9 @@ export class Renders {
     values: InputValues,
     pureOnly: boolean,
   ): Render {
+    const log = this.log.child({ minion: values.subject.id })
     // A render that was stopped is run again, and logs the same again.
-    if (!pureOnly || impurity === undefined) for (const [level, message] of logged) this.log[level](message)
+    if (!pureOnly || impurity === undefined) for (const entry of logged) writeEntry(log, entry)
     const readingBytes = (readings.files.length + readings.inputs.length) * ENTRY_BYTES
     return {
       result: 'reason' in result ? result : { outline: result.outline, data: layerOf(result.pieces) },

@@ -167,6 +167,7 @@ export class PillarService {
   ): Promise<EncodedPiece[]> {
     const settings = this.#settings
     const subject = subjectOf(settings, id, grains, query)
+    const log = this.#log.child({ minion: id })
     this.#counts.requests++
     try {
       const layer = await fromOneRelease(revision ?? (await this.#latest()), this.#files, (pins, used) => {
@@ -181,9 +182,10 @@ export class PillarService {
             const answer = await this.#answer({ spec, key: keyOf(spec), values, pins, arrivedAt }, reuse)
             this.#parts[answer.status]++
             observer?.part(spec, answer)
+            log.debug(() => `pillar of ${id}: ${labelOf(spec, settings)} was ${answer.status}: ${answer.why}`)
             used(answer.render)
             const { result } = answer.render
-            if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, this.#log)
+            if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, log)
             return result
           },
         })

@@ -10,7 +10,7 @@ import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { MineQuery } from '../../../shared/protocol/mine.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
-import { createLogger, type LogEntry } from '../../../shared/system/log/logger.ts'
+import { createLogger, type LogEntry, type LogLevel } from '../../../shared/system/log/logger.ts'
 import { openExtensions } from '../../../states/extensions/open.ts'
 
 export interface RenderTask {
@@ -24,6 +24,8 @@ export interface RenderTask {
   readonly pureOnly: boolean
   /** On a `brine-worker`, where there is no master to ask for the mine. */
   readonly remote?: boolean
+  /** The master's. One of an earlier release does not send it. */
+  readonly logLevel?: LogLevel
 }
 
 export interface RenderReport {
@@ -74,7 +76,7 @@ export async function renderTask(task: RenderTask, readMine: MineReader): Promis
     pillar,
     recorder,
     openExtensions,
-    log: createLogger('debug', (...entry) => {
+    log: createLogger(task.logLevel ?? 'info', (...entry) => {
       if (logged.length < MAX_LOG_MESSAGES) logged.push(entry)
     }),
     noteImpure(cause) {

@@ -9,6 +9,7 @@ import { secretsUnderKeys } from '../../../shared/secrets/secret-keys.ts'
 import { slsNamesAmong } from '../../../shared/system/files/paths.ts'
 import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
 import { createLogger, type LogEntry, writeEntry } from '../../../shared/system/log/logger.ts'
+import { withTracing } from '../../../shared/system/log/trace.ts'
 import { render } from '../../../shared/templates/render/render.ts'
 import type { Rendered } from '../../../shared/templates/scope.ts'
 import { decodeSource } from '../../../shared/templates/source-text.ts'
@@ -29,8 +30,9 @@ type FileSpec = Extract<PartSpec, { kind: 'top' | 'sls' }>
 export async function renderPart(spec: PartSpec, setup: PartSetup): Promise<RenderedPart | Failure> {
   // Held back, because what is secret is known only at the end.
   const logged: LogEntry[] = []
-  const part = new PartContext({ ...setup, log: createLogger('debug', (...entry) => logged.push(entry)) })
-  const result = await produce(spec, part).catch(failureOf)
+  const log = createLogger(setup.log.level, (...entry) => logged.push(entry))
+  const part = new PartContext({ ...setup, log })
+  const result = await withTracing(log, 'names only', () => produce(spec, part)).catch(failureOf)
   await part.close()
   if (logged.length === 0 && !('reason' in result)) return result
 

@@ -2,6 +2,7 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { loadJson } from '../../../shared/data/json/load.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { loadYaml } from '../../../shared/data/yaml/load.ts'
+import { traceCommand } from '../../../shared/system/log/trace.ts'
 import { runProgram } from '../../../shared/system/process/run-program.ts'
 import { splitWords } from '../../../shared/system/process/split-words.ts'
 
@@ -23,10 +24,12 @@ export async function runCommandSource(name: string, command: string, id: string
   }
   const line = command.replaceAll('%s', id)
   const [program = '', ...args] = name === 'cmd_yaml' ? ['/bin/sh', '-c', line] : splitWords(line)
+  const startedAt = performance.now()
   const { status, stdout, timedOut } = await runProgram([program, ...args], {
     timeoutMs,
     maxOutputBytes: MAX_OUTPUT_BYTES,
   })
+  traceCommand({ program, startedAt }, { status, timedOut })
   if (timedOut) throw new BrineError('limit', `took longer than ${timeoutMs / 1000} s (pillar_render_timeout)`)
   if (status !== 0) {
     const ending = status < 0 ? `was ended by signal ${-status}` : `exited with status ${status}`

@@ -7,6 +7,16 @@ export interface SourceLocation {
   readonly column?: number
   /** That line as its author wrote it. Never rendered output, which may hold pillar values. */
   readonly excerpt?: string
+  /** What a template made of it, where that could not be parsed. */
+  readonly rendered?: RenderedLines
+}
+
+/** Consecutive lines of a template's output, with their secrets masked. */
+export interface RenderedLines {
+  readonly lines: readonly string[]
+  /** The numbers, in the output, of the first of them and of the one at fault. */
+  readonly first: number
+  readonly atFault: number
 }
 
 /** An error in a template or document, with the imports and calls that led there, innermost first. */
@@ -39,5 +49,14 @@ export function describeAt(reason: string, location: SourceLocation, chain: read
   }
   for (const { file, line } of chain.slice(0, MAX_CHAIN_SHOWN)) lines.push(`  from ${file}:${line}`)
   if (chain.length > MAX_CHAIN_SHOWN) lines.push(`  and ${chain.length - MAX_CHAIN_SHOWN} more`)
+  if (location.rendered !== undefined) lines.push('  rendered as:', ...numbered(location.rendered))
   return lines.join('\n')
+}
+
+function numbered({ lines, first, atFault }: RenderedLines): string[] {
+  const width = String(first + lines.length - 1).length
+  return lines.map((line, index) => {
+    const number = first + index
+    return `  ${number === atFault ? '>' : ' '} ${String(number).padStart(width)} | ${line}`.trimEnd()
+  })
 }

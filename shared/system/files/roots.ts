@@ -3,6 +3,7 @@ import { readFileSync, type Stats, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { remember } from '../../base/collections/remember.ts'
 import { BrineError, ifPresent } from '../../base/errors/brine-error.ts'
+import { trace } from '../log/trace.ts'
 import type { FileEntry, FileSource, Listing } from './file-source.ts'
 import { gapError, requireListed, requireMissing } from './gaps.ts'
 import { areInPlace, foldersOf, type Pins, pinRoots, type TreeOptions } from './pins.ts'
@@ -86,6 +87,7 @@ export class RootsSource implements FileSource {
       // An environment that cannot be read fails whatever goes on to use it.
       await Promise.allSettled(this.#trees.values())
       const takenAt = presentMoment()
+      trace(() => `reading revision ${pins.name} of the trees`)
       if (saltenvs.length === 0 || (await latestPins()).name === pins.name)
         return { pins, isPinned: true, takenAt, latestPins, hasSameStates: (other) => this.#hasSameStates(other) }
     }
@@ -109,9 +111,9 @@ export class RootsSource implements FileSource {
       if (path === undefined) return undefined
       const revision = await this.revision()
       const tree = await this.#trees.get(saltenv)
-      if (tree === undefined) return findUnlisted(revision, path, saltenv)
-      const file = tree.files.get(path)
-      if (file === undefined) requireMissing(tree.gaps, path, saltenv)
+      const file = tree === undefined ? await findUnlisted(revision, path, saltenv) : tree.files.get(path)
+      if (file === undefined && tree !== undefined) requireMissing(tree.gaps, path, saltenv)
+      trace(() => `salt://${path} in '${saltenv}' is ${file?.realPath ?? 'missing'}`)
       return file
     })
   }

@@ -5,6 +5,7 @@ import { addAbortSignal, type Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import type { Dispatcher } from 'undici'
 import { BrineError, isSystemError, messageOf } from '../../base/errors/brine-error.ts'
+import { timeSince, trace } from '../log/trace.ts'
 import { delayWasmOptimisation } from '../process/v8-tuning.ts'
 import type { Certificate } from './certificate.ts'
 
@@ -123,8 +124,13 @@ async function exchange<T>(request: HttpRequest, consume: (head: HttpHead, body:
     let hop = firstHop(request)
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const { url, ...message } = hop
+      const startedAt = performance.now()
       dispatcher = await dispatcherFor(url, request, stop)
       const response = await dispatcher.request({ ...message, origin: url.origin, path: url.pathname + url.search })
+      trace((detail) => {
+        const shown = detail === 'full' ? safeUrl(url.href) : url.origin
+        return `HTTP ${message.method} ${shown}: status ${response.statusCode} in ${timeSince(startedAt)}`
+      })
       // A body that is left unread ends in an error, which concerns nobody.
       response.body.on('error', () => {})
       const [location] = [response.headers.location].flat()

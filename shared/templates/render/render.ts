@@ -1,6 +1,6 @@
 import { BrineError } from '../../base/errors/brine-error.ts'
 import { DocumentError, locationOfOffset } from '../../base/errors/document-error.ts'
-import { SourceError } from '../../base/errors/source-error.ts'
+import { type RenderedLines, SourceError } from '../../base/errors/source-error.ts'
 import { readOptions } from '../../config/read-options.ts'
 import { RENDER_OPTIONS } from '../../config/render-options.ts'
 import { parseJson } from '../../data/json/load.ts'
@@ -8,8 +8,10 @@ import { isTruthy } from '../../data/values/compare.ts'
 import { Dict } from '../../data/values/dict.ts'
 import { typeName, type Value } from '../../data/values/value.ts'
 import { indexEntries, parseYaml } from '../../data/yaml/load.ts'
+import type { Secrets } from '../../secrets/secrets.ts'
+import { timeSince } from '../../system/log/trace.ts'
 import type { Rendered, RenderRequest, RenderScope, Stage } from '../scope.ts'
-import { quotable, tidySource } from '../source-text.ts'
+import { isInline, quotable, tidySource } from '../source-text.ts'
 import { fileVariables } from '../variables.ts'
 import { renderJinja } from './jinja/render-jinja.ts'
 import { pipelineOf, type RendererName, shebangOf } from './pipeline.ts'
@@ -21,13 +23,18 @@ const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
     const output = await renderJinja(scope, { ...request, text: textFor('jinja', input, request) })
     request.checkOutput?.(output.text)
     // Text that another renderer made is not the file's, and must not be quoted as if it were.
-    const locateOffset = input.value === request.text ? output.locate : () => input.locate([])
-    return { value: output.text, locate: input.locate, locateOffset }
+    if (input.value !== request.text)
+      return { value: output.text, locate: input.locate, locateOffset: () => input.locate([]) }
+    const stage = { value: output.text, locate: input.locate, locateOffset: output.locate }
+    // A pillar render has no `secrets`: its output holds them before anything knows them as such.
+    if (scope.secrets === undefined || isInline(request.path) || output.text === request.text) return stage
+    if (request.sls) scope.log.debug(() => `Jinja made this of ${request.path}:\n${output.text.trimEnd()}`)
+    return { ...stage, quotableOutput: output.text }
   },
 
-  yaml(input, _scope, request) {
+  yaml(input, scope, request) {
     const text = textFor('yaml', input, request)
-    const value = parseAt(input, () => parseYaml(text, { ordered: true }))
+    const value = parseAt(input, scope, () => parseYaml(text, { ordered: true }))
     let offsetOf: ReturnType<typeof indexEntries> | undefined
     const locate = (keys: readonly Value[]) => {
       offsetOf ??= indexEntries(text)
@@ -36,10 +43,10 @@ const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
     return { value: isTruthy(value) ? value : new Dict(), locate, locateOffset: () => input.locate([]) }
   },
 
-  json(input, _scope, request) {
+  json(input, scope, request) {
     const source = textFor('json', input, request)
     const text = source.replace(shebangOf(source) ?? '', (line) => ' '.repeat(line.length))
-    const value = text.trim() === '' ? new Dict() : parseAt(input, () => parseJson(text))
+    const value = text.trim() === '' ? new Dict() : parseAt(input, scope, () => parseJson(text))
     return { value, locate: input.locate, locateOffset: () => input.locate([]) }
   },
 
@@ -65,12 +72,26 @@ export async function render(scope: RenderScope, request: RenderRequest, default
   if (text.trim() === '') return { value: new Dict(), locate: stage.locate }
   const configured = () => defaultPipeline ?? readOptions({ renderer: RENDER_OPTIONS.renderer }, scope.opts).renderer
   const tidied = { ...request, text, sls: request.sls ?? '' }
-  for (const name of pipelineOf(file, text, configured)) stage = await RENDERERS[name](stage, scope, tidied)
+  const startedAt = performance.now()
+  const pipeline = pipelineOf(file, text, configured)
+  for (const name of pipeline) stage = await RENDERERS[name](stage, scope, tidied)
+  scope.log.debug(() => describeRender(request, pipeline.join('|'), startedAt))
   return stage
 }
 
 /** Renders the template of a managed file. */
 export async function renderText(scope: RenderScope, request: RenderRequest, engine: string): Promise<string> {
+  const startedAt = performance.now()
+  const text = await runEngine(scope, request, engine)
+  scope.log.debug(() => describeRender(request, engine, startedAt))
+  return text
+}
+
+function describeRender({ path, saltenv }: RenderRequest, renderer: string, startedAt: number): string {
+  return `rendered ${path} in '${saltenv}' with ${renderer} in ${timeSince(startedAt)}`
+}
+
+async function runEngine(scope: RenderScope, request: RenderRequest, engine: string): Promise<string> {
   if (engine === 'jinja') return (await renderJinja(scope, request)).text
   if (engine !== 'py')
     throw new BrineError('unsupported', `Brine does not support the template engine '${engine}'; it has jinja and py`)
@@ -85,10 +106,28 @@ function textFor(renderer: RendererName, { value }: Stage, { path }: RenderReque
   throw new SourceError('invalid', reason, { file: path, line: 1 })
 }
 
-function parseAt(input: Stage, parse: () => Value): Value {
+function parseAt(input: Stage, { secrets }: RenderScope, parse: () => Value): Value {
   try {
     return parse()
   } catch (error) {
-    throw error instanceof DocumentError ? error.at(input.locateOffset(error.offset)) : error
+    if (!(error instanceof DocumentError)) throw error
+    const { value, quotableOutput } = input
+    const location = input.locateOffset(error.offset)
+    // Another renderer, such as gpg, may have come between Jinja and the parser.
+    if (secrets === undefined || quotableOutput !== value) throw error.at(location)
+    throw error.at({ ...location, rendered: linesAround(error.offset, quotableOutput, secrets) })
   }
+}
+
+const LINES_AROUND = 3
+const MAX_LINE_SHOWN = 200
+
+/** The text is masked before it is cut, because a part of a secret would not be recognised. */
+function linesAround(offset: number, text: string, secrets: Secrets): RenderedLines {
+  const all = secrets.maskLines(text)
+  if (text.endsWith('\n')) all.pop()
+  const atFault = Math.min(text.slice(0, offset).split('\n').length, all.length)
+  const first = Math.max(atFault - LINES_AROUND, 1)
+  const lines = all.slice(first - 1, atFault + LINES_AROUND).map((line) => line.slice(0, MAX_LINE_SHOWN))
+  return { lines, first, atFault }
 }

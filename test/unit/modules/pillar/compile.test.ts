@@ -99,6 +99,7 @@ describe('errors', () => {
     const rig = pillarRig({
       files: { 'top.sls': top('a'), 'a.sls': '{{ nope }}' },
       config: { pillar_safe_render_error: true },
+      logLevel: 'info',
     })
     await expect(rig.fresh()).rejects.toThrow(/^Pillar failed to render: SLS 'a' in 'base'\. The cause is in the log/)
     expect(rig.logged).toEqual([expect.stringContaining('nope')])
