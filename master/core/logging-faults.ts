@@ -1,18 +1,17 @@
 import { describeError } from '../../shared/base/errors/brine-error.ts'
+import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { TaskHandler } from './task-queues.ts'
 
 /** Makes a handler that never rejects. A fault that lasts, such as a full disk, is logged once. */
 export function loggingFaults<T>(handler: TaskHandler<T>, log: Logger): TaskHandler<T> {
-  let lastFault = ''
+  const faults = new FaultLog(log)
   return async (task, signal) => {
     try {
       await handler(task, signal)
-      lastFault = ''
+      faults.clear()
     } catch (error) {
-      const fault = describeError(error)
-      if (fault !== lastFault && !signal.aborted) log.error(fault)
-      lastFault = fault
+      if (!signal.aborted) faults.report(describeError(error))
     }
   }
 }

@@ -3,6 +3,7 @@ import { pause } from '../../shared/base/async/bell.ts'
 import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
 import { describeError } from '../../shared/base/errors/brine-error.ts'
 import type { Daemon } from '../../shared/cli/daemon.ts'
+import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import { unpostedMessage } from '../api/webhook/status.ts'
 import { checkAutomationOptions } from '../automation/reactor/settings.ts'
@@ -123,7 +124,8 @@ export class Master implements Daemon {
   /** Repeats some work. A fault that lasts, such as a full disk, is logged once. */
   async #every(intervalMs: number, work: () => MaybePromise<void>): Promise<void> {
     const { signal } = this.#stop
-    for (let lastFault = ''; ; ) {
+    const faults = new FaultLog(this.log)
+    for (;;) {
       const due = performance.now() + intervalMs
       await pause(intervalMs, signal)
       // After a stall, read what minions sent meanwhile before judging them silent.
@@ -131,11 +133,9 @@ export class Master implements Daemon {
       if (signal.aborted) return
       try {
         await work()
-        lastFault = ''
+        faults.clear()
       } catch (error) {
-        const fault = describeError(error)
-        if (fault !== lastFault && !signal.aborted) this.log.error(fault)
-        lastFault = fault
+        if (!signal.aborted) faults.report(describeError(error))
       }
     }
   }

@@ -66,7 +66,8 @@ export class Rollouts {
         if (isDone) break
         if (!hasEnding) await bell.wait(CHECK_MS, signal)
       } catch (error) {
-        if (!signal.aborted) this.log.error(`the rollout of job ${jid} is held up: ${describeError(error)}`)
+        if (!signal.aborted)
+          this.log.child({ jid }).error(`the rollout of job ${jid} is held up: ${describeError(error)}`)
         await pause(backoff.next(), signal)
       }
     }
@@ -80,7 +81,7 @@ export class Rollouts {
     const step = nextStep(plan, deliveries, this.#lost(job, deliveries, seen.lastReachable), clock.now())
     if (step.kind === 'release' && step.minions.length > 0) await this.jobs.release(job, step.minions)
     if (step.kind === 'halt') {
-      this.log.warning(`the rollout of job ${job.jid} was stopped: ${step.reason}`)
+      this.log.child({ jid: job.jid }).warning(`the rollout of job ${job.jid} was stopped: ${step.reason}`)
       this.jobs.announce(await this.store.withdraw(step.held, 'cancelled'))
     }
     return step.kind !== 'release'

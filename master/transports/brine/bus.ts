@@ -1,10 +1,7 @@
 import { randomInt } from 'node:crypto'
-import { on, once } from 'node:events'
-import { Worker } from 'node:worker_threads'
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { pack } from '../../../shared/protocol/frames.ts'
 import { WELCOME_PREFIX } from '../../../shared/protocol/messages.ts'
-import { entryPoint } from '../../../shared/system/process/entry-point.ts'
+import { WorkerThread } from '../../../shared/system/process/worker-thread.ts'
 import type { MasterOptions } from '../../core/config.ts'
 
 export interface BusSetup {
@@ -14,11 +11,11 @@ export interface BusSetup {
   readonly welcome: string
 }
 
-/** A packed list of `[topic, sealed]`, or null to close. */
-export type ToBusThread = Uint8Array | null
+/** Bytes are a packed list of `[topic, sealed]`. */
+export type ToBusThread = 'bind' | Uint8Array | 'close'
 
-/** First whether the port could be bound, and from then on ZeroMQ's notices: a byte, 1 for "subscribed", and a topic. */
-export type FromBusThread = { readonly failure?: string } | Uint8Array
+/** As ZeroMQ gives it: a byte, 1 for "subscribed", and a topic. */
+export type SubscriptionNotice = Uint8Array
 
 const TOPIC_BYTES = 4
 const TOPICS = 256 ** TOPIC_BYTES
@@ -32,8 +29,7 @@ const MAX_BATCH = 250
  * Thousands leaving at once take seconds, so that thread is not the one that answers requests.
  */
 export class Bus {
-  #thread: Worker | undefined
-  #notices: AsyncIterable<FromBusThread[]> | undefined
+  #thread: WorkerThread<ToBusThread, void, SubscriptionNotice> | undefined
   #unsent: [Uint8Array, Uint8Array][] = []
   /** Starts anywhere, so that a subscriber left over from the master's last run is not sent another's messages. */
   #lastTopic = randomInt(TOPICS)
@@ -43,20 +39,28 @@ export class Bus {
     private readonly options: MasterOptions,
   ) {}
 
-  async bind(): Promise<void> {
+  /** `onChange` hears when a topic gains its first subscriber, and when it loses its last. */
+  async bind(onChange: (topic: Buffer, subscribed: boolean) => void): Promise<void> {
     const { interface: host, publish_port: port, zmq_backlog: backlog } = this.options
-    const workerData: BusSetup = {
+    const data: BusSetup = {
       host,
       port,
       backlog,
       welcome: WELCOME_PREFIX + Buffer.from(this.publicKey).toString('hex'),
     }
-    const thread = new Worker(entryPoint('bus-thread'), { workerData, resourceLimits: { maxYoungGenerationSizeMb: 4 } })
-    const messages = on(thread, 'message', { close: ['exit'] })
-    const [{ failure }] = (await messages.next()).value
-    if (failure !== undefined) throw new BrineError('failed', failure)
+    const thread = new WorkerThread<ToBusThread, void, SubscriptionNotice>('bus-thread', {
+      data,
+      onNotice: (notice) => onChange(Buffer.from(notice.subarray(1)), notice[0] === 1),
+    })
     this.#thread = thread
-    this.#notices = messages
+    await thread.ask('bind').catch(async (error: unknown) => {
+      await this.close()
+      throw error
+    })
+    // A bus that fails is beyond repair here; the unhandled rejection ends the process.
+    void thread.ended.then((error) => {
+      if (this.#thread !== undefined) throw error
+    })
   }
 
   /** Topics are short and consecutive, so that each adds only one node to the trie. */
@@ -65,13 +69,6 @@ export class Bus {
     const topic = Buffer.alloc(TOPIC_BYTES)
     topic.writeUIntBE(this.#lastTopic, 0, TOPIC_BYTES)
     return topic
-  }
-
-  /** Tells when a topic gains its first subscriber, and when it loses its last. */
-  async serve(onChange: (topic: Buffer, subscribed: boolean) => void): Promise<void> {
-    for await (const [notice] of this.#notices ?? []) {
-      if (notice instanceof Uint8Array) onChange(Buffer.from(notice.subarray(1)), notice[0] === 1)
-    }
   }
 
   /** Nothing says whether it arrived. */
@@ -85,12 +82,12 @@ export class Bus {
   async close(): Promise<void> {
     const thread = this.#thread
     this.#thread = undefined
-    thread?.postMessage(null satisfies ToBusThread)
-    if (thread !== undefined) await once(thread, 'exit')
+    thread?.tell('close')
+    await thread?.ended
   }
 
   #flush(): void {
     const batch = this.#unsent.splice(0)
-    if (batch.length > 0) this.#thread?.postMessage(new Uint8Array(pack(batch)) satisfies ToBusThread)
+    if (batch.length > 0) this.#thread?.tell(new Uint8Array(pack(batch)))
   }
 }

@@ -11,6 +11,7 @@ import {
   type RequestType,
 } from '../../../shared/protocol/messages.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
+import { isLogged } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { parseFrame } from '../../core/schemas.ts'
 import { Lane, type LaneLimits, type LaneStats } from '../lane.ts'
@@ -180,6 +181,8 @@ export class Dispatcher {
     }
     this.#unanswered.delete(request)
     this.#reply(request, reply)
+    if (session === undefined || header.type === 'heartbeat' || !isLogged('debug', this.log.level)) return
+    this.log.child({ minion: session.id }).debug(`answered a ${header.type} request of ${session.id}: ${reply.status}`)
   }
 
   #failure({ id, type }: Header, error: unknown): Reply {

@@ -43,8 +43,9 @@ export class BrineServer {
 
   async bind(): Promise<void> {
     this.#openFiles.countOwn()
-    await this.setup.sessions.bus.bind()
-    await this.setup.sessions.requests.bind()
+    const { sessions } = this.setup
+    await sessions.bus.bind((topic, subscribed) => sessions.subscriptionChanged(topic, subscribed))
+    await sessions.requests.bind()
   }
 
   /** The folder of the operators' socket must exist. */
@@ -53,7 +54,6 @@ export class BrineServer {
     this.#openFiles.openNotice(shortageNotice)
     // A socket that fails is beyond repair here; the unhandled rejection ends the process.
     void sessions.requests.serve((routingId, frames) => this.#dispatcher.receive(routingId, frames))
-    void sessions.bus.serve((topic, subscribed) => sessions.subscriptionChanged(topic, subscribed))
   }
 
   /** Ends silent sessions and abandoned uploads. To be called a few times a second. */

@@ -193,7 +193,7 @@ export class Sessions implements MinionTransport {
   #disconnect(session: Session, reason: string): void {
     if (this.#daemons.get(session.id) !== session) return
     this.#daemons.delete(session.id)
-    this.log.info(`minion ${session.id} disconnected: ${reason}`)
+    this.log.child({ minion: session.id }).info(`minion ${session.id} disconnected: ${reason}`)
     this.events.emit('disconnected', session.id)
   }
 

@@ -150,7 +150,9 @@ export class SignIns {
     const { connections, log } = this.setup
     if (role !== 'daemon' || !(await connections.probe(id, { except: instance }))) return false
     if (!this.#clones.has(id))
-      log.warning(`refused a second running minion with the id and key of ${id}; was its machine cloned?`)
+      log
+        .child({ minion: id })
+        .warning(`refused a second running minion with the id and key of ${id}; was its machine cloned?`)
     this.#clones.set(id, true)
     return true
   }

@@ -1,7 +1,6 @@
 import type { KeyObject } from 'node:crypto'
-import { Worker } from 'node:worker_threads'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { entryPoint } from '../../../shared/system/process/entry-point.ts'
+import { WorkerThread } from '../../../shared/system/process/worker-thread.ts'
 import type { EncryptionAlgorithm, SigningAlgorithm } from './wire/rsa.ts'
 
 export interface Admission {
@@ -20,21 +19,18 @@ export type RsaTask =
   | { readonly type: 'sign'; readonly data: Uint8Array; readonly algorithm: SigningAlgorithm }
   | ({ readonly type: 'admit' } & Admission)
 
-export type RsaOutcome = Uint8Array | { readonly failure: string }
-
 /**
  * Uses the master's private key off the main thread, in the order asked. Node's asynchronous crypto has neither raw
  * RSA nor OAEP with SHA-224, and thousands of signatures in its pool would hold up the master's reading of files.
  */
 export class RsaThread {
-  readonly #waiting: ((outcome: RsaOutcome) => void)[] = []
-  #worker: Worker | undefined
+  #thread: WorkerThread<RsaTask, Uint8Array> | undefined
   #closed = false
 
   constructor(private readonly privateKey: KeyObject) {}
 
   get backlog(): number {
-    return this.#waiting.length
+    return this.#thread?.unanswered ?? 0
   }
 
   sign(data: Uint8Array, algorithm: SigningAlgorithm): Promise<Uint8Array> {
@@ -49,31 +45,12 @@ export class RsaThread {
 
   async close(): Promise<void> {
     this.#closed = true
-    await this.#worker?.terminate()
+    await this.#thread?.close()
   }
 
   async #run(task: RsaTask): Promise<Uint8Array> {
     if (this.#closed) throw new BrineError('unavailable', 'the master is stopping')
-    const outcome = await new Promise<RsaOutcome>((resolve) => {
-      this.#worker ??= this.#start()
-      this.#worker.postMessage(task)
-      this.#waiting.push(resolve)
-    })
-    if (outcome instanceof Uint8Array) return outcome
-    throw new BrineError('failed', outcome.failure)
-  }
-
-  #start(): Worker {
-    let failure = 'the master is stopping'
-    const options = { workerData: this.privateKey, resourceLimits: { maxYoungGenerationSizeMb: 4 } }
-    return new Worker(entryPoint('salt-rsa-thread'), options)
-      .on('message', (outcome: RsaOutcome) => this.#waiting.shift()?.(outcome))
-      .on('error', (error) => {
-        failure = `the RSA thread failed: ${error.message}`
-      })
-      .on('exit', () => {
-        this.#worker = undefined
-        for (const resolve of this.#waiting.splice(0)) resolve({ failure })
-      })
+    if (!this.#thread?.isRunning) this.#thread = new WorkerThread('salt-rsa-thread', { data: this.privateKey })
+    return this.#thread.ask(task)
   }
 }

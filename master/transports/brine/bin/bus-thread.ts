@@ -1,28 +1,29 @@
-import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
+import { parentPort, workerData } from 'node:worker_threads'
 import { XPublisher } from 'zeromq'
-import { messageOf } from '../../../../shared/base/errors/brine-error.ts'
 import { unpack } from '../../../../shared/protocol/frames.ts'
 import { MAX_HANDSHAKE_BYTES } from '../../../../shared/protocol/limits.ts'
+import { notifyParent, serveParent } from '../../../../shared/system/process/worker-thread.ts'
 import { bind, socketOptions } from '../../listen.ts'
-import type { BusSetup, FromBusThread, ToBusThread } from '../bus.ts'
+import type { BusSetup, SubscriptionNotice, ToBusThread } from '../bus.ts'
 
-async function serveBus({ host, port, backlog, welcome }: BusSetup, master: MessagePort): Promise<void> {
-  const tell = (message: FromBusThread): void => master.postMessage(message)
-  const socket = new XPublisher({ ...socketOptions(backlog), maxMessageSize: MAX_HANDSHAKE_BYTES })
-  socket.welcomeMessage = welcome
-  try {
-    await bind(socket, host, port, 'publish_port')
-  } catch (error) {
-    socket.close()
-    return tell({ failure: messageOf(error) })
-  }
-  tell({})
-  master.on('message', (batch: ToBusThread) => {
-    if (batch === null) return socket.close()
-    for (const frames of unpack(Buffer.from(batch)) as Buffer[][]) void socket.send(frames)
-  })
-  for await (const [notice] of socket) if (notice !== undefined) tell(new Uint8Array(notice))
-  master.close()
+const { host, port, backlog, welcome } = workerData as BusSetup
+const socket = new XPublisher({ ...socketOptions(backlog), maxMessageSize: MAX_HANDSHAKE_BYTES })
+socket.welcomeMessage = welcome
+
+async function reportSubscriptions(): Promise<void> {
+  for await (const [notice] of socket)
+    if (notice !== undefined) notifyParent<SubscriptionNotice>(new Uint8Array(notice))
 }
 
-if (parentPort !== null) void serveBus(workerData as BusSetup, parentPort)
+serveParent(async (request: ToBusThread) => {
+  if (request === 'bind') {
+    await bind(socket, host, port, 'publish_port')
+    void reportSubscriptions()
+  } else if (request === 'close') {
+    socket.close()
+    // With nothing left to wait for, the thread ends.
+    parentPort?.close()
+  } else {
+    for (const frames of unpack(Buffer.from(request)) as Buffer[][]) void socket.send(frames)
+  }
+})

@@ -1,8 +1,9 @@
 import { createHash, type KeyObject, sign } from 'node:crypto'
-import { parentPort, workerData } from 'node:worker_threads'
+import { workerData } from 'node:worker_threads'
 import { BrineError, messageOf } from '../../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
-import type { Admission, RsaOutcome, RsaTask } from '../rsa-thread.ts'
+import { serveParent } from '../../../../shared/system/process/worker-thread.ts'
+import type { Admission, RsaTask } from '../rsa-thread.ts'
 import { pack, unpack } from '../wire/msgpack.ts'
 import { decrypt, encrypt, readPublicKey, SIGNING_HASHES, signX931 } from '../wire/rsa.ts'
 
@@ -25,14 +26,13 @@ function admit({ minionKey, encryption, signing, publishKey, sessionKey, token, 
   return pack(Dict.of({ enc: 'clear', load, sig: sign(SIGNING_HASHES[signing], load, privateKey) }))
 }
 
-function perform(task: RsaTask): RsaOutcome {
+serveParent((task: RsaTask) => {
   try {
     return new Uint8Array(
       task.type === 'admit' ? admit(task) : sign(SIGNING_HASHES[task.algorithm], task.data, privateKey),
     )
   } catch (error) {
-    return { failure: messageOf(error) }
+    // What a minion sent may be the cause, so this is no bug, and needs no stack.
+    throw new BrineError('failed', messageOf(error))
   }
-}
-
-parentPort?.on('message', (task: RsaTask) => parentPort?.postMessage(perform(task)))
+})
