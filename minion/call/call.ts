@@ -5,7 +5,6 @@ import type { Logger } from '../../shared/system/log/logger.ts'
 import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { PartialResult } from '../jobs/partial-result.ts'
 import type { Channel } from '../link/channel.ts'
-import { execute } from '../runtime/execute.ts'
 import { masterlessUpstream } from '../runtime/masterless.ts'
 import { Runtime, type RuntimeSetup } from '../runtime/runtime.ts'
 
@@ -58,7 +57,7 @@ async function run(
     return { fun: call.fun, args: shownArgs() }
   })
   try {
-    const result = await execute(call, runtime.context)
+    const result = await runtime.execute(call)
     return { result, args: shownArgs() }
   } finally {
     partial?.result.close()

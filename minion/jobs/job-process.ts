@@ -15,7 +15,6 @@ import { startRecordingPrograms } from '../../shared/system/process/program-reco
 import { stateFunctions } from '../../states/commands/catalog.ts'
 import { type MinionConfig, minionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
-import { execute } from '../runtime/execute.ts'
 import { masterUpstream } from '../runtime/master-upstream.ts'
 import { masterlessUpstream } from '../runtime/masterless.ts'
 import { Runtime } from '../runtime/runtime.ts'
@@ -82,7 +81,7 @@ async function runJob(
   })
   const ownCall = () => ({ fun, args: encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) })
   if (own) partial?.noteCall(ownCall)
-  const result = { ...(await execute({ fun, ...decodeArguments(args) }, runtime.context)), warnings: runtime.warnings }
+  const result = { ...(await runtime.execute({ fun, ...decodeArguments(args) })), warnings: runtime.warnings }
   runtime.flushProgress()
   partial?.close()
   await progress.finish()

@@ -14,17 +14,19 @@ import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import type { Call, Result } from '../../shared/protocol/job.ts'
 import type { Secret } from '../../shared/secrets/forms.ts'
 import { secretsUnderKeys } from '../../shared/secrets/secret-keys.ts'
 import { Secrets } from '../../shared/secrets/secrets.ts'
 import { makePrivateDirectory } from '../../shared/system/files/private-files.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
-import { timeSince } from '../../shared/system/log/trace.ts'
+import { timeSince, withTracing } from '../../shared/system/log/trace.ts'
 import { builtInStates } from '../../states/catalog.ts'
 import { stateFunctions } from '../../states/commands/catalog.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { incompleteGrains, MinionGrains } from '../grains/minion-grains.ts'
+import { execute } from './execute.ts'
 import { MaskedProgress } from './masked-progress.ts'
 import type { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
@@ -90,6 +92,10 @@ export class Runtime implements Agent {
       pillar: () => this.#jobPillar(),
       runPython: this.#extensions.runPython,
     })
+  }
+
+  execute(call: Call): Promise<Result> {
+    return withTracing(this.context.log, 'full', () => execute(call, this.context))
   }
 
   async fetchPillar(query: PillarQuery): Promise<Dict> {
