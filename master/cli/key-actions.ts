@@ -13,12 +13,12 @@ import type { KeyDestination } from '../core/keys/key-ring.ts'
 import { keyFingerprint } from '../core/keys/key-text.ts'
 import { ALL_STATES, type Detail, detailsByState, idsByState, masterDetails, sortedById } from '../core/keys/listing.ts'
 import type { KeyRecord, KeyState } from '../core/store.ts'
-import type { KeyDesk } from './key-desk.ts'
+import type { KeyClient } from './key-client.ts'
 
 /** One run of `brine-key`. Each action gives the exit status. */
 export class KeyActions {
   constructor(
-    private readonly ask: KeyDesk,
+    private readonly ask: KeyClient,
     private readonly printer: Printer,
     private readonly assumeYes: boolean,
   ) {}

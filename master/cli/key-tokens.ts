@@ -9,7 +9,7 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import { isMinionId, JOIN_TOKEN } from '../../shared/protocol/names.ts'
 import { fingerprint } from '../../shared/system/crypto/keys.ts'
 import type { MasterOptions } from '../core/config.ts'
-import type { KeyDesk } from './key-desk.ts'
+import type { KeyClient } from './key-client.ts'
 
 export interface JoinFlags {
   /** The ids that may use the token, or true for any. */
@@ -28,7 +28,7 @@ const ADDRESS = /^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i
 export async function printJoinCommand(
   { join, address, ttl = DEFAULT_TTL_SECONDS, uses = 1 }: JoinFlags,
   options: MasterOptions,
-  ask: KeyDesk,
+  ask: KeyClient,
   printer: Printer,
 ): Promise<number> {
   if (ttl < 1 || ttl > MAX_TTL_SECONDS)
@@ -54,7 +54,7 @@ export async function printJoinCommand(
   return Exit.success
 }
 
-export async function listTokens(ask: KeyDesk, printer: Printer): Promise<number> {
+export async function listTokens(ask: KeyClient, printer: Printer): Promise<number> {
   const tokens = (await ask('joinTokens', {})).filter(({ uses }) => uses > 0)
   const rows = tokens.map(
     ({ name, ids, uses, expiresAt }) =>
@@ -65,7 +65,7 @@ export async function listTokens(ask: KeyDesk, printer: Printer): Promise<number
 }
 
 /** Takes a token's name, or the whole token. */
-export async function revokeToken(given: string, ask: KeyDesk): Promise<number> {
+export async function revokeToken(given: string, ask: KeyClient): Promise<number> {
   const name = JOIN_TOKEN.exec(given)?.[1] ?? given
   if (await ask('revokeJoinToken', { name })) {
     process.stdout.write(`Token ${name} revoked.\n`)

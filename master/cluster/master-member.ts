@@ -12,7 +12,7 @@ import type { ClusterSettings } from './redis/settings.ts'
 import { servingMasters } from './status/quorum.ts'
 import { TreeWatch } from './trees/tree-watch.ts'
 import { ClusterQueue } from './workers/cluster-queue.ts'
-import { Orders } from './workers/orders.ts'
+import { RenderRequests } from './workers/render-requests.ts'
 
 /** A deploy reaches machines one after another, so a difference is logged only once it has lasted this many heartbeats. */
 const LASTING_HEARTBEATS = 5
@@ -34,7 +34,7 @@ export interface MasterMemberParts {
   readonly pool: RenderQueue
 }
 
-/** A master as one of a cluster: it is on the roster, obeys orders to drain, and gives renders to workers. */
+/** A master as one of a cluster: it is on the roster, obeys requests to drain, and gives renders to workers. */
 export class MasterMember {
   readonly queue: RenderQueue
   readonly #name: string
@@ -58,8 +58,8 @@ export class MasterMember {
       describe: () => ({ minions: connections.local().length, trees: this.#trees.latest }),
       onRoster: (roster) => this.#heed(roster),
     })
-    const orders = new Orders(settings, this.#membership.instance, log)
-    this.queue = new ClusterQueue({ local: pool, orders, membership: this.#membership, trees: this.#trees, log })
+    const requests = new RenderRequests(settings, this.#membership.instance, log)
+    this.queue = new ClusterQueue({ local: pool, requests, membership: this.#membership, trees: this.#trees, log })
   }
 
   start(): Promise<void> {

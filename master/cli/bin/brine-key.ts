@@ -7,7 +7,7 @@ import { loadMasterConfig } from '../../core/config.ts'
 import { ALL_STATES, DETAILS, LISTS } from '../../core/keys/listing.ts'
 import type { KeyState } from '../../core/store.ts'
 import { generateKeys, KeyActions } from '../key-actions.ts'
-import { keyDesk } from '../key-desk.ts'
+import { keyClient } from '../key-client.ts'
 import { type JoinFlags, listTokens, printJoinCommand, revokeToken } from '../key-tokens.ts'
 import { parseCount } from '../rollout-flags.ts'
 
@@ -93,7 +93,7 @@ void runCommand('brine-key', async () => {
   if (!joining && (flags.address ?? flags.ttl ?? flags.uses) !== undefined)
     return command.error('error: --address, --ttl and --uses need --join')
   const config = loadMasterConfig(flags.configDir)
-  const ask = keyDesk(config, joining || flags.preseed !== undefined || flags.finger === 'master.pub')
+  const ask = keyClient(config, joining || flags.preseed !== undefined || flags.finger === 'master.pub')
   if (flags.revokeToken !== undefined) return revokeToken(flags.revokeToken, ask)
   const opts = config.opts.copy().set('output', null)
   const printer = await openPrinter(flags, opts, flags.listTokens ? 'nested' : 'key')

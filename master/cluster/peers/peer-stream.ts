@@ -19,7 +19,7 @@ const KEPT_MS = 120_000
 const KEPT_BYTES_PER_MASTER = 32 * 2 ** 20
 
 /** One entry of the stream. One without items is a heartbeat. */
-export interface Bulletin {
+export interface PeerBatch {
   readonly from: string
   /** Counts the sender's batches. */
   readonly serial: number
@@ -35,7 +35,7 @@ export class PeerStream {
   readonly #writer: RedisConnection
   readonly #reader: RedisConnection
   readonly #faults: FaultLog
-  readonly #batches: SealedMessages<Bulletin>
+  readonly #batches: SealedMessages<PeerBatch>
   /** This master's entries that are still kept, oldest first. */
   readonly #written: { readonly id: string; readonly bytes: number; readonly at: number }[] = []
   #writtenBytes = 0
@@ -68,7 +68,7 @@ export class PeerStream {
     this.#batches = new SealedMessages(settings, STREAM_NAME)
   }
 
-  async append(batch: Bulletin): Promise<void> {
+  async append(batch: PeerBatch): Promise<void> {
     await this.#checkReplicas()
     const sealed = this.#batches.seal(batch)
     const id = await this.#writer.run((redis) => redis.xadd(STREAM_KEY, 'MINID', '~', this.#keptFrom, '*', 'b', sealed))
@@ -83,14 +83,14 @@ export class PeerStream {
     }
   }
 
-  /** Waits a moment for what comes next. `redialled` means that the node may now be another, which has less. */
-  async read(): Promise<Bulletin[] | 'redialled'> {
+  /** Waits a moment for what comes next. `reconnected` means that the node may now be another, which has less. */
+  async read(): Promise<PeerBatch[] | 'reconnected'> {
     if (this.#reconnected) {
       // A new primary whose clock is behind gives out ids that the cursor has already passed.
       const newest = await this.#newestId()
       if (isBefore(newest, this.#cursor)) this.#cursor = newest
       this.#reconnected = false
-      return 'redialled'
+      return 'reconnected'
     }
     const reply = await this.#reader.run((redis) =>
       redis.xreadBuffer('COUNT', ENTRIES_PER_READ, 'BLOCK', BLOCK_MS, 'STREAMS', STREAM_KEY, this.#cursor),
@@ -117,7 +117,7 @@ export class PeerStream {
     return newest?.[0].toString() ?? '0-0'
   }
 
-  #unseal(sealed: Uint8Array = new Uint8Array()): Bulletin | undefined {
+  #unseal(sealed: Uint8Array = new Uint8Array()): PeerBatch | undefined {
     const batch = this.#batches.open(sealed)
     if (batch === undefined)
       this.#faults.report(`${STREAM_KEY} has an entry that the cluster secret does not open; ignoring it`)

@@ -11,8 +11,8 @@ import type { PeerMessages } from '../../core/peer-messages.ts'
 import type { PeerEvents, PeerListener, Peers } from '../../core/peers.ts'
 import { NEXT_STEP } from '../redis/connection.ts'
 import { type ClusterSettings, showStore } from '../redis/settings.ts'
-import { Outbox } from './outbox.ts'
-import { type Bulletin, PeerStream } from './peer-stream.ts'
+import { type PeerBatch, PeerStream } from './peer-stream.ts'
+import { SendBuffer } from './send-buffer.ts'
 
 const BEAT_MS = 1000
 /** Silence is counted in this master's own beats as they come back, so neither its stall nor Redis's is held against a peer. */
@@ -28,7 +28,7 @@ export class RedisPeers implements Peers {
   /** Sorts by age. */
   readonly self = `${Date.now()}-${randomBytes(6).toString('hex')}`
   readonly #listeners = new Map<string, PeerListener<keyof PeerEvents>[]>()
-  readonly #outbox = new Outbox()
+  readonly #buffer = new SendBuffer()
   /** Each live peer, and for how many beats it has been silent. */
   readonly #live = new Map<string, number>()
   /** The number of the next item due from each peer. One that is gone may be back. */
@@ -39,13 +39,13 @@ export class RedisPeers implements Peers {
   readonly #progress = new Bell()
   readonly #stop = new AbortController()
   #serial = 0
-  #echo = { serial: 0, told: 0, at: performance.now() }
+  #echo = { serial: 0, total: 0, at: performance.now() }
   #beats = { count: 0, at: performance.now() }
   #echoWanted = false
   #leaving = false
   #behind = false
   #caughtUpAt = Number.NEGATIVE_INFINITY
-  /** Why Redis did not take the latest bulletin. */
+  /** Why Redis did not take the latest batch. */
   #fault: unknown
   #sending: Promise<void> | undefined
 
@@ -72,7 +72,7 @@ export class RedisPeers implements Peers {
   }
 
   send<K extends keyof PeerMessages>(kind: K, message: PeerMessages[K] | (() => PeerMessages[K])): void {
-    this.#outbox.add(encodeMessage(kind, typeof message === 'function' ? message() : message))
+    this.#buffer.add(encodeMessage(kind, typeof message === 'function' ? message() : message))
     this.#toSend.ring()
   }
 
@@ -102,10 +102,10 @@ export class RedisPeers implements Peers {
 
   async sync(): Promise<void> {
     const deadline = performance.now() + this.settings.timeoutMs
-    const [serial, told] = [this.#serial, this.#outbox.told]
+    const [serial, total] = [this.#serial, this.#buffer.total]
     this.#echoWanted = true
     this.#toSend.ring()
-    await this.#until(() => this.#echo.serial > serial && this.#echo.told >= told && !this.#behind, deadline)
+    await this.#until(() => this.#echo.serial > serial && this.#echo.total >= total && !this.#behind, deadline)
     const readings = [...this.#readings]
     await this.#until(() => !readings.some((reading) => this.#readings.has(reading)) && !this.#behind, deadline)
   }
@@ -141,16 +141,16 @@ export class RedisPeers implements Peers {
   async #keepSending(): Promise<void> {
     const { signal } = this.#stop
     while (!signal.aborted) {
-      const { offset, items } = this.#outbox.batch()
-      const last = this.#leaving && offset + items.length === this.#outbox.told
+      const { offset, items } = this.#buffer.batch()
+      const last = this.#leaving && offset + items.length === this.#buffer.total
       this.#echoWanted = false
       try {
         await this.stream.append({ from: this.self, serial: ++this.#serial, offset, items, last })
-        this.#outbox.dropBefore(offset + items.length)
+        this.#buffer.dropBefore(offset + items.length)
         this.#fault = undefined
         if (last) return
-        if (this.#outbox.isEmpty && !this.#echoWanted && !this.#leaving) await this.#toSend.wait(BEAT_MS, signal)
-        // What is told in one turn of the event loop goes together.
+        if (this.#buffer.isEmpty && !this.#echoWanted && !this.#leaving) await this.#toSend.wait(BEAT_MS, signal)
+        // What is sent in one turn of the event loop goes together.
         await setImmediate()
       } catch (error) {
         this.#fault = error
@@ -163,10 +163,10 @@ export class RedisPeers implements Peers {
   async #keepReading(): Promise<void> {
     const { signal } = this.#stop
     while (!signal.aborted) {
-      const bulletins = await this.stream.read().catch(() => pause(RETRY_MS, signal))
-      if (signal.aborted || bulletins === undefined) continue
-      if (bulletins === 'redialled') this.#startOver()
-      else for (const bulletin of bulletins) this.#read(bulletin)
+      const batches = await this.stream.read().catch(() => pause(RETRY_MS, signal))
+      if (signal.aborted || batches === undefined) continue
+      if (batches === 'reconnected') this.#startOver()
+      else for (const batch of batches) this.#read(batch)
       this.#progress.ring()
     }
   }
@@ -177,14 +177,14 @@ export class RedisPeers implements Peers {
     for (const peer of this.#live.keys()) this.#live.set(peer, 0)
   }
 
-  #read(bulletin: Bulletin): void {
-    if (bulletin.from === this.self) this.#readOwn(bulletin)
-    else this.#readPeer(bulletin)
+  #read(batch: PeerBatch): void {
+    if (batch.from === this.self) this.#readOwn(batch)
+    else this.#readPeer(batch)
   }
 
-  #readOwn({ serial, offset, items }: Bulletin): void {
+  #readOwn({ serial, offset, items }: PeerBatch): void {
     const at = performance.now()
-    this.#echo = { serial, told: offset + items.length, at }
+    this.#echo = { serial, total: offset + items.length, at }
     if (this.#behind && at - this.#caughtUpAt >= BEAT_MS) {
       this.#behind = false
       this.#caughtUpAt = at
@@ -198,7 +198,7 @@ export class RedisPeers implements Peers {
     }
   }
 
-  #readPeer({ from, offset, items, last }: Bulletin): void {
+  #readPeer({ from, offset, items, last }: PeerBatch): void {
     const due = this.#due.get(from)
     const isGap = offset > (due ?? 0)
     const isNew = !this.#live.has(from)

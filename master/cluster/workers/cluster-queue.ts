@@ -9,8 +9,8 @@ import { type Member, membersUp } from '../members/member.ts'
 import type { Membership } from '../members/membership.ts'
 import { rendersAlike } from '../members/tree-differences.ts'
 import type { TreeWatch } from '../trees/tree-watch.ts'
-import type { Orders } from './orders.ts'
 import type { RenderOutcome } from './protocol.ts'
+import type { RenderRequests } from './render-requests.ts'
 
 type RenderTask = Task<'pillar.render'>
 type Answered = Exclude<RenderOutcome, { kind: 'declined' }>
@@ -20,7 +20,7 @@ const LOCAL_ONLY_MS = 10_000
 
 export interface ClusterQueueParts {
   readonly local: RenderQueue
-  readonly orders: Orders
+  readonly requests: RenderRequests
   readonly membership: Membership
   readonly trees: TreeWatch
   readonly log: Logger
@@ -47,24 +47,24 @@ export class ClusterQueue implements RenderQueue {
   }
 
   stats(): QueueStats {
-    const remote = { workers: this.#fitWorkers().length, running: this.parts.orders.count(), ...this.#counts }
+    const remote = { workers: this.#fitWorkers().length, running: this.parts.requests.count(), ...this.#counts }
     return { ...this.parts.local.stats(), remote }
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.parts.local.close(), this.parts.orders.close()])
+    await Promise.all([this.parts.local.close(), this.parts.requests.close()])
   }
 
   /** Undefined if the master must render it. */
   async #delegate(task: RenderTask): Promise<RenderReport | undefined> {
-    const { orders, trees } = this.parts
+    const { requests, trees } = this.parts
     if (this.#fitWorkers().length === 0 || this.#localOnly.has(partOf(task))) return undefined
     // A command may read the tree and leave no record of it, so for an impure render the whole tree is compared first.
     const { pureOnly } = task.input
     const tree = pureOnly ? undefined : await trees.pillar.fresh()
     const worker = this.#choose()
     if (worker === undefined || (!pureOnly && tree === undefined)) return undefined
-    const outcome = await orders.send(worker, { task, tree })
+    const outcome = await requests.send(worker, { task, tree })
     if (outcome === undefined || outcome.kind === 'declined') return this.#noteUnanswered(worker, outcome === undefined)
     return this.#accept(outcome, worker, task)
   }
@@ -111,15 +111,15 @@ export class ClusterQueue implements RenderQueue {
   /** The fit worker that has the least of this master's work for its size. */
   #choose(): Member | undefined {
     const load = ({ instance, threads }: Member): number =>
-      (this.parts.orders.count(instance) + Math.random()) / threads
+      (this.parts.requests.count(instance) + Math.random()) / threads
     return this.#fitWorkers()
       .map((worker) => ({ worker, load: load(worker) }))
       .sort((a, b) => a.load - b.load)[0]?.worker
   }
 
   #fitWorkers(): Member[] {
-    const { membership, trees, orders } = this.parts
-    if (!orders.ready) return []
+    const { membership, trees, requests } = this.parts
+    if (!requests.ready) return []
     return membersUp(membership.roster?.members ?? [], 'worker').filter(
       (each) => each.version === BRINE_VERSION && rendersAlike(trees.latest, each.trees) && !this.#isSilent(each),
     )

@@ -1,23 +1,23 @@
 import { expect, test } from 'vitest'
-import { Outbox } from '../../../../master/cluster/peers/outbox.ts'
+import { SendBuffer } from '../../../../master/cluster/peers/send-buffer.ts'
 import { Rereads } from '../../../../master/core/rereads.ts'
 
-test('in a long outage the outbox drops its oldest messages, and its numbering shows that', () => {
-  const outbox = new Outbox()
+test('in a long outage the buffer drops its oldest messages, and its numbering shows that', () => {
+  const buffer = new SendBuffer()
   const items = Array.from({ length: 100 }, (_, n) => Buffer.alloc(2 ** 20, n))
-  outbox.add(items[0])
-  const underWay = outbox.batch()
-  for (const item of items.slice(1)) outbox.add(item)
+  buffer.add(items[0])
+  const underWay = buffer.batch()
+  for (const item of items.slice(1)) buffer.add(item)
   // The answer to a write from before the drop must not take newer items with it.
-  outbox.dropBefore(underWay.offset + underWay.items.length)
+  buffer.dropBefore(underWay.offset + underWay.items.length)
 
-  expect(outbox.batch().offset).toBeGreaterThanOrEqual(100 - 32)
-  for (let next = outbox.batch().offset; next < 100; next++) {
-    expect(outbox.batch()).toMatchObject({ offset: next, items: { length: 1 } })
-    expect(outbox.batch().items[0]).toBe(items[next])
-    outbox.dropBefore(next + 1)
+  expect(buffer.batch().offset).toBeGreaterThanOrEqual(100 - 32)
+  for (let next = buffer.batch().offset; next < 100; next++) {
+    expect(buffer.batch()).toMatchObject({ offset: next, items: { length: 1 } })
+    expect(buffer.batch().items[0]).toBe(items[next])
+    buffer.dropBefore(next + 1)
   }
-  expect([outbox.isEmpty, outbox.told]).toEqual([true, 100])
+  expect([buffer.isEmpty, buffer.total]).toEqual([true, 100])
 })
 
 test('a copy never goes back to what a slow read saw, and a failed read is made up for', async () => {

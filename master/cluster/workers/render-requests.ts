@@ -27,7 +27,7 @@ interface OpenRequest {
 }
 
 /** A master's requests to workers: out through BullMQ, and back on a channel that only this process hears. */
-export class Orders {
+export class RenderRequests {
   readonly #seals: ReturnType<typeof sealsFor>
   readonly #sender: Redis
   readonly #listener: RedisConnection

@@ -9,10 +9,10 @@ import type { Peers } from '../core/peers.ts'
 type KeyRequest = 'keys' | 'addKey' | 'moveKeys' | 'addJoinToken' | 'joinTokens' | 'revokeJoinToken'
 
 /** Where `brine-key` sends its requests: the master, or its store when none is running. */
-export type KeyDesk = <T extends KeyRequest>(type: T, question: Question<T>) => Promise<Response<T>>
+export type KeyClient = <T extends KeyRequest>(type: T, question: Question<T>) => Promise<Response<T>>
 
 /** `mayCreate` allows for keys being seeded before a master's first start. */
-export function keyDesk(config: MasterConfig, mayCreate: boolean): KeyDesk {
+export function keyClient(config: MasterConfig, mayCreate: boolean): KeyClient {
   return async (type, question) => {
     try {
       return await new MasterClient(config.paths).ask(type, question)

@@ -2,14 +2,14 @@ const MAX_WAITING_BYTES = 32 * 2 ** 20
 const BATCH_BYTES = 256 * 2 ** 10
 
 /** Peer messages that Redis has not yet taken. In a long outage the oldest are dropped, which the others see by the numbering. */
-export class Outbox {
+export class SendBuffer {
   #items: Uint8Array[] = []
   #bytes = 0
   /** The number of the first item that is waiting. */
   #offset = 0
 
   /** How many items there have ever been. */
-  get told(): number {
+  get total(): number {
     return this.#offset + this.#items.length
   }
 
