@@ -5,7 +5,7 @@ import { program } from '../../shared/cli/program.ts'
 import { tuneForLongLife } from '../../shared/system/process/v8-tuning.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 import { Minion } from '../daemon/minion.ts'
-import type { Invitation } from '../join/join.ts'
+import type { JoinFlags } from '../join/join.ts'
 
 const command = program('brine-minion', 'Connect to a master and run its jobs.', [
   'brine-minion',
@@ -23,7 +23,7 @@ runDaemon(command, {
   role: 'minion',
   aliased: ['brine-call'],
   async errand() {
-    const flags = command.opts<DaemonFlags & Partial<Invitation>>()
+    const flags = command.opts<DaemonFlags & Partial<JoinFlags>>()
     const { join, masterFinger, publishPort, id } = flags
     if (join && masterFinger) return (await import('../join/join.ts')).joinMaster({ ...flags, join, masterFinger })
     if ((join ?? masterFinger ?? publishPort ?? id) === undefined) return undefined

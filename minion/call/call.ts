@@ -25,7 +25,7 @@ export async function callWithMaster(call: Call, config: MinionConfig, log: Logg
     const { settings } = await link.startNow()
     const jid = nextJid()
     const partial = config.options.pub_ret ? await openPartialResult(jid, config) : undefined
-    const upstream = masterUpstream(link, config, { onProgress: (news) => partial?.result.note(news) })
+    const upstream = masterUpstream(link, config, { onProgress: (update) => partial?.result.note(update) })
     const { result, args } = await run(
       call,
       { config: withMasterSettings(config, settings), log, jid, upstream },

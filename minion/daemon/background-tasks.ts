@@ -3,7 +3,7 @@ import { existsSync, unwatchFile, watchFile } from 'node:fs'
 import { join } from 'node:path'
 import {
   backgroundEntries,
-  dutyKeysOf,
+  backgroundKeysOf,
   savedSchedulePath,
   wholeSchedule,
 } from '../../modules/agent/background-entries.ts'
@@ -81,7 +81,7 @@ export class BackgroundTasks {
 
   /** Each job that fetches the minion's own pillar passes this on, so a change needs no more than any such job. */
   pillarFetched(pillar: Dict): void {
-    this.#pillar = dutyKeysOf(pillar)
+    this.#pillar = backgroundKeysOf(pillar)
     this.#pillarKnown = true
     void this.#refresh()
   }

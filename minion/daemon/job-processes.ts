@@ -2,12 +2,12 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { entryPoint } from '../../shared/system/process/entry-point.ts'
-import type { CacheUpdate, FromDaemon, Task, ToDaemon } from '../jobs/job-messages.ts'
+import type { CacheUpdate, FromDaemon, StartMessage, ToDaemon } from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
 
 /** Starts the processes that jobs run in, and lends them the daemon's link, which saves the master a sign-in for each. */
 export class JobProcesses {
-  readonly #children = new Map<ChildProcess, Task>()
+  readonly #children = new Map<ChildProcess, StartMessage>()
 
   constructor(
     private readonly channel: () => Channel,
@@ -15,7 +15,7 @@ export class JobProcesses {
   ) {}
 
   /** Resolves when the process has ended, with how it ended. */
-  async run(start: Task): Promise<string> {
+  async run(start: StartMessage): Promise<string> {
     // A session of its own keeps the job out of reach of signals that are meant for the daemon.
     const child = fork(entryPoint('brine-job'), {
       detached: true,

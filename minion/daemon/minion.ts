@@ -49,7 +49,7 @@ export class Minion implements Daemon {
     const minion = new Minion(config, log, journal, lock, await loadCredentials(config.options.pki_dir))
     await minion.#collectGrains()
     minion.#client.start()
-    void minion.#tendJournal()
+    void minion.#maintainJournal()
     void minion.#background.start()
     return minion
   }
@@ -112,7 +112,7 @@ export class Minion implements Daemon {
   }
 
   /** Picks up what the daemon is not told of: jobs from before its restart, and what a `brine-call` left. */
-  async #tendJournal(): Promise<void> {
+  async #maintainJournal(): Promise<void> {
     const { signal } = this.#stop
     let nextTrim = 0
     while (!signal.aborted) {

@@ -85,7 +85,7 @@ export class ContentCache {
   }
 
   #makeRoom(): void {
-    if (this.#entries === undefined) this.#hold(this.#survey())
+    if (this.#entries === undefined) this.#hold(this.#pruneAndList())
     if (hasRoom(this.folder, this.#heldBytes + this.#incomingBytes)) return
     const entries = this.#entries ?? []
     const spare = entries.filter(({ path }) => !this.#used.has(path))
@@ -99,7 +99,7 @@ export class ContentCache {
   }
 
   /** Removes what is past its time. Of the rest, files that no tree has come first, and then the oldest. */
-  #survey(): CacheEntry[] {
+  #pruneAndList(): CacheEntry[] {
     const listed = this.listed()
     const entries: (CacheEntry & { readonly isListed: boolean; readonly ageMs: number })[] = []
     for (const name of readdirSync(this.folder)) {

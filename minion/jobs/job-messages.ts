@@ -9,7 +9,7 @@ export interface OwnRun {
 }
 
 /** What a process is started for. Values are encoded, because the channel between processes keeps no classes. */
-export type Task =
+export type StartMessage =
   | {
       readonly kind: 'job'
       readonly opts: Uint8Array
@@ -22,7 +22,7 @@ export type Task =
   | { readonly kind: 'listReadOnly' }
 
 export type FromDaemon =
-  | Task
+  | StartMessage
   | { readonly kind: 'watched' }
   | { readonly kind: 'answer'; readonly id: number; readonly body: unknown }
   | { readonly kind: 'refusal'; readonly id: number; readonly code: ErrorCode; readonly message: string }

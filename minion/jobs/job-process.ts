@@ -1,5 +1,5 @@
 import { on } from 'node:events'
-import { dutyKeysOf } from '../../modules/agent/background-entries.ts'
+import { backgroundKeysOf } from '../../modules/agent/background-entries.ts'
 import { announceJob } from '../../modules/agent/running-jobs.ts'
 import { Catalog } from '../../modules/api/catalog.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
@@ -20,7 +20,7 @@ import { masterlessUpstream } from '../runtime/masterless.ts'
 import { Runtime } from '../runtime/runtime.ts'
 import type { Upstream } from '../runtime/upstream.ts'
 import { BorrowedLink, tellDaemon } from './borrowed-link.ts'
-import type { FromDaemon, Task } from './job-messages.ts'
+import type { FromDaemon, StartMessage } from './job-messages.ts'
 import { entryName, Journal } from './journal.ts'
 import { ProgressSender } from './progress-sender.ts'
 import { reportOf, upload } from './reports.ts'
@@ -31,16 +31,16 @@ type Messages = AsyncIterableIterator<FromDaemon[]>
 export async function performTask(): Promise<void> {
   // The iterator keeps what the daemon says while the job is still being set up.
   const messages: Messages = on(process, 'message', { close: ['disconnect'] })
-  const [task] = ((await messages.next()).value ?? []) as [Task?]
-  if (task === undefined) return
-  if (task.kind === 'listReadOnly') return shareReadOnly()
-  const config = minionConfig(decodeDict(task.opts))
+  const [start] = ((await messages.next()).value ?? []) as [StartMessage?]
+  if (start === undefined) return
+  if (start.kind === 'listReadOnly') return shareReadOnly()
+  const config = minionConfig(decodeDict(start.opts))
   const log = await openLog(config.options, 'daemon')
-  if (task.kind === 'job') {
-    const { jid, fun } = task.job
+  if (start.kind === 'job') {
+    const { jid, fun } = start.job
     // A job that only writes a line to the log gives just that line.
     const jobLog = fun.startsWith('log.') ? log : log.child({ jid, minion: config.id })
-    return runJob(task, messages, withMasterSettings(config, task.settings), jobLog)
+    return runJob(start, messages, withMasterSettings(config, start.settings), jobLog)
   }
   const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream: masterlessUpstream(config) })
   await shareGrains(runtime.context.grains)
@@ -48,7 +48,7 @@ export async function performTask(): Promise<void> {
 }
 
 async function runJob(
-  { job, grains, own }: Extract<Task, { kind: 'job' }>,
+  { job, grains, own }: Extract<StartMessage, { kind: 'job' }>,
   messages: Messages,
   config: MinionConfig,
   log: Logger,
@@ -67,16 +67,16 @@ async function runJob(
   const upstream = masterUpstream(link, config, {
     jid,
     onGrains: shareGrains,
-    onProgress(news) {
-      progress.note(news)
-      partial?.note(news)
+    onProgress(update) {
+      progress.note(update)
+      partial?.note(update)
     },
   })
   const runtime = await Runtime.open({
     config,
     log,
     jid,
-    upstream: sharingDuties(upstream, config),
+    upstream: sharingBackgroundKeys(upstream, config),
     grains: decodeDict(grains),
   })
   const ownCall = () => ({ fun, args: encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) })
@@ -117,13 +117,13 @@ async function shareReadOnly(): Promise<void> {
 }
 
 /** Lets the daemon know of the schedule, beacons and mine functions in the minion's own pillar, whenever a job fetches it. */
-function sharingDuties(upstream: Upstream, { opts }: MinionConfig): Upstream {
+function sharingBackgroundKeys(upstream: Upstream, { opts }: MinionConfig): Upstream {
   return {
     ...upstream,
     async fetchPillar(query, context) {
       const pillar = await upstream.fetchPillar(query, context)
       const isOwn = (['saltenv', 'pillarenv'] as const).every((name) => (query[name] ?? null) === opts.get(name))
-      if (isOwn) await tellDaemon({ kind: 'pillar', data: encodeValue(dutyKeysOf(pillar)) })
+      if (isOwn) await tellDaemon({ kind: 'pillar', data: encodeValue(backgroundKeysOf(pillar)) })
       return pillar
     },
   }

@@ -72,7 +72,7 @@ export class Journal implements JobRecords {
   static async open(folder: string): Promise<Journal> {
     await makePrivateDirectory(folder)
     const journal = new Journal(folder)
-    await journal.#beginPast().catch(ignoreSystemError)
+    await journal.#initPastJobs().catch(ignoreSystemError)
     return journal
   }
 
@@ -82,7 +82,7 @@ export class Journal implements JobRecords {
   }
 
   /** A full journal with no `.past` has dropped its oldest ids. */
-  async #beginPast(): Promise<void> {
+  async #initPastJobs(): Promise<void> {
     if (this.#past.exists) return
     const ids = namesWith('delivered', this.#scan()).filter((name) => !isOwnEntry(name))
     if (ids.length >= KEEP_IDS && this.#generation) await this.#past.forgetBelow(ids[0] ?? '', this.#generation)

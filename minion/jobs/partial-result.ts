@@ -73,7 +73,8 @@ export class PartialResult {
 
   #noteResult(progress: StateProgress): void {
     const { state, ended } = progress
-    const place = this.#running.get(state) ?? this.#begun++
+    const place = this.#running.get(state) ?? this.#begun
+    if (!this.#running.has(state)) this.#begun++
     this.#unwritten.set(place, progress)
     if (ended) this.#running.delete(state)
     else this.#running.set(state, place)

@@ -19,7 +19,7 @@ import type { MinionConfig } from '../config/minion-config.ts'
 import { loadCredentials } from '../link/credentials.ts'
 import { Link } from '../link/link.ts'
 
-export interface Invitation {
+export interface JoinFlags {
   readonly configDir: string
   /** Addresses, between commas. */
   readonly join: string
@@ -32,13 +32,13 @@ const DROP_IN = 'minion.d/join.conf'
 const UNIT = 'brine-minion.service'
 
 /** Enrols this machine. The token is spent on one sign-in and never written down; the rest goes to a drop-in file. */
-export async function joinMaster(invitation: Invitation): Promise<number> {
-  const directory = resolve(invitation.configDir)
+export async function joinMaster(flags: JoinFlags): Promise<number> {
+  const directory = resolve(flags.configDir)
   const path = resolve(directory, DROP_IN)
   const token = await readToken()
   prepareToWrite(path)
   // A minion that joins again, say at a new address, keeps the id that it joined with.
-  const settings = readTrustedYaml(path).update(settingsOf(invitation, readConfigFiles(directory, 'minion').settings))
+  const settings = readTrustedYaml(path).update(settingsOf(flags, readConfigFiles(directory, 'minion').settings))
   const { config } = await loadMinionConfig(directory, settings)
   if (config.masterless)
     throw new BrineError('invalid', "this minion is masterless. Remove 'file_client' or 'master_type' to let it join")
@@ -72,7 +72,7 @@ function prepareToWrite(path: string): void {
   }
 }
 
-function settingsOf({ join, masterFinger, publishPort, id }: Invitation, existing: Dict): Dict {
+function settingsOf({ join, masterFinger, publishPort, id }: JoinFlags, existing: Dict): Dict {
   const masters = join.split(',')
   const [, requestPort] = /:(\d+)$/.exec(join) ?? []
   // A file that was copied from Salt may name Salt's bus port.

@@ -16,7 +16,7 @@ import {
 import { z85 } from '../../shared/system/crypto/keys.ts'
 import type { Endpoints } from './address.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
-import { type Stage, watchSocket } from './watch-socket.ts'
+import { type SocketStage, watchSocket } from './watch-socket.ts'
 
 interface Pending {
   readonly type: string
@@ -27,7 +27,7 @@ interface Pending {
 
 const SIGN_OUT_TIMEOUT_MS = 1000
 
-const ENDINGS: Readonly<Record<Stage, string>> = {
+const ENDINGS: Readonly<Record<SocketStage, string>> = {
   dialling: 'cannot be reached. Is brine-master running there?',
   handshake: 'ended the encrypted handshake',
   open: 'closed the connection',
@@ -69,10 +69,10 @@ export class Connection {
     })
     watchSocket(this.#socket, (stage) => {
       this.handshakeFailed = stage === 'handshake'
-      this.#lose(ENDINGS[stage])
-    }).catch((error: unknown) => this.#lose(`cannot be watched: ${messageOf(error)}`))
+      this.#closeBecause(ENDINGS[stage])
+    }).catch((error: unknown) => this.#closeBecause(`cannot be watched: ${messageOf(error)}`))
     this.#socket.connect(endpoints.request)
-    this.#receive().catch((error: unknown) => this.#lose(`sent what cannot be read: ${messageOf(error)}`))
+    this.#receive().catch((error: unknown) => this.#closeBecause(`sent what cannot be read: ${messageOf(error)}`))
   }
 
   /** Makes one attempt. `timeoutMs` is of silence: it starts again each time that the master says "still working". */
@@ -165,7 +165,7 @@ export class Connection {
     else pending?.fail(new LinkError('noSession', `the master at ${this.endpoints.name} no longer knows this session`))
   }
 
-  #lose(what: string): void {
+  #closeBecause(what: string): void {
     this.close(new LinkError('closed', `the master at ${this.endpoints.name} ${what}`))
   }
 }

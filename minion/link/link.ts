@@ -9,7 +9,7 @@ import { type MasterAddress, masterAddresses, resolveMaster } from './address.ts
 import type { Channel, RequestOptions } from './channel.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
 import { unlessBusy } from './retry.ts'
-import { type Applicant, type Session, signIn } from './sign-in.ts'
+import { type Session, type SignInSetup, signIn } from './sign-in.ts'
 
 /** What a daemon does with a session while it lasts. */
 export interface SessionUser {
@@ -17,13 +17,13 @@ export interface SessionUser {
   end(): void
 }
 
-export interface LinkSetup extends Omit<Applicant, 'instance'> {
+export interface LinkSetup extends Omit<SignInSetup, 'instance'> {
   onSession?(session: Session): SessionUser
 }
 
 /** Keeps one signed-in connection to a master, for all callers, and replaces it whenever it is evicted. */
 export class Link implements Channel {
-  readonly #applicant: Applicant
+  readonly #signInSetup: SignInSetup
   readonly #addresses: readonly MasterAddress[]
   readonly #backoff: Backoff
   readonly #stop = new AbortController()
@@ -39,7 +39,7 @@ export class Link implements Channel {
 
   constructor(private readonly setup: LinkSetup) {
     const { recon_default, recon_max, recon_randomize } = setup.options
-    this.#applicant = { ...setup, instance: randomBytes(12).toString('base64url') }
+    this.#signInSetup = { ...setup, instance: randomBytes(12).toString('base64url') }
     this.#addresses = shuffled(masterAddresses(setup.options))
     this.#backoff = new Backoff(recon_default, recon_max, recon_randomize)
     this.#faults = new FaultLog(setup.log, 'warning')
@@ -67,7 +67,7 @@ export class Link implements Channel {
     const { request_channel_timeout, request_channel_tries } = this.setup.options
     const timeoutMs = request_channel_timeout * 1000
     const attempt = async (): Promise<Answer<T>> =>
-      (await this.#live(timeoutMs, signal)).connection.request(type, body, timeoutMs, signal)
+      (await this.#waitForSession(timeoutMs, signal)).connection.request(type, body, timeoutMs, signal)
     // A failed attempt evicts the connection, so the next waits for the redial, which backs off.
     for (let tries = 1; ; tries++) {
       try {
@@ -84,7 +84,7 @@ export class Link implements Channel {
     await this.#session?.connection.leave()
   }
 
-  async #live(timeoutMs: number, signal?: AbortSignal): Promise<Session> {
+  async #waitForSession(timeoutMs: number, signal?: AbortSignal): Promise<Session> {
     const deadline = performance.now() + timeoutMs
     for (;;) {
       if (this.#stop.signal.aborted || signal?.aborted) throw new LinkError('cancelled', 'the request was cancelled')
@@ -127,7 +127,7 @@ export class Link implements Channel {
     const address = this.#addresses[this.#turn % count] as MasterAddress
     try {
       const endpoints = await resolveMaster(address, Math.floor(this.#turn / count), this.setup.options.ipv6)
-      return await signIn(this.#applicant, endpoints, this.#stop.signal)
+      return await signIn(this.#signInSetup, endpoints, this.#stop.signal)
     } catch (error) {
       this.#turn++
       throw error

@@ -14,7 +14,7 @@ import { LinkError } from './link-error.ts'
 import { unlessBusy } from './retry.ts'
 import { watchSocket } from './watch-socket.ts'
 
-export interface Applicant {
+export interface SignInSetup {
   readonly id: string
   readonly role: SessionRole
   readonly instance: string
@@ -37,22 +37,22 @@ const REFUSALS: Readonly<Record<Refusal, (id: string) => string>> = {
 }
 
 /** Dials a master and signs in. A daemon waits there until its key is accepted; any other refusal is an error. */
-export async function signIn(applicant: Applicant, endpoints: Endpoints, signal: AbortSignal): Promise<Session> {
-  const masterKey = await trustedKey(applicant, endpoints)
+export async function signIn(setup: SignInSetup, endpoints: Endpoints, signal: AbortSignal): Promise<Session> {
+  const masterKey = await trustedKey(setup, endpoints)
   const connection = new Connection(endpoints, masterKey)
   try {
-    const granted = await waitForAcceptance(applicant, connection, masterKey, signal)
+    const granted = await waitForAcceptance(setup, connection, masterKey, signal)
     connection.token = granted.token
-    await checkEpoch(applicant.credentials, masterKey, granted.epoch)
+    await checkEpoch(setup.credentials, masterKey, granted.epoch)
     return { ...granted, connection }
   } catch (error) {
     await connection.leave()
-    if (connection.handshakeFailed) await checkKeyUnchanged(applicant, endpoints, masterKey)
+    if (connection.handshakeFailed) await checkKeyUnchanged(setup, endpoints, masterKey)
     throw error
   }
 }
 
-async function trustedKey({ credentials, options }: Applicant, endpoints: Endpoints): Promise<Uint8Array> {
+async function trustedKey({ credentials, options }: SignInSetup, endpoints: Endpoints): Promise<Uint8Array> {
   const key = credentials.pinned()?.key ?? (await announcedKey(endpoints, options.auth_timeout * 1000))
   if (options.master_finger && options.master_finger.toLowerCase() !== fingerprint(key)) {
     throw new BrineError(
@@ -64,7 +64,7 @@ async function trustedKey({ credentials, options }: Applicant, endpoints: Endpoi
 }
 
 async function checkKeyUnchanged(
-  { credentials, options }: Applicant,
+  { credentials, options }: SignInSetup,
   endpoints: Endpoints,
   trusted: Uint8Array,
 ): Promise<void> {
@@ -77,16 +77,16 @@ async function checkKeyUnchanged(
 }
 
 async function waitForAcceptance(
-  applicant: Applicant,
+  setup: SignInSetup,
   connection: Connection,
   masterKey: Uint8Array,
   signal: AbortSignal,
 ): Promise<Granted> {
-  const { id, role, credentials, options, log } = applicant
+  const { id, role, credentials, options, log } = setup
   const firstMs = options.acceptance_wait_time * 1000
   const backoff = new Backoff(firstMs, options.acceptance_wait_time_max * 1000 || 6 * firstMs)
   for (let attempt = 0; ; attempt++) {
-    const answer = await unlessBusy(() => prove(applicant, connection, masterKey, signal), signal)
+    const answer = await unlessBusy(() => prove(setup, connection, masterKey, signal), signal)
     if (credentials.pinned() === undefined) await credentials.pin({ key: masterKey, epoch: 0 })
     if (answer.outcome === 'accepted') return answer
     const reason = REFUSALS[answer.outcome](id)
@@ -97,12 +97,12 @@ async function waitForAcceptance(
 }
 
 async function prove(
-  applicant: Applicant,
+  setup: SignInSetup,
   connection: Connection,
   masterKey: Uint8Array,
   signal: AbortSignal,
 ): Promise<Answer<'signIn'>> {
-  const { id, role, instance, credentials, options } = applicant
+  const { id, role, instance, credentials, options } = setup
   const timeoutMs = options.auth_timeout * 1000
   const { challenge } = await connection.request('challenge', {}, timeoutMs, signal)
   const claim = {
@@ -114,7 +114,7 @@ async function prove(
     heartbeatMs: options.heartbeat_interval * 1000,
   }
   const proof = seal(transcript(claim, masterKey, connection.routingId), credentials.keys.sharedKey(masterKey))
-  return connection.request('signIn', { ...claim, proof, joinToken: applicant.joinToken }, timeoutMs, signal)
+  return connection.request('signIn', { ...claim, proof, joinToken: setup.joinToken }, timeoutMs, signal)
 }
 
 async function checkEpoch(credentials: Credentials, key: Uint8Array, epoch: number): Promise<void> {

@@ -17,7 +17,7 @@ const KEEP_DAYS = 30
 const KEEP_BYTES = 4 * 2 ** 20
 
 /** Each secret's bytes, with the day on which a job last met it. */
-type Sightings = Map<string, number>
+type LastSeen = Map<string, number>
 
 interface Stored {
   /** What was secret under one of these `secret_keys` need not be once it is gone. As JSON. */
@@ -82,7 +82,7 @@ export class SecretMemory {
     }
   }
 
-  #read(): Sightings {
+  #read(): LastSeen {
     const locked = ifPresent(() => readFileSync(this.path))
     if (locked === undefined) return new Map()
     try {

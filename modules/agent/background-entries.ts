@@ -10,7 +10,7 @@ import { writePrivateFile } from '../../shared/system/files/private-files.ts'
 const BACKGROUND_KEYS = ['schedule', 'beacons', 'mine_functions'] as const
 
 /** The little of a pillar that the daemon keeps. */
-export function dutyKeysOf(pillar: Dict): Dict {
+export function backgroundKeysOf(pillar: Dict): Dict {
   return new Dict(BACKGROUND_KEYS.map((kind) => [kind, pillar.get(kind) ?? null]))
 }
 

@@ -61,7 +61,9 @@ export class Secrets {
   separate(value: Value, reach?: Reach): Masked
   separate(value: Value, reach: Reach = 'by value'): Masked {
     const hidden = new Set<Secret>()
-    const onHidden = (secret: Secret): void => void hidden.add(secret)
+    const onHidden = (secret: Secret): void => {
+      hidden.add(secret)
+    }
     const walk = new Walk()
     const visit = (item: Value, sensitivity: Sensitivity): Value => {
       if (item instanceof PyObject) return visit(item.toData(), sensitivity)

@@ -28,7 +28,7 @@ export async function withStateLock<T>(agent: Agent, fun: string, wait: boolean,
     await taken.file.truncate()
     // The note is a courtesy, and a full disk must not stop the run that would clear it.
     await taken.file.write(`v1 ${fun} ${process.pid} ${new Date().toISOString()} ${agent.jid}\n`).catch(() => {})
-    await outlastOrphans(agent.dataDirectory, wait)
+    await waitForOrphans(agent.dataDirectory, wait)
     return await work()
   } finally {
     holders.delete(agent)
@@ -53,7 +53,7 @@ export async function stateRunOnHost(dataDirectory: string): Promise<string | un
 }
 
 /** The lock ends with its holder, but the command that a killed run was waiting for does not. */
-async function outlastOrphans(dataDirectory: string, wait: boolean): Promise<void> {
+async function waitForOrphans(dataDirectory: string, wait: boolean): Promise<void> {
   for (;;) {
     const pids = await endOrphans(dataDirectory)
     if (pids.length === 0) return

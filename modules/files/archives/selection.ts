@@ -26,7 +26,9 @@ const IDLE_OPTIONS = {
 export function parseOptions(written: string, format: ArchiveFormat): Selection {
   const selection: Selection = { strip: 0, flatten: false, only: [], excluded: [], keepOwners: true, keepModes: true }
   const words = splitWords(written, "'options'")
-  for (let word = words.shift(), first = true; word !== undefined; word = words.shift(), first = false) {
+  const count = words.length
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    const first = words.length === count - 1
     const [name = '', value] = word.split(/=(.*)/s)
     if (format === 'tar' && /^--strip(?:-components)?$/.test(name)) selection.strip = countOf(value ?? words.shift())
     else if (format === 'tar' && name === '--exclude') selection.excluded.push(value ?? words.shift() ?? '')

@@ -18,11 +18,11 @@ export type IniChanges = Map<string, Plain>
 
 /**
  * A dict in `wanted` is a section, and any other value an option before the first. `strict` removes all the rest, except
- * what one of `spared` has, which are of the same form.
+ * what one of `kept` has, which are of the same form.
  */
-export function setOptions(ini: IniDocument, wanted: Dict, strict = false, spared: readonly Dict[] = []): IniChanges {
-  const sparedSections = (name: string): Dict[] =>
-    spared.flatMap((each) =>
+export function setOptions(ini: IniDocument, wanted: Dict, strict = false, kept: readonly Dict[] = []): IniChanges {
+  const keptSections = (name: string): Dict[] =>
+    kept.flatMap((each) =>
       [...each].flatMap(([key, body]) => (str(key) === name && body instanceof Dict ? [body] : [])),
     )
   const isStrayAmong = (bodies: readonly Dict[]) => (key: string) =>
@@ -33,11 +33,11 @@ export function setOptions(ini: IniDocument, wanted: Dict, strict = false, spare
   const changes = setInSection(
     ini.top,
     [...wanted].filter(([, value]) => !(value instanceof Dict)),
-    isStrayAmong(spared),
+    isStrayAmong(kept),
   )
   for (const [name, section] of ini.sections) {
     if (!strict || sections.has(name)) continue
-    if (sparedSections(name).length > 0) {
+    if (keptSections(name).length > 0) {
       sections.set(name, new Dict())
       continue
     }
@@ -46,7 +46,7 @@ export function setOptions(ini: IniDocument, wanted: Dict, strict = false, spare
   }
   for (const [name, body] of sections) {
     const isNew = !ini.sections.has(name)
-    const inSection = setInSection(ini.section(name), [...body], isStrayAmong(sparedSections(name)))
+    const inSection = setInSection(ini.section(name), [...body], isStrayAmong(keptSections(name)))
     if (isNew) changes.set(name, { before: null, after: ini.section(name).options() })
     else if (inSection.size > 0) changes.set(name, inSection)
   }

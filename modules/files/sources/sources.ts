@@ -136,12 +136,18 @@ export class Sources {
   #fetchedBy(fetch: () => Promise<string>, url: string, expected: Checksum | undefined): Source {
     let fetching: Promise<string> | undefined
     let checksum = expected
-    const path = (): Promise<string> => (fetching ??= fetch())
+    const path = (): Promise<string> => {
+      fetching ??= fetch()
+      return fetching
+    }
     return {
       url,
       label: labelOf(url),
       path,
-      checksum: async () => (checksum ??= { algorithm: 'sha256', digest: await this.read.hash(await path()) }),
+      checksum: async () => {
+        checksum ??= { algorithm: 'sha256', digest: await this.read.hash(await path()) }
+        return checksum
+      },
       bytes: async () => {
         const bytes = this.read.bytes(await path())
         if (bytes === undefined) throw new BrineError('not_found', `Source file ${labelOf(url)} has gone`)

@@ -55,13 +55,13 @@ export class SourceLists {
     const wanted = wantedLine(name, args)
     if (args.clean_file && args.file === undefined)
       throw new BrineError('invalid', 'clean_file needs the argument file')
-    const spared = others.flatMap((other) => unlessRefused(() => parseName(other)) ?? [])
+    const kept = others.flatMap((other) => unlessRefused(() => parseName(other)) ?? [])
     const stanzas = this.#stanzaEntries().filter((entry) => !entry.disabled && isSameArchive(entry, wanted))
     if (wanted.disabled) {
-      const draft = this.#draftLine(wanted, args, spared)
+      const draft = this.#draftLine(wanted, args, kept)
       return { ...draft, edits: new Map([...draft.edits, ...this.#stanzasWithout(wanted, stanzas)]) }
     }
-    const asWritten = this.#draftLine(wanted, args, spared)
+    const asWritten = this.#draftLine(wanted, args, kept)
     if (stanzas.length === 0 || asWritten.edits.size === 0) return asWritten
 
     const options = optionsBeside(stanzas, wanted)
@@ -71,13 +71,13 @@ export class SourceLists {
     if (first === undefined || comps.length > 0) {
       if (options.get('signed-by') === EMBEDDED_KEY)
         throw new BrineError('invalid', `${stanzas[0]?.file} holds the key of this repository, so add to it there`)
-      return this.#draftLine({ ...wanted, options, comps }, args, spared)
+      return this.#draftLine({ ...wanted, options, comps }, args, kept)
     }
     const present = describe(first, first.file)
     return { before: present, after: present, edits: new Map() }
   }
 
-  #draftLine(wanted: SourceLine, args: RepositoryArgs, spared: readonly SourceLine[]): RepositoryDraft {
+  #draftLine(wanted: SourceLine, args: RepositoryArgs, kept: readonly SourceLine[]): RepositoryDraft {
     const candidates = this.#overlapping(wanted, args.file)
     const fits = (entry: Entry) => meansTheSame(entry, { ...wanted, comment: wanted.comment || entry.comment })
     // A commented-out twin says nothing while a live line for the same repository is there.
@@ -86,16 +86,16 @@ export class SourceLists {
     const current = pool.find(fits) ?? pool[0]
     const before = current && describe(current, current.file)
     const file = args.file ?? current?.file ?? MAIN_LIST
-    const isSpared = (entry: Entry) => !overlaps(entry, wanted) && spared.some((other) => overlaps(entry, other))
+    const isKept = (entry: Entry) => !overlaps(entry, wanted) && kept.some((other) => overlaps(entry, other))
     const rest = args.clean_file ? this.#entriesIn(file).filter((entry) => !fits(entry)) : []
-    const strangers = rest.filter((entry) => !entry.disabled && !isSpared(entry))
-    if (before && current && fits(current) && strangers.length === 0) return { before, after: before, edits: new Map() }
+    const unmanaged = rest.filter((entry) => !entry.disabled && !isKept(entry))
+    if (before && current && fits(current) && unmanaged.length === 0) return { before, after: before, edits: new Map() }
 
     const line = formatSourceLine(wanted)
     const edits = new Map<string, string | undefined>()
     if (current && current.file !== file)
       edits.set(current.file, this.#without(current.file, new Map([[current.index, undefined]])))
-    const lines = args.clean_file ? rest.filter(isSpared).map(formatSourceLine) : linesOf(this.files.text(file))
+    const lines = args.clean_file ? rest.filter(isKept).map(formatSourceLine) : linesOf(this.files.text(file))
     const inPlace = current?.file === file && !args.clean_file
     edits.set(file, joinLines(inPlace ? lines.with(current.index, line) : [...lines, line]))
     return { before, after: describe(wanted, file), edits }

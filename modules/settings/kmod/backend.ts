@@ -35,7 +35,10 @@ export const kernelModules = defineBackend((context) => {
   const files = context.use(hostFiles)
   const bootList = context.grains.has('systemd') ? '/etc/modules-load.d/salt_managed.conf' : '/etc/modules'
   let listing: Promise<string[]> | undefined
-  const loaded = () => (listing ??= runChecked(['lsmod']).then((table) => bareLines(table).slice(1).map(moduleOn)))
+  const loaded = () => {
+    listing ??= runChecked(['lsmod']).then((table) => bareLines(table).slice(1).map(moduleOn))
+    return listing
+  }
   const forget = () => {
     listing = undefined
   }

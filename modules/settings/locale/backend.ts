@@ -31,7 +31,10 @@ export const locales = defineBackend((context) => {
   const isDebian = context.grains.get('os_family') === 'Debian'
   const settingsFile = isDebian ? '/etc/default/locale' : '/etc/locale.conf'
   let installed: Promise<string[]> | undefined
-  const list = () => (installed ??= runChecked(['locale', '-a']).then(bareLines))
+  const list = () => {
+    installed ??= runChecked(['locale', '-a']).then(bareLines)
+    return installed
+  }
 
   function settings(): Map<string, string> {
     const found = (files.read.text(settingsFile) ?? '').matchAll(/^(LANG\w*|LC_\w+)=["']?([^"'\s]*)/gm)

@@ -95,7 +95,8 @@ export const remount = defineFunction({
   params: MOUNT_PARAMS,
   async run(request, context) {
     const { read, write } = context.use(mounts)
-    await (read.at(request.name) ? write.remount(request) : write.mount(request))
+    if (read.at(request.name)) await write.remount(request)
+    else await write.mount(request)
     return true
   },
 })

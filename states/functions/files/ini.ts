@@ -69,8 +69,8 @@ export const optionsPresent = definePathState({
   examples: ['/etc/app.ini: {ini.options_present: [{sections: {server: {port: 8080}}}]}'],
   plan(path, args, probe) {
     const strict = args.strict && args.sections.size > 0
-    const spared = strict ? sectionsOfOtherStates(probe, path) : []
-    return planIni(probe, path, args, (ini) => setOptions(ini, args.sections, strict, spared))
+    const kept = strict ? sectionsOfOtherStates(probe, path) : []
+    return planIni(probe, path, args, (ini) => setOptions(ini, args.sections, strict, kept))
   },
 })
 

@@ -73,7 +73,8 @@ export const absent = defineState({
       changes: { repo: name, keyid },
       async apply(host) {
         const write = host.write(repositories)
-        await (ppa === undefined ? write.remove(edits) : write.setPpa(ppa, false))
+        if (ppa === undefined) await write.remove(edits)
+        else await write.setPpa(ppa, false)
         if (keyid !== undefined) await write.removeKey(keyid)
         return finish(host, `Removed repo ${name}`, read.isApt && args.refresh)
       },

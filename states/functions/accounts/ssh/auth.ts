@@ -76,11 +76,11 @@ export const manage = defineState({
     source: optional(text, 'A file of more keys, one a line.'),
   },
   async plan(args, probe) {
-    const spared = await keysOfOtherStates(args, probe)
+    const kept = await keysOfOtherStates(args, probe)
     return withKeys(args, args.ssh_keys, probe, (file, keys) => {
       const strays = parseKeys(file.text)
         .map(({ key }) => key)
-        .filter((key) => !spared.has(key) && !keys.some((wanted) => wanted.key === key))
+        .filter((key) => !kept.has(key) && !keys.some((wanted) => wanted.key === key))
       const after = keys.reduce(setKey, strays.reduce(removeKey, file.text))
       if (after === file.text) return converged(`The authorized keys of user ${args.user} are in the correct state`)
       const changes = new Map(strays.map((key) => [key, 'Key removed']))

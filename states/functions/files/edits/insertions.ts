@@ -84,7 +84,8 @@ async function planAddition(
     async apply(host) {
       const write = host.write(hostFiles)
       await write.makeDirectories(dirname(path))
-      await (revision ? revision.save(write) : write.replace(path, ''))
+      if (revision) await revision.save(write)
+      else await write.replace(path, '')
       return { comment: done }
     },
   })

@@ -85,7 +85,8 @@ export const line = definePathState({
       async apply(host) {
         const write = host.write(hostFiles)
         if (revision) await revision.save(write, { ...permissions, backup: args.backup ? timeSuffix() : '' })
-        else await (stats ? write.setPermissions(path, permissions) : write.replace(path, '', permissions))
+        else if (stats) await write.setPermissions(path, permissions)
+        else await write.replace(path, '', permissions)
         return { comment: 'Changes were made' }
       },
     })
