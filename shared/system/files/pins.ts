@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto'
-import { lstat, mkdir, readdir, realpath, stat, writeFile } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { lstat, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises'
+import { dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError, systemReason } from '../../base/errors/brine-error.ts'
 import { fnmatch, hasGlob } from '../../data/python/glob.ts'
+import { makePrivateDirectory } from './private-files.ts'
 import { identityOf } from './stat-signature.ts'
 import { ANY_ENVIRONMENT, type Roots } from './tree.ts'
 
@@ -10,7 +11,7 @@ export interface TreeOptions {
   readonly file_roots: Roots
   readonly pillar_roots?: Roots
   readonly extension_modules?: string
-  /** Where to note that a default folder has existed. */
+  /** Where to note which roots have held files. */
   readonly data_dir?: string
 }
 
@@ -49,7 +50,10 @@ const DEFAULT_FOLDERS: Readonly<Partial<Record<TreeName, string>>> = {
   pillar_roots: '/srv/pillar',
 }
 const MAX_READINGS = 20
-const SEEN_FOLDER = 'default-roots-seen'
+/** Has a note for each root that has held anything, with the identity of the folder that last did. */
+const SEEN_FOLDER = 'roots-seen-v1'
+const EMPTY_STAND_IN =
+  'has been replaced by an empty one, as when a share is not mounted. If it is meant to be empty, put any file in it'
 
 export async function pinRoots(options: TreeOptions): Promise<Pins> {
   // A link above two roots may be swapped between them, so a reading counts once the next one agrees with it.
@@ -160,9 +164,8 @@ async function readRoots({ file_roots, pillar_roots, extension_modules, data_dir
         if (written.length === 0) return [Promise.resolve({ tree, environment, pattern: '', matches: [] })]
         return written.map(async (each): Promise<PinnedRoot> => {
           const pattern = resolve(each)
-          const isOptional = await mayBeAbsent(tree, pattern, data_dir)
           const glob = environment === ANY_ENVIRONMENT ? pattern.replaceAll(ANY_ENVIRONMENT, '*') : pattern
-          return { tree, environment, pattern, matches: await expand(glob, isOptional) }
+          return { tree, environment, pattern, matches: await expand(tree, glob, data_dir) }
         })
       }),
     ),
@@ -170,20 +173,28 @@ async function readRoots({ file_roots, pillar_roots, extension_modules, data_dir
   return { name: hash('sha256', JSON.stringify(roots)).slice(0, 32), roots }
 }
 
-/** A default folder may be absent until it has once been seen. From then on, it has gone missing like any other. */
-async function mayBeAbsent(tree: TreeName, path: string, dataDirectory: string | undefined): Promise<boolean> {
+/** The folder that an entry of an option names, or the one above its first wildcard. Undefined if it may be absent, and is. */
+async function pinBase(
+  tree: TreeName,
+  path: string,
+  dataDirectory: string | undefined,
+): Promise<Folder | BrokenFolder | undefined> {
+  const found = await pin(path)
+  if (found === 'file') return { path, fault: 'is not a folder' }
   // Salt makes this folder itself, so a configuration often names one that is not there.
-  if (tree === 'extension_modules') return true
-  if (path !== DEFAULT_FOLDERS[tree]) return false
-  if (dataDirectory === undefined) return true
-  const note = join(dataDirectory, SEEN_FOLDER, tree)
-  if (await exists(note)) return false
-  if (!(await exists(path))) return true
+  if (tree === 'extension_modules') return found === 'missing' ? undefined : found
+  const note = dataDirectory && join(dataDirectory, SEEN_FOLDER, hash('sha256', path))
+  const lastFilled = note && (await readFile(note, 'utf8').catch(() => undefined))
+  if (found === 'missing')
+    return path === DEFAULT_FOLDERS[tree] && lastFilled === undefined ? undefined : { path, fault: 'does not exist' }
+  if ('fault' in found || note === undefined || found.identity === lastFilled) return found
+  const names = await readdir(found.realPath).catch(() => undefined)
+  if (names?.length === 0) return lastFilled === undefined ? found : { path, fault: EMPTY_STAND_IN }
   // A full or read-only disk must not stop the tree from being read.
-  await mkdir(join(dataDirectory, SEEN_FOLDER), { recursive: true, mode: 0o700 })
-    .then(() => writeFile(note, ''))
+  await makePrivateDirectory(dirname(note))
+    .then(() => writeFile(note, found.identity))
     .catch(() => {})
-  return false
+  return found
 }
 
 function exists(path: string): Promise<boolean> {
@@ -194,13 +205,15 @@ function exists(path: string): Promise<boolean> {
 }
 
 /** The part before the first wildcard must exist. Past it, what is missing or is a file is just no match. */
-async function expand(glob: string, isOptional: boolean): Promise<(Folder | BrokenFolder)[]> {
+async function expand(
+  tree: TreeName,
+  glob: string,
+  dataDirectory: string | undefined,
+): Promise<(Folder | BrokenFolder)[]> {
   const names = glob.split('/')
   const wild = names.findIndex(hasGlob)
-  const base = wild === -1 ? glob : names.slice(0, wild).join('/') || '/'
-  const start = await pin(base)
-  if (start === 'missing') return isOptional ? [] : [{ path: base, fault: 'does not exist' }]
-  if (start === 'file') return [{ path: base, fault: 'is not a folder' }]
+  const start = await pinBase(tree, wild === -1 ? glob : names.slice(0, wild).join('/') || '/', dataDirectory)
+  if (start === undefined) return []
   let matches = [start]
   for (const name of wild === -1 ? [] : names.slice(wild))
     matches = (await Promise.all(matches.map((parent) => matchesIn(parent, name)))).flat()

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { json, startFleet } from '../../support/fleet.ts'
@@ -48,6 +48,15 @@ test('a root that is missing, dangling or a file never reads as empty, and docto
   renameSync(join(root, 'pillar'), join(root, 'away'))
   await fails(['state.apply'], /pillar of pillar_roots does not exist/)
   expect(await doctor()).toMatch(/LOOK {2}roots .*pillar of pillar_roots does not exist/)
+  // What is left where a share was mounted.
+  mkdirSync(join(root, 'pillar'))
+  await fails(['state.apply'], /pillar of pillar_roots has been replaced by an empty one/)
+  expect(await doctor()).toMatch(/LOOK {2}roots .*replaced by an empty one/)
+  writeFiles(root, { 'pillar/.keep': '' })
+  await succeeds('pillar.items')
+  rmSync(join(root, 'pillar/.keep'))
+  await succeeds('pillar.items')
+  rmSync(join(root, 'pillar'), { recursive: true })
   link('nowhere', 'pillar')
   await fails(['pillar.items'], /pillar_roots is a link that leads nowhere/)
   writeFiles(root, { nowhere: '' })
