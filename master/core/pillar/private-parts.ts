@@ -38,7 +38,9 @@ export class PrivateParts {
     const key = JSON.stringify([id, saltenv, pillarenv, request.key])
     const holdings = remember(this.#minions, id, () => ({ keys: new Set<string>(), underWay: new Map() }))
     let why = 'a refresh was asked for'
-    if (reuse !== 'refresh') {
+    // Not even a run that is under way will do, since it may have read its source before this request was made.
+    if (reuse === 'configured' && !this.settings.pillar_cache) why = 'it runs every time, since pillar_cache is off'
+    else if (reuse !== 'refresh') {
       const kept = this.#kept.get(key)
       const unfit = this.#whyUnfit(kept, reuse) ?? (kept && (await this.renders.whyOutdated(kept.render, request)))
       if (kept !== undefined && unfit === undefined)
@@ -58,8 +60,7 @@ export class PrivateParts {
   }
 
   #whyUnfit(kept: Kept | undefined, reuse: Reuse): string | undefined {
-    const { pillar_cache, pillar_cache_ttl } = this.settings
-    if (reuse === 'configured' && !pillar_cache) return 'it runs every time, since pillar_cache is off'
+    const { pillar_cache_ttl } = this.settings
     if (kept === undefined) return 'nothing was kept for this minion'
     const expired = reuse === 'configured' && performance.now() - kept.keptAt >= pillar_cache_ttl * 1000
     return expired ? 'pillar_cache_ttl has passed' : undefined

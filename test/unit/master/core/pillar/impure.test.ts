@@ -90,7 +90,21 @@ test('a failure is not kept', async () => {
 describe('while a source is slow', () => {
   const slow = { pillar_cache: true, ext_pillar: [{ cmd_yaml: `echo %s >> ROOT/runs; ${UNTIL_OPEN}; echo id: %s` }] }
 
-  test('a retry joins it, and a refresh does not', async () => {
+  test('a later request gets nothing that was read before it was made', async () => {
+    const rig = pillarRig({
+      files: { ext: 'password: old' },
+      config: { ext_pillar: [{ cmd_yaml: `cat ROOT/pillar/ext; echo >> ROOT/runs; ${UNTIL_OPEN}` }] },
+    })
+    const earlier = rig.get()
+    await vi.waitUntil(() => rig.lines('runs').length === 1, patiently)
+    rig.write({ ext: 'password: new' })
+    const later = rig.get()
+    await vi.waitUntil(() => rig.lines('runs').length === 2, patiently)
+    rig.write({ open: '' })
+    expect([await earlier, await later]).toEqual([{ password: 'old' }, { password: 'new' }])
+  })
+
+  test('under pillar_cache a second request joins it, and a refresh does not', async () => {
     const rig = pillarRig({ config: slow })
     const answers = [rig.get(), rig.get(), rig.get('web1', {}, { refresh: true })]
     await vi.waitUntil(() => rig.lines('runs').length === 2, patiently)
