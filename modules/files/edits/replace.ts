@@ -29,7 +29,8 @@ type Replacement = Args<typeof REPLACE_PARAMS> & { readonly backslash_literal: b
 
 /**
  * For the state, which runs again and again: a match that lies within a copy of its own replacement is done already, as
- * `Port 22` is in `Port 2222`. A line that is added gets the replacement that the next run would give it.
+ * `Port 22` is in `Port 2222`. So is one that would go on growing by what it has just been given. A line that is added
+ * gets the replacement that the next run would give it.
  */
 export function replaceOnce(before: string, args: Replacement): string {
   const regex = compileRegex(args.pattern, args.flags)
@@ -39,11 +40,23 @@ export function replaceOnce(before: string, args: Replacement): string {
     (match) => {
       const replacement = expand(match)
       const around = text.slice(Math.max(match.end - replacement.length, 0), match.start + replacement.length)
-      return replacement.length > match.text.length && around.includes(replacement) ? match.text : replacement
+      if (replacement.length <= match.text.length) return replacement
+      if (around.includes(replacement)) return match.text
+      const next = repeatsInsertion(match.text, replacement) ? regex.search(replacement) : undefined
+      const growsForever = next && expand(next).length > replacement.length
+      return growsForever ? match.text : replacement
     },
     text,
     args.count,
   )
+}
+
+/** Whether `after` is `before` with a part of it doubled, as `"a quiet quiet"` is of `"a quiet"`. */
+function repeatsInsertion(before: string, after: string): boolean {
+  let at = 0
+  while (at < before.length && before[at] === after[at]) at++
+  const inserted = after.slice(at, at + after.length - before.length)
+  return after.endsWith(before.slice(at)) && before.endsWith(inserted, at)
 }
 
 export function replaceText(before: string, args: Replacement): string {

@@ -288,15 +288,25 @@ ${fstab('overlay', '/e', 'overlay')}`)
   })
 
   test('one that could never be found again is refused, and one that goes on matching says so', async () => {
-    const { apply, read } = host({ f: '644 a=1\n', g: '644 x="a"\n' })
-    const { grows, ...results } = await apply(`
+    const { apply, read } = host({ f: '644 a=1\n', g: '644 x x\n' })
+    const { partial, ...results } = await apply(`
 block: {file.blockreplace: [name: D/f, marker_start: '# A', marker_end: '# Z', content: '# Z', append_if_not_found: True]}
 key: {file.keyvalue: [name: D/f, key: a, value: "1\\n2"]}
 ini: {ini.options_present: [name: D/f, sections: {s: {'a=b': 1}}]}
-grows: {file.replace: [name: D/g, pattern: '^(x=".*)"', repl: '\\1 b"']}`)
+partial: {file.replace: [name: D/g, pattern: x, repl: z, count: 1]}`)
     expect(Object.values(results).map(({ result }) => result)).toEqual([false, false, false])
     expect(read('f')).toBe('a=1\n')
-    expect(grows.warnings[0]).toContain('the next run will change the file again')
+    expect(partial.warnings[0]).toContain('the next run will change the file again')
+  })
+
+  test('a replacement that adds to its own match adds once', async () => {
+    const { converge, read } = host({ f: '644 x="a"\ny="a"\nswap\nport=80\n' })
+    await converge(`
+after: {file.replace: [name: D/f, pattern: '^(x=".*)"', repl: '\\1 b"']}
+before: {file.replace: [name: D/f, pattern: '^y="(.*)"', repl: 'y="b \\1"']}
+comment: {file.replace: [name: D/f, pattern: '^(.*swap.*)$', repl: '#\\1']}
+doubled: {file.replace: [name: D/f, pattern: '^(port=80)$', repl: '\\g<1>80']}`)
+    expect(read('f')).toBe('x="a b"\ny="b a"\n#swap\nport=8080\n')
   })
 })
 
