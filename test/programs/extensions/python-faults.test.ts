@@ -13,7 +13,9 @@ def nothing(): pass`,
   '_modules/declines.py': 'def __virtual__(): return False',
   '_modules/m.py': `
 def swallows(**kwargs): return 'ran'
-def reads(**kwargs): return [key for key in 'ab' if key in kwargs]`,
+def reads(**kwargs): return [key for key in 'ab' if key in kwargs]
+def _is_dry(options): return options.get('test')
+def careful(**kwargs): return 'would run' if _is_dry(kwargs) else 'ran'`,
   '_states/counted.py': `
 seen_by_init = []
 def mod_init(low):
@@ -40,6 +42,8 @@ test('Python that declines or has helpers is sound, and each file that fails is 
   expect(Object.values(json(await run('state.apply', 'a')).web1)).toMatchObject([{ comment: 'x' }, { comment: 'x' }])
   expect(json(await run('m.swallows', 'test=True')).web1).toContain("m.swallows has no argument 'test'")
   expect(json(await run('m.reads', 'a=1')).web1).toEqual(['a'])
+  expect(json(await run('m.reads', 'a=1', 'test=True')).web1).toContain('m.reads has no dry run')
+  expect(json(await run('m.careful', 'test=True')).web1).toBe('would run')
 
   writeFiles(fleet.states, BROKEN)
   const { status, stdout } = await run('saltutil.sync_all')

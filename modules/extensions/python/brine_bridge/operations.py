@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dis
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from types import CodeType
 from typing import Any, Callable, cast
 
 from salt.exceptions import CommandExecutionError
@@ -55,8 +56,31 @@ def _may_read(function: Function, variable: str) -> bool:
 def call(loader: Loader, kind: str, name: str, args: list[object], kwargs: dict[str, object]) -> object:
     context = cast("dict[str, object]", loader.globals_for(kind)["__context__"])
     context.pop("retcode", None)
-    value = _require(loader, kind, name)(*args, **kwargs)
+    function = _require(loader, kind, name)
+    if kwargs.get("test") and not _knows_test(function):
+        raise CommandExecutionError(f"{name} has no dry run, so it takes no 'test'")
+    value = function(*args, **kwargs)
     return {"value": value, "retcode": context.pop("retcode", 0)}
+
+
+def _knows_test(function: Function) -> bool:
+    """Whether it, or a function that it refers to, names `test` or calls a `state` function, which would obey it."""
+    unread: list[object] = [function]
+    seen: set[int] = set()
+    while unread:
+        each = unread.pop()
+        if id(each) in seen or not inspect.isfunction(each):
+            continue
+        seen.add(id(each))
+        unread.append(getattr(each, "__wrapped__", None))
+        unread.extend(each.__globals__.get(name) for name in _names_in(each))
+        for code in _code_of(each):
+            texts = [constant for constant in code.co_consts if isinstance(constant, str)]
+            if {"test", "test_mode"}.intersection([*texts, *code.co_varnames, *code.co_names]):
+                return True
+            if any(text.startswith("state.") for text in texts):
+                return True
+    return "test" in inspect.signature(function).parameters
 
 
 def state(loader: Loader, name: str) -> object:
@@ -102,14 +126,18 @@ def grains(loader: Loader, file: str) -> object:
 
 def _names_in(function: Function) -> set[str]:
     """The globals that a function, or a comprehension or function within it, refers to."""
-    names: set[str] = set()
-    unread = [getattr(inspect.unwrap(function), "__code__", None)]
+    instructions = (each for code in _code_of(inspect.unwrap(function)) for each in dis.get_instructions(code))
+    return {each.argval for each in instructions if each.opname == "LOAD_GLOBAL"}
+
+
+def _code_of(function: Function) -> Iterator[CodeType]:
+    """Its own code, and that of each comprehension or function within it."""
+    unread = [getattr(function, "__code__", None)]
     while unread:
         code = unread.pop()
         if inspect.iscode(code):
-            names.update(each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+            yield code
             unread.extend(code.co_consts)
-    return names
 
 
 def ext_pillar(loader: Loader, module: str, minion: str, pillar: object, config: object) -> object:
