@@ -10,6 +10,8 @@ import { START_TURN, Turns } from './turns.ts'
 interface SchedulerSetup {
   readonly memory: ScheduleMemory
   readonly log: Logger
+  /** Set where an earlier process of the same daemon has had the runs at start. */
+  readonly isRestart?: boolean
   /** `turn` names this run of the entry. */
   run(entry: ScheduleEntry, turn: string): Promise<void>
   /** Counts the runs of an entry that an earlier process started. */
@@ -55,7 +57,8 @@ export class Scheduler {
   async #keep(entry: ScheduleEntry, signal: AbortSignal): Promise<void> {
     if (!entry.enabled) return
     const turns = new Turns({ ...this.setup, entry, signal })
-    for await (const turn of turns.all(entry.runOnStart && !this.#started.has(entry.name))) {
+    const hasStarted = this.setup.isRestart || this.#started.has(entry.name)
+    for await (const turn of turns.all(entry.runOnStart && !hasStarted)) {
       if (turn === START_TURN) this.#started.add(entry.name)
       if (entry.allows(Date.now())) void this.#fire(entry, turn)
     }

@@ -21,13 +21,13 @@ const MAX_FORGOTTEN_AT_ONCE = 2000
 
 type Run = (entry: ScheduleEntry, turn: string) => Promise<void>
 
-export function startSchedule(caller: RunnerCaller, queues: TaskQueues): void {
+export function startSchedule(caller: RunnerCaller, queues: TaskQueues, isRestart: boolean): void {
   const run: Run = queues.areShared ? shareTurns(caller, queues) : (entry) => runEntry(entry, caller)
   const { log, master, config } = caller
   const memory = queues.areShared
     ? storeMemory(master)
     : new FileMemory(join(config.options.data_dir, 'schedule-times-v1.json'), log)
-  new Scheduler({ run, memory, log }).update(config.options.schedule)
+  new Scheduler({ run, memory, log, isRestart }).update(config.options.schedule)
 }
 
 /** Every master of a cluster offers each turn as a task, under the same key, and one runs it. */

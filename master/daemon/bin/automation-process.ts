@@ -7,10 +7,10 @@ import { openTaskQueues } from '../backends.ts'
 import type { ToAutomation } from '../children/messages.ts'
 import { serveMaster, tellMaster } from '../children/serve-master.ts'
 
-serveMaster('a reaction or scheduled runner', async (caller) => {
+serveMaster('a reaction or scheduled runner', async (caller, isRestart) => {
   const queues = await openTaskQueues(caller.config.options, caller.log)
   const reactor = new Reactor(caller, queues)
-  startSchedule(caller, queues)
+  startSchedule(caller, queues, isRestart)
   if (queues.areShared) void endWhenSilent(caller.master)
   process.on('message', ({ events }: ToAutomation) => {
     for (const event of events) reactor.offer(event)

@@ -12,6 +12,8 @@ export interface Start {
   readonly kind: 'start'
   readonly opts: Uint8Array
   readonly settings: Uint8Array
+  /** Whether it replaces a child of this master that had got as far as `ready`. */
+  readonly isRestart: boolean
 }
 
 /** A child answers `start` with `ready` or `failed`. */

@@ -12,12 +12,15 @@ export function tellMaster(message: FromChild): void {
 }
 
 /** The child's side of `SupervisedProcess`. `work` names what the process does, for the log. */
-export function serveMaster(work: string, start: (caller: RunnerCaller) => MaybePromise<void>): void {
+export function serveMaster(
+  work: string,
+  start: (caller: RunnerCaller, isRestart: boolean) => MaybePromise<void>,
+): void {
   const log = createLogger('debug', (level, message) => tellMaster({ kind: 'log', level, message }))
-  process.once('message', async ({ opts, settings }: Start) => {
+  process.once('message', async ({ opts, settings, isRestart }: Start) => {
     try {
       const config = masterConfigOf({ opts: decodeDict(opts), settings: decodeDict(settings), warnings: [] })
-      await start({ config, log, master: new MasterClient(config.paths), depth: 0 })
+      await start({ config, log, master: new MasterClient(config.paths), depth: 0 }, isRestart)
       tellMaster({ kind: 'ready' })
     } catch (error) {
       tellMaster({ kind: 'failed', message: describeError(error) })

@@ -30,6 +30,7 @@ export class SupervisedProcess {
   #supervising: Promise<void> | undefined
   /** What became of the first child. */
   #first: 'ready' | BrineError | undefined
+  #hasBeenReady = false
 
   constructor(
     private readonly role: ChildRole,
@@ -92,8 +93,14 @@ export class SupervisedProcess {
     await once(child, 'spawn')
     this.role.onSpawn?.(child)
     const { opts, settings } = this.config
+    const start: Start = {
+      kind: 'start',
+      opts: encodeValue(opts),
+      settings: encodeValue(settings),
+      isRestart: this.#hasBeenReady,
+    }
     // A child that has gone is dealt with when it exits.
-    child.send({ kind: 'start', opts: encodeValue(opts), settings: encodeValue(settings) } satisfies Start, () => {})
+    child.send(start, () => {})
     const watch = setInterval(() => {
       missedHeartbeats++
       if (missedHeartbeats > MAX_MISSED_HEARTBEATS) end('it stopped answering')
@@ -104,6 +111,7 @@ export class SupervisedProcess {
 
   #settle(outcome: 'ready' | BrineError): void {
     this.#first ??= outcome
+    this.#hasBeenReady ||= outcome === 'ready'
     this.#changed.ring()
   }
 }

@@ -37,6 +37,21 @@ test.for(['minion', 'master'])("restarts neither run a %s's weekly entry nor sta
   expect([runs('weekly'), runs('start')]).toEqual([0, starts])
 })
 
+test("a crash of the master's schedule process brings no second run at start", async () => {
+  const { machine, runs } = await scheduled('master', {
+    start: { days: 7, run_on_start: true },
+    tick: { seconds: 0.3 },
+  })
+  const processes = () => Array.from(machine.log.matchAll(/schedule run in process (\d+)/g), ([, pid]) => Number(pid))
+  await machine.start()
+  await until('the run at start', () => runs('start') === 1 && runs('tick') > 0)
+  process.kill(processes()[0], 'SIGKILL')
+  await until('a new process', () => processes().length === 2)
+  const before = runs('tick')
+  await until('two more runs', () => runs('tick') >= before + 2)
+  expect(runs('start')).toBe(1)
+})
+
 test.for(['minion', 'master'])("a %s's intervals go on, and none runs early, when the clock is set", async (role) => {
   const { machine, runs } = await scheduled(role, { weekly: { days: 7 }, tick: { seconds: 0.3 } })
   const folder = scratch({ step: '0' })
