@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { BRINE_VERSION, SALT_VERSION } from '../../shared/base/version.ts'
+import { text } from '../../shared/data/params/types.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { fromPlain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -11,11 +12,11 @@ import { networkGrains } from './network.ts'
 import { kernelGrains, processGrains, systemdGrain } from './system.ts'
 import { SystemFiles } from './system-files.ts'
 
-/** The facts that every minion reports. Reads the options `id`, `master` and `enable_fqdns_grains`. */
+/** The facts that every minion reports. Reads the options `id`, `master`, `data_dir` and `enable_fqdns_grains`. */
 export async function collectCoreGrains(opts: Dict, files = new SystemFiles()): Promise<Dict> {
   const [systemd, network, local] = await Promise.all([
     systemdGrain(),
-    networkGrains(files, isTruthy(opts.get('enable_fqdns_grains'))),
+    networkGrains(files, isTruthy(opts.get('enable_fqdns_grains')), text.read(opts.get('data_dir') ?? null)),
     localGrains(opts, files),
   ])
   const grains = new Dict()

@@ -1,10 +1,15 @@
 import type { Resolver } from 'node:dns/promises'
+import { dirname, join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { isSystemError } from '../../shared/base/errors/brine-error.ts'
+import { makePrivateDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
 import { ipVersion } from '../../shared/system/network/address.ts'
-import type { SystemFiles } from './system-files.ts'
+import { SystemFiles } from './system-files.ts'
 
 /** A resolver that does not answer must not hold up every command. */
 const DNS_DEADLINE_MS = 1000
+/** With no earlier answer to fall back on, it gets as long as the C library would give it. */
+const FIRST_DNS_DEADLINE_MS = 10_000
 
 type ResolverSettings = {
   readonly nameservers: string[]
@@ -36,22 +41,58 @@ export function readResolverSettings(files: SystemFiles, path = '/etc/resolv.con
   }
 }
 
-/** The host's full name, as the C library finds it: in /etc/hosts, or else in DNS under each search domain. */
-export async function qualifyName(files: SystemFiles, hostname: string): Promise<QualifiedName> {
+/**
+ * The host's full name, as the C library finds it: in /etc/hosts, or else in DNS under each search domain. What DNS last
+ * answered is kept in `dataDirectory`, and stands while DNS is slow or down.
+ */
+export async function qualifyName(
+  files: SystemFiles,
+  hostname: string,
+  dataDirectory?: string,
+): Promise<QualifiedName> {
   const entries = hostsEntries(files, hostname)
   const fqdn = entries[0]?.[1]
   if (fqdn !== undefined) return { fqdn, addresses: hostsEntries(files, fqdn).map(([address = '']) => address) }
   const { search, domain } = readResolverSettings(files)
   const domains = (search.length > 0 ? search : [domain]).filter((suffix) => suffix !== '' && suffix !== '.')
   const candidates = hostname.includes('.') ? [hostname] : domains.map((suffix) => `${hostname}.${suffix}`)
-  const answers = await askDns(files, candidates, async (resolver, name) => {
-    const both = await Promise.all([
-      unlessUnanswered(resolver.resolve4(name)),
-      unlessUnanswered(resolver.resolve6(name)),
-    ])
-    return { fqdn: name, addresses: both.flat() }
-  })
-  return answers.find(({ addresses }) => addresses.length > 0) ?? { fqdn: hostname, addresses: [] }
+  const unqualified = { fqdn: hostname, addresses: [] }
+  const path = dataDirectory && join(dataDirectory, 'fqdn-v1')
+  const last = path ? readLastAnswer(path, candidates) : undefined
+  const answers = await askDns(files, candidates, lookUp, last ? DNS_DEADLINE_MS : FIRST_DNS_DEADLINE_MS)
+  const deciding = answers.find(({ addresses, isSure }) => addresses.length > 0 || !isSure)
+  const { fqdn: name, addresses } = answers.find((answer) => answer.addresses.length > 0) ?? unqualified
+  const found = { fqdn: name, addresses }
+  const tellsNothingNew = addresses.every((address) => last?.addresses.includes(address))
+  if (deciding?.isSure === false && tellsNothingNew) return last ?? found
+  if (path && answers.length > 0 && !isDeepStrictEqual(found, last)) await keepAnswer(path, candidates, found)
+  return found
+}
+
+async function lookUp(resolver: Resolver, fqdn: string): Promise<QualifiedName & { readonly isSure: boolean }> {
+  const both = await Promise.allSettled([resolver.resolve4(fqdn), resolver.resolve6(fqdn)])
+  return {
+    fqdn,
+    addresses: both.flatMap((each) => (each.status === 'fulfilled' ? each.value : [])),
+    isSure: both.every((each) => each.status === 'fulfilled' || isSystemError(each.reason, 'ENOTFOUND', 'ENODATA')),
+  }
+}
+
+/** The file has the names that were asked for on one line, and the name and its addresses on the next. */
+function readLastAnswer(path: string, candidates: readonly string[]): QualifiedName | undefined {
+  const [asked, [fqdn, ...addresses] = []] = new SystemFiles().rows(path)
+  return fqdn !== undefined && isDeepStrictEqual(asked, candidates) ? { fqdn, addresses } : undefined
+}
+
+async function keepAnswer(
+  path: string,
+  candidates: readonly string[],
+  { fqdn, addresses }: QualifiedName,
+): Promise<void> {
+  // A full or read-only disk must not cost the host its grains.
+  await makePrivateDirectory(dirname(path))
+    .then(() => writePrivateFile(path, `${candidates.join(' ')}\n${[fqdn, ...addresses].join(' ')}\n`))
+    .catch(() => {})
 }
 
 /** The names that these addresses have, in /etc/hosts or DNS. */
@@ -72,13 +113,14 @@ async function askDns<T>(
   files: SystemFiles,
   questions: readonly string[],
   ask: (resolver: Resolver, question: string) => Promise<T>,
+  deadlineMs = DNS_DEADLINE_MS,
 ): Promise<T[]> {
   const { nameservers } = readResolverSettings(files)
   if (questions.length === 0 || nameservers.length === 0) return []
   const { Resolver } = await import('node:dns/promises')
-  const resolver = new Resolver({ timeout: DNS_DEADLINE_MS / 2, tries: 1 })
+  const resolver = new Resolver({ timeout: deadlineMs / 2, tries: 1 })
   resolver.setServers(nameservers)
-  const deadline = setTimeout(() => resolver.cancel(), DNS_DEADLINE_MS)
+  const deadline = setTimeout(() => resolver.cancel(), deadlineMs)
   return Promise.all(questions.map((question) => ask(resolver, question))).finally(() => clearTimeout(deadline))
 }
 

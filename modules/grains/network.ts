@@ -10,9 +10,12 @@ import type { SystemFiles } from './system-files.ts'
 /** Where systemd-resolved keeps the real servers, when /etc/resolv.conf names only its stub. */
 const UPSTREAM_RESOLVERS = '/run/systemd/resolve/resolv.conf'
 
-export async function networkGrains(files: SystemFiles, withFqdns: boolean): Promise<Grains> {
+export async function networkGrains(files: SystemFiles, withFqdns: boolean, dataDirectory?: string): Promise<Grains> {
   const localhost = hostname()
-  const [interfaces, { fqdn, addresses }] = await Promise.all([listInterfaces(), qualifyName(files, localhost)])
+  const [interfaces, { fqdn, addresses }] = await Promise.all([
+    listInterfaces(),
+    qualifyName(files, localhost, dataDirectory),
+  ])
   const [host, ...domain] = fqdn.split('.')
   const all = sortAddresses(interfaces.flatMap((each) => addressesOf(each, 4, 6)))
   const ofVersion = (list: readonly string[], version: IpVersion): string[] =>

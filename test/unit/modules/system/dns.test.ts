@@ -1,7 +1,11 @@
 import { createSocket } from 'node:dgram'
+import { Resolver } from 'node:dns/promises'
 import { once } from 'node:events'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { qualifyName } from '../../../../modules/grains/names.ts'
+import { SystemFiles } from '../../../../modules/grains/system-files.ts'
 import { localMinion } from '../../../support/local.ts'
+import { scratch } from '../../../support/scratch.ts'
 
 const counted = (text) => [text.length, ...Buffer.from(text)]
 const encodeName = (name) => [...name.split('.').flatMap(counted), 0]
@@ -18,7 +22,8 @@ const ZONE = [
 ]
 
 /** Serves ZONE on loopback, and answers SERVFAIL for any name with `broken` in it. */
-async function nameserver() {
+async function nameserver(delayMs = () => 0) {
+  const timers: NodeJS.Timeout[] = []
   const socket = createSocket('udp4').on('message', (query, { port, address }) => {
     const question = query.subarray(12, query.indexOf(0, 12) + 5)
     const asked = ([name, type]) => question.equals(Buffer.from([...encodeName(name), 0, type, 0, 1]))
@@ -39,10 +44,14 @@ async function nameserver() {
     ])
     const code = question.includes('broken') ? 2 : answers.length > 0 ? 0 : 3
     const header = [query[0], query[1], 0x81, 0x80 | code, 0, 1, 0, answers.length, 0, 0, 0, 0]
-    socket.send(Buffer.from([...header, ...question, ...answers.flat()]), port, address)
+    const reply = Buffer.from([...header, ...question, ...answers.flat()])
+    timers.push(setTimeout(() => socket.send(reply, port, address), delayMs()))
   })
   await once(socket.bind(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => void socket.close())
+  onTestFinished(() => {
+    timers.forEach(clearTimeout)
+    socket.close()
+  })
   return `127.0.0.1:${socket.address().port}`
 }
 
@@ -68,4 +77,23 @@ test('a serial number rises with each update', async () => {
   await minion.run('grains.setval', ['dnsserial_zone', '2999010105'])
   expect((await minion.run('dnsutil.serial', ['zone', true])).value).toBe('2999010106')
   expect((await minion.run('dnsutil.serial', ['zone'])).value).toBe('2999010106')
+})
+
+test("a host's full name waits for a slow DNS once, and then outlasts its silence", async () => {
+  let delayMs = 1200
+  const server = await nameserver(() => delayMs)
+  // resolv.conf cannot name a port.
+  const { setServers } = Resolver.prototype
+  const redirect = vi.spyOn(Resolver.prototype, 'setServers').mockImplementation(function (this: Resolver) {
+    setServers.call(this, [server])
+  })
+  onTestFinished(() => redirect.mockRestore())
+  const files = new SystemFiles(scratch({ 'etc/resolv.conf': 'nameserver 127.0.0.1\nsearch other test' }))
+  const data = scratch()
+  const named = { fqdn: 'web.test', addresses: ['10.0.0.1', '2001:db8::1'] }
+  expect(await qualifyName(files, 'web', data)).toEqual(named)
+  delayMs = 600_000
+  expect(await qualifyName(files, 'web', data)).toEqual(named)
+  delayMs = 0
+  expect(await qualifyName(files, 'renamed', data)).toEqual({ fqdn: 'renamed', addresses: [] })
 })
