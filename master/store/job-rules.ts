@@ -1,12 +1,12 @@
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { bind } from '../../shared/data/params/bind.ts'
-import { optional } from '../../shared/data/params/params.ts'
+import { type Args, optional } from '../../shared/data/params/params.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import { fromPayload } from '../../shared/protocol/payload.ts'
 import { APPLY_PARAMS, leavesTreeWhole, names, UNSUPPORTED } from '../../states/commands/params.ts'
-import type { NewJob } from '../core/store.ts'
+import type { NewJob, Outcome } from '../core/store.ts'
 
 /** A page of `owed` ends at this many jobs, or once their arguments pass this size. */
 export const OWED_PAGE = { jobs: 100, bytes: 2 ** 20 }
@@ -70,16 +70,26 @@ export function isOwnHighstate({
 }
 
 /** The master does not know a minion's environments, so any that the call names counts as another. */
-export function asksForOwnHighstate({ fun, args }: EncodedCall): boolean {
+export function asksForOwnHighstate(call: EncodedCall): boolean {
+  const given = highstateArguments(call)
+  if (given === undefined || ('mods' in given && given.mods !== undefined)) return false
+  return leavesTreeWhole(given) && given.saltenv === undefined && given.pillarenv === undefined
+}
+
+/** Whether a highstate never began, for a fault in its arguments or because it may not run now. */
+export function wasRefused(call: EncodedCall, { status, payload }: Outcome): boolean {
+  return status === 'failed' && (highstateArguments(call) === undefined || (payload !== null && isRefusal(payload)))
+}
+
+/** Undefined for another function, or for arguments that a minion would refuse. */
+function highstateArguments({ fun, args }: EncodedCall): Args<typeof APPLY_PARAMS> | undefined {
   const signature = SIGNATURES.find(({ name }) => name === fun)
-  if (signature === undefined) return false
+  if (signature === undefined) return undefined
   try {
     const { positional, named } = decodeArguments(args)
-    const given = bind<typeof APPLY_PARAMS>(signature, positional, named)
-    const namesStates = 'mods' in given && given.mods !== undefined
-    return !namesStates && leavesTreeWhole(given) && given.saltenv === undefined && given.pillarenv === undefined
+    return bind<typeof APPLY_PARAMS>(signature, positional, named)
   } catch (error) {
-    if (error instanceof BrineError) return false
+    if (error instanceof BrineError) return undefined
     throw error
   }
 }

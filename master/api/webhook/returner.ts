@@ -5,6 +5,7 @@ import { BrineError, describeError } from '../../../shared/base/errors/brine-err
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
 import type { DeliveryKey, JobRecord, Outcome } from '../../core/store.ts'
+import { wasRefused } from '../../store/job-rules.ts'
 import { type Failure, Receiver } from './receiver.ts'
 import { FAULT_RECORD } from './status.ts'
 
@@ -90,7 +91,13 @@ export class Returner {
       const found = await master.ask('job', { jid }).catch(unlessDropped)
       if (found === undefined) await master.ask('clearOutbox', { deliveries })
       // Read before posting, so that a slow receiver does not keep a request to the master open.
-      else for (const outcome of await outcomesOf(jid, master, { minions })) yield [found.job, outcome]
+      else
+        for (const outcome of await outcomesOf(jid, master, { minions })) {
+          // It says nothing of the host, which a receiver would show as failing.
+          if (wasRefused(found.job, outcome))
+            await master.ask('clearOutbox', { deliveries: [{ jid, minion: outcome.minion }] })
+          else yield [found.job, outcome]
+        }
     }
   }
 

@@ -62,6 +62,8 @@ test('Foreman gets its upload format, and a report that it refuses is kept but h
     master: { webhook_url: `http://127.0.0.1:${receiver.port}/salt/api/v2/jobs/upload`, webhook_format: 'foreman' },
   })
   await master.brine('odd', 'state.apply')
+  // This never begins, so it is not posted.
+  await master.brine('web1', 'state.apply', 'tset=True')
   await master.brine('web1', 'state.apply')
   const { body } = await until('the later report', () => receiver.taken[0])
   expect(body).toEqual({
