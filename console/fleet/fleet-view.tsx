@@ -58,12 +58,14 @@ function Fleet({ minions, query, mayRun }: { minions: readonly MinionSummary[] }
   const shown = useMemo(() => (only ? matching.filter((one) => standingOf(one) === only) : matching), [matching, only])
   const size = chosen(SIZES, query.size) ?? sizeFor(shown.length)
   const connected = minions.filter((minion) => minion.connected).length
+  const salt = minions.filter(({ kind }) => kind === 'salt').length
+  const about = `${counted(minions.length, 'minion')}, ${figure(connected)} connected`
   const narrowed = shown.length < minions.length
   const runHref = only ? to.runOn(shown.map(({ id }) => id)) : to.run({ tgt: tgt.trim() || '*' })
 
   return (
     <>
-      <Heading title="Fleet" about={`${counted(minions.length, 'minion')}, ${figure(connected)} connected`}>
+      <Heading title="Fleet" about={salt > 0 ? `${about}, ${figure(salt)} on Salt` : about}>
         {mayRun && runHref && shown.length > 0 && (
           <a class="button primary" href={runHref}>
             {narrowed ? `Run a job on ${counted(shown.length, 'minion')}` : 'Run a job'}

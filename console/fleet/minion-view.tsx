@@ -51,6 +51,7 @@ function About({ minion }: { minion: MinionDetail }) {
         {connected ? 'Connected' : seenAt === undefined ? 'Never connected' : 'Last seen '}
         {!connected && seenAt !== undefined && <Ago time={seenAt} />}
       </span>
+      {minion.kind === 'salt' && <span>Salt minion</span>}
       {HEADLINE_GRAINS.map((name) => typeof grains[name] === 'string' && <bdi key={name}>{grains[name]}</bdi>)}
     </>
   )

@@ -119,7 +119,7 @@ function Row({ minions, size, row, columns, active }: RowProps) {
             class={`tile ${toneOf(standingOf(minion))}`}
             href={to.minion(minion.id)}
             data-id={minion.id}
-            aria-label={`${minion.id}, ${standingOf(minion)}`}
+            aria-label={`${minion.id}, ${standingOf(minion)}${minion.kind === 'salt' ? ', Salt minion' : ''}`}
             tabIndex={first + offset === active ? 0 : -1}
           >
             {size !== 'dots' && <Face minion={minion} isBrief={size === 'names'} />}
@@ -140,7 +140,7 @@ function Tip({ minion, left, top }: { minion: MinionSummary; left: number; top: 
 }
 
 function Face({ minion, isBrief }: { minion: MinionSummary; isBrief: boolean }) {
-  const { id, connected, seenAt, highstate } = minion
+  const { id, kind, connected, seenAt, highstate } = minion
   const time = connected ? highstate?.finishedAt : seenAt
   const away = seenAt === undefined ? 'Never connected' : 'Offline, last seen'
   return (
@@ -149,6 +149,7 @@ function Face({ minion, isBrief }: { minion: MinionSummary; isBrief: boolean }) 
       <bdi>{id}</bdi>
       {!isBrief && (
         <small>
+          {kind === 'salt' && 'Salt · '}
           {connected ? (highstate ? highstateInWords(highstate) : 'No highstate yet') : away}
           {time !== undefined && (connected ? ' · ' : ' ')}
           {time !== undefined && <Ago time={time} />}

@@ -89,6 +89,11 @@ export function KeysView({ query, may, onMoved }: KeysProps) {
           The master's own fingerprint, for <code>master_finger</code>: <code>{data.masterFingerprint}</code>
         </p>
       )}
+      {data?.saltMasterFingerprint && (
+        <p class="hint">
+          On a Salt minion, it is: <code>{data.saltMasterFingerprint}</code>
+        </p>
+      )}
       {asked && (
         <ConfirmMove
           {...asked}
@@ -127,7 +132,8 @@ function ConfirmMove({ verb, keys, onAnswer }: Move & { onAnswer: (yes: boolean)
       {verb === 'accept' ? (
         <p>
           Any machine can claim any id. To be sure, compare the fingerprint with what{' '}
-          <code>brine-call --local key.finger</code> prints on the minion.
+          <code>{keys.every(({ kind }) => kind === 'salt') ? 'salt-call' : 'brine-call'} --local key.finger</code>{' '}
+          prints on the minion.
         </p>
       ) : (
         <p>
@@ -160,7 +166,10 @@ function KeyTable({ keys, verbs, isBusy, onAsk }: KeyTableProps) {
       <tbody>
         {keys.map((key) => (
           <tr key={key.id}>
-            <th scope="row">{key.state === 'accepted' ? <a href={to.minion(key.id)}>{key.id}</a> : key.id}</th>
+            <th scope="row">
+              {key.state === 'accepted' ? <a href={to.minion(key.id)}>{key.id}</a> : key.id}
+              {key.kind === 'salt' && <span class="muted"> · Salt</span>}
+            </th>
             <td>
               <code class="fingerprint muted">{key.fingerprint}</code>
             </td>

@@ -35,6 +35,7 @@ export interface HighstateSummary {
 
 export interface MinionSummary {
   readonly id: string
+  readonly kind: MinionKind
   readonly connected: boolean
   /** Only for one that is not connected, and ever was. */
   readonly seenAt?: number

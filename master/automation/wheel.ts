@@ -50,7 +50,7 @@ const masterShown = (name: string, detail: Detail): Wheel =>
     name,
     params: {},
     unsupported: ['hash_type'],
-    run: async (_args, master) => masterDetails(await master.ask('keys', {}), detail),
+    run: async (_args, master) => masterDetails(await master.ask('keys', { withSaltMasterKey: true }), detail),
   })
 
 /** Takes exact ids under their sections, as `key.list_all` gives them. */

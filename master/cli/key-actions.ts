@@ -10,8 +10,16 @@ import { KeyPair } from '../../shared/system/crypto/keys.ts'
 import { makePrivateDirectory } from '../../shared/system/files/private-files.ts'
 import { checkedId, matches } from '../core/keys/ids.ts'
 import type { KeyDestination } from '../core/keys/key-ring.ts'
-import { keyFingerprint } from '../core/keys/key-text.ts'
-import { ALL_STATES, type Detail, detailsByState, idsByState, masterDetails, sortedById } from '../core/keys/listing.ts'
+import { keyFingerprint, kindOf, type MinionKind } from '../core/keys/key-text.ts'
+import {
+  ALL_STATES,
+  type Detail,
+  detailsByState,
+  idsByState,
+  masterDetails,
+  SALT_MASTER_KEY,
+  sortedById,
+} from '../core/keys/listing.ts'
 import type { KeyRecord, KeyState } from '../core/store.ts'
 import type { KeyClient } from './key-client.ts'
 
@@ -20,18 +28,18 @@ export class KeyActions {
   constructor(
     private readonly ask: KeyClient,
     private readonly printer: Printer,
-    private readonly assumeYes: boolean,
+    private readonly flags: { readonly yes?: boolean; readonly kind?: MinionKind },
   ) {}
 
   async list(states: readonly KeyState[]): Promise<number> {
-    this.printer.print(idsByState((await this.ask('keys', {})).keys, states))
+    this.printer.print(idsByState(this.#ofKind((await this.ask('keys', {})).keys), states))
     return Exit.success
   }
 
   /** Without a pattern, all keys and the master's own. */
   async show(pattern: string | undefined, detail: Detail): Promise<number> {
-    const { keys, ...own } = await this.ask('keys', {})
-    const wanted = keys.filter(({ id }) => matches(id, pattern ?? '*'))
+    const { keys, ...own } = await this.ask('keys', { withSaltMasterKey: matches(SALT_MASTER_KEY, pattern ?? '*') })
+    const wanted = this.#ofKind(keys).filter(({ id }) => matches(id, pattern ?? '*'))
     const shown = masterDetails(own, detail, pattern)
     shown.update(detailsByState(wanted, detail))
     this.printer.print(shown)
@@ -40,11 +48,11 @@ export class KeyActions {
 
   /** Only the very keys that were shown are moved, so none can be slipped in while the question is on the screen. */
   async move(pattern: string | undefined, from: readonly KeyState[], to: KeyDestination): Promise<number> {
-    const keys = sortedById((await this.ask('keys', {})).keys).filter(
+    const keys = sortedById(this.#ofKind((await this.ask('keys', {})).keys)).filter(
       (key) => from.includes(key.state) && matches(key.id, pattern ?? '*'),
     )
     if (keys.length === 0) return this.#noMatch(pattern, from)
-    if (!this.assumeYes && !(await this.#confirm(keys, to))) return Exit.failed
+    if (!this.flags.yes && !(await this.#confirm(keys, to))) return Exit.failed
     const moved = await this.ask('moveKeys', { keys, to })
     if (this.printer.format !== 'key') this.printer.print(Dict.of({ [to]: moved.map(({ id }) => id) }))
     else for (const { id } of moved) process.stdout.write(`Key for minion ${id} ${to}.\n`)
@@ -70,17 +78,18 @@ export class KeyActions {
     return Exit.success
   }
 
+  #ofKind(keys: readonly KeyRecord[]): KeyRecord[] {
+    const { kind } = this.flags
+    return keys.filter((key) => kind === undefined || kindOf(key) === kind)
+  }
+
   async #confirm(keys: readonly KeyRecord[], to: KeyDestination): Promise<boolean> {
     process.stderr.write(`The following keys are going to be ${to}:\n`)
-    for (const key of keys) process.stderr.write(`  ${key.id}  (${key.state}, ${keyFingerprint(key)})\n`)
-    process.stderr.write('Proceed? [y/N] ')
-    for await (const line of createInterface({ input: process.stdin })) {
-      process.stdin.destroy()
-      if (/^\s*y/i.test(line)) return true
-      break
-    }
-    process.stderr.write('Nothing was changed. Use -y to skip the question.\n')
-    return false
+    for (const key of keys)
+      process.stderr.write(
+        `  ${key.id}  (${key.state}, ${kindOf(key) === 'salt' ? 'Salt minion, ' : ''}${keyFingerprint(key)})\n`,
+      )
+    return confirm()
   }
 
   /** Having nothing to do is no failure for `--accept-all` and its like. */
@@ -91,6 +100,17 @@ export class KeyActions {
     )
     return pattern === undefined ? Exit.success : Exit.noMatch
   }
+}
+
+export async function confirm(): Promise<boolean> {
+  process.stderr.write('Proceed? [y/N] ')
+  for await (const line of createInterface({ input: process.stdin })) {
+    process.stdin.destroy()
+    if (/^\s*y/i.test(line)) return true
+    break
+  }
+  process.stderr.write('Nothing was changed. Use -y to skip the question.\n')
+  return false
 }
 
 export async function generateKeys(id: string, folder: string): Promise<number> {

@@ -6,7 +6,7 @@ import type { Question, Response } from '../control/protocol/messages.ts'
 import type { MasterConfig } from '../core/config.ts'
 import type { Peers } from '../core/peers.ts'
 
-type KeyRequest = 'keys' | 'addKey' | 'moveKeys' | 'addJoinToken' | 'joinTokens' | 'revokeJoinToken'
+type KeyRequest = 'keys' | 'importSalt' | 'addKey' | 'moveKeys' | 'addJoinToken' | 'joinTokens' | 'revokeJoinToken'
 
 /** Where `brine-key` sends its requests: the master, or its store when none is running. */
 export type KeyClient = <T extends KeyRequest>(type: T, question: Question<T>) => Promise<Response<T>>
@@ -51,6 +51,7 @@ async function askStore<T extends KeyRequest>(
       joinTokens: new JoinTokens(store, ring),
       peers,
       masterKey: publicKey,
+      isRunning: false,
     })[type]
     return await (answer as (question: Question<T>) => Promise<Response<T>>)(question)
   } finally {

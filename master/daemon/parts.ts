@@ -105,7 +105,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
 
   const health = new HealthMonitor({ options, store, ring, connections, server, jobEvents, files, pillar, member })
   const handlers = {
-    ...keyHandlers({ store, ring, joinTokens, peers, masterKey: keys.publicKey }),
+    ...keyHandlers({ store, ring, joinTokens, peers, masterKey: keys.publicKey, isRunning: true }),
     ...jobHandlers({ store, jobs, rollouts, fleet, options }),
     ...fleetHandlers({ fleet, presence, connections, mine }),
     ...masterHandlers({ store, peers, events, files, health }),

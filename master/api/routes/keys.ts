@@ -40,7 +40,7 @@ export function keyRoutes({ master, log }: RunnerCaller, clients: Clients) {
       authorize(c, 'key.list_all')
       const asked = c.req.query('state')
       const states = asked === undefined ? KEY_STATES : [readAs(oneOf(...KEY_STATES), asked, "'state'")]
-      const { masterKey, saltMasterKey, keys } = await master.ask('keys', {})
+      const { masterKey, saltMasterKey, keys } = await master.ask('keys', { withSaltMasterKey: true })
       const listed = keys.filter(({ state }) => states.includes(state)).sort((a, b) => (a.id < b.id ? -1 : 1))
       return c.json({
         masterFingerprint: fingerprint(masterKey),

@@ -26,8 +26,9 @@ export class FleetSummaries {
     this.#reading = turn.catch(() => {})
     await turn
     const shown = new Set(wanted.map(({ minion }) => minion))
-    return minions.map(({ id, connected, seenAt }) => ({
+    return minions.map(({ id, kind, connected, seenAt }) => ({
       id,
+      kind,
       connected,
       seenAt: connected ? undefined : seenAt,
       highstate: shown.has(id) ? this.#latest.get(id) : undefined,

@@ -5,6 +5,7 @@ import { type Args, defaulted, optional } from '../../../shared/data/params/para
 import { oneOf, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
 import { fromPayload } from '../../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../../shared/targeting/target-types.ts'
@@ -53,20 +54,31 @@ export const down = defineRunner({
 
 export const versions = defineRunner({
   name: 'manage.versions',
-  summary: "Compare each minion's release of Brine with the master's.",
+  summary:
+    "Compare each minion's release of Brine with the master's. Salt minions are listed apart, with their releases of Salt.",
   params: PARAMS,
   async run({ tgt, tgt_type, timeout }, { master, config }) {
     const ttlMs = (timeout ?? config.options.timeout) * 1000
-    const args = encodeArguments({ positional: ['brineversion'], named: new Dict() })
-    const { jid } = await master.ask('submit', { target: tgt, targetType: tgt_type, fun: 'grains.get', args, ttlMs })
+    const target = { target: tgt, targetType: tgt_type }
+    const args = encodeArguments({ positional: ['brineversion', 'saltversion'], named: new Dict() })
+    const { minions } = await master.ask('minions', target)
+    const salt = new Set(minions.filter(({ kind }) => kind === 'salt').map(({ id }) => id))
+    const { jid } = await master.ask('submit', { ...target, fun: 'grains.item', args, ttlMs })
     const groups = new Map<string, Dict>()
     for await (const { minion, payload } of jid === undefined ? [] : outcomesAcrossRestarts(jid, ttlMs, master)) {
-      const version = payload === null ? false : str(fromPayload(payload))
-      remember(groups, versionGroupOf(version), () => new Dict()).set(minion, version)
+      const grain = salt.has(minion) ? 'saltversion' : 'brineversion'
+      const version = payload === null ? false : grainOf(fromPayload(payload), grain)
+      const group = version !== false && salt.has(minion) ? 'Salt minion' : versionGroupOf(version)
+      remember(groups, group, () => new Dict()).set(minion, version)
     }
     return Dict.of({ Master: BRINE_VERSION }).update(groups)
   },
 })
+
+/** A job that failed gives a message in the place of the grains. */
+function grainOf(result: Value, name: string): string {
+  return str(result instanceof Dict ? (result.get(name) ?? '') : result)
+}
 
 function versionGroupOf(version: string | false): string {
   if (version === false) return 'Minion offline'

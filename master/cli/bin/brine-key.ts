@@ -4,6 +4,7 @@ import { exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds, program } from '../../../shared/cli/program.ts'
 import { loadMasterConfig } from '../../core/config.ts'
+import { MINION_KINDS, type MinionKind } from '../../core/keys/key-text.ts'
 import { ALL_STATES, DETAILS, LISTS } from '../../core/keys/listing.ts'
 import type { KeyState } from '../../core/store.ts'
 import { generateKeys, KeyActions } from '../key-actions.ts'
@@ -12,13 +13,26 @@ import { type JoinFlags, listTokens, printJoinCommand, revokeToken } from '../ke
 import { parseCount } from '../rollout-flags.ts'
 
 type Named =
-  'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print' | 'genKeys' | 'genKeysDir' | 'preseed' | 'revokeToken'
+  | 'list'
+  | 'accept'
+  | 'reject'
+  | 'delete'
+  | 'finger'
+  | 'print'
+  | 'genKeys'
+  | 'genKeysDir'
+  | 'preseed'
+  | 'importSalt'
+  | 'revokeToken'
 type Switch =
   | `${'list' | 'accept' | 'reject' | 'delete' | 'finger' | 'print'}All`
   | `include${'All' | 'Accepted' | 'Rejected' | 'Denied'}`
   | 'listTokens'
+  | 'replaceKeyPair'
   | 'yes'
-type Flags = CommonFlags & OutputFlags & JoinFlags & Partial<Record<Named, string> & Record<Switch, boolean>>
+type Flags = CommonFlags &
+  OutputFlags &
+  JoinFlags & { kind?: MinionKind } & Partial<Record<Named, string> & Record<Switch, boolean>>
 
 const ACTIONS = [
   new Option('-l, --list <state>', 'list the keys in one state').choices([...LISTS.keys()]),
@@ -35,6 +49,7 @@ const ACTIONS = [
   new Option('-P, --print-all', 'print all public keys'),
   new Option('--gen-keys <id>', 'write a new key pair for a minion, as ID.key and ID.pub'),
   new Option('--preseed <file>', 'accept the key in ID.pub before its minion connects'),
+  new Option('--import-salt <pki-dir>', "take over a Salt master's key pair and its minions' keys"),
   new Option('--join [ids]', 'print the command that enrols a new minion; with an id or wildcard, only such a one'),
   new Option('--list-tokens', 'list the join tokens that can still be used'),
   new Option('--revoke-token <name>', 'withdraw one of them'),
@@ -46,6 +61,8 @@ const examples = [
   'brine-key -L',
   'brine-key -f web1',
   "brine-key -a 'web*'",
+  'brine-key --import-salt /etc/salt/pki/master',
+  'brine-key -l accepted --kind salt',
   'brine-key --gen-keys db1 && brine-key --preseed db1.pub',
 ]
 const command = program(
@@ -62,6 +79,8 @@ withOutputFlags(
     .option('--include-rejected', 'accept rejected keys too')
     .option('--include-denied', "accept or reject denied keys too, in the place of the id's other key")
     .option('--include-all', 'both --include-accepted and --include-rejected')
+    .addOption(new Option('--kind <kind>', 'only the keys of Brine minions, or of Salt minions').choices(MINION_KINDS))
+    .option('--replace-key-pair', 'with --import-salt: replace a key pair that accepted Salt minions may trust')
     .option('--gen-keys-dir <dir>', 'where --gen-keys writes', '.')
     .option('--address <hosts>', 'with --join: where the minion finds the master, or masters between commas')
     .option('--ttl <seconds>', 'with --join: how long the token lasts; an hour unless given', parseSeconds)
@@ -92,12 +111,16 @@ void runCommand('brine-key', async () => {
   const joining = flags.join !== undefined
   if (!joining && (flags.address ?? flags.ttl ?? flags.uses) !== undefined)
     return command.error('error: --address, --ttl and --uses need --join')
+  const importing = flags.importSalt !== undefined
+  if (flags.replaceKeyPair && !importing) return command.error('error: --replace-key-pair needs --import-salt')
   const config = loadMasterConfig(flags.configDir)
-  const ask = keyClient(config, joining || flags.preseed !== undefined || flags.finger === 'master.pub')
+  const ask = keyClient(config, joining || importing || flags.preseed !== undefined || flags.finger === 'master.pub')
   if (flags.revokeToken !== undefined) return revokeToken(flags.revokeToken, ask)
   const opts = config.opts.copy().set('output', null)
   const printer = await openPrinter(flags, opts, flags.listTokens ? 'nested' : 'key')
   if (joining) return printJoinCommand(flags, config.options, ask, printer)
+  if (flags.importSalt !== undefined)
+    return (await import('../key-import.ts')).importSalt(flags.importSalt, flags, { opts, ask, printer })
   if (flags.listTokens) return listTokens(ask, printer)
-  return act(flags, new KeyActions(ask, printer, flags.yes === true))
+  return act(flags, new KeyActions(ask, printer, flags))
 }).then(exitWhenWritten)

@@ -23,6 +23,7 @@ import type {
   RecordTerms,
   StoredRecord,
 } from '../../core/store.ts'
+import type { ImportReport, SaltImport } from '../../transports/salt/import-keys.ts'
 import type { Health } from './health.ts'
 
 export const OPERATOR_PROTOCOL_VERSION = 1
@@ -83,11 +84,13 @@ export interface OperatorRequests {
   clearOutbox: [{ readonly deliveries: readonly DeliveryKey[] }, Nothing]
   health: [Nothing, Health]
   backup: [{ readonly path: string }, Nothing]
-  keys: [Nothing, MasterKeys & { readonly keys: readonly KeyRecord[] }]
+  /** Only `withSaltMasterKey` reads the store, so the rest can be listed while that is away. */
+  keys: [{ readonly withSaltMasterKey?: boolean }, MasterKeys & { readonly keys: readonly KeyRecord[] }]
   addJoinToken: [JoinTerms, { readonly token: string; readonly masterKey: Uint8Array }]
   joinTokens: [Nothing, readonly JoinTokenInfo[]]
   /** False if there is none of that name. */
   revokeJoinToken: [{ readonly name: string }, boolean]
+  importSalt: [SaltImport, ImportReport]
   addKey: [KeyRecord, KeyState]
   /** Gives those that moved. A key that has changed since it was listed stays where it is. */
   moveKeys: [{ readonly keys: readonly KeyRecord[]; readonly to: KeyDestination }, readonly KeyRecord[]]

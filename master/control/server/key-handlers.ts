@@ -4,6 +4,7 @@ import type { KeyRing } from '../../core/keys/key-ring.ts'
 import type { Peers } from '../../core/peers.ts'
 import { bytes, milliseconds, minionId, name, nothing, publicKey, whole } from '../../core/schemas.ts'
 import { KEY_STATES, type Store } from '../../core/store.ts'
+import { importSaltKeys } from '../../transports/salt/import-keys.ts'
 import { readKeyPair } from '../../transports/salt/master-keys.ts'
 import type { Handlers } from './server.ts'
 
@@ -12,6 +13,12 @@ const BRINE_KEY = z.object({ ...PLACE, algorithm: z._default(z.literal('x25519')
 /** The PEM of the largest RSA key that is taken has about 1,500 bytes. */
 const SALT_KEY = z.object({ ...PLACE, algorithm: z.literal('rsa'), publicKey: bytes(4096, 1) })
 const KEY = z.discriminatedUnion('algorithm', [BRINE_KEY, SALT_KEY], { unionFallback: true })
+const SALT_KEY_PAIR = z.object({
+  privateKey: z.string(),
+  publicKey: z.string(),
+  signingKey: z.optional(z.string()),
+  signature: z.optional(z.string()),
+})
 
 interface KeyParts {
   readonly store: Store
@@ -19,10 +26,12 @@ interface KeyParts {
   readonly joinTokens: JoinTokens
   readonly peers: Peers
   readonly masterKey: Uint8Array
+  /** False where `brine-key` has opened the store itself. */
+  readonly isRunning: boolean
 }
 
 /** Apart from the other handlers because `brine-key` uses them directly when no master is running. */
-export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey }: KeyParts) {
+export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey, isRunning }: KeyParts) {
   /** Acts on what the other masters have done, and answers only once they can know of this. */
   async function inStep<T>(act: () => Promise<T>): Promise<T> {
     await peers.sync()
@@ -33,12 +42,21 @@ export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey 
 
   return {
     keys: {
-      schema: nothing,
-      answer: () =>
+      schema: z.object({ withSaltMasterKey: z.optional(z.boolean()) }),
+      answer: ({ withSaltMasterKey }) =>
         inStep(async () => {
-          const saltMasterKey = (await readKeyPair(store))?.pair.publicKey
+          const saltMasterKey = withSaltMasterKey ? (await readKeyPair(store))?.pair.publicKey : undefined
           return { masterKey, saltMasterKey, keys: ring.list() }
         }),
+    },
+    importSalt: {
+      schema: z.object({
+        pair: SALT_KEY_PAIR,
+        keys: z.array(SALT_KEY),
+        replaceKeyPair: z.boolean(),
+        dryRun: z.boolean(),
+      }),
+      answer: (request) => inStep(() => importSaltKeys(request, { store, ring, isRunning })),
     },
     addKey: { schema: KEY, answer: (key) => inStep(() => ring.add(key)) },
     moveKeys: {

@@ -2,12 +2,14 @@ import { clock } from '../clock.ts'
 import type { MasterOptions } from '../config.ts'
 import type { EventBus } from '../events/event-bus.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
+import { kindOf, type MinionKind } from '../keys/key-text.ts'
 import type { Peers } from '../peers.ts'
 import type { Store } from '../store.ts'
 import type { ConnectionRegistry } from './connections.ts'
 
 export interface Sighting {
   readonly id: string
+  readonly kind: MinionKind
   readonly connected: boolean
   /** When it was last known to be connected, in milliseconds since 1970; left out if it never was. */
   readonly seenAt?: number
@@ -47,7 +49,13 @@ export class Presence {
 
   of(id: string): Sighting {
     const connected = this.setup.connections.isConnected(id)
-    return { id, connected, seenAt: connected ? clock.now() : this.seenAt.get(id) }
+    const key = this.setup.ring.acceptedKey(id)
+    return {
+      id,
+      kind: key === undefined ? 'brine' : kindOf(key),
+      connected,
+      seenAt: connected ? clock.now() : this.seenAt.get(id),
+    }
   }
 
   async update(): Promise<void> {

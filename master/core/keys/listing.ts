@@ -26,9 +26,11 @@ export type Detail = (key: PublicKey) => string
 
 export const DETAILS = { fingerprint: keyFingerprint, contents: keyText }
 
+export const SALT_MASTER_KEY = 'salt-master.pub'
+
 export interface MasterKeys {
   readonly masterKey: Uint8Array
-  /** In PEM. A master that has never served Salt minions or imported their keys has none. */
+  /** In PEM, if it was asked for. A master that has never served Salt minions or imported their keys has none. */
   readonly saltMasterKey?: string
 }
 
@@ -45,7 +47,7 @@ export function detailsByState(keys: readonly KeyRecord[], detail: Detail): Dict
 /** The master's own keys whose names match: master.pub for Brine minions, and salt-master.pub for Salt's. */
 export function masterDetails({ masterKey, saltMasterKey }: MasterKeys, detail: Detail, pattern = '*'): Dict {
   const own = new Map<string, PublicKey>([['master.pub', { algorithm: 'x25519', publicKey: masterKey }]])
-  if (saltMasterKey !== undefined) own.set('salt-master.pub', saltKey(saltMasterKey))
+  if (saltMasterKey !== undefined) own.set(SALT_MASTER_KEY, saltKey(saltMasterKey))
   const local = new Dict([...own].filter(([name]) => matches(name, pattern)).map(([name, key]) => [name, detail(key)]))
   return local.size === 0 ? new Dict() : Dict.of({ local })
 }

@@ -109,7 +109,12 @@ test('a target is previewed, and a job for a minion that is away can be cancelle
   expect((await ada.get('/v1/targets?tgt=web*+and+not+web1')).body).toEqual({ minions: ['web2'], unknown: [] })
   expect((await ada.get('/v1/targets?tgt=web*+and')).status).toBe(400)
   expect((await ada.post('/v1/jobs', { tgt: 'nobody*', fun: 'test.ping' })).status).toBe(400)
-  expect((await ada.get('/v1/minions/away')).body).toEqual({ id: 'away', connected: false, grains: { id: 'away' } })
+  expect((await ada.get('/v1/minions/away')).body).toEqual({
+    id: 'away',
+    kind: 'brine',
+    connected: false,
+    grains: { id: 'away' },
+  })
 
   const { jid } = (await ada.post('/v1/jobs', { tgt: 'away', fun: 'test.ping', timeout: 600 })).body
   expect((await ada.get(`/v1/jobs/${jid}`)).body.outcomes).toMatchObject([{ status: 'queued' }])
