@@ -1,11 +1,12 @@
 import { appendTo } from '../../shared/base/collections/append-to.ts'
 import { remember } from '../../shared/base/collections/remember.ts'
+import { nearest } from '../../shared/base/errors/suggest.ts'
 import { isBlank } from '../../shared/data/params/blanks.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import { asItems } from '../../shared/data/values/value.ts'
 import type { LowState } from '../compile/compile.ts'
-import { ORDERING_REQUISITES, type OrderingRequisite } from '../compile/keywords.ts'
+import { GLOBAL_ARGUMENTS, ORDERING_REQUISITES, type OrderingRequisite } from '../compile/keywords.ts'
 import { type Chunk, tagOf } from '../compile/lower.ts'
 import type { Locate, Reference } from '../compile/problems.ts'
 import { type Group, TargetIndex } from './target-index.ts'
@@ -20,8 +21,19 @@ export interface Requisite {
 
 /** One item of a requisite, as written. */
 export interface Mention extends Reference {
-  readonly kind: OrderingRequisite | 'listen' | 'listen_in'
+  readonly kind: OrderingRequisite | (typeof GUARDS)[number] | 'listen' | 'listen_in'
   readonly chunk: Chunk
+  readonly locate: Locate
+}
+
+/** The requisites that hold a state back only if another fails. */
+const GUARDS = ['require', 'require_in', 'watch', 'watch_in'] as const
+
+/** Salt ignores such a word, and trees that have one work by the order of their states. So it orders nothing here either. */
+interface MisspeltRequisite {
+  readonly word: string
+  readonly meant: string
+  readonly group: Group
   readonly locate: Locate
 }
 
@@ -43,6 +55,9 @@ export class Graph {
   /** For each state, those that have a `prereq` on it. */
   readonly #precededBy = new Map<Chunk, Set<Chunk>>()
 
+  /** For each state, those that a misspelt `require` or `watch` was meant to make it wait for. */
+  readonly #misspelt = new Map<Chunk, MisspeltRequisite[]>()
+
   constructor(state: LowState) {
     const byTag = new Map<string, Chunk>()
     for (const chunk of state.chunks) if (!byTag.has(tagOf(chunk))) byTag.set(tagOf(chunk), chunk)
@@ -51,6 +66,7 @@ export class Graph {
     for (const chunk of this.chunks) {
       for (const kind of ORDERING_REQUISITES) this.#link(chunk, kind)
       this.#linkListens(chunk)
+      this.#noteMisspelt(chunk)
     }
     for (const chunk of this.chunks) this.#completePrereqs(chunk)
   }
@@ -63,6 +79,23 @@ export class Graph {
 
   missingOf(chunk: Chunk): readonly Mention[] {
     return this.#missing.get(chunk) ?? []
+  }
+
+  misspeltOf(chunk: Chunk): readonly MisspeltRequisite[] {
+    return this.#misspelt.get(chunk) ?? []
+  }
+
+  #noteMisspelt(chunk: Chunk): void {
+    for (const word of chunk.low.keys().map(str)) {
+      const meant = requisiteMeantBy(word)
+      if (meant === undefined) continue
+      for (const mention of mentionsIn(chunk, meant, word)) {
+        const group = this.#index.find(mention) ?? []
+        const written = { word, meant, locate: mention.locate }
+        if (!meant.endsWith('_in')) appendTo(this.#misspelt, chunk, { ...written, group })
+        else for (const other of group) appendTo(this.#misspelt, other, { ...written, group: [chunk] })
+      }
+    }
   }
 
   #link(chunk: Chunk, kind: OrderingRequisite): void {
@@ -99,13 +132,19 @@ export class Graph {
   }
 }
 
-function mentionsIn(chunk: Chunk, kind: Mention['kind']): Mention[] {
-  const written = chunk.low.get(kind)
+function requisiteMeantBy(word: string): (typeof GUARDS)[number] | undefined {
+  if (!/^[rw]/i.test(word) || GLOBAL_ARGUMENTS.has(word)) return undefined
+  const meant = nearest(word.replace(/^watches/, 'watch'), GUARDS)
+  return GUARDS.find((guard) => guard === meant)
+}
+
+function mentionsIn(chunk: Chunk, kind: Mention['kind'], word: string = kind): Mention[] {
+  const written = chunk.low.get(word)
   if (written === undefined || written === null || isBlank(written)) return []
   return asItems(written).flatMap((item, index) => {
     const [type, name] = item instanceof Dict ? ([...item][0] ?? []) : ['id', item]
     if (type === undefined || name === undefined || name === null) return []
     const [module = ''] = str(type).split('.')
-    return { kind, chunk, module, name: str(name), locate: () => chunk.locate(kind, index) }
+    return { kind, chunk, module, name: str(name), locate: () => chunk.locate(word, index) }
   })
 }

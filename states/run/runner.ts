@@ -3,6 +3,7 @@ import { isTruthy } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { timeSince } from '../../shared/system/log/trace.ts'
 import { type Chunk, chunkOf, functionOf, tagOf } from '../compile/lower.ts'
+import { describeProblem } from '../compile/problems.ts'
 import { whyDisabled } from './disabled.ts'
 import { type Ending, hasChanged, resultOf, unchanged } from './ending.ts'
 import { execute, needsProcessUmask, type Turn } from './execute.ts'
@@ -143,6 +144,8 @@ export class Runner {
     const missing = this.graph.missingOf(chunk)
     const refusal = this.#refuseDisabled(chunk) ?? (missing.length > 0 ? notFound(missing) : undefined)
     if (refusal !== undefined) return refusal
+    const unguarded = this.#refuseUnguarded(chunk)
+    if (unguarded !== undefined) return unguarded
     const beforeChange = (): void => {
       this.#triggers?.arm(chunk)
       this.session.context.agent.report({ kind: 'changing' })
@@ -192,6 +195,17 @@ export class Runner {
       mayBeSupplied: predicting || this.#changePending,
       quiet: () => this.#quiet(),
     }
+  }
+
+  /** A misspelt requisite only warns until the day that it would have held the state back. */
+  #refuseUnguarded(chunk: Chunk): Ending | undefined {
+    for (const { word, meant, group, locate } of this.graph.misspeltOf(chunk)) {
+      const failed = group.find((other) => this.ledger.endings.get(other)?.result === false)
+      if (failed === undefined) continue
+      const reason = `Not run, since '${failed.id}' failed and '${word}' seems meant to be '${meant}'.`
+      return unchanged(false, describeProblem({ reason, location: locate() }))
+    }
+    return undefined
   }
 
   #refuseDisabled(chunk: Chunk): Ending | undefined {
