@@ -26,6 +26,8 @@ export interface Probe {
   /** For rendering the template of a managed file. */
   readonly renderScope: RenderScope
   read<Reader>(backend: Backend<Reader, unknown>): Reader
+  /** The arguments that an execution function takes. */
+  signatureOf(name: string): MaybePromise<Declaration>
   /** Calls an execution function, unless it is declared as one that writes. */
   call(name: string, positional?: readonly Value[], named?: Dict): MaybePromise<Value>
   /**

@@ -143,6 +143,7 @@ function probeFor(low: Dict, { context, scope, lowstate, triggeredBy, warn }: Se
     triggeredBy,
     renderScope: scope,
     read: (backend) => context.use(backend).read,
+    signatureOf: (name) => context.environment.functions.require(name),
     call: (name, positional, named) =>
       andThen(context.environment.functions.require(name), ({ effect }) => {
         if (effect === 'writes') throw new BrineError('denied', `a state cannot call ${name} while it plans`)

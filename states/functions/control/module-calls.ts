@@ -1,6 +1,6 @@
 import type { Context } from '../../../modules/api/context.ts'
 import { isExpected } from '../../../shared/base/errors/brine-error.ts'
-import type { Signature } from '../../../shared/data/params/bind.ts'
+import { bind, type Signature } from '../../../shared/data/params/bind.ts'
 import { anything, dict, listOf, readAs } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
@@ -29,6 +29,10 @@ export async function planListedCalls(calls: Dict, probe: Probe): Promise<Plan> 
   const missing: string[] = []
   for (const name of functions) if (!(await probe.renderScope.functions.has(name))) missing.push(name)
   if (missing.length > 0) return refused(`Unavailable function: ${missing.join(', ')}.`)
+  for (const [key, items] of calls) {
+    const fault = whyUnbound(await probe.signatureOf(functionIn(key)), listedArguments(items))
+    if (fault !== undefined) return refused(`'${str(key)}' failed: ${fault}`)
+  }
   return change({
     comment: `Function${functions.length > 1 ? 's' : ''} ${functions.join(', ')} to be executed.`,
     changes: new Map(calls.keys().map((key) => [key, 'to be executed'])),
@@ -39,12 +43,15 @@ export async function planListedCalls(calls: Dict, probe: Probe): Promise<Plan> 
 /** `- name: test.echo` with `- text: hello`. */
 export async function planNamedCall(name: string, given: Dict, probe: Probe): Promise<Plan> {
   if (!(await probe.renderScope.functions.has(name))) return refused(`Module function ${name} is not available`)
+  const signature = await probe.signatureOf(name)
+  const call = fitToSignature(signature, given, probe)
+  const fault = whyUnbound(signature, call)
+  if (fault !== undefined) return refused(`Module function ${name} threw an exception. Exception: ${fault}`)
   return change({
     comment: `Module function ${name} is set to execute`,
     changes: { ret: 'to be executed' },
     async apply({ context }) {
-      const { positional, named } = fitToSignature(await context.environment.functions.require(name), given, probe)
-      const returned = await attempt(name, { positional, named }, context)
+      const returned = await attempt(name, call, context)
       if (returned instanceof Error)
         return {
           failed: true,
@@ -85,6 +92,17 @@ async function attempt(name: string, { positional, named }: CallArguments, conte
     return await context.call(name, positional, named)
   } catch (error) {
     if (isExpected(error)) return error
+    throw error
+  }
+}
+
+/** Why the function would refuse these arguments, so that a dry run can tell. */
+function whyUnbound(signature: Signature, { positional, named }: CallArguments): string | undefined {
+  try {
+    bind(signature, positional, named)
+    return undefined
+  } catch (error) {
+    if (isExpected(error)) return error.message
     throw error
   }
 }

@@ -84,6 +84,36 @@ test('a state fails on a near miss of an argument that limits it, and harmless e
   expect(errors).toContainEqual(expect.stringContaining("Give 'user' in its place"))
 })
 
+test('a misspelt require or watch holds a state back when what it names fails, and otherwise only warns', async () => {
+  const folder = scratch()
+  const command = (id, extra) => `${id}: {cmd.run: [name: touch ${folder}/${id}, ${extra}]}`
+  const sls = [
+    'good: test.nop',
+    'bad: {test.fail_without_changes: [required_in: [cmd: inverse]]}',
+    ...['requires', 'required', 'requier', 'Require', 'wacth', 'watches'].map((word) =>
+      command(word, `${word}: [test: bad]`),
+    ),
+    command('inverse', 'cwd: /'),
+    command('runs', 'requires: [good]'),
+  ]
+  const modules = [
+    `named: {module.run: [name: file.touch, m_name: ${folder}/named, colour: red]}`,
+    `listed: {module.run: [file.touch: [${folder}/listed, colour: red]]}`,
+  ]
+  const { master } = await startFleet({
+    states: { 'a.sls': sls.join('\n'), 'modules.sls': modules.join('\n') },
+    minions: { web1: {} },
+  })
+  const apply = async (...args) => byId(json(await master.brine('web1', 'state.apply', ...args, '--out=json')).web1)
+  const states = await apply('a')
+  expect(readdirSync(folder)).toEqual(['runs'])
+  expect(states.requier.comment).toContain("'bad' failed and 'requier' seems meant to be 'require'")
+  expect(states.runs.warnings).toEqual([expect.stringContaining("Did you mean 'require'?")])
+
+  const refused = { result: false, comment: expect.stringContaining("no argument 'colour'") }
+  expect(await apply('modules', 'test=True')).toMatchObject({ named: refused, listed: refused })
+})
+
 test('what a job warns of reaches its caller, once for all minions, and leaves the result as it is', async () => {
   const { master } = await startFleet({ minions: { web1: {}, web2: {} } })
   const ended = await master.brine('*', 'environ.setenv', '{A: b}', 'update_minion=True', '--out=json')
