@@ -14,7 +14,7 @@ export const SECRET_OPTIONS = {
         'pass_*',
         '*_pass_*',
         '*pw',
-        '*_pwd',
+        '*pwd',
         '*psk',
         '*credential*',
         '*creds',

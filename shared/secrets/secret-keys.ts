@@ -75,9 +75,7 @@ export class SecretKeys {
 
   /** Whether what is written after `name=` in a text is a secret. */
   isAssignedSecret(name: string, value: string): boolean {
-    // In nginx this is where requests go. Elsewhere it is a proxy's password.
-    if (name === 'proxy_pass' && value.includes('://')) return false
-    return isSecretValue(value, this.sensitivityOf(name))
+    return !isPlace(name, value) && isSecretValue(value, this.sensitivityOf(name))
   }
 
   #judge(key: string): Sensitivity {
@@ -119,6 +117,12 @@ export function isPath(text: string): boolean {
   return PATH.test(text)
 }
 
+/** Two names that stand for a password, or else for where nginx sends requests and for the shell's folder. */
+function isPlace(name: Value, value: string): boolean {
+  if (name === 'proxy_pass') return value.includes('://')
+  return typeof name === 'string' && /^(?:old)?pwd$/i.test(name) && value.startsWith('/')
+}
+
 /** A switch, a path or a small number is no secret under any key. */
 export function isSecretValue(value: Value, sensitivity: Sensitivity): boolean {
   if (sensitivity === 'plain' || sensitivity === 'about') return false
@@ -135,8 +139,7 @@ export function secretsUnderKeys(data: Value, patterns: readonly string[]): Secr
   const found: Secret[] = []
   forEachScalar(data, keys, (value, sensitivity, key) => {
     const secret = value instanceof Uint8Array ? value : String(value)
-    const isUpstream = key === 'proxy_pass' && String(value).includes('://')
-    if (isSecretValue(value, sensitivity) && !isUpstream) {
+    if (isSecretValue(value, sensitivity) && !isPlace(key, String(value))) {
       if (isMaskable(secret)) found.push(secret)
     } else if (typeof value === 'string' && keys.anyForm.test(value)) found.push(...embeddedSecrets(value))
   })

@@ -46,7 +46,7 @@ const isSecretUnder = (key, value, secrets = knowing()) =>
   secrets.addUnderKeys(fromPlain({ [key]: value })).maskText(`<${value}>`) === `<${MASK}>`
 
 test.each(
-  `api_key apiKey API-KEY apikey db_pass dbpass DB_PASS pass rootpw bind_pw MYSQL_PWD requirepass aws_secret_access_key
+  `api_key apiKey API-KEY apikey db_pass dbpass DB_PASS pass rootpw bind_pw MYSQL_PWD pwd dbpwd requirepass aws_secret_access_key
   secret_key_base password_hash token_github client_secret credentials wifi_psk license_key proxy_pass secret_id`.split(
     /\s+/,
   ),
@@ -61,6 +61,7 @@ test.each(
 test('a path or a switch is no secret under any key, and a pattern that asks for a setting gets it', () => {
   for (const value of ['/etc/ssl/private/web', '/keys/web.pem', 'salt://tls/web.key', '~/.ssh/id_rsa', 'disabled'])
     expect(isSecretUnder('private_key', value)).toBe(false)
+  for (const name of ['PWD', 'OLDPWD']) expect(isSecretUnder(name, '/builds/site')).toBe(false)
   expect(isSecretUnder('proxy_pass', 'http://backend:8080')).toBe(false)
   expect(isSecretUnder('secret', '/K7MDENG/bPxRfiCYEXAMPLE')).toBe(true)
   for (const pattern of ['token_url', '*_url'])
