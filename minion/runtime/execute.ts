@@ -22,9 +22,11 @@ export async function execute(call: Call, parent: Context): Promise<Result> {
     const real = await context.invoke(fun, positional, named)
     const result = { value: real, retcode: context.retcode, ownHighstate: context.ownHighstate }
     if (secrets === undefined || asksToUnmask(fun, named)) return result
+    if (typeof real !== 'boolean' && real !== null) await context.agent.learnSecrets?.()
     const { value, hidden } = maskResult(real, call, secrets)
     return hidden.length === 0 ? result : { ...result, value, real: { value: real, secrets: hidden } }
   } catch (error) {
+    await context.agent.learnSecrets?.()
     const message = `ERROR: ${describeError(error)}`
     return {
       value: secrets?.maskText(message) ?? message,

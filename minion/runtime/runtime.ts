@@ -11,6 +11,7 @@ import { builtInFunctions } from '../../modules/catalog.ts'
 import { syncExtensions } from '../../modules/extensions/sync/sync.ts'
 import { syncVersion } from '../../modules/extensions/sync/versions.ts'
 import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -57,6 +58,7 @@ export class Runtime implements Agent {
   #grainsOutdated = false
   #codeFolder: string
   #pillar: MaybePromise<Dict> | undefined
+  #hasAskedForPillar = false
 
   static async open(setup: RuntimeSetup): Promise<Runtime> {
     await makePrivateDirectory(setup.config.paths.data)
@@ -99,6 +101,7 @@ export class Runtime implements Agent {
   }
 
   async fetchPillar(query: PillarQuery): Promise<Dict> {
+    this.#hasAskedForPillar = true
     const { added, faults } = this.#grains.last()
     if (added === undefined && faults.length > 0) throw incompleteGrains(faults)
     const { opts } = this.context
@@ -114,6 +117,14 @@ export class Runtime implements Agent {
     // Before any of them can reach a file.
     await this.#memory?.save()
     return pillar
+  }
+
+  async learnSecrets(): Promise<void> {
+    if (this.#memory !== undefined || this.#hasAskedForPillar) return
+    // A broken pillar must not fail the calls that are needed to mend it.
+    await this.fetchPillar({}).catch((error: unknown) =>
+      this.context.log.info(`the pillar's secrets are not masked: ${describeError(error)}`),
+    )
   }
 
   async syncExtensions(

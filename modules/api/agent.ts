@@ -48,6 +48,8 @@ export interface Agent {
   settleGrains?(): Promise<boolean>
   /** Why each synced module of these kinds that fails to load does. Missing on a master, which syncs nothing. */
   loadFaults?(kinds: readonly ExtensionKind[]): Promise<string[]>
+  /** Where no secrets are kept between jobs, learns those of the pillar, if the job has not loaded one. */
+  learnSecrets?(): Promise<void>
   /** Edits the static grains file, then refreshes. */
   editStaticGrains(edit: (grains: Dict) => void): Promise<void>
   /** Cheap. For an operator who is watching, and for the report of a job that dies. */

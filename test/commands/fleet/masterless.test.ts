@@ -56,3 +56,17 @@ test('an option that works draws no warning, and an unused one no far-fetched hi
   expect(status).toBe(1)
   expect(stderr).toMatch(/^[^\n]*option 'peer' is not used by Brine\.\n$/)
 })
+
+test('a call that needs no pillar masks its secrets all the same, and works when the pillar is broken', async () => {
+  const { folder } = masterless({
+    'pillar/top.sls': "base: {'*': [db]}",
+    'pillar/db.sls': 'db: {password: x7Gh2kLq}',
+    'app.conf': 'login x7Gh2kLq',
+  })
+  const args = ['-c', folder, '--local', '--pillar-root', `${folder}/pillar`, 'cmd.run', `cat ${folder}/app.conf`]
+  const call = (...more) => new Command('brine-call', [...args, ...more]).ended()
+  expect((await call()).stdout).toContain('login **********')
+  expect(json(await call('--out=json')).local).toBe('login x7Gh2kLq')
+  writeFiles(folder, { 'pillar/db.sls': '{{ oops' })
+  expect(await call()).toMatchObject({ status: 0, stderr: '' })
+})
