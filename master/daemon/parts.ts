@@ -67,7 +67,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   const presence = await Presence.load({ store, ring, connections, peers, events, options })
 
   const grace = new ReconnectGrace(grains.ids(), connections)
-  const jobEvents = new JobEvents(events, store, options.secret_keys, peers)
+  const jobEvents = new JobEvents(events, store, options.secret_keys, peers, log)
   const jobs = new JobService({ store, ring, connections, grace, events: jobEvents, peers })
   const rollouts = new Rollouts(store, jobs, queues, log)
 

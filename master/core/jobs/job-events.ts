@@ -4,6 +4,7 @@ import { fromPlain } from '../../../shared/data/values/convert.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 import type { RealEvent } from '../../../shared/secrets/events.ts'
+import { isLogged, type Logger } from '../../../shared/system/log/logger.ts'
 import type { BusEvent } from '../event.ts'
 import type { EventBus } from '../events/event-bus.ts'
 import type { PeerMessages } from '../peer-messages.ts'
@@ -33,6 +34,7 @@ export class JobEvents {
     private readonly store: Store,
     private readonly secretKeys: readonly string[],
     private readonly peers: Peers,
+    private readonly log: Logger,
   ) {
     peers.on('depth', ({ jid, depth }) => {
       this.#depths.set(jid, depth)
@@ -46,6 +48,7 @@ export class JobEvents {
 
   submitted({ jid, fun, args, target, targetType, user }: JobRecord, minions: readonly string[], depth: number): void {
     this.counts.submitted++
+    this.log.child({ jid }).debug(() => `stored job ${jid} of ${user}: ${fun} on ${minions.length} minions`)
     if (depth > 0) {
       this.#depths.set(jid, depth)
       this.peers.send('depth', { jid, depth })
@@ -66,6 +69,8 @@ export class JobEvents {
 
   async returned({ jid, minion }: DeliveryKey, { status, retcode, payload }: Report): Promise<void> {
     this.counts.reports[status]++
+    if (isLogged('debug', this.log.level))
+      this.log.child({ jid, minion }).debug(`${minion} reported on job ${jid}: ${status}, with retcode ${retcode}`)
     const ending = { jid, minion, status, retcode, firedAt: Date.now(), depth: this.depthOf(jid) }
     this.peers.send('returned', ending)
     const event = this.bus.isWanted(tagOf(ending)) ? await this.#returnEvent(ending, payload) : undefined

@@ -1,4 +1,4 @@
-import type { Severity } from '../../../shared/system/log/logger.ts'
+import type { LogEntry, LogLevel } from '../../../shared/system/log/logger.ts'
 import type { BusEvent } from '../../core/event.ts'
 
 /** From the master to its automation process, each time that has said `ready`. */
@@ -12,6 +12,7 @@ export interface Start {
   readonly kind: 'start'
   readonly opts: Uint8Array
   readonly settings: Uint8Array
+  readonly logLevel: LogLevel
   /** Whether it replaces a child of this master that had got as far as `ready`. */
   readonly isRestart: boolean
 }
@@ -20,7 +21,7 @@ export interface Start {
 export type FromChild =
   | { readonly kind: 'ready' | 'alive' }
   | { readonly kind: 'failed'; readonly message: string }
-  | { readonly kind: 'log'; readonly level: Severity; readonly message: string }
+  | { readonly kind: 'log'; readonly entry: LogEntry }
 
 /** How often a child says `alive`. */
 export const HEARTBEAT_MS = 5000

@@ -1,7 +1,7 @@
 import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
 import { describeError } from '../../../shared/base/errors/brine-error.ts'
 import { decodeDict } from '../../../shared/data/values/codec.ts'
-import { createLogger } from '../../../shared/system/log/logger.ts'
+import { createLogger, type LogSink } from '../../../shared/system/log/logger.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { masterConfigOf } from '../../core/config.ts'
@@ -16,10 +16,11 @@ export function serveMaster(
   work: string,
   start: (caller: RunnerCaller, isRestart: boolean) => MaybePromise<void>,
 ): void {
-  const log = createLogger('debug', (level, message) => tellMaster({ kind: 'log', level, message }))
-  process.once('message', async ({ opts, settings, isRestart }: Start) => {
+  const toMaster: LogSink = (...entry) => tellMaster({ kind: 'log', entry })
+  process.once('message', async ({ opts, settings, logLevel, isRestart }: Start) => {
     try {
       const config = masterConfigOf({ opts: decodeDict(opts), settings: decodeDict(settings), warnings: [] })
+      const log = createLogger(logLevel, toMaster)
       await start({ config, log, master: new MasterClient(config.paths), depth: 0 }, isRestart)
       tellMaster({ kind: 'ready' })
     } catch (error) {
@@ -31,5 +32,5 @@ export function serveMaster(
   process.on('disconnect', () => process.exit())
   if (!process.connected) process.exit()
   // A promise that one custom runner drops must not cost the rest of the work.
-  process.on('unhandledRejection', (error) => log.error(`${work} failed: ${describeError(error)}`))
+  process.on('unhandledRejection', (error) => toMaster('error', `${work} failed: ${describeError(error)}`))
 }

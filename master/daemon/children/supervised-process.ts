@@ -4,7 +4,7 @@ import { Backoff } from '../../../shared/base/async/backoff.ts'
 import { Bell, pause } from '../../../shared/base/async/bell.ts'
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
-import type { Logger } from '../../../shared/system/log/logger.ts'
+import { type Logger, writeEntry } from '../../../shared/system/log/logger.ts'
 import { entryPoint } from '../../../shared/system/process/entry-point.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import { type FromChild, HEARTBEAT_MS, type Start } from './messages.ts'
@@ -86,7 +86,7 @@ export class SupervisedProcess {
     }
     child.on('message', (message: FromChild) => {
       missedHeartbeats = 0
-      if (message.kind === 'log') this.log[message.level](message.message)
+      if (message.kind === 'log') writeEntry(this.log, message.entry)
       else if (message.kind === 'ready') this.#settle('ready')
       else if (message.kind === 'failed') end(message.message)
     })
@@ -95,6 +95,7 @@ export class SupervisedProcess {
     const { opts, settings } = this.config
     const start: Start = {
       kind: 'start',
+      logLevel: this.log.level,
       opts: encodeValue(opts),
       settings: encodeValue(settings),
       isRestart: this.#hasBeenReady,

@@ -20,7 +20,7 @@ export interface LogOptions {
 }
 
 /** The level below which nothing is logged anywhere. */
-export function thresholdOf({ log_level, log_file, log_level_logfile = log_level }: LogOptions): LogLevel {
+function thresholdOf({ log_level, log_file, log_level_logfile = log_level }: LogOptions): LogLevel {
   return log_file === undefined ? log_level : mostVerbose(log_level, log_level_logfile)
 }
 

@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { MASK } from '../../shared/secrets/mask.ts'
-import { json, startFleet, until } from '../support/fleet.ts'
-import { filesHolding } from '../support/leaks.ts'
-import { writeFiles } from '../support/scratch.ts'
+import { MASK } from '../../../shared/secrets/mask.ts'
+import { json, startFleet, until } from '../../support/fleet.ts'
+import { filesHolding } from '../../support/leaks.ts'
+import { writeFiles } from '../../support/scratch.ts'
 
 /** Every secret here holds this, so one search finds any of them, whole or in part. */
 const MARKER = 'marker7f3a'
@@ -60,8 +60,12 @@ test('at debug level, every program tells what it rendered, fetched and ran, and
   const debug = { log_file: 'log', log_level_logfile: 'debug', log_format: 'json' }
   const { fleet, master, minion } = await startFleet({
     pillar: PILLAR,
-    states: { 'app.sls': app(url), 'broken.sls': BROKEN },
-    master: debug,
+    states: {
+      'app.sls': app(url),
+      'broken.sls': BROKEN,
+      'react.sls': "{% do salt.log.debug('for ' ~ data.password) %}",
+    },
+    master: { ...debug, reactor: [{ go: ['salt://react.sls'] }] },
     minions: { web1: debug },
   })
   const web1 = minion('web1')
@@ -77,11 +81,18 @@ test('at debug level, every program tells what it rendered, fetched and ran, and
   await until("the job's last line", () => messagesOf(entriesOf(web1)).includes(`job ${jid} ended`))
   const ofJob = messagesOf(entriesOf(web1).filter((entry) => entry.jid === jid && entry.minion === 'web1'))
   expectExplained(ofJob, url)
-  expect(ofJob).toMatch(/revision \S+ has 2 files in 'base'.*fetched salt:\/\/app\.sls in 'base': \d+ bytes/s)
+  expect(ofJob).toMatch(/revision \S+ has 3 files in 'base'.*fetched salt:\/\/app\.sls in 'base': \d+ bytes/s)
   const onMaster = messagesOf(entriesOf(master).filter((entry) => entry.minion === 'web1'))
   expect(onMaster).toContain("pillar of web1: SLS 'db' in 'base' was rendered")
   expect(onMaster).toMatch(/ran \(status 0, [\d.]+ ms\): \S+ \.\.\.\nrendered db\.sls in 'base' with jinja\|yaml/)
+  expect(entriesOf(master)).toContainEqual(
+    expect.objectContaining({ jid, minion: 'web1', message: expect.stringContaining('reported on job') }),
+  )
   expect(web1.log).not.toContain('"debug"')
+
+  await master.run('event.send', 'go', `{password: ${MARKER}-event}`)
+  const reacted = await until('the reaction', () => entriesOf(master).find(({ message }) => message.startsWith('for ')))
+  expect(reacted).toMatchObject({ level: 'debug', jid: expect.any(String), message: `for ${MASK}` })
 
   const called = await web1.call('-l', 'debug', 'state.apply', 'app')
   expect(called.stderr).toContain("salt://app.sls in 'base' is in the cache")

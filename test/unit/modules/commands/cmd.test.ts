@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { runChecked, runTool } from '../../../../modules/process/run-tool.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
+import { identityOf } from '../../../../shared/system/process/process-identity.ts'
 import { localMinion } from '../../../support/local.ts'
 import { scratch } from '../../../support/scratch.ts'
 
@@ -78,6 +79,13 @@ test('a timeout ends what the command started, too', async () => {
   expect(plain).toMatchObject({ retcode: 1, stdout: expect.stringContaining('Timed out after 1 seconds') })
   const stat = `/proc/${readFileSync(join(cwd, 'pid'), 'utf8').trim()}/stat`
   await expect.poll(() => !existsSync(stat) || / Z /.test(readFileSync(stat, 'utf8')), { timeout: 20_000 }).toBe(true)
+})
+
+test('a timeout ends a descendant that has left the process group', async () => {
+  const cwd = scratch()
+  await run('cmd.run_all', ['setsid sleep 60 & echo $! > pid; wait'], { cwd, timeout: 1 })
+  const pid = Number(readFileSync(join(cwd, 'pid'), 'utf8'))
+  await expect.poll(() => identityOf(pid), { timeout: 20_000 }).toBeUndefined()
 })
 
 test('a daemon that keeps the pipes open does not hold up the command', async () => {
