@@ -1,6 +1,8 @@
 import type { Context } from '../../../modules/api/context.ts'
 import { isExpected } from '../../../shared/base/errors/brine-error.ts'
+import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import { bind, type Signature } from '../../../shared/data/params/bind.ts'
+import { nearMiss } from '../../../shared/data/params/near-misses.ts'
 import { anything, dict, listOf, readAs } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
@@ -120,8 +122,11 @@ function listedArguments(written: Value): CallArguments {
   }
 }
 
-/** The function's `*args` and `**kwargs` are given whole, under those names. */
-function fitToSignature({ params }: Signature, given: Dict, probe: Probe): CallArguments {
+/**
+ * The function's `*args` and `**kwargs` are given whole, under those names. Its other arguments stand among the state's
+ * own, so as in any state, one that is unknown only warns unless it seems meant as a limit.
+ */
+function fitToSignature({ name, params, unsupported }: Signature, given: Dict, probe: Probe): CallArguments {
   const kinds = new Map(Object.entries(params).map(([param, { kind }]) => [param, kind]))
   const all = [...kinds.values()]
   const named = new Dict()
@@ -131,11 +136,20 @@ function fitToSignature({ params }: Signature, given: Dict, probe: Probe): CallA
     const kind = kinds.get(param) ?? (param === 'kwargs' ? 'keywords' : undefined)
     if (kind === 'keywords') named.update(readAs(dict, value, `'${param}'`))
     else if (kind === 'rest') rest = readAs(listOf(anything), value, `'${param}'`)
-    else if (kind !== undefined || !isForConditions(param, probe.low)) named.set(param, value)
+    else if (kind !== undefined) named.set(param, value)
+    else if (isForConditions(param, probe.low)) continue
+    else if (all.includes('keywords') || unsupported?.includes(param) || seemsToLimit(param, value, params))
+      named.set(param, value)
+    else probe.warn(`${name} has no argument '${param}'.${didYouMean(param, kinds.keys())}`)
   }
   if (rest.length === 0) return { positional: [], named }
   const leading = [...kinds.keys()].slice(0, all.indexOf('rest')).map((param) => named.take(param) ?? null)
   return { positional: [...leading, ...rest], named }
+}
+
+function seemsToLimit(argument: string, value: Value, params: Signature['params']): boolean {
+  const applies = (limit: string): boolean => limit === 'test' || limit === 'runas' || Object.hasOwn(params, limit)
+  return nearMiss(argument, value, applies) !== undefined
 }
 
 function isForConditions(argument: string, low: Dict): boolean {

@@ -57,7 +57,7 @@ test('a state fails on a near miss of an argument that limits it, and harmless e
     file('chmod', 'chmod: 600'),
     file('runas', 'runas: nobody'),
     'script: {cmd.script: [source: salt://t, template: jinja, user: nobody]}',
-    `legacy: {module.run: [name: cmd.run, cmd: touch ${folder}/legacy, colour: red]}`,
+    `legacy: {module.run: [name: cmd.run, cmd: touch ${folder}/legacy, user: nobody]}`,
     `listed: {module.run: [file.touch: [${folder}/listed], runas: nobody]}`,
     `git: {git.present: [name: ${folder}/git, runas: no-such-user]}`,
   ]
@@ -97,7 +97,8 @@ test('a misspelt require or watch holds a state back when what it names fails, a
     command('runs', 'requires: [good]'),
   ]
   const modules = [
-    `named: {module.run: [name: file.touch, m_name: ${folder}/named, colour: red]}`,
+    `named: {module.run: [name: file.touch, m_name: ${folder}/named, kwargs: {colour: red}]}`,
+    'extra: {module.run: [name: test.echo, text: a, func: test.echo]}',
     `listed: {module.run: [file.touch: [${folder}/listed, colour: red]]}`,
   ]
   const { master } = await startFleet({
@@ -112,6 +113,10 @@ test('a misspelt require or watch holds a state back when what it names fails, a
 
   const refused = { result: false, comment: expect.stringContaining("no argument 'colour'") }
   expect(await apply('modules', 'test=True')).toMatchObject({ named: refused, listed: refused })
+  expect((await apply('modules')).extra).toMatchObject({
+    result: true,
+    warnings: ["test.echo has no argument 'func'."],
+  })
 })
 
 test('what a job warns of reaches its caller, once for all minions, and leaves the result as it is', async () => {
