@@ -1,6 +1,6 @@
 import { checkPillarOptions } from '../../modules/pillar/compile/check-options.ts'
-import { pause } from '../../shared/base/async/bell.ts'
 import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import { describeError } from '../../shared/base/errors/brine-error.ts'
 import type { Daemon } from '../../shared/cli/daemon.ts'
 import { FaultLog } from '../../shared/system/log/fault-log.ts'

@@ -1,5 +1,5 @@
 import { Backoff } from '../../shared/base/async/backoff.ts'
-import { pause } from '../../shared/base/async/bell.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { printable } from '../../shared/base/text/terminal.ts'
 import type { MasterClient } from '../control/client/client.ts'

@@ -1,5 +1,5 @@
-import { pause } from '../../shared/base/async/bell.ts'
 import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 
 export interface BeaconRun {

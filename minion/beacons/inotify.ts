@@ -1,6 +1,6 @@
 import { type FSWatcher, lstatSync, readdirSync, type Stats, watch } from 'node:fs'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
-import { pause } from '../../shared/base/async/bell.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import { BrineError, ifPresent } from '../../shared/base/errors/brine-error.ts'
 import { bind } from '../../shared/data/params/bind.ts'
 import { type Args, defaulted, required } from '../../shared/data/params/params.ts'

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { Bell } from '../../shared/base/async/bell.ts'
+import { Notifier } from '../../shared/base/async/wait.ts'
 import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { type Call, encodeArguments, type Result } from '../../shared/protocol/job.ts'
@@ -29,7 +29,7 @@ interface HostExecutorSetup {
 /** Runs jobs on this machine, and sees to it that each one leaves a report however it ends. */
 export class HostExecutor implements Executor {
   /** Rings when a job ends. */
-  readonly changed = new Bell()
+  readonly changed = new Notifier()
   /** Later word on jobs that may not have a process yet. */
   readonly #orders = new LRUCache<string, JobOrder>({ max: 256 })
   /** Ends the wait of a job that is cancelled before it has a slot. */
@@ -69,7 +69,7 @@ export class HostExecutor implements Executor {
         await journal.interrupt(name, `its process ended (${ending}) before the function was called`)
       await journal.reap()
     } finally {
-      this.changed.ring()
+      this.changed.notify()
     }
   }
 

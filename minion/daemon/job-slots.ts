@@ -1,4 +1,4 @@
-import { pause } from '../../shared/base/async/bell.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'

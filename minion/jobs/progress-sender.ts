@@ -1,5 +1,5 @@
 import type { Progress } from '../../modules/api/agent.ts'
-import { Bell } from '../../shared/base/async/bell.ts'
+import { Notifier } from '../../shared/base/async/wait.ts'
 import { MAX_PROGRESS_LENGTH } from '../../shared/protocol/limits.ts'
 import type { JobProgress } from '../../shared/protocol/messages.ts'
 import type { Channel } from '../link/channel.ts'
@@ -17,7 +17,7 @@ export class ProgressSender {
   #unsent = false
   #sending: Promise<void> | undefined
   #finishing = false
-  readonly #sendNow = new Bell()
+  readonly #sendNow = new Notifier()
 
   constructor(
     private readonly jid: string,
@@ -44,10 +44,10 @@ export class ProgressSender {
 
   async finish(): Promise<void> {
     this.#finishing = true
-    this.#sendNow.ring()
+    this.#sendNow.notify()
     if (this.#sending === undefined) return
-    const done = new Bell()
-    void this.#sending.then(() => done.ring())
+    const done = new Notifier()
+    void this.#sending.then(() => done.notify())
     await done.wait(FINAL_WAIT_MS)
   }
 

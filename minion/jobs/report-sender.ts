@@ -1,5 +1,5 @@
 import { Backoff } from '../../shared/base/async/backoff.ts'
-import { pause } from '../../shared/base/async/bell.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import { remember } from '../../shared/base/collections/remember.ts'
 import { describeError, hasCode, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Report } from '../../shared/protocol/messages.ts'

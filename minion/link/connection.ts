@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { curveKeyPair, Dealer } from 'zeromq'
-import { Bell, MAX_TIMER_MS } from '../../shared/base/async/bell.ts'
+import { MAX_TIMER_MS, Notifier } from '../../shared/base/async/wait.ts'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import { MAX_REQUEST_BYTES } from '../../shared/protocol/limits.ts'
@@ -45,7 +45,7 @@ export class Connection {
 
   readonly #socket: Dealer
   readonly #pending = new Map<number, Pending>()
-  readonly #wakeUp = new Bell()
+  readonly #wakeUp = new Notifier()
   #nudged = false
   #lastId = 0
   #retired = false
@@ -124,7 +124,7 @@ export class Connection {
     this.closedBy = reason
     this.#socket.close()
     for (const pending of this.#pending.values()) pending.fail(reason)
-    this.#wakeUp.ring()
+    this.#wakeUp.notify()
   }
 
   #send(header: Header, body: Buffer): Promise<unknown> {
@@ -152,7 +152,7 @@ export class Connection {
   #take(reply: Reply | Nudge): void {
     if (reply.status === 'nudge') {
       this.#nudged = true
-      this.#wakeUp.ring()
+      this.#wakeUp.notify()
       return
     }
     // On a slow link a heartbeat waits behind pieces of files and reports, and their answers show that the link lives.

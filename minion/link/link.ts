@@ -1,7 +1,7 @@
 import { randomBytes, randomInt } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import { Backoff } from '../../shared/base/async/backoff.ts'
-import { Bell, pause } from '../../shared/base/async/bell.ts'
+import { Notifier, pause } from '../../shared/base/async/wait.ts'
 import { describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Answer, Body, RequestType } from '../../shared/protocol/messages.ts'
 import { FaultLog } from '../../shared/system/log/fault-log.ts'
@@ -28,7 +28,7 @@ export class Link implements Channel {
   readonly #backoff: Backoff
   readonly #stop = new AbortController()
   /** Rings when a session begins. */
-  readonly #connected = new Bell()
+  readonly #connected = new Notifier()
   readonly #faults: FaultLog
   #session: Session | undefined
   /** What the master last asked for, which grows with its fleet. */
@@ -80,7 +80,7 @@ export class Link implements Channel {
 
   async close(): Promise<void> {
     this.#stop.abort()
-    this.#connected.ring()
+    this.#connected.notify()
     await this.#session?.connection.leave()
   }
 
@@ -148,7 +148,7 @@ export class Link implements Channel {
     this.#faults.clear()
     this.setup.log.info(`signed in to the master at ${connection.endpoints.name}`)
     const user = this.setup.onSession?.(session)
-    this.#connected.ring()
+    this.#connected.notify()
     try {
       const intervalMs = this.setup.options.heartbeat_interval * 1000
       const moves = { backoff: new Backoff(intervalMs, 6 * intervalMs), dueAt: 0 }

@@ -1,5 +1,5 @@
 import { Backoff } from '../../shared/base/async/backoff.ts'
-import { pause } from '../../shared/base/async/bell.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import { messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import { LinkError } from './link-error.ts'

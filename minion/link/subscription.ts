@@ -1,7 +1,7 @@
 import { Subscriber } from 'zeromq'
 import { Backoff } from '../../shared/base/async/backoff.ts'
-import { pause } from '../../shared/base/async/bell.ts'
 import { coalesce } from '../../shared/base/async/coalesce.ts'
+import { pause } from '../../shared/base/async/wait.ts'
 import { messageOf } from '../../shared/base/errors/brine-error.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
 import { CHUNK_BYTES } from '../../shared/protocol/limits.ts'

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { pause } from '../base/async/bell.ts'
+import { pause } from '../base/async/wait.ts'
 import { messageOf } from '../base/errors/brine-error.ts'
 import type { Logger } from '../system/log/logger.ts'
 import { bootId } from '../system/process/process-identity.ts'

@@ -112,7 +112,7 @@ class Linter {
       if (problems.errors.length === known) await checkTemplates(chunk, lowstate, this.session, problems)
       for (const mention of graph.missingOf(chunk)) reportDangling(mention, problems)
     }
-    for (const mention of graph.deafListens) reportDangling(mention, problems)
+    for (const mention of graph.unmatchedListens) reportDangling(mention, problems)
   }
 
   findings(): Findings {

@@ -48,7 +48,7 @@ export class Graph {
   readonly chunks: readonly Chunk[]
   readonly listens: Listen[] = []
   /** The `listen` and `listen_in` items that match nothing. */
-  readonly deafListens: Mention[] = []
+  readonly unmatchedListens: Mention[] = []
   readonly #index: TargetIndex
   readonly #requisites = new Map<Chunk, Requisite[]>()
   readonly #missing = new Map<Chunk, Mention[]>()
@@ -116,7 +116,7 @@ export class Graph {
   #linkListens(chunk: Chunk): void {
     for (const mention of [...mentionsIn(chunk, 'listen'), ...mentionsIn(chunk, 'listen_in')]) {
       const group = this.#index.find(mention)
-      if (group === undefined) this.deafListens.push(mention)
+      if (group === undefined) this.unmatchedListens.push(mention)
       else if (mention.kind === 'listen') this.listens.push({ listener: chunk, group })
       else for (const listener of group) this.listens.push({ listener, group: [chunk] })
     }

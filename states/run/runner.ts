@@ -91,12 +91,12 @@ export class Runner {
         return this.#answer(listener, ending, [['listen', trigger]])
       })
     }
-    await this.#reportDeafListens()
+    await this.#reportUnmatchedListens()
   }
 
   /** As in Salt, a bare name that matches nothing passes, and so does a `listen_in` that had nothing to tell. */
-  async #reportDeafListens(): Promise<void> {
-    for (const { kind, chunk, module, name, locate } of this.graph.deafListens) {
+  async #reportUnmatchedListens(): Promise<void> {
+    for (const { kind, chunk, module, name, locate } of this.graph.unmatchedListens) {
       if (module === 'id' || (kind === 'listen_in' && !anyChanged(this.ledger.tally([chunk])))) continue
       const low = Dict.of({
         state: 'Listen_Error',

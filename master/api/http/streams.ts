@@ -1,6 +1,6 @@
 import { stream } from 'hono/streaming'
 import type { StreamingApi } from 'hono/utils/stream'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { type Exchange, hangUpOf } from './exchange.ts'
 import { PerUserLimit } from './per-user-limit.ts'

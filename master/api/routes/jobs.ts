@@ -1,5 +1,5 @@
 import { HTTPException } from 'hono/http-exception'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { count } from '../../../shared/config/common-options.ts'
 import { readAs } from '../../../shared/data/params/types.ts'

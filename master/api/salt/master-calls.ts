@@ -1,5 +1,5 @@
 import { HTTPException } from 'hono/http-exception'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError, describeError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
 import { positive } from '../../../shared/config/common-options.ts'

@@ -1,4 +1,4 @@
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { messageOf } from '../../../shared/base/errors/brine-error.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import type { Health } from '../../control/protocol/health.ts'

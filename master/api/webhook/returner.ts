@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto'
 import { Backoff } from '../../../shared/base/async/backoff.ts'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { outcomesOf, unlessDropped } from '../../control/client/jobs.ts'

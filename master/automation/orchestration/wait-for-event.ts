@@ -1,4 +1,4 @@
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { zeroOrMore } from '../../../shared/config/common-options.ts'
 import { defaulted, required } from '../../../shared/data/params/params.ts'
@@ -97,7 +97,7 @@ class EventWatch {
   readonly #unclaimed = new Set<string>()
   /** What each wait that is under way still lacks. */
   readonly #waits = new Set<Set<string>>()
-  readonly #bell = new Bell()
+  readonly #notifier = new Notifier()
   #missed = 0
   #wasCutOff = false
   #failure: unknown
@@ -112,7 +112,7 @@ class EventWatch {
     await batches.next()
     this.#listen(batches).catch((error: unknown) => {
       this.#failure = error
-      this.#bell.ring()
+      this.#notifier.notify()
     })
   }
 
@@ -122,7 +122,7 @@ class EventWatch {
     for (const id of ids) this.#unclaimed.delete(id)
     this.#waits.add(lacking)
     while (lacking.size > 0 && this.#failure === undefined && performance.now() < deadline)
-      await this.#bell.wait(deadline - performance.now())
+      await this.#notifier.wait(deadline - performance.now())
     this.#waits.delete(lacking)
     if (lacking.size > 0 && this.#failure !== undefined) throw this.#failure
     return { seen: ids.filter((id) => !lacking.has(id)), missed: this.#missed, wasCutOff: this.#wasCutOff }
@@ -136,7 +136,7 @@ class EventWatch {
         if (served.length === 0) this.#unclaimed.add(id)
       }
       this.#missed += missed
-      this.#bell.ring()
+      this.#notifier.notify()
     }
   }
 

@@ -1,4 +1,4 @@
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
 import { oneLine } from '../../../shared/base/text/terminal.ts'
 import { compileGlob, type GlobMatcher } from '../../../shared/data/python/glob.ts'

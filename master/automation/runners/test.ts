@@ -1,4 +1,4 @@
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { zeroOrMore } from '../../../shared/config/common-options.ts'
 import { defaulted, keywords, rest } from '../../../shared/data/params/params.ts'
 import { defineRunner } from '../runner.ts'

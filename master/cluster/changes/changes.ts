@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { MemberRegistry } from '../members/registry.ts'

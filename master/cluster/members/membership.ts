@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { hostname } from 'node:os'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { describeError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { BRINE_VERSION } from '../../../shared/base/version.ts'
 import { FaultLog } from '../../../shared/system/log/fault-log.ts'

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { setImmediate } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
-import { Bell, pause } from '../../../shared/base/async/bell.ts'
+import { Notifier, pause } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError, describeError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../../shared/protocol/frames.ts'
@@ -35,8 +35,8 @@ export class RedisPeers implements Peers {
   readonly #due = new LRUCache<string, number>({ max: 1000 })
   /** Listeners that are still reading the store. */
   readonly #readings = new Set<Promise<void>>()
-  readonly #toSend = new Bell()
-  readonly #progress = new Bell()
+  readonly #toSend = new Notifier()
+  readonly #progress = new Notifier()
   readonly #stop = new AbortController()
   #serial = 0
   #echo = { serial: 0, total: 0, at: performance.now() }
@@ -73,7 +73,7 @@ export class RedisPeers implements Peers {
 
   send<K extends keyof PeerMessages>(kind: K, message: PeerMessages[K] | (() => PeerMessages[K])): void {
     this.#buffer.add(encodeMessage(kind, typeof message === 'function' ? message() : message))
-    this.#toSend.ring()
+    this.#toSend.notify()
   }
 
   invalidate<K extends 'key' | 'grains'>(kind: K, message: PeerMessages[K]): void {
@@ -96,7 +96,7 @@ export class RedisPeers implements Peers {
       })
       .finally(() => {
         this.#readings.delete(reading)
-        this.#progress.ring()
+        this.#progress.notify()
       })
   }
 
@@ -104,7 +104,7 @@ export class RedisPeers implements Peers {
     const deadline = performance.now() + this.settings.timeoutMs
     const [serial, total] = [this.#serial, this.#buffer.total]
     this.#echoWanted = true
-    this.#toSend.ring()
+    this.#toSend.notify()
     await this.#until(() => this.#echo.serial > serial && this.#echo.total >= total && !this.#behind, deadline)
     const readings = [...this.#readings]
     await this.#until(() => !readings.some((reading) => this.#readings.has(reading)) && !this.#behind, deadline)
@@ -117,7 +117,7 @@ export class RedisPeers implements Peers {
 
   async close(): Promise<void> {
     this.#leaving = true
-    this.#toSend.ring()
+    this.#toSend.notify()
     await Promise.race([this.#sending, pause(LAST_MESSAGE_MS, this.#stop.signal)])
     this.#stop.abort()
     this.stream.close()
@@ -154,7 +154,7 @@ export class RedisPeers implements Peers {
         await setImmediate()
       } catch (error) {
         this.#fault = error
-        this.#progress.ring()
+        this.#progress.notify()
         await pause(RETRY_MS, signal)
       }
     }
@@ -167,7 +167,7 @@ export class RedisPeers implements Peers {
       if (signal.aborted || batches === undefined) continue
       if (batches === 'reconnected') this.#startOver()
       else for (const batch of batches) this.#read(batch)
-      this.#progress.ring()
+      this.#progress.notify()
     }
   }
 

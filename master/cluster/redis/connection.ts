@@ -1,5 +1,5 @@
 import { Redis, type RedisOptions, ReplyError } from 'ioredis'
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { type Logger, silentLogger } from '../../../shared/system/log/logger.ts'
 import { nodeOptions, primaryOptions, sentinelOptions, shouldEvict } from './client-options.ts'
@@ -35,7 +35,7 @@ export interface ConnectionSetup {
 export class RedisConnection {
   /** For listening to events. Commands go through `run`. */
   readonly client: Redis
-  readonly #changed = new Bell()
+  readonly #changed = new Notifier()
   readonly #heartbeat: NodeJS.Timeout
   #downSince: number | undefined = performance.now()
   #cause: Error | undefined
@@ -65,7 +65,7 @@ export class RedisConnection {
       this.#downSince = undefined
       this.#cause = undefined
       if (reported) log.warning(`the ${name} connection to Redis is back, to ${this.peer}`)
-      this.#changed.ring()
+      this.#changed.notify()
     })
     // Silence shows only while an answer is due, and a connection that merely listens asks nothing.
     this.#heartbeat = setInterval(() => void this.client.ping().catch(() => {}), settings.timeoutMs / 3).unref()
@@ -103,7 +103,7 @@ export class RedisConnection {
     clearInterval(this.#heartbeat)
     this.#closed = true
     this.client.disconnect()
-    this.#changed.ring()
+    this.#changed.notify()
   }
 
   async #whenConnected(deadline: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { lookup } from 'node:dns/promises'
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { type Address, parseAddress, showAddress } from '../redis/settings.ts'
 import type { Server } from './cluster-status.ts'
@@ -16,7 +16,7 @@ interface Visit<Reading> {
 
 /** Work that may start more work, and is waited for only so long. */
 export class PendingProbes {
-  readonly #done = new Bell()
+  readonly #done = new Notifier()
   #open = 0
   #isOver = false
 
@@ -25,7 +25,7 @@ export class PendingProbes {
     if (this.#isOver) return
     this.#open++
     void work().finally(() => {
-      if (--this.#open === 0) this.#done.ring()
+      if (--this.#open === 0) this.#done.notify()
     })
   }
 

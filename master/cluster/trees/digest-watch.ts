@@ -1,5 +1,5 @@
-import { pause } from '../../../shared/base/async/bell.ts'
 import { coalesce } from '../../../shared/base/async/coalesce.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { FaultLog } from '../../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'

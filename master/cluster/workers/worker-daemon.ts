@@ -1,7 +1,7 @@
 import type { Worker } from 'bullmq'
 import type { Redis } from 'ioredis'
 import { checkPillarOptions } from '../../../modules/pillar/compile/check-options.ts'
-import { Bell, pause } from '../../../shared/base/async/bell.ts'
+import { Notifier, pause } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { describeError } from '../../../shared/base/errors/brine-error.ts'
 import type { Daemon } from '../../../shared/cli/daemon.ts'
@@ -78,8 +78,8 @@ export class WorkerDaemon implements Daemon {
     // Masters go on sending requests until their next heartbeat.
     if (isLeaving) await pause(1.5 * this.config.options.cluster_heartbeat_interval * 1000)
     await Promise.all([this.#pool.close(), this.#trees.close()])
-    const tidied = new Bell()
-    void this.#tidy().finally(() => tidied.ring())
+    const tidied = new Notifier()
+    void this.#tidy().finally(() => tidied.notify())
     if (isLeaving) await tidied.wait(this.settings.timeoutMs)
     clearInterval(this.#ticker)
     this.#intake?.connection.disconnect()

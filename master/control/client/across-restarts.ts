@@ -1,5 +1,5 @@
 import { Backoff } from '../../../shared/base/async/backoff.ts'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { EventBatch } from '../../core/events/event-bus.ts'
 import type { Following } from '../../core/jobs/follow-job.ts'

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { Backoff } from '../../../shared/base/async/backoff.ts'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { pack } from '../../../shared/protocol/frames.ts'
 import type { MasterPaths } from '../../core/config.ts'

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { compileGlob, type GlobMatcher } from '../../../shared/data/python/glob.ts'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { fromPlain, type Plain } from '../../../shared/data/values/convert.ts'
@@ -34,7 +34,7 @@ const MAX_QUEUED_BYTES = 32 * 2 ** 20
 const IDS_REMEMBERED = 50_000
 
 class Listener {
-  readonly bell = new Bell()
+  readonly notifier = new Notifier()
   readonly #matchers: readonly GlobMatcher[]
   #batch = { events: [] as BusEvent[], missed: 0 }
   #bytes = 0
@@ -62,12 +62,12 @@ class Listener {
       this.#batch.events.push(event)
       this.#bytes += sizeOf(event)
     }
-    this.bell.ring()
+    this.notifier.notify()
   }
 
   miss(count: number): void {
     this.#batch.missed += count
-    this.bell.ring()
+    this.notifier.notify()
   }
 
   take(): EventBatch {
@@ -148,7 +148,7 @@ export class EventBus {
     try {
       while (!signal.aborted) {
         yield listener.take()
-        while (listener.isEmpty && !signal.aborted) await listener.bell.wait(undefined, signal)
+        while (listener.isEmpty && !signal.aborted) await listener.notifier.wait(undefined, signal)
       }
     } finally {
       this.#listeners.delete(listener)

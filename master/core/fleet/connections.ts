@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events'
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import type { JobOrder } from '../../../shared/protocol/messages.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
@@ -101,14 +101,14 @@ export class ConnectionRegistry {
 
   async #probeThrough(to: string, id: string, timeoutMs: number): Promise<boolean> {
     const ticket = ++this.#tickets
-    const bell = new Bell()
+    const notifier = new Notifier()
     let answer = false
     this.#probes.set(ticket, (answered) => {
       answer = answered
-      bell.ring()
+      notifier.notify()
     })
     this.peers.send('probe', { to, ticket, id, timeoutMs })
-    await bell.wait(timeoutMs + RELAY_MS)
+    await notifier.wait(timeoutMs + RELAY_MS)
     this.#probes.delete(ticket)
     return answer
   }

@@ -1,4 +1,4 @@
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { isOpen } from '../../../shared/protocol/job.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
@@ -36,7 +36,7 @@ export async function* followJob(
   store: Store,
   signal: AbortSignal,
 ): AsyncGenerator<Outcome[]> {
-  const bell = new Bell()
+  const notifier = new Notifier()
   const ready = new Set<string>()
   const atHand = new Map<string, Outcome>()
   /** Each minion still to be given, and when it was last reachable. */
@@ -46,7 +46,7 @@ export async function* followJob(
   const stopListening = jobs.onEnded(jid, (minion, outcome) => {
     if (outcome !== undefined) atHand.set(minion, outcome)
     ready.add(minion)
-    if (ready.size === 1 || isPageFull()) bell.ring()
+    if (ready.size === 1 || isPageFull()) notifier.notify()
   })
   try {
     const { job, deliveries: all } = await jobs.find(jid)
@@ -57,8 +57,8 @@ export async function* followJob(
 
     let readAt = performance.now()
     for (let checkedAt = readAt; awaited.size > 0 && !signal.aborted; ) {
-      if (ready.size === 0) await bell.wait(ABSENCE_CHECK_MS, signal)
-      if (ready.size > 0 && !isPageFull()) await bell.wait(GATHER_MS, signal)
+      if (ready.size === 0) await notifier.wait(ABSENCE_CHECK_MS, signal)
+      if (ready.size > 0 && !isPageFull()) await notifier.wait(GATHER_MS, signal)
       const now = performance.now()
       if (now - checkedAt >= ABSENCE_CHECK_MS) {
         checkedAt = now

@@ -1,5 +1,5 @@
 import { Backoff } from '../../../shared/base/async/backoff.ts'
-import { Bell, pause } from '../../../shared/base/async/bell.ts'
+import { Notifier, pause } from '../../../shared/base/async/wait.ts'
 import { describeError } from '../../../shared/base/errors/brine-error.ts'
 import { toPayload } from '../../../shared/protocol/payload.ts'
 import { sameBytes } from '../../../shared/system/crypto/keys.ts'
@@ -49,13 +49,13 @@ export class Rollouts {
 
   async #drive(jid: string, signal: AbortSignal): Promise<void> {
     let job: JobRecord | undefined
-    const bell = new Bell()
+    const notifier = new Notifier()
     const backoff = new Backoff(1000, 30_000)
     const seen: Observations = { lastReachable: new Map(), returnedFalse: new Map() }
     let hasEnding = false
     const stopListening = this.jobs.onEnded(jid, () => {
       hasEnding = true
-      bell.ring()
+      notifier.notify()
     })
     while (!signal.aborted) {
       try {
@@ -64,7 +64,7 @@ export class Rollouts {
         if (job?.rollout === undefined) break
         const isDone = await this.#advance(job, job.rollout, seen)
         if (isDone) break
-        if (!hasEnding) await bell.wait(CHECK_MS, signal)
+        if (!hasEnding) await notifier.wait(CHECK_MS, signal)
       } catch (error) {
         if (!signal.aborted)
           this.log.child({ jid }).error(`the rollout of job ${jid} is held up: ${describeError(error)}`)

@@ -1,4 +1,4 @@
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { isOpen, type JobStatus } from '../../../shared/protocol/job.ts'
 import type { JobProgress } from '../../../shared/protocol/messages.ts'
 import type { Delivery, Store } from '../store.ts'

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini'
-import { pause } from '../../../shared/base/async/bell.ts'
 import { coalesce } from '../../../shared/base/async/coalesce.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError, messageOf, unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { pack } from '../../../shared/protocol/frames.ts'
 import { gapError } from '../../../shared/system/files/gaps.ts'

@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process'
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { rulesOf } from '../../automation/reactor/settings.ts'
 import type { MasterConfig } from '../../core/config.ts'
@@ -14,7 +14,7 @@ import { SupervisedProcess } from './supervised-process.ts'
  */
 export class AutomationProcess {
   readonly #stop = new AbortController()
-  readonly #changed = new Bell()
+  readonly #changed = new Notifier()
   readonly #process: SupervisedProcess
   /** Set while the child waits for events. */
   #ready: ChildProcess | undefined
@@ -53,7 +53,7 @@ export class AutomationProcess {
     child.on('message', ({ kind }: FromChild) => {
       if (kind !== 'ready') return
       this.#ready = child
-      this.#changed.ring()
+      this.#changed.notify()
     })
   }
 

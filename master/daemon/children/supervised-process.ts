@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { Backoff } from '../../../shared/base/async/backoff.ts'
-import { Bell, pause } from '../../../shared/base/async/bell.ts'
+import { Notifier, pause } from '../../../shared/base/async/wait.ts'
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { type Logger, writeEntry } from '../../../shared/system/log/logger.ts'
@@ -25,7 +25,7 @@ export interface ChildRole {
 /** A child of the master, for work that must stay off its main thread. It is started again whenever it ends. */
 export class SupervisedProcess {
   readonly #stop = new AbortController()
-  readonly #changed = new Bell()
+  readonly #changed = new Notifier()
   #child: ChildProcess | undefined
   #supervising: Promise<void> | undefined
   /** What became of the first child. */
@@ -113,6 +113,6 @@ export class SupervisedProcess {
   #settle(outcome: 'ready' | BrineError): void {
     this.#first ??= outcome
     this.#hasBeenReady ||= outcome === 'ready'
-    this.#changed.ring()
+    this.#changed.notify()
   }
 }

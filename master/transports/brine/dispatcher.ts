@@ -1,5 +1,5 @@
-import { MAX_TIMER_MS } from '../../../shared/base/async/bell.ts'
 import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
+import { MAX_TIMER_MS } from '../../../shared/base/async/wait.ts'
 import { BrineError, describeError, isSystemError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { MAX_HANDSHAKE_BYTES } from '../../../shared/protocol/limits.ts'
 import {

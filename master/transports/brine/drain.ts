@@ -1,4 +1,4 @@
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import type { Peers } from '../../core/peers.ts'
 import type { Session, Sessions } from './sessions.ts'
 

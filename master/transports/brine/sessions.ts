@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { EventEmitter } from 'node:events'
-import { Bell } from '../../../shared/base/async/bell.ts'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { pack } from '../../../shared/protocol/frames.ts'
 import type { JobOrder, Publication, SessionRole, SignIn } from '../../../shared/protocol/messages.ts'
@@ -31,7 +31,7 @@ export class Session implements Connection {
   /** The same moment in milliseconds since 1970, for other masters. */
   readonly since = Date.now()
   /** Rings at each request, and at the end. */
-  readonly activity = new Bell()
+  readonly activity = new Notifier()
   lastHeard = this.startedAt
   /** The number of the latest publication. */
   published = 0
@@ -104,7 +104,7 @@ export class Sessions implements MinionTransport {
     const session = this.#byToken.get(token)
     if (session?.routingId !== routingId) return undefined
     session.lastHeard = performance.now()
-    session.activity.ring()
+    session.activity.notify()
     return session
   }
 
@@ -124,7 +124,7 @@ export class Sessions implements MinionTransport {
     if (siblings?.size === 0) this.#byMinion.delete(session.id)
     this.#daemonsByTopic.delete(session.topic.toString('hex'))
     this.#disconnect(session, reason)
-    session.activity.ring()
+    session.activity.notify()
   }
 
   /** Its key has a daemon on another master. It may finish its requests, and if it is alive it signs in again. */

@@ -1,5 +1,5 @@
 import { createHash, randomInt } from 'node:crypto'
-import { MAX_TIMER_MS } from '../../../shared/base/async/bell.ts'
+import { MAX_TIMER_MS } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'

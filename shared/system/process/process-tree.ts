@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { basename } from 'node:path'
-import { pause } from '../../base/async/bell.ts'
+import { pause } from '../../base/async/wait.ts'
 import { isSystemError } from '../../base/errors/brine-error.ts'
 import { type ProcessStat, processIds, readProcessStat } from './process-stat.ts'
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { shouldEvict } from '../../../minion/link/link-error.ts'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { type FleetSetup, startFleetBehindProxy } from '../../support/fleet.ts'

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { pause } from '../../../shared/base/async/bell.ts'
+import { pause } from '../../../shared/base/async/wait.ts'
 import { json, startFleet, startFleetBehindProxy, until } from '../../support/fleet.ts'
 import { health, Ledger, outcome, outcomes, run, submit, succeeded } from '../../support/jobs.ts'
 import { writeFiles } from '../../support/scratch.ts'

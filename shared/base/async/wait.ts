@@ -1,15 +1,15 @@
 /** The longest delay that a timer takes; a longer one would fire at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1
 
-/** Wakes whoever is waiting. A ring that nobody waits for is not remembered, so check the condition before waiting. */
-export class Bell {
+/** Wakes whoever is waiting. A notification that nobody waits for is not remembered, so check the condition before waiting. */
+export class Notifier {
   readonly #waiters = new Set<() => void>()
 
-  ring(): void {
+  notify(): void {
     for (const wake of [...this.#waiters]) wake()
   }
 
-  /** Resolves at the next ring, after `timeoutMs`, or when `signal` aborts, whichever is first. */
+  /** Resolves at the next notification, after `timeoutMs`, or when `signal` aborts, whichever is first. */
   wait(timeoutMs = MAX_TIMER_MS, signal?: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
       if (signal?.aborted) return resolve()
@@ -28,5 +28,5 @@ export class Bell {
 
 /** Sleeps, and wakes early if `signal` aborts. */
 export function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Bell().wait(ms, signal)
+  return new Notifier().wait(ms, signal)
 }
