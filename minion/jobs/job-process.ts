@@ -37,9 +37,7 @@ export async function performTask(): Promise<void> {
   const config = minionConfig(decodeDict(start.opts))
   const log = await openLog(config.options, 'daemon')
   if (start.kind === 'job') {
-    const { jid, fun } = start.job
-    // A job that only writes a line to the log gives just that line.
-    const jobLog = fun.startsWith('log.') ? log : log.child({ jid, minion: config.id })
+    const jobLog = log.child({ jid: start.job.jid, minion: config.id })
     return runJob(start, messages, withMasterSettings(config, start.settings), jobLog)
   }
   const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream: masterlessUpstream(config) })

@@ -86,7 +86,7 @@ export class SignIns {
 
     const { token, topic, busKey } = sessions.open(claim, routingId)
     this.count++
-    if (claim.role === 'daemon') log.info(`minion ${claim.id} signed in`)
+    if (claim.role === 'daemon') log.child({ minion: claim.id }).info(`minion ${claim.id} signed in`)
     return { outcome: 'accepted', token, topic, busKey, epoch, generation: generation(), settings }
   }
 

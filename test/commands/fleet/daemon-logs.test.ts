@@ -22,8 +22,13 @@ test('with log_format: json, daemons and jobs write one object to a line, and SI
   expect(await minion('web1').daemon?.kill('SIGTERM')).toBe(0)
   expect(await master.daemon?.kill('SIGTERM')).toBe(0)
 
-  const common = { time: expect.stringMatching(/^\d{4}-.*Z$/), pid: expect.any(Number) }
-  expect(objectsIn(minion('web1').log)).toContainEqual({ ...common, level: 'error', message: 'two\nlines' })
+  const common = { time: expect.stringMatching(/^\d{4}-.*Z$/), pid: expect.any(Number), minion: 'web1' }
+  expect(objectsIn(minion('web1').log)).toContainEqual({
+    ...common,
+    level: 'error',
+    jid: expect.stringMatching(/^\d{20}$/),
+    message: 'two\nlines',
+  })
   for (const log of [master.log, readFileSync(join(master.folder, 'log'), 'utf8')])
     expect(objectsIn(log)).toContainEqual({ ...common, level: 'info', message: 'minion web1 signed in' })
 })
