@@ -40,7 +40,7 @@ export interface SimulatedSaltSetup {
   /** With it, a sign-in carries a token, as that of a minion that has met its master does. */
   readonly masterKey?: string
   readonly version?: 2 | 3
-  /** Runs any job but `test.ping`. */
+  /** Runs any job but `test.ping`, `test.echo` and what a master asks by itself. */
   run?(job: Dict, minion: SimulatedSaltMinion): Result | Promise<Result>
 }
 
@@ -49,7 +49,11 @@ export interface SimulatedSaltSetup {
  * checks none of the master's signatures.
  */
 export class SimulatedSaltMinion {
-  readonly counts = { signIns: 0, timeouts: 0, publications: 0, failedJobs: 0 }
+  readonly counts = { signIns: 0, timeouts: 0, publications: 0, returns: 0, failedJobs: 0 }
+  /** The functions that it was sent, apart from the master's own questions. */
+  readonly ran: string[] = []
+  /** The ids of the jobs that it is running. One that is taken out is lost, and returns nothing. */
+  readonly running = new Set<Value>()
   keys: { readonly publications: Cipher; readonly requests: Cipher } | undefined
   #requests: Connection | undefined
   #publications: Connection | undefined
@@ -142,6 +146,11 @@ export class SimulatedSaltMinion {
     return reply
   }
 
+  /** As a restart does. */
+  forgetJobIds(): void {
+    this.#jids = []
+  }
+
   close(): void {
     this.#closed = true
     this.#requests?.socket.destroy()
@@ -182,7 +191,11 @@ export class SimulatedSaltMinion {
     if (serial <= this.#serial || this.#jids.includes(jid)) return
     this.#serial = serial
     this.#jids = [...this.#jids, jid].slice(-REMEMBERED_JOBS)
-    const result = fun === 'test.ping' ? { value: true, retcode: 0 } : await this.setup.run?.(job, this)
+    if (!String(jid).startsWith('0000')) this.ran.push(String(fun))
+    this.running.add(jid)
+    const own = this.#builtIn(job)
+    const result = own === undefined ? await this.setup.run?.(job, this) : { value: own, retcode: 0 }
+    if (!this.running.delete(jid)) return
     const { value, retcode } = result ?? { value: `'${fun}' is not available.`, retcode: 1 }
     await this.request('_return', {
       jid,
@@ -192,6 +205,26 @@ export class SimulatedSaltMinion {
       retcode,
       success: retcode === 0,
     })
+    this.counts.returns++
+  }
+
+  #builtIn(job: Dict): Value | undefined {
+    const given = job.get('arg')
+    const [first = null] = Array.isArray(given) ? given : []
+    switch (job.get('fun')) {
+      case 'test.ping':
+        return true
+      case 'test.echo':
+        return first
+      case 'grains.items':
+        return Dict.of({ id: this.setup.id, kernel: 'Linux' })
+      case 'saltutil.find_job':
+        return this.running.has(first) ? Dict.of({ jid: first }) : new Dict()
+      case 'saltutil.term_job':
+        return this.running.delete(first) ? `Signal 15 sent to job ${first}` : ''
+      default:
+        return undefined
+    }
   }
 }
 

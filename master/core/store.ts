@@ -197,8 +197,8 @@ export interface StoreWrites {
   release(jid: string, minions: readonly string[], expiresAt: number): string[]
   /** Ends what is queued, and marks what is running, which ends as cancelled once its minion has stopped it. */
   cancel(jid: string): { withdrawn: DeliveryKey[]; stopping: DeliveryKey[] }
-  /** Turns queued into running. True if the job is now running, and so may start. */
-  claim(delivery: DeliveryKey): boolean
+  /** Turns queued into running. True if the job is now running, and so may start; if `exclusive`, only if this call turned it. */
+  claim(delivery: DeliveryKey, exclusive?: boolean): boolean
   /** Ends those that are still queued, and gives them. */
   withdraw(deliveries: readonly DeliveryKey[], status: 'expired' | 'cancelled'): DeliveryKey[]
   /**

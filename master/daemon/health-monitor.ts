@@ -11,6 +11,7 @@ import { Recent, RecentDurations } from '../core/recent.ts'
 import type { Store } from '../core/store.ts'
 import type { FileServer } from '../core/trees/file-server.ts'
 import type { BrineServer } from '../transports/brine/server.ts'
+import type { SaltServer } from '../transports/salt/server.ts'
 
 /** Each sample wakes the main thread, which is most of what a master with nothing to do costs. */
 const SAMPLE_MS = 100
@@ -21,6 +22,7 @@ interface Monitored {
   readonly ring: KeyRing
   readonly connections: ConnectionRegistry
   readonly server: BrineServer
+  readonly saltServer: SaltServer | undefined
   readonly jobEvents: JobEvents
   readonly files: FileServer
   readonly pillar: PillarService
@@ -48,8 +50,10 @@ export class HealthMonitor {
   }
 
   async read(): Promise<Health> {
-    const { options, store, ring, connections, server, jobEvents, files, pillar, member } = this.parts
-    const { sessions, signIns, ...transport } = server.stats()
+    const { options, store, ring, connections, server, saltServer, jobEvents, files, pillar, member } = this.parts
+    const { sessions, signIns: ownSignIns, lanes, ...transport } = server.stats()
+    const salt = saltServer?.stats()
+    const signIns = ownSignIns + (salt?.signIns ?? 0)
     const [size, disk] = await Promise.all([store.size(), statfs(options.data_dir)])
     const pillarStats = pillar.stats()
     return {
@@ -60,6 +64,7 @@ export class HealthMonitor {
       minions: { accepted: ring.acceptedIds().length, connected: connections.local().length, sessions, signIns },
       cluster: member?.health(),
       ...transport,
+      lanes: { ...lanes, ...salt?.lanes },
       pillar: pillarStats,
       treeFaults: await files.faults(),
       jobs: jobEvents.counts,

@@ -62,12 +62,12 @@ export class Master implements Daemon {
 
   async stop(): Promise<void> {
     const { store, peers, queues } = this.backends
-    const { member, automation, web, server, operators, pillar, files, renders } = this.parts
+    const { member, automation, web, server, saltServer, operators, pillar, files, renders } = this.parts
     this.#stop.abort()
     await member?.stop()
     await queues.close()
     await Promise.all([automation.stop(), web.stop()])
-    await server.close()
+    await Promise.all([server.close(), saltServer?.close()])
     await operators.close()
     pillar.close()
     await Promise.all([files.close(), renders.close()])
@@ -78,12 +78,13 @@ export class Master implements Daemon {
   async #listen(): Promise<void> {
     const { config, log } = this
     const { peers, queues } = this.backends
-    const { jobs, rollouts, presence, member, automation, web, server, operators } = this.parts
+    const { jobs, rollouts, presence, member, automation, web, server, saltServer, operators } = this.parts
     peers.start()
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
     await automation.listen()
     await server.bind()
+    await saltServer?.bind()
     await operators.listen()
     await member?.start()
     automation.start()

@@ -37,6 +37,7 @@ import { Drain } from '../transports/brine/drain.ts'
 import { RequestSocket } from '../transports/brine/request-socket.ts'
 import { BrineServer } from '../transports/brine/server.ts'
 import { Sessions } from '../transports/brine/sessions.ts'
+import type { SaltSetup, SaltTransport } from '../transports/salt/server.ts'
 import { openMember } from './backends.ts'
 import { AutomationProcess } from './children/automation.ts'
 import { WebProcesses } from './children/web-processes.ts'
@@ -63,7 +64,8 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
 
   const sessions = new Sessions(new RequestSocket(keys, options), new Bus(keys.publicKey, options), options, log)
   const drain = new Drain(sessions, peers)
-  const connections = new ConnectionRegistry([sessions], ring, peers)
+  const salt = await openSalt({ store, ring, options, settings: config.settings, log })
+  const connections = new ConnectionRegistry(salt ? [sessions, salt.publisher] : [sessions], ring, peers)
   const presence = await Presence.load({ store, ring, connections, peers, events, options })
 
   const grace = new ReconnectGrace(grains.ids(), connections)
@@ -102,8 +104,20 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     options,
     log,
   })
+  const saltServer = salt?.serverFor(services, server.openFiles)
 
-  const health = new HealthMonitor({ options, store, ring, connections, server, jobEvents, files, pillar, member })
+  const health = new HealthMonitor({
+    options,
+    store,
+    ring,
+    connections,
+    server,
+    saltServer,
+    jobEvents,
+    files,
+    pillar,
+    member,
+  })
   const handlers = {
     ...keyHandlers({ store, ring, joinTokens, peers, masterKey: keys.publicKey, isRunning: true }),
     ...jobHandlers({ store, jobs, rollouts, fleet, options }),
@@ -124,10 +138,18 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     renders,
     member,
     server,
+    saltServer,
     operators,
     automation,
     web,
   }
+}
+
+/** Without `salt_minions`, none of that transport's code is loaded. */
+async function openSalt(setup: SaltSetup): Promise<SaltTransport | undefined> {
+  if (!setup.options.salt_minions) return undefined
+  const { openSaltTransport } = await import('../transports/salt/server.ts')
+  return openSaltTransport(setup)
 }
 
 /** The options that decide how minions compile states, as an encoded dict. */

@@ -33,6 +33,11 @@ const LANE_REMEDIES: Readonly<Record<LaneName, string>> = {
   file: 'keep large or unused folders out of the scan with file_ignore_glob, or raise lane_capacity',
   pillar: 'see brine-run pillar.explain MINION; raise worker_threads, or set pillar_cache: True for external sources',
 }
+/** Where the remedy is not that of Brine's lane of the same name. */
+const SALT_LANE_REMEDIES: Readonly<Record<string, string>> = {
+  'salt-signIn': 'give the master more cores, or raise random_startup_delay on the Salt minions',
+  'salt-large': 'run jobs with large results in batches, or raise lane_capacity',
+}
 
 const ms = (value: number): string => `${value < 10 ? value.toFixed(1) : Math.round(value)} ms`
 const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`
@@ -71,7 +76,7 @@ function laneChecks({ lanes }: Health): Check[] {
       reading: `${waiting} waiting${stuck}, ${running} running, ${served} served, ${failed} failed, ${busy} told busy; wait ${ms(waitMs.median)} median, ${ms(waitMs.p99)} p99`,
       remedy: isFailing
         ? 'the logs of the master and its minions say why requests fail'
-        : LANE_REMEDIES[name as LaneName],
+        : (SALT_LANE_REMEDIES[name] ?? LANE_REMEDIES[name.replace('salt-', '') as LaneName]),
     }
   })
 }

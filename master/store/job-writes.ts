@@ -121,13 +121,13 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
         )
         .map(({ minion }) => minion),
 
-    claim(delivery) {
-      db.run(
+    claim(delivery, exclusive) {
+      const turned = db.run(
         "UPDATE deliveries SET status = 'running' WHERE jid = ? AND minion = ? AND status = 'queued' AND expires_at IS NOT NULL",
         delivery.jid,
         delivery.minion,
       )
-      return statusOf(delivery) === 'running'
+      return exclusive ? turned > 0 : statusOf(delivery) === 'running'
     },
 
     cancel: (jid) => ({

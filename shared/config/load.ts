@@ -17,6 +17,7 @@ import { PILLAR_OPTIONS } from './pillar-options.ts'
 import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
 import { adaptSaltForms } from './salt-forms.ts'
+import { checkSaltMinionSettings } from './salt-minion-options.ts'
 import { STATE_OPTIONS } from './state-options.ts'
 
 export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
@@ -57,6 +58,7 @@ export function loadConfig(directory: string, role: Role, overrides: Dict = new 
   }
   const files = readConfigFiles(directory, role)
   const warnings = [...files.warnings, ...adaptSaltForms(files, role), ...checkSettings(files, role)]
+  if (role === 'master') checkSaltMinionSettings(files)
   const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
   opts.set('user', currentUser())
   for (const [name, value] of [...files.settings, ...overrides])

@@ -4,6 +4,7 @@ import { Dict } from '../data/values/dict.ts'
 import { API_OPTIONS, WEBHOOK_OPTIONS } from './api-options.ts'
 import { CLUSTER_OPTIONS } from './cluster-options.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
+import { SALT_MINION_OPTIONS } from './salt-minion-options.ts'
 
 export const MASTER_OPTIONS = {
   ...COMMON_OPTIONS,
@@ -87,18 +88,12 @@ export const MASTER_OPTIONS = {
     [],
     'Folders outside `file_roots` that those links may lead into.',
   ),
+  ...SALT_MINION_OPTIONS,
   ...API_OPTIONS,
   ...WEBHOOK_OPTIONS,
 } satisfies Params
 
-export const MASTER_REFUSED = [
-  ...COMMON_REFUSED,
-  'sudo_acl',
-  'syndic_master',
-  'order_masters',
-  'max_minions',
-  'master_sign_pubkey',
-]
+export const MASTER_REFUSED = [...COMMON_REFUSED, 'sudo_acl', 'syndic_master', 'order_masters', 'max_minions']
 
 /** Set on the master, these decide how its minions compile states, and what they mask. */
 export const SHARED_WITH_MINIONS = [

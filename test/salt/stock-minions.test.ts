@@ -1,44 +1,44 @@
-import { createPublicKey, randomBytes } from 'node:crypto'
-import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { randomBytes } from 'node:crypto'
+import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterAll, beforeAll, describe, expect, onTestFailed, test } from 'vitest'
-import { newSaltIdentity } from '../../bench/simulated/salt-minion.ts'
+import { fileURLToPath } from 'node:url'
+import { expect, onTestFailed, onTestFinished, test } from 'vitest'
+import { readSaltPki } from '../../master/transports/salt/pki.ts'
 import { fingerprint } from '../../master/transports/salt/wire/rsa.ts'
-import { until } from '../../scripts/fleet/processes.ts'
+import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { installSalt, SaltHost, type SaltProcess } from '../../scripts/fleet/salt.ts'
-import { Dict } from '../../shared/data/values/dict.ts'
-import { float } from '../../shared/data/values/value.ts'
-import { MemoryMaster, memoryTree } from '../unit/master/transports/salt/memory-master.ts'
+import { json, startFleet, until } from '../support/fleet.ts'
+import { history, Ledger, outcome, outcomes, run, statusOf, submit, succeeded } from '../support/jobs.ts'
+import { collectEvents, moveKey, presentIds, servingSalt, untilPresent } from '../support/salt.ts'
+import { scratch } from '../support/scratch.ts'
 
+const FIXTURE = fileURLToPath(new URL('../fixtures/fleet', import.meta.url))
+const STOCK = ['salt-3006', 'salt-3008']
+const MASK = '**********'
 const BLOB = randomBytes(1_200_000)
-const FILES = {
-  'top.sls': "base:\n  '*': [site]\n",
-  'site/init.sls': `
-{{ grains.sandbox }}/owner:
-  file.managed:
-    - contents_pillar: owner
-{{ grains.sandbox }}/blob:
-  file.managed:
-    - source: salt://site/blob
-    - mode: keep
-{{ grains.sandbox }}/tree:
+
+const STATES = {
+  'extras/init.sls': `
+{{ pillar.into }}:
   file.recurse:
-    - source: salt://site/tree
-    - include_empty: True
-    - keep_symlinks: True
+    - source: salt://extras/tree
 `,
-  'site/blob': BLOB,
-  'site/tree/empty-file': '',
-  'site/tree/crème.txt': 'brûlée\n',
+  'extras/tree/blob': BLOB,
+  'extras/tree/empty': '',
+  'extras/tree/crème.txt': 'brûlée\n',
   '_modules/custom.py': `
-import datetime
 def answer():
-    return {2: b"\\xff\\x00", 1: 1.0, "long": 2**70, "when": datetime.datetime(2024, 2, 29, 1, 2, 3, 4)}
+    return {"token_of": __grains__["id"], "said": "it is " + __pillar__["host"]["token"]}
+`,
+  'answer.sls': `
+answer:
+  local.test.echo:
+    - tgt: {{ data['id'] }}
+    - arg: ['build {{ data['data']['build'] }}']
 `,
 }
 
-/** One minion has Salt's defaults. The other has every option that changes the protocol. */
+/** Every option that changes the protocol. */
 const STRICT = {
   zmq_filtering: true,
   sign_pub_messages: true,
@@ -49,150 +49,156 @@ const STRICT = {
   signing_algorithm: 'PKCS1v15-SHA224',
 }
 
-describe.each([
-  ['3006', 'default'],
-  ['3008', 'default'],
-  ['3006', 'strict'],
-  ['3008', 'strict'],
-])('a stock %s minion with %s options', (series, kind) => {
-  const id = `stock-${series}`
-  const master = new MemoryMaster()
-  let root: string
-  let host: SaltHost
-  let daemon: SaltProcess
-  const showLogs = () => onTestFailed(() => console.log(daemon.stderr.slice(-4000), master.log))
+/** Each file, link and folder with its mode, and with what tells one minion's from another's taken out. */
+function contentsOf(folder: string, id: string) {
+  const read = (path: string) => {
+    const stats = lstatSync(path)
+    const text = stats.isSymbolicLink() ? readlinkSync(path) : stats.isFile() ? readFileSync(path, 'utf8') : ''
+    return [stats.mode, text.replace(folder, '').replace(id, 'ID')]
+  }
+  return Object.fromEntries(readdirSync(folder, { recursive: true }).map((path) => [path, read(join(folder, path))]))
+}
 
-  beforeAll(async () => {
-    const venv = await installSalt(series)
-    root = mkdtempSync(join(tmpdir(), 'brine-'))
-    const [keys, signer] = [newSaltIdentity(), newSaltIdentity()]
-    const strict = kind === 'strict'
-    master.autoAccept = false
-    master.tree = memoryTree(FILES, { directories: ['site/tree/hollow'], symlinks: { 'site/tree/link': 'crème.txt' } })
-    await master.start(
-      strict ? { keys: { ...keys, endorsement: signer.privateKey }, publishSigning: 'PKCS1v15-SHA224' } : { keys },
-    )
-    host = SaltHost.minion(venv, root, id, master.options.retPort, {
-      grains: { sandbox: root },
-      master_finger: fingerprint(keys.publicKey),
-      ...(strict && STRICT),
+/** Stock Salt is slow to start, so one fleet serves every step. */
+test('unchanged minions follow from salt-master to Brine, work as part of its fleet, and go back', {
+  timeout: 1_200_000,
+}, async () => {
+  const [old, recent] = await Promise.all([installSalt('3006'), installSalt('3008')])
+  const venvOf = (id: string) => (id.endsWith('3006') ? old : recent)
+  const retPort = await freePortPair()
+  const sandboxes = Object.fromEntries([...STOCK, 'brine'].map((id) => [id, scratch()]))
+  const daemons = new Map<string, SaltProcess>()
+  onTestFailed(() => {
+    for (const [name, { stderr }] of daemons) console.log(`--- ${name}\n${stderr.slice(-3000)}`)
+  })
+  function stopAtEnd(host: SaltHost): SaltHost {
+    onTestFinished(() => host.stop())
+    return host
+  }
+  const stockMinion = (id: string, settings) => stopAtEnd(SaltHost.minion(venvOf(id), scratch(), id, retPort, settings))
+
+  const saltMaster = stopAtEnd(
+    SaltHost.master(recent, scratch(), retPort, { auto_accept: true, worker_threads: 1, master_sign_pubkey: true }),
+  )
+  const hosts = Object.fromEntries(STOCK.map((id) => [id, stockMinion(id, { grains: { sandbox: sandboxes[id] } })]))
+  daemons.set('salt-master', saltMaster.start())
+  for (const id of STOCK) daemons.set(id, hosts[id].start())
+  for (const id of STOCK) await daemons.get(id).logs(/ready to receive requests/)
+
+  const { fleet, master, minion } = await startFleet({ states: STATES })
+  await master.stop()
+  const imported = await master.key('--import-salt', saltMaster.pkiDir, '-y')
+  expect(imported).toMatchObject({ status: 0 })
+  await saltMaster.stop()
+  await master
+    .configure({
+      ...servingSalt(retPort),
+      auto_accept: false,
+      master_sign_pubkey: true,
+      publish_signing_algorithm: 'PKCS1v15-SHA224',
+      gather_job_timeout: 3,
+      file_roots: { base: [join(FIXTURE, 'states'), fleet.states] },
+      pillar_roots: { base: [join(FIXTURE, 'pillar')] },
+      reactor: [{ 'site/built': ['salt://answer.sls'] }],
     })
-    const signerPem = createPublicKey(signer.privateKey).export({ type: 'spki', format: 'pem' })
-    writeFileSync(join(host.pkiDir, 'master_sign.pub'), signerPem)
-    daemon = host.start()
-  }, 600_000)
-
-  afterAll(async () => {
-    await host?.stop()
-    await master.stop()
-    rmSync(root, { recursive: true, force: true, maxRetries: 5 })
+    .start()
+  minion('brine', { grains: { sandbox: sandboxes.brine } }).launch()
+  await moveKey(master, 'brine', 'accepted')
+  await untilPresent(master, 'brine', ...STOCK)
+  const onStock = async (...call: string[]) => outcomes(master, await submit(master, 'salt-*', call))
+  expect(json(await master.brine('-G', 'saltversion:300*', 'test.ping', '--out=json', '--static'))).toMatchObject({
+    'salt-3006': true,
+    'salt-3008': true,
   })
 
-  test('waits to be accepted, then is present and answers', async () => {
-    showLogs()
-    master.accepted.set(id, await until('its key', () => master.pending.get(id), 110_000))
-    expect(await master.run(id, 'test.ping')).toMatchObject({ value: true, retcode: 0, success: true })
-    expect(master.ready).toEqual(new Set([id]))
-    expect(master.returns).toHaveLength(1)
-    expect(master.grains.get(id).get('sandbox')).toBe(root)
-    await until('its start event', () => master.events.some(({ tag }) => tag === `salt/minion/${id}/start`))
-    expect(master.log).toEqual([])
-  })
+  // A rollout over both kinds writes the same files on each.
+  const rollout = await master.brine('*', 'state.apply', '--batch-size=2', '--out=json', '--static')
+  expect(rollout).toMatchObject({ status: 0 })
+  const expected = contentsOf(sandboxes.brine, 'brine')
+  expect(Object.keys(expected)).toHaveLength(200)
+  for (const id of STOCK) expect(contentsOf(sandboxes[id], id)).toEqual(expected)
+  expect((await master.client.ask('latestHighstates', {})).map(({ minion }) => minion)).toEqual(['brine', ...STOCK])
 
-  test('keeps working through a restart of the master, without signing in', async () => {
-    showLogs()
-    await master.stop()
-    expect(master.ready.size).toBe(0)
-    master.signIns = []
-    await master.start()
-    expect((await master.run(id, 'test.echo', ['again'])).value).toBe('again')
-    expect(master.signIns).toEqual([])
-  })
-
-  if (kind === 'strict') return
-
-  test('applies a highstate and syncs a module', async () => {
-    showLogs()
-    const highstate = await master.run(id, 'state.apply')
-    expect(Object.values(highstate.value).map((state) => state.result || state)).toEqual([true, true, true])
-    expect(highstate).toMatchObject({ retcode: 0, outputter: 'highstate' })
-    expect(readFileSync(join(root, 'owner'), 'utf8')).toBe(`${id}\n`)
-    expect(readFileSync(join(root, 'blob')).equals(BLOB)).toBe(true)
-    expect(statSync(join(root, 'blob')).mode & 0o777).toBe(0o750)
-    expect(readFileSync(join(root, 'tree/link'), 'utf8')).toBe('brûlée\n')
-    expect(readFileSync(join(root, 'tree/empty-file'), 'utf8')).toBe('')
-    expect(existsSync(join(root, 'tree/hollow'))).toBe(true)
-
-    expect([...(await master.run(id, 'custom.answer')).raw]).toEqual([
-      [2, Uint8Array.of(0xff, 0)],
-      [1, float(1)],
-      ['long', String(2n ** 70n)],
-      ['when', '2024-02-29T01:02:03.000004'],
-    ])
-    expect(master.log).toEqual([])
-  })
-
-  test('takes arguments as they are, and reports failure', async () => {
-    showLogs()
-    const positional = ['123', 2 ** 40, -70_000, null, [true]]
-    const { value, call } = await master.run(id, 'test.arg_clean', positional, { x: 'a=b' })
-    expect(value).toEqual({ args: positional, kwargs: { x: 'a=b' } })
-    expect([call.positional, [...call.named]]).toEqual([positional, [['x', 'a=b']]])
-    expect(await master.run(id, 'test.retcode', [7])).toMatchObject({ retcode: 7, success: false })
-  })
-
-  test('uses the mine, and fires events', async () => {
-    showLogs()
-    await master.run(id, 'mine.send', ['word'], { mine_function: 'test.echo', text: 'hi', allow_tgt: 'stock-*' })
-    const entry = await until('the entry', () => master.mine.get(id)?.find(({ name }) => name === 'word'))
-    expect(entry).toEqual({ name: 'word', value: 'hi', readers: { target: 'stock-*', targetType: 'glob' } })
-    expect((await master.run(id, 'mine.get', ['*', 'word'])).value).toEqual({ [id]: 'hi' })
-    expect((await master.run(id, 'mine.get', ['*', 'word,other'])).value).toEqual({ word: { [id]: 'hi' } })
-    await master.run(id, 'event.send', ['site/deployed', { build: 7 }])
-    const event = await until('the event', () => master.events.find(({ tag }) => tag === 'site/deployed'))
-    expect(event).toMatchObject({ id, data: { build: 7 }, batched: false })
-  })
-
-  test('fails with a reason where the master refuses', async () => {
-    showLogs()
-    const { value, success } = await master.run(id, 'publish.publish', ['*', 'test.ping'])
-    expect([success, value]).toEqual([false, expect.stringContaining("unsupported: see master's log")])
-    expect(master.log.at(-1)).toContain('peer publishing is not supported')
-  })
-
-  test('serves salt-call, and records its result', async () => {
-    showLogs()
-    const { stdout } = await host.run('salt-call', '--out=json', 'cp.get_file_str', 'salt://top.sls')
-    expect(JSON.parse(stdout)).toEqual({ local: FILES['top.sls'] })
-    expect(master.returns.at(-1)).toMatchObject({
-      jid: undefined,
-      value: FILES['top.sls'],
-      call: { fun: 'cp.get_file_str' },
+  for (const id of STOCK) {
+    const into = scratch()
+    expect(await run(master, id, 'state.apply', 'extras', `pillar={into: ${into}}`)).toMatchObject({
+      status: 'succeeded',
     })
-  })
+    expect(readFileSync(join(into, 'blob')).equals(BLOB)).toBe(true)
+    expect([readFileSync(join(into, 'crème.txt'), 'utf8'), existsSync(join(into, 'empty'))]).toEqual(['brûlée\n', true])
+  }
 
-  test('loses no job when its keys change, and is asked questions outside the history', async () => {
-    showLogs()
-    await master.stop()
-    master.signIns = []
-    await master.start({ keyLifetimeSeconds: master.options.keyLifetimeSeconds + 1 })
-    expect((await master.run(id, 'test.echo', ['new keys'])).value).toBe('new keys')
-    // 3006 signs in once for publications and once for requests.
-    expect(master.signIns).toEqual(series === '3006' ? [id, id] : [id])
-    const recorded = master.returns.length
-    const question = { fun: 'saltutil.find_job', positional: ['20240101000000000000'], named: new Dict() }
-    expect(await master.transport.minions.ask(id, question, 60_000)).toEqual({ value: new Dict(), retcode: 0 })
-    expect(master.returns).toHaveLength(recorded)
-  })
+  // The highstate synced the module, and what it gives is masked.
+  await onStock('saltutil.refresh_pillar', 'wait=True')
+  expect((await onStock('custom.answer')).map(({ value }) => value.said)).toEqual([`it is ${MASK}`, `it is ${MASK}`])
 
-  test('offers its key again once that is deleted, and is seen to leave', async () => {
-    showLogs()
-    master.pending.clear()
-    master.deleteKey(id)
-    expect(master.ready.size).toBe(0)
-    master.accepted.set(id, await until('its key', () => master.pending.get(id)))
-    await until('its return', () => master.ready.has(id))
+  await outcomes(master, await submit(master, '*', ['mine.send', 'name', 'mine_function=grains.get', 'key=id']))
+  const names = { brine: 'brine', 'salt-3006': 'salt-3006', 'salt-3008': 'salt-3008' }
+  const readMine = async () => outcomes(master, await submit(master, '*', ['mine.get', '*', 'name']))
+  await until('the mine to fill', async () => Object.keys((await readMine())[0].value).length === 3)
+  expect(await readMine()).toEqual([names, names, names].map(succeeded))
+
+  const returns = await collectEvents(master, 'salt/job/*/ret/*')
+  await onStock('event.send', 'site/built', 'build=7')
+  const answers = () =>
+    returns.filter(({ data }) => data.fun === 'test.echo').map(({ data }) => [data.id, data.fun_args])
+  await until("the reactor's answers", () => answers().length === 2)
+  expect(answers().sort()).toEqual(STOCK.map((id) => [id, ['build 7']]))
+
+  for (const id of STOCK) {
+    const { stdout } = await hosts[id].run('salt-call', '--out=json', 'cp.get_file_str', 'path=salt://answer.sls')
+    expect(JSON.parse(stdout)).toEqual({ local: STATES['answer.sls'] })
+    expect((await history(master))[0]).toMatchObject({ fun: 'cp.get_file_str', user: `minion:${id}` })
+  }
+
+  const beacons = await collectEvents(master, 'salt/beacon/*')
+  await onStock('schedule.add', 'often', 'function=test.true', 'seconds=2', 'persist=False')
+  await onStock('beacons.add', 'status', '[{interval: 2}, {time: [all]}]')
+  await until('scheduled returns and beacons', async () => {
+    const users = (await history(master)).filter(({ fun }) => fun === 'test.true').map(({ user }) => user)
+    return STOCK.every((id) => users.includes(`minion:${id}`) && beacons.some(({ data }) => data.id === id))
+  })
+  await onStock('schedule.delete', 'often', 'persist=False')
+  await onStock('beacons.delete', 'status')
+
+  for (const refused of await onStock('publish.publish', '*', 'test.ping'))
+    expect(refused).toEqual({ status: 'failed', value: expect.stringContaining("unsupported: see master's log") })
+
+  // A master that is killed in the middle of two jobs gets the result of one, and can still cancel the other.
+  const ledger = new Ledger()
+  const kept = await submit(master, 'salt-*', ledger.heldJob('kept', 'sleep 0.3'))
+  const cancelled = await submit(master, 'salt-*', ledger.heldJob('cancelled', 'sleep 0.3'))
+  await until('all to start', () => ledger.entries.length === 4)
+  await master.stop('SIGKILL')
+  await master.start()
+  await untilPresent(master, ...STOCK)
+  await master.client.ask('cancel', { jid: cancelled })
+  expect((await outcomes(master, cancelled)).map(({ status }) => status)).toEqual(['cancelled', 'cancelled'])
+  expect(await statusOf(master, kept)).toBe('running')
+  ledger.release('kept')
+  expect(await outcomes(master, kept)).toEqual([succeeded('kept'), succeeded('kept')])
+  expect(ledger.entries.sort()).toEqual(['cancelled', 'cancelled', 'kept', 'kept'])
+
+  // New minions wait to be accepted. A job waits for one that is away.
+  const master_finger = fingerprint((await readSaltPki(saltMaster.pkiDir)).publicKey)
+  const strict = ['strict-3006', 'strict-3008'].map((id) => {
+    const host = stockMinion(id, { ...STRICT, master_finger })
+    cpSync(join(saltMaster.pkiDir, 'master_sign.pub'), join(host.pkiDir, 'master_sign.pub'))
+    daemons.set(id, host.start())
+    return { id, host }
+  })
+  for (const { id, host } of strict) {
+    await moveKey(master, id, 'accepted')
+    expect(await outcome(master, await submit(master, id, ['test.echo', 'strict']))).toEqual(succeeded('strict'))
     await host.stop()
-    await until('its absence', () => !master.ready.has(id))
-  })
+    await until(`${id} to be seen to leave`, async () => !(await presentIds(master)).includes(id))
+  }
+
+  await master.stop()
+  daemons.set('salt-master', saltMaster.start())
+  const bothAnswer = async () => {
+    const { stdout } = await saltMaster.run('salt', '--static', '--out=json', '*', 'test.ping')
+    return stdout.match(/: true/g)?.length === STOCK.length
+  }
+  await until('both minions to answer salt-master', bothAnswer, 300_000)
 })

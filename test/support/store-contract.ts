@@ -141,6 +141,13 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect((await store.owed('a', '')).jobs).toMatchObject([{ jid, claimed: true }])
   })
 
+  test('an exclusive claim is granted once', async () => {
+    const { store } = await withMinions('a')
+    const { jid } = await store.addJob(job(), ['a'])
+    const claims = await Promise.all([1, 2, 3].map(() => store.claim({ jid, minion: 'a' }, true)))
+    expect(claims).toEqual([true, false, false])
+  })
+
   test("the first report is kept, and only a target's", async () => {
     const { store } = await withMinions('a', 'b')
     const { jid } = await store.addJob(job(), ['a'])

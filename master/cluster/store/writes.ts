@@ -61,7 +61,7 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
         now: Date.now(),
       })),
 
-    claim: ({ jid, minion }) => done('claim', () => ({ jid, minion })),
+    claim: ({ jid, minion }, exclusive = false) => done('claim', () => ({ jid, minion, exclusive })),
 
     async prune(retention) {
       const [progress, unposted] = await writer.write('prune', () => retention)

@@ -2,6 +2,7 @@ import type { ClusterHealth } from '../../cluster/master-member.ts'
 import type { JobCounts } from '../../core/jobs/job-events.ts'
 import type { PillarStats } from '../../core/pillar/service.ts'
 import type { ServerStats } from '../../transports/brine/server.ts'
+import type { LaneStats } from '../../transports/lane.ts'
 
 /** How much each of pillar's counts has grown. */
 export type PillarGrowth = Record<
@@ -18,7 +19,9 @@ export interface WebhookHealth {
 }
 
 /** Counts are since the master started, except those called `recent`. Waits, delays and the like are recent. */
-export interface Health extends Pick<ServerStats, 'clones' | 'lanes' | 'openFiles'> {
+export interface Health extends Pick<ServerStats, 'clones' | 'openFiles'> {
+  /** Those of Salt's ports have names that start with `salt-`. */
+  readonly lanes: ServerStats['lanes'] & Readonly<Record<string, LaneStats>>
   /** How far back "recent" goes. */
   readonly windowSeconds: number
   readonly recentPillar: PillarGrowth

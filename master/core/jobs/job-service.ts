@@ -101,10 +101,10 @@ export class JobService {
     return { more, jobs: jobs.map((job) => ({ ...job, watched: this.watchers.isWatching(job.jid) })) }
   }
 
-  /** Whether the job may start. */
-  async claim(delivery: DeliveryKey): Promise<boolean> {
+  /** Whether the job may start. An `exclusive` claim is granted only once, which suits a minion that keeps no journal. */
+  async claim(delivery: DeliveryKey, exclusive = false): Promise<boolean> {
     await this.#expireInDoubt(delivery.minion)
-    return this.setup.store.claim(delivery)
+    return this.setup.store.claim(delivery, exclusive)
   }
 
   /** False if nobody is watching. */

@@ -27,6 +27,8 @@ export class OpenFiles {
   /** What the master had open before any minion came. */
   #own = 0
   #signingIn = 0
+  /** By the connections of another transport. */
+  #taken = 0
   #shortAt: number | undefined
   /** Set once a minion has been refused in this shortage: how much more is kept back, for those that keep asking. */
   #forRefused: number | undefined
@@ -70,7 +72,7 @@ export class OpenFiles {
     // A session that is renewed, or a call, may use half of what is kept back.
     const keptBack = isNewDaemon ? this.#reserve + (this.#forRefused ?? 0) : this.#reserve / 2
     const hasRoom = (): boolean =>
-      this.#own + sessions + connected + 2 * (this.#signingIn + 1) <= this.#limit - keptBack
+      this.#own + this.#taken + sessions + connected + 2 * (this.#signingIn + 1) <= this.#limit - keptBack
     if (!hasRoom()) this.#recount()
     if (!hasRoom()) throw this.#refusal()
     this.#signingIn++
@@ -80,6 +82,23 @@ export class OpenFiles {
     this.#recount()
     if (++this.#used > this.#limit - this.#reserve) throw this.#refusal()
     return answer
+  }
+
+  /** Counts a connection of another transport. False, and it must be closed, unless `spare` more would be left. */
+  take(spare: number): boolean {
+    const { connected, sessions } = this.sessions.counts
+    const hasRoom = (): boolean => this.#own + this.#taken + sessions + connected + spare < this.#limit - this.#reserve
+    if (!hasRoom()) this.#recount()
+    if (!hasRoom()) {
+      this.#noteShortage()
+      return false
+    }
+    this.#taken++
+    return true
+  }
+
+  release(): void {
+    this.#taken--
   }
 
   /** Notices when something else has taken the last descriptor, and when a shortage is over. */

@@ -18,9 +18,9 @@ export interface ServerStats {
 
 /** Answers the requests of Brine's own minions. `Sessions` is the other half of this transport, which the core calls. */
 export class BrineServer {
+  readonly openFiles: OpenFiles
   readonly #signIns: SignIns
   readonly #uploads: Uploads
-  readonly #openFiles: OpenFiles
   readonly #dispatcher: Dispatcher
 
   constructor(
@@ -30,7 +30,7 @@ export class BrineServer {
     const { sessions, drain, ring, generation, options, log } = setup
     this.#signIns = new SignIns(setup)
     this.#uploads = new Uploads(ring)
-    this.#openFiles = new OpenFiles(sessions, log)
+    this.openFiles = new OpenFiles(sessions, log)
     const routes = minionRoutes(services, {
       signIns: this.#signIns,
       sessions,
@@ -38,11 +38,11 @@ export class BrineServer {
       uploads: this.#uploads,
       generation,
     })
-    this.#dispatcher = new Dispatcher(sessions.requests, sessions, this.#openFiles.guard(routes), log, options)
+    this.#dispatcher = new Dispatcher(sessions.requests, sessions, this.openFiles.guard(routes), log, options)
   }
 
   async bind(): Promise<void> {
-    this.#openFiles.countOwn()
+    this.openFiles.countOwn()
     const { sessions } = this.setup
     await sessions.bus.bind((topic, subscribed) => sessions.subscriptionChanged(topic, subscribed))
     await sessions.requests.bind()
@@ -51,7 +51,7 @@ export class BrineServer {
   /** The folder of the operators' socket must exist. */
   serve({ shortageNotice }: MasterPaths): void {
     const { sessions } = this.setup
-    this.#openFiles.openNotice(shortageNotice)
+    this.openFiles.openNotice(shortageNotice)
     // A socket that fails is beyond repair here; the unhandled rejection ends the process.
     void sessions.requests.serve((routingId, frames) => this.#dispatcher.receive(routingId, frames))
   }
@@ -60,7 +60,7 @@ export class BrineServer {
   sweep(): void {
     this.setup.sessions.sweep()
     this.#uploads.sweep()
-    this.#openFiles.check()
+    this.openFiles.check()
   }
 
   stats(): ServerStats {
@@ -69,13 +69,13 @@ export class BrineServer {
       signIns: this.#signIns.count,
       clones: this.#signIns.clones,
       lanes: this.#dispatcher.stats(),
-      openFiles: this.#openFiles.stats(),
+      openFiles: this.openFiles.stats(),
     }
   }
 
   async close(): Promise<void> {
     this.setup.sessions.requests.close()
     await this.setup.sessions.bus.close()
-    this.#openFiles.close()
+    this.openFiles.close()
   }
 }

@@ -1,18 +1,27 @@
 import * as z from 'zod'
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
-import { MAX_MINE_ENTRIES, MAX_TAG_LENGTH } from '../../../shared/protocol/limits.ts'
+import {
+  MAX_EVENT_BYTES,
+  MAX_MINE_ENTRIES,
+  MAX_MINE_ENTRY_BYTES,
+  MAX_TAG_LENGTH,
+} from '../../../shared/protocol/limits.ts'
+import type { Answer } from '../../../shared/protocol/messages.ts'
+import type { MineEntry } from '../../../shared/protocol/mine.ts'
+import { isJid } from '../../../shared/protocol/names.ts'
+import { toPayload } from '../../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../../shared/targeting/target-types.ts'
-import { type Command, command, type Traits } from './command.ts'
+import type { MinionServices } from '../services.ts'
+import { type Command, command, Prepared, type Traits } from './command.ts'
+import { encodeGrains, withinLimit } from './conversions.ts'
 import { ENVIRONMENT, fileCommands } from './file-commands.ts'
-import { fromSaltReturn, RETURN } from './jobs.ts'
-import type { Publisher } from './publisher.ts'
-import type { MineItem, SaltServices } from './services.ts'
+import { type ReturnSetup, returnCommand } from './returns.ts'
+import type { Trees } from './trees.ts'
 import { DICT, readFields, VALUE } from './wire/fields.ts'
 
-/** A result this small, with its envelope and token, is not made to wait behind a storm of highstate reports. */
-const SMALL_RETURN_BYTES = 2048
 const MAX_EVENTS_PER_REQUEST = 1024
 
 /** What a minion takes from the master for a state run. Nothing else of the master's configuration is sent. */
@@ -35,8 +44,8 @@ const STATE_OPTION_DEFAULTS: Readonly<Record<string, Value>> = {
 }
 
 const NOTHING = z.object({})
-const NAME = z.string().max(1024)
-const TAG = z.string().max(MAX_TAG_LENGTH)
+const NAME = z.string().max(255)
+const TAG = z.string().min(1).max(MAX_TAG_LENGTH)
 const TARGET = z.union([z.string(), z.array(z.string()).transform((ids) => ids.join(','))])
 const TARGET_TYPE = z.enum(TARGET_TYPES).default('glob')
 
@@ -68,68 +77,109 @@ const MINE_QUERY = z.object({
 
 const WRITES: Traits = { lane: 'event', writes: true }
 
+interface CommandSetup extends ReturnSetup, Omit<MinionServices, 'jobs' | 'files'> {
+  readonly trees: Trees
+  readonly settings: Dict
+}
+
 /** All that a Salt minion can ask. Publishing, runners, keys and tokens are not here: they are on the operators' socket. */
-export function saltCommands(
-  services: SaltServices,
-  publisher: Pick<Publisher, 'takeAnswer'>,
-  stateOptions: Dict,
-): ReadonlyMap<string, Command> {
-  const { mine, keys } = services
-
-  async function pillar(id: string, load: z.output<typeof PILLAR>): Promise<Dict> {
-    if (load.ext !== undefined) throw new BrineError('unsupported', "a minion cannot choose the pillar's sources")
-    const { saltenv, pillarenv, pillar_override: override, clean_cache: refresh } = load
-    const grains = load.grains.set('id', id)
-    await services.updateGrains(id, grains)
-    return services.pillar(id, { grains, saltenv, pillarenv, override, refresh })
-  }
-
+export function saltCommands(setup: CommandSetup): ReadonlyMap<string, Command> {
+  const { trees, settings } = setup
   const table: Record<string, Command> = {
-    ...fileCommands(services),
-    _pillar: command({ lane: 'pillar', confidential: true }, PILLAR, async (load, { sender }) => {
-      try {
-        return await pillar(sender.id, load)
-      } catch (error) {
-        // A minion keeps whatever it is given, so after a passing failure it is left to ask again.
-        if (!(error instanceof BrineError) || error.code === 'unavailable') throw error
-        return Dict.of({ _errors: [error.message] })
-      }
-    }),
+    ...fileCommands(trees),
+    ...mineCommands(setup),
+    _pillar: pillarCommand(setup),
+    _return: returnCommand(setup),
+    _minion_event: eventCommand(setup),
     _master_opts: command({ lane: 'file' }, NOTHING, async (_load, { sender }) => {
-      const environments = await (await services.tree(sender)).environments()
+      const { environments } = await trees.of(sender)
       const options = Dict.of({ file_roots: new Dict(environments.map((name) => [name, []])) })
       for (const [name, fallback] of Object.entries(STATE_OPTION_DEFAULTS))
-        options.set(name, stateOptions.get(name) ?? fallback)
+        options.set(name, settings.get(name) ?? fallback)
       return options
     }),
-    _master_tops: command({ lane: 'pillar' }, z.object({ opts: DICT.optional() }), ({ opts }, { sender: { id } }) => {
-      const grains = opts?.get('grains')
-      return services.tops(id, (grains instanceof Dict ? grains : new Dict()).set('id', id))
-    }),
-    _return: command(
-      { lane: (bytes) => (bytes <= SMALL_RETURN_BYTES ? 'job' : 'return'), writes: true },
-      RETURN,
-      async (load, { sender: { id } }) => {
-        const report = fromSaltReturn(load)
-        // 'nocache' is how a schedule asks for its result not to be kept.
-        if (load.jid !== 'nocache' && !publisher.takeAnswer(id, report)) await services.storeReturn(id, report)
-        return true
-      },
-    ),
-    _minion_event: command(WRITES, EVENTS, async ({ tag, data, grains, events = [] }, { sender, nonce }) => {
-      const single = tag === undefined ? [] : [{ tag, data, grains, batched: false }]
-      const batch = events.map((event) => {
-        const fields = readFields(BATCHED_EVENT, event, 'event')
-        return { tag: fields.tag, data: fields.data ?? event, grains: undefined, batched: true }
-      })
-      const storing = [...single, ...batch].map((event, index) =>
-        services.storeEvent(sender.id, { ...event, ticket: `${nonce}/${index}` }),
-      )
-      await Promise.all(storing)
+    // A master with `master_tops` does not start.
+    _master_tops: command({ lane: 'file' }, NOTHING, () => new Dict()),
+    // Every minion from 3008 on sends this at its start, most with nothing in it.
+    _register_resources: command({ lane: 'event' }, z.object({ resources: DICT.optional() }), ({ resources }) => {
+      if (resources?.size) throw new BrineError('unsupported', "Salt's resources are not supported")
       return true
     }),
+    revoke_auth: unsupported('a minion cannot delete its own key'),
+    _syndic_return: unsupported('syndics are not supported'),
+    _file_recv: unsupported('uploads (cp.push) are not supported'),
+    minion_pub: unsupported('peer publishing is not supported'),
+    minion_publish: unsupported('peer publishing is not supported'),
+    pub_ret: unsupported('peer publishing is not supported'),
+    minion_runner: unsupported('peer runners are not supported'),
+  }
+  return new Map(Object.entries(table))
+}
+
+function pillarCommand({ pillar, grains, trees, secrets, threads }: CommandSetup): Command {
+  async function compile(id: string, load: z.output<typeof PILLAR>, ticket: string): Promise<Answer<'pillar'>> {
+    if (load.ext !== undefined) throw new BrineError('unsupported', "a minion cannot choose the pillar's sources")
+    // A run goes on while the store takes no writes, and the next request brings the grains again.
+    await grains.update(id, encodeGrains(id, load.grains)).catch((error: unknown) => {
+      if (!hasCode(error, 'unavailable')) throw error
+    })
+    const query = { saltenv: load.saltenv, pillarenv: load.pillarenv, refresh: load.clean_cache }
+    return pillar.answer({ id, grains: load.grains, query, ticket, revision: await trees.forPillar(id) })
+  }
+
+  return command({ lane: 'pillar', confidential: true }, PILLAR, async (load, { sender: { id }, nonce, recipient }) => {
+    const override = load.pillar_override && encodeValue(load.pillar_override)
+    const seal = (compiled: Answer<'pillar'>) =>
+      threads.pillar.run('sealPillar', {
+        pillar: compiled,
+        grains: encodeValue(load.grains),
+        override,
+        nonce,
+        recipient,
+      })
+    try {
+      const sealed = await seal(await compile(id, load, nonce))
+      await secrets.note(id, sealed.secrets)
+      return new Prepared('reply', sealed.reply)
+    } catch (error) {
+      // A minion keeps whatever it is given, so after a passing failure it is left to ask again.
+      if (!(error instanceof BrineError) || error.code === 'unavailable') throw error
+      const { reply } = await seal({ parts: [encodeValue(Dict.of({ _errors: [error.message] }))], secrets: [] })
+      return new Prepared('reply', reply)
+    }
+  })
+}
+
+function eventCommand({ events: bus, secrets, threads }: CommandSetup): Command {
+  return command(WRITES, EVENTS, async ({ tag, data, grains, events = [] }, { sender: { id }, nonce }) => {
+    const fields = fieldsOf(data)
+    if (grains !== undefined) fields.set('grains', grains)
+    const batch = events.map((event) => {
+      const batched = readFields(BATCHED_EVENT, event, 'event')
+      return { tag: batched.tag, fields: fieldsOf(batched.data ?? event) }
+    })
+    const encoded = (tag === undefined ? batch : [{ tag, fields }, ...batch]).map((event) => ({
+      tag: event.tag,
+      data: withinLimit(encodeValue(event.fields), MAX_EVENT_BYTES, 'an event'),
+    }))
+    // `event.send` names the job that called it, which is how a chain of reactions is counted.
+    const sentBy = fields.get('__pub_jid')
+    const jid = typeof sentBy === 'string' && isJid(sentBy) ? sentBy : undefined
+    const masked = await threads.bulk.run('maskEvents', { events: encoded, secrets: await secrets.of(id) })
+    await Promise.all(masked.map((event, index) => bus.receive(id, { ...event, jid, ticket: `${nonce}/${index}` })))
+    return true
+  })
+}
+
+/** An event's data is a dict in Brine. That of a minion's start is a sentence. */
+function fieldsOf(data: Value): Dict {
+  return data instanceof Dict ? data : Dict.of({ data: data ?? undefined })
+}
+
+function mineCommands({ mine, threads }: CommandSetup): Record<string, Command> {
+  return {
     _mine: command(WRITES, MINE_UPDATE, async ({ data, clear }, { sender }) => {
-      await mine.write(sender.id, { put: Array.from(data, toMineItem), remove: clear ? 'all' : [] })
+      await mine.write(sender.id, { put: Array.from(data, toMineEntry), remove: clear ? 'all' : [] })
       return true
     }),
     _mine_delete: command(WRITES, z.object({ fun: NAME }), async ({ fun }, { sender }) => {
@@ -142,29 +192,11 @@ export function saltCommands(
     }),
     _mine_get: command({ lane: 'event' }, MINE_QUERY, async ({ tgt, tgt_type, fun }, { sender }) => {
       const names = [...new Set(typeof fun === 'string' ? fun.split(',') : fun)]
-      const findings = await mine.read(sender.id, { target: tgt, targetType: tgt_type, names })
-      const byMinion = (name: string | undefined): Dict =>
-        new Dict(findings.filter((found) => found.name === name).map(({ minion, value }) => [minion, value]))
-      if (typeof fun === 'string' && names.length === 1) return byMinion(names[0])
-      return new Dict(names.map((name) => [name, byMinion(name)] as const).filter(([, found]) => found.size > 0))
+      const findings = await mine.read({ target: tgt, targetType: tgt_type, names }, sender.id)
+      const byName = typeof fun !== 'string' || names.length > 1
+      return new Prepared('packed', await threads.bulk.run('packMine', { findings, byName }))
     }),
-    // Every minion from 3008 on sends this at its start, most with nothing in it.
-    _register_resources: command({ lane: 'event' }, z.object({ resources: DICT.optional() }), ({ resources }) => {
-      if (resources?.size) throw new BrineError('unsupported', "Salt's resources are not supported")
-      return true
-    }),
-    revoke_auth: command({ lane: 'event' }, NOTHING, async (_load, { sender }) => {
-      if (await keys.revoke(sender.id)) return true
-      throw new BrineError('denied', "a minion may delete its key only with 'allow_minion_key_revoke'")
-    }),
-    _syndic_return: unsupported('syndics are not supported'),
-    _file_recv: unsupported('uploads (cp.push) are not supported'),
-    minion_pub: unsupported('peer publishing is not supported'),
-    minion_publish: unsupported('peer publishing is not supported'),
-    pub_ret: unsupported('peer publishing is not supported'),
-    minion_runner: unsupported('peer runners are not supported'),
   }
-  return new Map(Object.entries(table))
 }
 
 function unsupported(reason: string): Command {
@@ -174,9 +206,12 @@ function unsupported(reason: string): Command {
 }
 
 /** A minion wraps a value that only some may read. */
-function toMineItem([name, value]: [Value, Value]): MineItem {
-  if (typeof name !== 'string') throw new BrineError('invalid', 'the name of a mine entry must be text')
-  if (!(value instanceof Dict) || !value.has('__saltmine_acl__')) return { name, value }
-  const { __data__: data, allow_tgt: target, allow_tgt_type: targetType } = readFields(MINE_ITEM, value, 'mine entry')
-  return { name, value: data, readers: target === undefined ? undefined : { target, targetType } }
+function toMineEntry([name, value]: [Value, Value]): MineEntry {
+  const { data: checked } = NAME.safeParse(name)
+  if (checked === undefined)
+    throw new BrineError('invalid', 'the name of a mine entry must be text of at most 255 characters')
+  const wrapped = value instanceof Dict && value.has('__saltmine_acl__') ? value : Dict.of({ __data__: value })
+  const { __data__: data, allow_tgt: target, allow_tgt_type: targetType } = readFields(MINE_ITEM, wrapped, 'mine entry')
+  const payload = withinLimit(toPayload(data), MAX_MINE_ENTRY_BYTES, 'a mine entry')
+  return { name: checked, payload, readers: target === undefined ? undefined : { target, targetType } }
 }

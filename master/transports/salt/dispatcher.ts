@@ -4,18 +4,17 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { isMinionId } from '../../../shared/protocol/names.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
+import type { MasterOptions } from '../../core/config.ts'
 import { Lane, type LaneLimits, type LaneStats } from '../lane.ts'
-import type { Command, LaneName } from './command.ts'
-import type { SaltOptions } from './options.ts'
+import { type Command, type LaneName, Prepared } from './command.ts'
 import type { Publisher } from './publisher.ts'
-import type { RsaThread } from './rsa-thread.ts'
-import type { Sender } from './services.ts'
 import type { ProtocolVersion, Session, Sessions } from './sessions.ts'
 import type { SignIn } from './sign-in.ts'
-import { Cipher, NONCE_LENGTH } from './wire/cipher.ts'
+import type { TaskThread } from './threads.ts'
+import type { Sender } from './trees.ts'
+import { type Cipher, NONCE_LENGTH } from './wire/cipher.ts'
 import { ALGORITHMS, BYTES, NONCE, readFields, VALUE } from './wire/fields.ts'
-import { asBuffer, pack, unpack } from './wire/msgpack.ts'
-import { encrypt } from './wire/rsa.ts'
+import { pack, unpack, unpackRequest } from './wire/msgpack.ts'
 import type { Peer, PeerHandler } from './wire/zmtp.ts'
 
 const LANES = {
@@ -30,8 +29,6 @@ const LANES = {
   large: { concurrency: 256, perTurn: 4 },
 } satisfies Record<LaneName | 'large', Omit<LaneLimits, 'capacity'>>
 
-export type SaltLaneStats = Record<keyof typeof LANES, LaneStats>
-
 /**
  * A minion gives up a sign-in after 5 s, unless it is told to wait longer. In a long queue, the one at the front is always
  * about to, and every answer would come too late. So one of this age is set aside until it is clear that it still waits.
@@ -39,6 +36,8 @@ export type SaltLaneStats = Record<keyof typeof LANES, LaneStats>
 const SIGN_IN_ABOUT_TO_EXPIRE_MS = { from: 3500, to: 6000 }
 
 const LARGE_BYTES = 4096
+/** A larger request is decrypted and taken apart off the main thread. */
+const HUGE_BYTES = 64 * 1024
 const MAX_SIGN_IN_BYTES = 64 * 1024
 const MAX_ENVELOPE_VALUES = 1024
 
@@ -84,18 +83,25 @@ export interface DispatcherSetup {
   readonly signIn: SignIn
   readonly publisher: Pick<Publisher, 'signedIn'>
   readonly commands: ReadonlyMap<string, Command>
-  readonly rsa: RsaThread
-  readonly options: Pick<SaltOptions, 'laneCapacity' | 'minimumAuthVersion' | 'requestTtlSeconds'>
+  readonly thread: TaskThread
+  readonly options: Pick<
+    MasterOptions,
+    'lane_capacity' | 'health_window' | 'minimum_auth_version' | 'request_server_ttl'
+  >
   readonly log: Logger
 }
 
 /** The one path of every request from a Salt minion: authenticate, queue in a lane, answer. */
 export class Dispatcher {
   readonly #lanes: Readonly<Record<keyof typeof LANES, Lane>>
+  #signIns = 0
 
   constructor(private readonly setup: DispatcherSetup) {
-    const capacity = setup.options.laneCapacity
-    const lanes = Object.entries(LANES).map(([name, limits]) => [name, new Lane({ ...limits, capacity })])
+    const { lane_capacity: capacity, health_window } = setup.options
+    const lanes = Object.entries(LANES).map(([name, limits]) => [
+      name,
+      new Lane({ ...limits, capacity }, health_window * 1000),
+    ])
     this.#lanes = Object.fromEntries(lanes)
   }
 
@@ -107,17 +113,18 @@ export class Dispatcher {
       message: ([, body]) => {
         if (body === undefined || client.waiting) throw new BrineError('invalid', 'it does not behave as a REQ socket')
         client.waiting = true
-        if (body.length <= LARGE_BYTES) this.#receive(client, body)
-        else this.#enqueue('large', client, body.length, async () => this.#receive(client, body))
+        if (body.length <= LARGE_BYTES) void this.#receive(client, body)
+        else this.#enqueue('large', client, body.length, () => this.#receive(client, body))
       },
     }
   }
 
-  stats(): SaltLaneStats {
-    return Object.fromEntries(Object.entries(this.#lanes).map(([name, lane]) => [name, lane.stats()])) as SaltLaneStats
+  stats(): { signIns: number; lanes: Record<string, LaneStats> } {
+    const lanes = Object.entries(this.#lanes).map(([name, lane]) => [`salt-${name}`, lane.stats()])
+    return { signIns: this.#signIns, lanes: Object.fromEntries(lanes) }
   }
 
-  #receive(client: Client, body: Buffer): void {
+  async #receive(client: Client, body: Buffer): Promise<void> {
     try {
       const message = unpack(body, MAX_ENVELOPE_VALUES)
       const envelope = readFields(ENVELOPE, message, 'request')
@@ -126,7 +133,7 @@ export class Dispatcher {
         this.#queueSignIn(client, envelope.load, version, body.length)
         return
       }
-      const opened = this.#open(envelope, readFields(SEALED, message, 'request').load, version)
+      const opened = await this.#open(envelope, readFields(SEALED, message, 'request').load, version)
       if (opened === undefined) this.#send(client, BAD_LOAD)
       else this.#queueCommand(client, opened, body.length)
     } catch (error) {
@@ -136,7 +143,7 @@ export class Dispatcher {
   }
 
   #versionOf(version: number): ProtocolVersion {
-    const least = this.setup.options.minimumAuthVersion
+    const least = this.setup.options.minimum_auth_version
     if (version >= least) return version === 2 ? 2 : 3
     const remedy = version === 2 ? "Upgrade the minion, or set 'minimum_auth_version: 2'" : 'Upgrade the minion'
     throw new BrineError('unsupported', `it speaks version ${version} of Salt's protocol, not ${least}. ${remedy}`)
@@ -158,9 +165,11 @@ export class Dispatcher {
         return
       }
       try {
-        const { reply, id } = await this.setup.signIn.answer(load, version, peer.address)
+        const { reply, id } = await this.setup.signIn.answer(load, version)
         this.#send(client, reply)
-        if (id !== undefined) this.setup.publisher.signedIn(id, version)
+        if (id === undefined) return
+        this.#signIns++
+        this.setup.publisher.signedIn(id, version)
       } catch (error) {
         if (peer.open) this.#logFailure(`a sign-in from ${peer.address}`, error)
         // Where the fault is the master's, silence makes the minion try again.
@@ -171,11 +180,11 @@ export class Dispatcher {
   }
 
   /** Undefined if it is not under a key that is valid now, which is no fault: keys change. */
-  #open(envelope: Opened['envelope'], sealed: Buffer, version: ProtocolVersion): Opened | undefined {
+  async #open(envelope: Opened['envelope'], sealed: Buffer, version: ProtocolVersion): Promise<Opened | undefined> {
     const { sessions, options } = this.setup
     const sessionOf = (id = ''): Session | undefined => (isMinionId(id) ? sessions.of(id) : undefined)
     const cipher = version === 2 ? sessions.shared() : sessionOf(envelope.id)?.requests
-    const load = cipher?.open(sealed)
+    const load = cipher && (await this.#decrypt(cipher, sealed))
     if (cipher === undefined || !(load instanceof Dict)) return undefined
     const { cmd: name, nonce, id, tok, ts = 0 } = readFields(HEADER, load, 'request')
     if (version === 2 && id === undefined) return { envelope, name, nonce, load, cipher, session: undefined }
@@ -186,15 +195,24 @@ export class Dispatcher {
       return { envelope, name, nonce, load, cipher, session }
     if (version === 3 && id !== envelope.id) throw new BrineError('denied', `${envelope.id} gave another minion's id`)
     if (tok === undefined || !session?.isProvedBy(tok)) throw new BrineError('denied', "its token is not the minion's")
-    const ttl = options.requestTtlSeconds
+    const ttl = options.request_server_ttl
     if (version === 3 && ttl > 0 && Date.now() / 1000 - ts > ttl)
       throw new BrineError('denied', `it is older than 'request_server_ttl'. Check the clock of ${id}`)
     session.version = version
     return { envelope, name, nonce, load, cipher, session }
   }
 
+  async #decrypt(cipher: Cipher, sealed: Buffer): Promise<Value | undefined> {
+    if (sealed.length > HUGE_BYTES) {
+      const repacked = await this.setup.thread.run('open', { key: cipher.key, sealed })
+      return repacked && unpack(repacked)
+    }
+    const packed = cipher.decrypt(sealed)
+    return packed && unpackRequest(packed)
+  }
+
   #queueCommand(client: Client, opened: Opened, bytes: number): void {
-    const { name, load, nonce, session } = opened
+    const { envelope, name, load, nonce, session, cipher } = opened
     const { peer } = client
     const command = this.setup.commands.get(name)
     try {
@@ -206,9 +224,13 @@ export class Dispatcher {
         if (!peer.open && !command.writes) return
         try {
           this.#checkAccepted(session)
-          const value = await answer({ sender, nonce })
-          this.#send(client, await this.#seal(opened, command, value))
+          const recipient = { publicKey: session?.pem ?? '', encryption: envelope.enc_algo, signing: envelope.sig_algo }
+          const value = await answer({ sender, nonce, recipient })
+          // A key that was deleted while its pillar rendered must not be sent it.
+          this.#checkAccepted(session)
+          this.#send(client, replyWith(value, cipher, nonce))
         } catch (error) {
+          if (!isSendersFault(error)) this.#lanes[lane].noteFailure()
           this.#fail(client, opened, command, error)
         }
       })
@@ -221,7 +243,7 @@ export class Dispatcher {
     // Protocol 2 names no minion when it asks for files, which are the same for all.
     if (session === undefined && command.lane !== 'file') throw new BrineError('denied', 'it names no minion')
     const id = session?.id ?? ''
-    if (client.sender?.id !== id) client.sender = { id, address: client.peer.address, connection: client.peer.serial }
+    if (client.sender?.id !== id) client.sender = { id }
     return client.sender
   }
 
@@ -230,27 +252,14 @@ export class Dispatcher {
       throw new BrineError('denied', 'its key has been withdrawn')
   }
 
-  async #seal({ envelope, cipher, nonce, session }: Opened, command: Command, value: Value): Promise<Buffer> {
-    if (!command.confidential) return pack(cipher.seal(value, nonce))
-    if (session === undefined) throw new BrineError('denied', 'it names no minion')
-    // A key that was deleted while its pillar rendered must not be sent it.
-    this.#checkAccepted(session)
-    const once = new Cipher()
-    const key = encrypt(session.publicKey, asBuffer(once.key), envelope.enc_algo)
-    const data = pack(Dict.of({ key, pillar: value, nonce }))
-    const sig = await this.setup.rsa.sign(data, envelope.sig_algo)
-    return pack(Dict.of({ key, pillar: once.seal(Dict.of({ data, sig })) }))
-  }
-
   /**
    * Salt's protocol has no reply for an error, and a minion would take an empty one for an empty file or list. But it
    * raises an error for a reply with the wrong nonce, and shows that nonce, so the reason travels there.
    */
   #fail(client: Client, { name, session, cipher }: Opened, command: Command | undefined, error: unknown): void {
     this.#logFailure(`${JSON.stringify(name)} from ${session?.id ?? client.peer.address}`, error)
-    const isFinal = hasCode(error, 'invalid', 'unsupported', 'limit', 'denied', 'not_found')
     // Told of a failure, a minion uses up its tries at once. Left to time out, it spreads them over half a minute or more.
-    if (!isFinal && (command?.writes || command?.confidential)) return
+    if (!isSendersFault(error) && (command?.writes || command?.confidential)) return
     const reason = `[${error instanceof BrineError ? error.code : 'failed'}: see master's log]`
     this.#send(client, command?.confidential ? BAD_LOAD : pack(cipher.seal(null, reason.padEnd(NONCE_LENGTH))))
   }
@@ -270,4 +279,13 @@ export class Dispatcher {
     client.waiting = false
     client.peer.send([DELIMITER, reply])
   }
+}
+
+function replyWith(answer: Value | Prepared, cipher: Cipher, nonce: string): Uint8Array {
+  if (!(answer instanceof Prepared)) return pack(cipher.seal(answer, nonce))
+  return answer.form === 'reply' ? answer.bytes : pack(cipher.encrypt(answer.bytes, nonce))
+}
+
+function isSendersFault(error: unknown): boolean {
+  return hasCode(error, 'invalid', 'unsupported', 'limit', 'denied', 'not_found')
 }

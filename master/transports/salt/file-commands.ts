@@ -2,11 +2,12 @@ import { posix } from 'node:path'
 import * as z from 'zod'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { CHUNK_BYTES } from '../../../shared/protocol/limits.ts'
+import { requireListed } from '../../../shared/system/files/gaps.ts'
 import { type Command, command, type Traits } from './command.ts'
-import type { SaltServices, Sender, Tree } from './services.ts'
+import type { Sender, Tree, Trees } from './trees.ts'
 
 /** YAML makes a number of an environment such as 2024. */
-export const ENVIRONMENT = z.union([z.string().max(1024), z.int().transform(String)])
+export const ENVIRONMENT = z.union([z.string().max(255), z.int().transform(String)])
 
 const PATH = z.string().max(4096)
 const FILE = z.object({ path: PATH.transform(posix.normalize), saltenv: ENVIRONMENT.default('base') })
@@ -18,36 +19,39 @@ const READS_FILES: Traits = { lane: 'file' }
 const REGULAR_FILE = 0o100000
 
 /** The commands of Salt's file server. */
-export function fileCommands(services: Pick<SaltServices, 'tree'>): Record<string, Command> {
+export function fileCommands(trees: Trees): Record<string, Command> {
   /** The revision that each connection's download began in, so that no file is pieced together from two. */
   const downloads = new WeakMap<Sender, { path: string; saltenv: string; tree: Tree }>()
 
   async function stat({ path, saltenv }: z.output<typeof FILE>, sender: Sender) {
-    return (await services.tree(sender)).stat(path, saltenv)
+    return (await trees.of(sender)).stat(path, saltenv)
   }
 
-  async function list(saltenv: string, sender: Sender) {
-    return (await services.tree(sender)).list(saltenv)
+  async function list({ saltenv, prefix }: z.output<typeof LISTING>, sender: Sender) {
+    const listing = await (await trees.of(sender)).list(saltenv)
+    // Every state run lists the whole tree, so one unreadable place must not fail that. It fails whoever reads there.
+    requireListed(listing, prefix, saltenv, ({ isLink }) => prefix !== '' && !isLink)
+    return listing
   }
 
   return {
     _file_envs: command(READS_FILES, z.object({}), async (_load, { sender }) => [
-      ...(await (await services.tree(sender)).environments()),
+      ...(await trees.of(sender)).environments,
     ]),
-    _file_list: command(READS_FILES, LISTING, async ({ saltenv, prefix }, { sender }) =>
-      (await list(saltenv, sender)).files.filter((path) => path.startsWith(prefix)),
+    _file_list: command(READS_FILES, LISTING, async (load, { sender }) =>
+      (await list(load, sender)).files.filter((path) => path.startsWith(load.prefix)),
     ),
-    _dir_list: command(READS_FILES, LISTING, async ({ saltenv, prefix }, { sender }) =>
-      (await list(saltenv, sender)).directories.filter((path) => path.startsWith(prefix)),
+    _dir_list: command(READS_FILES, LISTING, async (load, { sender }) =>
+      (await list(load, sender)).directories.filter((path) => path.startsWith(load.prefix)),
     ),
-    _file_list_emptydirs: command(READS_FILES, LISTING, async ({ saltenv, prefix }, { sender }) => {
-      const { files, directories, symlinks } = await list(saltenv, sender)
+    _file_list_emptydirs: command(READS_FILES, LISTING, async (load, { sender }) => {
+      const { files, directories, symlinks } = await list(load, sender)
       const parents = new Set([...files, ...directories, ...symlinks.keys()].map(posix.dirname))
-      return directories.filter((path) => path.startsWith(prefix) && !parents.has(path))
+      return directories.filter((path) => path.startsWith(load.prefix) && !parents.has(path))
     }),
-    _symlink_list: command(READS_FILES, LISTING, async ({ saltenv, prefix }, { sender }) => {
-      const { symlinks } = await list(saltenv, sender)
-      return new Dict([...symlinks].filter(([path]) => path.startsWith(prefix)))
+    _symlink_list: command(READS_FILES, LISTING, async (load, { sender }) => {
+      const { symlinks } = await list(load, sender)
+      return new Dict([...symlinks].filter(([path]) => path.startsWith(load.prefix)))
     }),
     _file_hash: command(READS_FILES, FILE, async (file, { sender }) => {
       const entry = await stat(file, sender)
@@ -69,17 +73,15 @@ export function fileCommands(services: Pick<SaltServices, 'tree'>): Record<strin
       async ({ path, saltenv, loc }, { sender }) => {
         const begun = downloads.get(sender)
         const continues = loc > 0 && begun?.path === path && begun.saltenv === saltenv
-        const tree = continues ? begun.tree : await services.tree(sender)
+        const tree = continues ? begun.tree : await trees.of(sender)
         const entry = await tree.stat(path, saltenv)
         if (entry === undefined || loc >= entry.size) {
           downloads.delete(sender)
           return Dict.of({ data: '', dest: entry === undefined ? '' : path })
         }
         downloads.set(sender, { path, saltenv, tree })
-        return Dict.of({
-          data: await tree.read(path, saltenv, loc, Math.min(entry.size - loc, CHUNK_BYTES)),
-          dest: path,
-        })
+        const piece = { hash: entry.hash, offset: loc, length: Math.min(entry.size - loc, CHUNK_BYTES) }
+        return Dict.of({ data: await tree.read(path, saltenv, piece), dest: path })
       },
     ),
   }

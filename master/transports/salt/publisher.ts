@@ -1,17 +1,21 @@
 import { createHash, randomInt } from 'node:crypto'
+import { EventEmitter } from 'node:events'
 import { MAX_TIMER_MS } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
-import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, describeError, unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import type { Call, Result } from '../../../shared/protocol/job.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import type { Call } from '../../../shared/protocol/job.ts'
+import { MAX_REQUEST_BYTES } from '../../../shared/protocol/limits.ts'
+import type { JobOrder } from '../../../shared/protocol/messages.ts'
 import { isMinionId, MINION_ID_RULE } from '../../../shared/protocol/names.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
-import { type SaltJob, toPublication } from './jobs.ts'
-import type { RsaThread } from './rsa-thread.ts'
-import type { Presence, SaltReturn } from './services.ts'
+import type { Connection, MinionTransport, TransportEvents } from '../../core/minion-transport.ts'
+import { type SaltJob, toPublication } from './conversions.ts'
 import type { ProtocolVersion, Sessions } from './sessions.ts'
+import type { Threads } from './threads.ts'
 import { Cipher } from './wire/cipher.ts'
-import { pack } from './wire/msgpack.ts'
+import { pack, unpack } from './wire/msgpack.ts'
 import type { SigningAlgorithm } from './wire/rsa.ts'
 import type { Peer, PeerHandler } from './wire/zmtp.ts'
 
@@ -23,11 +27,24 @@ const PROBE_PACE = { count: 25, everyMs: 50 }
 const PROBE_RETRY_MS = { first: 10_000, most: 120_000 }
 /** A late answer to one of these many probes still counts. */
 const PROBES_REMEMBERED = 4
+/** With this many sign-ins waiting for each thread, the master prompts hardly any more. */
+const CONGESTED_BACKLOG = 6
+/**
+ * Salt's protocol does not tell one process from another. With one name for all, a minion that lists several masters of a
+ * cluster stays connected to each, and is not taken for its own clone.
+ */
+const INSTANCE = 'salt'
+
+interface Notifications {
+  /** The minion can be sent jobs, and the store may have some for it: this one, if it is given. */
+  owed: [id: string, job?: JobOrder]
+}
 
 interface Subscriber {
   readonly peer: Peer
   /** Whom it claims to be. */
   readonly id: string
+  readonly connection: Connection
   /** The frames before a publication: a topic under `zmq_filtering`, and otherwise none. */
   readonly envelope: readonly Buffer[]
   version: ProtocolVersion
@@ -41,12 +58,9 @@ interface Subscriber {
 
 export interface PublisherSetup {
   readonly sessions: Sessions
-  readonly presence: Presence
-  readonly rsa: RsaThread
+  readonly threads: Threads
   readonly signing: SigningAlgorithm | undefined
   readonly log: Logger
-  /** Whether sign-ins are queuing up already. */
-  congested(): boolean
 }
 
 /**
@@ -57,12 +71,14 @@ export interface PublisherSetup {
  * jobs, holds the present key and takes the present serials. A minion with a stale key signs in to read the probe, so
  * a change of keys never puts a real job at risk.
  */
-export class Publisher {
+export class Publisher implements MinionTransport {
+  readonly events = new EventEmitter<TransportEvents>()
+  readonly notifications = new EventEmitter<Notifications>()
   readonly #subscribers = new Map<string, Set<Subscriber>>()
   /** Where jobs go: the newest proved connection of each id. With one, even cloned hosts run a job only once. */
   readonly #current = new Map<string, Subscriber>()
   readonly #dueForProbe = new Set<Subscriber>()
-  readonly #questions = new Map<string, (result: Result) => void>()
+  readonly #questions = new Map<string, (result: Uint8Array | undefined) => void>()
   #pacer: NodeJS.Timeout | undefined
   #serial = 0
 
@@ -86,43 +102,70 @@ export class Publisher {
     }
   }
 
-  isConnected(id: string): boolean {
-    return this.#current.has(id)
+  connectionOf(id: string): Connection | undefined {
+    return this.#current.get(id)?.connection
+  }
+
+  connections(): Connection[] {
+    return Array.from(this.#current.values(), ({ connection }) => connection)
+  }
+
+  deliver(id: string, job?: JobOrder): void {
+    if (this.#current.has(id)) this.notifications.emit('owed', id, job)
+  }
+
+  async probe(id: string, timeoutMs: number): Promise<boolean> {
+    return (await this.ask(id, PING.fun, [], timeoutMs)) !== undefined
+  }
+
+  /** The minion was slow to answer here. It gets jobs here again once it does. */
+  displace(connection: Connection): void {
+    if (this.connectionOf(connection.id) === connection) this.cutOff(connection.id)
+  }
+
+  /** The probe that follows makes a minion whose key is gone offer it again, as under Salt. */
+  cutOff(id: string): void {
+    for (const subscriber of this.#subscribers.get(id) ?? []) {
+      subscriber.provedKey = undefined
+      subscriber.probes = []
+      this.#queueProbe(subscriber)
+    }
+    if (this.#current.delete(id)) this.events.emit('disconnected', id)
+  }
+
+  /** Whether the minion could read a job that was sent now. If not, `owed` is emitted once it can. */
+  isReady(id: string): boolean {
+    return this.#readyRoute(id) !== undefined
   }
 
   /**
-   * False if the job was certainly not sent, and `presence.ready` will say when to try again. After true it may have
-   * run, and must never be sent again. Throws, with nothing sent, if a Salt minion cannot be given its arguments.
+   * False if the job was certainly not sent. After true it may have run, and must never be sent again. Throws, with
+   * nothing sent, if a Salt minion cannot be given its arguments.
    */
-  async deliver(id: string, job: SaltJob): Promise<boolean> {
-    const subscriber = this.#current.get(id)
-    if (subscriber === undefined) return false
-    const cipher = this.#cipherOf(subscriber)
-    if (cipher !== undefined && cipher.key === subscriber.provedKey) return this.#send(subscriber, job, cipher)
-    this.#probeIfKeyChanged(subscriber)
-    return false
+  async publish(id: string, job: SaltJob): Promise<boolean> {
+    const route = this.#readyRoute(id)
+    return route !== undefined && this.#send(route.subscriber, job, route.cipher)
   }
 
   /** Runs a function such as `saltutil.find_job` outside the history. Undefined if there is no answer in time. */
-  async ask(id: string, call: Call, timeoutMs: number): Promise<Result | undefined> {
+  async ask(id: string, fun: string, positional: readonly Value[], timeoutMs: number): Promise<Value | undefined> {
     const jid = questionJid()
     let timer: NodeJS.Timeout | undefined
-    const answer = new Promise<Result | undefined>((resolve) => {
+    const answer = new Promise<Uint8Array | undefined>((resolve) => {
       this.#questions.set(`${id}/${jid}`, resolve)
-      timer = setTimeout(resolve, timeoutMs, undefined).unref()
+      timer = setTimeout(resolve, Math.min(timeoutMs, MAX_TIMER_MS), undefined).unref()
     })
-    try {
-      return (await this.deliver(id, { ...call, jid, user: 'brine' })) ? await answer : undefined
-    } finally {
-      clearTimeout(timer)
-      this.#questions.delete(`${id}/${jid}`)
-    }
+    const isSent = await this.publish(id, { jid, fun, positional, named: new Dict() }).catch(() => false)
+    const packed = isSent ? await answer : undefined
+    clearTimeout(timer)
+    this.#questions.delete(`${id}/${jid}`)
+    return packed === undefined || packed.length > MAX_REQUEST_BYTES ? undefined : unlessRefused(() => unpack(packed))
   }
 
-  /** True if the return answers one of the master's own questions, even a forgotten one. */
-  takeAnswer(id: string, { jid, value, retcode }: SaltReturn): boolean {
-    if (!jid?.startsWith(QUESTION_PREFIX)) return false
-    this.#questions.get(`${id}/${jid}`)?.({ value, retcode })
+  /** True if a return answers one of the master's own questions, even a forgotten one. `result` is packed. */
+  takeAnswer(id: string, jid: string, result: Uint8Array): boolean {
+    if (!jid.startsWith(QUESTION_PREFIX)) return false
+    this.#questions.get(`${id}/${jid}`)?.(result)
     for (const subscriber of this.#subscribers.get(id) ?? []) {
       const probe = subscriber.probes.find((sent) => sent.jid === jid)
       if (probe !== undefined) this.#prove(subscriber, probe.key)
@@ -138,20 +181,20 @@ export class Publisher {
     }
   }
 
-  /** Call when an id's key is accepted, deleted or replaced. A minion whose key is gone offers it again, as under Salt. */
-  keyChanged(id: string): void {
-    for (const subscriber of this.#subscribers.get(id) ?? []) {
-      subscriber.provedKey = undefined
-      subscriber.probes = []
-      this.#queueProbe(subscriber)
-    }
-    if (this.#current.delete(id)) this.setup.presence.gone(id)
+  #readyRoute(id: string): { subscriber: Subscriber; cipher: Cipher } | undefined {
+    const subscriber = this.#current.get(id)
+    if (subscriber === undefined) return undefined
+    const cipher = this.#cipherOf(subscriber)
+    if (cipher !== undefined && cipher.key === subscriber.provedKey) return { subscriber, cipher }
+    this.#probeIfKeyChanged(subscriber)
+    return undefined
   }
 
   #add(peer: Peer, topic: string): Subscriber {
     const subscriber: Subscriber = {
       peer,
       id: peer.identity,
+      connection: { id: peer.identity, instance: INSTANCE, heartbeatMs: 0, since: Date.now() },
       envelope: topic === '' ? [] : [Buffer.from(topic)],
       version: 3,
       provedKey: undefined,
@@ -173,7 +216,7 @@ export class Publisher {
     if (others.size === 0) this.#subscribers.delete(id)
     if (this.#current.get(id) !== subscriber) return
     this.#current.delete(id)
-    this.setup.presence.gone(id)
+    this.events.emit('disconnected', id)
     // An older connection may be what a reboot left behind, so it must answer again.
     for (const other of others) this.#queueProbe(other)
   }
@@ -192,7 +235,8 @@ export class Publisher {
     const current = this.#current.get(id)
     if (current !== undefined && current.peer.serial > peer.serial) return
     this.#current.set(id, subscriber)
-    this.setup.presence.ready(id, peer.address)
+    if (current !== subscriber) this.events.emit('connected', subscriber.connection)
+    this.notifications.emit('owed', id)
   }
 
   #cipherOf({ id, version }: Subscriber): Cipher | undefined {
@@ -217,7 +261,7 @@ export class Publisher {
 
   #sendProbes(): void {
     // Some go out whatever the load, so that a flood of sign-ins cannot keep every minion waiting.
-    let allowance = this.setup.congested() ? 1 : PROBE_PACE.count
+    let allowance = this.setup.threads.signIn.backlog > CONGESTED_BACKLOG ? 1 : PROBE_PACE.count
     for (const subscriber of this.#dueForProbe) {
       if (allowance-- === 0) break
       this.#dueForProbe.delete(subscriber)
@@ -240,16 +284,16 @@ export class Publisher {
       subscriber.retryMs = Math.min(2 * subscriber.retryMs, PROBE_RETRY_MS.most)
     }
     // A minion with no accepted key is sent one that it cannot read, which makes it offer its key until that is accepted.
-    await this.#send(subscriber, { ...PING, jid, user: 'brine' }, cipher ?? new Cipher())
+    await this.#send(subscriber, { ...PING, jid }, cipher ?? new Cipher())
   }
 
   async #send({ id, peer, envelope }: Subscriber, job: SaltJob, cipher: Cipher): Promise<boolean> {
-    const { rsa, signing } = this.setup
+    const { threads, signing } = this.setup
     // A minion drops a serial that does not rise. The time in microseconds rises across restarts too.
     this.#serial = Math.max(this.#serial + 1, Date.now() * 1000)
     const load = cipher.seal(toPublication(job, id, this.#serial))
     // The thread answers in order, which keeps the serials in order.
-    const sig = signing === undefined ? undefined : await rsa.sign(load, signing)
+    const sig = signing === undefined ? undefined : await threads.jobs.run('sign', { data: load, algorithm: signing })
     return peer.send([...envelope, pack(Dict.of({ enc: 'aes', load, sig, sig_algo: signing }))])
   }
 }

@@ -1,8 +1,9 @@
 import type { KeyObject } from 'node:crypto'
 import { createHash, createHmac, hkdfSync, timingSafeEqual } from 'node:crypto'
-import type { SaltOptions } from './options.ts'
-import type { SaltKeys } from './services.ts'
+import type { KeyRing } from '../../core/keys/key-ring.ts'
+import type { MinionKey } from '../../core/store.ts'
 import { Cipher, KEY_BYTES } from './wire/cipher.ts'
+import { asBuffer } from './wire/msgpack.ts'
 import { readPublicKey, verifyX931 } from './wire/rsa.ts'
 
 export type ProtocolVersion = 2 | 3
@@ -14,7 +15,6 @@ const TOKEN_TEXT = Buffer.from('salt')
 export class Session {
   /** That of the last request with the minion's token. */
   version: ProtocolVersion | undefined
-  #publicKey: KeyObject | undefined
   #provedToken: Buffer | undefined
 
   constructor(
@@ -25,15 +25,10 @@ export class Session {
     readonly publications: Cipher,
   ) {}
 
-  get publicKey(): KeyObject {
-    this.#publicKey ??= readPublicKey(this.pem)
-    return this.#publicKey
-  }
-
   /** The token is the same in every request, so RSA checks it only once. */
   isProvedBy(token: Buffer): boolean {
     if (this.#provedToken?.length === token.length && timingSafeEqual(this.#provedToken, token)) return true
-    if (!verifyX931(this.publicKey, TOKEN_TEXT, token)) return false
+    if (!verifyX931(readPublicKey(this.pem), TOKEN_TEXT, token)) return false
     this.#provedToken = token
     return true
   }
@@ -48,34 +43,33 @@ export class Session {
  */
 export class Sessions {
   readonly #secret: Buffer
-  readonly #lifetimeMs: number
+  readonly #pems = new WeakMap<MinionKey, string>()
+  #fleet: { readonly changes: number; readonly digest: string } | undefined
   readonly #sessions = new Map<string, Session>()
   #shared: { readonly label: string; readonly cipher: Cipher } | undefined
 
   constructor(
-    private readonly keys: Pick<SaltKeys, 'accepted' | 'generation'>,
-    options: Pick<SaltOptions, 'keys' | 'keyLifetimeSeconds'>,
+    private readonly ring: KeyRing,
+    privateKey: KeyObject,
+    private readonly lifetimeMs: number,
   ) {
-    const privateKey = options.keys.privateKey.export({ type: 'pkcs8', format: 'der' })
-    this.#secret = createHmac('sha256', 'brine: keys of Salt minions').update(privateKey).digest()
-    this.#lifetimeMs = options.keyLifetimeSeconds * 1000
+    const der = privateKey.export({ type: 'pkcs8', format: 'der' })
+    this.#secret = createHmac('sha256', 'brine: keys of Salt minions').update(der).digest()
+    ring.events.on('revoked', (id) => this.#sessions.delete(id))
   }
 
   /** Undefined unless the id has an accepted key at this moment. */
   of(id: string): Session | undefined {
-    const pem = this.keys.accepted(id)
-    if (pem === undefined) {
-      this.#sessions.delete(id)
-      return undefined
-    }
+    const pem = this.#acceptedPem(id)
+    if (pem === undefined) return undefined
     const now = Date.now()
     const known = this.#sessions.get(id)
     if (known?.pem === pem && now >= known.period.start && now < known.period.end) return known
     const digest = createHash('sha256').update(`${id}\0${pem}`).digest()
     // Each minion's periods start at a time of its own, so that the fleet does not sign in all at once.
-    const start = now - ((now + digest.readUIntBE(0, 6)) % this.#lifetimeMs)
+    const start = now - ((now + digest.readUIntBE(0, 6)) % this.lifetimeMs)
     const derive = (purpose: string): Cipher => this.#derive(`${purpose}/${digest.toString('hex')}/${start}`)
-    const period = { start, end: start + this.#lifetimeMs }
+    const period = { start, end: start + this.lifetimeMs }
     const session = new Session(id, pem, period, derive('requests'), derive('publications'))
     if (known?.pem === pem) session.version = known.version
     this.#sessions.set(id, session)
@@ -83,18 +77,40 @@ export class Sessions {
   }
 
   isAccepted({ id, pem }: Session): boolean {
-    return this.keys.accepted(id) === pem
+    return this.#acceptedPem(id) === pem
   }
 
   /** The one key of protocol 2, for requests and publications alike. */
   shared(): Cipher {
-    const label = `shared/${this.keys.generation()}/${Math.floor(Date.now() / this.#lifetimeMs)}`
+    const label = `shared/${this.#fleetDigest()}/${Math.floor(Date.now() / this.lifetimeMs)}`
     if (this.#shared?.label !== label) this.#shared = { label, cipher: this.#derive(label) }
     return this.#shared.cipher
   }
 
   publishCipher(session: Session, version: ProtocolVersion): Cipher {
     return version === 2 ? this.shared() : session.publications
+  }
+
+  /** An id whose key is a Brine minion's has none here. */
+  #acceptedPem(id: string): string | undefined {
+    const key = this.ring.acceptedKey(id)
+    if (key?.algorithm !== 'rsa') return undefined
+    const pem = this.#pems.get(key) ?? asBuffer(key.publicKey).toString()
+    this.#pems.set(key, pem)
+    return pem
+  }
+
+  /** Of all accepted Salt minions, so that the shared key changes when one is deleted, alike on every master. */
+  #fleetDigest(): string {
+    const { changes } = this.ring
+    if (this.#fleet?.changes === changes) return this.#fleet.digest
+    const hash = createHash('sha256')
+    for (const id of this.ring.acceptedIds().sort()) {
+      const pem = this.#acceptedPem(id)
+      if (pem !== undefined) hash.update(`${id}\0${pem}\0`)
+    }
+    this.#fleet = { changes, digest: hash.digest('hex') }
+    return this.#fleet.digest
   }
 
   #derive(label: string): Cipher {

@@ -203,6 +203,7 @@ end
 function writes.claim(w)
   local old = getDelivery(w.jid, w.minion)
   if not isOpen(old) or isHeld(old) then return {} end
+  if w.exclusive and not isQueued(old) then return {} end
   if isQueued(old) then change(w.jid, { w.minion }, old, { status = 'running' }) end
   return { 'granted' }
 end

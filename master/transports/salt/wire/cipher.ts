@@ -41,7 +41,16 @@ export class Cipher {
 
   /** A reply starts with the nonce of its request. */
   seal(value: Value, nonce = ''): Buffer {
-    const packed = pack(value)
+    return this.encrypt(pack(value), nonce)
+  }
+
+  /** Undefined if it was not sealed with this key. */
+  open(sealed: Uint8Array, nonce = ''): Value | undefined {
+    const packed = this.decrypt(sealed, nonce)
+    return packed && unpack(packed)
+  }
+
+  encrypt(packed: Uint8Array, nonce = ''): Buffer {
     const length = BLOCK_BYTES + PREFIX.length + nonce.length + packed.length
     const padding = BLOCK_BYTES - (length % BLOCK_BYTES)
     const plain = randomFillSync(Buffer.allocUnsafe(length + padding), 0, BLOCK_BYTES).fill(padding, length)
@@ -52,8 +61,7 @@ export class Cipher {
     return Buffer.concat([body, this.#mac(body)])
   }
 
-  /** Undefined if it was not sealed with this key. */
-  open(sealed: Uint8Array, nonce = ''): Value | undefined {
+  decrypt(sealed: Uint8Array, nonce = ''): Buffer | undefined {
     if (sealed.length < 2 * BLOCK_BYTES + MAC_BYTES || sealed.length % BLOCK_BYTES !== 0) return undefined
     const body = asBuffer(sealed).subarray(0, -MAC_BYTES)
     if (!timingSafeEqual(this.#mac(body), sealed.subarray(-MAC_BYTES))) return undefined
@@ -62,7 +70,7 @@ export class Cipher {
     const start = PREFIX + nonce
     const found = padded.toString('latin1', 0, start.length)
     if (found !== start) throw new BrineError('invalid', `the message starts with ${JSON.stringify(found)}`)
-    return unpack(padded.subarray(start.length, -padded.readUInt8(padded.length - 1)))
+    return padded.subarray(start.length, -padded.readUInt8(padded.length - 1))
   }
 
   #mac(body: Buffer): Buffer {

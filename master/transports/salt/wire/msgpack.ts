@@ -6,6 +6,7 @@ import { deeper } from '../../../../shared/data/values/walk.ts'
 
 /** One byte can stand for a whole dict, so a limit on bytes alone does not bound memory. */
 const MAX_VALUES = 2_000_000
+const LONG_STRING = 256
 const EXTENSION = { dateTime: 78, constant: 79 } as const
 
 /**
@@ -13,10 +14,12 @@ const EXTENSION = { dateTime: 78, constant: 79 } as const
  * msgpackr would ruin. A date and time becomes ISO 8601 text.
  */
 export function unpack(bytes: Uint8Array, maxValues = MAX_VALUES): Value {
-  const reader = new Reader(asBuffer(bytes), maxValues)
-  const value = reader.value(0)
-  if (reader.at !== bytes.length) throw malformed('there is more after its end')
-  return value
+  return new Reader(asBuffer(bytes), maxValues).whole()
+}
+
+/** Reads a request's load, but leaves its `return` as packed bytes: a result may be huge, and is read elsewhere. */
+export function unpackRequest(bytes: Uint8Array): Value {
+  return new Reader(asBuffer(bytes), MAX_VALUES, 'return').whole()
 }
 
 export function pack(value: Value): Buffer {
@@ -40,7 +43,15 @@ class Reader {
   constructor(
     private readonly bytes: Buffer,
     private valuesLeft: number,
+    /** The key of the outermost dict whose value stays packed. */
+    private readonly packedKey?: string,
   ) {}
+
+  whole(): Value {
+    const value = this.value(0)
+    if (this.at !== this.bytes.length) throw malformed('there is more after its end')
+    return value
+  }
 
   value(depth: number): Value {
     if (this.valuesLeft-- === 0) throw new BrineError('limit', 'the message holds too many values')
@@ -67,6 +78,32 @@ class Reader {
     return this.#dict(this.#unsigned(type === 0xde ? 2 : 4), depth)
   }
 
+  /** The bytes of the next value, of which nothing is built. */
+  #packed(): Uint8Array {
+    const start = this.at
+    for (let left = 1; left > 0; left--) {
+      const type = this.#unsigned(1)
+      if (type < 0x80 || type >= 0xe0) continue
+      if (type < 0x90) left += 2 * (type - 0x80)
+      else if (type < 0xa0) left += type - 0x90
+      else if (type >= 0xde) left += 2 * this.#unsigned(type === 0xde ? 2 : 4)
+      else if (type >= 0xdc) left += this.#unsigned(type === 0xdc ? 2 : 4)
+      else this.#skip(this.#scalarLength(type))
+    }
+    return new Uint8Array(this.bytes.subarray(start, this.at))
+  }
+
+  #scalarLength(type: number): number {
+    if (type < 0xc0) return type - 0xa0
+    if (type <= 0xc3) return 0
+    if (type <= 0xc6) return this.#unsigned(2 ** (type - 0xc4))
+    if (type <= 0xc9) return this.#unsigned(2 ** (type - 0xc7)) + 1
+    if (type <= 0xcb) return type === 0xca ? 4 : 8
+    if (type <= 0xd3) return 2 ** (type % 4)
+    if (type <= 0xd8) return 2 ** (type - 0xd4) + 1
+    return this.#unsigned(2 ** (type - 0xd9))
+  }
+
   /** Gives where the bytes start. */
   #skip(length: number): number {
     if (length > this.bytes.length - this.at) throw malformed('it ends too soon')
@@ -88,6 +125,9 @@ class Reader {
 
   #string(length: number): string | Uint8Array {
     const start = this.#skip(length)
+    // Long ciphertext is told from text within a few bytes, and decoding it would take far longer.
+    if (length > LONG_STRING && !isUtf8(this.bytes.subarray(start, this.at)))
+      return new Uint8Array(this.bytes.subarray(start, this.at))
     const text = this.bytes.toString('utf8', start, this.at)
     if (!text.includes('\ufffd')) return text
     const raw = this.bytes.subarray(start, this.at)
@@ -104,7 +144,10 @@ class Reader {
   #dict(size: number, depth: number): Dict {
     const inner = deeper(depth)
     const dict = new Dict()
-    for (let read = 0; read < size; read++) dict.set(asKey(this.value(inner)), this.value(inner))
+    for (let read = 0; read < size; read++) {
+      const key = asKey(this.value(inner))
+      dict.set(key, depth === 0 && key === this.packedKey ? this.#packed() : this.value(inner))
+    }
     return dict
   }
 

@@ -146,9 +146,17 @@ export interface PeerHandler {
   closed?(): void
 }
 
+/** The master's count of its file descriptors. */
+export interface Descriptors {
+  /** False, and none is taken, unless `spare` more would be left beyond the master's own reserve. */
+  take(spare: number): boolean
+  release(): void
+}
+
 export interface ListenerSetup {
   readonly type: 'pub' | 'router'
   readonly maxMessageBytes: number
+  readonly descriptors: Descriptors
   readonly log: Logger
   /** If this throws, the connection is closed. */
   accept(peer: Peer): PeerHandler
@@ -183,7 +191,12 @@ export class Listener {
   }
 
   #serve(socket: Socket): void {
-    const { type, maxMessageBytes, log, accept } = this.setup
+    const { type, maxMessageBytes, descriptors, log, accept } = this.setup
+    // A subscriber is let in only while each still has room for the connection of a job.
+    if (!descriptors.take(type === 'pub' ? this.#sockets.size : 0)) {
+      socket.destroy()
+      return
+    }
     const expected = type === 'pub' ? SOCKET_TYPES.sub : SOCKET_TYPES.req
     const reader = new MessageReader(maxMessageBytes)
     const deadline = setTimeout(() => socket.destroy(), GREETING_TIMEOUT_MS)
@@ -216,6 +229,7 @@ export class Listener {
     socket.on('error', (error) => log.debug(`a Salt minion's connection failed: ${error.message}`))
     socket.on('close', () => {
       clearTimeout(deadline)
+      descriptors.release()
       this.#forget(socket)
       handler?.closed?.()
     })

@@ -2,10 +2,9 @@ import { createPublicKey, generateKeyPairSync } from 'node:crypto'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { newSaltIdentity } from '../../../../../bench/simulated/salt-minion.ts'
-import { fromSaltReturn, RETURN, toSaltArguments } from '../../../../../master/transports/salt/jobs.ts'
+import { toSaltArguments } from '../../../../../master/transports/salt/conversions.ts'
 import { Cipher } from '../../../../../master/transports/salt/wire/cipher.ts'
-import { readFields } from '../../../../../master/transports/salt/wire/fields.ts'
-import { pack, unpack } from '../../../../../master/transports/salt/wire/msgpack.ts'
+import { pack, unpack, unpackRequest } from '../../../../../master/transports/salt/wire/msgpack.ts'
 import { fingerprint, readPublicKey, verifyX931 } from '../../../../../master/transports/salt/wire/rsa.ts'
 import { encodeMessage, greeting, MessageReader } from '../../../../../master/transports/salt/wire/zmtp.ts'
 import { unlessRefused } from '../../../../../shared/base/errors/brine-error.ts'
@@ -150,15 +149,24 @@ describe('jobs', () => {
     const safe = ['a==b', 'echo a=b', '1=2', 'a=1\nb=2']
     expect(convert(...safe)).toEqual(safe)
   })
+})
 
-  test.each([
-    [{ retcode: 0, success: true }, 0],
-    [{ retcode: 2, success: true }, 2],
-    [{ success: false }, 1],
-    [{ retcode: 'odd' }, 1],
-    [{}, 0],
-  ])('a return with %j has the retcode %i', (fields, retcode) => {
-    const load = readFields(RETURN, fromPlain({ jid: 'req', fun: 'test.ping', return: null, ...fields }), 'return')
-    expect(fromSaltReturn(load)).toMatchObject({ jid: undefined, value: null, retcode, success: retcode === 0 })
-  })
+test("a request's result stays packed, whatever is in it", () => {
+  const scalars = ['c0', 'c40161', 'c7014e00', 'ca00000000', 'cb0000000000000000', 'cc01', 'cd0001', 'ce00000001']
+  const more = [
+    'cf0000000000000001',
+    'd0ff',
+    'd1ffff',
+    'd2ffffffff',
+    'd3ffffffffffffffff',
+    'd40100',
+    'd5010000',
+    'd90161',
+  ]
+  const generated = fc.sample(fc.jsonValue(), { seed: 4505, numRuns: 200 }).map((value) => pack(fromPlain(value)))
+  const long = [Array(20).fill(1), 'x'.repeat(70_000), new Dict(Array.from({ length: 20 }, (_, n) => [n, n]))].map(pack)
+  for (const result of [...[...scalars, ...more].map((hex) => Buffer.from(hex, 'hex')), ...generated, ...long]) {
+    const load = unpackRequest(Buffer.concat([Buffer.of(0x82), pack('return'), result, pack('after'), pack(1)]))
+    expect([Buffer.from(load.get('return')), load.get('after')]).toEqual([result, 1])
+  }
 })

@@ -1,0 +1,103 @@
+import { LRUCache } from 'lru-cache'
+import * as z from 'zod'
+import { encodeArguments } from '../../../shared/protocol/job.ts'
+import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
+import type { Report } from '../../../shared/protocol/messages.ts'
+import { isJid, nextJid } from '../../../shared/protocol/names.ts'
+import { toPayload } from '../../../shared/protocol/payload.ts'
+import type { JobRecord, Store } from '../../core/store.ts'
+import type { MinionServices } from '../services.ts'
+import { type Command, command } from './command.ts'
+import { fromSaltArguments, withinLimit } from './conversions.ts'
+import type { Deliveries } from './deliveries.ts'
+import type { Publisher } from './publisher.ts'
+import type { ServedSecrets } from './served-secrets.ts'
+import type { Threads } from './threads.ts'
+import { BYTES, VALUE } from './wire/fields.ts'
+import { pack, unpack } from './wire/msgpack.ts'
+
+/** A result this small, with its envelope and token, is not made to wait behind a storm of highstate reports. */
+const SMALL_RETURN_BYTES = 2048
+
+const RETURN = z.object({
+  jid: z.string().max(64),
+  fun: z.string().max(255),
+  fun_args: z.array(VALUE).default([]),
+  /** Still packed. */
+  return: BYTES.default(pack(null)),
+  // A module can put anything in these, and its result is still worth having.
+  retcode: z.int().optional().catch(1),
+  success: z.boolean().optional().catch(undefined),
+  schedule: VALUE.optional(),
+})
+type Return = z.output<typeof RETURN>
+
+export interface ReturnSetup extends Pick<MinionServices, 'jobs'> {
+  readonly store: Pick<Store, 'job'>
+  readonly publisher: Pick<Publisher, 'takeAnswer'>
+  readonly deliveries: Pick<Deliveries, 'forget' | 'wasGivenUp'>
+  readonly secrets: ServedSecrets
+  readonly threads: Threads
+}
+
+/** Makes a Salt minion's return into the report that a Brine minion would have sent, and answers once that is stored. */
+export function returnCommand({ jobs, store, publisher, deliveries, secrets, threads }: ReturnSetup): Command {
+  const recentJobs = new LRUCache<string, JobRecord>({
+    max: 16,
+    fetchMethod: (jid) => store.job(jid),
+    ignoreFetchAbort: true,
+  })
+  let lastOwnJid: string | undefined
+
+  function ownJid(): string {
+    lastOwnJid = nextJid(lastOwnJid)
+    return lastOwnJid
+  }
+
+  async function mask(id: string, call: NonNullable<Report['call']>, result: Uint8Array) {
+    const thread = result.length <= SMALL_RETURN_BYTES ? threads.jobs : threads.bulk
+    return thread.run('maskResult', { call, result, secrets: await secrets.of(id) })
+  }
+
+  async function keep(id: string, load: Return): Promise<void> {
+    const isPublished = load.schedule === undefined && isJid(load.jid)
+    // The store has no record of a job that salt-master published, and takes it from the report.
+    const job = isPublished ? await recentJobs.fetch(load.jid) : undefined
+    const { fun, args } = job ?? callOf(load)
+    // One byte holds a bool, None or a small number, and so no secret.
+    const masked =
+      job !== undefined && load.return.length === 1
+        ? { payload: toPayload(unpack(load.return)), args, isKept: true }
+        : await mask(id, { fun, args }, load.return)
+    // The scheduler says `success` of any function that did not raise, and salt-call does not say it at all.
+    const retcode = load.retcode || (load.success === false || !masked.isKept ? 1 : 0)
+    // The store keeps only the first report of a job, so a result that comes too late is kept as a run of its own.
+    const isOwn = !isPublished || deliveries.wasGivenUp(id, load.jid)
+    await jobs.report(id, {
+      jid: isOwn ? ownJid() : load.jid,
+      origin: isOwn ? 'minion' : 'master',
+      status: retcode === 0 ? 'succeeded' : 'failed',
+      retcode,
+      call: { fun, args: masked.args },
+      ownHighstate: masked.isKept ? undefined : false,
+      payload: masked.payload,
+    })
+    deliveries.forget(id, load.jid)
+  }
+
+  return command(
+    { lane: (bytes) => (bytes <= SMALL_RETURN_BYTES ? 'job' : 'return'), writes: true },
+    RETURN,
+    async (load, { sender: { id } }) => {
+      // 'nocache' is how a schedule asks for its result not to be kept.
+      if (load.jid !== 'nocache' && !publisher.takeAnswer(id, load.jid, load.return)) await keep(id, load)
+      return true
+    },
+  )
+}
+
+function callOf({ jid, fun, fun_args, schedule }: Return): NonNullable<Report['call']> {
+  const source = schedule !== undefined ? 'schedule' : isJid(jid) ? 'publication' : 'command line'
+  const args = encodeArguments(fromSaltArguments(fun_args, source))
+  return { fun, args: withinLimit(args, MAX_ARGUMENT_BYTES, "a job's arguments") }
+}

@@ -1,0 +1,169 @@
+// What the transport does off the main thread: all use of the master's private key, and all work that grows with the
+// size of a pillar or a result. Values cross between threads packed or encoded.
+import { createHash, type KeyObject, sign } from 'node:crypto'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { decodeDict } from '../../../shared/data/values/codec.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { mergeInPlace } from '../../../shared/data/values/merge.ts'
+import { decodeArguments, encodeArguments } from '../../../shared/protocol/job.ts'
+import { MAX_REQUEST_BYTES } from '../../../shared/protocol/limits.ts'
+import type { Answer } from '../../../shared/protocol/messages.ts'
+import type { MineFinding } from '../../../shared/protocol/mine.ts'
+import { fromPayload, resultPayload, toPayload } from '../../../shared/protocol/payload.ts'
+import { namedPositionals } from '../../../shared/secrets/arguments.ts'
+import { maskEvent, type SentEvent } from '../../../shared/secrets/events.ts'
+import type { Secret } from '../../../shared/secrets/forms.ts'
+import { maskResult } from '../../../shared/secrets/results.ts'
+import { secretsUnderKeys } from '../../../shared/secrets/secret-keys.ts'
+import { Secrets } from '../../../shared/secrets/secrets.ts'
+import { asksToUnmask } from '../../../shared/secrets/unmask.ts'
+import { Cipher } from './wire/cipher.ts'
+import { asBuffer, pack, unpack, unpackRequest } from './wire/msgpack.ts'
+import {
+  decrypt,
+  type EncryptionAlgorithm,
+  encrypt,
+  readPublicKey,
+  SIGNING_HASHES,
+  type SigningAlgorithm,
+  signX931,
+} from './wire/rsa.ts'
+
+export type Tasks = ReturnType<typeof threadTasks>
+
+export interface TaskRequest {
+  readonly name: keyof Tasks
+  readonly input: unknown
+}
+
+/** The minion that a reply is encrypted to, and the algorithms that it asked for. */
+export interface Recipient {
+  readonly publicKey: string
+  readonly encryption: EncryptionAlgorithm
+  readonly signing: SigningAlgorithm
+}
+
+interface Admission {
+  readonly recipient: Recipient
+  readonly publishKey: string
+  readonly sessionKey: string
+  /** The minion's challenge, encrypted to the master. */
+  readonly token: Uint8Array | undefined
+  /** The reply's fields that need no RSA. */
+  readonly fields: Readonly<Record<string, string | number | undefined>>
+}
+
+interface Compiled {
+  readonly pillar: Answer<'pillar'>
+  readonly grains: Uint8Array
+}
+
+interface PillarReply extends Compiled {
+  readonly recipient: Recipient
+  readonly nonce: string
+  /** An encoded dict, from `pillar=` on a command line. */
+  readonly override: Uint8Array | undefined
+}
+
+interface Returned {
+  readonly call: { readonly fun: string; readonly args: Uint8Array }
+  /** As the minion packed it. */
+  readonly result: Uint8Array
+  readonly secrets: readonly Secret[]
+}
+
+/** The minion's token is a key in base64. Anything else is not given back, so that nobody can have the master decrypt at will. */
+const TOKEN = /^[A-Za-z0-9+/]{75}=$/
+
+export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]) {
+  const signed = (data: Uint8Array, algorithm: SigningAlgorithm): Uint8Array =>
+    sign(SIGNING_HASHES[algorithm], data, privateKey)
+
+  function secretsOf(pillar: Dict, compiled: Compiled): Secret[] {
+    return [...compiled.pillar.secrets, ...secretsUnderKeys([pillar, decodeDict(compiled.grains)], secretKeys)]
+  }
+
+  return {
+    sign: ({ data, algorithm }: { data: Uint8Array; algorithm: SigningAlgorithm }) => signed(data, algorithm),
+
+    /** The whole reply to the sign-in of an accepted minion. */
+    admit({ recipient, publishKey, sessionKey, token, fields }: Admission): Uint8Array {
+      const key = readPublicKey(recipient.publicKey)
+      const toMinion = (text: string): Buffer => encrypt(key, Buffer.from(text), recipient.encryption)
+      const reply = Dict.of({ ...fields, aes: toMinion(publishKey), session: toMinion(sessionKey) })
+      reply.set('sig', signX931(privateKey, Buffer.from(createHash('sha256').update(publishKey).digest('hex'))))
+      // A minion that knew another master's key encrypted its token to that. It may still trust this one by its signature.
+      const challenge = token && decrypt(privateKey, token, recipient.encryption)?.toString('latin1')
+      if (challenge !== undefined && TOKEN.test(challenge)) reply.set('token', toMinion(challenge))
+      const load = pack(reply)
+      return pack(Dict.of({ enc: 'clear', load, sig: signed(load, recipient.signing) }))
+    },
+
+    /** A request's load, packed again with its result as bytes. Undefined if it is not under this key. */
+    open({ key, sealed }: { key: string; sealed: Uint8Array }): Uint8Array | undefined {
+      const packed = new Cipher(key).decrypt(sealed)
+      if (packed === undefined) return undefined
+      const load = unpackRequest(packed)
+      const repacked = pack(load)
+      const result = load instanceof Dict ? load.get('return') : undefined
+      if (repacked.length - (result instanceof Uint8Array ? result.length : 0) > MAX_REQUEST_BYTES)
+        throw new BrineError('limit', `apart from a job's result, a request may take ${MAX_REQUEST_BYTES} bytes`)
+      return repacked
+    },
+
+    /** The whole reply to a request for pillar, and the secrets that the minion will then have. */
+    sealPillar(request: PillarReply): { reply: Uint8Array; secrets: Secret[] } {
+      const { recipient, nonce, override } = request
+      const pillar = assemble(request.pillar)
+      const secrets = secretsOf(pillar, request)
+      if (override !== undefined) mergeInPlace(pillar, decodeDict(override))
+      const once = new Cipher()
+      const key = encrypt(readPublicKey(recipient.publicKey), asBuffer(once.key), recipient.encryption)
+      const data = pack(Dict.of({ key, pillar, nonce }))
+      const sealed = once.seal(Dict.of({ data, sig: signed(data, recipient.signing) }))
+      return { reply: pack(Dict.of({ key, pillar: sealed })), secrets }
+    },
+
+    findSecrets: (compiled: Compiled) => secretsOf(assemble(compiled.pillar), compiled),
+
+    /** A result in the form that a Brine minion sends, and the call's arguments with their secrets named. */
+    maskResult({ call: { fun, args }, result, secrets: known }: Returned) {
+      const call = { fun, ...decodeArguments(args) }
+      const secrets = new Secrets(secretKeys).add(known).add(call.secrets ?? [])
+      secrets.addUnderKeys([...namedPositionals(call), call.named])
+      const marked = encodeArguments(secrets.markArguments(call))
+      try {
+        const real = unpack(result)
+        const { value, hidden } = asksToUnmask(fun, call.named)
+          ? { value: real, hidden: [] }
+          : maskResult(real, call, secrets)
+        const payload = resultPayload(
+          hidden.length === 0 ? { value } : { value, real: { value: real, secrets: hidden } },
+        )
+        return { payload, args: marked, isKept: true }
+      } catch (error) {
+        if (!(error instanceof BrineError)) throw error
+        const payload = toPayload(`ERROR: the job ran, but its result cannot be kept: ${messageOf(error)}`)
+        return { payload, args: marked, isKept: false }
+      }
+    },
+
+    maskEvents({ events, secrets }: { events: readonly SentEvent[]; secrets: readonly Secret[] }): SentEvent[] {
+      const known = new Secrets(secretKeys).add(secrets)
+      return events.map(({ tag, data }) => maskEvent(tag, decodeDict(data), known))
+    },
+
+    /** What `mine.get` gives: values by minion, and if `byName`, first by name. */
+    packMine({ findings, byName }: { findings: readonly MineFinding[]; byName: boolean }): Uint8Array {
+      const byMinion = (found: readonly MineFinding[]): Dict =>
+        new Dict(found.map(({ minion, payload }) => [minion, fromPayload(payload)]))
+      if (!byName) return pack(byMinion(findings))
+      const names = new Set(findings.map(({ name }) => name))
+      return pack(new Dict([...names].map((name) => [name, byMinion(findings.filter((found) => found.name === name))])))
+    },
+  }
+}
+
+function assemble({ parts }: Answer<'pillar'>): Dict {
+  return new Dict(parts.flatMap((part) => [...decodeDict(part)]))
+}

@@ -1,0 +1,38 @@
+import { expect, test } from 'vitest'
+import { freePortPair } from '../../scripts/fleet/ports.ts'
+import { startCluster } from '../support/cluster-fleet.ts'
+import { until } from '../support/fleet.ts'
+import { health, outcome, run, submit, succeeded } from '../support/jobs.ts'
+import { ask, moveKey, servingSalt, simulatedMinion } from '../support/salt.ts'
+
+test('a Salt minion that is connected to two masters is sent each job once', async () => {
+  const ports = [await freePortPair(), await freePortPair()]
+  const { masters } = await startCluster({
+    each: ports.map(servingSalt),
+    master: { auto_accept: false },
+    pillar: { 'top.sls': "base: {'*': [db]}", 'db.sls': 'password: hunter2-hunter2' },
+  })
+  // As a stock minion does for each of its masters, each of these keeps its own list of the jobs that it has seen.
+  const links = ports.map((port) => simulatedMinion(port, 'web'))
+  await links[0].signIn()
+  await moveKey(masters[1], 'web', 'accepted')
+  await until('both masters to accept it', async () =>
+    (await Promise.all(links.map((link) => link.signIn()))).every((verdict) => verdict === 'accepted'),
+  )
+  for (const link of links) link.subscribe()
+  const connected = async () => (await Promise.all(masters.map(health))).map(({ minions }) => minions.connected).join()
+  await until('both connections', async () => (await connected()) === '1,1')
+
+  const jids = await Promise.all(
+    Array.from({ length: 20 }, (_, n) => submit(masters[n % 2], 'web', ['test.echo', 'x'])),
+  )
+  for (const jid of jids) expect(await outcome(masters[0], jid)).toEqual(succeeded('x'))
+  expect(links.flatMap(({ ran }) => ran)).toHaveLength(20)
+
+  await ask(links[0], '_pillar', { grains: {} })
+  links[0].close()
+  await until('one connection', async () => (await connected()) === '0,1')
+  expect(await run(masters[0], 'web', 'test.echo', 'hunter2-hunter2')).toEqual(succeeded('**********'))
+  await moveKey(masters[0], 'web', 'deleted')
+  await until('it to be cut off', async () => (await connected()) === '0,0')
+})
