@@ -14,6 +14,8 @@ export type SaltSeries = keyof typeof SALT_RELEASES
 export type SaltSettings = Readonly<Record<string, unknown>>
 
 const ENVIRONMENT = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin', LANG: 'C.UTF-8' }
+/** Salt is slow to start on a busy machine. */
+const PATIENCE_MS = 180_000
 const run = promisify(execFile)
 
 /** Gives the virtual environment of a release, and first installs it from PyPI if need be. `BRINE_SALT_VENVS` says where. */
@@ -57,11 +59,12 @@ export class SaltProcess {
   }
 
   async logs(pattern: RegExp): Promise<void> {
-    await until(`${pattern} in Salt's log`, () => {
+    const isLogged = (): boolean => {
       if (pattern.test(this.stderr)) return true
       if (this.#child.exitCode !== null) throw new Error(`it ended with:\n${this.stderr}`)
       return false
-    })
+    }
+    await until(`${pattern} in Salt's log`, isLogged, PATIENCE_MS)
   }
 
   /** Ends it and its children. */

@@ -3,6 +3,7 @@ import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, readlinkSync 
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { expect, onTestFailed, onTestFinished, test } from 'vitest'
+import { newSaltIdentity } from '../../bench/simulated/salt-minion.ts'
 import { readSaltPki } from '../../master/transports/salt/pki.ts'
 import { fingerprint } from '../../master/transports/salt/wire/rsa.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
@@ -10,7 +11,7 @@ import { installSalt, SaltHost, type SaltProcess } from '../../scripts/fleet/sal
 import { json, startFleet, until } from '../support/fleet.ts'
 import { history, Ledger, outcome, outcomes, run, statusOf, submit, succeeded } from '../support/jobs.ts'
 import { collectEvents, moveKey, presentIds, servingSalt, untilPresent } from '../support/salt.ts'
-import { scratch } from '../support/scratch.ts'
+import { scratch, writeFiles } from '../support/scratch.ts'
 
 const FIXTURE = fileURLToPath(new URL('../fixtures/fleet', import.meta.url))
 const STOCK = ['salt-3006', 'salt-3008']
@@ -78,7 +79,7 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   const stockMinion = (id: string, settings) => stopAtEnd(SaltHost.minion(venvOf(id), scratch(), id, retPort, settings))
 
   const saltMaster = stopAtEnd(
-    SaltHost.master(recent, scratch(), retPort, { auto_accept: true, worker_threads: 1, master_sign_pubkey: true }),
+    SaltHost.master(recent, scratch(), retPort, { auto_accept: true, worker_threads: 1 }),
   )
   const hosts = Object.fromEntries(STOCK.map((id) => [id, stockMinion(id, { grains: { sandbox: sandboxes[id] } })]))
   daemons.set('salt-master', saltMaster.start())
@@ -87,6 +88,11 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
 
   const { fleet, master, minion } = await startFleet({ states: STATES })
   await master.stop()
+  const signer = newSaltIdentity()
+  writeFiles(saltMaster.pkiDir, {
+    'master_sign.pem': signer.privateKey.export({ type: 'pkcs1', format: 'pem' }),
+    'master_sign.pub': signer.publicKey,
+  })
   const imported = await master.key('--import-salt', saltMaster.pkiDir, '-y')
   expect(imported).toMatchObject({ status: 0 })
   await saltMaster.stop()
@@ -94,8 +100,6 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
     .configure({
       ...servingSalt(retPort),
       auto_accept: false,
-      master_sign_pubkey: true,
-      publish_signing_algorithm: 'PKCS1v15-SHA224',
       gather_job_timeout: 3,
       file_roots: { base: [join(FIXTURE, 'states'), fleet.states] },
       pillar_roots: { base: [join(FIXTURE, 'pillar')] },
@@ -179,7 +183,9 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   expect(await outcomes(master, kept)).toEqual([succeeded('kept'), succeeded('kept')])
   expect(ledger.entries.sort()).toEqual(['cancelled', 'cancelled', 'kept', 'kept'])
 
-  // New minions wait to be accepted. A job waits for one that is away.
+  // New minions, with the strictest options, wait to be accepted.
+  await master.stop()
+  await master.configure({ master_sign_pubkey: true, publish_signing_algorithm: 'PKCS1v15-SHA224' }).start()
   const master_finger = fingerprint((await readSaltPki(saltMaster.pkiDir)).publicKey)
   const strict = ['strict-3006', 'strict-3008'].map((id) => {
     const host = stockMinion(id, { ...STRICT, master_finger })
