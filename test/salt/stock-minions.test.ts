@@ -9,7 +9,7 @@ import { fingerprint } from '../../master/transports/salt/wire/rsa.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { installSalt, SaltHost, type SaltProcess } from '../../scripts/fleet/salt.ts'
 import { json, startFleet, until } from '../support/fleet.ts'
-import { history, Ledger, outcome, outcomes, run, statusOf, submit, succeeded } from '../support/jobs.ts'
+import { history, Ledger, outcome, outcomes, statusOf, submit, succeeded } from '../support/jobs.ts'
 import { collectEvents, moveKey, presentIds, servingSalt, untilPresent } from '../support/salt.ts'
 import { scratch, writeFiles } from '../support/scratch.ts'
 
@@ -20,7 +20,7 @@ const BLOB = randomBytes(1_200_000)
 
 const STATES = {
   'extras/init.sls': `
-{{ pillar.into }}:
+{{ pillar.into }}/{{ grains.id }}:
   file.recurse:
     - source: salt://extras/tree
 `,
@@ -30,6 +30,21 @@ const STATES = {
   '_modules/custom.py': `
 def answer():
     return {"token_of": __grains__["id"], "said": "it is " + __pillar__["host"]["token"]}
+`,
+  'deploy.sls': `
+states:
+  salt.state:
+    - tgt: salt-*
+    - sls: extras
+    - pillar: {into: "{{ pillar.into }}"}
+    - batch: 1
+echo:
+  salt.function:
+    - name: test.echo
+    - tgt: '*'
+    - arg: [orchestrated]
+    - require:
+      - salt: states
 `,
   'answer.sls': `
 answer:
@@ -78,9 +93,7 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   }
   const stockMinion = (id: string, settings) => stopAtEnd(SaltHost.minion(venvOf(id), scratch(), id, retPort, settings))
 
-  const saltMaster = stopAtEnd(
-    SaltHost.master(recent, scratch(), retPort, { auto_accept: true, worker_threads: 1 }),
-  )
+  const saltMaster = stopAtEnd(SaltHost.master(recent, scratch(), retPort, { auto_accept: true, worker_threads: 1 }))
   const hosts = Object.fromEntries(STOCK.map((id) => [id, stockMinion(id, { grains: { sandbox: sandboxes[id] } })]))
   daemons.set('salt-master', saltMaster.start())
   for (const id of STOCK) daemons.set(id, hosts[id].start())
@@ -123,11 +136,14 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   for (const id of STOCK) expect(contentsOf(sandboxes[id], id)).toEqual(expected)
   expect((await master.client.ask('latestHighstates', {})).map(({ minion }) => minion)).toEqual(['brine', ...STOCK])
 
-  for (const id of STOCK) {
-    const into = scratch()
-    expect(await run(master, id, 'state.apply', 'extras', `pillar={into: ${into}}`)).toMatchObject({
-      status: 'succeeded',
-    })
+  writeFiles(sandboxes['salt-3006'], { 'web0/motd': 'drifted' })
+  const dryRun = await master.brine('salt-3006', 'state.apply', 'test=True')
+  expect(dryRun.stdout).toContain('web0-motd')
+  expect((await master.run('drift.report')).stdout).toMatch(/web0-motd.*salt-3006/s)
+
+  const deployed = scratch()
+  expect(await master.run('state.orchestrate', 'deploy', `pillar={into: ${deployed}}`)).toMatchObject({ status: 0 })
+  for (const into of STOCK.map((id) => join(deployed, id))) {
     expect(readFileSync(join(into, 'blob')).equals(BLOB)).toBe(true)
     expect([readFileSync(join(into, 'crème.txt'), 'utf8'), existsSync(join(into, 'empty'))]).toEqual(['brûlée\n', true])
   }

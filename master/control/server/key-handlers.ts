@@ -4,8 +4,6 @@ import type { KeyRing } from '../../core/keys/key-ring.ts'
 import type { Peers } from '../../core/peers.ts'
 import { bytes, milliseconds, minionId, name, nothing, publicKey, whole } from '../../core/schemas.ts'
 import { KEY_STATES, type Store } from '../../core/store.ts'
-import { importSaltKeys } from '../../transports/salt/import-keys.ts'
-import { readKeyPair } from '../../transports/salt/master-keys.ts'
 import type { Handlers } from './server.ts'
 
 const PLACE = { id: minionId, state: z.enum(KEY_STATES) }
@@ -45,7 +43,7 @@ export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey,
       schema: z.object({ withSaltMasterKey: z.optional(z.boolean()) }),
       answer: ({ withSaltMasterKey }) =>
         inStep(async () => {
-          const saltMasterKey = withSaltMasterKey ? (await readKeyPair(store))?.pair.publicKey : undefined
+          const saltMasterKey = withSaltMasterKey ? await saltPublicKey(store) : undefined
           return { masterKey, saltMasterKey, keys: ring.list() }
         }),
     },
@@ -56,7 +54,10 @@ export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey,
         replaceKeyPair: z.boolean(),
         dryRun: z.boolean(),
       }),
-      answer: (request) => inStep(() => importSaltKeys(request, { store, ring, isRunning })),
+      async answer(request) {
+        const { importSaltKeys } = await import('../../transports/salt/import-keys.ts')
+        return inStep(() => importSaltKeys(request, { store, ring, isRunning }))
+      },
     },
     addKey: { schema: KEY, answer: (key) => inStep(() => ring.add(key)) },
     moveKeys: {
@@ -73,4 +74,10 @@ export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey,
     joinTokens: { schema: nothing, answer: () => tokens.list() },
     revokeJoinToken: { schema: z.object({ name }), answer: (token) => tokens.revoke(token.name) },
   } satisfies Partial<Handlers>
+}
+
+/** Salt's code is loaded only when it is asked for. */
+async function saltPublicKey(store: Pick<Store, 'record'>): Promise<string | undefined> {
+  const { readKeyPair } = await import('../../transports/salt/master-keys.ts')
+  return (await readKeyPair(store))?.pair.publicKey
 }

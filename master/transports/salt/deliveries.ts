@@ -56,6 +56,8 @@ export class Deliveries {
   /** The last work that is queued for each minion, so that its jobs go out in order. */
   readonly #turns = new Map<string, Promise<void>>()
   readonly #dueToCatchUp = new Set<string>()
+  /** A Redis that fails over can lose a claim that it had granted. */
+  readonly #published = new LRUCache<string, true>({ max: 100_000 })
   readonly #givenUp = new LRUCache<string, true>({ max: 10_000 })
   readonly #stop = new AbortController()
 
@@ -142,10 +144,11 @@ export class Deliveries {
   async #start(id: string, job: JobOrder): Promise<void> {
     const { jobs, publisher } = this.setup
     const { jid, fun, args } = job
-    // A Redis that fails over can lose a claim that it had granted.
-    if (this.#running.get(id)?.has(jid) || !publisher.isReady(id)) return
+    if (!publisher.isReady(id)) return
     if (!(await jobs.claim({ jid, minion: id }, true))) return
     this.#follow(id, job)
+    if (this.#published.has(`${jid}/${id}`)) return
+    this.#published.set(`${jid}/${id}`, true)
     let isSent: boolean
     try {
       isSent = await publisher.publish(id, { jid, fun, ...decodeArguments(args) })

@@ -235,7 +235,10 @@ export class Publisher implements MinionTransport {
     const current = this.#current.get(id)
     if (current !== undefined && current.peer.serial > peer.serial) return
     this.#current.set(id, subscriber)
-    if (current !== subscriber) this.events.emit('connected', subscriber.connection)
+    if (current !== subscriber) {
+      this.setup.log.child({ minion: id }).info(`Salt minion ${id} connected from ${peer.address}`)
+      this.events.emit('connected', subscriber.connection)
+    }
     this.notifications.emit('owed', id)
   }
 
