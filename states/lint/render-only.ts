@@ -9,7 +9,7 @@ import { defineState, type PlannedState, type Probe } from '../api/state.ts'
 import { nowhere } from '../compile/problems.ts'
 import { listSourceTree } from '../functions/files/common/source-tree.ts'
 import { inlineContents } from '../functions/files/content/inline-contents.ts'
-import { fileFromSource, inlineBody, managed } from '../functions/files/content/managed.ts'
+import { inlineBody, managed, sourceBody } from '../functions/files/content/managed.ts'
 import { recurse } from '../functions/files/content/recurse.ts'
 import { callFunction } from '../run/call-state.ts'
 
@@ -23,7 +23,7 @@ export async function managedBytes(low: Dict, context: Context, lowstate = [low]
     const contents = inlineContents(args, probe)
     const body =
       contents === undefined
-        ? (await fileFromSource(probe, args, placement, await open(), false)).body
+        ? await sourceBody(probe, args, placement, await open())
         : await inlineBody(probe, args, placement, contents)
     if (body !== undefined) bytes = body instanceof Uint8Array ? body : await body.bytes()
   })
@@ -42,7 +42,7 @@ export function renderRecursed(
     const { files } = await listSourceTree(probe, resolve(args.name), args, saltenv)
     for (const [path, url] of files) {
       const source = await probe.read(fileSources).open([{ url }], { saltenv })
-      await fileFromSource(probe, args, placementOf(path, args, args.file_mode), source, false).catch(report)
+      await sourceBody(probe, args, placementOf(path, args, args.file_mode), source).catch(report)
     }
   })
 }

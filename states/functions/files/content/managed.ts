@@ -100,11 +100,16 @@ export async function fileFromSource(
   source: Source,
   keepMode: boolean,
 ): Promise<WantedFile> {
-  const template = templateOf(probe, args, placement, source.url)
-  if (template) await requireOtherFile(probe.read(hostFiles), source, placement.path, args.follow_symlinks)
-  const body = template ? await renderSource(probe, source, template, args) : source
+  if (args.template) await requireOtherFile(probe.read(hostFiles), source, placement.path, args.follow_symlinks)
+  const body = await sourceBody(probe, args, placement, source)
   const permissions: Permissions = keepMode ? { ...placement.permissions, mode: source.mode } : placement.permissions
   return { ...wantedFile(args, { ...placement, permissions }, body), fromSource: true }
+}
+
+/** The source, rendered if it is a template. This does not look at the target, which the linter may be unable to read. */
+export async function sourceBody(probe: Probe, args: PerFileArgs, placement: Placement, source: Source): Promise<Body> {
+  const template = templateOf(probe, args, placement, source.url)
+  return template ? renderSource(probe, source, template, args) : source
 }
 
 export function wantedFile(args: PerFileArgs, placement: Placement, body: Body | undefined): WantedFile {

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { localMinion } from '../../../support/local.ts'
@@ -144,6 +144,13 @@ ${folder}/many: {file.recurse: [source: 'salt://many', template: jinja, exclude_
     expect.stringMatching(/^t\/typo:2: 'prot' is undefined/),
   ])
   expect(readdirSync(folder)).toEqual([])
+})
+
+test('a template is checked although its target cannot be looked at', async () => {
+  const loop = join(scratch(), 'loop')
+  symlinkSync(loop, loop)
+  const sls = `${loop}/file: {file.managed: [source: salt://t, template: jinja]}`
+  expect(await lint(sls, { t: '{{ 1 }}' })).toMatchObject({ retcode: 0, errors: [], warnings: [] })
 })
 
 test('a template that fails on what earlier states may supply is only a warning', async () => {
