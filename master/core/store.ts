@@ -21,6 +21,9 @@ export interface KeyRecord extends MinionKey {
   readonly state: KeyState
 }
 
+/** `busy` if a job is running, and `stale` if neither key is the accepted one. Nothing has changed then. */
+export type KeyReplacement = 'replaced' | 'busy' | 'stale'
+
 export interface Identity {
   readonly secretKey: Uint8Array
   /** Raised by each restore. */
@@ -186,6 +189,11 @@ export interface StoreWrites {
   offerKey(id: string, publicKey: Uint8Array, state: KeyState, algorithm?: KeyAlgorithm): KeyState
   /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains, mine, last highstate and open jobs. */
   moveKey(key: KeyRecord, to: Exclude<KeyState, 'denied'> | 'deleted'): { moved: boolean; closed: DeliveryKey[] }
+  /**
+   * Puts `to` in the place of the accepted key `from`, for the same host: it keeps its grains, mine, last highstate and
+   * queued jobs. A running job could no longer report, so it prevents the change, or with `interrupt`, is ended.
+   */
+  replaceKey(from: MinionKey, to: MinionKey, interrupt: boolean): { result: KeyReplacement; closed: DeliveryKey[] }
   /** False, and nothing is kept, unless the id has an accepted key. */
   putGrains(id: string, grains: Uint8Array): boolean
   /** Gives the job an id above all earlier ones, and queues it for those of `minions` whose key is accepted. */

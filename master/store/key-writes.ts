@@ -9,7 +9,7 @@ export function insertKey(db: Database, { id, state, publicKey, algorithm }: Key
 
 export function keyWrites(
   db: Database,
-): Pick<StoreWrites, 'offerKey' | 'moveKey' | 'putGrains' | 'putSightings' | 'updateMine'> {
+): Pick<StoreWrites, 'offerKey' | 'moveKey' | 'replaceKey' | 'putGrains' | 'putSightings' | 'updateMine'> {
   const mainKey = (id: string): KeyRecord | undefined =>
     db.get("SELECT id, state, public_key AS publicKey FROM keys WHERE id = ? AND state != 'denied'", id)
 
@@ -48,6 +48,25 @@ export function keyWrites(
       const stillAccepted =
         after?.state === 'accepted' && before !== undefined && sameBytes(before.publicKey, after.publicKey)
       return { moved, closed: before?.state === 'accepted' && !stillAccepted ? purge(id) : [] }
+    },
+
+    replaceKey(from, to, interrupt) {
+      const { id } = from
+      const held = mainKey(id)
+      if (held?.state !== 'accepted') return { result: 'stale', closed: [] }
+      if (sameBytes(held.publicKey, to.publicKey)) return { result: 'replaced', closed: [] }
+      if (!sameBytes(held.publicKey, from.publicKey)) return { result: 'stale', closed: [] }
+      // The wider condition is that of the index of open deliveries.
+      const running = "minion = ? AND status IN ('queued', 'running') AND status = 'running'"
+      if (!interrupt && db.get(`SELECT 1 FROM deliveries WHERE ${running}`, id)) return { result: 'busy', closed: [] }
+      db.run("DELETE FROM keys WHERE id = ? AND state = 'denied' AND public_key = ?", id, to.publicKey)
+      insertKey(db, { ...to, id, state: 'accepted' })
+      const closed = db.all<DeliveryKey>(
+        `UPDATE deliveries SET status = 'interrupted', finished_at = ? WHERE ${running} RETURNING jid, minion`,
+        db.now,
+        id,
+      )
+      return { result: 'replaced', closed }
     },
 
     putSightings(ids, seenAt) {

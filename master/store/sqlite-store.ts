@@ -53,6 +53,7 @@ export async function openSqliteStore(path: string, options: StoreOptions = {}):
     cancel: forward('cancel'),
     offerKey: forward('offerKey'),
     moveKey: forward('moveKey'),
+    replaceKey: forward('replaceKey'),
     putGrains: forward('putGrains'),
     addJob: queueing('addJob'),
     claim: forward('claim'),

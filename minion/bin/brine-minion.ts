@@ -5,6 +5,7 @@ import { program } from '../../shared/cli/program.ts'
 import { tuneForLongLife } from '../../shared/system/process/v8-tuning.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 import { Minion } from '../daemon/minion.ts'
+import type { SaltHandover } from '../join/from-salt.ts'
 import type { JoinFlags } from '../join/join.ts'
 
 const command = program('brine-minion', 'Connect to a master and run its jobs.', [
@@ -16,6 +17,8 @@ const command = program('brine-minion', 'Connect to a master and run its jobs.',
   .option('--master-finger <fingerprint>', "with --join: the fingerprint that the master's key must have")
   .option('--publish-port <port>', "with --join: the master's bus port, if it is not one below the request port")
   .option('--id <id>', "with --join: this minion's name; the host's full name unless given")
+  .option('--from-salt <dir>', "for migrate.minions: take over the settings in Salt's folder, print the key, and exit")
+  .option('--master-port <port>', "with --from-salt: the master's request port")
 
 tuneForLongLife()
 
@@ -23,8 +26,16 @@ runDaemon(command, {
   role: 'minion',
   aliased: ['brine-call'],
   async errand() {
-    const flags = command.opts<DaemonFlags & Partial<JoinFlags>>()
-    const { join, masterFinger, publishPort, id } = flags
+    const flags = command.opts<DaemonFlags & Partial<JoinFlags & SaltHandover>>()
+    const { join, masterFinger, publishPort, id, fromSalt, masterPort } = flags
+    if ((fromSalt ?? masterPort) !== undefined) {
+      if (!(fromSalt && id && masterFinger && masterPort && publishPort) || join !== undefined)
+        return command.error(
+          'error: --from-salt needs --id, --master-finger, --master-port and --publish-port, and no --join',
+        )
+      const { configureFromSalt } = await import('../join/from-salt.ts')
+      return configureFromSalt({ ...flags, fromSalt, id, masterFinger, masterPort, publishPort })
+    }
     if (join && masterFinger) return (await import('../join/join.ts')).joinMaster({ ...flags, join, masterFinger })
     if ((join ?? masterFinger ?? publishPort ?? id) === undefined) return undefined
     return command.error('error: --join and --master-finger go together, and --id and --publish-port need them')

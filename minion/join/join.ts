@@ -16,7 +16,7 @@ import { silentLogger } from '../../shared/system/log/logger.ts'
 import { runProgram } from '../../shared/system/process/run-program.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
-import { loadCredentials } from '../link/credentials.ts'
+import { type Credentials, loadCredentials } from '../link/credentials.ts'
 import { Link } from '../link/link.ts'
 
 export interface JoinFlags {
@@ -28,7 +28,7 @@ export interface JoinFlags {
   readonly id?: string
 }
 
-const DROP_IN = 'minion.d/join.conf'
+export const DROP_IN = 'minion.d/join.conf'
 const UNIT = 'brine-minion.service'
 
 /** Enrols this machine. The token is spent on one sign-in and never written down; the rest goes to a drop-in file. */
@@ -45,7 +45,7 @@ export async function joinMaster(flags: JoinFlags): Promise<number> {
 
   await enrol(config, token)
   await writePrivateFile(path, `# Written by brine-minion --join.\n${dumpYaml(settings, { flowStyle: false })}`)
-  checkInEffect(settings, directory)
+  checkInEffect(settings, directory, 'the key is accepted')
   process.stdout.write(`The master has accepted this minion as ${config.id}.\n`)
   process.stdout.write(`${await startService(directory)}\n`)
   return Exit.success
@@ -62,7 +62,7 @@ async function readToken(): Promise<string> {
 }
 
 /** Comes before the sign-in, so that a lack of rights does not cost the token. */
-function prepareToWrite(path: string): void {
+export function prepareToWrite(path: string): void {
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o755 })
     accessSync(dirname(path), constants.W_OK)
@@ -85,7 +85,7 @@ function settingsOf({ join, masterFinger, publishPort, id }: JoinFlags, existing
   })
 }
 
-async function enrol({ id, options }: MinionConfig, joinToken: string): Promise<void> {
+export async function credentialsFor({ options }: MinionConfig): Promise<Credentials> {
   const credentials = await loadCredentials(options.pki_dir)
   const pinned = credentials.pinned()
   if (pinned !== undefined && fingerprint(pinned.key) !== options.master_finger?.toLowerCase()) {
@@ -94,17 +94,23 @@ async function enrol({ id, options }: MinionConfig, joinToken: string): Promise<
       `this minion belongs to another master. To move it, remove ${credentials.pinLocation} and join again`,
     )
   }
+  return credentials
+}
+
+async function enrol(config: MinionConfig, joinToken: string): Promise<void> {
+  const { id, options } = config
+  const credentials = await credentialsFor(config)
   const link = new Link({ id, role: 'client', options, credentials, joinToken, log: silentLogger })
   await link.startNow().finally(() => link.close())
 }
 
-function checkInEffect(settings: Dict, directory: string): void {
+export function checkInEffect(settings: Dict, directory: string, achieved: string): void {
   const files = readConfigFiles(directory, 'minion')
   for (const [name, value] of settings) {
     if (equals(files.settings.get(name) ?? null, value)) continue
     const rival = files.origins.get(str(name))?.findLast((path) => path !== resolve(directory, DROP_IN))
     const cause = rival === undefined ? `${DROP_IN} is not included` : `${rival} overrides '${str(name)}' of ${DROP_IN}`
-    throw new BrineError('failed', `the key is accepted, but ${cause}. Correct that, then start the minion`)
+    throw new BrineError('failed', `${achieved}, but ${cause}. Correct that, then start the minion`)
   }
 }
 

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest'
+import { saltKey } from '../../master/core/keys/key-text.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
 import { health, outcome, run, submit, succeeded } from '../support/jobs.ts'
-import { ask, moveKey, servingSalt, simulatedMinion } from '../support/salt.ts'
+import { ask, IDENTITIES, moveKey, servingSalt, simulatedMinion } from '../support/salt.ts'
 
 test('a Salt minion that is connected to two masters is sent each job once', async () => {
   const ports = [await freePortPair(), await freePortPair()]
@@ -35,4 +36,20 @@ test('a Salt minion that is connected to two masters is sent each job once', asy
   expect(await run(masters[0], 'web', 'test.echo', 'hunter2-hunter2')).toEqual(succeeded('**********'))
   await moveKey(masters[0], 'web', 'deleted')
   await until('it to be cut off', async () => (await connected()) === '0,0')
+})
+
+test("when a host's other key takes the id, every master cuts the old minion off and keeps its grains", async () => {
+  const port = await freePortPair()
+  const { masters, minion } = await startCluster({ each: [{}, servingSalt(port)] })
+  const [a, b] = masters
+  await minion('web', [b], { grains: { role: 'web' } }).start()
+  await a.sees('web')
+  const [from] = (await a.client.ask('keys', {})).keys
+  const to = { id: 'web', ...saltKey(IDENTITIES.web.publicKey) }
+  expect(await a.client.ask('replaceKey', { from, to, interrupt: false })).toBe('replaced')
+
+  await b.daemon.logs(/web disconnected: its key is no longer accepted/)
+  const { minions } = await b.client.ask('minions', { target: 'role:web', targetType: 'grain' })
+  expect(minions).toMatchObject([{ id: 'web', kind: 'salt', connected: false }])
+  expect(await simulatedMinion(port, 'web').signIn()).toBe('accepted')
 })

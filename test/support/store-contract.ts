@@ -97,6 +97,32 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect((await store.addJob(job(), ['a', 'b'])).minions).toEqual(['b'])
   })
 
+  test("a host's other key takes its place with all that it has, but not under a running job", async () => {
+    const { store, statuses, ran } = await withMinions('a')
+    const from = { id: 'a', algorithm: 'x25519', publicKey: key(1) } as const
+    const to = { id: 'a', algorithm: 'rsa', publicKey: new Uint8Array(450).fill(2) } as const
+    await store.offerKey('a', to.publicKey, 'pending', 'rsa')
+    await store.putGrains('a', Uint8Array.of(9))
+    await store.updateMine('a', { put: [{ name: 'x', payload: Uint8Array.of(8) }], remove: [] })
+    const highstate = await ran('a', 'state.highstate')
+    const [queued, running] = [await store.addJob(job(), ['a']), await store.addJob(job(), ['a'])]
+    await store.claim({ jid: running.jid, minion: 'a' })
+
+    expect((await store.replaceKey({ ...from, publicKey: key(3) }, to, true)).result).toBe('stale')
+    expect(await store.replaceKey(from, to, false)).toEqual({ result: 'busy', closed: [] })
+    const closed = [{ jid: running.jid, minion: 'a' }]
+    expect(await store.replaceKey(from, to, true)).toEqual({ result: 'replaced', closed })
+    expect(await store.replaceKey(from, to, true)).toEqual({ result: 'replaced', closed: [] })
+    expect(await store.keys()).toEqual([{ ...to, state: 'accepted' }])
+    expect([await statuses(queued.jid), await statuses(running.jid)]).toEqual([{ a: 'queued' }, { a: 'interrupted' }])
+    expect(await store.allGrains()).toHaveLength(1)
+    expect(await store.mine(['a'], ['x'])).toHaveLength(1)
+    expect(await store.highstatesOf(['a'])).toMatchObject([{ jid: highstate }])
+    expect((await store.replaceKey(to, from, false)).result).toBe('replaced')
+    await store.moveKey({ ...from, state: 'accepted' }, 'rejected')
+    expect((await store.replaceKey(from, to, true)).result).toBe('stale')
+  })
+
   test('job ids have 20 digits and rise', async () => {
     const { store } = await withMinions('a')
     const jids = (await Promise.all(Array.from({ length: 300 }, () => store.addJob(job(), ['a'])))).map(

@@ -7,6 +7,7 @@ import * as event from './event.ts'
 import * as fileserver from './fileserver.ts'
 import * as jobs from './jobs.ts'
 import * as manage from './manage.ts'
+import * as migrate from './migrate.ts'
 import * as mine from './mine.ts'
 import * as pillar from './pillar.ts'
 import * as salt from './salt.ts'
@@ -24,6 +25,7 @@ const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   fileserver,
   jobs,
   manage,
+  migrate,
   mine,
   pillar,
   salt,

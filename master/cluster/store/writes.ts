@@ -3,7 +3,7 @@ import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import { clock } from '../../core/clock.ts'
-import type { Asynchronous, KeyState, NewJob, StoreOptions, StoreWrites } from '../../core/store.ts'
+import type { Asynchronous, KeyReplacement, KeyState, NewJob, StoreOptions, StoreWrites } from '../../core/store.ts'
 import { endOfRun, isHighstate, isOwnHighstate, jobFromReport, provesClaim } from '../../store/job-rules.ts'
 import { joinDelivery, recordName } from '../redis/store-layout.ts'
 import { algorithmSuffix, type Codec, hex } from './codec.ts'
@@ -32,6 +32,13 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
       const body = { id, state, publicKey: hex(publicKey), to, now: clock.now() }
       const [moved, ...jids] = await writer.write('moveKey', () => body)
       return { moved: moved !== undefined, closed: jids.map((jid) => ({ jid, minion: id })) }
+    },
+
+    async replaceKey({ id, publicKey }, to, interrupt) {
+      const keys = { from: hex(publicKey), to: hex(to.publicKey), suffix: algorithmSuffix(to.algorithm) }
+      const body = { id, ...keys, interrupt, now: clock.now() }
+      const [result, ...jids] = await writer.write('replaceKey', () => body)
+      return { result: result as KeyReplacement, closed: jids.map((jid) => ({ jid, minion: id })) }
     },
 
     putGrains: (id, grains) => done('putGrains', (attach) => ({ id, grains: attach(codec.lock(grains)) })),

@@ -26,7 +26,7 @@ const OBSERVE = '@observe'
 const HOOK = '@hook'
 const HISTORY_RUNNERS = ['jobs.list_jobs', 'jobs.list_job', 'jobs.lookup_jid']
 /** These manage accounts, or open the store and the master's files themselves, where no permission is checked. */
-const LOCAL_RUNNERS = /^(api\.|store\.|cluster\.recover$)/
+const LOCAL_RUNNERS = /^(api\.|store\.|migrate\.|cluster\.recover$)/
 
 /** How jobs and events name a user of the API. No Unix account has a colon in its name. */
 export function apiUser(name: string): string {

@@ -18,7 +18,9 @@ import type {
   JobFilter,
   JobRecord,
   KeyRecord,
+  KeyReplacement,
   KeyState,
+  MinionKey,
   Outcome,
   RecordTerms,
   StoredRecord,
@@ -91,6 +93,8 @@ export interface OperatorRequests {
   /** False if there is none of that name. */
   revokeJoinToken: [{ readonly name: string }, boolean]
   importSalt: [SaltImport, ImportReport]
+  /** For `migrate.minions`: one key of a host takes the place of the other. */
+  replaceKey: [{ readonly from: MinionKey; readonly to: MinionKey; readonly interrupt: boolean }, KeyReplacement]
   addKey: [KeyRecord, KeyState]
   /** Gives those that moved. A key that has changed since it was listed stays where it is. */
   moveKeys: [{ readonly keys: readonly KeyRecord[]; readonly to: KeyDestination }, readonly KeyRecord[]]

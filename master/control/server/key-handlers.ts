@@ -11,6 +11,7 @@ const BRINE_KEY = z.object({ ...PLACE, algorithm: z._default(z.literal('x25519')
 /** The PEM of the largest RSA key that is taken has about 1,500 bytes. */
 const SALT_KEY = z.object({ ...PLACE, algorithm: z.literal('rsa'), publicKey: bytes(4096, 1) })
 const KEY = z.discriminatedUnion('algorithm', [BRINE_KEY, SALT_KEY], { unionFallback: true })
+const MINION_KEY = z.union([z.omit(BRINE_KEY, { state: true }), z.omit(SALT_KEY, { state: true })])
 const SALT_KEY_PAIR = z.object({
   privateKey: z.string(),
   publicKey: z.string(),
@@ -58,6 +59,12 @@ export function keyHandlers({ store, ring, joinTokens: tokens, peers, masterKey,
         const { importSaltKeys } = await import('../../transports/salt/import-keys.ts')
         return inStep(() => importSaltKeys(request, { store, ring, isRunning }))
       },
+    },
+    replaceKey: {
+      schema: z
+        .object({ from: MINION_KEY, to: MINION_KEY, interrupt: z.boolean() })
+        .check(z.refine(({ from, to }) => from.id === to.id && from.algorithm !== to.algorithm, { path: ['to'] })),
+      answer: ({ from, to, interrupt }) => inStep(() => ring.replace(from, to, interrupt)),
     },
     addKey: { schema: KEY, answer: (key) => inStep(() => ring.add(key)) },
     moveKeys: {

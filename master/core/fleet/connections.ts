@@ -45,6 +45,7 @@ export class ConnectionRegistry {
         peers.send('left', { id })
       })
       ring.events.on('revoked', (id) => transport.cutOff(id))
+      ring.events.on('replaced', (id) => transport.cutOff(id))
     }
     peers.on('arrived', (connection, peer) => this.#addRemote(connection, peer))
     peers.on('left', ({ id }, peer) => {

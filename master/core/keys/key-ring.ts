@@ -6,9 +6,10 @@ import type { MasterOptions } from '../config.ts'
 import type { EventBus } from '../events/event-bus.ts'
 import type { Peers } from '../peers.ts'
 import { Rereads } from '../rereads.ts'
-import type { DeliveryKey, KeyRecord, KeyState, MinionKey, Store } from '../store.ts'
+import type { DeliveryKey, KeyRecord, KeyReplacement, KeyState, MinionKey, Store } from '../store.ts'
+import { HANDOVERS, packHandover, unpackHandover } from './handovers.ts'
 import { automaticState } from './key-policy.ts'
-import { keyFingerprint, keyText } from './key-text.ts'
+import { keyFingerprint, keyText, kindOf } from './key-text.ts'
 
 export type KeyDestination = Exclude<KeyState, 'denied'> | 'deleted'
 
@@ -20,6 +21,8 @@ interface KeyRingEvents {
   changed: [id: string]
   /** The key that was accepted for this id no longer is, so all that was kept for that minion must go. */
   revoked: [id: string]
+  /** The same host has gone over to its other kind of minion. The old one is cut off, and all else stays. */
+  replaced: [id: string]
   /** These jobs ended with a key that was withdrawn through this master. */
   closed: [deliveries: readonly DeliveryKey[]]
 }
@@ -89,11 +92,32 @@ export class KeyRing {
 
   /** Takes note of a key that a minion has proved, and gives its state. */
   async offer(key: MinionKey): Promise<KeyState> {
+    if (this.#hasOtherKind(key) && (await this.#noteStandby(key))) return 'pending'
     const state = await this.#stateOfOffer(key)
     const result = state === 'accepted' || state === 'pending'
     const data = () => ({ result, act: ACTS[state], id: key.id, pub: `${keyText(key)}\n` })
     this.setup.bus?.fire({ tag: 'salt/auth', data })
     return state
+  }
+
+  #hasOtherKind({ id, algorithm }: MinionKey): boolean {
+    return this.isAccepted(id) && this.#keys.get(id)?.algorithm !== algorithm
+  }
+
+  /** Whether a handover has this key on standby. If so, the record now says that it was offered. */
+  async #noteStandby(offered: MinionKey): Promise<boolean> {
+    const { store } = this.setup
+    const record = await store.record(HANDOVERS, offered.id)
+    if (record === undefined) return false
+    const handover = unpackHandover(record.value)
+    const { brine, salt } = handover.keys
+    if (!isSameKey(handover.keys[kindOf(offered)], offered) || !(this.accepts(brine) || this.accepts(salt)))
+      return false
+    if (!handover.isOffered) {
+      const value = packHandover({ ...handover, isOffered: true })
+      await store.putRecord(HANDOVERS, offered.id, value, { expected: record.value })
+    }
+    return true
   }
 
   async #stateOfOffer(offered: MinionKey): Promise<KeyState> {
@@ -149,6 +173,25 @@ export class KeyRing {
     return true
   }
 
+  /** Gives an id to another key of the same host, in one write. */
+  async replace(from: MinionKey, to: MinionKey, interrupt: boolean): Promise<KeyReplacement> {
+    const { id } = from
+    const { result, closed } = await this.setup.store
+      .replaceKey(from, to, interrupt)
+      .finally(() => this.#invalidate(id))
+    this.events.emit('closed', closed)
+    if (result !== 'replaced' || this.accepts(to)) return result
+    if (isSameKey(this.#denied.get(id), to)) this.#remove({ ...to, state: 'denied' })
+    this.#put({ ...to, state: 'accepted', publicKey: new Uint8Array(to.publicKey) })
+    this.#emitReplacement(id)
+    return result
+  }
+
+  #emitReplacement(id: string): void {
+    this.events.emit('replaced', id)
+    this.events.emit('changed', id)
+  }
+
   /** After any write, since one that failed may have been applied. */
   #invalidate(id: string): void {
     this.setup.peers.invalidate('key', { id, revoked: false })
@@ -164,7 +207,9 @@ export class KeyRing {
     for (const key of [before, this.#denied.get(id)]) if (key !== undefined) this.#remove(key)
     for (const key of keys) this.#put(key)
     const revoked = this.#isRevoked(before)
-    if (revoked || this.#keys.get(id)?.state !== before?.state) this.#emitChange(id, revoked)
+    // Had the first key been withdrawn rather than replaced, its master would say so in a message of its own.
+    if (before?.state === 'accepted' && this.#hasOtherKind(before)) this.#emitReplacement(id)
+    else if (revoked || this.#keys.get(id)?.state !== before?.state) this.#emitChange(id, revoked)
   }
 
   #isRevoked(before: KeyRecord | undefined): boolean {

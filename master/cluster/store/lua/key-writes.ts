@@ -42,6 +42,29 @@ function writes.moveKey(w)
   return result
 end
 
+-- Gives the result, and the jobs that ended.
+function writes.replaceKey(w)
+  local state, publicKey = getKey(P .. 'keys', w.id)
+  if state ~= 'accepted' then return { 'stale' } end
+  if publicKey == w.to then return { 'replaced' } end
+  if publicKey ~= w.from then return { 'stale' } end
+  local result = { 'replaced' }
+  for _, jid in ipairs(call('ZRANGE', P .. 'open:' .. w.id, 0, -1)) do
+    local old = getDelivery(jid, w.id)
+    if not isQueued(old) then
+      if not w.interrupt then return { 'busy' } end
+      change(jid, { w.id }, old, { status = 'interrupted', finished = w.now })
+      result[#result + 1] = jid
+    end
+  end
+  local _, denied = getKey(P .. 'denied', w.id)
+  if denied == w.to then call('HDEL', P .. 'denied', w.id) end
+  local keepsHighstate = hasHighstate(w.id)
+  putKey(w.id, 'accepted', w.to, w.suffix)
+  if keepsHighstate then call('HSET', P .. 'highstate:' .. w.id, 'key', call('HGET', P .. 'keys', w.id)) end
+  return result
+end
+
 function writes.putGrains(w)
   if not isAccepted(w.id) then return {} end
   call('HSET', P .. 'grains', w.id, blob(w.grains))

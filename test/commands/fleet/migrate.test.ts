@@ -1,0 +1,37 @@
+// The rollout's rules, with simulated Salt minions. test/host/packaging/moving-from-salt.test.ts migrates a real one.
+import { expect, test } from 'vitest'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { json } from '../../support/fleet.ts'
+import { startSaltFleet } from '../../support/salt.ts'
+
+test('a migration stops at a canary or at too many failures, and names every minion', async () => {
+  const { master, join, simulated } = await startSaltFleet({ minions: { native: {} } })
+  const run = () => ({ value: Dict.of({ retcode: 127, stdout: '', stderr: 'systemctl: not found' }), retcode: 1 })
+  const hosts = await Promise.all(['b1', 'b2', 'b3', 'b4'].map((id) => join(id, { run })))
+  await simulated('away').signIn()
+  async function migrate(...args: string[]) {
+    const ended = await master.run('migrate.minions', ...args, '--out=json')
+    const result = json(ended)
+    return { ...result, failed: Object.keys(result.failed).sort(), reasons: result.failed, status: ended.status }
+  }
+
+  expect(await migrate('*', 'batch=1', 'max_failures=1')).toMatchObject({
+    changed: [],
+    unchanged: ['native'],
+    absent: ['away'],
+    failed: ['b1', 'b2'],
+    reasons: { b1: expect.stringMatching(/^salt-minion.service is still in charge: .*systemctl: not found$/) },
+    not_started: ['b3', 'b4'],
+    status: 1,
+  })
+  expect(await migrate('b*', 'canary=b3', 'max_failures=100%')).toMatchObject({
+    failed: ['b3'],
+    not_started: ['b1', 'b2', 'b4'],
+    halted: 'the canary b3 did not succeed',
+  })
+  expect(hosts.map(({ ran }) => ran.length)).toEqual([1, 1, 1, 0])
+  expect(await migrate('native')).toMatchObject({ unchanged: ['native'], status: 0 })
+  expect(await migrate('away')).toMatchObject({ absent: ['away'], status: 3 })
+  expect(json(await master.run('migrate.revert', 'native', '--out=json')).failed.native).toMatch(/not migrated/)
+  expect((await master.run('migrate.minions', '*', 'package=/tmp/brine.deb')).stderr).toMatch(/salt:\/\/ URL/)
+})
