@@ -9,8 +9,13 @@ import { pack, unpack } from '../../shared/protocol/frames.ts'
 import type { Vault } from '../../shared/system/crypto/vault.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import { BoundedQueue, MAX_WAITING_BYTES } from '../core/bounded-queue.ts'
-import { loggingFaults } from '../core/logging-faults.ts'
-import type { QueueLimits, TaskHandler, TaskQueue, TaskQueues } from '../core/task-queues.ts'
+import {
+  loggingFaults,
+  type QueueLimits,
+  type TaskHandler,
+  type TaskQueue,
+  type TaskQueues,
+} from '../core/task-queues.ts'
 import { connectForBullmq, openQueue, openWorker } from './redis/bullmq.ts'
 import { Durability, requireReplicas } from './redis/replicas.ts'
 import { clusterVault } from './redis/seal.ts'

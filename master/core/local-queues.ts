@@ -1,8 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import { BoundedQueue } from './bounded-queue.ts'
-import { loggingFaults } from './logging-faults.ts'
-import type { QueueLimits, TaskHandler, TaskQueue, TaskQueues } from './task-queues.ts'
+import { loggingFaults, type QueueLimits, type TaskHandler, type TaskQueue, type TaskQueues } from './task-queues.ts'
 
 /** A single master's queues, which wait in its memory. */
 export class LocalQueues implements TaskQueues {

@@ -1,3 +1,7 @@
+import { describeError } from '../../shared/base/errors/brine-error.ts'
+import { FaultLog } from '../../shared/system/log/fault-log.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
+
 /** Long enough for every master to have heard of an event, and offered its task. */
 export const EVENT_MEMORY_MS = 600_000
 
@@ -28,4 +32,17 @@ export interface TaskQueues {
   /** `name` holds no colon. */
   open<T>(name: string, limits: QueueLimits, handler: TaskHandler<T>): TaskQueue<T>
   close(): Promise<void>
+}
+
+/** Makes a handler that never rejects. A fault that lasts, such as a full disk, is logged once. */
+export function loggingFaults<T>(handler: TaskHandler<T>, log: Logger): TaskHandler<T> {
+  const faults = new FaultLog(log)
+  return async (task, signal) => {
+    try {
+      await handler(task, signal)
+      faults.clear()
+    } catch (error) {
+      if (!signal.aborted) faults.report(describeError(error))
+    }
+  }
 }

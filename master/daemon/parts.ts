@@ -40,7 +40,7 @@ import { Sessions } from '../transports/brine/sessions.ts'
 import type { SaltSetup, SaltTransport } from '../transports/salt/server.ts'
 import { openMember } from './backends.ts'
 import { AutomationProcess } from './children/automation.ts'
-import { WebProcesses } from './children/web-processes.ts'
+import { WebProcesses } from './children/supervised-process.ts'
 import { HealthMonitor } from './health-monitor.ts'
 
 /** What differs between a single master and one of a cluster. */

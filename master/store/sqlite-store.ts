@@ -2,7 +2,7 @@ import { BrineError, describeError } from '../../shared/base/errors/brine-error.
 import { WorkerThread } from '../../shared/system/process/worker-thread.ts'
 import { clock } from '../core/clock.ts'
 import type { Store, StoreOperations, StoreOptions } from '../core/store.ts'
-import type { Batch, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
+import type { Batch, Operation, OperationResult, ThreadSetup } from './store-thread.ts'
 
 /** The store of a single master. SQLite's calls block, so it lives on a thread of its own. */
 export async function openSqliteStore(path: string, options: StoreOptions = {}): Promise<Store> {

@@ -1,13 +1,34 @@
 import { statSync } from 'node:fs'
-import { BrineError, isSystemError, messageOf } from '../../shared/base/errors/brine-error.ts'
+import { BrineError, type ErrorCode, isSystemError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { notifyParent, serveParent } from '../../shared/system/process/worker-thread.ts'
-import type { StoreOptions, StoreReads, StoreWrites } from '../core/store.ts'
+import type { StoreOperations, StoreOptions, StoreReads, StoreWrites } from '../core/store.ts'
 import { Database } from './database.ts'
 import { jobWrites } from './job-writes.ts'
 import { keyWrites } from './key-writes.ts'
 import { reads } from './reads.ts'
 import { recordWrites } from './records.ts'
-import type { Batch, Operation, OperationResult, ThreadSetup } from './thread-messages.ts'
+
+export interface ThreadSetup {
+  readonly path: string
+  readonly options: StoreOptions
+}
+
+export interface Operation {
+  readonly id: number
+  readonly name: keyof StoreOperations | 'nextExpiry' | 'backup' | 'close'
+  readonly args: readonly unknown[]
+}
+
+export type OperationResult =
+  | { readonly id: number; readonly value: unknown }
+  | { readonly id: number; readonly code: ErrorCode; readonly message: string }
+
+/** The reply has the results of all its operations, except for a backup, whose result follows as a notice. */
+export interface Batch {
+  readonly operations: readonly Operation[]
+  /** The master's time, which need not be the system's. */
+  readonly now: number
+}
 
 /** These strike before the commit record is written, so the transaction is certainly not applied. */
 const NO_ROOM = ['SQLITE_FULL', 'SQLITE_IOERR_WRITE', 'SQLITE_IOERR_SHMSIZE']

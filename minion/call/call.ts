@@ -5,8 +5,8 @@ import type { Logger } from '../../shared/system/log/logger.ts'
 import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { PartialResult } from '../jobs/partial-result.ts'
 import type { Channel } from '../link/channel.ts'
-import { masterlessUpstream } from '../runtime/masterless.ts'
 import { Runtime, type RuntimeSetup } from '../runtime/runtime.ts'
+import { masterlessUpstream } from '../runtime/upstream.ts'
 
 /** How long a finished call waits for a master that has gone, before it leaves its report to the daemon. */
 const UPLOAD_PATIENCE_MS = 5000
@@ -17,7 +17,7 @@ export async function callLocally(call: Call, config: MinionConfig, log: Logger)
 
 export async function callWithMaster(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
   const [{ clientLink }, { masterUpstream }] = await Promise.all([
-    import('../link/client-link.ts'),
+    import('../link/link.ts'),
     import('../runtime/master-upstream.ts'),
   ])
   const link = await clientLink(config, log)

@@ -23,8 +23,7 @@ import type { Logger } from '../../shared/system/log/logger.ts'
 import type { Beacons } from '../beacons/beacons.ts'
 import { type MinionConfig, type MinionOptions, withMasterSettings } from '../config/minion-config.ts'
 import type { OwnRun } from '../jobs/job-messages.ts'
-import type { Channel } from '../link/channel.ts'
-import { fleetAccess } from '../link/fleet-access.ts'
+import { type Channel, fleetAccess } from '../link/channel.ts'
 import { rememberedSecrets, SecretMemory } from '../runtime/secret-memory.ts'
 
 interface BackgroundSetup {

@@ -47,7 +47,7 @@ export class BorrowedLink implements Channel {
   }
 
   async #openOwn(): Promise<Link> {
-    const { clientLink } = await import('../link/client-link.ts')
+    const { clientLink } = await import('../link/link.ts')
     return (await clientLink(this.config, this.log)).start()
   }
 }

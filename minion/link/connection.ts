@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto'
-import { curveKeyPair, Dealer } from 'zeromq'
+import { curveKeyPair, Dealer, type Socket } from 'zeromq'
 import { MAX_TIMER_MS, Notifier } from '../../shared/base/async/wait.ts'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
@@ -16,7 +16,6 @@ import {
 import { z85 } from '../../shared/system/crypto/keys.ts'
 import type { Endpoints } from './address.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
-import { type SocketStage, watchSocket } from './watch-socket.ts'
 
 interface Pending {
   readonly type: string
@@ -167,5 +166,21 @@ export class Connection {
 
   #closeBecause(what: string): void {
     this.close(new LinkError('closed', `the master at ${this.endpoints.name} ${what}`))
+  }
+}
+
+/** How far a connection had come when it ended. */
+type SocketStage = 'dialling' | 'handshake' | 'open'
+
+/**
+ * Calls `onEnd` when a socket's one connection fails or ends, which ZeroMQ would otherwise hide by dialling again.
+ * The socket must have `reconnectInterval: -1`, and not be connected yet.
+ */
+export async function watchSocket(socket: Socket, onEnd: (stage: SocketStage) => void): Promise<void> {
+  let stage: SocketStage = 'dialling'
+  for await (const { type } of socket.events) {
+    if (type === 'connect') stage = 'handshake'
+    else if (type === 'handshake') stage = 'open'
+    else if (type === 'close' || type === 'disconnect') onEnd(stage)
   }
 }

@@ -5,8 +5,11 @@ import { Notifier, pause } from '../../shared/base/async/wait.ts'
 import { describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import type { Answer, Body, RequestType } from '../../shared/protocol/messages.ts'
 import { FaultLog } from '../../shared/system/log/fault-log.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
 import { type MasterAddress, masterAddresses, resolveMaster } from './address.ts'
 import type { Channel, RequestOptions } from './channel.ts'
+import { loadCredentials } from './credentials.ts'
 import { LinkError, shouldEvict } from './link-error.ts'
 import { unlessBusy } from './retry.ts'
 import { type Session, type SignInSetup, signIn } from './sign-in.ts'
@@ -204,4 +207,9 @@ function shuffled<T>(items: readonly T[]): T[] {
     .map((item) => ({ item, rank: Math.random() }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ item }) => item)
+}
+
+/** A link that only makes requests, beside the daemon's. It is not started yet. */
+export async function clientLink({ id, options }: MinionConfig, log: Logger): Promise<Link> {
+  return new Link({ id, role: 'client', options, log, credentials: await loadCredentials(options.pki_dir) })
 }

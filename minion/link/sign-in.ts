@@ -1,18 +1,22 @@
 import { Subscriber } from 'zeromq'
 import { Backoff } from '../../shared/base/async/backoff.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
-import type { Answer, Granted, Refusal, SessionRole } from '../../shared/protocol/messages.ts'
-import { WELCOME_PREFIX } from '../../shared/protocol/messages.ts'
+import {
+  type Answer,
+  type Granted,
+  type Refusal,
+  type SessionRole,
+  WELCOME_PREFIX,
+} from '../../shared/protocol/messages.ts'
 import { transcript } from '../../shared/protocol/transcript.ts'
 import { fingerprint, KEY_BYTES, sameBytes, seal } from '../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
 import type { Endpoints } from './address.ts'
-import { Connection } from './connection.ts'
+import { Connection, watchSocket } from './connection.ts'
 import type { Credentials } from './credentials.ts'
 import { LinkError } from './link-error.ts'
 import { unlessBusy } from './retry.ts'
-import { watchSocket } from './watch-socket.ts'
 
 export interface SignInSetup {
   readonly id: string

@@ -9,10 +9,10 @@ import type { Answer, Body, JobOrder, Publication, RequestType } from '../../sha
 import { unseal } from '../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionOptions } from '../config/minion-config.ts'
+import { watchSocket } from './connection.ts'
 import type { SessionUser } from './link.ts'
 import { retryUntilDone, unlessBusy } from './retry.ts'
 import type { Session } from './sign-in.ts'
-import { watchSocket } from './watch-socket.ts'
 
 interface SubscriptionSetup {
   readonly session: Session

@@ -1,9 +1,13 @@
 import type { FleetAccess, PillarQuery, Progress } from '../../modules/api/agent.ts'
 import type { Context } from '../../modules/api/context.ts'
+import { treeOptionsOf } from '../../shared/config/tree-options.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
+import { RootsSource } from '../../shared/system/files/roots.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
+import { openExtensions } from '../../states/extensions/open.ts'
+import type { MinionConfig } from '../config/minion-config.ts'
 import type { SecretMemory } from './secret-memory.ts'
 
 /** Where one job's files and pillar come from: a master, or this machine. */
@@ -17,4 +21,18 @@ export interface Upstream {
   fetchPillar(query: PillarQuery, context: Context): Promise<Dict>
   grainsChanged(grains: Dict): Promise<void>
   report(progress: Progress): void
+}
+
+export function masterlessUpstream(config: MinionConfig): Upstream {
+  const files = new RootsSource(config.options.file_roots, treeOptionsOf(config.opts))
+  return {
+    files,
+    async fetchPillar(query, context) {
+      const { compilePillar } = await import('../../modules/pillar/compile/compile.ts')
+      const { opts, grains, log, noteSecret } = context.environment
+      return compilePillar({ opts, grains, log, query, revision: await files.revision(), openExtensions, noteSecret })
+    },
+    grainsChanged: async () => {},
+    report: () => {},
+  }
 }

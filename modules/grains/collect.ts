@@ -2,15 +2,17 @@ import { createHash } from 'node:crypto'
 import { BRINE_VERSION, SALT_VERSION } from '../../shared/base/version.ts'
 import { text } from '../../shared/data/params/types.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
-import { fromPlain } from '../../shared/data/values/convert.ts'
+import { fromPlain, type Plain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import { distributionGrains } from './distribution.ts'
-import type { Grains } from './grains.ts'
 import { hardwareGrains } from './hardware.ts'
 import { networkGrains } from './network.ts'
 import { kernelGrains, processGrains, systemdGrain } from './system.ts'
 import { SystemFiles } from './system-files.ts'
+
+/** Some of the core grains. One that is undefined does not apply to this host. */
+export type Grains = { readonly [name: string]: Plain | undefined }
 
 /** The facts that every minion reports. Reads the options `id`, `master`, `data_dir` and `enable_fqdns_grains`. */
 export async function collectCoreGrains(opts: Dict, files = new SystemFiles()): Promise<Dict> {

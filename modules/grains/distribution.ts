@@ -1,5 +1,5 @@
 import { Tuple } from '../../shared/data/values/value.ts'
-import type { Grains } from './grains.ts'
+import type { Grains } from './collect.ts'
 import type { SystemFiles } from './system-files.ts'
 
 /** The `os` grain by os-release ID, where it is not simply NAME without the word Linux. */

@@ -1,4 +1,4 @@
-import type { Grains } from './grains.ts'
+import type { Grains } from './collect.ts'
 import type { SystemFiles } from './system-files.ts'
 
 const DMI_FILES = {

@@ -1,7 +1,12 @@
 import { hostname } from 'node:os'
-import { type IpVersion, ipVersion, requireAddress, sortAddresses } from '../../shared/system/network/address.ts'
-import { isLoopback } from '../../shared/system/network/ranges.ts'
-import type { Grains } from './grains.ts'
+import {
+  type IpVersion,
+  ipVersion,
+  isLoopback,
+  requireAddress,
+  sortAddresses,
+} from '../../shared/system/network/address.ts'
+import type { Grains } from './collect.ts'
 import { listInterfaces, type NetworkInterface } from './interfaces.ts'
 import { namesOf, qualifyName, readResolverSettings } from './names.ts'
 import { readRoutes } from './routes.ts'

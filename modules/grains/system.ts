@@ -5,7 +5,7 @@ import { currentUser } from '../../shared/base/current-user.ts'
 import { Tuple } from '../../shared/data/values/value.ts'
 import { runTool } from '../process/run-tool.ts'
 import { which } from '../process/which.ts'
-import type { Grains } from './grains.ts'
+import type { Grains } from './collect.ts'
 import { ifReadable, type SystemFiles } from './system-files.ts'
 
 /** Debian's names for Node's architectures, where they differ. */

@@ -1,8 +1,8 @@
 // Answers for Brine what salt_side.py answered for Salt. Runs in the sandbox.
 import { readFile, writeFile } from 'node:fs/promises'
 import { loadMinionConfig } from '../../minion/config/load-minion-config.ts'
-import { masterlessUpstream } from '../../minion/runtime/masterless.ts'
 import { Runtime } from '../../minion/runtime/runtime.ts'
+import { masterlessUpstream } from '../../minion/runtime/upstream.ts'
 import { EXTENSION_KINDS } from '../../modules/api/agent.ts'
 import type { Context } from '../../modules/api/context.ts'
 import { encodeLine } from '../../modules/extensions/bridge/wire.ts'

@@ -1,5 +1,5 @@
 import { defaulted, optional, type Params } from '../data/params/params.ts'
-import { dict, flag, integer, mapOf, number, oneOf, oneOrMore, refine, text } from '../data/params/types.ts'
+import { dict, either, flag, integer, mapOf, number, oneOf, oneOrMore, refine, text } from '../data/params/types.ts'
 import { Dict } from '../data/values/dict.ts'
 import { LOG_FORMATS } from '../system/log/formats.ts'
 import { LOG_LEVELS } from '../system/log/logger.ts'
@@ -71,3 +71,12 @@ export const COMMON_REFUSED = [
   'fips_mode',
   'ssl',
 ]
+
+/** The options that single functions, states and grains read. A master runs those too, in pillar and orchestrations. */
+export const FUNCTION_OPTIONS = {
+  pillar_raise_on_missing: defaulted(flag, false, 'Make `pillar.get` fail on a missing key, unless it has a default.'),
+  backup_mode: defaulted(either(flag, text), '', '`minion` keeps a copy of each file that a state replaces.'),
+  obfuscate_templates: defaulted(flag, false, 'Show no diff for a file that is rendered from a template.'),
+  enable_fqdns_grains: defaulted(flag, false, "Look up the names of the host's addresses, for the `fqdns` grain."),
+  providers: optional(dict, 'Picks the package manager, as in `pkg: aptpkg`.'),
+} satisfies Params

@@ -52,10 +52,7 @@ async function callFromPython(
   callerLow: Dict,
   lowstate: readonly Dict[],
 ): Promise<Value> {
-  const [{ callState }, { findState }] = await Promise.all([
-    import('../run/call-state.ts'),
-    import('../run/find-state.ts'),
-  ])
+  const { callState, findState } = await import('../run/call-state.ts')
   // Brine declares a state's arguments in an order of its own, so only the first is sure to mean what it does in Salt.
   if (positional.length > 1) throw new BrineError('unsupported', `give ${name} all arguments but 'name' by keyword`)
   const [state, fun] = name.split('.')

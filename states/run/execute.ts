@@ -1,19 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Context } from '../../modules/api/context.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
-import { str } from '../../shared/data/values/repr.ts'
+import { repr, str } from '../../shared/data/values/repr.ts'
 import { fillArguments } from '../api/slots.ts'
 import type { StateFunction } from '../api/state.ts'
-import type { Chunk } from '../compile/lower.ts'
-import { functionOf } from '../compile/lower.ts'
+import { type Chunk, functionOf } from '../compile/lower.ts'
 import { describeProblem } from '../compile/problems.ts'
 import { bindArguments, declares, ownArguments, unknownArguments } from './arguments.ts'
-import { callFunction, type Setting } from './call-state.ts'
+import { callFunction, findState, notFoundComment, type Setting } from './call-state.ts'
 import { Conditions } from './conditions.ts'
 import { type Ending, failure, unchanged } from './ending.ts'
-import { findState, notFoundComment } from './find-state.ts'
-import { MODIFIERS, type Modifiers, modifiersIn } from './modifiers.ts'
+import { MODIFIERS, type Modifiers, modifiersIn, type Retry } from './modifiers.ts'
 import { misspeltLimits } from './near-misses.ts'
-import { describeRetry, retrying } from './retry.ts'
 import { identityArgument, ignoredRunas, runningAs } from './run-as.ts'
 import type { Session } from './session.ts'
 
@@ -132,4 +130,22 @@ export async function needsProcessUmask(chunk: Chunk, context: Context): Promise
   if (!chunk.low.has('umask')) return false
   const definition = await findState(functionOf(chunk), context).catch(() => undefined)
   return definition !== undefined && !declares(definition, 'umask')
+}
+
+/** The last attempt's ending, with the comments of the earlier ones. */
+async function retrying({ attempts, interval, splay, until }: Retry, attempt: () => Promise<Ending>): Promise<Ending> {
+  let history = ''
+  for (let count = 1; ; count++) {
+    const ending = await attempt()
+    if (ending.result === until || count >= attempts) return { ...ending, comment: history + ending.comment }
+    history += `Attempt ${count}: Returned a result of "${repr(ending.result)}", with the following comment: "${ending.comment}"\n`
+    await sleep((interval + Math.random() * splay) * 1000)
+  }
+}
+
+function describeRetry({ attempts, interval, splay, until }: Retry): string {
+  return (
+    `The state would be retried every ${interval} seconds (with a splay of up to ${splay} seconds) ` +
+    `a maximum of ${attempts} times or until a result of ${repr(until)} is returned`
+  )
 }

@@ -1,13 +1,15 @@
+import type { Context } from '../../modules/api/context.ts'
 import { appendTo } from '../../shared/base/collections/append-to.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import { timeSince } from '../../shared/system/log/trace.ts'
 import { type Chunk, chunkOf, functionOf, tagOf } from '../compile/lower.ts'
 import { describeProblem } from '../compile/problems.ts'
 import { whyDisabled } from './disabled.ts'
 import { type Ending, hasChanged, resultOf, unchanged } from './ending.ts'
 import { execute, needsProcessUmask, type Turn } from './execute.ts'
-import { fireEvent } from './fire-event.ts'
 import type { Graph } from './graph.ts'
 import { Ledger, type Tally } from './ledger.ts'
 import { anyChanged, anyFailed, checkRequisites, notFound, type RequisiteResult } from './requisite-checks.ts'
@@ -237,4 +239,17 @@ function outcomeOf({ result, changes, comment, skippedBy }: Ending): string {
 
 function talliesOf(requisiteResults: readonly RequisiteResult[], wanted: TriggerKind): Tally[] {
   return requisiteResults.flatMap(({ kind, tally }) => (triggerKindOf(kind) === wanted ? tally : []))
+}
+
+/** The state has run either way, so an event that cannot be sent is only logged. */
+export async function fireEvent({ low, id, name }: Chunk, result: Dict, context: Context): Promise<void> {
+  const wanted = low.get('fire_event') ?? false
+  if (!isTruthy(wanted)) return
+  const minion = str(context.opts.get('id') ?? '')
+  const tag = `salt/state_result/${context.agent.jid}/${minion}/${wanted === true ? name : str(wanted)}`
+  try {
+    await context.call('event.send', [tag, Dict.of({ ret: result })])
+  } catch (error) {
+    context.log.error(`Cannot send the event of state '${id}': ${describeError(error)}`)
+  }
 }

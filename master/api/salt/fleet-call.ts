@@ -2,8 +2,8 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { naturalFormat } from '../../../shared/cli/printer.ts'
 import { zeroOrMore } from '../../../shared/config/common-options.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
-import { type Args, defaulted, optional, type Params } from '../../../shared/data/params/params.ts'
-import { anything, flag, text } from '../../../shared/data/params/types.ts'
+import { type Args, defaulted, optional, type Params, required } from '../../../shared/data/params/params.ts'
+import { anything, dict, flag, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
 import type { Plain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
@@ -17,7 +17,19 @@ import type { MasterOptions } from '../../core/config.ts'
 import type { Outcome } from '../../core/store.ts'
 import { ProgramResults, shownResult } from '../../display/outcomes.ts'
 import type { Session } from '../http/exchange.ts'
-import { LOW_CALL_PARAMS } from './call-params.ts'
+
+const MAX_NAME_LENGTH = 255
+
+/** A refusal puts it in the log. */
+const functionName = refine(text, `a name of up to ${MAX_NAME_LENGTH} characters`, (name) =>
+  name.length <= MAX_NAME_LENGTH ? name : undefined,
+)
+
+export const LOW_CALL_PARAMS = {
+  fun: required(functionName, 'The function.'),
+  arg: defaulted(oneOrMore(anything), [], 'Its arguments.'),
+  kwarg: defaulted(dict, new Dict(), 'Its keyword arguments.'),
+} satisfies Params
 
 const withoutEffect = optional(anything, 'Brine has no need of it.')
 

@@ -1,7 +1,6 @@
 // How keys are shown. Each kind is shown as its own minions show it, so that the two ends can be compared by eye.
 import { createHash } from 'node:crypto'
-import { formatKey } from '../../../shared/system/crypto/key-file.ts'
-import { fingerprint } from '../../../shared/system/crypto/keys.ts'
+import { fingerprint, formatKey } from '../../../shared/system/crypto/keys.ts'
 import type { MinionKey } from '../store.ts'
 
 export type PublicKey = Pick<MinionKey, 'algorithm' | 'publicKey'>

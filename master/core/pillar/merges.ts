@@ -1,5 +1,5 @@
-import { pillarError } from '../../../modules/pillar/assemble/failure.ts'
 import { type EncodedPiece, encodedAs, type Layer, type Piece } from '../../../modules/pillar/assemble/layer.ts'
+import { pillarError } from '../../../modules/pillar/assemble/parts.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Cache, CacheBudget } from './cache-budget.ts'

@@ -1,6 +1,5 @@
-import type { Failure } from '../../../modules/pillar/assemble/failure.ts'
 import { layerOf } from '../../../modules/pillar/assemble/layer.ts'
-import { labelOf, type Part, type PartSpec } from '../../../modules/pillar/assemble/parts.ts'
+import { type Failure, labelOf, type Part, type PartSpec } from '../../../modules/pillar/assemble/parts.ts'
 import type { FileChecks, Moment } from '../../../modules/pillar/compile/file-checks.ts'
 import type { Readings } from '../../../modules/pillar/compile/readings.ts'
 import type { RenderedPart } from '../../../modules/pillar/compile/render-part.ts'

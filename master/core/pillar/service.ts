@@ -1,8 +1,7 @@
 import type { PillarQuery } from '../../../modules/api/agent.ts'
 import { assemblePillar } from '../../../modules/pillar/assemble/assemble.ts'
-import { partError } from '../../../modules/pillar/assemble/failure.ts'
 import { digest, type EncodedPiece } from '../../../modules/pillar/assemble/layer.ts'
-import { labelOf, type PartSpec } from '../../../modules/pillar/assemble/parts.ts'
+import { labelOf, type PartSpec, partError } from '../../../modules/pillar/assemble/parts.ts'
 import { FileChecks } from '../../../modules/pillar/compile/file-checks.ts'
 import { fromOneRelease } from '../../../modules/pillar/compile/one-release.ts'
 import { type PillarSettings, readPillarSettings, subjectOf } from '../../../modules/pillar/settings.ts'
@@ -10,6 +9,7 @@ import { coalesce } from '../../../shared/base/async/coalesce.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { MASTER_OPTIONS } from '../../../shared/config/master-options.ts'
 import { readOptions } from '../../../shared/config/read-options.ts'
+import { fromPlain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Answer as MinionAnswer } from '../../../shared/protocol/messages.ts'
@@ -17,8 +17,7 @@ import type { Revision } from '../../../shared/system/files/revision.ts'
 import { RootsSource } from '../../../shared/system/files/roots.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { type Cache, CacheBudget } from './cache-budget.ts'
-import { explainPart, roundedMs } from './explanation.ts'
-import { InputValues } from './inputs.ts'
+import { describeInput, InputValues } from './inputs.ts'
 import { Merges } from './merges.ts'
 import { PillarView } from './pillar-view.ts'
 import { PrivateParts, type Reuse } from './private-parts.ts'
@@ -212,4 +211,24 @@ function reuseFor({ query }: PillarRequest): Reuse {
 
 function keyOf(spec: PartSpec): string {
   return JSON.stringify(spec.kind === 'sls' && spec.defaults ? { ...spec, defaults: digest(spec.defaults) } : spec)
+}
+
+/** One part as `pillar.explain` shows it: names and costs, never values. */
+function explainPart(spec: PartSpec, { render, status, why }: Answer, settings: PillarSettings): Value {
+  const { result, impurity, readings, costMs, worker } = render
+  return fromPlain({
+    part: labelOf(spec, settings),
+    file: 'reason' in result ? undefined : result.outline.file,
+    status: 'reason' in result ? 'failed' : status,
+    why,
+    impure_call: impurity,
+    reads: readings?.inputs.map(describeInput),
+    paths_checked: readings?.files.length,
+    render_ms: roundedMs(costMs),
+    worker,
+  })
+}
+
+function roundedMs(milliseconds: number): number {
+  return Math.round(milliseconds * 10) / 10
 }

@@ -1,7 +1,6 @@
 import type { FleetAccess } from '../../../modules/api/agent.ts'
-import type { Failure } from '../../../modules/pillar/assemble/failure.ts'
 import { evaluatePiece, type Piece } from '../../../modules/pillar/assemble/layer.ts'
-import type { PartSpec } from '../../../modules/pillar/assemble/parts.ts'
+import type { Failure, PartSpec } from '../../../modules/pillar/assemble/parts.ts'
 import { type Readings, Recorder } from '../../../modules/pillar/compile/readings.ts'
 import { type RenderedPart, renderPart } from '../../../modules/pillar/compile/render-part.ts'
 import { readPillarSettings, type Subject } from '../../../modules/pillar/settings.ts'

@@ -6,7 +6,7 @@ import { notifyParent, serveParent } from '../../../shared/system/process/worker
 import { MasterClient } from '../../control/client/client.ts'
 import { masterConfigOf } from '../../core/config.ts'
 import { type MineReader, TASKS } from '../../core/pillar/tasks.ts'
-import type { TaskMessage, ThreadNotice } from '../../core/pillar/threads/messages.ts'
+import type { TaskMessage, ThreadNotice } from '../../core/pillar/threads/thread.ts'
 
 const readMine: MineReader = (query, opts) =>
   new MasterClient(masterConfigOf({ opts, settings: opts, warnings: [] }).paths).ask('readMine', query)

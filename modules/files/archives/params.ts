@@ -1,9 +1,22 @@
 import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
-import { flag, text } from '../../../shared/data/params/types.ts'
+import { flag, integer, text, type ValueType } from '../../../shared/data/params/types.ts'
 import { absolutePath } from '../../api/argument-types.ts'
 import { OWNER_PARAMS } from '../host/permissions.ts'
 import { SOURCE_PARAMS, sourceList } from '../sources/params.ts'
-import { trimLimit } from './trim-output.ts'
+
+/** The most members to report: Salt's `trim_output`. */
+export const trimLimit: ValueType<number> = {
+  label: 'true, false or a number',
+  read(value) {
+    const limit = typeof value === 'boolean' ? Number(value) * 100 : integer.read(value)
+    return limit === 0 ? Number.POSITIVE_INFINITY : limit
+  },
+}
+
+/** As Salt reports the members of a zip archive. */
+export function trimWithNote(names: readonly string[], limit: number): readonly string[] {
+  return names.length > limit ? [...names.slice(0, limit), `List trimmed after ${limit} files.`] : names
+}
 
 export const EXTRACTED_PARAMS = {
   name: required(text, 'The folder to unpack into.'),

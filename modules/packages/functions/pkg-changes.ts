@@ -8,8 +8,7 @@ import { debconf } from '../debconf/backend.ts'
 import { CACHE_VALID_TIME, INSTALLATION, requestFor, SELECTION, SOURCES, TARGETS, TRANSACTION } from '../params.ts'
 import { sourcePath, sourceText } from '../sources.ts'
 import { describeHold, holdsToChange } from '../system/holds.ts'
-import { describeRemoval, findRemovable } from '../system/removal.ts'
-import type { Request, Transaction } from '../system/transaction.ts'
+import { describeRemoval, findRemovable, type Request, type Transaction } from '../system/transaction.ts'
 
 const NAME = { name: optional(text, 'The package, or several with commas between them.') }
 

@@ -1,6 +1,7 @@
 import type { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import type { CompareVersions } from '../versions/constraint.ts'
+import { type CompareVersions, versionMatcher } from '../versions/constraint.ts'
 import type { Choice, Inventory, Operation, TransactionOptions, Versions } from './manager.ts'
+import type { PackageReader } from './reader.ts'
 
 /** A package as a user asks for it. `version` may be a glob or a comparison. */
 export type Request = Choice
@@ -44,4 +45,28 @@ export function inventoryAfter(before: Inventory, operations: readonly Operation
     remnants.delete(name)
   }
   return { installed, remnants }
+}
+
+/** What there is to remove: nothing for a package that is absent, or is at another version than the one named. */
+export async function findRemovable(
+  read: PackageReader,
+  requests: readonly Request[],
+  purge: boolean,
+  ignoreEpoch?: boolean,
+): Promise<Choice[]> {
+  const { installed, remnants } = await read.inventory()
+  return requests.flatMap(({ name: given, version }) => {
+    const name = read.normalizeName(given)
+    const present = installed.get(name) ?? (purge ? remnants.get(name) : undefined) ?? []
+    if (version === undefined) return present.length > 0 ? [{ name }] : []
+    return present
+      .filter(versionMatcher(version, read.compareVersions, { ignoreEpoch }))
+      .map((match) => ({ name, version: match }))
+  })
+}
+
+/** Salt reports a purge by apt in two parts. */
+export function describeRemoval(read: PackageReader, { changes, remnants }: Transaction, purge: boolean) {
+  const anything = changes.size + remnants.size > 0
+  return purge && read.family === 'apt' && anything ? { removed: remnants, installed: changes } : changes
 }

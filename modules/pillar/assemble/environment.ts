@@ -1,9 +1,8 @@
 import { messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { compileGlob, hasGlob } from '../../../shared/data/python/glob.ts'
 import { requireSlsListed } from '../../../shared/system/files/gaps.ts'
-import { pillarError } from './failure.ts'
 import { EMPTY_LAYER, type Layer, mergeLayers, nestLayer } from './layer.ts'
-import type { Compilation, Outline, Part } from './parts.ts'
+import { type Compilation, type Outline, type Part, pillarError } from './parts.ts'
 import { type Assignment, environmentsFor } from './top.ts'
 
 /** The data of each SLS that the top files assign from one environment, with its includes merged in. */

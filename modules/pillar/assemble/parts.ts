@@ -1,6 +1,8 @@
+import { BrineError, type ErrorCode } from '../../../shared/base/errors/brine-error.ts'
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { Gap } from '../../../shared/system/files/file-source.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { PillarSettings, Subject } from '../settings.ts'
 import type { Layer } from './layer.ts'
 
@@ -53,4 +55,22 @@ export function labelOf(spec: PartSpec, settings: PillarSettings): string {
   if (spec.kind === 'names') return `the list of files in '${spec.saltenv}'`
   if (spec.sls === undefined) return `the top file of '${spec.saltenv}'`
   return `${spec.kind === 'top' ? 'top file' : 'SLS'} '${spec.sls}' in '${spec.saltenv}'`
+}
+
+/** Why a part has no result, as plain data. */
+export interface Failure {
+  readonly code: ErrorCode
+  readonly reason: string
+}
+
+export function pillarError({ code, reason }: Failure): BrineError {
+  return new BrineError(code, `Pillar failed to render: ${reason}`)
+}
+
+/** The error for a part that failed, with as much of the cause as the minion may know. */
+export function partError(label: string, { code, reason }: Failure, settings: PillarSettings, log: Logger): BrineError {
+  const error = pillarError({ code, reason: `${label}: ${reason}` })
+  if (!settings.pillar_safe_render_error) return error
+  log.error(error.message)
+  return pillarError({ code, reason: `${label}. The cause is in the log of the machine that renders pillar` })
 }

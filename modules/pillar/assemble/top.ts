@@ -14,9 +14,8 @@ import {
   type TopItem,
 } from '../../../shared/templates/top/top-file.ts'
 import type { PillarSettings } from '../settings.ts'
-import { pillarError } from './failure.ts'
 import { EMPTY_LAYER, type Layer } from './layer.ts'
-import type { Compilation, Outline } from './parts.ts'
+import { type Compilation, type Outline, pillarError } from './parts.ts'
 
 /** What the top files give one minion from one environment. */
 export interface Assignment {

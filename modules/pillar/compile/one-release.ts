@@ -1,6 +1,6 @@
 import { areInPlace, type Folder, locate, matchesOf, type Pins } from '../../../shared/system/files/pins.ts'
 import { changedError, changedSince, type Revision } from '../../../shared/system/files/revision.ts'
-import { pillarError } from '../assemble/failure.ts'
+import { pillarError } from '../assemble/parts.ts'
 import type { FileChecks } from './file-checks.ts'
 import type { Readings } from './readings.ts'
 

@@ -1,6 +1,7 @@
 import { optional, required } from '../../../shared/data/params/params.ts'
 import { oneOrMore, text } from '../../../shared/data/params/types.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
+import * as ranges from '../../../shared/system/network/address.ts'
 import {
   type Address,
   firstAddress,
@@ -13,7 +14,6 @@ import {
   requireNetwork,
   reversePointer,
 } from '../../../shared/system/network/address.ts'
-import * as ranges from '../../../shared/system/network/ranges.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 
 const ADDRESS = { ip_addr: required(text, 'An IPv4 or IPv6 address.') }

@@ -11,13 +11,14 @@ import {
   formatNetwork,
   type IpVersion,
   inSubnet,
+  isLoopback,
+  isPrivate,
   type Network,
   netmask,
   requireAddress,
   requireNetwork,
   sortAddresses,
 } from '../../../shared/system/network/address.ts'
-import { isLoopback, isPrivate } from '../../../shared/system/network/ranges.ts'
 import { commaSeparated } from '../../api/argument-types.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 import { describeInterfaces, type InterfaceAddress, type NetworkInterface } from '../../grains/interfaces.ts'

@@ -1,5 +1,6 @@
 import { createHash, createPrivateKey, createPublicKey, diffieHellman, type KeyObject, randomBytes } from 'node:crypto'
 import nacl from 'tweetnacl'
+import { BrineError } from '../../base/errors/brine-error.ts'
 import { randomNonce } from './nonce.ts'
 
 export const KEY_BYTES = 32
@@ -73,4 +74,17 @@ export function z85(key: Uint8Array): string {
     for (let place = 4; place >= 0; place--) text += Z85[Math.floor(bytes.readUInt32BE(at) / 85 ** place) % 85]
   }
   return text
+}
+
+type KeyKind = 'public' | 'secret'
+
+/** One line: the kind, the format's version, and the key in base64. */
+export function formatKey(kind: KeyKind, key: Uint8Array): string {
+  return `brine-${kind}-key-v1 ${Buffer.from(key).toString('base64')}\n`
+}
+
+export function parseKey(kind: KeyKind, contents: string, path: string): Uint8Array {
+  const [, foundKind, encoded] = /^brine-(\w+)-key-v1 ([\w+/]{43}=)$/.exec(contents.trim()) ?? []
+  if (encoded === undefined || foundKind !== kind) throw new BrineError('invalid', `${path} is not a Brine ${kind} key`)
+  return Buffer.from(encoded, 'base64')
 }

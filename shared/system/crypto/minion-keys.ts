@@ -3,8 +3,7 @@ import { BrineError } from '../../base/errors/brine-error.ts'
 import { waitForLock } from '../files/lock.ts'
 import { makePrivateDirectory, writePrivateFile } from '../files/private-files.ts'
 import { readTrustedText } from '../files/trusted.ts'
-import { formatKey, parseKey } from './key-file.ts'
-import { KeyPair } from './keys.ts'
+import { formatKey, KeyPair, parseKey } from './keys.ts'
 
 export interface PinnedMaster {
   readonly key: Uint8Array

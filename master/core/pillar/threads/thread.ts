@@ -1,8 +1,19 @@
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import { childrenOfThread, killTree } from '../../../../shared/system/process/process-tree.ts'
 import { WorkerThread } from '../../../../shared/system/process/worker-thread.ts'
-import type { Task } from '../render-queue.ts'
-import type { TaskMessage, ThreadNotice } from './messages.ts'
+import type { Task, TaskKind } from '../render-queue.ts'
+
+export interface TaskMessage {
+  readonly job: number
+  readonly kind: TaskKind
+  readonly input: unknown
+}
+
+export type ThreadNotice =
+  /** `threadId` is the kernel's. */
+  | { readonly type: 'ready'; readonly threadId?: string }
+  | { readonly type: 'spawned'; readonly job?: number; readonly pid: number }
+  | { readonly type: 'exited'; readonly pid: number }
 
 export interface Job {
   readonly id: number

@@ -11,20 +11,18 @@ import {
   firstAddress,
   formatAddress,
   type IpVersion,
-  type Network,
-  parseAddress,
-  parseNetwork,
-  requireAddress,
-  requireNetwork,
-} from '../../../system/network/address.ts'
-import {
   isLinkLocal,
   isLoopback,
   isMulticast,
   isPrivate,
   isReserved,
   isSiteLocal,
-} from '../../../system/network/ranges.ts'
+  type Network,
+  parseAddress,
+  parseNetwork,
+  requireAddress,
+  requireNetwork,
+} from '../../../system/network/address.ts'
 import { type Native, native } from '../../jinja/values/native.ts'
 
 type Condition = (address: Address) => boolean

@@ -2,6 +2,9 @@ import { dirname } from 'node:path'
 import { hostFiles } from '../../../../modules/files/backend.ts'
 import { defaultFileMode, enclosingMode, type Permissions } from '../../../../modules/files/host/permissions.ts'
 import type { FileReader, Stats } from '../../../../modules/files/host/reader.ts'
+import type { Contents } from '../../../../modules/files/host/replace-file.ts'
+import type { Source } from '../../../../modules/files/sources/sources.ts'
+import { describeDifference, MAX_DIFF_BYTES } from '../../../../modules/files/text/diff.ts'
 import { defaulted } from '../../../../shared/data/params/params.ts'
 import { flag, text } from '../../../../shared/data/params/types.ts'
 import { isTruthy } from '../../../../shared/data/values/compare.ts'
@@ -9,7 +12,6 @@ import { blocked, change, converged, type Plan, refused } from '../../../api/pla
 import type { Host, Probe } from '../../../api/state.ts'
 import { ownIds } from '../common/ownership.ts'
 import { isEmpty, type PathProbe, requireParent } from '../common/path-state.ts'
-import { type Body, contentsOf, diffWithBody, holdsBody } from './body.ts'
 import { type Check, checkContents } from './check-command.ts'
 
 export const BACKUP_PARAM = defaulted(text, '', "With `minion`, keeps the old file in the minion's data folder.")
@@ -148,4 +150,24 @@ function flagSteps(old: string, wanted: string): string[] {
   const onlyIn = (some: string, others: string): string =>
     [...some].filter((letter) => !(others + STORAGE_FLAGS).includes(letter)).join('')
   return [`-${onlyIn(old, wanted)}`, `+${onlyIn(wanted, old)}`].filter((step) => step.length > 1)
+}
+
+/** What a file is to hold: bytes at hand, or a source of any size, which is never read whole. */
+export type Body = Uint8Array | Source
+
+async function holdsBody(read: FileReader, path: string, stats: Stats, body: Body): Promise<boolean> {
+  if (body instanceof Uint8Array) return stats.size === body.length && read.slice(path, 0, body.length).equals(body)
+  if (body.size !== undefined && body.size !== stats.size) return false
+  const { algorithm, digest } = await body.checksum()
+  return (await read.hash(path, algorithm)) === digest
+}
+
+async function diffWithBody(read: FileReader, path: string, body: Body): Promise<string> {
+  // One byte past the limit is enough to tell that a file is too large to show.
+  const start = (file: string): Buffer => read.slice(file, 0, Math.min(read.stat(file)?.size ?? 0, MAX_DIFF_BYTES + 1))
+  return describeDifference(start(path), body instanceof Uint8Array ? body : start(await body.path()))
+}
+
+export async function contentsOf(body: Body): Promise<Contents> {
+  return body instanceof Uint8Array ? body : { copyOf: await body.path() }
 }

@@ -1,6 +1,6 @@
 import { packages } from '../../../../modules/packages/backend.ts'
 import { requestFor, TARGETS, TRANSACTION } from '../../../../modules/packages/params.ts'
-import { describeRemoval, findRemovable } from '../../../../modules/packages/system/removal.ts'
+import { describeRemoval, findRemovable } from '../../../../modules/packages/system/transaction.ts'
 import { change, converged } from '../../../api/plan.ts'
 import { defineRepeatingState } from '../../../api/state.ts'
 import { NAME } from './params.ts'

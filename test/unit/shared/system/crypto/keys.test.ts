@@ -1,7 +1,6 @@
 import nacl from 'tweetnacl'
 import { expect, test } from 'vitest'
-import { formatKey, parseKey } from '../../../../../shared/system/crypto/key-file.ts'
-import { KeyPair, seal, unseal, z85 } from '../../../../../shared/system/crypto/keys.ts'
+import { formatKey, KeyPair, parseKey, seal, unseal, z85 } from '../../../../../shared/system/crypto/keys.ts'
 
 test("keys and boxes are NaCl's own", () => {
   const [ours, theirs] = [new KeyPair(), nacl.box.keyPair()]
