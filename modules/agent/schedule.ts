@@ -106,11 +106,10 @@ export const purge = defineFunction({
   summary: 'Forget all that `schedule.*` has saved.',
   params: {},
   effect: 'writes',
-  run: (_args, context) =>
-    context
-      .use(schedules)
-      .write.clear()
-      .then(() => done('Purged the saved schedule.')),
+  async run(_args, context) {
+    await context.use(schedules).write.clear()
+    return done('Purged the saved schedule.')
+  },
 })
 
 export const runJob = defineFunction({

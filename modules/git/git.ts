@@ -127,11 +127,10 @@ export const clone = defineFunction({
   },
   maxPositional: 2,
   unsupported: [...unsupported, 'name'],
-  run: (args, context) =>
-    context
-      .use(git)
-      .write.clone(args.url, args.cwd, args.opts, args)
-      .then(() => true),
+  async run(args, context) {
+    await context.use(git).write.clone(args.url, args.cwd, args.opts, args)
+    return true
+  },
 })
 
 export const checkout = defineFunction({

@@ -37,11 +37,10 @@ export const add = defineFunction({
   params: NEW_GROUP_PARAMS,
   maxPositional: 3,
   unsupported,
-  run: (group, context) =>
-    context
-      .use(accounts)
-      .write.addGroup(group)
-      .then(() => true),
+  async run(group, context) {
+    await context.use(accounts).write.addGroup(group)
+    return true
+  },
 })
 
 export const remove = defineFunction({
@@ -50,11 +49,10 @@ export const remove = defineFunction({
   effect: 'writes',
   params: GROUP,
   unsupported,
-  run: ({ name }, context) =>
-    context
-      .use(accounts)
-      .write.removeGroup(name)
-      .then(() => true),
+  async run({ name }, context) {
+    await context.use(accounts).write.removeGroup(name)
+    return true
+  },
 })
 
 export const chgid = defineFunction({
@@ -64,11 +62,10 @@ export const chgid = defineFunction({
   params: { ...GROUP, gid: required(integer, 'The new id.'), non_unique: NEW_GROUP_PARAMS.non_unique },
   maxPositional: 2,
   unsupported,
-  run: ({ name, gid, non_unique }, context) =>
-    context
-      .use(accounts)
-      .write.setGroupId(name, gid, non_unique)
-      .then(() => true),
+  async run({ name, gid, non_unique }, context) {
+    await context.use(accounts).write.setGroupId(name, gid, non_unique)
+    return true
+  },
 })
 
 export const adduser = defineFunction({
@@ -77,11 +74,10 @@ export const adduser = defineFunction({
   effect: 'writes',
   params: MEMBERSHIP,
   unsupported,
-  run: ({ name, username }, context) =>
-    context
-      .use(accounts)
-      .write.editMember(name, 'add', username)
-      .then(() => true),
+  async run({ name, username }, context) {
+    await context.use(accounts).write.editMember(name, 'add', username)
+    return true
+  },
 })
 
 export const deluser = defineFunction({
@@ -103,9 +99,8 @@ export const members = defineFunction({
   effect: 'writes',
   params: { ...GROUP, members_list: required(accountNames, 'The new members.') },
   unsupported,
-  run: ({ name, members_list }, context) =>
-    context
-      .use(accounts)
-      .write.setMembers(name, members_list)
-      .then(() => true),
+  async run({ name, members_list }, context) {
+    await context.use(accounts).write.setMembers(name, members_list)
+    return true
+  },
 })

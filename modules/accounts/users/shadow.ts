@@ -48,11 +48,10 @@ export const setPassword = defineFunction({
     use_usermod: defaulted(flag, false, 'Has no effect: the hash always goes to chpasswd, on standard input.'),
   },
   unsupported,
-  run: ({ name, password }, context) =>
-    context
-      .use(accounts)
-      .write.setHash(name, password)
-      .then(() => true),
+  async run({ name, password }, context) {
+    await context.use(accounts).write.setHash(name, password)
+    return true
+  },
 })
 
 export const delPassword = defineFunction({
@@ -61,11 +60,10 @@ export const delPassword = defineFunction({
   effect: 'writes',
   params: USER,
   unsupported,
-  run: ({ name }, context) =>
-    context
-      .use(accounts)
-      .write.setHash(name, '')
-      .then(() => true),
+  async run({ name }, context) {
+    await context.use(accounts).write.setHash(name, '')
+    return true
+  },
 })
 
 export const lockPassword = defineFunction({
@@ -74,11 +72,10 @@ export const lockPassword = defineFunction({
   effect: 'writes',
   params: USER,
   unsupported,
-  run: ({ name }, context) =>
-    context
-      .use(accounts)
-      .write.editUser(name, { lock: true })
-      .then(() => true),
+  async run({ name }, context) {
+    await context.use(accounts).write.editUser(name, { lock: true })
+    return true
+  },
 })
 
 export const unlockPassword = defineFunction({
@@ -112,10 +109,9 @@ function ageingSetter(argument: string, key: keyof Ageing, meaning: string) {
     effect: 'writes',
     params,
     unsupported,
-    run: (args, context) =>
-      context
-        .use(accounts)
-        .write.setAgeing(args.name, { [key]: args[argument] })
-        .then(() => true),
+    async run(args, context) {
+      await context.use(accounts).write.setAgeing(args.name, { [key]: args[argument] })
+      return true
+    },
   })
 }

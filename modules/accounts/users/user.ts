@@ -72,11 +72,10 @@ export const add = defineFunction({
   params: NEW_USER_PARAMS,
   unsupported,
   examples: ['user.add deploy shell=/bin/bash'],
-  run: (user, context) =>
-    context
-      .use(accounts)
-      .write.addUser(user)
-      .then(() => true),
+  async run(user, context) {
+    await context.use(accounts).write.addUser(user)
+    return true
+  },
 })
 
 export const remove = defineFunction({
@@ -89,11 +88,10 @@ export const remove = defineFunction({
     force: defaulted(flag, false, 'Removes a user who is logged in.'),
   },
   unsupported,
-  run: ({ name, ...options }, context) =>
-    context
-      .use(accounts)
-      .write.removeUser(name, options)
-      .then(() => true),
+  async run({ name, ...options }, context) {
+    await context.use(accounts).write.removeUser(name, options)
+    return true
+  },
 })
 
 export const rename = defineFunction({

@@ -66,11 +66,10 @@ export const newChain = defineFunction({
   summary: 'Add a chain.',
   effect: 'writes',
   params: { ...CHAIN, ...FAMILY },
-  run: (args, context) =>
-    context
-      .use(firewall)
-      .write.run(args, '-N', args.chain)
-      .then(() => true),
+  async run(args, context) {
+    await context.use(firewall).write.run(args, '-N', args.chain)
+    return true
+  },
 })
 
 export const deleteChain = defineFunction({
@@ -78,11 +77,10 @@ export const deleteChain = defineFunction({
   summary: 'Remove an empty chain.',
   effect: 'writes',
   params: { ...CHAIN, ...FAMILY },
-  run: (args, context) =>
-    context
-      .use(firewall)
-      .write.run(args, '-X', args.chain)
-      .then(() => true),
+  async run(args, context) {
+    await context.use(firewall).write.run(args, '-X', args.chain)
+    return true
+  },
 })
 
 export const append = defineFunction({

@@ -33,11 +33,10 @@ export const setLocale = defineFunction({
   summary: "Set the system's locale.",
   effect: 'writes',
   params: LOCALE,
-  run: ({ locale }, context) =>
-    context
-      .use(locales)
-      .write.set(locale)
-      .then(() => true),
+  async run({ locale }, context) {
+    await context.use(locales).write.set(locale)
+    return true
+  },
 })
 
 export const genLocale = defineFunction({
@@ -46,9 +45,8 @@ export const genLocale = defineFunction({
   effect: 'writes',
   params: LOCALE,
   unsupported: ['verbose'],
-  run: ({ locale }, context) =>
-    context
-      .use(locales)
-      .write.generate(locale)
-      .then(() => true),
+  async run({ locale }, context) {
+    await context.use(locales).write.generate(locale)
+    return true
+  },
 })

@@ -68,11 +68,10 @@ export const rmFstab = defineFunction({
   summary: 'Remove an entry from fstab.',
   effect: 'writes',
   params: { ...POINT, device: ENTRY_PARAMS.device, ...FSTAB },
-  run: ({ name, device, config }, context) =>
-    context
-      .use(mounts)
-      .write.editFstab(config, (text) => removeEntries(text, name, device))
-      .then(() => true),
+  async run({ name, device, config }, context) {
+    await context.use(mounts).write.editFstab(config, (text) => removeEntries(text, name, device))
+    return true
+  },
 })
 
 export const mount = defineFunction({
@@ -81,11 +80,10 @@ export const mount = defineFunction({
   effect: 'writes',
   params: MOUNT_PARAMS,
   examples: ['mount.mount /mnt/data /dev/sdb1 mkmnt=True'],
-  run: (request, context) =>
-    context
-      .use(mounts)
-      .write.mount(request)
-      .then(() => true),
+  async run(request, context) {
+    await context.use(mounts).write.mount(request)
+    return true
+  },
 })
 
 export const remount = defineFunction({
@@ -106,11 +104,10 @@ export const umount = defineFunction({
   summary: 'Unmount a file system.',
   effect: 'writes',
   params: { ...POINT, device: optional(deviceName, 'Unmounts by this device instead.'), ...AS_USER },
-  run: ({ name, device, user }, context) =>
-    context
-      .use(mounts)
-      .write.unmount(device ?? name, user)
-      .then(() => true),
+  async run({ name, device, user }, context) {
+    await context.use(mounts).write.unmount(device ?? name, user)
+    return true
+  },
 })
 
 export const swaps = defineFunction({

@@ -50,9 +50,8 @@ export const setZone = defineFunction({
   summary: "Set the host's time zone.",
   effect: 'writes',
   params: ZONE,
-  run: ({ timezone }, context) =>
-    context
-      .use(timeZones)
-      .write.setZone(timezone)
-      .then(() => true),
+  async run({ timezone }, context) {
+    await context.use(timeZones).write.setZone(timezone)
+    return true
+  },
 })
