@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { remember } from '../../shared/base/collections/remember.ts'
 import { someOf } from '../../shared/base/text/words.ts'
 import type { Printer } from '../../shared/cli/printer.ts'
@@ -50,9 +50,7 @@ export class Groups {
 export function fold(outcome: Outcome, value = shownResult(outcome)): Omit<Group, 'minions'> & { digest: string } {
   const states = value instanceof Dict && value.size > 0 ? notableStates(value) : undefined
   const verdict = outcome.status === 'succeeded' && states !== undefined ? verdictOf(states) : outcome.status
-  const digest = createHash('sha256')
-    .update(verdict + repr(states?.map(comparedFields) ?? value))
-    .digest('base64')
+  const digest = hash('sha256', verdict + repr(states?.map(comparedFields) ?? value), 'base64')
   const sample = states === undefined ? value : new Dict(states.map(({ key, fields }) => [key, fields]))
   return { digest, verdict, sample }
 }

@@ -1,4 +1,4 @@
-import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { unlessRefused } from '../../shared/base/errors/brine-error.ts'
 import { bind } from '../../shared/data/params/bind.ts'
 import { type Args, optional } from '../../shared/data/params/params.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -85,13 +85,10 @@ export function wasRefused(call: EncodedCall, { status, payload }: Outcome): boo
 function highstateArguments({ fun, args }: EncodedCall): Args<typeof APPLY_PARAMS> | undefined {
   const signature = SIGNATURES.find(({ name }) => name === fun)
   if (signature === undefined) return undefined
-  try {
+  return unlessRefused(() => {
     const { positional, named } = decodeArguments(args)
     return bind<typeof APPLY_PARAMS>(signature, positional, named)
-  } catch (error) {
-    if (error instanceof BrineError) return undefined
-    throw error
-  }
+  })
 }
 
 function isRefusal(payload: Uint8Array): boolean {

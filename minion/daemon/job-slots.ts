@@ -4,6 +4,7 @@ import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { decodeArguments } from '../../shared/protocol/job.ts'
 import type { JobOrder } from '../../shared/protocol/messages.ts'
+import { isStateRun } from '../../shared/secrets/unmask.ts'
 import { stateRunOnHost } from '../../states/run/state-lock.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 
@@ -11,7 +12,6 @@ import type { MinionConfig } from '../config/minion-config.ts'
 const JOB_CONTROL = /^(saltutil\.(running|is_running|(find|kill|term|signal)_job)|state\.running)$/
 /** They change nothing, but are there to take time. */
 const TIME_TAKERS = /^test\.(sleep|rand_sleep|fib)$/
-const STATE_RUNS = /^state\.(apply|test|highstate|top|sls|sls_id|single|low|high|template|template_str)$/
 
 /** How many read-only calls pass a full limit at once, and how many of job control. */
 const PASSING_AT_ONCE = 4
@@ -118,7 +118,7 @@ export class JobSlots {
   }
 
   #waitsForStateLock({ fun, args }: JobOrder): boolean {
-    if (!STATE_RUNS.test(fun)) return false
+    if (!isStateRun(fun)) return false
     const { named } = decodeArguments(args)
     const queue = named.get('queue') ?? readOptions(STATE_OPTIONS, this.config.opts).state_queue
     return isTruthy(queue) && !isTruthy(named.get('concurrent') ?? false)

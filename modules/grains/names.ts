@@ -1,7 +1,7 @@
 import type { Resolver } from 'node:dns/promises'
 import { dirname, join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
-import { isSystemError } from '../../shared/base/errors/brine-error.ts'
+import { fallBackOnSystemError, isSystemError } from '../../shared/base/errors/brine-error.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
 import { ipVersion } from '../../shared/system/network/address.ts'
 import { SystemFiles } from './system-files.ts'
@@ -99,7 +99,9 @@ async function keepAnswer(
 export async function namesOf(files: SystemFiles, addresses: readonly string[]): Promise<string[]> {
   const listed = files.rows('/etc/hosts').filter(([address = '']) => addresses.includes(address))
   const others = addresses.filter((address) => !listed.some((row) => row[0] === address))
-  const answers = await askDns(files, others, (resolver, address) => unlessUnanswered(resolver.reverse(address)))
+  const answers = await askDns(files, others, (resolver, address) =>
+    fallBackOnSystemError(resolver.reverse(address), []),
+  )
   return [...new Set([...listed.flatMap((row) => row.slice(1, 2)), ...answers.flat()])].sort()
 }
 
@@ -122,13 +124,4 @@ async function askDns<T>(
   resolver.setServers(nameservers)
   const deadline = setTimeout(() => resolver.cancel(), deadlineMs)
   return Promise.all(questions.map((question) => ask(resolver, question))).finally(() => clearTimeout(deadline))
-}
-
-async function unlessUnanswered(query: Promise<string[]>): Promise<string[]> {
-  try {
-    return await query
-  } catch (error) {
-    if (isSystemError(error)) return []
-    throw error
-  }
 }

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { isSystemError } from '../../shared/base/errors/brine-error.ts'
+import { unlessSystemError } from '../../shared/base/errors/brine-error.ts'
 
 /**
  * The small files under /proc, /sys and /etc that describe a host. Any of them may be missing or closed to this user,
@@ -15,7 +15,7 @@ export class SystemFiles {
 
   /** Without surrounding white space. */
   text(path: string): string | undefined {
-    return ifReadable(() => readFileSync(join(this.root, path), 'utf8').trim())
+    return unlessSystemError(() => readFileSync(join(this.root, path), 'utf8').trim())
   }
 
   lines(path: string): string[] {
@@ -40,15 +40,6 @@ export class SystemFiles {
   }
 
   list(path: string): string[] {
-    return ifReadable(() => readdirSync(join(this.root, path)).sort()) ?? []
-  }
-}
-
-export function ifReadable<T>(read: () => T): T | undefined {
-  try {
-    return read()
-  } catch (error) {
-    if (isSystemError(error)) return undefined
-    throw error
+    return unlessSystemError(() => readdirSync(join(this.root, path)).sort()) ?? []
   }
 }

@@ -2,11 +2,12 @@ import { readFileSync, realpathSync } from 'node:fs'
 import * as os from 'node:os'
 import { basename } from 'node:path'
 import { currentUser } from '../../shared/base/current-user.ts'
+import { unlessSystemError } from '../../shared/base/errors/brine-error.ts'
 import { Tuple } from '../../shared/data/values/value.ts'
 import { runTool } from '../process/run-tool.ts'
 import { which } from '../process/which.ts'
 import type { Grains } from './collect.ts'
-import { ifReadable, type SystemFiles } from './system-files.ts'
+import type { SystemFiles } from './system-files.ts'
 
 /** Debian's names for Node's architectures, where they differ. */
 const DEBIAN_ARCHITECTURES = new Map(Object.entries({ x64: 'amd64', ia32: 'i386', arm: 'armhf', ppc64: 'ppc64el' }))
@@ -76,7 +77,7 @@ export function processGrains(files: SystemFiles): Grains {
   const [uid, gid] = [process.geteuid?.(), process.getegid?.()]
   const groups = files.lines('/etc/group').map((line) => line.split(':'))
   return {
-    cwd: ifReadable(() => process.cwd()),
+    cwd: unlessSystemError(() => process.cwd()),
     path: PATH,
     systempath: PATH.split(':'),
     shell: SHELL,
@@ -103,7 +104,7 @@ function localeInfo(): Grains {
 
 /** From the rule on the last line of the zone file, which spares loading Intl. */
 function timeZoneName(): string {
-  const rule = ifReadable(() => readFileSync('/etc/localtime', 'latin1').trimEnd().split('\n').at(-1)) ?? ''
+  const rule = unlessSystemError(() => readFileSync('/etc/localtime', 'latin1').trimEnd().split('\n').at(-1)) ?? ''
   const [standard = 'UTC', summer = standard] = rule.split(',')[0]?.match(/(?<=<)[^>]+|[A-Za-z]{3,}/g) ?? []
   const now = new Date()
   const offsets = [0, 6].map((month) => new Date(now.getFullYear(), month).getTimezoneOffset())

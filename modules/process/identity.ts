@@ -11,7 +11,6 @@ export interface Identity {
   readonly uid: number
   readonly gid: number
   readonly home: string
-  readonly shell: string
 }
 
 const LOGIN_TIMEOUT_MS = 60_000
@@ -23,7 +22,7 @@ export async function findIdentity(user: string | undefined, group?: string): Pr
   if (account === undefined) throw new BrineError('not_found', `User '${user}' is not available`)
   const gid = group ? (await lookUpAccount('group', group))?.id : account.gid
   if (gid === undefined) throw new BrineError('not_found', `Group '${group}' is not available`)
-  const identity = { user: account.name, uid: account.id, gid, home: account.home, shell: account.shell }
+  const identity = { user: account.name, uid: account.id, gid, home: account.home }
   if (!isRoot() && !isCurrent(identity))
     throw new BrineError('denied', `only root can run a program as another user or group ('${user || group}')`)
   return identity

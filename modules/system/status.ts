@@ -1,4 +1,5 @@
 import { loadavg as loadAverages, uptime as secondsUp } from 'node:os'
+import { unlessSystemError } from '../../shared/base/errors/brine-error.ts'
 import { defaulted, required, rest } from '../../shared/data/params/params.ts'
 import { text } from '../../shared/data/params/types.ts'
 import { fnmatch } from '../../shared/data/python/glob.ts'
@@ -8,7 +9,6 @@ import { str } from '../../shared/data/values/repr.ts'
 import { float } from '../../shared/data/values/value.ts'
 import { strftime } from '../../shared/templates/render/filters/strftime.ts'
 import { defineFunction } from '../api/function.ts'
-import { ifReadable } from '../grains/system-files.ts'
 import { runChecked } from '../process/run-tool.ts'
 import { which } from '../process/which.ts'
 import { bootTime, cpuTicks, diskCounters, host, interfaceCounters, mounts, named, spaceAt } from './proc/counters.ts'
@@ -110,7 +110,7 @@ export const diskusage = defineFunction({
     const byType = mounts().filter(({ fstype }) => wanted.some((pattern) => fnmatch(fstype, pattern)))
     return new Map([
       ...wanted.filter((each) => each.startsWith('/')).map(usage),
-      ...byType.flatMap(({ mountpoint }) => ifReadable(() => [usage(mountpoint)]) ?? []),
+      ...byType.flatMap(({ mountpoint }) => unlessSystemError(() => [usage(mountpoint)]) ?? []),
     ])
   },
 })

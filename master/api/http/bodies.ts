@@ -2,6 +2,7 @@ import { TextDecoder } from 'node:util'
 import { accepts } from 'hono/accepts'
 import { HTTPException } from 'hono/http-exception'
 import type { ContentfulStatusCode } from 'hono/utils/http-status'
+import { appendTo } from '../../../shared/base/collections/append-to.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
 import { jsonText } from '../../../shared/data/json/json-text.ts'
@@ -101,9 +102,7 @@ function readForm(body: Buffer, decode: Decode): Dict {
   for (const field of body.toString('latin1').split('&')) {
     const [name = '', written = ''] = field.split(/=(.*)/s, 2).map((part) => decode(unescaped(part)))
     if (written === '') continue
-    const values = fields.get(name) ?? []
-    values.push(name === 'arg' || name === 'kwarg' ? readWord(written) : written)
-    fields.set(name, values)
+    appendTo(fields, name, name === 'arg' || name === 'kwarg' ? readWord(written) : written)
   }
   return new Dict(
     Array.from(fields, ([name, values]) => [name, name === 'arg' || values.length > 1 ? values : (values[0] ?? null)]),

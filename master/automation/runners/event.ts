@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { oneLine, printable } from '../../../shared/base/text/terminal.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
 import { dumpJson } from '../../../shared/data/json/dump.ts'
@@ -65,13 +65,9 @@ async function printEvents(
 function tagFilter(tagmatch: string): { pattern: string; matches: GlobMatcher } {
   const glob = compileGlob(tagmatch)
   if (!/[\\^$+(){|]|\.[*?]/.test(tagmatch)) return { pattern: tagmatch, matches: glob }
-  try {
-    const regex = compileRegex(tagmatch)
-    return { pattern: '*', matches: (tag) => glob(tag) || regex.fullmatch(tag) !== undefined }
-  } catch (error) {
-    if (error instanceof BrineError) return { pattern: tagmatch, matches: glob }
-    throw error
-  }
+  const regex = unlessRefused(() => compileRegex(tagmatch))
+  if (regex === undefined) return { pattern: tagmatch, matches: glob }
+  return { pattern: '*', matches: (tag) => glob(tag) || regex.fullmatch(tag) !== undefined }
 }
 
 function lineOf(event: BusEvent, pretty: boolean): string {

@@ -1,4 +1,4 @@
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { type Arguments, decodeArguments } from '../../../shared/protocol/job.ts'
@@ -9,12 +9,7 @@ import { asksToUnmask } from '../../../shared/secrets/unmask.ts'
 
 /** The arguments of a `brine-call` come from a minion, and may be anything. */
 export function readArguments(args: Uint8Array): Arguments | undefined {
-  try {
-    return decodeArguments(args)
-  } catch (error) {
-    if (error instanceof BrineError) return undefined
-    throw error
-  }
+  return unlessRefused(() => decodeArguments(args))
 }
 
 interface Job {

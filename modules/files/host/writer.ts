@@ -126,8 +126,8 @@ export class FileWriter {
   }
 
   /** Lends a private folder, and removes it afterwards. */
-  async withScratchDirectory<T>(use: (path: string) => Promise<T>, parent = tmpdir()): Promise<T> {
-    const path = await mkdtemp(join(parent, '.brine-'))
+  async withScratchDirectory<T>(use: (path: string) => Promise<T>): Promise<T> {
+    const path = await mkdtemp(join(tmpdir(), '.brine-'))
     try {
       return await use(path)
     } finally {

@@ -1,5 +1,5 @@
 import { lookup } from 'node:dns/promises'
-import { isSystemError } from '../../../shared/base/errors/brine-error.ts'
+import { fallBackOnSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { flag, integer, oneOf, refine, text } from '../../../shared/data/params/types.ts'
 import type { Plain } from '../../../shared/data/values/convert.ts'
@@ -120,10 +120,6 @@ export const connect = defineFunction({
 })
 
 async function resolve(name: string, family: 'ipv4' | 'ipv6' | undefined): Promise<string | undefined> {
-  try {
-    return (await lookup(name, { family: family && (family === 'ipv4' ? 4 : 6) })).address
-  } catch (error) {
-    if (isSystemError(error)) return undefined
-    throw error
-  }
+  const found = lookup(name, { family: family && (family === 'ipv4' ? 4 : 6) })
+  return (await fallBackOnSystemError(found, undefined))?.address
 }

@@ -1,7 +1,7 @@
 import { readlinkSync } from 'node:fs'
+import { unlessSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { formatAddress } from '../../../shared/system/network/address.ts'
 import { fromHex } from '../../grains/routes.ts'
-import { ifReadable } from '../../grains/system-files.ts'
 import { host } from '../proc/counters.ts'
 import { readProcesses } from '../proc/processes.ts'
 import { reading } from '../reading.ts'
@@ -55,7 +55,7 @@ function holders(): Map<string | undefined, string> {
   const held = readProcesses().flatMap(({ pid, name }) =>
     host
       .list(`/proc/${pid}/fd`)
-      .map((fd) => [ifReadable(() => readlinkSync(`/proc/${pid}/fd/${fd}`)), `${pid}/${name}`] as const),
+      .map((fd) => [unlessSystemError(() => readlinkSync(`/proc/${pid}/fd/${fd}`)), `${pid}/${name}`] as const),
   )
   return new Map(held.reverse())
 }

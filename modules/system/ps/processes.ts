@@ -1,7 +1,7 @@
 import { readlinkSync } from 'node:fs'
 import { constants } from 'node:os'
 import { setTimeout as delay } from 'node:timers/promises'
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, unlessSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { either, flag, integer, listOf, nonEmptyText, refine, text } from '../../../shared/data/params/types.ts'
 import { compileRegex } from '../../../shared/data/python/regex.ts'
@@ -11,7 +11,6 @@ import { processIds } from '../../../shared/system/process/process-stat.ts'
 import { sendSignal } from '../../../shared/system/process/process-tree.ts'
 import { seconds } from '../../api/argument-types.ts'
 import { defineFunction } from '../../api/function.ts'
-import { ifReadable } from '../../grains/system-files.ts'
 import { bootTime } from '../proc/counters.ts'
 import { type Process, readProcesses } from '../proc/processes.ts'
 import { reading } from '../reading.ts'
@@ -87,7 +86,7 @@ export const procInfo = defineFunction({
     const [found] = readProcesses([pid])
     if (found === undefined) throw new BrineError('not_found', `there is no process ${pid}`)
     const { started, threads, cpu, memory, ...basics } = found
-    const link = (name: string): string | null => ifReadable(() => readlinkSync(`/proc/${pid}/${name}`)) ?? null
+    const link = (name: string): string | null => unlessSystemError(() => readlinkSync(`/proc/${pid}/${name}`)) ?? null
     const more = { exe: link('exe'), cwd: link('cwd'), create_time: float(bootTime() + started), num_threads: threads }
     const fields = new Map<string, Plain>(Object.entries({ ...basics, ...more, cpu_times: cpu, memory_info: memory }))
     if (attrs?.some((name) => !fields.has(name)))

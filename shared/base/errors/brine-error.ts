@@ -66,14 +66,29 @@ export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undef
   }
 }
 
-/** Undefined where the path that `look` works on leads nowhere: it is missing, too long, or a loop of links. */
-export function ifPresent<T>(look: () => T): T | undefined {
+/** Resolves to `fallback` where `operation` fails with a system error. */
+export async function fallBackOnSystemError<T>(operation: Promise<T>, fallback: T): Promise<T> {
   try {
-    return look()
+    return await operation
   } catch (error) {
-    if (isSystemError(error, 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG')) return undefined
+    if (isSystemError(error)) return fallback
     throw error
   }
+}
+
+/** Undefined where `action` fails with a system error, which must have one of `codes` if any are given. */
+export function unlessSystemError<T>(action: () => T, ...codes: string[]): T | undefined {
+  try {
+    return action()
+  } catch (error) {
+    if (isSystemError(error, ...codes)) return undefined
+    throw error
+  }
+}
+
+/** Undefined where the path that `look` works on leads nowhere: it is missing, too long, or a loop of links. */
+export function ifPresent<T>(look: () => T): T | undefined {
+  return unlessSystemError(look, 'ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG')
 }
 
 /** Undefined where `parse` refuses its input. */

@@ -1,4 +1,4 @@
-import { createHash, createPrivateKey, createPublicKey, diffieHellman, type KeyObject, randomBytes } from 'node:crypto'
+import { createPrivateKey, createPublicKey, diffieHellman, hash, type KeyObject, randomBytes } from 'node:crypto'
 import nacl from 'tweetnacl'
 import { BrineError } from '../../base/errors/brine-error.ts'
 import { randomNonce } from './nonce.ts'
@@ -54,10 +54,7 @@ export function unseal(sealed: Uint8Array, key: Uint8Array): Uint8Array | undefi
 
 /** SHA-256, in Salt's notation. */
 export function fingerprint(publicKey: Uint8Array): string {
-  return createHash('sha256')
-    .update(publicKey)
-    .digest('hex')
-    .replace(/..(?!$)/g, '$&:')
+  return hash('sha256', publicKey).replace(/..(?!$)/g, '$&:')
 }
 
 export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs'
-import { isSystemError } from '../../base/errors/brine-error.ts'
+import { unlessSystemError } from '../../base/errors/brine-error.ts'
 
 /** From proc_pid_stat(5). Times are in clock ticks. */
 export interface ProcessStat {
@@ -30,12 +30,8 @@ export function processIds(): number[] {
 
 /** Undefined if the process is gone, or hidden from this user. */
 export function readProcessStat(pid: number): ProcessStat | undefined {
-  try {
-    return parseStat(pid, readFileSync(`/proc/${pid}/stat`, 'utf8'))
-  } catch (error) {
-    if (isSystemError(error, 'ENOENT', 'ESRCH', 'EACCES', 'EPERM')) return undefined
-    throw error
-  }
+  const line = unlessSystemError(() => readFileSync(`/proc/${pid}/stat`, 'utf8'), 'ENOENT', 'ESRCH', 'EACCES', 'EPERM')
+  return line === undefined ? undefined : parseStat(pid, line)
 }
 
 function parseStat(pid: number, line: string): ProcessStat {

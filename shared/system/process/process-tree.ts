@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { basename } from 'node:path'
 import { pause } from '../../base/async/wait.ts'
-import { isSystemError } from '../../base/errors/brine-error.ts'
+import { unlessSystemError } from '../../base/errors/brine-error.ts'
 import { type ProcessStat, processIds, readProcessStat } from './process-stat.ts'
 
 /** How long programs have to clean up after SIGTERM, and then to die of SIGKILL. */
@@ -21,11 +21,12 @@ export function childrenOfThread(threadId: string, pid = process.pid): number[] 
 /** Kills a process at once, with its descendants, and its group if it leads one. False if it could not be killed. */
 export function killTree(pid: number): boolean {
   // Once stopped it can neither start another child nor exit and orphan the ones that it has.
-  send(pid, 'SIGSTOP')
+  signalIfPermitted(pid, 'SIGSTOP')
   for (const threadId of unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? [])
     for (const child of childrenOfThread(threadId, pid)) killTree(child)
-  const killedGroup = send(-pid, 'SIGKILL')
-  return send(pid, 'SIGKILL') || killedGroup
+  const killedGroup = signalIfPermitted(-pid, 'SIGKILL')
+  const killedProcess = signalIfPermitted(pid, 'SIGKILL')
+  return killedGroup || killedProcess
 }
 
 /** Gives a function that lists who is alive in the trees of these roots. A process stays in when its parent exits. */
@@ -49,35 +50,25 @@ export function followTrees(rootsAmong: (processes: readonly ProcessStat[]) => n
 export async function signalUntilGone(living: () => number[], first: NodeJS.Signals): Promise<number[]> {
   const deadline = performance.now() + GRACE_MS
   let left = living()
-  for (const pid of left) send(pid, first)
+  for (const pid of left) signalIfPermitted(pid, first)
   while (left.length > 0 && performance.now() < deadline + GRACE_MS) {
     await pause(POLL_MS)
     left = living()
-    if (first === 'SIGKILL' || performance.now() > deadline) for (const pid of left) send(pid, 'SIGKILL')
+    if (first === 'SIGKILL' || performance.now() > deadline) for (const pid of left) signalIfPermitted(pid, 'SIGKILL')
   }
   return left
 }
 
-function send(pid: number, signal: NodeJS.Signals): boolean {
+function signalIfPermitted(pid: number, signal: NodeJS.Signals): boolean {
   return unlessGone(() => process.kill(pid, signal)) ?? false
 }
 
 /** A process may end at any moment, or have become another user's through sudo. */
 function unlessGone<T>(action: () => T): T | undefined {
-  try {
-    return action()
-  } catch (error) {
-    if (isSystemError(error, 'ENOENT', 'ESRCH', 'EPERM', 'EACCES')) return undefined
-    throw error
-  }
+  return unlessSystemError(action, 'ENOENT', 'ESRCH', 'EPERM', 'EACCES')
 }
 
 /** False if there is no such process. A negative `pid` stands for the group that it leads. */
 export function sendSignal(pid: number, signal: NodeJS.Signals | number): boolean {
-  try {
-    return process.kill(pid, signal)
-  } catch (error) {
-    if (isSystemError(error, 'ESRCH')) return false
-    throw error
-  }
+  return unlessSystemError(() => process.kill(pid, signal), 'ESRCH') ?? false
 }

@@ -1,11 +1,12 @@
 import { mkdirSync, readdirSync, readlinkSync, rmdirSync, unlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent, isSystemError } from '../../base/errors/brine-error.ts'
+import { ifPresent, unlessSystemError } from '../../base/errors/brine-error.ts'
 import { identityOf } from './process-identity.ts'
 
 // A job records the programs that it is waiting for, so that they can be found if it is killed. Each job has a folder,
 // named for its process, and each record is an empty file in it. A program that it has done with has no record, and
-// so neither has a daemon which that program left.
+// so neither has a daemon which that program left. A record that cannot be written is left out, because the job that
+// makes room on a full disk must be able to run.
 
 export interface ProgramRecords {
   /** As `identityOf` gives them. */
@@ -24,10 +25,10 @@ export function recordsFolder(dataDirectory: string): string {
 /** Makes this process record its programs from now on. */
 export function startRecordingPrograms(dataDirectory: string): void {
   const folder = join(recordsFolder(dataDirectory), identityOf(process.pid) ?? '')
-  ifPossible(() => {
+  unlessSystemError(() => {
     mkdirSync(folder, { recursive: true, mode: 0o700 })
     ownFolder = folder
-    process.once('exit', () => ifPossible(() => rmdirSync(folder)))
+    process.once('exit', () => unlessSystemError(() => rmdirSync(folder)))
   })
 }
 
@@ -47,25 +48,15 @@ export function readRecords(folder: string): ProgramRecords {
   return { programs: ofKind('program'), outputs: ofKind('output') }
 }
 
-/** What a process has open as a descriptor, in a form that fits in a file's name. */
+/** What a process has open as a descriptor, in a form that fits in a file's name. Undefined if it is gone or hidden. */
 export function outputOf(pid: number, descriptor: number): string | undefined {
-  return ifPossible(() => encodeURIComponent(readlinkSync(`/proc/${pid}/fd/${descriptor}`)))
+  return unlessSystemError(() => encodeURIComponent(readlinkSync(`/proc/${pid}/fd/${descriptor}`)))
 }
 
 function record(kind: string, describe: () => string | undefined): () => void {
   const value = ownFolder && describe()
   if (ownFolder === undefined || value === undefined) return () => {}
   const path = join(ownFolder, `${++count} ${kind} ${value}`)
-  ifPossible(() => writeFileSync(path, '', { mode: 0o600 }))
-  return () => ifPossible(() => unlinkSync(path))
-}
-
-/** The job that makes room on a full disk must be able to run, and another process may be gone or hidden. */
-function ifPossible<T>(action: () => T): T | undefined {
-  try {
-    return action()
-  } catch (error) {
-    if (isSystemError(error)) return undefined
-    throw error
-  }
+  unlessSystemError(() => writeFileSync(path, '', { mode: 0o600 }))
+  return () => unlessSystemError(() => unlinkSync(path))
 }

@@ -67,10 +67,6 @@ export class WorkerThread<Request, Reply, Notice = never> {
     return this.#ending === undefined
   }
 
-  get unanswered(): number {
-    return this.#waiting.size
-  }
-
   ask(request: Request): Promise<Reply> {
     return new Promise((resolve, reject) => {
       if (this.#ending !== undefined) throw this.#ending

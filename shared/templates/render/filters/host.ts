@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { lookup } from 'node:dns/promises'
 import { open, readdir, stat } from 'node:fs/promises'
-import { BrineError, isSystemError, unlessMissing } from '../../../base/errors/brine-error.ts'
+import { BrineError, fallBackOnSystemError, unlessMissing } from '../../../base/errors/brine-error.ts'
 import { port as portNumber } from '../../../config/common-options.ts'
 import { readAs } from '../../../data/params/types.ts'
 import { expectText } from '../../../data/python/expect.ts'
@@ -14,20 +14,10 @@ import { type Native, native } from '../../jinja/values/native.ts'
 const SAMPLE_BYTES = 2048
 const CONNECT_TIMEOUT_MS = 2000
 
-/** Gives `otherwise` where the system refuses. */
-async function attempt<T>(operation: Promise<T>, otherwise: T): Promise<T> {
-  try {
-    return await operation
-  } catch (error) {
-    if (isSystemError(error)) return otherwise
-    throw error
-  }
-}
-
 function pathFilter(inspect: (path: string) => Promise<Value>): Native {
   return native(['path'], (path, context) => {
     context.noteImpure('a filter that reads the disk')
-    return attempt(inspect(expectText(path, 'the path')), false)
+    return fallBackOnSystemError(inspect(expectText(path, 'the path')), false)
   })
 }
 
@@ -61,7 +51,7 @@ async function uidOf(user: string): Promise<number | null> {
 
 /** The first of a name's addresses that takes a connection, or else just the first. */
 async function reachableAddress(name: string, port: number, family: number): Promise<string> {
-  const found = await attempt(lookup(name, { all: true, family }), [])
+  const found = await fallBackOnSystemError(lookup(name, { all: true, family }), [])
   let chosen = found[0]
   for (const candidate of found.length > 1 ? found : []) {
     if (!(await acceptsConnections(candidate.address, port, CONNECT_TIMEOUT_MS))) continue
