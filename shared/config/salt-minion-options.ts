@@ -5,7 +5,8 @@ import { isTruthy } from '../data/values/compare.ts'
 import { port, positive, zeroOrMore } from './common-options.ts'
 import { type ConfigFiles, subjectOf } from './config-files.ts'
 
-const protocolVersion = refine(integer, '2 or 3', (version) => (version === 2 || version === 3 ? version : undefined))
+/** Salt's files may say less than 2, but no older version is served. */
+const protocolVersion = refine(integer, 'at most 3', (version) => (version <= 3 ? Math.max(version, 2) : undefined))
 
 /** A master's options for serving stock Salt minions. */
 export const SALT_MINION_OPTIONS = {
@@ -15,7 +16,7 @@ export const SALT_MINION_OPTIONS = {
   minimum_auth_version: defaulted(
     protocolVersion,
     3,
-    "The oldest version of Salt's protocol that is served. Minions of version 2 can pose as each other.",
+    "The oldest version of Salt's protocol that is served, 2 or 3. Minions of version 2 can pose as each other.",
   ),
   master_sign_pubkey: defaulted(
     flag,

@@ -152,6 +152,12 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   await onStock('saltutil.refresh_pillar', 'wait=True')
   expect((await onStock('custom.answer')).map(({ value }) => value.said)).toEqual([`it is ${MASK}`, `it is ${MASK}`])
 
+  const tokens = json(await master.brine('*', 'pillar.get', 'host:token', '--out=json'))
+  expect(Object.values(tokens)).toEqual(Array(3).fill(expect.stringMatching(/^t[0-9a-f]{32}$/)))
+  expect(await onStock('pillar.get', 'host:token')).toEqual([succeeded(MASK), succeeded(MASK)])
+  const unmasked = await onStock('pillar.get', 'host:token', 'unmask=True')
+  expect(unmasked.map(({ value }) => value).sort()).toEqual(STOCK.map((id) => tokens[id]).sort())
+
   await outcomes(master, await submit(master, '*', ['mine.send', 'name', 'mine_function=grains.get', 'key=id']))
   const names = { brine: 'brine', 'salt-3006': 'salt-3006', 'salt-3008': 'salt-3008' }
   const readMine = async () => outcomes(master, await submit(master, '*', ['mine.get', '*', 'name']))

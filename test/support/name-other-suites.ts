@@ -6,6 +6,7 @@ export function teardown(): void {
       '  npm run test:browser    needs chromium',
       '  npm run test:cluster    needs redis-server and openssl',
       '  npm run test:upgrade    needs redis-server, and git and npm to build earlier releases',
+      '  npm run test:salt       needs python3 and PyPI, to install Salt',
       '  npm run test:host       needs root and systemd-nspawn: apt, dnf, systemd, accounts, databases',
     ].join('\n'),
   )

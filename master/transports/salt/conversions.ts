@@ -11,6 +11,7 @@ export interface SaltJob extends Call {
   readonly jid: string
 }
 
+const READS_PILLAR = /^pillar\.(?:get|fetch|items?|data|raw|keys|ls)$/
 const NAMED_MARK = '__kwarg__'
 /** A minion takes text of this form for a named argument, and nothing can quote it. */
 const LOOKS_NAMED = /^([\p{L}_][\p{L}\p{N}_.-]*)=(?!=)[^\n]*\n?$/u
@@ -26,6 +27,20 @@ export function toSaltArguments({ positional, named }: Arguments): Value[] {
     )
   }
   return named.size === 0 ? [...positional] : [...positional, named.copy().set(NAMED_MARK, true)]
+}
+
+/**
+ * Leaves masking to the master, as for any minion. From 3008 on, Salt would otherwise return masks as if they were the
+ * pillar's values; and earlier versions refuse the `unmask` that is meant for the master.
+ */
+export function withRealPillar(call: Call, grains: () => Dict): Call {
+  if (!READS_PILLAR.test(call.fun)) return call
+  const version = grains().get('saltversioninfo')
+  if (!Array.isArray(version) || typeof version[0] !== 'number') return call
+  const named = call.named.copy()
+  if (version[0] >= 3008) named.set('unmask', true)
+  else named.delete('unmask')
+  return { ...call, named }
 }
 
 /** The load of a job's publication to one minion. */

@@ -9,7 +9,7 @@ import type { JobOrder, Report } from '../../../shared/protocol/messages.ts'
 import { toPayload } from '../../../shared/protocol/payload.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MinionServices } from '../services.ts'
-import { encodeGrains } from './conversions.ts'
+import { encodeGrains, withRealPillar } from './conversions.ts'
 import type { Publisher } from './publisher.ts'
 
 const STORE_RETRY_MS = 2000
@@ -142,7 +142,7 @@ export class Deliveries {
   }
 
   async #start(id: string, job: JobOrder): Promise<void> {
-    const { jobs, publisher } = this.setup
+    const { jobs, grains, publisher } = this.setup
     const { jid, fun, args } = job
     if (!publisher.isReady(id)) return
     if (!(await jobs.claim({ jid, minion: id }, true))) return
@@ -151,7 +151,8 @@ export class Deliveries {
     this.#published.set(`${jid}/${id}`, true)
     let isSent: boolean
     try {
-      isSent = await publisher.publish(id, { jid, fun, ...decodeArguments(args) })
+      const call = { fun, ...decodeArguments(args) }
+      isSent = await publisher.publish(id, { jid, ...withRealPillar(call, () => grains.of(id)) })
     } catch (error) {
       await this.#end(id, jid, 'failed', `ERROR: the job was not sent: ${messageOf(error)}`)
       return
