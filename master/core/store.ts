@@ -42,7 +42,7 @@ export interface RolloutPlan {
   readonly mayFail?: readonly string[]
   /** Whether a minion that never runs the job counts as a failure. */
   readonly absenceFails?: boolean
-  /** Whether the result `False` does. */
+  /** Whether the result `False` counts as a failure. */
   readonly falseFails?: boolean
   /** These go first, and all must succeed. */
   readonly canaries: readonly string[]

@@ -9,17 +9,11 @@ import { type Amount, countOf } from './amount.ts'
 import type { JobService } from './job-service.ts'
 import type { Rollouts } from './rollouts.ts'
 
-export interface RolloutRequest {
+export interface RolloutRequest extends Pick<RolloutPlan, 'mayFail' | 'absenceFails' | 'falseFails'> {
   /** All at once if left out. */
   readonly window?: Amount
   readonly waitMs?: number
   readonly maxFailures?: Amount
-  /** The failures of these minions are not counted. */
-  readonly mayFail?: readonly string[]
-  /** Whether a minion that never runs the job counts as a failure. */
-  readonly absenceFails?: boolean
-  /** Whether the result `False` does. */
-  readonly falseFails?: boolean
   /** The first so many, or those that also match another target. */
   readonly canary?: Amount | TargetExpression
 }
@@ -34,7 +28,7 @@ export interface Submission extends TargetExpression {
   readonly rollout?: RolloutRequest
   /** How many reactions led to this job. Its events carry the number, which is how a loop shows. */
   readonly depth?: number
-  /** In a cluster, a submission that repeats this word is answered with the first one's job. */
+  /** In a cluster, an idempotency key: a submission that repeats it is answered with the first one's job. */
   readonly once?: string
 }
 
