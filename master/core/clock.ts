@@ -68,7 +68,7 @@ export class SteadyClock {
     if (monotonic - step.since >= SETTLE_MS) return true
     if (monotonic - this.#believed.since >= SETTLE_MS) return false
     if (this.#believed.offset + monotonic < this.#storedTime - SETTLE_MS) return true
-    // What is believed is itself new. Of two unproven times the earlier does less harm, unless it only interrupted the other.
+    // Neither setting has lasted long. Follow a step back, which does less harm if wrong, or a return to the former setting.
     return step.offset < this.#believed.offset || (this.#former !== undefined && agree(step, this.#former))
   }
 }

@@ -10,8 +10,8 @@ import type { MinionConfig } from '../config/minion-config.ts'
 
 /** What an operator needs in order to find and end the jobs that fill the slots. */
 const JOB_CONTROL = /^(saltutil\.(running|is_running|(find|kill|term|signal)_job)|state\.running)$/
-/** They change nothing, but are there to take time. */
-const TIME_TAKERS = /^test\.(sleep|rand_sleep|fib)$/
+/** Read-only, but slow by design, so they may not pass a full limit. */
+const SLOW_READS = /^test\.(sleep|rand_sleep|fib)$/
 
 /** How many read-only calls pass a full limit at once, and how many of job control. */
 const PASSING_AT_ONCE = 4
@@ -60,7 +60,7 @@ class Semaphore {
 export class JobSlots {
   readonly #limit: number
   readonly #processes: Semaphore
-  /** Held from before the claim, so that a job which waits is still queued. The schedule needs none, and so no master. */
+  /** Held from before the claim, so that a job which waits is still queued. Scheduled jobs skip it, so they run offline. */
   readonly #claims: Semaphore
   /** Runs that wait for the state lock may not take every slot: its holder may be waiting for another job. */
   readonly #queuedRuns: Semaphore
@@ -114,7 +114,7 @@ export class JobSlots {
 
   async #onlyReads(fun: string): Promise<boolean> {
     const readOnly = await this.readOnlyFunctions()
-    return fun.startsWith('state.show_') || (readOnly.has(fun) && !TIME_TAKERS.test(fun))
+    return fun.startsWith('state.show_') || (readOnly.has(fun) && !SLOW_READS.test(fun))
   }
 
   #waitsForStateLock({ fun, args }: JobOrder): boolean {

@@ -21,8 +21,8 @@ export class PastJobs {
   }
 
   /**
-   * A store that has not gone back in time never offers, as new, a job that was claimed. So a job from before the
-   * horizon is in doubt only once the store's generation has changed.
+   * A store offers a claimed job again only if it was restored from an older copy, which changes its generation. So a
+   * job from before the horizon may have run only if the generation has changed since.
    */
   mayHaveRun(jid: string, generation: string | undefined): boolean {
     if (this.#read(jid.slice(0, DAY_DIGITS))?.includes(`\n${jid}`)) return true

@@ -8,7 +8,7 @@ export class Warnings {
   readonly #messages = new Set<string>()
   #hasMore = false
 
-  /** The same log, with this listening. */
+  /** Wraps `log`, so that its warnings and errors are also kept here. */
   noting(log: Logger): Logger {
     return createLogger(mostVerbose(log.level, 'warning'), (level, message, fields) => {
       writeEntry(log, [level, message, fields])

@@ -13,7 +13,7 @@ export interface LowState {
   readonly rendered: ReadonlySet<string>
 }
 
-/** Uses `high` up. Where there are errors it still compiles what it can, so that lint can go on. */
+/** Changes `high` as it goes. Where there are errors it still compiles what it can, so that lint can go on. */
 export function compile(high: High, problems: Problems): LowState {
   applyExtensions(high, problems)
   verifyHigh(high, problems)

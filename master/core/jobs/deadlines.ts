@@ -8,11 +8,11 @@ export type Overdue = DeliveryKey & { readonly lenient: boolean }
 
 const nameOf = ({ jid, minion }: DeliveryKey): string => jid + minion
 
-/** Says whose time to take a job is up, allowing for a clock that is wrong now, or was when the job was sent. */
+/** Finds the queued deliveries that have expired, allowing for a clock that is wrong now, or was when the job was sent. */
 export class Deadlines {
-  /** Overdue only if a clock that has yet to prove itself is right. */
+  /** Overdue by so much, on a clock that was set so recently, that the clock may be wrong. */
   #inDoubt: readonly Overdue[] = []
-  /** What was queued at the start or at the clock's last step, and the monotonic time by which it has had all its time. */
+  /** What was queued at the start or at the clock's last step, and the monotonic time at which each expires. */
   #countdowns = new Map<string, number>()
   #firstCountdownEnd = Number.POSITIVE_INFINITY
   #stepsSeen: number | undefined

@@ -2,7 +2,7 @@ import type { SteadyClock } from '../clock.ts'
 import type { MasterOptions } from '../config.ts'
 import type { Retention } from '../store.ts'
 
-/** What is dropped cannot be had again, so a clock must first have run this long without a step. */
+/** Dropping cannot be undone, so the clock must first have run this long without a step. */
 const PROVEN_MS = 3600_000
 
 /** What the store may drop now. */

@@ -28,7 +28,7 @@ import type { Piece, RevisionBackend, ServedRevision } from './revisions.ts'
 import { Scans } from './scans.ts'
 import type { Scan } from './tree-scanner.ts'
 
-/** A revision's name says all that there is to know of it, so a master keeps nothing for each run. */
+/** A revision's name encodes this whole description, so a master keeps nothing for each run. */
 const DESCRIPTION = z.object({
   pins: z.string().check(z.maxLength(64)),
   takenAt: z.number(),
@@ -45,8 +45,8 @@ interface Parts {
 }
 
 const MAX_OPENINGS = 5
-/** A mount that has hung must not silence the very report that would explain it. */
-const PATIENCE_MS = 3000
+/** How long the health report waits for the roots, so that it can still report a mount that has hung. */
+const ROOTS_TIMEOUT_MS = 3000
 
 /** Revisions of `file_roots` and `pillar_roots`. */
 export class FolderBackend implements RevisionBackend {
@@ -98,7 +98,7 @@ export class FolderBackend implements RevisionBackend {
   async faults(): Promise<string[]> {
     const { scans, latestPins } = this.#parts
     const over = new AbortController()
-    const silence = pause(PATIENCE_MS, over.signal).then(() => [
+    const silence = pause(ROOTS_TIMEOUT_MS, over.signal).then(() => [
       'a folder of file_roots or pillar_roots does not answer',
     ])
     const found = latestPins().then(faultsOf, (error: unknown) => [messageOf(error)])
@@ -182,7 +182,7 @@ class FolderRevision implements ServedRevision {
     return this.parts.scans.kept(version) ?? (await this.#rescan(saltenv)).find((scan) => scan.contents === contents)
   }
 
-  /** Its own folders, and then today's. Its own may be another master's, or gone. */
+  /** Scans the revision's folders and then the current ones, since the first may be another master's, or gone. */
   async #rescan(saltenv: string): Promise<Scan[]> {
     const latest = await this.latestPins()
     const places = latest.name === this.pins.name ? [latest] : [this.pins, latest]

@@ -14,7 +14,7 @@ export interface ServedRevision extends Revision {
   manifest(
     saltenv: string,
   ): Promise<Required<Pick<Answer<'manifest'>, 'digest' | 'manifest'>> & { readonly refusal?: Error }>
-  /** Null for contents that are no longer to be had. */
+  /** Null for contents that are no longer available. */
   pieces(saltenv: string, wanted: readonly Piece[]): Promise<(Uint8Array | null)[]>
 }
 
@@ -24,7 +24,7 @@ export interface RevisionBackend {
   open(saltenvs: readonly string[] | 'all'): Promise<ServedRevision>
   /** The name comes from a minion, and is not trusted. */
   find(name: string): Promise<ServedRevision>
-  /** Starts a revision's lease again. Only the master's own knowledge may lead to this, never a minion's word. */
+  /** Starts a revision's lease again. Never call it on the strength of a name that a minion sent. */
   renew(revision: ServedRevision): void
   /** What cannot be read, each as a sentence. It is cheap: within the roots, it goes by the last listing. */
   faults(): Promise<string[]>

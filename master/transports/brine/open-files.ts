@@ -27,7 +27,7 @@ export class OpenFiles {
   /** What the master had open before any minion came. */
   #own = 0
   #signingIn = 0
-  /** By the connections of another transport. */
+  /** The descriptors that the connections of another transport hold. */
   #taken = 0
   #shortAt: number | undefined
   /** Set once a minion has been refused in this shortage: how much more is kept back, for those that keep asking. */
@@ -138,7 +138,7 @@ export class OpenFiles {
     return `the master is at its limit of ${this.#limit} open files, and takes no more minions. Raise it (LimitNOFILE in its systemd unit, or ulimit -n) to three for each minion`
   }
 
-  /** The limit too, since `prlimit` can raise it while the master runs. False if the last count is recent enough. */
+  /** Also rereads the limit, which `prlimit` can raise at any time. False if the last count is recent enough. */
   #recount(): boolean {
     if (performance.now() - this.#countedAt < RECOUNT_MS) return false
     this.#countedAt = performance.now()

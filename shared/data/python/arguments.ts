@@ -16,7 +16,7 @@ type BoundOne<P> = P extends `**${string}`
 
 export type Bound<P extends ParameterList> = { -readonly [K in keyof P]: BoundOne<P[K]> }
 
-/** One argument for each parameter. Unlike shared/params it checks no types, and costs little enough for inner loops. */
+/** One argument for each parameter. Unlike `bind` it checks no types, and costs little enough for inner loops. */
 export function bindArguments<P extends ParameterList>(
   callee: string,
   parameters: P,

@@ -44,7 +44,8 @@ export function recordOutput(descriptor: number): () => void {
 
 export function readRecords(folder: string): ProgramRecords {
   const records = (ifPresent(() => readdirSync(folder)) ?? []).map((name) => name.split(' '))
-  const ofKind = (wanted: string): string[] => records.flatMap(([, kind, value]) => (kind === wanted && value) || [])
+  const ofKind = (wanted: string): string[] =>
+    records.flatMap(([, kind, value]) => (kind === wanted && value ? [value] : []))
   return { programs: ofKind('program'), outputs: ofKind('output') }
 }
 
