@@ -1,9 +1,8 @@
-import { createPrivateKey, generateKeyPair } from 'node:crypto'
+import { createPrivateKey, generateKeyPair, type KeyObject } from 'node:crypto'
 import { promisify } from 'node:util'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../../shared/protocol/frames.ts'
 import type { Store } from '../../core/store.ts'
-import type { SaltMasterKeys } from './options.ts'
 import { cleanPem } from './wire/rsa.ts'
 
 const COLLECTION = 'salt'
@@ -23,6 +22,14 @@ export interface SaltKeyPair {
   readonly signingKey?: string
   /** That key's signature of the public key, in base64. */
   readonly signature?: string
+}
+
+export interface SaltMasterKeys {
+  readonly privateKey: KeyObject
+  /** The text of master.pub. Minions compare the text, so it is not made anew from the private key. */
+  readonly publicKey: string
+  /** For `master_sign_pubkey`: the key that vouches for the public key, or its ready signature in base64. */
+  readonly endorsement?: KeyObject | string
 }
 
 export interface StoredKeyPair {
