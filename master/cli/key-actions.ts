@@ -9,7 +9,7 @@ import { formatKey, KeyPair, parseKey } from '../../shared/system/crypto/keys.ts
 import { makePrivateDirectory } from '../../shared/system/files/private-files.ts'
 import { checkedId, matches } from '../core/keys/ids.ts'
 import type { KeyDestination } from '../core/keys/key-ring.ts'
-import { keyFingerprint, kindOf, type MinionKind } from '../core/keys/key-text.ts'
+import { keyFingerprint, kindOf, type MinionKind, type PublicKey, saltKey } from '../core/keys/key-text.ts'
 import {
   ALL_STATES,
   type Detail,
@@ -20,6 +20,7 @@ import {
   sortedById,
 } from '../core/keys/listing.ts'
 import type { KeyRecord, KeyState } from '../core/store.ts'
+import { cleanPem, readPublicKey } from '../transports/salt/wire/rsa.ts'
 import type { KeyClient } from './key-client.ts'
 
 /** One run of `brine-key`. Each action gives the exit status. */
@@ -63,12 +64,7 @@ export class KeyActions {
   /** Accepts a public key before its minion first connects. The file's name gives the id. */
   async preseed(path: string): Promise<number> {
     const id = checkedId(basename(path, '.pub'))
-    const key = {
-      id,
-      state: 'accepted',
-      algorithm: 'x25519',
-      publicKey: parseKey('public', await readFile(path, 'utf8'), path),
-    } as const
+    const key = { id, state: 'accepted', ...(await readPublicKeyFile(path)) } as const
     const state = await this.ask('addKey', key)
     if (state === 'denied')
       throw new BrineError('failed', `'${id}' has a different key already. Delete it first: brine-key -d ${id}`)
@@ -99,6 +95,15 @@ export class KeyActions {
     )
     return pattern === undefined ? Exit.success : Exit.noMatch
   }
+}
+
+/** A Brine minion's key, or the minion.pub of a Salt minion. */
+async function readPublicKeyFile(path: string): Promise<PublicKey> {
+  const contents = await readFile(path, 'utf8')
+  if (!contents.includes('PUBLIC KEY-----'))
+    return { algorithm: 'x25519', publicKey: parseKey('public', contents, path) }
+  readPublicKey(contents)
+  return saltKey(cleanPem(contents))
 }
 
 export async function confirm(): Promise<boolean> {

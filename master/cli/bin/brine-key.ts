@@ -113,6 +113,8 @@ void runCommand('brine-key', async () => {
     return command.error('error: --address, --ttl and --uses need --join')
   const importing = flags.importSalt !== undefined
   if (flags.replaceKeyPair && !importing) return command.error('error: --replace-key-pair needs --import-salt')
+  if (flags.kind !== undefined && (joining || importing || flags.preseed !== undefined))
+    return command.error('error: --kind selects among the keys that the master has')
   const config = loadMasterConfig(flags.configDir)
   const ask = keyClient(config, joining || importing || flags.preseed !== undefined || flags.finger === 'master.pub')
   if (flags.revokeToken !== undefined) return revokeToken(flags.revokeToken, ask)

@@ -75,6 +75,12 @@ test("Salt's keys are imported, shown as Salt shows them, and carried by a backu
   const { minions } = await master.client.ask('minions', { target: 'n*', targetType: 'glob' })
   expect(minions.map(({ kind }) => kind)).toEqual(['brine', 'salt'])
 
+  await master.key(
+    '--preseed',
+    join(scratch({ 'seeded.pub': `\ufeff${web.publicKey.replaceAll('\n', '\r\n')}` }), 'seeded.pub'),
+  )
+  fingers.minions.seeded = finger(web)
+
   const backup = join(scratch(), 'backup')
   await master.client.ask('backup', { path: backup })
   const restored = await stoppedMaster()

@@ -34,18 +34,14 @@ async function services() {
 }
 const only = (kind: string) => ({ answering: kind, active: kind, enabled: kind })
 
+function build(role: string, format: string) {
+  const flags = ['--out', built, '--role', role, '--format', format]
+  return run([process.execPath, '--import', 'tsx', 'scripts/package/main.ts', ...flags])
+}
+
 beforeAll(async () => {
   chmodSync(built, 0o755)
-  const building = run([
-    process.execPath,
-    '--import',
-    'tsx',
-    'scripts/package/main.ts',
-    '--out',
-    built,
-    '--format',
-    'deb',
-  ])
+  const building = Promise.all([build('minion', 'deb'), build('master', 'tar')])
   const venv = await installSalt('3006')
   const python = dirname(dirname(realpathSync(join(venv, 'bin/python'))))
   await host.bootWithoutNode([built, venv, ...(python === '/usr' ? [] : [python])])
@@ -72,7 +68,9 @@ beforeAll(async () => {
     `ln -s ${venv}/bin/salt /usr/local/bin/; mkdir /srv/pillar; systemctl enable --now salt-master salt-minion`,
   )
   await Promise.all([building, eventually('test -e /etc/salt/pki/minion/minion_master.pub')])
-  await host.sh(`dpkg -i ${built}/brine-master_*.deb; cp ${built}/brine-minion_*.deb /root`)
+  await host.sh(
+    `cd /root; tar -xzf ${built}/brine-master-*; brine-master-*/install; cp ${built}/brine-minion_*.deb /root`,
+  )
 }, IMAGE_BUILD_LIMIT_MS)
 
 beforeEach(({ onTestFailed }) => {
