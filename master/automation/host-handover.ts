@@ -131,10 +131,14 @@ export class HostHandover {
     return result === 'replaced'
   }
 
-  /** A job goes to whichever minion has the id, so the command itself makes sure that none stops its own service. */
+  /**
+   * Leaves the other kind to start at boot. A job goes to whichever minion has the id, so the command itself makes sure
+   * that none stops its own service.
+   */
   async #stop(kind: MinionKind): Promise<void> {
     const unit = unitOf(kind)
     const script = `if grep -qF /${unit} /proc/self/cgroup; then echo 'it has the id again' >&2; exit 1; fi
+systemctl enable ${unitOf(OTHER[kind])} || exit
 if systemctl cat ${unit} >/dev/null 2>&1; then systemctl disable --now ${unit}; fi`
     // systemd gives a service 90 s to stop before it kills it.
     await this.#shell(`stopping ${unit}`, script, this.timeoutMs + 90_000)

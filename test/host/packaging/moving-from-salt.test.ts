@@ -149,7 +149,8 @@ test('the minion has kept its grains, settings and mine', STEP, async () => {
   expect(Object.values(await call('state.apply'))).toMatchObject([{ result: true, changes: {} }])
 })
 
-test('both steps can be undone', STEP, async () => {
+test('both steps can be undone, even with the Brine minion down', STEP, async () => {
+  await host.sh('systemctl stop brine-minion; systemctl start salt-minion')
   expect(await follow('migrate.revert')).toMatch(/^changed:\s+- web1/m)
   expect(await services()).toEqual(only('salt'))
   await follow('enable --now salt-master')
