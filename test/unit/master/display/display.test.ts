@@ -6,6 +6,7 @@ import { LiveView } from '../../../../master/display/live-view.ts'
 import { summaryLines } from '../../../../master/display/summary.ts'
 import { toPlain } from '../../../../shared/data/values/convert.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
+import { silentLogger } from '../../../../shared/system/log/logger.ts'
 import { json, startFleet } from '../../../support/fleet.ts'
 
 test('the bar has a cell for each band, however narrow the terminal', () => {
@@ -27,7 +28,7 @@ test('away from a terminal, jobs.attach returns what it would print, and leaves 
   const { jid } = json(await master.brine('a', 'test.ping', '--async', '--out=json'))
   const handlers = process.listenerCount('SIGINT')
   const call = { fun: 'jobs.attach', positional: [jid], named: Dict.of({ group: true, timeout: 600 }) }
-  const { value } = await callRunner(call, { master: master.client, depth: 0 } as Caller)
+  const { value } = await callRunner(call, { master: master.client, depth: 0, log: silentLogger } as Caller)
   expect(toPlain(value)).toEqual([{ status: 'succeeded', minions: ['a'], return: true }])
   expect(process.listenerCount('SIGINT')).toBe(handlers)
 })
