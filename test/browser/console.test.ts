@@ -322,9 +322,13 @@ test('no view is wider than a phone, and the theme follows the system until one 
 
 test('5,000 tiles are one tab stop, and only those near the screen are drawn', async () => {
   const page = await site.openAs('alice')
-  const minions = Array.from({ length: 5000 }, (_, n) => ({ id: `node${n}`, connected: n !== 4321 }))
+  const minions = Array.from({ length: 5000 }, (_, n) => ({
+    id: `node${n}`,
+    connected: n !== 4321,
+    kind: n === 4321 ? 'salt' : 'brine',
+  }))
   await page.route('**/v1/fleet', (route) => route.fulfill({ json: { minions } }))
-  await page.getByText('5,000 minions, 4,999 connected').waitFor()
+  await page.getByText('5,000 minions, 4,999 connected, 1 on Salt').waitFor()
   const first = page.locator('[data-id=node0]')
   await tabTo(first)
   expect(await tabTo(page.getByRole('link', { name: 'All jobs' }))).toBe(1)
@@ -336,7 +340,7 @@ test('5,000 tiles are one tab stop, and only those near the screen are drawn', a
   await page.locator('[data-id=node4990]').waitFor()
   expect(await tiles(page).count()).toBeLessThan(200)
   await button(page, '1 offline').click()
-  await tileNames(page).toEqual(['node4321, offline'])
+  await tileNames(page).toEqual(['node4321, offline, Salt minion'])
 })
 
 test('a job is watched across a restart of the master, which the page tells of', async () => {
