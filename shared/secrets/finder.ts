@@ -6,8 +6,9 @@ export type Span = [start: number, end: number]
 const FILTER_BITS = 20
 const FILTER_MASK = 2 ** FILTER_BITS - 1
 const MULTIPLIER = 0x01000193
-/** What the oldest character of a window has been multiplied by when it leaves. */
-const LEAVING = Array.from({ length: HEAD }).reduce<number>((power) => Math.imul(power, MULTIPLIER), 1)
+const SAMPLE = 4
+/** Samples this far apart cannot all miss a head: one of them lies wholly inside it. */
+const STRIDE = HEAD - SAMPLE + 1
 
 const WORD_BEFORE = /[\p{L}\d]_?$/u
 const WORD_AFTER = /^_?[\p{L}\d]/u
@@ -31,8 +32,8 @@ export function joinSpans(spans: Span[]): Span[] {
 }
 
 /**
- * Finds any of many strings in one pass over a text, however many there are. A hash of the last few characters rolls
- * along the text, and only where it is that of some string's head are the strings looked up.
+ * Finds any of many strings in one pass over a text, however many there are. A filter holds the hash of each string's
+ * head, and of each sample that could be taken from it. Only where the text passes both are the strings looked up.
  */
 export class Finder {
   readonly #filter = new Uint8Array(FILTER_MASK + 1)
@@ -51,24 +52,23 @@ export class Finder {
     this.#longest = Math.max(this.#longest, needle.length)
     const lengths = remember(this.#lengthsByHead, needle.slice(0, HEAD), () => [])
     if (!lengths.includes(needle.length)) lengths.push(needle.length)
-    let hash = 0
-    for (let at = 0; at < HEAD; at++) hash = (Math.imul(hash, MULTIPLIER) + needle.charCodeAt(at)) | 0
-    this.#filter[hash & FILTER_MASK] = 1
+    this.#filter[slotOf(needle, 0, HEAD)] = 1
+    for (let at = 0; at < STRIDE; at++) this.#filter[slotOf(needle, at, SAMPLE)] = 1
   }
 
   /** In order. Matches that overlap make one span. */
   spans(text: string): Span[] {
     const spans: Span[] = []
-    for (let at = 0, hash = 0; at < text.length; at++) {
-      const start = at + 1 - HEAD
-      const leaving = start > 0 ? Math.imul(text.charCodeAt(start - 1), LEAVING) : 0
-      hash = (Math.imul(hash, MULTIPLIER) + text.charCodeAt(at) - leaving) | 0
-      if (start < 0 || this.#filter[hash & FILTER_MASK] === 0) continue
-      const end = this.#endOfMatch(text, start)
-      if (end === start) continue
-      const last = spans.at(-1)
-      if (last !== undefined && start < last[1]) last[1] = Math.max(last[1], end)
-      else spans.push([start, end])
+    for (let at = 0; at + SAMPLE <= text.length; at += STRIDE) {
+      if (this.#filter[slotOf(text, at, SAMPLE)] === 0) continue
+      for (let start = Math.max(0, at - STRIDE + 1); start <= at && start + HEAD <= text.length; start++) {
+        if (this.#filter[slotOf(text, start, HEAD)] === 0) continue
+        const end = this.#endOfMatch(text, start)
+        if (end === start) continue
+        const last = spans.at(-1)
+        if (last !== undefined && start < last[1]) last[1] = Math.max(last[1], end)
+        else spans.push([start, end])
+      }
     }
     return spans
   }
@@ -104,4 +104,10 @@ export class Finder {
     }
     return this.#sorted[low]?.startsWith(tail) ?? false
   }
+}
+
+function slotOf(text: string, start: number, length: number): number {
+  let hash = 0
+  for (let at = start; at < start + length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), MULTIPLIER)
+  return hash & FILTER_MASK
 }

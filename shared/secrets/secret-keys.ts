@@ -43,6 +43,8 @@ export class SecretKeys {
   readonly anyForm: RegExp
   /** Each with a word that it needs, so that few are ever compiled. */
   readonly #patterns: readonly { readonly glob: string; readonly word: string }[]
+  /** Rules out most keys at one look. */
+  readonly #anyWord: RegExp
   readonly #verdicts = new Map<string, Sensitivity>()
 
   static of(patterns: readonly string[]): SecretKeys {
@@ -55,6 +57,7 @@ export class SecretKeys {
     this.#patterns = patterns
       .map((pattern) => pattern.toLowerCase())
       .map((glob) => ({ glob, word: longestWordOf(glob) }))
+    this.#anyWord = new RegExp(this.#patterns.map(({ word }) => word).join('|'))
     const hints = new Set(this.#patterns.map(({ word }) => word).filter(Boolean))
     this.hint = new RegExp([...hints].join('|') || '(?!)', 'gi')
     this.anyForm = new RegExp(`${this.hint.source}|${FORM_HINT}`, 'i')
@@ -80,6 +83,7 @@ export class SecretKeys {
 
   #judge(key: string): Sensitivity {
     const lowered = key.toLowerCase()
+    if (!this.#anyWord.test(lowered)) return 'plain'
     const matchers = this.#patterns.filter(({ word }) => lowered.includes(word)).map(({ glob }) => compileGlob(glob))
     if (matchers.length === 0) return 'plain'
     const words = splitName(key)
@@ -138,8 +142,8 @@ export function secretsUnderKeys(data: Value, patterns: readonly string[]): Secr
   const keys = SecretKeys.of(patterns)
   const found: Secret[] = []
   forEachScalar(data, keys, (value, sensitivity, key) => {
-    const secret = value instanceof Uint8Array ? value : String(value)
     if (isSecretValue(value, sensitivity) && !isPlace(key, String(value))) {
+      const secret = value instanceof Uint8Array ? value : String(value)
       if (isMaskable(secret)) found.push(secret)
     } else if (typeof value === 'string' && keys.anyForm.test(value)) found.push(...embeddedSecrets(value))
   })

@@ -25,6 +25,9 @@ export type Reach = 'by value' | 'by key'
 
 const ignore: OnHidden = () => {}
 
+const MAX_CLEAN_TEXTS = 10_000
+const MAX_CLEAN_LENGTH = 256
+
 /**
  * The secrets that one run has met. Nothing that a run works with is masked: only copies, for showing. Those that are
  * known by their form, such as private keys, are masked without having been met.
@@ -32,6 +35,8 @@ const ignore: OnHidden = () => {}
 export class Secrets {
   readonly #known = new KnownSecrets()
   readonly #names: SecretKeys
+  /** Short texts that hold none of the secrets met so far. Results repeat their keys, and a job masks each result twice. */
+  readonly #clean = new Set<string>()
 
   /** `keys` is the option `secret_keys`. */
   constructor(readonly keys: readonly string[]) {
@@ -43,7 +48,10 @@ export class Secrets {
   }
 
   add(secrets: Iterable<Secret>): this {
-    for (const secret of secrets) this.#known.add(secret)
+    for (const secret of secrets) {
+      this.#known.add(secret)
+      this.#clean.clear()
+    }
     return this
   }
 
@@ -66,6 +74,7 @@ export class Secrets {
     }
     const walk = new Walk()
     const visit = (item: Value, sensitivity: Sensitivity): Value => {
+      if (typeof item === 'string' && sensitivity === 'plain') return this.maskText(item, onHidden)
       if (item instanceof PyObject) return visit(item.toData(), sensitivity)
       if (item instanceof Dict) {
         const under = (key: Value): Sensitivity =>
@@ -151,8 +160,13 @@ export class Secrets {
   }
 
   #replace(text: string, onHidden: OnHidden): string {
+    const isShort = text.length <= MAX_CLEAN_LENGTH
+    if (isShort && this.#clean.has(text)) return text
     const spans = this.#spans(text)
-    return spans.length === 0 ? text : withMasks(text, spans, onHidden)
+    if (spans.length > 0) return withMasks(text, spans, onHidden)
+    if (this.#clean.size >= MAX_CLEAN_TEXTS) this.#clean.clear()
+    if (isShort) this.#clean.add(text)
+    return text
   }
 
   #maskScalar(value: Value, sensitivity: Sensitivity, onHidden: (secret: Secret) => void): Value {
