@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { createReadStream, lstat, type Stats, stat } from 'node:fs'
-import { readdir } from 'node:fs/promises'
+import { readdir, readFile } from 'node:fs/promises'
 import { LRUCache } from 'lru-cache'
 import { isSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { layoutOf, locate, type Pins } from '../../../shared/system/files/pins.ts'
@@ -18,6 +18,8 @@ interface Watched {
 
 const MAX_WATCHED_PATHS = 100_000
 const MAX_FORESEEN_PATHS = 1000
+/** A stream costs more than reading a file this small. */
+const MAX_UNSTREAMED_BYTES = 64 * 1024
 
 /** Tells whether files are still as a render found them, at the cost of one stat for all who ask at the same time. */
 export class FileChecks {
@@ -89,7 +91,9 @@ async function inspect(path: string, watched: Watched): Promise<string> {
   if (stats === undefined || !(isFolder ? stats.isDirectory() : stats.isFile())) return ABSENT
   const signature = signatureOf(stats)
   if (watched.settled?.signature === signature) return watched.settled.version
-  const version = isFolder ? folderVersion(await readdir(path, { withFileTypes: true })) : await fileVersion(path)
+  const version = isFolder
+    ? folderVersion(await readdir(path, { withFileTypes: true }))
+    : await fileVersion(path, stats)
   if (isSettled(stats, startedAt)) {
     const after = await statIfPresent(path)
     if (after !== undefined && signatureOf(after) === signature) watched.settled = { signature, version }
@@ -97,9 +101,10 @@ async function inspect(path: string, watched: Watched): Promise<string> {
   return version
 }
 
-async function fileVersion(path: string): Promise<string> {
+async function fileVersion(path: string, { size }: Stats): Promise<string> {
   const hash = createHash('sha256')
-  for await (const chunk of createReadStream(path)) hash.update(chunk)
+  if (size <= MAX_UNSTREAMED_BYTES) hash.update(await readFile(path))
+  else for await (const chunk of createReadStream(path)) hash.update(chunk)
   return hash.digest('hex')
 }
 

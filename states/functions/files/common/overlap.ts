@@ -27,7 +27,11 @@ export async function requireOtherFile(
   path: string,
   followLink = true,
 ): Promise<void> {
-  if (read.lstat(path) === undefined || (!followLink && read.readlink(path) !== undefined)) return
-  if (read.realpath(await source.path()) === read.realpath(path))
+  const found = read.lstat(path)
+  if (found === undefined || (!followLink && found.isSymbolicLink())) return
+  const sourcePath = await source.path()
+  // This settles nearly every case, without a system call for each folder of both paths.
+  if (!found.isSymbolicLink() && found.ino !== read.stat(sourcePath)?.ino) return
+  if (read.realpath(sourcePath) === read.realpath(path))
     throw new BrineError('invalid', 'Unable to manage file: Source file cannot be the same as destination')
 }
