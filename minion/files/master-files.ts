@@ -57,7 +57,7 @@ export class MasterFiles implements FileSource {
 
   async stat(written: string, saltenv: string): Promise<FileEntry | undefined> {
     const { entries, listing } = await this.#environment(saltenv)
-    const path = treePath(written) ?? ''
+    const path = entries.has(written) ? written : (treePath(written) ?? '')
     const entry = entries.get(path)
     if (entry !== undefined) return entry
     requireMissing(listing.gaps, path, saltenv)

@@ -1,4 +1,3 @@
-import { remember } from '../base/collections/remember.ts'
 import { compileGlob } from '../data/python/glob.ts'
 import { Dict } from '../data/values/dict.ts'
 import { sequenceItems, type Value } from '../data/values/value.ts'
@@ -65,8 +64,12 @@ export class SecretKeys {
 
   sensitivityOf(key: Value, outer: Sensitivity = 'plain'): Sensitivity {
     if (typeof key !== 'string') return outer
-    if (this.#verdicts.size > MAX_VERDICTS) this.#verdicts.clear()
-    const own = remember(this.#verdicts, key, () => this.#judge(key))
+    let own = this.#verdicts.get(key)
+    if (own === undefined) {
+      if (this.#verdicts.size > MAX_VERDICTS) this.#verdicts.clear()
+      own = this.#judge(key)
+      this.#verdicts.set(key, own)
+    }
     if (own !== 'plain' || outer === 'plain') return own
     if (!SETTING_SUFFIXES.has(splitName(key).at(-1) ?? '')) return 'secret'
     return outer === 'about' ? 'about' : 'doubtful'

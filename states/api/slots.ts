@@ -44,8 +44,9 @@ const filledInTurn = defineBackend(() => {
 
 /** For a state's own turn: a copy of its low data, with the slots among its `own` arguments filled. */
 export async function fillArguments(low: Dict, own: Dict, context: Context): Promise<Dict> {
+  if (!own.values().some((value) => hasSlot(value))) return low.copy()
   const filled = low.copy().update(await fillEach(own, context))
-  if (own.values().some((value) => hasSlot(value))) context.use(filledInTurn).write.set(low, filled)
+  context.use(filledInTurn).write.set(low, filled)
   return filled
 }
 

@@ -22,11 +22,14 @@ export function declares(signature: Signature, name: string): boolean {
 export function ownArguments(definition: Declaration, low: Dict): Dict {
   const own = new Dict()
   low.forEach((value, key) => {
-    const name = str(key)
-    if (name.startsWith('__') || STRUCTURE.has(name)) return
-    if (!GLOBAL_ARGUMENTS.has(name) || declares(definition, name)) own.set(key, value)
+    if (isOwnArgument(definition, str(key))) own.set(key, value)
   })
   return own
+}
+
+function isOwnArgument(definition: Declaration, name: string): boolean {
+  if (name.startsWith('__') || STRUCTURE.has(name)) return false
+  return !GLOBAL_ARGUMENTS.has(name) || declares(definition, name)
 }
 
 /** Whether the arguments that the state does not declare become variables of its template. */
@@ -45,12 +48,12 @@ function takesKeywords({ params }: Declaration): boolean {
 }
 
 export function undeclaredArguments(definition: Declaration, low: Dict): string[] {
-  const conditionOptions = hasConditions(low) ? COMMAND_OPTIONS : []
-  return ownArguments(definition, low)
+  return low
     .keys()
     .map(str)
-    .filter((name) => !declares(definition, name))
-    .filter((name) => !definition.unsupported?.includes(name) && !conditionOptions.includes(name))
+    .filter((name) => !declares(definition, name) && isOwnArgument(definition, name))
+    .filter((name) => !definition.unsupported?.includes(name))
+    .filter((name) => !(COMMAND_OPTIONS.includes(name) && hasConditions(low)))
 }
 
 export function unknownArguments(definition: Declaration, { low, locate }: Chunk): Problem[] {

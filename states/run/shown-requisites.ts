@@ -21,15 +21,23 @@ export function shownRequisites(
   ledger: Ledger,
   runNumbers: ReadonlyMap<Chunk, number>,
 ): Dict | undefined {
+  if (requisites.length === 0) return undefined
   const shown = new Dict()
   for (const kind of new Set(requisites.map(({ kind }) => kind))) {
     if (kind === 'prereq') continue
     const groups = requisites.filter((requisite) => requisite.kind === kind).map(({ group }) => group)
-    const tallies = groups.map((group) => ledger.tally(group))
-    const ranked = [...tallies.map(({ failed }) => failed), ...tallies.map(({ changed }) => changed), ...groups]
-    const kept = [...new Set(ranked.flatMap((chunks) => chunks.slice(0, MAX_SHOWN)))].slice(0, MAX_SHOWN)
-    const numbers = kept.flatMap((chunk) => runNumbers.get(chunk) ?? []).sort((a, b) => a - b)
+    const numbers = mostTelling(groups, ledger)
+      .map((chunk) => runNumbers.get(chunk))
+      .filter((number) => number !== undefined)
+      .sort((a, b) => a - b)
     if (numbers.length > 0) shown.set(kind, numbers)
   }
   return shown.size > 0 ? shown : undefined
+}
+
+function mostTelling(groups: readonly Group[], ledger: Ledger): readonly Chunk[] {
+  if (groups.length === 1 && groups[0]?.length === 1) return groups[0]
+  const tallies = groups.map((group) => ledger.tally(group))
+  const ranked = [...tallies.map(({ failed }) => failed), ...tallies.map(({ changed }) => changed), ...groups]
+  return [...new Set(ranked.flatMap((chunks) => chunks.slice(0, MAX_SHOWN)))].slice(0, MAX_SHOWN)
 }

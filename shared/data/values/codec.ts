@@ -53,9 +53,9 @@ function fromTagged(tagged: unknown, depth: number): Value {
     return tagged
   if (tagged instanceof Uint8Array) return new Uint8Array(tagged)
   if (!Array.isArray(tagged)) throw new Error('unknown type')
-  const [tag, scalar] = tagged
-  if (tag === Tag.wholeFloat) return float(Number(scalar))
-  if (tag === Tag.bigInt) return int(BigInt(scalar))
+  const tag = tagged[0]
+  if (tag === Tag.wholeFloat) return float(Number(tagged[1]))
+  if (tag === Tag.bigInt) return int(BigInt(tagged[1]))
   const inner = deeper(depth)
   if (tag === Tag.dict || tag === Tag.orderedDict) {
     const dict = new Dict()

@@ -70,7 +70,11 @@ export class Dict implements Iterable<[Value, Value]> {
   }
 
   update(entries: Iterable<readonly [Value, Value]>): this {
-    for (const entry of entries) this.set(entry[0], entry[1])
+    if (entries instanceof Dict) {
+      entries.forEach((value, key) => {
+        this.set(key, value)
+      })
+    } else for (const entry of entries) this.set(entry[0], entry[1])
     return this
   }
 

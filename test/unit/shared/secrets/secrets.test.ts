@@ -308,3 +308,11 @@ test('a stream is held up only by what may begin a secret', () => {
   expect(knowing('hunter2hunter').maskSoFar('working...')).toEqual({ shown: 'working...', held: '' })
   expect(knowing('hunter2hunter').maskSoFar('it is hunt')).toEqual({ shown: 'it is ', held: 'hunt' })
 })
+
+test('a text that was clean is masked once it is known to hold a secret, wherever in it that stands', () => {
+  const texts = Array.from({ length: 12 }, (_, offset) => `${' '.repeat(offset)}x7k2m9q4`)
+  const secrets = knowing('another-secret')
+  expect(secrets.mask(texts)).toEqual(texts)
+  secrets.add(['x7k2m9q4'])
+  expect(secrets.mask(texts)).toEqual(texts.map((text) => text.replace('x7k2m9q4', MASK)))
+})
