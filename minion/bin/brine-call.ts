@@ -16,7 +16,6 @@ import { isStateRun } from '../../shared/secrets/unmask.ts'
 import { openLog } from '../../shared/system/log/open-log.ts'
 import { startRecordingPrograms } from '../../shared/system/process/program-records.ts'
 import { tuneForShortLife } from '../../shared/system/process/v8-tuning.ts'
-import { callLocally, callWithMaster } from '../call/call.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 
 interface Flags extends CommonFlags, OutputFlags {
@@ -82,6 +81,8 @@ void runCommand('brine-call', async () => {
 
   startRecordingPrograms(config.paths.data)
   const printer = await openPrinter(flags, config.opts, naturalFormat(fun))
+  // Loaded only now, so that V8 has been tuned before its heap first grows.
+  const { callLocally, callWithMaster } = await import('../call/call.ts')
   const call = { fun, ...parseArguments(words) }
   const { value, retcode, real } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
   const showsReal = real !== undefined && isForProgram(flags, config.opts) && !isStateRun(fun)

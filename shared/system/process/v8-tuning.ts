@@ -15,6 +15,8 @@ export function tuneForShortLife(): void {
   setFlag('--interrupt-budget=4000000', 20)
   // Marking in steps avoids pauses that nobody here would notice, and starts so early that it costs a run a seventh.
   setFlag('--no-incremental-marking')
+  // The young generation starts at 1 MB. Doubling it step by step takes many collections, which bring on a full one.
+  setFlag('--semi-space-growth-factor=8')
 }
 
 /** V8 would optimise undici's HTTP parser at its first use, which takes 30 MB and holds up the process's exit. */
