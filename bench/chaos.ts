@@ -5,14 +5,14 @@ import { Command } from 'commander'
 import type { Fleet, Master } from '../scripts/fleet/fleet.ts'
 import { until } from '../scripts/fleet/processes.ts'
 import { RedisGroup } from '../scripts/fleet/redis.ts'
-import { audit } from './chaos/audit.ts'
+import { type Account, audit } from './chaos/audit.ts'
 import { Dice } from './chaos/dice.ts'
 import { Traffic } from './chaos/traffic.ts'
 import { type Fault, Victims } from './chaos/victims.ts'
 import { check, endingWith, note, wholeNumber, withFleet } from './measure/benchmark.ts'
 import { tally } from './measure/statistics.ts'
 import { readLedger } from './simulated/ledger.ts'
-import { WHAT_IS_SIMULATED } from './simulated/swarm.ts'
+import { WHAT_IS_SIMULATED, WHAT_IS_SIMULATED_OF_SALT } from './simulated/swarm.ts'
 
 const JOB_EVERY_MS = 200
 const JOB_IN_OUTAGE_EVERY_MS = 1000
@@ -27,6 +27,7 @@ const UNTRUTHS_SHOWN = 20
 const flags = new Command('bench:chaos')
   .option('--deliveries <count>', 'the least number of jobs times minions', wholeNumber, 10_000)
   .option('--minions <count>', 'simulated minions in each of three processes', wholeNumber, 20)
+  .option('--salt-minions <count>', 'simulated Salt minions too: so many in each of two or more processes', wholeNumber)
   .option(
     '--masters <count>',
     'more than one makes a cluster, on three Redis nodes and three Sentinels',
@@ -35,9 +36,10 @@ const flags = new Command('bench:chaos')
   )
   .option('--seed <seed>', 'decides the jobs and the faults, but not how they interleave', '1')
   .parse()
-  .opts<{ deliveries: number; minions: number; masters: number; seed: string }>()
+  .opts<{ deliveries: number; minions: number; saltMinions?: number; masters: number; seed: string }>()
 
 console.log(`${WHAT_IS_SIMULATED}\nIn this run their disk is real too, and real daemons run cmd.run beside them.`)
+if (flags.saltMinions) console.log(WHAT_IS_SIMULATED_OF_SALT)
 await withFleet({}, async (fleet) => {
   if (flags.masters === 1) return run(fleet, [fleet.master])
   const redis = await RedisGroup.start(join(fleet.folder, 'redis'), { replicas: 2, sentinels: 3, downAfterMs: 2000 })
@@ -58,7 +60,7 @@ async function run(fleet: Fleet, masters: readonly Master[], redis?: RedisGroup)
   const operator = new Dice(`${flags.seed} masters`)
   const traffic = new Traffic(() => victims.masterToAsk(operator).client, ledger, dice)
   try {
-    await victims.start(flags.minions)
+    await victims.start(flags.minions, flags.saltMinions)
     const enough = (): boolean => traffic.deliveries >= flags.deliveries
     let faulting = true
     const [struck] = await Promise.all([
@@ -73,22 +75,36 @@ async function run(fleet: Fleet, masters: readonly Master[], redis?: RedisGroup)
     ])
     note(`seed ${flags.seed}: ${tally(struck.flat())}`)
 
-    const accounts = await traffic.accounts(SETTLING_MS)
+    const stored = await traffic.accounts(SETTLING_MS)
+    const accounts = stored.filter(({ isOwnRun }) => !isOwnRun)
     const real = accounts.filter(({ minion }) => victims.real.has(minion))
     note(`${accounts.length} deliveries: ${tally(accounts.map(({ status }) => status))}`)
     note(`${real.length} of them to real minions: ${tally(real.map(({ status }) => status))}`)
-    const untruths = audit(readLedger(ledger), accounts)
+    const salt = accounts.filter(({ minion }) => victims.salt.has(minion))
+    if (flags.saltMinions) {
+      note(`${salt.length} of them to Salt minions: ${tally(salt.map(({ status }) => status))}`)
+      note(`${stored.length - accounts.length} results came after their job was given up`)
+    }
+    const untruths = audit(readLedger(ledger), stored, new Set(victims.salt.keys()))
     check(
       untruths.length === 0,
       'none ran twice, no report is lost, every status is true',
       `${untruths.length} untruths`,
     )
     for (const untruth of untruths.slice(0, UNTRUTHS_SHOWN)) note(untruth)
-    const succeeded = accounts.filter(({ status }) => status === 'succeeded').length
-    check(succeeded > accounts.length / 4, 'enough jobs ran for that to mean something', String(succeeded))
+    checkEnough(
+      accounts.filter(({ minion }) => !victims.salt.has(minion)),
+      'jobs',
+    )
+    if (flags.saltMinions) checkEnough(salt, "of the Salt minions' jobs")
   } finally {
     await victims.close()
   }
+}
+
+function checkEnough(accounts: readonly Account[], what: string): void {
+  const succeeded = accounts.filter(({ status }) => status === 'succeeded').length
+  check(succeeded > accounts.length / 4, `enough ${what} ran for that to mean something`, String(succeeded))
 }
 
 /** Strikes with each fault once, in a random order, and so on until there has been `enough`. Gives their names. */

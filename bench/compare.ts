@@ -9,7 +9,7 @@ import { agreementsOf, comparisonsOf, tableOf } from './compare/report.ts'
 import { ROW_NAMES } from './compare/rows.ts'
 import { brine, saltIn, versionIn } from './compare/systems.ts'
 import { type Choices, Trial } from './compare/trial.ts'
-import { measureWithMaster } from './compare/with-master.ts'
+import { measureStockMinions, measureWithMaster } from './compare/with-master.ts'
 import { describeMachine, note, positiveNumber, temporaryFolder, wholeNumber } from './measure/benchmark.ts'
 import { markdownTable, terminalTable, writeSection } from './measure/tables.ts'
 
@@ -37,13 +37,14 @@ const flags = new Command('bench')
 
 await runCommand('bench', async () => {
   const { salt, ansible, formula } = flags
-  const systems = [brine(), ...(salt ? [await saltIn(salt)] : [])]
+  const stock = salt ? await saltIn(salt) : undefined
+  const systems = stock ? [brine(), stock] : [brine()]
   const versions = systems.map(({ name, version }) => `${name} ${version}`)
   if (ansible) versions.push(`ansible-core ${await versionIn(ansible, 'ansible-core')}`)
   if (formula) checkFormula(formula)
   const machine = describeMachine()
   console.log(`${versions.join('; ')}\n${machine}\n`)
-  if (!salt) note('Salt is not measured: give --salt or BENCH_SALT')
+  if (!salt) note('Salt is not measured, nor are its minions under Brine: give --salt or BENCH_SALT')
   if (!ansible) note('Ansible is not measured: give --ansible or BENCH_ANSIBLE')
   if (!formula) note('The formula is not measured: give --formula or BENCH_FORMULA')
 
@@ -56,6 +57,7 @@ await runCommand('bench', async () => {
   if (ansible) await measureAnsible(trial, ansible)
   if (formula) for (const system of systems) await measureFormula(trial, system, formula)
   for (const system of systems) await measureWithMaster(trial, system)
+  if (stock) await measureStockMinions(trial, stock)
   await measureCrowd(trial)
   rmSync(folder, { recursive: true, maxRetries: 5 })
 

@@ -9,16 +9,23 @@ export interface Account {
   readonly ticket: string
   readonly status: JobStatus
   readonly result: Value | undefined
+  /** The master keeps it as a run that the minion began, and not under the job that was sent. */
+  readonly isOwnRun?: boolean
 }
 
 /** Holds the master's accounts against the ledger, and gives each untruth. */
-export function audit(ledger: readonly LedgerEntry[], accounts: readonly Account[]): string[] {
+export function audit(
+  ledger: readonly LedgerEntry[],
+  accounts: readonly Account[],
+  saltMinions: ReadonlySet<string> = new Set(),
+): string[] {
   const histories = historiesOf(ledger)
   const given = new Map<string, Account[]>()
   for (const account of accounts) remember(given, nameOf(account), () => []).push(account)
   return [...new Set([...histories.keys(), ...given.keys()])].flatMap((name) => {
     const history = histories.get(name) ?? []
-    const untruth = judge(history, given.get(name) ?? [])
+    const isSalt = saltMinions.has(name.slice(0, name.indexOf(' ')))
+    const untruth = (isSalt ? judgeSalt : judge)(history, given.get(name) ?? [])
     return untruth === undefined ? [] : [`${name} ${untruth} (ledger: ${history.join(', ')})`]
   })
 }
@@ -28,14 +35,14 @@ function nameOf({ minion, ticket }: Pick<Account, 'minion' | 'ticket'>): string 
   return `${minion} ${ticket}`
 }
 
-/** The events of each delivery in order, with the kills of its minion since it was sent. */
+/** The events of each delivery in order, with the kills of its minion or master since it was sent. */
 function historiesOf(ledger: readonly LedgerEntry[]): Map<string, LedgerEvent[]> {
   const histories = new Map<string, LedgerEvent[]>()
   const byMinion = new Map<string, Set<LedgerEvent[]>>()
   for (const entry of ledger) {
     const ofMinion = remember(byMinion, entry.minion, () => new Set())
-    if (entry.event === 'killed') {
-      for (const history of ofMinion) history.push('killed')
+    if (entry.event === 'killed' || entry.event === 'orphaned') {
+      for (const history of ofMinion) history.push(entry.event)
       continue
     }
     const history = remember(histories, nameOf(entry), () => [])
@@ -45,7 +52,34 @@ function historiesOf(ledger: readonly LedgerEntry[]): Map<string, LedgerEvent[]>
   return histories
 }
 
-function judge(history: readonly LedgerEvent[], [account, ...repeats]: readonly Account[]): string | undefined {
+/** A Salt minion's job may be lost on its way there or back, but not once the master has acknowledged its result. */
+function judgeSalt(history: readonly LedgerEvent[], accounts: readonly Account[]): string | undefined {
+  const late = accounts.filter(({ isOwnRun }) => isOwnRun)
+  const sent = accounts.filter(({ isOwnRun }) => !isOwnRun)
+  if (late.length > 0 && sent[0]?.status !== 'interrupted') return 'is kept as a run of its own, but was not given up'
+  const untruth = late.map((account) => judge(history, [account])).find(Boolean)
+  return (
+    untruth ??
+    judge(history, sent, () => {
+      const returnedAt = history.indexOf('returned')
+      // A master that has restarted no longer knows which jobs it gave up.
+      if (returnedAt < 0 || late.length > 0 || history.slice(0, returnedAt).includes('orphaned')) return undefined
+      return 'had its result acknowledged, but that is not in the store'
+    })
+  )
+}
+
+function judgeInterrupted(history: readonly LedgerEvent[]): string | undefined {
+  if (history.includes('spooled')) return 'had its report on disk, but is interrupted'
+  const killed = history.includes('killed', Math.max(0, history.indexOf('started')))
+  return killed ? undefined : 'is interrupted, but nothing killed it'
+}
+
+function judge(
+  history: readonly LedgerEvent[],
+  [account, ...repeats]: readonly Account[],
+  ifInterrupted = judgeInterrupted,
+): string | undefined {
   const starts = history.filter((event) => event === 'started').length
   if (starts > 1) return `ran ${starts} times`
   if (repeats.length > 0) return 'is stored more than once'
@@ -56,11 +90,7 @@ function judge(history: readonly LedgerEvent[], [account, ...repeats]: readonly 
   const { status, result } = account
   if (isOpen(status)) return `is still ${status}`
   if (status === 'expired') return starts > 0 ? 'ran, but is expired' : undefined
-  if (status === 'interrupted') {
-    if (history.includes('spooled')) return 'had its report on disk, but is interrupted'
-    const killed = history.includes('killed', Math.max(0, history.indexOf('started')))
-    return killed ? undefined : 'is interrupted, but nothing killed it'
-  }
+  if (status === 'interrupted') return ifInterrupted(history)
   if (status !== 'succeeded') return `is ${status}, which nothing in the run should cause`
   if (!history.includes('finished')) return 'has succeeded, but did not finish'
   return result === nameOf(account) ? undefined : 'has the wrong report'

@@ -51,12 +51,18 @@ export class Traffic {
   async accounts(patienceMs: number): Promise<Account[]> {
     const deadline = performance.now() + patienceMs
     const accounts: Account[] = []
-    for await (const { jid, args } of this.#jobs()) {
+    for await (const { jid, args, user } of this.#jobs()) {
       const ticket = TICKET.exec(str([...decodeArguments(args).positional]))?.[0] ?? `unknown-${jid}`
       while (performance.now() < deadline && (await this.#isOpen(jid))) await sleep(LOOK_MS)
       for await (const page of this.pickMaster().stream('follow', { jid })) {
         for (const { minion, status, payload } of page)
-          accounts.push({ minion, ticket, status, result: payload === null ? undefined : fromPayload(payload) })
+          accounts.push({
+            minion,
+            ticket,
+            status,
+            isOwnRun: user.startsWith('minion:'),
+            result: payload === null ? undefined : fromPayload(payload),
+          })
       }
     }
     return accounts

@@ -1,13 +1,15 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Fleet, Master, Minion, Settings } from '../../scripts/fleet/fleet.ts'
+import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { until } from '../../scripts/fleet/processes.ts'
 import { FaultProxy } from '../../scripts/fleet/proxy.ts'
 import type { RedisGroup } from '../../scripts/fleet/redis.ts'
 import { Exit } from '../../shared/cli/exit.ts'
+import { servingSalt } from '../measure/benchmark.ts'
 import { writeLedger } from '../simulated/ledger.ts'
 import { IMPATIENT } from '../simulated/plan.ts'
-import { numberedIds, Swarm } from '../simulated/swarm.ts'
+import { newSaltKey, numberedIds, Swarm } from '../simulated/swarm.ts'
 import type { Dice } from './dice.ts'
 import { redisFaults } from './redis-faults.ts'
 import { isOutage } from './traffic.ts'
@@ -18,8 +20,11 @@ export interface Fault {
   strike(dice: Dice, forMs: number): Promise<void>
 }
 
+const SILENT_ON_THE_BUS = ['links forgotten', 'bus lost']
 const SWARMS = 3
 const REAL_MINIONS = 2
+/** So that the master gives up a Salt minion's job within the run, and sometimes before its result comes. */
+const GATHER_JOB_TIMEOUT = 1
 /** So that a cluster's outages lie on both sides of the time in which its masters give each other up. */
 const CLUSTER_OUTAGE_FACTOR = 3
 
@@ -27,7 +32,10 @@ const CLUSTER_OUTAGE_FACTOR = 3
 export class Victims {
   readonly swarms: Swarm[] = []
   readonly real = new Map<string, Minion>()
+  /** By id, with the one master that each has. */
+  readonly salt = new Map<string, Master>()
   readonly #proxies: FaultProxy[] = []
+  readonly #saltProxies = new Set<FaultProxy>()
   #struck: Master | undefined
 
   constructor(
@@ -37,9 +45,11 @@ export class Victims {
     private readonly redis?: RedisGroup,
   ) {}
 
-  async start(minionsPerSwarm: number): Promise<void> {
+  async start(minionsPerSwarm: number, saltMinionsPerSwarm = 0): Promise<void> {
     const { fleet } = this
+    if (saltMinionsPerSwarm > 0) await this.#addSaltSwarms(saltMinionsPerSwarm)
     await Promise.all(this.masters.map((master) => master.start()))
+    await Promise.all(this.swarms.map((swarm) => swarm.launch().experiences()))
     for (const name of numberedIds('swarm', SWARMS)) {
       const ids = numberedIds(`${name}-`, minionsPerSwarm)
       const settings = await this.#throughProxy()
@@ -48,7 +58,7 @@ export class Victims {
     for (const id of numberedIds('real', REAL_MINIONS))
       this.real.set(id, fleet.addMinion(id, await this.#throughProxy()))
     await Promise.all([...this.real.values()].map((minion) => minion.start()))
-    const count = SWARMS * minionsPerSwarm + REAL_MINIONS
+    const count = SWARMS * minionsPerSwarm + REAL_MINIONS + this.salt.size
     await until(`${count} minions to sign in`, async () => (await this.#headcount()).connected === count)
   }
 
@@ -92,6 +102,23 @@ export class Victims {
     return total
   }
 
+  /** Two for a single master, and one for each of a cluster. */
+  async #addSaltSwarms(size: number): Promise<void> {
+    const privateKey = newSaltKey()
+    for (const master of this.masters) {
+      const port = await freePortPair()
+      master.configure({ ...servingSalt(port), gather_job_timeout: GATHER_JOB_TIMEOUT })
+      for (let left = this.masters.length === 1 ? 2 : 1; left > 0; left--) {
+        const proxy = await FaultProxy.before(port)
+        const ids = numberedIds(`salt${this.swarms.length}-`, size)
+        this.#proxies.push(proxy)
+        this.#saltProxies.add(proxy)
+        for (const id of ids) this.salt.set(id, master)
+        this.swarms.push(new Swarm({ ids, salt: { retPort: proxy.port, privateKey } }))
+      }
+    }
+  }
+
   async #throughProxy(): Promise<Settings> {
     const proxies: FaultProxy[] = []
     for (const { port } of this.masters) proxies.push(await FaultProxy.before(port))
@@ -103,6 +130,8 @@ export class Victims {
     const faults: Record<string, (master: Master, forMs: number) => Promise<void>> = {
       'master killed': async (master, forMs) => {
         await master.stop('SIGKILL')
+        const orphans = [...this.salt.keys()].filter((id) => this.salt.get(id) === master)
+        writeLedger(this.ledger, 'orphaned', orphans)
         await sleep(forMs / 4)
         await this.#restart(master)
       },
@@ -169,6 +198,8 @@ export class Victims {
         begin(proxy)
         await sleep(forMs)
         proxy.heal()
+        // Salt's bus has no heartbeat. TCP's keep-alive would end a forgotten connection, but the proxy answers that.
+        if (this.#saltProxies.has(proxy) && SILENT_ON_THE_BUS.includes(name)) proxy.cut('bus')
       },
     }))
   }

@@ -31,6 +31,12 @@ export const ROWS = {
     unit: 'ms',
     targets: { Salt: 50, [SALT_CACHED]: 50 },
   },
+  stock: {
+    work: ({ minions }) => `Highstate on the same ${minions} stock Salt minions, under each master`,
+    unit: 'ms',
+    targets: { Salt: 1 },
+  },
+  'stock-cpu': { work: () => "Master CPU for each stock Salt minion's highstate", unit: 'ms', targets: { Salt: 20 } },
   pillar: {
     work: () => "Master CPU for one minion's pillar, warm",
     unit: 'ms',

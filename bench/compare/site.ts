@@ -7,9 +7,9 @@ import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { until } from '../../scripts/fleet/processes.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { killTree } from '../../shared/system/process/process-tree.ts'
-import { endingWith, FLEET_TREE } from '../measure/benchmark.ts'
+import { endingWith, FLEET_TREE, servingSalt } from '../measure/benchmark.ts'
 import { configure, type Expected, rootsOf, timeCommand } from './commands.ts'
-import { ENVIRONMENT, type System } from './systems.ts'
+import { brine, ENVIRONMENT, type System } from './systems.ts'
 
 /** Longer than any job here. After this, `salt` would make every minion start a second job, to ask after the first. */
 const TIMEOUT_SECONDS = 600
@@ -22,6 +22,7 @@ export class Site {
   readonly ids: readonly string[]
   /** By name: `master`, or a minion's id. */
   readonly #daemons = new Map<string, ChildProcess>()
+  #master: { readonly system: System; readonly folder: string }
 
   static async run(system: System, folder: string, minions: number, body: (site: Site) => Promise<void>) {
     const site = new Site(system, folder, minions, await freePortPair())
@@ -38,12 +39,13 @@ export class Site {
     private readonly port: number,
   ) {
     this.ids = Array.from({ length: minions }, (_, index) => `web${index + 1}`)
+    this.#master = { system, folder: join(folder, 'master') }
   }
 
   pidOf(name: string): number {
     const daemon = this.#daemons.get(name)
     if (daemon?.pid !== undefined && daemon.exitCode === null && daemon.signalCode === null) return daemon.pid
-    throw new BrineError('failed', `${this.system.name}'s ${name} has ended; see ${join(this.folder, name, 'log')}`)
+    throw new BrineError('failed', `${name} has ended; its log is in ${this.folder}`)
   }
 
   /** Where a minion's states write. */
@@ -53,7 +55,7 @@ export class Site {
 
   /** Runs `brine` or `salt`, and gives its milliseconds. */
   command(args: readonly string[], expected: Expected): Promise<number> {
-    return timeCommand([this.system.program(''), '-c', join(this.folder, 'master'), ...args], expected)
+    return timeCommand([this.#master.system.program(''), '-c', this.#master.folder, ...args], expected)
   }
 
   /** Every minion must answer with `line`. */
@@ -65,6 +67,19 @@ export class Site {
     await this.#stop(['master'])
     this.#launchMaster(settings)
     await this.#allAnswer()
+  }
+
+  /** Brine's master takes over Salt's ports and keys, under the running minions. */
+  async swapInBrine(): Promise<void> {
+    const pki = join(this.#master.folder, 'etc/salt/pki/master')
+    const [system, folder, ownPort] = [brine(), join(this.folder, 'brine-master'), await freePortPair()]
+    const settings = { ...servingSalt(this.port), ret_port: ownPort, publish_port: ownPort - 1 }
+    configure(folder, 'master', settings)
+    await timeCommand([system.program('-key'), '-c', folder, '--import-salt', pki, '-y', '--out=json'], {
+      line: /"key_pair": "imported"/,
+    })
+    this.#master = { system, folder }
+    await this.restartMaster(settings)
   }
 
   async #start(): Promise<void> {
@@ -83,10 +98,11 @@ export class Site {
   }
 
   #launch(name: string, role: 'master' | 'minion', settings: Settings): void {
-    const folder = join(this.folder, name)
-    configure(folder, role, { ...this.system.settings, publish_port: this.port - 1, ...settings })
+    const { system, folder } =
+      role === 'master' ? this.#master : { system: this.system, folder: join(this.folder, name) }
+    configure(folder, role, { ...system.settings, publish_port: this.port - 1, ...settings })
     const log = openSync(join(folder, 'log'), 'a')
-    const daemon = spawn(this.system.program(`-${role}`), ['-c', folder], {
+    const daemon = spawn(system.program(`-${role}`), ['-c', folder], {
       env: ENVIRONMENT,
       stdio: ['ignore', log, log],
     })

@@ -11,7 +11,7 @@ export interface System {
   readonly name: 'Brine' | 'Salt'
   readonly version: string
   /** The path of `brine` or `salt`, with this after it. */
-  program(suffix: '' | '-master' | '-minion' | '-call'): string
+  program(suffix: '' | '-master' | '-minion' | '-call' | '-key'): string
   /** Options that only this system has. */
   readonly settings: Settings
 }

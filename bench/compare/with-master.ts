@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { cpuMsDuring, pssMegabytesOf } from '../measure/process-tree.ts'
@@ -8,7 +8,7 @@ import { filesWritten } from './files-written.ts'
 import { type Contender, type RowName, SALT_CACHED } from './rows.ts'
 import { Site } from './site.ts'
 import type { System } from './systems.ts'
-import type { Trial } from './trial.ts'
+import type { Product, Trial } from './trial.ts'
 
 const HIGHSTATE_ROWS: RowName[] = ['highstate', 'highstate-cpu']
 const MEMORY_ROWS: RowName[] = ['minion-memory', 'master-memory']
@@ -39,6 +39,25 @@ export async function measureWithMaster(trial: Trial, system: System): Promise<v
   })
 }
 
+/** Salt's minions run throughout: under Salt's master, and then under Brine's. */
+export async function measureStockMinions(trial: Trial, salt: System): Promise<void> {
+  if (!trial.wants('stock', 'stock-cpu')) return
+  await Site.run(salt, trial.folderFor('stock', 'site'), trial.choices.minions, async (site) => {
+    async function measureUnder(master: Contender): Promise<Product> {
+      for (const id of site.ids) rmSync(site.sandboxOf(id), { recursive: true, force: true })
+      await site.onAll(['state.apply'], ALL_CHANGED)
+      const { times, costs } = await runHighstates(trial, site)
+      trial.record('stock', master, times)
+      trial.record('stock-cpu', master, costs)
+      return filesOfAll(site)
+    }
+    const underSalt = await measureUnder('Salt')
+    await site.swapInBrine()
+    trial.produced('files of the stock minions', 'Brine', await measureUnder('Brine'))
+    trial.produced('files of the stock minions', 'Salt', underSalt)
+  })
+}
+
 async function measurePing(trial: Trial, site: Site): Promise<void> {
   await trial.measure('ping', site.system.name, PING_RUNS, () => site.command(['web1', 'test.ping'], { line: /True/ }))
 }
@@ -57,14 +76,20 @@ function filesOfAll(site: Site): Map<string, string> {
 
 async function measureHighstates(trial: Trial, site: Site, who: Contender): Promise<void> {
   if (!trial.wants(...HIGHSTATE_ROWS)) return
+  const { times, costs } = await runHighstates(trial, site)
+  trial.record('highstate', who, times)
+  trial.record('highstate-cpu', who, costs)
+}
+
+/** Gives each run's time, and the master's CPU time for each minion. */
+async function runHighstates(trial: Trial, site: Site): Promise<{ times: number[]; costs: number[] }> {
   const times: number[] = []
   const costs: number[] = []
   while (times.length < trial.runs(HIGHSTATE_RUNS[site.system.name])) {
     const highstate = async () => times.push(await site.onAll(['state.apply'], NONE_CHANGED))
     costs.push((await cpuMsDuring(site.pidOf('master'), highstate)) / site.ids.length)
   }
-  trial.record('highstate', who, times)
-  trial.record('highstate-cpu', who, costs)
+  return { times, costs }
 }
 
 async function measureMemory(trial: Trial, site: Site): Promise<void> {

@@ -24,6 +24,11 @@ export function describeMachine(): string {
   return `${availableParallelism()} cores of ${cpus()[0]?.model}, ${memory}, Node ${process.version}, ${load}`
 }
 
+/** The options of a master that serves Salt minions on this request port, and on the publish port below it. */
+export function servingSalt(retPort: number) {
+  return { salt_minions: true, salt_ret_port: retPort, salt_publish_port: retPort - 1 }
+}
+
 export function temporaryFolder(): string {
   return realpathSync(mkdtempSync(join(tmpdir(), 'brine-bench-')))
 }

@@ -12,14 +12,13 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import { toPayload } from '../../shared/protocol/payload.ts'
 import { memoryDisk, realDisk } from './disks.ts'
 import { SimulatedMinion } from './minion.ts'
-import type { Plan } from './plan.ts'
+import { grainsOf, type Plan } from './plan.ts'
 
 /** A minion holds six, and a closed one counts until ZeroMQ has disposed of it. */
 const SOCKETS_PER_MINION = 16
 /** Real minions do not share one thread, on which a thousand first handshakes at once would miss their own deadlines. */
 const MAX_ARRIVING = 50
 const ARRIVAL_CHECK_MS = 10
-const ROLES = ['web', 'db', 'cache', 'queue']
 
 // ZeroMQ takes long over closing thousands of sockets, and there is nothing to save.
 process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'))
@@ -31,7 +30,7 @@ const [plan] = (await once(process, 'message')) as [Plan]
 context.maxSockets += SOCKETS_PER_MINION * plan.ids.length
 
 const { options } = minionConfig(fromPlain(plan.settings) as Dict)
-const commonGrains = plan.grains === undefined ? Dict.of({ kernel: 'Linux' }) : decodeDict(plan.grains)
+const commonGrains = plan.grains && decodeDict(plan.grains)
 const report = plan.report ?? toPayload(new Dict())
 const minions: SimulatedMinion[] = []
 process.on('message', () => process.send?.(minions.map(({ experience }) => experience)))
@@ -39,7 +38,7 @@ process.send?.('listening')
 
 for (const [index, id] of plan.ids.entries()) {
   const disk = plan.folder === undefined ? memoryDisk() : await realDisk(join(plan.folder, id))
-  const grains = encodeValue(commonGrains.copy().update(Dict.of({ id, role: ROLES[index % ROLES.length] ?? null })))
+  const grains = encodeValue(grainsOf(id, index, commonGrains))
   minions.push(new SimulatedMinion({ ...disk, id, options, grains, report }))
   while (minions.filter(isArriving).length >= MAX_ARRIVING) await sleep(ARRIVAL_CHECK_MS)
 }

@@ -1,15 +1,17 @@
 import { appendFileSync, readFileSync } from 'node:fs'
 
 /**
- * A job writes `started` and `finished` itself, and `spooled` follows once its report is on the minion's disk.
- * Whoever sends jobs and kills minions writes the others, so that one file gives the order of everything.
+ * A job writes `started` and `finished` itself, and `spooled` follows once its report is on the minion's disk. A Salt
+ * minion has no spool, and writes `returned` once the master has acknowledged its result.
+ * Whoever sends jobs and kills minions or masters writes the others, so that one file gives the order of everything.
  */
-export type LedgerEvent = 'sent' | 'acknowledged' | 'started' | 'finished' | 'spooled' | 'killed'
+export type LedgerEvent =
+  'sent' | 'acknowledged' | 'started' | 'finished' | 'spooled' | 'returned' | 'killed' | 'orphaned'
 
 export interface LedgerEntry {
   readonly event: LedgerEvent
   readonly minion: string
-  /** Names a job before the master has given it an id. Empty for `killed`. */
+  /** Names a job before the master has given it an id. Empty for `killed`, and for `orphaned`: a Salt minion's master was killed. */
   readonly ticket: string
 }
 

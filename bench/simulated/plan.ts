@@ -1,4 +1,7 @@
 import type { Settings } from '../../scripts/fleet/fleet.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+
+const ROLES = ['web', 'db', 'cache', 'queue']
 
 /** What simulated minions are like. */
 export interface Plan {
@@ -11,6 +14,23 @@ export interface Plan {
   readonly report?: Uint8Array
   /** With a folder, each minion keeps its key and a real journal there, and so outlives its process. */
   readonly folder?: string
+}
+
+/** What simulated Salt minions are like. They keep nothing on disk. */
+export interface SaltPlan extends Pick<Plan, 'ids' | 'grains' | 'report'> {
+  readonly salt: {
+    readonly retPort: number
+    /** In PEM. They all share it. */
+    readonly privateKey: string
+    /** The master's public key, for minions that have met it. */
+    readonly masterKey?: string
+    /** How many requests each `state.apply` makes of the file server. */
+    readonly fileRequests?: number
+  }
+}
+
+export function grainsOf(id: string, index: number, common = Dict.of({ kernel: 'Linux' })): Dict {
+  return common.copy().update(Dict.of({ id, role: ROLES[index % ROLES.length] ?? null }))
 }
 
 /** What one minion has been through since its process started. */

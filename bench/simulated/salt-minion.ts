@@ -1,21 +1,23 @@
-import { generateKeyPairSync, type KeyObject, randomBytes } from 'node:crypto'
+import { createPublicKey, generateKeyPairSync, type KeyObject, randomBytes } from 'node:crypto'
 import { connect, type Socket } from 'node:net'
 import { Cipher } from '../../master/transports/salt/wire/cipher.ts'
 import { asBuffer, pack, unpack } from '../../master/transports/salt/wire/msgpack.ts'
 import { cleanPem, decrypt, encrypt, readPublicKey, signX931 } from '../../master/transports/salt/wire/rsa.ts'
 import { encodeMessage, greeting, MessageReader, SOCKET_TYPES } from '../../master/transports/salt/wire/zmtp.ts'
+import { messageOf } from '../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import type { Result } from '../../shared/protocol/job.ts'
 
 /** A stock minion's time-outs and numbers of tries. It waits 5 to 10 s for a return to be taken. */
 const PATIENCE = {
-  signIn: { timeoutMs: 5000, tries: 7 },
-  request: { timeoutMs: 60_000, tries: 3 },
-  return: { timeoutMs: 5000, tries: 3 },
+  signIn: { name: 'sign-in', timeoutMs: 5000, tries: 7 },
+  request: { name: 'request', timeoutMs: 60_000, tries: 3 },
+  return: { name: 'return', timeoutMs: 5000, tries: 3 },
 }
 const RECONNECT_MS = 1000
 const REMEMBERED_JOBS = 100
+const LISTINGS_PER_HIGHSTATE = 19
 
 type Fields = Readonly<Record<string, Value | undefined>>
 
@@ -26,9 +28,10 @@ export interface SaltIdentity {
   readonly token: Buffer
 }
 
-export function newSaltIdentity(): SaltIdentity {
-  const { privateKey, publicKey } = generateKeyPairSync('rsa', { modulusLength: 2048 })
-  const pem = cleanPem(String(publicKey.export({ type: 'spki', format: 'pem' })))
+export function newSaltIdentity(
+  privateKey = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey,
+): SaltIdentity {
+  const pem = cleanPem(String(createPublicKey(privateKey).export({ type: 'spki', format: 'pem' })))
   return { privateKey, publicKey: pem, token: signX931(privateKey, Buffer.from('salt')) }
 }
 
@@ -42,6 +45,10 @@ export interface SimulatedSaltSetup {
   readonly version?: 2 | 3
   /** Runs any job but `test.ping`, `test.echo` and what a master asks by itself. */
   run?(job: Dict, minion: SimulatedSaltMinion): Result | Promise<Result>
+  /** The master has acknowledged this job's result. */
+  onReturned?(job: Dict): void
+  /** Told of each try that times out, and of each job that fails to return. */
+  onProblem?(problem: string): void
 }
 
 /**
@@ -61,6 +68,8 @@ export class SimulatedSaltMinion {
   #signingIn: Promise<'accepted' | 'pending' | 'refused'> | undefined
   #jids: Value[] = []
   #serial = 0
+  /** Requests, apart from returns. */
+  #asked = 0
   #closed = false
 
   constructor(readonly setup: SimulatedSaltSetup) {}
@@ -77,7 +86,10 @@ export class SimulatedSaltMinion {
     if (this.#closed) return
     const { id, retPort } = this.setup
     this.#publications = new Connection(retPort - 1, SOCKET_TYPES.sub, id, (body) => {
-      this.#receive(body).catch(() => this.counts.failedJobs++)
+      this.#receive(body).catch((error: unknown) => {
+        this.counts.failedJobs++
+        this.setup.onProblem?.(`a job failed: ${messageOf(error)}`)
+      })
     })
     this.#publications.send([Buffer.of(1)])
     this.#publications.socket.on('close', () => setTimeout(() => this.subscribe(), RECONNECT_MS).unref())
@@ -85,6 +97,7 @@ export class SimulatedSaltMinion {
 
   async request(cmd: string, fields: Fields = {}): Promise<Value> {
     const patience = cmd === '_return' ? PATIENCE.return : PATIENCE.request
+    if (cmd !== '_return') this.#asked++
     for (const isLastTry of [false, true]) {
       const { message, cipher, nonce } = this.seal(cmd, fields)
       const reply = await this.exchange(message, patience)
@@ -96,17 +109,34 @@ export class SimulatedSaltMinion {
     throw new Error(`the master refused ${cmd}`)
   }
 
-  /** What a minion does at its start and for a highstate: pillar, the lists for module sync, and these files. */
-  async fetchForHighstate(grains: Dict, paths: readonly string[]): Promise<void> {
+  /** What the daemon does at its start. */
+  async start(grains: Dict): Promise<void> {
+    const answer = await this.signIn()
+    if (answer !== 'accepted') throw new Error(`its key is ${answer}`)
+    if (this.#publications === undefined) this.subscribe()
+    await this.request('_pillar', { grains, ver: '2' })
+    await this.request('_register_resources', { resources: new Dict() })
+    for (const tag of ['minion_start', `salt/minion/${this.setup.id}/start`])
+      await this.request('_minion_event', { tag, data: `Minion ${this.setup.id} started` })
+  }
+
+  /**
+   * What a first highstate asks: pillar, the lists for module sync, and every file. A minion asks after a file again for
+   * each state that uses it, so this goes on until the file server has had `fileRequests`.
+   */
+  async fetchForHighstate(grains: Dict, fileRequests: number): Promise<void> {
+    const enough = this.#asked + fileRequests + 1
     await this.request('_master_opts')
     await this.request('_pillar', { grains, ver: '2' })
     await this.request('_file_envs')
     await this.request('_master_tops', { opts: Dict.of({ grains }) })
-    for (let kind = 0; kind < 19; kind++) await this.request('_file_list', { saltenv: 'base', prefix: '' })
-    for (const path of paths) {
-      await this.request('_file_hash', { path, saltenv: 'base' })
-      await this.request('_file_find', { path, saltenv: 'base' })
-      await this.download(path)
+    const list = () => this.request('_file_list', { saltenv: 'base', prefix: '' })
+    const paths = ((await list()) as Value[]).map(String)
+    for (let count = 1; count < LISTINGS_PER_HIGHSTATE; count++) await list()
+    for (const path of paths) await this.download(path)
+    for (let count = 0; this.#asked < enough; count++) {
+      const path = paths[count % paths.length]
+      await this.request(count % 2 === 0 ? '_file_hash' : '_file_find', { path, saltenv: 'base' })
     }
   }
 
@@ -131,13 +161,14 @@ export class SimulatedSaltMinion {
   }
 
   /** Sends one message and gives the reply. Requests take turns, as on a REQ socket. */
-  exchange(message: Uint8Array, { timeoutMs, tries } = PATIENCE.request): Promise<Value> {
+  exchange(message: Uint8Array, { name, timeoutMs, tries } = PATIENCE.request): Promise<Value> {
     const reply = this.#turn.then(async () => {
       for (let tried = 0; tried < tries && !this.#closed; tried++) {
         if (!this.#requests?.socket.writable) this.#requests = new Connection(this.setup.retPort, SOCKET_TYPES.req, '')
         const body = await this.#requests.ask(message, timeoutMs)
         if (body !== undefined) return unpack(body)
         this.counts.timeouts++
+        this.setup.onProblem?.(`${name} timed out`)
         this.#requests.socket.destroy()
       }
       throw new Error('the master did not answer')
@@ -206,6 +237,7 @@ export class SimulatedSaltMinion {
       success: retcode === 0,
     })
     this.counts.returns++
+    this.setup.onReturned?.(job)
   }
 
   #builtIn(job: Dict): Value | undefined {

@@ -1,4 +1,5 @@
 import { onTestFinished } from 'vitest'
+import { servingSalt } from '../../bench/measure/benchmark.ts'
 import { newSaltIdentity, SimulatedSaltMinion, type SimulatedSaltSetup } from '../../bench/simulated/salt-minion.ts'
 import type { Master } from '../../scripts/fleet/fleet.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
@@ -8,10 +9,7 @@ import { type FleetSetup, startFleet, until } from './fleet.ts'
 
 export const IDENTITIES = { web: newSaltIdentity(), db: newSaltIdentity() }
 
-/** The options of a master that serves Salt minions on this request port, and on the publish port below it. */
-export function servingSalt(retPort: number) {
-  return { salt_minions: true, salt_ret_port: retPort, salt_publish_port: retPort - 1 }
-}
+export { servingSalt }
 
 /** It ends with the current test, and has not signed in. */
 export function simulatedMinion(retPort: number, id: string, setup: Partial<SimulatedSaltSetup> = {}) {

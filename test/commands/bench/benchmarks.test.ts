@@ -4,8 +4,9 @@ import { bench, TIMEOUT_MS } from '../../support/bench.ts'
 test(
   'with every kind of fault striking, no job runs twice, no report is lost and every status is true',
   async () => {
-    const { status, output } = await bench('chaos', '--deliveries=200', '--minions=4')
+    const { status, output } = await bench('chaos', '--deliveries=200', '--minions=4', '--salt-minions=2')
     expect(output).toMatch(/^ok +none ran twice/m)
+    expect(output).toMatch(/^ok +enough of the Salt minions' jobs ran/m)
     expect(status, output).toBe(0)
   },
   TIMEOUT_MS,
@@ -19,6 +20,16 @@ test(
     expect(output).toMatch(/Only their functions and disk are simulated/)
     expect(output).toMatch(/^ok +every report is stored once: 20 runs, 20 reports/m)
     expect(output).toMatch(/^ok +every report is still there/m)
+  },
+  TIMEOUT_MS,
+)
+
+test(
+  'the storm of Salt minions runs to its end, and says when no stock minion was pinged',
+  async () => {
+    const { output } = await bench('storm', '--kind=salt', '--salt=', '--minions=3')
+    expect(output).toMatch(/A stock minion is not measured/)
+    expect(output).toMatch(/^ok +every report is stored once: 3 runs, 3 reports/m)
   },
   TIMEOUT_MS,
 )

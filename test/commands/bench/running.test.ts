@@ -20,7 +20,10 @@ test(
     expect(output).toMatch(/^Ping of 5 simulated minions +[\d.,]+ ms +bare ZeroMQ +[\d.,]+ ms/m)
     expect(readFileSync(page, 'utf8')).toMatch(/^Before\n<!-- bench -->\n\| Work .*not measured.*bench -->\nAfter\n$/s)
     const comparisons: Comparison[] = JSON.parse(readFileSync(json, 'utf8')).comparisons
-    expect(new Set(comparisons.map(({ row }) => row))).toEqual(new Set(ROW_NAMES.filter((row) => row !== 'formula')))
+    const needPeers = ['formula', 'stock', 'stock-cpu']
+    expect(new Set(comparisons.map(({ row }) => row))).toEqual(
+      new Set(ROW_NAMES.filter((row) => !needPeers.includes(row))),
+    )
     expect(comparisons.filter(({ holds }) => holds !== undefined).map(({ row }) => row)).toEqual(['crowd'])
   },
   TIMEOUT_MS,

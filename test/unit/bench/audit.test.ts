@@ -47,3 +47,21 @@ test("one minion's death does not excuse another's interrupted job", () => {
   const ledger = [...ledgerOf('sent started'), { event: 'killed', minion: 'web2', ticket: '' } as const]
   expect(audit(ledger, [account('interrupted')])).toHaveLength(1)
 })
+
+const late = (result?: string): Account => ({ ...account('succeeded', result), isOwnRun: true })
+
+test.each([
+  [undefined, 'sent acknowledged', [account('interrupted')]],
+  [undefined, 'sent started finished', [account('interrupted')]],
+  [undefined, 'sent started finished returned', [account('interrupted'), late(), late()]],
+  [undefined, 'sent started finished orphaned returned', [account('interrupted')]],
+  ['had its result acknowledged', 'sent started finished returned', [account('interrupted')]],
+  ['had its result acknowledged', 'sent started finished returned orphaned', [account('interrupted')]],
+  ['was not given up', 'sent started finished returned', [account('succeeded'), late()]],
+  ['has the wrong report', 'sent started finished', [account('interrupted'), late('web2 t1')]],
+  ['ran 2 times', 'sent started killed started', [account('interrupted')]],
+  ['ran, but is expired', 'sent started', [account('expired')]],
+])('of a Salt minion, the audit finds %s in: %s', (untruth, events, accounts) => {
+  const found = audit(ledgerOf(events), accounts, new Set(['web1']))
+  expect(found).toEqual(untruth ? [expect.stringContaining(untruth)] : [])
+})
