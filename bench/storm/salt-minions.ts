@@ -11,7 +11,7 @@ import { newSaltKey, numberedIds, Swarm } from '../simulated/swarm.ts'
 import { IDLE_MINION, pingAll, storm, timed, whilePinging } from './phases.ts'
 
 /** What Salt 3008's minion asks of the file server in a highstate of this tree, for a run that has none to count. */
-const USUAL_FILE_REQUESTS = 269
+const USUAL_FILE_REQUESTS = 276
 
 /** What the simulated minions copy from the real one. */
 interface Model {
