@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto'
-import { lstat, readdir, readFile, realpath, stat, writeFile } from 'node:fs/promises'
+import { readFileSync } from 'node:fs'
+import { lstat, readdir, realpath, stat, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
-import { BrineError, isSystemError, systemReason } from '../../base/errors/brine-error.ts'
+import { BrineError, isSystemError, systemReason, unlessSystemError } from '../../base/errors/brine-error.ts'
 import { fnmatch, hasGlob } from '../../data/python/glob.ts'
 import { makePrivateDirectory } from './private-files.ts'
 import { identityOf } from './stat-signature.ts'
@@ -184,7 +185,8 @@ async function pinBase(
   // Salt makes this folder itself, so a configuration often names one that is not there.
   if (tree === 'extension_modules') return found === 'missing' ? undefined : found
   const note = dataDirectory && join(dataDirectory, SEEN_FOLDER, hash('sha256', path))
-  const lastFilled = note && (await readFile(note, 'utf8').catch(() => undefined))
+  // The trees may be on a share that hangs, but this is on Brine's own disk, and is read at the start of every run.
+  const lastFilled = note && unlessSystemError(() => readFileSync(note, 'utf8'))
   if (found === 'missing')
     return path === DEFAULT_FOLDERS[tree] && lastFilled === undefined ? undefined : { path, fault: 'does not exist' }
   if ('fault' in found || note === undefined || found.identity === lastFilled) return found
