@@ -15,7 +15,7 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import { isStateRun } from '../../shared/secrets/unmask.ts'
 import { openLog } from '../../shared/system/log/open-log.ts'
 import { startRecordingPrograms } from '../../shared/system/process/program-records.ts'
-import { tuneForShortLife } from '../../shared/system/process/v8-tuning.ts'
+import { growHeapInOneStep, tuneForShortLife } from '../../shared/system/process/v8-tuning.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 
 interface Flags extends CommonFlags, OutputFlags {
@@ -61,6 +61,7 @@ function overridesOf(flags: Flags): Dict {
 }
 
 tuneForShortLife()
+growHeapInOneStep()
 
 void runCommand('brine-call', async () => {
   const flags = command.parse().opts<Flags>()

@@ -15,8 +15,14 @@ export function tuneForShortLife(): void {
   setFlag('--interrupt-budget=4000000', 20)
   // Marking in steps avoids pauses that nobody here would notice, and starts so early that it costs a run a seventh.
   setFlag('--no-incremental-marking')
-  // The young generation starts at 1 MB. Doubling it step by step takes many collections, which bring on a full one.
-  setFlag('--semi-space-growth-factor=8')
+}
+
+/**
+ * Takes the young generation from 1 MB to 8 in one step. Doubling it takes many collections, which bring on a full one.
+ * It pays only before the first step: after that it overshoots, and the new pages cost more than the collections.
+ */
+export function growHeapInOneStep(): void {
+  setFlag('--semi-space-growth-factor=8', 20)
 }
 
 /** V8 would optimise undici's HTTP parser at its first use, which takes 30 MB and holds up the process's exit. */
