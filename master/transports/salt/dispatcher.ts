@@ -14,7 +14,7 @@ import type { TaskThread } from './threads.ts'
 import type { Sender } from './trees.ts'
 import { type Cipher, NONCE_LENGTH } from './wire/cipher.ts'
 import { ALGORITHMS, BYTES, NONCE, readFields, VALUE } from './wire/fields.ts'
-import { pack, unpack, unpackRequest } from './wire/msgpack.ts'
+import { asBuffer, pack, unpack, unpackRequest } from './wire/msgpack.ts'
 import type { Peer, PeerHandler } from './wire/zmtp.ts'
 
 const LANES = {
@@ -48,7 +48,6 @@ const ENVELOPE = z.object({
   load: VALUE,
   ...ALGORITHMS,
 })
-const SEALED = z.object({ load: BYTES })
 const HEADER = z.object({
   cmd: z.string().max(64),
   nonce: NONCE,
@@ -133,7 +132,10 @@ export class Dispatcher {
         this.#queueSignIn(client, envelope.load, version, body.length)
         return
       }
-      const opened = await this.#open(envelope, readFields(SEALED, message, 'request').load, version)
+      const { load } = envelope
+      if (typeof load !== 'string' && !(load instanceof Uint8Array))
+        throw new BrineError('invalid', "malformed request: bad or missing 'load'")
+      const opened = await this.#open(envelope, asBuffer(load), version)
       if (opened === undefined) this.#send(client, BAD_LOAD)
       else this.#queueCommand(client, opened, body.length)
     } catch (error) {

@@ -17,8 +17,9 @@ import { maskResult } from '../../../shared/secrets/results.ts'
 import { secretsUnderKeys } from '../../../shared/secrets/secret-keys.ts'
 import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { asksToUnmask } from '../../../shared/secrets/unmask.ts'
+import { PackedPillars } from './packed-pillars.ts'
 import { Cipher } from './wire/cipher.ts'
-import { asBuffer, pack, unpack, unpackRequest } from './wire/msgpack.ts'
+import { asBuffer, pack, packEntries, unpack, unpackRequest } from './wire/msgpack.ts'
 import {
   decrypt,
   type EncryptionAlgorithm,
@@ -79,8 +80,11 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
   const signed = (data: Uint8Array, algorithm: SigningAlgorithm): Uint8Array =>
     sign(SIGNING_HASHES[algorithm], data, privateKey)
 
-  function secretsOf(pillar: Dict, compiled: Compiled): Secret[] {
-    return [...compiled.pillar.secrets, ...secretsUnderKeys([pillar, decodeDict(compiled.grains)], secretKeys)]
+  const pillars = new PackedPillars(secretKeys)
+
+  /** `inPillar` are those under the pillar's secret keys. */
+  function secretsOf({ pillar, grains }: Compiled, inPillar: readonly Secret[]): Secret[] {
+    return [...pillar.secrets, ...inPillar, ...secretsUnderKeys(decodeDict(grains), secretKeys)]
   }
 
   return {
@@ -114,17 +118,21 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
     /** The whole reply to a request for pillar, and the secrets that the minion will then have. */
     sealPillar(request: PillarReply): { reply: Uint8Array; secrets: Secret[] } {
       const { recipient, nonce, override } = request
-      const pillar = assemble(request.pillar)
-      const secrets = secretsOf(pillar, request)
-      if (override !== undefined) mergeInPlace(pillar, decodeDict(override))
+      const { packed, secrets } = pillars.of(request.pillar.parts)
+      const overrides = override === undefined ? new Dict() : decodeDict(override)
+      const pillar = overrides.size === 0 ? packed : pack(overridden(request.pillar, overrides))
       const once = new Cipher()
       const key = encrypt(readPublicKey(recipient.publicKey), asBuffer(once.key), recipient.encryption)
-      const data = pack(Dict.of({ key, pillar, nonce }))
+      const data = packEntries([
+        [pack('key'), pack(key)],
+        [pack('pillar'), pillar],
+        [pack('nonce'), pack(nonce)],
+      ])
       const sealed = once.seal(Dict.of({ data, sig: signed(data, recipient.signing) }))
-      return { reply: pack(Dict.of({ key, pillar: sealed })), secrets }
+      return { reply: pack(Dict.of({ key, pillar: sealed })), secrets: secretsOf(request, secrets) }
     },
 
-    findSecrets: (compiled: Compiled) => secretsOf(assemble(compiled.pillar), compiled),
+    findSecrets: (compiled: Compiled) => secretsOf(compiled, secretsUnderKeys(assemble(compiled.pillar), secretKeys)),
 
     /** A result in the form that a Brine minion sends, and the call's arguments with their secrets named. */
     maskResult({ call: { fun, args }, result, secrets: known }: Returned) {
@@ -166,4 +174,10 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
 
 function assemble({ parts }: Answer<'pillar'>): Dict {
   return new Dict(parts.flatMap((part) => [...decodeDict(part)]))
+}
+
+function overridden(compiled: Answer<'pillar'>, override: Dict): Dict {
+  const pillar = assemble(compiled)
+  mergeInPlace(pillar, override)
+  return pillar
 }

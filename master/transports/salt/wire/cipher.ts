@@ -5,7 +5,6 @@ import {
   createHmac,
   type Decipher,
   randomBytes,
-  randomFillSync,
   timingSafeEqual,
 } from 'node:crypto'
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
@@ -17,8 +16,20 @@ const MAC_BYTES = 32
 const BLOCK_BYTES = 16
 const PREFIX = 'pickle::'
 
+/** Asking for one random block costs nearly as much as asking for this many. */
+const RANDOM_BLOCKS = 256
+
 export const KEY_BYTES = AES_KEY_BYTES + MAC_BYTES
 export const NONCE_LENGTH = 32
+
+let unusedRandom = Buffer.alloc(0)
+
+function randomBlock(): Buffer {
+  if (unusedRandom.length === 0) unusedRandom = randomBytes(RANDOM_BLOCKS * BLOCK_BYTES)
+  const block = unusedRandom.subarray(0, BLOCK_BYTES)
+  unusedRandom = unusedRandom.subarray(BLOCK_BYTES)
+  return block
+}
 
 /**
  * Salt's symmetric cipher: AES-192-CBC, then HMAC-SHA256 over the IV and the ciphertext.
@@ -53,7 +64,8 @@ export class Cipher {
   encrypt(packed: Uint8Array, nonce = ''): Buffer {
     const length = BLOCK_BYTES + PREFIX.length + nonce.length + packed.length
     const padding = BLOCK_BYTES - (length % BLOCK_BYTES)
-    const plain = randomFillSync(Buffer.allocUnsafe(length + padding), 0, BLOCK_BYTES).fill(padding, length)
+    const plain = Buffer.allocUnsafe(length + padding).fill(padding, length)
+    plain.set(randomBlock())
     plain.write(PREFIX + nonce, BLOCK_BYTES, 'latin1')
     plain.set(packed, length - packed.length)
     this.#encryptor ??= createCipheriv('aes-192-cbc', this.#aesKey, Buffer.alloc(BLOCK_BYTES))

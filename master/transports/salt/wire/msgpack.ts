@@ -28,6 +28,22 @@ export function pack(value: Value): Buffer {
   return writer.buffer.subarray(0, writer.at)
 }
 
+export function packKey(key: Value): Buffer {
+  return pack(checkedKey(key))
+}
+
+/** A dict whose keys and values are packed already. */
+export function packEntries(entries: readonly (readonly [key: Uint8Array, value: Uint8Array])[]): Buffer {
+  const writer = new Writer()
+  writer.dictHead(entries.length)
+  return Buffer.concat([writer.buffer.subarray(0, writer.at), ...entries.flat()])
+}
+
+function checkedKey(key: Value): Value {
+  if (key instanceof Tuple) throw new BrineError('unsupported', 'a Salt minion cannot read a tuple as a key')
+  return key
+}
+
 /** The bytes that Salt sent, whether or not they happened to be UTF-8. */
 export function asBuffer(value: string | Uint8Array): Buffer {
   return typeof value === 'string' ? Buffer.from(value) : Buffer.from(value.buffer, value.byteOffset, value.length)
@@ -251,12 +267,15 @@ class Writer {
     for (const item of items) this.value(item, depth)
   }
 
+  dictHead(size: number): void {
+    if (size < 16) this.#head(0x80 + size)
+    else this.#sized(0xde, size)
+  }
+
   #dict(dict: Dict, depth: number): void {
-    if (dict.size < 16) this.#head(0x80 + dict.size)
-    else this.#sized(0xde, dict.size)
+    this.dictHead(dict.size)
     dict.forEach((item, key) => {
-      if (key instanceof Tuple) throw new BrineError('unsupported', 'a Salt minion cannot read a tuple as a key')
-      this.value(key, depth)
+      this.value(checkedKey(key), depth)
       this.value(item, depth)
     })
   }
