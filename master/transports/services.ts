@@ -7,7 +7,7 @@ import type { FileServer } from '../core/trees/file-server.ts'
 
 /** What the core does for a minion, through any transport. A transport passes in only ids that it has proved. */
 export interface MinionServices {
-  readonly jobs: Pick<JobService, 'owed' | 'claim' | 'progress' | 'report'>
+  readonly jobs: Pick<JobService, 'owed' | 'claim' | 'progress' | 'report' | 'mustExpireFirst'>
   readonly grains: Pick<GrainCache, 'update' | 'has' | 'of'>
   readonly pillar: PillarRequests
   readonly files: Pick<FileServer, 'begin' | 'revision' | 'manifest' | 'files'>

@@ -4,7 +4,7 @@ import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
 import { health, outcome, run, submit, succeeded } from '../support/jobs.ts'
-import { ask, IDENTITIES, moveKey, servingSalt, simulatedMinion } from '../support/salt.ts'
+import { ask, IDENTITIES, moveKey, servingSalt, simulatedMinion, untilPresent } from '../support/salt.ts'
 
 test('a Salt minion that is connected to two masters is sent each job once', async () => {
   const ports = [await freePortPair(), await freePortPair()]
@@ -52,4 +52,22 @@ test("when a host's other key takes the id, every master cuts the old minion off
   const { minions } = await b.client.ask('minions', { target: 'role:web', targetType: 'grain' })
   expect(minions).toMatchObject([{ id: 'web', kind: 'salt', connected: false }])
   expect(await simulatedMinion(port, 'web').signIn()).toBe('accepted')
+})
+
+test('a job whose time ran out while no master could expire it is not sent to a Salt minion that returns', async () => {
+  const port = await freePortPair()
+  const { masters } = await startCluster({ masters: 1, each: [servingSalt(port)] })
+  const [master] = masters
+  const web = simulatedMinion(port, 'web')
+  await web.signIn()
+  const jid = await submit(master, 'web', ['test.echo', 'late'], 1500)
+  const { job } = await master.client.ask('job', { jid })
+  await master.stop('SIGKILL')
+  await until('its time to run out', () => Date.now() > job.expiresAt)
+
+  web.subscribe()
+  await master.start()
+  await untilPresent(master, 'web')
+  expect((await outcome(master, jid)).status).toBe('expired')
+  expect(web.ran).toEqual([])
 })

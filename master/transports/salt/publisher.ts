@@ -11,6 +11,7 @@ import type { JobOrder } from '../../../shared/protocol/messages.ts'
 import { isMinionId, MINION_ID_RULE } from '../../../shared/protocol/names.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { Connection, MinionTransport, TransportEvents } from '../../core/minion-transport.ts'
+import type { MinionServices } from '../services.ts'
 import { type SaltJob, toPublication } from './conversions.ts'
 import type { ProtocolVersion, Sessions } from './sessions.ts'
 import type { Threads } from './threads.ts'
@@ -25,6 +26,8 @@ const PING: Call = { fun: 'test.ping', positional: [], named: new Dict() }
 /** A probe may make its minion sign in, so their pace is that of sign-ins when the master takes over a fleet. */
 const PROBE_PACE = { count: 25, everyMs: 50 }
 const PROBE_RETRY_MS = { first: 10_000, most: 120_000 }
+/** How often a minion that has answered its probe is checked on, while its overdue jobs have yet to expire. */
+const EXPIRY_CHECK_MS = 250
 /** A late answer to one of these many probes still counts. */
 const PROBES_REMEMBERED = 4
 /** With this many sign-ins waiting for each thread, the master prompts hardly any more. */
@@ -34,6 +37,8 @@ const CONGESTED_BACKLOG = 6
  * cluster stays connected to each, and is not taken for its own clone.
  */
 const INSTANCE = 'salt'
+
+type Expiry = Pick<MinionServices['jobs'], 'mustExpireFirst'>
 
 interface Notifications {
   /** The minion can be sent jobs, and the store may have some for it: this one, if it is given. */
@@ -163,12 +168,12 @@ export class Publisher implements MinionTransport {
   }
 
   /** True if a return answers one of the master's own questions, even a forgotten one. `result` is packed. */
-  takeAnswer(id: string, jid: string, result: Uint8Array): boolean {
+  takeAnswer(id: string, jid: string, result: Uint8Array, jobs: Expiry): boolean {
     if (!jid.startsWith(QUESTION_PREFIX)) return false
     this.#questions.get(`${id}/${jid}`)?.(result)
     for (const subscriber of this.#subscribers.get(id) ?? []) {
       const probe = subscriber.probes.find((sent) => sent.jid === jid)
-      if (probe !== undefined) this.#prove(subscriber, probe.key)
+      if (probe !== undefined) this.#prove(subscriber, probe.key, jobs)
     }
     return true
   }
@@ -221,10 +226,16 @@ export class Publisher implements MinionTransport {
     for (const other of others) this.#queueProbe(other)
   }
 
-  #prove(subscriber: Subscriber, key: string): void {
+  #prove(subscriber: Subscriber, key: string, jobs: Expiry): void {
     const { id, peer } = subscriber
     if (key !== this.#cipherOf(subscriber)?.key) {
       this.#probeIfKeyChanged(subscriber)
+      return
+    }
+    // Once it counted as connected, it would be sent jobs whose time ran out while it was away.
+    if (!this.#current.has(id) && jobs.mustExpireFirst(id)) {
+      clearTimeout(subscriber.timer)
+      subscriber.timer = setTimeout(() => this.#prove(subscriber, key, jobs), EXPIRY_CHECK_MS).unref()
       return
     }
     subscriber.provedKey = key

@@ -90,7 +90,7 @@ export function returnCommand({ jobs, store, publisher, deliveries, secrets, thr
     RETURN,
     async (load, { sender: { id } }) => {
       // 'nocache' is how a schedule asks for its result not to be kept.
-      if (load.jid !== 'nocache' && !publisher.takeAnswer(id, load.jid, load.return)) await keep(id, load)
+      if (load.jid !== 'nocache' && !publisher.takeAnswer(id, load.jid, load.return, jobs)) await keep(id, load)
       return true
     },
   )
