@@ -12,6 +12,16 @@ export interface LaneLimits {
   gatherMs?(): number
 }
 
+/** For the kinds of request that every transport has. */
+export const COMMON_LANES = {
+  job: { concurrency: 1024, perTurn: 512 },
+  return: { concurrency: 256, perTurn: 64 },
+  event: { concurrency: 256, perTurn: 128 },
+  file: { concurrency: 128, perTurn: 32 },
+  // Wide, so that answers from the cache do not queue behind slow renders; the pool of workers bounds those.
+  pillar: { concurrency: 1024, perTurn: 16 },
+} satisfies Record<string, Omit<LaneLimits, 'capacity'>>
+
 export interface LaneStats {
   readonly waiting: number
   readonly running: number

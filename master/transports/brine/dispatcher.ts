@@ -14,7 +14,7 @@ import type { Logger } from '../../../shared/system/log/logger.ts'
 import { isLogged } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { parseFrame } from '../../core/schemas.ts'
-import { Lane, type LaneLimits, type LaneStats } from '../lane.ts'
+import { COMMON_LANES, Lane, type LaneLimits, type LaneStats } from '../lane.ts'
 import type { RequestSocket } from './request-socket.ts'
 import { BODIES, HEADER } from './schemas.ts'
 import type { Session, Sessions } from './sessions.ts'
@@ -22,12 +22,7 @@ import type { Session, Sessions } from './sessions.ts'
 const LANES = {
   signIn: { concurrency: 512, perTurn: 32 },
   heartbeat: { concurrency: 512, perTurn: 512 },
-  job: { concurrency: 1024, perTurn: 512 },
-  return: { concurrency: 256, perTurn: 64 },
-  event: { concurrency: 256, perTurn: 128 },
-  file: { concurrency: 128, perTurn: 32 },
-  // Wide, so that answers from the cache do not queue behind slow renders; the pool of workers bounds those.
-  pillar: { concurrency: 1024, perTurn: 16 },
+  ...COMMON_LANES,
 } satisfies Record<string, Omit<LaneLimits, 'capacity'>>
 
 export type LaneName = keyof typeof LANES

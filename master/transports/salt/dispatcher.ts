@@ -5,7 +5,7 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import { isMinionId } from '../../../shared/protocol/names.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
-import { Lane, type LaneLimits, type LaneStats } from '../lane.ts'
+import { COMMON_LANES, Lane, type LaneLimits, type LaneStats } from '../lane.ts'
 import { type Command, type LaneName, Prepared } from './command.ts'
 import type { Publisher } from './publisher.ts'
 import type { ProtocolVersion, Session, Sessions } from './sessions.ts'
@@ -20,11 +20,7 @@ import type { Peer, PeerHandler } from './wire/zmtp.ts'
 const LANES = {
   // Narrow, so that a sign-in waits here and not in a thread's queue: here it is dropped if its minion gives up.
   signIn: { concurrency: 32, perTurn: 16 },
-  job: { concurrency: 1024, perTurn: 512 },
-  return: { concurrency: 256, perTurn: 64 },
-  event: { concurrency: 256, perTurn: 128 },
-  file: { concurrency: 128, perTurn: 32 },
-  pillar: { concurrency: 1024, perTurn: 16 },
+  ...COMMON_LANES,
   // A request's command is inside its ciphertext, so a large one waits here for its turn to be opened.
   large: { concurrency: 256, perTurn: 4 },
 } satisfies Record<LaneName | 'large', Omit<LaneLimits, 'capacity'>>
