@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events'
+import { LRUCache } from 'lru-cache'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { sameBytes } from '../../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
@@ -10,11 +11,15 @@ import type { DeliveryKey, KeyRecord, KeyReplacement, KeyState, MinionKey, Store
 import { HANDOVERS, packHandover, unpackHandover } from './handovers.ts'
 import { automaticState } from './key-policy.ts'
 import { keyFingerprint, keyText, kindOf } from './key-text.ts'
+import { noteWithdrawn } from './withdrawn-keys.ts'
 
 export type KeyDestination = Exclude<KeyState, 'denied'> | 'deleted'
 
 /** Salt's word for each, in events. */
 const ACTS = { accepted: 'accept', pending: 'pend', rejected: 'reject', denied: 'denied', deleted: 'delete' } as const
+
+/** Anyone can offer one new key after another, so an id is warned of only once in this time. */
+const DENIAL_WARNINGS = { ttl: 10 * 60_000, max: 10_000 }
 
 interface KeyRingEvents {
   /** The state of this id's key has changed, through any master. */
@@ -41,6 +46,7 @@ export class KeyRing {
   readonly events = new EventEmitter<KeyRingEvents>()
   readonly #keys = new Map<string, KeyRecord>()
   readonly #denied = new Map<string, KeyRecord>()
+  readonly #warnedOf = new LRUCache<string, true>(DENIAL_WARNINGS)
   /** Keys that are not accepted, and offers on their way to the store. */
   #unaccepted = 0
   readonly #rereads: Rereads<KeyRecord>
@@ -141,8 +147,10 @@ export class KeyRing {
       )
     }
     const state = await this.add({ ...offered, state: wanted })
-    if (state === 'denied')
+    if (state === 'denied' && !this.#warnedOf.has(id)) {
+      this.#warnedOf.set(id, true)
       log.warning(`denied a second key for ${id} (${keyFingerprint(offered)}); see brine-key -l denied`)
+    }
     return state
   }
 
@@ -160,7 +168,11 @@ export class KeyRing {
   /** False if the key is no longer what the caller saw. */
   async move(key: KeyRecord, to: KeyDestination): Promise<boolean> {
     const { id } = key
-    const { moved, closed } = await this.setup.store.moveKey(key, to).finally(() => this.#invalidate(id))
+    const { store } = this.setup
+    const accepted = this.acceptedKey(id)
+    // First, so that no crash leaves a key withdrawn and not noted. The note is of no effect while the key stays.
+    if (accepted !== undefined) await this.#noteSaltKeyWithdrawn(accepted)
+    const { moved, closed } = await store.moveKey(key, to).finally(() => this.#invalidate(id))
     if (!moved) return false
     const before = this.#keys.get(id)
     this.#remove(key)
@@ -170,7 +182,16 @@ export class KeyRing {
     this.#emitChange(id, revoked)
     this.setup.bus?.fire({ tag: 'salt/key', data: () => ({ result: true, act: ACTS[to], id }) })
     this.events.emit('closed', closed)
+    if (to === 'deleted' && key.state !== 'denied') await store.deleteRecord(HANDOVERS, id)
     return true
+  }
+
+  /** A host that has been migrated loses its Salt key with its Brine key. */
+  async #noteSaltKeyWithdrawn(key: MinionKey): Promise<void> {
+    const { store } = this.setup
+    if (kindOf(key) === 'salt') return noteWithdrawn(store, key)
+    const record = await store.record(HANDOVERS, key.id)
+    if (record !== undefined) await noteWithdrawn(store, unpackHandover(record.value).keys.salt)
   }
 
   /** Gives an id to another key of the same host, in one write. */

@@ -2,6 +2,7 @@ import { createPrivateKey } from 'node:crypto'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { isSameKey, type KeyRing } from '../../core/keys/key-ring.ts'
 import { kindOf } from '../../core/keys/key-text.ts'
+import { wasWithdrawn } from '../../core/keys/withdrawn-keys.ts'
 import type { KeyRecord, KeyState, Store } from '../../core/store.ts'
 import { readKeyPair, type SaltKeyPair, writeKeyPair } from './master-keys.ts'
 
@@ -34,8 +35,15 @@ interface ImportSetup {
 export async function importSaltKeys(request: SaltImport, setup: ImportSetup): Promise<ImportReport> {
   // The pair goes first: a minion that is accepted under another pair refuses the master.
   const keyPair = await importKeyPair(request, setup)
-  const { ring } = setup
-  const { added, decided, unchanged, skipped } = planKeys(request.keys, ring.list())
+  const { ring, store } = setup
+  const withdrawn = new Set<KeyRecord>()
+  const toAccept = request.keys.filter((key) => key.state === 'accepted' && !ring.accepts(key))
+  await Promise.all(
+    toAccept.map(async (key) => {
+      if (await wasWithdrawn(store, key)) withdrawn.add(key)
+    }),
+  )
+  const { added, decided, unchanged, skipped } = planKeys(request.keys, ring.list(), withdrawn)
   if (request.dryRun) return { keyPair, imported: [...added, ...decided], unchanged, skipped }
 
   const imported: KeyRecord[] = []
@@ -91,8 +99,8 @@ async function importKeyPair(
   return 'replaced'
 }
 
-/** Nothing that Brine holds is displaced. Only a key that is pending here takes the decision that Salt made about it. */
-function planKeys(offered: readonly KeyRecord[], present: readonly KeyRecord[]) {
+/** No decision made in Brine is undone. Only a key that is pending here takes the one that Salt made about it. */
+function planKeys(offered: readonly KeyRecord[], present: readonly KeyRecord[], withdrawn: ReadonlySet<KeyRecord>) {
   const placeOf = ({ id, state }: KeyRecord): string => `${state === 'denied' ? 'denied' : 'main'} ${id}`
   const places = new Map(present.map((key) => [placeOf(key), key]))
   const added: KeyRecord[] = []
@@ -103,7 +111,8 @@ function planKeys(offered: readonly KeyRecord[], present: readonly KeyRecord[]) 
     const { state } = key
     const main = places.get(placeOf({ ...key, state: 'pending' }))
     const held = isSameKey(main, key) ? main : places.get(placeOf(key))
-    if (held === undefined) {
+    if (withdrawn.has(key)) skipped.push({ key, reason: 'it has been withdrawn in Brine' })
+    else if (held === undefined) {
       added.push(key)
       places.set(placeOf(key), key)
     } else if (!isSameKey(held, key)) {

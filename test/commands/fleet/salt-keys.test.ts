@@ -3,6 +3,8 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { newSaltIdentity } from '../../../bench/simulated/salt-minion.ts'
 import { loadMasterConfig } from '../../../master/core/config.ts'
+import { HANDOVERS, packHandover } from '../../../master/core/keys/handovers.ts'
+import { saltKey } from '../../../master/core/keys/key-text.ts'
 import { openStore } from '../../../master/daemon/backends.ts'
 import { loadSaltKeys } from '../../../master/transports/salt/master-keys.ts'
 import { Fleet } from '../../../scripts/fleet/fleet.ts'
@@ -88,6 +90,17 @@ test("Salt's keys are imported, shown as Salt shows them, and carried by a backu
   expect(json(await restored.key('-F', '--out=json'))).toEqual(fingers)
   const keys = await withStore(restored, (store) => loadSaltKeys(store, { master_sign_pubkey: true }))
   expect([keys.privateKey.equals(own.privateKey), keys.endorsement.equals(other.privateKey)]).toEqual([true, true])
+
+  // Salt's folders still list a key that is deleted here, and the Salt key of a migrated host.
+  const native = (await master.client.ask('keys', {})).keys.find(({ id }) => id === 'native')
+  const both = { brine: native, salt: { id: 'native', ...saltKey(web.publicKey) } }
+  const place = { collection: HANDOVERS, key: 'native' }
+  await master.client.ask('putRecord', { ...place, value: packHandover({ keys: both, isOffered: true, isDone: true }) })
+  for (const id of ['web1', 'native']) await master.key('-yd', id)
+  expect(await master.client.ask('record', place)).toBeNull()
+  const { imported, skipped } = json(await master.key('--import-salt', folder, '-y', '--out=json'))
+  expect(imported.minions).toEqual([])
+  expect(skipped[`${folder}/minions/web1`]).toBe('it has been withdrawn in Brine')
 })
 
 test('a key pair is made once, and replaced only on request once minions may trust it', async () => {
