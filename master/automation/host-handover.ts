@@ -13,6 +13,7 @@ import { HANDOVERS, type Handover, packHandover, unpackHandover } from '../core/
 import { isSameKey } from '../core/keys/key-ring.ts'
 import { kindOf, type MinionKind } from '../core/keys/key-text.ts'
 import type { MinionKey, Outcome } from '../core/store.ts'
+import { withHostLock } from './host-lock.ts'
 import type { RunnerCaller } from './runner.ts'
 
 const POLL_MS = 500
@@ -57,6 +58,16 @@ export class HostHandover {
     const record = await this.caller.master.ask('record', { collection: HANDOVERS, key: this.#id })
     const handover = record === null ? undefined : unpackHandover(record.value)
     return isSameKey(handover?.keys[kindOf(this.key)], this.key) ? handover : undefined
+  }
+
+  /** Does `work` while no other run changes the host, unless one has changed it since this run began. */
+  exclusively<T>(work: () => Promise<T>): Promise<T> {
+    return withHostLock(this.#id, this.timeoutMs, this.caller, async () => {
+      const { minions } = await this.caller.master.ask('minions', { target: this.#id, targetType: 'list' })
+      if (minions[0]?.kind !== kindOf(this.key))
+        throw new BrineError('failed', 'its key was deleted, or changed by another migration, meanwhile')
+      return work()
+    })
   }
 
   async toBrine(installation: Installation): Promise<void> {

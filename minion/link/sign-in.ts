@@ -39,6 +39,8 @@ const REFUSALS: Readonly<Record<Refusal, (id: string) => string>> = {
     `the master knows a different key for '${id}'. If this machine replaces that one, there run: brine-key -d ${id}`,
   duplicate: (id) => `another running minion has the id '${id}' and the same key. Was this machine cloned?`,
 }
+const STANDBY =
+  "the master has not accepted this minion's key yet: this host's Salt minion has the id until migrate.minions hands it over"
 
 /** Dials a master and signs in. A daemon waits there until its key is accepted; any other refusal is an error. */
 export async function signIn(setup: SignInSetup, endpoints: Endpoints, signal: AbortSignal): Promise<Session> {
@@ -93,7 +95,7 @@ async function waitForAcceptance(
     const answer = await unlessBusy(() => prove(setup, connection, masterKey, signal), signal)
     if (credentials.pinned() === undefined) await credentials.pin({ key: masterKey, epoch: 0 })
     if (answer.outcome === 'accepted') return answer
-    const reason = REFUSALS[answer.outcome](id)
+    const reason = answer.standby ? STANDBY : REFUSALS[answer.outcome](id)
     if (answer.outcome !== 'pending' || role !== 'daemon') throw new BrineError('denied', reason)
     if (attempt === 0) log.warning(`${reason} (fingerprint ${fingerprint(credentials.keys.publicKey)})`)
     await connection.rest(backoff.next(), signal)

@@ -81,7 +81,8 @@ type Nothing = Readonly<Record<string, never>>
 /** Every request that a minion can make: its body, and the body of its answer. All can safely be repeated. */
 export interface Requests {
   challenge: [Nothing, { readonly challenge: Uint8Array }]
-  signIn: [SignIn, Granted | { readonly outcome: Refusal }]
+  /** `standby` marks a `pending` key that waits for a migration, and that no operator can accept. */
+  signIn: [SignIn, Granted | { readonly outcome: Refusal; readonly standby?: true }]
   signOut: [Nothing, Nothing]
   /**
    * `spreadMs` is the time over which this many minions should come back, if the master goes away.

@@ -51,7 +51,7 @@ export const minions = defineRunner({
     const masterFinger = fingerprint((await context.master.ask('keys', {})).masterKey)
     return changeKind('brine', args, context, async ({ connected, handover }) => {
       if (!connected) return 'expired'
-      await handover.toBrine({ source: args.package, masterFinger })
+      await handover.exclusively(() => handover.toBrine({ source: args.package, masterFinger }))
       return 'succeeded'
     })
   },
@@ -64,7 +64,7 @@ export const revert = defineRunner({
   params: PARAMS,
   run: (args, context) =>
     changeKind('salt', args, context, async ({ connected, handover }) => {
-      await handover.toSalt(connected)
+      await handover.exclusively(() => handover.toSalt(connected))
       return 'succeeded'
     }),
 })
@@ -97,7 +97,7 @@ async function changeKind(
     else if (!connected) failed.set(id, 'an earlier run was cut short, and the minion is not connected')
     else {
       await attempt(id, async () => {
-        await handover.finish(record.keys, to)
+        await handover.exclusively(() => handover.finish(record.keys, to))
         finished.push(id)
         return 'succeeded'
       })

@@ -78,6 +78,7 @@ export class SignIns {
     const key = { id: claim.id, algorithm: 'x25519', publicKey: claim.publicKey } as const
     const state = await this.setup.joinTokens.admit(key, await ring.offer(key), claim.joinToken)
     if (state === 'pending' && claim.role === 'daemon') this.#waiting.set(claim.id, routingId)
+    if (state === 'pending' && ring.isAccepted(claim.id)) return { outcome: state, standby: true }
     if (state !== 'accepted') return { outcome: state }
     if (claim.role === 'daemon' && this.setup.jobs.mustExpireFirst(claim.id)) throw new Busy(250)
     if (await this.#isClone(claim)) return { outcome: 'duplicate' }

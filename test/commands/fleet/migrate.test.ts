@@ -1,7 +1,9 @@
 // The rollout's rules, with simulated Salt minions. test/host/packaging/moving-from-salt.test.ts migrates a real one.
 import { expect, test } from 'vitest'
+import { newSaltIdentity } from '../../../bench/simulated/salt-minion.ts'
+import { HANDOVERS, packHandover } from '../../../master/core/keys/handovers.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { json } from '../../support/fleet.ts'
+import { json, until } from '../../support/fleet.ts'
 import { startSaltFleet } from '../../support/salt.ts'
 
 test('a migration stops at a canary or at too many failures, and names every minion', async () => {
@@ -34,4 +36,32 @@ test('a migration stops at a canary or at too many failures, and names every min
   expect(await migrate('away')).toMatchObject({ absent: ['away'], status: 3 })
   expect(json(await master.run('migrate.revert', 'native', '--out=json')).failed.native).toMatch(/not migrated/)
   expect((await master.run('migrate.minions', '*', 'package=/tmp/brine.deb')).stderr).toMatch(/salt:\/\/ URL/)
+})
+
+test('one run changes a host at a time, and the minion that waits for its id says so', async () => {
+  const { master, minion, join, simulated } = await startSaltFleet()
+  const finish = []
+  const web = await join('web', { run: () => new Promise((resolve) => finish.push(resolve)) })
+  const first = master.run('migrate.minions', 'web')
+  await until('the first step', () => web.ran.length === 1)
+  expect((await master.run('migrate.minions', 'web', 'timeout=0.1')).stdout).toContain('another migration is changing')
+  expect(web.ran).toHaveLength(1)
+  finish[0]({ value: 'no systemd', retcode: 1 })
+  await first
+  expect(await master.client.ask('record', { collection: 'handover-locks-v1', key: 'web' })).toBeNull()
+
+  await minion('web')
+    .launch()
+    .logs(/knows a different key/)
+  await minion('web').stop()
+  const [salt, brine] = (await master.client.ask('keys', {})).keys
+  const value = packHandover({ keys: { salt, brine }, isOffered: false, isDone: false })
+  await master.client.ask('putRecord', { collection: HANDOVERS, key: 'web', value })
+  await minion('web')
+    .launch()
+    .logs(/until migrate.minions hands it over/)
+
+  await simulated('web', { identity: newSaltIdentity() }).signIn()
+  await master.stop()
+  expect(master.log.match(/denied a second key/g)).toHaveLength(1)
 })
