@@ -194,7 +194,7 @@ async function pinBase(
   if (names?.length === 0) return lastFilled === undefined ? found : { path, fault: EMPTY_STAND_IN }
   // A full or read-only disk must not stop the tree from being read.
   await makePrivateDirectory(dirname(note))
-    .then(() => writeFile(note, found.identity))
+    .then(() => writeFile(note, found.identity, { mode: 0o600 }))
     .catch(() => {})
   return found
 }
