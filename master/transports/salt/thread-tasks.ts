@@ -129,7 +129,8 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
         [pack('nonce'), pack(nonce)],
       ])
       const sealed = once.seal(Dict.of({ data, sig: signed(data, recipient.signing) }))
-      return { reply: pack(Dict.of({ key, pillar: sealed })), secrets: secretsOf(request, secrets) }
+      const served = [...secretsOf(request, secrets), ...secretsUnderKeys(overrides, secretKeys)]
+      return { reply: pack(Dict.of({ key, pillar: sealed })), secrets: served }
     },
 
     findSecrets: (compiled: Compiled) => secretsOf(compiled, secretsUnderKeys(assemble(compiled.pillar), secretKeys)),

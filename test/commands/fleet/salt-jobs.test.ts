@@ -96,10 +96,14 @@ test('results and events are masked with the pillar that was served, also after 
   expect(json(forProgram)).toEqual({ web: 'second-hunter2' })
 
   const events = await collectEvents(master, 'site/*', 'salt/beacon/*')
-  await ask(web, '_minion_event', { tag: 'site/done', data: { said: 'second-hunter2' } })
+  await ask(web, '_pillar', { grains: { kernel: 'Linux' }, pillar_override: { password: 'given-hunter2' } })
+  await ask(web, '_minion_event', { tag: 'site/done', data: { said: ['second-hunter2', 'given-hunter2'] } })
   await ask(web, '_minion_event', { events: [{ tag: 'salt/beacon/web/load/', data: { token: 'abcdefgh', '1m': 3 } }] })
   await until('both events', () => events.length === 2)
-  expect(events.map(({ data }) => data)).toMatchObject([{ data: { said: MASK } }, { id: 'web', token: MASK, '1m': 3 }])
+  expect(events.map(({ data }) => data)).toMatchObject([
+    { data: { said: [MASK, MASK] } },
+    { id: 'web', token: MASK, '1m': 3 },
+  ])
 })
 
 test('files are served by path, and a state job stays within one revision', async () => {
