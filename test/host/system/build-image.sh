@@ -10,11 +10,12 @@ INSTALLED=(
   postgresql mariadb-server
   dnf dnf-plugins-core rpm createrepo-c
   python3 python3-venv python3-pip virtualenv npm ruby
+  nftables firewalld logrotate supervisor apache2
 )
 # A copy has no network. It can install these, and what they depend on, from /srv/apt.
 AVAILABLE=(nginx redis-server)
 # A suite starts what it needs, so that a copy boots in a moment.
-NOT_STARTED=(postgresql mariadb ssh cron)
+NOT_STARTED=(postgresql mariadb ssh cron firewalld supervisor apache2 logrotate.timer)
 
 cache=${BRINE_HOST_CACHE:-/var/cache/brine-host-tests}
 image=$cache/$(sha256sum <"$0" | cut -c1-16)
