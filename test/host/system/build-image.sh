@@ -10,7 +10,7 @@ INSTALLED=(
   postgresql mariadb-server
   dnf dnf-plugins-core rpm createrepo-c
   python3 python3-venv python3-pip virtualenv npm ruby
-  nftables firewalld logrotate supervisor apache2
+  nftables firewalld logrotate supervisor apache2 lvm2 e2fsprogs policycoreutils-python-utils selinux-policy-default
 )
 # A copy has no network. It can install these, and what they depend on, from /srv/apt.
 AVAILABLE=(nginx redis-server)
