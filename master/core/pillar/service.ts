@@ -200,7 +200,9 @@ export class PillarService {
   }
 
   async #answer(request: PartRequest, reuse: Reuse): Promise<Answer> {
-    const shared = request.spec.kind === 'external' ? undefined : await this.#shared.answer(request)
+    const { spec } = request
+    const mayBePure = spec.kind !== 'external' || this.#settings.externalSources[spec.index]?.isPure
+    const shared = mayBePure ? await this.#shared.answer(request) : undefined
     return shared !== undefined && shared.render.impurity === undefined ? shared : this.#private.answer(request, reuse)
   }
 }

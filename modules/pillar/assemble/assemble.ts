@@ -20,8 +20,8 @@ async function fromFiles(compilation: Compilation, visible: Layer): Promise<Laye
 
 async function addExternal(compilation: Compilation, base: Layer): Promise<Layer> {
   let pillar = base
-  for (const [index, { kind }] of compilation.settings.externalSources.entries()) {
-    const { data } = await compilation.open({ kind: 'external', index }, kind === 'module' ? pillar : EMPTY_LAYER)
+  for (const [index, { seesPillar }] of compilation.settings.externalSources.entries()) {
+    const { data } = await compilation.open({ kind: 'external', index }, seesPillar ? pillar : EMPTY_LAYER)
     pillar = mergeLayers([pillar, data], compilation.settings)
   }
   return pillar

@@ -15,9 +15,11 @@ import type { Rendered } from '../../../shared/templates/scope.ts'
 import { decodeSource } from '../../../shared/templates/source-text.ts'
 import { type EncodedPiece, evaluatePiece, splitIntoPieces } from '../assemble/layer.ts'
 import type { Failure, Outline, PartSpec } from '../assemble/parts.ts'
+import type { SourceCall } from '../external/source.ts'
 import type { ExternalSource } from '../external/sources.ts'
 import { checkTop, takeIncludes } from './outline.ts'
 import { PartContext, type PartSetup } from './part-context.ts'
+import { WatchedPaths } from './watched-paths.ts'
 
 export interface RenderedPart {
   readonly outline: Outline
@@ -85,22 +87,25 @@ async function renderContents(
 
 async function runExternal(source: ExternalSource | undefined, part: PartContext): Promise<Value> {
   if (source === undefined) throw new BrineError('not_found', 'there is no such source')
-  const { settings, subject, noteImpure } = part.setup
-  const timeoutMs = settings.pillar_render_timeout * 1000
-  noteImpure(source.name)
-  if (source.kind === 'command')
-    return (await import('../external/command.ts')).runCommandSource(source.name, source.command, subject.id, timeoutMs)
-  const { context } = part
-  if (source.kind === 'http')
-    return (await import('../external/http-json.ts')).fetchJsonSource(
-      source.args,
-      subject.id,
-      context.grains,
-      timeoutMs,
-    )
+  const { context, setup } = part
+  if (!source.isPure) setup.noteImpure(source.name)
+  if (source.kind === 'builtIn') return source.run(sourceCall(part))
   const run = await (await part.extensions()).externalPillar(source.name)
   if (run === undefined) throw new BrineError('not_found', `no module in _pillar provides '${source.name}'`)
-  return run(subject.id, await context.pillar(), deepCopy(source.config), context)
+  return run(setup.subject.id, await context.pillar(), deepCopy(source.config), context)
+}
+
+function sourceCall({ context, setup: { settings, subject, pins, recorder } }: PartContext): SourceCall {
+  return {
+    get id() {
+      recorder.input('opts', 'id')
+      return subject.id
+    },
+    context,
+    files: new WatchedPaths(pins, recorder),
+    nodegroups: settings.nodegroups,
+    timeoutMs: settings.pillar_render_timeout * 1000,
+  }
 }
 
 function asData(value: Value, subject: string): Dict {

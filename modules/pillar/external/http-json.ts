@@ -1,17 +1,17 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { loadJson } from '../../../shared/data/json/load.ts'
+import type { Args } from '../../../shared/data/params/params.ts'
 import { traverse } from '../../../shared/data/traverse.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { httpRequest, requireSuccess } from '../../../shared/system/http/client.ts'
-import type { HttpSourceArgs } from './sources.ts'
+import type { HTTP_PARAMS } from './params.ts'
+import type { SourceCall } from './source.ts'
 
 export async function fetchJsonSource(
-  args: HttpSourceArgs,
-  id: string,
-  grains: Dict,
-  timeoutMs: number,
+  args: Args<typeof HTTP_PARAMS>,
+  { id, context: { grains }, timeoutMs }: SourceCall,
 ): Promise<Value> {
   const url = args.url.replace(args.with_grains ? /%s|<([^<>]*)>/g : /%s/g, (placeholder) =>
     placeholder === '%s' ? urlSegment(id, "the minion's id") : grainSegment(grains, placeholder.slice(1, -1)),

@@ -1,38 +1,60 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { bind } from '../../../shared/data/params/bind.ts'
-import { type Args, defaulted, optional, type Params, required } from '../../../shared/data/params/params.ts'
-import { flag, listOf, mapOf, refine, text } from '../../../shared/data/params/types.ts'
-import { Dict } from '../../../shared/data/values/dict.ts'
+import type { Args, Params } from '../../../shared/data/params/params.ts'
+import type { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
+import {
+  bindConfig,
+  CLASSIFIER_PARAMS,
+  COMMAND_PARAMS,
+  FILE_TREE_PARAMS,
+  HTTP_PARAMS,
+  NODEGROUPS_PARAMS,
+} from './params.ts'
+import type { BuiltInSource, RunSource, SourceCall } from './source.ts'
+import { readStackConfig } from './stack-config.ts'
 
-export const BUILT_IN_SOURCES = ['cmd_yaml', 'cmd_json', 'http_json']
-
-const COMMAND_PARAMS = { command: required(text, "The command line, where `%s` is the minion's id.") }
-
-const credentials = refine(listOf(text), 'a user name and a password', (pair) => (pair.length === 2 ? pair : undefined))
-
-const HTTP_PARAMS = {
-  url: required(text, "The address, where `%s` is the minion's id."),
-  with_grains: defaulted(flag, false, 'Replace `<name>` in the address with that grain.'),
-  header_dict: optional(mapOf(text), 'More request headers.'),
-  auth: optional(credentials, 'The same as `username` and `password`.'),
-  username: optional(text, 'For basic authentication.'),
-  password: optional(text, 'For basic authentication.'),
-  namespace: optional(text, 'A key to put the data under.'),
+/** A source whose arguments are `params`, and whose code is loaded when it first runs. */
+function taking<P extends Params>(
+  params: P,
+  load: () => Promise<(args: Args<P>, call: SourceCall) => Promise<Value>>,
+): BuiltInSource {
+  return {
+    configure(label, config) {
+      const args = bindConfig(label, params, config)
+      return async (call) => (await load())(args, call)
+    },
+  }
 }
 
-export type HttpSourceArgs = Args<typeof HTTP_PARAMS>
+const LOCAL = { isPure: true, seesPillar: true }
 
-export type ExternalSource = {
+const BUILT_IN: Readonly<Record<string, BuiltInSource>> = {
+  cmd_yaml: taking(COMMAND_PARAMS, async () => (await import('./command.ts')).yamlCommandSource),
+  cmd_json: taking(COMMAND_PARAMS, async () => (await import('./command.ts')).jsonCommandSource),
+  http_json: taking(HTTP_PARAMS, async () => (await import('./http-json.ts')).fetchJsonSource),
+  puppet: taking(CLASSIFIER_PARAMS, async () => (await import('./command.ts')).puppetSource),
+  file_tree: { ...LOCAL, ...taking(FILE_TREE_PARAMS, async () => (await import('./file-tree.ts')).fileTreeSource) },
+  nodegroups: {
+    ...LOCAL,
+    ...taking(NODEGROUPS_PARAMS, async () => (await import('./nodegroups.ts')).nodegroupsSource),
+  },
+  stack: {
+    ...LOCAL,
+    configure(label, config) {
+      const stack = readStackConfig(label, config)
+      return async (call) => (await import('./stack.ts')).stackSource(stack, call)
+    },
+  },
+}
+
+export const BUILT_IN_SOURCES = Object.keys(BUILT_IN)
+
+export type ExternalSource = Omit<BuiltInSource, 'configure'> & {
   readonly name: string
   /** Names the source in errors. It leaves out the arguments, which may hold credentials. */
   readonly label: string
-} & (
-  | { readonly kind: 'command'; readonly command: string }
-  | { readonly kind: 'http'; readonly args: HttpSourceArgs }
-  | { readonly kind: 'module'; readonly config: Value }
-)
+} & ({ readonly kind: 'builtIn'; readonly run: RunSource } | { readonly kind: 'module'; readonly config: Value })
 
 export function readExternalSources(entries: readonly Dict[], excluded: readonly string[]): ExternalSource[] {
   return entries
@@ -45,12 +67,8 @@ export function readExternalSources(entries: readonly Dict[], excluded: readonly
 }
 
 function readSource(name: string, label: string, config: Value): ExternalSource {
-  if (name === 'http_json') return { name, label, kind: 'http', args: bindConfig(label, HTTP_PARAMS, config) }
-  if (!BUILT_IN_SOURCES.includes(name)) return { name, label, kind: 'module', config }
-  return { name, label, kind: 'command', ...bindConfig(label, COMMAND_PARAMS, config) }
-}
-
-function bindConfig<P extends Params>(name: string, params: P, config: Value): Args<P> {
-  if (config instanceof Dict) return bind({ name, params }, [], config)
-  return bind({ name, params }, Array.isArray(config) ? config : [config], new Dict())
+  const builtIn = Object.hasOwn(BUILT_IN, name) ? BUILT_IN[name] : undefined
+  if (builtIn === undefined) return { name, label, seesPillar: true, kind: 'module', config }
+  const { configure, ...traits } = builtIn
+  return { name, label, ...traits, kind: 'builtIn', run: configure(label, config) }
 }
