@@ -35,6 +35,8 @@ export interface RenderScope {
   noteImpure(cause: string): void
   /** Told of everything that is decrypted, so that it can be masked in output. */
   noteSecret?(secret: Secret): void
+  /** Set where gpg must not run: gives the text that stands in for a value that holds an encrypted message. */
+  standInFor?(encrypted: string): string
   /** What the run masks. Whatever a filter makes of one of them is noted as a secret too. */
   readonly secrets?: Secrets
   /** Runs a `#!py` source with `variables` as its globals, and gives what its `run()` returns. */

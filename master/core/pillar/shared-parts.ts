@@ -1,7 +1,7 @@
+import { type Place, Variants } from '../../../modules/pillar/compile/variants.ts'
 import type { CacheBudget } from './cache-budget.ts'
 import { describeInput } from './inputs.ts'
 import type { Answer, PartRequest, Render, Renders } from './renders.ts'
-import { type Place, Variants } from './variants.ts'
 
 /** One lost render may be down to its minion's grains. Past this many, the others fail too rather than queue up to hang. */
 const MAX_LOST_RENDERS = 2

@@ -4,7 +4,7 @@ import type { Pins } from '../../../shared/system/files/pins.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { FleetAccess } from '../../api/agent.ts'
 import { Catalog } from '../../api/catalog.ts'
-import { Context } from '../../api/context.ts'
+import { Context, type Environment } from '../../api/context.ts'
 import { builtInFunctions } from '../../catalog.ts'
 import type { ExtensionOptions, Extensions } from '../../extensions/extensions.ts'
 import { evaluate, type Piece, secretsOf } from '../assemble/layer.ts'
@@ -26,6 +26,8 @@ export interface PartSetup {
   readonly fleet?: FleetAccess
   noteImpure(cause: string): void
   openExtensions(options: ExtensionOptions): Extensions
+  /** Makes the part's context, for a tree that is not to have all that this environment offers. */
+  restrict?(environment: Environment): Context
 }
 
 /** All that one part can reach. Nothing in it is shared, so whatever a template changes ends with its render. */
@@ -45,7 +47,7 @@ export class PartContext {
       moduleNames: async () => (await this.extensions()).functions.moduleNames(),
       load: async (module: string) => (await this.extensions()).functions.load(module),
     }
-    this.context = new Context({
+    const environment: Environment = {
       grains,
       opts,
       saltenv: 'base',
@@ -62,7 +64,8 @@ export class PartContext {
       noteImpure,
       noteSecret: (secret) => this.decrypted.add([secret]),
       runPython: async (...call) => (await this.extensions()).runPython(...call),
-    })
+    }
+    this.context = setup.restrict?.(environment) ?? new Context(environment)
   }
 
   extensions(): Promise<Extensions> {

@@ -42,8 +42,10 @@ function noteValues(plaintext: string, scope: RenderScope): void {
 }
 
 async function decryptData(value: Value, keys: readonly Value[], input: Stage, scope: RenderScope): Promise<Value> {
-  if (typeof value === 'string')
-    return MESSAGE.test(value) ? assemble(await decryptPieces(value, scope, () => input.locate(keys))) : value
+  if (typeof value === 'string') {
+    if (!MESSAGE.test(value)) return value
+    return scope.standInFor?.(value) ?? assemble(await decryptPieces(value, scope, () => input.locate(keys)))
+  }
   deeper(keys.length - 1)
   if (value instanceof Dict) {
     for (const [key, item] of value) value.set(key, await decryptData(item, [...keys, key], input, scope))

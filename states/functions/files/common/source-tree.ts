@@ -39,7 +39,7 @@ export interface SourceTree {
 }
 
 export async function listSourceTree(
-  probe: Probe,
+  probe: Pick<Probe, 'files'>,
   root: string,
   args: Args<typeof TREE_PARAMS>,
   defaultSaltenv: string,
@@ -73,7 +73,7 @@ export async function listSourceTree(
   }
 }
 
-async function findFolder(probe: Probe, urls: readonly string[], defaultSaltenv: string) {
+async function findFolder(probe: Pick<Probe, 'files'>, urls: readonly string[], defaultSaltenv: string) {
   for (const url of urls) {
     const parsed = parseSaltUrl(url, defaultSaltenv)
     if (parsed === undefined) throw new BrineError('invalid', `Invalid source '${url}' (must be a salt:// URI)`)

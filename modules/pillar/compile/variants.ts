@@ -1,6 +1,20 @@
-import type { Input } from '../../../modules/pillar/compile/readings.ts'
-import type { Cache, CacheBudget } from './cache-budget.ts'
-import type { InputValues } from './inputs.ts'
+import type { Input } from './readings.ts'
+
+/** The values that one request gives to a render. */
+export interface InputValues {
+  /** Text that is equal for two requests only if a template could not tell their values apart. */
+  fingerprint(input: Input): string
+}
+
+/** A cache that may drop any entry to stay within its size. */
+interface Cache<T> {
+  get(key: string): T | undefined
+  set(key: string, value: T, bytes: number): void
+}
+
+export interface Memory {
+  newCache<T extends object>(): Cache<T>
+}
 
 /** Asks for one input. The key of each child is this branch's id and a value. */
 interface Branch {
@@ -25,7 +39,7 @@ export class Variants<Leaf> {
   readonly #nodes: Cache<Branch | { readonly leaf: Leaf }>
   #lastBranch = 0
 
-  constructor(memory: CacheBudget) {
+  constructor(memory: Memory) {
     this.#nodes = memory.newCache()
   }
 
