@@ -14,6 +14,7 @@ export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
     event: () => import('./agent/event.ts'),
     key: () => import('./agent/key.ts'),
     mine: () => import('./agent/mine.ts'),
+    publish: () => import('./agent/publish.ts'),
     saltutil: () => import('./agent/saltutil.ts'),
     schedule: () => import('./agent/schedule.ts'),
     cmd: () => import('./commands/cmd.ts'),

@@ -16,6 +16,8 @@ export interface RunnerCaller {
   readonly log: Logger
   /** How many reactions led to this call. The jobs and events that it starts carry the number on. */
   readonly depth: number
+  /** The minion that is calling, under `peer_run`, as its session proved. */
+  readonly peer?: string
   /** How many runners this call is within. */
   readonly nesting?: number
   /** Set if the result goes to a program, which must get real values or a failure. A person gets masks. */

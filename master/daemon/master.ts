@@ -66,7 +66,7 @@ export class Master implements Daemon {
     this.#stop.abort()
     await member?.stop()
     await queues.close()
-    await Promise.all([automation.stop(), web.stop()])
+    await Promise.all([automation.stop(), web.stop(), this.parts.peerRunners.stop()])
     await Promise.all([server.close(), saltServer?.close()])
     await operators.close()
     pillar.close()
@@ -88,6 +88,7 @@ export class Master implements Daemon {
     await operators.listen()
     await member?.start()
     automation.start()
+    this.parts.peerRunners.start()
     server.serve(config.paths)
 
     void this.#every(SWEEP_MS, () => server.sweep())

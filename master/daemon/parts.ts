@@ -6,6 +6,7 @@ import { str } from '../../shared/data/values/repr.ts'
 import { KeyPair } from '../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { Acl } from '../control/access/acl.ts'
+import { PeerInterface } from '../control/access/peer-interface.ts'
 import { fleetHandlers } from '../control/server/fleet-handlers.ts'
 import { jobHandlers } from '../control/server/job-handlers.ts'
 import { keyHandlers } from '../control/server/key-handlers.ts'
@@ -40,6 +41,7 @@ import { Sessions } from '../transports/brine/sessions.ts'
 import type { SaltSetup, SaltTransport } from '../transports/salt/server.ts'
 import { openMember } from './backends.ts'
 import { AutomationProcess } from './children/automation.ts'
+import { PeerRunnerProcess } from './children/peer-runners.ts'
 import { WebProcesses } from './children/supervised-process.ts'
 import { HealthMonitor } from './health-monitor.ts'
 
@@ -80,12 +82,25 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   const pillar = new PillarService({ opts, log, queue: renders })
   const fleet = { ring, grains, pillar, nodegroups: options.nodegroups, peers }
   const mine = new Mine(store, fleet)
+  const peerRunners = new PeerRunnerProcess(config, log)
+  const peer = new PeerInterface({
+    options,
+    acl,
+    store,
+    fleet,
+    jobs,
+    rollouts,
+    log,
+    depthOf: (jid) => jobEvents.depthOf(jid),
+    run: (call) => peerRunners.run(call),
+  })
 
   const services = {
     jobs,
     grains,
     files,
     mine,
+    peer,
     pillar: new PillarRequests(pillar, files, ring, peers),
     events: new MinionEvents(events, jobEvents, peers),
   }
@@ -141,6 +156,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     saltServer,
     operators,
     automation,
+    peerRunners,
     web,
   }
 }

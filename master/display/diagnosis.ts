@@ -30,6 +30,7 @@ const LANE_REMEDIES: Readonly<Record<LaneName, string>> = {
   job: 'put data_dir on a disk that syncs faster, or raise lane_capacity',
   return: 'put data_dir on a disk that syncs faster, or raise lane_capacity',
   event: 'raise mine_interval, or the intervals of beacons, on the minions',
+  peer: 'spread out the runs that make peer calls, or raise lane_capacity',
   file: 'keep large or unused folders out of the scan with file_ignore_glob, or raise lane_capacity',
   pillar: 'see brine-run pillar.explain MINION; raise worker_threads, or set pillar_cache: True for external sources',
 }

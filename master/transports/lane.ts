@@ -17,6 +17,8 @@ export const COMMON_LANES = {
   job: { concurrency: 1024, perTurn: 512 },
   return: { concurrency: 256, perTurn: 64 },
   event: { concurrency: 256, perTurn: 128 },
+  // Its requests wait for other minions and for runners, and must not hold up anything else.
+  peer: { concurrency: 1024, perTurn: 32 },
   file: { concurrency: 128, perTurn: 32 },
   // Wide, so that answers from the cache do not queue behind slow renders; the pool of workers bounds those.
   pillar: { concurrency: 1024, perTurn: 16 },

@@ -1,9 +1,19 @@
+import type { PeerCall, PeerJob, PeerJobQuery, PeerOutcome, RunnerOutcome } from '../../shared/protocol/peer-calls.ts'
 import type { MinionEvents } from '../core/events/minion-events.ts'
 import type { GrainCache } from '../core/fleet/grain-cache.ts'
 import type { Mine } from '../core/fleet/mine.ts'
 import type { JobService } from '../core/jobs/job-service.ts'
+import type { Submitted } from '../core/jobs/submit.ts'
 import type { PillarRequests } from '../core/pillar/requests.ts'
 import type { FileServer } from '../core/trees/file-server.ts'
+
+/** Calls that the minion `id` makes under `peer` and `peer_run`. What those do not grant throws `denied`. */
+export interface PeerService {
+  publish(id: string, job: PeerJob): Promise<Submitted>
+  /** Only of a job that this minion published. */
+  results(id: string, query: PeerJobQuery): Promise<PeerOutcome[]>
+  run(id: string, call: PeerCall): Promise<RunnerOutcome>
+}
 
 /** What the core does for a minion, through any transport. A transport passes in only ids that it has proved. */
 export interface MinionServices {
@@ -13,4 +23,5 @@ export interface MinionServices {
   readonly files: Pick<FileServer, 'begin' | 'revision' | 'manifest' | 'files'>
   readonly events: MinionEvents
   readonly mine: Mine
+  readonly peer: PeerService
 }

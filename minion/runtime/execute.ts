@@ -1,19 +1,25 @@
+import { Catalog } from '../../modules/api/catalog.ts'
 import type { Context } from '../../modules/api/context.ts'
+import { withCaller } from '../../modules/api/function.ts'
+import { builtInFunctions } from '../../modules/catalog.ts'
 import { describeError } from '../../shared/base/errors/brine-error.ts'
+import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Call, Result } from '../../shared/protocol/job.ts'
 import { namedPositionals } from '../../shared/secrets/arguments.ts'
 import { maskResult } from '../../shared/secrets/results.ts'
 import { asksToUnmask } from '../../shared/secrets/unmask.ts'
+import { stateFunctions } from '../../states/commands/catalog.ts'
 
 /** Runs a job's function. Whatever goes wrong becomes its result. */
 export async function execute(call: Call, parent: Context): Promise<Result> {
-  const { fun, positional, named } = call
+  const { fun, positional, named, peer } = call
   const context = parent.derive()
   const { secrets } = context.environment
   context.opts.set('fun', fun)
   try {
     secrets?.add(call.secrets ?? []).addUnderKeys([...namedPositionals(call), named])
-    const real = await context.invoke(fun, positional, named)
+    const given = peer === undefined ? named : await fromPeer(call, peer, context)
+    const real = await context.invoke(fun, positional, given)
     const result = { value: real, retcode: context.retcode, ownHighstate: context.ownHighstate }
     if (secrets === undefined || asksToUnmask(fun, named)) return result
     if (typeof real !== 'boolean' && real !== null) await context.environment.agent?.learnSecrets?.()
@@ -28,4 +34,11 @@ export async function execute(call: Call, parent: Context): Promise<Result> {
       ownHighstate: context.ownHighstate,
     }
   }
+}
+
+/** A built-in function's keywords are settings or data, which the caller's id must not become. Those of `test` are only shown. */
+async function fromPeer({ fun, named }: Call, peer: string, context: Context): Promise<Dict> {
+  const definition = await context.environment.functions.require(fun)
+  const isBuiltIn = definition === (await new Catalog([...builtInFunctions, stateFunctions]).find(fun))
+  return withCaller(definition, named, peer, !isBuiltIn || fun.startsWith('test.'))
 }

@@ -6,6 +6,7 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { MasterFiles } from '../files/master-files.ts'
 import { type Channel, fleetAccess } from '../link/channel.ts'
+import { peerAccess } from '../link/peer-access.ts'
 import { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
 
@@ -22,7 +23,7 @@ export function masterUpstream(
 ): Upstream {
   const files = new MasterFiles(channel, config.paths.fileCache, jid)
   return {
-    fleet: (secrets) => fleetAccess(channel, secrets, jid),
+    fleet: (secrets) => ({ ...fleetAccess(channel, secrets, jid), peer: peerAccess(channel, secrets, jid) }),
     files,
     secretMemory: (log) => SecretMemory.of(config, log),
     fetchPillar: async (query, { environment }) =>

@@ -1,11 +1,29 @@
 import type { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
+import type { Call } from '../../shared/protocol/job.ts'
 import type { MineFinding, MineQuery, MineUpdate } from '../../shared/protocol/mine.ts'
+import type { TargetExpression } from '../../shared/targeting/target-types.ts'
 
 /** What a function shares with other machines, through the master. */
 export interface FleetAccess {
   sendEvent(tag: string, data: Dict): Promise<void>
   readMine(query: MineQuery): Promise<readonly MineFinding[]>
   writeMine(update: MineUpdate): Promise<void>
+  /** Only a minion has it. */
+  readonly peer?: PeerAccess
+}
+
+export interface PeerResult {
+  /** With no masks. The run has been told which parts of it are secret. */
+  readonly value: Value
+  readonly failed: boolean
+}
+
+/** The calls that the master's `peer` and `peer_run` allow. Any other throws `denied`. */
+export interface PeerAccess {
+  /** Has every minion that the target matched, and undefined for one that gave no result in time. */
+  publish(call: Call, target: TargetExpression, timeoutMs: number): Promise<Map<string, PeerResult | undefined>>
+  run(call: Call): Promise<PeerResult>
 }
 
 /** The folders of a tree that hold code: `_modules`, `_states`, `_grains`, and `_utils` for what they share. */

@@ -10,7 +10,7 @@ import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { RenderScope } from '../../shared/templates/scope.ts'
-import type { Agent, FleetAccess } from './agent.ts'
+import type { Agent, FleetAccess, PeerAccess } from './agent.ts'
 import type { Backend, OpenBackend } from './backend.ts'
 import type { Catalog } from './catalog.ts'
 import type { Declaration, ExecutionFunction } from './function.ts'
@@ -83,6 +83,12 @@ export class Context {
     if (agent === undefined)
       throw new BrineError('unsupported', 'this function runs only on a minion, not while pillar renders')
     return agent
+  }
+
+  get peer(): PeerAccess {
+    const peer = this.environment.fleet?.peer
+    if (peer === undefined) throw new BrineError('unsupported', 'only a minion with a master can make a peer call')
+    return peer
   }
 
   pillar(): MaybePromise<Dict> {

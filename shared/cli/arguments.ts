@@ -18,8 +18,23 @@ export function parseArguments(words: readonly string[]): Arguments {
   return { positional, named }
 }
 
+/** The same for the list that a peer call is given, in which an item may be data already, or a dict of keywords. */
+export function parseArgumentList(items: readonly Value[]): Arguments {
+  const positional: Value[] = []
+  const named = new Dict()
+  for (const item of items) {
+    if (typeof item === 'string') {
+      const parsed = parseArguments([item])
+      positional.push(...parsed.positional)
+      named.update(parsed.named)
+    } else if (item instanceof Dict && item.get('__kwarg__') === true) named.update(item).delete('__kwarg__')
+    else positional.push(item)
+  }
+  return { positional, named }
+}
+
 /** YAML applies only where the word is plainly meant as data, so that `echo a: b # c` stays a command. */
-function parseWord(word: string): Value {
+export function parseWord(word: string): Value {
   if (word === 'None') return null
   if (/^\s*(---|\.\.\.)?\s*$|^[\d_]*_[\d_]*$/.test(word)) return word
   const bracketed = /^[[{]/.test(word)

@@ -35,6 +35,16 @@ export const MASTER_OPTIONS = {
     new Dict(),
     '`users` who may send no job, and `modules`: functions that nobody may run.',
   ),
+  peer: defaulted(
+    mapOf(oneOrMore(anything)),
+    new Dict(),
+    'For each pattern of minion ids, the functions that those minions may run on others. None by default.',
+  ),
+  peer_run: defaulted(
+    mapOf(oneOrMore(anything)),
+    new Dict(),
+    'For each pattern of minion ids, the runners that those minions may call. None by default.',
+  ),
   max_pending_keys: defaulted(count, 10000, 'The most keys that may wait for acceptance.'),
   max_sign_ins_per_second: defaulted(count, 1000, 'Sign-ins past this rate are told to come back.'),
   publish_session: defaulted(positive, 86400, 'Seconds after which a minion renews its session keys.'),

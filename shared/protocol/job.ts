@@ -17,6 +17,8 @@ export interface Arguments {
   readonly named: Dict
   /** The parts of them that the sender knows to be secret. */
   readonly secrets?: readonly Secret[]
+  /** The minion that made the call, under the option `peer`. The master sets it, and takes it from nobody. */
+  readonly peer?: string
 }
 
 export interface Call extends Arguments {
@@ -42,15 +44,18 @@ export interface Result {
   readonly ownHighstate?: boolean
 }
 
-export function encodeArguments({ positional, named, secrets }: Arguments): Uint8Array {
+export function encodeArguments({ positional, named, secrets, peer }: Arguments): Uint8Array {
+  if (peer !== undefined) return encodeValue([[...positional], named, [...(secrets ?? [])], peer])
   return encodeValue(secrets === undefined ? [[...positional], named] : [[...positional], named, [...secrets]])
 }
 
 export function decodeArguments(bytes: Uint8Array): Arguments {
   const parts = decodeValue(bytes)
-  const [positional, named, secrets] = Array.isArray(parts) ? parts : []
+  const [positional, named, secrets, peer] = Array.isArray(parts) ? parts : []
   if (!Array.isArray(positional) || !(named instanceof Dict)) throw new BrineError('invalid', 'malformed arguments')
-  return Array.isArray(secrets) ? { positional, named, secrets: secrets.filter(isSecret) } : { positional, named }
+  if (!Array.isArray(secrets)) return { positional, named }
+  const marked = { positional, named, secrets: secrets.filter(isSecret) }
+  return typeof peer === 'string' ? { ...marked, peer } : marked
 }
 
 export function isSecret(value: unknown): value is Secret {

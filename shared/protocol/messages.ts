@@ -3,6 +3,7 @@ import type { SentEvent } from '../secrets/events.ts'
 import type { Secret } from '../secrets/forms.ts'
 import type { Gap } from '../system/files/file-source.ts'
 import type { MineFinding, MineQuery, MineUpdate } from './mine.ts'
+import type { PeerCall, PeerJob, PeerJobQuery, PeerOutcome, RunnerOutcome } from './peer-calls.ts'
 
 /** Part of every header and of the sign-in proof. docs/protocol.md describes this version. */
 export const PROTOCOL_VERSION = 1
@@ -128,6 +129,10 @@ export interface Requests {
   event: [SentEvent & { readonly ticket: string; readonly jid?: string }, Nothing]
   readMine: [MineQuery, { readonly findings: readonly MineFinding[] }]
   writeMine: [MineUpdate, Nothing]
+  /** There is no `jid` if the target matches no minion. */
+  peerPublish: [PeerJob, { readonly jid?: string; readonly minions: readonly string[] }]
+  peerResults: [PeerJobQuery, { readonly outcomes: readonly PeerOutcome[] }]
+  peerRun: [PeerCall, RunnerOutcome]
   /**
    * Takes the revision of the trees that a run will read, and lists `saltenv` or `all` environments at once. A request
    * for pillar, a manifest or files that names no revision is answered from the trees as they are.

@@ -114,6 +114,8 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
       ...servingSalt(retPort),
       auto_accept: false,
       gather_job_timeout: 3,
+      peer: { 'salt-*': ['test.kwarg'] },
+      peer_run: { 'salt-*': ['test.arg'] },
       file_roots: { base: [join(FIXTURE, 'states'), fleet.states] },
       pillar_roots: { base: [join(FIXTURE, 'pillar')] },
       reactor: [{ 'site/built': ['salt://answer.sls'] }],
@@ -187,7 +189,13 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   await onStock('schedule.delete', 'often', 'persist=False')
   await onStock('beacons.delete', 'status')
 
-  for (const refused of await onStock('publish.publish', '*', 'test.ping'))
+  const published = await onStock('publish.publish', '*', 'test.kwarg', 'timeout=120')
+  expect(published.map(({ value }) => Object.values(value).map(({ __pub_id }) => __pub_id))).toEqual(
+    STOCK.map((id) => [id, id, id]),
+  )
+  expect(await onStock('publish.publish', '*', 'cmd.run', 'id')).toEqual(STOCK.map(() => succeeded({})))
+  for (const { value } of await onStock('publish.runner', 'test.arg', 'one')) expect(value.args).toEqual(['one'])
+  for (const refused of await onStock('cp.push', '/etc/hostname'))
     expect(refused).toEqual({ status: 'failed', value: expect.stringContaining("unsupported: see master's log") })
 
   // A master that is killed in the middle of two jobs gets the result of one, and can still cancel the other.

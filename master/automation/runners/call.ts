@@ -1,3 +1,4 @@
+import { withCaller } from '../../../modules/api/function.ts'
 import { describe } from '../../../modules/core/meta/describe.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/base/errors/suggest.ts'
@@ -89,7 +90,8 @@ async function callCustomRunner({ fun, positional, named }: Call, outer: RunnerC
     const suggestion = (await customRunners.find(fun)) === undefined && didYouMean(fun, RUNNERS.keys())
     if (suggestion) throw new BrineError('not_found', `'${fun}' is not available.${suggestion}`)
     const runner = await customRunners.require(fun)
-    const real = fromPlain(await runner.run(bind(runner, positional, named), context))
+    const given = caller.peer === undefined ? named : withCaller(runner, named, caller.peer)
+    const real = fromPlain(await runner.run(bind(runner, positional, given), context))
     const { value, withheld } = dataFor(real, caller.secrets, outer)
     const status = context.retcode === 0 ? Exit.success : Exit.failed
     return { value, withheld, status: withheld === undefined ? status : status || Exit.denied, format: 'nested' }

@@ -11,7 +11,7 @@ import { Reach } from './reach.ts'
 /** A user who may do only what an option grants. */
 export interface Grantee {
   readonly user: string
-  readonly option: 'publisher_acl' | 'external_auth'
+  readonly option: 'publisher_acl' | 'external_auth' | 'peer'
   readonly grants: readonly Grant[]
 }
 
@@ -32,7 +32,7 @@ export async function authorizeJob(submission: Submission, grantee: Grantee, fle
   const resolved = await resolveTarget(submission, fleet)
   const granted = await new Reach(grants, fleet).of(call)
   // Salt's clients expect an empty answer for no match. It sends nothing, and tells nothing to one who may ask anybody.
-  const mayBeEmpty = option === 'external_auth' && granted.isAll
+  const mayBeEmpty = option !== 'publisher_acl' && granted.isAll
   if ((resolved.minions.length === 0 && !mayBeEmpty) || !resolved.minions.every(granted.has))
     throw new BrineError(
       'denied',
@@ -55,7 +55,7 @@ export function screenTarget(
   const { needsPillar } = parseTarget(target, targetType, { nodegroups: fleet.nodegroups, delimiter })
   // Whether `password:a*` matches would give a secret away letter by letter. A nodegroup is the administrator's.
   if (!needsPillar || targetType === 'nodegroup') return
-  if (option === 'publisher_acl')
+  if (option !== 'external_auth')
     throw new BrineError('denied', "only the master's user may target by pillar; use ids, grains or -N")
   if (!grants.some((grant) => grant.unlimited && grant.target === '*'))
     throw new BrineError('denied', "targeting by pillar takes '.*' on every minion; use ids, grains or a nodegroup")

@@ -1,5 +1,6 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { decodeArguments } from '../../../shared/protocol/job.ts'
+import { type Arguments, decodeArguments } from '../../../shared/protocol/job.ts'
+import { CALLER_ARGUMENT } from '../../../shared/protocol/peer-calls.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import { clock } from '../clock.ts'
 import type { MasterOptions } from '../config.ts'
@@ -47,15 +48,29 @@ export interface SubmitSetup {
   readonly rollouts: Rollouts
 }
 
-/** Stores a job for exactly the minions that its target means. `resolved` has them if a check of permissions needed them. */
+interface Submitter {
+  readonly user: string
+  /** The target's minions, if a check of permissions needed them. */
+  readonly resolved?: Resolved
+  /** Set if a minion is asking. */
+  readonly peer?: string
+}
+
+/** Refuses arguments that claim to come from any minion but `peer`. */
+export function refuseCallerArgument(given: Arguments, peer?: string): void {
+  if (given.peer !== peer || given.named.has(CALLER_ARGUMENT))
+    throw new BrineError('denied', `only the master says which minion is calling; leave out ${CALLER_ARGUMENT}`)
+}
+
+/** Stores a job for exactly the minions that its target means. */
 export async function submit(
   submission: Submission,
-  { user, resolved }: { readonly user: string; readonly resolved?: Resolved },
+  { user, resolved, peer }: Submitter,
   { options, fleet, jobs, rollouts }: SubmitSetup,
 ): Promise<Submitted> {
   const { fun, args, target, targetType, ttlMs, subset, depth, once } = submission
   // Refused here, once, rather than by every minion.
-  decodeArguments(args)
+  refuseCallerArgument(decodeArguments(args), peer)
   const { minions: matched, unknown } = resolved ?? (await resolveTarget(submission, fleet))
   if (matched.length === 0) return { minions: [], unknown }
   const named = await namedCanaries(submission.rollout, matched, fleet)

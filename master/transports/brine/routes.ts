@@ -20,9 +20,9 @@ interface TransportParts {
   generation(): string
 }
 
-/** All that a minion can ask. Publishing and key administration are not here: they are on the operators' socket. */
+/** All that a minion can ask. Key administration, and jobs that `peer` does not grant, are on the operators' socket. */
 export function minionRoutes(
-  { jobs, grains, pillar, files, events, mine }: MinionServices,
+  { jobs, grains, pillar, files, events, mine, peer }: MinionServices,
   { signIns, sessions, drain, uploads, generation }: TransportParts,
 ): Routes {
   return {
@@ -72,6 +72,12 @@ export function minionRoutes(
     event: { lane: 'event', answer: (body, { id }) => events.receive(id, body) },
     readMine: { lane: 'event', answer: async (query, { id }) => ({ findings: await mine.read(query, id) }) },
     writeMine: { lane: 'event', answer: (update, { id }) => mine.write(id, update).then(() => ({})) },
+    peerPublish: {
+      lane: 'peer',
+      answer: (job, { id }) => peer.publish(id, job).then(({ jid, minions }) => ({ jid, minions })),
+    },
+    peerResults: { lane: 'peer', answer: async (query, { id }) => ({ outcomes: await peer.results(id, query) }) },
+    peerRun: { lane: 'peer', answer: (call, { id }) => peer.run(id, call) },
     revision: { lane: 'file', answer: (body) => files.begin(body) },
     manifest: { lane: 'file', answer: (body) => files.manifest(body) },
     files: { lane: 'file', answer: (body) => files.files(body) },

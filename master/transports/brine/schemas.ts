@@ -10,6 +10,7 @@ import {
   MAX_PROGRESS_LENGTH,
 } from '../../../shared/protocol/limits.ts'
 import type { Body, Header, RequestType } from '../../../shared/protocol/messages.ts'
+import { MAX_PEER_TIMEOUT_MS } from '../../../shared/protocol/peer-calls.ts'
 
 import { bytes, EVENT, jid, MINE_QUERY, minionId, name, nothing, publicKey, TARGET, whole } from '../../core/schemas.ts'
 
@@ -17,6 +18,8 @@ const MAX_REVISION_LENGTH = 2 ** 17
 const duration = z.number().check(z.gt(0))
 const revision = z.optional(z.string().check(z.maxLength(MAX_REVISION_LENGTH)))
 const grains = bytes(MAX_GRAINS_BYTES)
+const MAX_PEER_WAIT_MS = 60_000
+const PEER_CALL = { ticket: name, fun: name, args: bytes(MAX_ARGUMENT_BYTES), jid: z.optional(jid) }
 
 export const HEADER: z.ZodMiniType<Header> = z.object({
   version: z.int(),
@@ -77,6 +80,13 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
       .check(z.maxLength(MAX_MINE_ENTRIES)),
     remove: z.union([z.literal('all'), z.array(name).check(z.maxLength(MAX_MINE_ENTRIES))]),
   }),
+  peerPublish: z.object({ ...PEER_CALL, ...TARGET, timeoutMs: whole(0, MAX_PEER_TIMEOUT_MS) }),
+  peerResults: z.object({
+    jid,
+    minions: z.optional(z.array(minionId)),
+    waitMs: z.optional(whole(1, MAX_PEER_WAIT_MS)),
+  }),
+  peerRun: z.object(PEER_CALL),
   revision: z.object({ saltenv: z.optional(name), all: z.optional(z.boolean()), jid: z.optional(jid) }),
   manifest: z.object({ saltenv: name, known: z.optional(name), revision }),
   files: z.object({

@@ -6,7 +6,7 @@ import type { Recipient } from './thread-tasks.ts'
 import type { Sender } from './trees.ts'
 import { readFields } from './wire/fields.ts'
 
-export type LaneName = 'signIn' | 'job' | 'return' | 'event' | 'file' | 'pillar'
+export type LaneName = 'signIn' | 'job' | 'return' | 'event' | 'peer' | 'file' | 'pillar'
 
 /** A request whose sender has been proved. */
 export interface Request {

@@ -13,14 +13,14 @@ import type { Answer } from '../../../shared/protocol/messages.ts'
 import type { MineEntry } from '../../../shared/protocol/mine.ts'
 import { isJid } from '../../../shared/protocol/names.ts'
 import { toPayload } from '../../../shared/protocol/payload.ts'
-import { TARGET_TYPES } from '../../../shared/targeting/target-types.ts'
 import type { MinionServices } from '../services.ts'
 import { type Command, command, Prepared, type Traits } from './command.ts'
 import { encodeGrains, withinLimit } from './conversions.ts'
 import { ENVIRONMENT, fileCommands } from './file-commands.ts'
+import { peerCommands } from './peer-commands.ts'
 import { type ReturnSetup, returnCommand } from './returns.ts'
 import type { Trees } from './trees.ts'
-import { DICT, readFields, VALUE } from './wire/fields.ts'
+import { DICT, readFields, TARGET, TARGET_TYPE, VALUE } from './wire/fields.ts'
 
 const MAX_EVENTS_PER_REQUEST = 1024
 
@@ -46,8 +46,6 @@ const STATE_OPTION_DEFAULTS: Readonly<Record<string, Value>> = {
 const NOTHING = z.object({})
 const NAME = z.string().max(255)
 const TAG = z.string().min(1).max(MAX_TAG_LENGTH)
-const TARGET = z.union([z.string(), z.array(z.string()).transform((ids) => ids.join(','))])
-const TARGET_TYPE = z.enum(TARGET_TYPES).default('glob')
 
 const PILLAR = z.object({
   grains: DICT,
@@ -82,12 +80,13 @@ interface CommandSetup extends ReturnSetup, Omit<MinionServices, 'jobs' | 'files
   readonly settings: Dict
 }
 
-/** All that a Salt minion can ask. Publishing, runners, keys and tokens are not here: they are on the operators' socket. */
+/** All that a Salt minion can ask. Keys, tokens, and whatever `peer` and `peer_run` do not grant are on the operators' socket. */
 export function saltCommands(setup: CommandSetup): ReadonlyMap<string, Command> {
   const { trees, settings } = setup
   const table: Record<string, Command> = {
     ...fileCommands(trees),
     ...mineCommands(setup),
+    ...peerCommands(setup),
     _pillar: pillarCommand(setup),
     _return: returnCommand(setup),
     _minion_event: eventCommand(setup),
@@ -108,10 +107,6 @@ export function saltCommands(setup: CommandSetup): ReadonlyMap<string, Command> 
     revoke_auth: unsupported('a minion cannot delete its own key'),
     _syndic_return: unsupported('syndics are not supported'),
     _file_recv: unsupported('uploads (cp.push) are not supported'),
-    minion_pub: unsupported('peer publishing is not supported'),
-    minion_publish: unsupported('peer publishing is not supported'),
-    pub_ret: unsupported('peer publishing is not supported'),
-    minion_runner: unsupported('peer runners are not supported'),
   }
   return new Map(Object.entries(table))
 }

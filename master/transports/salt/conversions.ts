@@ -45,8 +45,10 @@ export function withRealPillar(call: Call, grains: () => Dict): Call {
 
 /** The load of a job's publication to one minion. */
 export function toPublication(job: SaltJob, id: string, serial: number): Dict {
-  const { fun, jid } = job
-  return Dict.of({ fun, arg: toSaltArguments(job), tgt: [id], tgt_type: 'list', jid, ret: '', user: 'brine', serial })
+  const { fun, jid, peer } = job
+  const load = { fun, arg: toSaltArguments(job), tgt: [id], tgt_type: 'list', jid, ret: '', user: 'brine', serial }
+  // The minion gives each field to the function, so `id` becomes `__pub_id`.
+  return Dict.of({ ...load, id: peer })
 }
 
 /** salt-call reports the words that it was given, and a schedule does not mark its named arguments. */

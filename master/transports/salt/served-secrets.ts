@@ -48,6 +48,13 @@ export class ServedSecrets {
     })
   }
 
+  /** For secrets that the minion is given beside its pillar. To be awaited before it is. */
+  async add(id: string, given: readonly Secret[]): Promise<void> {
+    if (given.length === 0) return
+    const all = [...given, ...(await this.of(id))]
+    await this.note(id, [...new Map(all.map((secret) => [asLatin1(secret), secret])).values()])
+  }
+
   /** To be awaited before the minion is given them. */
   async note(id: string, served: readonly Secret[]): Promise<void> {
     const digest = hash('sha256', pack(served))

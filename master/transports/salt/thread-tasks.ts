@@ -2,14 +2,17 @@
 // size of a pillar or a result. Values cross between threads packed or encoded.
 import { createHash, type KeyObject, sign } from 'node:crypto'
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
-import { decodeDict } from '../../../shared/data/values/codec.ts'
+import { parseArgumentList } from '../../../shared/cli/arguments.ts'
+import { decodeDict, decodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { mergeInPlace } from '../../../shared/data/values/merge.ts'
+import { sequenceItems } from '../../../shared/data/values/value.ts'
 import { decodeArguments, encodeArguments } from '../../../shared/protocol/job.ts'
 import { MAX_REQUEST_BYTES } from '../../../shared/protocol/limits.ts'
 import type { Answer } from '../../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../../shared/protocol/mine.ts'
-import { fromPayload, resultPayload, toPayload } from '../../../shared/protocol/payload.ts'
+import { fromPayload, realOfPayload, resultPayload, toPayload } from '../../../shared/protocol/payload.ts'
+import type { PeerOutcome } from '../../../shared/protocol/peer-calls.ts'
 import { namedPositionals } from '../../../shared/secrets/arguments.ts'
 import { maskEvent, type SentEvent } from '../../../shared/secrets/events.ts'
 import type { Secret } from '../../../shared/secrets/forms.ts'
@@ -160,6 +163,27 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
     maskEvents({ events, secrets }: { events: readonly SentEvent[]; secrets: readonly Secret[] }): SentEvent[] {
       const known = new Secrets(secretKeys).add(secrets)
       return events.map(({ tag, data }) => maskEvent(tag, decodeDict(data), known))
+    },
+
+    /** The arguments of a peer call, from Salt's encoded list of them, with the caller's secrets named. */
+    readPeerArguments({ list, secrets }: { list: Uint8Array; secrets: readonly Secret[] }): Uint8Array {
+      const given = parseArgumentList(sequenceItems(decodeValue(list)) ?? [])
+      return encodeArguments(new Secrets(secretKeys).add(secrets).markArguments(given))
+    },
+
+    /** A result's real value, and the secrets in it. */
+    packReal(payload: Uint8Array) {
+      const { value, secrets } = realOfPayload(payload)
+      return { packed: pack(value), secrets }
+    },
+
+    /** What `publish.full_data` gives, and the secrets in it. */
+    packPeerResults(outcomes: readonly PeerOutcome[]) {
+      const results = outcomes.flatMap(({ minion, payload }) =>
+        payload ? [{ minion, ...realOfPayload(payload) }] : [],
+      )
+      const byMinion = new Dict(results.map(({ minion, value }) => [minion, Dict.of({ ret: value })]))
+      return { packed: pack(byMinion), secrets: results.flatMap(({ secrets }) => secrets) }
     },
 
     /** What `mine.get` gives: values by minion, and if `byName`, first by name. */

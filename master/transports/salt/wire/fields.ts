@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
 import type { Value } from '../../../../shared/data/values/value.ts'
+import { TARGET_TYPES } from '../../../../shared/targeting/target-types.ts'
 import { NONCE_LENGTH } from './cipher.ts'
 import { asBuffer } from './msgpack.ts'
 import { ENCRYPTION_HASHES, type EncryptionAlgorithm, SIGNING_HASHES, type SigningAlgorithm } from './rsa.ts'
@@ -11,6 +12,8 @@ export const BYTES = z
   .transform(asBuffer)
 export const DICT = z.instanceof(Dict)
 export const VALUE = z.custom<Value>((value) => value !== undefined)
+export const TARGET = z.union([z.string(), z.array(z.string()).transform((ids) => ids.join(','))])
+export const TARGET_TYPE = z.enum(TARGET_TYPES).default('glob')
 export const NONCE = z.string().regex(new RegExp(`^[0-9a-f]{${NONCE_LENGTH}}$`))
 
 /** Minions from before the algorithms could be chosen name none. */
