@@ -20,6 +20,7 @@ export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
     cmd: () => import('./commands/cmd.ts'),
     mysql: () => import('./databases/mysql/mysql.ts'),
     postgres: () => import('./databases/postgres/functions/postgres.ts'),
+    acl: () => import('./files/acl/functions.ts'),
     archive: () => import('./files/functions/archive.ts'),
     file: () => import('./files/functions/file.ts'),
     ini: () => import('./files/functions/ini.ts'),

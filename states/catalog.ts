@@ -29,6 +29,7 @@ export const builtInStates: readonly Provider<StateFunction>[] = [
     postgres_schema: () => import('./functions/databases/postgres/schema.ts'),
     postgres_tablespace: () => import('./functions/databases/postgres/tablespace.ts'),
     postgres_user: () => import('./functions/databases/postgres/user.ts'),
+    acl: () => import('./functions/files/acl.ts'),
     archive: () => import('./functions/files/archive.ts'),
     file: () => import('./functions/files/file.ts'),
     ini: () => import('./functions/files/ini.ts'),

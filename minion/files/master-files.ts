@@ -75,6 +75,11 @@ export class MasterFiles implements FileSource {
     return entry && this.#cache.pathOf(entry)
   }
 
+  async cachedPath(path: string, saltenv: string): Promise<string | undefined> {
+    const entry = await this.stat(path, saltenv)
+    return entry && this.#cache.holds(entry) ? this.#cache.pathOf(entry) : undefined
+  }
+
   async #obtain(path: string, saltenv: string): Promise<FileEntry | undefined> {
     const entry = await this.stat(path, saltenv)
     if (entry === undefined) return undefined

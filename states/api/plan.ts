@@ -31,7 +31,13 @@ export interface Change {
 
 export type Plan =
   | { readonly kind: 'converged' | 'refused'; readonly comment: string }
-  | { readonly kind: 'blocked'; readonly comment: string; readonly changes?: Plain }
+  | {
+      readonly kind: 'blocked'
+      readonly comment: string
+      readonly changes?: Plain
+      /** Gives a real run's report of the failure, and may save evidence for it, such as the rejects of a patch. */
+      explain?(host: Host): Promise<Applied>
+    }
   | ({ readonly kind: 'change' } & Change)
 
 /** The host is as the state wants it. */

@@ -87,6 +87,10 @@ async function carryOut(plan: Plan, host: Host, setting: Setting): Promise<Endin
     const comment = `${plan.comment}\nA pending change may supply this, so the outcome cannot be known yet.`
     return { result: null, comment, changes: changesOf(plan.changes) }
   }
+  if (plan.kind === 'blocked' && plan.explain !== undefined && setting.mode === 'apply') {
+    const { comment, changes } = await plan.explain(host)
+    return { result: false, comment, changes: changesOf(changes) }
+  }
   if (plan.kind !== 'change') return unchanged(plan.kind === 'converged', plan.comment)
   if (setting.mode !== 'apply') return { result: null, comment: plan.comment, changes: await predictionOf(plan) }
   setting.beforeChange()

@@ -4,6 +4,7 @@ import { type Entry, Reader, ZipReader } from '@zip.js/zip.js'
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { MODE_BITS } from '../host/permissions.ts'
 import type { Member } from './member.ts'
+import { failablePipe } from './pipe.ts'
 
 const MAX_LINK_BYTES = 4096
 
@@ -56,12 +57,7 @@ async function memberOf(entry: Entry, password: string | undefined): Promise<Mem
 
 async function* contentsOf(entry: Entry): AsyncGenerator<Uint8Array> {
   if (entry.directory) return
-  let fail: (error: unknown) => void = () => {}
-  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
-    start(controller) {
-      fail = (error) => controller.error(error)
-    },
-  })
+  const { readable, writable, fail } = failablePipe()
   // The stream is closed here, once the checksum has been checked too.
   entry
     .getData(writable, { preventClose: true })

@@ -1,7 +1,9 @@
+import { resolve } from 'node:path'
 import { bareLines } from '../../../shared/base/text/lines.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { either, flag, integer, listOf, refine, text } from '../../../shared/data/params/types.ts'
 import { splitWords } from '../../../shared/system/process/split-words.ts'
+import { absolutePath } from '../../api/argument-types.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
 import { runChecked } from '../../process/run-tool.ts'
@@ -13,6 +15,7 @@ import { archives } from '../archives/unpack.ts'
 import { hostFiles } from '../backend.ts'
 import { expandGlob } from '../host/glob.ts'
 import { fileSources } from '../sources/backend.ts'
+import { renderArgument } from '../sources/unverified.ts'
 
 const paths = either(
   refine(text, 'paths separated by commas', (written) => written.split(',').map((path) => path.trim())),
@@ -182,6 +185,30 @@ export const cmdZip = defineFunction({
     bareLines(
       await runChecked(['zip', '-r', asPathOperand(zip_file), ...operands(context, sources)], { cwd, user: runas }),
     ),
+})
+
+export const zip = defineFunction({
+  name: 'archive.zip',
+  summary: 'Pack files and folders into a new zip archive, and list its members.',
+  effect: 'writes',
+  params: {
+    zip_file: required(text, 'The path of the archive.'),
+    sources: required(paths, 'What to pack. Absolute paths may hold wildcards.'),
+    template: optional(text, 'The engine that renders `zip_file` and `sources`, such as `jinja`.'),
+    cwd: optional(absolutePath, 'The folder that the names in the archive, and relative sources, start from.'),
+    runas: optional(text, "The user to pack as, with the host's zip."),
+    zip64: defaulted(flag, false, 'Has no effect: the format for large archives is used when it is needed.'),
+  },
+  async run({ zip_file, sources, template, cwd, runas }, context) {
+    const render = (argument: string) => renderArgument(context, argument, context.saltenv, template)
+    const { read, write } = context.use(hostFiles)
+    const { listForZip, packAs, zipStream } = await import('../archives/pack-zip.ts')
+    const path = resolve(await render(zip_file))
+    const members = listForZip(read, operands(context, await Promise.all(sources.map(render))), cwd, path)
+    if (runas) await packAs(runas, members, cwd, path)
+    else await write.replace(path, zipStream(members))
+    return members.map(({ name }) => name)
+  },
 })
 
 const GZIP_PARAMS = { runas: RUNAS, options: defaulted(text, '', 'Options of gzip.') }

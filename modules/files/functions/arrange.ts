@@ -5,6 +5,7 @@ import { flag, number, text } from '../../../shared/data/params/types.ts'
 import { isWithin } from '../../../shared/system/files/paths.ts'
 import { copyTree } from '../host/copy-tree.ts'
 import { fileMode, MODE_BITS, OWNER_PARAMS } from '../host/permissions.ts'
+import { PRUNING_PARAMS, planPruning, prune } from '../host/pruning.ts'
 import { definePathFunction, PATH, requireAbsolute, requireStats } from './host-access.ts'
 
 const FOLDER_PARAMS = { ...OWNER_PARAMS, mode: optional(fileMode, 'The mode of each new folder.') }
@@ -63,15 +64,20 @@ export const remove = definePathFunction({
 
 export const rmdir = definePathFunction({
   name: 'file.rmdir',
-  summary: 'Remove a folder if it is empty, and tell whether it was.',
+  summary: 'Remove a folder if it is empty. False if any folder that was to go is left.',
   effect: 'writes',
-  params: { path: PATH },
-  unsupported: ['recurse', 'verbose', 'older_than'],
-  async run(path, _args, { read, write }) {
-    const names = read.list(requireAbsolute(path))
-    if (names === undefined) throw new BrineError('not_found', `A valid directory was not specified: ${path}`)
-    if (names.length === 0) await write.removeEmptyDirectory(path)
-    return names.length === 0
+  params: {
+    path: PATH,
+    recurse: PRUNING_PARAMS.recurse,
+    verbose: defaulted(flag, false, 'Gives the folders that were `deleted`, the `errors`, and the `result`.'),
+    older_than: PRUNING_PARAMS.older_than,
+  },
+  async run(path, args, { read, write }) {
+    if (!read.isDirectory(requireAbsolute(path)))
+      throw new BrineError('not_found', `A valid directory was not specified: ${path}`)
+    const { deleted, errors } = await prune(write, planPruning(read, path, args))
+    const result = errors.length === 0 && (args.recurse || deleted.length > 0)
+    return args.verbose ? { deleted, errors, result } : result
   },
 })
 

@@ -112,7 +112,7 @@ export class FileWriter {
   }
 
   async removeEmptyDirectory(path: string): Promise<void> {
-    await rmdir(path)
+    await inFolderOf(path, (folder, name) => rmdir(onDisk(`${folder}/${name}`)))
   }
 
   /** Renames; across file systems, copies and then removes, unless `copyIfNeeded` is false. */

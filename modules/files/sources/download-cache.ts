@@ -9,7 +9,7 @@ import {
   temporaryNameBeside,
   writePrivateFile,
 } from '../../../shared/system/files/private-files.ts'
-import { httpDownload, safeUrl } from '../../../shared/system/http/client.ts'
+import { httpDownload, httpRequest, safeUrl } from '../../../shared/system/http/client.ts'
 import type { FileReader } from '../host/reader.ts'
 import type { Checksum } from './checksum.ts'
 import { verify } from './checksum.ts'
@@ -66,12 +66,26 @@ export class DownloadCache {
     }
   }
 
+  /** The copy that is here, if it is as it arrived. It need not be what `download` expects. */
+  async held(download: Download): Promise<string | undefined> {
+    const path = this.pathOf(download)
+    return (await this.#soundReceipt(path, undefined)) && path
+  }
+
+  /** A file whose server gives no ETag always counts as stale. */
+  async isStale({ url, verifyTls }: Download): Promise<boolean> {
+    const receipt = await this.#soundReceipt(this.pathOf({ url, verifyTls }), undefined)
+    if (!receipt?.etag) return true
+    const response = await httpRequest({ url, verifyTls, method: 'HEAD', headers: [['if-none-match', receipt.etag]] })
+    return response.status !== 304 && response.headers.get('etag') !== receipt.etag
+  }
+
   discard(download: Download): Promise<void> {
     return rm(dirname(this.pathOf(download)), { recursive: true, force: true })
   }
 
   /** Where the file is or would be. It ends in the URL's own name, since programs go by a file's extension. */
-  pathOf({ url, verifyTls }: Download): string {
+  pathOf({ url, verifyTls }: Pick<Download, 'url' | 'verifyTls'>): string {
     const name = basename(safeUrl(url)).slice(-MAX_NAME_LENGTH)
     return join(this.#folder, hash('sha256', `${verifyTls} ${url}`), name)
   }

@@ -23,6 +23,10 @@ export interface Source {
   /** A local copy, which must not be written to. */
   path(): Promise<string>
   bytes(): Promise<Uint8Array>
+  /** The copy that a cache holds now, which for a web source may be out of date. Absent if it is read where it is. */
+  cachedCopy?(): Promise<string | undefined>
+  /** Under `use_etag`: asks the server whether that copy is out of date, and leaves it as it is. */
+  hasChanged?(): Promise<boolean>
   /** Drops a download that is not to be kept. */
   release?(): Promise<void>
 }
@@ -51,6 +55,16 @@ export class Sources {
     const written = hash || request.source_hash
     const expected = written && !request.skip_verify ? await this.checksumOf(written, url, request) : undefined
     return isWeb(url) ? this.#openOnWeb(url, expected, request) : this.#openLocal(url, expected)
+  }
+
+  /** Every copy of a source that the caches hold, sound or not. */
+  async cachedCopies(url: string, saltenv: string): Promise<string[]> {
+    const inTree = parseSaltUrl(url, saltenv)
+    const paths =
+      inTree === undefined
+        ? [true, false].map((verifyTls) => this.downloads().pathOf({ url, verifyTls }))
+        : [await this.tree.cachedPath?.(inTree.path, inTree.saltenv)]
+    return paths.filter((path) => path !== undefined).filter((path) => this.read.isFile(path))
   }
 
   /** What a `source_hash` stands for. A file of hashes is read afresh each time. */
@@ -104,6 +118,7 @@ export class Sources {
       checksum: async () => ({ algorithm: 'sha256', digest: hash }),
       path: async () => (await this.tree.localPath(path, saltenv)) ?? missing(),
       bytes: async () => (await this.tree.read(path, saltenv)) ?? missing(),
+      cachedCopy: this.tree.cachedPath?.bind(this.tree, path, saltenv),
     }
   }
 
@@ -129,6 +144,8 @@ export class Sources {
     const download: Download = { url, expected, revalidate, verifyTls }
     return {
       ...this.#fetchedBy(() => this.downloads().fetch(download), url, expected),
+      cachedCopy: () => this.downloads().held(download),
+      hasChanged: revalidate ? () => this.downloads().isStale(download) : undefined,
       release: keep_source ? undefined : () => this.downloads().discard(download),
     }
   }

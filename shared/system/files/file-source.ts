@@ -41,4 +41,6 @@ export interface FileSource {
   read(path: string, saltenv: string): Promise<Uint8Array | undefined>
   /** Where a copy is on this machine, for streaming a large file. It must not be written to. */
   localPath(path: string, saltenv: string): Promise<string | undefined>
+  /** For a source that keeps copies: where that of this file is, if it has been fetched. It may be removed. */
+  cachedPath?(path: string, saltenv: string): Promise<string | undefined>
 }

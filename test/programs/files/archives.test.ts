@@ -1,7 +1,9 @@
+import { execFileSync } from 'node:child_process'
 import { truncateSync } from 'node:fs'
+import { userInfo } from 'node:os'
 import { expect, test } from 'vitest'
 import { expectChange, expectRefusal } from '../../support/contract.ts'
-import { sandbox } from '../../unit/states/functions/files/sandbox.ts'
+import { pictureOf, sandbox } from '../../unit/states/functions/files/sandbox.ts'
 
 const LONG = `app/${'long-name-é'.repeat(12)}`
 const APP = { 'app/': '750', 'app/run': '755 go', [LONG]: '644 x' }
@@ -31,4 +33,20 @@ test('gzip and gunzip undo each other', async () => {
   expect(Object.keys(host.picture())).toEqual(['f.gz'])
   await host.call('archive.gunzip', ['/ROOT/f.gz'])
   expect(host.picture()).toEqual({ f: '640 text' })
+})
+
+test.each([{}, { runas: userInfo().username }])('archive.zip with %j makes what unzip unpacks', async (named) => {
+  const host = sandbox({ ...APP, 'app/empty/': '700', 'app/link': '-> run', 'app/a.zip': '644 old' })
+  const names = await host.call('archive.zip', ['/ROOT/app/a.zip', 'app'], { cwd: '/ROOT', ...named })
+  expect(names).toEqual(['app/', 'app/empty/', 'app/link', LONG, 'app/run'])
+  execFileSync('unzip', ['-q', 'app/a.zip', '-d', 'x'], { cwd: host.root, env: { ...process.env, LC_ALL: 'C.UTF-8' } })
+  expect(pictureOf(`${host.root}/x`)).toEqual({ ...APP, 'app/empty/': '700', 'app/link': '755 go' })
+})
+
+test('archive.zip leaves the old archive when a source is missing', async () => {
+  const given = { 'a.zip': '644 old', f: '644 x' }
+  const host = sandbox(given)
+  expect(await host.call('archive.zip', ['/ROOT/a.zip', '/ROOT/f,/ROOT/g'])).toContain('/ROOT/g is not a file')
+  expect(await host.call('archive.zip', ['/ROOT/a.zip', 'f'])).toContain("require the 'cwd'")
+  expect(host.picture()).toEqual(given)
 })

@@ -9,6 +9,7 @@ import { attributeOf } from '../../../data/python/methods/attributes.ts'
 import { parseFloatText, parseInteger, truncate } from '../../../data/python/numbers.ts'
 import { compileRegex } from '../../../data/python/regex.ts'
 import { capitalize } from '../../../data/python/text.ts'
+import { parseSize } from '../../../data/sizes.ts'
 import { isTruthy } from '../../../data/values/compare.ts'
 import { Dict } from '../../../data/values/dict.ts'
 import { str } from '../../../data/values/repr.ts'
@@ -35,15 +36,6 @@ function toNumber(value: Value): Value {
   const text = expectText(value, 'the value')
   const real = parseFloatText(text)
   return parseInteger(text) ?? (real === undefined ? value : float(real))
-}
-
-/** Sizes such as `10M` or `1.5 GiB`; zero for anything else. */
-function sizeInBytes(size: string, defaultUnit: string, metric: boolean): Value {
-  const [, figure = '', written = ''] = /^([\d.]*)\s*(.*)$/s.exec(size.trim()) ?? []
-  const unit = (written || defaultUnit).toLowerCase()
-  if (figure === '' || Number.isNaN(Number(figure)) || !/^(?:b|[kmgtpezy](?:i?b)?)$/.test(unit)) return 0
-  const scale = (metric && /^.b$/.test(unit) ? 1000n : 1024n) ** BigInt('bkmgtpezy'.indexOf(unit.charAt(0)))
-  return int(figure.includes('.') ? truncate(Number(figure) * Number(scale)) : BigInt(figure) * scale)
 }
 
 /** Each pattern is tried as a wildcard and as a regular expression. */
@@ -99,7 +91,7 @@ export const TEXT_FILTERS = {
   is_hex: native(['value'], (value) => parseInteger(textOf(value) ?? '', 16) !== undefined),
   contains_whitespace: native(['text'], (text) => /\s/.test(expectText(text))),
   human_to_bytes: native(['size', 'default_unit?', 'handle_metric?'], (size, unit = 'B', metric) =>
-    sizeInBytes(str(size), expectText(unit, 'the unit'), isTruthy(metric)),
+    int(parseSize(str(size), expectText(unit, 'the unit'), isTruthy(metric)) ?? 0n),
   ),
   check_whitelist_blacklist: native(['value', 'whitelist?', 'blacklist?'], (value, allowed = null, refused = null) => {
     const text = expectText(value, 'the value')

@@ -60,7 +60,7 @@ function environmentFor(
   const syntax = (variables.get('sls') ? options.jinja_sls_env : options.jinja_env).copy()
   if (options.jinja_trim_blocks) syntax.set('trim_blocks', true)
   if (options.jinja_lstrip_blocks) syntax.set('lstrip_blocks', true)
-  const loader = new TemplateLoader(scope.files, request.saltenv, str(variables.get('tpldir') ?? '.'))
+  const loader = new TemplateLoader(scope, request.saltenv, str(variables.get('tpldir') ?? '.'))
   return {
     syntax: syntaxFrom(syntax.update(fileOptions), scope.log),
     lenient: options.allow_undefined,

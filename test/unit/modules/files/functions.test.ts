@@ -131,3 +131,13 @@ test('archive functions list and unpack', async () => {
   expect(await host.call('archive.unzip', ['/ROOT/a.zip', '/ROOT/x'], { excludes: 'top,l' })).toEqual(['a/', 'a/f'])
   expect(host.picture()['x/a/f']).toBe('600 x')
 })
+
+test("a minion's template imports a file of the host by its absolute path", async () => {
+  const host = sandbox({ 'site.yaml': '644 port: {{ 40 + 40 }}\n' })
+  const managed = (contents) => host.state('file.managed', { name: '/ROOT/f', template: 'jinja', contents })
+  await managed(
+    "{% import_yaml '/ROOT/site.yaml' as site %}{{ site.port }}{% include '/ROOT/no' ignore missing %}",
+  ).apply({ test: false })
+  expect(host.picture().f).toBe('644 80\n')
+  expect(await managed("{% import_yaml '/ROOT/no' as site %}").apply({ test: false })).toMatchObject({ result: false })
+})
