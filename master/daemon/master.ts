@@ -12,6 +12,7 @@ import { checkExternalAuth } from '../control/access/external-auth.ts'
 import { clock } from '../core/clock.ts'
 import type { MasterConfig } from '../core/config.ts'
 import { retentionOf } from '../core/jobs/retention.ts'
+import { readTopsSources } from '../core/master-tops.ts'
 import type { Peers } from '../core/peers.ts'
 import type { TaskQueues } from '../core/task-queues.ts'
 import { openPeers, openStore, openTaskQueues } from './backends.ts'
@@ -30,6 +31,7 @@ export class Master implements Daemon {
   static async start(config: MasterConfig, log: Logger): Promise<Master> {
     const { options } = config
     await checkPillarOptions(config.opts)
+    readTopsSources(config.options.master_tops)
     const acl = new Acl(options)
     checkExternalAuth(options, log)
     checkAutomationOptions(options)

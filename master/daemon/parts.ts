@@ -1,4 +1,6 @@
 import { SHARED_WITH_MINIONS } from '../../shared/config/master-options.ts'
+import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
+import { readOptions } from '../../shared/config/read-options.ts'
 import { treeOptionsOf } from '../../shared/config/tree-options.ts'
 import { encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -25,6 +27,7 @@ import { JobService } from '../core/jobs/job-service.ts'
 import { Rollouts } from '../core/jobs/rollouts.ts'
 import { JoinTokens } from '../core/keys/join-tokens.ts'
 import { KeyRing } from '../core/keys/key-ring.ts'
+import { MasterTops } from '../core/master-tops.ts'
 import type { Peers } from '../core/peers.ts'
 import { PillarRequests } from '../core/pillar/requests.ts'
 import { PillarService } from '../core/pillar/service.ts'
@@ -101,6 +104,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     files,
     mine,
     peer,
+    tops: new MasterTops(options.master_tops, readOptions(PILLAR_OPTIONS, opts).pillar_render_timeout * 1000),
     pillar: new PillarRequests(pillar, files, ring, peers),
     events: new MinionEvents(events, jobEvents, peers),
   }
@@ -169,6 +173,8 @@ async function openSalt(setup: SaltSetup): Promise<SaltTransport | undefined> {
 }
 
 /** The options that decide how minions compile states, as an encoded dict. */
-function settingsForMinions({ settings }: MasterConfig): Uint8Array {
-  return encodeValue(new Dict([...settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name)))))
+function settingsForMinions({ settings, options }: MasterConfig): Uint8Array {
+  const shared = new Dict([...settings].filter(([name]) => SHARED_WITH_MINIONS.includes(str(name))))
+  if (options.master_tops.size > 0) shared.set('has_master_tops', true)
+  return encodeValue(shared)
 }

@@ -4,6 +4,7 @@ import type { GrainCache } from '../core/fleet/grain-cache.ts'
 import type { Mine } from '../core/fleet/mine.ts'
 import type { JobService } from '../core/jobs/job-service.ts'
 import type { Submitted } from '../core/jobs/submit.ts'
+import type { MasterTops } from '../core/master-tops.ts'
 import type { PillarRequests } from '../core/pillar/requests.ts'
 import type { FileServer } from '../core/trees/file-server.ts'
 
@@ -20,6 +21,7 @@ export interface MinionServices {
   readonly jobs: Pick<JobService, 'owed' | 'claim' | 'progress' | 'report' | 'mustExpireFirst'>
   readonly grains: Pick<GrainCache, 'update' | 'has' | 'of'>
   readonly pillar: PillarRequests
+  readonly tops: MasterTops
   readonly files: Pick<FileServer, 'begin' | 'revision' | 'manifest' | 'files'>
   readonly events: MinionEvents
   readonly mine: Mine

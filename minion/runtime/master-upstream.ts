@@ -28,6 +28,7 @@ export function masterUpstream(
     secretMemory: (log) => SecretMemory.of(config, log),
     fetchPillar: async (query, { environment }) =>
       fetchPillar(channel, { ...query, revision: await files.revision() }, environment.grains, environment.noteSecret),
+    fetchTops: async (grains) => new Map((await channel.request('tops', { grains: encodeValue(grains) })).assigned),
     async grainsChanged(grains) {
       await onGrains?.(grains)
       await channel.request('grains', { grains: encodeValue(grains) })

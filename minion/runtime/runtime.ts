@@ -8,7 +8,7 @@ import {
 import { Catalog } from '../../modules/api/catalog.ts'
 import { Context } from '../../modules/api/context.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
-import { syncExtensions } from '../../modules/extensions/sync/sync.ts'
+import { pendingSync, syncExtensions } from '../../modules/extensions/sync/sync.ts'
 import { syncVersion } from '../../modules/extensions/sync/versions.ts'
 import type { MaybePromise } from '../../shared/base/async/maybe-promise.ts'
 import { describeError } from '../../shared/base/errors/brine-error.ts'
@@ -117,6 +117,16 @@ export class Runtime implements Agent {
     // Before any of them can reach a file.
     await this.#memory?.save()
     return pillar
+  }
+
+  async fetchTops(): Promise<ReadonlyMap<string, readonly string[]>> {
+    const { opts, grains } = this.context
+    const assigned = opts.get('has_master_tops') === true ? await this.setup.upstream.fetchTops?.(grains) : undefined
+    return assigned ?? new Map()
+  }
+
+  pendingSync(kinds: readonly ExtensionKind[], saltenvs?: readonly string[]): Promise<Map<ExtensionKind, string[]>> {
+    return pendingSync(this.context.files, this.setup.config.paths.extensions, kinds, saltenvs)
   }
 
   async learnSecrets(): Promise<void> {

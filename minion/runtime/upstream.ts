@@ -19,6 +19,8 @@ export interface Upstream {
   secretMemory?(log: Logger): SecretMemory
   /** Tells the context's `noteSecret` what in it came out of gpg. */
   fetchPillar(query: PillarQuery, context: Context): Promise<Dict>
+  /** Missing where there is no master. */
+  fetchTops?(grains: Dict): Promise<ReadonlyMap<string, readonly string[]>>
   grainsChanged(grains: Dict): Promise<void>
   report(progress: Progress): void
 }

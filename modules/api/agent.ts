@@ -55,6 +55,10 @@ export interface Agent {
   readonly dataDirectory: string
   /** Throws if any part fails to render. */
   fetchPillar(query: PillarQuery): Promise<Dict>
+  /** The SLS names that the master's `master_tops` assigns, by environment. Missing on a master. */
+  fetchTops?(): Promise<ReadonlyMap<string, readonly string[]>>
+  /** What `syncExtensions` would give, for the kinds in which anything would change. Missing on a master. */
+  pendingSync?(kinds: readonly ExtensionKind[], saltenvs?: readonly string[]): Promise<Map<ExtensionKind, string[]>>
   /** Gives the modules that changed, as `modules.name`. The catalogs see them at once. All environments by default. */
   syncExtensions(kinds: readonly ExtensionKind[], saltenvs?: readonly string[]): Promise<Map<ExtensionKind, string[]>>
   /** Collects grains again, updates the context's `grains` in place, and tells the master. Throws if any fail. */

@@ -54,7 +54,6 @@ export const COMMON_OPTIONS = {
 
 /** Options that Brine lacks and must not ignore, because they choose what is applied or restrict access. */
 export const COMMON_REFUSED = [
-  'master_tops',
   'external_nodes',
   'disable_modules',
   'whitelist_modules',

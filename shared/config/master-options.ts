@@ -98,6 +98,7 @@ export const MASTER_OPTIONS = {
     [],
     'Folders outside `file_roots` that those links may lead into.',
   ),
+  master_tops: defaulted(dict, new Dict(), 'Assigns states beside the top files: `ext_nodes`, with a command line.'),
   ...SALT_MINION_OPTIONS,
   ...API_OPTIONS,
   ...WEBHOOK_OPTIONS,

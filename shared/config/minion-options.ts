@@ -73,6 +73,7 @@ export const MINION_OPTIONS = {
 
 export const MINION_REFUSED = [
   ...COMMON_REFUSED,
+  'master_tops',
   'verify_master_pubkey_sign',
   'always_verify_signature',
   'sudo_user',

@@ -15,6 +15,7 @@ export const STATE_OPTIONS = {
   ),
   env_order: defaulted(listOf(text), [], 'The environments whose top files are read, in order. All, if empty.'),
   default_top: defaulted(text, 'base', 'With the `same` strategy, whose top file serves an environment that has none.'),
+  master_tops_first: defaulted(flag, false, "Put the states from `master_tops` before the top files'."),
   state_auto_order: defaulted(flag, true, 'Run states in the order in which they are written.'),
   failhard: defaulted(flag, false, 'Stop a run at the first state that fails.'),
   autoload_dynamic_modules: defaulted(flag, true, "Sync the tree's modules, states and grains before a highstate."),

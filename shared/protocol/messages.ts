@@ -123,6 +123,8 @@ export interface Requests {
     /** Encoded dicts, to be laid over each other in order, and what in them came out of gpg. */
     { readonly parts: readonly Uint8Array[]; readonly secrets: readonly Secret[] },
   ]
+  /** The SLS names that `master_tops` assigns, by environment. Asked only of a master whose settings have `has_master_tops`. */
+  tops: [{ readonly grains: Uint8Array }, { readonly assigned: readonly (readonly [string, readonly string[]])[] }]
   /** The answer says whether anyone still watches. */
   progress: [JobProgress & { readonly jid: string }, { readonly watched: boolean }]
   /** `data` is an encoded dict. A repeat with the same `ticket` fires nothing. `jid` is the job that sends it. */

@@ -26,14 +26,29 @@ export class Tree {
     this.files = new SlsFiles({ ...session.scope, pillar: deepCopy(session.scope.pillar) })
   }
 
-  /** What the top files assign to this minion, by environment. */
+  /** What the top files and `master_tops` assign to this minion, by environment. */
   async assigned(): Promise<Map<string, Assignment[]>> {
     const { session } = this
     const problems = new Problems()
     const tops = await readTops(this.files, session).catch((error) => problems.caught(error))
     const assigned = assignedStates(tops ?? new Map(), session, (error) => problems.caught(error))
     problems.throwIfAny()
+    await this.#addMasterTops(assigned)
     return assigned
+  }
+
+  async #addMasterTops(assigned: Map<string, Assignment[]>): Promise<void> {
+    const { context, options } = this.session
+    const fromMaster = await context.agent.fetchTops?.().catch((error: unknown) => {
+      throw error instanceof BrineError ? new RunRefused([error.message]) : error
+    })
+    const locate = () => ({ file: '<master_tops>', line: 1 })
+    for (const [saltenv, names] of fromMaster ?? []) {
+      const own = assigned.get(saltenv) ?? []
+      const added = names.map((sls) => ({ sls, saltenv, ignoreMissing: false, locate }))
+      const [first, second] = options.master_tops_first ? [added, own] : [own, added]
+      assigned.set(saltenv, [...first, ...second.filter(({ sls }) => !first.some((each) => each.sls === sls))])
+    }
   }
 
   /** The named SLS files, or with no names, those that the top files assign. */

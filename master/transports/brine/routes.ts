@@ -22,7 +22,7 @@ interface TransportParts {
 
 /** All that a minion can ask. Key administration, and jobs that `peer` does not grant, are on the operators' socket. */
 export function minionRoutes(
-  { jobs, grains, pillar, files, events, mine, peer }: MinionServices,
+  { jobs, grains, pillar, tops, files, events, mine, peer }: MinionServices,
   { signIns, sessions, drain, uploads, generation }: TransportParts,
 ): Routes {
   return {
@@ -64,6 +64,12 @@ export function minionRoutes(
       lane: 'pillar',
       answer: ({ ticket, grains, revision, ...query }, { id }) =>
         pillar.answer({ id, grains: grainsOf(id, grains), query, ticket, revision }),
+    },
+    tops: {
+      lane: 'pillar',
+      answer: async (body, { id }) => ({
+        assigned: [...(await tops.assignedTo({ id, grains: grainsOf(id, body.grains) }))],
+      }),
     },
     progress: {
       lane: 'event',

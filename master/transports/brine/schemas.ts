@@ -59,6 +59,7 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
     offset: whole(0, MAX_PAYLOAD_BYTES),
     size: whole(1, MAX_PAYLOAD_BYTES),
   }),
+  tops: z.object({ grains }),
   pillar: z.object({
     ticket: name,
     grains,

@@ -97,8 +97,7 @@ export function saltCommands(setup: CommandSetup): ReadonlyMap<string, Command> 
         options.set(name, settings.get(name) ?? fallback)
       return options
     }),
-    // A master with `master_tops` does not start.
-    _master_tops: command({ lane: 'file' }, NOTHING, () => new Dict()),
+    _master_tops: topsCommand(setup),
     // Every minion from 3008 on sends this at its start, most with nothing in it.
     _register_resources: command({ lane: 'event' }, z.object({ resources: DICT.optional() }), ({ resources }) => {
       if (resources?.size) throw new BrineError('unsupported', "Salt's resources are not supported")
@@ -142,6 +141,15 @@ function pillarCommand({ pillar, grains, trees, secrets, threads }: CommandSetup
       const { reply } = await seal({ parts: [encodeValue(Dict.of({ _errors: [error.message] }))], secrets: [] })
       return new Prepared('reply', reply)
     }
+  })
+}
+
+/** The minion sends all its options. Of those, only the grains are used: its id is the one that it has proved. */
+function topsCommand({ tops }: CommandSetup): Command {
+  if (!tops.isConfigured) return command({ lane: 'file' }, NOTHING, () => new Dict())
+  return command({ lane: 'pillar' }, z.object({ opts: DICT }), async ({ opts }, { sender: { id } }) => {
+    const grains = opts.get('grains')
+    return new Dict(await tops.assignedTo({ id, grains: (grains instanceof Dict ? grains : new Dict()).set('id', id) }))
   })
 }
 

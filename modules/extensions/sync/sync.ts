@@ -45,12 +45,30 @@ export async function syncExtensions<Kind extends SyncedKind>(
       await lock.release()
     }
   }
-  const written = work.write.map(([path]) => path)
   return {
-    changed: new Map(kinds.map((kind) => [kind, written.filter((path) => path.startsWith(`${kind}/`)).map(saltName)])),
+    changed: writtenByKind(work, kinds),
     modified: work.write.length + work.remove.length > 0,
     digest: sha256(JSON.stringify(Array.from(wanted, ([path, { hash }]) => [path, hash]).sort())),
   }
+}
+
+/** What a sync would list, for each kind in which it would write or remove anything. It changes nothing. */
+export async function pendingSync<Kind extends SyncedKind>(
+  files: FileSource,
+  folder: string,
+  kinds: readonly Kind[],
+  saltenvs?: readonly string[],
+): Promise<Map<Kind, string[]>> {
+  const wanted = await filesInTree(files, kinds, saltenvs ?? (await files.environments()))
+  const work = await outstandingWork(folder, kinds, wanted)
+  const touched = [...work.write.map(([path]) => path), ...work.remove]
+  const outdated = kinds.filter((kind) => touched.some((path) => path.startsWith(`${kind}/`)))
+  return writtenByKind(work, outdated)
+}
+
+function writtenByKind<Kind extends SyncedKind>({ write }: Work, kinds: readonly Kind[]): Map<Kind, string[]> {
+  const written = write.map(([path]) => path)
+  return new Map(kinds.map((kind) => [kind, written.filter((path) => path.startsWith(`${kind}/`)).map(saltName)]))
 }
 
 async function filesInTree(
