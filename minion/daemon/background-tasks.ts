@@ -4,7 +4,9 @@ import { join } from 'node:path'
 import {
   backgroundEntries,
   backgroundKeysOf,
+  savedBeaconsPath,
   savedSchedulePath,
+  wholeBeacons,
   wholeSchedule,
 } from '../../modules/agent/background-entries.ts'
 import { namePart, runningJobs } from '../../modules/agent/running-jobs.ts'
@@ -38,7 +40,7 @@ interface BackgroundSetup {
 }
 
 const MINE_ENTRY = '__mine_interval'
-const SAVED_SCHEDULE_POLL_MS = 1000
+const SAVED_POLL_MS = 1000
 const PILLAR_RETRY_MS = { first: 10_000, most: 3600_000 }
 
 /** What a minion does unasked: its start event, `startup_states`, its schedule, the mine, and beacons. */
@@ -58,10 +60,10 @@ export class BackgroundTasks {
   /** The configuration's own tasks begin at once, whether or not a master answers. */
   async start(): Promise<void> {
     const { config, signal, log } = this.setup
-    const saved = savedSchedulePath(config.paths.data)
-    watchFile(saved, { interval: SAVED_SCHEDULE_POLL_MS }, () => void this.#refresh())
+    const saved = [savedSchedulePath(config.paths.data), savedBeaconsPath(config.paths.data)]
+    for (const path of saved) watchFile(path, { interval: SAVED_POLL_MS }, () => void this.#refresh())
     signal.addEventListener('abort', () => {
-      unwatchFile(saved)
+      for (const path of saved) unwatchFile(path)
       this.#scheduler?.stop()
       this.#beacons?.stop()
     })
@@ -136,7 +138,7 @@ export class BackgroundTasks {
       : new Dict()
     const schedule = wholeSchedule(config.opts, this.#pillar, config.paths.data)
     if (mineFunctions.size > 0) schedule.set(MINE_ENTRY, mineEntry(config.options))
-    const beacons = backgroundEntries('beacons', config.opts, this.#pillar)
+    const beacons = wholeBeacons(config.opts, this.#pillar, config.paths.data)
     const times = join(config.paths.data, 'schedule-times-v1.json')
     if (schedule.size > 0 || existsSync(times)) this.#scheduler ??= await this.#openScheduler(times)
     if (beacons.size > 0)

@@ -1,10 +1,7 @@
-import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifPresent } from '../../shared/base/errors/brine-error.ts'
-import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
-import { waitForLock } from '../../shared/system/files/lock.ts'
-import { writePrivateFile } from '../../shared/system/files/private-files.ts'
+import { asItems, type Value } from '../../shared/data/values/value.ts'
+import { editSavedDict, readSavedDict } from './saved-dict.ts'
 
 /** What a minion does unasked. Each is a dict of entries, in its configuration and in its pillar. */
 const BACKGROUND_KEYS = ['schedule', 'beacons', 'mine_functions'] as const
@@ -30,19 +27,11 @@ export function savedSchedulePath(dataDirectory: string): string {
  * under the name `enabled` the whole schedule.
  */
 export function savedSchedule(dataDirectory: string): Dict {
-  const bytes = ifPresent(() => readFileSync(savedSchedulePath(dataDirectory)))
-  return bytes === undefined ? new Dict() : decodeDict(bytes)
+  return readSavedDict(savedSchedulePath(dataDirectory))
 }
 
 export async function editSavedSchedule(dataDirectory: string, edit: (saved: Dict) => unknown): Promise<void> {
-  const lock = await waitForLock(`${savedSchedulePath(dataDirectory)}.lock`)
-  try {
-    const saved = savedSchedule(dataDirectory)
-    edit(saved)
-    await writePrivateFile(savedSchedulePath(dataDirectory), encodeValue(saved))
-  } finally {
-    await lock.release()
-  }
+  await editSavedDict(savedSchedulePath(dataDirectory), edit)
 }
 
 /** The schedule that is in force. */
@@ -54,4 +43,25 @@ export function wholeSchedule(opts: Dict, pillar: Dict, dataDirectory: string): 
     else if (given instanceof Dict) schedule.set(name, given.copy().set('enabled', saved))
   }
   return schedule
+}
+
+/** What `beacons.*` has saved. A list is a beacon of its own, and a boolean turns one from elsewhere on or off. */
+export function savedBeaconsPath(dataDirectory: string): string {
+  return join(dataDirectory, 'beacons-v1')
+}
+
+/** The beacons that are in force. */
+export function wholeBeacons(opts: Dict, pillar: Dict, dataDirectory: string): Dict {
+  const beacons = backgroundEntries('beacons', opts, pillar)
+  for (const [name, saved] of readSavedDict(savedBeaconsPath(dataDirectory))) {
+    const given = beacons.get(name)
+    if (Array.isArray(saved)) beacons.set(name, saved)
+    else if (given !== undefined) beacons.set(name, [...asItems(given), Dict.of({ enabled: saved })])
+  }
+  return beacons
+}
+
+/** A beacon's list of settings as one dict. */
+export function beaconSettings(spec: Value): Dict {
+  return new Dict(asItems(spec).flatMap((item) => (item instanceof Dict ? [...item] : [])))
 }

@@ -9,6 +9,7 @@ export const coreFunctions = builtIn<ExecutionFunction>({
   grains: () => import('./data/grains.ts'),
   hashutil: () => import('./crypto/hashutil.ts'),
   http: () => import('./http/http.ts'),
+  jinja: () => import('./tree/jinja.ts'),
   log: () => import('./meta/log.ts'),
   match: () => import('./data/match.ts'),
   pillar: () => import('./data/pillar.ts'),

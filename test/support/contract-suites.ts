@@ -9,6 +9,7 @@ const SUITES = {
   'test/unit/states/functions/commands/cmd.test.ts': ['cmd'],
   'test/unit/states/functions/commands/http.test.ts': ['http'],
   'test/unit/states/functions/commands/settings.test.ts': ['environ', 'grains'],
+  'test/unit/states/functions/control/agent.test.ts': ['beacon', 'loop', 'saltutil'],
   'test/unit/states/functions/control/contract.test.ts': ['event', 'module', 'schedule', 'test'],
   'test/unit/states/functions/files/archive.test.ts': ['archive'],
   'test/unit/states/functions/files/cached.test.ts': ['file.cached', 'file.not_cached'],

@@ -2,7 +2,8 @@ import { entryFrom, schedules } from '../../../modules/agent/saved-schedule.ts'
 import { defaulted, keywords, required } from '../../../shared/data/params/params.ts'
 import { flag, text } from '../../../shared/data/params/types.ts'
 import { equals } from '../../../shared/data/values/compare.ts'
-import { change, converged } from '../../api/plan.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { change, converged, planWrite } from '../../api/plan.ts'
 import { defineState } from '../../api/state.ts'
 
 const name = required(text, 'The entry.')
@@ -17,6 +18,8 @@ export const present = defineState({
   },
   plan(args, probe) {
     const [old, wanted] = [probe.read(schedules).entry(args.name), entryFrom(args.name, args.kwargs)]
+    // Otherwise this state and `schedule.disabled` would undo each other on every run.
+    if (old?.has('enabled') && !wanted.has('enabled')) wanted.set('enabled', old.get('enabled') ?? null)
     if (old !== undefined && equals(old, wanted)) return converged(`Job ${args.name} in correct state`)
     return change({
       comment: `Job ${args.name} would be ${old ? 'modified' : 'added'}`,
@@ -46,3 +49,33 @@ export const absent = defineState({
     })
   },
 })
+
+function switched(state: 'enabled' | 'disabled') {
+  const on = state === 'enabled'
+  return defineState({
+    name: `schedule.${state}`,
+    summary: `Keep an entry turned ${on ? 'on' : 'off'}, wherever it is configured.`,
+    params: {
+      name,
+      persist: defaulted(flag, true, 'Has no effect: the schedule is always saved.'),
+      offline: defaulted(flag, false, 'Has no effect: the minion need not be running.'),
+    },
+    async plan(args, probe) {
+      const all = await probe.call('schedule.list', [], Dict.of({ return_yaml: false }))
+      const entry = all instanceof Dict ? all.get(args.name) : undefined
+      if (!(entry instanceof Dict)) return converged(`Job ${args.name} not present in schedule`)
+      if ((entry.get('enabled') !== false) === on) return converged(`Job ${args.name} is already ${state}`)
+      return planWrite(
+        {
+          comment: `Job ${args.name} would be ${state}`,
+          done: `${on ? 'Enabled' : 'Disabled'} job ${args.name} from schedule`,
+          changes: new Map([[args.name, state]]),
+        },
+        async ({ context }) => context.call(on ? 'schedule.enable_job' : 'schedule.disable_job', [args.name]),
+      )
+    },
+  })
+}
+
+export const enabled = switched('enabled')
+export const disabled = switched('disabled')
