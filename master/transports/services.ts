@@ -4,7 +4,7 @@ import type { GrainCache } from '../core/fleet/grain-cache.ts'
 import type { Mine } from '../core/fleet/mine.ts'
 import type { JobService } from '../core/jobs/job-service.ts'
 import type { Submitted } from '../core/jobs/submit.ts'
-import type { MasterTops } from '../core/master-tops.ts'
+import type { MasterTops } from '../core/pillar/master-tops.ts'
 import type { PillarRequests } from '../core/pillar/requests.ts'
 import type { FileServer } from '../core/trees/file-server.ts'
 

@@ -1,11 +1,11 @@
-import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
-import { didYouMean } from '../../shared/base/errors/suggest.ts'
-import { listOf, nonEmptyText, readAs } from '../../shared/data/params/types.ts'
-import { Dict } from '../../shared/data/values/dict.ts'
-import { str } from '../../shared/data/values/repr.ts'
-import type { Value } from '../../shared/data/values/value.ts'
-import { BoundedQueue } from './bounded-queue.ts'
-import type { Minion } from './pillar/service.ts'
+import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { didYouMean } from '../../../shared/base/errors/suggest.ts'
+import { listOf, nonEmptyText, readAs } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import { BoundedQueue } from '../bounded-queue.ts'
+import type { Minion } from './service.ts'
 
 /** SLS names by environment. */
 export type Assigned = Map<string, string[]>
@@ -69,7 +69,7 @@ function readSource(name: string, config: Value): TopsSource {
 
 function externalNodes(command: string): TopsSource {
   return async ({ id }, timeoutMs) => {
-    const { classify } = await import('../../modules/pillar/external/command.ts')
+    const { classify } = await import('../../../modules/pillar/external/command.ts')
     const node = await classify(command, { id, timeoutMs })
     const classes = node.get('classes') ?? null
     if (classes === null) return new Map()
