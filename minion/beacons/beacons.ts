@@ -1,3 +1,4 @@
+import type { BeaconKind } from '../../modules/agent/beacon-kinds.ts'
 import { runningJobs } from '../../modules/agent/running-jobs.ts'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { positive } from '../../shared/config/common-options.ts'
@@ -13,7 +14,9 @@ import type { Beacon } from './beacon.ts'
 import { inotify } from './inotify.ts'
 import { diskusage, load, service } from './polled.ts'
 
-const BEACONS: ReadonlyMap<string, Beacon> = new Map(Object.entries({ diskusage, inotify, load, service }))
+const BEACONS: ReadonlyMap<string, Beacon> = new Map(
+  Object.entries({ diskusage, inotify, load, service } satisfies Record<BeaconKind, Beacon>),
+)
 
 const COMMON = {
   beacon_module: optional(text, 'The kind of beacon, where its name is not one.'),

@@ -5,9 +5,9 @@ import { resolve } from 'node:path'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { Exit } from '../../shared/cli/exit.ts'
 import { readConfigFiles } from '../../shared/config/config-files.ts'
+import { carriedOver } from '../../shared/config/salt-forms.ts'
 import { oneOrMore, readAs, text } from '../../shared/data/params/types.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
-import { str } from '../../shared/data/values/repr.ts'
 import { dumpYaml } from '../../shared/data/yaml/dump.ts'
 import { formatKey } from '../../shared/system/crypto/keys.ts'
 import { writePrivateFile } from '../../shared/system/files/private-files.ts'
@@ -16,15 +16,6 @@ import { loadMinionConfig } from '../config/load-minion-config.ts'
 import { checkInEffect, credentialsFor, DROP_IN, prepareToWrite } from './join.ts'
 
 const SETTINGS = 'minion.d/from-salt.conf'
-
-/** These say how Salt finds and trusts its master, and where it keeps its own files. */
-const LEFT_BEHIND = `
-  id master master_port master_type publish_port ret_port transport
-  master_finger master_sign_key_name verify_master_pubkey_sign always_verify_signature
-  include default_include conf_file root_dir pki_dir cachedir extension_modules sock_dir log_file pidfile user
-`
-  .trim()
-  .split(/\s+/)
 
 export interface SaltHandover {
   readonly configDir: string
@@ -78,13 +69,4 @@ export async function configureFromSalt(handover: SaltHandover): Promise<number>
 function masterHosts(settings: Dict): string[] {
   const masters = readAs(oneOrMore(text), settings.get('master') ?? 'salt', "Salt's option 'master'")
   return masters.map((master) => (isIPv6(master) ? `[${master}]` : master.replace(/:\d+$/, '')))
-}
-
-function carriedOver(settings: Dict): Dict {
-  const kept = new Dict([...settings].filter(([name]) => !LEFT_BEHIND.includes(str(name))))
-  const schedule = kept.get('schedule')
-  // Salt saves its own housekeeping among the schedule's entries, under names such as `__mine_interval`.
-  if (schedule instanceof Dict)
-    kept.set('schedule', new Dict([...schedule].filter(([name]) => !str(name).startsWith('__'))))
-  return kept
 }

@@ -12,12 +12,15 @@ export type Attempt = { readonly value: Value } | { readonly error: string }
 export interface Unit {
   readonly name: string
   readonly low: Attempt
+  /** The states and functions of its low state that Brine cannot find. Salt's side gives none. */
+  readonly unresolved: readonly string[]
   /** Its templated files, less those that an earlier unit had, each with the `file.managed` chunk that writes it. */
   readonly files: readonly { readonly chunk: Dict; readonly text: Attempt }[]
 }
 
 export interface MinionAnswers {
   readonly id: string
+  readonly grains: Dict
   readonly pillar: Attempt
   readonly units: readonly Unit[]
 }
@@ -36,10 +39,12 @@ export function parseAnswers(line: string): Answers {
     version: field(answers, 'version', text),
     minions: each(answers, 'minions', (minion) => ({
       id: field(minion, 'id', text),
+      grains: field(minion, 'grains', dict),
       pillar: attempt(minion, 'pillar'),
       units: each(minion, 'units', (unit) => ({
         name: field(unit, 'name', text),
         low: attempt(unit, 'low'),
+        unresolved: readAs(listOf(text), unit.get('unresolved') ?? [], 'unresolved'),
         files: each(unit, 'files', (file) => ({ chunk: field(file, 'chunk', dict), text: attempt(file, 'text') })),
       })),
     })),

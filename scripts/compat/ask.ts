@@ -5,11 +5,10 @@ import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
 import { unlessMissing } from '../../shared/base/errors/brine-error.ts'
-import { dict, readAs } from '../../shared/data/params/types.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { dumpYaml } from '../../shared/data/yaml/dump.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
-import { runSandboxed, WORK } from './sandbox.ts'
+import { runSandboxed, STAND_INS, WORK } from './sandbox.ts'
 
 export interface Question {
   /** The tree itself, then those that it only draws on. */
@@ -21,8 +20,12 @@ export interface Question {
   readonly mounts: readonly (readonly [string, string])[]
   /** The Python that has Salt. Brine runs the tree's Python with it too, so both sides have the same packages. */
   readonly python: string
-  readonly ids: readonly string[]
-  readonly top: boolean
+  /** Each minion's grains, by its id. */
+  readonly minions: readonly (readonly [string, Dict])[]
+  /** Every SLS for each minion; what the top file gives each; or every SLS for one minion that it renders for. */
+  readonly scope: 'every-sls' | 'top' | 'once-each'
+  /** Contents by path. Those under `salt/` and `pillar/` join the trees, and those under `python/` can be imported. */
+  readonly standIns?: Readonly<Record<string, string>>
   /** More minion options. */
   readonly config: Dict
 }
@@ -32,8 +35,7 @@ const BRINE_SIDE = fileURLToPath(new URL('../../dist/compat/brine-side.mjs', imp
 
 /** Salt's answers, from `cache` if it holds them for this very tree and question. */
 export async function askSalt(question: Question, cache?: string): Promise<string> {
-  const ask = () =>
-    askInSandbox(question, [question.python, '-B', SALT_SIDE, WORK, question.top ? 'top' : 'every-sls'], 'salt.answers')
+  const ask = () => askInSandbox(question, [question.python, '-B', SALT_SIDE, WORK, question.scope], 'salt.answers')
   if (cache === undefined) return ask()
   const path = join(cache, await fingerprint(question))
   const kept = await unlessMissing(readFile(path, 'utf8'))
@@ -95,19 +97,24 @@ function numbered(name: string, roots: readonly string[]): [string, string][] {
 
 /** Each minion has a configuration folder, `etc/N`. Salt's `saltutil.runner` reads the master's file in it. */
 function settingsFiles(question: Question): [string, string][] {
-  return question.ids.flatMap((id, index) =>
-    ['minion', 'master'].map((role): [string, string] => [`etc/${index}/${role}`, minionConfig(question, id)]),
+  const configs = question.minions.flatMap((minion, index) =>
+    ['minion', 'master'].map((role): [string, string] => [`etc/${index}/${role}`, minionConfig(question, ...minion)]),
   )
+  const standIns = Object.entries(question.standIns ?? {})
+  return [...configs, ...standIns.map(([path, contents]): [string, string] => [`stand-ins/${path}`, contents])]
 }
 
-function minionConfig({ fileRoots, pillarRoots, config }: Question, id: string): string {
+function minionConfig({ fileRoots, pillarRoots, standIns = {}, config }: Question, id: string, own: Dict): string {
   const [host, ...domain] = id.split('.')
   const grains = Dict.of({ fqdn: id, host, nodename: host, domain: domain.join('.') })
-  const base = (name: string, roots: readonly string[]) =>
-    Dict.of({ base: numbered(name, roots.length > 0 ? roots : ['']).map(([mount]) => `/srv/${mount}`) })
+  function base(name: string, roots: readonly string[]): Dict {
+    const mounted = numbered(name, roots.length > 0 ? roots : ['']).map(([mount]) => `/srv/${mount}`)
+    const hasStandIns = Object.keys(standIns).some((path) => path.startsWith(`${name}/`))
+    return Dict.of({ base: hasStandIns ? [...mounted, `${STAND_INS}/${name}`] : mounted })
+  }
   const fixed = Dict.of({
     id,
-    grains: grains.update(readAs(dict, config.get('grains') ?? new Dict(), 'grains')),
+    grains: grains.update(own),
     root_dir: WORK,
     file_client: 'local',
     master: '127.0.0.1',
@@ -127,7 +134,7 @@ async function writePillarTree(root: string, file: string): Promise<void> {
 }
 
 async function fingerprint(question: Question): Promise<string> {
-  const hash = createHash('sha256').update(JSON.stringify([question, settingsFiles(question)]))
+  const hash = createHash('sha256').update(JSON.stringify([question.python, question.scope, settingsFiles(question)]))
   const paths = [SALT_SIDE, ...(question.pillarFile === undefined ? [] : [question.pillarFile])]
   for (const root of [...question.fileRoots, ...question.pillarRoots, ...question.mounts.map(([, path]) => path)]) {
     const entries = await readdir(root, { recursive: true, withFileTypes: true })

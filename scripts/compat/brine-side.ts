@@ -8,7 +8,7 @@ import type { Context } from '../../modules/api/context.ts'
 import { encodeLine } from '../../modules/extensions/bridge/wire.ts'
 import { BrineError, describeError } from '../../shared/base/errors/brine-error.ts'
 import { BRINE_VERSION } from '../../shared/base/version.ts'
-import { dict, readAs } from '../../shared/data/params/types.ts'
+import { dict, listOf, readAs } from '../../shared/data/params/types.ts'
 import { decodeValue, encodeValue } from '../../shared/data/values/codec.ts'
 import { deepCopy, fromPlain, type Plain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -16,6 +16,7 @@ import { repr, str } from '../../shared/data/values/repr.ts'
 import { sequenceItems, type Value } from '../../shared/data/values/value.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
 import { silentLogger } from '../../shared/system/log/logger.ts'
+import { callsOf } from '../../states/lint/chunk-calls.ts'
 import { managedBytes } from '../../states/lint/render-only.ts'
 import { type Attempt, type MinionAnswers, parseAnswers, type Unit, WHOLE_TOP_FILE } from './answers.ts'
 import { WORK } from './sandbox.ts'
@@ -34,7 +35,8 @@ async function answerForMinion({ id, units, pillar: saltPillar }: MinionAnswers,
   const setup = { config, jid: nextJid(), upstream: masterlessUpstream(config), log: silentLogger }
   const first = await Runtime.open(setup)
   await first.syncExtensions(EXTENSION_KINDS)
-  await first.refreshGrains()
+  // Grains that fail refuse every run, so the failure is reported for each SLS.
+  await first.refreshGrains().catch(() => {})
   const pillar = await attempt(async () => first.context.pillar())
   await first.close()
 
@@ -51,7 +53,7 @@ async function answerForMinion({ id, units, pillar: saltPillar }: MinionAnswers,
     answers.push(await answerForUnit(unit, runtime.context))
     await runtime.close()
   }
-  return { id, pillar, units: answers }
+  return { id, grains: first.context.grains, pillar, units: answers }
 }
 
 async function answerForUnit({ name, files }: Unit, context: Context): Promise<Plain> {
@@ -63,7 +65,19 @@ async function answerForUnit({ name, files }: Unit, context: Context): Promise<P
   })
   const rendered: Plain[] = []
   for (const { chunk } of files) rendered.push({ chunk, text: await attempt(() => managedBytes(chunk, context)) })
-  return { name, low, files: rendered }
+  const unresolved = 'value' in low ? await unresolvedIn(readAs(listOf(dict), low.value, 'the low state'), context) : []
+  return { name, low, unresolved, files: rendered }
+}
+
+async function unresolvedIn(chunks: readonly Dict[], { environment }: Context): Promise<string[]> {
+  const unresolved = new Set<string>()
+  for (const low of chunks) {
+    const state = `${str(low.get('state') ?? null)}.${str(low.get('fun') ?? null)}`
+    if ((await environment.states.find(state)) === undefined) unresolved.add(state)
+    for (const { name } of callsOf(low))
+      if ((await environment.functions.find(name)) === undefined) unresolved.add(name)
+  }
+  return [...unresolved]
 }
 
 const salt = parseAnswers(await readFile(`${WORK}/salt.answers`, 'utf8'))

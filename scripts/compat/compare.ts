@@ -2,7 +2,7 @@ import { createTwoFilesPatch } from 'diff'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { repr, str } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
-import type { Answers, Attempt } from './answers.ts'
+import { type Answers, type Attempt, WHOLE_TOP_FILE } from './answers.ts'
 
 export const SUBJECTS = ['pillar', 'low state', 'templated file'] as const
 type Subject = (typeof SUBJECTS)[number]
@@ -10,6 +10,11 @@ type Subject = (typeof SUBJECTS)[number]
 export interface Finding {
   readonly subject: Subject
   readonly name: string
+  /** Tells apart the findings of several trees. */
+  readonly tree?: number
+  /** Set for a low state. */
+  readonly sls?: string
+  readonly unresolved?: readonly string[]
   /** What Salt itself cannot render is `unrendered`, and not compared. */
   readonly verdict: 'same' | 'different' | 'unrendered'
   readonly detail: string
@@ -24,7 +29,11 @@ export function compareAnswers(salt: Answers, brine: Answers): Finding[] {
         const ourUnit = ours?.units[unitIndex]
         const name = `${unit.name} on ${minion.id}`
         return [
-          judge('low state', name, unit.low, ourUnit?.low, showChunks),
+          {
+            ...judge('low state', name, unit.low, ourUnit?.low, showChunks),
+            sls: unit.name,
+            unresolved: ourUnit?.unresolved,
+          },
           ...unit.files.map(({ chunk, text }, index) => {
             const file = `${str(chunk.get('name') ?? null)} of ${name}`
             return judge('templated file', file, text, ourUnit?.files[index]?.text, showBytes)
@@ -33,6 +42,16 @@ export function compareAnswers(salt: Answers, brine: Answers): Finding[] {
       }),
     ]
   })
+}
+
+/** Of the SLS files that Salt renders for some minion, those that Brine could apply for each such minion. */
+export function countApplicable(findings: readonly Finding[]): { applicable: number; rendered: number } {
+  const compared = findings.filter(
+    ({ sls, verdict }) => sls !== undefined && sls !== WHOLE_TOP_FILE && verdict !== 'unrendered',
+  )
+  const faulty = compared.filter(({ verdict, unresolved = [] }) => verdict === 'different' || unresolved.length > 0)
+  const count = (some: readonly Finding[]) => new Set(some.map(({ tree, sls }) => `${tree} ${sls}`)).size
+  return { applicable: count(compared) - count(faulty), rendered: count(compared) }
 }
 
 /** Two values are the same when they are shown the same, so `show` must hide nothing that matters. */

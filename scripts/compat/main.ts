@@ -4,14 +4,17 @@ import { join } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
 import { Command, Option } from 'commander'
 import { which } from '../../modules/process/which.ts'
+import { appendTo } from '../../shared/base/collections/append-to.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { someOf } from '../../shared/base/text/words.ts'
 import { dict, readAs } from '../../shared/data/params/types.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { loadYaml } from '../../shared/data/yaml/load.ts'
 import { EXIT, runComparison, userPath } from '../comparison.ts'
 import { parseAnswers } from './answers.ts'
 import { askBrine, askSalt, buildBrineSide, type Question } from './ask.ts'
-import { compareAnswers, type Finding, SUBJECTS } from './compare.ts'
+import { compareAnswers, countApplicable, type Finding, SUBJECTS } from './compare.ts'
+import { productionTrees } from './production-trees.ts'
 
 interface Options {
   readonly salt: string
@@ -24,17 +27,20 @@ interface Options {
   readonly mount?: string[]
   readonly grains?: string
   readonly config?: string
+  readonly production?: string
+  readonly builtIn?: boolean
   readonly cache?: string
   readonly verbose?: boolean
 }
 
+const LABELS = ['built in', 'with salt_python'] as const
 const LINES_OF_ONE_DIFFERENCE = 30
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 const command = new Command('npm run compat --')
   .description("Compares Brine's pillar, low state and templated files with Salt's, without root or a network.")
-  .argument('<dir...>', 'state trees, each compared by itself')
+  .argument('[dir...]', 'state trees, each compared by itself')
   .addOption(new Option('--salt <python>', 'a Python that has Salt installed').env('SALT_PYTHON').default('python3'))
   .option('--id <id>', 'a minion id (repeatable; default: minion.example.com)', repeated)
   .option('--top', 'compare what the top file gives each minion, instead of every SLS')
@@ -45,6 +51,8 @@ const command = new Command('npm run compat --')
   .option('--mount <name=dir>', 'a folder that the tree expects at /srv/NAME (repeatable)', repeated)
   .option('--grains <file>', 'YAML grains, over those of this machine')
   .option('--config <file>', 'YAML minion options, such as nodegroups')
+  .option('--production <dir>', 'compare the public production trees in this folder, or those of them that are named')
+  .option('--built-in', "leave out the second pass, in which Brine has Salt's Python")
   .option('--cache <dir>', "keep Salt's answers here, and reuse them while the tree is unchanged")
   .option('-v, --verbose', 'print differences in full, and what Salt cannot render')
 
@@ -77,7 +85,8 @@ function yamlDict(path: string): Dict {
 
 function questionFor(tree: string, options: Options): Question {
   const config = options.config === undefined ? new Dict() : yamlDict(options.config)
-  if (options.grains !== undefined) config.set('grains', yamlDict(options.grains))
+  const grains =
+    options.grains === undefined ? readAs(dict, config.get('grains') ?? new Dict(), 'grains') : yamlDict(options.grains)
   const pillarFile = options.examplePillar ? join(tree, 'pillar.example') : options.pillar
   return {
     fileRoots: [tree, ...(options.fileRoot ?? [])].map(folder),
@@ -85,20 +94,34 @@ function questionFor(tree: string, options: Options): Question {
     pillarFile: pillarFile && userPath(pillarFile),
     mounts: (options.mount ?? []).map(mount),
     python: program(options.salt),
-    ids: options.id ?? ['minion.example.com'],
-    top: options.top ?? false,
+    minions: (options.id ?? ['minion.example.com']).map((id) => [id, grains]),
+    scope: options.top ? 'top' : 'every-sls',
     config,
   }
 }
 
-async function compareTree(tree: string, options: Options): Promise<Finding[]> {
-  const question = questionFor(tree, options)
+/** What Brine made of a tree, by itself and then with Salt's Python. */
+type Outcomes = readonly [builtIn: Finding[], withSalt: Finding[]]
+
+async function compareTree(tree: string, question: Question, options: Options): Promise<Outcomes> {
   const saltAnswers = await askSalt(question, options.cache && userPath(options.cache))
   const salt = parseAnswers(saltAnswers)
-  const findings = compareAnswers(salt, parseAnswers(await askBrine(question, saltAnswers)))
-  for (const finding of findings) printFinding(finding, options.verbose ?? false)
-  console.log(`${tree} (Salt ${salt.version}): ${counts(findings)}`)
-  return findings
+  async function compare(label: string, saltPython: string | false): Promise<Finding[]> {
+    const config = question.config.copy().set('salt_python', saltPython)
+    const findings = compareAnswers(salt, parseAnswers(await askBrine({ ...question, config }, saltAnswers)))
+    for (const finding of findings) printFinding(finding, options.verbose ?? false)
+    printUnresolved(findings)
+    console.log(`${tree} (Salt ${salt.version}), ${label}: ${counts(findings)}`)
+    return findings
+  }
+  return [await compare(LABELS[0], false), options.builtIn ? [] : await compare(LABELS[1], question.python)]
+}
+
+function printUnresolved(findings: readonly Finding[]): void {
+  const users = new Map<string, string[]>()
+  for (const { sls = '', unresolved = [] } of findings) for (const name of unresolved) appendTo(users, name, sls)
+  for (const [name, names] of [...users].sort(([, a], [, b]) => b.length - a.length))
+    console.log(stripVTControlCharacters(`UNRESOLVED ${name}: ${someOf([...new Set(names)])}`))
 }
 
 function printFinding({ subject, name, verdict, detail }: Finding, verbose: boolean): void {
@@ -111,20 +134,37 @@ function printFinding({ subject, name, verdict, detail }: Finding, verbose: bool
 }
 
 function counts(findings: readonly Finding[]): string {
-  return SUBJECTS.map((subject) => {
+  const { applicable, rendered } = countApplicable(findings)
+  const same = SUBJECTS.map((subject) => {
     const count = (verdict: Finding['verdict']) =>
       findings.filter((finding) => finding.subject === subject && finding.verdict === verdict).length
     const unrendered = count('unrendered') > 0 ? ` (${count('unrendered')} more fail in Salt)` : ''
     return `${subject}s ${count('same')}/${count('same') + count('different')}${unrendered}`
-  }).join(', ')
+  })
+  return `applicable SLS files ${applicable}/${rendered}; the same ${same.join(', ')}`
 }
 
-async function main(trees: readonly string[], options: Options): Promise<number> {
+function questionsFor(folders: readonly string[], options: Options): [string, Question][] {
+  if (options.production === undefined) return folders.map((tree) => [tree, questionFor(tree, options)])
+  const trees = [...productionTrees(folder(options.production), program(options.salt))]
+  return trees.filter(([name]) => folders.length === 0 || folders.includes(name))
+}
+
+async function main(folders: readonly string[], options: Options): Promise<number> {
+  const questions = questionsFor(folders, options)
+  if (questions.length === 0) throw new BrineError('invalid', 'name a tree; --help says how')
   await buildBrineSide()
-  const findings: Finding[] = []
-  for (const tree of trees) findings.push(...(await compareTree(tree, options)))
-  if (trees.length > 1) console.log(`All ${trees.length} trees: ${counts(findings)}`)
-  if (findings.some(({ verdict }) => verdict === 'different')) return EXIT.different
+  const outcomes: Outcomes[] = []
+  for (const [tree, question] of questions) outcomes.push(await compareTree(tree, question, options))
+  const totals = LABELS.slice(0, options.builtIn ? 1 : 2).map((label, index) => ({
+    label,
+    findings: outcomes.flatMap((outcome, tree) => (outcome[index] ?? []).map((finding) => ({ ...finding, tree }))),
+  }))
+  if (questions.length > 1)
+    for (const { label, findings } of totals)
+      console.log(`All ${questions.length} trees, ${label}: ${counts(findings)}`)
+  const { findings = [] } = totals.at(-1) ?? {}
+  if (findings.some(({ verdict, unresolved }) => verdict === 'different' || unresolved?.length)) return EXIT.different
   if (findings.some(({ subject, verdict }) => subject === 'low state' && verdict === 'same')) return EXIT.same
   throw new BrineError('failed', 'Salt rendered no SLS, so nothing was compared. --verbose shows why.')
 }

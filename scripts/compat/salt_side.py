@@ -6,12 +6,14 @@ import hashlib
 import json
 import logging
 import marshal
+import multiprocessing
 import os
 import runpy
 import signal
 import sys
 from collections.abc import Iterator
-from typing import Any, Callable
+from multiprocessing.connection import Connection
+from typing import Any, Callable, TypeVar, cast
 
 import jinja2
 import salt.config
@@ -28,16 +30,27 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 WIRE = runpy.run_path(f"{HERE}/../../modules/extensions/python/brine_bridge/wire.py")
 WHOLE_TOP_FILE = "(top file)"
 SECONDS_FOR_ONE_SLS = 600
-OFTEN_CALLED = ("cmd.run", "config.get", "cp.list_master", "defaults.merge", "file.get_managed", "grains.get")
+MINIONS_FOR_ONE_SLS = 3
+
+T = TypeVar("T")
 
 
 def main(work: str, scope: str) -> None:
     logging.disable(logging.CRITICAL)
     remember_compiled_templates(f"{work}/compiled")
     folders = sorted(os.listdir(f"{work}/etc"), key=int)
-    minions = [ask_about_minion(f"{work}/etc/{folder}", scope == "top") for folder in folders]
+    minions = [MinionProcess(f"{work}/etc/{folder}") for folder in folders]
+    usable = [minion for minion in minions if minion.has_pillar]
+    if scope == "once-each":
+        ask_once_each(usable)
+    else:
+        for minion in usable:
+            names = [WHOLE_TOP_FILE, *minion.call(Minion.assigned)] if scope == "top" else minion.call(Minion.own)
+            for name in names:
+                minion.call(Minion.ask, name)
+    found = {"version": salt.version.__version__, "minions": [each.call(Minion.all_answers) for each in minions]}
     with open(f"{work}/salt.answers", "wb") as answers:
-        answers.write(WIRE["encode_line"]({"version": salt.version.__version__, "minions": minions}))
+        answers.write(WIRE["encode_line"](found))
 
 
 def remember_compiled_templates(folder: str) -> None:
@@ -58,41 +71,91 @@ def remember_compiled_templates(folder: str) -> None:
     jinja2.Environment.compile = compile_once
 
 
-def ask_about_minion(settings: str, top: bool) -> dict[str, Any]:
-    opts = salt.config.minion_config(f"{settings}/minion")
-    minion = opts["id"]
-    os.makedirs(opts["cachedir"], exist_ok=True)
-    for kind in ("modules", "states", "grains", "utils", "pillar"):
-        salt.utils.extmods.sync(opts, kind)
-    for kind in ("modules", "runners"):
-        salt.utils.extmods.sync(salt.config.master_config(f"{settings}/master"), kind)
-    opts["grains"] = salt.loader.grains(opts)
-    highstate = salt.state.HighState(opts)
-    pillar = highstate.state.opts["pillar"]
-    if "_errors" in pillar:
-        return {"id": minion, "pillar": {"error": str(pillar["_errors"])}, "units": []}
-    for name in OFTEN_CALLED:
-        highstate.state.functions[name]
-    highstate.state.states["file.managed"]
+class Minion:
+    """Lives in a process of its own, since Salt's loaders in one process share their grains and pillar."""
 
-    units: list[dict[str, Any]] = []
-    seen: set[str] = set()
-    for name in unit_names(highstate, top):
-        units.append({"name": name, "files": [], **in_child(ask_about_unit, highstate, name, seen)})
-        seen.update(identity(file["chunk"]) for file in units[-1]["files"])
-    return {"id": minion, "pillar": {"value": pillar}, "units": units}
+    def __init__(self, settings: str) -> None:
+        opts = salt.config.minion_config(f"{settings}/minion")
+        os.makedirs(opts["cachedir"], exist_ok=True)
+        for kind in ("modules", "states", "grains", "utils", "pillar"):
+            salt.utils.extmods.sync(opts, kind)
+        for kind in ("modules", "runners"):
+            salt.utils.extmods.sync(salt.config.master_config(f"{settings}/master"), kind)
+        opts["grains"] = salt.loader.grains(opts)
+        self.highstate = salt.state.HighState(opts)
+        pillar = self.highstate.state.opts["pillar"]
+        self.has_pillar = "_errors" not in pillar
+        self.answers: dict[str, Any] = {
+            "id": opts["id"],
+            "grains": snapshot(opts["grains"]),
+            "pillar": {"value": snapshot(pillar)} if self.has_pillar else {"error": str(pillar["_errors"])},
+            "units": [],
+        }
+        self.files_seen: set[str] = set()
+        # Loaded before the forks, or each would search for them again.
+        len(self.highstate.state.functions)
+        self.highstate.state.states["file.managed"]
+
+    def all_answers(self) -> dict[str, Any]:
+        return self.answers
+
+    def assigned(self) -> list[str]:
+        return list(self.highstate.top_matches(self.highstate.get_top()).get("base", []))
+
+    def own(self) -> list[str]:
+        """Every SLS of the tree itself, and none of those that it only draws on."""
+        paths = {
+            os.path.relpath(f"{folder}/{file}", "/srv/salt")
+            for folder, _, files in os.walk("/srv/salt", followlinks=True)
+            for file in files
+        }
+        names = set(self.highstate.avail["base"]) - {"top"}
+        return sorted(name for name in names if {name.replace(".", "/") + end for end in (".sls", "/init.sls")} & paths)
+
+    def ask(self, name: str) -> bool:
+        """Records the answer for one unit, and tells whether it rendered."""
+        unit = {"name": name, "files": [], **in_child(ask_about_unit, self.highstate, name, self.files_seen)}
+        self.answers["units"].append(unit)
+        self.files_seen.update(identity(file["chunk"]) for file in unit["files"])
+        return "value" in unit["low"]
 
 
-def unit_names(highstate: Any, top: bool) -> list[str]:
-    if top:
-        return [WHOLE_TOP_FILE, *highstate.top_matches(highstate.get_top()).get("base", [])]
-    own = {
-        os.path.relpath(f"{folder}/{file}", "/srv/salt")
-        for folder, _, files in os.walk("/srv/salt", followlinks=True)
-        for file in files
-    }
-    names = set(highstate.avail["base"]) - {"top"}
-    return sorted(name for name in names if {name.replace(".", "/") + end for end in (".sls", "/init.sls")} & own)
+class MinionProcess:
+    def __init__(self, settings: str) -> None:
+        self._pipe, far_end = multiprocessing.Pipe()
+        multiprocessing.get_context("fork").Process(target=self._serve, args=(settings, far_end), daemon=True).start()
+        far_end.close()
+        self.has_pillar: bool = self._pipe.recv()
+
+    @staticmethod
+    def _serve(settings: str, pipe: Connection) -> None:
+        minion = Minion(settings)
+        pipe.send(minion.has_pillar)
+        while True:
+            method, args = pipe.recv()
+            pipe.send(method(minion, *args))
+
+    def call(self, method: Callable[..., T], *args: object) -> T:
+        self._pipe.send((method, args))
+        return cast("T", self._pipe.recv())
+
+
+def ask_once_each(minions: list[MinionProcess]) -> None:
+    """Each SLS is given to one minion after another until it renders, first to those whose top file names it."""
+    assigned = {minion: minion.call(Minion.assigned) for minion in minions}
+    for minion in minions:
+        if assigned[minion]:
+            minion.call(Minion.ask, WHOLE_TOP_FILE)
+    for name in minions[0].call(Minion.own) if minions else []:
+        named = [minion for minion in minions if name in assigned[minion]]
+        akin = [minion for minion in minions if any(family(each) == family(name) for each in assigned[minion])]
+        for minion in list(dict.fromkeys([*named, *akin, *minions]))[:MINIONS_FOR_ONE_SLS]:
+            if minion.call(Minion.ask, name):
+                break
+
+
+def family(sls: str) -> str:
+    return sls.partition(".")[0]
 
 
 def in_child(work: Callable[..., dict[str, Any]], *args: object) -> dict[str, Any]:

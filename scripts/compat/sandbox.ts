@@ -6,6 +6,9 @@ import { runProgram } from '../../shared/system/process/run-program.ts'
 /** Inside a sandbox, its own writable folder. Both sides see the same path, since trees print `opts.cachedir`. */
 export const WORK = '/srv/work'
 
+/** Inside a sandbox, files that stand in for what a tree needs and its repository lacks. */
+export const STAND_INS = `${WORK}/stand-ins`
+
 const NOBODY = 65534
 
 interface Sandbox {
@@ -56,6 +59,7 @@ function environment(programs: string): NodeJS.ProcessEnv {
     PATH: `${programs}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin`,
     HOME: WORK,
     TMPDIR: `${WORK}/tmp`,
+    PYTHONPATH: `${STAND_INS}/python`,
     LANG: 'C.UTF-8',
     // Salt keeps some requisites in sets, whose order must be the same from run to run.
     PYTHONHASHSEED: '0',

@@ -4,7 +4,8 @@ import { mkdir, rm, writeFile } from 'node:fs/promises'
 import { dirname, resolve } from 'node:path'
 import { type Command, Option } from 'commander'
 import type { MaybePromise } from '../base/async/maybe-promise.ts'
-import type { Role } from '../config/config-files.ts'
+import { type Role, readReadableFiles } from '../config/config-files.ts'
+import { ConfigError, type ConfigFault, faultsOf, throwFaults } from '../config/faults.ts'
 import { checkRunningAs } from '../config/running-as.ts'
 import { Dict } from '../data/values/dict.ts'
 import { LOG_FORMATS, type LogFormat } from '../system/log/formats.ts'
@@ -39,7 +40,7 @@ interface DaemonProgram {
 }
 
 interface ConfiguredDaemon {
-  readonly options: LogOptions & { readonly user?: string; readonly pidfile?: string }
+  readonly options: LogOptions & { readonly pidfile?: string }
   readonly warnings: readonly string[]
   start(log: Logger): Promise<Daemon>
 }
@@ -55,13 +56,24 @@ export function runDaemon(command: Command, { role, aliased = [], errand, load }
     // The process that has been put in the background is told apart by its channel to this one.
     if (flags.daemon && process.send === undefined) return startInBackground()
 
-    const { options, warnings, start } = await load(flags.configDir, overridesOf(flags))
-    const remedy = `start it as that user. Under systemd, run 'systemctl edit ${command.name()}' and add:`
-    checkRunningAs(options.user, flags.configDir, role, `${remedy}\n  [Service]\n  User=${options.user}`)
+    const wrongUser = userFaults(flags.configDir, role, command.name())
+    const { options, warnings, start } = await Promise.resolve()
+      .then(() => load(flags.configDir, overridesOf(flags)))
+      .catch((error: unknown) => {
+        throw error instanceof ConfigError ? new ConfigError([...error.faults, ...wrongUser]) : error
+      })
+    throwFaults(wrongUser)
     const log = await openLog(options, 'daemon')
     for (const warning of warnings) log.warning(warning)
     return serve(() => start(log), options.pidfile)
   })
+}
+
+function userFaults(directory: string, role: Role, unit: string): ConfigFault[] {
+  const user = readReadableFiles(directory, role).settings.get('user')
+  if (typeof user !== 'string') return []
+  const remedy = `start it as that user. Under systemd, run 'systemctl edit ${unit}' and add:\n  [Service]\n  User=${user}`
+  return faultsOf('user', () => checkRunningAs(user, directory, role, remedy))
 }
 
 function addDaemonFlags(command: Command, aliased: readonly string[]): void {

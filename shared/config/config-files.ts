@@ -11,6 +11,7 @@ import type { Value } from '../data/values/value.ts'
 import { loadYaml } from '../data/yaml/load.ts'
 import { expandWildcards } from '../system/files/tree.ts'
 import { readTrustedText } from '../system/files/trusted.ts'
+import { type ConfigFault, throwFaults } from './faults.ts'
 
 export type Role = 'master' | 'minion'
 
@@ -21,39 +22,69 @@ export interface ConfigFiles {
   readonly origins: ReadonlyMap<string, readonly string[]>
   /** One for each `include` that names no file. */
   readonly warnings: readonly string[]
+  /** One for each file that could not be read, and that therefore adds nothing. */
+  readonly faults: readonly ConfigFault[]
+}
+
+/** Gives a file's text, or undefined if it is missing. */
+export type ReadText = (path: string) => string | undefined
+
+/** Like `readReadableFiles`, but throws for all the files that cannot be read. */
+export function readConfigFiles(directory: string, role: Role): ConfigFiles {
+  const files = readReadableFiles(directory, role)
+  throwFaults(files.faults)
+  return files
 }
 
 /**
  * Reads a role's main file, then its drop-in files, then its includes. None of them need exist. As in Salt, each of the
  * three replaces whole options of the one before, whereas the files within one add to each other's dicts and lists.
  */
-export function readConfigFiles(directory: string, role: Role): ConfigFiles {
+export function readReadableFiles(directory: string, role: Role, read: ReadText = readTrustedText): ConfigFiles {
   const origins = new Map<string, string[]>()
   const warnings: string[] = []
+  const faults: ConfigFault[] = []
   const seen = new Set<string>()
+
+  function unlessFaulty<T>(file: string, work: () => T): T | undefined {
+    try {
+      return work()
+    } catch (error) {
+      if (error instanceof BrineError) faults.push({ error, file })
+      else if (isSystemError(error, 'EACCES')) faults.push({ error: unreadable(error.path), file })
+      else throw error
+      return undefined
+    }
+  }
 
   function readWithIncludes(path: string, usualDropIns?: string): Dict {
     if (seen.has(path)) return new Dict()
     seen.add(path)
-    const file = readTrustedYaml(path)
+    const file = unlessFaulty(path, () => mappingIn(read(path), path)) ?? new Dict()
     for (const key of file.keys()) remember(origins, str(key), () => []).push(path)
-    const dropIns = patternsOf(usualDropIns && (file.get('default_include') ?? usualDropIns), path)
-    const includes = patternsOf(file.get('include'), path)
-    for (const pattern of includes.filter((each) => !expandWildcards(each).some(existsSync)))
-      warnings.push(`${path}: option 'include' names ${pattern}, which matches no file`)
+    const dropIns = unlessFaulty(path, () =>
+      patternsOf(usualDropIns && (file.get('default_include') ?? usualDropIns), path).flatMap(expandWildcards),
+    )
+    const includes = unlessFaulty(path, () =>
+      patternsOf(file.get('include'), path).flatMap((pattern) => {
+        const paths = expandWildcards(pattern)
+        if (!paths.some(existsSync)) warnings.push(`${path}: option 'include' names ${pattern}, which matches no file`)
+        return paths
+      }),
+    )
+    if (includes === undefined) file.delete('include')
     return file.update(readTogether(dropIns)).update(readTogether(includes))
   }
 
-  function readTogether(patterns: readonly string[]): Dict {
-    return patterns.flatMap(expandWildcards).reduce((sum, path) => addTo(sum, readWithIncludes(path)), new Dict())
+  function readTogether(paths: readonly string[] = []): Dict {
+    return paths.reduce((sum, path) => addTo(sum, readWithIncludes(path)), new Dict())
   }
 
-  try {
-    return { settings: readWithIncludes(resolve(directory, role), `${role}.d/*.conf`), origins, warnings }
-  } catch (error) {
-    if (!isSystemError(error, 'EACCES')) throw error
-    throw new BrineError('denied', `you may not read ${error.path}. Run this as root, or name your own folder with -c`)
-  }
+  return { settings: readWithIncludes(resolve(directory, role), `${role}.d/*.conf`), origins, warnings, faults }
+}
+
+function unreadable(path: string | undefined): BrineError {
+  return new BrineError('denied', `you may not read ${path}. Run this as root, or name your own folder with -c`)
 }
 
 /** Leads a message about an option with the files that set it. */
@@ -63,7 +94,10 @@ export function subjectOf({ origins }: ConfigFiles, name: string): string {
 
 /** A YAML mapping that decides what runs as this user; empty if the file is missing. */
 export function readTrustedYaml(path: string): Dict {
-  const contents = readTrustedText(path)
+  return mappingIn(readTrustedText(path), path)
+}
+
+function mappingIn(contents: string | undefined, path: string): Dict {
   const value = contents === undefined ? null : loadYaml(contents, path)
   if (value === null) return new Dict()
   if (value instanceof Dict) return value

@@ -9,15 +9,17 @@ import type { Params } from '../data/params/params.ts'
 import { isTruthy } from '../data/values/compare.ts'
 import { Dict } from '../data/values/dict.ts'
 import { str } from '../data/values/repr.ts'
+import type { Value } from '../data/values/value.ts'
 import { FUNCTION_OPTIONS } from './common-options.ts'
-import { type ConfigFiles, type Role, readConfigFiles, subjectOf } from './config-files.ts'
+import { type ConfigFiles, type Role, readReadableFiles, subjectOf } from './config-files.ts'
+import { type ConfigFault, faultsOf, throwFaults } from './faults.ts'
 import { MASTER_OPTIONS, MASTER_REFUSED } from './master-options.ts'
 import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.ts'
 import { PILLAR_OPTIONS } from './pillar-options.ts'
 import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
 import { adaptSaltForms } from './salt-forms.ts'
-import { checkSaltMinionSettings } from './salt-minion-options.ts'
+import { saltMinionFaults } from './salt-minion-options.ts'
 import { STATE_OPTIONS } from './state-options.ts'
 
 export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
@@ -51,36 +53,60 @@ export interface LoadedConfig {
   readonly warnings: readonly string[]
 }
 
-/** Reads and checks a role's configuration. `overrides` come from the command line, and `root_dir` moves no path in them. */
-export function loadConfig(directory: string, role: Role, overrides: Dict = new Dict()): LoadedConfig {
-  if (directory !== DEFAULT_CONFIG_DIRECTORY && !statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new BrineError('not_found', `there is no configuration folder ${directory}`)
-  }
-  const files = readConfigFiles(directory, role)
-  const warnings = [...files.warnings, ...adaptSaltForms(files, role), ...checkSettings(files, role)]
-  if (role === 'master') checkSaltMinionSettings(files)
+export interface InspectedConfig extends LoadedConfig {
+  /** An option that is at fault has its default in `opts`. */
+  readonly faults: readonly ConfigFault[]
+  readonly files: ConfigFiles
+}
+
+/**
+ * Reads and checks a role's configuration, and throws for all its faults together. `overrides` come from the command
+ * line, and `root_dir` moves no path in them.
+ */
+export function loadConfig(directory: string, role: Role, overrides?: Dict): LoadedConfig {
+  const { opts, settings, warnings, faults } = inspectConfig(directory, role, overrides)
+  throwFaults(faults)
+  return { opts, settings, warnings }
+}
+
+/** Like `loadConfig`, but gives the faults, for a caller that has more to add. */
+export function inspectConfig(
+  directory: string,
+  role: Role,
+  overrides: Dict = new Dict(),
+  files = readFolder(directory, role),
+): InspectedConfig {
+  const faults = [...files.faults]
+  const warnings = [...files.warnings, ...adaptSaltForms(files, role, faults), ...checkSettings(files, role, faults)]
+  if (role === 'master') faults.push(...saltMinionFaults(files))
+  const faulty = new Set<Value | undefined>(faults.map(({ option }) => option))
   const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
   opts.set('user', currentUser())
-  for (const [name, value] of [...files.settings, ...overrides])
+  for (const [name, value] of [...[...files.settings].filter(([each]) => !faulty.has(each)), ...overrides])
     if (value !== null || !opts.has(name)) opts.set(name, value)
   opts.set('config_dir', resolve(directory)).set('conf_file', resolve(directory, role))
   placeUnderRoot(opts, overrides, role === 'master' && isShared(files.settings))
-  return { opts, settings: files.settings, warnings }
+  return { opts, settings: files.settings, warnings, faults, files }
 }
 
-function checkSettings(files: ConfigFiles, role: Role): string[] {
+function readFolder(directory: string, role: Role): ConfigFiles {
+  if (directory !== DEFAULT_CONFIG_DIRECTORY && !statSync(directory, { throwIfNoEntry: false })?.isDirectory())
+    throw new BrineError('not_found', `there is no configuration folder ${directory}`)
+  return readReadableFiles(directory, role)
+}
+
+/** Adds to `faults`, and gives the warnings. */
+function checkSettings(files: ConfigFiles, role: Role, faults: ConfigFault[]): string[] {
   const declared = new Map(Object.entries(DECLARED_OPTIONS[role]))
   const warnings: string[] = []
   for (const [key, value] of files.settings) {
     const name = str(key)
     const subject = subjectOf(files, name)
     const param = declared.get(name)
-    if (param !== undefined) readParam(param, value, subject)
+    if (param !== undefined) faults.push(...faultsOf(name, () => readParam(param, value, subject)))
     else if (REFUSED_OPTIONS[role].includes(name) && isTruthy(value)) {
-      throw new BrineError(
-        'unsupported',
-        `${subject} is not supported, and ignoring it would change what is applied or allowed`,
-      )
+      const message = `${subject} is not supported, and ignoring it would change what is applied or allowed`
+      faults.push({ option: name, error: new BrineError('unsupported', message) })
     } else if (!isModuleSetting(name))
       warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
   }

@@ -1,6 +1,6 @@
 import { currentUser } from '../base/current-user.ts'
 import { BrineError } from '../base/errors/brine-error.ts'
-import { type Role, readConfigFiles, subjectOf } from './config-files.ts'
+import { type Role, readReadableFiles, subjectOf } from './config-files.ts'
 
 /**
  * Salt drops privileges to `user`. Running on with more than were asked for would be worse than stopping.
@@ -10,7 +10,7 @@ export function checkRunningAs(user: string | undefined, directory: string, role
   const self = currentUser()
   if (user === undefined || user === self) return
   const lines = [
-    `${subjectOf(readConfigFiles(directory, role), 'user')} is '${user}', but this process runs as ${self}, and Brine does not switch users.`,
+    `${subjectOf(readReadableFiles(directory, role), 'user')} is '${user}', but this process runs as ${self}, and Brine does not switch users.`,
     `To run as ${self}, remove the option.`,
     `To run as ${user}, let that user read ${directory}, and ${remedy}`,
   ]

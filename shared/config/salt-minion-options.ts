@@ -4,6 +4,7 @@ import { flag, integer, oneOf, refine } from '../data/params/types.ts'
 import { isTruthy } from '../data/values/compare.ts'
 import { port, positive, zeroOrMore } from './common-options.ts'
 import { type ConfigFiles, subjectOf } from './config-files.ts'
+import type { ConfigFault } from './faults.ts'
 
 /** Salt's files may say less than 2, but no older version is served. */
 const protocolVersion = refine(integer, 'at most 3', (version) => (version <= 3 ? Math.max(version, 2) : undefined))
@@ -42,17 +43,20 @@ export const SALT_MINION_OPTIONS = {
   ),
 } satisfies Params
 
-/** Throws where a master would otherwise start, and then not serve Salt minions as its files say. */
-export function checkSaltMinionSettings(files: ConfigFiles): void {
+/** Where a master would otherwise start, and then not serve Salt minions as its files say. */
+export function saltMinionFaults(files: ConfigFiles): ConfigFault[] {
   const { settings } = files
+  const fault = (option: string, reason: string): ConfigFault => ({
+    option,
+    error: new BrineError('unsupported', subjectOf(files, option) + reason),
+  })
   if (flag.read(settings.get('salt_minions') ?? false) !== true) {
-    if (flag.read(settings.get('master_sign_pubkey') ?? false) === true)
-      throw new BrineError('unsupported', `${subjectOf(files, 'master_sign_pubkey')} needs 'salt_minions: True'`)
-    return
+    const signs = flag.read(settings.get('master_sign_pubkey') ?? false) === true
+    return signs ? [fault('master_sign_pubkey', " needs 'salt_minions: True'")] : []
   }
-  const onlyZeroMq = "Salt's TCP and WebSocket transports are not supported. Salt minions need 'transport: zeromq'"
-  if ((settings.get('transport') ?? 'zeromq') !== 'zeromq')
-    throw new BrineError('unsupported', `${subjectOf(files, 'transport')}: ${onlyZeroMq}`)
-  if (isTruthy(settings.get('transport_opts')))
-    throw new BrineError('unsupported', `${subjectOf(files, 'transport_opts')}: ${onlyZeroMq}`)
+  const onlyZeroMq = ": Salt's TCP and WebSocket transports are not supported. Salt minions need 'transport: zeromq'"
+  return [
+    ...((settings.get('transport') ?? 'zeromq') === 'zeromq' ? [] : [fault('transport', onlyZeroMq)]),
+    ...(isTruthy(settings.get('transport_opts')) ? [fault('transport_opts', onlyZeroMq)] : []),
+  ]
 }

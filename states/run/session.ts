@@ -17,6 +17,8 @@ export interface SessionRequest {
   readonly pillarenv?: string
   /** Merged over the minion's pillar. */
   readonly pillar?: Dict
+  /** Stands in for the minion's pillar, which is then not fetched. */
+  readonly ownPillar?: Dict
 }
 
 /** What one call of a `state.*` function renders and runs in. */
@@ -45,7 +47,7 @@ export async function openSession(request: SessionRequest, parent: Context): Pro
   if (pillarenv !== undefined) opts.set('pillarenv', pillarenv)
 
   async function fetchPillar(): Promise<Dict> {
-    const fetched = await parent.agent.fetchPillar({ saltenv, pillarenv }).catch(refusePillar)
+    const fetched = request.ownPillar ?? (await parent.agent.fetchPillar({ saltenv, pillarenv }).catch(refusePillar))
     if (request.pillar === undefined) return fetched
     parent.environment.secrets?.addUnderKeys(request.pillar)
     const { pillar_source_merging_strategy: strategy, pillar_merge_lists: mergeLists } = readOptions(

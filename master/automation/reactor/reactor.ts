@@ -13,11 +13,11 @@ import { EVENT_MEMORY_MS, type TaskQueue, type TaskQueues } from '../../core/tas
 import { sendToFleet } from '../fleet-job.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
 import { runUnattended } from '../runners/call.ts'
+import { type Rule, rulesOf } from '../settings.ts'
 import { callWheel } from '../wheel.ts'
 import { RateLimit } from './rate-limit.ts'
 import { parseReactions, type Reaction } from './reactions.ts'
 import { renderReaction } from './render-reaction.ts'
-import { type Rule, rulesOf } from './settings.ts'
 
 const RENDER_MS = 60_000
 /** A flood of events must not become a flood of log lines. */

@@ -1,7 +1,10 @@
 #!/usr/bin/env node
 import { runDaemon } from '../../../shared/cli/daemon.ts'
 import { program } from '../../../shared/cli/program.ts'
-import { loadMasterConfig } from '../../core/config.ts'
+import { throwFaults } from '../../../shared/config/faults.ts'
+import { inspectConfig } from '../../../shared/config/load.ts'
+import { startUpFaults } from '../../automation/start-up-faults.ts'
+import { masterConfigOf } from '../../core/config.ts'
 import { Master } from '../../daemon/master.ts'
 
 const command = program('brine-master', 'Send jobs to minions, serve them files and pillar, and keep their reports.', [
@@ -12,8 +15,10 @@ const command = program('brine-master', 'Send jobs to minions, serve them files 
 runDaemon(command, {
   role: 'master',
   aliased: ['brine', 'brine-key', 'brine-run', 'brine-cp'],
-  load(directory, overrides) {
-    const config = loadMasterConfig(directory, overrides)
+  async load(directory, overrides) {
+    const inspected = inspectConfig(directory, 'master', overrides)
+    throwFaults([...inspected.faults, ...(await startUpFaults(inspected))])
+    const config = masterConfigOf(inspected)
     return { options: config.options, warnings: config.warnings, start: (log) => Master.start(config, log) }
   },
 })

@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process'
 import { Notifier } from '../../../shared/base/async/wait.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
-import { rulesOf } from '../../automation/reactor/settings.ts'
+import { rulesOf } from '../../automation/settings.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import type { BusEvent } from '../../core/event.ts'
 import type { EventBatch, EventBus } from '../../core/events/event-bus.ts'

@@ -1,9 +1,9 @@
 import { isAbsolute } from 'node:path'
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { str } from '../../../shared/data/values/repr.ts'
-import { parseEntry } from '../../../shared/schedule/entry.ts'
-import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
-import type { MasterOptions } from '../../core/config.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { str } from '../../shared/data/values/repr.ts'
+import { parseEntry } from '../../shared/schedule/entry.ts'
+import { parseSaltUrl } from '../../shared/system/files/salt-url.ts'
+import type { MasterOptions } from '../core/config.ts'
 
 export interface Rule {
   /** A wildcard on the tag. */
