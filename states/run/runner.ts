@@ -61,7 +61,7 @@ export class Runner {
         continue
       }
       const parallel = await this.#isParallel(chunk)
-      const turn = this.#record(chunk, requisites, () => this.#decide(step))
+      const turn = this.#record(chunk, requisites, () => this.#decide(step), parallel)
       if (parallel)
         this.#running.set(
           chunk,
@@ -114,7 +114,12 @@ export class Runner {
     }
   }
 
-  async #record(chunk: Chunk, requisites: readonly Dependence[], work: () => Promise<Ending>): Promise<void> {
+  async #record(
+    chunk: Chunk,
+    requisites: readonly Dependence[],
+    work: () => Promise<Ending>,
+    parallel = false,
+  ): Promise<void> {
     const { context, options, test } = this.session
     const runNumber = this.results.size
     this.results.set(tagOf(chunk), null)
@@ -131,6 +136,7 @@ export class Runner {
     const result = resultOf(chunk, ending, { runNumber, started, milliseconds: performance.now() - start })
     const shown = shownRequisites(requisites, this.ledger, this.#runNumbers)
     if (shown !== undefined) result.set('__requisites__', shown)
+    if (parallel) result.set('__parallel__', true)
     this.ledger.endings.set(chunk, ending)
     this.results.set(tagOf(chunk), result)
     context.agent.report({ kind: 'result', state: chunk, ended: true, read: () => [tagOf(chunk), result] })

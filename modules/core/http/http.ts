@@ -60,9 +60,14 @@ export const query = defineFunction({
   summary: 'Makes an HTTP request. The result holds `body`, or `error` if the request failed.',
   examples: ['brine web1 http.query http://localhost:8080/health decode=True status=True'],
   effect: 'writes',
-  params: { url: URL_PARAM, ...QUERY_PARAMS },
+  params: {
+    url: URL_PARAM,
+    ...QUERY_PARAMS,
+    test: defaulted(flag, false, 'Sends nothing, and gives an empty result.'),
+  },
   unsupported: UNSUPPORTED_REQUEST_ARGUMENTS,
   async run(args, context) {
+    if (args.test) return {}
     const result = await ask(args.url, args)
     if ('error' in result) context.fail()
     return result

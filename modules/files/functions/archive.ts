@@ -1,12 +1,14 @@
 import { resolve } from 'node:path'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { bareLines } from '../../../shared/base/text/lines.ts'
-import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { type Args, defaulted, optional, type Params, required } from '../../../shared/data/params/params.ts'
 import { either, flag, integer, listOf, refine, text } from '../../../shared/data/params/types.ts'
 import { splitWords } from '../../../shared/system/process/split-words.ts'
 import { absolutePath } from '../../api/argument-types.ts'
 import type { Context } from '../../api/context.ts'
-import { defineFunction } from '../../api/function.ts'
-import { runChecked } from '../../process/run-tool.ts'
+import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
+import type { Argv } from '../../process/launch.ts'
+import { runTool } from '../../process/run-tool.ts'
 import { listMembers, type Placed } from '../archives/layout.ts'
 import { chooseFormat } from '../archives/member.ts'
 import { trimLimit, trimWithNote } from '../archives/params.ts'
@@ -23,6 +25,27 @@ const paths = either(
 )
 const CWD = optional(text, 'The folder to run in.')
 const RUNAS = optional(text, 'The user to run as.')
+const TEMPLATE = optional(text, 'The engine that renders the paths, such as `jinja`.')
+
+/** A function that gets these arguments, each a path or a list of paths, rendered by the engine that `template` names. */
+function withTemplate<P extends Params & { template: typeof TEMPLATE }>(
+  names: readonly (keyof P & string)[],
+  definition: ExecutionFunction<P>,
+): ExecutionFunction<P> {
+  return {
+    ...definition,
+    async run(args, context) {
+      const render = (path: unknown) => renderArgument(context, String(path), context.saltenv, String(args.template))
+      const rendered: Record<string, string | string[]> = {}
+      for (const name of args.template ? names : []) {
+        const given = args[name]
+        if (given !== undefined)
+          rendered[name] = await (Array.isArray(given) ? Promise.all(given.map(render)) : render(given))
+      }
+      return definition.run({ ...args, ...rendered }, context)
+    },
+  }
+}
 
 const LISTED_PARAMS = {
   saltenv: optional(text, 'The environment of a `salt://` URL.'),
@@ -99,7 +122,7 @@ export const isEncrypted = defineFunction({
   run: async (args, context) => (await membersOf(args, context, 'zip')).some(({ encrypted }) => encrypted),
 })
 
-export const unzip = defineFunction({
+export const unzip = withTemplate(['zip_file', 'dest'], {
   name: 'archive.unzip',
   summary: 'Unpack a zip archive, and list its members.',
   effect: 'writes',
@@ -108,12 +131,13 @@ export const unzip = defineFunction({
     dest: required(text, 'The folder to unpack into.'),
     excludes: defaulted(paths, [], 'Members to leave out.'),
     options: defaulted(text, '', 'Options of unzip: `-j`, `-o`, `-q`.'),
+    template: TEMPLATE,
     trim_output: defaulted(trimLimit, false, 'The most members to list; true for 100.'),
     password: optional(text, 'The password.'),
     extract_perms: defaulted(flag, true, 'Keeps the modes that the archive has.'),
   },
-  maxPositional: 4,
-  unsupported: ['template', 'runas'],
+  maxPositional: 5,
+  unsupported: ['runas'],
   async run(args, context) {
     const archive = { path: args.zip_file, format: 'zip', password: args.password } as const
     const selection = { ...parseOptions(args.options, 'zip'), excluded: args.excludes, keepModes: args.extract_perms }
@@ -141,7 +165,20 @@ function operands(context: Context, patterns: readonly string[]): string[] {
     .map(asPathOperand)
 }
 
-export const tar = defineFunction({
+interface Launching {
+  readonly cwd?: string | undefined
+  readonly runas?: string | undefined
+}
+
+/** Gives all that the program said, since gzip, for one, reports on standard error. */
+async function runArchiver(argv: Argv, { cwd, runas }: Launching): Promise<string[]> {
+  const { status, stdout, stderr } = await runTool(argv, { cwd, user: runas, env: { LC_ALL: 'C.UTF-8' } })
+  if (status !== 0)
+    throw new BrineError('failed', `${argv[0]} failed with status ${status}: ${(stderr || stdout).trim()}`)
+  return [...bareLines(stdout), ...bareLines(stderr)]
+}
+
+export const tar = withTemplate(['tarfile', 'sources', 'dest', 'cwd'], {
   name: 'archive.tar',
   summary: "Run the host's tar, and give its output.",
   effect: 'writes',
@@ -151,86 +188,68 @@ export const tar = defineFunction({
     sources: defaulted(paths, [], 'What to pack or unpack.'),
     dest: optional(text, 'The folder to unpack into.'),
     cwd: CWD,
+    template: TEMPLATE,
     runas: RUNAS,
   },
-  maxPositional: 5,
-  unsupported: ['template'],
-  async run({ options, tarfile, sources, dest, cwd, runas }, context) {
+  run({ options, tarfile, sources, dest, ...launching }, context) {
     const where = dest === undefined ? [] : ['-C', dest]
-    return bareLines(
-      await runChecked(
-        ['tar', ...splitWords(options, "'options'"), asPathOperand(tarfile), ...where, ...operands(context, sources)],
-        {
-          cwd,
-          user: runas,
-        },
-      ),
-    )
+    const words = [...splitWords(options, "'options'"), asPathOperand(tarfile), ...where, ...operands(context, sources)]
+    return runArchiver(['tar', ...words], launching)
   },
 })
 
-export const cmdZip = defineFunction({
+export const cmdZip = withTemplate(['zip_file', 'sources', 'cwd'], {
   name: 'archive.cmd_zip',
   summary: "Pack files with the host's zip, and give its output.",
   effect: 'writes',
   params: {
     zip_file: required(text, 'The path of the archive.'),
     sources: required(paths, 'What to pack.'),
+    template: TEMPLATE,
     cwd: CWD,
     runas: RUNAS,
   },
-  maxPositional: 2,
-  unsupported: ['template'],
-  run: async ({ zip_file, sources, cwd, runas }, context) =>
-    bareLines(
-      await runChecked(['zip', '-r', asPathOperand(zip_file), ...operands(context, sources)], { cwd, user: runas }),
-    ),
+  run: (args, context) =>
+    runArchiver(['zip', '-r', asPathOperand(args.zip_file), ...operands(context, args.sources)], args),
 })
 
-export const zip = defineFunction({
+export const zip = withTemplate(['zip_file', 'sources'], {
   name: 'archive.zip',
   summary: 'Pack files and folders into a new zip archive, and list its members.',
   effect: 'writes',
   params: {
     zip_file: required(text, 'The path of the archive.'),
     sources: required(paths, 'What to pack. Absolute paths may hold wildcards.'),
-    template: optional(text, 'The engine that renders `zip_file` and `sources`, such as `jinja`.'),
+    template: TEMPLATE,
     cwd: optional(absolutePath, 'The folder that the names in the archive, and relative sources, start from.'),
     runas: optional(text, "The user to pack as, with the host's zip."),
     zip64: defaulted(flag, false, 'Has no effect: the format for large archives is used when it is needed.'),
   },
-  async run({ zip_file, sources, template, cwd, runas }, context) {
-    const render = (argument: string) => renderArgument(context, argument, context.saltenv, template)
+  async run({ zip_file, sources, cwd, runas }, context) {
     const { read, write } = context.use(hostFiles)
     const { listForZip, packAs, zipStream } = await import('../archives/pack-zip.ts')
-    const path = resolve(await render(zip_file))
-    const members = listForZip(read, operands(context, await Promise.all(sources.map(render))), cwd, path)
+    const path = resolve(zip_file)
+    const members = listForZip(read, operands(context, sources), cwd, path)
     if (runas) await packAs(runas, members, cwd, path)
     else await write.replace(path, zipStream(members))
     return members.map(({ name }) => name)
   },
 })
 
-const GZIP_PARAMS = { runas: RUNAS, options: defaulted(text, '', 'Options of gzip.') }
+const GZIP_PARAMS = { template: TEMPLATE, runas: RUNAS, options: defaulted(text, '', 'Options of gzip.') }
 
-export const gzip = defineFunction({
+export const gzip = withTemplate(['sourcefile'], {
   name: 'archive.gzip',
   summary: "Compress a file with the host's gzip.",
   effect: 'writes',
   params: { sourcefile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
-  maxPositional: 1,
-  unsupported: ['template'],
-  run: async ({ sourcefile, runas, options }) =>
-    bareLines(await runChecked(['gzip', ...splitWords(options, "'options'"), '--', sourcefile], { user: runas })),
+  run: (args) => runArchiver(['gzip', ...splitWords(args.options, "'options'"), '--', args.sourcefile], args),
 })
 
-export const gunzip = defineFunction({
+export const gunzip = withTemplate(['gzipfile'], {
   name: 'archive.gunzip',
   summary: "Decompress a file with the host's gzip.",
   effect: 'writes',
   params: { gzipfile: required(text, 'The path of the file.'), ...GZIP_PARAMS },
-  maxPositional: 1,
-  unsupported: ['template'],
-  run: async ({ gzipfile, runas, options }) =>
-    bareLines(await runChecked(['gzip', '-d', ...splitWords(options, "'options'"), '--', gzipfile], { user: runas })),
+  run: (args) => runArchiver(['gzip', '-d', ...splitWords(args.options, "'options'"), '--', args.gzipfile], args),
 })

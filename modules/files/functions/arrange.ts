@@ -94,7 +94,11 @@ export const symlink = definePathFunction({
   async run(_target, args, { read, write }) {
     const path = requireAbsolute(await read.expandHome(args.path))
     if (read.readlink(path) === args.src) return true
-    if (read.lstat(path) && !args.force && !args.atomic) throw new BrineError('failed', `Found existing path: ${path}`)
+    const existing = read.lstat(path)
+    if (existing && !args.force && !args.atomic) {
+      const obstacle = existing.isSymbolicLink() ? 'Found existing symlink' : 'Existing path is not a symlink'
+      throw new BrineError('failed', `${obstacle}: ${path}`)
+    }
     await write.symlink(args.src, path)
     return true
   },

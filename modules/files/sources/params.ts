@@ -34,7 +34,7 @@ export const SOURCE_PARAMS = {
   ),
   source_hash_name: optional(text, 'The name to look for in a file of hashes.'),
   skip_verify: defaulted(flag, false, 'Takes a web source without a hash. It is downloaded only once.'),
-  keep_source: defaulted(flag, true, 'Keeps a download in the cache.'),
+  keep_source: defaulted(flag, true, 'Keeps what was fetched in the cache.'),
   use_etag: defaulted(flag, false, 'Takes a web source without a hash, and downloads it again when its ETag changes.'),
   verify_ssl: defaulted(flag, true, "Checks the web server's certificate."),
 }

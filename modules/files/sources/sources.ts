@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises'
 import { isAbsolute } from 'node:path'
 import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
@@ -27,7 +28,7 @@ export interface Source {
   cachedCopy?(): Promise<string | undefined>
   /** Under `use_etag`: asks the server whether that copy is out of date, and leaves it as it is. */
   hasChanged?(): Promise<boolean>
-  /** Drops a download that is not to be kept. */
+  /** Drops a cached copy that is not to be kept. */
   release?(): Promise<void>
 }
 
@@ -51,13 +52,13 @@ export class Sources {
   async open(candidates: readonly Candidate[], request: SourceRequest): Promise<Source> {
     const { url, hash } = await this.#choose(candidates, request)
     const inTree = parseSaltUrl(url, request.saltenv)
-    if (inTree !== undefined) return this.#openInTree(url, inTree)
+    if (inTree !== undefined) return this.#openInTree(url, inTree, request)
     const written = hash || request.source_hash
     const expected = written && !request.skip_verify ? await this.checksumOf(written, url, request) : undefined
     return isWeb(url) ? this.#openOnWeb(url, expected, request) : this.#openLocal(url, expected)
   }
 
-  /** Every copy of a source that the caches hold, sound or not. */
+  /** The copies of a source that the caches hold. */
   async cachedCopies(url: string, saltenv: string): Promise<string[]> {
     const inTree = parseSaltUrl(url, saltenv)
     const paths =
@@ -103,7 +104,7 @@ export class Sources {
     }
   }
 
-  async #openInTree(url: string, inTree: SaltUrl): Promise<Source> {
+  async #openInTree(url: string, inTree: SaltUrl, { keep_source = true }: SourceRequest): Promise<Source> {
     const { path, saltenv } = inTree
     const missing = (): never => {
       throw new BrineError('not_found', `Source file ${url} not found in saltenv '${saltenv}'`)
@@ -119,6 +120,11 @@ export class Sources {
       path: async () => (await this.tree.localPath(path, saltenv)) ?? missing(),
       bytes: async () => (await this.tree.read(path, saltenv)) ?? missing(),
       cachedCopy: this.tree.cachedPath?.bind(this.tree, path, saltenv),
+      release: keep_source
+        ? undefined
+        : async () => {
+            for (const copy of await this.cachedCopies(url, saltenv)) await rm(copy, { force: true })
+          },
     }
   }
 

@@ -6,8 +6,11 @@ import type { Value } from '../../../shared/data/values/value.ts'
 /** The lines of each option's value. */
 type Section = Map<string, string[]>
 
-/** Reads by the rules of Python's configparser. What that refuses is an error here too, since a merge would drop it. */
-export function loadConfigParser(source: string): Value {
+/**
+ * Reads by the rules of Python's configparser. What that refuses is an error here too, since a merge would drop it. Each
+ * section gets the `defaults` that neither it nor the file's own DEFAULT section sets.
+ */
+export function loadConfigParser(source: string, defaults: ReadonlyMap<string, string>): Value {
   const sections = new Map<string, Section>()
   let section: Section | undefined
   let option: { readonly indent: number; readonly lines: string[] } | undefined
@@ -33,7 +36,10 @@ export function loadConfigParser(source: string): Value {
       section.set(key, option.lines)
     }
   }
-  return fromPlain(new Map(Array.from(sections, ([name, options]) => [name, valuesOf(options)])))
+  const inherited = [...defaults].filter(([key]) => !sections.get('DEFAULT')?.has(key))
+  const values = (name: string, options: Section) =>
+    new Map([...(name === 'DEFAULT' ? [] : inherited), ...valuesOf(options)])
+  return fromPlain(new Map(Array.from(sections, ([name, options]) => [name, values(name, options)])))
 }
 
 function valuesOf(section: Section): Map<string, string> {

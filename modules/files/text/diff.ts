@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import { type StructuredPatchHunk, structuredPatch } from 'diff'
 import { linesWithEndings } from '../../../shared/base/text/lines.ts'
 
@@ -20,7 +21,15 @@ export function describeDifference(before: Uint8Array, after: Uint8Array, names?
   if (wasBinary) return isBinary ? 'Replace binary file' : 'Replace binary file with text file'
   if (isBinary) return 'Replace text file with binary file'
   if (Math.max(before.length, after.length) > MAX_DIFF_BYTES) return 'Replace large file'
-  return unifiedDiff(Buffer.from(before).toString(), Buffer.from(after).toString(), names)
+  return (
+    unifiedDiff(shownText(before), shownText(after), names) ||
+    (Buffer.compare(before, after) === 0 ? '' : 'Change the encoding')
+  )
+}
+
+/** As in Salt, text that is not UTF-8 is shown as Latin-1, in which no two bytes look the same. */
+function shownText(bytes: Uint8Array): string {
+  return Buffer.from(bytes).toString(isUtf8(bytes) ? 'utf8' : 'latin1')
 }
 
 export function looksBinary(bytes: Uint8Array): boolean {

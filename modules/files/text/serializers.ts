@@ -108,20 +108,23 @@ const toml: Serializer = {
   load: async (source) => (await import('./toml.ts')).loadToml(source),
 }
 
+const CONFIGPARSER_OPTIONS = { defaults: optional(mapOf(anything), '') }
+
 const configparser: Serializer = {
   dump(data, given) {
-    optionsOf('configparser', {}, given)
-    const sections = [...readAs(mapOf(mapOf(anything)), data, 'a configparser dataset')]
+    const { defaults } = optionsOf('configparser', CONFIGPARSER_OPTIONS, given)
+    const sections = readAs(mapOf(mapOf(anything)), data, 'a configparser dataset')
+    if (defaults?.size) sections.set('DEFAULT', new Map([...defaults, ...(sections.get('DEFAULT') ?? [])]))
     const line = ([key, value]: [string, Value]): string =>
       `${key.toLowerCase()} = ${str(value).replaceAll('\n', '\n\t')}\n`
-    return sections
+    return [...sections]
       .sort(([a], [b]) => Number(b === 'DEFAULT') - Number(a === 'DEFAULT'))
       .map(([name, options]) => `[${name}]\n${Array.from(options, line).join('')}\n`)
       .join('')
   },
   load(source, given) {
-    optionsOf('configparser', {}, given)
-    return loadConfigParser(source)
+    const { defaults = [] } = optionsOf('configparser', CONFIGPARSER_OPTIONS, given)
+    return loadConfigParser(source, new Map(Array.from(defaults, ([key, value]) => [key.toLowerCase(), str(value)])))
   },
 }
 

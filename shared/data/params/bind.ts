@@ -17,6 +17,9 @@ export interface Signature<P extends Params = Params> {
   readonly maxPositional?: number
 }
 
+/** Salt describes the job to a module in keywords such as `__pub_jid`, and modules pass theirs on to what they call. */
+const JOB_KEYWORD_PREFIX = '__pub_'
+
 /** Hears of a keyword that the signature does not have. */
 type UnknownKeyword = (keyword: string, message: string) => void
 
@@ -48,7 +51,7 @@ export function bind<P extends Params>(
     if (signature.unsupported?.includes(keyword)) {
       if (value !== null)
         throw new BrineError('unsupported', `Brine does not support the argument '${keyword}' of ${signature.name}`)
-    } else if (keywordsName === undefined) {
+    } else if (keywordsName === undefined && !keyword.startsWith(JOB_KEYWORD_PREFIX)) {
       onUnknown(
         keyword,
         `${signature.name} has no argument '${keyword}'.${didYouMean(keyword, Object.keys(signature.params))}`,

@@ -14,7 +14,7 @@ test('keys are authorized, replaced and removed', async () => {
   expect(await system.sh(`stat -c '%U %a' /home/ann/.ssh ${KEYS}`)).toBe('ann 700\nann 600')
   await system.write('/srv/salt/keys', 'ssh-rsa BBBB b@x\r\n')
   const managed = await expectChange(
-    state('ssh_auth.manage', { name: 'all', ssh_keys: ['ssh-rsa CCCC c'], source: 'salt://keys' }),
+    state('ssh_auth.manage', { name: 'all', ssh_keys: ['ssh-rsa CCCC c', ''], source: 'salt://keys' }),
   )
   expect(managed.changes).toEqual({ AAAA: 'Key removed', BBBB: 'New', CCCC: 'New' })
   await expectChange(state('ssh_auth.absent', { name: 'CCCC' }))

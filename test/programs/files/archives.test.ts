@@ -29,7 +29,8 @@ test.each([
 
 test('gzip and gunzip undo each other', async () => {
   const host = sandbox({ f: '640 text' })
-  await host.call('archive.gzip', ['/ROOT/f'], { options: '-9' })
+  const said = await host.call('archive.gzip', ["/ROOT/{{ 'F' | lower }}"], { options: '-9 -v', template: 'jinja' })
+  expect(said).toEqual([expect.stringContaining('replaced with /ROOT/f.gz')])
   expect(Object.keys(host.picture())).toEqual(['f.gz'])
   await host.call('archive.gunzip', ['/ROOT/f.gz'])
   expect(host.picture()).toEqual({ f: '640 text' })

@@ -77,7 +77,9 @@ export const manage = defineState({
   },
   async plan(args, probe) {
     const kept = await keysOfOtherStates(args, probe)
-    return withKeys(args, args.ssh_keys, probe, (file, keys) => {
+    // With a `source`, trees fill this required list with an empty text.
+    const listed = args.source ? args.ssh_keys.filter((key) => key !== '') : args.ssh_keys
+    return withKeys(args, listed, probe, (file, keys) => {
       const strays = parseKeys(file.text)
         .map(({ key }) => key)
         .filter((key) => !kept.has(key) && !keys.some((wanted) => wanted.key === key))

@@ -57,6 +57,8 @@ export const serialize = definePathState({
     const format = (args.serializer ?? args.formatter ?? 'yaml').toLowerCase()
     const serializer = (await import('../../../../modules/files/text/serializers.ts')).SERIALIZERS.get(format)
     if (serializer === undefined) return refused(`Brine does not support the serializer '${format}'`)
+    if (args.deserializer_opts.size > 0 && !args.merge_if_exists)
+      probe.warn("The 'deserializer_opts' option is ignored unless merge_if_exists is set to True.")
 
     const stored = args.merge_if_exists ? read.bytes(path) : undefined
     const existing =

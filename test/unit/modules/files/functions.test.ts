@@ -107,7 +107,7 @@ test.each([
   ['file.read', ['/dev/zero'], {}, 'not a regular file'],
   ['file.remove', ['no-such-relative-path'], {}, 'must be absolute'],
   ['file.copy', ['/ROOT/d/e', '/ROOT/d'], { recurse: true, remove_existing: true }, 'one is inside the other'],
-  ['file.symlink', ['d', '/ROOT/f'], {}, 'existing path'],
+  ['file.symlink', ['d', '/ROOT/f'], {}, 'Existing path is not a symlink'],
   ['file.find', ['/ROOT'], { size: 'big' }, "argument 'size'"],
 ])('%s %j %j is refused', async (fun, positional, named, message) => {
   const host = sandbox(GIVEN)

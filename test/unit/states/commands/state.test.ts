@@ -145,3 +145,33 @@ test('a highstate, an SLS or a function can be disabled, and enabled again', asy
   )
   expect((await minion.call('state.apply')).retcode).toBe(0)
 })
+
+test('a request waits through dry runs, and running it drops it and no other', async () => {
+  const minion = minionWith("a: {test.succeed_with_changes: [name: '{{ pillar.n }}']}", B)
+  const waiting = async () => Object.keys((await minion.run('state.check_request')).plain).sort()
+  expect((await minion.call('state.request', ['a'], { pillar: { n: 'one' } })).by.a.result).toBeNull()
+  await minion.call('state.request', ['b'], { name: 'later' })
+  expect((await minion.call('state.request', ['missing'], { name: 'broken' })).retcode).toBe(1)
+  expect((await minion.call('state.run_request', [], { test: true })).by.a.result).toBeNull()
+  expect(await waiting()).toEqual(['default', 'later'])
+
+  expect((await minion.call('state.run_request')).by.a).toMatchObject({ result: true, name: 'one' })
+  expect((await minion.run('state.run_request')).plain).toEqual({})
+  expect(await waiting()).toEqual(['later'])
+  expect((await minion.run('state.clear_request', ['other'])).plain).toBe(false)
+  expect((await minion.run('state.clear_request')).plain).toBe(true)
+  expect(await waiting()).toEqual([])
+})
+
+test('a waiting request does not show the secrets that it was given', async () => {
+  const minion = minionWith("a: {test.nop: [name: 'uses {{ pillar.password }}']}")
+  await minion.call('state.request', ['a'], { pillar: { password: 'correct-horse' } })
+  const shown = JSON.stringify((await minion.run('state.check_request')).plain)
+  expect(shown).toContain('uses ****')
+  expect(shown).not.toContain('correct-horse')
+})
+
+test('a parallel state is marked, and the keywords that describe a job in Salt are passed over', async () => {
+  const { by } = await apply('a: {test.nop: [parallel: true]}\nb: test.nop', { __pub_jid: '1' })
+  expect([by.a.__parallel__, by.b.__parallel__]).toEqual([true, undefined])
+})

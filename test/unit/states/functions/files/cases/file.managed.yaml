@@ -491,3 +491,18 @@ passes check_cmd:
   args: { contents: good, check_cmd: grep -q good }
   changes: { diff: "--- \n+++ \n@@ -1 +1 @@\n-a\n+good\n" }
   files: { f: "644 good\n" }
+
+shows a diff of Latin-1 text:
+  given: { f: "644 smorgas\n" }
+  tree: { a: "644 hex:736df67267e5730a" }
+  args: { source: salt://a }
+  changes: { diff: "--- \n+++ \n@@ -1 +1 @@\n-smorgas\n+smörgås\n" }
+  files: { f: "644 hex:736df67267e5730a" }
+
+replaces the same text in another encoding:
+  given: { f: "644 smörgås\n" }
+  tree: { a: "644 hex:736df67267e5730a" }
+  args: { source: salt://a }
+  changes: { diff: Change the encoding }
+  files: { f: "644 hex:736df67267e5730a" }
+  unlikeSalt: its diff is empty

@@ -96,3 +96,14 @@ refuses no data:
 refuses an unknown format:
   args: { dataset: 1, serializer: nope }
   error: Brine does not support the serializer 'nope'
+
+takes the defaults of configparser:
+  given: { f: "644 [s]\na = 1\n" }
+  args:
+    serializer: configparser
+    dataset: { s: { b: "2" } }
+    merge_if_exists: true
+    serializer_opts: [{ defaults: { w: out } }]
+    deserializer_opts: [{ defaults: { r: in } }]
+  changes: { diff: { s: { b: { new: "2", old: <_null_> } } } }
+  files: { f: "644 [DEFAULT]\nw = out\n\n[s]\nr = in\na = 1\nb = 2\n\n\n" }
