@@ -70,7 +70,7 @@ const byDict = (name: string, to: KeyDestination): Wheel =>
     },
   })
 
-const WHEELS = [
+export const WHEELS = [
   ...[shown('key.finger', DETAILS.fingerprint), shown('key.print', DETAILS.contents)],
   ...[masterShown('key.finger_master', DETAILS.fingerprint), masterShown('key.master_key_str', DETAILS.contents)],
   ...[

@@ -1,5 +1,5 @@
-import type { BeaconKind } from '../../modules/agent/beacon-kinds.ts'
 import { runningJobs } from '../../modules/agent/running-jobs.ts'
+import type { BUILT_IN_BEACONS } from '../../modules/agent/saved-beacons.ts'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { positive } from '../../shared/config/common-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
@@ -15,7 +15,7 @@ import { inotify } from './inotify.ts'
 import { diskusage, load, service } from './polled.ts'
 
 const BEACONS: ReadonlyMap<string, Beacon> = new Map(
-  Object.entries({ diskusage, inotify, load, service } satisfies Record<BeaconKind, Beacon>),
+  Object.entries({ diskusage, inotify, load, service } satisfies Record<(typeof BUILT_IN_BEACONS)[number], Beacon>),
 )
 
 const COMMON = {

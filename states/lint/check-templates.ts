@@ -28,8 +28,9 @@ export async function checkTemplates(
   let uncertain = CONDITIONS.some((condition) => low.has(condition)) || awaitsVariables(low, lowstate)
   const context = session.context.derive({
     saltenv: str(low.get('saltenv') ?? low.get('__env__') ?? 'base'),
-    noteImpure: () => {
+    noteImpure: (cause) => {
       uncertain = true
+      session.context.environment.noteImpure?.(cause)
     },
   })
   const report = (error: unknown): void => {

@@ -1,31 +1,27 @@
 import { didYouMean } from '../../shared/base/errors/suggest.ts'
-import { Dict } from '../../shared/data/values/dict.ts'
-import { str } from '../../shared/data/values/repr.ts'
-import type { Value } from '../../shared/data/values/value.ts'
 import { slsNameOf } from '../../shared/system/files/paths.ts'
 import type { TopEntry, TopFile } from '../../shared/templates/top/top-file.ts'
 import { compile } from '../compile/compile.ts'
 import { Gatherer, type Wanted } from '../compile/gather.ts'
 import { type Chunk, tagOf } from '../compile/lower.ts'
-import { matchesNothing, nowhere, type Problem, Problems, type Reference } from '../compile/problems.ts'
+import { matchesNothing, nowhere, Problems, type Reference } from '../compile/problems.ts'
 import type { SlsFiles } from '../compile/sls-files.ts'
 import { assignedStates, readTops, topPath } from '../compile/state-top.ts'
 import { Graph, type Mention } from '../run/graph.ts'
 import { orderSteps } from '../run/run-order.ts'
-import { isSaltState } from '../run/salt-states.ts'
 import type { Session } from '../run/session.ts'
 import { TargetIndex } from '../run/target-index.ts'
 import { checkChunk } from './check-chunk.ts'
 import { checkTemplates } from './check-templates.ts'
-
-const DOTTED_FUNCTION = /^[a-z_]\w*\.[a-z_]\w*$/i
-const SLS_KEYWORDS = ['include', 'extend', 'exclude']
+import { isData, roleOf, topsAmong } from './file-roles.ts'
+import type { Finding } from './finding.ts'
+import { mentionsIn } from './mentions.ts'
 
 export interface Findings {
-  readonly errors: readonly Problem[]
-  readonly warnings: readonly Problem[]
-  /** Files that the top file does not use, and that hold data rather than states. */
-  readonly skipped: readonly string[]
+  readonly errors: readonly Finding[]
+  readonly warnings: readonly Finding[]
+  /** Files that the top file does not give this minion, and that hold data, or an orchestration or a reaction. */
+  readonly skipped: { readonly data: string[]; readonly master: string[] }
   readonly files: number
   readonly states: number
 }
@@ -52,56 +48,80 @@ export async function lint(mods: readonly string[] | undefined, files: SlsFiles,
   return linter.findings()
 }
 
-class Linter {
-  readonly #units: Unit[] = []
+export class Linter {
+  readonly #topProblems = new Problems()
+  readonly #units: Unit[] = [{ problems: this.#topProblems, complete: true, intact: true }]
   /** By environment and name. */
   readonly #seen = new Set<string>()
   readonly #chunks = new Map<string, Chunk>()
   readonly #rendered = new Set<string>()
-  readonly #skipped: string[] = []
+  readonly #skipped: Findings['skipped'] = { data: [], master: [] }
 
   constructor(
     private readonly files: SlsFiles,
     private readonly session: Session,
   ) {}
 
-  async checkTree(): Promise<void> {
+  /** This minion's highstate. Gives the top files. */
+  async checkHighstate(): Promise<Map<string, TopFile[]>> {
     const { files, session } = this
-    const problems = new Problems()
-    this.#units.push({ problems, complete: true, intact: true })
+    const problems = this.#topProblems
     const tops =
       (await readTops(files, session).catch((error) => problems.caught(error))) ?? new Map<string, TopFile[]>()
     const assigned = assignedStates(tops, session, (error) => problems.caught(error))
     await this.check([...assigned.values()].flat(), true)
+    return tops
+  }
 
+  async checkTree(): Promise<void> {
+    const { files, session } = this
+    const tops = await this.checkHighstate()
     for (const saltenv of session.saltenv === undefined ? await files.environments() : [session.saltenv]) {
       const topNames = new Set([slsNameOf(topPath(session))])
       for (const top of tops.get(saltenv) ?? []) {
         for (const { sls } of top.includes) for (const name of await files.expand(sls, saltenv)) topNames.add(name)
         for (const [section, entries] of top.environments)
-          for (const entry of entries.values()) await this.#checkNamesExist(entry, section, problems)
+          for (const entry of entries.values()) await this.#checkNamesExist(entry, section, this.#topProblems)
       }
+      const { files: paths } = await session.context.files.list(saltenv)
+      const nestedTops = topsAmong(paths)
       for (const sls of await files.names(saltenv)) {
-        // A file with a dot in its path has no SLS name, so it can only be data that something imports.
-        if (!(await files.has(sls, saltenv))) continue
-        if (topNames.has(sls) || this.#seen.has(`${saltenv}:${sls}`)) continue
-        // A failure to render is reported by the check that follows.
-        const rendered = await files.render(sls, saltenv).catch(() => undefined)
-        if (rendered !== undefined && isData(rendered.value)) this.#skipped.push(rendered.path)
-        else await this.check([{ sls, saltenv, locate: nowhere }], false)
+        if (!topNames.has(sls) && !this.#seen.has(`${saltenv}:${sls}`))
+          await this.#checkUnassigned(sls, saltenv, nestedTops)
       }
     }
   }
 
-  async check(wanted: readonly Wanted[], complete: boolean): Promise<void> {
+  async #checkUnassigned(sls: string, saltenv: string, tops: ReadonlySet<string>): Promise<void> {
+    const stem = sls.replaceAll('.', '/')
+    const file = (await this.files.read(`${stem}.sls`, saltenv)) ?? (await this.files.read(`${stem}/init.sls`, saltenv))
+    // A file with a dot in its path has no SLS name, so it can only be data that something imports.
+    if (file === undefined) return
+    const { path } = file
+    const text = new TextDecoder().decode(file.contents)
+    const role = roleOf({ path, text, mentions: mentionsIn(path, text) }, tops)
+    if (role !== 'states') {
+      this.#skipped[role === 'pillar' ? 'data' : 'master'].push(path)
+      return
+    }
+    // A failure to render is reported by the check that follows.
+    const rendered = await this.files.render(sls, saltenv).catch(() => undefined)
+    if (rendered !== undefined && isData(rendered.value)) this.#skipped.data.push(path)
+    else if (!(await this.check([{ sls, saltenv, locate: nowhere }], false))) this.#skipped.master.push(path)
+  }
+
+  /** Gives false, and reports nothing, for an SLS taken on its own that turns out to be an orchestration. */
+  async check(wanted: readonly Wanted[], complete: boolean): Promise<boolean> {
     const problems = new Problems()
     const gatherer = new Gatherer(this.files, true, problems)
     await gatherer.addAll(wanted)
-    this.#units.push({ problems, complete, intact: problems.errors.length === 0 })
+    const intact = problems.errors.length === 0
+    const graph = new Graph(compile(gatherer.high, problems))
+    if (!complete && graph.chunks.some(({ module }) => module === 'salt')) return false
+    this.#units.push({ problems, complete, intact })
     for (const key of gatherer.seen) this.#seen.add(key)
     for (const sls of gatherer.high.rendered) this.#rendered.add(sls)
 
-    const graph = new Graph(compile(gatherer.high, problems))
     orderSteps(graph, graph.chunks, problems)
     const listeners = new Set(graph.listens.map(({ listener }) => listener))
     const lowstate = graph.chunks.map(({ low }) => low)
@@ -113,6 +133,7 @@ class Linter {
       for (const mention of graph.missingOf(chunk)) reportDangling(mention, problems)
     }
     for (const mention of graph.unmatchedListens) reportDangling(mention, problems)
+    return true
   }
 
   findings(): Findings {
@@ -167,23 +188,4 @@ class Linter {
 
 function reportDangling(mention: Mention, problems: Problems): void {
   problems.error(matchesNothing(mention.kind, mention), mention.locate(), mention)
-}
-
-/** Whether a file that ends in `.sls` has nothing like a state in it, as with the sample pillar that formulas carry. */
-function isData(rendered: Value): boolean {
-  if (!(rendered instanceof Dict) || rendered.size === 0) return false
-  return !SLS_KEYWORDS.some((keyword) => rendered.has(keyword)) && !rendered.values().some(looksLikeState)
-}
-
-function looksLikeState(body: Value): boolean {
-  if (typeof body === 'string') return DOTTED_FUNCTION.test(body)
-  if (!(body instanceof Dict)) return false
-  return [...body].some(([key, items]) => {
-    if (isSaltState(str(key))) return true
-    if (!Array.isArray(items)) return false
-    return (
-      DOTTED_FUNCTION.test(str(key)) ||
-      items.some((item) => typeof item === 'string' && isSaltState(`${str(key)}.${item}`))
-    )
-  })
 }

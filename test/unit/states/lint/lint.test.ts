@@ -180,3 +180,132 @@ test('every call of a missing function is named, also in branches that this mini
     ],
   })
 })
+
+test('orchestrations, reactions and pillar under a root are not taken for states', async () => {
+  const states = {
+    'orch/deploy.sls': 'web:\n  salt.state:\n    - tgt: {{ pillar.target }}\n    - highstate: True',
+    'orch/steps.sls': 'sync: {salt.runner: [name: saltutil.sync_all]}',
+    'orch/all.sls': 'include: [.steps]',
+    'events/start.sls': "apply:\n  local.state.apply:\n    - tgt: {{ data['id'] }}",
+    'reactor/built.sls': "{{ data['id'] | yaml }}",
+    'pillar/users.sls': 'include: [groups]\nusers: {{ missing }}',
+    'site/top.sls': "base: {'*': [web]}",
+    'site/web.sls': 'include: [common]\nport: 80',
+  }
+  const { plain, retcode } = await minionWith('a: test.nop', { states }).run('state.lint')
+  expect([retcode, plain]).toEqual([
+    0,
+    {
+      skipped_as_data: ['pillar/users.sls', 'site/top.sls', 'site/web.sls'],
+      skipped_as_run_by_the_master: [
+        'events/start.sls',
+        'orch/all.sls',
+        'orch/deploy.sls',
+        'orch/steps.sls',
+        'reactor/built.sls',
+      ],
+      summary: 'Checked 1 state in 1 SLS file: no errors, no warnings.',
+    },
+  ])
+})
+
+test('an orchestration that the top file assigns is still an error', async () => {
+  expect((await lint('x: {salt.state: [tgt: web]}')).errors).toEqual([
+    expect.stringContaining('only in an orchestration'),
+  ])
+})
+
+test.each(['\n', '\r\n'])("states in branches for other minions' grains are checked too (%j)", async (lineEnd) => {
+  const sls = `{% if grains.id == 'other' %}
+pool: zpool.present
+long:
+  rabbitmq_user:
+  - present
+extension:
+  acme_widget.tuned:
+    - level: 3
+call:
+  module.run:
+    - zfs.mount:
+    - onlyif:
+      - fun: zfs.exists
+/etc/x:
+  file.managed:
+    - source: s3://bucket/x
+    - contents: |
+        example:
+          zpool.absent
+    - context:
+        hosts:
+          example.com:
+            - port: 80
+short: {zfs.volume_present: [size: 1]}
+{% endif %}
+{% load_yaml as sites %}
+sites:
+  example.org:
+    - port: 80
+{% endload %}`
+  const { retcode, warnings } = await lint(sls.replaceAll('\n', lineEnd))
+  const named = ['2: .*zpool.present', '4: .*rabbitmq_user.present', '7: .*acme_widget.tuned', '11: .*zfs.mount']
+  named.push('13: .*zfs.exists', '16: .*s3://', '24: .*zfs.volume_present')
+  expect([retcode, warnings]).toEqual([0, named.map((pattern) => expect.stringMatching(`^a.sls:${pattern}`))])
+})
+
+test('a system with no back end for packages or services is an error', async () => {
+  const grains = { os_family: 'Gentoo', init: 'openrc' }
+  expect((await lint('vim: pkg.installed\nsshd: service.running', {}, [], { grains })).errors).toEqual([
+    expect.stringMatching(/^a.sls:1: .*nothing for Gentoo/),
+    expect.stringMatching(/^a.sls:2: .*nothing for openrc/),
+  ])
+})
+
+test('the functions of schedules and the mine, and the kinds of beacons, must exist', async () => {
+  const config = {
+    schedule: { scrub: { function: 'zpool.scrub', hours: 1 }, fine: { function: 'test.ping', hours: 1 } },
+    mine_functions: {
+      'zfs.list': [],
+      addresses: [{ mine_function: 'network.ip_addrs' }],
+      pools: { mine_function: 'zpool.list' },
+    },
+    beacons: { load: [], second: [{ beacon_module: 'load' }], glxinfo: [] },
+  }
+  const sls = 'job: {schedule.present: [function: zfs.snapshot, hours: 1]}\nadb: beacon.present'
+  expect((await lint(sls, {}, [], config)).errors).toEqual(
+    [
+      "^schedule:scrub: 'zpool.scrub'",
+      "^mine_functions:zfs.list: 'zfs.list'",
+      "^mine_functions:pools: 'zpool.list'",
+      '^beacons:glxinfo: ',
+      "^a.sls:1: 'zfs.snapshot'",
+      '^a.sls:2: .*beacon',
+    ].map((pattern) => expect.stringMatching(pattern)),
+  )
+})
+
+test('the arguments of module.run must suit its function, and a source must be one that can be fetched', async () => {
+  const sls = `listed: {module.run: [test.echo: [txet: a]]}
+named: {module.wait: [name: test.echo]}
+sound: {module.run: [test.echo: [text: a]]}
+/x: {file.managed: [source: ['salt://a.sls', 's3://bucket/x']]}`
+  expect((await lint(sls)).errors).toEqual([
+    expect.stringMatching(/^a.sls:1: .*'text'/),
+    expect.stringMatching(/^a.sls:2: .*'text'/),
+    'a.sls:4: Brine does not support s3:// sources',
+  ])
+})
+
+test('a pillar that fails does not keep the tree from being checked', async () => {
+  const pillar = { 'top.sls': "base: {'*': [broken]}", 'broken.sls': 'a: {{ nope }}' }
+  const states = { 'b.sls': 'b: {{ pillar.a }}\nc: zpool.absent' }
+  const { plain, retcode } = await minionWith('x: zpool.present', { pillar, states }).run('state.lint')
+  expect(retcode).toBe(5)
+  expect(plain.errors).toEqual([
+    expect.stringContaining('Pillar failed'),
+    expect.stringMatching(/^a.sls:1: .*zpool.present/),
+  ])
+  expect(plain.warnings).toEqual([
+    expect.stringMatching(/^b.sls:1: /),
+    expect.stringMatching(/^b.sls:2: .*zpool.absent/),
+  ])
+})
