@@ -119,16 +119,16 @@ function findDue(read: FileReader, root: string, args: TidyArgs): string[] {
     const real = read.realpath(folder)
     if (visited.has(real)) return true
     visited.add(real)
+    const paths = (read.list(folder) ?? []).map((name) => join(folder, name))
+    const folders = paths.filter((path) => (args.followlinks ? read.stat(path) : read.lstat(path))?.isDirectory())
+    const keepInside = new Set(folders.filter(visit))
     let holdsKept = false
-    for (const name of read.list(folder) ?? []) {
-      const path = join(folder, name)
-      const isEntered = (args.followlinks ? read.stat(path) : read.lstat(path))?.isDirectory()
-      const keepsInside = isEntered === true && visit(path)
+    for (const path of paths) {
       // Only now, since listing a folder may change its time of access.
       const stats = read.lstat(path)
       if (stats === undefined) continue
       const isRemovable = stats.isDirectory() ? args.rmdirs : args.rmlinks || !stats.isSymbolicLink()
-      if (keepsInside || excluded(path)) holdsKept = true
+      if (keepInside.has(path) || excluded(path)) holdsKept = true
       else if (wanted(path) && isRemovable && meetsLimits(stats, args)) due.push(path)
       else if (wanted(path)) holdsKept = true
     }

@@ -88,6 +88,12 @@ describe('http.query', () => {
     expect(plain.dict.url).toBe('/?q=1')
   })
 
+  test('sends nothing under test=True', async () => {
+    const { url, close } = await echoServer(200)
+    await close()
+    expect(await localMinion().run('http.query', [url], { test: true })).toMatchObject({ plain: {}, retcode: 0 })
+  })
+
   test('sends what it is given, and decodes the answer', async () => {
     const { url } = await echoServer(201)
     const request = {

@@ -9,7 +9,6 @@ replaces a file with bytes from pillar, and keeps its mode:
   args: { contents_pillar: "app:key" }
   changes: { old: 5d41402abc4b2a76b9719d911017c592, new: e0e8bfafbb0689563b2fba789c97b3cc }
   files: { f: "600 hex:ff00" }
-  unlikeSalt: it cannot compare bytes that are not text
 
 refuses data that is cut short:
   given: { f: 644 old }

@@ -505,4 +505,4 @@ replaces the same text in another encoding:
   args: { source: salt://a }
   changes: { diff: Change the encoding }
   files: { f: "644 hex:736df67267e5730a" }
-  unlikeSalt: its diff is empty
+  unlikeSalt: it finds no difference to report

@@ -1,7 +1,7 @@
 removes what matches and is not excluded:
   given: { f/a.log: 644 x, f/keep.log: 644 x, f/d/b.log: 644 x, f/c.txt: 644 x }
   args: { matches: ['.*\.log$'], exclude: [keep] }
-  changes: { removed: [/ROOT/f/a.log, /ROOT/f/d/b.log] }
+  changes: { removed: [/ROOT/f/d/b.log, /ROOT/f/a.log] }
   files: { f/: "755", f/c.txt: 644 x, f/d/: "755", f/keep.log: 644 x }
 
 removes a folder that matches, with what it holds:
@@ -49,6 +49,7 @@ refuses a size that it cannot read:
   given: { f/x: 644 x }
   args: { size: large }
   error: a size such as
+  unlikeSalt: it takes that for 0, and removes every file
 
 refuses a missing folder:
   error: does not exist or is not a directory
