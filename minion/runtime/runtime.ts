@@ -84,8 +84,11 @@ export class Runtime implements Agent {
       opts: config.opts,
       saltenv: config.options.saltenv ?? 'base',
       files: upstream.files,
-      functions: new Catalog([...builtInFunctions, stateFunctions, this.#extensions.functions]),
-      states: new Catalog([...builtInStates, this.#extensions.states]),
+      functions: new Catalog(
+        [...builtInFunctions, stateFunctions, this.#extensions.functions],
+        this.#extensions.saltFunctions,
+      ),
+      states: new Catalog([...builtInStates, this.#extensions.states], this.#extensions.saltStates),
       log,
       agent: this,
       fleet: upstream.fleet?.(this.secrets),

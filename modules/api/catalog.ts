@@ -12,6 +12,15 @@ export interface Provider<T extends Declaration> {
   whyMissing?(module: string): string | undefined
 }
 
+/** Where a catalog looks last, and only for a name that none of its providers has, since to look is slow. */
+export interface Fallback<T extends Declaration> {
+  load(module: string): MaybePromise<readonly T[]>
+  whyMissing(module: string): string | undefined
+  /** How to get a name that is found nowhere. */
+  advice(): string | undefined
+  reload(): void
+}
+
 /** Built-in modules by name, each imported when first used. A module's definitions are its file's exports. */
 export function builtIn<T extends Declaration>(
   modules: Readonly<Record<string, () => Promise<Readonly<Record<string, T>>>>>,
@@ -27,16 +36,27 @@ export function builtIn<T extends Declaration>(
 export class Catalog<T extends Declaration> {
   readonly #modules = new Map<string, MaybePromise<ReadonlyMap<string, T>>>()
 
-  constructor(private readonly providers: readonly Provider<T>[]) {}
+  constructor(
+    private readonly providers: readonly Provider<T>[],
+    private readonly fallback?: Fallback<T>,
+  ) {}
 
   find(name: string): MaybePromise<T | undefined> {
+    return andThen(this.findOwn(name), (own) => {
+      if (own !== undefined || !name.includes('.')) return own
+      return andThen(this.#inFallback(moduleOf(name)), (others) => others.find((each) => each.name === name))
+    })
+  }
+
+  /** Like `find`, but it leaves the fallback out. */
+  findOwn(name: string): MaybePromise<T | undefined> {
     return andThen(this.#module(moduleOf(name)), (definitions) => definitions.get(name))
   }
 
   /** What a name covers: one definition if it has a dot, and otherwise all those of that module. */
   under(name: string): MaybePromise<T[]> {
     if (name.includes('.')) return andThen(this.find(name), (definition) => (definition ? [definition] : []))
-    return andThen(this.#module(name), (definitions) => [...definitions.values()])
+    return andThen(this.#module(name), (own) => (own.size > 0 ? [...own.values()] : this.#inFallback(name)))
   }
 
   /** Like `find`, but an unknown name is an error with a suggestion. */
@@ -44,6 +64,7 @@ export class Catalog<T extends Declaration> {
     return andThen(this.find(name), (definition) => definition ?? this.#refuse(name))
   }
 
+  /** This and `inModule` list nothing of the fallback's. */
   async moduleNames(): Promise<string[]> {
     const names = await Promise.all(this.providers.map((provider) => provider.moduleNames()))
     return [...new Set(names.flat())].sort()
@@ -56,6 +77,34 @@ export class Catalog<T extends Declaration> {
   /** Forgets what was loaded, after a sync or `reload_modules`. */
   reload(): void {
     this.#modules.clear()
+    this.fallback?.reload()
+  }
+
+  /** The same catalog, with each definition put through `change`. */
+  map(change: (definition: T) => T): Catalog<T> {
+    const { fallback } = this
+    const provider: Provider<T> = {
+      moduleNames: () => this.moduleNames(),
+      load: async (module) => (await this.inModule(module)).map(change),
+    }
+    return new Catalog(
+      [provider],
+      fallback && {
+        load: (module) => andThen(fallback.load(module), (definitions) => definitions.map(change)),
+        whyMissing: (module) => fallback.whyMissing(module),
+        advice: () => fallback.advice(),
+        reload: () => fallback.reload(),
+      },
+    )
+  }
+
+  /** Why a module that exists somewhere offers nothing. */
+  whyMissing(module: string): string | undefined {
+    return [...this.providers, this.fallback].map((source) => source?.whyMissing?.(module)).find(Boolean)
+  }
+
+  #inFallback(module: string): MaybePromise<T[]> {
+    return andThen(this.fallback?.load(module) ?? [], (definitions) => [...definitions])
   }
 
   #module(module: string): MaybePromise<ReadonlyMap<string, T>> {
@@ -72,11 +121,15 @@ export class Catalog<T extends Declaration> {
 
   async #refuse(name: string): Promise<never> {
     const module = moduleOf(name)
-    const siblings = (await this.inModule(module)).map((definition) => definition.name)
-    const reason = this.providers.map((provider) => provider.whyMissing?.(module)).find(Boolean)
+    const own = await this.inModule(module)
+    const others = name.includes('.') ? await this.#inFallback(module) : []
+    const siblings = [...own, ...others].map((definition) => definition.name)
+    const reason = this.whyMissing(module)
     if (reason !== undefined) throw new BrineError('not_found', `'${name}' is not available: ${reason}`)
     const suggestion = siblings.length > 0 ? didYouMean(name, siblings) : didYouMean(module, await this.moduleNames())
-    throw new BrineError('not_found', `'${name}' is not available.${suggestion}`)
+    // A name that is close to one of a known module is more likely misspelt than missing.
+    const advice = suggestion && siblings.length > 0 ? undefined : this.fallback?.advice()
+    throw new BrineError('not_found', `'${name}' is not available.${suggestion}${advice ? ` ${advice}` : ''}`)
   }
 }
 

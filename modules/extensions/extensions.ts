@@ -1,5 +1,6 @@
 import { remember } from '../../shared/base/collections/remember.ts'
 import { BrineError, describeError } from '../../shared/base/errors/brine-error.ts'
+import { saltPythonOf } from '../../shared/config/python-options.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { fromPlain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -9,16 +10,18 @@ import type { Logger } from '../../shared/system/log/logger.ts'
 import { Catalog, type Provider } from '../api/catalog.ts'
 import { Context, type Environment } from '../api/context.ts'
 import type { Declaration, ExecutionFunction } from '../api/function.ts'
+import type { Interpreters } from './bridge/interpreters.ts'
 import type { PythonModules } from './bridge/python-modules.ts'
 import { exportedDefinitions } from './javascript/definitions.ts'
 import type { ScriptLoader } from './javascript/script-loader.ts'
+import { type SaltAccess, saltFunctions } from './salt-fallback.ts'
 import { listSyncedModules, type SyncedKind, type SyncedModule } from './sync/synced-modules.ts'
 
 export interface ExtensionOptions {
   /** Where `syncExtensions` put the files. */
   readonly folder: string
   readonly log: Logger
-  /** What a Python module's `__virtual__` sees. Called only when one loads. */
+  /** What a Python module's `__virtual__` sees. Called only when one loads, or a name is not found. */
   context(): Context
 }
 
@@ -47,16 +50,18 @@ const GRAINS_DEADLINE_MS = 60_000
 type ExternalPillar = (minionId: string, pillar: Dict, config: Value, context: Context) => Promise<Value>
 
 /** The code that was synced from the tree. Nothing is read, and no loader or interpreter starts, until it is needed. */
-export class Extensions {
+export class Extensions implements SaltAccess {
   readonly #adapters = new Map<SyncedKind, Adapter<Declaration>>()
   readonly runners = this.provider('runners', functionAdapter('runners'))
   readonly functions = this.provider('modules', functionAdapter('modules'))
+  readonly saltFunctions = saltFunctions('modules', this)
 
   readonly #listings = new Map<SyncedKind, Promise<SyncedModule[]>>()
   readonly #native: Catalog<ExecutionFunction>
+  readonly #outsidePlainPython: Catalog<ExecutionFunction>
   #folder: string
   #scripts: Promise<ScriptLoader> | undefined
-  #python: Promise<PythonModules> | undefined
+  #python: Promise<Interpreters> | undefined
 
   constructor(
     private readonly options: ExtensionOptions,
@@ -65,6 +70,18 @@ export class Extensions {
     this.#folder = options.folder
     const { fromScript } = functionAdapter('modules')
     this.#native = new Catalog([...host.builtIns, this.provider('modules', { fromScript })])
+    const inSaltsPython = {
+      moduleNames: () => [],
+      load: async (module: string) => {
+        const python = await this.interpreters()
+        return (await python.forModule('modules', module)) === python.plain ? [] : this.functions.load(module)
+      },
+    }
+    const native = {
+      moduleNames: () => this.#native.moduleNames(),
+      load: (name: string) => this.#native.inModule(name),
+    }
+    this.#outsidePlainPython = new Catalog([native, inSaltsPython], this.saltFunctions)
   }
 
   /** A file that fails to load is logged and passed over, so that it cannot take a built-in module down with it. */
@@ -88,7 +105,8 @@ export class Extensions {
 
   readonly runPython: Environment['runPython'] = async (file, source, variables, context) => {
     context.environment.noteImpure?.(`the Python file ${file}`)
-    return (await this.#pythonModules()).request('render', { file, source, variables }, { context })
+    const python = await (await this.interpreters()).forSource(source)
+    return python.request('render', { file, source, variables }, { context })
   }
 
   /** The grains that `_grains` adds to `core`. */
@@ -116,7 +134,7 @@ export class Extensions {
     return faults
   }
 
-  /** The module of `_pillar` that an entry of `ext_pillar` names. */
+  /** The module of `_pillar`, or else of Salt, that an entry of `ext_pillar` names. */
   async externalPillar(name: string): Promise<ExternalPillar | undefined> {
     const modules = await this.#modulesNamed('pillar', name)
     const script = modules.find(({ language }) => language === 'javascript')
@@ -126,9 +144,33 @@ export class Extensions {
       if (typeof exported !== 'function') return undefined
       return (...args) => loader.guard(async () => fromPlain(await exported(...args)))
     }
-    if (modules.length === 0) return undefined
-    return async (minion, pillar, config, context) =>
-      (await this.#pythonModules()).request('ext_pillar', { module: name, minion, pillar, config }, { context })
+    if (modules.length === 0 && this.#saltPython() === undefined) return undefined
+    const interpreters = await this.interpreters()
+    const python = modules.length > 0 ? await interpreters.forModule('pillar', name) : interpreters.salt()?.library
+    if (python === undefined) return undefined
+    return (minion, pillar, config, context) =>
+      python.request('ext_pillar', { module: name, minion, pillar, config }, { context })
+  }
+
+  context(): Context {
+    return this.options.context()
+  }
+
+  interpreters(): Promise<Interpreters> {
+    const candidates = async (kind: SyncedKind, name: string) =>
+      (await this.#modulesNamed(kind, name)).filter(({ language }) => language === 'python').map(({ path }) => path)
+    this.#python ??= import('./bridge/interpreters.ts').then(
+      ({ Interpreters }) =>
+        new Interpreters({
+          folder: () => this.#folder,
+          context: () => this.options.context(),
+          saltPython: () => this.#saltPython(),
+          native: this.#native,
+          outsidePlainPython: this.#outsidePlainPython,
+          candidates,
+        }),
+    )
+    return this.#python
   }
 
   /** Forgets what was loaded, and loads from `folder` from now on. Calls that are under way finish on the old code. */
@@ -136,6 +178,7 @@ export class Extensions {
     this.#folder = folder
     this.#listings.clear()
     this.#native.reload()
+    this.#outsidePlainPython.reload()
     this.#scripts = undefined
     void this.#python?.then((python) => python.reload())
   }
@@ -153,7 +196,7 @@ export class Extensions {
     try {
       if (module.language === 'javascript') return { definitions: fromScript(await this.#scriptLoader(), module) }
       if (fromPython === undefined) return { definitions: [] }
-      const python = await this.#pythonModules()
+      const python = await (await this.interpreters()).forModule(kind, name)
       const { declarations, refusal } = await python.describe(kind, name, { context: this.options.context() })
       return { definitions: fromPython(python, declarations), refusal }
     } catch (error) {
@@ -164,7 +207,8 @@ export class Extensions {
 
   async #check(kind: SyncedKind, module: SyncedModule): Promise<void> {
     if (module.language === 'python') {
-      await (await this.#pythonModules()).request('check', { file: module.path }, { context: this.options.context() })
+      const python = await (await this.interpreters()).forFiles([module.path])
+      await python.request('check', { file: module.path }, { context: this.options.context() })
       return
     }
     const loader = await this.#scriptLoader()
@@ -174,7 +218,7 @@ export class Extensions {
 
   async #grainFunctions({ path, language }: SyncedModule): Promise<((context: Context) => Promise<Dict>)[]> {
     if (language === 'python') {
-      const python = await this.#pythonModules()
+      const python = await (await this.interpreters()).forFiles([path])
       return [async (context) => grainsIn(await python.request('grains', { file: path }, { context }), 'it')]
     }
     const loader = await this.#scriptLoader()
@@ -215,13 +259,8 @@ export class Extensions {
     return this.#scripts
   }
 
-  #pythonModules(): Promise<PythonModules> {
-    const candidates = async (kind: SyncedKind, name: string) =>
-      (await this.#modulesNamed(kind, name)).filter(({ language }) => language === 'python').map(({ path }) => path)
-    this.#python ??= import('./bridge/python-modules.ts').then(
-      ({ PythonModules }) => new PythonModules(() => this.#folder, { native: this.#native, candidates }),
-    )
-    return this.#python
+  #saltPython(): string | undefined {
+    return saltPythonOf(this.options.context().opts)
   }
 }
 

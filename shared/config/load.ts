@@ -16,6 +16,7 @@ import { type ConfigFault, faultsOf, throwFaults } from './faults.ts'
 import { MASTER_OPTIONS, MASTER_REFUSED } from './master-options.ts'
 import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.ts'
 import { PILLAR_OPTIONS } from './pillar-options.ts'
+import { PYTHON_OPTIONS } from './python-options.ts'
 import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
 import { adaptSaltForms } from './salt-forms.ts'
@@ -24,7 +25,7 @@ import { STATE_OPTIONS } from './state-options.ts'
 
 export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
 
-const TREE_OPTIONS = { ...RENDER_OPTIONS, ...STATE_OPTIONS, ...PILLAR_OPTIONS, ...FUNCTION_OPTIONS }
+const TREE_OPTIONS = { ...RENDER_OPTIONS, ...STATE_OPTIONS, ...PILLAR_OPTIONS, ...FUNCTION_OPTIONS, ...PYTHON_OPTIONS }
 
 export const DECLARED_OPTIONS: Readonly<Record<Role, Params>> = {
   master: { ...TREE_OPTIONS, ...MASTER_OPTIONS },

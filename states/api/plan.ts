@@ -7,6 +7,9 @@ export interface Outcome {
   readonly result: boolean | null
   readonly comment: string
   readonly changes?: Plain
+  readonly warnings?: readonly string[]
+  /** Set by a state that is neither built in nor the tree's, such as `Salt 3006.29`. */
+  readonly ranIn?: string
 }
 
 /** What `apply` did. Left out, `changes` are those that were predicted. */

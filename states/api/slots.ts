@@ -1,5 +1,5 @@
 import { defineBackend } from '../../modules/api/backend.ts'
-import { Catalog } from '../../modules/api/catalog.ts'
+import type { Catalog } from '../../modules/api/catalog.ts'
 import type { Context } from '../../modules/api/context.ts'
 import type { ExecutionFunction } from '../../modules/api/function.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
@@ -68,12 +68,7 @@ function withoutWriting(functions: Catalog<ExecutionFunction>): Catalog<Executio
       },
     }
   }
-  return new Catalog([
-    {
-      moduleNames: () => functions.moduleNames(),
-      load: async (module) => (await functions.inModule(module)).map(guarded),
-    },
-  ])
+  return functions.map(guarded)
 }
 
 async function evaluate(slot: string, context: Context): Promise<Value> {

@@ -1,8 +1,9 @@
-import type { Provider } from '../../modules/api/catalog.ts'
+import type { Fallback, Provider } from '../../modules/api/catalog.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
 import { type ExtensionOptions, Extensions } from '../../modules/extensions/extensions.ts'
 import { exportedDefinitions } from '../../modules/extensions/javascript/definitions.ts'
 import type { ScriptLoader } from '../../modules/extensions/javascript/script-loader.ts'
+import { type SaltAccess, SaltFallback } from '../../modules/extensions/salt-fallback.ts'
 import type { SyncedModule } from '../../modules/extensions/sync/synced-modules.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Plan } from '../api/plan.ts'
@@ -12,7 +13,10 @@ import { pythonStates } from './python-states.ts'
 
 const PLAN_KINDS: readonly unknown[] = ['converged', 'refused', 'blocked', 'change']
 
-export type TreeExtensions = Extensions & { readonly states: Provider<StateFunction> }
+export type TreeExtensions = Extensions & {
+  readonly states: Provider<StateFunction>
+  readonly saltStates: Fallback<StateFunction>
+}
 
 export function openExtensions(options: ExtensionOptions): TreeExtensions {
   const extensions = new Extensions(options, {
@@ -20,7 +24,11 @@ export function openExtensions(options: ExtensionOptions): TreeExtensions {
     importPublicApi: () => import('./public-api.ts'),
   })
   const states = extensions.provider<StateFunction>('states', { fromScript: scriptStates, fromPython: pythonStates })
-  return Object.assign(extensions, { states })
+  return Object.assign(extensions, { states, saltStates: saltStates(extensions) })
+}
+
+export function saltStates(salt: SaltAccess): Fallback<StateFunction> {
+  return new SaltFallback('states', salt, pythonStates)
 }
 
 function scriptStates(loader: ScriptLoader, module: SyncedModule): PlannedState[] {

@@ -4,7 +4,7 @@ import type { PythonModules } from '../../modules/extensions/bridge/python-modul
 import type { CallScope } from '../../modules/extensions/bridge/questions.ts'
 import { field } from '../../modules/extensions/bridge/wire.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
-import { dict, readAs, text } from '../../shared/data/params/types.ts'
+import { dict, listOf, readAs, text } from '../../shared/data/params/types.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { fromPlain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -40,6 +40,8 @@ async function runState(
     result: result === null ? null : isTruthy(result),
     comment: field(reply, 'comment', text),
     changes: field(reply, 'changes', dict),
+    warnings: field(reply, 'warnings', listOf(text)),
+    ranIn: field(reply, 'ran_in', text) || undefined,
   }
 }
 

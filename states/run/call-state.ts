@@ -1,6 +1,7 @@
 import type { Context } from '../../modules/api/context.ts'
 import { andThen } from '../../shared/base/async/maybe-promise.ts'
 import { BrineError, isExpected, messageOf } from '../../shared/base/errors/brine-error.ts'
+import { INSTALL_SALT, saltPythonOf } from '../../shared/config/python-options.ts'
 import type { Args, Params } from '../../shared/data/params/params.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { fromPlain, type Plain } from '../../shared/data/values/convert.ts'
@@ -113,10 +114,11 @@ async function predictionOf(plan: Change): Promise<Dict> {
   return changesOf(plan.changes)
 }
 
-function opaquePhases(definition: OpaqueState, low: Dict, { context, lowstate }: Setting): Phases {
+function opaquePhases(definition: OpaqueState, low: Dict, { context, lowstate, warn }: Setting): Phases {
   async function settle(running: Promise<Outcome>): Promise<Ending> {
-    const { result, comment, changes } = await running.finally(() => context.forgetFacts())
-    return { result, comment, changes: changesOf(changes) }
+    const { result, comment, changes, warnings = [], ranIn } = await running.finally(() => context.forgetFacts())
+    for (const warning of warnings) warn(warning)
+    return { result, comment, changes: changesOf(changes), ranIn }
   }
   const react = definition.react?.bind(definition)
   return {
@@ -167,7 +169,8 @@ export async function findState(name: string, context: Context): Promise<StateFu
   if (name.startsWith('salt.') && context.opts.get('__role') !== 'master')
     throw new BrineError('unsupported', `'${name}' works only in an orchestration: brine-run state.orchestrate`)
   const { isSaltState } = await import('./salt-states.ts')
-  if (isSaltState(name)) throw new BrineError('unsupported', `Brine does not support Salt's state '${name}' yet.`)
+  if (isSaltState(name) && saltPythonOf(context.opts) === undefined)
+    throw new BrineError('unsupported', `Brine does not support Salt's state '${name}' by itself: ${INSTALL_SALT}.`)
   return (await states.require(name)) as StateFunction
 }
 

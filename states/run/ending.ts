@@ -9,6 +9,8 @@ export interface Ending {
   readonly comment: string
   readonly changes: Dict
   readonly warnings?: readonly string[]
+  /** Set for a state that is not Brine's or the tree's, such as `Salt 3006.29`. */
+  readonly ranIn?: string
   /** What kept the state from running: `onlyif` and its like, or `onchanges` and its like. */
   readonly skippedBy?: 'condition' | 'requisite'
 }
@@ -42,6 +44,7 @@ export function resultOf(chunk: Chunk, ending: Ending, { runNumber, started, mil
     result,
     comment,
     warnings: warnings.length > 0 ? [...warnings] : undefined,
+    ran_in: ending.ranIn,
     skip_watch: skippedBy === 'condition' ? true : undefined,
     __state_ran__: skippedBy === 'requisite' ? false : undefined,
     __sls__: chunk.sls ?? null,

@@ -28,12 +28,7 @@ export function runningAs(user: string, functions: Catalog<ExecutionFunction>): 
       run: (args, context) => definition.run({ ...args, [argument]: args[argument] ?? user }, context),
     }
   }
-  return new Catalog([
-    {
-      moduleNames: () => functions.moduleNames(),
-      load: async (module) => (await functions.inModule(module)).map(switched),
-    },
-  ])
+  return functions.map(switched)
 }
 
 export interface IgnoredRunas {

@@ -5,6 +5,7 @@ import { Catalog, type Provider } from '../../../modules/api/catalog.ts'
 import { Context } from '../../../modules/api/context.ts'
 import type { Declaration, ExecutionFunction } from '../../../modules/api/function.ts'
 import { builtInFunctions } from '../../../modules/catalog.ts'
+import { type SaltAccess, saltFunctions } from '../../../modules/extensions/salt-fallback.ts'
 import { listSyncedModules, type SyncedKind } from '../../../modules/extensions/sync/synced-modules.ts'
 import { collectCoreGrains } from '../../../modules/grains/collect.ts'
 import { mirrorExtensions, watchedCode } from '../../../modules/pillar/compile/tree-extensions.ts'
@@ -19,7 +20,7 @@ import { withTracing } from '../../../shared/system/log/trace.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 import { builtInStates } from '../../../states/catalog.ts'
 import { stateFunctions } from '../../../states/commands/catalog.ts'
-import { openExtensions, type TreeExtensions } from '../../../states/extensions/open.ts'
+import { openExtensions, saltStates, type TreeExtensions } from '../../../states/extensions/open.ts'
 import type { RunnerAccess } from '../runner.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
 import { masterFleetAccess, masterFunctions } from './on-master.ts'
@@ -73,7 +74,11 @@ class MasterRuntime implements Agent {
     this.#settings = readPillarSettings(config.opts)
     this.#files = new RootsSource(this.#settings.file_roots, this.#settings)
     this.dataDirectory = join(config.options.data_dir, 'orchestration')
-    this.customRunners = new Catalog([this.#custom((extensions) => extensions.runners)])
+    const salt: SaltAccess = {
+      context: () => this.context,
+      interpreters: async () => (await this.#openExtensions()).interpreters(),
+    }
+    this.customRunners = new Catalog([this.#custom((extensions) => extensions.runners)], saltFunctions('runners', salt))
     const customFunctions = this.#custom((extensions) => extensions.functions)
     const pillar = new Dict()
     // Runs of one orchestration differ in their pillar and may overlap, so one must not answer another's trigger.
@@ -83,8 +88,14 @@ class MasterRuntime implements Agent {
       opts: deepCopy(this.#settings.publicOpts).update(own),
       saltenv: 'base',
       files: this.#files,
-      functions: new Catalog([...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller, runners)]),
-      states: new Catalog([...builtInStates, ...states, this.#custom((extensions) => extensions.states)]),
+      functions: new Catalog(
+        [...builtInFunctions, stateFunctions, customFunctions, masterFunctions(caller, runners)],
+        saltFunctions('modules', salt),
+      ),
+      states: new Catalog(
+        [...builtInStates, ...states, this.#custom((extensions) => extensions.states)],
+        saltStates(salt),
+      ),
       log: caller.log.child({ jid: this.jid }),
       secrets: this.secrets,
       noteSecret: (secret) => this.secrets.add([secret]),

@@ -3,8 +3,7 @@ import { anything, dict, integer, listOf, readAs, text } from '../../../shared/d
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Declaration, ExecutionFunction } from '../../api/function.ts'
-import type { SyncedKind } from '../sync/synced-modules.ts'
-import { PythonProcess } from './python-process.ts'
+import type { PythonProcesses } from './python-process.ts'
 import { answer, type CallScope, type ModuleIndex } from './questions.ts'
 import { field } from './wire.ts'
 
@@ -14,22 +13,20 @@ interface PythonModule {
   readonly refusal?: string
 }
 
-/** The tree's Python code. The process starts with the first request, and again after a crash or a reload. */
+/** The modules of the tree, or those of an installed Salt, under one interpreter. */
 export class PythonModules {
-  readonly #processes = new Set<PythonProcess>()
-
   constructor(
-    private readonly folder: () => string,
+    private readonly processes: PythonProcesses,
+    private readonly origin: 'tree' | 'salt',
     private readonly index: ModuleIndex,
   ) {}
 
   request(operation: string, details: Readonly<Record<string, Value>>, scope: CallScope): Promise<Value> {
-    return this.#process().request(operation, Dict.of({ saltenv: scope.context.saltenv, ...details }), (...question) =>
-      answer(...question, scope, this.index),
-    )
+    const request = Dict.of({ origin: this.origin, saltenv: scope.context.saltenv, ...details })
+    return this.processes.request(operation, request, (...question) => answer(...question, scope, this.index))
   }
 
-  async describe(kind: SyncedKind, module: string, scope: CallScope): Promise<PythonModule> {
+  async describe(kind: string, module: string, scope: CallScope): Promise<PythonModule> {
     const reply = readAs(dict, await this.request('describe', { kind, module }, scope), 'a module')
     return {
       declarations: field(reply, 'functions', listOf(dict)).map((each) => toDeclaration(module, each)),
@@ -37,35 +34,19 @@ export class PythonModules {
     }
   }
 
-  toFunction(kind: SyncedKind, declaration: Declaration): ExecutionFunction {
+  toFunction(kind: string, declaration: Declaration): ExecutionFunction {
     return {
       ...declaration,
       effect: 'writes',
       run: async (args, context) => {
         const details = { kind, name: declaration.name, ...unbind(declaration.params, args) }
-        const reply = readAs(dict, await this.request('call', details, { context }), 'a result')
+        const calling = this.request('call', details, { context }).finally(() => context.forgetFacts())
+        const reply = readAs(dict, await calling, 'a result')
         const retcode = field(reply, 'retcode', integer)
         if (retcode !== 0) context.fail(retcode)
         return reply.get('value')
       },
     }
-  }
-
-  reload(): void {
-    for (const process of this.#processes) process.retire()
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(Array.from(this.#processes, (process) => process.kill()))
-  }
-
-  #process(): PythonProcess {
-    const running = [...this.#processes].find((process) => process.usable)
-    if (running !== undefined) return running
-    const started = new PythonProcess(this.folder())
-    this.#processes.add(started)
-    void started.ended.then(() => this.#processes.delete(started))
-    return started
   }
 }
 

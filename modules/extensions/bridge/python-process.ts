@@ -19,11 +19,46 @@ interface PendingRequest {
   reject(error: unknown): void
 }
 
+/** What main.py exits with under an interpreter that has no Salt. */
+const NO_SALT_STATUS = 78
+
+/** The processes of one interpreter. One starts with the first request, and another after a crash or a reload. */
+export class PythonProcesses {
+  readonly #processes = new Set<PythonProcess>()
+
+  constructor(
+    private readonly folder: () => string,
+    /** Undefined for the `python3` on the PATH. */
+    readonly saltPython: string | undefined,
+  ) {}
+
+  request(operation: string, details: Dict, answer: Answerer): Promise<Value> {
+    return this.#current().request(operation, details, answer)
+  }
+
+  retire(): void {
+    for (const process of this.#processes) process.retire()
+  }
+
+  async kill(): Promise<void> {
+    await Promise.all(Array.from(this.#processes, (process) => process.kill()))
+  }
+
+  #current(): PythonProcess {
+    const running = [...this.#processes].find((process) => process.usable)
+    if (running !== undefined) return running
+    const started = new PythonProcess(this.folder(), this.saltPython)
+    this.#processes.add(started)
+    void started.ended.then(() => this.#processes.delete(started))
+    return started
+  }
+}
+
 /**
- * One `python3` process. Messages are lines on descriptor 3, so that what a module prints cannot be mistaken for one.
+ * One Python process. Messages are lines on descriptor 3, so that what a module prints cannot be mistaken for one.
  * Any number of requests may be open at once, and each may ask questions whose answers need further requests.
  */
-export class PythonProcess {
+class PythonProcess {
   /** Settles once the process is gone. */
   readonly ended: Promise<void>
   readonly #child: ChildProcess
@@ -32,14 +67,13 @@ export class PythonProcess {
   #lastId = 0
   #state: 'open' | 'retiring' | 'ended' = 'open'
 
-  constructor(folder: string) {
+  constructor(folder: string, saltPython: string | undefined) {
     const main = createRequire(import.meta.url).resolve('#python/main.py')
-    this.#child = spawn('python3', ['-B', '-u', main, folder], { stdio: ['ignore', 2, 2, 'pipe'] })
+    const args = ['-B', '-u', main, folder, ...(saltPython === undefined ? [] : ['--salt'])]
+    this.#child = spawn(saltPython ?? 'python3', args, { stdio: ['ignore', 2, 2, 'pipe'] })
     this.ended = new Promise<BrineError>((resolve) => {
-      this.#child.on('error', (error) => resolve(startFailure(error)))
-      this.#child.once('exit', (status, signal) =>
-        resolve(new BrineError('failed', `python3 ended unexpectedly (${signal ?? `status ${status}`})`)),
-      )
+      this.#child.on('error', (error) => resolve(startFailure(error, saltPython)))
+      this.#child.once('exit', (status, signal) => resolve(exitFailure(status, signal, saltPython)))
     }).then((error) => this.#failPending(error))
 
     const socket = this.#child.stdio[3]
@@ -127,7 +161,15 @@ export class PythonProcess {
   }
 }
 
-function startFailure(error: Error): BrineError {
+function exitFailure(status: number | null, signal: string | null, saltPython: string | undefined): BrineError {
+  if (saltPython !== undefined && status === NO_SALT_STATUS)
+    return new BrineError('unavailable', `salt_python names ${saltPython}, and Salt is not installed for that Python`)
+  return new BrineError('failed', `${saltPython ?? 'python3'} ended unexpectedly (${signal ?? `status ${status}`})`)
+}
+
+function startFailure(error: Error, saltPython: string | undefined): BrineError {
+  if (saltPython !== undefined)
+    return new BrineError('unavailable', `salt_python names ${saltPython}, which cannot be run: ${error.message}`)
   return isSystemError(error, 'ENOENT')
     ? new BrineError('unavailable', 'this tree has Python code, which needs python3, and there is none on the PATH')
     : new BrineError('failed', `cannot run python3: ${error.message}`)

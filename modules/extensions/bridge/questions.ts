@@ -1,11 +1,13 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { bind } from '../../../shared/data/params/bind.ts'
+import { bind, type Signature } from '../../../shared/data/params/bind.ts'
 import { defaulted, optional } from '../../../shared/data/params/params.ts'
 import { anything, dict, flag, integer, listOf, oneOf, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { type DumpOptions, dumpYaml } from '../../../shared/data/yaml/dump.ts'
 import { loadYaml } from '../../../shared/data/yaml/load.ts'
+import type { FileSource } from '../../../shared/system/files/file-source.ts'
+import { requireListed } from '../../../shared/system/files/gaps.ts'
 import type { Catalog } from '../../api/catalog.ts'
 import type { Context } from '../../api/context.ts'
 import type { ExecutionFunction } from '../../api/function.ts'
@@ -27,6 +29,10 @@ export interface CallScope {
 export interface ModuleIndex {
   /** Every function that is not written in Python. */
   readonly native: Catalog<ExecutionFunction>
+  /** What a module may call as it loads. The job's catalog is waiting for that module, so it cannot be that one. */
+  readonly whileLoading: Catalog<ExecutionFunction>
+  /** Whether the interpreter that asks has Salt, and so finds Salt's modules by itself. */
+  readonly hasSalt: boolean
   /** The Python files that may define this module. */
   candidates(kind: SyncedKind, module: string): Promise<string[]>
 }
@@ -45,13 +51,21 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
     case 'candidates':
       return index.candidates(field(details, 'kind', KINDS), name())
     case 'has':
-      return (await catalog().find(name())) !== undefined
+      return (await (index.hasSalt ? catalog().findOwn(name()) : catalog().find(name()))) !== undefined
     case 'names': {
       const modules = await Promise.allSettled((await catalog().moduleNames()).map((each) => catalog().inModule(each)))
       return modules.flatMap((each) => (each.status === 'fulfilled' ? each.value.map((found) => found.name) : []))
     }
     case 'call':
       return context.call(name(), ...callArguments())
+    case 'call_if_fits':
+      if (!fits(await context.environment.functions.require(name()), ...callArguments())) return []
+      return [await context.call(name(), ...callArguments())]
+    case 'environments':
+    case 'listing':
+    case 'stat':
+    case 'local_path':
+      return aboutFiles(question, details, context.files)
     case 'state':
       if (scope.state === undefined) throw new BrineError('invalid', '__states__ works only while a state runs')
       return scope.state.callState(name(), ...callArguments(), context)
@@ -67,9 +81,40 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
   }
 }
 
+function fits(signature: Signature, positional: readonly Value[], named: Dict): boolean {
+  try {
+    bind(signature, positional, named)
+    return true
+  } catch (error) {
+    if (error instanceof BrineError) return false
+    throw error
+  }
+}
+
+/** What Salt's file client is served from. */
+async function aboutFiles(question: string, details: Dict, files: FileSource): Promise<Value> {
+  if (question === 'environments') return [...(await files.environments())]
+  const saltenv = field(details, 'saltenv', text)
+  if (question === 'listing') {
+    const prefix = field(details, 'prefix', text)
+    const listing = await files.list(saltenv)
+    requireListed(listing, prefix, saltenv)
+    const isWanted = (path: string) => path.startsWith(prefix)
+    return Dict.of({
+      files: listing.files.filter(isWanted),
+      directories: listing.directories.filter(isWanted),
+      symlinks: new Dict([...listing.symlinks].filter(([path]) => isWanted(path))),
+    })
+  }
+  const path = field(details, 'path', text)
+  if (question === 'local_path') return (await files.localPath(path, saltenv)) ?? null
+  const entry = await files.stat(path, saltenv)
+  return entry === undefined ? null : Dict.of({ hash: entry.hash, size: entry.size, mode: entry.mode })
+}
+
 function contextFor(details: Dict, context: Context, index: ModuleIndex): Context {
-  // The catalog is waiting for a module that is loading, so what that module calls must not wait for the catalog.
-  const functions = details.get('native') === true ? index.native : context.environment.functions
+  const usual = details.get('loading') === true ? index.whileLoading : context.environment.functions
+  const functions = details.get('native') === true ? index.native : usual
   // States set `__opts__['test']` to have another state predict its changes.
   const opts = details.has('test') ? context.opts.copy().set('test', field(details, 'test', flag)) : context.opts
   return context.derive({ functions, opts })

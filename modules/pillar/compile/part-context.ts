@@ -7,6 +7,7 @@ import { Catalog } from '../../api/catalog.ts'
 import { Context, type Environment } from '../../api/context.ts'
 import { builtInFunctions } from '../../catalog.ts'
 import type { ExtensionOptions, Extensions } from '../../extensions/extensions.ts'
+import { type SaltAccess, saltFunctions } from '../../extensions/salt-fallback.ts'
 import { evaluate, type Piece, secretsOf } from '../assemble/layer.ts'
 import { type PillarSettings, type Subject, subjectOpts } from '../settings.ts'
 import type { Recorder } from './readings.ts'
@@ -47,16 +48,21 @@ export class PartContext {
       moduleNames: async () => (await this.extensions()).functions.moduleNames(),
       load: async (module: string) => (await this.extensions()).functions.load(module),
     }
+    const salt: SaltAccess = {
+      context: () => this.context,
+      interpreters: async () => (await this.extensions()).interpreters(),
+    }
+    const runners = async () => new Catalog([(await this.extensions()).runners], saltFunctions('runners', salt))
     const environment: Environment = {
       grains,
       opts,
       saltenv: 'base',
       // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
       files: new WatchedTree(pins, 'file_roots', recorder),
-      functions: new Catalog([
-        ...builtInFunctions,
-        withRunnerCalls(customFunctions, async () => (await this.extensions()).runners),
-      ]),
+      functions: new Catalog(
+        [...builtInFunctions, withRunnerCalls(customFunctions, runners)],
+        saltFunctions('modules', salt),
+      ),
       states: new Catalog([]),
       log,
       fleet: setup.fleet,

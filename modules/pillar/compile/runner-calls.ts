@@ -2,7 +2,7 @@ import { bind } from '../../../shared/data/params/bind.ts'
 import { defaulted, keywords, required } from '../../../shared/data/params/params.ts'
 import { anything, dict, listOf, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { Catalog, type Provider } from '../../api/catalog.ts'
+import type { Catalog, Provider } from '../../api/catalog.ts'
 import { defineFunction, type ExecutionFunction } from '../../api/function.ts'
 
 /** Salt's manual has pillar read the mine through this runner, which takes the arguments of the function of that name. */
@@ -11,7 +11,7 @@ const MINE_RUNNER = 'mine.get'
 /** Adds the `saltutil.runner` of a pillar render. */
 export function withRunnerCalls(
   functions: Provider<ExecutionFunction>,
-  runners: () => Promise<Provider<ExecutionFunction>>,
+  runners: () => Promise<Catalog<ExecutionFunction>>,
 ): Provider<ExecutionFunction> {
   return {
     ...functions,
@@ -22,10 +22,10 @@ export function withRunnerCalls(
   }
 }
 
-function runnerCall(runners: () => Promise<Provider<ExecutionFunction>>): ExecutionFunction {
+function runnerCall(runners: () => Promise<Catalog<ExecutionFunction>>): ExecutionFunction {
   return defineFunction({
     name: 'saltutil.runner',
-    summary: "Call a function of the tree's `_runners`, or `mine.get`.",
+    summary: "Call a function of the tree's `_runners` or of Salt's, or `mine.get`.",
     effect: 'writes',
     params: {
       name: required(text, 'The runner function'),
@@ -34,7 +34,7 @@ function runnerCall(runners: () => Promise<Provider<ExecutionFunction>>): Execut
       kwargs: keywords('More keyword arguments'),
     },
     async run({ name, arg, kwarg, kwargs }, context) {
-      const catalog = name === MINE_RUNNER ? context.environment.functions : new Catalog([await runners()])
+      const catalog = name === MINE_RUNNER ? context.environment.functions : await runners()
       const runner = await catalog.require(name)
       return runner.run(bind(runner, arg, kwarg.copy().update(kwargs)), context)
     },

@@ -74,6 +74,7 @@ function fullLines(state: StateResult, options: OutputOptions): string[] {
   const lines = [paint(color, '----------'), field('ID', state.id), field('Function', state.function)]
   if (state.name !== state.id) lines.push(field('Name', state.name))
   lines.push(field('Result', str(state.result)), field('Comment', state.comment.trim()))
+  if (state.ranIn !== undefined) lines.push(field('Ran in', state.ranIn))
   if (isTimed(state, options))
     lines.push(field('Started', state.started ?? ''), field('Duration', state.duration && `${state.duration} ms`))
   lines.push(paint(color, '     Changes:   '))

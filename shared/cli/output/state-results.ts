@@ -17,6 +17,8 @@ export interface StateResult {
   /** Undefined if there are none. */
   readonly changes: Value | undefined
   readonly warnings: readonly string[]
+  /** Set for a state that Salt's Python ran. */
+  readonly ranIn: string | undefined
   readonly started: string | undefined
   /** In milliseconds, as the minion wrote it. */
   readonly duration: string
@@ -49,6 +51,7 @@ function readResult(tag: readonly string[], fields: Dict): StateResult {
     comment: textLines(fields.get('comment')).join('\n'),
     changes: isTruthy(changes) ? changes : undefined,
     warnings: textLines(fields.get('warnings')),
+    ranIn: textLines(fields.get('ran_in'))[0],
     started: started === undefined ? undefined : str(started),
     duration: str(fields.get('duration') ?? ''),
     parallel: fields.has('__parallel__'),

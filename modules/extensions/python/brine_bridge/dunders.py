@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import abc
 import importlib
+import inspect
 from collections.abc import Iterator
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from .loader import Function, Loader
 from .scope import LowState, ScopedDict, current
+from .wire import is_plain
 
 
 def globals_for(loader: Loader, kind: str) -> dict[str, object]:
@@ -37,8 +39,19 @@ class FunctionTable(Mapping[str, Function]):
     @abc.abstractmethod
     def _elsewhere(self, name: str) -> Function | None: ...
 
+    def _in_salt(self, name: str) -> Function | None:
+        library = self._loader.library
+        return None if library is None else library.find(self._kind, name)
+
+    def value(self) -> FunctionTable:
+        """Salt's globals are wrappers, and this is how its code gets at what they hold."""
+        return self
+
+    def missing_fun_string(self, name: str) -> str:
+        return f"'{name}' is not available."
+
     def __getitem__(self, name: str) -> Function:
-        found = self._loader.find(self._kind, name) or self._elsewhere(name)
+        found = self._loader.find(self._kind, name) or self._elsewhere(name) or self._in_salt(name)
         if found is None:
             raise KeyError(name)
         return found
@@ -60,7 +73,7 @@ class FunctionTable(Mapping[str, Function]):
 
 class Functions(FunctionTable):
     def _elsewhere(self, name: str) -> Function | None:
-        return brine_function(name, native=False)
+        return brine_function(name, native=False, in_salt=self._in_salt if self._loader.library else None)
 
 
 class Runners(FunctionTable):
@@ -82,6 +95,10 @@ class States(FunctionTable):
             return None
 
         def state(*args: object, **kwargs: object) -> Any:
+            # Only Salt's own signature says what its arguments are in order.
+            original = self._in_salt(name) if len(args) > 1 else None
+            if original is not None:
+                args, kwargs = (), {**dict(zip(inspect.signature(original).parameters, args)), **kwargs}
             return current().ask("state", name=name, args=list(args), kwargs=_without_job_fields(kwargs))
 
         return state
@@ -89,6 +106,8 @@ class States(FunctionTable):
 
 class Utilities(FunctionTable):
     def _elsewhere(self, name: str) -> Function | None:
+        if self._loader.library is not None:
+            return None
         module, _, function = name.partition(".")
         try:
             return getattr(importlib.import_module(f"salt.utils.{module}"), function, None)
@@ -113,13 +132,22 @@ class _Module:
             raise AttributeError(f"'{self._module}.{function}' is not available") from None
 
 
-def brine_function(name: str, native: bool) -> Function | None:
+def brine_function(name: str, native: bool, in_salt: Callable[[str], Function | None] | None = None) -> Function | None:
     """A function that is not written in Python. With `native`, the built-in one even where the tree overrides it."""
     if not current().ask("has", kind="modules", name=name, native=native):
         return None
 
     def function(*args: object, **kwargs: object) -> Any:
-        return current().ask("call", name=name, args=list(args), kwargs=_without_job_fields(kwargs), native=native)
+        call = {"name": name, "args": list(args), "kwargs": _without_job_fields(kwargs), "native": native}
+        if in_salt is not None:
+            # Salt's modules pass each other callbacks, and arguments that no tree uses. Its own function takes those.
+            results = current().ask("call_if_fits", **call) if is_plain(call) else []
+            if results:
+                return results[0]
+            original = in_salt(name)
+            if original is not None:
+                return original(*args, **kwargs)
+        return current().ask("call", **call)
 
     function.__name__ = name.partition(".")[2]
     return function

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import linecache
 import os
+import sys
 import traceback
 
 from salt.exceptions import SaltException
+
+_INSTALL_SALT = "For the rest, install Salt, or set salt_python to a Python that has it"
 
 #: The sources of `#!py` files, which are not on disk, by the name that they were compiled under.
 rendered_sources: dict[str, str] = {}
@@ -34,8 +37,8 @@ def _message(error: BaseException) -> str:
     if isinstance(error, SaltException):
         return str(error)
     message = f"{type(error).__name__}: {error.msg if isinstance(error, (SyntaxError, ImportError)) else error}"
-    if isinstance(error, ImportError) and (error.name or "").split(".")[0] == "salt":
-        return f"{message}. Brine supplies only the commonly used parts of Salt's Python library"
+    if isinstance(error, ImportError) and (error.name or "").split(".")[0] == "salt" and "--salt" not in sys.argv:
+        return f"{message}. Brine supplies only the commonly used parts of Salt's Python library. {_INSTALL_SALT}"
     return message
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import functools
 import importlib.util
@@ -35,20 +36,56 @@ class LoadedFile:
     failed: bool = False
 
 
-class Loader:
-    def __init__(self, folder: str, globals_for: Callable[[Loader, str], dict[str, object]]) -> None:
+class ModuleSource(abc.ABC):
+    """Where Python modules come from: the tree, or an installed Salt."""
+
+    #: Says in a state's result where it ran.
+    title = ""
+
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._globals_for = functools.lru_cache(maxsize=None)(globals_for)
-        self._lock = threading.RLock()
-        self._files: dict[str, LoadedFile] = {}
-        self._candidates: dict[tuple[str, str], list[str]] = {}
-        self._described: set[tuple[str, str]] = set()
         #: The state modules whose `mod_init` has said that it need not be called again.
         self.initialised: set[str] = set()
 
+    @abc.abstractmethod
+    def start_describing(self, kind: str, module: str) -> None: ...
+
+    @abc.abstractmethod
+    def globals_for(self, kind: str) -> dict[str, object]: ...
+
+    @abc.abstractmethod
+    def functions(self, kind: str, module: str) -> dict[str, Function]: ...
+
+    @abc.abstractmethod
+    def refusal(self, kind: str, module: str) -> str:
+        """Why files that might have taken this module's name did not load."""
+
+    def find(self, kind: str, name: str) -> Function | None:
+        module, _, function = name.partition(".")
+        return self.functions(kind, module).get(function)
+
+    def require_function(self, kind: str, name: str) -> Function:
+        function = self.find(kind, name)
+        if function is None:
+            refusal = self.refusal(kind, name.partition(".")[0])
+            raise CommandExecutionError(f"'{name}' is not available. {refusal}".strip())
+        return function
+
+
+class Loader(ModuleSource):
+    def __init__(self, folder: str, globals_for: Callable[[Loader, str], dict[str, object]]) -> None:
+        super().__init__(folder)
+        #: Salt's own modules, where this interpreter has them.
+        self.library: ModuleSource | None = None
+        self._globals_for = functools.lru_cache(maxsize=None)(globals_for)
+        self.lock = threading.RLock()
+        self._files: dict[str, LoadedFile] = {}
+        self._candidates: dict[tuple[str, str], list[str]] = {}
+        self._described: set[tuple[str, str]] = set()
+
     def start_describing(self, kind: str, module: str) -> None:
         """Brine asks about a module once, and again only after `reload_modules`, when all files must run afresh."""
-        with self._lock:
+        with self.lock:
             if (kind, module) in self._described:
                 self._described.clear()
                 self._files.clear()
@@ -68,13 +105,12 @@ class Loader:
         files = [file for file in self.candidates(kind, module) if module in file.names]
         return {name: function for file in reversed(files) for name, function in file.functions.items()}
 
-    def find(self, kind: str, name: str) -> Function | None:
-        module, _, function = name.partition(".")
-        return self.functions(kind, module).get(function)
+    def refusal(self, kind: str, module: str) -> str:
+        return " ".join(file.refusal for file in self.candidates(kind, module)).strip()
 
     def load(self, path: str, quietly: bool = False) -> LoadedFile:
         """A file that fails to load is passed over, as in Salt: it may be a rival to `service` meant for Windows."""
-        with self._lock:
+        with self.lock:
             if path not in self._files:
                 self._files[path] = LoadedFile()
                 try:
@@ -88,7 +124,7 @@ class Loader:
 
     def require(self, path: str) -> LoadedFile:
         """Like `load`, but a failure is an error, and is not remembered: what the file lacked may yet be installed."""
-        with self._lock:
+        with self.lock:
             loaded = self.load(path, quietly=True)
             if loaded.failed:
                 del self._files[path]
@@ -97,17 +133,15 @@ class Loader:
 
     @contextlib.contextmanager
     def _loading(self, path: str) -> Iterator[None]:
-        scope = current()
-        was_loading, scope.loading = scope.loading, True
         # A file may import its siblings by name, but they never hide a real package.
         siblings = os.path.join(self.folder, path.split("/")[0])
         sys.path.append(siblings)
         importlib.invalidate_caches()
         try:
-            yield
+            with current().while_loading():
+                yield
         finally:
             sys.path.remove(siblings)
-            scope.loading = was_loading
 
     def _load(self, path: str) -> LoadedFile:
         kind, entry = path.split("/")[:2]

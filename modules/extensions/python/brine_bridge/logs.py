@@ -31,7 +31,10 @@ class _SaltLogger(logging.Logger):
 
 
 def forward_logs() -> None:
-    logging.setLoggerClass(_SaltLogger)
+    # The real Salt has set a class of its own.
+    if not hasattr(logging.getLoggerClass(), "trace"):
+        logging.setLoggerClass(_SaltLogger)
     logging.getLogger().addHandler(_Forwarder())
     # Libraries write addresses and tokens to their debug logs, so only the tree's own debug lines pass.
-    logging.getLogger("salt").setLevel(logging.DEBUG)
+    for tree_code in ("salt.loaded.ext", "salt.rendered"):
+        logging.getLogger(tree_code).setLevel(logging.DEBUG)

@@ -1,4 +1,4 @@
-"""What Brine can ask for. Each function takes the loader and the details of a request."""
+"""What Brine can ask for. Each function takes a source of modules and the details of a request."""
 
 from __future__ import annotations
 
@@ -10,22 +10,19 @@ from typing import Any, Callable, cast
 
 from salt.exceptions import CommandExecutionError
 
-from . import failures
-from .loader import Function, Loader
+from . import failures, imports
+from .loader import Function, Loader, ModuleSource
 from .scope import current
 from .states import run_state
 
 
-def describe(loader: Loader, kind: str, module: str) -> object:
+def describe(loader: ModuleSource, kind: str, module: str) -> object:
     loader.start_describing(kind, module)
     functions = [
         {"name": name, "doc": inspect.getdoc(function) or "", "params": _parameters(function)}
         for name, function in loader.functions(kind, module).items()
     ]
-    return {
-        "functions": functions,
-        "refusal": " ".join(file.refusal for file in loader.candidates(kind, module)).strip(),
-    }
+    return {"functions": functions, "refusal": loader.refusal(kind, module)}
 
 
 def _parameters(function: Function) -> list[dict[str, str]]:
@@ -53,14 +50,22 @@ def _may_read(function: Function, variable: str) -> bool:
     return any(variable in (names if isinstance(names, tuple) else (names,)) for names in named)
 
 
-def call(loader: Loader, kind: str, name: str, args: list[object], kwargs: dict[str, object]) -> object:
+def call(loader: ModuleSource, kind: str, name: str, args: list[object], kwargs: dict[str, object]) -> object:
     context = cast("dict[str, object]", loader.globals_for(kind)["__context__"])
     context.pop("retcode", None)
-    function = _require(loader, kind, name)
+    _forget_host_facts(context)
+    function = loader.require_function(kind, name)
     if kwargs.get("test") and not _knows_test(function):
         raise CommandExecutionError(f"{name} has no dry run, so it takes no 'test'")
     value = function(*args, **kwargs)
     return {"value": value, "retcode": context.pop("retcode", 0)}
+
+
+def _forget_host_facts(context: dict[str, object]) -> None:
+    """Salt keeps lists of packages and services here, and does not learn of what Brine changes between its calls."""
+    for key in list(context):
+        if str(key).startswith(("pkg.list_pkgs", "pkg._avail", "systemd._systemctl_status")):
+            context.pop(key, None)
 
 
 def _knows_test(function: Function) -> bool:
@@ -69,10 +74,12 @@ def _knows_test(function: Function) -> bool:
     seen: set[int] = set()
     while unread:
         each = unread.pop()
-        if id(each) in seen or not inspect.isfunction(each):
+        if id(each) in seen or not callable(each):
             continue
         seen.add(id(each))
         unread.append(getattr(each, "__wrapped__", None))
+        if not inspect.isfunction(each):
+            continue
         unread.extend(each.__globals__.get(name) for name in _names_in(each))
         for code in _code_of(each):
             texts = [constant for constant in code.co_consts if isinstance(constant, str)]
@@ -83,7 +90,7 @@ def _knows_test(function: Function) -> bool:
     return "test" in inspect.signature(function).parameters
 
 
-def state(loader: Loader, name: str) -> object:
+def state(loader: ModuleSource, name: str) -> object:
     module = name.partition(".")[0]
 
     def initialise(low: dict[str, Any]) -> None:
@@ -91,11 +98,22 @@ def state(loader: Loader, name: str) -> object:
         if mod_init is not None and module not in loader.initialised and mod_init(low):
             loader.initialised.add(module)
 
-    return run_state(name, _require(loader, "states", name), loader.globals_for("states"), initialise)
+    state_globals = loader.globals_for("states")
+    _forget_host_facts(cast("dict[str, object]", state_globals["__context__"]))
+    outcome = run_state(name, loader.require_function("states", name), state_globals, initialise)
+    return {**outcome, "ran_in": loader.title}
 
 
 def check(loader: Loader, file: str) -> None:
     loader.require(file)
+
+
+def missing_imports(loader: Loader, files: list[str], source: str) -> object:
+    return imports.missing_imports(loader.folder, files, source)
+
+
+def importable(_loader: Loader, packages: list[str]) -> object:
+    return [package for package in packages if imports.is_importable(package)]
 
 
 def grains(loader: Loader, file: str) -> object:
@@ -140,8 +158,8 @@ def _code_of(function: Function) -> Iterator[CodeType]:
             unread.extend(code.co_consts)
 
 
-def ext_pillar(loader: Loader, module: str, minion: str, pillar: object, config: object) -> object:
-    function = _require(loader, "pillar", f"{module}.ext_pillar")
+def ext_pillar(loader: ModuleSource, module: str, minion: str, pillar: object, config: object) -> object:
+    function = loader.require_function("pillar", f"{module}.ext_pillar")
     if isinstance(config, dict):
         return function(minion, pillar, **config)
     return function(minion, pillar, *(config if isinstance(config, list) else [config]))
@@ -165,14 +183,7 @@ def render(loader: Loader, file: str, source: str, variables: dict[str, object])
     return run()
 
 
-def _require(loader: Loader, kind: str, name: str) -> Function:
-    function = loader.find(kind, name)
-    if function is None:
-        refusals = [file.refusal for file in loader.candidates(kind, name.partition(".")[0])]
-        raise CommandExecutionError(" ".join([f"'{name}' is not available.", *refusals]).strip())
-    return function
-
-
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    operation.__name__: operation for operation in (describe, call, state, check, grains, ext_pillar, render)
+    operation.__name__: operation
+    for operation in (describe, call, state, check, missing_imports, importable, grains, ext_pillar, render)
 }

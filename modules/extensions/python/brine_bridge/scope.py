@@ -5,11 +5,14 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import Any, MutableMapping, Sequence
+from typing import Any, Callable, MutableMapping, Sequence
 
 from salt.exceptions import CommandExecutionError
 
 from .channel import Channel
+
+#: What is done to data of each name as it arrives.
+completions: dict[str, Callable[[Any], Any]] = {}
 
 
 class Scope:
@@ -22,7 +25,7 @@ class Scope:
         self._data: dict[str, Any] = {}
 
     def ask(self, question: str, **details: object) -> Any:
-        details["native"] = self.loading or details.get("native", False)
+        details["loading"] = self.loading
         if "opts" in self._data:
             details["test"] = bool(self._data["opts"].get("test"))
         return self._channel.ask(self._request, question, details)
@@ -30,8 +33,17 @@ class Scope:
     def data(self, name: str) -> Any:
         """Grains, pillar and their like, fetched when first read."""
         if name not in self._data:
-            self._data[name] = self.ask("data", name=name)
+            fetched = self.ask("data", name=name)
+            self._data[name] = completions[name](fetched) if name in completions else fetched
         return self._data[name]
+
+    @contextlib.contextmanager
+    def while_loading(self) -> Iterator[None]:
+        was_loading, self.loading = self.loading, True
+        try:
+            yield
+        finally:
+            self.loading = was_loading
 
 
 _by_thread: dict[int, Scope] = {}

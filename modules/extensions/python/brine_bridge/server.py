@@ -7,28 +7,36 @@ import queue
 import signal
 import sys
 import threading
+from collections.abc import Mapping
 from typing import Any
 
 from . import failures, scope
 from .channel import Channel
 from .dunders import globals_for
-from .loader import Loader
+from .loader import Function, Loader, ModuleSource
 from .logs import forward_logs
 from .operations import OPERATIONS
 from .wire import encode_line
 
 
 def serve(descriptor: int, folder: str) -> None:
+    run_server(descriptor, {"tree": Loader(folder, globals_for)}, OPERATIONS)
+
+
+def run_server(descriptor: int, sources: Mapping[str, ModuleSource], operations: Mapping[str, Function]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.path.append(os.path.join(folder, "utils"))
+    sys.path.append(os.path.join(sources["tree"].folder, "utils"))
     forward_logs()
-    _Server(Channel(descriptor), Loader(folder, globals_for)).run()
+    _Server(Channel(descriptor), sources, operations).run()
 
 
 class _Server:
-    def __init__(self, channel: Channel, loader: Loader) -> None:
+    def __init__(
+        self, channel: Channel, sources: Mapping[str, ModuleSource], operations: Mapping[str, Function]
+    ) -> None:
         self._channel = channel
-        self._loader = loader
+        self._sources = sources
+        self._operations = operations
         # Only the main thread may set signal handlers, so it takes every request that it is free for.
         self._main_is_busy = threading.Lock()
         self._for_main: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
@@ -53,9 +61,10 @@ class _Server:
 
     def _perform(self, request: dict[str, Any]) -> bytes:
         number, details = request["request"], request["details"]
+        source = self._sources[details.pop("origin")]
         with scope.entered(scope.Scope(self._channel, number, details.pop("saltenv"))):
             try:
-                value = OPERATIONS[request["operation"]](self._loader, **details)
+                value = self._operations[request["operation"]](source, **details)
                 return encode_line({"request": number, "value": value})
             except BaseException as error:  # A module's sys.exit() fails only its own call.
-                return encode_line({"request": number, "error": failures.describe(error, self._loader.folder)})
+                return encode_line({"request": number, "error": failures.describe(error, source.folder)})

@@ -13,6 +13,7 @@ from salt.utils.files import set_umask
 from .loader import Function
 from .scope import current
 
+_STATE_PACKAGES = ("salt.loaded.ext.states.", "salt.loaded.int.states.")
 _REQUISITES = ("require", "watch", "onchanges", "onfail", "prereq", "listen", "use")
 
 #: These are for the runner, so `**kwargs` does not get them. A function that names one still does.
@@ -30,7 +31,7 @@ def run_state(
 ) -> dict[str, object]:
     low = current().data("low")
     # Text cannot be made to follow the current request as the dicts do, so it is set in every state module.
-    loaded = [vars(module) for key, module in list(sys.modules.items()) if key.startswith("salt.loaded.ext.states.")]
+    loaded = [vars(module) for key, module in list(sys.modules.items()) if key.startswith(_STATE_PACKAGES)]
     for names in (state_globals, *loaded):
         names["__env__"] = low.get("__env__", current().saltenv)
     initialise(low)
@@ -54,6 +55,17 @@ def _checked(name: str, returned: object) -> dict[str, object]:
         raise CommandExecutionError(f"the result of {name} lacks these keys: {', '.join(missing)}")
     if not isinstance(returned["changes"], Mapping):
         raise CommandExecutionError(f"the 'changes' of {name} must be a dict")
-    comment = returned["comment"]
-    lines = comment if isinstance(comment, list) else [comment]
-    return {"result": returned["result"], "changes": returned["changes"], "comment": "\n".join(map(str, lines))}
+    result, changes, lines = returned["result"], dict(returned["changes"]), _lines(returned["comment"])
+    # Salt reports these as states of their own. Here they are part of the state that ran them.
+    for inner in returned.get("sub_state_run", ()):
+        lines.extend(_lines(inner["comment"]))
+        if inner["changes"]:
+            changes[inner["low"]["name"]] = inner["changes"]
+        if result is not False and inner["result"] is not True:
+            result = inner["result"]
+    warnings = _lines(returned.get("warnings", []))
+    return {"result": result, "changes": changes, "comment": "\n".join(lines), "warnings": warnings}
+
+
+def _lines(text: object) -> list[str]:
+    return [str(line) for line in (text if isinstance(text, list) else [text])]

@@ -32,6 +32,15 @@ def decode_line(line: bytes) -> Any:
     return _from_tagged(json.loads(line))
 
 
+def is_plain(value: object) -> bool:
+    """Whether it can be sent, and is not used up by that, as a generator or an open file would be."""
+    if isinstance(value, Mapping):
+        return all(map(is_plain, value.values()))
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return all(map(is_plain, value))
+    return value is None or isinstance(value, (str, int, float, bytes, bytearray, *SHOWN_AS_TEXT))
+
+
 def _to_tagged(value: object, depth: int) -> object:
     if value is None or isinstance(value, (str, bool)):
         return value

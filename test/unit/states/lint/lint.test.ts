@@ -44,7 +44,7 @@ guard: {test.nop: [unless: [fun: test.pong]]}`
   const { errors, retcode } = await lint(sls, states)
   expect(errors).toEqual([
     "a.sls:1: 'cmd.rum' is not available. Did you mean 'cmd.run'?",
-    "a.sls:2: Brine does not support Salt's state 'zpool.present' yet.",
+    "a.sls:2: Brine does not support Salt's state 'zpool.present' by itself: install Salt, or set salt_python to a Python that has it.",
     "a.sls:5: argument 'text' of test.show_notification must be text (got list)",
     expect.stringMatching(/^a.sls:6: argument 'retry'/),
     "a.sls:10: 'require' matches no state with 'test: typd'. Did you mean 'typed'?",
@@ -106,7 +106,7 @@ test('an empty tree does not pass for a sound one', async () => {
 test('a fault that recurs is told once, with its other places', async () => {
   const { plain } = await minionWith('x: zpool.present\nz: zpool.present').run('state.lint')
   expect(plain.errors).toEqual([
-    "a.sls:1: Brine does not support Salt's state 'zpool.present' yet.\n  1 | x: zpool.present\n      ^\n  also at a.sls:2",
+    "a.sls:1: Brine does not support Salt's state 'zpool.present' by itself: install Salt, or set salt_python to a Python that has it.\n  1 | x: zpool.present\n      ^\n  also at a.sls:2",
   ])
 })
 

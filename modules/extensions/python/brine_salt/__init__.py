@@ -1,0 +1,1 @@
+"""Runs the modules of an installed Salt, with its globals and its file client leading back to Brine."""

@@ -1,0 +1,152 @@
+import { once } from 'node:events'
+import { existsSync, readFileSync } from 'node:fs'
+import { createServer } from 'node:http'
+import { join } from 'node:path'
+import { json } from 'node:stream/consumers'
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { SALT_RELEASES } from '../../scripts/fleet/salt.ts'
+import { formatHighstate } from '../../shared/cli/output/highstate.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { localMinion } from '../support/local.ts'
+import { installSaltPython } from '../support/salt-python.ts'
+import { scratch, writeFiles } from '../support/scratch.ts'
+
+const TOKEN = 'glsa-0123456789abcdef'
+
+/** As much of Grafana's API as `grafana4_user.present` uses. */
+async function startGrafana() {
+  const users = []
+  const server = createServer(async (request, response) => {
+    if (request.headers.authorization !== `Bearer ${TOKEN}`) return void response.writeHead(401).end()
+    if (request.method === 'POST') users.push({ id: 1, isAdmin: false, ...(await json(request)) })
+    response.end(JSON.stringify(request.url === '/api/users' ? users : users[0]))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void server.close())
+  return { users, url: `http://127.0.0.1:${server.address().port}` }
+}
+
+const byId = (results) => Object.fromEntries(Object.values(results).map((state) => [state.__id__, state]))
+
+describe.each(['3006', '3008'])('with Salt %s as salt_python', (series) => {
+  let python: string
+  beforeAll(async () => {
+    python = await installSaltPython(series)
+  }, 600_000)
+
+  function minionWith(states, { config = {}, ...setup } = {}) {
+    const tree = { 'top.sls': "base: {'*': [a]}", ...states }
+    const minion = localMinion({ states: tree, config: { salt_python: python, ...config }, ...setup })
+    return { ...minion, apply: async (named = {}) => byId((await minion.run('state.apply', [], named)).plain) }
+  }
+
+  test('a state from a saltext package runs dry and for real, with requisites and masking', async () => {
+    const grafana = await startGrafana()
+    const marker = join(scratch(), 'told')
+    const minion = minionWith(
+      {
+        'a.sls': `
+${marker}: {file.managed: [{contents: told}, {onchanges: [grafana4_user: ada]}]}
+ada: {grafana4_user.present: [{password: {{ pillar.password }}}, {email: ada@example.com}]}`,
+      },
+      {
+        pillar: {
+          'p.sls': `{password: correct-horse, grafana: {grafana_url: '${grafana.url}', grafana_token: ${TOKEN}}}`,
+        },
+      },
+    )
+
+    const dry = await minion.apply({ test: true })
+    expect(dry.ada).toMatchObject({ result: null, comment: 'User ada will be created' })
+    expect(dry[marker].result).toBe(null)
+    expect([grafana.users, existsSync(marker)]).toEqual([[], false])
+
+    const { value, plain } = await minion.run('state.apply')
+    const real = byId(plain)
+    expect(real.ada).toMatchObject({ result: true, changes: { login: 'ada' }, ran_in: `Salt ${SALT_RELEASES[series]}` })
+    expect(real[marker]).not.toHaveProperty('ran_in')
+    expect(grafana.users).toMatchObject([{ login: 'ada', password: 'correct-horse' }])
+    expect(JSON.stringify(plain)).not.toContain('correct-horse')
+    expect(readFileSync(marker, 'utf8')).toBe('told\n')
+    expect(formatHighstate(Dict.of({ web1: value }))).toContain(`  Ran in: Salt ${series}`)
+
+    expect((await minion.apply()).ada).toMatchObject({ result: true, comment: 'User ada already up-to-date' })
+    expect(minion.logged.filter((line) => /^(warning|error)/.test(line))).toEqual([])
+  })
+
+  test("Salt's code reaches Brine's functions, states, data and files, and reacts to a watch", async () => {
+    const folder = scratch()
+    writeFiles(folder, {
+      'states/site.py': `
+import json, salt.fileclient
+def deployed(name, source):
+    with salt.fileclient.get_file_client(__opts__) as client:
+        with open(client.cache_file(source, __env__)) as file:
+            seen = [file.read(), client.file_list(__env__, 'files'), client.cache_file('salt://none')]
+    seen += [__salt__['own.name'](), __pillar__['colour'], __opts__['grains']['id'], json.loads(json.dumps(__opts__['test']))]
+    seen.append(__salt__['cmd.run']('echo one', log_callback=lambda line: line))
+    return {**__states__['file.managed'](name, source), 'comment': json.dumps(seen)}
+def running(name):
+    return {'name': name, 'result': True, 'changes': {}, 'comment': 'Running', 'warnings': ['Old']}
+def mod_watch(name, sfun):
+    return {'name': name, 'result': None if __opts__['test'] else True, 'changes': {sfun: name}, 'comment': ''}`,
+    })
+    const target = join(folder, 'copy')
+    const { apply } = minionWith(
+      {
+        'a.sls': `
+copy: {site.deployed: [{name: ${target}}, {source: 'salt://files/page'}]}
+web: {site.running: [{watch: [site: copy]}]}
+facts: {test.nop: [{name: "{{ 'no.such' in salt }} {{ 'file.nothing' in salt }} {{ salt.file.get_selinux_context is defined }} {{ salt.baredoc is defined }}"}]}`,
+        'files/page': 'hello',
+        '_modules/own.py': 'def name(): return "own"',
+      },
+      { config: { module_dirs: [folder] }, pillar: { 'p.sls': 'colour: red' } },
+    )
+    const dry = await apply({ test: true })
+    expect([dry.copy.result, dry.web.result, existsSync(target)]).toEqual([null, null, false])
+    const { copy, web, facts } = await apply()
+    expect(JSON.parse(copy.comment)).toEqual(['hello', ['files/page'], false, 'own', 'red', 'web1', false, 'one'])
+    expect(readFileSync(target, 'utf8')).toBe('hello')
+    expect(web).toMatchObject({ result: true, changes: { running: 'web' }, warnings: ['Old'] })
+    expect(facts.name).toBe('False False True True')
+  })
+
+  test("a tree's module runs in Salt's Python only if it imports what python3 lacks", async () => {
+    const where = '\nimport salt\ndef real(): return "site-packages" in salt.__file__'
+    const minion = minionWith({
+      '_modules/plain.py': `import salt.utils.path${where}\ndef both(): return [real(), __salt__['needy.real']()]`,
+      '_modules/needy.py': `import shared${where}`,
+      '_modules/guarded.py': `try:\n    import mako\nexcept ImportError:\n    pass${where}`,
+      '_utils/shared.py': 'import salt\ndef f(): return salt.utils.xmlutil.to_dict',
+      '_states/s.py': `
+def __virtual__(): return 'needy.real' in __salt__ and 'baredoc.list_states' in __salt__
+def f(name): return {'name': name, 'result': True, 'changes': {}, 'comment': str(__salt__['guarded.real']())}`,
+      'a.sls': "a: {s.f: [{name: '{{ salt.plain.both() }}'}]}",
+    })
+    expect((await minion.apply()).a).toMatchObject({ name: '[False, True]', comment: 'True' })
+  })
+
+  test('a module that declines says why, and loads once an earlier state has installed its program', async () => {
+    const bin = scratch()
+    vi.stubEnv('PATH', `${bin}:${process.env.PATH}`)
+    onTestFinished(() => void vi.unstubAllEnvs())
+    const { apply } = minionWith({
+      'a.sls': `
+early: rabbitmq_vhost.present
+${bin}/rabbitmqctl: {file.managed: [{mode: 755}, {contents: "#!/bin/sh\\necho late"}]}
+late: rabbitmq_vhost.absent`,
+    })
+    const { early, late } = await apply()
+    expect(early.comment).toContain(`Salt ${SALT_RELEASES[series]} has 'rabbitmq_vhost', which did not load`)
+    expect(late).toMatchObject({ result: true, changes: { old: 'late' } })
+  })
+
+  test("Salt's functions for its own daemon are refused, and so is a name that nobody has", async () => {
+    const context = await minionWith({}).context()
+    const call = async (name: string) => context.call(name)
+    await expect(call('saltutil.regen_keys')).rejects.toThrow("works only inside Salt's own daemons")
+    await expect(call('nosuchthing.f')).rejects.toThrow('install that with salt-pip')
+    await expect(call('baredoc.list_stats')).rejects.toThrow("Did you mean 'baredoc.list_states'?")
+  })
+})
