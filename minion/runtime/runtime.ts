@@ -25,6 +25,7 @@ import { timeSince, withTracing } from '../../shared/system/log/trace.ts'
 import { builtInStates } from '../../states/catalog.ts'
 import { stateFunctions } from '../../states/commands/catalog.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
+import { planFunctions } from '../../states/plan/catalog.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { incompleteGrains, MinionGrains } from '../grains/minion-grains.ts'
 import { execute } from './execute.ts'
@@ -85,7 +86,7 @@ export class Runtime implements Agent {
       saltenv: config.options.saltenv ?? 'base',
       files: upstream.files,
       functions: new Catalog(
-        [...builtInFunctions, stateFunctions, this.#extensions.functions],
+        [...builtInFunctions, stateFunctions, planFunctions, this.#extensions.functions],
         this.#extensions.saltFunctions,
       ),
       states: new Catalog([...builtInStates, this.#extensions.states], this.#extensions.saltStates),

@@ -8,7 +8,7 @@ import { Gatherer, type Wanted } from '../compile/gather.ts'
 import type { High } from '../compile/high.ts'
 import { nowhere, Problems, RunRefused } from '../compile/problems.ts'
 import { SlsFiles } from '../compile/sls-files.ts'
-import { assignedStates, readTops } from '../compile/state-top.ts'
+import { addMasterTops, assignedStates, readTops } from '../compile/state-top.ts'
 import { openSession, pinnedSaltenv, type Session, type SessionRequest } from '../run/session.ts'
 
 /** The state tree as one call sees it. Each step throws `RunRefused` with all that it found wrong. */
@@ -42,13 +42,7 @@ export class Tree {
     const fromMaster = await context.agent.fetchTops?.().catch((error: unknown) => {
       throw error instanceof BrineError ? new RunRefused([error.message]) : error
     })
-    const locate = () => ({ file: '<master_tops>', line: 1 })
-    for (const [saltenv, names] of fromMaster ?? []) {
-      const own = assigned.get(saltenv) ?? []
-      const added = names.map((sls) => ({ sls, saltenv, ignoreMissing: false, locate }))
-      const [first, second] = options.master_tops_first ? [added, own] : [own, added]
-      assigned.set(saltenv, [...first, ...second.filter(({ sls }) => !first.some((each) => each.sls === sls))])
-    }
+    addMasterTops(assigned, fromMaster ?? [], options)
   }
 
   /** The named SLS files, or with no names, those that the top files assign. */

@@ -48,6 +48,21 @@ export function assignedStates(
   )
 }
 
+/** Adds the SLS names that `master_tops` gives for each environment. */
+export function addMasterTops(
+  assigned: Map<string, Assignment[]>,
+  fromMaster: Iterable<readonly [string, readonly string[]]>,
+  options: TopRequest['options'],
+): void {
+  const locate = () => ({ file: '<master_tops>', line: 1 })
+  for (const [saltenv, names] of fromMaster) {
+    const own = assigned.get(saltenv) ?? []
+    const added = names.map((sls) => ({ sls, saltenv, ignoreMissing: false, locate }))
+    const [first, second] = options.master_tops_first ? [added, own] : [own, added]
+    assigned.set(saltenv, [...first, ...second.filter(({ sls }) => !first.some((each) => each.sls === sls))])
+  }
+}
+
 async function searchedEnvironments(files: SlsFiles, { options, saltenv }: TopRequest): Promise<string[]> {
   const only = saltenv ?? options.state_top_saltenv
   if (only !== undefined) return [only]

@@ -29,3 +29,5 @@ const alias = (name: string): Runner => ({ ...orchestrate, name, summary: 'Anoth
 
 export const orch = alias('state.orch')
 export const sls = alias('state.sls')
+
+export { plan } from './plan.ts'

@@ -19,7 +19,7 @@ export const delegatedRules: Rules = {
   ...{ submit: asAsked, follow: asAsked, progress: asAsked, cancel: asAsked, job: asAsked, jobs: asAsked },
   ...{ minions: asAsked, presence: asAsked, latestHighstates: asAsked, readMine: asAsked, explainPillar: asAsked },
   ...{ events: asAsked, fireEvent: asAsked, manifest: asAsked, health: asAsked },
-  ...{ highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
+  ...{ grains: asAsked, highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
 }
 
 /** What a user of the API may ask in their own right. `look` gives a fresh view, since a stream outlasts the fleet as it was. */

@@ -1,11 +1,7 @@
-import { digest, type Layer, layerId, slotOf } from '../../../modules/pillar/assemble/layer.ts'
+import { type Layer, layerId, slotOf } from '../../../modules/pillar/assemble/layer.ts'
 import type { Input } from '../../../modules/pillar/compile/readings.ts'
+import { fingerprintOf } from '../../../modules/pillar/compile/variants.ts'
 import { type Subject, subjectOpts } from '../../../modules/pillar/settings.ts'
-import { encodeValue } from '../../../shared/data/values/codec.ts'
-import type { Value } from '../../../shared/data/values/value.ts'
-
-/** The longest text that stands for itself. Grains come from minions, so a longer one must not become a cache key. */
-const MAX_LITERAL_LENGTH = 64
 
 /** The values that one request gives to one part. */
 export class InputValues {
@@ -34,9 +30,4 @@ export class InputValues {
 export function describeInput({ source, key }: Input): string {
   if (key === undefined) return `all of ${source}`
   return `${{ grains: 'grain', opts: 'option', pillar: 'pillar key' }[source]} '${key}'`
-}
-
-function fingerprintOf(value: Value | undefined): string {
-  if (value === undefined) return ''
-  return typeof value === 'string' && value.length <= MAX_LITERAL_LENGTH ? `'${value}` : digest(encodeValue(value))
 }

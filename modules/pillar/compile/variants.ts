@@ -1,4 +1,10 @@
+import { encodeValue } from '../../../shared/data/values/codec.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
+import { digest } from '../assemble/layer.ts'
 import type { Input } from './readings.ts'
+
+/** The longest text that stands for itself. Grains come from minions, so a longer one must not become a cache key. */
+const MAX_LITERAL_LENGTH = 64
 
 /** The values that one request gives to a render. */
 export interface InputValues {
@@ -71,4 +77,9 @@ export class Variants<Leaf> {
 
 function childKey({ id, input }: Branch, values: InputValues): string {
   return `${id} ${values.fingerprint(input)}`
+}
+
+export function fingerprintOf(value: Value | undefined): string {
+  if (value === undefined) return ''
+  return typeof value === 'string' && value.length <= MAX_LITERAL_LENGTH ? `'${value}` : digest(encodeValue(value))
 }

@@ -1,0 +1,257 @@
+import { evaluatePiece, type Layer, layerId, type Piece } from '../../../../modules/pillar/assemble/layer.ts'
+import { remember } from '../../../../shared/base/collections/remember.ts'
+import { readOptions } from '../../../../shared/config/read-options.ts'
+import { STATE_OPTIONS } from '../../../../shared/config/state-options.ts'
+import { fromPlain } from '../../../../shared/data/values/convert.ts'
+import { Dict } from '../../../../shared/data/values/dict.ts'
+import { RunValues } from '../../../../states/cache/run-values.ts'
+import type { Chunk } from '../../../../states/compile/lower.ts'
+import { differenceOf } from '../../../../states/plan/difference.ts'
+import type { Contents, Outline } from '../../../../states/plan/outline.ts'
+import { describeDifference, UNCHANGED, type Verdict, verdictOf } from '../../../../states/plan/verdict.ts'
+import type { Cache, CacheBudget } from '../../../core/pillar/cache-budget.ts'
+import type { HostCall } from './confinement.ts'
+import { type Highstate, Highstates, refusedWith, stopOf } from './highstates.ts'
+import type { CompiledPillar, Minion, Pillars } from './pillars.ts'
+import type { Reach, Stop } from './reach.ts'
+import type { Revision } from './revision.ts'
+import type { Runaways } from './runaways.ts'
+import type { StandIns } from './stand-ins.ts'
+
+export interface PlannerParts {
+  readonly from: Revision
+  readonly to: Revision
+  /** What a minion's templates see as `opts`, but for `id`. */
+  readonly opts: Dict
+  readonly memory: CacheBudget
+  readonly pillars: Pillars
+  readonly reach: Reach
+  readonly standIns: StandIns
+  readonly runaways: Runaways
+}
+
+export interface Judgement {
+  readonly verdict: Verdict
+  /** It is `unknown` only for what the minion itself could answer. */
+  readonly needsHost?: boolean
+}
+
+/** All that one minion compiles to under one revision. */
+interface Side {
+  readonly pillar: CompiledPillar
+  readonly highstate: Highstate
+}
+
+type Sides = readonly [from: Side, to: Side]
+
+const DECODED_FACTOR = 8
+const VERDICT_BYTES = 20_000
+const MAX_CALLS = 10
+
+/** Says what becomes of each minion between two revisions. */
+export class Planner {
+  readonly highstates: Highstates
+  readonly #decoded: Cache<Dict>
+  readonly #verdicts: Cache<Verdict>
+  readonly #changedCode = new WeakMap<object, Promise<HostCall[]>>()
+
+  constructor(private readonly parts: PlannerParts) {
+    const { memory, runaways, opts } = parts
+    const saltenv = opts.get('saltenv')
+    const options = readOptions(STATE_OPTIONS, opts)
+    this.highstates = new Highstates(memory, runaways, options, typeof saltenv === 'string' ? saltenv : undefined)
+    this.#decoded = memory.newCache()
+    this.#verdicts = memory.newCache()
+  }
+
+  async judge(minion: Minion): Promise<Judgement> {
+    const sides = await this.#compile(minion, false)
+    const real = await this.#judge(minion, sides)
+    if (real.verdict.kind === 'unchanged' || !sides.some(({ pillar }) => this.parts.standIns.hasSecrets(pillar.layer)))
+      return real
+    const key = `shown ${real.verdict.key} ${differenceKey(sides)}`
+    const verdict = this.#verdicts.get(key) ?? (await this.#withoutSecrets(minion, real.verdict))
+    this.#verdicts.set(key, verdict, VERDICT_BYTES)
+    return { ...real, verdict }
+  }
+
+  /**
+   * A mask hides a secret, but not what a template makes of one, such as its letters backwards. So what is shown comes
+   * from a second compile that never saw the secrets. The real one decides only the kind of verdict.
+   */
+  async #withoutSecrets(minion: Minion, real: Verdict): Promise<Verdict> {
+    const { verdict: safe } = await this.#judge(minion, await this.#compile(minion, true), true)
+    if (safe.key === real.key) return safe
+    const details = safe.kind === real.kind ? safe.details.copy() : new Dict()
+    return verdictOf(real.kind, details.set('withheld', true), ['withheld', safe.key])
+  }
+
+  async #compile(minion: Minion, disguised: boolean): Promise<Sides> {
+    const { from, to } = this.parts
+    return [await this.#compileSide(minion, from, disguised), await this.#compileSide(minion, to, disguised)]
+  }
+
+  async #compileSide(minion: Minion, revision: Revision, disguised: boolean): Promise<Side> {
+    const { pillars, opts } = this.parts
+    const pillar = await pillars.compile(minion, revision, disguised)
+    if (pillar.fault !== undefined)
+      return { pillar, highstate: { ...refusedWith([pillar.fault]), stops: [], contents: [] } }
+    const { id, grains } = minion
+    const values = new RunValues({
+      id,
+      grains,
+      opts,
+      pillar: pillar.layer,
+      pillarData: () => this.#dataOf(pillar.layer),
+    })
+    return {
+      pillar,
+      highstate: await this.highstates.compile(
+        { values, revision, pillarStop: pillar.stops[0]?.call },
+        minion.external.tops,
+      ),
+    }
+  }
+
+  #dataOf(layer: Layer): Dict {
+    const data = new Dict()
+    for (const piece of layer.values()) {
+      let entry = this.#decoded.get(piece.id)
+      if (entry === undefined) {
+        entry = evaluatePiece(piece)
+        this.#decoded.set(piece.id, entry, DECODED_FACTOR * sizeOf(piece))
+      }
+      data.update(entry)
+    }
+    return data
+  }
+
+  async #judge(minion: Minion, sides: Sides, disguised = false): Promise<Judgement> {
+    const known = await this.#difference(minion, sides, disguised)
+    if (known.kind === 'broken' || known.details.has('compiles_again')) return { verdict: known }
+    const [ofMaster, ofHost] = [await this.#openOnMaster(sides), await this.#openOnHost(sides, known)]
+    const calls = new Map([...ofMaster, ...ofHost].map((call) => [JSON.stringify(call), { ...call }]))
+    if (calls.size === 0) return { verdict: known }
+    const shown = fromPlain([...calls.values()].slice(0, MAX_CALLS))
+    const details = Dict.of({ calls: this.#secretsIn(minion, sides)([shown]).mask(shown) })
+    return { verdict: verdictOf('unknown', details), needsHost: ofMaster.length === 0 }
+  }
+
+  /** As far as the renders went. */
+  async #difference(minion: Minion, sides: Sides, disguised: boolean): Promise<Verdict> {
+    const key = differenceKey(sides)
+    if (key === '') return UNCHANGED
+    let verdict = this.#verdicts.get(`${disguised} ${key}`)
+    if (verdict === undefined) {
+      const difference = await differenceOf(outlineOf(sides[0].highstate), outlineOf(sides[1].highstate))
+      verdict =
+        difference.kind === 'unchanged'
+          ? UNCHANGED
+          : await describeDifference(difference, this.#secretsIn(minion, sides))
+      this.#verdicts.set(`${disguised} ${key}`, verdict, VERDICT_BYTES)
+    }
+    return verdict
+  }
+
+  #secretsIn({ grains }: Minion, sides: Sides) {
+    return this.parts.standIns.finder(
+      sides.map(({ pillar }) => pillar.layer),
+      grains,
+    )
+  }
+
+  /** What may differ, and is in code that only a deployed revision may run: pillar's, and that of grains and states. */
+  async #openOnMaster([from, to]: Sides): Promise<HostCall[]> {
+    const { compiled } = to.highstate
+    const code = await remember(this.#changedCode, compiled, () => this.#changedCodeFor(compiled.chunks))
+    return [...code, ...(await openPillarCalls(from.pillar, to.pillar, this.parts.reach))]
+  }
+
+  async #changedCodeFor(chunks: readonly Chunk[]): Promise<HostCall[]> {
+    const { from, to, reach } = this.parts
+    const used = new Set(chunks.map(({ module }) => module))
+    const called = chunks
+      .filter(({ module }) => module === 'module')
+      .flatMap(({ low }) => [...low.keys(), low.get('name')])
+    const modules = new Set(called.map((name) => String(name).split('.')[0] ?? ''))
+    const code = [from, to].flatMap((revision) => [
+      ...[...used].flatMap((name) => revision.stateModules.get(name) ?? []),
+      ...[...modules].flatMap((name) => revision.modules.get(name) ?? []),
+    ])
+    if (code.length === 0 && !from.hasCustomGrains && !to.hasCustomGrains) return []
+    return (await reach.differing('states'))
+      .filter((file) => code.includes(file) || /^_(grains|utils)\//.test(file))
+      .map((file) => ({ call: 'custom code that differs', file }))
+  }
+
+  /** The calls after which a template may read something that differs. */
+  async #openOnHost([from, to]: Sides, known: Verdict): Promise<HostCall[]> {
+    const pillars = [from.pillar.layer, to.pillar.layer] as const
+    const stops = [stopsOf(from.highstate), stopsOf(to.highstate)] as const
+    const open = await openCalls(stops, (stop) => this.parts.reach.differs(stop, pillars))
+    // An SLS that has stopped may extend or watch any state, so what the others show is not the whole difference.
+    const wholeFiles = known.kind === 'unchanged' ? [] : to.highstate.stops
+    return [...open, ...wholeFiles.map(({ call }) => call)]
+  }
+}
+
+/** An external source is handed the pillar so far, and may make anything of it. */
+export function openPillarCalls(from: CompiledPillar, to: CompiledPillar, reach: Reach): Promise<HostCall[]> {
+  return openCalls(
+    [from.stops, to.stops],
+    async (stop) =>
+      (stop.isExternal && layerId(from.layer) !== layerId(to.layer)) || reach.differs(stop, [from.layer, to.layer]),
+  )
+}
+
+/** Those of the new revision, and those that only the old one has. */
+async function openCalls(
+  [from, to]: readonly [readonly Stop[], readonly Stop[]],
+  differs: (stop: Stop) => Promise<boolean>,
+): Promise<HostCall[]> {
+  if (from.length + to.length === 0) return []
+  const nameOf = ({ start }: Stop): string => JSON.stringify(start)
+  const [before, after] = [new Set(from.map(nameOf)), new Set(to.map(nameOf))]
+  const open = from.filter((stop) => !after.has(nameOf(stop)))
+  for (const stop of to) if (!before.has(nameOf(stop)) || (await differs(stop))) open.push(stop)
+  return open.map(({ call }) => call)
+}
+
+function stopsOf({ stops, consumers, contents }: Highstate): Stop[] {
+  const all = [...stops]
+  contents.forEach((outcome, index) => {
+    const consumer = outcome.call && consumers[index]
+    const stop = consumer && stopOf(consumer, outcome)
+    if (stop) all.push(stop)
+  })
+  return all
+}
+
+/** Equal for minions that have the same difference, whatever else their files hold. Empty if there is certainly none. */
+function differenceKey([{ highstate: from }, { highstate: to }]: Sides): string {
+  if (from.id === to.id) {
+    const differing = to.contents.flatMap(({ version }, index) => {
+      const before = from.contents[index]?.version
+      return before === version ? [] : `${index} ${before} ${version}`
+    })
+    return differing.length === 0 && to.compiled.refusals.length === 0 ? '' : [to.id, ...differing].join()
+  }
+  const versionsOf = ({ consumers, contents }: Highstate): string[] =>
+    contents.map(({ version }, index) => `${consumers[index]?.key} ${version}`)
+  const [before, after] = [new Set(versionsOf(from)), new Set(versionsOf(to))]
+  const removed = [...before].filter((each) => !after.has(each))
+  return [from.id, to.id, ...removed, '', ...[...after].filter((each) => !before.has(each))].join()
+}
+
+function outlineOf({ compiled, consumers, contents }: Highstate): Outline {
+  const known = consumers.map(({ chunk }, index): [Chunk, Contents] => {
+    const { value, error } = contents[index] ?? {}
+    return [chunk, value ?? { files: new Map(), error }]
+  })
+  return { ...compiled, contents: new Map(known) }
+}
+
+function sizeOf(piece: Piece): number {
+  if ('bytes' in piece) return piece.bytes.length
+  return ('merged' in piece ? piece.merged : piece.contents).reduce((sum, each) => sum + sizeOf(each), 0)
+}

@@ -1,0 +1,72 @@
+import { parse } from 'node:path'
+import { languageOf, virtualNames } from '../../../../modules/extensions/sync/synced-modules.ts'
+import { FileChecks } from '../../../../modules/pillar/compile/file-checks.ts'
+import { Recorder } from '../../../../modules/pillar/compile/readings.ts'
+import { WatchedTree } from '../../../../modules/pillar/compile/watched-tree.ts'
+import type { PillarSettings } from '../../../../modules/pillar/settings.ts'
+import { appendTo } from '../../../../shared/base/collections/append-to.ts'
+import type { FileSource } from '../../../../shared/system/files/file-source.ts'
+import type { Pins } from '../../../../shared/system/files/pins.ts'
+import type { CachedRevision } from '../../../../states/cache/render-cache.ts'
+import { WatchedFiles } from '../../../../states/cache/watched-files.ts'
+import { ConfinedFunctions } from './confinement.ts'
+import { openStates, type Trees } from './trees.ts'
+
+/** Each custom module's files, by the names that it may take. */
+export type CustomCode = ReadonlyMap<string, readonly string[]>
+
+/** One side of a plan, open for reading. */
+export interface Revision {
+  /** As the user gave it. */
+  readonly label: string
+  /** The environment that it stands in for. */
+  readonly saltenv: string
+  readonly pins: Pins
+  readonly settings: PillarSettings
+  readonly states: WatchedFiles
+  readonly pillarFiles: FileSource
+  readonly modules: CustomCode
+  readonly stateModules: CustomCode
+  readonly hasCustomGrains: boolean
+  readonly functions: ConfinedFunctions
+  readonly forStates: CachedRevision
+  readonly forPillar: CachedRevision
+}
+
+export async function openRevision(trees: Trees, saltenv: string, settings: PillarSettings): Promise<Revision> {
+  const { label, pins, pillar_roots } = trees
+  const source = openStates(trees)
+  const states = new WatchedFiles(source)
+  const modules = await customCode(source, saltenv, '_modules')
+  // What a name means depends on which custom modules there are, so only revisions that agree on those share renders.
+  const family = [...modules.keys()].sort().join()
+  const checks = new FileChecks()
+  const openedAt = checks.now()
+  return {
+    ...{ label, saltenv, pins, states, modules },
+    settings: { ...settings, pillar_roots },
+    pillarFiles: new WatchedTree(pins, 'pillar_roots', new Recorder()),
+    stateModules: await customCode(source, saltenv, '_states'),
+    hasCustomGrains: (await customCode(source, saltenv, '_grains')).size > 0,
+    functions: new ConfinedFunctions(new Set(modules.keys())),
+    forStates: { name: trees.side, family, holds: ({ files }) => states.hold(files) },
+    forPillar: {
+      name: trees.side,
+      family,
+      holds: async (readings) => (await checks.firstChanged(readings, pins, openedAt)) === undefined,
+    },
+  }
+}
+
+/** No code is run, or even parsed. */
+async function customCode(files: FileSource, saltenv: string, folder: string): Promise<CustomCode> {
+  const code = new Map<string, string[]>()
+  for (const path of (await files.list(saltenv)).files) {
+    const [top, entry] = path.split('/')
+    if (top !== folder || entry === undefined || languageOf(path) === undefined) continue
+    const source = languageOf(path) === 'python' ? await files.read(path, saltenv) : undefined
+    for (const name of new Set([parse(entry).name, ...virtualNames(new TextDecoder().decode(source))]))
+      appendTo(code, name, path)
+  }
+  return code
+}
