@@ -38,9 +38,16 @@ export async function listSyncedModules(folder: string, kind: SyncedKind): Promi
     const language = languageOf(path)
     if (language === undefined) continue
     const source = language === 'python' ? await unlessMissing(readFile(join(folder, path), 'utf8')) : undefined
-    modules.push({ path, language, names: [name, ...virtualNames(source ?? '')] })
+    modules.push({ path, language, names: [name, ...virtualNames(source ?? ''), ...jinjaModules(source ?? '')] })
   }
   return modules
+}
+
+/** The filters and tests that a file adds to Jinja are the functions of two modules named after their decorators. */
+function jinjaModules(source: string): string[] {
+  return ['jinja_filter', 'jinja_test'].filter((name) =>
+    new RegExp(`^[ \\t]*@(?:\\w+\\.)*${name}\\(`, 'm').test(source),
+  )
 }
 
 async function mainFile(directory: string): Promise<string> {

@@ -103,6 +103,8 @@ class Loader(ModuleSource):
 
     def functions(self, kind: str, module: str) -> dict[str, Function]:
         files = [file for file in self.candidates(kind, module) if module in file.names]
+        if module in ("jinja_filter", "jinja_test"):
+            return _registered_for_jinja(module)
         return {name: function for file in reversed(files) for name, function in file.functions.items()}
 
     def refusal(self, kind: str, module: str) -> str:
@@ -169,6 +171,13 @@ class Loader(ModuleSource):
         own = {"__salt__": module.__salt__} if kind == "grains" else {}
         vars(module).update(self.globals_for(kind), **own)
         return module
+
+
+def _registered_for_jinja(decorator: str) -> dict[str, Function]:
+    """What the tree's files have marked with this decorator, whether it is Brine's or that of a real Salt."""
+    marker = getattr(importlib.import_module("salt.utils.decorators.jinja"), decorator)
+    marked: dict[str, Function] = getattr(marker, f"salt_{decorator}s")
+    return {name: function for name, function in marked.items() if _is_own_function(function)}
 
 
 def _public_functions(module: ModuleType) -> dict[str, Function]:

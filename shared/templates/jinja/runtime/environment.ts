@@ -1,7 +1,7 @@
 import type { MaybePromise } from '../../../base/async/maybe-promise.ts'
 import type { Value } from '../../../data/values/value.ts'
 import type { Syntax } from '../syntax/options.ts'
-import type { Native } from '../values/native.ts'
+import type { Native, NativeKind } from '../values/native.ts'
 
 /** A Map or a Dict will do. */
 export interface Lookup<T> {
@@ -27,6 +27,8 @@ export interface Environment {
   readonly globals?: Lookup<Value>
   readonly filters?: Lookup<Native>
   readonly tests?: Lookup<Native>
+  /** Asked, when it is applied, for a filter or test that is found nowhere else. */
+  findLate?(kind: NativeKind, name: string): MaybePromise<Native | undefined>
   /** Finds what `import`, `include` and `extends` name; undefined if there is no such template. */
   load?(name: string, importer: TemplateSource): MaybePromise<TemplateSource | undefined>
   /** How `{{ }}` prints a dict, list or tuple, in place of Python's `str()`. */

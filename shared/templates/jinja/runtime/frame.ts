@@ -118,12 +118,12 @@ export class Frame implements CallContext {
 
   filter(name: string, positional: readonly Value[], named?: Dict): MaybePromise<Value> {
     this.session.budget.tick()
-    return (this.#find('filter', name) ?? noSuch('filter', name, BUILTIN_FILTERS))(name, positional, named, this)
+    return (this.#find('filter', name) ?? this.#findLate('filter', BUILTIN_FILTERS))(name, positional, named, this)
   }
 
   test(name: string, positional: readonly Value[], named?: Dict): MaybePromise<Value> {
     this.session.budget.tick()
-    return (this.#find('test', name) ?? noSuch('test', name, BUILTIN_TESTS))(name, positional, named, this)
+    return (this.#find('test', name) ?? this.#findLate('test', BUILTIN_TESTS))(name, positional, named, this)
   }
 
   has(kind: NativeKind, name: string): boolean {
@@ -142,6 +142,13 @@ export class Frame implements CallContext {
     const { filters, tests } = this.session.environment
     if (kind === 'filter') return filters?.get(name) ?? BUILTIN_FILTERS.get(name)
     return tests?.get(name) ?? BUILTIN_TESTS.get(name)
+  }
+
+  #findLate(kind: NativeKind, known: ReadonlyMap<string, Native>): Native {
+    return (name, ...call) =>
+      andThen(this.session.environment.findLate?.(kind, name), (found) =>
+        (found ?? noSuch(kind, name, known))(name, ...call),
+      )
   }
 
   #runUntilPending(): Promise<unknown> | undefined {

@@ -67,10 +67,17 @@ function environmentFor(
     globals: templateGlobals(scope, variables, !options.allow_undefined),
     filters: saltFilters(scope),
     tests: SALT_TESTS,
+    findLate: (kind, name) => fromTree(`jinja_${kind}.${name}`, scope),
     load: (name) => loader.load(name),
     print: printCollection,
     noteImpure: (cause) => scope.noteImpure(cause),
   }
+}
+
+/** A filter or test that one of the tree's Python modules defines. */
+async function fromTree(fun: string, { functions }: RenderScope): Promise<Native | undefined> {
+  if (!(await functions.has(fun))) return undefined
+  return native(['*args', '**kwargs'], (args, kwargs) => functions.call(fun, args, kwargs))
 }
 
 /**
