@@ -38,7 +38,7 @@ process.send?.('listening')
 
 for (const [index, id] of plan.ids.entries()) {
   const disk = plan.folder === undefined ? memoryDisk() : await realDisk(join(plan.folder, id))
-  const grains = encodeValue(grainsOf(id, index, commonGrains))
+  const grains = encodeValue(grainsOf(id, index, commonGrains, plan.roles))
   minions.push(new SimulatedMinion({ ...disk, id, options, grains, report }))
   while (minions.filter(isArriving).length >= MAX_ARRIVING) await sleep(ARRIVAL_CHECK_MS)
 }

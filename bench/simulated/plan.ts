@@ -10,6 +10,8 @@ export interface Plan {
   readonly settings: Settings
   /** An encoded dict. Each minion adds its `id` and a `role`. */
   readonly grains?: Uint8Array
+  /** The roles that they take in turn, in place of the usual four. */
+  readonly roles?: readonly string[]
   /** The payload that each `state.apply` returns. */
   readonly report?: Uint8Array
   /** With a folder, each minion keeps its key and a real journal there, and so outlives its process. */
@@ -29,8 +31,13 @@ export interface SaltPlan extends Pick<Plan, 'ids' | 'grains' | 'report'> {
   }
 }
 
-export function grainsOf(id: string, index: number, common = Dict.of({ kernel: 'Linux' })): Dict {
-  return common.copy().update(Dict.of({ id, role: ROLES[index % ROLES.length] ?? null }))
+export function grainsOf(
+  id: string,
+  index: number,
+  common = Dict.of({ kernel: 'Linux' }),
+  roles: readonly string[] = ROLES,
+): Dict {
+  return common.copy().update(Dict.of({ id, role: roles[index % roles.length] ?? null }))
 }
 
 /** What one minion has been through since its process started. */

@@ -2,10 +2,9 @@ import { digest, type Layer, layerId, slotOf } from '../../modules/pillar/assemb
 import type { Input, Recorder } from '../../modules/pillar/compile/readings.ts'
 import { fingerprintOf, type InputValues } from '../../modules/pillar/compile/variants.ts'
 import { WatchedDict } from '../../modules/pillar/compile/watched-dict.ts'
-import { encodeValue } from '../../shared/data/values/codec.ts'
 import { deepCopy } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
-import type { Value } from '../../shared/data/values/value.ts'
+import { Tuple, type Value } from '../../shared/data/values/value.ts'
 
 /** As in Salt, SLS files share a `pillar` variable that is apart from what functions and managed files read. */
 const VIEWS = ['grains', 'opts', 'pillar', 'slsPillar'] as const
@@ -79,9 +78,13 @@ export class RunValues implements InputValues {
   }
 }
 
+/** Copies that a render has left as they were, by their originals. To check one costs much less than to make another. */
+const spareCopies = new WeakMap<object, Value>()
+
 /** Copies each value as it is first used, so that a render costs what it reads and not what there is. */
 class LentDict extends WatchedDict {
   readonly #used = new Set<Value>()
+  readonly #copies = new Map<Value, Value>()
   #isAllUsed = false
 
   constructor(
@@ -107,13 +110,17 @@ class LentDict extends WatchedDict {
     super.clear()
   }
 
+  /** It must not be used afterwards, since its copies go on to other renders. */
   edits(): [key: Value, value?: Value][] {
     const keys = this.#isAllUsed ? new Set([...this.#used, ...this.keys()]) : this.#used
     return [...keys].flatMap((key): [Value, Value?][] => {
       const [before, after] = [this.original().get(key), this.get(key)]
       if (before === after) return []
       if (after === undefined) return [[key]]
-      return before !== undefined && Buffer.compare(encodeValue(before), encodeValue(after)) === 0 ? [] : [[key, after]]
+      if (before === undefined || !isIdentical(before, after)) return [[key, deepCopy(after)]]
+      if (this.#copies.get(key) === after && typeof before === 'object' && before !== null)
+        spareCopies.set(before, after)
+      return []
     })
   }
 
@@ -121,6 +128,22 @@ class LentDict extends WatchedDict {
     if (this.#used.has(key)) return
     this.#used.add(key)
     const value = this.original().get(key)
-    if (typeof value === 'object') Dict.prototype.set.call(this, key, deepCopy(value))
+    if (typeof value !== 'object' || value === null) return
+    const copy = spareCopies.get(value) ?? deepCopy(value)
+    spareCopies.delete(value)
+    this.#copies.set(key, copy)
+    Dict.prototype.set.call(this, key, copy)
   }
+}
+
+/** In types and in the order of keys too. `original` has no cycle, which bounds the search. */
+function isIdentical(original: Value | undefined, copy: Value | undefined): boolean {
+  if (original === copy) return true
+  if (original instanceof Dict)
+    return (
+      copy instanceof Dict && isIdentical(original.keys(), copy.keys()) && isIdentical(original.values(), copy.values())
+    )
+  if (original instanceof Tuple) return copy instanceof Tuple && isIdentical([...original.items], [...copy.items])
+  if (!Array.isArray(original) || !Array.isArray(copy)) return false
+  return original.length === copy.length && original.every((item, index) => isIdentical(item, copy[index]))
 }

@@ -6,7 +6,7 @@ import { str } from '../../shared/data/values/repr.ts'
 import type { Rendered, RenderScope } from '../../shared/templates/scope.ts'
 import { type Assignment, matchTop } from '../../shared/templates/top/match.ts'
 import { mergeStateTops } from '../../shared/templates/top/merge.ts'
-import { type TopFile, type TopItem, withIncludedTops } from '../../shared/templates/top/top-file.ts'
+import { type Top, type TopFile, type TopItem, withIncludedTops } from '../../shared/templates/top/top-file.ts'
 import type { SlsFiles } from './sls-files.ts'
 
 interface TopRequest {
@@ -36,13 +36,25 @@ export async function readTops(files: SlsFiles, request: TopRequest): Promise<Ma
 /** What the top files assign to this minion, by environment. */
 export function assignedStates(
   tops: ReadonlyMap<string, readonly TopFile[]>,
-  { scope, options, saltenv }: TopRequest,
+  request: TopRequest,
+  onBadTarget: (error: SourceError) => void,
+): Map<string, Assignment[]> {
+  return matchedStates(mergedTop(tops, request), request, onBadTarget)
+}
+
+export function mergedTop(tops: ReadonlyMap<string, readonly TopFile[]>, { options }: TopRequest): Top {
+  return mergeStateTops(tops, options.top_file_merging_strategy, options.default_top)
+}
+
+export function matchedStates(
+  top: Top,
+  { scope, saltenv }: Pick<TopRequest, 'saltenv'> & { readonly scope: Pick<RenderScope, 'grains' | 'pillar' | 'opts'> },
   onBadTarget: (error: SourceError) => void,
 ): Map<string, Assignment[]> {
   const { grains, pillar, opts } = scope
   const nodegroups = opts.get('nodegroups')
   return matchTop(
-    mergeStateTops(tops, options.top_file_merging_strategy, options.default_top),
+    top,
     { id: str(opts.get('id') ?? ''), grains, pillar },
     { only: saltenv, nodegroups: nodegroups instanceof Dict ? nodegroups : undefined, onBadTarget },
   )

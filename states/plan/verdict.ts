@@ -34,7 +34,7 @@ export function verdictOf(kind: Verdict['kind'], details: Dict, identity: Value 
   return { kind, details, key: hash('sha256', encodeValue([kind, identity]), 'base64') }
 }
 
-export const UNCHANGED = verdictOf('unchanged', new Dict())
+const UNCHANGED = verdictOf('unchanged', new Dict())
 
 export async function describeDifference(difference: Difference, secretsIn: SecretsIn): Promise<Verdict> {
   if (difference.kind === 'unchanged') return UNCHANGED

@@ -1,7 +1,7 @@
 import type { Failure } from '../../../modules/pillar/assemble/parts.ts'
 import { Recorder } from '../../../modules/pillar/compile/readings.ts'
 import { type RenderedPart, renderPart } from '../../../modules/pillar/compile/render-part.ts'
-import { type PillarSettings, subjectOf } from '../../../modules/pillar/settings.ts'
+import { readPillarSettings, subjectOf } from '../../../modules/pillar/settings.ts'
 import { messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { decodeDict } from '../../../shared/data/values/codec.ts'
 import { silentLogger } from '../../../shared/system/log/logger.ts'
@@ -20,10 +20,10 @@ const NOTHING: External = { pillar: new Map(), tops: new Map() }
  */
 export async function withExternalData(
   minions: readonly Omit<SentMinion, 'external'>[],
-  { options }: MasterConfig,
-  settings: PillarSettings,
+  { options, opts }: MasterConfig,
   { deployed: { pins }, pinned }: Pick<Setup, 'deployed' | 'pinned'>,
 ): Promise<SentMinion[]> {
+  const settings = readPillarSettings(opts)
   const sources = settings.externalSources.flatMap(({ kind, isPure, seesPillar }, index) =>
     kind === 'builtIn' && !isPure && !seesPillar ? index : [],
   )

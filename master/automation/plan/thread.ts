@@ -4,7 +4,7 @@ import type { Setup, Tasks } from './compile/tasks.ts'
 
 type Thread = WorkerThread<{ kind: keyof Tasks; input: unknown }, unknown, string>
 
-const HEAP_MB = 768
+const HEAP_MB = 384
 const YOUNG_GENERATION_MB = 32
 const MAX_RESTARTS = 5
 
@@ -20,7 +20,7 @@ export class PlanThread {
   #isClosed = false
 
   constructor(
-    private readonly setup: Omit<Setup, 'barred'>,
+    private readonly setup: Setup,
     private readonly renderTimeoutMs: number,
   ) {}
 

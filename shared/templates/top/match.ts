@@ -2,7 +2,7 @@ import { remember } from '../../base/collections/remember.ts'
 import { BrineError } from '../../base/errors/brine-error.ts'
 import { SourceError } from '../../base/errors/source-error.ts'
 import { parseTarget, type TargetOptions } from '../../targeting/parse-target.ts'
-import type { Candidate } from '../../targeting/target.ts'
+import type { Candidate, Target } from '../../targeting/target.ts'
 import type { Top, TopEntry, TopItem } from './top-file.ts'
 
 export interface Assignment extends TopItem {
@@ -16,6 +16,9 @@ interface MatchOptions extends TargetOptions {
   /** Hears of a target that cannot be read, or that names an unknown nodegroup. What is assigned is then incomplete. */
   onBadTarget(error: SourceError): void
 }
+
+/** A plan matches one top file against every minion, all with the same nodegroups. */
+const parsedTargets = new WeakMap<TopEntry, Target>()
 
 /** What a top file assigns to a minion, by environment, in order. An SLS that two targets assign is there twice. */
 export function matchTop(top: Top, candidate: Candidate, options: MatchOptions): Map<string, Assignment[]> {
@@ -43,7 +46,8 @@ export function matchTop(top: Top, candidate: Candidate, options: MatchOptions):
 
 function matches(entry: TopEntry, candidate: Candidate, options: MatchOptions): boolean {
   try {
-    return parseTarget(entry.target, entry.matcher ?? 'compound', options).matches(candidate)
+    const parse = () => parseTarget(entry.target, entry.matcher ?? 'compound', options)
+    return remember(parsedTargets, entry, parse).matches(candidate)
   } catch (error) {
     if (!(error instanceof BrineError)) throw error
     options.onBadTarget(new SourceError(error.code, error.message, entry.locate()))

@@ -16,6 +16,9 @@ export interface HostCall extends Omit<Fault, 'reason'> {
 /** All that a confined template can reach. */
 export type Offered = Pick<Environment, 'grains' | 'opts' | 'saltenv' | 'files' | 'pillar' | 'noteSecret'>
 
+/** Where a template looks for the filters and tests that the tree's Python defines. */
+export const JINJA_MODULES = ['jinja_filter', 'jinja_test']
+
 const NO_STATES = new Catalog([])
 
 /**
@@ -27,9 +30,10 @@ export class ConfinedFunctions extends Catalog<ExecutionFunction> {
     super(builtInFunctions)
   }
 
-  override find(name: string): MaybePromise<ExecutionFunction> {
+  override find(name: string): MaybePromise<ExecutionFunction | undefined> {
     const [module = ''] = name.split('.')
-    return this.customModules.has(module) ? foreign(name) : andThen(super.find(name), (found) => found ?? foreign(name))
+    if (this.customModules.has(module)) return foreign(name)
+    return andThen(super.find(name), (found) => found ?? (JINJA_MODULES.includes(module) ? undefined : foreign(name)))
   }
 
   /** Whether a module is there is asked just before one of its functions, whose name says more. */

@@ -18,11 +18,16 @@ const JINJA_LOAD = /\{%[-+]?\s*(?:from|import|include|extends|import_yaml|import
 const LITERAL = /^(['"])([^'"%{]*)(?:\1|[%{])/
 /** A variable that holds the file's own folder, or by convention its formula's. */
 const OWN_FOLDER = /^(?:\{\{-?\s*|['"]\s*[~+]\s*)?(?:tpldir|tplroot|slspath|tpldot|slsdotpath|sls)\b/
+/** Such a variable is given another meaning, or a path climbs out of a folder. */
+const LEAVES_FOLDER =
+  /\.\.\/|\b(?:for|set|with|macro|as)\b[^=%]{0,80}\b(?:tpldir|slspath|tpldot|slsdotpath|sls)\b\s*(?:[=,)]|in\b|-?%)|\btplroot\s*=(?!\s*(?:tpldir|sls))/
 const URL = /salt:\/\/\|?([^\s'"?,\]}{%$\\]*)(?=(.{0,30}))/gs
 /** The key, and the lines after it up to the next key at the left margin. */
 const INCLUDE = /\binclude['"]?[ \t]*:(.*(?:\n(?:[\s#-].*|\{(?!\{.*:\s*$).*|))*)/gm
-const READS_TREE = /\bcp\.list_|\bslsutil\.(?:findup|\w+_exists)|\bdefaults\.get|\bstate\.\w+['"(]|^#jinja2:/m
-const PILLAR = /pillar|\bconfig\.(?=get|option|merge|items|dot_vals)|show_full_context|\b[IJ]@/g
+const READS_TREE =
+  /\bcp\.list_|\bslsutil\.(?:findup|\w+_exists)|\bdefaults\.get|\bstate\.\w+['"(]|^#jinja2:|\bsalt\[(?!\s*['"][\w.]+['"]\s*\])/m
+const PILLAR =
+  /pillar|\bconfig\.(?=get|option|merge|items|dot_vals)|show_full_context|\bdefaults\.get|\bmatch\.\w|\bifelse\b|\bsalt\[(?!\s*['"][\w.]+['"]\s*\])|\b[IJ]@/g
 /** What follows one of those words where the key is written out: a call, an index, an attribute or a state's argument. */
 const WRITTEN_KEY =
   /^(?:\.?(?:get|fetch|option|keys|raw)['"\]]*\(\s*['"]([\w-]+)|_*(?:\[|\.get\()\s*['"]([\w-]+)|\.(?!get|fetch|item|data|ls|keys|raw|filter_by|obfuscate|values|copy|update|setdefault|pop)(\w+)|['"]?:[ \t]*['"]?([\w-]+))/
@@ -30,7 +35,8 @@ const WRITTEN_KEY =
 /** `starts` are the files where the render began, whose variables an imported file may be given. */
 export function mentionsIn(source: string, path: string, starts: readonly string[]): Mentions {
   const text = source.replaceAll('\r\n', '\n')
-  const ownFolders = [path, ...starts].map((each) => (each.includes('/') ? each.slice(0, each.indexOf('/')) : ''))
+  const formulaOf = (file: string): string => (file.includes('/') ? file.slice(0, file.indexOf('/')) : '')
+  const ownFolders = LEAVES_FOLDER.test(text) ? [''] : [path, ...starts].map(formulaOf)
   const isPython = path.endsWith('.py') || /^#!.*\bpy/.test(text)
   const isOpen = READS_TREE.test(text) || (isPython && path.endsWith('.sls') && text.includes('include'))
   return {

@@ -2,18 +2,20 @@ import { evaluatePiece, type Layer, layerId, type Piece } from '../../../../modu
 import { remember } from '../../../../shared/base/collections/remember.ts'
 import { readOptions } from '../../../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../../../shared/config/state-options.ts'
+import { encodeValue } from '../../../../shared/data/values/codec.ts'
 import { fromPlain } from '../../../../shared/data/values/convert.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
 import { RunValues } from '../../../../states/cache/run-values.ts'
 import type { Chunk } from '../../../../states/compile/lower.ts'
-import { differenceOf } from '../../../../states/plan/difference.ts'
+import { type Difference, differenceOf } from '../../../../states/plan/difference.ts'
 import type { Contents, Outline } from '../../../../states/plan/outline.ts'
-import { describeDifference, UNCHANGED, type Verdict, verdictOf } from '../../../../states/plan/verdict.ts'
+import { describeDifference, type Verdict, verdictOf } from '../../../../states/plan/verdict.ts'
 import type { Cache, CacheBudget } from '../../../core/pillar/cache-budget.ts'
 import type { HostCall } from './confinement.ts'
-import { type Highstate, Highstates, refusedWith, stopOf } from './highstates.ts'
+import { type Highstate, Highstates, refusedWith } from './highstates.ts'
 import type { CompiledPillar, Minion, Pillars } from './pillars.ts'
 import type { Reach, Stop } from './reach.ts'
+import type { Outcome } from './renders.ts'
 import type { Revision } from './revision.ts'
 import type { Runaways } from './runaways.ts'
 import type { StandIns } from './stand-ins.ts'
@@ -44,15 +46,25 @@ interface Side {
 
 type Sides = readonly [from: Side, to: Side]
 
+/** A difference, which every minion with the same renders has. */
+interface Known {
+  readonly verdict: Verdict
+  /** Of the states in it. */
+  readonly ids: ReadonlySet<string>
+  /** By the key of the real verdict, what is shown for it. */
+  readonly shown: Map<string, Verdict>
+}
+
+const NO_GRAINS = verdictOf('unknown', Dict.of({ calls: [], note: 'It has not connected yet, so it has no grains.' }))
 const DECODED_FACTOR = 8
-const VERDICT_BYTES = 20_000
+const VERDICT_BYTES = 4000
 const MAX_CALLS = 10
 
 /** Says what becomes of each minion between two revisions. */
 export class Planner {
   readonly highstates: Highstates
   readonly #decoded: Cache<Dict>
-  readonly #verdicts: Cache<Verdict>
+  readonly #known: Cache<Known>
   readonly #changedCode = new WeakMap<object, Promise<HostCall[]>>()
 
   constructor(private readonly parts: PlannerParts) {
@@ -61,17 +73,20 @@ export class Planner {
     const options = readOptions(STATE_OPTIONS, opts)
     this.highstates = new Highstates(memory, runaways, options, typeof saltenv === 'string' ? saltenv : undefined)
     this.#decoded = memory.newCache()
-    this.#verdicts = memory.newCache()
+    this.#known = memory.newCache()
   }
 
   async judge(minion: Minion): Promise<Judgement> {
-    const sides = await this.#compile(minion, false)
-    const real = await this.#judge(minion, sides)
+    if (minion.grains.keys().every((key) => key === 'id')) return { verdict: NO_GRAINS }
+    const { sides, known } = await this.#compare(minion, false)
+    const real = await this.#judge(minion, sides, known.verdict)
     if (real.verdict.kind === 'unchanged' || !sides.some(({ pillar }) => this.parts.standIns.hasSecrets(pillar.layer)))
       return real
-    const key = `shown ${real.verdict.key} ${differenceKey(sides)}`
-    const verdict = this.#verdicts.get(key) ?? (await this.#withoutSecrets(minion, real.verdict))
-    this.#verdicts.set(key, verdict, VERDICT_BYTES)
+    let verdict = known.shown.get(real.verdict.key)
+    if (verdict === undefined) {
+      verdict = await this.#withoutSecrets(minion, real.verdict)
+      known.shown.set(real.verdict.key, verdict)
+    }
     return { ...real, verdict }
   }
 
@@ -80,23 +95,30 @@ export class Planner {
    * from a second compile that never saw the secrets. The real one decides only the kind of verdict.
    */
   async #withoutSecrets(minion: Minion, real: Verdict): Promise<Verdict> {
-    const { verdict: safe } = await this.#judge(minion, await this.#compile(minion, true), true)
+    const { sides, known } = await this.#compare(minion, true)
+    const { verdict: safe } = await this.#judge(minion, sides, known.verdict)
     if (safe.key === real.key) return safe
     const details = safe.kind === real.kind ? safe.details.copy() : new Dict()
     return verdictOf(real.kind, details.set('withheld', true), ['withheld', safe.key])
   }
 
-  async #compile(minion: Minion, disguised: boolean): Promise<Sides> {
-    const { from, to } = this.parts
-    return [await this.#compileSide(minion, from, disguised), await this.#compileSide(minion, to, disguised)]
+  /** It uses another minion's compile only where what varies between the two has no part in the difference. */
+  async #compare(minion: Minion, disguised: boolean, mayVary = true): Promise<{ sides: Sides; known: Known }> {
+    const from = await this.#compile(minion, this.parts.from, disguised, mayVary)
+    const to = from && (await this.#compile(minion, this.parts.to, disguised, mayVary))
+    if (from !== undefined && to !== undefined && varyAlike(from.highstate, to.highstate)) {
+      const known = await this.#difference(minion, [from, to], disguised)
+      const showsName = to.highstate.variations.some(({ id, argument }) => argument === 'name' && known.ids.has(id))
+      if (!showsName) return { sides: [from, to], known }
+    }
+    return this.#compare(minion, disguised, false)
   }
 
-  async #compileSide(minion: Minion, revision: Revision, disguised: boolean): Promise<Side> {
+  async #compile(minion: Minion, revision: Revision, disguised: boolean, mayVary: boolean): Promise<Side | undefined> {
     const { pillars, opts } = this.parts
     const pillar = await pillars.compile(minion, revision, disguised)
-    if (pillar.fault !== undefined)
-      return { pillar, highstate: { ...refusedWith([pillar.fault]), stops: [], contents: [] } }
-    const { id, grains } = minion
+    if (pillar.fault !== undefined) return { pillar, highstate: refusedWith([pillar.fault]) }
+    const { id, grains, external } = minion
     const values = new RunValues({
       id,
       grains,
@@ -104,13 +126,9 @@ export class Planner {
       pillar: pillar.layer,
       pillarData: () => this.#dataOf(pillar.layer),
     })
-    return {
-      pillar,
-      highstate: await this.highstates.compile(
-        { values, revision, pillarStop: pillar.stops[0]?.call },
-        minion.external.tops,
-      ),
-    }
+    const run = { values, revision, pillarStop: pillar.stops[0]?.call }
+    const highstate = await this.highstates.compile(run, external.tops, mayVary)
+    return highstate && { pillar, highstate }
   }
 
   #dataOf(layer: Layer): Dict {
@@ -126,8 +144,7 @@ export class Planner {
     return data
   }
 
-  async #judge(minion: Minion, sides: Sides, disguised = false): Promise<Judgement> {
-    const known = await this.#difference(minion, sides, disguised)
+  async #judge(minion: Minion, sides: Sides, known: Verdict): Promise<Judgement> {
     if (known.kind === 'broken' || known.details.has('compiles_again')) return { verdict: known }
     const [ofMaster, ofHost] = [await this.#openOnMaster(sides), await this.#openOnHost(sides, known)]
     const calls = new Map([...ofMaster, ...ofHost].map((call) => [JSON.stringify(call), { ...call }]))
@@ -138,19 +155,22 @@ export class Planner {
   }
 
   /** As far as the renders went. */
-  async #difference(minion: Minion, sides: Sides, disguised: boolean): Promise<Verdict> {
+  async #difference(minion: Minion, sides: Sides, disguised: boolean): Promise<Known> {
     const key = differenceKey(sides)
-    if (key === '') return UNCHANGED
-    let verdict = this.#verdicts.get(`${disguised} ${key}`)
-    if (verdict === undefined) {
-      const difference = await differenceOf(outlineOf(sides[0].highstate), outlineOf(sides[1].highstate))
-      verdict =
-        difference.kind === 'unchanged'
-          ? UNCHANGED
-          : await describeDifference(difference, this.#secretsIn(minion, sides))
-      this.#verdicts.set(`${disguised} ${key}`, verdict, VERDICT_BYTES)
+    let known = this.#known.get(`${disguised} ${key}`)
+    if (known === undefined) {
+      const [from, to] = sides
+      const difference: Difference =
+        key === '' ? { kind: 'unchanged' } : await differenceOf(outlineOf(from.highstate), outlineOf(to.highstate))
+      const states = difference.kind === 'changed' ? difference.states : []
+      known = {
+        verdict: await describeDifference(difference, this.#secretsIn(minion, sides)),
+        ids: new Set(states.flatMap(({ before, after }) => (after ?? before)?.id ?? [])),
+        shown: new Map(),
+      }
+      this.#known.set(`${disguised} ${key}`, known, VERDICT_BYTES + 3 * encodeValue(known.verdict.details).length)
     }
-    return verdict
+    return known
   }
 
   #secretsIn({ grains }: Minion, sides: Sides) {
@@ -217,30 +237,42 @@ async function openCalls(
   return open.map(({ call }) => call)
 }
 
-function stopsOf({ stops, consumers, contents }: Highstate): Stop[] {
-  const all = [...stops]
-  contents.forEach((outcome, index) => {
-    const consumer = outcome.call && consumers[index]
-    const stop = consumer && stopOf(consumer, outcome)
-    if (stop) all.push(stop)
-  })
-  return all
+function stopsOf({ stops, fileStops }: Highstate): Stop[] {
+  return [...stops, ...fileStops]
 }
+
+function varyAlike(from: Highstate, to: Highstate): boolean {
+  if (from.compiled.refusals.length + to.compiled.refusals.length > 0) return true
+  const textOf = ({ variations }: Highstate): string =>
+    JSON.stringify(variations.map(({ id, module, argument, text, model }) => [id, module, argument, text, model.text]))
+  return textOf(from) === textOf(to)
+}
+
+/** For two compiles, where each consumer of the second is among those of the first. */
+const consumerPairs = new WeakMap<object, WeakMap<object, number[]>>()
 
 /** Equal for minions that have the same difference, whatever else their files hold. Empty if there is certainly none. */
 function differenceKey([{ highstate: from }, { highstate: to }]: Sides): string {
-  if (from.id === to.id) {
-    const differing = to.contents.flatMap(({ version }, index) => {
-      const before = from.contents[index]?.version
-      return before === version ? [] : `${index} ${before} ${version}`
-    })
-    return differing.length === 0 && to.compiled.refusals.length === 0 ? '' : [to.id, ...differing].join()
+  const isSame = ({ version }: Outcome<Contents>, index: number): boolean => version === from.contents[index]?.version
+  if (from.id === to.id && to.compiled.refusals.length === 0 && to.contents.every(isSame)) return ''
+  // A state that is in both and has the same files in both is left out, so that a file of the host's own splits no key.
+  const pairs = remember(
+    remember(consumerPairs, from.consumers, () => new WeakMap()),
+    to.consumers,
+    () => {
+      const indexes = new Map(from.consumers.map(({ key }, index) => [key, index]))
+      return to.consumers.map(({ key }) => indexes.get(key) ?? -1)
+    },
+  )
+  const same = new Set<number>()
+  let key = `${from.id} ${to.id}`
+  for (const [index, { version }] of to.contents.entries()) {
+    const partner = pairs[index] ?? -1
+    if (from.contents[partner]?.version === version) same.add(partner)
+    else key += ` +${index} ${version}`
   }
-  const versionsOf = ({ consumers, contents }: Highstate): string[] =>
-    contents.map(({ version }, index) => `${consumers[index]?.key} ${version}`)
-  const [before, after] = [new Set(versionsOf(from)), new Set(versionsOf(to))]
-  const removed = [...before].filter((each) => !after.has(each))
-  return [from.id, to.id, ...removed, '', ...[...after].filter((each) => !before.has(each))].join()
+  for (const [index, { version }] of from.contents.entries()) if (!same.has(index)) key += ` -${index} ${version}`
+  return key
 }
 
 function outlineOf({ compiled, consumers, contents }: Highstate): Outline {

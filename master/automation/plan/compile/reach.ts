@@ -2,7 +2,7 @@ import { evaluatePiece, type Layer } from '../../../../modules/pillar/assemble/l
 import { remember } from '../../../../shared/base/collections/remember.ts'
 import { repr } from '../../../../shared/data/values/repr.ts'
 import type { FileSource } from '../../../../shared/system/files/file-source.ts'
-import type { HostCall } from './confinement.ts'
+import { type HostCall, JINJA_MODULES } from './confinement.ts'
 import { EVERYTHING, type Mentions, mentionsIn, treeUrlsIn } from './mentions.ts'
 import type { Revision } from './revision.ts'
 
@@ -99,6 +99,10 @@ export class Reach {
       for (const key of mentions.pillarKeys) pillarKeys.add(key)
     }
     want(own, paths)
+    want(
+      'states',
+      JINJA_MODULES.flatMap((name) => this.#codeOf(name)),
+    )
     take(own, mentionsIn(text, '', []))
     const scanned = new Set<string>()
     for (const [tree, prefix] of queue) {

@@ -1,11 +1,12 @@
 import type { Context } from '../../../../modules/api/context.ts'
 import { digest } from '../../../../modules/pillar/assemble/layer.ts'
-import type { Recorder } from '../../../../modules/pillar/compile/readings.ts'
+import type { Input, Recorder } from '../../../../modules/pillar/compile/readings.ts'
 import type { MaybePromise } from '../../../../shared/base/async/maybe-promise.ts'
+import { remember } from '../../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
 import { encodeValue } from '../../../../shared/data/values/codec.ts'
 import type { RenderScope } from '../../../../shared/templates/scope.ts'
-import { RenderCache } from '../../../../states/cache/render-cache.ts'
+import { type Render, RenderCache } from '../../../../states/cache/render-cache.ts'
 import type { Edit, RunValues } from '../../../../states/cache/run-values.ts'
 import { faultOf } from '../../../../states/plan/outline.ts'
 import type { CacheBudget } from '../../../core/pillar/cache-budget.ts'
@@ -46,12 +47,21 @@ export interface Outcome<T> extends Product<T> {
   readonly readsPillar: boolean
 }
 
+interface Recent<T> {
+  readonly render: Render<Outcome<T>>
+  readonly history: string
+  /** For each of its inputs. */
+  readonly fingerprints: readonly string[]
+}
+
 /** A render, its readings and its place in the cache take about this much besides its product. */
 const OVERHEAD_BYTES = 1000
 
 /** Confined renders of one kind from the state tree, shared between minions and revisions. */
 export class Renders<T> {
   readonly cache: RenderCache<Outcome<T>>
+  /** The render that each unit last had, which the next minion most often has too. It is quicker to check than to find. */
+  readonly #recent = new WeakMap<Unit<T>, Map<Revision, Recent<T>>>()
 
   constructor(
     memory: CacheBudget,
@@ -63,9 +73,18 @@ export class Renders<T> {
   /** Leaves in the run's values whatever the template did to them. */
   outcome(unit: Unit<T>, run: Run): MaybePromise<Outcome<T>> {
     const { values, revision } = run
-    const key = values.history + unit.key
+    const { history } = values
+    const recent = this.#recent.get(unit)?.get(revision)
+    const fits = (input: Input, index: number): boolean => values.fingerprint(input) === recent?.fingerprints[index]
+    if (recent?.history === history && recent.render.readings.inputs.every(fits))
+      return takenBy(run, recent.render.result)
+    const key = history + unit.key
     const known = this.cache.peek(key, values, revision.forStates)
-    if (known !== undefined) return takenBy(run, known.result)
+    if (known !== undefined) {
+      const fingerprints = known.readings.inputs.map((input) => values.fingerprint(input))
+      remember(this.#recent, unit, () => new Map()).set(revision, { render: known, history, fingerprints })
+      return takenBy(run, known.result)
+    }
     const label = `${unit.label()} at ${revision.label}`
     const error = this.runaways.refusal(label)
     if (error !== undefined) return { ...failure(error), edits: [], editsDigest: '', readsPillar: false }

@@ -9,7 +9,7 @@ import type { FileSource } from '../../../../shared/system/files/file-source.ts'
 import type { Pins } from '../../../../shared/system/files/pins.ts'
 import type { CachedRevision } from '../../../../states/cache/render-cache.ts'
 import { WatchedFiles } from '../../../../states/cache/watched-files.ts'
-import { ConfinedFunctions } from './confinement.ts'
+import { ConfinedFunctions, JINJA_MODULES } from './confinement.ts'
 import { openStates, type Trees } from './trees.ts'
 
 /** Each custom module's files, by the names that it may take. */
@@ -63,9 +63,11 @@ async function customCode(files: FileSource, saltenv: string, folder: string): P
   const code = new Map<string, string[]>()
   for (const path of (await files.list(saltenv)).files) {
     const [top, entry] = path.split('/')
-    if (top !== folder || entry === undefined || languageOf(path) === undefined) continue
-    const source = languageOf(path) === 'python' ? await files.read(path, saltenv) : undefined
-    for (const name of new Set([parse(entry).name, ...virtualNames(new TextDecoder().decode(source))]))
+    const isUtility = folder === '_modules' && top === '_utils'
+    if ((top !== folder && !isUtility) || entry === undefined || languageOf(path) === undefined) continue
+    const source = new TextDecoder().decode(languageOf(path) === 'python' ? await files.read(path, saltenv) : undefined)
+    const own = isUtility ? [] : [parse(entry).name, ...virtualNames(source)]
+    for (const name of new Set([...own, ...JINJA_MODULES.filter((each) => source.includes(each))]))
       appendTo(code, name, path)
   }
   return code

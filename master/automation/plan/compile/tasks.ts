@@ -42,18 +42,14 @@ export interface SentMinion {
 }
 
 export interface SentVerdict extends Pick<Verdict, 'kind' | 'key'> {
+  readonly id: string
   /** Encoded. */
   readonly details: Uint8Array
   readonly needsHost: boolean
 }
 
 /** How much work was not shared. */
-export interface Work {
-  readonly pillar_renders: number
-  readonly sls_renders: number
-  readonly file_renders: number
-  readonly compiles: number
-}
+export type Work = Record<'pillar_renders' | 'sls_renders' | 'file_renders' | 'compiles', number>
 
 export interface Tasks {
   judge(minions: readonly SentMinion[]): Promise<SentVerdict[]>
@@ -62,7 +58,7 @@ export interface Tasks {
   pillarPatches(minions: readonly SentMinion[]): Promise<PillarPatches[]>
 }
 
-const CACHE_BYTES = 192 * 2 ** 20
+const CACHE_BYTES = 96 * 2 ** 20
 
 /** `announce` hears of each render as it begins. */
 export async function openTasks(setup: Setup, announce: (label: string) => void): Promise<Tasks> {
@@ -97,7 +93,7 @@ export async function openTasks(setup: Setup, announce: (label: string) => void)
       inTurn(minions, async (minion) => {
         const { verdict, needsHost = false } = await planner.judge(minion)
         const details = remember(encoded, verdict, () => encodeValue(verdict.details))
-        return { kind: verdict.kind, key: verdict.key, details, needsHost }
+        return { id: minion.id, kind: verdict.kind, key: verdict.key, details, needsHost }
       }),
     async work() {
       const { tops, sls, contents, compiles } = planner.highstates
