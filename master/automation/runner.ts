@@ -5,6 +5,7 @@ import type { Plain } from '../../shared/data/values/convert.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import type { Call } from '../../shared/protocol/job.ts'
 import { Secrets } from '../../shared/secrets/secrets.ts'
+import { configuredSecrets } from '../../shared/secrets/stored.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MasterClient } from '../control/client/client.ts'
 import type { MasterConfig } from '../core/config.ts'
@@ -31,7 +32,7 @@ export type ActingCaller = RunnerCaller & { readonly secrets: Secrets }
 /** The caller for work that acts on results, and so needs their real values. */
 export function acting(caller: RunnerCaller): ActingCaller {
   if (caller.secrets !== undefined) return { ...caller, secrets: caller.secrets }
-  const secrets = new Secrets(caller.config.options.secret_keys)
+  const secrets = new Secrets(caller.config.options.secret_keys).add(configuredSecrets(caller.config.opts))
   return { ...caller, secrets, log: secrets.maskLog(caller.log) }
 }
 

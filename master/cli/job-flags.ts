@@ -7,11 +7,12 @@ import {
   withOutputFlags,
 } from '../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds } from '../../shared/cli/program.ts'
+import { OUTPUT_OPTIONS } from '../../shared/config/output-options.ts'
 import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
 import { isStateRun } from '../../shared/secrets/unmask.ts'
 import type { TargetExpression, TargetType } from '../../shared/targeting/target-types.ts'
 import { MasterClient } from '../control/client/client.ts'
-import { loadMasterConfig } from '../core/config.ts'
+import { openMasterConfig } from '../core/config.ts'
 import { previewTarget, runJob } from '../display/run-job.ts'
 import type { DisplayFlags } from '../display/show-job.ts'
 import { checkRolloutFlags, parseCount, type RolloutFlags, rolloutOf, withRolloutFlags } from './rollout-flags.ts'
@@ -25,6 +26,18 @@ interface JobFlags extends CommonFlags, OutputFlags, RolloutFlags, DisplayFlags 
   readonly subset?: number
   readonly previewTarget?: boolean
 }
+
+/** All that these commands read of the master's configuration. */
+const OPTIONS_OF_A_JOB = [
+  'root_dir',
+  'sock_dir',
+  'user',
+  'publisher_acl',
+  'timeout',
+  'output',
+  'color',
+  ...Object.keys(OUTPUT_OPTIONS),
+]
 
 /** The flags of the commands that send a job: `brine` and `brine-cp`. */
 export function withJobFlags(command: Command): Command {
@@ -47,7 +60,7 @@ export function withJobFlags(command: Command): Command {
 export async function sendJob(command: Command, target: string, call: Call): Promise<number> {
   const flags = command.opts<JobFlags>()
   checkRolloutFlags(command)
-  const config = loadMasterConfig(flags.configDir)
+  const config = await openMasterConfig(flags.configDir, undefined, OPTIONS_OF_A_JOB)
   const printer = await openPrinter(flags, config.opts, flags.previewTarget ? 'nested' : naturalFormat(call.fun))
   const master = new MasterClient(config.paths)
   if (flags.previewTarget) return previewTarget(targetOf(target, command), master, printer)

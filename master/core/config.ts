@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { loadConfigWithSdb } from '../../modules/secrets/sdb/load-config.ts'
 import { type LoadedConfig, loadConfig } from '../../shared/config/load.ts'
 import { MASTER_OPTIONS } from '../../shared/config/master-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
@@ -27,6 +28,16 @@ export interface MasterConfig extends LoadedConfig {
   readonly paths: MasterPaths
 }
 
+/** `needed` names the options that the command reads, if they are few. */
+export async function openMasterConfig(
+  directory: string,
+  overrides?: Dict,
+  needed?: readonly string[],
+): Promise<MasterConfig> {
+  return masterConfigOf(await loadConfigWithSdb(directory, 'master', overrides, needed))
+}
+
+/** Leaves `sdb://` URLs as they are. */
 export function loadMasterConfig(directory: string, overrides?: Dict): MasterConfig {
   return masterConfigOf(loadConfig(directory, 'master', overrides))
 }

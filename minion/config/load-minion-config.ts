@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { loadConfigWithSdb } from '../../modules/secrets/sdb/load-config.ts'
 import { BrineError, isSystemError } from '../../shared/base/errors/brine-error.ts'
-import { loadConfig } from '../../shared/config/load.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import { isMinionId, MINION_ID_RULE } from '../../shared/protocol/names.ts'
@@ -12,7 +12,7 @@ export async function loadMinionConfig(
   directory: string,
   overrides?: Dict,
 ): Promise<{ config: MinionConfig; warnings: readonly string[] }> {
-  const { opts, warnings } = loadConfig(directory, 'minion', overrides)
+  const { opts, warnings } = await loadConfigWithSdb(directory, 'minion', overrides)
   const id = str(opts.get('id') ?? (await rememberedId(directory, opts)))
   if (!isMinionId(id)) throw new BrineError('invalid', `${JSON.stringify(id)} cannot be a minion id: ${MINION_ID_RULE}`)
   return { config: minionConfig(opts.set('id', id)), warnings }

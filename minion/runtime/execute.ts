@@ -5,8 +5,9 @@ import { builtInFunctions } from '../../modules/catalog.ts'
 import { describeError } from '../../shared/base/errors/brine-error.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Call, Result } from '../../shared/protocol/job.ts'
-import { namedPositionals } from '../../shared/secrets/arguments.ts'
+import { namedPositionals, secretsToStore } from '../../shared/secrets/arguments.ts'
 import { maskResult } from '../../shared/secrets/results.ts'
+import { configuredSecrets } from '../../shared/secrets/stored.ts'
 import { asksToUnmask } from '../../shared/secrets/unmask.ts'
 import { stateFunctions } from '../../states/commands/catalog.ts'
 
@@ -17,7 +18,9 @@ export async function execute(call: Call, parent: Context): Promise<Result> {
   const { secrets } = context.environment
   context.opts.set('fun', fun)
   try {
-    secrets?.add(call.secrets ?? []).addUnderKeys([...namedPositionals(call), named])
+    secrets
+      ?.add([...(call.secrets ?? []), ...secretsToStore(call), ...configuredSecrets(context.opts)])
+      .addUnderKeys([...namedPositionals(call), named])
     const given = peer === undefined ? named : await fromPeer(call, peer, context)
     const real = await context.invoke(fun, positional, given)
     const result = { value: real, retcode: context.retcode, ownHighstate: context.ownHighstate }

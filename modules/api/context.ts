@@ -20,6 +20,8 @@ export interface Environment {
   readonly grains: Dict
   /** The configuration as trees see it, under Salt's names, with `id` and `test`. */
   readonly opts: Dict
+  /** The whole configuration, where `opts` leaves out the master's own credentials. */
+  readonly privateOpts?: Dict
   /** The environment that a `salt://` URL means when it names none. */
   readonly saltenv: string
   readonly files: FileSource
@@ -35,7 +37,7 @@ export interface Environment {
   noteImpure?(cause: string): void
   /** What is masked wherever the run is shown. */
   readonly secrets?: Secrets
-  /** Hears of what gpg decrypted, and of what a filter made of a secret. */
+  /** Hears of what gpg decrypted, of what came from Vault or sdb, and of what a filter made of a secret. */
   noteSecret?(secret: Secret): void
   runPython(file: string, source: string, variables: Dict, context: Context): Promise<Value>
 }

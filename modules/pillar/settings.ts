@@ -29,6 +29,7 @@ export interface PillarSettings extends Args<typeof OPTIONS> {
   readonly externalSources: readonly ExternalSource[]
   /** What templates see as `opts`, before a request's own options are added. */
   readonly publicOpts: Dict
+  readonly privateOpts: Dict
 }
 
 export function readPillarSettings(opts: Dict): PillarSettings {
@@ -36,8 +37,17 @@ export function readPillarSettings(opts: Dict): PillarSettings {
   return {
     ...options,
     externalSources: readExternalSources(options.ext_pillar, options.exclude_ext_pillar),
-    publicOpts: new Dict([...opts].filter(([name]) => !SECRET_OPTION.test(str(name)))),
+    publicOpts: withoutCredentials(opts),
+    privateOpts: opts,
   }
+}
+
+function withoutCredentials(opts: Dict): Dict {
+  const shown = new Dict([...opts].filter(([name]) => !SECRET_OPTION.test(str(name))))
+  const vault = opts.get('vault')
+  if (vault instanceof Dict)
+    shown.set('vault', new Dict([...vault].filter(([name]) => name !== 'auth' && name !== 'keys')))
+  return shown
 }
 
 /** Whose pillar is compiled, and from where. */

@@ -21,6 +21,7 @@ import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
 import { adaptSaltForms } from './salt-forms.ts'
 import { saltMinionFaults } from './salt-minion-options.ts'
+import { isSdbProfile } from './sdb-urls.ts'
 import { STATE_OPTIONS } from './state-options.ts'
 
 export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
@@ -108,7 +109,7 @@ function checkSettings(files: ConfigFiles, role: Role, faults: ConfigFault[]): s
     else if (REFUSED_OPTIONS[role].includes(name) && isTruthy(value)) {
       const message = `${subject} is not supported, and ignoring it would change what is applied or allowed`
       faults.push({ option: name, error: new BrineError('unsupported', message) })
-    } else if (!isModuleSetting(name))
+    } else if (!isModuleSetting(name) && !isSdbProfile(value))
       warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
   }
   return warnings
@@ -116,7 +117,7 @@ function checkSettings(files: ConfigFiles, role: Role, faults: ConfigFault[]): s
 
 /** Such as `mysql.host`, which a module reads through `config.get`. */
 function isModuleSetting(name: string): boolean {
-  return name.includes('.')
+  return /\.|^vault$|(^|-)docker-registries$/.test(name)
 }
 
 function placeUnderRoot(opts: Dict, overrides: Dict, shared: boolean): void {

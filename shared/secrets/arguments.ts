@@ -1,5 +1,7 @@
 import { Dict } from '../data/values/dict.ts'
 import type { Value } from '../data/values/value.ts'
+import type { Secret } from './forms.ts'
+import { secretsIn } from './stored.ts'
 
 /** The functions that are commonly given a secret by position, and the names of their arguments up to that one. */
 export const POSITIONAL_NAMES: ReadonlyMap<string, readonly string[]> = new Map([
@@ -21,4 +23,22 @@ const SETTERS = /^(?:grains\.(?:set|setval|append)|environ\.setval|sdb\.set)$/
 export function namedPositionals({ fun, positional }: { fun: string; positional: readonly Value[] }): Dict[] {
   const names: readonly Value[] = SETTERS.test(fun) ? ['key', positional[0] ?? null] : (POSITIONAL_NAMES.get(fun) ?? [])
   return positional.map((value, index) => new Dict([[typeof names[index] === 'string' ? names[index] : '', value]]))
+}
+
+/** These store whatever they are given, apart from where it goes, which is their first argument. */
+const STORERS = /^(?:sdb\.set|vault\.write_(?:secret|raw))$/
+
+/** The secrets that a call hands to a store of them, under whatever names. */
+export function secretsToStore({
+  fun,
+  positional,
+  named,
+}: {
+  fun: string
+  positional: readonly Value[]
+  named: Dict
+}): Secret[] {
+  if (!STORERS.test(fun)) return []
+  const values = [...named].flatMap(([name, value]) => (name === 'path' || name === 'uri' ? [] : [value]))
+  return secretsIn([...positional.slice(1), ...values])
 }

@@ -86,6 +86,7 @@ class MasterRuntime implements Agent {
     this.context = new Context({
       grains,
       opts: deepCopy(this.#settings.publicOpts).update(own),
+      privateOpts: config.opts,
       saltenv: 'base',
       files: this.#files,
       functions: new Catalog(

@@ -116,9 +116,9 @@ function faultsIn(value: Value): string[] {
 }
 
 /** Describes the built-in runners whose name begins so, or else the tree's. Only those need a master's configuration. */
-export async function documentation(name: string, openCaller: () => RunnerCaller): Promise<string> {
+export async function documentation(name: string, openCaller: () => Promise<RunnerCaller>): Promise<string> {
   const builtIn = [...RUNNERS.values()].filter((runner) => runner.name.startsWith(name))
-  const found = builtIn.length > 0 ? builtIn : await customRunners(name, openCaller())
+  const found = builtIn.length > 0 ? builtIn : await customRunners(name, await openCaller())
   if (found.length === 0)
     throw new BrineError('not_found', `'${name}' is not available.${didYouMean(name, RUNNERS.keys())}`)
   return found.map((runner) => `${runner.name}\n\n${describe(runner)}\n`).join('\n\n')

@@ -12,9 +12,11 @@ import * as mine from './mine.ts'
 import * as pillar from './pillar.ts'
 import * as salt from './salt.ts'
 import * as saltutil from './saltutil.ts'
+import * as sdb from './sdb.ts'
 import * as state from './state.ts'
 import * as store from './store.ts'
 import * as test from './test.ts'
+import * as vault from './vault.ts'
 
 const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   api,
@@ -30,9 +32,11 @@ const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   pillar,
   salt,
   saltutil,
+  sdb,
   state,
   store,
   test,
+  vault,
 ]
 
 /** In the order of their names, which is how they are documented. */

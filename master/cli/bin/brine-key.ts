@@ -3,7 +3,7 @@ import { Option } from 'commander'
 import { exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds, program } from '../../../shared/cli/program.ts'
-import { loadMasterConfig } from '../../core/config.ts'
+import { openMasterConfig } from '../../core/config.ts'
 import { MINION_KINDS, type MinionKind } from '../../core/keys/key-text.ts'
 import { ALL_STATES, DETAILS, LISTS } from '../../core/keys/listing.ts'
 import type { KeyState } from '../../core/store.ts'
@@ -115,7 +115,7 @@ void runCommand('brine-key', async () => {
   if (flags.replaceKeyPair && !importing) return command.error('error: --replace-key-pair needs --import-salt')
   if (flags.kind !== undefined && (joining || importing || flags.preseed !== undefined))
     return command.error('error: --kind selects among the keys that the master has')
-  const config = loadMasterConfig(flags.configDir)
+  const config = await openMasterConfig(flags.configDir)
   const ask = keyClient(config, joining || importing || flags.preseed !== undefined || flags.finger === 'master.pub')
   if (flags.revokeToken !== undefined) return revokeToken(flags.revokeToken, ask)
   const opts = config.opts.copy().set('output', null)

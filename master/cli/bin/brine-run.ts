@@ -9,7 +9,7 @@ import { openLog } from '../../../shared/system/log/open-log.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { documentation, startRunner } from '../../automation/runners/call.ts'
 import { MasterClient } from '../../control/client/client.ts'
-import { loadMasterConfig } from '../../core/config.ts'
+import { openMasterConfig } from '../../core/config.ts'
 
 interface Flags extends CommonFlags, OutputFlags {
   readonly doc?: boolean
@@ -30,8 +30,8 @@ const command = withOutputFlags(
     .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
 )
 
-function openCaller({ configDir }: Flags, log: Logger): RunnerCaller {
-  const config = loadMasterConfig(configDir)
+async function openCaller({ configDir }: Flags, log: Logger): Promise<RunnerCaller> {
+  const config = await openMasterConfig(configDir)
   return { config, log, master: new MasterClient(config.paths), depth: 0 }
 }
 
@@ -45,7 +45,7 @@ void runCommand('brine-run', async () => {
   }
   if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")
 
-  const caller = openCaller(flags, log)
+  const caller = await openCaller(flags, log)
   const { opts } = caller.config
   const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
   const call = { fun: name, ...parseArguments(words) }

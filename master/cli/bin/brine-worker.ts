@@ -2,7 +2,7 @@
 import { runDaemon } from '../../../shared/cli/daemon.ts'
 import { program } from '../../../shared/cli/program.ts'
 import { WorkerDaemon } from '../../cluster/workers/worker-daemon.ts'
-import { loadMasterConfig } from '../../core/config.ts'
+import { openMasterConfig } from '../../core/config.ts'
 
 const command = program(
   'brine-worker',
@@ -12,8 +12,8 @@ const command = program(
 
 runDaemon(command, {
   role: 'master',
-  load(directory, overrides) {
-    const config = loadMasterConfig(directory, overrides)
+  async load(directory, overrides) {
+    const config = await openMasterConfig(directory, overrides)
     // The file's `pidfile` is that of a master, which may be running beside it.
     const options = overrides.has('pidfile') ? config.options : { ...config.options, pidfile: undefined }
     return { options, warnings: config.warnings, start: (log) => WorkerDaemon.start(config, log) }

@@ -2,7 +2,7 @@ import { unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { type Arguments, decodeArguments } from '../../../shared/protocol/job.ts'
-import { namedPositionals } from '../../../shared/secrets/arguments.ts'
+import { namedPositionals, secretsToStore } from '../../../shared/secrets/arguments.ts'
 import type { Secret } from '../../../shared/secrets/forms.ts'
 import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { asksToUnmask } from '../../../shared/secrets/unmask.ts'
@@ -30,7 +30,9 @@ export function separateArguments(
   const given = readArguments(args) ?? { positional: ['<malformed arguments>'], named: new Dict() }
   const keywords = given.named.size === 0 ? [] : [Dict.of({ __kwarg__: true }).update(given.named)]
   const labelled = [...namedPositionals({ fun, ...given }), ...keywords.map((named) => new Dict([['', named]]))]
-  const secrets = new Secrets(secretKeys).add(given.secrets ?? []).addUnderKeys(labelled)
+  const secrets = new Secrets(secretKeys)
+    .add([...(given.secrets ?? []), ...secretsToStore({ fun, ...given })])
+    .addUnderKeys(labelled)
   const masked = labelled.map((argument) => secrets.separate(argument, 'by key'))
   return {
     shown: masked.flatMap(({ value }) => value.values()),

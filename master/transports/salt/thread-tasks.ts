@@ -13,7 +13,7 @@ import type { Answer } from '../../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../../shared/protocol/mine.ts'
 import { fromPayload, realOfPayload, resultPayload, toPayload } from '../../../shared/protocol/payload.ts'
 import type { PeerOutcome } from '../../../shared/protocol/peer-calls.ts'
-import { namedPositionals } from '../../../shared/secrets/arguments.ts'
+import { namedPositionals, secretsToStore } from '../../../shared/secrets/arguments.ts'
 import { maskEvent, type SentEvent } from '../../../shared/secrets/events.ts'
 import type { Secret } from '../../../shared/secrets/forms.ts'
 import { maskResult } from '../../../shared/secrets/results.ts'
@@ -141,7 +141,7 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
     /** A result in the form that a Brine minion sends, and the call's arguments with their secrets named. */
     maskResult({ call: { fun, args }, result, secrets: known }: Returned) {
       const call = { fun, ...decodeArguments(args) }
-      const secrets = new Secrets(secretKeys).add(known).add(call.secrets ?? [])
+      const secrets = new Secrets(secretKeys).add([...known, ...(call.secrets ?? []), ...secretsToStore(call)])
       secrets.addUnderKeys([...namedPositionals(call), call.named])
       const marked = encodeArguments(secrets.markArguments(call))
       try {

@@ -1,4 +1,5 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { sdbUrlsIn } from '../../../shared/config/sdb-urls.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { anything, flag, text } from '../../../shared/data/params/types.ts'
 import { fnmatch } from '../../../shared/data/python/glob.ts'
@@ -66,6 +67,14 @@ async function merged(from: AsyncIterable<Dict>, key: Value, strategy: string, m
   return result
 }
 
+/** An option's `sdb://` URLs are looked up at start-up, but for those that need pillar, or a token from the master. */
+async function withSdbValues(option: Value, context: Context): Promise<Value> {
+  if (sdbUrlsIn([option]).length === 0) return option
+  const holder = [deepCopy(option)]
+  for (const { url, replace } of sdbUrlsIn(holder)) replace(await context.call('sdb.get', [url]))
+  return holder[0] ?? null
+}
+
 export const get = defineFunction({
   name: 'config.get',
   summary: 'Gives a setting from the configuration, or else from grains, or else from pillar.',
@@ -89,9 +98,16 @@ export const get = defineFunction({
       merge === undefined
         ? await first(sources(context, top, args), find)
         : find(await merged(sources(context, top, args), top, merge, isTruthy(context.opts.get('pillar_merge_lists'))))
-    if (typeof found === 'string' && found.startsWith('sdb://'))
-      throw new BrineError('unsupported', `the setting '${str(key)}' is an sdb:// URL, which Brine does not support`)
-    return orDefault(found, args.default)
+    if (typeof found === 'string' && found.startsWith('sdb://')) {
+      // Otherwise a minion could have its master look up any of the master's own secrets.
+      if (context.opts.get('__role') !== 'minion' && find(context.grains) === found)
+        throw new BrineError('denied', `the grain '${str(key)}' is an sdb:// URL, which a master does not look up`)
+      return context.call('sdb.get', [found])
+    }
+    return orDefault(
+      found !== undefined && found === find(context.opts) ? await withSdbValues(found, context) : found,
+      args.default,
+    )
   },
 })
 
@@ -109,7 +125,11 @@ export const option = defineFunction({
   async run(args, context) {
     const none = { omit_opts: true, omit_grains: true, omit_pillar: true, omit_master: true }
     const from = sources(context, args.value, args.omit_all ? none : args)
-    if (!args.wildcard) return orDefault(await first(from, (source) => source.get(args.value)), args.default)
+    if (!args.wildcard) {
+      const found = await first(from, (source) => source.get(args.value))
+      const isOption = found !== undefined && found === context.opts.get(args.value)
+      return orDefault(isOption ? await withSdbValues(found, context) : found, args.default)
+    }
     const found = await matching(from, (key) => fnmatch(key, args.value))
     return found.size > 0 ? found : (args.default ?? found)
   },

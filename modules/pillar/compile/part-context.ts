@@ -1,5 +1,6 @@
 import { deepCopy } from '../../../shared/data/values/convert.ts'
 import { Secrets } from '../../../shared/secrets/secrets.ts'
+import { configuredSecrets } from '../../../shared/secrets/stored.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { FleetAccess } from '../../api/agent.ts'
@@ -35,13 +36,13 @@ export interface PartSetup {
 export class PartContext {
   readonly context: Context
   readonly pillarTree: WatchedTree
-  /** What gpg decrypted, for this part or for the pillar that it can see. */
+  /** What gpg decrypted, or came from Vault or sdb, for this part or for the pillar that it can see. */
   readonly decrypted = new Secrets([])
   #extensions: Promise<Extensions> | undefined
 
   constructor(readonly setup: PartSetup) {
     const { pins, recorder, log, noteImpure } = setup
-    this.decrypted.add(setup.pillar.flatMap(secretsOf))
+    this.decrypted.add(setup.pillar.flatMap(secretsOf)).add(configuredSecrets(setup.settings.privateOpts))
     this.pillarTree = new WatchedTree(pins, 'pillar_roots', recorder)
     const { grains, opts, pillar } = watchedData(setup)
     const customFunctions = {
@@ -56,6 +57,7 @@ export class PartContext {
     const environment: Environment = {
       grains,
       opts,
+      privateOpts: setup.settings.privateOpts,
       saltenv: 'base',
       // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
       files: new WatchedTree(pins, 'file_roots', recorder),

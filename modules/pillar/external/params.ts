@@ -1,7 +1,8 @@
 import { bind } from '../../../shared/data/params/bind.ts'
 import { type Args, defaulted, optional, type Params, required } from '../../../shared/data/params/params.ts'
-import { either, flag, listOf, mapOf, nonEmptyText, refine, text } from '../../../shared/data/params/types.ts'
+import { either, flag, listOf, mapOf, nonEmptyText, oneOf, refine, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { MERGE_STRATEGIES } from '../../../shared/data/values/merge.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 
 /** As in Salt, a dict gives keywords, a list gives positional arguments, and anything else is the only one. */
@@ -41,3 +42,19 @@ export const FILE_TREE_PARAMS = {
 }
 
 export const NODEGROUPS_PARAMS = { pillar_name: optional(text, 'The key of the list. By default `nodegroups`.') }
+
+const vaultPath = refine(
+  text,
+  'text such as path=secret/minions/{minion}',
+  (conf) => /(?:^|\s)path=(\S+)/.exec(conf)?.[1],
+)
+
+export const VAULT_PARAMS = {
+  conf: required(vaultPath, 'The path, which may name `{minion}` and `{pillar[key]}`.'),
+  nesting_key: optional(text, 'A key to put the data under.'),
+  merge_strategy: optional(
+    oneOf(...MERGE_STRATEGIES),
+    'For a path that stands for several. By default that of pillar.',
+  ),
+  merge_lists: optional(flag, 'Likewise.'),
+}

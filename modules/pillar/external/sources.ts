@@ -10,6 +10,7 @@ import {
   FILE_TREE_PARAMS,
   HTTP_PARAMS,
   NODEGROUPS_PARAMS,
+  VAULT_PARAMS,
 } from './params.ts'
 import type { BuiltInSource, RunSource, SourceCall } from './source.ts'
 import { readStackConfig } from './stack-config.ts'
@@ -34,6 +35,7 @@ const BUILT_IN: Readonly<Record<string, BuiltInSource>> = {
   cmd_json: taking(COMMAND_PARAMS, async () => (await import('./command.ts')).jsonCommandSource),
   http_json: taking(HTTP_PARAMS, async () => (await import('./http-json.ts')).fetchJsonSource),
   puppet: taking(CLASSIFIER_PARAMS, async () => (await import('./command.ts')).puppetSource),
+  vault: { seesPillar: true, ...taking(VAULT_PARAMS, async () => (await import('./vault.ts')).vaultSource) },
   file_tree: { ...LOCAL, ...taking(FILE_TREE_PARAMS, async () => (await import('./file-tree.ts')).fileTreeSource) },
   nodegroups: {
     ...LOCAL,

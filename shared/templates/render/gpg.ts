@@ -16,6 +16,8 @@ import type { RenderScope, Stage } from '../scope.ts'
 const MESSAGE = /(-----BEGIN PGP MESSAGE-----.*?-----END PGP MESSAGE-----)/s
 const TIMEOUT_MS = 60_000
 
+type GpgScope = Pick<RenderScope, 'opts' | 'noteImpure' | 'noteSecret' | 'standInFor'>
+
 interface Piece {
   readonly source: string
   readonly encrypted: boolean
@@ -23,7 +25,7 @@ interface Piece {
 }
 
 /** Replaces every armoured message, in a text or in the values of data, with what it decrypts to. */
-export async function decryptStage(input: Stage, scope: RenderScope): Promise<Stage> {
+export async function decryptStage(input: Stage, scope: GpgScope): Promise<Stage> {
   if (typeof input.value !== 'string') return { ...input, value: await decryptData(input.value, [], input, scope) }
   const pieces = await decryptPieces(input.value, scope, input.locateOffset)
   for (const { encrypted, bytes } of pieces) if (encrypted) noteValues(bytes.toString(), scope)
@@ -34,14 +36,20 @@ export async function decryptStage(input: Stage, scope: RenderScope): Promise<St
   }
 }
 
+/** The same for data that is no part of a render. `file` names it in errors. */
+export function decryptValue(value: Value, file: string, opts: Dict): Promise<Value> {
+  const locate = (): SourceLocation => ({ file, line: 1 })
+  return decryptData(value, [], { value, locate, locateOffset: locate }, { opts, noteImpure() {} })
+}
+
 /** A message may hold a whole document, whose values will be seen apart from the lines that they were on. */
-function noteValues(plaintext: string, scope: RenderScope): void {
+function noteValues(plaintext: string, scope: GpgScope): void {
   // It need not be YAML. If it should be, the next renderer says what is wrong.
   const document = unlessRefused(() => loadYaml(plaintext)) ?? null
   if (typeof document !== 'string') for (const value of stringsIn(document)) scope.noteSecret?.(value)
 }
 
-async function decryptData(value: Value, keys: readonly Value[], input: Stage, scope: RenderScope): Promise<Value> {
+async function decryptData(value: Value, keys: readonly Value[], input: Stage, scope: GpgScope): Promise<Value> {
   if (typeof value === 'string') {
     if (!MESSAGE.test(value)) return value
     return scope.standInFor?.(value) ?? assemble(await decryptPieces(value, scope, () => input.locate(keys)))
@@ -57,7 +65,7 @@ async function decryptData(value: Value, keys: readonly Value[], input: Stage, s
 
 async function decryptPieces(
   text: string,
-  scope: RenderScope,
+  scope: GpgScope,
   locate: (offset: number) => SourceLocation,
 ): Promise<Piece[]> {
   const pieces: Piece[] = []
@@ -75,7 +83,7 @@ async function decryptPieces(
   return pieces
 }
 
-async function decrypt(message: string, scope: RenderScope): Promise<Buffer> {
+async function decrypt(message: string, scope: GpgScope): Promise<Buffer> {
   const keyring = keyringOf(scope.opts)
   const { stdout, stderr, timedOut } = await runProgram(
     ['gpg', '--homedir', keyring, '--batch', '--no-tty', '--status-fd', '2', '--decrypt'],
