@@ -20,6 +20,7 @@ export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
     saltutil: () => import('./agent/saltutil.ts'),
     schedule: () => import('./agent/schedule.ts'),
     cmd: () => import('./commands/cmd.ts'),
+    docker: () => import('./containers/functions/docker.ts'),
     mysql: () => import('./databases/mysql/mysql.ts'),
     postgres: () => import('./databases/postgres/functions/postgres.ts'),
     acl: () => import('./files/acl/functions.ts'),

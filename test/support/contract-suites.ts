@@ -21,6 +21,7 @@ const SUITES = {
   'test/host/accounts/git.test.ts': ['git'],
   'test/host/accounts/ssh.test.ts': ['ssh_auth', 'ssh_known_hosts'],
   'test/host/accounts/users.test.ts': ['group', 'user'],
+  'test/host/containers/docker.test.ts': ['docker_*'],
   'test/host/databases/mysql.test.ts': ['mysql_*'],
   'test/host/databases/postgres.test.ts': ['postgres_*'],
   'test/host/packages/apt.test.ts': ['alternatives', 'debconf', 'pkgrepo'],

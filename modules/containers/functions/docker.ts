@@ -1,0 +1,5 @@
+export * from './commands.ts'
+export * from './containers.ts'
+export * from './images.ts'
+export * from './networks.ts'
+export * from './system.ts'
