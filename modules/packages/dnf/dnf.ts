@@ -34,7 +34,7 @@ const REPLACED = /^ +replacing +(\S+)(?:\.| +)(\w+) +(?:0:)?(\S+-\S+)/gm
 
 const ARCHITECTURE = /\.(noarch|x86_64|i[3-6]86|aarch64|armv7hl|ppc64le|s390x|riscv64)$/
 /** Left to itself, dnf fetches any index that it finds old or missing, even to answer a question. */
-const NO_REFRESH = ['--cacheonly', '--setopt=*.skip_if_unavailable=1']
+export const NO_REFRESH = ['--cacheonly', '--setopt=*.skip_if_unavailable=1']
 
 export function openDnf(context: Context): PackageManager {
   const native = ['noarch', str(context.grains.get('cpuarch') ?? '')]
@@ -222,7 +222,7 @@ function specification({ name, version }: Choice): string {
   return `${packageName(name).replace(ARCHITECTURE, '')}-${version}${architecture}`
 }
 
-function selectionFlags({ fromrepo, disablerepo, enablerepo, disableexcludes, setopt }: Selection): string[] {
+export function selectionFlags({ fromrepo, disablerepo, enablerepo, disableexcludes, setopt }: Selection): string[] {
   const repositories = fromrepo ? { disablerepo: '*', enablerepo: fromrepo } : { disablerepo, enablerepo }
   return longOptions({ ...repositories, disableexcludes, setopt })
 }

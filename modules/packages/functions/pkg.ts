@@ -1,3 +1,5 @@
 export * from './pkg-changes.ts'
+export * from './pkg-contents.ts'
+export * from './pkg-groups.ts'
 export * from './pkg-queries.ts'
 export * from './pkg-repositories.ts'

@@ -1,3 +1,4 @@
+export * from './pkg/group.ts'
 export * from './pkg/held.ts'
 export * from './pkg/installed.ts'
 export * from './pkg/removed.ts'

@@ -73,3 +73,26 @@ test.each([
 ])('pkgrepo.managed refuses %s', async (name, args) => {
   await expectRefusal(repo(name, args))
 })
+
+test('pkg.group_installed installs what dnf would', async () => {
+  const group = (id, members) =>
+    `<group><id>${id}</id><name>The ${id}</name><packagelist>${Object.entries(members)
+      .map(([name, type]) => `<packagereq type="${type}">${name}</packagereq>`)
+      .join('')}</packagelist></group>`
+  await system.write(
+    '/srv/comps.xml',
+    `<comps>${group('tools', { one: 'mandatory', two: 'default', elsewhere: 'default', three: 'optional' })}
+    ${group('extras', { three: 'mandatory' })}
+    <environment><id>desk</id><name>Desk</name><grouplist><groupid>tools</groupid></grouplist>
+    <optionlist><groupid>extras</groupid></optionlist></environment></comps>`,
+  )
+  await dnf.publish(system, ...['one', 'two', 'three'].map((name) => ({ name, version: '1-1' })))
+  await system.sh('createrepo_c -g /srv/comps.xml /srv/rpms; rm -f /etc/yum.repos.d/*')
+  await system.write('/etc/yum.repos.d/groups.repo', '[groups]\nbaseurl=file:///srv/rpms\ngpgcheck=0\n')
+  await system.sh('dnf makecache')
+  const state = (args) => stateIn(system, 'pkg.group_installed', { refresh: false, ...args })
+  const { changes } = await expectChange(state({ name: 'Desk', skip: ['two'] }))
+  expect(changes).toEqual({ one: { old: '', new: '1-1' } })
+  const more = await state({ name: 'tools', include: ['three'] }).apply({ test: false })
+  expect(Object.keys(more.changes), more.comment).toEqual(['three', 'two'])
+})

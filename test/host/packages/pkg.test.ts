@@ -32,6 +32,18 @@ describe.each([
   })
   beforeEach(() => system.sh(repository.reset))
 
+  test('what is installed is described, and its files are listed', async () => {
+    await given('gamma')
+    expect((await system.call('pkg.info_installed', 'gam*')).gamma).toMatchObject({
+      ...(family === 'apt' ? { version: '2:1.0-1' } : { epoch: '2', version: '1.0', license: 'MIT' }),
+      install_date: expect.stringMatching(/^20\d\d-.*:\d\dZ$/),
+    })
+    expect(await system.call('pkg.file_list', 'gamma', 'alpha')).toEqual({
+      errors: ['package alpha is not installed'],
+      files: expect.arrayContaining(['/usr/share/gamma/version']),
+    })
+  })
+
   test('a package state that listens runs once more', async () => {
     const sls = `
 alpha: {pkg.installed: [listen: [cause]]}
