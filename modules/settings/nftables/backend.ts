@@ -2,7 +2,6 @@ import { join } from 'node:path'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { refine, text } from '../../../shared/data/params/types.ts'
-import { word } from '../../api/argument-types.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { runChecked } from '../../process/run-tool.ts'
@@ -33,7 +32,7 @@ export const POLICY = required(
 )
 export const HOOK = {
   table_type: optional(identifier, 'For a base chain: `filter`, `nat` or `route`.'),
-  hook: optional(word, 'For a base chain, such as `input`.'),
+  hook: optional(identifier, 'For a base chain, such as `input`.'),
   priority: optional(ruleText, 'For a base chain: a number, or a name such as `filter`.'),
 }
 
@@ -102,7 +101,8 @@ async function openTable(table: Table) {
     const body = [...Array.from(chains.keys(), (name) => `chain ${name} {\n}`), ...objects].join('\n')
     const name = chainName({ ...table, chain })
     const stdin = `table ${tableName(table)} {\n${body}\n}\nadd rule ${name} ${rule}\n`
-    const script = `nft "$(cat)" && nft ${LISTING.join(' ')} "list chain $1"`
+    // nft opens /dev/stdin, which must be a real pipe for that.
+    const script = `cat | nft -f - && nft ${LISTING.join(' ')} "list chain $1"`
     return rulesIn(await runChecked(['unshare', '--net', 'sh', '-c', script, 'sh', name], { stdin }))[0]?.text
   }
 
