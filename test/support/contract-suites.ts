@@ -25,11 +25,15 @@ const SUITES = {
   'test/host/databases/mysql.test.ts': ['mysql_*'],
   'test/host/databases/postgres.test.ts': ['postgres_*'],
   'test/host/packages/apt.test.ts': ['alternatives', 'debconf', 'pkgrepo'],
+  'test/host/packages/dnf.test.ts': ['pkg.group_installed'],
   'test/host/packages/languages.test.ts': ['gem', 'npm', 'pip', 'virtualenv'],
   'test/host/packages/pkg.test.ts': ['pkg'],
+  'test/host/services/servers.test.ts': ['apache_*', 'logrotate', 'supervisord'],
   'test/host/services/service.test.ts': ['service'],
   'test/host/settings/iptables.test.ts': ['iptables'],
   'test/host/settings/mounts.test.ts': ['mount'],
+  'test/host/settings/security.test.ts': ['firewalld', 'nftables', 'selinux'],
+  'test/host/storage/volumes.test.ts': ['blockdev', 'lvm'],
   'test/host/settings/settings.test.ts': ['alias', 'host', 'kmod', 'locale', 'sysctl', 'timezone'],
 }
 
