@@ -4,7 +4,7 @@ import { isTruthy } from '../../../shared/data/values/compare.ts'
 import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
 import { packages } from '../backend.ts'
-import { MEMBER_KINDS, packageGroups } from '../dnf/groups.ts'
+import { MEMBER_KINDS, packageGroups } from '../groups.ts'
 import { SELECTION } from '../params.ts'
 
 const name = required(text, "The group's name or id.")

@@ -1,6 +1,6 @@
 import { commaSeparated } from '../../../../modules/api/argument-types.ts'
 import { packages } from '../../../../modules/packages/backend.ts'
-import { packageGroups } from '../../../../modules/packages/dnf/groups.ts'
+import { packageGroups } from '../../../../modules/packages/groups.ts'
 import { INSTALLATION } from '../../../../modules/packages/params.ts'
 import { bind } from '../../../../shared/data/params/bind.ts'
 import { defaulted, required } from '../../../../shared/data/params/params.ts'

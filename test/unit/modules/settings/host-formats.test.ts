@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { parseGroup } from '../../../../modules/packages/dnf/groups.ts'
+import { parseGroup } from '../../../../modules/packages/groups.ts'
 import { compareItems } from '../../../../modules/settings/firewalld/items.ts'
 import { buildRule } from '../../../../modules/settings/nftables/rule.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'

@@ -1,10 +1,10 @@
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { defineBackend } from '../../api/backend.ts'
-import { requireOperand } from '../../process/arguments.ts'
-import { runTool } from '../../process/run-tool.ts'
-import { packages } from '../backend.ts'
-import type { Selection } from '../system/manager.ts'
-import { NO_REFRESH, selectionFlags } from './dnf.ts'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { defineBackend } from '../api/backend.ts'
+import { requireOperand } from '../process/arguments.ts'
+import { runTool } from '../process/run-tool.ts'
+import { packages } from './backend.ts'
+import { NO_REFRESH, selectionFlags } from './dnf/dnf.ts'
+import type { Selection } from './system/manager.ts'
 
 export const MEMBER_KINDS = ['mandatory', 'default', 'optional', 'conditional'] as const
 
