@@ -66,5 +66,6 @@ export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
     ps: async () => ({ ...(await import('./system/ps/processes.ts')), ...(await import('./system/ps/resources.ts')) }),
     status: () => import('./system/status.ts'),
     system: () => import('./system/system.ts'),
+    x509: () => import('./x509/functions/x509.ts'),
   }),
 ]

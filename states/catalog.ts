@@ -9,6 +9,7 @@ export const builtInStates: readonly Provider<StateFunction>[] = [
     ssh_auth: () => import('./functions/accounts/ssh/auth.ts'),
     ssh_known_hosts: () => import('./functions/accounts/ssh/known-hosts.ts'),
     user: () => import('./functions/accounts/users/user.ts'),
+    x509: () => import('./functions/certificates/x509.ts'),
     cmd: () => import('./functions/commands/cmd.ts'),
     environ: () => import('./functions/commands/environ.ts'),
     grains: () => import('./functions/commands/grains.ts'),

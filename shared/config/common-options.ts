@@ -77,5 +77,6 @@ export const FUNCTION_OPTIONS = {
   backup_mode: defaulted(either(flag, text), '', '`minion` keeps a copy of each file that a state replaces.'),
   obfuscate_templates: defaulted(flag, false, 'Show no diff for a file that is rendered from a template.'),
   enable_fqdns_grains: defaulted(flag, false, "Look up the names of the host's addresses, for the `fqdns` grain."),
+  x509_signing_policies: optional(dict, 'The signing policies of this minion, by name, unless its pillar has them.'),
   providers: optional(dict, 'Picks the package manager, as in `pkg: aptpkg`.'),
 } satisfies Params

@@ -8,6 +8,7 @@ import { readSaltPki } from '../../master/transports/salt/pki.ts'
 import { fingerprint } from '../../master/transports/salt/wire/rsa.ts'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { installSalt, SaltHost, type SaltProcess } from '../../scripts/fleet/salt.ts'
+import { pki } from '../programs/certificates/openssl.ts'
 import { json, startFleet, until } from '../support/fleet.ts'
 import { history, Ledger, outcome, outcomes, statusOf, submit, succeeded } from '../support/jobs.ts'
 import { collectEvents, moveKey, presentIds, servingSalt, untilPresent } from '../support/salt.ts'
@@ -94,7 +95,12 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   const stockMinion = (id: string, settings) => stopAtEnd(SaltHost.minion(venvOf(id), scratch(), id, retPort, settings))
 
   const saltMaster = stopAtEnd(SaltHost.master(recent, scratch(), retPort, { auto_accept: true, worker_threads: 1 }))
-  const hosts = Object.fromEntries(STOCK.map((id) => [id, stockMinion(id, { grains: { sandbox: sandboxes[id] } })]))
+  const ca = pki()
+  const x509_signing_policies = { www: { minions: 'salt-* or L@brine', ...ca.signer, O: 'Org', days_valid: 100 } }
+  const settingsOf = (id: string) => ({ grains: { sandbox: sandboxes[id] }, x509_signing_policies })
+  const hosts = Object.fromEntries(
+    STOCK.map((id) => [id, stockMinion(id, { ...settingsOf(id), features: { x509_v2: true } })]),
+  )
   daemons.set('salt-master', saltMaster.start())
   for (const id of STOCK) daemons.set(id, hosts[id].start())
   for (const id of STOCK) await daemons.get(id).logs(/ready to receive requests/)
@@ -114,14 +120,14 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
       ...servingSalt(retPort),
       auto_accept: false,
       gather_job_timeout: 3,
-      peer: { 'salt-*': ['test.kwarg'] },
+      peer: { 'salt-*': ['test.kwarg', 'match.compound'], '*': ['x509.sign_remote_certificate'] },
       peer_run: { 'salt-*': ['test.arg'] },
       file_roots: { base: [join(FIXTURE, 'states'), fleet.states] },
       pillar_roots: { base: [join(FIXTURE, 'pillar')] },
       reactor: [{ 'site/built': ['salt://answer.sls'] }],
     })
     .start()
-  minion('brine', { grains: { sandbox: sandboxes.brine } }).launch()
+  minion('brine', settingsOf('brine')).launch()
   await moveKey(master, 'brine', 'accepted')
   await untilPresent(master, 'brine', ...STOCK)
   const onStock = async (...call: string[]) => outcomes(master, await submit(master, 'salt-*', call))
@@ -190,11 +196,24 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   await onStock('beacons.delete', 'status')
 
   const published = await onStock('publish.publish', '*', 'test.kwarg', 'timeout=120')
-  expect(published.map(({ value }) => Object.values(value).map(({ __pub_id }) => __pub_id))).toEqual(
+  expect(published.map(({ value }) => Object.values(value).map(({ __pub_id }) => __pub_id)).sort()).toEqual(
     STOCK.map((id) => [id, id, id]),
   )
   expect(await onStock('publish.publish', '*', 'cmd.run', 'id')).toEqual(STOCK.map(() => succeeded({})))
   for (const { value } of await onStock('publish.runner', 'test.arg', 'one')) expect(value.args).toEqual(['one'])
+  for (const [id, signer] of [
+    ['salt-3006', 'brine'],
+    ['salt-3008', 'brine'],
+    ['brine', 'salt-3006'],
+  ]) {
+    const state = ['x509.certificate_managed', ca.at(`${id}.crt`), `ca_server=${signer}`, 'signing_policy=www']
+    const call = ['state.single', ...state, `private_key=${ca.at('www.key')}`, 'CN=www', 'subjectAltName=DNS:www.test']
+    for (const changes of [{ created: ca.at(`${id}.crt`) }, {}]) {
+      const [result] = Object.values((await outcome(master, await submit(master, id, call))).value)
+      expect([result.result, result.changes], result.comment).toEqual([true, changes])
+    }
+    expect(ca.openssl(`verify -verify_hostname www.test -CAfile ca.crt ${id}.crt`)).toContain('OK')
+  }
   for (const refused of await onStock('cp.push', '/etc/hostname'))
     expect(refused).toEqual({ status: 'failed', value: expect.stringContaining("unsupported: see master's log") })
 

@@ -17,6 +17,7 @@ const SUITES = {
   'test/unit/states/functions/files/together.test.ts': ['file.accumulated'],
   'test/programs/files/acl.test.ts': ['acl'],
   'test/programs/files/patch.test.ts': ['file.patch'],
+  'test/programs/certificates/states.test.ts': ['x509'],
   'test/host/accounts/cron.test.ts': ['cron'],
   'test/host/accounts/git.test.ts': ['git'],
   'test/host/accounts/ssh.test.ts': ['ssh_auth', 'ssh_known_hosts'],
