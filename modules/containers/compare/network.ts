@@ -10,7 +10,7 @@ import {
   shortId,
 } from '../engine/shapes.ts'
 import type { NetworkSpec } from '../options/network.ts'
-import { ownLabels, wasGiven } from './given-options.ts'
+import { noteGiven, ownLabels, wasGiven } from './given-options.ts'
 import {
   type Difference,
   type Differences,
@@ -75,11 +75,32 @@ function addressesAskedFor(endpoint: Endpoint | undefined, wanted: Endpoint | un
   }
 }
 
-export function networkDifferences(
-  network: Network,
+/** The spec to create a network with. */
+export function withNetworkLabel(spec: NetworkSpec): NetworkSpec {
+  const options = Object.entries(fieldsOf(spec.Options)).flatMap(([key, value]) => [key, setting(key, value)])
+  const ranges = (spec.IPAM.Config ?? []).flatMap(({ IPRange }) => (IPRange ? [setting('IPRange', IPRange)] : []))
+  return noteGiven(spec, [...options, ...ranges])
+}
+
+function setting(name: string, value: Json | undefined): string {
+  return `${name}=${String(value).replaceAll(',', '%2C')}`
+}
+
+/** Podman reports no address ranges, and some options under other names. The label says what it was given. */
+function completedFromLabel(network: Network, spec: NetworkSpec): Network {
+  const options = Object.entries(fieldsOf(spec.Options)).filter(([key, value]) => wasGiven(network, setting(key, value)))
+  const Config = network.IPAM.Config?.map((pool) => {
+    const { IPRange } = spec.IPAM.Config?.find(({ Subnet }) => canonical(Subnet) === canonical(pool.Subnet)) ?? {}
+    return wasGiven(network, setting('IPRange', IPRange)) ? { IPRange, ...pool } : pool
+  })
+  return { ...network, Options: { ...Object.fromEntries(options), ...fieldsOf(network.Options) }, IPAM: { ...network.IPAM, Config } }
+}
+
+export function networkDifferences(reported: Network,
   spec: NetworkSpec,
   isPodman: boolean,
 ): Record<string, Difference | Differences> {
+  const network = isPodman ? completedFromLabel(reported, spec) : reported
   const found: Differences = {}
   const wanted: Fields = { ...spec, Driver: spec.Driver ?? 'bridge', Scope: spec.Scope ?? network.Scope }
   for (const field of ['Driver', 'Scope', 'Internal', 'EnableIPv6', ...(isPodman ? [] : SWARM_FIELDS)])

@@ -1,8 +1,7 @@
 import { containerEngine } from '../../../modules/containers/backend.ts'
-import { noteGiven } from '../../../modules/containers/compare/given-options.ts'
-import { networkDifferences, requestedEndpoint } from '../../../modules/containers/compare/network.ts'
+import { networkDifferences, requestedEndpoint, withNetworkLabel } from '../../../modules/containers/compare/network.ts'
 import { isEmpty, nonEmpty } from '../../../modules/containers/compare/values.ts'
-import { type Container, fieldsOf, type Network, nameOf } from '../../../modules/containers/engine/shapes.ts'
+import { type Container, type Network, nameOf } from '../../../modules/containers/engine/shapes.ts'
 import type { NetworkWriter } from '../../../modules/containers/network-writer.ts'
 import { words } from '../../../modules/containers/options/forms.ts'
 import { NETWORK_PARAMS, type NetworkSpec, networkSpec } from '../../../modules/containers/options/network.ts'
@@ -30,8 +29,7 @@ export const present = defineState({
 
 async function planPresent(args: Args<typeof PRESENT_PARAMS>, probe: Probe): Promise<Plan> {
   const { name } = args
-  const given = networkSpec(args)
-  const spec = noteGiven(given, Object.keys(fieldsOf(given.Options)))
+  const spec = withNetworkLabel(networkSpec(args))
   const read = probe.read(containerEngine)
   const existing = await read.networkNamed(name)
   const differences = existing === undefined ? {} : networkDifferences(existing, spec, await read.isPodman())

@@ -1,6 +1,6 @@
-import { existsSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest'
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { MASK } from '../../../shared/secrets/mask.ts'
 import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 import { until } from '../../support/fleet.ts'
@@ -243,6 +243,14 @@ test("a container's networks change in place, and a network keeps its containers
   })
 })
 
+test('options of a network that the engine does not report are still compared', async () => {
+  const { state } = await host()
+  const options = { name: 'ranged', subnet: '10.78.0.0/24', ip_range: '10.78.0.128/25', driver_opts: 'com.docker.network.driver.mtu=1400' }
+  await expectChange(state('docker_network.present', options))
+  const other = state('docker_network.present', { ...options, ip_range: '10.78.0.0/25', driver_opts: 'com.docker.network.driver.mtu=1300' })
+  expect(Object.keys((await other.dry()).changes.ranged)).toEqual(['Options', 'IPAM'])
+})
+
 test('a volume is created and removed', async () => {
   const { state } = await host()
   const volume = state('docker_volume.present', { name: 'data', driver: 'local' })
@@ -301,4 +309,23 @@ test("images are pushed and pulled with pillar's credentials", async () => {
   expect(await call('kill', ['pulled'])).toEqual({ result: true, state: { old: 'running', new: 'stopped' } })
   expect(await call('wait', ['pulled', true])).toMatchObject({ result: true, exit_status: 137 })
   expect((await call('prune', [], { containers: true })).containers.ContainersDeleted).toHaveLength(1)
+})
+
+test('a pull uses what `docker login` left, in its file or with a credential helper', async () => {
+  const { call } = await host()
+  const auths = { [REGISTRY]: { auth: Buffer.from('ada:marker-registry').toString('base64') } }
+  const folder = scratch({
+    'file/config.json': JSON.stringify({ auths }),
+    'helper/config.json': JSON.stringify({ credHelpers: { [REGISTRY]: 'mock' } }),
+    'docker-credential-mock': `#!/bin/sh\n[ "$1 $(cat)" = 'get ${REGISTRY}' ] && echo '{"Username": "ada", "Secret": "marker-registry"}'`,
+  })
+  chmodSync(join(folder, 'docker-credential-mock'), 0o755)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  vi.stubEnv('PATH', `${folder}:${process.env.PATH}`).stubEnv('DOCKER_CONFIG', join(folder, 'file'))
+  await call('tag', ['base', `${REGISTRY}/saved`])
+  expect(await call('push', [`${REGISTRY}/saved:latest`])).toMatchObject({ retcode: 0 })
+  vi.stubEnv('DOCKER_CONFIG', folder)
+  expect(await call('pull', [`${REGISTRY}/saved`])).toMatch(/authentication required/)
+  vi.stubEnv('DOCKER_CONFIG', join(folder, 'helper'))
+  expect(await call('pull', [`${REGISTRY}/saved`])).toMatchObject({ retcode: 0 })
 })
