@@ -1,6 +1,6 @@
 import { compileGlob } from '../data/python/glob.ts'
 import { Dict } from '../data/values/dict.ts'
-import { sequenceItems, type Value } from '../data/values/value.ts'
+import { isInt, sequenceItems, type Value } from '../data/values/value.ts'
 import { Walk } from '../data/values/walk.ts'
 import { isLongEnough, isMaskable, MIN_SECRET_LENGTH, type Secret } from './forms.ts'
 import { embeddedSecrets, FORM_HINT } from './patterns.ts'
@@ -158,6 +158,15 @@ export function stringsIn(data: Value, minLength = MIN_SECRET_LENGTH): Secret[] 
   const found: Secret[] = []
   forEachScalar(data, undefined, (value) => {
     if ((typeof value === 'string' || value instanceof Uint8Array) && value.length >= minLength) found.push(value)
+  })
+  return found
+}
+
+/** All the whole numbers that are long enough to be masked, as text. */
+export function longNumbersIn(data: Value): string[] {
+  const found: string[] = []
+  forEachScalar(data, undefined, (value) => {
+    if (isInt(value) && isMaskable(String(value))) found.push(String(value))
   })
   return found
 }

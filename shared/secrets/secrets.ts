@@ -9,7 +9,15 @@ import { KnownSecrets } from './known-secrets.ts'
 import { MASK } from './mask.ts'
 import { MAX_KEY_LENGTH, openKeyAt, spansByForm } from './patterns.ts'
 import { maskReplacedFields, maskReplacedLines, type OnHidden } from './replaced.ts'
-import { isName, isSecretValue, SecretKeys, type Sensitivity, secretsUnderKeys, stringsIn } from './secret-keys.ts'
+import {
+  isName,
+  isSecretValue,
+  longNumbersIn,
+  SecretKeys,
+  type Sensitivity,
+  secretsUnderKeys,
+  stringsIn,
+} from './secret-keys.ts'
 
 /** A value as it is shown, and the parts of the real one that were masked. With none, it is the real one. */
 export interface Masked<T = Value> {
@@ -134,7 +142,7 @@ export class Secrets {
   /** The parts of these values that are secrets which it has met. They tell nothing that the data does not. */
   foundIn(data: Value): Secret[] {
     if (this.isEmpty) return []
-    const found = stringsIn(data, MIN_SHORT_LENGTH).flatMap((item) =>
+    const found = [...stringsIn(data, MIN_SHORT_LENGTH), ...longNumbersIn(data)].flatMap((item) =>
       joinSpans(this.#known.spans(typeof item === 'string' ? item : asLatin1(item))).map(([start, end]) =>
         item.slice(start, end),
       ),

@@ -15,7 +15,7 @@ const PROFILE = { store: { driver: 'vault' } }
 beforeAll(async () => {
   vault = await startVault()
   const put = (path, data) => vault.ask('POST', `secret/data/${path}`, { data })
-  await put('minions/web1', { word: 'marker-of-web1', port: 80 })
+  await put('minions/web1', { word: 'marker-of-web1', port: 80, pin: 73906152 })
   await put('minions/db1', { word: 'marker-of-db1' })
   await put('roles/front', { word: 'marker-of-front' })
   await put('shared', { word: 'marker-shared', other: 'marker-other', setting: 'marker-setting' })
@@ -70,7 +70,7 @@ sees_login: {{ 'auth' in opts.vault }}`,
       'app.sls': `${out}/conf:
   file.managed:
     - contents: |
-        {{ pillar.word }} {{ pillar.role.word }} {{ pillar.rendered }} {{ pillar.of_master }}
+        {{ pillar.word }} {{ pillar.role.word }} {{ pillar.rendered }} {{ pillar.of_master }} {{ pillar.pin }}
         {{ salt['vault.read_secret']('secret/shared', 'word') }} {{ salt['config.get']('app.word') }}
         {{ salt['sdb.get']('sdb://store/secret/roles/front/word') }} {{ pillar.port }} {{ pillar.sees_login }}
 show: {cmd.run: [name: 'cat ${out}/conf']}`,
@@ -80,7 +80,7 @@ show: {cmd.run: [name: 'cat ${out}/conf']}`,
   const applied = await master.brine('web1', 'state.apply', 'app', '--out=json')
   expect(applied, applied.stdout).toMatchObject({ status: 0 })
   expect(readFileSync(join(out, 'conf'), 'utf8')).toBe(
-    'marker-of-web1 marker-of-front marker-other marker-setting\nmarker-shared marker-old\nmarker-of-front 80 False\n',
+    'marker-of-web1 marker-of-front marker-other marker-setting 73906152\nmarker-shared marker-old\nmarker-of-front 80 False\n',
   )
   expect(Object.values(json(applied).web1)[0].changes.diff).toContain(`+${MASK} 80 False\n`)
 
@@ -111,7 +111,7 @@ show: {cmd.run: [name: 'cat ${out}/conf']}`,
     await events(),
     ...logs,
   ].join()
-  expect(shown).not.toMatch(/marker-|hvs\./)
+  expect(shown).not.toMatch(/marker-|hvs\.|73906152/)
   for (const text of ['marker-', 'hvs.']) expect(filesHolding(text, master.folder, minion('web1').folder)).toEqual([])
   expect(json(await master.run('sdb.get', 'sdb://store/secret/shared/word', '--out=json'))).toBe('marker-shared')
 })
@@ -174,5 +174,5 @@ test('a sealed Vault fails the pillar, until the runner unseals it', async () =>
   await vault.ask('PUT', 'sys/seal')
   expect(await call('pillar.items')).toMatch(/Pillar failed to render.*sealed/)
   expect(json(await master.run('vault.unseal', '--out=json'))).toBe(true)
-  expect(await call('pillar.items')).toEqual({ word: MASK, port: 80 })
+  expect(await call('pillar.items')).toEqual({ word: MASK, port: 80, pin: MASK })
 })
