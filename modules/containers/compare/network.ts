@@ -88,15 +88,22 @@ function setting(name: string, value: Json | undefined): string {
 
 /** Podman reports no address ranges, and some options under other names. The label says what it was given. */
 function completedFromLabel(network: Network, spec: NetworkSpec): Network {
-  const options = Object.entries(fieldsOf(spec.Options)).filter(([key, value]) => wasGiven(network, setting(key, value)))
+  const options = Object.entries(fieldsOf(spec.Options)).filter(([key, value]) =>
+    wasGiven(network, setting(key, value)),
+  )
   const Config = network.IPAM.Config?.map((pool) => {
     const { IPRange } = spec.IPAM.Config?.find(({ Subnet }) => canonical(Subnet) === canonical(pool.Subnet)) ?? {}
     return wasGiven(network, setting('IPRange', IPRange)) ? { IPRange, ...pool } : pool
   })
-  return { ...network, Options: { ...Object.fromEntries(options), ...fieldsOf(network.Options) }, IPAM: { ...network.IPAM, Config } }
+  return {
+    ...network,
+    Options: { ...Object.fromEntries(options), ...fieldsOf(network.Options) },
+    IPAM: { ...network.IPAM, Config },
+  }
 }
 
-export function networkDifferences(reported: Network,
+export function networkDifferences(
+  reported: Network,
   spec: NetworkSpec,
   isPodman: boolean,
 ): Record<string, Difference | Differences> {

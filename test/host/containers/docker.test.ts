@@ -245,9 +245,18 @@ test("a container's networks change in place, and a network keeps its containers
 
 test('options of a network that the engine does not report are still compared', async () => {
   const { state } = await host()
-  const options = { name: 'ranged', subnet: '10.78.0.0/24', ip_range: '10.78.0.128/25', driver_opts: 'com.docker.network.driver.mtu=1400' }
+  const options = {
+    name: 'ranged',
+    subnet: '10.78.0.0/24',
+    ip_range: '10.78.0.128/25',
+    driver_opts: 'com.docker.network.driver.mtu=1400',
+  }
   await expectChange(state('docker_network.present', options))
-  const other = state('docker_network.present', { ...options, ip_range: '10.78.0.0/25', driver_opts: 'com.docker.network.driver.mtu=1300' })
+  const other = state('docker_network.present', {
+    ...options,
+    ip_range: '10.78.0.0/25',
+    driver_opts: 'com.docker.network.driver.mtu=1300',
+  })
   expect(Object.keys((await other.dry()).changes.ranged)).toEqual(['Options', 'IPAM'])
 })
 
