@@ -55,13 +55,18 @@ export function ReportView({ jid, minion, query }: { jid: string; minion: string
   )
 }
 
-function AboutReport({ report: { job, status, retcode, finishedAt } }: { report: Report }) {
+function AboutReport({ report: { job, status, retcode, finishedAt, commits = [] } }: { report: Report }) {
   return (
     <>
       <Badge word={status} />
       {isDryRun(job) && <span class="tag">Dry run</span>}
       {retcode ? <span>return code {retcode}</span> : null}
       {finishedAt !== null && <Ago time={finishedAt} />}
+      {commits.map(({ tree, environment, remote, commit }) => (
+        <span key={`${tree} ${environment} ${remote}`} class="tag" title={`${remote} at ${commit}`}>
+          {tree} of {environment} at {commit.slice(0, 10)}
+        </span>
+      ))}
     </>
   )
 }

@@ -184,6 +184,8 @@ export interface ReportState {
 /** GET /v1/jobs/JID/minions/ID */
 export interface Report extends Omit<MinionOutcome, 'group'> {
   readonly job: JobSummary
+  /** Where trees come from git: the commits that the run read. `tree` is `states` or `pillar`. */
+  readonly commits?: readonly Readonly<Record<'tree' | 'environment' | 'remote' | 'commit', string>>[]
   /** For a state run: all its states, in the order that they ran. */
   readonly states?: readonly ReportState[]
   /** For anything else: the result, or why there is none. */

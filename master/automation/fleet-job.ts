@@ -80,7 +80,7 @@ export function targetOf({ tgt, tgt_type }: Pick<Dispatch, 'tgt' | 'tgt_type'>):
 export function sendToFleet(
   call: Call,
   dispatch: Dispatch,
-  { master, depth, secrets }: RunnerCaller,
+  { master, depth, secrets, snapshot }: RunnerCaller,
 ): Promise<Response<'submit'>> {
   const { timeout, batch, subset, limits } = dispatch
   const submission = {
@@ -91,6 +91,7 @@ export function sendToFleet(
     rollout: batch && { window: batch, ...limits },
     subset,
     depth,
+    snapshot,
   }
   return submit(submission, master)
 }

@@ -21,6 +21,8 @@ export interface RunnerCaller {
   readonly peer?: string
   /** How many runners this call is within. */
   readonly nesting?: number
+  /** Within an orchestration, names the commits that it began with. What it reads and sends stays on them. */
+  readonly snapshot?: string
   /** Set if the result goes to a program, which must get real values or a failure. A person gets masks. */
   readonly program?: { readonly mayUnmask: boolean }
   /** Set within an orchestration, a reaction or a custom runner. These get real values, and note here which are secret. */

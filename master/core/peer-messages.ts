@@ -4,6 +4,14 @@ import type { BusEvent } from './event.ts'
 import type { Connection } from './minion-transport.ts'
 import type { DeliveryKey } from './store.ts'
 
+/** How one fetch of a git remote went. */
+export interface FetchResult {
+  readonly mirror: string
+  readonly label: string
+  readonly changed: boolean
+  readonly fault?: string
+}
+
 /**
  * All that one master sends the others. Only the master's own code chooses a kind: whatever a minion sends travels as
  * data inside one. A kind that a release does not know is passed over.
@@ -12,6 +20,9 @@ export interface PeerMessages {
   /** These two say only whose record to read again, so their order does not matter. */
   key: { readonly id: string; readonly revoked: boolean }
   grains: { readonly id: string }
+  /** Asks each master to fetch these mirrors, or all. With a `ticket`, each answers. */
+  gitFetch: { readonly ticket?: number; readonly mirrors?: readonly string[] }
+  gitFetched: { readonly to: string; readonly ticket: number; readonly results: readonly FetchResult[] }
   pillar: { readonly id: string; readonly query: PillarQuery }
 
   /** The store has something new for these minions. Without a job, they must read what it is. */

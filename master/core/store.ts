@@ -62,6 +62,8 @@ export interface NewJob {
   readonly lenient: boolean
   /** Its deliveries are then held until they are released, and the time to take it counts from there. */
   readonly rollout?: RolloutPlan
+  /** Names the commits that all its minions read, where trees come from git. */
+  readonly snapshot?: string
   /** Of the jobs that a cluster is given with the same word within a day, it stores the first. SQLite ignores it. */
   readonly once?: string
 }

@@ -10,6 +10,7 @@ import type { PillarService, PillarStats } from '../core/pillar/service.ts'
 import { Recent, RecentDurations } from '../core/recent.ts'
 import type { Store } from '../core/store.ts'
 import type { FileServer } from '../core/trees/file-server.ts'
+import type { GitMirrors } from '../core/trees/git-mirrors.ts'
 import type { BrineServer } from '../transports/brine/server.ts'
 import type { SaltServer } from '../transports/salt/server.ts'
 
@@ -25,6 +26,7 @@ interface Monitored {
   readonly saltServer: SaltServer | undefined
   readonly jobEvents: JobEvents
   readonly files: FileServer
+  readonly mirrors: GitMirrors | undefined
   readonly pillar: PillarService
   readonly member: MasterMember | undefined
 }
@@ -67,6 +69,7 @@ export class HealthMonitor {
       lanes: { ...lanes, ...salt?.lanes },
       pillar: pillarStats,
       treeFaults: await files.faults(),
+      git: this.parts.mirrors?.health(),
       jobs: jobEvents.counts,
       webhook: await webhookHealth(options, store),
       eventLoopDelayMs: this.#loopDelays.percentiles(),

@@ -1,7 +1,6 @@
 import { SHARED_WITH_MINIONS } from '../../shared/config/master-options.ts'
 import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
-import { treeOptionsOf } from '../../shared/config/tree-options.ts'
 import { encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
@@ -10,6 +9,7 @@ import type { Logger } from '../../shared/system/log/logger.ts'
 import type { Acl } from '../control/access/acl.ts'
 import { PeerInterface } from '../control/access/peer-interface.ts'
 import { fleetHandlers } from '../control/server/fleet-handlers.ts'
+import { gitHandlers } from '../control/server/git-handlers.ts'
 import { jobHandlers } from '../control/server/job-handlers.ts'
 import { keyHandlers } from '../control/server/key-handlers.ts'
 import { masterHandlers } from '../control/server/master-handlers.ts'
@@ -34,8 +34,6 @@ import { PillarService } from '../core/pillar/service.ts'
 import { ThreadPool } from '../core/pillar/threads/thread-pool.ts'
 import type { Store } from '../core/store.ts'
 import type { TaskQueues } from '../core/task-queues.ts'
-import { FileServer } from '../core/trees/file-server.ts'
-import { FolderBackend } from '../core/trees/folder-backend.ts'
 import { Bus } from '../transports/brine/bus.ts'
 import { Drain } from '../transports/brine/drain.ts'
 import { RequestSocket } from '../transports/brine/request-socket.ts'
@@ -47,6 +45,7 @@ import { AutomationProcess } from './children/automation.ts'
 import { PeerRunnerProcess } from './children/peer-runners.ts'
 import { WebProcesses } from './children/supervised-process.ts'
 import { HealthMonitor } from './health-monitor.ts'
+import { openTrees } from './trees.ts'
 
 /** What differs between a single master and one of a cluster. */
 export interface Backends {
@@ -78,15 +77,16 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   const jobs = new JobService({ store, ring, connections, grace, events: jobEvents, peers })
   const rollouts = new Rollouts(store, jobs, queues, log)
 
-  const files = new FileServer(new FolderBackend(options, treeOptionsOf(opts), store, log), store)
+  const { files, git } = await openTrees(config, store, peers, log)
   const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const member = await openMember({ config, log, connections, drain, pool })
   const renders = member?.queue ?? pool
-  const pillar = new PillarService({ opts, log, queue: renders })
+  const pillar = new PillarService({ opts, log, queue: renders, latestGit: git && (() => git.mirrors.latest()) })
   const fleet = { ring, grains, pillar, nodegroups: options.nodegroups, peers }
   const mine = new Mine(store, fleet)
   const peerRunners = new PeerRunnerProcess(config, log)
   const peer = new PeerInterface({
+    files,
     options,
     acl,
     store,
@@ -134,13 +134,15 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     saltServer,
     jobEvents,
     files,
+    mirrors: git?.mirrors,
     pillar,
     member,
   })
   const handlers = {
     ...keyHandlers({ store, ring, joinTokens, peers, masterKey: keys.publicKey, isRunning: true }),
-    ...jobHandlers({ store, jobs, rollouts, fleet, options }),
+    ...jobHandlers({ store, jobs, rollouts, files, fleet, options }),
     ...fleetHandlers({ fleet, presence, connections, mine }),
+    ...gitHandlers(files, git),
     ...masterHandlers({ store, peers, events, files, health }),
   }
   const operators = new OperatorServer({ config, log, fleet, store }, acl, handlers)

@@ -48,6 +48,7 @@ export function diagnose(health: Health): Check[] {
     minionCheck(health),
     ...laneChecks(health),
     rootsCheck(health),
+    ...gitChecks(health),
     ...pillarChecks(health),
     ...processChecks(health),
     ...webhookChecks(health),
@@ -90,6 +91,33 @@ function rootsCheck({ treeFaults }: Health): Check {
     reading: [...treeFaults.slice(0, FAULTS_SHOWN), ...more].join('; ') || 'file_roots and pillar_roots can be read',
     remedy: 'mount, create or mend what is named, or take it out of the configuration; runs that need it fail',
   }
+}
+
+function gitChecks({ git }: Health): Check[] {
+  if (git === undefined) return []
+  const failing = git.remotes.flatMap(({ label, ageSeconds, fault }) => {
+    if (ageSeconds === undefined) return `${label} has never been fetched${fault ? `: ${fault}` : ''}`
+    return fault ? `${label} is served as it was ${age(ageSeconds)} ago: ${fault}` : []
+  })
+  const faults = [...failing, ...git.missing]
+  const more = faults.length > FAULTS_SHOWN ? [`and ${faults.length - FAULTS_SHOWN} more`] : []
+  const oldest = Math.max(...git.remotes.map(({ ageSeconds }) => ageSeconds ?? 0))
+  return [
+    {
+      name: 'git',
+      ok: faults.length === 0,
+      reading:
+        [...faults.slice(0, FAULTS_SHOWN), ...more].join('; ') ||
+        `each remote was fetched within the last ${age(oldest)}`,
+      remedy:
+        "check the remote's address, credentials and base, then run brine-run fileserver.update or git_pillar.update",
+    },
+  ]
+}
+
+function age(seconds: number): string {
+  if (seconds < 120) return `${seconds} s`
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`
 }
 
 function pillarChecks({ pillar: { failing, slowest, queue }, recentPillar }: Health): Check[] {

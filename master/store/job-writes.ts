@@ -174,7 +174,8 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
 export function insertJob(db: Database, jid: string, job: NewJob, minionJid: string | null): void {
   db.run(
     `INSERT INTO jobs VALUES
-       (:jid, :fun, :target, :targetType, :user, :createdAt, :expiresAt, :lenient, :highstate, :rollout, :minionJid, :args)`,
+       (:jid, :fun, :target, :targetType, :user, :createdAt, :expiresAt, :lenient, :highstate, :rollout, :minionJid, :args,
+        :snapshot)`,
     {
       ...job,
       jid,
@@ -182,6 +183,7 @@ export function insertJob(db: Database, jid: string, job: NewJob, minionJid: str
       lenient: Number(job.lenient),
       highstate: Number(isHighstate(job)),
       rollout: job.rollout ? JSON.stringify(job.rollout) : null,
+      snapshot: job.snapshot ?? null,
       args: db.vault.lock(job.args),
     },
   )

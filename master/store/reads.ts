@@ -8,7 +8,7 @@ import { OWED_PAGE } from './job-rules.ts'
 import { recordReads } from './records.ts'
 
 export const JOB =
-  'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout'
+  'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout, snapshot'
 const DELIVERY = 'minion, status, retcode, finished_at, expires_at IS NULL'
 type DeliveryRow = [minion: string, status: JobStatus, retcode: number | null, finishedAt: number | null, held: number]
 
@@ -16,7 +16,7 @@ type DeliveryRow = [minion: string, status: JobStatus, retcode: number | null, f
 type Row<T, Flag extends keyof T, Json extends keyof T = never> = Omit<T, Flag | Json> &
   Record<Flag, number> &
   Record<Json, string | null>
-export type JobRow = Row<JobRecord, 'lenient', 'rollout'>
+export type JobRow = Row<JobRecord, 'lenient', 'rollout' | 'snapshot'>
 
 const fromJson = <T>(json: string | null): T | undefined => (json === null ? undefined : JSON.parse(json))
 
@@ -106,7 +106,13 @@ export function reads(db: Database): SqliteReads {
 }
 
 export function jobFrom(db: Database, row: JobRow): JobRecord {
-  return { ...row, args: db.vault.unlock(row.args), lenient: row.lenient === 1, rollout: fromJson(row.rollout) }
+  return {
+    ...row,
+    args: db.vault.unlock(row.args),
+    lenient: row.lenient === 1,
+    rollout: fromJson(row.rollout),
+    snapshot: row.snapshot ?? undefined,
+  }
 }
 
 function jobRows(

@@ -147,4 +147,5 @@ export const MIGRATIONS: readonly string[] = [
   DROP TRIGGER note_latest_highstate;
   DROP TABLE latest_highstates;
   `,
+  'ALTER TABLE jobs ADD COLUMN snapshot TEXT',
 ]

@@ -12,7 +12,7 @@ import { masterlessUpstream } from '../runtime/upstream.ts'
 const UPLOAD_PATIENCE_MS = 5000
 
 export async function callLocally(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
-  return (await run(call, { config, log, jid: nextJid(), upstream: masterlessUpstream(config) })).result
+  return (await run(call, { config, log, jid: nextJid(), upstream: masterlessUpstream(config, log) })).result
 }
 
 export async function callWithMaster(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
@@ -57,7 +57,7 @@ async function run(
     return { fun: call.fun, args: shownArgs() }
   })
   try {
-    const result = await runtime.execute(call)
+    const result = { ...(await runtime.execute(call)), commits: setup.upstream.commits?.() }
     return { result, args: shownArgs() }
   } finally {
     partial?.result.close()

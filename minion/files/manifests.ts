@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { ifPresent, isSystemError } from '../../shared/base/errors/brine-error.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
 import type { Answer, Manifest } from '../../shared/protocol/messages.ts'
+import type { Commit } from '../../shared/system/files/git-pins.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
 import type { Channel } from '../link/channel.ts'
 
@@ -20,16 +21,20 @@ export class Manifests {
   async fetch(
     saltenv: string,
     { revision, digests }: Answer<'revision'>,
-  ): Promise<{ readonly manifest: Manifest; readonly changed: boolean }> {
+  ): Promise<{ readonly manifest: Manifest; readonly changed: boolean; readonly commits: readonly Commit[] }> {
     const path = join(this.folder, hash('sha256', saltenv))
     const kept = ifPresent(() => readFileSync(path))
     const known = kept && hash('sha256', kept)
     const isCurrent = digests.some(([name, digest]) => name === saltenv && digest === known)
-    const manifest = isCurrent
-      ? undefined
-      : (await this.channel.request('manifest', { saltenv, revision, known })).manifest
+    const { manifest, commits = [] }: Partial<Answer<'manifest'>> = isCurrent
+      ? {}
+      : await this.channel.request('manifest', { saltenv, revision, known })
     if (manifest !== undefined) await this.#keep(path, manifest)
-    return { manifest: unpack(manifest ?? kept ?? new Uint8Array()) as Manifest, changed: manifest !== undefined }
+    return {
+      manifest: unpack(manifest ?? kept ?? new Uint8Array()) as Manifest,
+      changed: manifest !== undefined,
+      commits,
+    }
   }
 
   /** The hash of each file in any kept manifest. One that is damaged names none; its next fetch replaces it. */

@@ -78,7 +78,11 @@ async function runJob(
   })
   const ownCall = () => ({ fun, args: encodeArguments(runtime.secrets.markArguments(decodeArguments(args))) })
   if (own) partial?.noteCall(ownCall)
-  const result = { ...(await runtime.execute({ fun, ...decodeArguments(args) })), warnings: runtime.warnings }
+  const result = {
+    ...(await runtime.execute({ fun, ...decodeArguments(args) })),
+    warnings: runtime.warnings,
+    commits: upstream.commits?.(),
+  }
   runtime.flushProgress()
   partial?.close()
   await progress.finish()

@@ -3,6 +3,7 @@ import type { PillarQuery, Progress } from '../../modules/api/agent.ts'
 import type { Environment } from '../../modules/api/context.ts'
 import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import type { Commit } from '../../shared/system/files/git-pins.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { MasterFiles } from '../files/master-files.ts'
 import { type Channel, fleetAccess } from '../link/channel.ts'
@@ -27,7 +28,14 @@ export function masterUpstream(
     files,
     secretMemory: (log) => SecretMemory.of(config, log),
     fetchPillar: async (query, { environment }) =>
-      fetchPillar(channel, { ...query, revision: await files.revision() }, environment.grains, environment.noteSecret),
+      fetchPillar(
+        channel,
+        { ...query, revision: await files.revision() },
+        environment.grains,
+        environment.noteSecret,
+        (commits) => files.noteCommits(commits),
+      ),
+    commits: () => files.commits,
     fetchTops: async (grains) => new Map((await channel.request('tops', { grains: encodeValue(grains) })).assigned),
     async grainsChanged(grains) {
       await onGrains?.(grains)
@@ -42,12 +50,14 @@ export async function fetchPillar(
   query: PillarQuery & { readonly revision?: string },
   grains: Dict,
   noteSecret?: Environment['noteSecret'],
+  noteCommits?: (commits: readonly Commit[]) => void,
 ): Promise<Dict> {
-  const { parts, secrets } = await channel.request('pillar', {
+  const { parts, secrets, commits } = await channel.request('pillar', {
     ...query,
     ticket: randomUUID(),
     grains: encodeValue(grains),
   })
+  if (commits) noteCommits?.(commits)
   for (const secret of secrets) noteSecret?.(secret)
   const pillar = new Dict(parts.flatMap((part) => [...decodeDict(part)]))
   pillar.ordered = true

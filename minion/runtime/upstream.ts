@@ -1,11 +1,14 @@
 import type { FleetAccess, PillarQuery, Progress } from '../../modules/api/agent.ts'
 import type { Context } from '../../modules/api/context.ts'
+import { readGitSettings } from '../../shared/config/git-remotes.ts'
 import { treeOptionsOf } from '../../shared/config/tree-options.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
+import type { Commit } from '../../shared/system/files/git-pins.ts'
 import { RootsSource } from '../../shared/system/files/roots.ts'
-import type { Logger } from '../../shared/system/log/logger.ts'
+import { TreeSource } from '../../shared/system/git/tree-source.ts'
+import { type Logger, silentLogger } from '../../shared/system/log/logger.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { SecretMemory } from './secret-memory.ts'
@@ -21,12 +24,19 @@ export interface Upstream {
   fetchPillar(query: PillarQuery, context: Context): Promise<Dict>
   /** Missing where there is no master. */
   fetchTops?(grains: Dict): Promise<ReadonlyMap<string, readonly string[]>>
+  /** Those of git that the job has read, for a report that a master keeps. */
+  commits?(): readonly Commit[]
   grainsChanged(grains: Dict): Promise<void>
   report(progress: Progress): void
 }
 
-export function masterlessUpstream(config: MinionConfig): Upstream {
-  const files = new RootsSource(config.options.file_roots, treeOptionsOf(config.opts))
+export function masterlessUpstream(config: MinionConfig, log: Logger = silentLogger): Upstream {
+  const trees = treeOptionsOf(config.opts)
+  const git = readGitSettings(config.opts)
+  const files =
+    git === undefined
+      ? new RootsSource(trees.file_roots, trees)
+      : new TreeSource(trees, async () => (await import('../../shared/system/git/masterless.ts')).fetchForRun(git, log))
   return {
     files,
     async fetchPillar(query, context) {

@@ -2,6 +2,8 @@ import { BrineError, describeError } from '../../shared/base/errors/brine-error.
 import type { Args } from '../../shared/data/params/params.ts'
 import { defaulted, optional } from '../../shared/data/params/params.ts'
 import { flag, oneOrMore, text } from '../../shared/data/params/types.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import { EXTENSION_KINDS, type ExtensionKind } from '../api/agent.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../api/function.ts'
@@ -9,7 +11,7 @@ import { defineFunction, type ExecutionFunction } from '../api/function.ts'
 const SYNC_PARAMS = {
   saltenv: optional(
     oneOrMore(text),
-    'The environments to sync from, as a list or with commas. All of them unless given.',
+    'The environments to sync from, as a list or with commas. All of them unless given; with gitfs, those that the top file assigns.',
   ),
   refresh: defaulted(flag, true, 'Collect the grains again if custom grains were synced. A sync never touches pillar.'),
 }
@@ -18,11 +20,12 @@ const UNSUPPORTED = ['extmod_whitelist', 'extmod_blacklist']
 async function sync(
   kinds: readonly ExtensionKind[],
   { saltenv, refresh }: Args<typeof SYNC_PARAMS>,
-  { agent }: Context,
+  context: Context,
 ): Promise<Map<ExtensionKind, string[]>> {
+  const { agent } = context
   const changed = await agent.syncExtensions(
     kinds,
-    saltenv?.flatMap((names) => names.split(',')),
+    saltenv?.flatMap((names) => names.split(',')) ?? (await environmentsInUse(context)),
   )
   const collects = refresh && kinds.includes('grains')
   const faults: string[] = []
@@ -31,6 +34,15 @@ async function sync(
   if (faults.length > 0)
     throw new BrineError('failed', ['the files were synced, but not all of them work.', ...faults].join('\n'))
   return changed
+}
+
+/** Undefined for all of them. The code of a branch that is only under review must not reach a minion. */
+async function environmentsInUse(context: Context): Promise<string[] | undefined> {
+  if (!(await context.files.hasBranches?.())) return undefined
+  // A top file or pillar may need the very modules that are to be synced.
+  const showTop = async () => context.derive().call('state.show_top', [])
+  const assigned = await showTop().catch(() => null)
+  return assigned instanceof Dict && assigned.size > 0 ? [...assigned.keys()].map(str) : [context.saltenv]
 }
 
 function syncOne(kind: ExtensionKind): ExecutionFunction<typeof SYNC_PARAMS> {

@@ -3,6 +3,7 @@ import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { SECRET_OPTIONS } from '../../shared/config/secret-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
+import { withServedRoots } from '../../shared/config/tree-options.ts'
 import { type Args, optional, required } from '../../shared/data/params/params.ts'
 import { text } from '../../shared/data/params/types.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -14,6 +15,7 @@ const OPTIONS = {
   ...PILLAR_OPTIONS,
   ...SECRET_OPTIONS,
   file_roots: COMMON_OPTIONS.file_roots,
+  fileserver_backend: COMMON_OPTIONS.fileserver_backend,
   nodegroups: COMMON_OPTIONS.nodegroups,
   state_top: STATE_OPTIONS.state_top,
   env_order: STATE_OPTIONS.env_order,
@@ -23,7 +25,7 @@ const OPTIONS = {
 
 /** Options that hold the master's own credentials. Any other option is there for templates to read, as in Salt. */
 const SECRET_OPTION =
-  /^(cluster_secret|redis_(url|password|sentinel.*)|ext_pillar|external_auth|webhook_(url|headers)|(signing_)?key_pass|git(fs|_pillar)_pass.*)$/
+  /^(cluster_secret|redis_(url|password|sentinel.*)|ext_pillar|external_auth|webhook_(url|headers)|(signing_)?key_pass|git(fs|_pillar)_(pass.*|user|remotes))$/
 
 export interface PillarSettings extends Args<typeof OPTIONS> {
   readonly externalSources: readonly ExternalSource[]
@@ -33,7 +35,7 @@ export interface PillarSettings extends Args<typeof OPTIONS> {
 }
 
 export function readPillarSettings(opts: Dict): PillarSettings {
-  const options = readOptions(OPTIONS, opts)
+  const options = withServedRoots(readOptions(OPTIONS, opts))
   return {
     ...options,
     externalSources: readExternalSources(options.ext_pillar, options.exclude_ext_pillar),

@@ -11,10 +11,9 @@ export const count = refine(integer, 'a whole number above zero', (value) => (va
 export const positive = refine(number, 'a number above zero', (value) => (value > 0 ? value : undefined))
 export const zeroOrMore = refine(number, 'a number, zero or more', (value) => (value >= 0 ? value : undefined))
 
-const rootsAlone = refine(
-  oneOrMore(text),
-  "'roots' alone: in place of gitfs, check the repository out into file_roots",
-  (backends) => (backends.every((name) => name === 'roots') ? backends : undefined),
+/** `git` is Salt's older name for `gitfs`. */
+const backends = refine(oneOrMore(oneOf('roots', 'gitfs', 'git')), "a list of 'roots' and 'gitfs'", (names) =>
+  names.map((name) => (name === 'git' ? 'gitfs' : name)),
 )
 
 /** What a master and a minion both take. */
@@ -44,7 +43,7 @@ export const COMMON_OPTIONS = {
     Dict.of({ base: ['/srv/salt'] }),
     'The folders behind `salt://`, by environment.',
   ),
-  fileserver_backend: defaulted(rootsAlone, ['roots'], 'Only `roots` is supported.'),
+  fileserver_backend: defaulted(backends, ['roots'], '`roots` and `gitfs`. The first that has a file serves it.'),
   nodegroups: defaulted(dict, new Dict(), 'Named compound targets.'),
   output: optional(text, 'The outputter to use when `--out` is not given.'),
   color: defaulted(flag, true, 'Colour output on a terminal.'),

@@ -13,6 +13,7 @@ import type { Value } from '../data/values/value.ts'
 import { FUNCTION_OPTIONS } from './common-options.ts'
 import { type ConfigFiles, type Role, readReadableFiles, subjectOf } from './config-files.ts'
 import { type ConfigFault, faultsOf, throwFaults } from './faults.ts'
+import { GIT_OPTIONS } from './git-options.ts'
 import { MASTER_OPTIONS, MASTER_REFUSED } from './master-options.ts'
 import { MINION_FACTS, MINION_OPTIONS, MINION_REFUSED } from './minion-options.ts'
 import { PILLAR_OPTIONS } from './pillar-options.ts'
@@ -26,7 +27,14 @@ import { STATE_OPTIONS } from './state-options.ts'
 
 export const DEFAULT_CONFIG_DIRECTORY = '/etc/brine'
 
-const TREE_OPTIONS = { ...RENDER_OPTIONS, ...STATE_OPTIONS, ...PILLAR_OPTIONS, ...FUNCTION_OPTIONS, ...PYTHON_OPTIONS }
+const TREE_OPTIONS = {
+  ...RENDER_OPTIONS,
+  ...STATE_OPTIONS,
+  ...PILLAR_OPTIONS,
+  ...GIT_OPTIONS,
+  ...FUNCTION_OPTIONS,
+  ...PYTHON_OPTIONS,
+}
 
 export const DECLARED_OPTIONS: Readonly<Record<Role, Params>> = {
   master: { ...TREE_OPTIONS, ...MASTER_OPTIONS },

@@ -8,6 +8,7 @@ import { readOptions } from './read-options.ts'
 
 const OPTIONS = {
   file_roots: COMMON_OPTIONS.file_roots,
+  fileserver_backend: COMMON_OPTIONS.fileserver_backend,
   pillar_roots: PILLAR_OPTIONS.pillar_roots,
   extension_modules: PILLAR_OPTIONS.extension_modules,
   data_dir: optional(text, 'Each role has its own default.'),
@@ -15,5 +16,12 @@ const OPTIONS = {
 
 /** Where the trees of a master or a masterless minion are. */
 export function treeOptionsOf(opts: Dict): TreeOptions {
-  return readOptions(OPTIONS, opts)
+  return withServedRoots(readOptions(OPTIONS, opts))
+}
+
+/** `file_roots` counts only if `fileserver_backend` has `roots`. */
+export function withServedRoots<T extends TreeOptions & { readonly fileserver_backend: readonly string[] }>(
+  options: T,
+): T {
+  return options.fileserver_backend.includes('roots') ? options : { ...options, file_roots: new Map() }
 }

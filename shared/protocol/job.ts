@@ -3,6 +3,7 @@ import { decodeValue, encodeValue } from '../data/values/codec.ts'
 import { Dict } from '../data/values/dict.ts'
 import type { Value } from '../data/values/value.ts'
 import type { Secret } from '../secrets/forms.ts'
+import type { Commit } from '../system/files/git-pins.ts'
 
 /** What the master records for each minion of a job. */
 export const JOB_STATUSES = ['queued', 'running', 'succeeded', 'failed', 'interrupted', 'expired', 'cancelled'] as const
@@ -38,6 +39,8 @@ export interface Result {
   readonly real?: RealValue
   /** What the job logged that its caller should see. */
   readonly warnings?: readonly string[]
+  /** Those of git that it read. */
+  readonly commits?: readonly Commit[]
   /** Zero for success. */
   readonly retcode: number
   /** Whether it is that of the minion's own, whole highstate. */

@@ -1,7 +1,8 @@
 import type { ErrorCode } from '../base/errors/brine-error.ts'
 import type { SentEvent } from '../secrets/events.ts'
 import type { Secret } from '../secrets/forms.ts'
-import type { Gap } from '../system/files/file-source.ts'
+import type { FileEntry, Gap } from '../system/files/file-source.ts'
+import type { Commit } from '../system/files/git-pins.ts'
 import type { MineFinding, MineQuery, MineUpdate } from './mine.ts'
 import type { PeerCall, PeerJob, PeerJobQuery, PeerOutcome, RunnerOutcome } from './peer-calls.ts'
 
@@ -121,7 +122,11 @@ export interface Requests {
       readonly revision?: string
     },
     /** Encoded dicts, to be laid over each other in order, and what in them came out of gpg. */
-    { readonly parts: readonly Uint8Array[]; readonly secrets: readonly Secret[] },
+    {
+      readonly parts: readonly Uint8Array[]
+      readonly secrets: readonly Secret[]
+      readonly commits?: readonly Commit[]
+    },
   ]
   /** The SLS names that `master_tops` assigns, by environment. Asked only of a master whose settings have `has_master_tops`. */
   tops: [{ readonly grains: Uint8Array }, { readonly assigned: readonly (readonly [string, readonly string[]])[] }]
@@ -146,12 +151,20 @@ export interface Requests {
       readonly environments: readonly string[]
       /** Of the manifests that were listed, by environment. A minion that has one need not ask for it. */
       readonly digests: readonly (readonly [string, string])[]
+      readonly tops?: Tops
+      /** The environment that the job's `revision=` has moved. */
+      readonly rolledBack?: string
     },
   ]
   /** The manifest is left out if its digest is `known`. */
   manifest: [
     { readonly saltenv: string; readonly known?: string; readonly revision?: string },
-    { readonly environments: readonly string[]; readonly digest: string; readonly manifest?: Uint8Array },
+    {
+      readonly environments: readonly string[]
+      readonly digest: string
+      readonly manifest?: Uint8Array
+      readonly commits?: readonly Commit[]
+    },
   ]
   /** A piece is null if the tree no longer has those contents. */
   files: [
@@ -194,6 +207,12 @@ export interface Nudge {
 export interface Publication {
   readonly number: number
   readonly job?: JobOrder
+}
+
+/** The file at `path` in environments that come from git alone, grouped by what it is. Without `file`, they have none. */
+export interface Tops {
+  readonly path: string
+  readonly groups: readonly { readonly file?: FileEntry; readonly saltenvs: readonly string[] }[]
 }
 
 /** One environment's files as `[path, hash, size, mode]`, its folders, and its links as `[path, target]`; all sorted. */

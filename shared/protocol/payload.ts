@@ -1,14 +1,16 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib'
 import { BrineError, messageOf } from '../base/errors/brine-error.ts'
+import { listOf, text } from '../data/params/types.ts'
 import { decodeValue, encodeValue } from '../data/values/codec.ts'
 import type { Value } from '../data/values/value.ts'
+import type { Commit } from '../system/files/git-pins.ts'
 import { isSecret, type RealValue, type Result } from './job.ts'
 import { MAX_PAYLOAD_BYTES, MAX_RESULT_BYTES } from './limits.ts'
 
 /**
  * A payload's first byte. `masked` is followed by the length of a payload, by that payload, which holds the result as it
  * is shown, and by another that holds the real one with its secrets. Without that last part, the real one is withheld.
- * `warned` stands before a payload that holds the shown result and the job's warnings.
+ * `warned` stands before a payload that holds the shown result, the job's warnings, and perhaps its commits.
  */
 const Format = { plain: 1, deflated: 2, masked: 3, warned: 4 } as const
 const MASKED_HEADER_BYTES = 5
@@ -27,11 +29,20 @@ export function toPayload(value: Value): Uint8Array {
 }
 
 /** A result that had something masked keeps its real value too, unless the two together are too large. */
-export function resultPayload({ value, real, warnings = [] }: Pick<Result, 'value' | 'real' | 'warnings'>): Uint8Array {
+export function resultPayload({
+  value,
+  real,
+  warnings = [],
+  commits = [],
+}: Pick<Result, 'value' | 'real' | 'warnings' | 'commits'>): Uint8Array {
+  const rows = commits.map(({ tree, environment, remote, commit }) => [tree, environment, remote, commit])
   const shown =
-    warnings.length === 0
+    warnings.length + commits.length === 0
       ? toPayload(value)
-      : Buffer.concat([Uint8Array.of(Format.warned), toPayload([value, [...warnings]])])
+      : Buffer.concat([
+          Uint8Array.of(Format.warned),
+          toPayload([value, [...warnings], ...(rows.length > 0 ? [rows] : [])]),
+        ])
   if (real === undefined) return shown
   const header = Buffer.alloc(MASKED_HEADER_BYTES, Format.masked)
   header.writeUInt32BE(shown.length, 1)
@@ -64,12 +75,20 @@ export function fromPayload(payload: Uint8Array): Value {
 }
 
 export function warningsOfPayload(payload: Uint8Array): string[] {
+  return notesOf(payload)?.warnings ?? []
+}
+
+export function commitsOfPayload(payload: Uint8Array): Commit[] {
+  return notesOf(payload)?.commits ?? []
+}
+
+function notesOf(payload: Uint8Array): ReturnType<typeof expandWarned> | undefined {
   const shown = shownPart(payload)
   try {
-    return shown[0] === Format.warned ? expandWarned(shown).warnings : []
+    return shown[0] === Format.warned ? expandWarned(shown) : undefined
   } catch {
     // The result says that it cannot be read.
-    return []
+    return undefined
   }
 }
 
@@ -91,11 +110,17 @@ function shownPart(payload: Uint8Array): Uint8Array {
   return payload[0] === Format.masked ? payload.subarray(MASKED_HEADER_BYTES, endOfShown(payload)) : payload
 }
 
-function expandWarned(shown: Uint8Array): { value: Value; warnings: string[] } {
+function expandWarned(shown: Uint8Array): { value: Value; warnings: string[]; commits: Commit[] } {
   const pair = expand(shown.subarray(1))
-  const [value, warnings] = Array.isArray(pair) ? pair : []
+  const [value, warnings, rows] = Array.isArray(pair) ? pair : []
   if (value === undefined || !Array.isArray(warnings)) throw new Error('its warnings are malformed')
-  return { value, warnings: warnings.filter((warning) => typeof warning === 'string') }
+  const commits = Array.isArray(rows) ? rows.flatMap(readCommit) : []
+  return { value, warnings: warnings.filter((warning) => typeof warning === 'string'), commits }
+}
+
+function readCommit(row: Value): Commit[] {
+  const [tree, environment = '', remote = '', commit] = listOf(text).read(row) ?? []
+  return (tree === 'states' || tree === 'pillar') && commit !== undefined ? [{ tree, environment, remote, commit }] : []
 }
 
 function endOfShown(payload: Uint8Array): number {

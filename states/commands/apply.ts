@@ -94,6 +94,7 @@ function applyEither(fun: string, args: Args<typeof APPLY>, context: Context): P
 function applyTop(fun: string, args: ApplyArgs, context: Context): Promise<Plain> {
   return exclusively(fun, args, context, async () => {
     refuseDisabled(['highstate'], context)
+    await takeRevision(args, context)
     context.ownHighstate = leavesTreeWhole(args) && (await usesOwnEnvironments(args, context))
     const tree = await openSynced(args, context)
     const wanted = await tree.wanted()
@@ -119,6 +120,7 @@ function applyNamed(fun: string, mods: string[], args: ApplyArgs, context: Conte
   if (mods.length === 0) throw new BrineError('invalid', `${fun} was given an empty list of SLS names`)
   return exclusively(fun, args, context, async () => {
     refuseDisabled(mods, context)
+    await takeRevision(args, context)
     if (args.sync_mods) await sync(kindsToSync(args.sync_mods), [pinnedSaltenv(args, context) ?? 'base'], context)
     const tree = await Tree.open(args, context)
     const high = await tree.render(mods)
@@ -135,6 +137,12 @@ function applyNamed(fun: string, mods: string[], args: ApplyArgs, context: Conte
 async function applyHigh(high: High, tree: Tree, args: ApplyArgs, context: Context, onlyId?: string): Promise<Dict> {
   const results = await resultsOf(compileOrRefuse(high, args.exclude), tree, context, onlyId)
   return args.terse ? withoutUneventful(results) : results
+}
+
+async function takeRevision(args: ApplyArgs, context: Context): Promise<void> {
+  if (args.revision === undefined) return
+  if (context.files.rollBack === undefined) throw new BrineError('invalid', 'revision= needs trees that come from git')
+  await context.files.rollBack(args.revision, pinnedSaltenv(args, context) ?? 'base')
 }
 
 function refuseDisabled(mods: readonly string[], context: Context): void {

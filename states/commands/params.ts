@@ -22,12 +22,13 @@ export const APPLY_PARAMS = {
   ...SESSION_PARAMS,
   exclude: optional(either(commaSeparated, listOf(anything)), 'SLS names to leave out, or a list of `id:` and `sls:`.'),
   sync_mods: optional(either(flag, names), 'Sync first: `all`, or any of modules, states, grains and utils.'),
+  revision: optional(text, 'Apply the environment as it was at this earlier commit in git. Commas separate several.'),
   terse: defaulted(flag, false, 'Return only the states that changed or failed.'),
 } satisfies Params
 
-/** Whether a call leaves out no state and brings no pillar data of its own. */
-export function leavesTreeWhole({ exclude, pillar }: Args<typeof APPLY_PARAMS>): boolean {
-  return !exclude?.length && !pillar?.size
+/** Whether a call leaves out no state, and brings no pillar data or revision of its own. */
+export function leavesTreeWhole({ exclude, pillar, revision }: Args<typeof APPLY_PARAMS>): boolean {
+  return !exclude?.length && !pillar?.size && revision === undefined
 }
 
 export const UNSUPPORTED = [

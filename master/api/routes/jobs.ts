@@ -3,6 +3,7 @@ import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { count } from '../../../shared/config/common-options.ts'
 import { readAs } from '../../../shared/data/params/types.ts'
+import { commitsOfPayload } from '../../../shared/protocol/payload.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { unlessDropped } from '../../control/client/jobs.ts'
 import type { MasterOptions } from '../../core/config.ts'
@@ -107,7 +108,8 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
         throw new BrineError('not_found', `there is no job ${jid} on '${minion}' that you may see`)
       const { summary, outcome } = part
       const { status, retcode, finishedAt } = outcome
-      const contents = contentsOf(shownResult(outcome))
+      const commits = outcome.payload === null ? [] : commitsOfPayload(outcome.payload)
+      const contents = { ...contentsOf(shownResult(outcome)), ...(commits.length > 0 && { commits }) }
       return c.json<object>({ job: summary, minion, status, retcode, finishedAt, ...contents } satisfies Report)
     })
 

@@ -24,7 +24,7 @@ const JOB_PARAMS = {
   failhard: optional(flag, 'With `batch`, start no more minions once more have failed than this state allows.'),
 } satisfies Params
 
-const { saltenv, pillarenv, pillar, exclude, queue, concurrent } = APPLY_PARAMS
+const { saltenv, pillarenv, pillar, exclude, queue, concurrent, revision } = APPLY_PARAMS
 
 const STATE_PARAMS = {
   ...JOB_PARAMS,
@@ -34,7 +34,7 @@ const STATE_PARAMS = {
   sls: optional(names, 'Apply these SLS files.'),
   test: optional(flag, 'Send a dry run, even if the orchestration is a real one.'),
   allow_fail: defaulted(integer, 0, 'How many minions may fail without failing this state.'),
-  ...{ saltenv, pillarenv, pillar, exclude, queue, concurrent },
+  ...{ saltenv, pillarenv, pillar, exclude, queue, concurrent, revision },
 } satisfies Params
 
 const FUNCTION_PARAMS = {
@@ -124,8 +124,17 @@ function successComment(replies: readonly Reply[], notable: readonly Reply[]): s
 }
 
 function stateCall(args: Args<typeof STATE_PARAMS>, test: boolean | undefined): Call {
-  const { highstate, top, sls, pillar, pillarenv, saltenv, exclude, queue, concurrent } = args
-  const named = Dict.of({ test, pillar, pillarenv, saltenv, exclude, queue, concurrent: concurrent || undefined })
+  const { highstate, top, sls, pillar, pillarenv, saltenv, exclude, queue, concurrent, revision } = args
+  const named = Dict.of({
+    test,
+    pillar,
+    pillarenv,
+    saltenv,
+    exclude,
+    queue,
+    revision,
+    concurrent: concurrent || undefined,
+  })
   if (highstate) return { fun: 'state.highstate', positional: [], named }
   if (top) return { fun: 'state.top', positional: [top], named }
   if (sls?.length) return { fun: 'state.sls', positional: [sls.join()], named }

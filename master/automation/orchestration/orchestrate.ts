@@ -13,6 +13,7 @@ import { resultsOf } from '../../../states/commands/running.ts'
 import { compileOrRefuse, orMessages, Tree } from '../../../states/commands/tree.ts'
 import type { SessionRequest } from '../../../states/run/session.ts'
 import { apiUser } from '../../control/access/external-auth.ts'
+import { currentGit } from '../git-snapshot.ts'
 import type { RunnerAccess, RunnerCaller } from '../runner.ts'
 import { acting } from '../runner.ts'
 import { onMaster } from './on-master.ts'
@@ -36,7 +37,7 @@ export async function runOrchestration(
   outer: RunnerCaller,
   runners: RunnerAccess,
 ): Promise<OrchestrationResult> {
-  const caller = acting(outer)
+  const caller = { ...acting(outer), snapshot: (await currentGit(outer))?.snapshot.name }
   if (request.mods.length === 0)
     throw new BrineError('invalid', 'state.orchestrate was given an empty list of SLS names')
   const watches = new EventWatches(caller.master)

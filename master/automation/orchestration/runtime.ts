@@ -15,12 +15,13 @@ import { deepCopy } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import type { Secrets } from '../../../shared/secrets/secrets.ts'
-import { RootsSource } from '../../../shared/system/files/roots.ts'
+import { TreeSource } from '../../../shared/system/git/tree-source.ts'
 import { withTracing } from '../../../shared/system/log/trace.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 import { builtInStates } from '../../../states/catalog.ts'
 import { stateFunctions } from '../../../states/commands/catalog.ts'
 import { openExtensions, saltStates, type TreeExtensions } from '../../../states/extensions/open.ts'
+import { currentGit } from '../git-snapshot.ts'
 import type { RunnerAccess } from '../runner.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
 import { masterFleetAccess, masterFunctions } from './on-master.ts'
@@ -58,7 +59,7 @@ class MasterRuntime implements Agent {
   readonly secrets: Secrets
   readonly customRunners: Catalog<ExecutionFunction>
   readonly #settings: PillarSettings
-  readonly #files: RootsSource
+  readonly #files: TreeSource
   #mirrored: Promise<string> | undefined
   #extensions: Promise<TreeExtensions> | undefined
 
@@ -72,7 +73,7 @@ class MasterRuntime implements Agent {
     const { config } = caller
     this.secrets = caller.secrets
     this.#settings = readPillarSettings(config.opts)
-    this.#files = new RootsSource(this.#settings.file_roots, this.#settings)
+    this.#files = new TreeSource(this.#settings, () => currentGit(caller))
     this.dataDirectory = join(config.options.data_dir, 'orchestration')
     const salt: SaltAccess = {
       context: () => this.context,

@@ -5,6 +5,7 @@ import * as doctor from './doctor.ts'
 import * as drift from './drift.ts'
 import * as event from './event.ts'
 import * as fileserver from './fileserver.ts'
+import * as gitPillar from './git-pillar.ts'
 import * as jobs from './jobs.ts'
 import * as manage from './manage.ts'
 import * as migrate from './migrate.ts'
@@ -25,6 +26,7 @@ const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   drift,
   event,
   fileserver,
+  gitPillar,
   jobs,
   manage,
   migrate,

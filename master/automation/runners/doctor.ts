@@ -1,4 +1,5 @@
 import { oneLine } from '../../../shared/base/text/terminal.ts'
+import { treeOptionsOf } from '../../../shared/config/tree-options.ts'
 import type { Plain } from '../../../shared/data/values/convert.ts'
 import { environmentsOf } from '../../../shared/system/files/tree.ts'
 import { type Check, diagnose } from '../../display/diagnosis.ts'
@@ -11,7 +12,7 @@ export const doctor = defineRunner({
   async run(_args, { config, master, preferText }) {
     // This has the master look through each environment. What it finds wrong is in its health.
     await Promise.allSettled(
-      environmentsOf(config.options.file_roots).map((saltenv) => master.ask('manifest', { saltenv })),
+      environmentsOf(treeOptionsOf(config.opts).file_roots).map((saltenv) => master.ask('manifest', { saltenv })),
     )
     const health = await master.ask('health', {})
     const checks = diagnose(health)

@@ -8,7 +8,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { isOpen, JOB_STATUSES } from '../../../shared/protocol/job.ts'
 import { isJid, nextJid } from '../../../shared/protocol/names.ts'
-import { fromPayload, realOfPayload } from '../../../shared/protocol/payload.ts'
+import { commitsOfPayload, fromPayload, realOfPayload } from '../../../shared/protocol/payload.ts'
 import { parseMoment } from '../../../shared/schedule/times.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
@@ -71,7 +71,9 @@ export const listJob = defineRunner({
       const real = secrets && realOfPayload(payload)
       secrets?.add(real?.secrets ?? [])
       const value = real === undefined ? fromPayload(payload) : real.value
-      return [[minion, Dict.of({ return: value, retcode, success: status === 'succeeded' })]]
+      const result = Dict.of({ return: value, retcode, success: status === 'succeeded' })
+      const commits = commitsOfPayload(payload).map((commit) => Dict.of({ ...commit }))
+      return [[minion, commits.length > 0 ? result.set('commits', commits) : result]]
     })
     return Dict.of({ jid: job.jid })
       .update(summaryOf(job, config))

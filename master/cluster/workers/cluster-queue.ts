@@ -59,12 +59,14 @@ export class ClusterQueue implements RenderQueue {
   async #delegate(task: RenderTask): Promise<RenderReport | undefined> {
     const { requests, trees } = this.parts
     if (this.#fitWorkers().length === 0 || this.#localOnly.has(partOf(task))) return undefined
+    // Workers keep no mirrors.
+    if ('git' in task.input.spec) return undefined
     // A command may read the tree and leave no record of it, so for an impure render the whole tree is compared first.
     const { pureOnly } = task.input
     const tree = pureOnly ? undefined : await trees.pillar.fresh()
     const worker = this.#choose()
     if (worker === undefined || (!pureOnly && tree === undefined)) return undefined
-    const outcome = await requests.send(worker, { task, tree })
+    const outcome = await requests.send(worker, { task: withoutGit(task), tree })
     if (outcome === undefined || outcome.kind === 'declined') return this.#noteUnanswered(worker, outcome === undefined)
     return this.#accept(outcome, worker, task)
   }
@@ -101,6 +103,8 @@ export class ClusterQueue implements RenderQueue {
     }
     const { needsMaster, readings, result } = outcome.report
     if (needsMaster) return 'it reads the mine'
+    if (task.input.pins.git?.layout.gitfs.length && readings.roots.some(({ tree }) => tree === 'file_roots'))
+      return 'it reads the state tree, which is in git'
     // A worker that lacks a program or a key must not fail a pillar that the master can render.
     if (!task.input.pureOnly && 'reason' in result && result.code !== 'limit')
       return `it failed there: ${result.reason}`
@@ -128,6 +132,10 @@ export class ClusterQueue implements RenderQueue {
   #isSilent({ instance, seenAt }: Member): boolean {
     return seenAt <= (this.#silent.get(instance) ?? 0)
   }
+}
+
+function withoutGit(task: RenderTask): RenderTask {
+  return { ...task, input: { ...task.input, pins: { ...task.input.pins, git: undefined } } }
 }
 
 function partOf({ input: { spec, pureOnly } }: RenderTask): string {

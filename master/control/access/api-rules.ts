@@ -20,6 +20,7 @@ export const delegatedRules: Rules = {
   ...{ minions: asAsked, presence: asAsked, latestHighstates: asAsked, readMine: asAsked, explainPillar: asAsked },
   ...{ events: asAsked, fireEvent: asAsked, manifest: asAsked, health: asAsked },
   ...{ grains: asAsked, highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
+  ...{ environments: asAsked, gitSnapshot: asAsked, updateGit: asAsked },
 }
 
 /** What a user of the API may ask in their own right. `look` gives a fresh view, since a stream outlasts the fleet as it was. */

@@ -1,6 +1,7 @@
 import type { ClusterHealth } from '../../cluster/master-member.ts'
 import type { JobCounts } from '../../core/jobs/job-events.ts'
 import type { PillarStats } from '../../core/pillar/service.ts'
+import type { GitHealth } from '../../core/trees/git-mirrors.ts'
 import type { ServerStats } from '../../transports/brine/server.ts'
 import type { LaneStats } from '../../transports/lane.ts'
 
@@ -38,6 +39,8 @@ export interface Health extends Pick<ServerStats, 'clones' | 'openFiles'> {
   readonly pillar: PillarStats
   /** What cannot be read in `file_roots` and `pillar_roots`. */
   readonly treeFaults: readonly string[]
+  /** Missing where no tree comes from git. */
+  readonly git?: GitHealth
   readonly jobs: JobCounts
   readonly webhook?: WebhookHealth
   readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }

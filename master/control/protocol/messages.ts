@@ -2,6 +2,7 @@ import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
 import type { Answer } from '../../../shared/protocol/messages.ts'
 import type { MineFinding, MineQuery } from '../../../shared/protocol/mine.ts'
 import type { SentEvent } from '../../../shared/secrets/events.ts'
+import type { Snapshot } from '../../../shared/system/files/git-pins.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import type { EventBatch } from '../../core/events/event-bus.ts'
 import type { Sighting } from '../../core/fleet/presence.ts'
@@ -11,6 +12,7 @@ import type { ProgressUpdate } from '../../core/jobs/watch-job.ts'
 import type { JoinTerms, JoinTokenInfo } from '../../core/keys/join-tokens.ts'
 import type { KeyDestination } from '../../core/keys/key-ring.ts'
 import type { MasterKeys } from '../../core/keys/listing.ts'
+import type { FetchResult } from '../../core/peer-messages.ts'
 import type {
   Delivery,
   DeliveryKey,
@@ -68,6 +70,11 @@ export interface OperatorRequests {
   readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]
   /** What the file server offers: a packed `Manifest`. */
   manifest: [{ readonly saltenv: string }, Answer<'manifest'>]
+  environments: [Nothing, readonly string[]]
+  /** The commits that are served now, or those of an earlier snapshot. Null where no tree comes from git. */
+  gitSnapshot: [{ readonly name?: string }, Snapshot | null]
+  /** Has every master fetch these mirrors, or all. */
+  updateGit: [{ readonly mirrors?: readonly string[] }, { readonly remotes: readonly FetchResult[] }]
   job: [{ readonly jid: string }, { readonly job: JobRecord; readonly deliveries: readonly Delivery[] }]
   jobs: [JobFilter, readonly JobRecord[]]
   /** Asks each matching minion for a heartbeat. */

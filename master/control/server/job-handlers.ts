@@ -38,6 +38,7 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store }) {
         subset: z.optional(natural),
         rollout: z.optional(ROLLOUT),
         depth: z.optional(natural),
+        snapshot: z.optional(name),
         once: z.optional(z.string().check(z.maxLength(200))),
       }),
       answer: (submission, requester) => submit(submission, requester, setup),

@@ -6,6 +6,7 @@ import { clock } from '../clock.ts'
 import type { MasterOptions } from '../config.ts'
 import { type Fleet, type Resolved, resolveTarget } from '../fleet/resolve-target.ts'
 import type { RolloutPlan } from '../store.ts'
+import type { FileServer } from '../trees/file-server.ts'
 import { type Amount, countOf } from './amount.ts'
 import type { JobService } from './job-service.ts'
 import type { Rollouts } from './rollouts.ts'
@@ -31,6 +32,8 @@ export interface Submission extends TargetExpression {
   readonly depth?: number
   /** In a cluster, an idempotency key: a submission that repeats it is answered with the first one's job. */
   readonly once?: string
+  /** Names the commits of the orchestration that sends it. */
+  readonly snapshot?: string
 }
 
 export interface Submitted {
@@ -46,6 +49,7 @@ export interface SubmitSetup {
   readonly fleet: Fleet
   readonly jobs: JobService
   readonly rollouts: Rollouts
+  readonly files: Pick<FileServer, 'pinJob'>
 }
 
 interface Submitter {
@@ -66,11 +70,12 @@ export function refuseCallerArgument(given: Arguments, peer?: string): void {
 export async function submit(
   submission: Submission,
   { user, resolved, peer }: Submitter,
-  { options, fleet, jobs, rollouts }: SubmitSetup,
+  { options, fleet, jobs, rollouts, files }: SubmitSetup,
 ): Promise<Submitted> {
   const { fun, args, target, targetType, ttlMs, subset, depth, once } = submission
   // Refused here, once, rather than by every minion.
-  refuseCallerArgument(decodeArguments(args), peer)
+  const given = decodeArguments(args)
+  refuseCallerArgument(given, peer)
   const { minions: matched, unknown } = resolved ?? (await resolveTarget(submission, fleet))
   if (matched.length === 0) return { minions: [], unknown }
   const named = await namedCanaries(submission.rollout, matched, fleet)
@@ -85,7 +90,8 @@ export async function submit(
   const createdAt = clock.now()
   const expiresAt = createdAt + Math.ceil(ttlMs ?? options.timeout * 1000)
   const job = { fun, args, target, targetType, user, createdAt, expiresAt, lenient: ttlMs === undefined, rollout }
-  const stored = await jobs.submit({ ...job, once }, minions, depth)
+  const snapshot = await files.pinJob({ fun, ...given }, { ...job, snapshot: submission.snapshot })
+  const stored = await jobs.submit({ ...job, once, snapshot }, minions, depth)
   if (rollout !== undefined) rollouts.begin(stored.jid)
   return { ...stored, unknown }
 }

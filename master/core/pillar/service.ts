@@ -1,5 +1,6 @@
 import type { PillarQuery } from '../../../modules/api/agent.ts'
 import { assemblePillar } from '../../../modules/pillar/assemble/assemble.ts'
+import { pillarCommits } from '../../../modules/pillar/assemble/git.ts'
 import { digest, type EncodedPiece } from '../../../modules/pillar/assemble/layer.ts'
 import { labelOf, type PartSpec, partError } from '../../../modules/pillar/assemble/parts.ts'
 import { FileChecks } from '../../../modules/pillar/compile/file-checks.ts'
@@ -13,7 +14,8 @@ import { fromPlain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Answer as MinionAnswer } from '../../../shared/protocol/messages.ts'
-import type { Revision } from '../../../shared/system/files/revision.ts'
+import type { GitPins } from '../../../shared/system/files/git-pins.ts'
+import { type Revision, withGit } from '../../../shared/system/files/revision.ts'
 import { RootsSource } from '../../../shared/system/files/roots.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { type Cache, CacheBudget } from './cache-budget.ts'
@@ -78,11 +80,20 @@ export class PillarService {
   readonly #counts = { requests: 0, failures: 0 }
   readonly #parts = { reused: 0, joined: 0, rendered: 0 }
 
-  constructor({ opts, log, queue }: { opts: Dict; log: Logger; queue: RenderQueue }) {
+  /** `latestGit` gives the commits for a request that names no revision. */
+  constructor({
+    opts,
+    log,
+    queue,
+    latestGit,
+  }: { opts: Dict; log: Logger; queue: RenderQueue; latestGit?(): Promise<GitPins> }) {
     const settings = readPillarSettings(opts)
     this.#settings = settings
     this.#log = log
-    this.#latest = coalesce(() => new RootsSource(settings.file_roots, settings).revision())
+    this.#latest = coalesce(async () => {
+      const git = await latestGit?.()
+      return withGit(await new RootsSource(settings.file_roots, settings).revision(), git)
+    })
     this.#queue = queue
     this.#memory = new CacheBudget(Math.ceil(settings.pillar_cache_megabytes * 2 ** 20))
     const { health_window } = readOptions({ health_window: MASTER_OPTIONS.health_window }, opts)
@@ -98,7 +109,10 @@ export class PillarService {
   async get(request: PillarRequest): Promise<MinionAnswer<'pillar'>> {
     this.#lastQueries.set(request.id, request.query)
     const pieces = await this.#compile(request, reuseFor(request))
-    return { parts: pieces.map(({ bytes }) => bytes), secrets: pieces.flatMap(({ secrets }) => secrets) }
+    const answer = { parts: pieces.map(({ bytes }) => bytes), secrets: pieces.flatMap(({ secrets }) => secrets) }
+    const { id, grains, query = {}, revision } = request
+    if (revision?.pins.git === undefined) return answer
+    return { ...answer, commits: await pillarCommits(revision.pins, subjectOf(this.#settings, id, grains, query)) }
   }
 
   /** Another master has served this minion. If it ran impure parts afresh, what is kept of them here is out of date. */

@@ -45,16 +45,22 @@ interface Parts {
 }
 
 const MAX_OPENINGS = 5
+const MAX_LEASES_IN_MEMORY = 256
 /** How long the health report waits for the roots, so that it can still report a mount that has hung. */
 const ROOTS_TIMEOUT_MS = 3000
 
 /** Revisions of `file_roots` and `pillar_roots`. */
 export class FolderBackend implements RevisionBackend {
   readonly #parts: Parts
-  readonly #leases: Leases
+  readonly #leases: Leases<Pins>
 
-  constructor(options: MasterOptions, trees: TreeOptions, store: Records, log: Logger) {
-    this.#leases = new Leases(store, log)
+  constructor(
+    options: MasterOptions,
+    trees: TreeOptions,
+    store: Records,
+    private readonly log: Logger,
+  ) {
+    this.#leases = new Leases(store, 'tree-pins-v1', MAX_LEASES_IN_MEMORY)
     this.#parts = {
       environments: environmentsOf(trees.file_roots),
       scans: new Scans(options, log),
@@ -87,12 +93,15 @@ export class FolderBackend implements RevisionBackend {
     const description = parseFrame(DESCRIPTION, Buffer.from(name, 'base64url'), 'revision')
     const { environments } = this.#parts
     if (description.listed.length > environments.length + 1) throw new BrineError('invalid', 'malformed revision')
-    const pins = (await this.#leases.find(description.pins)) ?? (await this.#parts.latestPins())
+    const pins = (await this.#leases.find(description.pins).catch(() => undefined)) ?? (await this.#parts.latestPins())
     return new FolderRevision(description, pins, this.#parts)
   }
 
+  /** Nothing waits for the store: without the lease, a run is still served for as long as its trees are unchanged. */
   renew({ pins }: ServedRevision): void {
-    this.#leases.renew(pins)
+    this.#leases
+      .renew(pins)
+      .catch((error: unknown) => this.log.debug(`cannot store where the trees are: ${messageOf(error)}`))
   }
 
   async faults(): Promise<string[]> {

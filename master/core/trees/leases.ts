@@ -1,45 +1,64 @@
 import { LRUCache } from 'lru-cache'
-import { messageOf } from '../../../shared/base/errors/brine-error.ts'
-import type { Pins } from '../../../shared/system/files/pins.ts'
-import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { Store } from '../store.ts'
 
 export type Records = Pick<Store, 'record' | 'putRecord'>
 
-const COLLECTION = 'tree-pins-v1'
 /** How long a release can still be read after the last run began on it. */
 const LEASE_MS = 24 * 3600_000
 const RENEWAL_MS = 3600_000
-const MAX_IN_MEMORY = 256
 
-/**
- * The pins that runs have begun on. They are in the store too, for a restarted master and for the others of a cluster.
- * Nothing waits for that write: without it, a run is still served for as long as its trees are unchanged.
- */
-export class Leases {
-  readonly #leases = new LRUCache<string, { readonly pins: Pins; readonly expiresAt: number }>({ max: MAX_IN_MEMORY })
+interface Lease<T> {
+  readonly value: T
+  readonly expiresAt: number
+  /** Undefined once the write has failed. */
+  stored?: Promise<void>
+}
+
+/** The pins, or the snapshots, that runs have begun on. They are in the store too, for a restart and for other masters. */
+export class Leases<T extends { readonly name: string }> {
+  readonly #leases: LRUCache<string, Lease<T>>
 
   constructor(
     private readonly store: Records,
-    private readonly log: Logger,
-  ) {}
-
-  renew(pins: Pins): void {
-    const expiresAt = Date.now() + LEASE_MS + RENEWAL_MS
-    if (expiresAt - (this.#leases.get(pins.name)?.expiresAt ?? 0) < RENEWAL_MS) return
-    this.#leases.set(pins.name, { pins, expiresAt })
-    this.store
-      .putRecord(COLLECTION, pins.name, Buffer.from(JSON.stringify(pins)), { expiresAt })
-      .catch((error: unknown) => this.log.debug(`cannot store where the trees are: ${messageOf(error)}`))
+    private readonly collection: string,
+    maxInMemory: number,
+  ) {
+    this.#leases = new LRUCache({ max: maxInMemory })
   }
 
-  async find(name: string): Promise<Pins | undefined> {
+  /** It can be found here at once. The promise resolves when the store has it. The lease counts from `lastUse`. */
+  renew(value: T, lastUse = Date.now()): Promise<void> {
+    const expiresAt = lastUse + LEASE_MS + RENEWAL_MS
+    const held = this.#leases.get(value.name)
+    if (held?.stored !== undefined && expiresAt - held.expiresAt < RENEWAL_MS) return held.stored
+    const stored = this.#write(value, expiresAt)
+    const lease: Lease<T> = { value, expiresAt, stored }
+    stored.catch(() => {
+      lease.stored = undefined
+    })
+    this.#leases.set(value.name, lease)
+    return stored
+  }
+
+  kept(name: string): T | undefined {
     const lease = this.#leases.get(name)
-    if (lease !== undefined && lease.expiresAt > Date.now()) return lease.pins
-    const record = await this.store.record(COLLECTION, name).catch(() => undefined)
+    return lease !== undefined && lease.expiresAt > Date.now() ? lease.value : undefined
+  }
+
+  async find(name: string): Promise<T | undefined> {
+    const kept = this.kept(name)
+    if (kept !== undefined) return kept
+    const record = await this.store.record(this.collection, name)
     if (record === undefined) return undefined
-    const pins = JSON.parse(Buffer.from(record.value).toString()) as Pins
-    this.#leases.set(name, { pins, expiresAt: record.expiresAt ?? 0 })
-    return pins
+    const value = JSON.parse(Buffer.from(record.value).toString()) as T
+    this.#leases.set(name, { value, expiresAt: record.expiresAt ?? 0, stored: Promise.resolve() })
+    return value
+  }
+
+  /** Another master, or this one before a restart, may have taken a longer lease for a job that waits. */
+  async #write(value: T, expiresAt: number): Promise<void> {
+    const earlier = await this.store.record(this.collection, value.name)
+    if ((earlier?.expiresAt ?? 0) < expiresAt)
+      await this.store.putRecord(this.collection, value.name, Buffer.from(JSON.stringify(value)), { expiresAt })
   }
 }

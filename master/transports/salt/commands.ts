@@ -118,7 +118,15 @@ function pillarCommand({ pillar, grains, trees, secrets, threads }: CommandSetup
       if (!hasCode(error, 'unavailable')) throw error
     })
     const query = { saltenv: load.saltenv, pillarenv: load.pillarenv, refresh: load.clean_cache }
-    return pillar.answer({ id, grains: load.grains, query, ticket, revision: await trees.forPillar(id) })
+    const answer = await pillar.answer({
+      id,
+      grains: load.grains,
+      query,
+      ticket,
+      revision: await trees.forPillar(id, load.saltenv),
+    })
+    if (answer.commits !== undefined) await trees.notePillar(id, answer.commits)
+    return answer
   }
 
   return command({ lane: 'pillar', confidential: true }, PILLAR, async (load, { sender: { id }, nonce, recipient }) => {

@@ -74,6 +74,10 @@ export class Deliveries {
     return [...(this.#running.get(id)?.values() ?? [])].at(-1)
   }
 
+  running(id: string, jid: string): RunningJob | undefined {
+    return this.#running.get(id)?.get(jid)
+  }
+
   /** Whether the job has been stored as ended, with no result from the minion. */
   wasGivenUp(id: string, jid: string): boolean {
     return this.#givenUp.has(`${jid}/${id}`)

@@ -5,6 +5,7 @@ import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 import { isJid, nextJid } from '../../../shared/protocol/names.ts'
 import { toPayload } from '../../../shared/protocol/payload.ts'
+import type { Commit } from '../../../shared/system/files/git-pins.ts'
 import type { JobRecord, Store } from '../../core/store.ts'
 import type { MinionServices } from '../services.ts'
 import { type Command, command } from './command.ts'
@@ -13,6 +14,7 @@ import type { Deliveries } from './deliveries.ts'
 import type { Publisher } from './publisher.ts'
 import type { ServedSecrets } from './served-secrets.ts'
 import type { Threads } from './threads.ts'
+import type { Trees } from './trees.ts'
 import { BYTES, VALUE } from './wire/fields.ts'
 import { pack, unpack } from './wire/msgpack.ts'
 
@@ -38,10 +40,11 @@ export interface ReturnSetup extends Pick<MinionServices, 'jobs'> {
   readonly deliveries: Pick<Deliveries, 'forget' | 'wasGivenUp'>
   readonly secrets: ServedSecrets
   readonly threads: Threads
+  readonly trees: Pick<Trees, 'commitsOf'>
 }
 
 /** Makes a Salt minion's return into the report that a Brine minion would have sent, and answers once that is stored. */
-export function returnCommand({ jobs, store, publisher, deliveries, secrets, threads }: ReturnSetup): Command {
+export function returnCommand({ jobs, store, publisher, deliveries, secrets, threads, trees }: ReturnSetup): Command {
   const recentJobs = new LRUCache<string, JobRecord>({
     max: 16,
     fetchMethod: (jid) => store.job(jid),
@@ -54,9 +57,9 @@ export function returnCommand({ jobs, store, publisher, deliveries, secrets, thr
     return lastOwnJid
   }
 
-  async function mask(id: string, call: NonNullable<Report['call']>, result: Uint8Array) {
+  async function mask(id: string, call: NonNullable<Report['call']>, result: Uint8Array, commits: readonly Commit[]) {
     const thread = result.length <= SMALL_RETURN_BYTES ? threads.jobs : threads.bulk
-    return thread.run('maskResult', { call, result, secrets: await secrets.of(id) })
+    return thread.run('maskResult', { call, result, commits, secrets: await secrets.of(id) })
   }
 
   async function keep(id: string, load: Return): Promise<void> {
@@ -68,7 +71,7 @@ export function returnCommand({ jobs, store, publisher, deliveries, secrets, thr
     const masked =
       job !== undefined && load.return.length === 1
         ? { payload: toPayload(unpack(load.return)), args, isKept: true }
-        : await mask(id, { fun, args }, load.return)
+        : await mask(id, { fun, args }, load.return, await trees.commitsOf(id, load.jid))
     // The scheduler says `success` of any function that did not raise, and salt-call does not say it at all.
     const retcode = load.retcode || (load.success === false || !masked.isKept ? 1 : 0)
     // The store keeps only the first report of a job, so a result that comes too late is kept as a run of its own.

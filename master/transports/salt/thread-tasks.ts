@@ -20,6 +20,7 @@ import { maskResult } from '../../../shared/secrets/results.ts'
 import { secretsUnderKeys } from '../../../shared/secrets/secret-keys.ts'
 import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { asksToUnmask } from '../../../shared/secrets/unmask.ts'
+import type { Commit } from '../../../shared/system/files/git-pins.ts'
 import { PackedPillars } from './packed-pillars.ts'
 import { Cipher } from './wire/cipher.ts'
 import { asBuffer, pack, packEntries, unpack, unpackRequest } from './wire/msgpack.ts'
@@ -73,6 +74,7 @@ interface Returned {
   readonly call: { readonly fun: string; readonly args: Uint8Array }
   /** As the minion packed it. */
   readonly result: Uint8Array
+  readonly commits: readonly Commit[]
   readonly secrets: readonly Secret[]
 }
 
@@ -139,7 +141,7 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
     findSecrets: (compiled: Compiled) => secretsOf(compiled, secretsUnderKeys(assemble(compiled.pillar), secretKeys)),
 
     /** A result in the form that a Brine minion sends, and the call's arguments with their secrets named. */
-    maskResult({ call: { fun, args }, result, secrets: known }: Returned) {
+    maskResult({ call: { fun, args }, result, commits, secrets: known }: Returned) {
       const call = { fun, ...decodeArguments(args) }
       const secrets = new Secrets(secretKeys).add([...known, ...(call.secrets ?? []), ...secretsToStore(call)])
       secrets.addUnderKeys([...namedPositionals(call), call.named])
@@ -150,7 +152,7 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
           ? { value: real, hidden: [] }
           : maskResult(real, call, secrets)
         const payload = resultPayload(
-          hidden.length === 0 ? { value } : { value, real: { value: real, secrets: hidden } },
+          hidden.length === 0 ? { value, commits } : { value, commits, real: { value: real, secrets: hidden } },
         )
         return { payload, args: marked, isKept: true }
       } catch (error) {

@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { unpack } from '../../../shared/protocol/frames.ts'
-import type { Manifest } from '../../../shared/protocol/messages.ts'
+import type { Manifest, Tops } from '../../../shared/protocol/messages.ts'
 import type { FileEntry, Listing } from '../../../shared/system/files/file-source.ts'
 import { requireMissing } from '../../../shared/system/files/gaps.ts'
-import { changedError } from '../../../shared/system/files/revision.ts'
+import type { Commit } from '../../../shared/system/files/git-pins.ts'
+import { changedError, requireRolledBack } from '../../../shared/system/files/revision.ts'
 import type { ServedRevision } from '../../core/trees/revisions.ts'
 import type { MinionServices } from '../services.ts'
 import type { Deliveries, RunningJob } from './deliveries.ts'
@@ -47,7 +48,7 @@ export class Trees {
 
   constructor(
     private readonly files: MinionServices['files'],
-    private readonly deliveries: Pick<Deliveries, 'newestOf'>,
+    private readonly deliveries: Pick<Deliveries, 'newestOf' | 'running'>,
   ) {}
 
   of(sender: Sender): Promise<Tree> {
@@ -64,9 +65,25 @@ export class Trees {
   }
 
   /** The name of the revision to render a minion's pillar from. Undefined for the trees as they are. */
-  async forPillar(id: string): Promise<string | undefined> {
+  async forPillar(id: string, saltenv: string | undefined): Promise<string | undefined> {
     const job = this.#stateJobOf(id)
-    return job && (await this.#ofJob(job)).name
+    const tree = job && (await this.#ofJob(job))
+    // Salt ignores `revision=`, so this is where a rollback of the wrong environment shows.
+    if (tree?.rolledBack !== undefined && saltenv !== undefined) requireRolledBack(tree.rolledBack, saltenv)
+    return tree?.name
+  }
+
+  /** Notes, for its report, what the pillar of a minion's state run came from. */
+  async notePillar(id: string, commits: readonly Commit[]): Promise<void> {
+    const job = this.#stateJobOf(id)
+    if (job !== undefined) (await this.#ofJob(job)).note(commits)
+  }
+
+  /** Those that a state run has read through this master. */
+  async commitsOf(id: string, jid: string): Promise<Commit[]> {
+    const job = this.deliveries.running(id, jid)
+    const tree = job && (await this.#ofJobs.get(job)?.catch(() => undefined))
+    return tree?.commits ?? []
   }
 
   #stateJobOf(id: string): RunningJob | undefined {
@@ -86,20 +103,35 @@ export class Trees {
 
   /** A state run looks for a top file in every environment, so all are listed. */
   async #open(jid: string | undefined): Promise<Tree> {
-    const { revision: name } = await this.files.begin({ all: true, jid })
-    return new Tree(name, await this.files.revision(name), this.#indexes)
+    const { revision: name, tops } = await this.files.begin({ all: true, jid })
+    return new Tree(name, await this.files.revision(name), this.#indexes, tops)
   }
 }
 
 /** One revision of the state tree, by path. Paths are a minion's text: they are looked up, never joined to a folder. */
 export class Tree {
   readonly #held = new Map<string, Promise<Index>>()
+  readonly #commits = new Map<string, Commit>()
 
   constructor(
     readonly name: string,
     private readonly revision: ServedRevision,
     private readonly indexes: LRUCache<string, Index>,
+    private readonly tops: Tops | undefined,
   ) {}
+
+  get rolledBack(): string | undefined {
+    return this.revision.pins.git?.snapshot.rolledBack
+  }
+
+  get commits(): Commit[] {
+    return [...this.#commits.values()]
+  }
+
+  note(commits: readonly Commit[]): void {
+    if (this.#commits.size > MAX_ENVIRONMENTS_HELD) return
+    for (const commit of commits) this.#commits.set(JSON.stringify(commit), commit)
+  }
 
   get environments(): readonly string[] {
     return this.revision.environments
@@ -111,6 +143,8 @@ export class Tree {
   }
 
   async stat(path: string, saltenv: string): Promise<FileEntry | undefined> {
+    const top = this.tops?.path === path && this.tops.groups.find(({ saltenvs }) => saltenvs.includes(saltenv))
+    if (top) return top.file
     const { entries, gaps = [] } = await this.list(saltenv)
     const entry = entries.get(path)
     if (entry === undefined) requireMissing(gaps, path, saltenv)
@@ -129,7 +163,8 @@ export class Tree {
   }
 
   async #index(saltenv: string): Promise<Index> {
-    const { digest, manifest } = await this.revision.manifest(saltenv)
+    const { digest, manifest, commits = [] } = await this.revision.manifest(saltenv)
+    this.note(commits)
     const index = this.indexes.get(digest) ?? indexOf(unpack(manifest) as Manifest)
     this.indexes.set(digest, index)
     return index

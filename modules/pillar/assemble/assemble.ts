@@ -1,4 +1,5 @@
 import { renderEnvironment } from './environment.ts'
+import { gitCompilations } from './git.ts'
 import { EMPTY_LAYER, type Layer, mergeLayers } from './layer.ts'
 import type { Compilation } from './parts.ts'
 import { matchTop, readTop } from './top.ts'
@@ -18,10 +19,19 @@ async function fromFiles(compilation: Compilation, visible: Layer): Promise<Laye
   return mergeLayers(layers, compilation.settings)
 }
 
+async function fromGit(compilation: Compilation, position: number): Promise<Layer> {
+  const layers: Layer[] = []
+  for (const remote of await gitCompilations(compilation, position)) layers.push(await fromFiles(remote, EMPTY_LAYER))
+  return mergeLayers(layers, compilation.settings)
+}
+
 async function addExternal(compilation: Compilation, base: Layer): Promise<Layer> {
   let pillar = base
-  for (const [index, { seesPillar }] of compilation.settings.externalSources.entries()) {
-    const { data } = await compilation.open({ kind: 'external', index }, seesPillar ? pillar : EMPTY_LAYER)
+  for (const [index, source] of compilation.settings.externalSources.entries()) {
+    const data =
+      source.kind === 'git'
+        ? await fromGit(compilation, source.position)
+        : (await compilation.open({ kind: 'external', index }, source.seesPillar ? pillar : EMPTY_LAYER)).data
     pillar = mergeLayers([pillar, data], compilation.settings)
   }
   return pillar

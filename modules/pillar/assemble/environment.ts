@@ -14,7 +14,10 @@ export async function renderEnvironment(
   const { saltenv } = assignment
   if (environmentsFor(compilation).has(saltenv)) return new EnvironmentWalk(compilation, assignment, visible).layers()
   if (saltenv === 'base') return []
-  const reason = `a top file names the environment '${saltenv}', which is not in pillar_roots`
+  const { gitEnvironment } = compilation
+  const lack =
+    gitEnvironment === undefined ? 'which is not in pillar_roots' : `but its git remote gives '${gitEnvironment}'`
+  const reason = `a top file names the environment '${saltenv}', ${lack}`
   throw pillarError({ code: 'not_found', reason })
 }
 

@@ -2,18 +2,22 @@ import { BrineError, type ErrorCode } from '../../../shared/base/errors/brine-er
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { Gap } from '../../../shared/system/files/file-source.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
+import type { PillarPlace } from '../../../shared/system/git/environments.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { PillarSettings, Subject } from '../settings.ts'
 import type { Layer } from './layer.ts'
 
 /** One unit of rendering, and so of caching. It is plain data. */
 export type PartSpec =
+  (FileSpec & { readonly git?: PillarPlace }) | { readonly kind: 'external'; readonly index: number }
+
+/** From `pillar_roots`, or with `git`, from that remote of a git pillar. */
+type FileSpec =
   /** An environment's top file, or with `sls`, one that it includes. */
   | { readonly kind: 'top'; readonly saltenv: string; readonly sls?: string }
   | { readonly kind: 'sls'; readonly saltenv: string; readonly sls: string; readonly defaults?: Uint8Array }
   /** The dotted names of an environment's files, for wildcards. */
   | { readonly kind: 'names'; readonly saltenv: string }
-  | { readonly kind: 'external'; readonly index: number }
 
 export interface Include {
   readonly pattern: string
@@ -44,6 +48,8 @@ export interface Compilation {
   readonly settings: PillarSettings
   readonly pins: Pins
   readonly subject: Subject
+  /** Set while one remote of a git pillar is put together: the only environment that it has. */
+  readonly gitEnvironment?: string
   /** `pillar` is what the part sees under that name. */
   open(spec: PartSpec, pillar: Layer): Promise<Part>
   /** For targets in top files that look at pillar. */
@@ -52,9 +58,10 @@ export interface Compilation {
 
 export function labelOf(spec: PartSpec, settings: PillarSettings): string {
   if (spec.kind === 'external') return settings.externalSources[spec.index]?.label ?? 'ext_pillar'
-  if (spec.kind === 'names') return `the list of files in '${spec.saltenv}'`
-  if (spec.sls === undefined) return `the top file of '${spec.saltenv}'`
-  return `${spec.kind === 'top' ? 'top file' : 'SLS'} '${spec.sls}' in '${spec.saltenv}'`
+  const remote = spec.git ? ` (ext_pillar ${spec.git.position}, git remote ${spec.git.remote + 1})` : ''
+  if (spec.kind === 'names') return `the list of files in '${spec.saltenv}'${remote}`
+  if (spec.sls === undefined) return `the top file of '${spec.saltenv}'${remote}`
+  return `${spec.kind === 'top' ? 'top file' : 'SLS'} '${spec.sls}' in '${spec.saltenv}'${remote}`
 }
 
 /** Why a part has no result, as plain data. */

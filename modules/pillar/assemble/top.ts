@@ -14,6 +14,7 @@ import {
   type TopItem,
 } from '../../../shared/templates/top/top-file.ts'
 import type { PillarSettings } from '../settings.ts'
+import { pillarCommits } from './git.ts'
 import { EMPTY_LAYER, type Layer } from './layer.ts'
 import { type Compilation, type Outline, pillarError } from './parts.ts'
 
@@ -32,7 +33,7 @@ const parsedTargets = new WeakMap<TopEntry, Target>()
 export async function readTop(compilation: Compilation): Promise<Top> {
   const open = async (saltenv: string, sls?: string): Promise<TopFile | undefined> =>
     topFileOf((await compilation.open({ kind: 'top', saltenv, sls }, EMPTY_LAYER)).outline)
-  requireEnvironment(compilation)
+  await requireEnvironment(compilation)
   const files: TopFile[] = []
   for (const saltenv of searchedEnvironments(compilation)) {
     const first = await open(saltenv)
@@ -84,12 +85,15 @@ export function environmentsFor({ settings, subject }: Compilation): Set<string>
 }
 
 /** A mistyped `pillarenv` must not give an empty pillar. One that only follows `saltenv` may well have none. */
-function requireEnvironment({ settings, subject, pins }: Compilation): void {
+async function requireEnvironment({ settings, subject, pins }: Compilation): Promise<void> {
   const { pillarenv } = subject
   if (pillarenv === undefined || pillarenv === 'base' || pillarenv === subject.saltenv) return
   const hasFiles = pins.roots.some(({ tree, matches }) => tree === 'pillar_roots' && matches.length > 0)
-  if (!hasFiles || settings.pillar_roots.has(pillarenv) || matchesOf(pins, 'pillar_roots', pillarenv).length > 0) return
-  throw pillarError({ code: 'not_found', reason: `there is no pillar environment '${pillarenv}' in pillar_roots` })
+  const hasGit = settings.externalSources.some(({ kind }) => kind === 'git')
+  if (settings.pillar_roots.has(pillarenv) || matchesOf(pins, 'pillar_roots', pillarenv).length > 0) return
+  if (hasGit ? (await pillarCommits(pins, subject)).length > 0 : !hasFiles) return
+  const reason = `there is no pillar environment '${pillarenv}' in pillar_roots${hasGit ? ' or git' : ''}`
+  throw pillarError({ code: 'not_found', reason })
 }
 
 function searchedEnvironments(compilation: Compilation): string[] {

@@ -8,7 +8,8 @@ import { readPillarSettings } from '../settings.ts'
 export async function checkPillarOptions(opts: Dict): Promise<void> {
   const settings = readPillarSettings(opts)
   const custom = settings.externalSources.filter(({ kind }) => kind === 'module')
-  if (custom.length === 0) return
+  // A module in gitfs may not have been fetched yet. If it never comes, each pillar fails.
+  if (custom.length === 0 || settings.fileserver_backend.includes('gitfs')) return
   const { pillarModuleNames } = await import('./tree-extensions.ts')
   const known = await pillarModuleNames(settings)
   const missing = custom.find(({ name }) => !known.includes(name))

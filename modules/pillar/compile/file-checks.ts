@@ -5,6 +5,7 @@ import { LRUCache } from 'lru-cache'
 import { isSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { layoutOf, locate, type Pins } from '../../../shared/system/files/pins.ts'
 import { isSettled, signatureOf } from '../../../shared/system/files/stat-signature.ts'
+import { stillHolds } from '../../../shared/system/git/layered-source.ts'
 import { ABSENT, DANGLING, folderVersion, type Readings, UNREADABLE } from './readings.ts'
 
 /** A place in the order of events on this thread. Unlike a clock's time, no two are equal. */
@@ -45,12 +46,14 @@ export class FileChecks {
 
   /** The first thing read that differs under `pins`, by checks that all began after `since`. */
   async firstChanged(
-    { files, roots }: Omit<Readings, 'inputs'>,
+    { files, roots, blobs = [] }: Omit<Readings, 'inputs'>,
     pins: Pins,
     since: Moment,
   ): Promise<string | undefined> {
     const root = roots.find(({ tree, saltenv, layout }) => layoutOf(pins, tree, saltenv) !== layout)
     if (root !== undefined) return root.tree
+    for (const blob of blobs)
+      if (pins.git === undefined || !(await stillHolds(blob, pins.git).catch(() => false))) return `${blob.path} in git`
     const paths = files.map(({ path }) => locate(pins, path).realPath)
     for (const path of paths) if (this.#asked.size < MAX_FORESEEN_PATHS) this.#asked.add(path)
     const versions = await Promise.all(paths.map((path) => this.#version(path, since)))

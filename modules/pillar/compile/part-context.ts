@@ -1,7 +1,9 @@
 import { deepCopy } from '../../../shared/data/values/convert.ts'
 import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { configuredSecrets } from '../../../shared/secrets/stored.ts'
+import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
+import type { PillarPlace } from '../../../shared/system/git/environments.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { FleetAccess } from '../../api/agent.ts'
 import { Catalog } from '../../api/catalog.ts'
@@ -15,7 +17,7 @@ import type { Recorder } from './readings.ts'
 import { withRunnerCalls } from './runner-calls.ts'
 import { mirrorExtensions, watchedCode } from './tree-extensions.ts'
 import { WatchedDict } from './watched-dict.ts'
-import { WatchedTree } from './watched-tree.ts'
+import { watchedPillar, watchedStates } from './watched-git.ts'
 
 export interface PartSetup {
   readonly settings: PillarSettings
@@ -35,15 +37,19 @@ export interface PartSetup {
 /** All that one part can reach. Nothing in it is shared, so whatever a template changes ends with its render. */
 export class PartContext {
   readonly context: Context
-  readonly pillarTree: WatchedTree
+  readonly pillarTree: FileSource
   /** What gpg decrypted, or came from Vault or sdb, for this part or for the pillar that it can see. */
   readonly decrypted = new Secrets([])
   #extensions: Promise<Extensions> | undefined
 
-  constructor(readonly setup: PartSetup) {
+  /** `place` is the remote, for a part of a git pillar. */
+  constructor(
+    readonly setup: PartSetup,
+    place?: PillarPlace,
+  ) {
     const { pins, recorder, log, noteImpure } = setup
     this.decrypted.add(setup.pillar.flatMap(secretsOf)).add(configuredSecrets(setup.settings.privateOpts))
-    this.pillarTree = new WatchedTree(pins, 'pillar_roots', recorder)
+    this.pillarTree = watchedPillar(pins, recorder, place)
     const { grains, opts, pillar } = watchedData(setup)
     const customFunctions = {
       moduleNames: async () => (await this.extensions()).functions.moduleNames(),
@@ -60,7 +66,7 @@ export class PartContext {
       privateOpts: setup.settings.privateOpts,
       saltenv: 'base',
       // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
-      files: new WatchedTree(pins, 'file_roots', recorder),
+      files: watchedStates(pins, recorder).files,
       functions: new Catalog(
         [...builtInFunctions, withRunnerCalls(customFunctions, runners)],
         saltFunctions('modules', salt),

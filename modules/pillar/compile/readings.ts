@@ -1,5 +1,6 @@
 import type { Dirent } from 'node:fs'
 import type { TreeName } from '../../../shared/system/files/pins.ts'
+import type { BlobReading } from '../../../shared/system/git/layered-source.ts'
 import { digest } from '../assemble/layer.ts'
 
 /** Something that a render looked at and that differs between requests. With no key, it is the whole dict. */
@@ -30,6 +31,8 @@ export interface Readings {
   readonly inputs: readonly Input[]
   readonly files: readonly FileReading[]
   readonly roots: readonly RootReading[]
+  /** Left out if it read nothing from git. */
+  readonly blobs?: readonly BlobReading[]
 }
 
 export const ABSENT = 'absent'
@@ -49,6 +52,7 @@ export class Recorder {
   readonly #inputs = new Map<string, Input>()
   readonly #files = new Map<string, string>()
   readonly #roots = new Map<string, RootReading>()
+  readonly #blobs = new Map<string, BlobReading>()
 
   input(source: Input['source'], key?: string): void {
     if (!this.#inputs.has(source)) this.#inputs.set(key === undefined ? source : `${source}:${key}`, { source, key })
@@ -62,11 +66,16 @@ export class Recorder {
     this.#roots.set(`${reading.tree} ${reading.saltenv}`, reading)
   }
 
+  blob(reading: BlobReading): void {
+    this.#blobs.set(JSON.stringify(reading), reading)
+  }
+
   readings(): Readings {
     return {
       inputs: [...this.#inputs.values()],
       files: Array.from(this.#files, ([path, version]) => ({ path, version })),
       roots: [...this.#roots.values()],
+      ...(this.#blobs.size > 0 && { blobs: [...this.#blobs.values()] }),
     }
   }
 }

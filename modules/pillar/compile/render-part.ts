@@ -32,7 +32,7 @@ export async function renderPart(spec: PartSpec, setup: PartSetup): Promise<Rend
   // Held back, because what is secret is known only at the end.
   const logged: LogEntry[] = []
   const log = createLogger(setup.log.level, (...entry) => logged.push(entry))
-  const part = new PartContext({ ...setup, log })
+  const part = new PartContext({ ...setup, log }, spec.kind === 'external' ? undefined : spec.git)
   const result = await withTracing(log, 'names only', () => produce(spec, part)).catch(failureOf)
   await part.close()
   if (logged.length === 0 && !('reason' in result)) return result
@@ -86,7 +86,7 @@ async function renderContents(
 }
 
 async function runExternal(source: ExternalSource | undefined, part: PartContext): Promise<Value> {
-  if (source === undefined) throw new BrineError('not_found', 'there is no such source')
+  if (source === undefined || source.kind === 'git') throw new BrineError('not_found', 'there is no such source')
   const { context, setup } = part
   if (!source.isPure) setup.noteImpure(source.name)
   if (source.kind === 'builtIn') return source.run(sourceCall(part))

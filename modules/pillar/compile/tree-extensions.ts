@@ -7,6 +7,7 @@ import { listSyncedModules, type SyncedKind } from '../../extensions/sync/synced
 import { syncVersion } from '../../extensions/sync/versions.ts'
 import type { PillarSettings } from '../settings.ts'
 import { Recorder } from './readings.ts'
+import { watchedStates } from './watched-git.ts'
 import { WatchedTree } from './watched-tree.ts'
 
 interface Mirror {
@@ -19,24 +20,25 @@ interface Mirror {
 export type CodeTrees = readonly {
   readonly files: Pick<FileSource, 'stat' | 'read' | 'localPath'>
   readonly prefix: string
-  list(folder: string): readonly string[]
+  list(folder: string): Promise<readonly string[]>
 }[]
 
 export const FOR_PILLAR: Mirror = { name: 'pillar-extensions', kinds: ['modules', 'pillar', 'runners', 'utils'] }
 
 export function watchedCode(pins: Pins, recorder = new Recorder()): CodeTrees {
-  const codeIn = (files: WatchedTree, prefix: string): CodeTrees[number] => ({
+  const extensions = new WatchedTree(pins, 'extension_modules', recorder)
+  const codeIn = ({ files, listFolder }: ReturnType<typeof watchedStates>, prefix: string): CodeTrees[number] => ({
     files,
     prefix,
-    list(folder) {
-      const listing = files.listFolder(folder, 'base')
+    async list(folder) {
+      const listing = await listFolder(folder, 'base')
       requireListed(listing, '', 'base')
       return listing.files
     },
   })
   return [
-    codeIn(new WatchedTree(pins, 'extension_modules', recorder), ''),
-    codeIn(new WatchedTree(pins, 'file_roots', recorder), '_'),
+    codeIn({ files: extensions, listFolder: async (...place) => extensions.listFolder(...place) }, ''),
+    codeIn(watchedStates(pins, recorder), '_'),
   ]
 }
 
@@ -46,7 +48,7 @@ export async function mirrorExtensions(
   trees: CodeTrees,
   { name, kinds } = FOR_PILLAR,
 ): Promise<string> {
-  const code = findCode(trees, kinds)
+  const code = await findCode(trees, kinds)
   const versions = join(settings.cachedir, name)
   // A tree with no code needs no writable cache, and must not see copies left from before.
   if (code.size === 0) return join(versions, 'none')
@@ -75,10 +77,11 @@ export async function pillarModuleNames(settings: PillarSettings): Promise<strin
 }
 
 /** By the path that a state tree would have it at. */
-function findCode(trees: CodeTrees, kinds: readonly SyncedKind[]) {
+async function findCode(trees: CodeTrees, kinds: readonly SyncedKind[]) {
   const code = new Map<string, { files: CodeTrees[number]['files']; path: string }>()
   for (const { files, prefix, list } of trees)
     for (const kind of kinds)
-      for (const path of list(prefix + kind)) code.set(`_${kind}/${path}`, { files, path: `${prefix}${kind}/${path}` })
+      for (const path of await list(prefix + kind))
+        code.set(`_${kind}/${path}`, { files, path: `${prefix}${kind}/${path}` })
   return code
 }

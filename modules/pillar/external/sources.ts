@@ -50,13 +50,17 @@ const BUILT_IN: Readonly<Record<string, BuiltInSource>> = {
   },
 }
 
-export const BUILT_IN_SOURCES = Object.keys(BUILT_IN)
+export const BUILT_IN_SOURCES = [...Object.keys(BUILT_IN), 'git']
 
 export type ExternalSource = Omit<BuiltInSource, 'configure'> & {
   readonly name: string
   /** Names the source in errors. It leaves out the arguments, which may hold credentials. */
   readonly label: string
-} & ({ readonly kind: 'builtIn'; readonly run: RunSource } | { readonly kind: 'module'; readonly config: Value })
+} & (
+    | { readonly kind: 'builtIn'; readonly run: RunSource }
+    | { readonly kind: 'module'; readonly config: Value }
+    | { readonly kind: 'git'; readonly position: number }
+  )
 
 export function readExternalSources(entries: readonly Dict[], excluded: readonly string[]): ExternalSource[] {
   return entries
@@ -65,10 +69,13 @@ export function readExternalSources(entries: readonly Dict[], excluded: readonly
       return Array.from(entry, ([name, config]) => ({ name: str(name), config, position: index + 1 }))
     })
     .filter(({ name }) => !excluded.includes(name))
-    .map(({ name, config, position }) => readSource(name, `ext_pillar ${position} (${name})`, config))
+    .map(({ name, config, position }) => readSource(name, position, config))
 }
 
-function readSource(name: string, label: string, config: Value): ExternalSource {
+function readSource(name: string, position: number, config: Value): ExternalSource {
+  const label = `ext_pillar ${position} (${name})`
+  // Its remotes are in a revision's pins.
+  if (name === 'git') return { name, label, kind: 'git', position }
   const builtIn = Object.hasOwn(BUILT_IN, name) ? BUILT_IN[name] : undefined
   if (builtIn === undefined) return { name, label, seesPillar: true, kind: 'module', config }
   const { configure, ...traits } = builtIn

@@ -35,6 +35,10 @@ export interface Listing {
 export interface FileSource {
   /** Takes the revision now, if none is taken yet, for a run that will read this environment. */
   begin?(saltenv: string): Promise<void>
+  /** For `revision=`: throws unless this environment is read at those earlier commits from now on. */
+  rollBack?(revision: string, saltenv: string): Promise<void>
+  /** Whether some environments are branches in git, which anyone who may push can add to. */
+  hasBranches?(): Promise<boolean>
   environments(): Promise<readonly string[]>
   list(saltenv: string): Promise<Listing>
   stat(path: string, saltenv: string): Promise<FileEntry | undefined>

@@ -4,6 +4,7 @@ import { lstat, readdir, realpath, stat, writeFile } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError, systemReason, unlessSystemError } from '../../base/errors/brine-error.ts'
 import { fnmatch, hasGlob } from '../../data/python/glob.ts'
+import type { GitPins } from './git-pins.ts'
 import { makePrivateDirectory } from './private-files.ts'
 import { identityOf } from './stat-signature.ts'
 import { ANY_ENVIRONMENT, type Roots } from './tree.ts'
@@ -40,9 +41,11 @@ interface PinnedRoot {
 
 /** Where all the roots led at one moment. Reading through it is not affected by a later swap of a link. It is plain data. */
 export interface Pins {
-  /** Equal just when the roots are. */
+  /** Equal just when the roots are. It says nothing of `git`. */
   readonly name: string
   readonly roots: readonly PinnedRoot[]
+  /** The commits, where trees come from git too. */
+  readonly git?: GitPins
 }
 
 /** Many sites have no pillar, or no states, and never make these. */

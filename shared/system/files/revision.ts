@@ -1,6 +1,7 @@
 import { lstat, readlink, stat } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { BrineError } from '../../base/errors/brine-error.ts'
+import type { GitPins } from './git-pins.ts'
 import type { Pins } from './pins.ts'
 import { editedAt, isAfter } from './stat-signature.ts'
 import type { Tree } from './walk.ts'
@@ -31,6 +32,14 @@ export function presentMoment(): number {
 
 export function changedError(what: string): BrineError {
   return new BrineError('failed', `${what} has changed since this run began. Run it again`)
+}
+
+export function requireRolledBack(rolledBack: string, saltenv: string): void {
+  if (rolledBack !== saltenv)
+    throw new BrineError(
+      'invalid',
+      `revision= was for '${rolledBack}', and this minion uses '${saltenv}'. Give saltenv=`,
+    )
 }
 
 /** Whether a tree that was walked after `since` may have been different then. */
@@ -78,4 +87,16 @@ export async function changedSince(root: string, path: string, since: number): P
     isParentNew = isNew
   }
   return false
+}
+
+/** A revision of the folders, with these commits beside it. Whatever happens to the folders, the commits stay. */
+export function withGit(folders: Revision, git: GitPins | undefined): Revision {
+  if (git === undefined) return folders
+  return {
+    pins: { ...folders.pins, git },
+    isPinned: folders.isPinned,
+    takenAt: folders.takenAt,
+    latestPins: async () => ({ ...(await folders.latestPins()), git }),
+    hasSameStates: (pins) => folders.hasSameStates(pins),
+  }
 }

@@ -86,7 +86,7 @@ test('a mistyped flag or a bad option stops a command at once', async () => {
   expectRefusal(await fleet.master.brine('*', 'test.ping', '--asnyc'), 64, /Did you mean --async\?/)
   expectRefusal(await fleet.master.brine('*', 'test.ping', '-t', 'soon'), 64, /number of seconds/)
   expectRefusal(await start({ ret_port: 'high' }), 1, /option 'ret_port' must be a port number/)
-  expectRefusal(await start({ fileserver_backend: ['gitfs'] }), 1, /option 'fileserver_backend'/)
+  expectRefusal(await start({ fileserver_backend: ['svnfs'] }), 1, /option 'fileserver_backend'/)
   expectRefusal(await start({ master_tops: { ext_node: 'x' } }), 1, /option 'master_tops': 'ext_node'/)
   expectRefusal(await fleet.addMinion('web1', { master: null }).launch().ended(), 1, /option 'master' is not set/)
 })

@@ -1,22 +1,11 @@
-import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { createServer } from 'node:https'
-import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { httpRequest } from '../../../shared/system/http/client.ts'
 import { apiSettings, Client, EVERYTHING, PASSWORD } from '../../support/api.ts'
+import { selfSigned } from '../../support/certificates.ts'
 import { startFleet, until } from '../../support/fleet.ts'
 import { startReceiver } from '../../support/receiver.ts'
-import { scratch } from '../../support/scratch.ts'
-
-function selfSigned() {
-  const folder = scratch()
-  const [cert, key] = [join(folder, 'cert'), join(folder, 'key')]
-  const words =
-    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1'
-  execFileSync('openssl', [...words.split(' '), '-keyout', key, '-out', cert], { stdio: 'pipe' })
-  return { cert, key }
-}
 
 test('with a certificate the API speaks only TLS, and its cookie is for TLS alone', async () => {
   const { cert, key } = selfSigned()

@@ -37,8 +37,8 @@ test("drop-in files add to each other's dicts and lists, but not to an entry of 
 })
 
 test('an error in a merged option names every file that set it', () => {
-  const files = { 'minion.d/1.conf': 'fileserver_backend: [gitfs]', 'minion.d/2.conf': 'fileserver_backend: [roots]' }
-  expect(() => load(files)).toThrow(/1\.conf, .*2\.conf: option 'fileserver_backend' .* check the repository out/)
+  const files = { 'minion.d/1.conf': 'fileserver_backend: [svnfs]', 'minion.d/2.conf': 'fileserver_backend: [roots]' }
+  expect(() => load(files)).toThrow(/1\.conf, .*2\.conf: option 'fileserver_backend' .* 'roots' and 'gitfs'/)
 })
 
 test('an include may start with ~, and draws a warning if it matches no file', () => {
