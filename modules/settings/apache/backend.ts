@@ -33,8 +33,9 @@ export const apache = defineBackend((context) => {
         files.lstat(pathOf(kind, stemOf(kind, name), 'enabled')) !== undefined,
     },
     write: {
+      /** `a2dismod` asks for this answer before it disables a module such as autoindex. Its `--force` would take dependants too. */
       setEnabled: (kind: ApacheKind, name: string, on: boolean) =>
-        runChecked([`a2${on ? 'en' : 'dis'}${kind}`, stemOf(kind, name)]),
+        runChecked([`a2${on ? 'en' : 'dis'}${kind}`, stemOf(kind, name)], { stdin: 'Yes, do as I say!\n' }),
     },
   }
 })

@@ -7,7 +7,7 @@ import { useSystem } from '../system/system.ts'
 const system = useSystem()
 
 test.each([
-  ['module', 'headers', 'mods-enabled/headers.load'],
+  ['module', 'autoindex', 'mods-enabled/autoindex.load'],
   ['conf', 'charset.conf', 'conf-enabled/charset.conf'],
   ['site', 'default', 'sites-enabled/000-default.conf'],
 ])('an Apache %s is turned on and off', async (kind, name, link) => {
