@@ -65,6 +65,7 @@ export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
     }),
     ps: async () => ({ ...(await import('./system/ps/processes.ts')), ...(await import('./system/ps/resources.ts')) }),
     status: () => import('./system/status.ts'),
+    sysfs: () => import('./system/sysfs.ts'),
     system: () => import('./system/system.ts'),
     x509: () => import('./x509/functions/x509.ts'),
   }),

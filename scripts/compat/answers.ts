@@ -29,6 +29,8 @@ export interface MinionAnswers {
 export interface Answers {
   readonly version: string
   readonly minions: readonly MinionAnswers[]
+  /** The names that `migrate.check` reports as not built in. Salt's side gives none. */
+  readonly lacks: readonly string[]
 }
 
 export function parseAnswers(line: string): Answers {
@@ -37,6 +39,7 @@ export function parseAnswers(line: string): Answers {
     field(parent, name, listOf(dict)).map(parse)
   return {
     version: field(answers, 'version', text),
+    lacks: readAs(listOf(text), answers.get('lacks') ?? [], 'lacks'),
     minions: each(answers, 'minions', (minion) => ({
       id: field(minion, 'id', text),
       grains: field(minion, 'grains', dict),

@@ -16,9 +16,11 @@ import { repr, str } from '../../shared/data/values/repr.ts'
 import { sequenceItems, type Value } from '../../shared/data/values/value.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
 import { silentLogger } from '../../shared/system/log/logger.ts'
+import { orchestrating } from '../../states/commands/local-salt-state.ts'
 import { callsOf } from '../../states/lint/chunk-calls.ts'
 import { managedBytes } from '../../states/lint/render-only.ts'
 import { type Attempt, type MinionAnswers, parseAnswers, type Unit, WHOLE_TOP_FILE } from './answers.ts'
+import { lacksOf } from './migrate-side.ts'
 import { WORK } from './sandbox.ts'
 
 async function attempt(work: () => Promise<Value>): Promise<Attempt> {
@@ -69,11 +71,13 @@ async function answerForUnit({ name, files }: Unit, context: Context): Promise<P
   return { name, low, unresolved, files: rendered }
 }
 
-async function unresolvedIn(chunks: readonly Dict[], { environment }: Context): Promise<string[]> {
+async function unresolvedIn(chunks: readonly Dict[], context: Context): Promise<string[]> {
+  const { environment } = context
   const unresolved = new Set<string>()
   for (const low of chunks) {
     const state = `${str(low.get('state') ?? null)}.${str(low.get('fun') ?? null)}`
-    if ((await environment.states.find(state)) === undefined) unresolved.add(state)
+    const { states } = state.startsWith('salt.') ? orchestrating(context).environment : environment
+    if ((await states.find(state)) === undefined) unresolved.add(state)
     for (const { name } of callsOf(low))
       if ((await environment.functions.find(name)) === undefined) unresolved.add(name)
   }
@@ -84,4 +88,7 @@ const salt = parseAnswers(await readFile(`${WORK}/salt.answers`, 'utf8'))
 const minions: Plain[] = []
 for (const [index, minion] of salt.minions.entries())
   minions.push(await answerForMinion(minion, `${WORK}/etc/${index}`))
-await writeFile(`${WORK}/brine.answers`, encodeLine(fromPlain({ version: BRINE_VERSION, minions })))
+await writeFile(
+  `${WORK}/brine.answers`,
+  encodeLine(fromPlain({ version: BRINE_VERSION, minions, lacks: await lacksOf(salt.minions) })),
+)

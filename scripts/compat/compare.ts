@@ -54,6 +54,16 @@ export function countApplicable(findings: readonly Finding[]): { applicable: num
   return { applicable: count(compared) - count(faulty), rendered: count(compared) }
 }
 
+/** The names that kept an SLS or a file from counting, and that `migrate.check` must therefore report. */
+export function missingNames(findings: readonly Finding[]): string[] {
+  const named = findings.flatMap(({ verdict, detail, unresolved = [] }) => {
+    const refused =
+      verdict === 'different' ? /^Brine fails: .*'(\w+\.\w+)' is not available(?!: _)/.exec(detail)?.[1] : undefined
+    return refused === undefined ? unresolved : [refused, ...unresolved]
+  })
+  return [...new Set(named)]
+}
+
 /** Two values are the same when they are shown the same, so `show` must hide nothing that matters. */
 function judge(
   subject: Subject,

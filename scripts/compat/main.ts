@@ -13,7 +13,7 @@ import { loadYaml } from '../../shared/data/yaml/load.ts'
 import { EXIT, runComparison, userPath } from '../comparison.ts'
 import { parseAnswers } from './answers.ts'
 import { askBrine, askSalt, buildBrineSide, type Question } from './ask.ts'
-import { compareAnswers, countApplicable, type Finding, SUBJECTS } from './compare.ts'
+import { compareAnswers, countApplicable, type Finding, missingNames, SUBJECTS } from './compare.ts'
 import { productionTrees } from './production-trees.ts'
 
 interface Options {
@@ -108,13 +108,26 @@ async function compareTree(tree: string, question: Question, options: Options): 
   const salt = parseAnswers(saltAnswers)
   async function compare(label: string, saltPython: string | false): Promise<Finding[]> {
     const config = question.config.copy().set('salt_python', saltPython)
-    const findings = compareAnswers(salt, parseAnswers(await askBrine({ ...question, config }, saltAnswers)))
+    const brine = parseAnswers(await askBrine({ ...question, config }, saltAnswers))
+    const findings = compareAnswers(salt, brine)
     for (const finding of findings) printFinding(finding, options.verbose ?? false)
     printUnresolved(findings)
+    if (saltPython === false) printAgreement(missingNames(findings), brine.lacks)
     console.log(`${tree} (Salt ${salt.version}), ${label}: ${counts(findings)}`)
     return findings
   }
   return [await compare(LABELS[0], false), options.builtIn ? [] : await compare(LABELS[1], question.python)]
+}
+
+function printAgreement(missing: readonly string[], reported: readonly string[]): void {
+  const missed = missing.filter((name) => !reported.includes(name))
+  const others = reported.filter((name) => !missing.includes(name))
+  const parts = [
+    `migrate.check reports ${missing.length - missed.length} of the ${missing.length} names that are missing`,
+  ]
+  if (missed.length > 0) parts.push(`it MISSES ${missed.join(', ')}`)
+  if (others.length > 0) parts.push(`in what was not compared it finds ${others.join(', ')}`)
+  console.log(stripVTControlCharacters(parts.join('; ')))
 }
 
 function printUnresolved(findings: readonly Finding[]): void {

@@ -13,11 +13,11 @@ export interface Mention {
     | 'wheel'
     /** Such as `local.state.apply`, in a reactor's file. */
     | 'reaction'
-    /** Of the state `within`. */
     | 'argument'
     | 'source'
     | 'include'
   readonly name: string
+  /** The state in whose declaration it stands. */
   readonly within?: string
   readonly line: number
 }
@@ -160,7 +160,7 @@ function inState(state: string, { line, children }: Entry, id: string): Mention[
   const mentions: Mention[] = [{ kind: 'state', name: state, line }]
   const argument = (name: string) => children.find(({ key }) => key === name)
   const add = (kind: Mention['kind'], name: string | undefined, at: number, shape: RegExp): void => {
-    if (name !== undefined && shape.test(name)) mentions.push({ kind, name, line: at })
+    if (name !== undefined && shape.test(name)) mentions.push({ kind, name, within: state, line: at })
   }
 
   const listed = state.startsWith('module.') ? children.filter(({ key }) => DOTTED.test(key)) : []

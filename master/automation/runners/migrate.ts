@@ -2,7 +2,7 @@ import { BrineError, isExpected } from '../../../shared/base/errors/brine-error.
 import { Exit } from '../../../shared/cli/exit.ts'
 import { positive } from '../../../shared/config/common-options.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
-import { either, oneOf, refine, text } from '../../../shared/data/params/types.ts'
+import { either, flag, oneOf, refine, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { JobStatus } from '../../../shared/protocol/job.ts'
 import { fingerprint } from '../../../shared/system/crypto/keys.ts'
@@ -38,6 +38,24 @@ type Rollout = Args<typeof PARAMS>
 interface Host extends Sighting {
   readonly handover: HostHandover
 }
+
+export const check = defineRunner({
+  name: 'migrate.check',
+  summary:
+    'List all that stands between a Salt installation and Brine, and say what can be swapped. It needs no running master, changes nothing, and runs no command or Python of the trees.',
+  params: {
+    config: defaulted(text, '/etc/salt', "Salt's configuration folder."),
+    salt_python: optional(either(flag, text), 'The Python to ask for what is not built in, in place of that option.'),
+  },
+  async run({ config, salt_python }, context) {
+    const { checkInstallation } = await import('../migration/check.ts')
+    const { dataOf, textOf } = await import('../migration/report.ts')
+    const verdict = await checkInstallation(config, salt_python, context)
+    context.fail(verdict.status)
+    context.preferText(textOf(verdict))
+    return dataOf(verdict)
+  },
+})
 
 export const minions = defineRunner({
   name: 'migrate.minions',
