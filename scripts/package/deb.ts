@@ -34,7 +34,7 @@ export async function buildDeb(product: Product, setup: DebSetup, scratch: strin
     'Installed-Size': Number.parseInt(await run(['du', '-sk', root]), 10),
     Depends: [await libraryDependencies(setup.binaries, scratch), ...DEPENDS].join(', '),
     Recommends: 'ca-certificates',
-    Suggests: 'python3, gnupg',
+    Suggests: 'python3, gnupg, git',
     Section: 'admin',
     Priority: 'optional',
     Description: `configuration management that runs Salt state trees (${role})\n ${DESCRIPTIONS[role]}`,

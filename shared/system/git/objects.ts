@@ -141,7 +141,13 @@ class ObjectReader {
     return new Promise((resolve, reject) => {
       if (this.#waiting.size === 0) this.#keepAlive('ref')
       this.#waiting.set(this.#asked++, { onData, resolve, reject })
-      this.#child.stdin.write(`${name}\n`)
+      const { stdin } = this.#child
+      // What is asked together is written together.
+      if (stdin.writableCorked === 0) {
+        stdin.cork()
+        process.nextTick(() => stdin.uncork())
+      }
+      stdin.write(`${name}\n`)
     })
   }
 
