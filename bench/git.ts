@@ -70,7 +70,8 @@ async function measure(folder: string, branches: number): Promise<number> {
     const firstMs = await millisecondsOf(() => highstate(fleet))
     await repeat(WARM_UP_RUNS, () => highstate(fleet))
     const pid = fleet.master.daemon?.child.pid ?? 0
-    const cpuMs = (await cpuMsDuring(pid, () => repeat(flags.runs, () => highstate(fleet)))) / flags.runs
+    // The median, because the garbage of the first listing is collected during some later run.
+    const cpuMs = median(await repeat(flags.runs, () => cpuMsDuring(pid, () => highstate(fleet))))
     const memory = `${figure(pssMegabytesOf(pid))} MB`
     note(
       `${branches} branches: the first run takes ${seconds(firstMs)}, a later one ${figure(cpuMs)} ms of CPU; ${memory}`,
