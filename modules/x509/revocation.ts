@@ -2,6 +2,7 @@
 import type { KeyObject } from 'node:crypto'
 import { type Extension, type Name, RevokedCertificate, TBSCertList, Time, Version } from '@peculiar/asn1-x509'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { didYouMean } from '../../shared/base/errors/suggest.ts'
 import { bind } from '../../shared/data/params/bind.ts'
 import { type Args, optional } from '../../shared/data/params/params.ts'
 import { dict, listOf, text } from '../../shared/data/params/types.ts'
@@ -39,14 +40,22 @@ export interface ListDraft {
 
 type ListArgs = Args<typeof LIST_PARAMS>
 
-interface Succession {
+interface DraftOptions {
   /** The list that is there now. Entries keep its dates, unless they give their own. */
   readonly current?: RevocationList
   /** What an automatic number adds to that list's: 0 to compare with it, and 1 to replace it. */
   readonly step: 0n | 1n
+  warn(message: string): void
 }
 
-export function draftList(args: ListArgs, inputs: Inputs, { current, step }: Succession): ListDraft {
+export function draftList(args: ListArgs, inputs: Inputs, { current, step, warn }: DraftOptions): ListDraft {
+  function allExtensions(kinds: Kinds, settings: Dict, parties: Parties): Extension[] {
+    const known = Object.keys(kinds)
+    for (const name of settings.keys().map(str))
+      if (!known.includes(name)) warn(`The extension '${name}' has no effect.${didYouMean(name, known)}`)
+    return buildExtensions(kinds, settings, parties)
+  }
+
   const signer = inputs.certificate(args.signing_cert, 'signing_cert')
   const signingKey = readSigner(inputs, args.signing_private_key, args.signing_private_key_passphrase, signer)
   const dates = new Map(current?.revocations.map(({ serial, date }) => [serial, date]))
@@ -81,13 +90,6 @@ export function draftList(args: ListArgs, inputs: Inputs, { current, step }: Suc
 function withoutLabel(entry: Dict): Dict {
   const parts = entry.size === 1 ? listOf(dict).read(entry.values()[0] ?? null) : undefined
   return parts === undefined ? entry : new Dict(parts.flatMap((part) => [...part]))
-}
-
-function allExtensions(kinds: Kinds, settings: Dict, parties: Parties): Extension[] {
-  const unknown = settings.keys().find((name) => !Object.hasOwn(kinds, str(name)))
-  if (unknown !== undefined)
-    throw new BrineError('invalid', `the extension '${str(unknown)}' is none of ${Object.keys(kinds).join(', ')}`)
-  return buildExtensions(kinds, settings, parties)
 }
 
 export function signList({ issuer, signingKey, revocations, extensions }: ListDraft, args: ListArgs): Buffer {

@@ -148,7 +148,10 @@ export const createCrl = defineFunction({
   run(args, context) {
     if (args.extensions?.get('cRLNumber') === 'auto')
       throw new BrineError('invalid', "only the state x509.crl_managed can count a cRLNumber of 'auto'")
-    const der = signList(draftList(args, inputsOf(context), { step: 1n }), args)
+    const der = signList(
+      draftList(args, inputsOf(context), { step: 1n, warn: (message) => context.log.warning(message) }),
+      args,
+    )
     return deliver(encodeRevocationList(der, args.encoding), args, 'CRL', context)
   },
 })

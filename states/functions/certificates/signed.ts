@@ -191,9 +191,9 @@ export const crlManaged = definePathState({
       judge(data) {
         const { inputs } = probe.read(authority)
         const current = data && parseRevocationList(data)
-        const draft = draftList(args, inputs, { current, step: 0n })
+        const draft = draftList(args, inputs, { current, step: 0n, warn: probe.warn })
         const encoded = (der: Buffer) => encodeRevocationList(der, args.encoding)
-        const sign = () => encoded(signList(draftList(args, inputs, { current, step: 1n }), args))
+        const sign = () => encoded(signList(draftList(args, inputs, { current, step: 1n, warn() {} }), args))
         if (data === undefined || current === undefined) return { changes: { replaced: path }, contents: sign }
         const isDue = current.nextUpdate === undefined || current.nextUpdate < daysFromNow(args.days_remaining)
         const changes = {

@@ -315,7 +315,10 @@ test('a revocation list revokes, counts up, and keeps the dates of its entries',
   })
   expect(verify).toThrow('certificate revoked')
   const revoked = [{ serial_number: 'AB01', extensions: { CRLReason: 'keyCompromise' } }]
-  await expectNoChange(list({ revoked }))
+  const misspelt = await expectNoChange(
+    list({ revoked, extensions: { cRLNumber: 'auto', freshestCrl: 'URI:http://a' } }),
+  )
+  expect(misspelt.warnings).toEqual([expect.stringContaining("'freshestCrl' has no effect")])
   expect(await changesOf(list({ revoked, days_remaining: 150, days_valid: 200 }))).toEqual({ expiration: true })
   expect(openssl('crl -in ca.crl -noout -text')).toMatch(/CRL Number: \s+3\n.*Jan {2}2 03:04:05 2020.*Key Compromise/s)
   expect(await call('verify_crl', { crl: at('ca.crl'), cert: at('ca.crt') })).toBe(true)
