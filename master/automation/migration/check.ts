@@ -34,13 +34,11 @@ export async function checkInstallation(
   const scratch = await mkdtemp(join(tmpdir(), 'brine-check-'))
   try {
     const installation = await readInstallation(resolve(folder), scratch)
-    const supply = new SaltSupply(
-      saltPython ?? trustedSaltPython(installation.server) ?? caller.config.opts.get('salt_python') ?? true,
-      scratch,
-    )
     const settings = readPillarSettings(installation.server.opts)
     const gaps = new Gaps()
     const { files, isWhole } = await openTrees(installation, gaps)
+    const python = saltPython ?? trustedSaltPython(installation.server) ?? caller.config.opts.get('salt_python') ?? true
+    const supply = new SaltSupply(python, scratch, files)
     const { pins } = await files.revision()
     const synced = join(scratch, 'minions')
     await syncExtensions(files, synced, EXTENSION_KINDS)

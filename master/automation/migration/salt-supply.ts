@@ -10,6 +10,7 @@ import { type InspectedConfig, inspectConfig } from '../../../shared/config/load
 import { saltPythonOf } from '../../../shared/config/python-options.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
+import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { RootsSource } from '../../../shared/system/files/roots.ts'
 import { readTrustedText } from '../../../shared/system/files/trusted.ts'
 import { silentLogger } from '../../../shared/system/log/logger.ts'
@@ -50,6 +51,8 @@ export class SaltSupply {
     /** The value of `salt_python`. */
     private readonly setting: Value,
     private readonly scratch: string,
+    /** The state tree, whose renderers, beacons and the like only Salt's Python can load. */
+    private readonly tree: FileSource,
   ) {
     this.python = saltPythonOf(Dict.of({ salt_python: setting }))
   }
@@ -61,6 +64,7 @@ export class SaltSupply {
     if (this.python === undefined) return kind === 'state' && !isSaltState(name) ? 'no' : 'not asked'
     if (kind === 'import') return 'yes'
     const [folder, suffix] = IN_SALT[kind]
+    if (suffix !== '' && (await this.tree.stat(`_${folder}/${name}.py`, 'base')) !== undefined) return 'yes'
     const asking = remember(this.#answers, `${kind} ${name}`, async () => {
       const salt = saltFunctions(folder, await this.#open())
       const [module = ''] = name.split('.')

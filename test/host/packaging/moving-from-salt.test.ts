@@ -82,6 +82,11 @@ afterAll(async () => {
   rmSync(built, { recursive: true, force: true })
 })
 
+test('the check passes the installation, from what a real master has cached', STEP, async () => {
+  await eventually('test -e /var/cache/salt/master/minions/web1/data.p')
+  expect(await follow('migrate.check')).toMatch(/The master can be swapped.\n1 minion can be swapped: web1\n?$/)
+})
+
 test('a running Salt minion follows to the new master', STEP, async () => {
   const pki = () => host.sh('find /etc/salt/pki/master -type f | sort | xargs sha256sum')
   const before = await pki()

@@ -48,6 +48,13 @@ def _loud(text): ...`,
   expect(installation.snapshot()).toEqual(before)
 })
 
+test('a module that uses salt.modules is read too', () => {
+  const files = {
+    'salt/_grains/site.py': "from salt.modules import file\ndef site():\n    return {'a': file.file_exists('/a')}",
+  }
+  expect(saltInstallation({ files }).check()).toMatchObject({ status: 0, gaps: [] })
+})
+
 test('trees in git are fetched and checked, and a remote that cannot be fetched is no pass', () => {
   const files = { 'remote/top.sls': "base: {'*': [pool]}", 'remote/pool.sls': 'tank: zpool.present' }
   const { root, check } = saltInstallation({
