@@ -22,5 +22,8 @@ export function checkAutomationOptions(options: MasterOptions): void {
     .find((file) => !isAbsolute(file) && parseSaltUrl(file, 'base') === undefined)
   if (stray !== undefined)
     throw new BrineError('invalid', `option 'reactor': '${stray}' must be a salt:// URL or an absolute path`)
-  for (const [name, spec] of options.schedule) if (name !== 'enabled') parseEntry(str(name), spec)
+  for (const [name, spec] of options.schedule) {
+    if (name !== 'enabled' && parseEntry(str(name), spec).returners.names.length > 0)
+      throw new BrineError('unsupported', `the schedule entry '${str(name)}': 'returner' works only on a minion`)
+  }
 }

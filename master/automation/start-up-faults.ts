@@ -9,13 +9,13 @@ import { str } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import { Acl } from '../control/access/acl.ts'
 import { externalAuthOf } from '../control/access/external-auth.ts'
-import { readTopsSources } from '../core/pillar/master-tops.ts'
+import { checkTopsSources } from '../core/pillar/master-tops.ts'
 import { checkAutomationOptions } from './settings.ts'
 
 /** The options whose entries only a part of the master understands, each with what that part does as it starts. */
 const CHECKS: readonly (readonly [options: readonly string[], check: (opts: Dict) => unknown])[] = [
   [['ext_pillar'], checkPillarOptions],
-  [['master_tops'], (opts) => readTopsSources(readOptions(MASTER_OPTIONS, opts).master_tops)],
+  [['master_tops'], checkTopsSources],
   [['publisher_acl', 'publisher_acl_blacklist'], (opts) => new Acl(readOptions(MASTER_OPTIONS, opts))],
   [['external_auth'], (opts) => externalAuthOf(readOptions(MASTER_OPTIONS, opts))],
   [['reactor', 'schedule'], (opts) => checkAutomationOptions(readOptions(MASTER_OPTIONS, opts))],

@@ -13,7 +13,7 @@ import { clock } from '../core/clock.ts'
 import type { MasterConfig } from '../core/config.ts'
 import { retentionOf } from '../core/jobs/retention.ts'
 import type { Peers } from '../core/peers.ts'
-import { readTopsSources } from '../core/pillar/master-tops.ts'
+import { checkTopsSources } from '../core/pillar/master-tops.ts'
 import type { TaskQueues } from '../core/task-queues.ts'
 import { openPeers, openStore, openTaskQueues } from './backends.ts'
 import { type Backends, buildParts, type Parts } from './parts.ts'
@@ -31,7 +31,7 @@ export class Master implements Daemon {
   static async start(config: MasterConfig, log: Logger): Promise<Master> {
     const { options } = config
     await checkPillarOptions(config.opts)
-    readTopsSources(config.options.master_tops)
+    await checkTopsSources(config.opts)
     const acl = new Acl(options)
     checkExternalAuth(options, log)
     checkAutomationOptions(options)

@@ -104,7 +104,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     files,
     mine,
     peer,
-    tops: new MasterTops(options.master_tops, readOptions(PILLAR_OPTIONS, opts).pillar_render_timeout * 1000),
+    tops: new MasterTops(opts, readOptions(PILLAR_OPTIONS, opts).pillar_render_timeout * 1000, log),
     pillar: new PillarRequests(pillar, files, ring, peers),
     events: new MinionEvents(events, jobEvents, peers),
   }

@@ -1,7 +1,8 @@
 import { runningJobs } from '../../modules/agent/running-jobs.ts'
-import type { BUILT_IN_BEACONS } from '../../modules/agent/saved-beacons.ts'
-import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
+import { type BUILT_IN_BEACONS, unknownBeacon } from '../../modules/agent/saved-beacons.ts'
+import { messageOf } from '../../shared/base/errors/brine-error.ts'
 import { positive } from '../../shared/config/common-options.ts'
+import { saltPythonOf } from '../../shared/config/python-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { defaulted, optional } from '../../shared/data/params/params.ts'
 import { dict, flag, oneOrMore, readAs, text } from '../../shared/data/params/types.ts'
@@ -41,6 +42,8 @@ export class Beacons {
   constructor(
     private readonly config: MinionConfig,
     private readonly send: (tag: string, data: Dict) => Promise<void>,
+    /** Gives a beacon that is not built in. */
+    private readonly inSalt: (name: string, module: string) => Beacon,
     private readonly log: Logger,
   ) {
     this.#tasks = new NamedTasks('beacon', (name, spec, signal) => this.#run(name, spec, signal), log)
@@ -58,9 +61,8 @@ export class Beacons {
     const settings = new Dict(readAs(oneOrMore(dict), spec, 'its settings').flatMap((item) => [...item]))
     const { beacon_module = name, interval, enabled, disable_during_state_run } = readOptions(COMMON, settings)
     for (const key of Object.keys(COMMON)) settings.delete(key)
-    const beacon = BEACONS.get(beacon_module)
-    if (beacon === undefined)
-      throw new BrineError('unsupported', `Brine's beacons are ${[...BEACONS.keys()].join(', ')}`)
+    if (!BEACONS.has(beacon_module) && saltPythonOf(this.config.opts) === undefined) throw unknownBeacon(beacon_module)
+    const beacon = BEACONS.get(beacon_module) ?? this.inSalt(name, beacon_module)
     const emit = (suffix: string, data: Dict): void => {
       if (disable_during_state_run && runningJobs(this.config.paths.data).some(({ fun }) => fun.startsWith('state.')))
         return

@@ -22,6 +22,7 @@ interface Flags extends CommonFlags, OutputFlags {
   readonly local?: boolean
   readonly master?: string
   readonly id?: string
+  readonly return?: string
   readonly fileRoot?: string[]
   readonly pillarRoot?: string[]
   readonly retcodePassthrough?: boolean
@@ -44,6 +45,7 @@ const command = withOutputFlags(
     .option('--id <id>', 'the minion id to use')
     .option('--file-root <dir>', 'the base environment of a masterless run; may be repeated', addFolder)
     .option('--pillar-root <dir>', 'the same for pillar', addFolder)
+    .option('--return <returners>', "also give the result to these returners of Salt's")
     .option('--retcode-passthrough', "exit with the function's own return code")
     .option('-g, --grains', 'print the grains')
     .option('-d, --doc', 'print the documentation of a module or function'),
@@ -54,6 +56,7 @@ function overridesOf(flags: Flags): Dict {
     file_client: flags.local ? 'local' : undefined,
     master: flags.master,
     id: flags.id,
+    return: flags.return,
     log_level: flags.logLevel,
     file_roots: flags.fileRoot && Dict.of({ base: flags.fileRoot }),
     pillar_roots: flags.pillarRoot && Dict.of({ base: flags.pillarRoot }),

@@ -5,6 +5,7 @@ import type { Logger } from '../../shared/system/log/logger.ts'
 import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { PartialResult } from '../jobs/partial-result.ts'
 import type { Channel } from '../link/channel.ts'
+import { sendToReturners } from '../runtime/returners.ts'
 import { Runtime, type RuntimeSetup } from '../runtime/runtime.ts'
 import { masterlessUpstream } from '../runtime/upstream.ts'
 
@@ -58,6 +59,7 @@ async function run(
   })
   try {
     const result = { ...(await runtime.execute(call)), commits: setup.upstream.commits?.() }
+    await sendToReturners({ call, result }, runtime.context, setup.config)
     return { result, args: shownArgs() }
   } finally {
     partial?.result.close()

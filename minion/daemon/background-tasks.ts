@@ -10,6 +10,7 @@ import {
   wholeSchedule,
 } from '../../modules/agent/background-entries.ts'
 import { namePart, runningJobs } from '../../modules/agent/running-jobs.ts'
+import { asList } from '../../modules/agent/saved-beacons.ts'
 import { Backoff } from '../../shared/base/async/backoff.ts'
 import { coalesce } from '../../shared/base/async/coalesce.ts'
 import { pause } from '../../shared/base/async/wait.ts'
@@ -22,11 +23,13 @@ import type { Scheduler } from '../../shared/schedule/scheduler.ts'
 import type { Secret } from '../../shared/secrets/forms.ts'
 import { secretsUnderKeys } from '../../shared/secrets/secret-keys.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
+import type { Beacon } from '../beacons/beacon.ts'
 import type { Beacons } from '../beacons/beacons.ts'
 import { type MinionConfig, type MinionOptions, withMasterSettings } from '../config/minion-config.ts'
-import type { OwnRun } from '../jobs/job-messages.ts'
+import type { OwnRun, SaltBeaconOrder } from '../jobs/job-messages.ts'
 import { type Channel, fleetAccess } from '../link/channel.ts'
 import { rememberedSecrets, SecretMemory } from '../runtime/secret-memory.ts'
+import type { BeaconListener } from './job-processes.ts'
 
 interface BackgroundSetup {
   readonly config: MinionConfig
@@ -37,10 +40,13 @@ interface BackgroundSetup {
   masterSettings(): Uint8Array | undefined
   /** Resolves when the job has ended. */
   run(call: Call, own: OwnRun): Promise<void>
+  /** Resolves when the beacon's process has ended, with how it ended. */
+  runSaltBeacon(order: SaltBeaconOrder, listener: BeaconListener): Promise<string>
 }
 
 const MINE_ENTRY = '__mine_interval'
 const SAVED_POLL_MS = 1000
+const BEACON_RESTART_MS = { first: 1000, most: 300_000 }
 const PILLAR_RETRY_MS = { first: 10_000, most: 3600_000 }
 
 /** What a minion does unasked: its start event, `startup_states`, its schedule, the mine, and beacons. */
@@ -145,12 +151,28 @@ export class BackgroundTasks {
       this.#beacons ??= new (await import('../beacons/beacons.ts')).Beacons(
         config,
         (tag, data) => this.#sendEvent(tag, data),
+        (name, module) => this.#saltBeacon(name, module),
         log,
       )
     if (signal.aborted) return
     this.#scheduler?.update(schedule, isWhole)
     this.#updateMineIfChanged(mineFunctions)
     this.#beacons?.update(beacons)
+  }
+
+  /** The daemon runs no code of Salt's or the tree's, so such a beacon has a process of its own, which logs its faults. */
+  #saltBeacon(name: string, module: string): Beacon {
+    return async ({ settings, intervalMs, signal, emit }) => {
+      const order = { name, module, intervalMs, config: encodeValue(asList(settings)) }
+      const listener: BeaconListener = { signal, onEvent: ({ suffix, data }) => emit(suffix, decodeDict(data)) }
+      const backoff = new Backoff(BEACON_RESTART_MS.first, BEACON_RESTART_MS.most)
+      while (!signal.aborted) {
+        const startedAt = performance.now()
+        const ending = await this.setup.runSaltBeacon(order, listener)
+        if (ending === 'status 0' || performance.now() - startedAt > BEACON_RESTART_MS.most) backoff.reset()
+        await pause(backoff.next(), signal)
+      }
+    }
   }
 
   async #openScheduler(timesPath: string): Promise<Scheduler> {
@@ -162,7 +184,8 @@ export class BackgroundTasks {
     return new Scheduler({
       log,
       memory: new FileMemory(timesPath, log),
-      run: ({ call, name, reported }) => run(call, { schedule: name, reported }),
+      run: ({ call, name, reported, returners }) =>
+        run(call, { schedule: name, reported, returners: { ...returners, settings: encodeValue(returners.settings) } }),
       runningElsewhere: (name) =>
         runningJobs(config.paths.data).filter(({ schedule }) => schedule === namePart(name)).length,
     })

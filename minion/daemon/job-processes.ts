@@ -2,8 +2,14 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { entryPoint } from '../../shared/system/process/entry-point.ts'
-import type { CacheUpdate, FromDaemon, StartMessage, ToDaemon } from '../jobs/job-messages.ts'
+import type { BeaconEvent, CacheUpdate, FromDaemon, StartMessage, ToDaemon } from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
+
+export interface BeaconListener {
+  /** Lets go of the process, which then ends. */
+  readonly signal: AbortSignal
+  onEvent(event: BeaconEvent): void
+}
 
 /** Starts the processes that jobs run in, and lends them the daemon's link, which saves the master a sign-in for each. */
 export class JobProcesses {
@@ -15,7 +21,7 @@ export class JobProcesses {
   ) {}
 
   /** Resolves when the process has ended, with how it ended. */
-  async run(start: StartMessage): Promise<string> {
+  async run(start: StartMessage, listener?: BeaconListener): Promise<string> {
     // A session of its own keeps the job out of reach of signals that are meant for the daemon.
     const child = fork(entryPoint('brine-job'), {
       detached: true,
@@ -25,7 +31,11 @@ export class JobProcesses {
     })
     const gone = new AbortController()
     this.#children.set(child, start)
-    child.on('message', (message: ToDaemon) => void this.#serve(child, message, gone.signal))
+    child.on('message', (message: ToDaemon) => {
+      if (message.kind === 'beaconEvent') listener?.onEvent(message)
+      else void this.#serve(child, message, gone.signal)
+    })
+    listener?.signal.addEventListener('abort', () => release(child), { signal: gone.signal })
     try {
       tell(child, start)
       const [status, signal] = await once(child, 'close')
@@ -49,17 +59,14 @@ export class JobProcesses {
 
   /** Leaves running jobs to finish by themselves. The next daemon finds their reports. */
   release(): void {
-    for (const child of this.#children.keys()) {
-      if (child.connected) child.disconnect()
-      child.unref()
-    }
+    for (const child of this.#children.keys()) release(child)
   }
 
   #childOf(jid: string): ChildProcess | undefined {
     return [...this.#children].find(([, start]) => start.kind === 'job' && start.job.jid === jid)?.[0]
   }
 
-  async #serve(child: ChildProcess, message: ToDaemon, signal: AbortSignal): Promise<void> {
+  async #serve(child: ChildProcess, message: Exclude<ToDaemon, BeaconEvent>, signal: AbortSignal): Promise<void> {
     if (message.kind !== 'request') return this.onUpdate(message)
     const { id, type, body, persist } = message
     try {
@@ -73,6 +80,11 @@ export class JobProcesses {
       })
     }
   }
+}
+
+function release(child: ChildProcess): void {
+  if (child.connected) child.disconnect()
+  child.unref()
 }
 
 /** A process that has gone needs no answer. */

@@ -90,6 +90,11 @@ export class Minion implements Daemon {
       channel: this.#client.link,
       masterSettings: () => this.#client.settings,
       run: (call, own) => executor.runOwn(call, own),
+      runSaltBeacon: (beacon, listener) =>
+        processes.run(
+          { kind: 'beacon', beacon, opts: encodeValue(config.opts), settings: this.#client.settings, grains: grains() },
+          listener,
+        ),
     })
   }
 

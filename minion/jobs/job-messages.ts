@@ -6,6 +6,22 @@ export interface OwnRun {
   readonly schedule?: string
   /** False keeps it out of the journal and the master's history. */
   readonly reported: boolean
+  readonly returners?: { readonly names: readonly string[]; readonly settings: Uint8Array }
+}
+
+/** A beacon that Salt's Python runs. */
+export interface SaltBeaconOrder {
+  readonly name: string
+  readonly module: string
+  /** Its own settings, as the list that Salt's beacons take. */
+  readonly config: Uint8Array
+  readonly intervalMs: number
+}
+
+export interface BeaconEvent {
+  readonly kind: 'beaconEvent'
+  readonly suffix: string
+  readonly data: Uint8Array
 }
 
 /** What a process is started for. Values are encoded, because the channel between processes keeps no classes. */
@@ -17,6 +33,13 @@ export type StartMessage =
       readonly grains: Uint8Array
       readonly job: JobOrder
       readonly own?: OwnRun
+    }
+  | {
+      readonly kind: 'beacon'
+      readonly opts: Uint8Array
+      readonly settings?: Uint8Array
+      readonly grains: Uint8Array
+      readonly beacon: SaltBeaconOrder
     }
   | { readonly kind: 'collectGrains'; readonly opts: Uint8Array }
   | { readonly kind: 'listReadOnly' }
@@ -43,3 +66,4 @@ export type ToDaemon =
       readonly persist?: boolean
     }
   | CacheUpdate
+  | BeaconEvent

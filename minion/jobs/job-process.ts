@@ -4,6 +4,7 @@ import { announceJob } from '../../modules/agent/running-jobs.ts'
 import { Catalog } from '../../modules/api/catalog.ts'
 import { builtInFunctions } from '../../modules/catalog.ts'
 import { messageOf } from '../../shared/base/errors/brine-error.ts'
+import { Exit } from '../../shared/cli/exit.ts'
 import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
@@ -16,6 +17,7 @@ import { stateFunctions } from '../../states/commands/catalog.ts'
 import { type MinionConfig, minionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { Channel } from '../link/channel.ts'
 import { masterUpstream } from '../runtime/master-upstream.ts'
+import { sendToReturners } from '../runtime/returners.ts'
 import { Runtime } from '../runtime/runtime.ts'
 import { masterlessUpstream, type Upstream } from '../runtime/upstream.ts'
 import { BorrowedLink, tellDaemon } from './borrowed-link.ts'
@@ -39,6 +41,7 @@ export async function performTask(): Promise<void> {
     const jobLog = log.child({ jid: start.job.jid, minion: config.id })
     return runJob(start, messages, withMasterSettings(config, start.settings), jobLog)
   }
+  if (start.kind === 'beacon') return runBeacon(start, withMasterSettings(config, start.settings), log)
   const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream: masterlessUpstream(config) })
   await shareGrains(runtime.context.grains)
   await runtime.close()
@@ -90,7 +93,30 @@ async function runJob(
   if (reported) await spoolOrSend(reportOf({ ...subject, call }, result), journal, link, log)
   else if (result.retcode !== 0)
     log.error(`the scheduled ${fun} failed${typeof result.value === 'string' ? `: ${result.value}` : ''}`)
+  const order = own?.returners && { ...own.returners, settings: decodeDict(own.returners.settings) }
+  await sendToReturners({ call: { fun, ...decodeArguments(args) }, result, order }, runtime.context, config)
   await Promise.all([runtime.close(), link.close()])
+}
+
+/** After a fault the process ends, and the daemon starts another in a while. */
+async function runBeacon(
+  { beacon, grains }: Extract<StartMessage, { kind: 'beacon' }>,
+  config: MinionConfig,
+  log: Logger,
+): Promise<void> {
+  const { pollSaltBeacon } = await import('./salt-beacon.ts')
+  const link = new BorrowedLink(config, log)
+  const upstream = masterUpstream(link, config, {})
+  const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream, grains: decodeDict(grains) })
+  let hasFailed = false
+  try {
+    await pollSaltBeacon(beacon, runtime.context, config.paths.extensions)
+  } catch (error) {
+    runtime.context.log.error(`the beacon '${beacon.name}' failed, and will be tried again: ${messageOf(error)}`)
+    hasFailed = true
+  }
+  await Promise.all([runtime.close(), link.close()])
+  if (hasFailed) process.exit(Exit.failed)
 }
 
 async function resumeWhenWatched(progress: ProgressSender, messages: Messages): Promise<void> {

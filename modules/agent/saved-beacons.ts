@@ -1,4 +1,5 @@
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { INSTALL_SALT, saltPythonOf } from '../../shared/config/python-options.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
@@ -21,7 +22,13 @@ export const beacons = defineBackend((context) => {
       async requireKind(name: string, settings: Dict): Promise<void> {
         const kind = str(settings.get('beacon_module') ?? name)
         if (BUILT_IN_BEACONS.some((each) => each === kind)) return
-        throw new BrineError('unsupported', `Brine's beacons are ${BUILT_IN_BEACONS.join(', ')}, and not '${kind}'`)
+        if (saltPythonOf(context.opts) === undefined) throw unknownBeacon(kind)
+        const { SaltHost } = await import('../extensions/salt-host.ts')
+        if (!(await SaltHost.for(context.opts, kind).defines(context, 'beacons', `${kind}.beacon`)))
+          throw new BrineError(
+            'not_found',
+            `the beacon '${kind}' is not built in, nor Salt's, nor synced from _beacons`,
+          )
       },
     },
     write: {
@@ -35,6 +42,11 @@ export const beacons = defineBackend((context) => {
     },
   }
 })
+
+export function unknownBeacon(kind: string): BrineError {
+  const known = `Brine's beacons are ${BUILT_IN_BEACONS.join(', ')}, and not '${kind}'`
+  return new BrineError('unsupported', `${known}. For others, ${INSTALL_SALT}`)
+}
 
 /** The form in which Salt's configuration has a beacon's settings. */
 export function asList(settings: Dict): Value[] {

@@ -60,6 +60,11 @@ export const syncModules = syncOne('modules')
 export const syncStates = syncOne('states')
 export const syncGrains = syncOne('grains')
 export const syncUtils = syncOne('utils')
+export const syncBeacons = syncOne('beacons')
+export const syncRenderers = syncOne('renderers')
+export const syncReturners = syncOne('returners')
+export const syncSdb = syncOne('sdb')
+export const syncSerializers = syncOne('serializers')
 
 export const syncAll = defineFunction({
   name: 'saltutil.sync_all',

@@ -26,8 +26,18 @@ export interface PeerAccess {
   run(call: Call): Promise<PeerResult>
 }
 
-/** The folders of a tree that hold code: `_modules`, `_states`, `_grains`, and `_utils` for what they share. */
-export const EXTENSION_KINDS = ['modules', 'states', 'grains', 'utils'] as const
+/** The folders of a tree that hold a minion's code, such as `_modules`. `_utils` is for what the others share. */
+export const EXTENSION_KINDS = [
+  'modules',
+  'states',
+  'grains',
+  'utils',
+  'beacons',
+  'renderers',
+  'returners',
+  'sdb',
+  'serializers',
+] as const
 export type ExtensionKind = (typeof EXTENSION_KINDS)[number]
 
 export interface PillarQuery {

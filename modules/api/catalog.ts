@@ -15,6 +15,8 @@ export interface Provider<T extends Declaration> {
 /** Where a catalog looks last, and only for a name that none of its providers has, since to look is slow. */
 export interface Fallback<T extends Declaration> {
   load(module: string): MaybePromise<readonly T[]>
+  /** Whether it has the name, even if only for hosts that have what its module needs. */
+  has(name: string): MaybePromise<boolean>
   whyMissing(module: string): string | undefined
   /** How to get a name that is found nowhere. */
   advice(): string | undefined
@@ -44,7 +46,7 @@ export class Catalog<T extends Declaration> {
   find(name: string): MaybePromise<T | undefined> {
     return andThen(this.findOwn(name), (own) => {
       if (own !== undefined || !name.includes('.')) return own
-      return andThen(this.#inFallback(moduleOf(name)), (others) => others.find((each) => each.name === name))
+      return andThen(this.#fallbackModule(moduleOf(name)), (others) => others.find((each) => each.name === name))
     })
   }
 
@@ -53,10 +55,15 @@ export class Catalog<T extends Declaration> {
     return andThen(this.#module(moduleOf(name)), (definitions) => definitions.get(name))
   }
 
+  /** Whether the fallback has the name, for this host or for one that has what its module needs. */
+  async inFallback(name: string): Promise<boolean> {
+    return (await this.fallback?.has(name)) ?? false
+  }
+
   /** What a name covers: one definition if it has a dot, and otherwise all those of that module. */
   under(name: string): MaybePromise<T[]> {
     if (name.includes('.')) return andThen(this.find(name), (definition) => (definition ? [definition] : []))
-    return andThen(this.#module(name), (own) => (own.size > 0 ? [...own.values()] : this.#inFallback(name)))
+    return andThen(this.#module(name), (own) => (own.size > 0 ? [...own.values()] : this.#fallbackModule(name)))
   }
 
   /** Like `find`, but an unknown name is an error with a suggestion. */
@@ -91,6 +98,7 @@ export class Catalog<T extends Declaration> {
       [provider],
       fallback && {
         load: (module) => andThen(fallback.load(module), (definitions) => definitions.map(change)),
+        has: (name) => fallback.has(name),
         whyMissing: (module) => fallback.whyMissing(module),
         advice: () => fallback.advice(),
         reload: () => fallback.reload(),
@@ -103,7 +111,7 @@ export class Catalog<T extends Declaration> {
     return [...this.providers, this.fallback].map((source) => source?.whyMissing?.(module)).find(Boolean)
   }
 
-  #inFallback(module: string): MaybePromise<T[]> {
+  #fallbackModule(module: string): MaybePromise<T[]> {
     return andThen(this.fallback?.load(module) ?? [], (definitions) => [...definitions])
   }
 
@@ -122,7 +130,7 @@ export class Catalog<T extends Declaration> {
   async #refuse(name: string): Promise<never> {
     const module = moduleOf(name)
     const own = await this.inModule(module)
-    const others = name.includes('.') ? await this.#inFallback(module) : []
+    const others = name.includes('.') ? await this.#fallbackModule(module) : []
     const siblings = [...own, ...others].map((definition) => definition.name)
     const reason = this.whyMissing(module)
     if (reason !== undefined) throw new BrineError('not_found', `'${name}' is not available: ${reason}`)

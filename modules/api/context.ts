@@ -9,7 +9,7 @@ import type { Secret } from '../../shared/secrets/forms.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
-import type { RenderScope } from '../../shared/templates/scope.ts'
+import type { PythonRender, RenderScope } from '../../shared/templates/scope.ts'
 import type { Agent, FleetAccess, PeerAccess } from './agent.ts'
 import type { Backend, OpenBackend } from './backend.ts'
 import type { Catalog } from './catalog.ts'
@@ -39,7 +39,7 @@ export interface Environment {
   readonly secrets?: Secrets
   /** Hears of what gpg decrypted, of what came from Vault or sdb, and of what a filter made of a secret. */
   noteSecret?(secret: Secret): void
-  runPython(file: string, source: string, variables: Dict, context: Context): Promise<Value>
+  runPython(render: PythonRender, context: Context): Promise<Value>
 }
 
 const MAX_CALL_DEPTH = 50
@@ -165,7 +165,7 @@ export class Context {
           ),
         call: (name, positional, named) => this.call(name, positional, named),
       },
-      runPython: (file, source, variables) => runPython(file, source, variables, this),
+      runPython: (render) => runPython(render, this),
     }
   }
 }

@@ -1,11 +1,12 @@
 import { remember } from '../../shared/base/collections/remember.ts'
-import { BrineError, describeError } from '../../shared/base/errors/brine-error.ts'
+import { BrineError, describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
+import { SourceError } from '../../shared/base/errors/source-error.ts'
 import { saltPythonOf } from '../../shared/config/python-options.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { fromPlain } from '../../shared/data/values/convert.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import { str } from '../../shared/data/values/repr.ts'
 import { typeName, type Value } from '../../shared/data/values/value.ts'
-import type { FileSource } from '../../shared/system/files/file-source.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import { Catalog, type Provider } from '../api/catalog.ts'
 import { Context, type Environment } from '../api/context.ts'
@@ -14,8 +15,9 @@ import type { Interpreters } from './bridge/interpreters.ts'
 import type { PythonModules } from './bridge/python-modules.ts'
 import { exportedDefinitions } from './javascript/definitions.ts'
 import type { ScriptLoader } from './javascript/script-loader.ts'
+import { NO_FILES } from './no-files.ts'
 import { type SaltAccess, saltFunctions } from './salt-fallback.ts'
-import { listSyncedModules, type SyncedKind, type SyncedModule } from './sync/synced-modules.ts'
+import { LOADED_BY_SALT, listSyncedModules, type SyncedKind, type SyncedModule } from './sync/synced-modules.ts'
 
 export interface ExtensionOptions {
   /** Where `syncExtensions` put the files. */
@@ -103,10 +105,19 @@ export class Extensions implements SaltAccess {
     }
   }
 
-  readonly runPython: Environment['runPython'] = async (file, source, variables, context) => {
-    context.environment.noteImpure?.(`the Python file ${file}`)
-    const python = await (await this.interpreters()).forSource(source)
-    return python.request('render', { file, source, variables }, { context })
+  readonly runPython: Environment['runPython'] = async (render, context) => {
+    const { renderer, argline, file, source, variables, files } = render
+    context.environment.noteImpure?.(renderer === 'py' ? `the Python file ${file}` : `the ${renderer} file ${file}`)
+    const interpreters = await this.interpreters()
+    if (renderer === 'py')
+      return (await interpreters.forSource(str(source))).request('render', { file, source, variables }, { context })
+    const [operation, details] = argline === undefined ? ['render_template', {}] : ['render_stage', { argline, file }]
+    return interpreters
+      .library()
+      .request(operation, { renderer, source, variables, ...details }, { context, files })
+      .catch((error: unknown) => {
+        throw new SourceError('failed', `${renderer}: ${messageOf(error)}`, { file, line: 1 })
+      })
   }
 
   /** The grains that `_grains` adds to `core`. */
@@ -126,7 +137,7 @@ export class Extensions implements SaltAccess {
   /** Loads every module of these kinds, and says why each that fails does. To decline in `__virtual__` is no failure. */
   async faults(kinds: readonly SyncedKind[]): Promise<string[]> {
     const faults: string[] = []
-    for (const kind of kinds) {
+    for (const kind of kinds.filter((each) => !LOADED_BY_SALT.includes(each))) {
       for (const module of await this.#modules(kind)) {
         await this.#check(kind, module).catch((error: unknown) => faults.push(describeFault(module, error)))
       }
@@ -145,11 +156,13 @@ export class Extensions implements SaltAccess {
       return (...args) => loader.guard(async () => fromPlain(await exported(...args)))
     }
     if (modules.length === 0 && this.#saltPython() === undefined) return undefined
-    const interpreters = await this.interpreters()
-    const python = modules.length > 0 ? await interpreters.forModule('pillar', name) : interpreters.salt()?.library
-    if (python === undefined) return undefined
-    return (minion, pillar, config, context) =>
-      python.request('ext_pillar', { module: name, minion, pillar, config }, { context })
+    return async (minion, pillar, config, context) => {
+      const details = { module: name, minion, pillar, config }
+      if (modules.length > 0)
+        return (await (await this.interpreters()).forModule('pillar', name)).request('ext_pillar', details, { context })
+      const { SaltHost } = await import('./salt-host.ts')
+      return SaltHost.for(context.opts, name, this.#folder).request(context, 'ext_pillar', details)
+    }
   }
 
   context(): Context {
@@ -294,12 +307,4 @@ function functionAdapter(kind: SyncedKind): Adapter<ExecutionFunction> {
       })),
     fromPython: (python, declarations) => declarations.map((declaration) => python.toFunction(kind, declaration)),
   }
-}
-
-const NO_FILES: FileSource = {
-  environments: async () => [],
-  list: async () => ({ files: [], directories: [], symlinks: new Map() }),
-  stat: async () => undefined,
-  read: async () => undefined,
-  localPath: async () => undefined,
 }

@@ -46,6 +46,12 @@ export class SaltFallback<T extends Declaration> implements Fallback<T> {
     return loading
   }
 
+  async has(name: string): Promise<boolean> {
+    if (!this.#hasSalt()) return false
+    const library = (await this.salt.interpreters()).library()
+    return (await library.request('defines', { kind: this.kind, name }, { context: this.salt.context() })) === true
+  }
+
   whyMissing(module: string): string | undefined {
     return this.#refusals.get(module)
   }
@@ -67,8 +73,7 @@ export class SaltFallback<T extends Declaration> implements Fallback<T> {
 
   async #describe(module: string): Promise<readonly T[]> {
     this.#used = await this.salt.interpreters()
-    const library = this.#used.salt()?.library
-    if (library === undefined) return []
+    const library = this.#used.library()
     const { declarations, refusal } = await library.describe(this.kind, module, { context: this.salt.context() })
     this.#refusals.set(module, refusal)
     return this.define(library, declarations)

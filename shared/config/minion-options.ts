@@ -34,6 +34,7 @@ export const MINION_OPTIONS = {
   sls_list: defaulted(oneOrMore(text), [], 'The SLS names for `startup_states: sls`.'),
   top_file: defaulted(text, '', 'The top file for `startup_states: top`.'),
   schedule: defaulted(dict, new Dict(), 'Functions to run at set times, by name.'),
+  return: defaulted(oneOrMore(text), [], "Returners of Salt's that are given every job's result. Needs `salt_python`."),
   beacons: defaulted(dict, new Dict(), 'What to watch on the host and send events about, by name.'),
   mine_functions: defaulted(dict, new Dict(), 'Functions whose results are shared through the mine.'),
   mine_enabled: defaulted(flag, true, 'Run `mine.update` at the start and every `mine_interval`.'),

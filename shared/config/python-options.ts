@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
-import { defaulted, type Params } from '../data/params/params.ts'
-import { either, flag, text } from '../data/params/types.ts'
+import { defaulted, optional, type Params } from '../data/params/params.ts'
+import { either, flag, oneOrMore, text } from '../data/params/types.ts'
 import type { Dict } from '../data/values/dict.ts'
 import { readOptions } from './read-options.ts'
 
@@ -16,11 +16,12 @@ export const PYTHON_OPTIONS = {
     true,
     `A Python that has Salt, which supplies whatever is not built in. \`True\` is \`${PACKAGED_SALT_PYTHON}\` if that exists, and \`False\` is none.`,
   ),
+  module_dirs: optional(oneOrMore(text), "More folders for Salt's loader, each with subfolders such as `states`."),
 } satisfies Params
 
 /** The interpreter that `salt_python` stands for at this moment, if any. Nothing is started. */
 export function saltPythonOf(opts: Dict): string | undefined {
-  const setting = readOptions(PYTHON_OPTIONS, opts).salt_python
+  const setting = readOptions({ salt_python: PYTHON_OPTIONS.salt_python }, opts).salt_python
   if (setting === true) return existsSync(PACKAGED_SALT_PYTHON) ? PACKAGED_SALT_PYTHON : undefined
   return setting || undefined
 }

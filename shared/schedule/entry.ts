@@ -2,11 +2,18 @@ import { BrineError } from '../base/errors/brine-error.ts'
 import { bind } from '../data/params/bind.ts'
 import type { Args } from '../data/params/params.ts'
 import { dict, flag, readAs } from '../data/params/types.ts'
-import type { Dict } from '../data/values/dict.ts'
+import { Dict } from '../data/values/dict.ts'
 import type { Value } from '../data/values/value.ts'
 import type { Call } from '../protocol/job.ts'
 import { ENTRY_PARAMS, UNSUPPORTED_IN_ENTRY } from './params.ts'
 import { cronTiming, dailyRange, isHourly, parseMoment, type Timing, whenTiming } from './times.ts'
+
+/** The returners that a run's result goes to. */
+export interface ReturnOrder {
+  readonly names: readonly string[]
+  /** Added to the record that they are given. */
+  readonly settings: Dict
+}
 
 export interface ScheduleEntry {
   readonly name: string
@@ -17,6 +24,7 @@ export interface ScheduleEntry {
   readonly runOnStart: boolean
   readonly maxRunning: number
   readonly reported: boolean
+  readonly returners: ReturnOrder
   /** Gives nothing for an interval. */
   readonly next: Timing
   /** Whether its cron pattern leaves the hour open. */
@@ -50,6 +58,10 @@ export function parseEntry(name: string, written: Value): ScheduleEntry {
     runOnStart: fields.run_on_start,
     maxRunning: fields.maxrunning,
     reported: fields.return_job,
+    returners: {
+      names: fields.returner,
+      settings: Dict.of({ ret_config: fields.return_config, ret_kwargs: fields.return_kwargs }),
+    },
     next: timingOf(fields, intervalMs, subject),
     isHourly: fields.cron !== undefined && isHourly(fields.cron),
     intervalMs,

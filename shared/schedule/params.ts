@@ -29,14 +29,14 @@ export const ENTRY_PARAMS = {
   run_on_start: defaulted(flag, false, 'Also runs when the daemon starts, and when the entry is added.'),
   enabled: defaulted(flag, true, 'False keeps the entry without running it.'),
   return_job: defaulted(flag, true, "False leaves its reports out of the master's history."),
+  returner: defaulted(oneOrMore(text), [], "Returners of Salt's that are given each result. Only on a minion."),
+  return_config: optional(text, "The name of another set of the returner's options."),
+  return_kwargs: optional(dict, "Overrides the returner's options."),
   jid_include: defaulted(flag, true, 'Has no effect: every run has a job id.'),
   metadata: optional(dict, 'Notes of your own, which `schedule.list` shows.'),
 } satisfies Params
 
 export const UNSUPPORTED_IN_ENTRY = [
-  'returner',
-  'return_config',
-  'return_kwargs',
   'once_fmt',
   'skip_function',
   'run_after_skip_range',

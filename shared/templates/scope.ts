@@ -39,8 +39,20 @@ export interface RenderScope {
   standInFor?(encrypted: string): string
   /** What the run masks. Whatever a filter makes of one of them is noted as a secret too. */
   readonly secrets?: Secrets
-  /** Runs a `#!py` source with `variables` as its globals, and gives what its `run()` returns. */
-  runPython(file: string, source: string, variables: Dict): Promise<Value>
+  runPython(render: PythonRender): Promise<Value>
+}
+
+/** A file for a renderer that is written in Python: `py`, or one of Salt's. */
+export interface PythonRender {
+  readonly renderer: string
+  /** What follows the renderer's name on the `#!` line. Undefined for the template of a managed file. */
+  readonly argline?: string
+  readonly file: string
+  /** Text, or what an earlier renderer made of it. */
+  readonly source: Value
+  readonly variables: Dict
+  /** Where its imports and includes come from. */
+  readonly files: FileSource
 }
 
 export interface RenderRequest {

@@ -57,8 +57,9 @@ export interface PlannedState<P extends Params = Params> extends Declaration<P> 
 
 /** A state that looks and acts in one step, and obeys `opts.test` by its own code. Python states are like this, and an orchestration's `salt.state`. */
 export interface OpaqueState extends Declaration {
-  run(low: Dict, context: Context, lowstate: readonly Dict[]): Promise<Outcome>
-  react?(low: Dict, context: Context, lowstate: readonly Dict[]): Promise<Outcome>
+  /** `running` holds the results so far. */
+  run(low: Dict, context: Context, lowstate: readonly Dict[], running?: Dict): Promise<Outcome>
+  react?(low: Dict, context: Context, lowstate: readonly Dict[], running?: Dict): Promise<Outcome>
 }
 
 export type StateFunction = PlannedState | OpaqueState

@@ -16,12 +16,12 @@ export function pythonStates(python: PythonModules, declarations: readonly Decla
   const watcher = declarations.find(({ name }) => name.endsWith('.mod_watch'))
   return declarations.map((declaration) => ({
     ...declaration,
-    run: (low, context, lowstate) => runState(python, declaration.name, low, context, lowstate),
+    run: (...call) => runState(python, declaration.name, ...call),
     react:
       watcher &&
-      ((low, context, lowstate) => {
+      ((low, ...rest) => {
         const watchLow = low.copy().set('sfun', declaration.name.slice(declaration.name.indexOf('.') + 1))
-        return runState(python, watcher.name, watchLow.set('fun', 'mod_watch'), context, lowstate)
+        return runState(python, watcher.name, watchLow.set('fun', 'mod_watch'), ...rest)
       }),
   }))
 }
@@ -32,8 +32,14 @@ async function runState(
   low: Dict,
   context: Context,
   lowstate: readonly Dict[],
+  running?: Dict,
 ): Promise<Outcome> {
-  const state: CallScope['state'] = { low, lowstate, callState: (...call) => callFromPython(...call, low, lowstate) }
+  const state: CallScope['state'] = {
+    low,
+    lowstate,
+    running,
+    callState: (...call) => callFromPython(...call, low, lowstate),
+  }
   const reply = readAs(dict, await python.request('state', { name }, { context, state }), 'a state result')
   const result = reply.get('result')
   return {

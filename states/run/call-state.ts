@@ -24,6 +24,8 @@ export interface Setting {
   readonly context: Context
   readonly scope: RenderScope
   readonly lowstate: readonly Dict[]
+  /** The results so far, by tag. */
+  readonly running?: Dict
   /** Whether a change that is not yet made might supply what this state lacks. */
   readonly mayBeSupplied: boolean
   /** Set where the state is triggered: the watched states that changed, which may have been in an earlier run. */
@@ -114,7 +116,11 @@ async function predictionOf(plan: Change): Promise<Dict> {
   return changesOf(plan.changes)
 }
 
-function opaquePhases(definition: OpaqueState, low: Dict, { context, lowstate, warn }: Setting): Phases {
+function opaquePhases(
+  definition: OpaqueState,
+  low: Dict,
+  { context, lowstate, running: results, warn }: Setting,
+): Phases {
   async function settle(running: Promise<Outcome>): Promise<Ending> {
     const { result, comment, changes, warnings = [], ranIn } = await running.finally(() => context.forgetFacts())
     for (const warning of warnings) warn(warning)
@@ -122,8 +128,8 @@ function opaquePhases(definition: OpaqueState, low: Dict, { context, lowstate, w
   }
   const react = definition.react?.bind(definition)
   return {
-    main: () => settle(definition.run(low, context, lowstate)),
-    react: react && (() => settle(react(low, context, lowstate))),
+    main: () => settle(definition.run(low, context, lowstate, results)),
+    react: react && (() => settle(react(low, context, lowstate, results))),
   }
 }
 

@@ -200,6 +200,7 @@ export class Runner {
     return {
       mode: this.session.test ? 'dry-run' : predicting ? 'predict' : 'apply',
       lowstate: this.#lowstate,
+      running: this.results,
       mayBeSupplied: predicting || this.#changePending,
       quiet: () => this.#quiet(),
     }

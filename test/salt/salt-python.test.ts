@@ -1,13 +1,17 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: Mako writes its expressions in the same way.
 import { once } from 'node:events'
 import { existsSync, readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { loadConfigWithSdb } from '../../modules/secrets/sdb/load-config.ts'
 import { SALT_RELEASES } from '../../scripts/fleet/salt.ts'
 import { formatHighstate } from '../../shared/cli/output/highstate.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import { json as jsonOf, startFleet, until } from '../support/fleet.ts'
 import { localMinion } from '../support/local.ts'
+import { collectEvents } from '../support/salt.ts'
 import { installSaltPython } from '../support/salt-python.ts'
 import { scratch, writeFiles } from '../support/scratch.ts'
 
@@ -26,7 +30,10 @@ async function startGrafana() {
   return { users, url: `http://127.0.0.1:${server.address().port}` }
 }
 
-const byId = (results) => Object.fromEntries(Object.values(results).map((state) => [state.__id__, state]))
+function byId(results) {
+  if (Array.isArray(results)) throw new Error(results.join('\n'))
+  return Object.fromEntries(Object.values(results).map((state) => [state.__id__, state]))
+}
 
 describe.each(['3006', '3008'])('with Salt %s as salt_python', (series) => {
   let python: string
@@ -148,5 +155,121 @@ late: rabbitmq_vhost.absent`,
     await expect(call('saltutil.regen_keys')).rejects.toThrow("works only inside Salt's own daemons")
     await expect(call('nosuchthing.f')).rejects.toThrow('install that with salt-pip')
     await expect(call('baredoc.list_stats')).rejects.toThrow("Did you mean 'baredoc.list_states'?")
+  })
+
+  test("Salt's renderers and the tree's own take their place in a pipeline", async () => {
+    const target = join(scratch(), 'motd')
+    const files = {
+      'm.sls': `#!mako|yaml
+<%namespace file="salt://lib.mako" import="shout"/>
+m: {test.nop: [{name: "\${shout(pillar['word'])} \${salt['test.echo'](sls)}"}]}
+motd: {file.managed: [{name: ${target}}, {source: 'salt://t'}, {template: mako}, {context: {n: 2}}]}`,
+      'lib.mako': '<%def name="shout(text)">${text.upper()}</%def>',
+      t: "${grains['id']} ${n * 2}",
+      'o.sls': "#!pyobjects\nwith Test.nop('o1', name=pillar('word')):\n    Test.nop('o2')",
+      'c.sls': '#!stateconf -G yaml . jinja\n.c: {test.nop: [{name: {{ sls }}}]}',
+      'x.sls': '#!yamlex\nx: {test.nop: [{name: !!str 1}]}',
+      'r.sls': '#!swap cat dog|jinja|yaml\nr: {test.nop: [{name: {{ "cat" }}}]}',
+      '_renderers/swap.py':
+        'def render(text, saltenv, sls, argline, **_): return text.read().replace(*argline.split())',
+      'd.sls': "#!pydsl\ninclude('x')\nstate('d').test.nop(name=__grains__['id']).require(test='x')",
+      // Salt 3008 has no pydsl.
+      'a.sls': `include: [m, o, c, x, r${series === '3006' ? ', d' : ''}]`,
+    }
+    const pillar = { 'p.sls': '#!mako|yaml\n<%include file="salt://word.mako"/>', 'word.mako': 'word: ${"h" + "i"}' }
+    const results = await minionWith(files, { pillar }).apply()
+    expect(Object.fromEntries(Object.entries(results).map(([id, { name, result }]) => [id, result && name]))).toEqual({
+      ...{ m: 'HI m', motd: target, o1: 'hi', o2: 'o2', 'c::c': 'c', x: '1', r: 'dog' },
+      ...(series === '3006' && { d: 'web1' }),
+    })
+    expect(readFileSync(target, 'utf8')).toBe('web1 4')
+  })
+
+  test.each([
+    ['#!mako|yaml\npassword: hunter2-${1 / 0}', 'ZeroDivisionError'],
+    ['#!mako|yaml\npassword: hunter2-${', 'line: 2'],
+    ['#!yamlex\npassword: hunter2: [', 'yamlex'],
+  ])('a fault in the pillar file %j is named, and its lines are not quoted', async (text, cause) => {
+    const minion = minionWith({}, { pillar: { 'p.sls': text } })
+    const { value } = await minion.run('pillar.items')
+    expect(value).toContain('p.sls')
+    expect(value).toContain(cause)
+    expect([value, ...minion.logged].join()).not.toContain('hunter2')
+  })
+
+  test("an sdb driver of Salt's loader gives a secret, to a function and to the configuration", async () => {
+    const folder = scratch({ 'sdb/reversed.py': "def get(key, profile): return profile['prefix'] + key[::-1]" })
+    const settings = { module_dirs: [folder], mirror: { driver: 'reversed', prefix: 'my-' } }
+    const minion = minionWith(
+      { 'a.sls': "a: {test.nop: [{name: {{ salt['sdb.get']('sdb://mirror/terces-tseb') }}}]}" },
+      { config: settings },
+    )
+    expect(await (await minion.context()).call('sdb.get', ['sdb://mirror/terces-tseb'])).toBe('my-best-secret')
+    expect(JSON.stringify(await minion.apply())).not.toContain('best-secret')
+
+    writeFiles(folder, {
+      minion: JSON.stringify({ ...settings, root_dir: folder, salt_python: python, 'db.name': 'sdb://mirror/bd' }),
+    })
+    expect((await loadConfigWithSdb(folder, 'minion')).opts.get('db.name')).toBe('my-db')
+  })
+
+  test('a name counts as supplied even where its module declines', async () => {
+    const { states, functions } = (await minionWith({}).context()).environment
+    const names = ['rabbitmq_user.present', 'grafana4_org.absent', 'rabbitmq_user.presnt', 'salt.state']
+    expect(await Promise.all(names.map((name) => states.inFallback(name)))).toEqual([true, true, false, false])
+    expect(await functions.inFallback('rabbitmq.list_users')).toBe(true)
+  })
+
+  test("a fleet runs Salt's external pillars, tops, runners, beacons and returners", async () => {
+    const folder = scratch({
+      'classes/web.yml': 'states: [assigned]',
+      'nodes/web1.yml': '{environment: base, classes: [web]}',
+      'pillar/inventory.py': `
+def ext_pillar(minion_id, pillar, city):
+    calls = __context__['calls'] = __context__.get('calls', 0) + 1
+    return {'city': city, 'password': 'correct-horse', 'seen': [__grains__['id'], calls]}`,
+    })
+    const returned = join(folder, 'returned.json')
+    const { master } = await startFleet({
+      states: {
+        'top.sls': "base: {'*': []}",
+        'assigned.sls': `
+counter: {beacon.present: [{interval: 0.1}, {unit: each}]}
+tick: {schedule.present: [{function: pillar.get}, {job_args: [password]}, {seconds: 1}, {returner: rawfile_json}]}`,
+        '_runners/fleet.py': `
+import salt.client
+def ids(): return [__salt__['manage.up'](), salt.client.LocalClient().cmd('web1', 'grains.get', ['id'])]`,
+        '_beacons/counter.py': `
+def beacon(config):
+    __context__['looks'] = __context__.get('looks', 0) + 1
+    return [{'tag': 'look', 'looks': __context__['looks'], 'config': config, 'city': __salt__['pillar.get']('city')}]`,
+      },
+      master: {
+        salt_python: python,
+        module_dirs: [folder],
+        master_tops: { saltclass: { path: folder } },
+        ext_pillar: [{ inventory: { city: 'Oslo' } }],
+      },
+      minions: { web1: { salt_python: python, 'rawfile_json.filename': returned }, web2: { salt_python: false } },
+    })
+    const looks = await collectEvents(master, 'salt/beacon/web1/counter/*')
+    expect((await master.brine('web1', 'state.apply')).stdout).toMatch(/Succeeded: 2 .*\nFailed: +0/)
+    await until('two looks of the beacon', () => looks.length > 1)
+    expect(looks[1]).toMatchObject({
+      tag: 'salt/beacon/web1/counter/look',
+      data: { id: 'web1', looks: 2, city: 'Oslo', config: [{ unit: 'each' }, { _beacon_name: 'counter' }] },
+    })
+
+    const line = await until(
+      'a returned job',
+      () => existsSync(returned) && readFileSync(returned, 'utf8').split('\n')[0],
+    )
+    expect(JSON.parse(line)).toMatchObject({ id: 'web1', fun: 'pillar.get', fun_args: ['password'], success: true })
+    expect(line).not.toContain('correct-horse')
+
+    const seen = jsonOf(await master.brine('*', 'pillar.get', 'seen', '--out=json', '--static'))
+    expect(seen).toEqual({ web1: ['web1', 1], web2: ['web2', 1] })
+    expect(jsonOf(await master.run('fleet.ids', '--out=json'))).toEqual([['web1', 'web2'], { web1: 'web1' }])
+    expect(jsonOf(await master.run('test.metasyntactic', '--out=json'))).toContain('foo')
   })
 })

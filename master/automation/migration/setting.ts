@@ -6,7 +6,7 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { silentLogger } from '../../../shared/system/log/logger.ts'
-import { pipelineOf } from '../../../shared/templates/render/pipeline.ts'
+import { isBuiltInRenderer, notBuiltInReason, pipelineOf } from '../../../shared/templates/render/pipeline.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 import { builtInStates } from '../../../states/catalog.ts'
 import { stateFunctions } from '../../../states/commands/catalog.ts'
@@ -80,13 +80,13 @@ function idleAgent(dataDirectory: string, pillar: Dict): Agent {
 export async function checkBuiltIn(mention: Mention, path: string, context: Context): Promise<Finding[]> {
   const { kind, name, line } = mention
   if (kind !== 'renderer') return checkMention(mention, path, context)
-  try {
-    pipelineOf(path, '', () => name)
-    return []
-  } catch (error) {
-    if (!(error instanceof BrineError)) throw error
-    return [{ reason: error.message, location: { file: path, line }, lacks: { kind, name } }]
-  }
+  return pipelineOf('', () => name)
+    .filter((step) => !isBuiltInRenderer(step.name))
+    .map((step) => ({
+      reason: notBuiltInReason(step.name),
+      location: { file: path, line },
+      lacks: { kind, name: step.name },
+    }))
 }
 
 export function gapOf(

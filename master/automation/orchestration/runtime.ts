@@ -26,7 +26,7 @@ import type { RunnerAccess } from '../runner.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
 import { masterFleetAccess, masterFunctions } from './on-master.ts'
 
-const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'runners', 'utils'] } as const
+const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'renderers', 'runners', 'utils'] } as const
 
 /** Collected once, since the reactor opens a runtime for each event. */
 let hostGrains: Promise<Dict> | undefined

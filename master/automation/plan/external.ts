@@ -20,14 +20,14 @@ const NOTHING: External = { pillar: new Map(), tops: new Map() }
  */
 export async function withExternalData(
   minions: readonly Omit<SentMinion, 'external'>[],
-  { options, opts }: MasterConfig,
+  { opts }: MasterConfig,
   { deployed: { pins }, pinned }: Pick<Setup, 'deployed' | 'pinned'>,
 ): Promise<SentMinion[]> {
   const settings = readPillarSettings(opts)
   const sources = settings.externalSources.flatMap(({ kind, isPure, seesPillar }, index) =>
     kind === 'builtIn' && !isPure && !seesPillar ? index : [],
   )
-  const masterTops = new MasterTops(options.master_tops, settings.pillar_render_timeout * 1000)
+  const masterTops = new MasterTops(opts, settings.pillar_render_timeout * 1000, silentLogger)
   const sent = minions.map((minion) => ({ ...minion, external: NOTHING }))
   if (sources.length === 0 && !masterTops.isConfigured) return sent
 

@@ -1,9 +1,13 @@
 import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/base/errors/suggest.ts'
+import { MASTER_OPTIONS } from '../../../shared/config/master-options.ts'
+import { INSTALL_SALT, saltPythonOf } from '../../../shared/config/python-options.ts'
+import { readOptions } from '../../../shared/config/read-options.ts'
 import { listOf, nonEmptyText, readAs } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
+import { type Logger, silentLogger } from '../../../shared/system/log/logger.ts'
 import { BoundedQueue } from '../bounded-queue.ts'
 import type { Minion } from './service.ts'
 
@@ -22,10 +26,11 @@ export class MasterTops {
   readonly #queue = new BoundedQueue(MAX_RUNNING, MAX_WAITING)
 
   constructor(
-    option: Dict,
+    opts: Dict,
     private readonly timeoutMs: number,
+    log: Logger,
   ) {
-    this.#sources = readTopsSources(option)
+    this.#sources = readTopsSources(opts, log)
   }
 
   get isConfigured(): boolean {
@@ -55,16 +60,28 @@ export class MasterTops {
 }
 
 /** Throws for a source that Brine lacks, or one that is wrongly configured. */
-export function readTopsSources(option: Dict): Map<string, TopsSource> {
-  return new Map(Array.from(option, ([name, config]) => [str(name), readSource(str(name), config)]))
+export async function checkTopsSources(opts: Dict): Promise<void> {
+  for (const name of readTopsSources(opts, silentLogger).keys()) {
+    if (name !== 'ext_nodes' && !(await (await saltTop(name, opts, silentLogger)).exists()))
+      throw new BrineError('not_found', `option 'master_tops': '${name}' is not built in, nor Salt's, nor in _tops`)
+  }
 }
 
-function readSource(name: string, config: Value): TopsSource {
+function readTopsSources(opts: Dict, log: Logger): Map<string, TopsSource> {
+  const { master_tops } = readOptions({ master_tops: MASTER_OPTIONS.master_tops }, opts)
+  return new Map(Array.from(master_tops, ([name, config]) => [str(name), readSource(str(name), config, opts, log)]))
+}
+
+async function saltTop(name: string, opts: Dict, log: Logger) {
+  return (await import('./salt-tops.ts')).openSaltTop(name, opts, log)
+}
+
+function readSource(name: string, config: Value, opts: Dict, log: Logger): TopsSource {
   if (name === 'ext_nodes') return externalNodes(readAs(nonEmptyText, config, "'ext_nodes' of option 'master_tops'"))
-  throw new BrineError(
-    'unsupported',
-    `option 'master_tops': '${name}' is not built in (ext_nodes).${didYouMean(name, ['ext_nodes'])}`,
-  )
+  if (saltPythonOf(opts) !== undefined)
+    return async (minion, timeoutMs) => (await saltTop(name, opts, log)).assignedTo(minion, timeoutMs)
+  const advice = didYouMean(name, ['ext_nodes']) || ` For others, ${INSTALL_SALT}.`
+  throw new BrineError('unsupported', `option 'master_tops': '${name}' is not built in (ext_nodes).${advice}`)
 }
 
 function externalNodes(command: string): TopsSource {

@@ -80,8 +80,8 @@ export const renderer = defineFunction({
     const name = path ? sourceName(path, saltenv) : { path: '<string>', saltenv }
     const source = path ? await readSourceText(context, path, saltenv) : string
     if (source === undefined) throw new BrineError('not_found', `there is no file ${name.path}`)
-    const renderers = pipelineOf(name.path, tidySource(source, name.path), () => default_renderer)
-    if (!renderers.includes('jinja') && !renderers.includes('py'))
+    const renderers = pipelineOf(tidySource(source, name.path), () => default_renderer)
+    if (renderers.every((renderer) => ['yaml', 'json', 'gpg'].includes(renderer.name)))
       refuseKeywords({ name: 'slsutil.renderer', params: {} }, variables, 'it renders a template')
     const { render } = await import('../../../shared/templates/render/render.ts')
     return (await render(await context.renderScope(), { ...name, text: source, variables }, default_renderer)).value

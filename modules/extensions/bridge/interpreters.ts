@@ -1,5 +1,6 @@
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { INSTALL_SALT } from '../../../shared/config/python-options.ts'
 import { listOf, readAs, text } from '../../../shared/data/params/types.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Catalog } from '../../api/catalog.ts'
@@ -60,6 +61,13 @@ export class Interpreters {
       }
     }
     return this.#salt
+  }
+
+  /** Salt's own modules. Throws where there is no Salt. */
+  library(): PythonModules {
+    const salt = this.salt()
+    if (salt === undefined) throw new BrineError('unavailable', `this needs Salt's Python: ${INSTALL_SALT}`)
+    return salt.library
   }
 
   async forModule(kind: SyncedKind, module: string): Promise<PythonModules> {

@@ -2,6 +2,7 @@ import { ifGiven, keywords, type Param, type Params, required, rest } from '../.
 import { anything, dict, integer, listOf, readAs, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
+import type { Context } from '../../api/context.ts'
 import type { Declaration, ExecutionFunction } from '../../api/function.ts'
 import type { PythonProcesses } from './python-process.ts'
 import { answer, type CallScope, type ModuleIndex } from './questions.ts'
@@ -39,7 +40,8 @@ export class PythonModules {
       ...declaration,
       effect: 'writes',
       run: async (args, context) => {
-        const details = { kind, name: declaration.name, ...unbind(declaration.params, args) }
+        const call = unbind(declaration.params, args)
+        const details = { kind, name: declaration.name, ...call, job: jobKeywords(declaration, call, context) }
         const calling = this.request('call', details, { context }).finally(() => context.forgetFacts())
         const reply = readAs(dict, await calling, 'a result')
         const retcode = field(reply, 'retcode', integer)
@@ -48,6 +50,25 @@ export class PythonModules {
       },
     }
   }
+}
+
+/** Salt tells the function that a job calls about that job, if the function takes any keyword. */
+function jobKeywords({ name, params }: Declaration, call: { args: Value[]; kwargs: Dict }, context: Context): Dict {
+  const { agent, opts } = context.environment
+  const takesAny = Object.values(params).some(({ kind }) => kind === 'keywords')
+  if (agent === undefined || !takesAny || opts.get('fun') !== name) return new Dict()
+  const isLocal = opts.get('__cli') === 'salt-call'
+  return Dict.of({
+    __pub_fun: name,
+    __pub_jid: agent.jid,
+    __pub_pid: process.pid,
+    __pub_arg: [...call.args, ...(call.kwargs.size > 0 ? [call.kwargs] : [])],
+    // A minion is not told the target that chose it, nor who sent the job.
+    __pub_tgt: isLocal ? 'salt-call' : opts.get('id'),
+    __pub_tgt_type: 'glob',
+    __pub_user: isLocal ? opts.get('user') : 'brine',
+    __pub_ret: '',
+  })
 }
 
 function toDeclaration(module: string, described: Dict): Declaration {

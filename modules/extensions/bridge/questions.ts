@@ -3,6 +3,7 @@ import { bind, type Signature } from '../../../shared/data/params/bind.ts'
 import { defaulted, optional } from '../../../shared/data/params/params.ts'
 import { anything, dict, flag, integer, listOf, oneOf, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { type DumpOptions, dumpYaml } from '../../../shared/data/yaml/dump.ts'
 import { loadYaml } from '../../../shared/data/yaml/load.ts'
@@ -17,10 +18,13 @@ import { field } from './wire.ts'
 /** On whose behalf Python is working. */
 export interface CallScope {
   readonly context: Context
+  /** What Salt's file client reads, if not the context's files: a pillar file imports from the pillar tree. */
+  readonly files?: FileSource
   /** Only while a state runs. */
   readonly state?: {
     readonly low: Dict
     readonly lowstate: readonly Dict[]
+    readonly running?: Dict
     /** What stands behind `__states__`. */
     callState(name: string, positional: readonly Value[], named: Dict, context: Context): Promise<Value>
   }
@@ -65,10 +69,17 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
     case 'listing':
     case 'stat':
     case 'local_path':
-      return aboutFiles(question, details, context.files)
+      return aboutFiles(question, details, scope.files ?? context.files)
     case 'state':
       if (scope.state === undefined) throw new BrineError('invalid', '__states__ works only while a state runs')
       return scope.state.callState(name(), ...callArguments(), context)
+    case 'render_text': {
+      const { renderText } = await import('../../../shared/templates/render/render.ts')
+      const variables = field(details, 'variables', dict)
+      const saltenv = str(variables.get('saltenv') ?? context.saltenv)
+      const request = { path: '<string>', saltenv, text: field(details, 'text', text), variables }
+      return renderText(await context.renderScope(), request, field(details, 'engine', text))
+    }
     case 'load_yaml':
       return loadYaml(field(details, 'text', text))
     case 'dump_yaml':
@@ -154,6 +165,9 @@ async function dataNamed(name: string, { context, state }: CallScope): Promise<V
       return context.pillar()
     case 'low':
       return state?.low ?? new Dict()
+    case 'running':
+      // A state that has begun has no result yet.
+      return new Dict([...(state?.running ?? [])].filter(([, result]) => result !== null))
     case 'lowstate':
       return [...(state?.lowstate ?? [])]
     default:

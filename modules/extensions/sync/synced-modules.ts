@@ -7,8 +7,11 @@ import type { ExtensionKind } from '../../api/agent.ts'
 const QUOTED_NAME = /(['"])(\w+)\1/g
 const VIRTUAL_BODY = /^def[ \t]+__virtual__\b(.*(?:\n(?:[ \t#].*)?)*)/m
 
-/** A master also syncs `_pillar` and `_runners`. */
-export type SyncedKind = ExtensionKind | 'pillar' | 'runners'
+/** A master also syncs `_pillar`, `_runners` and `_tops`. */
+export type SyncedKind = ExtensionKind | 'pillar' | 'runners' | 'tops'
+
+/** Brine has no loader for these, so they need Salt's Python. */
+export const LOADED_BY_SALT: readonly SyncedKind[] = ['beacons', 'renderers', 'returners', 'sdb', 'serializers', 'tops']
 
 export const SCRIPT_SUFFIXES = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs']
 

@@ -23,7 +23,10 @@ export type CodeTrees = readonly {
   list(folder: string): Promise<readonly string[]>
 }[]
 
-export const FOR_PILLAR: Mirror = { name: 'pillar-extensions', kinds: ['modules', 'pillar', 'runners', 'utils'] }
+export const FOR_PILLAR: Mirror = {
+  name: 'pillar-extensions',
+  kinds: ['modules', 'pillar', 'renderers', 'runners', 'utils'],
+}
 
 export function watchedCode(pins: Pins, recorder = new Recorder()): CodeTrees {
   const extensions = new WatchedTree(pins, 'extension_modules', recorder)

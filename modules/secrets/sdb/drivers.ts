@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs'
 import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
 import { BrineError, hasCode, ifPresent } from '../../../shared/base/errors/brine-error.ts'
 import { SourceError } from '../../../shared/base/errors/source-error.ts'
+import { INSTALL_SALT, saltPythonOf } from '../../../shared/config/python-options.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
 import { defaulted, keywords } from '../../../shared/data/params/params.ts'
 import { dict, flag, oneOf, oneOrMore, readAs, text } from '../../../shared/data/params/types.ts'
@@ -10,7 +11,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import { MERGE_STRATEGIES, merge } from '../../../shared/data/values/merge.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { loadYaml } from '../../../shared/data/yaml/load.ts'
-import type { Logger } from '../../../shared/system/log/logger.ts'
+import { createLogger, type Logger } from '../../../shared/system/log/logger.ts'
 import { decryptValue } from '../../../shared/templates/render/gpg.ts'
 import { decodeSource } from '../../../shared/templates/source-text.ts'
 import { readVariable } from '../../core/host/variables.ts'
@@ -40,7 +41,25 @@ const DRIVERS = new Map<string, (profile: Dict, host: SdbHost) => Driver>([
 export function openDriver(name: string, profile: Dict, host: SdbHost): Driver {
   const open = DRIVERS.get(name)
   if (open !== undefined) return open(profile, host)
-  throw new BrineError('unsupported', `Brine has no sdb driver '${name}', only ${[...DRIVERS.keys()].join(', ')}`)
+  if (saltPythonOf(host.opts) !== undefined) return saltDriver(name, profile, host)
+  const known = `Brine has no sdb driver '${name}', only ${[...DRIVERS.keys()].join(', ')}`
+  throw new BrineError('unsupported', `${known}. For others, ${INSTALL_SALT}`)
+}
+
+function saltDriver(name: string, profile: Dict, { opts, log }: SdbHost): Driver {
+  async function call(operation: string, ...args: Value[]): Promise<Value> {
+    const { bareContext, SaltHost } = await import('../../extensions/salt-host.ts')
+    const context = await bareContext(
+      opts,
+      createLogger('warning', (_level, message) => log.warning(message)),
+    )
+    return SaltHost.for(opts, name).call(context, 'sdb', `${name}.${operation}`, args, Dict.of({ profile }))
+  }
+  return {
+    get: (key) => call('get', key),
+    set: (key, value) => call('set', key, value),
+    delete: (key) => call('delete', key),
+  }
 }
 
 function envDriver(): Driver {

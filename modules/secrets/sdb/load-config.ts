@@ -31,7 +31,8 @@ export async function inspectConfigWithSdb(
     return inspectConfig(directory, role, overrides, files)
   }
   const { resolveSettings } = await import('./resolve-settings.ts')
-  const { places, warnings, faults } = await resolveSettings(files, { directory, role, overrides })
+  const cachedir = asWritten.opts.get('cachedir') ?? null
+  const { places, warnings, faults } = await resolveSettings(files, { directory, role, overrides, cachedir })
   const resolved = { ...files, warnings: [...files.warnings, ...warnings], faults: [...files.faults, ...faults] }
   const inspected = inspectConfig(directory, role, overrides, resolved)
   // A minion's name is shown everywhere, wherever it came from.

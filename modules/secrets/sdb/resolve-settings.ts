@@ -4,7 +4,7 @@ import { type ConfigFiles, type Role, subjectOf } from '../../../shared/config/c
 import type { ConfigFault } from '../../../shared/config/faults.ts'
 import { DECLARED_OPTIONS } from '../../../shared/config/load.ts'
 import { type SdbUrl, sdbUrlsIn } from '../../../shared/config/sdb-urls.ts'
-import type { Dict } from '../../../shared/data/values/dict.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { VaultSettings } from '../vault/settings.ts'
 import { Sdb } from './database.ts'
@@ -13,6 +13,8 @@ interface Loading {
   readonly directory: string
   readonly role: Role
   readonly overrides: Dict
+  /** Under `root_dir`. A driver of Salt's needs it. */
+  readonly cachedir: Value
 }
 
 /** In the order in which they are looked up. Any other driver comes last, since these may hold its credentials. */
@@ -24,13 +26,16 @@ const LOCAL_DRIVERS = ['env', 'yaml']
  */
 export async function resolveSettings(
   files: ConfigFiles,
-  { directory, role, overrides }: Loading,
+  { directory, role, overrides, cachedir }: Loading,
 ): Promise<{ places: Value[][]; warnings: string[]; faults: ConfigFault[] }> {
   const places: Value[][] = []
   const warnings: string[] = []
   const faults: ConfigFault[] = []
   const currentOpts = (): Dict =>
-    files.settings.copy().update(overrides).set('__role', role).set('config_dir', resolve(directory))
+    files.settings
+      .copy()
+      .update(overrides)
+      .update(Dict.of({ __role: role, config_dir: resolve(directory), cachedir }))
 
   async function lookUp({ url, option, place, replace }: SdbUrl, wanted: string | undefined): Promise<void> {
     const opts = currentOpts()

@@ -1,6 +1,7 @@
 import { BrineError } from '../../base/errors/brine-error.ts'
 import { DocumentError, locationOfOffset } from '../../base/errors/document-error.ts'
 import { type RenderedLines, SourceError } from '../../base/errors/source-error.ts'
+import { INSTALL_SALT, saltPythonOf } from '../../config/python-options.ts'
 import { readOptions } from '../../config/read-options.ts'
 import { RENDER_OPTIONS } from '../../config/render-options.ts'
 import { parseJson } from '../../data/json/load.ts'
@@ -10,11 +11,11 @@ import { typeName, type Value } from '../../data/values/value.ts'
 import { indexEntries, parseYaml } from '../../data/yaml/load.ts'
 import type { Secrets } from '../../secrets/secrets.ts'
 import { timeSince } from '../../system/log/trace.ts'
-import type { Rendered, RenderRequest, RenderScope, Stage } from '../scope.ts'
+import type { PythonRender, Rendered, RenderRequest, RenderScope, Stage } from '../scope.ts'
 import { isInline, quotable, tidySource } from '../source-text.ts'
 import { fileVariables } from '../variables.ts'
 import { renderJinja } from './jinja/render-jinja.ts'
-import { pipelineOf, type RendererName, shebangOf } from './pipeline.ts'
+import { isBuiltInRenderer, notBuiltInReason, pipelineOf, type RendererName, shebangOf } from './pipeline.ts'
 
 type Renderer = (input: Stage, scope: RenderScope, request: RenderRequest) => Stage | Promise<Stage>
 
@@ -54,10 +55,32 @@ const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
     return (await import('./gpg.ts')).decryptStage(input, scope)
   },
 
-  async py(input, scope, request) {
-    const value = await scope.runPython(request.path, textFor('py', input, request), fileVariables(request))
+  py: (input, scope, request) => inPython('py', '')({ ...input, value: textFor('py', input, request) }, scope, request),
+}
+
+function inPython(renderer: string, argline: string): Renderer {
+  return async (input, scope, request) => {
+    const value = await runPython(scope, request, { renderer, argline, source: input.value })
     return { value, locate: input.locate, locateOffset: () => input.locate([]) }
-  },
+  }
+}
+
+function runPython(
+  scope: RenderScope,
+  request: RenderRequest,
+  step: Pick<PythonRender, 'renderer' | 'argline' | 'source'>,
+): Promise<Value> {
+  return scope.runPython({ ...step, file: request.path, variables: fileVariables(request), files: scope.files })
+}
+
+/** A built-in renderer, or else Salt's. */
+function rendererFor(name: string, argline: string, { opts }: RenderScope, { path, text }: RenderRequest): Renderer {
+  if (isBuiltInRenderer(name)) return RENDERERS[name]
+  if (saltPythonOf(opts) !== undefined) return inPython(name, argline)
+  const reason = notBuiltInReason(name)
+  const shebang = shebangOf(text)
+  if (shebang === undefined) throw new BrineError('unsupported', reason)
+  throw new SourceError('unsupported', reason, { file: path, line: 1, excerpt: shebang })
 }
 
 /** Renders a data file through the renderers of its `#!` line, or else `defaultPipeline` or the `renderer` option. */
@@ -73,9 +96,10 @@ export async function render(scope: RenderScope, request: RenderRequest, default
   const configured = () => defaultPipeline ?? readOptions({ renderer: RENDER_OPTIONS.renderer }, scope.opts).renderer
   const tidied = { ...request, text, sls: request.sls ?? '' }
   const startedAt = performance.now()
-  const pipeline = pipelineOf(file, text, configured)
-  for (const name of pipeline) stage = await RENDERERS[name](stage, scope, tidied)
-  scope.log.debug(() => describeRender(request, pipeline.join('|'), startedAt))
+  const pipeline = pipelineOf(text, configured)
+  const renderers = pipeline.map(({ name, argline }) => rendererFor(name, argline, scope, tidied))
+  for (const renderer of renderers) stage = await renderer(stage, scope, tidied)
+  scope.log.debug(() => describeRender(request, pipeline.map(({ name }) => name).join('|'), startedAt))
   return stage
 }
 
@@ -93,9 +117,11 @@ function describeRender({ path, saltenv }: RenderRequest, renderer: string, star
 
 async function runEngine(scope: RenderScope, request: RenderRequest, engine: string): Promise<string> {
   if (engine === 'jinja') return (await renderJinja(scope, request)).text
-  if (engine !== 'py')
-    throw new BrineError('unsupported', `Brine does not support the template engine '${engine}'; it has jinja and py`)
-  const value = await scope.runPython(request.path, request.text, fileVariables(request))
+  if (engine !== 'py' && saltPythonOf(scope.opts) === undefined) {
+    const reason = `Brine does not support the template engine '${engine}'; it has jinja and py`
+    throw new BrineError('unsupported', `${reason}. For others, ${INSTALL_SALT}`)
+  }
+  const value = await runPython(scope, request, { renderer: engine, source: request.text })
   if (typeof value === 'string') return value
   throw new BrineError('invalid', `${request.path}: run() must return text (got ${typeName(value)})`)
 }

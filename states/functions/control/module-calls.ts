@@ -1,5 +1,5 @@
 import type { Context } from '../../../modules/api/context.ts'
-import { isExpected } from '../../../shared/base/errors/brine-error.ts'
+import { isExpected, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import { bind, type Signature } from '../../../shared/data/params/bind.ts'
 import { nearMiss } from '../../../shared/data/params/near-misses.ts'
@@ -30,7 +30,7 @@ export async function planListedCalls(calls: Dict, probe: Probe): Promise<Plan> 
   const functions = calls.keys().map(functionIn)
   const missing: string[] = []
   for (const name of functions) if (!(await probe.renderScope.functions.has(name))) missing.push(name)
-  if (missing.length > 0) return refused(`Unavailable function: ${missing.join(', ')}.`)
+  if (missing.length > 0) return unavailable(`Unavailable function: ${missing.join(', ')}.`, missing, probe)
   for (const [key, items] of calls) {
     const fault = whyUnbound(await probe.signatureOf(functionIn(key)), listedArguments(items))
     if (fault !== undefined) return refused(`'${str(key)}' failed: ${fault}`)
@@ -44,7 +44,8 @@ export async function planListedCalls(calls: Dict, probe: Probe): Promise<Plan> 
 
 /** `- name: test.echo` with `- text: hello`. */
 export async function planNamedCall(name: string, given: Dict, probe: Probe): Promise<Plan> {
-  if (!(await probe.renderScope.functions.has(name))) return refused(`Module function ${name} is not available`)
+  if (!(await probe.renderScope.functions.has(name)))
+    return unavailable(`Module function ${name} is not available`, [name], probe)
   const signature = await probe.signatureOf(name)
   const call = fitToSignature(signature, given, probe)
   const fault = whyUnbound(signature, call)
@@ -67,6 +68,13 @@ export async function planNamedCall(name: string, given: Dict, probe: Probe): Pr
       }
     },
   })
+}
+
+/** Salt's comment, and then why each function is missing and what would supply it. */
+async function unavailable(comment: string, names: readonly string[], probe: Probe): Promise<Plan> {
+  const signatures = await Promise.allSettled(names.map(async (name) => probe.signatureOf(name)))
+  const reasons = signatures.flatMap((each) => (each.status === 'rejected' ? [messageOf(each.reason)] : []))
+  return refused([comment, ...reasons].join('\n'))
 }
 
 async function callListed(calls: Dict, context: Context): Promise<Applied> {

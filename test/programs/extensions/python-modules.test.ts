@@ -26,7 +26,10 @@ test('values keep their types in both directions', async () => {
 })
 
 test('arguments bind to the Python signature', async () => {
-  const minion = await withModule('def f(a, b=2, *rest, c=3, **more): return [a, b, rest, c, more]\ndef g(name): pass')
+  const minion = await withModule(`
+from salt.utils.args import clean_kwargs
+def f(a, b=2, *rest, c=3, **more): return [a, b, rest, c, clean_kwargs(**more)]
+def g(name): pass`)
   expect((await minion.run('m.f', [1])).plain).toEqual([1, 2, [], 3, {}])
   expect((await minion.run('m.f', [1, null, 5], { c: null, z: 0 })).plain).toEqual([1, null, [5], null, { z: 0 }])
   expect((await minion.run('m.g', ['a'], { nmae: 1 })).value).toContain("no argument 'nmae'. Did you mean 'name'?")

@@ -101,3 +101,28 @@ test.each([
 ])('%j fails to render with its cause', async (sls, message) => {
   expect(await highstate('', sls)()).toEqual([expect.stringContaining(message)])
 })
+
+test('a state reads the results so far in __running__', async () => {
+  const apply = highstate(
+    `def f(name): return _result(name, seen={tag: state['result'] for tag, state in __running__.items()})`,
+    'a: test.fail_without_changes\nb: s.f',
+  )
+  expect((await apply())[1].changes).toEqual({ seen: { 'test_|-a_|-a_|-fail_without_changes': false } })
+})
+
+test('the function that a job calls is told of that job, and one that it calls is not', async () => {
+  const module = `
+def inner(**kwargs): return kwargs
+def outer(*args, **kwargs): return [kwargs, __salt__['m.inner']()]`
+  const minion = localMinion({ states: { '_modules/m.py': module } })
+  await minion.run('saltutil.sync_modules')
+  expect((await minion.run('m.outer', [1], { a: 2 })).plain).toEqual([
+    expect.objectContaining({
+      a: 2,
+      __pub_fun: 'm.outer',
+      __pub_arg: [1, { a: 2 }],
+      __pub_jid: expect.stringMatching(/^\d{20}$/),
+    }),
+    {},
+  ])
+})

@@ -85,6 +85,63 @@ const CASES = [
   ["u.functools.alias_function(lambda a: a, 'other').__name__", "'other'"],
   ['(lambda f: f([1]) is f([1]))(u.decorators.memoize(lambda a: object()))', 'True'],
   ["u.decorators.path.which('sh')(lambda: 1)()", '1'],
+  ["str(salt._compat.ipaddress.ip_address('::1'))", "'::1'"],
+  [
+    "[issubclass(salt.exceptions.VMwareFileNotFoundError, salt.exceptions.CommandExecutionError), salt.exceptions.SaltSystemExit(3, 'no').code, salt.exceptions.SaltRenderError('no').error]",
+    "[True, 'no', 'no']",
+  ],
+  ["[salt.serializers.json.serialize({'é': [1]}), salt.serializers.json.deserialize(b'[1]')]", '[\'{"é": [1]}\', [1]]'],
+  [
+    "[salt.serializers.yaml.serialize(value) for value in ({'b': [1], 'a': 'é'}, 'x', [])]",
+    "['a: \"\\\\xE9\"\\nb: [1]', 'x', '[]']",
+  ],
+  ["salt.serializers.yaml.deserialize('a: [1, on]')", "{'a': [1, True]}"],
+  ["salt.serializers.python.serialize({'b': (1,), 2: None})", "\"{'2': None, 'b': [1]}\""],
+  [
+    "[salt.serializers.configparser.serialize({'s': {'a': 1}}), salt.serializers.configparser.deserialize('[s]\\nA = 1')]",
+    "['[s]\\na = 1\\n\\n', {'s': {'a': '1'}}]",
+  ],
+  [
+    "[salt.serializers.keyvalue.serialize({'a': 'b c', 'd': 'e'}, quoting=True), salt.serializers.keyvalue.deserialize('a=\"b=c\"', quoting=False)]",
+    "[\"a='b c'\\nd=e\", {'a': 'b=c'}]",
+  ],
+  [
+    "[[check(text) for text in ('10.0.0.1', '::1', '10.0.0.0/8', '10.0.0.1/8', 'x')] for check in (u.network.is_ip, u.network.is_ipv4, u.network.is_ipv6, u.network.is_subnet, u.network.is_loopback)]",
+    '[[True, True, False, False, False], [True, False, False, False, False], [False, True, False, False, False], [False, False, True, False, False], [False, True, False, False, False]]',
+  ],
+  [
+    "[u.network.in_subnet(*pair) for pair in (('10.0.0.0/8', '10.1.1.1'), ('10.0.0.0/8', ['::1']), ('x', '::1'))]",
+    '[True, False, False]',
+  ],
+  [
+    "[u.network.calc_net('10.1.2.3', '255.255.0.0'), u.network.get_net_start('10.1.2.3', 24), u.network.get_net_size('255.255.240.0')]",
+    "['10.1.0.0/16', '10.1.2.0', 20]",
+  ],
+  [
+    "[u.network.cidr_to_ipv4_netmask(bits) for bits in (0, '20', 32, 33, 'x')]",
+    "['', '255.255.240.0', '255.255.255.255', '', '']",
+  ],
+  [
+    "[u.network.mac2eui64('52:54:00:AB:cd:01', prefix) for prefix in (None, 'fe80::/64', 'x')]",
+    "['5254:00ff:feab:cd01', 'fe80::5254:ff:feab:cd01/64', None]",
+  ],
+  [
+    "[u.network.ip_bracket('::1'), u.network.ip_bracket('[::1]', strip=True), u.network.mac_str_to_bytes('00-01-02-03-04-ff')]",
+    "['[::1]', '::1', b'\\x00\\x01\\x02\\x03\\x04\\xff']",
+  ],
+  [
+    "['127.0.0.1' in u.network.ip_addrs(include_loopback=True), u.network.interface_ip('lo'), u.network.host_to_ips('127.0.0.1')]",
+    "[True, '127.0.0.1', ['127.0.0.1']]",
+  ],
+  [
+    "[u.user.get_uid('root'), u.user.get_gid('no-such'), u.user.get_default_group('root'), u.user.get_group_list('no-such'), 0 in u.user.get_gid_list('root'), 'root' in u.user.get_group_list('root', include_default=False)]",
+    "[0, None, 'root', [], True, False]",
+  ],
+  ["u.systemd.booted({}) == __import__('os').path.isdir('/run/systemd/system')", 'True'],
+  [
+    "u.templates.JINJA('{{ a }} {{ b | upper }}\\n', from_str=True, to_str=True, context={'a': [1]}, b='x', opts=__opts__, saltenv=None)",
+    "{'result': True, 'data': '[1] X\\n'}",
+  ],
   ['salt.version.__version_info__[:2]', '(3006, 30)'],
   [
     "[issubclass(salt.exceptions.SaltInvocationError, TypeError), salt.exceptions.CommandExecutionError('no').strerror]",

@@ -12,6 +12,10 @@ from .loader import Function, Loader
 from .scope import LowState, ScopedDict, current
 from .wire import is_plain
 
+#: The runners that work on a master's own keys, jobs and caches. Only Brine's can do that for Brine's.
+MASTER_RUNNERS = {"auth", "cache", "event", "fileserver", "git_pillar", "jobs", "manage", "match", "mine", "pillar"}
+MASTER_RUNNERS |= {"pki", "reactor", "salt", "saltutil", "state", "survey"}
+
 
 def globals_for(loader: Loader, kind: str) -> dict[str, object]:
     supplied: dict[str, object] = {
@@ -26,6 +30,7 @@ def globals_for(loader: Loader, kind: str) -> dict[str, object]:
         supplied["__salt__"] = Runners(loader, "runners")
     if kind == "states":
         supplied.update(__states__=States(loader, "states"), __low__=ScopedDict("low"), __lowstate__=LowState())
+        supplied["__running__"] = ScopedDict("running")
     return supplied
 
 
@@ -83,7 +88,9 @@ class Runners(FunctionTable):
         def cmd(fun: str, *args: object, **kwargs: object) -> Any:
             return Functions(self._loader, "modules")[fun](*args, **kwargs)
 
-        return cmd if name == "salt.cmd" else None
+        if name == "salt.cmd":
+            return cmd
+        return brine_runner(name) if name.partition(".")[0] in MASTER_RUNNERS else None
 
     def __iter__(self) -> Iterator[str]:
         raise TypeError("the runners cannot be listed")
@@ -151,6 +158,14 @@ def brine_function(name: str, native: bool, in_salt: Callable[[str], Function | 
 
     function.__name__ = name.partition(".")[2]
     return function
+
+
+def brine_runner(name: str) -> Function:
+    def runner(*args: object, **kwargs: object) -> Any:
+        call = {"arg": list(args), "kwarg": _without_job_fields(kwargs)}
+        return current().ask("call", name="saltutil.runner", args=[name], kwargs=call)
+
+    return runner
 
 
 def _without_job_fields(kwargs: dict[str, object]) -> dict[str, object]:

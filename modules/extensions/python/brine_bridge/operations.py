@@ -50,14 +50,21 @@ def _may_read(function: Function, variable: str) -> bool:
     return any(variable in (names if isinstance(names, tuple) else (names,)) for names in named)
 
 
-def call(loader: ModuleSource, kind: str, name: str, args: list[object], kwargs: dict[str, object]) -> object:
+def call(
+    loader: ModuleSource,
+    kind: str,
+    name: str,
+    args: list[object],
+    kwargs: dict[str, object],
+    job: dict[str, object] | None = None,
+) -> object:
     context = cast("dict[str, object]", loader.globals_for(kind)["__context__"])
     context.pop("retcode", None)
     _forget_host_facts(context)
     function = loader.require_function(kind, name)
     if kwargs.get("test") and not _knows_test(function):
         raise CommandExecutionError(f"{name} has no dry run, so it takes no 'test'")
-    value = function(*args, **kwargs)
+    value = function(*args, **{**kwargs, **(job or {})})
     return {"value": value, "retcode": context.pop("retcode", 0)}
 
 

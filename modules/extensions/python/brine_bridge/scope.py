@@ -16,8 +16,10 @@ completions: dict[str, Callable[[Any], Any]] = {}
 
 
 class Scope:
-    def __init__(self, channel: Channel, request: int, saltenv: str) -> None:
+    def __init__(self, channel: Channel, request: int, saltenv: str, isolated: bool) -> None:
         self.saltenv = saltenv
+        #: A `__context__` for this request alone, where the process serves callers that must share nothing.
+        self.context: dict[Any, Any] | None = {} if isolated else None
         #: True while a module loads: what it calls then must not wait for that load to finish.
         self.loading = False
         self._channel = channel

@@ -62,7 +62,7 @@ class _Server:
     def _perform(self, request: dict[str, Any]) -> bytes:
         number, details = request["request"], request["details"]
         source = self._sources[details.pop("origin")]
-        with scope.entered(scope.Scope(self._channel, number, details.pop("saltenv"))):
+        with scope.entered(scope.Scope(self._channel, number, details.pop("saltenv"), details.pop("isolated", False))):
             try:
                 value = self._operations[request["operation"]](source, **details)
                 return encode_line({"request": number, "value": value})

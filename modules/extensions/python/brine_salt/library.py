@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 import os
-import re
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any, Dict
+from typing import Any
 
-from brine_bridge.dunders import States
+from brine_bridge.dunders import MASTER_RUNNERS, States
 from brine_bridge.loader import Function, Loader, ModuleSource
 from brine_bridge.scope import ScopedDict, current
 
+from . import sources
 from .installed import salt
 from .links import file_client
 from .options import Options
@@ -39,25 +38,8 @@ _TREE_KINDS = ("renderers", "serializers", "beacons", "returners", "tops", "sdb"
 _DAEMON_MODULES = {
     "modules": {"beacons", "event", "mine", "minion", "publish", "saltutil", "schedule", "state", "sys"},
     "states": {"salt"},
-    "runners": {"auth", "cache", "event", "fileserver", "git_pillar", "jobs", "manage", "match", "mine", "pillar"}
-    | {"pki", "reactor", "salt", "saltutil", "state", "survey"},
+    "runners": MASTER_RUNNERS,
 }
-
-_NAMING = re.compile(rb"^__virtual(?:name|_aliases)__\b[^=]*=\s*([(\[][^)\]]*|.*)", re.MULTILINE)
-_VIRTUAL_BODY = re.compile(rb"^def __virtual__\b.*(?:\n(?:[ \t#].*)?)*", re.MULTILINE)
-
-
-@functools.lru_cache(maxsize=None)
-def _virtual_names(path: str) -> frozenset[str]:
-    """The names that a file may take besides its own."""
-    try:
-        with open(os.path.join(path, "__init__.py") if os.path.isdir(path) else path, "rb") as file:
-            source = file.read()
-    except OSError:
-        return frozenset()
-    returned = re.findall(rb"""\breturn[ (]+(["']\w+["'])""", b"".join(_VIRTUAL_BODY.findall(source)))
-    quoted = re.findall(rb"""["'](\w+)["']""", b" ".join(_NAMING.findall(source) + returned))
-    return frozenset(name.decode() for name in quoted)
 
 
 class _SaltLoader(salt.loader.LazyLoader):  # type: ignore[misc]
@@ -66,7 +48,7 @@ class _SaltLoader(salt.loader.LazyLoader):  # type: ignore[misc]
         if mod_name in self.file_mapping:
             yield mod_name
         for name, (path, *_) in list(self.file_mapping.items()):
-            if name != mod_name and mod_name in _virtual_names(path):
+            if name != mod_name and mod_name in sources.virtual_names(path):
                 yield name
 
     def _process_virtual(self, mod: ModuleType, *args: object) -> Any:
@@ -93,10 +75,19 @@ class _SaltLoader(salt.loader.LazyLoader):  # type: ignore[misc]
         self.missing_modules.clear()
 
 
-class _Context(Dict[Any, Any]):
-    """`__context__`, from which Salt's `cmd` functions take the `runas` of the state that is running."""
+class _Context(ScopedDict):
+    """`__context__`."""
+
+    def __init__(self) -> None:
+        super().__init__("context")
+        self._shared: dict[Any, Any] = {}
+
+    def value(self) -> Any:
+        own = current().context
+        return self._shared if own is None else own
 
     def get(self, key: Any, default: Any = None) -> Any:
+        # This is where Salt's `cmd` functions look for the `runas` of the state that is running.
         return current().data("low").get(key, default) if key == "runas" else super().get(key, default)
 
 
@@ -135,6 +126,23 @@ class Library(ModuleSource):
         reason = "" if self.functions(kind, module) else self.loader(kind).refusal_of(module)
         return reason and f"{self.title} has '{module}', which did not load: {reason}."
 
+    def defines(self, kind: str, name: str) -> bool:
+        """Whether it has the function, even if its module declines to load here. Nothing is run or written."""
+        module, _, function = name.partition(".")
+        files = (path for each, path in sources.modules_in(self.folders(kind)) if each == module)
+        is_offered = module not in _DAEMON_MODULES.get(kind, ())
+        return is_offered and any(function in sources.function_names(path) for path in files)
+
+    def folders(self, kind: str) -> list[str]:
+        own = current().ask("data", name="opts")
+        opts = {
+            key: [dirs] if isinstance(dirs, str) else dirs
+            for key, dirs in own.items()
+            if key.endswith("_dirs") and dirs
+        }
+        found: list[str] = salt.loader._module_dirs(opts, kind, _TAGS[kind], load_extensions=kind != "utils")
+        return [os.path.join(self.folder, kind), *found] if kind in _TREE_KINDS else found
+
     def loader(self, kind: str) -> _SaltLoader:
         with self._tree.lock:
             if kind not in self._loaders:
@@ -144,19 +152,20 @@ class Library(ModuleSource):
     def _open(self, kind: str) -> _SaltLoader:
         # A loader that has `test` writes it to a module's options at each call.
         opts = {key: value for key, value in current().data("opts").items() if key not in ("test", "pillar")}
-        folders = salt.loader._module_dirs(opts, kind, _TAGS[kind], load_extensions=kind != "utils")
+        client = file_client(opts)
+        client.opts = Options()
         pack = {
             **self.globals_for(kind),
             "__states__": States(self._tree, "states"),
             "__serializers__": None if kind == "serializers" else self.loader("serializers"),
             "__low__": ScopedDict("low"),
             "__proxy__": {},
-            "__file_client__": file_client(opts),
+            "__file_client__": client,
             "__instance_id__": str(os.getpid()),
             "__user__": opts["user"],
         }
         return _SaltLoader(
-            [os.path.join(self.folder, kind), *folders] if kind in _TREE_KINDS else folders,
+            self.folders(kind),
             opts,
             tag=_TAGS[kind],
             pack=pack,

@@ -6,13 +6,22 @@ import logging
 
 from brine_bridge import scope
 from brine_bridge.dunders import globals_for
-from brine_bridge.loader import Loader
+from brine_bridge.loader import Function, Loader
 from brine_bridge.operations import OPERATIONS
 from brine_bridge.server import run_server
 
+from .beacons import poll_beacon
 from .library import Library
 from .links import lead_back_to_brine
 from .options import Options, complete
+from .renderers import render_stage, render_template
+
+_LIBRARY_OPERATIONS: dict[str, Function] = {
+    "defines": Library.defines,
+    "poll_beacon": poll_beacon,
+    "render_stage": render_stage,
+    "render_template": render_template,
+}
 
 
 def serve(descriptor: int, folder: str) -> None:
@@ -27,4 +36,7 @@ def serve(descriptor: int, folder: str) -> None:
     logging.getLogger().handlers.clear()
     logging.getLogger().setLevel(logging.WARNING)
     logging.getLogger("py.warnings").disabled = True
-    run_server(descriptor, {"tree": tree, "salt": library}, OPERATIONS)
+    # These log an error before they raise it, with lines of the file, which may be a pillar's.
+    for renderer in ("salt.utils.templates", "salt.serializers", "salt.loaded.int.render"):
+        logging.getLogger(renderer).setLevel(logging.CRITICAL)
+    run_server(descriptor, {"tree": tree, "salt": library}, {**OPERATIONS, **_LIBRARY_OPERATIONS})

@@ -97,7 +97,7 @@ test.each([
   ["hours: 1, cron: '* * * * *'", /exactly one of/],
   ["cron: '61 * * * *'", /not a cron pattern/],
   ['when: 17:00', /quote it/],
-  ['hours: 1, returner: mysql', /does not support the argument 'returner'/],
+  ['hours: 1, skip_function: test.ping', /does not support the argument 'skip_function'/],
 ])('a bad entry (%s) is named, and costs only itself', async (timing, cause) => {
   const { runs, logged } = start(`bad: {function: test.ping, ${timing}}\ngood: {function: test.ping, minutes: 45}`)
   await vi.advanceTimersByTimeAsync(HOUR)

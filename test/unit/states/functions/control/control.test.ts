@@ -7,6 +7,9 @@ import { apply } from '../../tree.ts'
 const one = async (state, named = {}) => (await apply(`x: {${state}}`, named)).by.x
 
 describe('module.run', () => {
+  const MISSING =
+    "'test.nothing' is not available. If it comes with Salt, install Salt, or set salt_python to a Python that has it."
+
   test.each([
     ['test.echo: [hi]', true, { 'test.echo': 'hi' }, 'test.echo: hi'],
     [
@@ -16,10 +19,10 @@ describe('module.run', () => {
       'test.echo: hi, test.echo:again: ho',
     ],
     ['test.ping: null, test.false: []', false, { 'test.ping': true }, "'test.false': False, test.ping: True"],
-    ['test.nothing: []', false, {}, 'Unavailable function: test.nothing.'],
+    ['test.nothing: []', false, {}, `Unavailable function: test.nothing.\n${MISSING}`],
     ['name: test.echo, text: hi', true, { ret: 'hi' }, 'Module function test.echo executed'],
     ['name: test.false', false, { ret: false }, 'Module function test.false executed'],
-    ['name: test.nothing', false, {}, 'Module function test.nothing is not available'],
+    ['name: test.nothing', false, {}, `Module function test.nothing is not available\n${MISSING}`],
   ])('%s', async (args, result, changes, comment) => {
     const got = await one(`module.run: [${args}]`)
     expect([got.result, got.changes, got.comment]).toEqual([result, changes, comment])
