@@ -1,6 +1,7 @@
 import { checkPillarOptions } from '../../modules/pillar/compile/check-options.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { ConfigFault } from '../../shared/config/faults.ts'
+import { readGitSettings } from '../../shared/config/git-remotes.ts'
 import type { InspectedConfig } from '../../shared/config/load.ts'
 import { MASTER_OPTIONS } from '../../shared/config/master-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
@@ -15,6 +16,8 @@ import { checkAutomationOptions } from './settings.ts'
 /** The options whose entries only a part of the master understands, each with what that part does as it starts. */
 const CHECKS: readonly (readonly [options: readonly string[], check: (opts: Dict) => unknown])[] = [
   [['ext_pillar'], checkPillarOptions],
+  [['ext_pillar'], (opts) => readGitSettings(opts.copy().set('fileserver_backend', ['roots']))],
+  [['gitfs_remotes'], (opts) => readGitSettings(opts.copy().set('ext_pillar', []))],
   [['master_tops'], checkTopsSources],
   [['publisher_acl', 'publisher_acl_blacklist'], (opts) => new Acl(readOptions(MASTER_OPTIONS, opts))],
   [['external_auth'], (opts) => externalAuthOf(readOptions(MASTER_OPTIONS, opts))],
