@@ -1,6 +1,6 @@
 // `npm run demo`: a master and three minions on loopback, in a scratch folder. With --keep they are left running,
 // with the web console, and --example names the folder of examples/ that they are given.
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { parseArgs } from 'node:util'
@@ -50,6 +50,13 @@ async function tour(fleet: Fleet, example: string): Promise<void> {
   }
   await show(fleet.master, 'Apply the example tree.', 'brine', '*', 'state.apply', '--state-output=terse')
   await show(fleet.master, 'A second run changes nothing.', 'brine', '*', 'state.apply', '--state-output=terse')
+  const change = join(fleet.folder, 'change')
+  cpSync(fleet.states, join(change, 'states'), { recursive: true })
+  cpSync(fleet.pillar, join(change, 'pillar'), { recursive: true })
+  const sites = join(change, 'pillar', 'web.sls')
+  writeFileSync(sites, readFileSync(sites, 'utf8').replace('workers: 2', 'workers: 8'))
+  const plan = ['state.plan', `from=${fleet.folder}`, `to=${change}`]
+  await show(fleet.master, 'A copy of the tree gives the blog more workers. What would that do?', 'brine-run', ...plan)
 }
 
 async function printNextSteps(fleet: Fleet, pidFiles: readonly string[], address: string): Promise<void> {

@@ -29,7 +29,7 @@ export function planAsText(plan: Dict): string {
 
 /** Whatever comes from a tree or a minion is inside code, where it can be neither markup nor a mention. */
 export function planAsMarkdown(plan: Dict): string {
-  let markdown = `### Plan from ${code(textAt(plan, 'from'))} to ${code(textAt(plan, 'to'))}\n\n${summaryOf(plan)}\n`
+  let markdown = `### Plan from ${code(revisionOf(plan, 'from'))} to ${code(revisionOf(plan, 'to'))}\n\n${summaryOf(plan)}\n`
   const sections = sectionsOf(plan)
   for (const [index, { headline, lines }] of sections.entries()) {
     const whole = lines.join('\n')
@@ -56,7 +56,18 @@ function fenceFor(text: string, least: number): string {
 }
 
 function titleOf(plan: Dict): string {
-  return oneLine(`From ${textAt(plan, 'from')} to ${textAt(plan, 'to')}`)
+  return oneLine(`From ${revisionOf(plan, 'from')} to ${revisionOf(plan, 'to')}`)
+}
+
+/** With the commits that the other side does not have, so that a branch that was not fetched again is noticed. */
+function revisionOf(plan: Dict, side: 'from' | 'to'): string {
+  const commits = plan.get('commits')
+  const idsOf = (name: string): string[] =>
+    commits instanceof Dict ? dictsAt(commits, name).map((each) => textAt(each, 'commit').slice(0, 7)) : []
+  const [own, others] = [idsOf(side), idsOf(side === 'from' ? 'to' : 'from')]
+  const differing = own.filter((id) => !others.includes(id))
+  const shown = [...new Set(differing.length > 0 ? differing : own.slice(0, 1))]
+  return textAt(plan, side) + (shown.length > 0 ? ` (${shown.join(', ')})` : '')
 }
 
 function summaryOf(plan: Dict): string {

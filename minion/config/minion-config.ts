@@ -1,12 +1,15 @@
 import { join } from 'node:path'
 import { MINION_OPTIONS } from '../../shared/config/minion-options.ts'
+import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import type { Args } from '../../shared/data/params/params.ts'
 import { decodeDict } from '../../shared/data/values/codec.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 
-export type MinionOptions = Args<typeof MINION_OPTIONS>
+const OPTIONS = { ...MINION_OPTIONS, pillarenv: PILLAR_OPTIONS.pillarenv }
+
+export type MinionOptions = Args<typeof OPTIONS>
 
 /** Where a minion keeps things. No name is one that Salt uses, so the two can share `cachedir`. */
 interface MinionPaths {
@@ -29,7 +32,7 @@ export interface MinionConfig {
 
 /** The typed view of a loaded configuration, whose `id` is settled. */
 export function minionConfig(opts: Dict): MinionConfig {
-  const options = readOptions(MINION_OPTIONS, opts)
+  const options = readOptions(OPTIONS, opts)
   const data = join(options.data_dir, 'agent')
   return {
     id: str(opts.get('id') ?? ''),

@@ -4,6 +4,7 @@ import { coalesce } from '../../shared/base/async/coalesce.ts'
 import { pause } from '../../shared/base/async/wait.ts'
 import { messageOf } from '../../shared/base/errors/brine-error.ts'
 import { unpack } from '../../shared/protocol/frames.ts'
+import { grainsReport } from '../../shared/protocol/grains-report.ts'
 import { CHUNK_BYTES } from '../../shared/protocol/limits.ts'
 import type { Answer, Body, JobOrder, Publication, RequestType } from '../../shared/protocol/messages.ts'
 import { unseal } from '../../shared/system/crypto/keys.ts'
@@ -41,7 +42,8 @@ export class Subscription implements SessionUser {
   constructor(private readonly setup: SubscriptionSetup) {
     this.#generation = setup.session.generation
     this.#redials = this.#backoff()
-    const sendGrains = (): Promise<unknown> => this.#ask('grains', { grains: setup.grains() })
+    const sendGrains = (): Promise<unknown> =>
+      this.#ask('grains', { grains: grainsReport(setup.grains(), setup.options) })
     // Grains that the master cannot take must not keep jobs away, such as the one that would mend them.
     this.#grainsSent = sendGrains().catch(() => void this.#retry('cannot send the grains', sendGrains))
     void this.#staySubscribed()

@@ -3,6 +3,7 @@ import type { PillarQuery, Progress } from '../../modules/api/agent.ts'
 import type { Environment } from '../../modules/api/context.ts'
 import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import { grainsReport } from '../../shared/protocol/grains-report.ts'
 import type { Commit } from '../../shared/system/files/git-pins.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { MasterFiles } from '../files/master-files.ts'
@@ -39,7 +40,7 @@ export function masterUpstream(
     fetchTops: async (grains) => new Map((await channel.request('tops', { grains: encodeValue(grains) })).assigned),
     async grainsChanged(grains) {
       await onGrains?.(grains)
-      await channel.request('grains', { grains: encodeValue(grains) })
+      await channel.request('grains', { grains: grainsReport(encodeValue(grains), config.options) })
     },
     report: (progress) => onProgress?.(progress),
   }

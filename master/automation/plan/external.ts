@@ -24,8 +24,8 @@ export async function withExternalData(
   { deployed: { pins }, pinned }: Pick<Setup, 'deployed' | 'pinned'>,
 ): Promise<SentMinion[]> {
   const settings = readPillarSettings(opts)
-  const sources = settings.externalSources.flatMap(({ kind, isPure, seesPillar }, index) =>
-    kind === 'builtIn' && !isPure && !seesPillar ? index : [],
+  const sources = settings.externalSources.flatMap((source, index) =>
+    source.kind === 'builtIn' && !source.isPure && !source.seesPillar ? index : [],
   )
   const masterTops = new MasterTops(opts, settings.pillar_render_timeout * 1000, silentLogger)
   const sent = minions.map((minion) => ({ ...minion, external: NOTHING }))

@@ -1,43 +1,38 @@
 import { randomBytes } from 'node:crypto'
-import { availableParallelism } from 'node:os'
 import { readPillarSettings } from '../../../modules/pillar/settings.ts'
 import { pause } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
-import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
+import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import type { OwnEnvironments } from '../../../shared/protocol/grains-report.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import { type Verdict, verdictOf } from '../../../states/plan/verdict.ts'
 import type { RunnerCaller } from '../runner.ts'
-import type { SentMinion, SentVerdict, Setup, Work } from './compile/tasks.ts'
-import { deployedTrees, treesAt } from './compile/trees.ts'
-import { withExternalData } from './external.ts'
-import { askMinions } from './live.ts'
-import { PlanThread } from './thread.ts'
+import type { Setup, Work } from './compile/tasks.ts'
+import { judgeMinions, type StoredMinion, type Terms } from './fleet.ts'
+import { commitsIn, treesOf } from './trees.ts'
 
-export interface PlanRequest extends TargetExpression {
+export interface PlanRequest extends TargetExpression, OwnEnvironments, Terms {
   readonly from: string
   readonly to: string
-  readonly saltenv?: string
-  readonly pillarenv?: string
-  readonly live: boolean
   /** In seconds. */
   readonly timeout: number
-  readonly renderTimeout: number
 }
 
 export interface Plan {
   /** What `state.plan` returns. */
   readonly result: Dict
   readonly minions: number
-  /** Whether any minion has an error that the old revision did not give it. */
+  /** Whether any minion stops compiling. */
   readonly breaks: boolean
 }
 
-type Threads = readonly [PlanThread, PlanThread]
-
-/** A second thread has caches of its own to fill, which pays only from here on. */
-const MINIONS_FOR_TWO_THREADS = 500
+/** Minions that are configured with the same environments. */
+interface Cohort {
+  readonly pinned: OwnEnvironments
+  readonly minions: StoredMinion[]
+}
 
 /** Each plan may take most of a gigabyte, and the API's process serves many callers. */
 let lastPlan: Promise<unknown> = Promise.resolve()
@@ -49,78 +44,79 @@ export function makePlan(request: PlanRequest, caller: RunnerCaller): Promise<Pl
 }
 
 async function planInTime(request: PlanRequest, caller: RunnerCaller): Promise<Plan> {
-  const setup = await setUp(request, caller)
-  const newThread = (): PlanThread => new PlanThread(setup, request.renderTimeout * 1000)
-  const threads: Threads = [newThread(), newThread()]
   const done = new AbortController()
   const late = pause(request.timeout * 1000, done.signal).then((): never => {
     throw new BrineError('limit', `the plan was not ready within ${request.timeout} s; see timeout=`)
   })
-  try {
-    return await Promise.race([planWith(threads, setup, request, caller), late])
-  } finally {
-    done.abort()
-    await Promise.all(threads.map((thread) => thread.close()))
-  }
+  return Promise.race([planFleet(request, caller, done.signal), late]).finally(() => done.abort())
 }
 
-async function setUp(request: PlanRequest, { config }: RunnerCaller): Promise<Setup> {
-  const settings = readPillarSettings(config.opts)
-  const pinned = { saltenv: request.saltenv, pillarenv: request.pillarenv }
+async function planFleet(request: PlanRequest, caller: RunnerCaller, signal: AbortSignal): Promise<Plan> {
+  const cohorts = await cohortsOf(request, caller)
+  const salt = randomBytes(32)
+  const found = new Map<string, Verdict>()
+  const work: Work[] = []
+  const commits = { from: new Map<string, Dict>(), to: new Map<string, Dict>() }
+  const refusals: BrineError[] = []
+  for (const { pinned, minions } of cohorts) {
+    const setup = await setUp(request, pinned, salt, caller).catch((error: unknown) => {
+      if (!hasCode(error, 'not_found')) throw error
+      refusals.push(error)
+      const verdict = verdictOf('unknown', Dict.of({ calls: [], note: error.message }))
+      for (const { id } of minions) found.set(id, verdict)
+      return undefined
+    })
+    if (setup === undefined) continue
+    const judged = await judgeMinions(minions, setup, request, caller, signal)
+    for (const [id, verdict] of judged.verdicts) found.set(id, verdict)
+    work.push(...judged.work)
+    for (const side of ['from', 'to'] as const)
+      for (const commit of await commitsIn(setup[side], setup.environments))
+        commits[side].set(JSON.stringify(commit), Dict.of({ ...commit }))
+  }
+  if (refusals.length > 0 && refusals.length === cohorts.length) throw refusals[0]
+
+  const verdicts = new Map([...found].sort(([a], [b]) => (a < b ? -1 : 1)))
+  const result = Dict.of({ from: request.from, to: request.to })
+    .set('commits', Dict.of({ from: [...commits.from.values()], to: [...commits.to.values()] }))
+    .update(grouped(verdicts))
+    .set('work', totalOf(work))
+  const breaks = [...found.values()].some(({ kind, details }) => kind === 'broken' && !details.has('already_broken'))
+  return { result, breaks, minions: found.size }
+}
+
+async function cohortsOf(request: PlanRequest, { master }: RunnerCaller): Promise<Cohort[]> {
+  const cohorts = new Map<string, Cohort>()
+  for await (const page of master.stream('grains', { target: request.target, targetType: request.targetType })) {
+    for (const { id, grains, environments: own } of page) {
+      // What is not set arrives as null.
+      const pinned = {
+        saltenv: request.saltenv ?? own?.saltenv ?? undefined,
+        pillarenv: request.pillarenv ?? own?.pillarenv ?? undefined,
+      }
+      remember(cohorts, JSON.stringify(pinned), () => ({ pinned, minions: [] })).minions.push({ id, grains })
+    }
+  }
+  return [...cohorts.values()]
+}
+
+async function setUp(
+  request: PlanRequest,
+  pinned: OwnEnvironments,
+  salt: Uint8Array,
+  caller: RunnerCaller,
+): Promise<Setup> {
+  const { opts, settings } = caller.config
+  const configured = readPillarSettings(opts)
   const saltenv = pinned.saltenv ?? 'base'
-  const pillarenv = pinned.pillarenv ?? (settings.pillarenv_from_saltenv ? saltenv : settings.pillarenv) ?? 'base'
+  const pillarenv = pinned.pillarenv ?? (configured.pillarenv_from_saltenv ? saltenv : configured.pillarenv) ?? 'base'
   const environments = { saltenv, pillarenv }
-  const deployed = await deployedTrees(settings)
   return {
-    ...{ deployed, environments, pinned },
-    from: await treesAt('from', request.from, deployed, environments, config),
-    to: await treesAt('to', request.to, deployed, environments, config),
-    opts: encodeValue(config.opts),
-    settings: encodeValue(config.settings),
-    salt: randomBytes(32),
+    ...(await treesOf(request, environments, caller)),
+    ...{ environments, pinned, salt },
+    opts: encodeValue(opts),
+    settings: encodeValue(settings),
     barred: [],
-  }
-}
-
-async function planWith(all: Threads, setup: Setup, request: PlanRequest, caller: RunnerCaller): Promise<Plan> {
-  const { target, targetType } = request
-  const pages: (readonly Omit<SentMinion, 'external'>[])[] = []
-  for await (const page of caller.master.stream('grains', { target, targetType })) pages.push(page)
-  const ids = pages.flat().map(({ id }) => id)
-  const threads = ids.length >= MINIONS_FOR_TWO_THREADS && availableParallelism() > 1 ? all : all.slice(0, 1)
-
-  const judged = new Map<string, SentVerdict>()
-  const askable: SentMinion[] = []
-  const waiting = pages.values()
-  async function judgeIn(thread: PlanThread): Promise<Work> {
-    for (const page of waiting) {
-      const minions = await withExternalData(page, caller.config, setup)
-      const sent = await thread.ask('judge', minions)
-      for (const verdict of sent) judged.set(verdict.id, verdict)
-      askable.push(...minions.filter(({ id }) => judged.get(id)?.needsHost))
-    }
-    return thread.ask('work', null)
-  }
-  const work = await Promise.all(threads.map(judgeIn))
-
-  // In the order of the ids, so that a group shows the lines of its first minion.
-  const distinct = new Map<string, Verdict>()
-  const verdicts = new Map<string, Verdict>()
-  for (const { id, kind, key, details } of ids.flatMap((each) => judged.get(each) ?? []))
-    verdicts.set(
-      id,
-      remember(distinct, key, () => ({ kind, key, details: decodeDict(details) })),
-    )
-  if (request.live && askable.length > 0) {
-    for (const [id, answer] of await askMinions(askable, all[0], setup, caller)) {
-      const calls = verdicts.get(id)?.details ?? new Dict()
-      verdicts.set(id, typeof answer === 'string' ? verdictOf('unknown', calls.copy().set('note', answer)) : answer)
-    }
-  }
-  return {
-    result: Dict.of({ from: request.from, to: request.to }).update(grouped(verdicts)).set('work', totalOf(work)),
-    breaks: [...verdicts.values()].some(({ kind, details }) => kind === 'broken' && !details.has('already_broken')),
-    minions: verdicts.size,
   }
 }
 

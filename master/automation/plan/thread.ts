@@ -2,7 +2,7 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { WorkerThread } from '../../../shared/system/process/worker-thread.ts'
 import type { Setup, Tasks } from './compile/tasks.ts'
 
-type Thread = WorkerThread<{ kind: keyof Tasks; input: unknown }, unknown, string>
+type Thread = WorkerThread<{ kind: keyof Tasks; input: unknown }, unknown, string | undefined>
 
 const HEAP_MB = 384
 const YOUNG_GENERATION_MB = 32
@@ -33,7 +33,7 @@ export class PlanThread {
       let hasStalled = false
       this.#rendering = undefined
       this.#stall = setTimeout(() => {
-        // Before its first render it reads the trees, which may be slow but cannot run away.
+        // Between renders it reads and compares, which may be slow. The plan's own time limit covers that.
         if (this.#rendering === undefined) return void this.#stall?.refresh()
         hasStalled = true
         void thread.close()
@@ -61,7 +61,7 @@ export class PlanThread {
       data: { ...this.setup, barred: this.#barred } satisfies Setup,
       heapMb: HEAP_MB,
       youngGenerationMb: YOUNG_GENERATION_MB,
-      onNotice: (label: string) => {
+      onNotice: (label: string | undefined) => {
         this.#rendering = label
         this.#stall?.refresh()
       },
@@ -71,7 +71,10 @@ export class PlanThread {
 
   #bar(reason: string): void {
     if (this.#rendering === undefined || this.#barred.length === MAX_RESTARTS)
-      throw new BrineError('limit', `the plan was given up at ${this.#rendering ?? 'its start'}: ${reason}`)
+      throw new BrineError(
+        'limit',
+        `the plan was given up at ${this.#rendering ?? 'a step between renders'}: ${reason}`,
+      )
     this.#barred.push([this.#rendering, reason])
   }
 }

@@ -15,8 +15,8 @@ export const plan = defineRunner({
     to: required(nonEmptyText, 'The same, for the revision under review.'),
     tgt: defaulted(oneOrMore(text), ['*'], 'The minions.'),
     tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target.'),
-    saltenv: optional(text, 'The `saltenv` that these minions are configured with.'),
-    pillarenv: optional(text, 'The `pillarenv` that they are configured with.'),
+    saltenv: optional(text, 'Plan as if these minions were configured with this `saltenv`.'),
+    pillarenv: optional(text, 'Likewise.'),
     live: defaulted(
       flag,
       false,

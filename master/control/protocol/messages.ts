@@ -1,4 +1,5 @@
 import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
+import type { OwnEnvironments } from '../../../shared/protocol/grains-report.ts'
 import type { Answer } from '../../../shared/protocol/messages.ts'
 import type { MineFinding, MineQuery } from '../../../shared/protocol/mine.ts'
 import type { SentEvent } from '../../../shared/secrets/events.ts'
@@ -58,7 +59,10 @@ export interface OperatorRequests {
   /** The minions that a target matches, with no job sent. */
   minions: [TargetExpression, { readonly minions: readonly Sighting[]; readonly unknown: readonly string[] }]
   /** The grains, encoded, that the matching minions last reported. It answers a page at a time. */
-  grains: [TargetExpression, readonly { readonly id: string; readonly grains: Uint8Array }[]]
+  grains: [
+    TargetExpression,
+    readonly { readonly id: string; readonly grains: Uint8Array; readonly environments?: OwnEnvironments }[],
+  ]
   latestHighstates: [Nothing, readonly DeliveryKey[]]
   /** The last own highstates of a few minions, which outlive the history. */
   highstatesOf: [{ readonly minions: readonly string[] }, readonly Highstate[]]

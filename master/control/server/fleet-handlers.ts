@@ -34,7 +34,9 @@ export function fleetHandlers({ fleet, presence, connections, mine }: FleetParts
       async *answer(target) {
         const ids = (await resolveTarget(target, fleet)).minions.toSorted()
         while (ids.length > 0)
-          yield ids.splice(0, GRAINS_PER_PAGE).map((id) => ({ id, grains: encodeValue(grains.of(id)) }))
+          yield ids
+            .splice(0, GRAINS_PER_PAGE)
+            .map((id) => ({ id, grains: encodeValue(grains.of(id)), environments: grains.environmentsOf(id) }))
       },
     },
 

@@ -1,5 +1,5 @@
-import { decodeDict } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { type OwnEnvironments, readGrainsReport } from '../../../shared/protocol/grains-report.ts'
 import { sameBytes } from '../../../shared/system/crypto/keys.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import type { Peers } from '../peers.ts'
@@ -9,7 +9,7 @@ import type { Store } from '../store.ts'
 interface Entry {
   readonly encoded: Uint8Array
   /** Only once a target has needed it. */
-  decoded?: Dict
+  decoded?: ReturnType<typeof readGrainsReport>
 }
 
 /** The grains that each minion last reported. */
@@ -52,10 +52,12 @@ export class GrainCache {
 
   /** Not to be changed. */
   of(id: string): Dict {
-    const entry = this.#entries.get(id)
-    if (entry === undefined) return Dict.of({ id })
-    entry.decoded ??= grainsOf(id, entry.encoded)
-    return entry.decoded
+    return this.#report(id)?.grains ?? Dict.of({ id })
+  }
+
+  /** Those that its configuration sets. A Salt minion does not say. */
+  environmentsOf(id: string): OwnEnvironments {
+    return this.#report(id)?.environments ?? {}
   }
 
   async update(id: string, encoded: Uint8Array): Promise<void> {
@@ -65,6 +67,15 @@ export class GrainCache {
     if (!(await this.store.putGrains(id, encoded))) return
     this.#keep(id, encoded)
     this.peers.invalidate('grains', { id })
+  }
+
+  #report(id: string): Entry['decoded'] {
+    const entry = this.#entries.get(id)
+    if (entry !== undefined && entry.decoded === undefined) {
+      entry.decoded = readGrainsReport(entry.encoded)
+      entry.decoded.grains.set('id', id)
+    }
+    return entry?.decoded
   }
 
   #holds(id: string, encoded: Uint8Array): boolean {
@@ -79,5 +90,5 @@ export class GrainCache {
 
 /** A minion may say anything of itself, except who it is. */
 export function grainsOf(id: string, encoded: Uint8Array): Dict {
-  return decodeDict(encoded).set('id', id)
+  return readGrainsReport(encoded).grains.set('id', id)
 }

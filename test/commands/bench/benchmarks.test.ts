@@ -43,3 +43,12 @@ test(
   },
   TIMEOUT_MS,
 )
+
+test(
+  'the plan benchmark runs to its end',
+  async () => {
+    const { output } = await bench('plan', '--minions=20')
+    expect(output.match(/^ok +the minions that change are one group/gm)).toHaveLength(3)
+  },
+  TIMEOUT_MS,
+)

@@ -18,6 +18,9 @@ test('the demo converges three minions and cleans up', async () => {
     'Succeeded: 5 (changed=5)',
   ])
   expect(second.match(/Succeeded: .*/g)?.sort()).toEqual(['Succeeded: 2', 'Succeeded: 5', 'Succeeded: 5'])
+  expect(second).toMatch(
+    /blog.conf changes and reload-sites runs\n.*-workers 2\n {4}\+workers 8\n.*: 2 changed; 1 unchanged/s,
+  )
   expect(leftIn(tmp)).toEqual([])
 })
 

@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest'
 import { MASK } from '../../../shared/secrets/mask.ts'
 import { shareApiFleet } from '../../support/api.ts'
 import { json } from '../../support/fleet.ts'
+import { checkout, kinds, plan } from '../../support/plan.ts'
 import { scratch } from '../../support/scratch.ts'
-import { checkout, kinds, plan } from './support.ts'
 
 const NGINX = `
 nginx-conf:

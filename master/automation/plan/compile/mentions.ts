@@ -25,7 +25,7 @@ const URL = /salt:\/\/\|?([^\s'"?,\]}{%$\\]*)(?=(.{0,30}))/gs
 /** The key, and the lines after it up to the next key at the left margin. */
 const INCLUDE = /\binclude['"]?[ \t]*:(.*(?:\n(?:[\s#-].*|\{(?!\{.*:\s*$).*|))*)/gm
 const READS_TREE =
-  /\bcp\.list_|\bslsutil\.(?:findup|\w+_exists)|\bdefaults\.get|\bstate\.\w+['"(]|^#jinja2:|\bsalt\[(?!\s*['"][\w.]+['"]\s*\])/m
+  /\bcp\.list_|\bjinja\.(?:load|import)_|\bslsutil\.(?:findup|\w+_exists)|\bdefaults\.get|\bstate\.\w+['"(]|^#jinja2:|\bsalt\[(?!\s*['"][\w.]+['"]\s*\])/m
 const PILLAR =
   /pillar|\bconfig\.(?=get|option|merge|items|dot_vals)|show_full_context|\bdefaults\.get|\bmatch\.\w|\bifelse\b|\bsalt\[(?!\s*['"][\w.]+['"]\s*\])|\b[IJ]@/g
 /** What follows one of those words where the key is written out: a call, an index, an attribute or a state's argument. */

@@ -34,11 +34,12 @@ export class Overlays {
 
   /** Both sides have every path that differs anywhere, so that a deploy meanwhile cannot come between them. */
   async files(): Promise<Uint8Array> {
-    const paths = new Set((await Promise.all(this.sides.map(({ reach }) => reach.differing('states')))).flat())
+    const paths = new Set((await Promise.all(this.sides.map(({ reach }) => reach.differing()))).flat())
     const overlayOf = async ({ revision: { states, saltenv } }: Compared): Promise<FileOverlay> => {
       const overlay: FileOverlay = []
+      const readable = new Set((await states.source.list(saltenv)).files)
       for (const path of paths) {
-        const entry = await states.source.stat(path, saltenv)
+        const entry = readable.has(path) ? await states.source.stat(path, saltenv) : undefined
         const bytes = entry && entry.size <= MAX_SENT_BYTES ? await states.source.read(path, saltenv) : undefined
         overlay.push({ path, entry, bytes })
       }

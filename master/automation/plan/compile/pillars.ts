@@ -50,7 +50,6 @@ interface PartResult {
 
 const NO_PART: Part = { outline: {}, data: EMPTY_LAYER }
 const CUSTOM_SOURCES: Stop['start'] = { tree: 'states', paths: ['_pillar/', '_utils/'] }
-const WHOLE_PILLAR: Stop['start'] = { tree: 'pillar', paths: [''] }
 const PIECE_BYTES = 500
 const LOCATED = /^(?<file>[^\n]+?):(?<line>\d+): (?<reason>.*)/
 
@@ -141,7 +140,10 @@ export class Pillars {
         : confinement.hostCall(code, result.fault)
     if (call === undefined) return result
     if (spec.kind === 'external') {
-      const start = revision.settings.externalSources[spec.index]?.kind === 'module' ? CUSTOM_SOURCES : WHOLE_PILLAR
+      const isModule = revision.settings.externalSources[spec.index]?.kind === 'module'
+      const start = isModule
+        ? CUSTOM_SOURCES
+        : ({ tree: 'pillar', saltenv: subject.pillarenv ?? 'base', paths: [''] } as const)
       const named = { ...call, tree: 'pillar', call: `${labelOf(spec, revision.settings)}: ${call.call}` } as const
       return { part: NO_PART, stop: { call: named, start, isExternal: true }, bytes: 0 }
     }
@@ -150,7 +152,7 @@ export class Pillars {
     const paths = stem === undefined ? [''] : [`${stem}.sls`, `${stem}/init.sls`]
     // It is there, although what it holds is not known.
     const part = { outline: spec.kind === 'sls' ? { file: paths[0] } : {}, data: EMPTY_LAYER }
-    return { part, stop: { call, start: { tree: 'pillar', saltenv: spec.saltenv, paths } }, bytes: 0 }
+    return { part, stop: { call, start: { tree: 'pillar', saltenv: spec.saltenv, git: spec.git, paths } }, bytes: 0 }
   }
 }
 

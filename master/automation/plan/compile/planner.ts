@@ -5,6 +5,7 @@ import { STATE_OPTIONS } from '../../../../shared/config/state-options.ts'
 import { encodeValue } from '../../../../shared/data/values/codec.ts'
 import { fromPlain } from '../../../../shared/data/values/convert.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
+import { str } from '../../../../shared/data/values/repr.ts'
 import { RunValues } from '../../../../states/cache/run-values.ts'
 import type { Chunk } from '../../../../states/compile/lower.ts'
 import { type Difference, differenceOf } from '../../../../states/plan/difference.ts'
@@ -145,6 +146,8 @@ export class Planner {
   }
 
   async #judge(minion: Minion, sides: Sides, known: Verdict): Promise<Judgement> {
+    if (known.details.has('already_broken') && (await this.#breaksTopFile(sides[1])))
+      return { verdict: verdictOf('broken', Dict.of({ errors: known.details.get('errors') })) }
     if (known.kind === 'broken' || known.details.has('compiles_again')) return { verdict: known }
     const [ofMaster, ofHost] = [await this.#openOnMaster(sides), await this.#openOnHost(sides, known)]
     const calls = new Map([...ofMaster, ...ofHost].map((call) => [JSON.stringify(call), { ...call }]))
@@ -152,6 +155,15 @@ export class Planner {
     const shown = fromPlain([...calls.values()].slice(0, MAX_CALLS))
     const details = Dict.of({ calls: this.#secretsIn(minion, sides)([shown]).mask(shown) })
     return { verdict: verdictOf('unknown', details), needsHost: ofMaster.length === 0 }
+  }
+
+  /** A branch is an environment of its own, so its top file is read under the old revision too, and fails there too. */
+  async #breaksTopFile({ highstate }: Side): Promise<boolean> {
+    const top = str(this.parts.opts.get('state_top') ?? '')
+    const atFault = highstate.compiled.refusals.flatMap(({ tree, file }) =>
+      tree === undefined && file && top.endsWith(file) ? file : [],
+    )
+    return atFault.length > 0 && (await this.parts.reach.differing()).some((path) => atFault.includes(path))
   }
 
   /** As far as the renders went. */
@@ -199,7 +211,7 @@ export class Planner {
       ...[...modules].flatMap((name) => revision.modules.get(name) ?? []),
     ])
     if (code.length === 0 && !from.hasCustomGrains && !to.hasCustomGrains) return []
-    return (await reach.differing('states'))
+    return (await reach.differing())
       .filter((file) => code.includes(file) || /^_(grains|utils)\//.test(file))
       .map((file) => ({ call: 'custom code that differs', file }))
   }

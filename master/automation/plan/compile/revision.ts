@@ -1,16 +1,27 @@
 import { parse } from 'node:path'
 import { languageOf, virtualNames } from '../../../../modules/extensions/sync/synced-modules.ts'
 import { FileChecks } from '../../../../modules/pillar/compile/file-checks.ts'
-import { Recorder } from '../../../../modules/pillar/compile/readings.ts'
-import { WatchedTree } from '../../../../modules/pillar/compile/watched-tree.ts'
 import type { PillarSettings } from '../../../../modules/pillar/settings.ts'
 import { appendTo } from '../../../../shared/base/collections/append-to.ts'
 import type { FileSource } from '../../../../shared/system/files/file-source.ts'
 import type { Pins } from '../../../../shared/system/files/pins.ts'
+import { TreeSource } from '../../../../shared/system/git/tree-source.ts'
 import type { CachedRevision } from '../../../../states/cache/render-cache.ts'
 import { WatchedFiles } from '../../../../states/cache/watched-files.ts'
 import { ConfinedFunctions, JINJA_MODULES } from './confinement.ts'
-import { openStates, type Trees } from './trees.ts'
+
+/** The state and pillar trees with one revision in the place of an environment. It is plain data. */
+export interface Trees extends Pick<PillarSettings, 'file_roots' | 'pillar_roots'> {
+  readonly side: 'from' | 'to' | 'deployed'
+  /** As the user gave it. */
+  readonly label: string
+  readonly pins: Pins
+}
+
+export interface Environments {
+  readonly saltenv: string
+  readonly pillarenv: string
+}
 
 /** Each custom module's files, by the names that it may take. */
 export type CustomCode = ReadonlyMap<string, readonly string[]>
@@ -23,8 +34,8 @@ export interface Revision {
   readonly saltenv: string
   readonly pins: Pins
   readonly settings: PillarSettings
+  readonly tree: TreeSource
   readonly states: WatchedFiles
-  readonly pillarFiles: FileSource
   readonly modules: CustomCode
   readonly stateModules: CustomCode
   readonly hasCustomGrains: boolean
@@ -35,7 +46,7 @@ export interface Revision {
 
 export async function openRevision(trees: Trees, saltenv: string, settings: PillarSettings): Promise<Revision> {
   const { label, pins, pillar_roots } = trees
-  const source = openStates(trees)
+  const source = new TreeSource({ file_roots: trees.file_roots }, async () => pins.git)
   const states = new WatchedFiles(source)
   const modules = await customCode(source, saltenv, '_modules')
   // What a name means depends on which custom modules there are, so only revisions that agree on those share renders.
@@ -44,8 +55,8 @@ export async function openRevision(trees: Trees, saltenv: string, settings: Pill
   const openedAt = checks.now()
   return {
     ...{ label, saltenv, pins, states, modules },
+    tree: source,
     settings: { ...settings, pillar_roots },
-    pillarFiles: new WatchedTree(pins, 'pillar_roots', new Recorder()),
     stateModules: await customCode(source, saltenv, '_states'),
     hasCustomGrains: (await customCode(source, saltenv, '_grains')).size > 0,
     functions: new ConfinedFunctions(new Set(modules.keys())),

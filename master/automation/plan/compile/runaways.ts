@@ -8,10 +8,10 @@ export class Runaways {
   readonly #counts = new Map<string, number>()
   readonly #barred: Map<string, string>
 
-  /** `barred` are the renders that ended an earlier thread, with how. `announce` hears of each render as it begins. */
+  /** `barred` are the renders that ended an earlier thread, with how. `announce` hears which one is under way. */
   constructor(
     barred: Iterable<readonly [label: string, reason: string]>,
-    private readonly announce: (label: string) => void,
+    private readonly announce: (label: string | undefined) => void,
   ) {
     this.#barred = new Map(barred)
   }
@@ -27,6 +27,7 @@ export class Runaways {
   }
 
   end(label: string, failure: ErrorCode | undefined): void {
+    this.announce(undefined)
     if (failure !== 'limit') return
     const count = (this.#counts.get(label) ?? 0) + 1
     this.#counts.set(label, count)

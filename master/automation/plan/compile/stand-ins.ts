@@ -10,6 +10,7 @@ import {
 import { Dict } from '../../../../shared/data/values/dict.ts'
 import { str } from '../../../../shared/data/values/repr.ts'
 import { sequenceItems, type Value } from '../../../../shared/data/values/value.ts'
+import type { Secret } from '../../../../shared/secrets/forms.ts'
 import { MASK } from '../../../../shared/secrets/mask.ts'
 import { stringsIn } from '../../../../shared/secrets/secret-keys.ts'
 import { Secrets } from '../../../../shared/secrets/secrets.ts'
@@ -43,9 +44,10 @@ export class StandIns {
   readonly of = (secret: string): string =>
     Buffer.from(`secret${createHmac('sha256', this.salt).update(secret).digest('hex').slice(0, 18)}`).toString('base64')
 
-  /** The data with a stand-in wherever masking would hide something. */
-  disguise(data: Dict): Dict {
-    return this.#replace(data, new Secrets(this.secretKeys).addUnderKeys(data).mask(data, 'by key')) as Dict
+  /** The data with a stand-in wherever masking would hide something, or one of the `known` secrets is. */
+  disguise(data: Dict, known: readonly Secret[]): Dict {
+    const secrets = new Secrets(this.secretKeys).addUnderKeys(data).add(known)
+    return this.#replace(data, secrets.mask(data, 'by key')) as Dict
   }
 
   disguiseLayer(layer: Layer): Layer {

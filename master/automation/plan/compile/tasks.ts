@@ -7,16 +7,16 @@ import { defaultsOf } from '../../../../shared/config/read-options.ts'
 import { decodeDict, encodeValue } from '../../../../shared/data/values/codec.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
 import { repr, str } from '../../../../shared/data/values/repr.ts'
+import { configuredSecrets } from '../../../../shared/secrets/stored.ts'
 import type { Verdict } from '../../../../states/plan/verdict.ts'
 import { CacheBudget } from '../../../core/pillar/cache-budget.ts'
 import { Overlays, type PillarPatches } from './overlays.ts'
 import { type External, type Minion, Pillars } from './pillars.ts'
 import { Planner } from './planner.ts'
 import { Reach } from './reach.ts'
-import { openRevision, type Revision } from './revision.ts'
+import { type Environments, openRevision, type Revision, type Trees } from './revision.ts'
 import { Runaways } from './runaways.ts'
 import { StandIns } from './stand-ins.ts'
-import type { Environments, Trees } from './trees.ts'
 
 /** All that a plan's thread is started with. It is plain data. */
 export interface Setup {
@@ -60,13 +60,16 @@ export interface Tasks {
 
 const CACHE_BYTES = 96 * 2 ** 20
 
-/** `announce` hears of each render as it begins. */
-export async function openTasks(setup: Setup, announce: (label: string) => void): Promise<Tasks> {
+/** `announce` hears which render is under way. */
+export async function openTasks(setup: Setup, announce: (label: string | undefined) => void): Promise<Tasks> {
   const { environments, pinned } = setup
   const memory = new CacheBudget(CACHE_BYTES)
   const configured = readPillarSettings(decodeDict(setup.opts))
   const standIns = new StandIns(setup.salt, configured.secret_keys, memory)
-  const settings = { ...configured, publicOpts: standIns.disguise(configured.publicOpts) }
+  const settings = {
+    ...configured,
+    publicOpts: standIns.disguise(configured.publicOpts, configuredSecrets(configured.privateOpts)),
+  }
   const runaways = new Runaways(setup.barred, announce)
   const pillars = new Pillars(memory, pinned, standIns, runaways)
   const opts = minionOpts(setup)
@@ -74,7 +77,7 @@ export async function openTasks(setup: Setup, announce: (label: string) => void)
   const hasUsualSyntax = !/_string|line_statement/.test(
     repr([opts.get('jinja_env') ?? null, opts.get('jinja_sls_env') ?? null]),
   )
-  const reach = (from: Revision, to: Revision): Reach => new Reach(from, to, environments.pillarenv, hasUsualSyntax)
+  const reach = (from: Revision, to: Revision): Reach => new Reach(from, to, hasUsualSyntax)
   const [from, to] = [await open(setup.from), await open(setup.to)]
   const planner = new Planner({ from, to, opts, memory, pillars, standIns, runaways, reach: reach(from, to) })
 

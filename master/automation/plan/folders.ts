@@ -1,63 +1,29 @@
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
-import type { PillarSettings } from '../../../../modules/pillar/settings.ts'
-import { BrineError } from '../../../../shared/base/errors/brine-error.ts'
-import type { FileSource } from '../../../../shared/system/files/file-source.ts'
-import { isWithin } from '../../../../shared/system/files/paths.ts'
-import { fixedFoldersOf, type Pins, pinRoots } from '../../../../shared/system/files/pins.ts'
-import { RootsSource } from '../../../../shared/system/files/roots.ts'
-import { realFolders } from '../../../../shared/system/files/tree.ts'
-import { walkTree } from '../../../../shared/system/files/walk.ts'
-import type { MasterConfig } from '../../../core/config.ts'
+import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { isWithin } from '../../../shared/system/files/paths.ts'
+import { fixedFoldersOf, type Pins, pinRoots } from '../../../shared/system/files/pins.ts'
+import { realFolders } from '../../../shared/system/files/tree.ts'
+import { walkTree } from '../../../shared/system/files/walk.ts'
+import type { MasterConfig } from '../../core/config.ts'
+import type { Environments, Trees } from './compile/revision.ts'
 
-type Roots = PillarSettings['file_roots']
-
-/** The state and pillar trees with one revision in the place of an environment. It is plain data. */
-export interface Trees {
-  readonly side: 'from' | 'to' | 'deployed'
-  /** As the user gave it. */
-  readonly label: string
-  readonly file_roots: Roots
-  readonly pillar_roots: Roots
-  readonly pins: Pins
-}
-
-export interface Environments {
-  readonly saltenv: string
-  readonly pillarenv: string
-}
-
-export function openStates({ file_roots }: Trees): FileSource {
-  return new RootsSource(file_roots)
-}
-
-/** The trees that the master serves now. */
-export async function deployedTrees(settings: PillarSettings): Promise<Trees> {
-  const { file_roots, pillar_roots } = settings
-  const pins = await pinRoots(settings)
-  return { side: 'deployed', label: 'the deployed trees', file_roots, pillar_roots, pins }
-}
-
-export async function treesAt(
-  side: 'from' | 'to',
-  revision: string,
-  deployed: Trees,
-  environments: Environments,
-  config: MasterConfig,
-): Promise<Trees> {
-  return inFolder({ ...deployed, side, label: revision }, environments, config)
-}
+type Roots = Trees['file_roots']
 
 const STATE_FOLDERS = ['salt', 'states']
 const PILLAR_FOLDERS = ['pillar']
 
 /** `label` is a state tree, or a folder that holds one and perhaps a pillar tree, as a checkout does. */
-async function inFolder(deployed: Trees, { saltenv, pillarenv }: Environments, config: MasterConfig): Promise<Trees> {
+export async function inFolder(
+  deployed: Trees,
+  { saltenv, pillarenv }: Environments,
+  config: MasterConfig,
+): Promise<Trees> {
   const folder = resolve(deployed.label)
   if (!isFolder(folder))
     throw new BrineError(
       'not_found',
-      `${deployed.side}=${deployed.label} is not a folder, and the trees do not come from git`,
+      `${deployed.side}=${deployed.label} is not a folder${deployed.pins.git ? '' : ', and the trees do not come from git'}`,
     )
   const [stateRoots = [], pillarRoots = []] = [deployed.file_roots.get(saltenv), deployed.pillar_roots.get(pillarenv)]
   const states = existsSync(join(folder, basename(String(config.opts.get('state_top')))))
@@ -74,7 +40,10 @@ async function inFolder(deployed: Trees, { saltenv, pillarenv }: Environments, c
   const file_roots = withReplaced(deployed.file_roots, saltenv, states)
   const pillar_roots = withReplaced(deployed.pillar_roots, pillarenv, pillar)
   const pins = await pinRoots({ file_roots, pillar_roots })
-  return { ...deployed, file_roots, pillar_roots, pins: asConfigured(pins, new Map([...states, ...pillar])) }
+  const { git } = deployed.pins
+  const layout = git && { ...git.layout, gitfs: [], ...(pillar.size > 0 && { pillar: {} }) }
+  const renamed = asConfigured(pins, new Map([...states, ...pillar]))
+  return { ...deployed, file_roots, pillar_roots, pins: { ...renamed, git: git && layout && { ...git, layout } } }
 }
 
 /** For each configured root, the folder of that name within `folder`. With none, the first of `usual` is for the first root. */

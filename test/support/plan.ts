@@ -1,11 +1,11 @@
-import { startRunner } from '../../../master/automation/runners/call.ts'
-import { loadMasterConfig } from '../../../master/core/config.ts'
-import type { Master } from '../../../scripts/fleet/fleet.ts'
-import { dumpJson } from '../../../shared/data/json/dump.ts'
-import { fromPlain } from '../../../shared/data/values/convert.ts'
-import { Dict } from '../../../shared/data/values/dict.ts'
-import { silentLogger } from '../../../shared/system/log/logger.ts'
-import { type Files, scratch } from '../../support/scratch.ts'
+import { startRunner } from '../../master/automation/runners/call.ts'
+import { loadMasterConfig } from '../../master/core/config.ts'
+import type { Master } from '../../scripts/fleet/fleet.ts'
+import { dumpJson } from '../../shared/data/json/dump.ts'
+import { fromPlain } from '../../shared/data/values/convert.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import { silentLogger } from '../../shared/system/log/logger.ts'
+import { type Files, scratch } from './scratch.ts'
 
 /** A checkout that holds `base`, with `edits` over it. An edit of null removes a file. */
 export function checkout(base: Files, edits: Record<string, string | Uint8Array | null> = {}): string {
