@@ -103,7 +103,7 @@ test('extension_modules holds modules too, and the state tree wins', async () =>
 })
 
 test.each([
-  [{ ext_pillar: [{ git: ['main https://example.com/pillar.git'] }] }, "'git' is neither built in"],
+  [{ ext_pillar: [{ cobbler: { key: 'cobbler' } }] }, /'cobbler' is neither built in.*install Salt/],
   [{ ext_pillar: [{ cmd_yml: 'true' }] }, "Did you mean 'cmd_yaml'?"],
   [{ ext_pillar: [{ http_json: { uri: 'x' } }] }, "argument 'url' of ext_pillar 1 (http_json) is required"],
   [{ ext_pillar: { cmd_yaml: 'true' } }, "option 'ext_pillar' must be a list"],
