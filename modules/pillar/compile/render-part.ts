@@ -13,12 +13,14 @@ import { withTracing } from '../../../shared/system/log/trace.ts'
 import { render } from '../../../shared/templates/render/render.ts'
 import type { Rendered } from '../../../shared/templates/scope.ts'
 import { decodeSource } from '../../../shared/templates/source-text.ts'
+import { languageOf } from '../../extensions/sync/synced-modules.ts'
 import { type EncodedPiece, evaluatePiece, splitIntoPieces } from '../assemble/layer.ts'
 import type { Failure, Outline, PartSpec } from '../assemble/parts.ts'
 import type { SourceCall } from '../external/source.ts'
 import type { ExternalSource } from '../external/sources.ts'
 import { checkTop, takeIncludes } from './outline.ts'
 import { PartContext, type PartSetup } from './part-context.ts'
+import { watchedCode } from './tree-extensions.ts'
 import { WatchedPaths } from './watched-paths.ts'
 
 export interface RenderedPart {
@@ -88,11 +90,17 @@ async function renderContents(
 async function runExternal(source: ExternalSource | undefined, part: PartContext): Promise<Value> {
   if (source === undefined || source.kind === 'git') throw new BrineError('not_found', 'there is no such source')
   const { context, setup } = part
-  if (!source.isPure) setup.noteImpure(source.name)
-  if (source.kind === 'builtIn') return source.run(sourceCall(part))
+  const isReplaced = source.isReplaceable && (await hasOwnModule(source.name, setup))
+  if (!source.isPure || isReplaced) setup.noteImpure(source.name)
+  if (source.kind === 'builtIn' && !isReplaced) return source.run(sourceCall(part))
   const run = await (await part.extensions()).externalPillar(source.name)
   if (run === undefined) throw new BrineError('not_found', `no module in _pillar provides '${source.name}'`)
   return run(setup.subject.id, await context.pillar(), deepCopy(source.config), context)
+}
+
+async function hasOwnModule(name: string, { pins, recorder }: PartSetup): Promise<boolean> {
+  const listings = await Promise.all(watchedCode(pins, recorder).map(({ list, prefix }) => list(`${prefix}pillar`)))
+  return listings.flat().some((path) => path.split(/[./]/)[0] === name && languageOf(path) !== undefined)
 }
 
 function sourceCall({ context, setup: { settings, subject, pins, recorder } }: PartContext): SourceCall {

@@ -29,6 +29,8 @@ export interface BuiltInSource {
   /** It depends on nothing but its `SourceCall`, so its result is cached and shared as that of an SLS is. */
   readonly isPure?: boolean
   readonly seesPillar?: boolean
+  /** A module of its name in `_pillar` runs in its place, as in Salt. Trees often carry their own `stack.py`. */
+  readonly isReplaceable?: boolean
   /** Checks the arguments, at start-up. `label` names the source in errors. */
   configure(label: string, config: Value): RunSource
 }

@@ -28,14 +28,15 @@ function taking<P extends Params>(
   }
 }
 
-const LOCAL = { isPure: true, seesPillar: true }
+const REPLACEABLE = { isReplaceable: true, seesPillar: true }
+const LOCAL = { ...REPLACEABLE, isPure: true }
 
 const BUILT_IN: Readonly<Record<string, BuiltInSource>> = {
   cmd_yaml: taking(COMMAND_PARAMS, async () => (await import('./command.ts')).yamlCommandSource),
   cmd_json: taking(COMMAND_PARAMS, async () => (await import('./command.ts')).jsonCommandSource),
   http_json: taking(HTTP_PARAMS, async () => (await import('./http-json.ts')).fetchJsonSource),
-  puppet: taking(CLASSIFIER_PARAMS, async () => (await import('./command.ts')).puppetSource),
-  vault: { seesPillar: true, ...taking(VAULT_PARAMS, async () => (await import('./vault.ts')).vaultSource) },
+  puppet: { ...REPLACEABLE, ...taking(CLASSIFIER_PARAMS, async () => (await import('./command.ts')).puppetSource) },
+  vault: { ...REPLACEABLE, ...taking(VAULT_PARAMS, async () => (await import('./vault.ts')).vaultSource) },
   file_tree: { ...LOCAL, ...taking(FILE_TREE_PARAMS, async () => (await import('./file-tree.ts')).fileTreeSource) },
   nodegroups: {
     ...LOCAL,
@@ -57,7 +58,7 @@ export type ExternalSource = Omit<BuiltInSource, 'configure'> & {
   /** Names the source in errors. It leaves out the arguments, which may hold credentials. */
   readonly label: string
 } & (
-    | { readonly kind: 'builtIn'; readonly run: RunSource }
+    | { readonly kind: 'builtIn'; readonly run: RunSource; readonly config: Value }
     | { readonly kind: 'module'; readonly config: Value }
     | { readonly kind: 'git'; readonly position: number }
   )
@@ -79,5 +80,5 @@ function readSource(name: string, position: number, config: Value): ExternalSour
   const builtIn = Object.hasOwn(BUILT_IN, name) ? BUILT_IN[name] : undefined
   if (builtIn === undefined) return { name, label, seesPillar: true, kind: 'module', config }
   const { configure, ...traits } = builtIn
-  return { name, label, ...traits, kind: 'builtIn', run: configure(label, config) }
+  return { name, label, ...traits, kind: 'builtIn', config, run: configure(label, config) }
 }

@@ -119,6 +119,13 @@ test('a run keeps reading its own release after a link is swapped', async () => 
   expect(parts.map((part) => toPlain(decodeDict(part)))).toEqual([{ a: 'one' }, { b: 'one' }])
 })
 
+test('a module in _pillar takes the place of a built-in source of its name', async () => {
+  const rig = rigOf(STACK, { 'stack.cfg': 'a.yml', 'a.yml': 'from: built-in' })
+  expect(await rig.get()).toEqual({ from: 'built-in' })
+  rig.writeStates({ '_pillar/stack.js': "export const extPillar = () => ({ from: 'tree' })" })
+  expect([await rig.get(), toPlain(await rig.fresh())]).toEqual([{ from: 'tree' }, { from: 'tree' }])
+})
+
 test("nodegroups follows a minion's grains", async () => {
   const rig = rigOf({ nodegroups: {} }, {}, { nodegroups: { dbs: 'G@role:db', named: ['web1', 'web2'] } })
   expect(await rig.get('web1', { role: 'db' })).toEqual({ nodegroups: ['dbs', 'named'] })
