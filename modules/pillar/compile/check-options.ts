@@ -9,12 +9,13 @@ import { readPillarSettings } from '../settings.ts'
 /** Throws if pillar cannot be compiled as configured, so that a daemon stops before it serves part of it. */
 export async function checkPillarOptions(opts: Dict): Promise<void> {
   const settings = readPillarSettings(opts)
-  const custom = settings.externalSources.filter(({ kind }) => kind === 'module')
+  const custom = settings.externalSources.filter(({ kind, refusal }) => kind === 'module' || refusal !== undefined)
   // A module in gitfs may not have been fetched yet. If it never comes, each pillar fails.
   if (custom.length === 0 || settings.fileserver_backend.includes('gitfs')) return
   const { pillarModuleNames } = await import('./tree-extensions.ts')
   const known = await pillarModuleNames(settings)
-  for (const { name } of custom) {
+  for (const { name, refusal } of custom) {
+    if (refusal !== undefined && !known.includes(name)) throw refusal
     if (known.includes(name) || (await isInSalt(name, settings.publicOpts))) continue
     const hasSalt = saltPythonOf(opts) !== undefined
     const advice = didYouMean(name, [...BUILT_IN_SOURCES, ...known]) || (hasSalt ? '' : ` For others, ${INSTALL_SALT}.`)

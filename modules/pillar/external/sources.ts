@@ -57,6 +57,8 @@ export type ExternalSource = Omit<BuiltInSource, 'configure'> & {
   readonly name: string
   /** Names the source in errors. It leaves out the arguments, which may hold credentials. */
   readonly label: string
+  /** Why the built-in source cannot take these arguments. A module that replaces it still may. */
+  readonly refusal?: BrineError
 } & (
     | { readonly kind: 'builtIn'; readonly run: RunSource; readonly config: Value }
     | { readonly kind: 'module'; readonly config: Value }
@@ -80,5 +82,11 @@ function readSource(name: string, position: number, config: Value): ExternalSour
   const builtIn = Object.hasOwn(BUILT_IN, name) ? BUILT_IN[name] : undefined
   if (builtIn === undefined) return { name, label, seesPillar: true, kind: 'module', config }
   const { configure, ...traits } = builtIn
-  return { name, label, ...traits, kind: 'builtIn', config, run: configure(label, config) }
+  const source = { name, label, ...traits, kind: 'builtIn', config } as const
+  try {
+    return { ...source, run: configure(label, config) }
+  } catch (refusal) {
+    if (!(traits.isReplaceable && refusal instanceof BrineError)) throw refusal
+    return { ...source, refusal, run: () => Promise.reject(refusal) }
+  }
 }

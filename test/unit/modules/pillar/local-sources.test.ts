@@ -126,6 +126,13 @@ test('a module in _pillar takes the place of a built-in source of its name', asy
   expect([await rig.get(), toPlain(await rig.fresh())]).toEqual([{ from: 'tree' }, { from: 'tree' }])
 })
 
+test('such a module may take arguments of its own', async () => {
+  const states = { '_pillar/stack.js': 'export const extPillar = (_id, _pillar, config) => config' }
+  const rig = pillarRig({ states, config: { ext_pillar: [{ stack: { site: 'north' } }] } })
+  await checkPillarOptions(rig.opts)
+  expect(await rig.get()).toEqual({ site: 'north' })
+})
+
 test("nodegroups follows a minion's grains", async () => {
   const rig = rigOf({ nodegroups: {} }, {}, { nodegroups: { dbs: 'G@role:db', named: ['web1', 'web2'] } })
   expect(await rig.get('web1', { role: 'db' })).toEqual({ nodegroups: ['dbs', 'named'] })
