@@ -15,7 +15,7 @@ export async function sendToReturners(
   context: Context,
   { options, paths }: MinionConfig,
 ): Promise<void> {
-  const names = [...options.return, ...(order?.names ?? [])].flatMap((each) => each.split(/\s*,\s*/))
+  const names = [...options.return, ...(order?.names ?? [])].flatMap((each) => each.match(/[^,\s]+/g) ?? [])
   if (names.length === 0) return
   const record = (await recordOf(call, result, context)).update(order?.settings ?? [])
   const { SaltHost } = await import('../../modules/extensions/salt-host.ts')
