@@ -77,16 +77,22 @@ describe('selinux', () => {
     snapshot: () => system.sh(`${STORE}; cat /etc/selinux/config`),
   })
 
-  test('booleans, ports and file contexts', async () => {
+  test('booleans', async () => {
     const { changes } = await expectChange(
       state('boolean', { name: 'httpd_can_network_connect', value: true, persist: true }),
     )
     expect(changes).toEqual({ State: { old: 'off', new: 'on' }, Default: { old: 'off', new: 'on' } })
+  })
+
+  test('ports', async () => {
     // The policy has another type for this port.
     await expectChange(state('port_policy_present', { name: 'tcp/8080', sel_type: 'http_port_t' }))
     await expectChange(
       state('port_policy_absent', { name: 'web', protocol: 'tcp', port: 8080, sel_type: 'http_port_t' }),
     )
+  })
+
+  test('file contexts', async () => {
     const www = { name: '/srv/site(/.*)?', sel_type: 'httpd_sys_content_t' }
     await expectChange(state('fcontext_policy_present', www))
     await expectChange(state('fcontext_policy_absent', www))
