@@ -7,6 +7,7 @@ import { quantile, seconds } from './measure/statistics.ts'
 import { type Rehearsal, rehearse } from './simulated/rehearsal.ts'
 import { numberedIds, Swarm, WHAT_IS_SIMULATED, WHAT_IS_SIMULATED_OF_SALT } from './simulated/swarm.ts'
 import { checkMemory, checkReports, IDLE_MINION, pingAll, storm, timed } from './storm/phases.ts'
+import { addReactor, checkReactions } from './storm/reactor.ts'
 import { stormOfSaltMinions } from './storm/salt-minions.ts'
 
 const LIMITS = { returnMs: 30_000 }
@@ -15,8 +16,9 @@ const flags = new Command('bench:storm')
   .option('--minions <count>', 'simulated minions', wholeNumber, 5000)
   .addOption(new Option('--kind <kind>', 'their kind').choices(['brine', 'salt']).default('brine'))
   .addOption(new Option('--salt <folder>', 'a virtual environment with Salt, for the real minion').env('BENCH_SALT'))
+  .option('--reactor', "answer each of the Brine minions' reports with a job")
   .parse()
-  .opts<{ minions: number; kind: 'brine' | 'salt'; salt?: string }>()
+  .opts<{ minions: number; kind: 'brine' | 'salt'; salt?: string; reactor?: boolean }>()
 
 console.log(flags.kind === 'salt' ? WHAT_IS_SIMULATED_OF_SALT : WHAT_IS_SIMULATED)
 await withFleet({}, (fleet) => {
@@ -26,6 +28,7 @@ await withFleet({}, (fleet) => {
 
 async function stormOfBrineMinions(fleet: Fleet): Promise<void> {
   const { master } = fleet
+  if (flags.reactor) addReactor(fleet)
   const { grains, report } = await prepare(fleet)
   const settings = { master: `127.0.0.1:${fleet.port}` }
   const swarm = new Swarm({ ids: numberedIds('sim', flags.minions), settings, grains, report })
@@ -33,6 +36,7 @@ async function stormOfBrineMinions(fleet: Fleet): Promise<void> {
     await timed(master, swarm, `${flags.minions} new minions signed in`, () => swarm.launch().signedIn(master))
     await pingAll(master, swarm)
     const jid = await storm(master, swarm, report)
+    if (flags.reactor) await checkReactions(master.client, swarm)
     await killMaster(master, swarm)
     await checkReports(master.client, swarm, jid, report, 'every report is still there')
     await pingAll(master, swarm)

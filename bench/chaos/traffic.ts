@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { quote } from 'shlex'
 import type { MasterClient } from '../../master/control/client/client.ts'
-import type { JobRecord } from '../../master/core/store.ts'
+import { newestFirst } from '../../master/control/client/jobs.ts'
+import { ON_MASTER } from '../../master/core/store.ts'
 import { hasCode } from '../../shared/base/errors/brine-error.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import { decodeArguments, isOpen } from '../../shared/protocol/job.ts'
@@ -14,9 +15,8 @@ import type { Dice } from './dice.ts'
 /** The short ones run out during an outage. */
 const TTLS_MS = [200, 2000, 60_000, 60_000]
 const LONGEST_WORK_MS = 400
-const TICKET = /ticket-\d+/
+const TICKET = /(?:ticket|event|step)-\d+(?:\.\d+)?/
 const LOOK_MS = 100
-const PAGE = 1000
 
 /** The master, or its store, is away. */
 export function isOutage(error: unknown): boolean {
@@ -51,7 +51,8 @@ export class Traffic {
   async accounts(patienceMs: number): Promise<Account[]> {
     const deadline = performance.now() + patienceMs
     const accounts: Account[] = []
-    for await (const { jid, args, user } of this.#jobs()) {
+    for await (const { jid, fun, args, user, targetType } of newestFirst({}, this.pickMaster())) {
+      if (targetType === ON_MASTER || fun === 'event.send') continue
       const ticket = TICKET.exec(str([...decodeArguments(args).positional]))?.[0] ?? `unknown-${jid}`
       while (performance.now() < deadline && (await this.#isOpen(jid))) await sleep(LOOK_MS)
       for await (const page of this.pickMaster().stream('follow', { jid })) {
@@ -70,14 +71,6 @@ export class Traffic {
 
   async #isOpen(jid: string): Promise<boolean> {
     return (await this.pickMaster().ask('job', { jid })).deliveries.some(({ status }) => isOpen(status))
-  }
-
-  async *#jobs(): AsyncGenerator<JobRecord> {
-    let page = await this.pickMaster().ask('jobs', { limit: PAGE })
-    while (page.length > 0) {
-      yield* page
-      page = await this.pickMaster().ask('jobs', { limit: PAGE, before: page.at(-1)?.jid })
-    }
   }
 
   async #send(

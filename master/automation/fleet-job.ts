@@ -11,7 +11,7 @@ import { outcomesAcrossRestarts } from '../control/client/across-restarts.ts'
 import { submit } from '../control/client/jobs.ts'
 import type { Response, RolloutRequest } from '../control/protocol/messages.ts'
 import { isZero, readAmount } from '../core/jobs/amount.ts'
-import type { Outcome } from '../core/store.ts'
+import type { JobCause, Outcome } from '../core/store.ts'
 import { needsRealValues } from './results.ts'
 import type { RunnerCaller } from './runner.ts'
 
@@ -77,11 +77,16 @@ export function targetOf({ tgt, tgt_type }: Pick<Dispatch, 'tgt' | 'tgt_type'>):
   return { target: tgt.join(), targetType: tgt_type === 'glob' && tgt.length !== 1 ? 'list' : tgt_type }
 }
 
+export function causeOf(depth: number): JobCause | undefined {
+  return depth === 0 ? undefined : { depth }
+}
+
 export function sendToFleet(
   call: Call,
   dispatch: Dispatch,
-  { master, depth, secrets, snapshot }: RunnerCaller,
+  { master, depth, secrets, snapshot, job }: RunnerCaller,
 ): Promise<Response<'submit'>> {
+  job?.cancelled.throwIfAborted()
   const { timeout, batch, subset, limits } = dispatch
   const submission = {
     ...targetOf(dispatch),
@@ -90,7 +95,7 @@ export function sendToFleet(
     ttlMs: timeout && timeout * 1000,
     rollout: batch && { window: batch, ...limits },
     subset,
-    depth,
+    cause: causeOf(depth),
     snapshot,
   }
   return submit(submission, master)

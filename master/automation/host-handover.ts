@@ -13,6 +13,7 @@ import { HANDOVERS, type Handover, packHandover, unpackHandover } from '../core/
 import { isSameKey } from '../core/keys/key-ring.ts'
 import { kindOf, type MinionKind } from '../core/keys/key-text.ts'
 import type { MinionKey, Outcome } from '../core/store.ts'
+import { causeOf } from './fleet-job.ts'
 import { withHostLock } from './host-lock.ts'
 import type { RunnerCaller } from './runner.ts'
 
@@ -186,7 +187,10 @@ if systemctl cat ${unit} >/dev/null 2>&1; then systemctl disable --now ${unit}; 
     const { master, depth } = this.caller
     const args = encodeArguments({ positional: [], named })
     const ttlMs = this.timeoutMs
-    const { jid } = await submit({ target: this.#id, targetType: 'list', fun, args, ttlMs, depth }, master)
+    const { jid } = await submit(
+      { target: this.#id, targetType: 'list', fun, args, ttlMs, cause: causeOf(depth) },
+      master,
+    )
     if (jid === undefined) throw new BrineError('failed', 'its key was deleted meanwhile')
     const outcomes = outcomesAcrossRestarts(jid, ttlMs, master)
     const ended = new AbortController()

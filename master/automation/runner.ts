@@ -9,6 +9,7 @@ import { configuredSecrets } from '../../shared/secrets/stored.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MasterClient } from '../control/client/client.ts'
 import type { MasterConfig } from '../core/config.ts'
+import type { Journal } from './journal.ts'
 
 /** What a runner is called with, whether by `brine-run`, a reaction, the schedule or an orchestration. */
 export interface RunnerCaller {
@@ -27,6 +28,15 @@ export interface RunnerCaller {
   readonly program?: { readonly mayUnmask: boolean }
   /** Set within an orchestration, a reaction or a custom runner. These get real values, and note here which are secret. */
   readonly secrets?: Secrets
+  /** Set within one of the master's own jobs. */
+  readonly job?: RunningJob
+}
+
+export interface RunningJob {
+  readonly jid: string
+  /** Aborts when an operator cancels it. */
+  readonly cancelled: AbortSignal
+  readonly journal: Journal
 }
 
 export type ActingCaller = RunnerCaller & { readonly secrets: Secrets }
@@ -69,6 +79,10 @@ export interface RunnerContext extends RunnerCaller {
 /** A function of `brine-run`. It never runs in the daemon, so that however much it reads, the master only streams. */
 export interface Runner<P extends Params = Params> extends Signature<P> {
   readonly summary: string
+  /** Whether it can be called again after a crash, and then repeats nothing that it had done. */
+  readonly resumable?: boolean
+  /** Whether this call must outlive the command or request that makes it, and so is handed to the master as a job. */
+  isJob?(args: Args<P>): boolean
   run(args: Args<P>, context: RunnerContext): Promise<Plain>
 }
 

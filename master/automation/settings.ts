@@ -4,16 +4,7 @@ import { str } from '../../shared/data/values/repr.ts'
 import { parseEntry } from '../../shared/schedule/entry.ts'
 import { parseSaltUrl } from '../../shared/system/files/salt-url.ts'
 import type { MasterOptions } from '../core/config.ts'
-
-export interface Rule {
-  /** A wildcard on the tag. */
-  readonly pattern: string
-  readonly files: readonly string[]
-}
-
-export function rulesOf({ reactor }: MasterOptions): Rule[] {
-  return reactor.flatMap((entry) => Array.from(entry, ([pattern, files]) => ({ pattern, files })))
-}
+import { rulesOf } from '../core/events/reactor-records.ts'
 
 /** Throws for a rule or a schedule entry that could never run, so that the master stops before it starts. */
 export function checkAutomationOptions(options: MasterOptions): void {

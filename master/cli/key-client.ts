@@ -30,8 +30,9 @@ async function askStore<T extends KeyRequest>(
   type: T,
   question: Question<T>,
 ): Promise<Response<T>> {
-  const [{ openStore }, { KeyRing }, { JoinTokens }, { keyHandlers }, { openPeers }] = await Promise.all([
+  const [{ openStore }, { EventLog }, { KeyRing }, { JoinTokens }, { keyHandlers }, { openPeers }] = await Promise.all([
     import('../daemon/backends.ts'),
+    import('../core/events/event-log.ts'),
     import('../core/keys/key-ring.ts'),
     import('../core/keys/join-tokens.ts'),
     import('../control/server/key-handlers.ts'),
@@ -42,7 +43,8 @@ async function askStore<T extends KeyRequest>(
   try {
     // The other masters of a cluster may be running, and must hear of a change.
     peers = await openPeers(config.options, silentLogger)
-    const ring = await KeyRing.load({ store, peers, options: config.options, log: silentLogger })
+    const eventLog = new EventLog(store, peers, config.options.secret_keys)
+    const ring = await KeyRing.load({ store, peers, eventLog, options: config.options, log: silentLogger })
     peers.start()
     const { publicKey } = new KeyPair((await store.identity()).secretKey)
     const { answer } = keyHandlers({

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { loadConfigWithSdb } from '../../modules/secrets/sdb/load-config.ts'
 import { type LoadedConfig, loadConfig } from '../../shared/config/load.ts'
@@ -54,4 +55,9 @@ export function masterConfigOf(loaded: LoadedConfig): MasterConfig {
     userSockets: join(options.sock_dir, 'brine-users'),
   }
   return { ...loaded, options, paths }
+}
+
+/** What the master is called where it acts as a host. */
+export function masterIdOf({ id }: Pick<MasterOptions, 'id'>): string {
+  return id ?? `${hostname()}_master`
 }

@@ -6,8 +6,10 @@ import type { Secrets } from '../../shared/secrets/secrets.ts'
 
 /** An event as it is shown, with its secrets masked. */
 export interface BusEvent {
-  /** The same on every master of a cluster. */
+  /** The same if a store that lost the event is given it again, which its position is not. */
   readonly id: string
+  /** Its place in the log. A listener can resume from there. */
+  readonly position: number
   readonly tag: string
   /** Milliseconds since 1970. */
   readonly firedAt: number
@@ -37,11 +39,11 @@ export function sizeOf({ data, payload, real }: BusEvent): number {
   return data.length + (payload?.length ?? 0) + (real?.data.length ?? 0) + (real?.payload?.length ?? 0)
 }
 
-/** An event's data as Salt has it, masked. For whoever listens; the master itself does not call this. */
-export function dataOf({ data, payload, firedAt }: BusEvent): Dict {
+/** An event's data as Salt has it, masked, and with its position as `_id`. For whoever listens; the master itself does not call this. */
+export function dataOf({ data, payload, firedAt, position }: BusEvent): Dict {
   const fields = decodeDict(data)
   if (payload !== undefined) fields.set('return', fromPayload(payload))
-  return stamped(fields, firedAt)
+  return stamped(fields, firedAt).set('_id', position)
 }
 
 /** The same with its real values, for acting on. `secrets` learns which of them must not be shown. */

@@ -1,6 +1,5 @@
 import type { PillarQuery } from '../../modules/api/agent.ts'
-import type { JobOrder, JobProgress, Report } from '../../shared/protocol/messages.ts'
-import type { BusEvent } from './event.ts'
+import type { JobOrder, JobProgress } from '../../shared/protocol/messages.ts'
 import type { Connection } from './minion-transport.ts'
 import type { DeliveryKey } from './store.ts'
 
@@ -32,10 +31,8 @@ export interface PeerMessages {
   watching: { readonly jids: readonly string[] }
   progress: DeliveryKey & { readonly progress: JobProgress }
 
-  event: BusEvent
-  /** A `ret` event without the report, which a master with a listener reads from the store. */
-  returned: DeliveryKey & Pick<Report, 'status' | 'retcode'> & Pick<BusEvent, 'firedAt' | 'depth'>
-  depth: { readonly jid: string; readonly depth: number }
+  /** The event log has grown. */
+  logged: Readonly<Record<string, never>>
 
   /** Every minion that is connected to the sender. With `asking`, the others answer with theirs. */
   connections: { readonly connections: readonly Connection[]; readonly asking: boolean }

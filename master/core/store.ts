@@ -1,6 +1,7 @@
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { JobOrder, Report } from '../../shared/protocol/messages.ts'
 import type { MineFinding, MineUpdate } from '../../shared/protocol/mine.ts'
+import type { LogLevel } from '../../shared/system/log/logger.ts'
 
 /** An id has at most one key that is accepted, pending or rejected, and besides it the last different key, denied. */
 export const KEY_STATES = ['accepted', 'pending', 'rejected', 'denied'] as const
@@ -64,9 +65,38 @@ export interface NewJob {
   readonly rollout?: RolloutPlan
   /** Names the commits that all its minions read, where trees come from git. */
   readonly snapshot?: string
-  /** Of the jobs that a cluster is given with the same word within a day, it stores the first. SQLite ignores it. */
+  /** Left out for a job that an operator sent. */
+  readonly cause?: JobCause
+  /** Of the jobs that are given with the same word within a day, the first is stored. */
   readonly once?: string
 }
+
+/** What led to a job. */
+export interface JobCause {
+  /** How many reactions did. Its events carry the number on, which is how a loop shows. */
+  readonly depth?: number
+  /** The master's job, such as an orchestration, that sent it. */
+  readonly parent?: string
+  readonly reaction?: ReactionSource
+  /** The name of an entry of the master's schedule. */
+  readonly schedule?: string
+  /** That of the command which sent a job to the master. The job's report then has its log. */
+  readonly logLevel?: LogLevel
+}
+
+/** An event, and the file of a reactor rule that answers it. */
+export interface ReactionSource {
+  /** The event's position in the log. */
+  readonly event: number
+  readonly tag: string
+  readonly rule: string
+  readonly file: string
+}
+
+/** The `targetType` of a job that runs on the master: an orchestration, another runner or a wheel function. */
+export const ON_MASTER = 'master'
+/** The one delivery of such a job has this in the place of a minion's id. No minion can be called so. */
+export const MASTER_ID = '[master]'
 
 export interface JobRecord extends NewJob {
   readonly jid: string
@@ -111,6 +141,8 @@ export interface JobFilter {
   readonly createdUntil?: number
   /** Only jobs that this user ran. */
   readonly user?: string
+  /** Only jobs that this one sent. */
+  readonly parent?: string
   /** Only jobs that were sent to this minion. With `statuses`, it is this minion's that counts. */
   readonly minion?: string
   /** Only jobs that have one of these on some minion. */
@@ -123,6 +155,34 @@ export interface Retention {
   /** Records go that had expired by this time. */
   readonly expiredBy: number
   readonly maxBytes: number
+  /** Events go that were fired before this, and then the oldest while they take more than `maxEventBytes`. */
+  readonly firedBefore: number
+  readonly maxEventBytes: number
+}
+
+export interface NewLogEntry {
+  /** The store encrypts it, and does not read it. */
+  readonly body: Uint8Array
+  /** Nothing is added while the log has an entry with the same word. */
+  readonly once?: string
+}
+
+/**
+ * An event in the log. That of a job, and that of a minion's report on one, only refers to what the history holds.
+ *
+ * A position is the time in microseconds, or one above the last if that is more. So none is given out twice, even by a
+ * store that has lost its last writes.
+ */
+export type LogEntry = { readonly position: number; readonly firedAt: number } & (
+  | { readonly body: Uint8Array }
+  | { readonly jid: string; readonly minion?: string }
+)
+
+export interface LogPage {
+  readonly entries: readonly LogEntry[]
+  readonly more: boolean
+  /** The position of the last entry that has been dropped. */
+  readonly droppedThrough: number
 }
 
 export interface Pruned {
@@ -182,15 +242,23 @@ export interface StoreReads {
   records(collection: string, page: { readonly after?: string; readonly limit: number }): StoredRecord[]
   /** The reports that are yet to be passed on, by job and minion. Their jobs are dropped for size, but never for age. */
   outbox(limit: number): { size: number; oldest: DeliveryKey[] }
+  /** The oldest entries after a position. */
+  events(after: number): LogPage
+  /** The position of the newest entry that the log has had, or 0. */
+  lastEvent(): number
   size(): { usedBytes: number; fileBytes: number }
 }
 
-/** Operations that are durable when they resolve. All but `addJob` can be repeated with no further effect. */
+/** Operations that are durable when they resolve. All can be repeated with no further effect, but `addJob` and `addEvent` only with `once`. */
 export interface StoreWrites {
   /** Records a key in `state` if the id is new, or as denied if the id has another. Gives the state that the key has. */
   offerKey(id: string, publicKey: Uint8Array, state: KeyState, algorithm?: KeyAlgorithm): KeyState
-  /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains, mine, last highstate and open jobs. */
-  moveKey(key: KeyRecord, to: Exclude<KeyState, 'denied'> | 'deleted'): { moved: boolean; closed: DeliveryKey[] }
+  /** Moves exactly this key to another state, and false if it is no longer as given. A key that stops being accepted loses its grains, mine, last highstate and open jobs. `event` is logged if it moves. */
+  moveKey(
+    key: KeyRecord,
+    to: Exclude<KeyState, 'denied'> | 'deleted',
+    event?: Uint8Array,
+  ): { moved: boolean; closed: DeliveryKey[] }
   /**
    * Puts `to` in the place of the accepted key `from`, for the same host: it keeps its grains, mine, last highstate and
    * queued jobs. A running job could no longer report, so it prevents the change, or with `interrupt`, is ended.
@@ -198,7 +266,7 @@ export interface StoreWrites {
   replaceKey(from: MinionKey, to: MinionKey, interrupt: boolean): { result: KeyReplacement; closed: DeliveryKey[] }
   /** False, and nothing is kept, unless the id has an accepted key. */
   putGrains(id: string, grains: Uint8Array): boolean
-  /** Gives the job an id above all earlier ones, and queues it for those of `minions` whose key is accepted. */
+  /** Gives the job an id above all earlier ones, queues it for those of `minions` whose key is accepted, or for the master, and logs its event. */
   addJob(job: NewJob, minions: readonly string[]): { jid: string; minions: string[]; repeated?: true }
   putSightings(ids: readonly string[], seenAt: number): void
   /** False, and nothing changes, if the id has no accepted key or would have too many entries. */
@@ -212,7 +280,7 @@ export interface StoreWrites {
   /** Ends those that are still queued, and gives them. */
   withdraw(deliveries: readonly DeliveryKey[], status: 'expired' | 'cancelled'): DeliveryKey[]
   /**
-   * Keeps the first report of a delivery. One for a job that the store does not know brings that job into it.
+   * Keeps the first report of a delivery, and logs its event. One for a job that the store does not know brings that job into it.
    * `ignored` is a repeat or a latecomer; `refused` is for a job that was not sent to this minion.
    */
   addReport(minion: string, report: Report, now: number): { jid: string } | 'ignored' | 'refused'
@@ -220,8 +288,9 @@ export interface StoreWrites {
   putRecord(collection: string, key: string, value: Uint8Array, terms?: RecordTerms): boolean
   /** False if there was none, or it was not as `expected`. */
   deleteRecord(collection: string, key: string, expected?: Uint8Array): boolean
+  addEvent(entry: NewLogEntry): void
   clearOutbox(deliveries: readonly DeliveryKey[]): void
-  /** Drops expired records, and some of the jobs that are past a limit: those that ended first, and never one that is open. */
+  /** Drops expired records, and some of the events and jobs that are past a limit: of jobs, those that ended first, and never one that is open. */
   prune(retention: Retention): Pruned
 }
 

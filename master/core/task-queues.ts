@@ -2,9 +2,6 @@ import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 
-/** Long enough for every master to have heard of an event, and offered its task. */
-export const EVENT_MEMORY_MS = 600_000
-
 export interface QueueLimits {
   /** How many tasks run at a time, in the whole cluster. They start in order. */
   readonly width: number

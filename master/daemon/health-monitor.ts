@@ -3,8 +3,9 @@ import { webhookHealth } from '../api/webhook/status.ts'
 import type { MasterMember } from '../cluster/master-member.ts'
 import type { Health, PillarGrowth } from '../control/protocol/health.ts'
 import type { MasterOptions } from '../core/config.ts'
+import { reactorHealth } from '../core/events/reactor-records.ts'
 import type { ConnectionRegistry } from '../core/fleet/connections.ts'
-import type { JobEvents } from '../core/jobs/job-events.ts'
+import type { JobService } from '../core/jobs/job-service.ts'
 import type { KeyRing } from '../core/keys/key-ring.ts'
 import type { PillarService, PillarStats } from '../core/pillar/service.ts'
 import { Recent, RecentDurations } from '../core/recent.ts'
@@ -24,7 +25,7 @@ interface Monitored {
   readonly connections: ConnectionRegistry
   readonly server: BrineServer
   readonly saltServer: SaltServer | undefined
-  readonly jobEvents: JobEvents
+  readonly jobs: JobService
   readonly files: FileServer
   readonly mirrors: GitMirrors | undefined
   readonly pillar: PillarService
@@ -52,7 +53,7 @@ export class HealthMonitor {
   }
 
   async read(): Promise<Health> {
-    const { options, store, ring, connections, server, saltServer, jobEvents, files, pillar, member } = this.parts
+    const { options, store, ring, connections, server, saltServer, jobs, files, pillar, member } = this.parts
     const { sessions, signIns: ownSignIns, lanes, ...transport } = server.stats()
     const salt = saltServer?.stats()
     const signIns = ownSignIns + (salt?.signIns ?? 0)
@@ -70,7 +71,8 @@ export class HealthMonitor {
       pillar: pillarStats,
       treeFaults: await files.faults(),
       git: this.parts.mirrors?.health(),
-      jobs: jobEvents.counts,
+      jobs: jobs.counts,
+      reactor: await reactorHealth(options, store),
       webhook: await webhookHealth(options, store),
       eventLoopDelayMs: this.#loopDelays.percentiles(),
       store: {

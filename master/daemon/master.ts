@@ -84,7 +84,7 @@ export class Master implements Daemon {
     peers.start()
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
-    await automation.listen()
+    await automation.prepare().catch((error: unknown) => log.error(describeError(error)))
     await server.bind()
     await saltServer?.bind()
     await operators.listen()

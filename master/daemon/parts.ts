@@ -15,14 +15,14 @@ import { keyHandlers } from '../control/server/key-handlers.ts'
 import { masterHandlers } from '../control/server/master-handlers.ts'
 import { OperatorServer } from '../control/server/server.ts'
 import type { MasterConfig } from '../core/config.ts'
-import { EventBus } from '../core/events/event-bus.ts'
+import { EventLog } from '../core/events/event-log.ts'
+import { JobEvents } from '../core/events/job-events.ts'
 import { MinionEvents } from '../core/events/minion-events.ts'
 import { ConnectionRegistry } from '../core/fleet/connections.ts'
 import { GrainCache } from '../core/fleet/grain-cache.ts'
 import { Mine } from '../core/fleet/mine.ts'
 import { Presence } from '../core/fleet/presence.ts'
 import { ReconnectGrace } from '../core/fleet/reconnect-grace.ts'
-import { JobEvents } from '../core/jobs/job-events.ts'
 import { JobService } from '../core/jobs/job-service.ts'
 import { Rollouts } from '../core/jobs/rollouts.ts'
 import { JoinTokens } from '../core/keys/join-tokens.ts'
@@ -61,8 +61,8 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   const { options, opts } = config
   const { secretKey, epoch } = await store.identity()
   const keys = new KeyPair(secretKey)
-  const events = new EventBus(peers, options.secret_keys)
-  const ring = await KeyRing.load({ store, peers, bus: events, options, log })
+  const events = new EventLog(store, peers, options.secret_keys)
+  const ring = await KeyRing.load({ store, peers, eventLog: events, options, log })
   const joinTokens = new JoinTokens(store, ring)
   const grains = await GrainCache.load(store, ring, peers)
 
@@ -73,8 +73,8 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   const presence = await Presence.load({ store, ring, connections, peers, events, options })
 
   const grace = new ReconnectGrace(grains.ids(), connections)
-  const jobEvents = new JobEvents(events, store, options.secret_keys, peers, log)
-  const jobs = new JobService({ store, ring, connections, grace, events: jobEvents, peers })
+  const jobEvents = new JobEvents(store, options.secret_keys)
+  const jobs = new JobService({ store, ring, connections, grace, events, peers, log })
   const rollouts = new Rollouts(store, jobs, queues, log)
 
   const { files, git } = await openTrees(config, store, peers, log)
@@ -106,7 +106,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     peer,
     tops: new MasterTops(opts, readOptions(PILLAR_OPTIONS, opts).pillar_render_timeout * 1000, log),
     pillar: new PillarRequests(pillar, files, ring, peers),
-    events: new MinionEvents(events, jobEvents, peers),
+    events: new MinionEvents(events, jobEvents),
   }
   const server = new BrineServer(services, {
     keys,
@@ -132,7 +132,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     connections,
     server,
     saltServer,
-    jobEvents,
+    jobs,
     files,
     mirrors: git?.mirrors,
     pillar,
@@ -143,10 +143,10 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     ...jobHandlers({ store, jobs, rollouts, files, fleet, options }),
     ...fleetHandlers({ fleet, presence, connections, mine }),
     ...gitHandlers(files, git),
-    ...masterHandlers({ store, peers, events, files, health }),
+    ...masterHandlers({ store, peers, events, jobEvents, files, health }),
   }
   const operators = new OperatorServer({ config, log, fleet, store }, acl, handlers)
-  const automation = new AutomationProcess(config, events, log)
+  const automation = new AutomationProcess(config, { store, jobs }, log)
   const web = new WebProcesses(config, log)
   return {
     fleet,

@@ -1,3 +1,4 @@
+import { counted } from '../../shared/base/text/words.ts'
 import { TREE_REMEDY } from '../cluster/members/tree-differences.ts'
 import type { Health } from '../control/protocol/health.ts'
 import type { LaneName } from '../transports/brine/dispatcher.ts'
@@ -14,6 +15,7 @@ export type Check = {
 const SLOW_WAIT_MS = 1000
 const SLOW_RENDER_MS = 1000
 const SLOW_LOOP_MS = 100
+const REACTOR_LAG_MS = 120_000
 /** One failure among many requests is a fault that has passed. */
 const FAILED_SHARE = 0.05
 const FAULTS_SHOWN = 5
@@ -51,6 +53,7 @@ export function diagnose(health: Health): Check[] {
     ...gitChecks(health),
     ...pillarChecks(health),
     ...processChecks(health),
+    ...reactorChecks(health),
     ...webhookChecks(health),
     storeCheck(health),
     ...clusterChecks(health),
@@ -175,6 +178,30 @@ function processChecks({ eventLoopDelayMs, openFiles, minions, memoryBytes }: He
       ok: !openFiles.short && neededFiles < 0.8 * openFiles.limit,
       reading: `${openFiles.used} of ${openFiles.limit}; ${neededFiles} with every minion connected${openFiles.short ? '; minions are being refused' : ''}`,
       remedy: "raise the master's limit (LimitNOFILE in its systemd unit) to three for each minion",
+    },
+  ]
+}
+
+function reactorChecks({ reactor }: Health): Check[] {
+  if (reactor === undefined) return []
+  const { lagMs, failures } = reactor
+  const [last] = failures
+  const latest =
+    last &&
+    `${counted(failures.length, 'reaction')} failed or stopped; last, ${last.file} for ${last.tag}: ${last.reason}`
+  return [
+    {
+      name: 'reactions',
+      ok: last === undefined,
+      reading: latest ?? 'none has failed',
+      remedy: 'see brine-run reactor.history failed=True',
+    },
+    {
+      name: 'reactor',
+      ok: lagMs < REACTOR_LAG_MS,
+      reading: `its slowest rule is ${Math.round(lagMs / 1000)} s behind`,
+      remedy:
+        "narrow the rule's tag, or move slow calls out of its template and into a runner; events wait for keep_events_seconds",
     },
   ]
 }

@@ -1,7 +1,8 @@
 import { someOf } from '../../shared/base/text/words.ts'
 import { Exit } from '../../shared/cli/exit.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'
-import type { JobStatus } from '../../shared/protocol/job.ts'
+import { JOB_STATUSES, type JobStatus } from '../../shared/protocol/job.ts'
 import { fromPayload, isWithheld, realOfPayload } from '../../shared/protocol/payload.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { Outcome } from '../core/store.ts'
@@ -60,4 +61,11 @@ export function exitStatusOf(statuses: readonly JobStatus[]): number {
 /** The minion reports the states that ran, or a line that says that the job was interrupted, and then its output. */
 function asCancelled(value: Value): Value {
   return typeof value === 'string' ? value.replace(/^.*/, 'The job was cancelled while it ran.') : value
+}
+
+export function countByStatus(deliveries: readonly { readonly status: JobStatus }[]): Dict {
+  const counts = JOB_STATUSES.map(
+    (wanted) => [wanted, deliveries.filter(({ status }) => status === wanted).length] as const,
+  )
+  return new Dict(counts.filter(([, count]) => count > 0))
 }

@@ -41,19 +41,28 @@ interface Results {
 
 const INTERRUPTED = 130
 
-/** Prints a job's results as they come, and gives the exit status. Ctrl-C leaves the job running. */
-export async function showJob(jid: string, display: Display, master: MasterClient, printer: Printer): Promise<number> {
-  const watcher = openWatcher(jid, display, master, printer)
-  const aside = (print: () => void): void => (watcher ? watcher.aside(print) : print())
-  const results = await openResults(display, printer, aside)
+/**
+ * Has Ctrl-C end the command and leave the job running. Gives the function that undoes this, without which the API and the
+ * reactor would keep every job's results for as long as they run.
+ */
+export function detachOnInterrupt(jid: string, printSoFar: () => void = () => {}): () => void {
   const detach = (): void => {
-    aside(() => results.print(printer))
+    printSoFar()
     process.stderr.write(
       `\nThe job goes on. To come back: brine-run jobs.attach ${jid}\nTo stop it: brine-run jobs.cancel ${jid}\n`,
     )
     process.exit(INTERRUPTED)
   }
   process.once('SIGINT', detach)
+  return () => process.off('SIGINT', detach)
+}
+
+/** Prints a job's results as they come, and gives the exit status. Ctrl-C leaves the job running. */
+export async function showJob(jid: string, display: Display, master: MasterClient, printer: Printer): Promise<number> {
+  const watcher = openWatcher(jid, display, master, printer)
+  const aside = (print: () => void): void => (watcher ? watcher.aside(print) : print())
+  const results = await openResults(display, printer, aside)
+  const stopWatching = detachOnInterrupt(jid, () => aside(() => results.print(printer)))
   const endings: Ending[] = []
   /** The minions that gave each warning. */
   const warnings = new Map<string, string[]>()
@@ -66,8 +75,7 @@ export async function showJob(jid: string, display: Display, master: MasterClien
       results.add(outcome, forProgram ? forProgram.of(outcome) : shownResult(outcome))
     }
   } finally {
-    // The API and the reactor call this too, and would keep every job's results for as long as they run.
-    process.off('SIGINT', detach)
+    stopWatching()
     await watcher?.close()
     results.print(printer)
   }

@@ -2,7 +2,15 @@ import { remember } from '../../shared/base/collections/remember.ts'
 import type { Plain } from '../../shared/data/values/convert.ts'
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { MineFinding } from '../../shared/protocol/mine.ts'
-import type { DeliveryKey, Highstate, Identity, JobRecord, KeyRecord, StoredRecord } from '../core/store.ts'
+import {
+  type DeliveryKey,
+  type Highstate,
+  type Identity,
+  type JobRecord,
+  type KeyRecord,
+  MASTER_ID,
+  type StoredRecord,
+} from '../core/store.ts'
 
 /** All that a store knows of one minion's part in one job, besides the report. */
 export interface DeliveryState {
@@ -26,7 +34,7 @@ export type Item =
   | ({ readonly kind: 'delivery'; readonly payload: Uint8Array | null; readonly inOutbox: boolean } & DeliveryKey &
       DeliveryState)
 
-/** A whole store on its way into another, decrypted. Keys come first, and a job before its deliveries. */
+/** A whole store on its way into another, decrypted, but for its events. Keys come first, and a job before its deliveries. */
 export interface Contents extends Identity {
   readonly lastJid: string
   readonly items: AsyncIterable<Item> | Iterable<Item>
@@ -84,6 +92,9 @@ export class Unstarted {
       if (item.kind === 'delivery' && item.status === 'queued') {
         this.note(item.jid, functions.get(item.jid) ?? '', item.minion)
         yield { ...item, status: 'cancelled', finishedAt: Date.now() }
+      } else if (item.kind === 'delivery' && item.minion === MASTER_ID && item.status === 'running') {
+        // It may have gone further than the copy says, so it is not resumed.
+        yield { ...item, status: 'interrupted', finishedAt: Date.now() }
       } else yield item
     }
   }

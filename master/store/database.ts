@@ -8,6 +8,8 @@ import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { KEY_BYTES } from '../../shared/system/crypto/keys.ts'
 import { Vault } from '../../shared/system/crypto/vault.ts'
 import { syncDirectory, temporaryNameBeside } from '../../shared/system/files/private-files.ts'
+import { MASTER_ID } from '../core/store.ts'
+import { dropAllEvents } from './events.ts'
 import { asksForOwnHighstate, isOwnHighstate } from './job-rules.ts'
 import { MIGRATIONS } from './schema.ts'
 
@@ -88,10 +90,18 @@ export class Database {
     })
   }
 
-  /** What was waiting when a backup was made may have been cancelled since, or be wanted no longer. */
+  /**
+   * What was waiting when a backup was made may have been cancelled since, or be wanted no longer. Its events may have been
+   * reacted to, and its orchestrations have gone further.
+   */
   #putIntoService(): void {
     this.connection.transaction(() => {
       this.run("UPDATE deliveries SET status = 'cancelled', finished_at = ? WHERE status = 'queued'", this.now)
+      this.run(
+        "UPDATE deliveries SET status = 'interrupted', finished_at = ? WHERE minion = ? AND status = 'running'",
+        ...[this.now, MASTER_ID],
+      )
+      dropAllEvents(this)
       // The clock keeps two restores of one backup apart.
       this.run('UPDATE master SET epoch = max(epoch + 1, ?), is_backup = 0', this.now)
     })()

@@ -11,6 +11,13 @@ import type { NewJob, Outcome } from '../core/store.ts'
 /** A page of `owed` ends at this many jobs, or once their arguments pass this size. */
 export const OWED_PAGE = { jobs: 100, bytes: 2 ** 20 }
 
+/** The same for a page of the event log. */
+export const EVENT_PAGE = { entries: 500, bytes: 2 ** 20 }
+/** About what an entry of the log takes up besides its body. */
+export const EVENT_OVERHEAD_BYTES = 160
+/** How long a job's `once` is remembered. Only a running master drops one, so it outlasts any outage. */
+export const ONCE_MS = 86_400_000
+
 const UNKNOWN_CALL = { fun: 'unknown', args: encodeArguments({ positional: [], named: new Dict() }) }
 
 /** The master opens no larger result, and every refusal is smaller. */

@@ -1,10 +1,19 @@
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
-import type { DeliveryKey, NewJob, Retention, StoreOptions, StoreWrites } from '../core/store.ts'
+import {
+  type DeliveryKey,
+  MASTER_ID,
+  type NewJob,
+  ON_MASTER,
+  type Retention,
+  type StoreOptions,
+  type StoreWrites,
+} from '../core/store.ts'
 import type { Database } from './database.ts'
+import { eventBytes, logEvent, pruneEvents } from './events.ts'
 import { keepHighstate } from './highstates.ts'
-import { endOfRun, isHighstate, isOwnHighstate, jobFromReport, provesClaim } from './job-rules.ts'
+import { endOfRun, isHighstate, isOwnHighstate, jobFromReport, ONCE_MS, provesClaim } from './job-rules.ts'
 import { sizeOf } from './reads.ts'
 
 /** Keeps one transaction short, since every other write waits for it. */
@@ -12,7 +21,7 @@ const MAX_PRUNED_DELIVERIES = 2000
 
 type JobWrites = Pick<
   StoreWrites,
-  'addJob' | 'release' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'clearOutbox' | 'prune'
+  'addJob' | 'release' | 'claim' | 'withdraw' | 'cancel' | 'addReport' | 'addEvent' | 'clearOutbox' | 'prune'
 >
 type Stored = ReturnType<StoreWrites['addReport']>
 
@@ -37,6 +46,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
     )
     if (ended === 0) return 'ignored'
     db.run('INSERT INTO reports VALUES (?, ?, ?)', jid, minion, db.vault.lock(payload))
+    if (minion !== MASTER_ID) logEvent(db, { jid, minion })
     if (isOwnHighstate(report)) keepHighstate(db, { jid, minion, now, endedAt: endOfRun(report, now) })
     if (outbox && (status === 'succeeded' || status === 'failed'))
       db.run('INSERT INTO outbox SELECT jid, ? FROM jobs WHERE jid = ? AND highstate', minion, jid)
@@ -83,7 +93,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
   }
 
   function nextToDrop({ endedBefore, maxBytes }: Retention): string | undefined {
-    const tooLarge = sizeOf(db).usedBytes > maxBytes
+    const tooLarge = sizeOf(db).usedBytes - eventBytes(db) > maxBytes
     return db.get<{ jid: string }>(
       `SELECT jid FROM job_activity AS job WHERE active_at < ?
        AND NOT EXISTS (SELECT 1 FROM deliveries WHERE jid = job.jid AND status IN ('queued', 'running'))
@@ -96,10 +106,27 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
 
   return {
     addReport,
+    addEvent: (entry) => logEvent(db, entry),
 
     addJob(job, minions) {
+      const earlier = job.once && db.get<{ jid: string }>('SELECT jid FROM job_once WHERE word = ?', job.once)?.jid
+      if (earlier) {
+        const sentTo = db.tuples<[minion: string]>('SELECT minion FROM deliveries WHERE jid = ?', earlier)
+        return { jid: earlier, minions: sentTo.flat().sort(), repeated: true }
+      }
       const jid = takeJid()
       insertJob(db, jid, job, null)
+      if (job.once) db.run('INSERT INTO job_once VALUES (?, ?, ?)', job.once, jid, db.now + ONCE_MS)
+      if (job.targetType === ON_MASTER) {
+        db.run(
+          "INSERT INTO deliveries (jid, minion, status, expires_at) VALUES (?, ?, 'queued', ?)",
+          jid,
+          MASTER_ID,
+          job.expiresAt,
+        )
+        return { jid, minions: [MASTER_ID] }
+      }
+      logEvent(db, { jid })
       const queued = db.tuples<[minion: string]>(
         `INSERT INTO deliveries (jid, minion, status, expires_at)
          SELECT ?, id, 'queued', ? FROM keys WHERE state = 'accepted' AND id IN (SELECT value FROM json_each(?)) RETURNING minion`,
@@ -159,10 +186,12 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
 
     prune(retention) {
       db.run('DELETE FROM records WHERE expires_at <= ?', retention.expiredBy)
+      db.run('DELETE FROM job_once WHERE expires_at <= ?', retention.expiredBy)
+      const more = pruneEvents(db, retention)
       let unposted = 0
       for (let rows = 0; rows < MAX_PRUNED_DELIVERIES; ) {
         const jid = nextToDrop(retention)
-        if (jid === undefined) return { more: false, unposted }
+        if (jid === undefined) return { more, unposted }
         unposted += db.run('DELETE FROM outbox WHERE jid = ?', jid)
         rows += db.run('DELETE FROM deliveries WHERE jid = ?', jid) + db.run('DELETE FROM jobs WHERE jid = ?', jid)
       }
@@ -175,7 +204,7 @@ export function insertJob(db: Database, jid: string, job: NewJob, minionJid: str
   db.run(
     `INSERT INTO jobs VALUES
        (:jid, :fun, :target, :targetType, :user, :createdAt, :expiresAt, :lenient, :highstate, :rollout, :minionJid, :args,
-        :snapshot)`,
+        :snapshot, :cause)`,
     {
       ...job,
       jid,
@@ -185,6 +214,7 @@ export function insertJob(db: Database, jid: string, job: NewJob, minionJid: str
       rollout: job.rollout ? JSON.stringify(job.rollout) : null,
       snapshot: job.snapshot ?? null,
       args: db.vault.lock(job.args),
+      cause: job.cause ? JSON.stringify(job.cause) : null,
     },
   )
 }

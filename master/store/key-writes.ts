@@ -2,6 +2,7 @@ import { MAX_MINE_ENTRIES } from '../../shared/protocol/limits.ts'
 import { sameBytes } from '../../shared/system/crypto/keys.ts'
 import { DEFAULT_KEY_ALGORITHM, type DeliveryKey, type KeyRecord, type StoreWrites } from '../core/store.ts'
 import type { Database } from './database.ts'
+import { logEvent } from './events.ts'
 
 export function insertKey(db: Database, { id, state, publicKey, algorithm }: KeyRecord): void {
   db.run('INSERT OR REPLACE INTO keys VALUES (?, ?, ?, ?)', id, state, publicKey, algorithm)
@@ -36,7 +37,7 @@ export function keyWrites(
       return given
     },
 
-    moveKey({ id, state, publicKey }, to) {
+    moveKey({ id, state, publicKey }, to, event) {
       const before = mainKey(id)
       const taken = db.get<Pick<KeyRecord, 'algorithm'>>(
         'DELETE FROM keys WHERE id = ? AND state = ? AND public_key = ? RETURNING algorithm',
@@ -44,6 +45,7 @@ export function keyWrites(
       )
       const moved = taken !== undefined
       if (moved && to !== 'deleted') insertKey(db, { id, publicKey, algorithm: taken.algorithm, state: to })
+      if (moved && event !== undefined) logEvent(db, { body: event })
       const after = mainKey(id)
       const stillAccepted =
         after?.state === 'accepted' && before !== undefined && sameBytes(before.publicKey, after.publicKey)

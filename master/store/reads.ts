@@ -3,12 +3,13 @@ import type { JobOrder } from '../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../shared/protocol/mine.ts'
 import type { DeliveryKey, JobFilter, JobRecord, StoreReads } from '../core/store.ts'
 import type { Database } from './database.ts'
+import { eventReads } from './events.ts'
 import { highstateReads } from './highstates.ts'
 import { OWED_PAGE } from './job-rules.ts'
 import { recordReads } from './records.ts'
 
 export const JOB =
-  'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout, snapshot'
+  'jid, fun, args, target, target_type AS targetType, user, created_at AS createdAt, expires_at AS expiresAt, lenient, rollout, snapshot, cause'
 const DELIVERY = 'minion, status, retcode, finished_at, expires_at IS NULL'
 type DeliveryRow = [minion: string, status: JobStatus, retcode: number | null, finishedAt: number | null, held: number]
 
@@ -16,7 +17,7 @@ type DeliveryRow = [minion: string, status: JobStatus, retcode: number | null, f
 type Row<T, Flag extends keyof T, Json extends keyof T = never> = Omit<T, Flag | Json> &
   Record<Flag, number> &
   Record<Json, string | null>
-export type JobRow = Row<JobRecord, 'lenient', 'rollout' | 'snapshot'>
+export type JobRow = Row<JobRecord, 'lenient', 'rollout' | 'snapshot' | 'cause'>
 
 const fromJson = <T>(json: string | null): T | undefined => (json === null ? undefined : JSON.parse(json))
 
@@ -42,6 +43,7 @@ export function reads(db: Database): SqliteReads {
     size: () => sizeOf(db),
     ...recordReads(db),
     ...highstateReads(db),
+    ...eventReads(db),
     outbox: (limit) => ({
       size: db.one<{ size: number }>('SELECT count(*) AS size FROM outbox').size,
       oldest: db.all('SELECT jid, minion FROM outbox ORDER BY jid, minion LIMIT ?', limit),
@@ -112,12 +114,22 @@ export function jobFrom(db: Database, row: JobRow): JobRecord {
     lenient: row.lenient === 1,
     rollout: fromJson(row.rollout),
     snapshot: row.snapshot ?? undefined,
+    cause: fromJson(row.cause),
   }
 }
 
 function jobRows(
   db: Database,
-  { limit, before = 'Z', createdFrom = 0, createdUntil = Number.MAX_SAFE_INTEGER, user, minion, statuses }: JobFilter,
+  {
+    limit,
+    before = 'Z',
+    createdFrom = 0,
+    createdUntil = Number.MAX_SAFE_INTEGER,
+    user,
+    parent,
+    minion,
+    statuses,
+  }: JobFilter,
 ): JobRow[] {
   const byDelivery = [
     minion !== undefined && 'minion = :minion',
@@ -129,9 +141,18 @@ function jobRows(
       : `AND EXISTS (SELECT 1 FROM deliveries WHERE deliveries.jid = jobs.jid AND ${byDelivery.join(' AND ')})`
   return db.all(
     `SELECT ${JOB} FROM jobs WHERE jid < :before AND created_at BETWEEN :createdFrom AND :createdUntil
-     AND (:user IS NULL OR user = :user) ${having}
+     AND (:user IS NULL OR user = :user) ${parent === undefined ? '' : "AND jid > :parent AND cause ->> 'parent' = :parent"} ${having}
      ORDER BY jid DESC LIMIT :limit`,
-    { limit, before, createdFrom, createdUntil, user: user ?? null, minion, statuses: JSON.stringify(statuses) },
+    {
+      limit,
+      before,
+      createdFrom,
+      createdUntil,
+      user: user ?? null,
+      parent,
+      minion,
+      statuses: JSON.stringify(statuses),
+    },
   )
 }
 

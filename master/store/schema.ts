@@ -146,6 +146,30 @@ export const MIGRATIONS: readonly string[] = [
   ) JOIN jobs USING (jid) JOIN deliveries USING (jid, minion) JOIN reports USING (jid, minion);
   DROP TRIGGER note_latest_highstate;
   DROP TABLE latest_highstates;
+
+  ALTER TABLE jobs ADD COLUMN snapshot TEXT;
+  -- JSON.
+  ALTER TABLE jobs ADD COLUMN cause TEXT;
+  CREATE TABLE job_once (
+    word       TEXT PRIMARY KEY,
+    jid        TEXT NOT NULL,
+    expires_at INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX expiring_job_once ON job_once (expires_at);
+
+  CREATE TABLE events (
+    position    INTEGER PRIMARY KEY,
+    fired_at    INTEGER NOT NULL,
+    -- The size of all entries so far, this one included. The size of the log is the difference of two of these.
+    total_bytes INTEGER NOT NULL,
+    jid         TEXT,
+    minion      TEXT,
+    once        TEXT,
+    body        BLOB
+  ) STRICT;
+  CREATE UNIQUE INDEX events_by_once ON events (once) WHERE once IS NOT NULL;
+  -- The position and total of the last entry that was dropped.
+  CREATE TABLE dropped_events (position INTEGER NOT NULL, total_bytes INTEGER NOT NULL) STRICT;
+  INSERT INTO dropped_events VALUES (0, 0);
   `,
-  'ALTER TABLE jobs ADD COLUMN snapshot TEXT',
 ]

@@ -9,6 +9,7 @@ import { dict, flag, oneOrMore, readAs, text } from '../../shared/data/params/ty
 import { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import { NamedTasks } from '../../shared/schedule/named-tasks.ts'
+import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { Beacon } from './beacon.ts'
@@ -30,22 +31,24 @@ const COMMON = {
   ),
 }
 
-/** An old event is of little use, so while the master is away events are dropped rather than kept without end. */
-const MAX_UNSENT = 1000
+/** Of events that come faster than the master or the spool takes them. */
+const MAX_UNSENT = 10_000
 
 /** Watches the host, and tells the master. */
 export class Beacons {
   readonly #tasks: NamedTasks
   #queue: Promise<void> = Promise.resolve()
   #unsent = 0
+  readonly #drops: FaultLog
 
   constructor(
     private readonly config: MinionConfig,
     private readonly send: (tag: string, data: Dict) => Promise<void>,
     /** Gives a beacon that is not built in. */
     private readonly inSalt: (name: string, module: string) => Beacon,
-    private readonly log: Logger,
+    log: Logger,
   ) {
+    this.#drops = new FaultLog(log)
     this.#tasks = new NamedTasks('beacon', (name, spec, signal) => this.#run(name, spec, signal), log)
   }
 
@@ -72,11 +75,19 @@ export class Beacons {
   }
 
   #enqueue(tag: string, data: Dict): void {
-    if (this.#unsent >= MAX_UNSENT) return
+    if (this.#unsent >= MAX_UNSENT) {
+      this.#noteDrop(`${MAX_UNSENT} others are waiting to be sent`)
+      return
+    }
     this.#unsent++
     this.#queue = this.#queue
       .then(() => this.send(tag, data))
-      .catch((error: unknown) => this.log.info(`a beacon's event was dropped: ${messageOf(error)}`))
+      .then(() => this.#drops.clear())
+      .catch((error: unknown) => this.#noteDrop(messageOf(error)))
       .finally(() => this.#unsent--)
+  }
+
+  #noteDrop(reason: string): void {
+    this.#drops.report(`a beacon's event was dropped: ${reason}`)
   }
 }

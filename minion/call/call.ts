@@ -1,10 +1,11 @@
-import { messageOf } from '../../shared/base/errors/brine-error.ts'
+import { hasCode, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { type Call, decodeArguments, encodeArguments, type Result } from '../../shared/protocol/job.ts'
 import { nextJid } from '../../shared/protocol/names.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import { type MinionConfig, withMasterSettings } from '../config/minion-config.ts'
 import type { PartialResult } from '../jobs/partial-result.ts'
 import type { Channel } from '../link/channel.ts'
+import type { Link } from '../link/link.ts'
 import { sendToReturners } from '../runtime/returners.ts'
 import { Runtime, type RuntimeSetup } from '../runtime/runtime.ts'
 import { masterlessUpstream } from '../runtime/upstream.ts'
@@ -23,23 +24,33 @@ export async function callWithMaster(call: Call, config: MinionConfig, log: Logg
   ])
   const link = await clientLink(config, log)
   try {
-    const { settings } = await link.startNow()
+    const { channel, settings } = await signInFor(call, link)
     const jid = nextJid()
     const partial = config.options.pub_ret ? await openPartialResult(jid, config) : undefined
-    const upstream = masterUpstream(link, config, { onProgress: (update) => partial?.result.note(update) })
+    const upstream = masterUpstream(channel, config, log, { onProgress: (update) => partial?.result.note(update) })
     const { result, args } = await run(
       call,
       { config: withMasterSettings(config, settings), log, jid, upstream },
       partial,
     )
     if (config.options.pub_ret) {
-      await record({ jid, fun: call.fun, args }, result, config, link).catch((error: unknown) => {
+      await record({ jid, fun: call.fun, args }, result, config, channel).catch((error: unknown) => {
         log.warning(`the master does not have this report yet: ${messageOf(error)}`)
       })
     }
     return result
   } finally {
     await link.close()
+  }
+}
+
+/** An event needs no master, since it can wait in the spool. Whatever else it asks the master then fails. */
+async function signInFor({ fun }: Call, link: Link): Promise<{ channel: Channel; settings?: Uint8Array }> {
+  try {
+    return { channel: link, settings: (await link.startNow()).settings }
+  } catch (error) {
+    if (!fun.startsWith('event.') || !hasCode(error, 'unavailable')) throw error
+    return { channel: { request: () => Promise.reject(error) } }
   }
 }
 

@@ -19,6 +19,7 @@ interface MinionPaths {
   readonly extensionVersions: string
   readonly data: string
   readonly journal: string
+  readonly eventSpool: string
   readonly daemonLock: string
 }
 
@@ -46,6 +47,7 @@ export function minionConfig(opts: Dict): MinionConfig {
       extensionVersions: join(options.cachedir, 'extension-versions'),
       data,
       journal: join(options.data_dir, 'journal-v1'),
+      eventSpool: join(options.data_dir, 'events-v1'),
       daemonLock: join(options.data_dir, 'daemon.lock'),
     },
   }

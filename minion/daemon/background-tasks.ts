@@ -28,12 +28,14 @@ import type { Beacons } from '../beacons/beacons.ts'
 import { type MinionConfig, type MinionOptions, withMasterSettings } from '../config/minion-config.ts'
 import type { OwnRun, SaltBeaconOrder } from '../jobs/job-messages.ts'
 import { type Channel, fleetAccess } from '../link/channel.ts'
+import type { EventSpool } from '../link/event-spool.ts'
 import { rememberedSecrets, SecretMemory } from '../runtime/secret-memory.ts'
 import type { BeaconListener } from './job-processes.ts'
 
 interface BackgroundSetup {
   readonly config: MinionConfig
   readonly channel: Channel
+  readonly events: EventSpool
   readonly log: Logger
   readonly signal: AbortSignal
   grains(): Uint8Array
@@ -130,9 +132,9 @@ export class BackgroundTasks {
   }
 
   #sendEvent(tag: string, data: Dict): Promise<void> {
-    const { config, channel, log, masterSettings } = this.setup
+    const { config, channel, events, log, masterSettings } = this.setup
     const secrets = rememberedSecrets(withMasterSettings(config, masterSettings()), log)
-    return fleetAccess(channel, secrets).sendEvent(tag, data)
+    return fleetAccess(channel, events, secrets).sendEvent(tag, data)
   }
 
   /** The scheduler and the beacons are loaded only by a minion that has some. */

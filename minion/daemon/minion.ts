@@ -12,6 +12,7 @@ import { JobClient } from '../jobs/job-client.ts'
 import type { CacheUpdate } from '../jobs/job-messages.ts'
 import { Journal } from '../jobs/journal.ts'
 import { type Credentials, loadCredentials } from '../link/credentials.ts'
+import { EventSpool } from '../link/event-spool.ts'
 import { BackgroundTasks } from './background-tasks.ts'
 import { HostExecutor } from './host-executor.ts'
 import { JobProcesses } from './job-processes.ts'
@@ -25,6 +26,7 @@ export class Minion implements Daemon {
   readonly #client: JobClient
   readonly #processes: JobProcesses
   readonly #executor: HostExecutor
+  readonly #events: EventSpool
   readonly #background: BackgroundTasks
   readonly #stop = new AbortController()
   #grains: Uint8Array = new Uint8Array()
@@ -82,12 +84,14 @@ export class Minion implements Daemon {
     this.#processes = processes
     this.#executor = executor
     this.#client = new JobClient({ id, options, credentials, log, records: journal, executor, grains })
+    this.#events = new EventSpool(config.paths.eventSpool, this.#client.link, log)
     this.#background = new BackgroundTasks({
       config,
       log,
       signal,
       grains,
       channel: this.#client.link,
+      events: this.#events,
       masterSettings: () => this.#client.settings,
       run: (call, own) => executor.runOwn(call, own),
       runSaltBeacon: (beacon, listener) =>
@@ -125,6 +129,7 @@ export class Minion implements Daemon {
       try {
         running = await this.journal.reap()
         this.#client.reportSender.sendSpooled()
+        this.#events.drain(signal)
         void this.#endOrphans()
         if (performance.now() >= nextTrim) {
           nextTrim = performance.now() + WHILE_IDLE_MS

@@ -64,7 +64,7 @@ async function runJob(
   const link = new BorrowedLink(config, log)
   const progress = new ProgressSender(jid, link, job.watched === true)
   void resumeWhenWatched(progress, messages)
-  const upstream = masterUpstream(link, config, {
+  const upstream = masterUpstream(link, config, log, {
     jid,
     onGrains: shareGrains,
     onProgress(update) {
@@ -106,7 +106,7 @@ async function runBeacon(
 ): Promise<void> {
   const { pollSaltBeacon } = await import('./salt-beacon.ts')
   const link = new BorrowedLink(config, log)
-  const upstream = masterUpstream(link, config, {})
+  const upstream = masterUpstream(link, config, log)
   const runtime = await Runtime.open({ config, log, jid: nextJid(), upstream, grains: decodeDict(grains) })
   let hasFailed = false
   try {

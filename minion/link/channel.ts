@@ -16,11 +16,14 @@ export interface Channel {
 }
 
 /** `jid` is the job that is acting, if the master sent it. */
-export function fleetAccess(channel: Channel, secrets: Secrets, jid?: string): FleetAccess {
+export function fleetAccess(
+  channel: Channel,
+  events: { send(event: Body<'event'>): Promise<void> },
+  secrets: Secrets,
+  jid?: string,
+): FleetAccess {
   return {
-    async sendEvent(tag, data) {
-      await channel.request('event', { ticket: randomUUID(), jid, ...maskEvent(tag, data, secrets) })
-    },
+    sendEvent: (tag, data) => events.send({ ticket: randomUUID(), jid, ...maskEvent(tag, data, secrets) }),
     readMine: async (query) => (await channel.request('readMine', query)).findings,
     async writeMine(update) {
       await channel.request('writeMine', update)

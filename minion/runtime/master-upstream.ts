@@ -5,9 +5,11 @@ import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { grainsReport } from '../../shared/protocol/grains-report.ts'
 import type { Commit } from '../../shared/system/files/git-pins.ts'
+import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { MasterFiles } from '../files/master-files.ts'
 import { type Channel, fleetAccess } from '../link/channel.ts'
+import { EventSpool } from '../link/event-spool.ts'
 import { peerAccess } from '../link/peer-access.ts'
 import { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
@@ -21,13 +23,15 @@ interface JobHooks {
 export function masterUpstream(
   channel: Channel,
   config: MinionConfig,
+  log: Logger,
   { jid, onGrains, onProgress }: JobHooks = {},
 ): Upstream {
   const files = new MasterFiles(channel, config.paths.fileCache, jid)
+  const events = new EventSpool(config.paths.eventSpool, channel, log)
   return {
-    fleet: (secrets) => ({ ...fleetAccess(channel, secrets, jid), peer: peerAccess(channel, secrets, jid) }),
+    fleet: (secrets) => ({ ...fleetAccess(channel, events, secrets, jid), peer: peerAccess(channel, secrets, jid) }),
     files,
-    secretMemory: (log) => SecretMemory.of(config, log),
+    secretMemory: (ownLog) => SecretMemory.of(config, ownLog),
     fetchPillar: async (query, { environment }) =>
       fetchPillar(
         channel,

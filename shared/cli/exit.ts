@@ -17,7 +17,7 @@ export const Exit = {
 
 const EXIT_BY_CODE: Partial<Record<ErrorCode, number>> = { unavailable: Exit.unavailable, denied: Exit.denied }
 
-function exitCodeOf(error: unknown): number {
+export function exitCodeOf(error: unknown): number {
   return (error instanceof BrineError && EXIT_BY_CODE[error.code]) || Exit.failed
 }
 

@@ -64,14 +64,10 @@ export const MASTER_OPTIONS = {
   reactor_rate_limit: defaulted(
     zeroOrMore,
     60,
-    "How often in a minute one reaction file may act on one minion's events; 0 means no limit.",
+    "How often in a minute a rule acts on one minion's events before it pauses to test for a loop; with 0 it never does.",
   ),
   reactor_worker_threads: defaulted(count, 10, 'The most runners that reactions may have running at once.'),
-  reactor_worker_hwm: defaulted(
-    count,
-    10000,
-    'The most events that may wait for one rule, and runners for their turn.',
-  ),
+  reactor_worker_hwm: defaulted(count, 10000, 'The most events that one rule sets aside while it tests for loops.'),
   schedule: defaulted(dict, new Dict(), 'Runners and fleet jobs to start at set times, by name.'),
   zmq_backlog: defaulted(count, 4096, 'Connections that may wait to be accepted on each port.'),
   lane_capacity: defaulted(count, 8192, 'Requests that may wait in each lane before it answers "busy".'),
@@ -86,6 +82,12 @@ export const MASTER_OPTIONS = {
     2048,
     'The size past which the oldest finished jobs are dropped, even if the webhook has yet to take their reports.',
   ),
+  keep_events_seconds: defaulted(
+    positive,
+    86400,
+    'How long events are kept, for the reactor and for listeners that resume.',
+  ),
+  keep_events_megabytes: defaulted(positive, 256, 'The size past which the oldest events are dropped.'),
   file_ignore_glob: defaulted(oneOrMore(text), [], 'Files that match one of these wildcards are not served.'),
   file_ignore_regex: defaulted(
     oneOrMore(text),

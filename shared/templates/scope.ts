@@ -6,6 +6,7 @@ import type { Secret } from '../secrets/forms.ts'
 import type { Secrets } from '../secrets/secrets.ts'
 import type { FileSource } from '../system/files/file-source.ts'
 import type { Logger } from '../system/log/logger.ts'
+import type { Environment } from './jinja/runtime/environment.ts'
 
 /** What one renderer hands to the next, with the way back to the line that its author wrote. */
 export interface Stage extends Rendered {
@@ -39,6 +40,8 @@ export interface RenderScope {
   standInFor?(encrypted: string): string
   /** What the run masks. Whatever a filter makes of one of them is noted as a secret too. */
   readonly secrets?: Secrets
+  /** Whether each thing that a template prints into a data file is one value, whatever characters it holds. */
+  readonly printsValues?: boolean
   runPython(render: PythonRender): Promise<Value>
 }
 
@@ -64,8 +67,8 @@ export interface RenderRequest {
   readonly sls?: string
   /** More variables: `context` and `defaults` of a managed file, or `defaults` of a pillar include. */
   readonly variables?: Dict
-  /** Sees what Jinja made of a data file before it is parsed, and throws to refuse it. */
-  checkOutput?(text: string): void
+  /** Changes the environment that Jinja runs in, to put placeholders in its output. */
+  watch?(environment: Environment): Environment
 }
 
 export interface Rendered {

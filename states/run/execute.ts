@@ -22,7 +22,12 @@ export interface Turn extends Omit<Setting, 'context' | 'scope' | 'locate' | 'wa
 }
 
 /** Runs a state whose requisites are met, with its conditions, retries and the rest. Never throws. */
-export async function execute(chunk: Chunk, turn: Turn, session: Session): Promise<Ending> {
+export function execute(chunk: Chunk, turn: Turn, session: Session): Promise<Ending> {
+  const run = (): Promise<Ending> => findAndRun(chunk, turn, session)
+  return session.intercept?.({ chunk, applies: turn.mode === 'apply' }, run) ?? run()
+}
+
+async function findAndRun(chunk: Chunk, turn: Turn, session: Session): Promise<Ending> {
   const name = functionOf(chunk)
   let definition: StateFunction
   try {

@@ -9,7 +9,9 @@ import { deepCopy } from '../../shared/data/values/convert.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { merge } from '../../shared/data/values/merge.ts'
 import type { RenderScope } from '../../shared/templates/scope.ts'
+import type { Chunk } from '../compile/lower.ts'
 import { RETCODE, RunRefused } from '../compile/problems.ts'
+import type { Ending } from './ending.ts'
 
 export interface SessionRequest {
   readonly test?: boolean
@@ -30,6 +32,14 @@ export interface Session {
   /** Set where the run is pinned to one environment. */
   readonly saltenv?: string
   reloadPillar(): Promise<void>
+  /** Stands around each call of a state, and may answer in its place. An orchestration keeps its journal so. */
+  intercept?(call: StateCall, run: () => Promise<Ending>): Promise<Ending>
+}
+
+export interface StateCall {
+  readonly chunk: Chunk
+  /** False for a dry run, and for the prediction that a `prereq` needs. */
+  readonly applies: boolean
 }
 
 export function pinnedSaltenv(request: SessionRequest, { opts }: Context): string | undefined {

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { openRedisStore } from '../../master/cluster/store/redis-store.ts'
 import type { Store, StoreOptions } from '../../master/core/store.ts'
 import type { Settings } from '../../scripts/fleet/fleet.ts'
+import { eventLogContract } from '../support/event-log-contract.ts'
 import { until } from '../support/fleet.ts'
 import { settingsOf, startRedis } from '../support/redis.ts'
 import { job, report, storeContract } from '../support/store-contract.ts'
@@ -48,6 +49,7 @@ async function lossyProxy(port: number) {
 }
 
 describe('as any store', () => storeContract(async (options) => open((await startRedis()).settings, options)))
+describe('as any event log', () => eventLogContract(async () => open((await startRedis()).settings)))
 
 test('masters that found a cluster at once share one identity, and their job ids rise whatever their clocks say', async () => {
   const redis = await startRedis()
@@ -119,7 +121,13 @@ test('a full Redis refuses writes whole, and pruning makes room again', async ()
   await expect(store.addJob(job(), ['a'])).rejects.toThrow(/refuses: OOM.*Next: brine-run cluster.status$/)
   expect(await store.jobs({ limit: 9 })).toHaveLength(1)
 
-  await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 2 ** 20 })
+  await store.prune({
+    endedBefore: 0,
+    expiredBy: Date.now(),
+    maxBytes: 2 ** 20,
+    firedBefore: 0,
+    maxEventBytes: 2 ** 30,
+  })
   await until('room', () => store.putGrains('a', Uint8Array.of(1)).catch(() => false))
   expect(await node.call('KEYS', `*${jid}*`)).toEqual([])
 })

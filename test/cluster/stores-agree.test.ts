@@ -137,7 +137,17 @@ test.each([1, 2])('Redis and SQLite give the same answers to the same writes (se
   expect(answers).toEqual(expected)
 
   const left = async (store: Store): Promise<unknown> => {
-    while ((await store.prune({ endedBefore: 5000, expiredBy: Date.now(), maxBytes: 2 ** 30 })).more);
+    while (
+      (
+        await store.prune({
+          endedBefore: 5000,
+          expiredBy: Date.now(),
+          maxBytes: 2 ** 30,
+          firedBefore: 0,
+          maxEventBytes: 2 ** 30,
+        })
+      ).more
+    );
     return comparable(await everything(store), [])
   }
   expect(await left(redis)).toEqual(await left(sqlite))

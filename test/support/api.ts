@@ -67,10 +67,10 @@ export class Client {
   }
 
   /** Opens a stream of server-sent events, which is closed with the current test. */
-  async listen(path: string) {
+  async listen(path: string, headers = {}) {
     const closing = new AbortController()
     onTestFinished(() => closing.abort())
-    const response = await this.fetch(path, { signal: closing.signal })
+    const response = await this.fetch(path, { signal: closing.signal, headers })
     let text = ''
     const ended = (async () => {
       for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) text += chunk
@@ -82,6 +82,7 @@ export class Client {
         .filter((frame) => frame !== ':')
         .map((frame) => ({
           name: /^(?:event|tag): (.*)$/m.exec(frame)?.[1],
+          id: /^id: (.*)$/m.exec(frame)?.[1],
           data: JSON.parse(/^data: (.*)$/m.exec(frame)[1]),
         }))
     const next = (pattern: RegExp) => until(`${pattern}`, () => frames().find(({ name }) => pattern.test(name)))

@@ -322,7 +322,7 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     const { store, ran } = await withMinions('a', 'b')
     const ending = { status: 'failed', retcode: 2, payload: Uint8Array.of(7) } as const
     const jid = await ran('a', 'state.apply test=True', ending, 5)
-    await store.prune({ endedBefore: 0, expiredBy: 0, maxBytes: 1 })
+    await store.prune({ endedBefore: 0, expiredBy: 0, maxBytes: 1, firedBefore: 0, maxEventBytes: 2 ** 30 })
     expect(await store.jobs({ limit: 9 })).toEqual([])
     const sent = { ...callOf('state.apply test=True'), user: 'root', createdAt: 1000 }
     expect(await store.highstatesOf(['a', 'b'])).toEqual([
@@ -392,7 +392,13 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect([await store.record('t', 'b'), await store.deleteRecord('t', 'c')]).toEqual([undefined, false])
 
     expect(await store.putRecord('t', 'b', key(4), { expected: null })).toBe(true)
-    await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 2 ** 30 })
+    await store.prune({
+      endedBefore: 0,
+      expiredBy: Date.now(),
+      maxBytes: 2 ** 30,
+      firedBefore: 0,
+      maxEventBytes: 2 ** 30,
+    })
     expect(await store.records('t', { after: 'a:1', limit: 2 })).toEqual([
       { key: 'b', value: key(4), expiresAt: null },
       { key: 'd', value: key(3), expiresAt: later },
@@ -410,13 +416,23 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     expect(await store.outbox(1)).toEqual({ size: 2, oldest: [{ jid, minion: 'a' }] })
 
     await store.clearOutbox([{ jid, minion: 'a' }])
-    expect(await store.prune({ endedBefore: 5000, expiredBy: Date.now(), maxBytes: 2 ** 30 })).toEqual({
+    expect(
+      await store.prune({
+        endedBefore: 5000,
+        expiredBy: Date.now(),
+        maxBytes: 2 ** 30,
+        firedBefore: 0,
+        maxEventBytes: 2 ** 30,
+      }),
+    ).toEqual({
       more: false,
       unposted: 0,
     })
     expect(await store.jobs({ limit: 9 })).toMatchObject([{ jid }])
     expect(await store.outbox(9)).toEqual({ size: 1, oldest: [{ jid, minion: 'b' }] })
-    expect(await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 1 })).toEqual({
+    expect(
+      await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 1, firedBefore: 0, maxEventBytes: 2 ** 30 }),
+    ).toEqual({
       more: false,
       unposted: 1,
     })
@@ -429,7 +445,13 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
       [1, 1, 9000].map((createdAt) => store.addJob(job({ createdAt }), ['a'])),
     )
     for (const { jid } of [old, recent]) await store.addReport('a', report(jid), 1)
-    await store.prune({ endedBefore: 5000, expiredBy: Date.now(), maxBytes: 2 ** 30 })
+    await store.prune({
+      endedBefore: 5000,
+      expiredBy: Date.now(),
+      maxBytes: 2 ** 30,
+      firedBefore: 0,
+      maxEventBytes: 2 ** 30,
+    })
     expect((await store.jobs({ limit: 9 })).map(({ jid }) => jid)).toEqual([recent.jid, waiting.jid])
   })
 
@@ -443,7 +465,7 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     await store.cancel(cancelled)
     await store.addReport('b', report(old), 3)
     const left = async (endedBefore: number, maxBytes = 2 ** 30) => {
-      await store.prune({ endedBefore, expiredBy: 0, maxBytes })
+      await store.prune({ endedBefore, expiredBy: 0, maxBytes, firedBefore: 0, maxEventBytes: 2 ** 30 })
       return (await store.jobs({ limit: 9 })).map(({ jid }) => jid).reverse()
     }
     expect(await left(5000)).toEqual([late, running, cancelled])
@@ -458,7 +480,17 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     await Promise.all(
       finished.map(({ jid }) => store.addReport('a', report(jid, { payload: randomBytes(100_000) }), 1)),
     )
-    while ((await store.prune({ endedBefore: 0, expiredBy: Date.now(), maxBytes: 2 ** 20 })).more);
+    while (
+      (
+        await store.prune({
+          endedBefore: 0,
+          expiredBy: Date.now(),
+          maxBytes: 2 ** 20,
+          firedBefore: 0,
+          maxEventBytes: 2 ** 30,
+        })
+      ).more
+    );
 
     const kept = (await store.jobs({ limit: 99 })).map(({ jid }) => jid).reverse()
     expect((await store.size()).usedBytes).toBeLessThanOrEqual(2 ** 20)

@@ -29,7 +29,7 @@ import {
 } from '../../control/access/external-auth.ts'
 import { READING_SECRETS } from '../../control/access/reach.ts'
 import { MasterClient } from '../../control/client/client.ts'
-import { argumentList } from '../../core/jobs/shown-arguments.ts'
+import { argumentList } from '../../core/shown-arguments.ts'
 import type { Session } from '../http/exchange.ts'
 import { PerUserLimit } from '../http/per-user-limit.ts'
 import { LOW_CALL_PARAMS } from './fleet-call.ts'

@@ -1,4 +1,3 @@
-import { hostname } from 'node:os'
 import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
@@ -6,6 +5,7 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { MAX_RECORD_BYTES } from '../../control/server/master-handlers.ts'
+import { masterIdOf } from '../../core/config.ts'
 
 const COLLECTION = 'api-runs-v1'
 
@@ -32,7 +32,7 @@ export class PastRuns {
     const record = await this.own.master.ask('record', { collection: COLLECTION, key: jid })
     const data = record === null ? undefined : decodeDict(record.value)
     if (data?.get('user') !== user) return undefined
-    const id = this.own.config.options.id ?? `${hostname()}_master`
+    const id = masterIdOf(this.own.config.options)
     const once = (result: Value): Dict => new Dict(data.has('success') ? [[id, result]] : [])
     if (fun === 'jobs.lookup_jid') return once(data)
     return Dict.of({

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { isOpen } from '../../../shared/protocol/job.ts'
 import { unlessDropped } from '../../control/client/jobs.ts'
-import { argumentList } from '../../core/jobs/shown-arguments.ts'
+import { argumentList } from '../../core/shown-arguments.ts'
 import type { Delivery, JobRecord } from '../../core/store.ts'
 import type { Session } from '../http/exchange.ts'
 import type { JobSummary, Status } from '../shapes.ts'

@@ -8,7 +8,7 @@ import { fromPayload } from '../../../shared/protocol/payload.ts'
 import { readCertificate } from '../../../shared/system/http/certificate.ts'
 import { type HttpRequest, httpRequest, safeUrl } from '../../../shared/system/http/client.ts'
 import type { MasterOptions } from '../../core/config.ts'
-import { argumentList } from '../../core/jobs/shown-arguments.ts'
+import { argumentList } from '../../core/shown-arguments.ts'
 import type { JobRecord, Outcome } from '../../core/store.ts'
 
 const JSON_FORMAT_VERSION = 1

@@ -9,11 +9,11 @@ import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 import type { Finding } from '../../../states/lint/finding.ts'
 import { type Mention, mentionsIn } from '../../../states/lint/mentions.ts'
+import { rulesOf } from '../../core/events/reactor-records.ts'
 import { masterFunctions, onMaster } from '../orchestration/on-master.ts'
 import { onMinions } from '../orchestration/on-minions.ts'
 import { EventWatches, waitForEvent } from '../orchestration/wait-for-event.ts'
 import type { RunnerContext } from '../runner.ts'
-import { rulesOf } from '../settings.ts'
 import { WHEELS } from '../wheel.ts'
 import type { Gap } from './gaps.ts'
 import { placeOfOption } from './installation.ts'
@@ -39,7 +39,7 @@ export class Automation {
     const { code, installation } = setting
     const { used } = this
     const opts = installation.server.opts.copy().set('__role', 'master')
-    const waiting = waitForEvent(new EventWatches(caller.master))
+    const waiting = waitForEvent(new EventWatches(caller))
     const salt = async () => ({ ...onMinions(caller), ...onMaster(caller, caller.runners), waiting })
     this.#onMaster = dryContext(setting, code.master, { opts, used, moreStates: [builtIn<StateFunction>({ salt })] })
     this.#onMinions = dryContext(setting, code.minions, { opts })

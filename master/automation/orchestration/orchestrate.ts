@@ -8,6 +8,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { MAX_EVENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
+import { couldChangeYaml } from '../../../shared/templates/render/printed-values.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 import { resultsOf } from '../../../states/commands/running.ts'
 import { compileOrRefuse, orMessages, Tree } from '../../../states/commands/tree.ts'
@@ -18,8 +19,9 @@ import type { RunnerAccess, RunnerCaller } from '../runner.ts'
 import { acting } from '../runner.ts'
 import { onMaster } from './on-master.ts'
 import { onMinions } from './on-minions.ts'
+import { compileOnce, journalSteps } from './resume.ts'
 import { withRuntime } from './runtime.ts'
-import { EventWatches, listenAhead, waitForEvent } from './wait-for-event.ts'
+import { EventWatches, waitForEvent } from './wait-for-event.ts'
 
 export interface Orchestration extends SessionRequest {
   readonly mods: readonly string[]
@@ -37,14 +39,15 @@ export async function runOrchestration(
   outer: RunnerCaller,
   runners: RunnerAccess,
 ): Promise<OrchestrationResult> {
-  const caller = { ...acting(outer), snapshot: (await currentGit(outer))?.snapshot.name }
+  const caller = { ...acting(outer), snapshot: await snapshotOf(outer) }
   if (request.mods.length === 0)
     throw new BrineError('invalid', 'state.orchestrate was given an empty list of SLS names')
-  const watches = new EventWatches(caller.master)
+  const watches = new EventWatches(caller)
   return withRuntime(
     caller,
     runners,
     async ({ context, id, jid, dataDirectory, secrets }) => {
+      if (!request.test) await watches.begin()
       secrets.addUnderKeys(request.pillar ?? null)
       // A reactor may act on these events, and a dry run must set nothing off.
       // The API fires them itself for a runner that it calls, under the id that it gave its client.
@@ -52,7 +55,7 @@ export async function runOrchestration(
       const announce = request.test || isAnnounced ? async () => {} : announcer(jid, request, caller)
       await makePrivateDirectory(dataDirectory)
       await announce('new', new Dict())
-      const results = await orMessages(context, () => apply(request, context, watches)).finally(() => watches.close())
+      const results = await orMessages(context, () => apply(request, context, caller, runners))
       const result = {
         data: new Dict([[id, secrets.mask(fromPlain(results))]]),
         retcode: context.retcode === 0 ? 0 : 1,
@@ -68,10 +71,30 @@ export async function runOrchestration(
   )
 }
 
-async function apply(request: Orchestration, context: Context, watches: EventWatches): Promise<Plain> {
-  const tree = await Tree.open(request, context)
-  const state = compileOrRefuse(await tree.render(request.mods), request.exclude)
-  if (!tree.session.test) await listenAhead(state.chunks, watches)
+/** A resumed orchestration stays on the commits that it began with. */
+async function snapshotOf(caller: RunnerCaller): Promise<string | undefined> {
+  const run = async (): Promise<Value> => (await currentGit(caller))?.snapshot.name ?? null
+  const name = await (caller.job?.journal.step({ name: 'snapshot', matchBy: 'order', run }) ?? run())
+  return typeof name === 'string' ? name : undefined
+}
+
+async function apply(
+  request: Orchestration,
+  context: Context,
+  caller: RunnerCaller,
+  runners: RunnerAccess,
+): Promise<Plain> {
+  const { job, depth } = caller
+  const opened = (await Tree.open(request, context)).session
+  // What a reaction passes may be an event's text, which must not add states of its own.
+  const printsValues = depth > 0 && couldChangeYaml(request.pillar ?? null)
+  const tree = new Tree({
+    ...opened,
+    scope: { ...opened.scope, printsValues },
+    intercept: job && journalSteps(job, runners),
+  })
+  const compile = async () => compileOrRefuse(await tree.render(request.mods), request.exclude)
+  const state = await (job === undefined ? compile() : compileOnce(job, compile))
   return resultsOf(state, tree, context)
 }
 

@@ -1,4 +1,3 @@
-import { hostname } from 'node:os'
 import { join } from 'node:path'
 import type { Agent, PillarQuery } from '../../../modules/api/agent.ts'
 import { Catalog, type Provider } from '../../../modules/api/catalog.ts'
@@ -21,6 +20,7 @@ import type { StateFunction } from '../../../states/api/state.ts'
 import { builtInStates } from '../../../states/catalog.ts'
 import { stateFunctions } from '../../../states/commands/catalog.ts'
 import { openExtensions, saltStates, type TreeExtensions } from '../../../states/extensions/open.ts'
+import { masterIdOf } from '../../core/config.ts'
 import { currentGit } from '../git-snapshot.ts'
 import type { RunnerAccess } from '../runner.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
@@ -38,7 +38,7 @@ export async function withRuntime<T>(
   work: (runtime: MasterRuntime) => Promise<T>,
   states: readonly Provider<StateFunction>[] = [],
 ): Promise<T> {
-  const id = caller.config.options.id ?? `${hostname()}_master`
+  const id = masterIdOf(caller.config.options)
   hostGrains ??= collectCoreGrains(Dict.of({ id }))
   const runtime = new MasterRuntime(acting(caller), runners, id, deepCopy(await hostGrains), states)
   try {
@@ -53,7 +53,7 @@ export async function withRuntime<T>(
 
 /** The master as a host: what an orchestration, a reaction's template or a custom runner runs in. */
 class MasterRuntime implements Agent {
-  readonly jid = nextJid()
+  readonly jid: string
   readonly dataDirectory: string
   readonly context: Context
   readonly secrets: Secrets
@@ -70,7 +70,9 @@ class MasterRuntime implements Agent {
     grains: Dict,
     states: readonly Provider<StateFunction>[],
   ) {
-    const { config } = caller
+    const { config, job, nesting } = caller
+    // What the job's runner calls in its turn has an id of its own.
+    this.jid = job !== undefined && nesting === 1 ? job.jid : nextJid()
     this.secrets = caller.secrets
     this.#settings = readPillarSettings(config.opts)
     this.#files = new TreeSource(this.#settings, () => currentGit(caller))

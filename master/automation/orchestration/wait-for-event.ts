@@ -1,26 +1,15 @@
-import { Notifier } from '../../../shared/base/async/wait.ts'
-import { remember } from '../../../shared/base/collections/remember.ts'
+import { MAX_TIMER_MS } from '../../../shared/base/async/wait.ts'
 import { zeroOrMore } from '../../../shared/config/common-options.ts'
 import { defaulted, required } from '../../../shared/data/params/params.ts'
 import { oneOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
-import { sequenceItems } from '../../../shared/data/values/value.ts'
+import { sequenceItems, type Value } from '../../../shared/data/values/value.ts'
 import { change } from '../../../states/api/plan.ts'
 import { defineState, type StateFunction } from '../../../states/api/state.ts'
-import type { Chunk } from '../../../states/compile/lower.ts'
 import { eventsAcrossRestarts } from '../../control/client/across-restarts.ts'
-import type { MasterClient } from '../../control/client/client.ts'
 import { realDataOf } from '../../core/event.ts'
-import type { EventBatch } from '../../core/events/event-bus.ts'
-
-const DEFAULT_ID_KEY = 'id'
-
-/** Begins to listen for all that a run will wait for, since an event may come before its state's turn. */
-export async function listenAhead(chunks: readonly Chunk[], watches: EventWatches): Promise<void> {
-  const waits = chunks.filter(({ module, fun }) => module === 'salt' && fun === 'wait_for_event')
-  await Promise.all(waits.map(({ name, low }) => watches.open(name, str(low.get('event_id') ?? DEFAULT_ID_KEY))))
-}
+import type { RunnerCaller } from '../runner.ts'
 
 export function waitForEvent(watches: EventWatches): StateFunction {
   return defineState({
@@ -29,7 +18,7 @@ export function waitForEvent(watches: EventWatches): StateFunction {
     params: {
       name: required(text, 'A wildcard on the tag.'),
       id_list: required(oneOrMore(text), 'The ids to wait for.'),
-      event_id: defaulted(text, DEFAULT_ID_KEY, "The field of the event's data that holds the id."),
+      event_id: defaulted(text, 'id', "The field of the event's data that holds the id."),
       timeout: defaulted(zeroOrMore, 300, 'Seconds to wait.'),
       node: defaulted(oneOf('master'), 'master', 'Only the master has a bus.'),
     },
@@ -39,110 +28,103 @@ export function waitForEvent(watches: EventWatches): StateFunction {
         changes: {},
         async apply() {
           const startedAt = performance.now()
-          const watch = await watches.open(name, event_id)
-          const { seen, ...gaps } = await watch.waitFor(id_list, timeout * 1000)
+          const { seen, missed } = await watches.waitFor(
+            { pattern: name, idKey: event_id, ids: id_list },
+            timeout * 1000,
+          )
           const changes = seen.length > 0 ? { minions_seen: seen } : {}
           const seconds = ((performance.now() - startedAt) / 1000).toFixed(3)
           if (seen.length === id_list.length) return { changes, comment: `All events seen in ${seconds} seconds.` }
           const heard = new Set(seen)
           const lacking = id_list.filter((id) => !heard.has(id)).join(', ')
-          return {
-            changes,
-            failed: true,
-            comment: `Timeout value reached. No event came for ${lacking}.${describeGaps(gaps)}`,
-          }
+          const gap = missed ? ' Some events left the store before they were read.' : ''
+          return { changes, failed: true, comment: `Timeout value reached. No event came for ${lacking}.${gap}` }
         },
       }),
   })
 }
 
-function describeGaps({ missed, wasCutOff }: Omit<WaitResult, 'seen'>): string {
-  return (
-    (missed > 0 ? ` ${missed} events were dropped because they came too fast.` : '') +
-    (wasCutOff ? ' Events may have been missed while the connection to the master was lost.' : '')
-  )
+interface Wait {
+  readonly pattern: string
+  /** The field of an event that says who it is about. */
+  readonly idKey: string
+  readonly ids: readonly string[]
 }
 
-export interface WaitResult {
-  readonly seen: readonly string[]
-  /** Events that the master dropped because this listener fell behind. */
-  readonly missed: number
-  /** Whether there was a time without a master, whose events cannot be counted. */
-  readonly wasCutOff: boolean
-}
-
-/** Listens for one run's events, from before the states that cause them. */
+/** Reads the event log for one run's waits, from where it stood when the run began. */
 export class EventWatches {
-  readonly #watches = new Map<string, Promise<EventWatch>>()
-  readonly #closing = new AbortController()
+  #start = 0
+  /** By pattern, key and id: where the log stood when a wait last counted it. So a second reboot is waited for too. */
+  readonly #counted = new Map<string, number>()
 
-  constructor(private readonly master: MasterClient) {}
+  constructor(private readonly caller: RunnerCaller) {}
 
-  /** Resolves once the master is listening. `idKey` is the field of an event that says who it is about. */
-  open(pattern: string, idKey: string): Promise<EventWatch> {
-    return remember(this.#watches, JSON.stringify([pattern, idKey]), async () => {
-      const watch = new EventWatch(idKey)
-      await watch.start(pattern, this.master, this.#closing.signal)
-      return watch
-    })
+  /** Before any state, since an event may come before its wait's turn. */
+  async begin(): Promise<void> {
+    this.#start = Number(await this.#once('start', () => this.#endOfLog()))
   }
 
-  close(): void {
-    this.#closing.abort()
+  async waitFor(wait: Wait, timeoutMs: number): Promise<{ seen: string[]; missed: boolean }> {
+    const [counted, missed] = (await this.#once(JSON.stringify(wait), () => this.#listen(wait, timeoutMs))) as [
+      Dict,
+      boolean,
+    ]
+    for (const [id, position] of counted) this.#counted.set(nameOf(wait, str(id)), Number(position))
+    return { seen: wait.ids.filter((id) => counted.has(id)), missed }
+  }
+
+  /** Gives the ids that came, each with where it was counted, and whether events were missed. */
+  async #listen(wait: Wait, timeoutMs: number): Promise<[Dict, boolean]> {
+    const { master, job } = this.caller
+    const countsAfter = new Map(wait.ids.map((id) => [id, this.#counted.get(nameOf(wait, id)) ?? this.#start]))
+    const end = await this.#endOfLog()
+    const after = [...countsAfter.values()].reduce((a, b) => Math.min(a, b), end)
+    const late = new AbortController()
+    const signal = job === undefined ? late.signal : AbortSignal.any([late.signal, job.cancelled])
+    const counted = new Dict()
+    let missed = false
+    let timer: NodeJS.Timeout | undefined
+    try {
+      for await (const batch of eventsAcrossRestarts(
+        { patterns: [wait.pattern], after, unmask: true },
+        master,
+        signal,
+      )) {
+        missed ||= batch.missed > 0
+        for (const event of batch.events) {
+          for (const id of idsIn(realDataOf(event), wait.idKey)) {
+            if (event.position <= (countsAfter.get(id) ?? event.position)) continue
+            countsAfter.delete(id)
+            counted.set(id, Math.max(end, event.position))
+          }
+        }
+        if (countsAfter.size === 0) break
+        // What is in the log already counts, however short the timeout.
+        if (batch.position >= end) timer ??= setTimeout(() => late.abort(), Math.min(timeoutMs, MAX_TIMER_MS))
+      }
+    } finally {
+      clearTimeout(timer)
+    }
+    job?.cancelled.throwIfAborted()
+    return [counted, missed]
+  }
+
+  async #endOfLog(): Promise<number> {
+    return (await this.caller.master.ask('events', { patterns: [] })).position
+  }
+
+  /** A resumed run must count from the same places, so these are in the journal. */
+  #once(name: string, run: () => Promise<Value>): Promise<Value> {
+    return this.caller.job?.journal.step({ name, matchBy: 'order', run }) ?? run()
   }
 }
 
-class EventWatch {
-  /** Ids that were heard while nobody waited for them. Each serves one wait, so that a second reboot is waited for too. */
-  readonly #unclaimed = new Set<string>()
-  /** What each wait that is under way still lacks. */
-  readonly #waits = new Set<Set<string>>()
-  readonly #notifier = new Notifier()
-  #missed = 0
-  #wasCutOff = false
-  #failure: unknown
+function nameOf({ pattern, idKey }: Wait, id: string): string {
+  return JSON.stringify([pattern, idKey, id])
+}
 
-  constructor(private readonly idKey: string) {}
-
-  async start(pattern: string, master: MasterClient, signal: AbortSignal): Promise<void> {
-    const onLink = (link: 'up' | 'lost'): void => {
-      if (link === 'lost') this.#wasCutOff = true
-    }
-    const batches = eventsAcrossRestarts({ pattern, unmask: true, onLink, signal }, master)
-    await batches.next()
-    this.#listen(batches).catch((error: unknown) => {
-      this.#failure = error
-      this.#notifier.notify()
-    })
-  }
-
-  async waitFor(ids: readonly string[], timeoutMs: number): Promise<WaitResult> {
-    const deadline = performance.now() + timeoutMs
-    const lacking = new Set(ids.filter((id) => !this.#unclaimed.has(id)))
-    for (const id of ids) this.#unclaimed.delete(id)
-    this.#waits.add(lacking)
-    while (lacking.size > 0 && this.#failure === undefined && performance.now() < deadline)
-      await this.#notifier.wait(deadline - performance.now())
-    this.#waits.delete(lacking)
-    if (lacking.size > 0 && this.#failure !== undefined) throw this.#failure
-    return { seen: ids.filter((id) => !lacking.has(id)), missed: this.#missed, wasCutOff: this.#wasCutOff }
-  }
-
-  async #listen(batches: AsyncIterable<EventBatch>): Promise<void> {
-    for await (const { events, missed } of batches) {
-      for (const id of events.flatMap((event) => this.#idsIn(realDataOf(event)))) {
-        const served = [...this.#waits].filter((lacking) => lacking.has(id))
-        for (const lacking of served) lacking.delete(id)
-        if (served.length === 0) this.#unclaimed.add(id)
-      }
-      this.#missed += missed
-      this.#notifier.notify()
-    }
-  }
-
-  #idsIn(data: Dict): string[] {
-    const inner = data.get('data')
-    const found = data.get(this.idKey) ?? (inner instanceof Dict ? inner.get(this.idKey) : undefined) ?? []
-    return (sequenceItems(found) ?? [found]).map(str)
-  }
+function idsIn(data: Dict, idKey: string): string[] {
+  const inner = data.get('data')
+  const found = data.get(idKey) ?? (inner instanceof Dict ? inner.get(idKey) : undefined) ?? []
+  return (sequenceItems(found) ?? [found]).map(str)
 }

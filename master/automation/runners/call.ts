@@ -3,14 +3,12 @@ import { describe } from '../../../modules/core/meta/describe.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
-import { readStateResults } from '../../../shared/cli/output/state-results.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
 import { fromPlain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
-import { refuseLocalRunner } from '../../control/access/external-auth.ts'
+import { needsCommandLine, refuseLocalRunner } from '../../control/access/external-auth.ts'
 import { WHO_MAY_UNMASK } from '../../display/outcomes.ts'
 import { dataFor } from '../results.ts'
 import type { RunnerCaller } from '../runner.ts'
@@ -56,10 +54,15 @@ export async function startRunner(call: Call, outer: RunnerCaller): Promise<Runn
   caller.log.debug(() => `calling the runner ${call.fun}`)
   const runner = RUNNERS.get(call.fun)
   if (runner === undefined) return callCustomRunner(call, caller)
+  const args = bind(runner, call.positional, call.named)
+  if (caller.job === undefined && caller.nesting === 1 && runner.isJob?.(args)) {
+    const { followOnMaster, sendToMaster } = await import('../master-job.ts')
+    return followOnMaster(await sendToMaster('runner', call, caller, caller.log.level), caller)
+  }
   const presentation: Presentation = { format: 'nested' }
   let status: number = Exit.success
   let withheld: string | undefined
-  const result = await runner.run(bind(runner, call.positional, call.named), {
+  const result = await runner.run(args, {
     ...caller,
     runners: RUNNER_ACCESS,
     fail(given = Exit.failed) {
@@ -82,6 +85,15 @@ export async function startRunner(call: Call, outer: RunnerCaller): Promise<Runn
   return { ...presentation, status, withheld, value: fromPlain(result) }
 }
 
+/** Hands a runner to the master as a job, and gives its id. */
+export async function startInBackground(call: Call, caller: RunnerCaller): Promise<string> {
+  if (needsCommandLine(call.fun)) throw new BrineError('unsupported', `${call.fun} cannot run in the background`)
+  const runner = RUNNERS.get(call.fun)
+  // A mistake in the arguments is told at once.
+  if (runner !== undefined) bind(runner, call.positional, call.named)
+  return (await import('../master-job.ts')).sendToMaster('runner', call, caller, caller.log.level)
+}
+
 async function callCustomRunner({ fun, positional, named }: Call, outer: RunnerCaller): Promise<RunnerResult> {
   const { withRuntime } = await import('../orchestration/runtime.ts')
   const caller = acting(outer)
@@ -96,23 +108,6 @@ async function callCustomRunner({ fun, positional, named }: Call, outer: RunnerC
     const status = context.retcode === 0 ? Exit.success : Exit.failed
     return { value, withheld, status: withheld === undefined ? status : status || Exit.denied, format: 'nested' }
   })
-}
-
-/** Calls a runner that nobody watches, and throws if it did not succeed. Results may hold secrets, and are not quoted. */
-export async function runUnattended(call: Call, caller: RunnerCaller): Promise<void> {
-  const { value, status } = await callRunner(call, caller)
-  if (status !== Exit.success)
-    throw new BrineError('failed', [`${call.fun} did not succeed`, ...faultsIn(value)].join(': '))
-}
-
-/** Where an orchestration went wrong: its failed states, or why it did not compile. */
-function faultsIn(value: Value): string[] {
-  const data = value instanceof Dict && value.get('outputter') === 'highstate' ? value.get('data') : undefined
-  const [results] = data instanceof Dict ? data.values() : []
-  if (results === undefined) return []
-  if (Array.isArray(results)) return results.map(str)
-  const failed = readStateResults(results)?.filter(({ result }) => result === false) ?? []
-  return [`the states that failed are ${failed.map(({ id }) => `'${id}'`).join(', ')}`]
 }
 
 /** Describes the built-in runners whose name begins so, or else the tree's. Only those need a master's configuration. */

@@ -11,6 +11,7 @@ import * as manage from './manage.ts'
 import * as migrate from './migrate.ts'
 import * as mine from './mine.ts'
 import * as pillar from './pillar.ts'
+import * as reactor from './reactor.ts'
 import * as salt from './salt.ts'
 import * as saltutil from './saltutil.ts'
 import * as sdb from './sdb.ts'
@@ -32,6 +33,7 @@ const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   migrate,
   mine,
   pillar,
+  reactor,
   salt,
   saltutil,
   sdb,

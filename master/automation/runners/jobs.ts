@@ -9,20 +9,21 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import { isOpen, JOB_STATUSES } from '../../../shared/protocol/job.ts'
 import { isJid, nextJid } from '../../../shared/protocol/names.ts'
 import { commitsOfPayload, fromPayload, realOfPayload } from '../../../shared/protocol/payload.ts'
-import { parseMoment } from '../../../shared/schedule/times.ts'
 import type { MasterClient } from '../../control/client/client.ts'
-import { outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
+import { newestFirst, outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
 import type { RolloutRequest } from '../../control/protocol/messages.ts'
 import type { MasterConfig } from '../../core/config.ts'
-import { argumentList } from '../../core/jobs/shown-arguments.ts'
-import type { Delivery, JobFilter, JobRecord, RolloutPlan } from '../../core/store.ts'
+import { argumentList } from '../../core/shown-arguments.ts'
+import { type Delivery, type JobRecord, ON_MASTER, type RolloutPlan } from '../../core/store.ts'
+import { countByStatus } from '../../display/outcomes.ts'
 import { runJob } from '../../display/run-job.ts'
 import { type Display, showJob } from '../../display/show-job.ts'
+import { causeOf } from '../fleet-job.ts'
+import { followOnMaster } from '../master-job.ts'
+import { momentOf } from '../moments.ts'
 import { needsRealValues, resultsFor } from '../results.ts'
-import { defineRunner, type RunnerCaller } from '../runner.ts'
+import { defineRunner, type RunnerCaller, type RunnerContext } from '../runner.ts'
 
-const PAGE = 1000
-const UNIT_MS = new Map(Object.entries({ s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 }))
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec'
 
 const jid = required(
@@ -47,7 +48,8 @@ export const lookupJid = defineRunner({
   },
   async run(args, context) {
     const { master, preferFormat, secrets, program } = context
-    const { fun } = (await master.ask('job', { jid: args.jid })).job
+    const { job } = await master.ask('job', { jid: args.jid })
+    const { fun } = job
     preferFormat(naturalFormat(fun))
     const unmask = args.unmask || secrets !== undefined
     const shown = (await outcomesOf(args.jid, master, { unmask })).filter(({ payload }) =>
@@ -55,7 +57,17 @@ export const lookupJid = defineRunner({
     )
     const advice = unmask ? '' : '. To have them from the history, give unmask=True'
     // The master has judged what this user may have.
-    return resultsFor(fun, shown, { ...context, program: program && { mayUnmask: true } }, advice)
+    const results = resultsFor(fun, shown, { ...context, program: program && { mayUnmask: true } }, advice)
+    if (job.targetType !== ON_MASTER) return results
+    // As in Salt, a runner's result stands under the master's id, among the fields of its event.
+    const { jid, user, target } = job
+    const fields = { fun, jid, user, fun_args: argumentList(job, context.config.options.secret_keys) }
+    return new Dict(
+      shown.map(({ minion, status }) => [
+        target,
+        Dict.of({ ...fields, success: status === 'succeeded', return: results.get(minion) }),
+      ]),
+    )
   },
 })
 
@@ -83,8 +95,23 @@ export const listJob = defineRunner({
       )
       .set('Status', new Dict(outcomes.map(({ minion, status }) => [minion, status])))
       .set('Result', new Dict(results))
+      .update(Dict.of({ Children: job.targetType === ON_MASTER ? await childrenOf(job, master, config) : undefined }))
   },
 })
+
+/** The jobs that one of the master's has sent, oldest first, each with how many of its minions have each status. */
+async function childrenOf(parent: JobRecord, master: MasterClient, config: MasterConfig): Promise<Dict> {
+  const children: [string, Dict][] = []
+  for await (const job of newestFirst({ parent: parent.jid }, master)) {
+    const { deliveries = [] } = (await master.ask('job', { jid: job.jid }).catch(unlessDropped)) ?? {}
+    const own = job.targetType === ON_MASTER ? await childrenOf(job, master, config) : undefined
+    children.push([
+      job.jid,
+      summaryOf(job, config).update(Dict.of({ Status: countByStatus(deliveries), Children: own })),
+    ])
+  }
+  return new Dict(children.reverse())
+}
 
 export const listJobs = defineRunner({
   name: 'jobs.list_jobs',
@@ -107,7 +134,10 @@ export const listJobs = defineRunner({
     { master, config },
   ) {
     const matches = (value: string, globs?: string[]): boolean => globs?.some((glob) => fnmatch(value, glob)) ?? true
-    const filter = { minion, statuses: status, createdFrom: momentOf(start_time), createdUntil: momentOf(end_time) }
+    const [createdFrom, createdUntil] = [start_time, end_time].map((time) =>
+      time === undefined ? time : momentOf(time),
+    )
+    const filter = { minion, statuses: status, createdFrom, createdUntil }
     const found: JobRecord[] = []
     for await (const job of newestFirst(filter, master)) {
       if (!matches(job.fun, search_function) || !matches(job.target, search_target)) continue
@@ -140,19 +170,6 @@ export const active = defineRunner({
   },
 })
 
-async function* newestFirst(filter: Omit<JobFilter, 'limit'>, master: MasterClient): AsyncGenerator<JobRecord> {
-  for (let page = await master.ask('jobs', { ...filter, limit: PAGE }); page.length > 0; ) {
-    yield* page
-    page = await master.ask('jobs', { ...filter, limit: PAGE, before: page.at(-1)?.jid })
-  }
-}
-
-function momentOf(written: string | undefined): number | undefined {
-  const [, amount, unit = ''] = /^(\d+)([smhd])$/.exec(written ?? '') ?? []
-  if (amount !== undefined) return Math.max(0, Date.now() - Number(amount) * (UNIT_MS.get(unit) ?? 0))
-  return written === undefined ? undefined : parseMoment(written)
-}
-
 /** In the form of a job id. Ids never fall, so after a clock that was ahead they no longer tell the time. */
 function startOf({ jid: id, createdAt }: JobRecord): string {
   const [created = '', plausible = ''] = [createdAt, createdAt + 60_000].map((time) => nextJid('0', time))
@@ -160,7 +177,7 @@ function startOf({ jid: id, createdAt }: JobRecord): string {
 }
 
 function summaryOf(job: JobRecord, { options }: MasterConfig): Dict {
-  const { fun, args, target, targetType, user } = job
+  const { fun, args, target, targetType, user, cause } = job
   const [, year, month, day, hour, minute, second, micro] = /(....)(..)(..)(..)(..)(..)(.*)/.exec(startOf(job)) ?? []
   return Dict.of({
     Function: fun,
@@ -168,6 +185,9 @@ function summaryOf(job: JobRecord, { options }: MasterConfig): Dict {
     Target: target,
     'Target-type': targetType,
     User: user,
+    Parent: cause?.parent,
+    Reaction: cause?.reaction && Dict.of({ ...cause.reaction }),
+    Schedule: cause?.schedule,
     StartTime: `${year}, ${MONTHS.slice(3 * Number(month) - 3, 3 * Number(month))} ${day} ${hour}:${minute}:${second}.${micro}`,
   })
 }
@@ -190,6 +210,7 @@ export const attach = defineRunner({
   async run({ jid: jobId, timeout, ...display }, context) {
     const { master, config, takeOver } = context
     const { job } = await master.ask('job', { jid: jobId })
+    if (job.targetType === ON_MASTER) return resultOfMasterJob(jobId, context)
     const patienceMs = (timeout ?? config.options.timeout) * 1000
     takeOver(async (openPrinter) =>
       showJob(
@@ -229,10 +250,15 @@ export const retry = defineRunner({
       .filter(({ status }) => !isOpen(status) && status !== 'succeeded')
       .map(({ minion }) => minion)
     if (minions.length === 0) return 'Nothing to retry: the job has succeeded, or is still going, on every minion.'
+    if (job.targetType === ON_MASTER)
+      throw new BrineError(
+        'unsupported',
+        `job ${jobId} ran on the master. Run it again with brine-run, which repeats all of it`,
+      )
     const submission = {
       fun: job.fun,
       args: job.args,
-      depth,
+      cause: causeOf(depth),
       target: minions.join(),
       targetType: 'list' as const,
       ttlMs: job.lenient ? undefined : job.expiresAt - job.createdAt,
@@ -249,6 +275,13 @@ export const retry = defineRunner({
     return null
   },
 })
+
+async function resultOfMasterJob(jobId: string, context: RunnerContext): Promise<Value> {
+  const { value, status, format } = await followOnMaster(jobId, context)
+  context.preferFormat(format)
+  context.fail(status)
+  return value
+}
 
 function readerOf(fun: string, caller: RunnerCaller): Pick<Display, 'unmask' | 'secrets'> {
   return { unmask: needsRealValues(fun, caller), secrets: caller.secrets }

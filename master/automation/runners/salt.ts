@@ -23,6 +23,7 @@ export const execute = defineRunner({
     subset,
   },
   unsupported: ['ret', 'jid'],
+  resumable: true,
   async run(args, context) {
     const outcomes: Outcome[] = []
     for await (const outcome of runOnFleet(callOf(args.fun, args), args, context)) outcomes.push(outcome)

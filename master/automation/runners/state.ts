@@ -16,6 +16,8 @@ export const orchestrate = defineRunner({
     pillarenv,
   },
   unsupported: ['pillar_enc', 'orchestration_jid'],
+  resumable: true,
+  isJob: (args) => !args.test,
   async run(args, context) {
     const { runOrchestration } = await import('../orchestration/orchestrate.ts')
     const { data, retcode } = await runOrchestration(args, context, context.runners)

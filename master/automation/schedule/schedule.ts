@@ -11,18 +11,24 @@ import { Scheduler } from '../../../shared/schedule/scheduler.ts'
 import { START_TURN } from '../../../shared/schedule/turns.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { digest, RepeatableClient } from '../../control/client/repeatable-client.ts'
-import { EVENT_MEMORY_MS, type TaskQueue, type TaskQueues } from '../../core/task-queues.ts'
+import { MASTER_ID } from '../../core/store.ts'
+import type { TaskQueue, TaskQueues } from '../../core/task-queues.ts'
 import { runOnFleet, TARGET_PARAMS } from '../fleet-job.ts'
+import { outcomeOnMaster, sendToMaster } from '../master-job.ts'
 import type { RunnerCaller } from '../runner.ts'
-import { runUnattended } from '../runners/call.ts'
 
 const collection = 'schedule-times-v1'
 const MAX_FORGOTTEN_AT_ONCE = 2000
+const MAX_RUNNING_READ = 1000
+/** Long enough for every master to have offered a turn. */
+const TURN_MEMORY_MS = 600_000
 
 type Run = (entry: ScheduleEntry, turn: string) => Promise<void>
 
 export function startSchedule(caller: RunnerCaller, queues: TaskQueues, isRestart: boolean): void {
-  const run: Run = queues.areShared ? shareTurns(caller, queues) : (entry) => runEntry(entry, caller)
+  const run: Run = queues.areShared
+    ? shareTurns(caller, queues)
+    : (entry) => runEntry(entry, randomUUID(), caller, new AbortController().signal)
   const { log, master, config } = caller
   const memory = queues.areShared
     ? storeMemory(master)
@@ -38,7 +44,7 @@ function shareTurns(caller: RunnerCaller, queues: TaskQueues): Run {
   )
   return async ({ name, maxRunning }, turn) => {
     if (!(await byEntry.get(name)?.add(turn, turn === START_TURN ? randomUUID() : turn)))
-      caller.log.info(`a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`)
+      caller.log.info(skipped(name, maxRunning))
   }
 }
 
@@ -47,20 +53,34 @@ function openQueue(entry: ScheduleEntry, caller: RunnerCaller, queues: TaskQueue
   const limits = {
     width: maxRunning,
     capacity: 0,
-    rememberMs: Math.ceil(intervalMs + longestSplayMs + EVENT_MEMORY_MS),
+    rememberMs: Math.ceil(intervalMs + longestSplayMs + TURN_MEMORY_MS),
   }
   return queues.open(`schedule-${digest(name)}`, limits, async (turn: string, signal) => {
-    const matchBy = entry.spec.has('tgt') ? 'order' : 'contents'
-    const master = new RepeatableClient(caller.config.paths, { key: `schedule ${name} ${turn}`, signal, matchBy })
-    await runEntry(entry, { ...caller, master }).catch((error: unknown) =>
+    await runEntry(entry, turn, caller, signal).catch((error: unknown) =>
       caller.log.error(`the schedule entry '${name}' failed: ${describeError(error)}`),
     )
   })
 }
 
 /** An entry with `tgt` is a job for minions, and any other a runner. */
-function runEntry(entry: ScheduleEntry, caller: RunnerCaller): Promise<void> {
-  return entry.spec.has('tgt') ? runFleetJob(entry, caller) : runUnattended(entry.call, caller)
+function runEntry(entry: ScheduleEntry, turn: string, outer: RunnerCaller, signal: AbortSignal): Promise<void> {
+  const { name, spec } = entry
+  const attempt = { key: `schedule ${name} ${turn}`, matchBy: 'order', signal, cause: { schedule: name } } as const
+  const caller = { ...outer, master: new RepeatableClient(outer.config.paths, attempt) }
+  return spec.has('tgt') ? runFleetJob(entry, caller) : runRunner(entry, caller)
+}
+
+/** Waits for the job to end. Whoever runs it logs a failure, since it may outlive this process. */
+async function runRunner({ name, call, maxRunning }: ScheduleEntry, caller: RunnerCaller): Promise<void> {
+  const { master, log } = caller
+  // Those that were resumed after a restart are known only to the store.
+  const open = await master.ask('jobs', { minion: MASTER_ID, statuses: ['running'], limit: MAX_RUNNING_READ })
+  if (open.filter(({ cause }) => cause?.schedule === name).length >= maxRunning) log.info(skipped(name, maxRunning))
+  else await outcomeOnMaster(await sendToMaster('runner', call, caller), master)
+}
+
+function skipped(name: string, maxRunning: number): string {
+  return `a run of the schedule entry '${name}' was skipped: maxrunning is ${maxRunning}`
 }
 
 /** Waits for the job to end, which is what `maxrunning` counts. The results are in the job history. */

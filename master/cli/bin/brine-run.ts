@@ -4,15 +4,17 @@ import { parseArguments } from '../../../shared/cli/arguments.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
 import { isForProgram, type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
 import { type CommonFlags, program } from '../../../shared/cli/program.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { openLog } from '../../../shared/system/log/open-log.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
-import { documentation, startRunner } from '../../automation/runners/call.ts'
+import { documentation, startInBackground, startRunner } from '../../automation/runners/call.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { openMasterConfig } from '../../core/config.ts'
 
 interface Flags extends CommonFlags, OutputFlags {
   readonly doc?: boolean
+  readonly async?: boolean
 }
 
 const command = withOutputFlags(
@@ -27,6 +29,7 @@ const command = withOutputFlags(
   ])
     .argument('[function]')
     .argument('[arguments...]')
+    .option('--async', 'hand it to the master as a job, print its id and do not wait')
     .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
 )
 
@@ -49,6 +52,12 @@ void runCommand('brine-run', async () => {
   const { opts } = caller.config
   const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
   const call = { fun: name, ...parseArguments(words) }
+  if (flags.async) {
+    const jid = await startInBackground(call, caller)
+    if (reader === undefined) process.stdout.write(`Executed command with job ID: ${jid}\n`)
+    else (await openPrinter(flags, opts, 'nested')).print(Dict.of({ jid }))
+    return Exit.success
+  }
   const { value, status, withheld, format, text, show } = await startRunner(call, { ...caller, program: reader })
   if (show !== undefined) return show((natural) => openPrinter(flags, opts, natural))
   const formatAsked = flags.out ?? flags.output ?? flags.outFile

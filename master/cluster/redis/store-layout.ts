@@ -12,13 +12,16 @@ import { redisKey } from './keys.ts'
  *     mine:ID            hash    name -> locked entry
  *     last-highstates    hash    id -> JID
  *     highstate:ID       hash    that run's locked call and payload, how it ended, and the key that the minion had
- *     totals             hash    last_jid, job_bytes, and indexed_jid: `activity` has all jobs up to that
+ *     totals             hash    last_jid, job_bytes, and indexed_jid: `activity` has all jobs up to that. For the
+ *                                event log: last_event, dropped_event and event_bytes
  *     jobs               sorted  JID
  *     job:JID            hash    locked call and details, what filters need, and a count of deliveries by status
  *     deliveries:JID     hash    id -> "STATUS,EXPIRES,CANCEL,RETCODE,FINISHED"; no EXPIRES while a rollout holds it
  *     reports:JID        hash    id -> locked payload
  *     outbox             sorted  JID and id, joined
  *     records            hash    "COLLECTION\nKEY" -> "EXPIRES,DIGEST," and the locked value
+ *     events             stream  by position: the time, and a locked body with its word, or a JID with an id
+ *     event-words        set     the words of the events in the log
  *
  * The rest are indexes, which loading those builds again:
  *
@@ -27,12 +30,14 @@ import { redisKey } from './keys.ts'
  *     rollouts           set     JID of each job with held deliveries
  *     activity           sorted  JID, by when the job was sent or last ended on a minion
  *     adopted            hash    a report's JID and id -> the JID that it was kept under
- *     once:WORD          string  JID, for a day
+ *     once:WORD          string  JID
+ *     once-expiries      sorted  WORD, by when it may be forgotten
  *     record-names       sorted  as in records
  *     record-expiries    sorted  the same, by when they expire
  *
  * Masters of the first release may share the store, while a cluster is upgraded. They write neither `activity` nor last
- * highstates, but a hash `highstates` of id -> JID. The clean-up of a later master makes up for both.
+ * highstates, but a hash `highstates` of id -> JID. The clean-up of a later master makes up for both. They log no events,
+ * and react to their own.
  */
 export const STORE_PREFIX = redisKey('store', '')
 

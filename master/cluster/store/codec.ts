@@ -34,8 +34,8 @@ export class Codec {
 
   /** In two parts, because each minion reads the call, and a list target may be as long as the fleet. */
   lockJob(job: NewJob): { call: Uint8Array; details: Uint8Array } {
-    const { target, targetType, user, createdAt, expiresAt, lenient, rollout, snapshot } = job
-    const details = { target, targetType, user, createdAt, expiresAt, lenient, snapshot, ...(rollout && { rollout }) }
+    const { target, targetType, user, createdAt, expiresAt, lenient, rollout, cause, snapshot } = job
+    const details = { target, targetType, user, createdAt, expiresAt, lenient, rollout, cause, snapshot }
     return { call: this.lockCall(job), details: this.lock(Buffer.from(JSON.stringify(details))) }
   }
 

@@ -18,7 +18,7 @@ export async function openClusterStore(
   const store = await openRedisStore(settings, {
     ...setup,
     previous,
-    keptBytes: options.keep_jobs_megabytes * 2 ** 20,
+    keptBytes: (options.keep_jobs_megabytes + options.keep_events_megabytes) * 2 ** 20,
   })
   try {
     const { secretKey, epoch } = await store.identity()

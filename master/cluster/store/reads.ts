@@ -5,6 +5,7 @@ import type {
   JobFilter,
   JobRecord,
   KeyRecord,
+  LogEntry,
   StoredRecord,
   StoreReads,
 } from '../../core/store.ts'
@@ -19,6 +20,7 @@ export type Ask = <Reply>(name: string, question?: object) => Promise<Reply>
 
 type Reads = Omit<Asynchronous<StoreReads>, 'identity'>
 type Row = [Buffer, Buffer, Buffer]
+type EventRow = [position: Buffer, firedAt: Buffer, kind: Buffer, subject: Buffer, detail: Buffer]
 
 export function reads(ask: Ask, codec: Codec): Reads {
   /** A hash as large as the fleet is read in steps. */
@@ -92,6 +94,16 @@ export function reads(ask: Ask, codec: Codec): Reads {
       // The name of a record begins with its collection and a line feed, and the vertical tab comes next.
       records(`${after === undefined ? '[' : '('}${recordName(collection, after ?? '')}`, `(${collection}\v`, limit),
 
+    lastEvent: async () => Number(String(await ask<Buffer>('lastEvent'))),
+    async events(after) {
+      const [rows, more, dropped] = await ask<[EventRow[], number, Buffer]>('events', { after: String(after) })
+      return {
+        entries: rows.map((row) => entryOf(row, codec)),
+        more: more === 1,
+        droppedThrough: Number(String(dropped)),
+      }
+    },
+
     async size() {
       const [usedBytes = 0, fileBytes = 0] = (await ask<Buffer[]>('size')).map((count) => Number(String(count)))
       return { usedBytes, fileBytes }
@@ -159,6 +171,12 @@ function jobReads(
       return { size, oldest: oldest.map((joined) => splitDelivery(String(joined))) }
     },
   }
+}
+
+function entryOf([position, firedAt, kind, subject, detail]: EventRow, codec: Codec): LogEntry {
+  const place = { position: Number(String(position)), firedAt: Number(String(firedAt)) }
+  if (String(kind) === 'body') return { ...place, body: codec.unlock(subject) }
+  return { ...place, jid: String(subject), ...(detail.length > 0 && { minion: String(detail) }) }
 }
 
 function deliveryOf(jid: string, minion: string, state: Buffer): Delivery {

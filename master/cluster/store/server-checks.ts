@@ -24,7 +24,7 @@ export async function checkServer(redis: Redis, settings: ClusterSettings, keptB
   const maxmemory = Number(info.get('maxmemory'))
   if (maxmemory > 0 && maxmemory <= keptBytes)
     warnings.push(
-      `${showStore(settings)} will fill up and refuse writes: set 'keep_jobs_megabytes' well below its 'maxmemory'`,
+      `${showStore(settings)} will fill up and refuse writes: set 'keep_jobs_megabytes' and 'keep_events_megabytes' well below its 'maxmemory'`,
     )
   if (settings.secret.length < SHORTEST_SECRET)
     warnings.push(

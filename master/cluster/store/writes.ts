@@ -3,7 +3,15 @@ import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
 import { clock } from '../../core/clock.ts'
-import type { Asynchronous, KeyReplacement, KeyState, NewJob, StoreOptions, StoreWrites } from '../../core/store.ts'
+import {
+  type Asynchronous,
+  type KeyReplacement,
+  type KeyState,
+  type NewJob,
+  ON_MASTER,
+  type StoreOptions,
+  type StoreWrites,
+} from '../../core/store.ts'
 import { endOfRun, isHighstate, isOwnHighstate, jobFromReport, provesClaim } from '../../store/job-rules.ts'
 import { joinDelivery, recordName } from '../redis/store-layout.ts'
 import { algorithmSuffix, type Codec, hex } from './codec.ts'
@@ -28,9 +36,12 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
       return given as KeyState
     },
 
-    async moveKey({ id, state, publicKey }, to) {
+    async moveKey({ id, state, publicKey }, to, event) {
       const body = { id, state, publicKey: hex(publicKey), to, now: clock.now() }
-      const [moved, ...jids] = await writer.write('moveKey', () => body)
+      const [moved, ...jids] = await writer.write('moveKey', (attach) => ({
+        ...body,
+        event: event && attach(codec.lock(event)),
+      }))
       return { moved: moved !== undefined, closed: jids.map((jid) => ({ jid, minion: id })) }
     },
 
@@ -68,6 +79,10 @@ export function writes(writer: Writer, codec: Codec, options: StoreOptions): Wri
         now: Date.now(),
       })),
 
+    async addEvent({ body, once }) {
+      await writer.write('addEvent', (attach) => ({ body: attach(codec.lock(body)), once, now: clock.now() }))
+    },
+
     claim: ({ jid, minion }, exclusive = false) => done('claim', () => ({ jid, minion, exclusive })),
 
     async prune(retention) {
@@ -82,7 +97,7 @@ function jobWrites(
   codec: Codec,
   { outbox }: StoreOptions,
 ): Pick<Writes, 'addJob' | 'addReport' | 'release' | 'cancel' | 'withdraw' | 'clearOutbox'> {
-  /** Reports that Redis may have taken without saying so. No event was fired for those, so a repeat counts as newly stored. */
+  /** Reports that Redis may have taken without saying so. Nobody was told of those, so a repeat counts as newly stored. */
   const unconfirmed = new LRUCache<string, true>({ max: 10_000 })
   /** Keeps this master's ids rising even if a failover loses the store's own count. */
   let lastJid = '0'
@@ -100,6 +115,8 @@ function jobWrites(
           minions: [...new Set(targets)],
           expires: job.rollout ? undefined : job.expiresAt,
           once: job.once,
+          onMaster: job.targetType === ON_MASTER,
+          now: clock.now(),
         }))
         .catch((error: unknown) => {
           if (!(error instanceof OutcomeUnknown)) throw error
@@ -164,7 +181,15 @@ function jobWrites(
 }
 
 export function jobBody(job: NewJob, codec: Codec, attach: Parameters<WriteBody>[0]): object {
-  const { createdAt, user, lenient } = job
+  const { createdAt, user, lenient, cause } = job
   const { call, details } = codec.lockJob(job)
-  return { call: attach(call), details: attach(details), createdAt, user, lenient, highstate: isHighstate(job) }
+  return {
+    call: attach(call),
+    details: attach(details),
+    createdAt,
+    user,
+    lenient,
+    parent: cause?.parent,
+    highstate: isHighstate(job),
+  }
 }

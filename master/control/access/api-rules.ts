@@ -18,7 +18,7 @@ const asAsked = async <Q>(question: Q): Promise<{ question: Q }> => ({ question 
 export const delegatedRules: Rules = {
   ...{ submit: asAsked, follow: asAsked, progress: asAsked, cancel: asAsked, job: asAsked, jobs: asAsked },
   ...{ minions: asAsked, presence: asAsked, latestHighstates: asAsked, readMine: asAsked, explainPillar: asAsked },
-  ...{ events: asAsked, fireEvent: asAsked, manifest: asAsked, health: asAsked },
+  ...{ submitToMaster: asAsked, events: asAsked, fireEvent: asAsked, manifest: asAsked, health: asAsked },
   ...{ grains: asAsked, highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
   ...{ environments: asAsked, gitSnapshot: asAsked, updateGit: asAsked },
 }

@@ -38,8 +38,8 @@ export async function authorizeJob(submission: Submission, grantee: Grantee, fle
       'denied',
       `the target matches no minion, or one on which ${option} does not let ${user} run ${fun}`,
     )
-  // Only a reaction has a depth, or is sent again.
-  return { question: { ...submission, depth: undefined, once: undefined }, resolved }
+  // Only the master's own work says what caused a job, or sends one again.
+  return { question: { ...submission, cause: undefined, once: undefined }, resolved }
 }
 
 /** Refuses a target that a restricted user may not even have resolved. */

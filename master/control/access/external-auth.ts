@@ -33,6 +33,16 @@ export function apiUser(name: string): string {
   return `api:${name}`
 }
 
+/** Undefined for any other user. */
+export function apiNameOf(user: string): string | undefined {
+  return user.startsWith(apiUser('')) ? user.slice(apiUser('').length) : undefined
+}
+
+/** Whether a runner needs a terminal or a stopped master, and so cannot be one of the master's jobs. */
+export function needsCommandLine(fun: string): boolean {
+  return LOCAL_RUNNERS.test(fun) || fun === 'state.event'
+}
+
 export function bareCall(fun: string): Call {
   return { fun, positional: [], named: new Dict() }
 }

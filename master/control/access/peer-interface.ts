@@ -37,7 +37,7 @@ interface Setup extends SubmitSetup {
   readonly store: Store
   readonly log: Logger
   /** How many reactions led to a job. */
-  depthOf(jid: string | undefined): number
+  depthOf(jid: string | undefined): Promise<number>
   run(call: PeerRun): Promise<RunnerOutcome>
 }
 
@@ -105,7 +105,11 @@ export class PeerInterface implements PeerService {
     const args = encodeArguments({ ...decodeArguments(job.args), peer: id })
     const submission = { fun, args, target, targetType, ttlMs: timeoutMs }
     const { resolved } = await authorizeJob(submission, { user: id, option: 'peer', grants: this.#grantsOf(id) }, fleet)
-    return submit({ ...submission, once, depth: depthOf(job.jid) }, { user, resolved, peer: id }, this.setup)
+    return submit(
+      { ...submission, once, cause: { depth: await depthOf(job.jid) } },
+      { user, resolved, peer: id },
+      this.setup,
+    )
   }
 
   async #run(id: string, { fun, args, jid }: PeerCall): Promise<RunnerOutcome> {
@@ -117,7 +121,7 @@ export class PeerInterface implements PeerService {
     if (!this.#runnersOf(id).some((allows) => allows(call)))
       throw new BrineError('denied', `peer_run does not let ${id} run ${fun}, or not with these arguments`)
     log.info(`${id} calls the runner ${fun}`)
-    return run({ fun, args, peer: id, depth: depthOf(jid) })
+    return run({ fun, args, peer: id, depth: await depthOf(jid) })
   }
 
   #loggingRefusal<T>(work: Promise<T>): Promise<T> {

@@ -3,7 +3,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import type { Fleet } from '../../core/fleet/resolve-target.ts'
 import { resolveTarget } from '../../core/fleet/resolve-target.ts'
-import { readArguments } from '../../core/jobs/shown-arguments.ts'
+import { readArguments } from '../../core/shown-arguments.ts'
 import type { JobRecord } from '../../core/store.ts'
 import type { Grant } from './acl.ts'
 

@@ -1,13 +1,14 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Fleet } from '../../core/fleet/resolve-target.ts'
-import { isUnmasked, readArguments } from '../../core/jobs/shown-arguments.ts'
-import type { Highstate, JobFilter, JobRecord, Store } from '../../core/store.ts'
+import { masterFunctionOf } from '../../core/jobs/master-jobs.ts'
+import { isUnmasked, readArguments } from '../../core/shown-arguments.ts'
+import { type Highstate, type JobFilter, type JobRecord, ON_MASTER, type Store } from '../../core/store.ts'
 import type { Grantee } from './authorize-job.ts'
 import type { Permissions } from './external-auth.ts'
 import { ALL, NONE, Reach, type Scope } from './reach.ts'
 
 /** What decides who may see a job. */
-type Request = Pick<JobRecord, 'fun' | 'args' | 'user'>
+type Request = Pick<JobRecord, 'fun' | 'args' | 'user'> & Partial<Pick<JobRecord, 'targetType'>>
 
 export type History = Pick<Store, 'job' | 'jobs' | 'deliveries'>
 
@@ -35,8 +36,12 @@ export class UserView {
   }
 
   /** The minions on which the user could run this very job. */
-  async couldRun({ fun, args }: Request): Promise<Scope> {
+  async couldRun({ fun, args, targetType }: Request): Promise<Scope> {
     const given = readArguments(args)
+    if (targetType === ON_MASTER) {
+      const { kind, name } = masterFunctionOf(fun)
+      return given !== undefined && this.permissions.mayCall(kind, { fun: name, ...given }) ? ALL : NONE
+    }
     return given === undefined ? this.reach.where(({ unlimited }) => unlimited) : this.reach.of({ fun, ...given })
   }
 
@@ -44,7 +49,8 @@ export class UserView {
   async partsOf(job: Request): Promise<Scope> {
     if (job.user === this.user) return ALL
     if (isUnmasked(job)) return NONE
-    return this.permissions.observes ? ALL : this.couldRun(job)
+    // A runner's result may hold anything that the master knows.
+    return this.permissions.observes && job.targetType !== ON_MASTER ? ALL : this.couldRun(job)
   }
 
   /** A job that the user may not see is as one that is not there. `minions` is left out if they see all of it. */

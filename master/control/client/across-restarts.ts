@@ -1,13 +1,11 @@
 import { Backoff } from '../../../shared/base/async/backoff.ts'
 import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import type { EventBatch } from '../../core/events/event-bus.ts'
+import type { EventBatch, Listening } from '../../core/events/follow-events.ts'
 import type { Following } from '../../core/jobs/follow-job.ts'
 import type { Outcome } from '../../core/store.ts'
 import { type MasterClient, MasterGone } from './client.ts'
 
-/** How long a command that is waiting for results waits for its master to come back. */
-const MASTER_RESTART_MS = 30_000
 /** A master whose store is down says so sooner than this, so the outage began after the request did. */
 const SERVED_MS = 10_000
 
@@ -35,7 +33,7 @@ export async function* outcomesAcrossRestarts(
       if (!(error instanceof BrineError) || error.code !== 'unavailable') throw error
       const wasServed = error instanceof MasterGone ? error.how === 'stopped' : performance.now() - askedAt > SERVED_MS
       if (wasServed) lostAt = performance.now()
-      if (performance.now() - lostAt < MASTER_RESTART_MS) continue
+      if (performance.now() - lostAt < master.patienceMs) continue
       throw new BrineError(
         'unavailable',
         `${error.message}. The job goes on; later, run: brine-run jobs.lookup_jid ${jid}`,
@@ -44,32 +42,26 @@ export async function* outcomesAcrossRestarts(
   }
 }
 
-export interface Listening {
-  readonly pattern: string
-  /** For a listener that acts on events, and shows none. */
-  readonly unmask?: boolean
-  /** Events may be missed between `lost` and the next `up`. */
-  onLink(link: 'up' | 'lost'): void
-  readonly signal?: AbortSignal
-}
-
-/** The first batch says that listening has begun. It fails only if there is no master to begin with. */
+/** Resumes where it was after each restart. It fails only if there is no master to begin with. */
 export async function* eventsAcrossRestarts(
-  { pattern, unmask, onLink, signal }: Listening,
+  listening: Listening,
   master: MasterClient,
+  signal?: AbortSignal,
+  onLost: () => void = () => {},
 ): AsyncGenerator<EventBatch> {
   const backoff = new Backoff(100, 2000)
+  let { after } = listening
   for (let link: 'new' | 'up' | 'lost' = 'new'; !signal?.aborted; await pause(backoff.next(), signal)) {
     try {
-      for await (const batch of master.stream('events', { patterns: [pattern], unmask }, signal)) {
-        if (link !== 'up') onLink('up')
+      for await (const batch of master.stream('events', { ...listening, after }, signal)) {
         link = 'up'
+        after = batch.position
         backoff.reset()
         yield batch
       }
     } catch (error) {
       if (link === 'new' || !(error instanceof MasterGone)) throw error
-      if (link === 'up') onLink('lost')
+      if (link === 'up') onLost()
       link = 'lost'
     }
   }

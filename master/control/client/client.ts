@@ -42,6 +42,9 @@ class Unread extends MasterGone {
 
 /** A command's client for the operator socket of the master on this machine. */
 export class MasterClient {
+  /** How long to wait, for a job's results, on a master that is away or has no store. */
+  readonly patienceMs: number = 30_000
+
   constructor(
     private readonly paths: MasterPaths,
     readonly onBehalfOf?: ApiCaller,

@@ -1,10 +1,11 @@
 import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import type { Following } from '../../core/jobs/follow-job.ts'
-import type { Highstate, Outcome } from '../../core/store.ts'
+import type { Highstate, JobFilter, JobRecord, Outcome } from '../../core/store.ts'
 import type { Response, Submission } from '../protocol/messages.ts'
 import { type MasterClient, MasterGone } from './client.ts'
 
+const JOBS_PER_PAGE = 1000
 export const MAX_HIGHSTATES_PER_PAGE = 100
 
 /** What the store holds now, by minion, without waiting for anyone. */
@@ -41,5 +42,13 @@ export async function submit(submission: Submission, master: MasterClient): Prom
       'unavailable',
       `${error.message}. The job may have been stored; see brine-run jobs.list_jobs before sending it again`,
     )
+  }
+}
+
+/** Goes back through the history, a page at a time. */
+export async function* newestFirst(filter: Omit<JobFilter, 'limit'>, master: MasterClient): AsyncGenerator<JobRecord> {
+  for (let page = await master.ask('jobs', { ...filter, limit: JOBS_PER_PAGE }); page.length > 0; ) {
+    yield* page
+    page = await master.ask('jobs', { ...filter, limit: JOBS_PER_PAGE, before: page.at(-1)?.jid })
   }
 }

@@ -1,5 +1,6 @@
 import type { ClusterHealth } from '../../cluster/master-member.ts'
-import type { JobCounts } from '../../core/jobs/job-events.ts'
+import type { ReactorHealth } from '../../core/events/reactor-records.ts'
+import type { JobCounts } from '../../core/jobs/job-service.ts'
 import type { PillarStats } from '../../core/pillar/service.ts'
 import type { GitHealth } from '../../core/trees/git-mirrors.ts'
 import type { ServerStats } from '../../transports/brine/server.ts'
@@ -42,6 +43,7 @@ export interface Health extends Pick<ServerStats, 'clones' | 'openFiles'> {
   /** Missing where no tree comes from git. */
   readonly git?: GitHealth
   readonly jobs: JobCounts
+  readonly reactor?: ReactorHealth
   readonly webhook?: WebhookHealth
   readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
   readonly store: {

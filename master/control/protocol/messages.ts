@@ -1,13 +1,14 @@
 import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
 import type { OwnEnvironments } from '../../../shared/protocol/grains-report.ts'
-import type { Answer } from '../../../shared/protocol/messages.ts'
+import type { Answer, Report } from '../../../shared/protocol/messages.ts'
 import type { MineFinding, MineQuery } from '../../../shared/protocol/mine.ts'
 import type { SentEvent } from '../../../shared/secrets/events.ts'
 import type { Snapshot } from '../../../shared/system/files/git-pins.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
-import type { EventBatch } from '../../core/events/event-bus.ts'
+import type { EventBatch, Listening } from '../../core/events/follow-events.ts'
 import type { Sighting } from '../../core/fleet/presence.ts'
 import type { Following } from '../../core/jobs/follow-job.ts'
+import type { MasterSubmission, OpenJob } from '../../core/jobs/master-jobs.ts'
 import type { RolloutRequest, Submission, Submitted } from '../../core/jobs/submit.ts'
 import type { ProgressUpdate } from '../../core/jobs/watch-job.ts'
 import type { JoinTerms, JoinTokenInfo } from '../../core/keys/join-tokens.ts'
@@ -48,9 +49,15 @@ interface RecordPlace {
 
 type Nothing = Readonly<Record<string, never>>
 
-/** What an operator can ask: the request, and what comes back. `follow`, `progress`, `grains` and `events` answer many times, and all others once. */
+/** What an operator can ask: the request, and what comes back. `follow`, `progress`, `grains`, `events` and `masterJobs` answer many times, and all others once. */
 export interface OperatorRequests {
   submit: [Submission, Submitted]
+  /** Gives the job's id. */
+  submitToMaster: [MasterSubmission, string]
+  /** These three are for the process that runs the master's own jobs. A claim is granted once. */
+  masterJobs: [Nothing, readonly OpenJob[]]
+  claimMasterJob: [{ readonly jid: string }, boolean]
+  endMasterJob: [Pick<Report, 'jid' | 'status' | 'retcode' | 'payload'>, Nothing]
   follow: [Following, readonly Outcome[]]
   /** Minions send word of a job only while this is open. It ends with the job. */
   progress: [{ readonly jid: string }, ProgressUpdate]
@@ -66,9 +73,9 @@ export interface OperatorRequests {
   latestHighstates: [Nothing, readonly DeliveryKey[]]
   /** The last own highstates of a few minions, which outlive the history. */
   highstatesOf: [{ readonly minions: readonly string[] }, readonly Highstate[]]
-  /** The first answer is empty, and says that listening has begun. `unmask` leaves in the events' real values. */
-  events: [{ readonly patterns: readonly string[]; readonly unmask?: boolean }, EventBatch]
-  /** `data` is an encoded dict. An event that repeats a recent `once` is not fired. */
+  /** The first answer is empty, and says where listening begins. */
+  events: [Listening, EventBatch]
+  /** `data` is an encoded dict. An event that repeats the `once` of one in the log is not fired. */
   fireEvent: [SentEvent & { readonly depth?: number; readonly once?: string }, Nothing]
   /** With `reader`, only what that minion may see. */
   readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]

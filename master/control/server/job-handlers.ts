@@ -1,12 +1,15 @@
 import * as z from 'zod/mini'
 import { JOB_STATUSES } from '../../../shared/protocol/job.ts'
-import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
+import { MAX_ARGUMENT_BYTES, MAX_PAYLOAD_BYTES } from '../../../shared/protocol/limits.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
+import { LOG_LEVELS } from '../../../shared/system/log/logger.ts'
+import type { MasterOptions } from '../../core/config.ts'
 import { followJob } from '../../core/jobs/follow-job.ts'
+import { followMasterJobs, submitToMaster } from '../../core/jobs/master-jobs.ts'
 import { type SubmitSetup, submit } from '../../core/jobs/submit.ts'
 import { watchJob } from '../../core/jobs/watch-job.ts'
 import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../../core/schemas.ts'
-import type { Store } from '../../core/store.ts'
+import { MASTER_ID, type Store } from '../../core/store.ts'
 import { MAX_HIGHSTATES_PER_PAGE } from '../client/jobs.ts'
 import type { Handlers } from './server.ts'
 
@@ -26,7 +29,17 @@ const ROLLOUT = z.partial(
   }),
 )
 
-export function jobHandlers(setup: SubmitSetup & { readonly store: Store }) {
+const REACTION = z.object({ event: natural, tag: z.string(), rule: z.string(), file: z.string() })
+const ORIGIN = {
+  cause: z.optional(
+    z.partial(
+      z.object({ depth: natural, parent: jid, reaction: REACTION, schedule: z.string(), logLevel: z.enum(LOG_LEVELS) }),
+    ),
+  ),
+  once: z.optional(z.string().check(z.maxLength(200))),
+}
+
+export function jobHandlers(setup: SubmitSetup & { readonly store: Store; readonly options: MasterOptions }) {
   const { store, jobs } = setup
   return {
     submit: {
@@ -37,11 +50,30 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store }) {
         ttlMs: z.optional(milliseconds),
         subset: z.optional(natural),
         rollout: z.optional(ROLLOUT),
-        depth: z.optional(natural),
         snapshot: z.optional(name),
-        once: z.optional(z.string().check(z.maxLength(200))),
+        ...ORIGIN,
       }),
       answer: (submission, requester) => submit(submission, requester, setup),
+    },
+    submitToMaster: {
+      schema: z.object({ fun: name.check(z.regex(/^(runner|wheel)\./)), args: bytes(MAX_ARGUMENT_BYTES), ...ORIGIN }),
+      answer: (submission, { user }) => submitToMaster(submission, user, setup),
+    },
+    masterJobs: { schema: nothing, answer: (_question, { signal }) => followMasterJobs(jobs, store, signal) },
+    claimMasterJob: { schema: z.object({ jid }), answer: (job) => jobs.claim({ ...job, minion: MASTER_ID }, true) },
+    endMasterJob: {
+      schema: z.object({
+        jid,
+        status: z.enum(['succeeded', 'failed', 'interrupted']),
+        retcode: z.int(),
+        payload: bytes(MAX_PAYLOAD_BYTES),
+      }),
+      async answer(report) {
+        // A report of a job that has been dropped would bring it back as a minion's.
+        await jobs.find(report.jid)
+        await jobs.report(MASTER_ID, { ...report, origin: 'master' })
+        return {}
+      },
     },
     follow: {
       schema: z.object({
@@ -64,6 +96,7 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store }) {
         before: z.optional(jid),
         createdFrom: z.optional(milliseconds),
         createdUntil: z.optional(milliseconds),
+        parent: z.optional(jid),
         minion: z.optional(name),
         statuses: z.optional(z.array(z.enum(JOB_STATUSES))),
       }),

@@ -1,7 +1,6 @@
 import * as z from 'zod/mini'
 import { decodeDict } from '../../../shared/data/values/codec.ts'
-import type { EventBus } from '../../core/events/event-bus.ts'
-import type { Peers } from '../../core/peers.ts'
+import { type EventSources, followEvents } from '../../core/events/follow-events.ts'
 import { bytes, EVENT, jid, milliseconds, name, nothing, whole } from '../../core/schemas.ts'
 import type { Store } from '../../core/store.ts'
 import type { FileServer } from '../../core/trees/file-server.ts'
@@ -14,35 +13,29 @@ const MAX_PAGE = 2000
 const PLACE = { collection: name, key: name }
 const value = bytes(MAX_RECORD_BYTES)
 
-interface MasterParts {
+interface MasterParts extends EventSources {
   readonly store: Store
-  readonly peers: Peers
-  readonly events: EventBus
   readonly files: FileServer
   readonly health: { read(): Promise<Health> }
 }
 
 /** The master's own events, files, health and records. */
-export function masterHandlers({ store, peers, events, files, health }: MasterParts) {
+export function masterHandlers(parts: MasterParts) {
+  const { store, peers, events, files, health } = parts
   return {
     events: {
-      schema: z.object({ patterns: z.array(EVENT.tag), unmask: z.optional(z.boolean()) }),
-      answer: ({ patterns, unmask }, { signal }) => events.listen(patterns, signal, { unmask }),
+      schema: z.object({
+        patterns: z.array(EVENT.tag),
+        after: z.optional(whole(0, Number.MAX_SAFE_INTEGER)),
+        unmask: z.optional(z.boolean()),
+      }),
+      answer: (listening, { signal }) => followEvents(listening, parts, signal),
     },
 
     fireEvent: {
       schema: z.object({ ...EVENT, depth: z.optional(z.int()), once: z.optional(name) }),
-      async answer({ tag, data, real, depth, once }) {
-        const fields = decodeDict(data)
-        events.fire({
-          tag,
-          depth,
-          id: once && `operator/${once}`,
-          data: () => fields,
-          real: () => real,
-          realTag: real?.tag,
-        })
-        await peers.sync()
+      async answer({ data, once, ...event }) {
+        await events.fire({ ...event, data: decodeDict(data), id: once && `operator/${once}` })
         return {}
       },
     },

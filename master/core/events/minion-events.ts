@@ -2,31 +2,27 @@ import { decodeDict, encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Answer, Body } from '../../../shared/protocol/messages.ts'
 import type { SentEvent } from '../../../shared/secrets/events.ts'
-import type { Peers } from '../peers.ts'
-import type { EventBus } from './event-bus.ts'
+import type { EventLog } from './event-log.ts'
+import type { JobEvents } from './job-events.ts'
 
-/** Puts minions' events on the bus, in a form that cannot pass for the master's or another minion's. */
+/** Logs minions' events, in a form that cannot pass for the master's or another minion's. */
 export class MinionEvents {
   constructor(
-    private readonly bus: EventBus,
-    /** Knows how many reactions led to the job that sends an event. */
-    private readonly jobs: { depthOf(jid: string | undefined): number },
-    private readonly peers: Peers,
+    private readonly log: EventLog,
+    private readonly jobs: Pick<JobEvents, 'depthOf'>,
   ) {}
 
+  /** Resolves once the event is durable. */
   async receive(id: string, { ticket, jid, real, ...shown }: Body<'event'>): Promise<Answer<'event'>> {
     const { tag, fields } = asFrom(id, shown)
     const unmasked = real && asFrom(id, real)
-    this.bus.fire({
+    await this.log.fire({
       id: `minion/${id}/${ticket}`,
       tag,
-      data: () => fields,
-      realTag: unmasked?.tag,
-      real: () => unmasked && { tag: unmasked.tag, data: encodeValue(unmasked.fields), secrets: real.secrets },
-      depth: this.jobs.depthOf(jid),
+      data: fields,
+      real: unmasked && { tag: unmasked.tag, data: encodeValue(unmasked.fields), secrets: real.secrets },
+      depth: await this.jobs.depthOf(jid),
     })
-    // Once answered, it outlives this master. In an outage it waits here instead, and the job that sent it goes on.
-    await this.peers.sync().catch(() => {})
     return {}
   }
 }

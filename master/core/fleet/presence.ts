@@ -1,6 +1,6 @@
 import { clock } from '../clock.ts'
 import type { MasterOptions } from '../config.ts'
-import type { EventBus } from '../events/event-bus.ts'
+import type { EventLog } from '../events/event-log.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import { kindOf, type MinionKind } from '../keys/key-text.ts'
 import type { Peers } from '../peers.ts'
@@ -20,7 +20,7 @@ interface PresenceSetup {
   readonly ring: KeyRing
   readonly connections: ConnectionRegistry
   readonly peers: Peers
-  readonly events: EventBus
+  readonly events: EventLog
   readonly options: MasterOptions
 }
 
@@ -82,9 +82,9 @@ export class Presence {
     const { events, options } = this.setup
     const changed = arrived.length + lost.length > 0
     if (options.presence_events && changed)
-      events.fire({ tag: 'salt/presence/change', data: () => ({ new: arrived, lost }) })
+      events.mention({ tag: 'salt/presence/change', data: { new: arrived, lost } })
     if (options.presence_events && (changed || isFullRecord))
-      events.fire({ tag: 'salt/presence/present', data: () => ({ present }) })
+      events.mention({ tag: 'salt/presence/present', data: { present } })
     if (seen.length > 0) await store.putSightings(seen, now)
   }
 }

@@ -2,15 +2,24 @@ import { EventEmitter } from 'node:events'
 import { LRUCache } from 'lru-cache'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { JobOrder, JobProgress, Report } from '../../../shared/protocol/messages.ts'
+import { isLogged, type Logger } from '../../../shared/system/log/logger.ts'
 import { clock } from '../clock.ts'
+import type { EventLog } from '../events/event-log.ts'
 import type { ConnectionRegistry } from '../fleet/connections.ts'
 import type { ReconnectGrace } from '../fleet/reconnect-grace.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
 import type { PeerMessages } from '../peer-messages.ts'
 import type { Peers } from '../peers.ts'
-import type { Delivery, DeliveryKey, JobRecord, NewJob, Outcome, Store } from '../store.ts'
+import {
+  type Delivery,
+  type DeliveryKey,
+  type JobRecord,
+  MASTER_ID,
+  type NewJob,
+  type Outcome,
+  type Store,
+} from '../store.ts'
 import { Deadlines } from './deadlines.ts'
-import type { JobEvents } from './job-events.ts'
 import { JobWatchers } from './job-watchers.ts'
 
 /** A larger job is not sealed for each of thousands of minions on the main thread: each asks for it. */
@@ -25,13 +34,23 @@ export interface JobServiceSetup {
   readonly ring: KeyRing
   readonly connections: ConnectionRegistry
   readonly grace: ReconnectGrace
-  readonly events: JobEvents
+  readonly events: EventLog
   readonly peers: Peers
+  readonly log: Logger
+}
+
+/** What has passed through this master since it started. */
+export interface JobCounts {
+  submitted: number
+  readonly reports: Record<Report['status'], number>
 }
 
 /** Takes jobs from operators to minions, and reports back. Every change is in the store before anyone hears of it. */
 export class JobService {
   readonly watchers: JobWatchers
+  readonly counts: JobCounts = { submitted: 0, reports: { succeeded: 0, failed: 0, interrupted: 0 } }
+  /** The store has news of the jobs that run on the master. Unless it `isNewJob`, it may be of any of them. */
+  readonly forMaster = new EventEmitter<{ notified: [isNewJob: boolean] }>()
   /** Emits a job's id, with a minion and perhaps its outcome, when that minion's part has ended. */
   readonly #ended = new EventEmitter().setMaxListeners(0)
   /** Reports whose write failed, and may have been applied all the same. */
@@ -48,21 +67,23 @@ export class JobService {
     ring.events.on('closed', (deliveries) => this.announce(deliveries))
     peers.on('notification', (notification) => this.#notifyHere(notification))
     peers.on('ended', ({ deliveries }) => this.#announceHere(deliveries))
-    peers.on('missed', () => this.#notifyHere({ minions: connections.local().map(({ id }) => id) }))
+    peers.on('missed', () => this.#notifyHere({ minions: [MASTER_ID, ...connections.local().map(({ id }) => id)] }))
   }
 
   get peers(): Peers {
     return this.setup.peers
   }
 
-  /** A rollout is only stored; `release` sends it. `depth` is the number of reactions that led to the job. */
-  async submit(job: NewJob, targets: readonly string[], depth = 0): Promise<{ jid: string; minions: string[] }> {
-    const { store, events } = this.setup
+  /** A rollout is only stored; `release` sends it. */
+  async submit(job: NewJob, targets: readonly string[]): Promise<{ jid: string; minions: string[] }> {
+    const { store, events, log } = this.setup
     const { jid, minions, repeated } = await this.#notifyOnFailure(targets, store.addJob(job, targets))
     // The master that was given it first may have died before it could notify anyone.
     if (repeated) this.#notifyAll({ minions })
     else {
-      events.submitted({ ...job, jid }, minions, depth)
+      this.counts.submitted++
+      log.child({ jid }).debug(() => `stored job ${jid} of ${job.user}: ${job.fun} on ${minions.length} minions`)
+      events.noteAddition()
       if (job.rollout === undefined) this.#publish({ ...job, jid }, minions)
     }
     return { jid, minions }
@@ -114,7 +135,7 @@ export class JobService {
 
   /** Resolves once the report is durable, with the generation of the store that has it. */
   async report(minion: string, report: Report): Promise<{ generation: string }> {
-    const { store, events, peers } = this.setup
+    const { store, events, peers, log } = this.setup
     const finishedAt = clock.now()
     const name = `${report.jid}/${minion}`
     const stored = await store.addReport(minion, report, finishedAt).catch((error: unknown) => {
@@ -136,7 +157,10 @@ export class JobService {
       peers.send('ended', { deliveries: [delivery] })
       this.#ended.emit(delivery.jid, minion, outcome)
     } else this.announce([delivery])
-    await events.returned(delivery, report)
+    events.noteAddition()
+    this.counts.reports[status]++
+    if (isLogged('debug', log.level))
+      log.child(delivery).debug(`${minion} reported on job ${delivery.jid}: ${status}, with retcode ${retcode}`)
     return { generation }
   }
 
@@ -177,7 +201,7 @@ export class JobService {
   }
 
   isConnected(minion: string): boolean {
-    return this.setup.connections.isConnected(minion)
+    return minion === MASTER_ID || this.setup.connections.isConnected(minion)
   }
 
   announce(ended: readonly DeliveryKey[]): void {
@@ -218,7 +242,10 @@ export class JobService {
 
   #notifyHere({ minions, job }: PeerMessages['notification']): void {
     const order = job && { ...job, claimed: false, watched: this.watchers.isWatching(job.jid) }
-    for (const minion of minions) this.setup.connections.deliver(minion, order)
+    for (const minion of minions) {
+      if (minion === MASTER_ID) this.forMaster.emit('notified', job !== undefined)
+      else this.setup.connections.deliver(minion, order)
+    }
   }
 
   /** A write that failed may have been applied all the same. */

@@ -5,7 +5,7 @@ import type { TargetExpression } from '../../../shared/targeting/target-types.ts
 import { clock } from '../clock.ts'
 import type { MasterOptions } from '../config.ts'
 import { type Fleet, type Resolved, resolveTarget } from '../fleet/resolve-target.ts'
-import type { RolloutPlan } from '../store.ts'
+import type { JobCause, RolloutPlan } from '../store.ts'
 import type { FileServer } from '../trees/file-server.ts'
 import { type Amount, countOf } from './amount.ts'
 import type { JobService } from './job-service.ts'
@@ -28,9 +28,8 @@ export interface Submission extends TargetExpression {
   /** Only this many of the matching minions, picked at random, and connected ones first. */
   readonly subset?: number
   readonly rollout?: RolloutRequest
-  /** How many reactions led to this job. Its events carry the number, which is how a loop shows. */
-  readonly depth?: number
-  /** In a cluster, an idempotency key: a submission that repeats it is answered with the first one's job. */
+  readonly cause?: JobCause
+  /** An idempotency key: a submission that repeats it is answered with the first one's job. */
   readonly once?: string
   /** Names the commits of the orchestration that sends it. */
   readonly snapshot?: string
@@ -72,7 +71,7 @@ export async function submit(
   { user, resolved, peer }: Submitter,
   { options, fleet, jobs, rollouts, files }: SubmitSetup,
 ): Promise<Submitted> {
-  const { fun, args, target, targetType, ttlMs, subset, depth, once } = submission
+  const { fun, args, target, targetType, ttlMs, subset, cause, once } = submission
   // Refused here, once, rather than by every minion.
   const given = decodeArguments(args)
   refuseCallerArgument(given, peer)
@@ -91,7 +90,7 @@ export async function submit(
   const expiresAt = createdAt + Math.ceil(ttlMs ?? options.timeout * 1000)
   const job = { fun, args, target, targetType, user, createdAt, expiresAt, lenient: ttlMs === undefined, rollout }
   const snapshot = await files.pinJob({ fun, ...given }, { ...job, snapshot: submission.snapshot })
-  const stored = await jobs.submit({ ...job, once, snapshot }, minions, depth)
+  const stored = await jobs.submit({ ...job, cause, once, snapshot }, minions)
   if (rollout !== undefined) rollouts.begin(stored.jid)
   return { ...stored, unknown }
 }

@@ -4,7 +4,7 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { sameBytes } from '../../../shared/system/crypto/keys.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../config.ts'
-import type { EventBus } from '../events/event-bus.ts'
+import type { EventLog } from '../events/event-log.ts'
 import type { Peers } from '../peers.ts'
 import { Rereads } from '../rereads.ts'
 import type { DeliveryKey, KeyRecord, KeyReplacement, KeyState, MinionKey, Store } from '../store.ts'
@@ -35,8 +35,7 @@ interface KeyRingEvents {
 interface KeyRingSetup {
   readonly store: Store
   readonly peers: Peers
-  /** Missing where no master runs. */
-  readonly bus?: EventBus
+  readonly eventLog: EventLog
   readonly options: MasterOptions
   readonly log: Logger
 }
@@ -99,10 +98,13 @@ export class KeyRing {
   /** Takes note of a key that a minion has proved, and gives its state. */
   async offer(key: MinionKey): Promise<KeyState> {
     if (this.#hasOtherKind(key) && (await this.#noteStandby(key))) return 'pending'
+    const isNew = ![this.#keys, this.#denied].some((keys) => isSameKey(keys.get(key.id), key))
     const state = await this.#stateOfOffer(key)
     const result = state === 'accepted' || state === 'pending'
-    const data = () => ({ result, act: ACTS[state], id: key.id, pub: `${keyText(key)}\n` })
-    this.setup.bus?.fire({ tag: 'salt/auth', data })
+    const event = { tag: 'salt/auth', data: { result, act: ACTS[state], id: key.id, pub: `${keyText(key)}\n` } }
+    // A minion that gets no answer offers its key again, which fires the event again.
+    if (isNew) await this.setup.eventLog.fire(event)
+    else this.setup.eventLog.mention(event)
     return state
   }
 
@@ -168,11 +170,12 @@ export class KeyRing {
   /** False if the key is no longer what the caller saw. */
   async move(key: KeyRecord, to: KeyDestination): Promise<boolean> {
     const { id } = key
-    const { store } = this.setup
+    const { store, eventLog } = this.setup
     const accepted = this.acceptedKey(id)
     // First, so that no crash leaves a key withdrawn and not noted. The note is of no effect while the key stays.
     if (accepted !== undefined) await this.#noteSaltKeyWithdrawn(accepted)
-    const { moved, closed } = await store.moveKey(key, to).finally(() => this.#invalidate(id))
+    const event = eventLog.pack({ tag: 'salt/key', data: { result: true, act: ACTS[to], id } })
+    const { moved, closed } = await store.moveKey(key, to, event).finally(() => this.#invalidate(id))
     if (!moved) return false
     const before = this.#keys.get(id)
     this.#remove(key)
@@ -180,7 +183,7 @@ export class KeyRing {
     const revoked = this.#isRevoked(before)
     if (revoked) this.setup.peers.send('key', { id, revoked })
     this.#emitChange(id, revoked)
-    this.setup.bus?.fire({ tag: 'salt/key', data: () => ({ result: true, act: ACTS[to], id }) })
+    eventLog.noteAddition()
     this.events.emit('closed', closed)
     if (to === 'deleted' && key.state !== 'denied') await store.deleteRecord(HANDOVERS, id)
     return true

@@ -1,28 +1,21 @@
-// Runs the reactor and the schedule for a master, whose main thread must never render.
+// Runs the reactor, the schedule and the master's own jobs for a master, whose main thread must never render.
 
-import { Reactor } from '../../automation/reactor/reactor.ts'
+import { describeError } from '../../../shared/base/errors/brine-error.ts'
+import { Executor } from '../../automation/executor/executor.ts'
+import { startReactor } from '../../automation/reactor/reactor.ts'
 import { startSchedule } from '../../automation/schedule/schedule.ts'
-import type { MasterClient } from '../../control/client/client.ts'
 import { openTaskQueues } from '../backends.ts'
-import type { ToAutomation } from '../children/messages.ts'
 import { serveMaster, tellMaster } from '../children/serve-master.ts'
 
-serveMaster('a reaction or scheduled runner', async (caller, isRestart) => {
+serveMaster('a reaction or a runner', async (caller, isRestart) => {
   const queues = await openTaskQueues(caller.config.options, caller.log)
-  const reactor = new Reactor(caller, queues)
+  startReactor(caller, queues)
   startSchedule(caller, queues, isRestart)
-  if (queues.areShared) void endWhenSilent(caller.master)
-  process.on('message', ({ events }: ToAutomation) => {
-    for (const event of events) reactor.offer(event)
-    tellMaster({ kind: 'ready' })
+  const executor = new Executor(caller, queues)
+  process.on('SIGTERM', () => void executor.shutdown.begin().then(() => process.exit()))
+  // Beside a frozen master this process could do none of a cluster's tasks, yet would keep the others from them.
+  executor.run().catch((error: unknown) => {
+    tellMaster({ kind: 'failed', message: describeError(error) })
+    process.exit(1)
   })
 })
-
-/** Beside a frozen master this process could do none of the cluster's tasks, yet would keep the others from them. */
-async function endWhenSilent(master: MasterClient): Promise<void> {
-  try {
-    for await (const _nothing of master.stream('events', { patterns: [] }));
-  } finally {
-    process.exit(1)
-  }
-}

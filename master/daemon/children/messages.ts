@@ -1,11 +1,4 @@
 import type { LogEntry, LogLevel } from '../../../shared/system/log/logger.ts'
-import type { BusEvent } from '../../core/event.ts'
-
-/** From the master to its automation process, each time that has said `ready`. */
-export interface ToAutomation {
-  readonly kind: 'events'
-  readonly events: readonly BusEvent[]
-}
 
 /** The first message to a child: the master's configuration, as encoded dicts. */
 export interface Start {

@@ -19,6 +19,8 @@ export interface ChildRole {
   readonly entry: string
   /** Completes "the … process". */
   readonly title: string
+  /** How long it may take to end by itself when the master stops. If left out, it is killed at once. */
+  readonly graceMs?: number
   onSpawn?(child: ChildProcess): void
 }
 
@@ -51,8 +53,13 @@ export class SupervisedProcess {
 
   async stop(): Promise<void> {
     this.#stop.abort()
-    this.#child?.kill('SIGKILL')
+    const { graceMs } = this.role
+    const kill = (): void => void this.#child?.kill('SIGKILL')
+    if (graceMs === undefined) kill()
+    else this.#child?.kill('SIGTERM')
+    const timer = setTimeout(kill, graceMs)
     await this.#supervising
+    clearTimeout(timer)
   }
 
   async #supervise(): Promise<void> {
@@ -66,8 +73,7 @@ export class SupervisedProcess {
       if (performance.now() - startedAt > STABLE_MS) backoff.reset()
       // Logged after the pause, because a service manager signals the master and its children together.
       await pause(backoff.next(), signal)
-      if (!signal.aborted)
-        this.log.error(`the ${title} process ended (${ending}) and lost the work in hand; starting it again`)
+      if (!signal.aborted) this.log.error(`the ${title} process ended (${ending}); starting it again`)
     }
   }
 

@@ -17,8 +17,8 @@ export function renderTemplate(source: TemplateSource, environment: Environment)
     syntax: dialect.syntax,
     compile: (origin) => compileCached(origin, dialect),
   })
-  return andThen(session.sharedModule(session.compile(source)), ({ output }) => ({
-    text: output.text,
-    locate: (offset) => output.locate(offset),
-  }))
+  return andThen(session.sharedModule(session.compile(source)), (module) => {
+    const output = environment.finish?.(module.output) ?? module.output
+    return { text: output.text, locate: (offset) => output.locate(offset) }
+  })
 }

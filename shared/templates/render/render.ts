@@ -16,13 +16,13 @@ import { isInline, quotable, tidySource } from '../source-text.ts'
 import { fileVariables } from '../variables.ts'
 import { renderJinja } from './jinja/render-jinja.ts'
 import { isBuiltInRenderer, notBuiltInReason, pipelineOf, type RendererName, shebangOf } from './pipeline.ts'
+import type { PrintedValues } from './printed-values.ts'
 
 type Renderer = (input: Stage, scope: RenderScope, request: RenderRequest) => Stage | Promise<Stage>
 
 const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
   async jinja(input, scope, request) {
     const output = await renderJinja(scope, { ...request, text: textFor('jinja', input, request) })
-    request.checkOutput?.(output.text)
     // Text that another renderer made is not the file's, and must not be quoted as if it were.
     if (input.value !== request.text)
       return { value: output.text, locate: input.locate, locateOffset: () => input.locate([]) }
@@ -85,6 +85,28 @@ function rendererFor(name: string, argline: string, { opts }: RenderScope, { pat
 
 /** Renders a data file through the renderers of its `#!` line, or else `defaultPipeline` or the `renderer` option. */
 export async function render(scope: RenderScope, request: RenderRequest, defaultPipeline?: string): Promise<Rendered> {
+  if (!scope.printsValues) return runPipeline(scope, request, defaultPipeline)
+  const printed = new (await import('./printed-values.ts')).PrintedValues()
+  const { value, locate } = await renderWithPlaceholders(scope, request, printed, defaultPipeline)
+  return { value: printed.restore(value), locate }
+}
+
+/** Like `render`, but the texts that Jinja printed are left as `printed`'s placeholders. */
+export async function renderWithPlaceholders(
+  scope: RenderScope,
+  request: RenderRequest,
+  printed: PrintedValues,
+  defaultPipeline?: string,
+): Promise<Rendered> {
+  const { value, locate } = await runPipeline(
+    scope,
+    { ...request, watch: (environment) => printed.watching(environment) },
+    defaultPipeline,
+  )
+  return { value: printed.expand(value), locate }
+}
+
+async function runPipeline(scope: RenderScope, request: RenderRequest, defaultPipeline?: string): Promise<Rendered> {
   const file = request.path
   const text = tidySource(request.text, file)
   let stage: Stage = {
@@ -96,11 +118,22 @@ export async function render(scope: RenderScope, request: RenderRequest, default
   const configured = () => defaultPipeline ?? readOptions({ renderer: RENDER_OPTIONS.renderer }, scope.opts).renderer
   const tidied = { ...request, text, sls: request.sls ?? '' }
   const startedAt = performance.now()
-  const pipeline = pipelineOf(text, configured)
+  const written = pipelineOf(text, configured)
+  const pipeline = request.watch === undefined ? written : forPlaceholders(written, file)
   const renderers = pipeline.map(({ name, argline }) => rendererFor(name, argline, scope, tidied))
   for (const renderer of renderers) stage = await renderer(stage, scope, tidied)
   scope.log.debug(() => describeRender(request, pipeline.map(({ name }) => name).join('|'), startedAt))
   return stage
+}
+
+/** Only Jinja can put placeholders in its output, and only YAML, which reads JSON too, takes them unquoted. */
+function forPlaceholders<Step extends { readonly name: string }>(pipeline: readonly Step[], file: string): Step[] {
+  const other = pipeline.find(({ name }) => !['jinja', 'yaml', 'json', 'gpg'].includes(name))
+  if (other !== undefined && pipeline.length > 1) {
+    const reason = `the renderer '${other.name}' cannot keep an event's text from being read as more than text. Use jinja|yaml, or py alone`
+    throw new SourceError('unsupported', reason, { file, line: 1 })
+  }
+  return pipeline.map((step) => (step.name === 'json' ? { ...step, name: 'yaml' } : step))
 }
 
 /** Renders the template of a managed file. */

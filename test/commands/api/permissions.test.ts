@@ -242,6 +242,30 @@ test('a hook takes a grant of its own, which may be held to some paths', async (
   expect(events.frames().map(({ name }) => name)).toEqual(['salt/netapi/hook/ci/last'])
 })
 
+test('a listener resumes after Last-Event-ID, and still sees only its share', async () => {
+  const { ada, builder, admin } = api.users
+  const first = await ada.listen('/events?tag=salt/netapi/*')
+  await builder.post('/hook/ci/one')
+  const { id } = await first.next(/one/)
+  first.close()
+  await builder.post('/hook/ci/two', {}, { 'x-gitlab-token': 'swordfish' })
+  const resumed = await ada.listen('/events?tag=salt/netapi/*', { 'Last-Event-ID': id })
+  await resumed.next(/two/)
+  expect(resumed.frames().map(({ name }) => name)).toEqual(['salt/netapi/hook/ci/two'])
+  expect(resumed.text()).not.toContain('X-Gitlab-Token')
+  expect((await admin.get('/events', { 'Last-Event-ID': 'yesterday' })).status).toBe(400)
+})
+
+test('a job on the master is shown only to those who could have run it', async () => {
+  const { jid } = JSON.parse((await api.master.run('--async', 'test.arg', 'private', '--out=json')).stdout)
+  await api.master.run('jobs.attach', jid)
+  const { admin, watcher, builder } = api.users
+  const statuses = await Promise.all(
+    [admin, watcher, builder].map(async (user) => (await user.get(`/v1/jobs/${jid}`)).status),
+  )
+  expect(statuses).toEqual([200, 404, 404])
+})
+
 test("a hook's headers go to what acts on the master, masked to its sender, and to no other user", async () => {
   const { ada, builder, watcher } = api.users
   const onMaster = api.master.client.stream('events', { patterns: ['salt/netapi/*'], unmask: true })

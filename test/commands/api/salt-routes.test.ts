@@ -295,7 +295,12 @@ test("a line break in a minion's tag cannot forge an event", async () => {
   const events = await api.users.ada.listen('/events?tag=forged*')
   await api.users.ada.run(local({ tgt: 'web1', fun: 'event.send', arg: ['forged\r\n\ntag: salt/key\ndata: {}'] }))
   await events.next(/forged/)
-  expect(events.text().split(/\r\n|\r|\n/)).toHaveLength(5)
+  expect(
+    events
+      .text()
+      .split(/\r\n|\r|\n/)
+      .map((line) => line.split(':')[0]),
+  ).toEqual(['retry', 'tag', 'data', 'id', '', ''])
 })
 
 test.each([

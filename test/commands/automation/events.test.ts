@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
@@ -6,6 +7,7 @@ import { encodeArguments } from '../../../shared/protocol/job.ts'
 import { fromPayload, toPayload } from '../../../shared/protocol/payload.ts'
 import { json, startFleet, until } from '../../support/fleet.ts'
 import { signedIn } from '../../support/peer.ts'
+import { scratch } from '../../support/scratch.ts'
 import { fire, listen, watch } from './listener.ts'
 
 test('state.event prints the events of a job and of event.send, and ends after count', async () => {
@@ -25,7 +27,7 @@ test('state.event prints the events of a job and of event.send, and ends after c
   expect(job).toMatchObject({ fun: 'test.echo', arg: ['hello'], tgt: 'web1', minions: ['web1'] })
   expect(JSON.parse(returned[1])).toMatchObject({ jid, id: 'web1', return: 'hello', success: true, retcode: 0 })
   expect((await pretty.ended()).stdout).toMatch(
-    /^app\/up\t\{\n {4}"_stamp": ".*",\n {4}"a": "\\u001b\[2J",\n {4}"z": 1\n\}\n$/,
+    /^app\/up\t\{\n {4}"_id": \d+,\n {4}"_stamp": ".*",\n {4}"a": "\\u001b\[2J",\n {4}"z": 1\n\}\n$/,
   )
   expect(await quiet.ended()).toMatchObject({ status: 0, stdout: '' })
 })
@@ -115,8 +117,8 @@ test('a result is in the store the moment that its event arrives, and after the 
   expect(await Promise.all(jids.map(stored))).toEqual(Array(200).fill(true))
 })
 
-test('a listener that stalls costs the master bounded memory and others nothing, and is told of its gap', async () => {
-  const { master } = await startFleet()
+test('a listener that stalls costs the master bounded memory and others nothing, and is told what has left the store', async () => {
+  const { master } = await startFleet({ master: { keep_events_megabytes: 100 } })
   const stalled = await watch(master, 'flood/*', 'quiet=True')
   stalled.child.kill('SIGSTOP')
   const healthy = master.client.stream('events', { patterns: ['flood/*'] })
@@ -125,28 +127,61 @@ test('a listener that stalls costs the master bounded memory and others nothing,
     Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${master.daemon?.child.pid}/status`, 'utf8'))?.[1]) / 1024
   const data = { filler: new Uint8Array(1_000_000) }
   let whenFull = 0
-  for (let n = 0; n < 500; n++) {
+  for (let n = 0; n < 300; n++) {
     await fire(master, `flood/${n}`, data)
     const { events, missed } = (await healthy.next()).value
     expect([events.length, events[0].tag, missed]).toEqual([1, `flood/${n}`, 0])
     if (n === 100) whenFull = megabytes()
   }
   await healthy.return(undefined)
-  // Keeping them would take 400 more.
+  // Keeping them would take 200 more.
   expect(megabytes() - whenFull).toBeLessThan(150)
+  await until('the log to be pruned', async () => {
+    const batches = master.client.stream('events', { patterns: ['flood/150'], after: 0 })
+    await batches.next()
+    const { missed } = (await batches.next()).value
+    await batches.return(undefined)
+    return missed > 0
+  })
   stalled.child.kill('SIGCONT')
-  // After a stall of many seconds it dials again, and cannot count them.
-  await until('word of the gap', () => /(\b4\d\d events were|events may have been) dropped here/.test(stalled.stderr))
+  await stalled.logs(/the store no longer has them/)
 })
 
-test('state.event outlives a restart of the master, and tells of the gap', async () => {
+test('state.event misses nothing across a restart of the master, and resumes with since', async () => {
   const { master } = await startFleet()
-  const listener = await watch(master, 'after', 'count=1')
-  await master.stop()
+  const listener = await watch(master, 'n/*', 'count=3')
+  await fire(master, 'n/1')
+  await until('the first', () => listener.stdout.includes('n/1'))
+  listener.child.kill('SIGSTOP')
+  await master.stop('SIGKILL')
   await master.start()
-  await listener.logs(/may have been dropped here[\s\S]*listening for events/)
-  await fire(master, 'after')
-  expect(await listener.ended()).toMatchObject({ status: 0, stdout: expect.stringMatching(/^after\t/) })
+  for (const tag of ['n/2', 'n/3']) await fire(master, tag)
+  listener.child.kill('SIGCONT')
+  const tagsIn = ({ stdout }) => stdout.match(/^n\/\d/gm)
+  const { stdout } = await listener.ended()
+  expect(tagsIn({ stdout })).toEqual(['n/1', 'n/2', 'n/3'])
+  const [, first] = /"_id": (\d+)/.exec(stdout)
+  expect(tagsIn(await master.run('state.event', 'n/*', `since=${first}`, 'count=2'))).toEqual(['n/2', 'n/3'])
+  expect(tagsIn(await master.run('state.event', 'n/*', 'since=1h', 'count=3'))).toEqual(['n/1', 'n/2', 'n/3'])
+  expect(await master.run('state.event', 'since=whenever')).toMatchObject({ status: 1, stdout: '' })
+})
+
+test("a minion keeps its events and its beacons' while the master is away, through its own restart too", async () => {
+  const watched = scratch()
+  const beacons = { inotify: [{ files: { [watched]: { mask: ['create'] } } }] }
+  const { master, minion } = await startFleet({ minions: { web1: { beacons, random_reauth_delay: 0.1 } } })
+  const { position } = await master.client.ask('events', { patterns: [] })
+  await master.stop()
+  for (const tag of ['app/1', 'app/2']) expect((await minion('web1').call('event.send', tag)).status).toBe(0)
+  writeFileSync(join(watched, 'new'), '')
+  const spool = join(minion('web1').folder, 'var/lib/brine/minion/events-v1')
+  await until('three in the spool', () => readdirSync(spool).filter((name) => !name.startsWith('.')).length === 3)
+  await minion('web1').stop('SIGKILL')
+  await master.start()
+  await minion('web1').start()
+  await until('the spool to empty', () => readdirSync(spool).length === 0)
+  const { stdout } = await master.run('state.event', 'app/.*|salt/beacon/.*', `since=${position}`, 'count=3')
+  expect(stdout.match(/^\S+/gm)).toEqual(['app/1', 'app/2', `salt/beacon/web1/inotify/${watched}`])
 })
 
 test('the mine reaches the runner, and a pillar as far as its minion may read it', async () => {

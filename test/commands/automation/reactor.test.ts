@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { Fleet, type Master } from '../../../scripts/fleet/fleet.ts'
-import { startFleet, until } from '../../support/fleet.ts'
+import { decodeArguments } from '../../../shared/protocol/job.ts'
+import { json, startFleet, until } from '../../support/fleet.ts'
 import { scratch, writeFiles } from '../../support/scratch.ts'
 import { fire, listen } from './listener.ts'
 
@@ -49,56 +50,116 @@ runner: {runner.event.send: [tag: done/runner, data: {mine: {{ salt['mine.get'](
   expect((await done.first(2)).map(({ tag }) => tag).sort()).toEqual(['done/absolute', 'done/runner'])
   await logs(master, /reaction salt:\/\/missing.sls failed .*no such file/)
   await logs(master, /reaction salt:\/\/broken.sls failed for the event salt\/minion\/web1\/start: [\s\S]*broken.sls:2/)
-  await logs(master, /reaction 'unmatched' of salt:\/\/start.sls failed .*no minions matched/)
-})
+  await logs(master, /reaction salt:\/\/start.sls failed .*ID 'unmatched': no minions matched/)
 
-test('what an event holds stays data', async () => {
-  const { master } = await startFleet({
-    master: { reactor: [{ note: ['salt://raw.sls', 'salt://quoted.sls'] }] },
-    states: {
-      'raw.sls': 'raw:\n  runner.event.send:\n    - tag: out/raw\n    - data:\n        text: {{ data.text }}\n',
-      'quoted.sls': send('out/quoted', '{text: {{ data.text | json }}}'),
-    },
+  const history = json(await master.run('reactor.history', 'tag=salt/minion/*', '--out=json'))
+  const ofStart = history.find(({ file }) => file === 'salt://start.sls')
+  expect(ofStart).toMatchObject({
+    tag: 'salt/minion/web1/start',
+    rule: 'salt/minion/*/start',
+    errors: [expect.stringContaining('unmatched')],
   })
-  const out = await listen(master, 'out/*')
-  const texts = [`x\n${send('out/added')}`, 'x {{ 6 * 7 }}']
-  for (const text of texts) await fire(master, 'note', { text })
-  expect((await out.first(3)).map(({ tag, data }) => [tag, data.text]).sort()).toEqual([
-    ['out/quoted', texts[0]],
-    ['out/quoted', texts[1]],
-    ['out/raw', texts[1]],
-  ])
-  await logs(master, /raw.sls failed .*several lines from the event/)
+  expect(Object.values(ofStart.jobs).map(({ fun }) => fun)).toEqual(['test.arg', 'test.arg', 'runner.event.send'])
+  const failed = json(await master.run('reactor.history', 'failed=True', '--out=json'))
+  expect(failed.map(({ file }) => file).sort()).toEqual(['salt://broken.sls', 'salt://missing.sls', 'salt://start.sls'])
+  expect((await master.run('doctor')).stdout).toMatch(/^LOOK +reactions +3 reactions failed/m)
 })
 
-test('a loop ends at the depth limit, or at the rate limit if it hides its depth', async () => {
+test('a chain of reactions ends at the depth limit', async () => {
   const { master } = await startFleet({
     master: {
       reactor_max_depth: 3,
-      reactor_rate_limit: 5,
-      reactor: [
-        { 'salt/job/*/ret/*': 'salt://job.sls' },
-        { again: 'salt://again.sls' },
-        { hidden: 'salt://hidden.sls' },
-      ],
+      reactor: [{ 'salt/job/*/ret/*': 'salt://job.sls' }, { again: 'salt://again.sls' }],
     },
     minions: { web1: {} },
-    states: {
-      'job.sls': 'ping: {local.test.ping: [tgt: web1]}',
-      'again.sls': send('again'),
-      'hidden.sls': send('acted', '{id: {{ data.id }}}'),
-    },
+    states: { 'job.sls': 'ping: {local.test.ping: [tgt: web1]}', 'again.sls': send('again') },
   })
-  const [again, acted] = await Promise.all([listen(master, 'again'), listen(master, 'acted')])
+  const again = await listen(master, 'again')
   await master.brine('web1', 'test.ping')
   await fire(master, 'again')
   for (const file of ['job', 'again']) await logs(master, new RegExp(`${file}.sls failed .*reactor_max_depth`))
-  expect(await master.client.ask('jobs', { limit: 100 })).toHaveLength(4)
+  expect(await master.client.ask('jobs', { minion: 'web1', limit: 100 })).toHaveLength(4)
+  expect(await again.first(4)).toHaveLength(4)
   expect(again.heard).toHaveLength(4)
+})
 
-  for (const id of [...Array(8).fill('noisy'), 'calm']) await fire(master, 'hidden', { id })
-  expect((await acted.first(6)).map(({ data }) => data.id).sort()).toEqual(['calm', ...Array(5).fill('noisy')])
-  await logs(master, /hidden.sls failed .*reactor_rate_limit/)
+test('a burst waits its turn, in order, and holds up no other source', async () => {
+  const { master } = await startFleet({
+    master: { reactor_rate_limit: 5, reactor_worker_threads: 1, reactor: [{ in: 'salt://echo.sls' }] },
+    states: { 'echo.sls': send('out', '{id: {{ data.id }}, n: {{ data.n }}}') },
+  })
+  const out = await listen(master, 'out')
+  // Only an event that comes after a reaction can look like its effect.
+  for (let n = 0; n < 6; n++) {
+    await fire(master, 'in', { id: 'noisy', n })
+    await out.first(n + 1)
+  }
+  for (let n = 6; n < 100; n++) await fire(master, 'in', { id: 'noisy', n })
+  await fire(master, 'in', { id: 'calm', n: 0 })
+  const heard = (await out.first(101)).map(({ data }) => data)
+  expect(heard.filter(({ id }) => id === 'noisy').map(({ n }) => n)).toEqual([...Array(100).keys()])
+  expect(heard.at(-1).id).toBe('noisy')
+  expect(json(await master.run('reactor.history', 'failed=True', '--out=json'))).toEqual([])
+})
+
+test('a loop that hides its cause is stopped, and doctor says so', async () => {
+  const { master } = await startFleet({
+    master: { reactor_rate_limit: 5, reactor: [{ changed: 'salt://mend.sls' }] },
+    states: { 'mend.sls': send('mended') },
+  })
+  // As a beacon would, on a file that the reaction writes.
+  const done = new AbortController()
+  onTestFinished(() => done.abort())
+  const batches = master.client.stream('events', { patterns: ['mended'] }, done.signal)
+  await batches.next()
+  void (async () => {
+    for await (const { events } of batches) for (const _ of events) await fire(master, 'changed', { id: 'web1' })
+  })().catch(() => {})
+  await fire(master, 'changed', { id: 'web1' })
+  await until('the loop to be stopped', () => /mend.sls failed .*is a loop/.test(master.log), 180_000)
+  await until('doctor to tell of it', async () =>
+    /^LOOK +reactions .*is a loop/m.test((await master.run('doctor')).stdout),
+  )
+}, 200_000)
+
+test('reactions that wait when the master is killed each start once, and a runner that was under way is not run again', async () => {
+  const gate = join(scratch(), 'gate')
+  const wait = `timeout 60 sh -c "until [ -e ${gate} ]; do sleep 0.05; done"`
+  const { master } = await startFleet({
+    master: { reactor_rate_limit: 0, reactor: [{ in: 'salt://job.sls' }, { slow: 'salt://slow.sls' }] },
+    minions: { web1: {} },
+    states: {
+      'job.sls': `{% if data.n == 30 %}{% do salt['cmd.run']('${wait}') %}{% endif %}
+a: {local.test.echo: [tgt: web1, timeout: 600, arg: [{{ data.n }}]]}`,
+      'slow.sls': `a: {runner.salt.execute: [tgt: web1, fun: test.true]}\nb: {runner.test.sleep: [arg: [60]]}`,
+    },
+  })
+  await fire(master, 'slow')
+  for (let n = 0; n < 100; n++) await fire(master, 'in', { n })
+  const jobs = async (fun: string) =>
+    (await master.client.ask('jobs', { limit: 1000 })).filter((job) => job.fun === fun).reverse()
+  const statusOf = async (fun: string) => {
+    const [job] = await jobs(fun)
+    return job && (await master.client.ask('job', { jid: job.jid })).deliveries[0].status
+  }
+  await until(
+    'some to start',
+    async () => (await jobs('test.echo')).length === 30 && (await statusOf('runner.test.sleep')) === 'running',
+  )
+  await master.stop('SIGKILL')
+  writeFileSync(gate, '')
+  await master.start()
+  await until('the rest to start', async () => (await jobs('test.echo')).length >= 100)
+  expect((await jobs('test.echo')).map(({ args }) => decodeArguments(args).positional[0])).toEqual([
+    ...Array(100).keys(),
+  ])
+  await until(
+    'the runners to end',
+    async () =>
+      (await statusOf('runner.test.sleep')) === 'interrupted' &&
+      (await statusOf('runner.salt.execute')) === 'succeeded',
+  )
+  expect(await jobs('test.true')).toHaveLength(1)
 })
 
 test('events wait while the process starts and restarts, a slow rule holds up no other, and it ends with the master', async () => {

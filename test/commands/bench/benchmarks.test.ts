@@ -4,8 +4,14 @@ import { bench, TIMEOUT_MS } from '../../support/bench.ts'
 test(
   'with every kind of fault striking, no job runs twice, no report is lost and every status is true',
   async () => {
-    const { status, output } = await bench('chaos', '--deliveries=200', '--minions=4', '--salt-minions=2')
-    expect(output).toMatch(/^ok +none ran twice/m)
+    const { status, output } = await bench(
+      'chaos',
+      '--deliveries=200',
+      '--events=100',
+      '--minions=4',
+      '--salt-minions=2',
+    )
+    expect(output).toMatch(/^ok +no job, reaction or step ran twice/m)
     expect(output).toMatch(/^ok +enough of the Salt minions' jobs ran/m)
     expect(status, output).toBe(0)
   },

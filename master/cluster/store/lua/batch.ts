@@ -1,4 +1,5 @@
 import { COMMON } from './common.ts'
+import { EVENT_WRITES } from './event-writes.ts'
 import { JOB_WRITES } from './job-writes.ts'
 import { KEY_WRITES } from './key-writes.ts'
 
@@ -19,6 +20,7 @@ export const TOO_FEW_REPLICAS = 'FEWREPLICAS'
 export const BATCH = `${COMMON}
 local writes = { nothing = function() return {} end }
 local function blob(number) return ARGV[3 + number] end
+${EVENT_WRITES}
 ${JOB_WRITES}
 ${KEY_WRITES}
 local terms = cjson.decode(ARGV[2])

@@ -1,7 +1,9 @@
+import { MASTER_ID } from '../../../core/store.ts'
+import { ONCE_MS } from '../../../store/job-rules.ts'
+
 /** What Redis spends on a job and on a delivery besides their contents, roughly. They count towards the cap on size. */
 const JOB_OVERHEAD_BYTES = 600
 const DELIVERY_OVERHEAD_BYTES = 120
-const ONCE_SECONDS = 86_400
 /** Keeps one script short, since every other client of Redis waits for it. */
 const MAX_PRUNED_JOBS = 500
 const MAX_INDEXED_DELIVERIES = 20_000
@@ -110,6 +112,7 @@ local function insertJob(jid, job, reporter, reportedJid)
   local key, locked, details = P .. 'job:' .. jid, blob(job.call), blob(job.details)
   call('HSET', key, 'call', locked, 'details', details, 'created_at', digits(job.createdAt), 'user', job.user,
     'lenient', job.lenient and 1 or 0, 'highstate', job.highstate and 1 or 0)
+  if job.parent then call('HSET', key, 'parent', job.parent) end
   call('ZADD', P .. 'jobs', 0, jid)
   call('ZADD', P .. 'activity', digits(job.createdAt), jid)
   tally(jid, 'bytes', ${JOB_OVERHEAD_BYTES} + #locked + #details)
@@ -140,6 +143,7 @@ local function finish(jid, old, status, w)
   local expires = old and old.expires or w.now
   change(jid, { w.minion }, old, { status = status, expires = expires, retcode = w.retcode, finished = w.now })
   keepReport(jid, w.minion, blob(w.payload))
+  if w.minion ~= '${MASTER_ID}' then logEvent(w.now, 'job', jid, w.minion) end
   if status ~= 'succeeded' and status ~= 'failed' or call('HGET', P .. 'job:' .. jid, 'highstate') ~= '1' then
     return { 'stored', jid }
   end
@@ -181,8 +185,14 @@ function writes.addJob(w)
   if earlier then return append({ 'repeated', earlier }, call('HKEYS', P .. 'deliveries:' .. earlier)) end
   local jid = takeJid(w.proposed)
   insertJob(jid, w.job)
-  if w.once then call('SET', P .. 'once:' .. w.once, jid, 'EX', ${ONCE_SECONDS}) else begun[#begun + 1] = jid end
+  if w.once then
+    call('SET', P .. 'once:' .. w.once, jid)
+    call('ZADD', P .. 'once-expiries', digits(w.now + ${ONCE_MS}), w.once)
+  else
+    begun[#begun + 1] = jid
+  end
   local accepted = {}
+  if w.onMaster then accepted[1] = '${MASTER_ID}' else logEvent(w.now, 'job', jid) end
   for at, key in ipairs(inBulk('HMGET', P .. 'keys', w.minions, itself)) do
     if isAcceptedKey(key) then table.insert(accepted, w.minions[at]) end
   end

@@ -38,6 +38,7 @@ function writes.moveKey(w)
   local before, wasAccepted, result = call('HGET', P .. 'keys', w.id), isAccepted(w.id), { 'moved' }
   call('HDEL', keyHash(w.state), w.id)
   if w.to ~= 'deleted' then putKey(w.id, w.to, w.publicKey, suffix) end
+  if w.event then logEvent(w.now, 'body', blob(w.event)) end
   if wasAccepted and call('HGET', P .. 'keys', w.id) ~= before then purge(w.id, w.now, result) end
   return result
 end
@@ -119,8 +120,14 @@ end
 function writes.prune(w)
   local expired = call('ZRANGEBYSCORE', P .. 'record-expiries', '-inf', w.expiredBy, 'LIMIT', 0, 1000)
   for _, name in ipairs(expired) do dropRecord(name) end
-  local more, unposted = pruneJobs(w)
-  return { (more or #expired == 1000) and 'more' or 'done', digits(unposted) }
+  local words = call('ZRANGEBYSCORE', P .. 'once-expiries', '-inf', w.expiredBy, 'LIMIT', 0, 1000)
+  for _, word in ipairs(words) do
+    call('DEL', P .. 'once:' .. word)
+    call('ZREM', P .. 'once-expiries', word)
+  end
+  local moreEvents = pruneEvents(w)
+  local moreJobs, unposted = pruneJobs(w)
+  return { (moreJobs or moreEvents or #expired == 1000 or #words == 1000) and 'more' or 'done', digits(unposted) }
 end
 
 function writes.loadKey(w)

@@ -1,4 +1,4 @@
-import { OWED_PAGE } from '../../../store/job-rules.ts'
+import { EVENT_PAGE, OWED_PAGE } from '../../../store/job-rules.ts'
 import { COMMON } from './common.ts'
 
 /** Bounds one step of a search through the history, since every other client of Redis waits for it. */
@@ -32,10 +32,10 @@ function reads.job(q) return { jobRow(q.jid) } end
 
 local function matches(jid, q)
   local job = P .. 'job:' .. jid
-  local facts = call('HMGET', job, 'created_at', 'user')
+  local facts = call('HMGET', job, 'created_at', 'user', 'parent')
   local created = tonumber(facts[1])
   if created < (q.createdFrom or created) or created > (q.createdUntil or created) then return false end
-  if q.user and q.user ~= facts[2] then return false end
+  if q.user and q.user ~= facts[2] or q.parent and q.parent ~= facts[3] then return false end
   local delivery = q.minion and getDelivery(jid, q.minion)
   if q.minion and not delivery then return false end
   if not q.statuses then return true end
@@ -50,7 +50,7 @@ end
 -- Gives the jobs, and the id to go on from unless the search is over.
 function reads.jobs(q)
   local found, from = {}, q.before and '(' .. q.before or '+'
-  local jids = call('ZREVRANGEBYLEX', P .. 'jobs', from, '-', 'LIMIT', 0, ${JOBS_PER_STEP})
+  local jids = call('ZREVRANGEBYLEX', P .. 'jobs', from, q.parent and '(' .. q.parent or '-', 'LIMIT', 0, ${JOBS_PER_STEP})
   for _, jid in ipairs(jids) do
     if #found >= q.limit then return { found } end
     if matches(jid, q) then found[#found + 1] = jobRow(jid) end
@@ -135,6 +135,21 @@ end
 function reads.outbox(q)
   return { call('ZCARD', P .. 'outbox'), call('ZRANGEBYLEX', P .. 'outbox', '-', '+', 'LIMIT', 0, q.limit) }
 end
+
+function reads.events(q)
+  local found, bytes, from = {}, 0, q.after .. '-1'
+  while #found < ${EVENT_PAGE.entries} and bytes < ${EVENT_PAGE.bytes} do
+    local entry = call('XRANGE', P .. 'events', from, '+', 'COUNT', 1)[1]
+    if not entry then break end
+    local position, fields = string.match(entry[1], '^%d+'), entry[2]
+    found[#found + 1] = { position, fields[2], fields[4], fields[6], fields[8] }
+    bytes, from = bytes + #fields[6], position .. '-1'
+  end
+  local more = #call('XRANGE', P .. 'events', from, '+', 'COUNT', 1)
+  return { found, more, call('HGET', P .. 'totals', 'dropped_event') or '0' }
+end
+
+function reads.lastEvent() return call('HGET', P .. 'totals', 'last_event') or '0' end
 
 function reads.size()
   return { call('HGET', P .. 'totals', 'job_bytes') or '0', string.match(call('INFO', 'memory'), 'used_memory:(%d+)') }

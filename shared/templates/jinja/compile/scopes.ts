@@ -33,7 +33,7 @@ export function compileCaptured(
   code.emit(at, (frame) => {
     const { output } = frame
     closeScope(frame)
-    frame.session.lastCaptured = output
+    frame.session.noteCaptured(output)
     return use(output, frame)
   })
 }

@@ -4,7 +4,7 @@ import { isTruthy } from '../../../data/values/compare.ts'
 import type { Value } from '../../../data/values/value.ts'
 import type { Frame } from '../runtime/frame.ts'
 import type { Program } from '../runtime/session.ts'
-import type { Application, Body, Statement, StatementOf } from '../syntax/nodes.ts'
+import type { Application, Body, Expression, Statement, StatementOf } from '../syntax/nodes.ts'
 import type { SourceText } from '../syntax/source-text.ts'
 import { compileAssignment } from './assignment.ts'
 import { CodeBuilder, Compilation, Label, type Place, TEMPLATE_START } from './code-builder.ts'
@@ -56,7 +56,9 @@ const COMPILERS: Compilers = {
   print(code, { value }) {
     const { at } = value
     compileExpression(code, value)
-    code.emit(at, (frame) => write(frame, printed(frame, frame.pop()), at))
+    if (isConstant(value))
+      code.emit(at, (frame) => frame.output.write(printed(frame, frame.pop()), frame.template.source, at, 'constant'))
+    else code.emit(at, (frame) => write(frame, printed(frame, frame.pop()), at))
   },
   do(code, { at, value }) {
     compileExpression(code, value)
@@ -146,6 +148,12 @@ function write({ output, template, session }: Frame, text: string, at: number): 
   // A call that gives part of a line is best blamed on the line that it completes.
   const isCapturedLines = captured?.text === text && text.includes('\n')
   output.write(text, template.source, at, isCapturedLines ? captured : 'computed')
+}
+
+/** Whether it can only be one of some literals, as `'a' if x else 'b'`. */
+function isConstant(node: Expression | undefined): boolean {
+  if (node?.kind === 'conditional') return isConstant(node.consequent) && isConstant(node.alternative)
+  return node === undefined || node.kind === 'literal'
 }
 
 function printed({ autoescape, session: { environment } }: Frame, value: Value): string {

@@ -81,6 +81,7 @@ function loadData(frame: Frame, filter: string, output: Output): MaybePromise<Va
   const relocate = (error: unknown): never => {
     throw error instanceof DocumentError ? error.at(output.locate(error.offset)) : error
   }
+  frame.session.environment.onCaptured?.(output)
   try {
     const data = frame.filter(filter, [output.text])
     return data instanceof Promise ? data.catch(relocate) : data

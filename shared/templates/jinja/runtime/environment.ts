@@ -2,6 +2,7 @@ import type { MaybePromise } from '../../../base/async/maybe-promise.ts'
 import type { Value } from '../../../data/values/value.ts'
 import type { Syntax } from '../syntax/options.ts'
 import type { Native, NativeKind } from '../values/native.ts'
+import type { Output } from './output.ts'
 
 /** A Map or a Dict will do. */
 export interface Lookup<T> {
@@ -33,6 +34,10 @@ export interface Environment {
   load?(name: string, importer: TemplateSource): MaybePromise<TemplateSource | undefined>
   /** How `{{ }}` prints a dict, list or tuple, in place of Python's `str()`. */
   print?(value: Value): string
+  /** Told of each output that becomes a value, as a macro's does. */
+  onCaptured?(output: Output): void
+  /** Has the last word on the template's output. */
+  finish?(output: Output): Output
   /** Told when the output comes to depend on chance. */
   noteImpure?(cause: string): void
 }

@@ -76,7 +76,7 @@ export class Frame implements CallContext {
   capture(code: Code, surroundings: Surroundings, stack?: Value[]): MaybePromise<Output> {
     const output = new Output(surroundings.template.source)
     return andThen(new Frame(this.session, code, surroundings, output, stack).execute(), () => {
-      this.session.lastCaptured = output
+      this.session.noteCaptured(output)
       return output
     })
   }

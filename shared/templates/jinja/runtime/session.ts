@@ -44,6 +44,11 @@ export class Session {
     readonly compiler: Compiler,
   ) {}
 
+  noteCaptured(output: Output): void {
+    this.lastCaptured = output
+    this.environment.onCaptured?.(output)
+  }
+
   compile(origin: TemplateSource): Template {
     const program = this.compiler.compile(origin)
     return { origin, program, source: new SourceText(origin.file, program.text) }

@@ -101,7 +101,7 @@ class BlockReference extends TemplateCallable {
     bindArguments(this.name, [], positional, named)
     const output = new Output(this.template.source)
     return andThen(this.run.renderBlock(this.name, this.level, this.outer, output), () => {
-      this.run.session.lastCaptured = output
+      this.run.session.noteCaptured(output)
       return output.toValue(context.autoescape)
     })
   }

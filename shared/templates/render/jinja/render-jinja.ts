@@ -40,7 +40,10 @@ export async function renderJinja(scope: RenderScope, request: RenderRequest): P
     return quotable(afterHeader ? { ...location, line: location.line + 1 } : location)
   }
   try {
-    const output = await renderTemplate({ file, text: header?.rest ?? request.text }, environment)
+    const output = await renderTemplate(
+      { file, text: header?.rest ?? request.text },
+      request.watch?.(environment) ?? environment,
+    )
     // Jinja drops the final line break, and Salt puts it back.
     const text = request.text.endsWith('\n') ? `${output.text}\n` : output.text
     return { text, locate: (offset) => asWritten(output.locate(offset)) }

@@ -1,12 +1,18 @@
 import { expect, test } from 'vitest'
-import { RateLimit } from '../../../../master/automation/reactor/rate-limit.ts'
+import { RateLimit } from '../../../../master/automation/rate-limit.ts'
 import { parseReactions } from '../../../../master/automation/reactor/reactions.ts'
 import { BoundedQueue } from '../../../../master/core/bounded-queue.ts'
 import { toPlain } from '../../../../shared/data/values/convert.ts'
 import { loadYaml } from '../../../../shared/data/yaml/load.ts'
+import { PrintedValues } from '../../../../shared/templates/render/printed-values.ts'
 
 function read(text: string) {
-  return parseReactions(loadYaml(text)).map(({ kind, call }) => [kind, call.fun, call.positional, toPlain(call.named)])
+  return parseReactions(loadYaml(text), new PrintedValues()).map(({ kind, call }) => [
+    kind,
+    call.fun,
+    call.positional,
+    toPlain(call.named),
+  ])
 }
 
 test.each([
@@ -31,7 +37,7 @@ test.each([
 ])('%s is refused', (text, message) => expect(() => read(text)).toThrow(message))
 
 test('a rate limit counts the last minute of each key', () => {
-  const limit = new RateLimit(2)
+  const limit = new RateLimit(2, 60_000)
   expect([0, 30_000, 59_000, 60_000, 61_000].map((at) => limit.admits('a', at))).toEqual([
     true,
     true,

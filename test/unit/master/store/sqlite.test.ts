@@ -6,6 +6,7 @@ import type { StoreOptions } from '../../../../master/core/store.ts'
 import { restoreSqliteStore } from '../../../../master/store/restore.ts'
 import { openSqliteStore } from '../../../../master/store/sqlite-store.ts'
 import { fatalMessage } from '../../../../master/store/store-thread.ts'
+import { eventLogContract } from '../../../support/event-log-contract.ts'
 import { scratch } from '../../../support/scratch.ts'
 import { job, storeContract } from '../../../support/store-contract.ts'
 
@@ -18,6 +19,7 @@ async function open(path = newPath(), options?: StoreOptions) {
 }
 
 describe('as any store', () => storeContract((options) => open(newPath(), options)))
+describe('as any event log', () => eventLogContract(() => open(newPath())))
 
 test('a restored backup has the same key and jobs, and a higher epoch each time', async () => {
   const [store, backup, elsewhere] = [await open(), newPath(), newPath()]

@@ -19,6 +19,12 @@ test('a job that is dropped between two pages is an error, and not a shorter lis
 
   const pages = followJob({ jid }, board, store, new AbortController().signal)
   expect((await pages.next()).value).toHaveLength(100)
-  await store.prune({ endedBefore: Date.now(), expiredBy: Date.now(), maxBytes: 0 })
+  await store.prune({
+    endedBefore: Date.now(),
+    expiredBy: Date.now(),
+    maxBytes: 0,
+    firedBefore: 0,
+    maxEventBytes: 2 ** 30,
+  })
   await expect(pages.next()).rejects.toThrow('dropped from the history before all its results were read')
 })

@@ -1,11 +1,11 @@
-import { unlessRefused } from '../../../shared/base/errors/brine-error.ts'
-import { Dict } from '../../../shared/data/values/dict.ts'
-import type { Value } from '../../../shared/data/values/value.ts'
-import { type Arguments, decodeArguments } from '../../../shared/protocol/job.ts'
-import { namedPositionals, secretsToStore } from '../../../shared/secrets/arguments.ts'
-import type { Secret } from '../../../shared/secrets/forms.ts'
-import { Secrets } from '../../../shared/secrets/secrets.ts'
-import { asksToUnmask } from '../../../shared/secrets/unmask.ts'
+import { unlessRefused } from '../../shared/base/errors/brine-error.ts'
+import { Dict } from '../../shared/data/values/dict.ts'
+import type { Value } from '../../shared/data/values/value.ts'
+import { type Arguments, decodeArguments } from '../../shared/protocol/job.ts'
+import { namedPositionals, secretsToStore } from '../../shared/secrets/arguments.ts'
+import type { Secret } from '../../shared/secrets/forms.ts'
+import { Secrets } from '../../shared/secrets/secrets.ts'
+import { asksToUnmask } from '../../shared/secrets/unmask.ts'
 
 /** The arguments of a `brine-call` come from a minion, and may be anything. */
 export function readArguments(args: Uint8Array): Arguments | undefined {
@@ -28,6 +28,8 @@ export function separateArguments(
   secretKeys: readonly string[],
 ): { shown: Value[]; real: Value[]; secrets: readonly Secret[] } {
   const given = readArguments(args) ?? { positional: ['<malformed arguments>'], named: new Dict() }
+  // That is where an orchestration is passed its secrets, whatever their keys.
+  if (fun.startsWith('runner.')) given.named.delete('pillar')
   const keywords = given.named.size === 0 ? [] : [Dict.of({ __kwarg__: true }).update(given.named)]
   const labelled = [...namedPositionals({ fun, ...given }), ...keywords.map((named) => new Dict([['', named]]))]
   const secrets = new Secrets(secretKeys)
