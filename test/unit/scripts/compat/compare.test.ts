@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { compareAnswers } from '../../../../scripts/compat/compare.ts'
+import { compareAnswers, countApplicable, missingNames } from '../../../../scripts/compat/compare.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
 import { loadYaml } from '../../../../shared/data/yaml/load.ts'
 
@@ -43,4 +43,19 @@ test.each([
     name: '/etc/motd of web on web1',
     verdict: 'different',
   })
+})
+
+test('an SLS is applicable if it is the same, and all its functions resolve, for each minion that Salt renders it for', () => {
+  const low = (sls: string, verdict: string, more = {}) => ({ subject: 'low state', sls, verdict, detail: '', ...more })
+  const findings = [
+    low('fine', 'same'),
+    low('fine', 'unrendered'),
+    low('fine', 'different', { tree: 1, detail: "Brine fails: a.sls:1: 'zfs.list' is not available." }),
+    low('partly', 'same'),
+    low('partly', 'same', { unresolved: ['zpool.present'] }),
+    low('never', 'unrendered'),
+    low('(top file)', 'same'),
+  ]
+  expect(countApplicable(findings)).toEqual({ applicable: 1, rendered: 3 })
+  expect(missingNames(findings)).toEqual(['zfs.list', 'zpool.present'])
 })
