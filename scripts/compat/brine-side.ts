@@ -4,7 +4,9 @@ import { loadMinionConfig } from '../../minion/config/load-minion-config.ts'
 import { Runtime } from '../../minion/runtime/runtime.ts'
 import { masterlessUpstream } from '../../minion/runtime/upstream.ts'
 import { EXTENSION_KINDS } from '../../modules/api/agent.ts'
+import type { Catalog } from '../../modules/api/catalog.ts'
 import type { Context } from '../../modules/api/context.ts'
+import type { Declaration } from '../../modules/api/function.ts'
 import { encodeLine } from '../../modules/extensions/bridge/wire.ts'
 import { BrineError, describeError } from '../../shared/base/errors/brine-error.ts'
 import { BRINE_VERSION } from '../../shared/base/version.ts'
@@ -71,15 +73,19 @@ async function answerForUnit({ name, files }: Unit, context: Context): Promise<P
   return { name, low, unresolved, files: rendered }
 }
 
+/** One of Salt's modules counts although it declines here, for want of a program that the tree would install. */
+async function resolves<T extends Declaration>(name: string, catalog: Catalog<T>): Promise<boolean> {
+  return (await catalog.findOwn(name)) !== undefined || catalog.inFallback(name)
+}
+
 async function unresolvedIn(chunks: readonly Dict[], context: Context): Promise<string[]> {
   const { environment } = context
   const unresolved = new Set<string>()
   for (const low of chunks) {
     const state = `${str(low.get('state') ?? null)}.${str(low.get('fun') ?? null)}`
     const { states } = state.startsWith('salt.') ? orchestrating(context).environment : environment
-    if ((await states.find(state)) === undefined) unresolved.add(state)
-    for (const { name } of callsOf(low))
-      if ((await environment.functions.find(name)) === undefined) unresolved.add(name)
+    if (!(await resolves(state, states))) unresolved.add(state)
+    for (const { name } of callsOf(low)) if (!(await resolves(name, environment.functions))) unresolved.add(name)
   }
   return [...unresolved]
 }

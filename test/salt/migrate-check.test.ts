@@ -15,26 +15,30 @@ for id in ('db1', 'web1'):
     else:
         cache.store('grains', id, grains)`
 
-test.each(['3006', '3008'])("Salt %s's cache is read, and its Python is asked for each name", { timeout: 600_000 }, async (series) => {
-  const python = join(await installSalt(series), 'bin/python')
-  const { root, check } = saltInstallation({
-    master: 'interface: 127.0.0.1\nmaster: 127.0.0.1',
-    minions: { db1: null, web1: null },
-    files: {
-      'salt/top.sls': 'base: {db1: [wrong], web1: [declines, own]}',
-      // This module declines to load without its program, which only the minion may have.
-      'salt/declines.sls': 'tank: {quota.mode: [mode: on, quotatype: user]}',
-      'salt/own.sls': '#!house\n',
-      'salt/_renderers/house.py': 'def render(*args, **kwargs): ...',
-      'salt/wrong.sls': "{% do salt['nosuch.function']() %}",
-    },
-  })
-  execFileSync(python, ['-B', '-c', CACHE_GRAINS, join(root, 'etc/salt/master')])
-  const { status, gaps, minions } = check(`salt_python=${python}`)
-  expect(gaps.filter((gap) => !gap.startsWith('note'))).toEqual([
-    'stops_minions salt/wrong.sls:1 db1',
-    'needs_salt_python salt/declines.sls:1 web1',
-    'needs_salt_python salt/own.sls:1 web1',
-  ])
-  expect([status, minions]).toMatchObject([1, { needs_salt_python: ['web1'], blocked: ['db1'] }])
-})
+test.each(['3006', '3008'])(
+  "Salt %s's cache is read, and its Python is asked for each name",
+  { timeout: 600_000 },
+  async (series) => {
+    const python = join(await installSalt(series), 'bin/python')
+    const { root, check } = saltInstallation({
+      master: 'interface: 127.0.0.1\nmaster: 127.0.0.1',
+      minions: { db1: null, web1: null },
+      files: {
+        'salt/top.sls': 'base: {db1: [wrong], web1: [declines, own]}',
+        // This module declines to load without its program, which only the minion may have.
+        'salt/declines.sls': 'tank: {quota.mode: [mode: on, quotatype: user]}',
+        'salt/own.sls': '#!house\n',
+        'salt/_renderers/house.py': 'def render(*args, **kwargs): ...',
+        'salt/wrong.sls': "{% do salt['nosuch.function']() %}",
+      },
+    })
+    execFileSync(python, ['-B', '-c', CACHE_GRAINS, join(root, 'etc/salt/master')])
+    const { status, gaps, minions } = check(`salt_python=${python}`)
+    expect(gaps.filter((gap) => !gap.startsWith('note'))).toEqual([
+      'stops_minions salt/wrong.sls:1 db1',
+      'needs_salt_python salt/declines.sls:1 web1',
+      'needs_salt_python salt/own.sls:1 web1',
+    ])
+    expect([status, minions]).toMatchObject([1, { needs_salt_python: ['web1'], blocked: ['db1'] }])
+  },
+)

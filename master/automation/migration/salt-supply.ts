@@ -65,13 +65,9 @@ export class SaltSupply {
     if (kind === 'import') return 'yes'
     const [folder, suffix] = IN_SALT[kind]
     if (suffix !== '' && (await this.tree.stat(`_${folder}/${name}.py`, 'base')) !== undefined) return 'yes'
-    const asking = remember(this.#answers, `${kind} ${name}`, async () => {
-      const salt = saltFunctions(folder, await this.#open())
-      const [module = ''] = name.split('.')
-      const loaded = await salt.load(module)
-      // A module may decline here for want of a program that the minions have.
-      return loaded.some((each) => each.name === name + suffix) || /did not load/.test(salt.whyMissing(module) ?? '')
-    })
+    const asking = remember(this.#answers, `${kind} ${name}`, async () =>
+      saltFunctions(folder, await this.#open()).has(name + suffix),
+    )
     return (await asking) ? 'yes' : 'no'
   }
 
