@@ -135,7 +135,9 @@ async function writePillarTree(root: string, file: string): Promise<void> {
 
 async function fingerprint(question: Question): Promise<string> {
   const hash = createHash('sha256').update(JSON.stringify([question.python, question.scope, settingsFiles(question)]))
-  const paths = [SALT_SIDE, ...(question.pillarFile === undefined ? [] : [question.pillarFile])]
+  // By its contents alone, so that every checkout shares the answers.
+  hash.update(await readFile(SALT_SIDE))
+  const paths = question.pillarFile === undefined ? [] : [question.pillarFile]
   for (const root of [...question.fileRoots, ...question.pillarRoots, ...question.mounts.map(([, path]) => path)]) {
     const entries = await readdir(root, { recursive: true, withFileTypes: true })
     paths.push(...entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name)))

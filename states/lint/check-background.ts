@@ -2,6 +2,7 @@ import { backgroundEntries, beaconSettings } from '../../modules/agent/backgroun
 import type { Context } from '../../modules/api/context.ts'
 import { BrineError, unlessRefused } from '../../shared/base/errors/brine-error.ts'
 import type { SourceLocation } from '../../shared/base/errors/source-error.ts'
+import { INSTALL_SALT, saltPythonOf } from '../../shared/config/python-options.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import { asItems, type Value } from '../../shared/data/values/value.ts'
@@ -35,7 +36,12 @@ const scheduled: Check = async (name, spec, context) => {
   const fun = spec instanceof Dict ? spec.get('function') : undefined
   const findings = fun === undefined ? [] : await lookUp({ kind: 'function', name: str(fun) }, context, nowhere)
   try {
-    parseEntry(name, spec)
+    const { returners } = parseEntry(name, spec)
+    for (const returner of saltPythonOf(context.opts) === undefined ? returners.names : [])
+      findings.push({
+        reason: `for the returner '${returner}', ${INSTALL_SALT}`,
+        lacks: { kind: 'returner', name: returner },
+      })
   } catch (error) {
     if (!(error instanceof BrineError)) throw error
     findings.push({ reason: error.message })

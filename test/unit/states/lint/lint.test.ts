@@ -262,7 +262,11 @@ test('a system with no back end for packages or services is an error', async () 
 
 test('the functions of schedules and the mine, and the kinds of beacons, must exist', async () => {
   const config = {
-    schedule: { scrub: { function: 'zpool.scrub', hours: 1 }, fine: { function: 'test.ping', hours: 1 } },
+    schedule: {
+      scrub: { function: 'zpool.scrub', hours: 1 },
+      fine: { function: 'test.ping', hours: 1 },
+      told: { function: 'test.ping', hours: 1, returner: 'slack' },
+    },
     mine_functions: {
       'zfs.list': [],
       addresses: [{ mine_function: 'network.ip_addrs' }],
@@ -274,6 +278,7 @@ test('the functions of schedules and the mine, and the kinds of beacons, must ex
   expect((await lint(sls, {}, [], config)).errors).toEqual(
     [
       "^schedule:scrub: 'zpool.scrub'",
+      "^schedule:told: .*returner 'slack'",
       "^mine_functions:zfs.list: 'zfs.list'",
       "^mine_functions:pools: 'zpool.list'",
       '^beacons:glxinfo: ',
