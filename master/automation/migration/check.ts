@@ -16,7 +16,7 @@ import { checkPillar } from './check-pillar.ts'
 import { checkPython } from './check-python.ts'
 import { Gaps } from './gaps.ts'
 import { readInstallation } from './installation.ts'
-import { openTrees } from './open-trees.ts'
+import { existingRoots, openTrees } from './open-trees.ts'
 import { SaltSupply, trustedSaltPython } from './salt-supply.ts'
 import { checkBuiltIn, dryContext, gapOf, type Setting } from './setting.ts'
 import { type PythonFile, TreeCode } from './tree-code.ts'
@@ -53,7 +53,7 @@ export async function checkInstallation(
     }
     const [states, pillar] = [
       new TreeIndex(files, scratch),
-      new TreeIndex(new RootsSource(settings.pillar_roots), scratch),
+      new TreeIndex(new RootsSource(existingRoots(settings.pillar_roots)), scratch),
     ]
     const setting: Setting = { installation, states, pillar, code, scratch, gaps }
 

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync } from 'node:fs'
+import { chmodSync, existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { pack } from '../../../master/transports/salt/wire/msgpack.ts'
@@ -176,4 +176,12 @@ test("no minion known is no pass, and a folder that is not Salt's is an error", 
   const { check, run, root } = saltInstallation({ minions: {} })
   expect(check()).toMatchObject({ status: 3, gaps: ['unverified var/cache/salt/master'] })
   expect(run(`config=${root}/salt`)).toMatchObject({ status: 1, stderr: expect.stringContaining('no configuration') })
+})
+
+test('a master need have no pillar tree, and a state tree that is missing is no pass', () => {
+  const { root, check } = saltInstallation({ files: { 'salt/top.sls': topOf('a'), 'salt/a.sls': 'a: test.nop' } })
+  writeFiles(root, { 'etc/salt/master': `root_dir: ${root}\nfile_roots: {base: [${root}/salt]}` })
+  expect(check()).toMatchObject({ status: 0, gaps: [] })
+  rmSync(join(root, 'salt'), { recursive: true })
+  expect(check()).toMatchObject({ status: 3, master: 'unverified', minions: { unverified: ['web1'] } })
 })
