@@ -1,8 +1,11 @@
+import { LRUCache } from 'lru-cache'
 import { digest } from '../../modules/pillar/assemble/layer.ts'
 import { ABSENT, type FileReading, type Recorder, UNREADABLE } from '../../modules/pillar/compile/readings.ts'
 import { remember } from '../../shared/base/collections/remember.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
+
+const KEPT_BYTES = 8 * 2 ** 20
 
 /** With no path it is an environment's listing, and with nothing at all the list of environments. */
 type Question = readonly [saltenv?: string, path?: string]
@@ -10,6 +13,7 @@ type Question = readonly [saltenv?: string, path?: string]
 /** One revision of a state tree, which can record what a render reads of it, and check what was read of another. */
 export class WatchedFiles {
   readonly #versions = new Map<string, Promise<string>>()
+  readonly #contents = new LRUCache<string, Uint8Array>({ maxSize: KEPT_BYTES })
 
   constructor(readonly source: FileSource) {}
 
@@ -24,7 +28,7 @@ export class WatchedFiles {
       environments: () => after([], () => source.environments()),
       list: (saltenv) => after([saltenv], () => source.list(saltenv)),
       stat: (path, saltenv) => after([saltenv, path], () => source.stat(path, saltenv)),
-      read: (path, saltenv) => after([saltenv, path], () => source.read(path, saltenv)),
+      read: (path, saltenv) => after([saltenv, path], () => this.#read(path, saltenv)),
       localPath: (path, saltenv) => after([saltenv, path], () => source.localPath(path, saltenv)),
     }
   }
@@ -34,6 +38,16 @@ export class WatchedFiles {
     for (const { path, version } of readings)
       if (version === UNREADABLE || (await this.#version(path)) !== version) return false
     return true
+  }
+
+  /** A template that renders for each minion is read once. */
+  async #read(path: string, saltenv: string): Promise<Uint8Array | undefined> {
+    const name = `${saltenv}\0${path}`
+    const known = this.#contents.get(name)
+    if (known !== undefined) return known
+    const bytes = await this.source.read(path, saltenv)
+    if (bytes !== undefined) this.#contents.set(name, bytes, { size: bytes.length + name.length })
+    return bytes
   }
 
   #version(name: string): Promise<string> {
