@@ -67,9 +67,17 @@ async function merged(from: AsyncIterable<Dict>, key: Value, strategy: string, m
   return result
 }
 
+/**
+ * A master has looked up its own `sdb://` URLs at start-up. Any that is left may come from a minion, whose grains are in
+ * `opts` too and may have been copied to pillar, and may name any of the master's secrets.
+ */
+function looksUpUrls({ opts }: Context): boolean {
+  return opts.get('__role') === 'minion'
+}
+
 /** An option's `sdb://` URLs are looked up at start-up, but for those that need pillar, or a token from the master. */
 async function withSdbValues(option: Value, context: Context): Promise<Value> {
-  if (sdbUrlsIn([option]).length === 0) return option
+  if (!looksUpUrls(context) || sdbUrlsIn([option]).length === 0) return option
   const holder = [deepCopy(option)]
   for (const { url, replace } of sdbUrlsIn(holder)) replace(await context.call('sdb.get', [url]))
   return holder[0] ?? null
@@ -99,10 +107,11 @@ export const get = defineFunction({
         ? await first(sources(context, top, args), find)
         : find(await merged(sources(context, top, args), top, merge, isTruthy(context.opts.get('pillar_merge_lists'))))
     if (typeof found === 'string' && found.startsWith('sdb://')) {
-      // Otherwise a minion could have its master look up any of the master's own secrets.
-      if (context.opts.get('__role') !== 'minion' && find(context.grains) === found)
-        throw new BrineError('denied', `the grain '${str(key)}' is an sdb:// URL, which a master does not look up`)
-      return context.call('sdb.get', [found])
+      if (looksUpUrls(context)) return context.call('sdb.get', [found])
+      throw new BrineError(
+        'denied',
+        `'${str(key)}' is an sdb:// URL from grains or pillar, which a master does not look up. If no minion can choose it, use sdb.get`,
+      )
     }
     return orDefault(
       found !== undefined && found === find(context.opts) ? await withSdbValues(found, context) : found,

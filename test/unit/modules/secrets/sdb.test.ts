@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
 import { openMasterConfig } from '../../../../master/core/config.ts'
-import { argumentList } from '../../../../master/core/jobs/shown-arguments.ts'
+import { argumentList } from '../../../../master/core/shown-arguments.ts'
 import { loadMinionConfig } from '../../../../minion/config/load-minion-config.ts'
 import { issueToken, policiesOf } from '../../../../modules/secrets/vault/issue.ts'
 import { VaultSettings } from '../../../../modules/secrets/vault/settings.ts'
@@ -67,12 +67,23 @@ test('what is no URL is given back, unless the call is strict or would store it'
   expect((await run('sdb.delete', ['sdb://osenv/X'])).plain).toMatch(/cannot delete/)
 })
 
-test("a minion's grain does not make the master look up a URL", async () => {
+function pillarWithUrlInGrain(sls: string) {
   vi.stubEnv('WORD', 'marker-of-master')
-  const files = { 'top.sls': top('a'), 'a.sls': "site: {{ salt['config.get']('site') }}" }
-  const rig = pillarRig({ files, config: { osenv: { driver: 'env' } } })
-  const request = { ...rig.request(), grains: fromPlain({ site: 'sdb://osenv/WORD' }) }
-  await expect(rig.service.get(request)).rejects.toThrow(/a master does not look up/)
+  const rig = pillarRig({ files: { 'top.sls': top('a'), 'a.sls': sls }, config: { osenv: { driver: 'env' } } })
+  return rig.service.get({ ...rig.request(), grains: fromPlain({ site: 'sdb://osenv/WORD' }) })
+}
+
+test.each([
+  "site: {{ salt['config.get']('site') }}",
+  "site: {{ salt['config.get']('grains:site') }}",
+  "{% do pillar.update({'copy': grains.site}) %}site: {{ salt['config.get']('copy') }}",
+])("a minion's grain does not make the master look up a URL: %s", async (sls) => {
+  await expect(pillarWithUrlInGrain(sls)).rejects.toThrow(/a master does not look up/)
+})
+
+test.each(['get', 'option'])("config.%s leaves the URLs in a minion's grains as they are, on a master", async (fun) => {
+  const sls = `{{ raise('it is ' ~ salt['config.${fun}']('grains').site[:4]) }}`
+  await expect(pillarWithUrlInGrain(sls)).rejects.toThrow(/it is sdb:/)
 })
 
 test.each([
