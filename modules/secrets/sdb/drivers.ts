@@ -123,8 +123,15 @@ function vaultDriver(_profile: Dict, host: SdbHost): Driver {
     /** If the last part is no key of a secret, it may be the name of a whole one. */
     async get(address) {
       const { path, key } = splitAddress(address)
-      const found = (await dataAt(path))?.get(key)
-      return found !== undefined ? found : ((await ifReadable(dataAt(`${path}/${key}`))) ?? null)
+      const whole = () => ifReadable(dataAt(`${path}/${key}`))
+      try {
+        const found = (await dataAt(path))?.get(key)
+        if (found !== undefined) return found
+      } catch (error) {
+        // A policy that grants a secret need not grant the path above it.
+        return (hasCode(error, 'denied') ? await whole() : undefined) ?? Promise.reject(error)
+      }
+      return (await whole()) ?? null
     },
     async set(address, value) {
       const { path, key } = splitAddress(address)

@@ -153,6 +153,12 @@ test.each(['secret', 'old'])('sdb sets one key of a secret in %s/, and keeps the
   expect(await call('sdb.get', [`${url}/c`])).toBeNull()
 })
 
+test('sdb gives a whole secret to a token that may read no more than that', async () => {
+  const { call } = masterless({ auth: await vault.appRole('narrow', { token_policies: ['saltstack/minion/web1'] }) })
+  expect(await call('sdb.get', ['sdb://store/secret/minions/web1'])).toEqual({ word: MASK, port: 80, pin: MASK })
+  expect(await call('sdb.get', ['sdb://store/secret/minions/db1/word'])).toMatch(/permission denied/)
+})
+
 test("an AppRole logs in again when its token is used up, in the shape of Salt's later releases too", async () => {
   const auth = await vault.appRole('brief', { token_policies: ['saltstack/minions'], token_num_uses: 2 })
   const { call } = masterless({ url: null, verify: null, server: vault.server, auth })
