@@ -90,7 +90,8 @@ function prepared(params: Params): Prepared {
 function take(unbound: { positional: Value[]; named: Dict }, name: string, signature: Signature): Value | undefined {
   const byName = unbound.named.get(name)
   if (byName !== undefined) unbound.named.delete(name)
-  if (unbound.positional.length === 0) return byName
+  // The master vouches for a job's keywords, such as `__pub_id`, and cannot tell one that is given by position.
+  if (unbound.positional.length === 0 || name.startsWith(JOB_KEYWORD_PREFIX)) return byName
   if (byName !== undefined) throw new BrineError('invalid', `${signature.name} got two values for argument '${name}'`)
   return unbound.positional.shift()
 }

@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { MASK } from '../../../shared/secrets/mask.ts'
-import { pkiHost } from './openssl.ts'
+import { localMinion } from '../../support/local.ts'
+import { pki, pkiHost } from './openssl.ts'
 
 test('what OpenSSL wrote is read as OpenSSL reads it', async () => {
   const { call, at, openssl, folder, read } = pkiHost()
@@ -110,4 +111,12 @@ test('write_pem can keep the key beside a certificate', async () => {
   await call('write_pem', { text: at('ca.crt'), path: at('both.pem'), overwrite: false, pem_type: 'CERTIFICATE' })
   expect(read('both.pem')).toBe(read('www.key') + read('ca.crt'))
   expect(await call('get_pem_entry', { text: at('both.pem'), pem_type: 'CERT.*' })).toBe(read('ca.crt'))
+})
+
+test('a job that no minion sent cannot name a caller by position', async () => {
+  const { signer, openssl } = pki()
+  const minion = localMinion({ config: { x509_signing_policies: { www: { ...signer, minions: 'web1' } } } })
+  const request = { public_key: openssl('pkey -in www.key -pubout'), CN: 'web1' }
+  const { plain } = await minion.run('x509.sign_remote_certificate', ['www', request, false, 'web1'])
+  expect(plain).toMatch(/takes at most 3 positional arguments/)
 })
