@@ -4,9 +4,10 @@ import { dict, oneOrMore, readAs } from '../../shared/data/params/types.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
+import type { Value } from '../../shared/data/values/value.ts'
 import { parseTarget } from '../../shared/targeting/parse-target.ts'
 import type { Context } from '../api/context.ts'
-import { NAME_ATTRIBUTES } from './formats/names.ts'
+import { NAME_ATTRIBUTES, NESTING_TYPES, toName } from './formats/names.ts'
 import { CONTENT_PARAMS, withCurrentNames } from './params.ts'
 
 const OPTION = 'x509_signing_policies'
@@ -34,8 +35,15 @@ export function applyPolicy(policy: Dict, requested: Dict): Dict {
   settings.update(policy)
   if (asked instanceof Dict && fixed instanceof Dict)
     settings.set('subject', withCurrentNames(asked).update(withCurrentNames(fixed)))
-  if (Array.isArray(asked) && Array.isArray(fixed)) settings.set('subject', [...fixed, ...asked])
+  if (Array.isArray(asked) && Array.isArray(fixed)) settings.set('subject', [...fixed, ...partsLeftOpen(fixed, asked)])
   return settings
+}
+
+/** Many programs go by the last common name of a subject, so a second one would override the policy's. */
+function partsLeftOpen(fixed: Value[], asked: Value[]): Value[] {
+  const typesIn = (parts: Value[]) => Array.from(toName(parts)).flatMap((part) => Array.from(part, ({ type }) => type))
+  const taken = typesIn(fixed).filter((type) => !NESTING_TYPES.includes(type))
+  return asked.filter((part) => !typesIn([part]).some((type) => taken.includes(type)))
 }
 
 /** What one minion may ask of another: the contents of a certificate, and never a path on the signer. */

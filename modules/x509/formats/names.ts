@@ -25,6 +25,8 @@ export const NAME_ATTRIBUTES = {
 
 const { C, ST, L, STREET, O, OU, CN, UID, MAIL, SERIALNUMBER } = NAME_ATTRIBUTES
 const DC = '0.9.2342.19200300.100.1.25'
+/** A name may well have several of these, each within the one before. */
+export const NESTING_TYPES = [OU, DC]
 /** RFC 4514 writes any other type as its OID. */
 const WRITTEN_NAMES = new Map(Object.entries({ C, ST, L, STREET, O, OU, CN, UID, DC }).map(([name, id]) => [id, name]))
 const READ_NAMES = new Map(Object.entries({ ...NAME_ATTRIBUTES, DC, EMAILADDRESS: MAIL }))

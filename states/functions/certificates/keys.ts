@@ -90,7 +90,7 @@ export const pemManaged = definePathState({
     const [entry, ...others] = probe.read(authority).inputs.pem(args.text, 'text')
     if (others.length > 0)
       probe.warn("Only the first PEM entry of 'text' is written. For all of them, use file.managed.")
-    const file = await wantedFile(path, args, probe, when(entry.label.endsWith('PRIVATE KEY'), 0o600))
+    const file = await wantedFile(path, args, probe, entry.label.endsWith('PRIVATE KEY'))
     return planAbsence(path, args, probe) ?? planFile(probe, { ...file, body: Buffer.from(formatPem(entry)) })
   },
 })

@@ -1,6 +1,7 @@
 // What the x509 states share: a file whose contents are judged by what they mean, and made only when they are needed.
 import { hostFiles } from '../../../modules/files/backend.ts'
 import { fileMode } from '../../../modules/files/host/permissions.ts'
+import { parsePrivateKey } from '../../../modules/x509/formats/keys.ts'
 import type { MaybePromise } from '../../../shared/base/async/maybe-promise.ts'
 import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { type Args, optional, required } from '../../../shared/data/params/params.ts'
@@ -46,8 +47,8 @@ export interface Verdict {
 interface Subject {
   /** Completes "The …". */
   readonly noun: string
-  /** The mode of a new file, unless one is given. */
-  readonly newMode?: number
+  /** Whether the contents include a private key. */
+  readonly holdsKey?: boolean
   /** `current` is undefined where the file is missing, or is a link that is to be replaced. */
   judge(current: Buffer | undefined): MaybePromise<Verdict>
 }
@@ -56,13 +57,13 @@ export async function wantedFile(
   path: string,
   args: FileArgs,
   probe: PathProbe,
-  newMode?: number,
+  holdsKey = false,
 ): Promise<WantedFile> {
-  const isNew = contentsAt(path, args, probe) === undefined
+  const mode = args.mode ?? when(holdsKey && wouldExposeKey(path, args, probe), 0o600)
   return {
     path,
     body: undefined,
-    permissions: { ...(await requireOwner(probe, args)), mode: args.mode ?? (isNew ? newMode : undefined) },
+    permissions: { ...(await requireOwner(probe, args)), mode },
     makedirs: args.makedirs,
     dirMode: args.dir_mode,
     followLinks: args.follow_symlinks,
@@ -71,6 +72,14 @@ export async function wantedFile(
     backup: args.backup,
     check: args,
   }
+}
+
+/** A file that has a key already keeps the mode that somebody chose for it. */
+function wouldExposeKey(path: string, args: FileArgs, probe: PathProbe): boolean {
+  const current = contentsAt(path, args, probe)
+  if (current === undefined) return true
+  const isWorldReadable = ((probe.read(hostFiles).stat(path)?.mode ?? 0) & 0o004) !== 0
+  return isWorldReadable && parsePrivateKey(current, undefined) === undefined
 }
 
 function isLinkToReplace(path: string, args: FileArgs, probe: PathProbe): boolean {
@@ -89,10 +98,10 @@ export function planAbsence(path: string, args: FileArgs, probe: PathProbe): Pla
 }
 
 export async function planContents(path: string, args: FileArgs, probe: PathProbe, subject: Subject): Promise<Plan> {
-  const { noun, newMode, judge } = subject
+  const { noun, holdsKey, judge } = subject
   const absence = planAbsence(path, args, probe)
   if (absence !== undefined) return absence
-  const file = await wantedFile(path, args, probe, newMode)
+  const file = await wantedFile(path, args, probe, holdsKey)
   const current = contentsAt(path, args, probe)
   // With a body, a missing file is checked for what it takes to write one.
   const placement = await planFile(probe, current === undefined ? { ...file, body: Buffer.alloc(0) } : file)

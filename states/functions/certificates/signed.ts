@@ -64,7 +64,7 @@ export const certificateManaged = definePathState({
     const order = { ...args, settings: settingsOf(ISSUE_PARAMS, args, probe.warn) }
     return planContents(path, args, probe, {
       noun: 'certificate',
-      newMode: when(args.encoding === 'pkcs12', 0o600),
+      holdsKey: args.encoding === 'pkcs12',
       judge: (current) => judgeCertificate(path, current, order, probe),
     })
   },

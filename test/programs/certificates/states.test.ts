@@ -111,6 +111,20 @@ test.each([
   expect(await changesOf(certificate({ ...args, pkcs12_passphrase: 'new' }))).toEqual({ pkcs12_passphrase: true })
 })
 
+test('a file that all may read becomes private when a key is put in it', async () => {
+  const { certificate, state, modeOf, at, read } = pkiHost()
+  await expectChange(certificate({ mode: '0644' }))
+  expect(await changesOf(certificate({ encoding: 'pkcs12' }))).toEqual({ encoding: 'pkcs12', mode: '0600' })
+  expect(modeOf('www.crt')).toBe(0o600)
+  chmodSync(at('www.crt'), 0o644)
+  await expectNoChange(certificate({ encoding: 'pkcs12' }))
+
+  writeFileSync(at('copy.key'), '')
+  chmodSync(at('copy.key'), 0o644)
+  await expectChange(state('pem_managed', 'copy.key', { text: read('www.key') }))
+  expect(modeOf('copy.key')).toBe(0o600)
+})
+
 test('a certificate that OpenSSL made to the same description is left alone', async () => {
   const { certificate, openssl, at } = pkiHost()
   const extensions = {
@@ -214,6 +228,16 @@ test.each([
 test('a signing key that is not that of the signing certificate is refused', async () => {
   const { certificate, at } = pkiHost()
   expect((await expectRefusal(certificate({ signing_private_key: at('www.key') }))).comment).toContain('does not match')
+})
+
+test("a subject adds to a policy's list of parts, and repeats none but a unit", async () => {
+  const www = { subject: ['O=Org', 'OU=Hosts', 'CN=fixed'] }
+  const { certificate, openssl } = pkiHost({ config: { x509_signing_policies: { www } } })
+  const subject = ['OU=Web', 'CN=admin', '2.5.4.3=admin', 'UID=7+o=Other', 'L=Town']
+  await expectChange(certificate({ signing_policy: 'www', subject }))
+  expect(openssl('x509 -in www.crt -noout -subject -nameopt RFC2253')).toBe(
+    'subject=L=Town,OU=Web,CN=fixed,OU=Hosts,O=Org\n',
+  )
 })
 
 test('a policy overrides the arguments, however they say the same thing', async () => {
