@@ -172,6 +172,11 @@ salt-states-openqa:
     webui.example.com: { roles: [webui] }
     worker.example.com: { roles: [worker] }
     monitor.example.com: { roles: [monitor] }
+  stand_ins:
+    # The tree's own reads a link that only SUSE has. Without it a custom grain fails, and Brine then runs no state.
+    python/network_backend.py: |
+      def network_backend():
+          return {"network_backend": "wicked"}
 
 deploy:
   source: open-contracting/deploy a1dfa71
