@@ -1,9 +1,9 @@
-import { LRUCache } from 'lru-cache'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { fromPlain, type Plain } from '../../../shared/data/values/convert.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { BusEvent } from '../event.ts'
+import { RecentJobs } from '../recent-jobs.ts'
 import { isUnmasked, separateArguments } from '../shown-arguments.ts'
 import type { JobRecord, LogEntry, Outcome, Store } from '../store.ts'
 
@@ -15,20 +15,18 @@ export function tagOfJobEntry({ jid, minion }: JobEntry): string {
 
 /** Makes `salt/job/JID/new` and `salt/job/JID/ret/MINION` from the history, so that no report is stored twice. */
 export class JobEvents {
-  readonly #jobs = new LRUCache<string, JobRecord>({
-    max: 16,
-    fetchMethod: (jid) => this.store.job(jid),
-    ignoreFetchAbort: true,
-  })
+  readonly #jobs: RecentJobs
 
   constructor(
     private readonly store: Pick<Store, 'job' | 'deliveries' | 'outcomes'>,
     private readonly secretKeys: readonly string[],
-  ) {}
+  ) {
+    this.#jobs = new RecentJobs(store)
+  }
 
   /** How many reactions led to a job. */
   async depthOf(jid: string | undefined): Promise<number> {
-    return (jid === undefined ? undefined : await this.#jobs.fetch(jid))?.cause?.depth ?? 0
+    return (jid === undefined ? undefined : await this.#jobs.get(jid))?.cause?.depth ?? 0
   }
 
   /** In no order, and without those whose job has been dropped. */
@@ -41,7 +39,7 @@ export class JobEvents {
   async #readOfJob(jid: string, entries: readonly JobEntry[]): Promise<BusEvent[]> {
     const reporters = entries.flatMap(({ minion }) => minion ?? [])
     const [job, outcomes, deliveries] = await Promise.all([
-      this.#jobs.fetch(jid),
+      this.#jobs.get(jid),
       reporters.length > 0 ? this.store.outcomes(jid, reporters) : [],
       reporters.length < entries.length ? this.store.deliveries(jid) : [],
     ])

@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache'
 import * as z from 'zod'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
@@ -6,7 +5,8 @@ import type { Report } from '../../../shared/protocol/messages.ts'
 import { isJid, nextJid } from '../../../shared/protocol/names.ts'
 import { toPayload } from '../../../shared/protocol/payload.ts'
 import type { Commit } from '../../../shared/system/files/git-pins.ts'
-import type { JobRecord, Store } from '../../core/store.ts'
+import { RecentJobs } from '../../core/recent-jobs.ts'
+import type { Store } from '../../core/store.ts'
 import type { MinionServices } from '../services.ts'
 import { type Command, command } from './command.ts'
 import { fromSaltArguments, withinLimit } from './conversions.ts'
@@ -45,11 +45,7 @@ export interface ReturnSetup extends Pick<MinionServices, 'jobs'> {
 
 /** Makes a Salt minion's return into the report that a Brine minion would have sent, and answers once that is stored. */
 export function returnCommand({ jobs, store, publisher, deliveries, secrets, threads, trees }: ReturnSetup): Command {
-  const recentJobs = new LRUCache<string, JobRecord>({
-    max: 16,
-    fetchMethod: (jid) => store.job(jid),
-    ignoreFetchAbort: true,
-  })
+  const recentJobs = new RecentJobs(store)
   let lastOwnJid: string | undefined
 
   function ownJid(): string {
@@ -65,7 +61,7 @@ export function returnCommand({ jobs, store, publisher, deliveries, secrets, thr
   async function keep(id: string, load: Return): Promise<void> {
     const isPublished = load.schedule === undefined && isJid(load.jid)
     // The store has no record of a job that salt-master published, and takes it from the report.
-    const job = isPublished ? await recentJobs.fetch(load.jid) : undefined
+    const job = isPublished ? await recentJobs.get(load.jid) : undefined
     const { fun, args } = job ?? callOf(load)
     // One byte holds a bool, None or a small number, and so no secret.
     const masked =
