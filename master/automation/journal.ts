@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto'
+import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import type { Value } from '../../shared/data/values/value.ts'
-import { realOfPayload, resultPayload } from '../../shared/protocol/payload.ts'
+import { isWithheld, realOfPayload, resultPayload } from '../../shared/protocol/payload.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { MasterClient } from '../control/client/client.ts'
+import { unlessDropped } from '../control/client/jobs.ts'
 import type { MatchBy, RepeatableClient } from '../control/client/repeatable-client.ts'
 import { MAX_RECORD_BYTES } from '../control/server/master-handlers.ts'
 import type { Shutdown } from './shutdown.ts'
@@ -44,9 +46,12 @@ export class Journal {
       if (kept !== undefined) return kept
       const { interrupted } = step
       if (interrupted === undefined) return this.#keep(key, step, await step.run())
-      return this.shutdown.holdFor(async () =>
-        this.#keep(key, step, (await this.#begin(`${key}/begun`)) ? await step.run() : interrupted),
-      )
+      return this.shutdown.holdFor(async () => {
+        if (!(await this.#begin(`${key}/begun`))) return this.#keep(key, step, interrupted)
+        // Another attempt may have run this step, ended the job, and deleted the journal.
+        if (!(await isRunning(this.jid, this.records))) throw new BrineError('failed', 'the job has already ended')
+        return this.#keep(key, step, await step.run())
+      })
     })
   }
 
@@ -66,9 +71,14 @@ export class Journal {
   }
 
   /** Gives the result that the journal then has. */
-  async #keep(key: string, { shorten }: Step, result: Value): Promise<Value> {
+  async #keep(key: string, { name, shorten }: Step, result: Value): Promise<Value> {
     const whole = this.#pack(result)
-    const entry = whole.length <= MAX_RECORD_BYTES ? whole : this.#pack(shorten?.(result) ?? result)
+    const entry = fits(whole) || shorten === undefined ? whole : this.#pack(shorten(result))
+    if (!fits(entry))
+      throw new BrineError(
+        'limit',
+        `the result of the step '${name}' may take up to ${MAX_RECORD_BYTES} bytes compressed`,
+      )
     return (await this.#write(key, entry)) ? result : ((await this.#read(key)) ?? result)
   }
 
@@ -94,4 +104,14 @@ export class Journal {
     const terms = { expected: null, expiresAt: Date.now() + KEPT_MS }
     return this.records.ask('putRecord', { collection, key: `${this.jid}/${key}`, value, ...terms })
   }
+}
+
+/** A payload that is far too large leaves its value out. */
+function fits(entry: Uint8Array): boolean {
+  return entry.length <= MAX_RECORD_BYTES && !isWithheld(entry)
+}
+
+export async function isRunning(jid: string, records: MasterClient): Promise<boolean> {
+  const { deliveries = [] } = (await records.ask('job', { jid }).catch(unlessDropped)) ?? {}
+  return deliveries.some(({ status }) => status === 'running')
 }

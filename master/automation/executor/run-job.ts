@@ -1,5 +1,5 @@
 import { MAX_TIMER_MS, pause } from '../../../shared/base/async/wait.ts'
-import { describeError } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, describeError } from '../../../shared/base/errors/brine-error.ts'
 import { Exit, exitCodeOf } from '../../../shared/cli/exit.ts'
 import { readStateResults } from '../../../shared/cli/output/state-results.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
@@ -8,17 +8,18 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import { decodeArguments, isOpen } from '../../../shared/protocol/job.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
 import { resultPayload } from '../../../shared/protocol/payload.ts'
+import type { Secrets } from '../../../shared/secrets/secrets.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { apiNameOf } from '../../control/access/external-auth.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { unlessDropped } from '../../control/client/jobs.ts'
 import { PatientClient } from '../../control/client/patient-client.ts'
 import { RepeatableClient } from '../../control/client/repeatable-client.ts'
-import { masterFunctionOf } from '../../core/jobs/master-jobs.ts'
+import { MAX_MASTER_REPORT_BYTES, masterFunctionOf } from '../../core/jobs/master-jobs.ts'
 import type { JobRecord } from '../../core/store.ts'
 import type { FailureLog } from '../failure-log.ts'
 import { keepLog } from '../job-log.ts'
-import { Journal } from '../journal.ts'
+import { isRunning, Journal } from '../journal.ts'
 import { type ActingCaller, acting, type RunnerCaller, type RunningJob } from '../runner.ts'
 import { callRunner } from '../runners/call.ts'
 import { RUNNERS } from '../runners/catalog.ts'
@@ -66,34 +67,40 @@ function isResumable({ fun }: JobRecord): boolean {
 async function attemptJob(job: JobRecord, records: MasterClient, setting: Setting): Promise<void> {
   const { jid } = job
   const isFirstAttempt = await records.ask('claimMasterJob', { jid })
+  // A claim is also refused for a job that was cancelled a moment ago.
   if (!isFirstAttempt && !(await isRunning(jid, records))) return
 
   const { log, lines } = keepLog(setting.caller.log.child({ jid }), job.cause?.logLevel ?? 'quiet')
   const caller = callerFor(job, log, records, setting)
   const { secrets } = caller
   const refusal = isFirstAttempt ? undefined : await whyNotResumed(job, caller.job.journal)
-  const {
-    status,
-    retcode,
-    value: real,
-    reason,
-  } = refusal === undefined ? await untilCancelled(perform(job, caller), caller.job, records) : interrupted(refusal)
+  const ending =
+    refusal === undefined ? await untilCancelled(perform(job, caller), caller.job, records) : interrupted(refusal)
+  const { status, retcode, payload, reason } = withPayload(ending, lines, secrets)
   if (reason !== undefined && !setting.cancelled.aborted)
     await setting.failures.ofJob(job, secrets.maskText(reason), records)
-
-  const { value, hidden } = secrets.addUnderKeys(real).separate(real)
-  const payload = resultPayload({
-    value,
-    real: hidden.length === 0 ? undefined : { value: real, secrets: hidden },
-    warnings: lines.map((line) => secrets.maskText(line)),
-  })
   await records.ask('endMasterJob', { jid, status, retcode, payload })
   await caller.job.journal.delete()
 }
 
-/** A claim is also refused for a job that was cancelled a moment ago. */
-async function isRunning(jid: string, records: MasterClient): Promise<boolean> {
-  return (await records.ask('job', { jid })).deliveries.some(({ status }) => status === 'running')
+/** A result that cannot be stored fails its job, which would otherwise stay open for ever. */
+function withPayload(ending: Ending, log: readonly string[], secrets: Secrets): Ending & Pick<Report, 'payload'> {
+  const warnings = (): string[] => log.map((line) => secrets.maskText(line))
+  try {
+    const { value, hidden } = secrets.addUnderKeys(ending.value).separate(ending.value)
+    const real = hidden.length === 0 ? undefined : { value: ending.value, secrets: hidden }
+    const payload = resultPayload({ value, real, warnings: warnings() })
+    if (payload.length <= MAX_MASTER_REPORT_BYTES) return { ...ending, payload }
+    throw new BrineError(
+      'limit',
+      `it takes ${payload.length} bytes compressed, and the limit is ${MAX_MASTER_REPORT_BYTES}`,
+    )
+  } catch (error) {
+    const reason = `the job ended as ${ending.status}, but its result cannot be kept: ${describeError(error)}`
+    const value = `ERROR: ${secrets.maskText(reason)}`
+    const status = ending.status === 'interrupted' ? ending.status : 'failed'
+    return { status, retcode: Exit.failed, value, reason, payload: resultPayload({ value, warnings: warnings() }) }
+  }
 }
 
 function callerFor({ jid, user, cause }: JobRecord, log: Logger, records: MasterClient, setting: Setting): JobCaller {

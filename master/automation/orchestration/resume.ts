@@ -13,6 +13,8 @@ import type { RunnerAccess, RunningJob } from '../runner.ts'
 /** These only wait, or send jobs that are known again, so one that was under way can be taken up. */
 const RESUMABLE = /^(salt\.(state|function)|http\.wait_for_successful_query|loop\.\w+|test\.\w+)$/
 
+const MAX_SHORTENED_COMMENT = 2 ** 20
+
 const INTERRUPTED = unchanged(
   false,
   'The master stopped while this state ran. It may have done all of its work, some or none, and is not run again.',
@@ -50,9 +52,18 @@ export function journalSteps({ journal, cancelled }: RunningJob, runners: Runner
       run: async () =>
         toValue(cancelled.aborted ? unchanged(false, 'Not run, since the job was cancelled.') : await run()),
       interrupted: applies && !isResumable(chunk) ? toValue(INTERRUPTED) : undefined,
-      shorten: (whole) => toValue({ ...toEnding(whole), changes: Dict.of({ lost: 'They were too large to keep.' }) }),
+      shorten: (whole) => toValue(shortened(toEnding(whole))),
     })
     return toEnding(kept)
+  }
+}
+
+/** The comment is not cut, since a part of a secret would no longer be masked. */
+function shortened(ending: Ending): Ending {
+  return {
+    ...ending,
+    comment: ending.comment.length > MAX_SHORTENED_COMMENT ? 'The comment was too large to keep.' : ending.comment,
+    changes: ending.changes.size === 0 ? ending.changes : Dict.of({ lost: 'They were too large to keep.' }),
   }
 }
 

@@ -1,11 +1,11 @@
 import * as z from 'zod/mini'
 import { JOB_STATUSES } from '../../../shared/protocol/job.ts'
-import { MAX_ARGUMENT_BYTES, MAX_PAYLOAD_BYTES } from '../../../shared/protocol/limits.ts'
+import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
 import { LOG_LEVELS } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { followJob } from '../../core/jobs/follow-job.ts'
-import { followMasterJobs, submitToMaster } from '../../core/jobs/master-jobs.ts'
+import { followMasterJobs, MAX_MASTER_REPORT_BYTES, submitToMaster } from '../../core/jobs/master-jobs.ts'
 import { type SubmitSetup, submit } from '../../core/jobs/submit.ts'
 import { watchJob } from '../../core/jobs/watch-job.ts'
 import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../../core/schemas.ts'
@@ -66,7 +66,7 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store; readon
         jid,
         status: z.enum(['succeeded', 'failed', 'interrupted']),
         retcode: z.int(),
-        payload: bytes(MAX_PAYLOAD_BYTES),
+        payload: bytes(MAX_MASTER_REPORT_BYTES),
       }),
       async answer(report) {
         // A report of a job that has been dropped would bring it back as a minion's.

@@ -14,6 +14,9 @@ import { refuseCallerArgument } from './submit.ts'
 const TTL_MS = 365 * 86_400_000
 const RETRY_MS = 500
 
+/** As it is stored, which is compressed. It must fit in one request on the operators' socket. */
+export const MAX_MASTER_REPORT_BYTES = 24 * 2 ** 20
+
 /** `fun` starts with `runner.` or `wheel.`. */
 export type MasterSubmission = Pick<NewJob, 'fun' | 'args' | 'cause' | 'once'>
 

@@ -1,6 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { Journal } from '../../../master/automation/journal.ts'
+import { Shutdown } from '../../../master/automation/shutdown.ts'
+import { RepeatableClient } from '../../../master/control/client/repeatable-client.ts'
+import { loadMasterConfig } from '../../../master/core/config.ts'
+import { Secrets } from '../../../shared/secrets/secrets.ts'
 import { json, startFleet, until } from '../../support/fleet.ts'
 import { scratch } from '../../support/scratch.ts'
 import { fire, listen } from './listener.ts'
@@ -133,4 +138,31 @@ test('--async takes any runner that needs no terminal, and the history has its r
     [['event.send'], "'tag'"],
   ] as const)
     expect(await master.run('--async', ...call)).toMatchObject({ status: 1, stderr: expect.stringContaining(message) })
+})
+
+test('a result that is too large to store fails its job', async () => {
+  const { master } = await startFleet({
+    states: {
+      '_runners/big.mjs': `
+import { randomBytes } from 'node:crypto'
+import { defineFunction } from 'brine-cm'
+export const result = defineFunction({ name: 'big.result', params: {}, run: () => randomBytes(33 * 2 ** 20) })`,
+    },
+  })
+  const { jid } = json(await master.run('--async', 'big.result', '--out=json'))
+  expect(await master.run('jobs.attach', jid)).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('the job ended as succeeded, but its result cannot be kept'),
+  })
+})
+
+test('an attempt that wakes after another has ended the job starts no step', async () => {
+  const { master } = await startFleet()
+  const { jid } = json(await master.run('--async', 'test.arg', '--out=json'))
+  await master.run('jobs.attach', jid)
+  const attempt = { key: jid, matchBy: 'order', signal: new AbortController().signal } as const
+  const client = new RepeatableClient(loadMasterConfig(master.folder).paths, attempt)
+  const journal = new Journal(jid, master.client, client, new Secrets([]), new Shutdown())
+  const step = journal.step({ name: 'late', matchBy: 'order', run: async () => 'ran', interrupted: 'interrupted' })
+  await expect(step).rejects.toThrow('the job has already ended')
 })
