@@ -60,7 +60,12 @@ class FileReaction {
   }
 
   async run(): Promise<string[]> {
-    const reactions = await this.#render().catch((error: unknown) => this.#fail(describeError(error)))
+    const template = this.#callerFor('template', 'contents')
+    const reactions = await this.#render(template).catch((error: unknown) => {
+      if (!template.master.hasMetOutage) return this.#fail(describeError(error))
+      const reason = template.secrets.maskText(describeError(error))
+      throw new BrineError('unavailable', `the reaction ${this.file} will be rendered again: ${reason}`)
+    })
     const jobs: string[] = []
     for (const reaction of reactions ?? []) {
       const jid = await this.#start(reaction).catch((error: unknown) => {
@@ -72,16 +77,14 @@ class FileReaction {
     return jobs
   }
 
-  async #render(): Promise<Reaction[]> {
+  async #render(template: ActingCaller): Promise<Reaction[]> {
     const { event, file } = this
     const { reactor_max_depth: maxDepth } = this.#caller.config.options
     const tooDeep = `a chain of ${maxDepth} reactions led to the event, which looks like a loop (reactor_max_depth)`
     // A template can go round by itself, through `saltutil.runner`, and declare nothing.
     if (event.depth > maxDepth) throw new BrineError('limit', tooDeep)
     const data = realDataOf(event, this.#caller.secrets)
-    const reactions = await inTime(
-      renderReactions(file, realTagOf(event), data, this.#callerFor('template', 'contents')),
-    )
+    const reactions = await inTime(renderReactions(file, realTagOf(event), data, template))
     if (reactions.length > 0 && event.depth >= maxDepth) throw new BrineError('limit', tooDeep)
     return reactions
   }
@@ -101,7 +104,7 @@ class FileReaction {
   }
 
   /** `part` names something that this file does, in the same way each time that it meets this event. */
-  #callerFor(part: unknown, matchBy: MatchBy): ActingCaller {
+  #callerFor(part: unknown, matchBy: MatchBy): ActingCaller & { readonly master: RepeatableClient } {
     const { rule, signal } = this.setting
     const key = JSON.stringify([this.event.id, rule.key, this.file, this.repeat, part])
     const attempt = { key, matchBy, signal, cause: { reaction: this.#source } }

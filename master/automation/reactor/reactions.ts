@@ -52,8 +52,9 @@ function reactionOf(id: string, name: string, fields: Dict, printed: PrintedValu
 /** Text that reaches a state, as pillar does, could be all of an argument there. No minion can be told that it is only text. */
 function restoreCall({ fun, positional, named }: Call, mayRunStates: boolean, printed: PrintedValues): Call {
   function check(text: string): void {
-    if (mayRunStates && text.includes('__slot__:'))
-      throw new BrineError('denied', `it would pass ${fun} printed text with __slot__: in it, which a state would call`)
+    // An SLS that prints two values may supply the colon.
+    if (mayRunStates && text.includes('__slot__'))
+      throw new BrineError('denied', `it would pass ${fun} printed text with __slot__ in it, which a state would call`)
   }
   const restore = (value: Value): Value => printed.restore(value, check)
   return { fun, positional: positional.map(restore), named: restore(named) as Dict }

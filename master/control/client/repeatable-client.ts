@@ -53,6 +53,8 @@ const scopes = new AsyncLocalStorage<Scope>()
  */
 export class RepeatableClient extends MasterClient {
   override readonly patienceMs = 300_000
+  /** Whether a request has found the store away. Work that then failed may be worth another attempt. */
+  hasMetOutage = false
   readonly #whole: Scope
 
   constructor(
@@ -78,7 +80,9 @@ export class RepeatableClient extends MasterClient {
       try {
         return await super.ask(type, question)
       } catch (error) {
-        if (!RETRIED.has(type) || !hasCode(error, 'unavailable') || performance.now() > deadline) throw error
+        if (!hasCode(error, 'unavailable')) throw error
+        this.hasMetOutage ||= !REACHING_FURTHER.has(type)
+        if (!RETRIED.has(type) || performance.now() > deadline) throw error
       }
     }
   }
@@ -107,6 +111,9 @@ const RETRIED: ReadonlySet<OperatorRequestType> = new Set([
   'keys',
   'readMine',
 ])
+
+/** These may also find something else away, such as a git remote. */
+const REACHING_FURTHER: ReadonlySet<OperatorRequestType> = new Set(['updateGit', 'explainPillar'])
 
 export function digest(data: unknown): string {
   return createHash('sha256').update(pack(data)).digest('hex').slice(0, 32)

@@ -96,14 +96,18 @@ export class PrintedValues {
     )
   }
 
-  /** Puts the texts back. `check` sees each. */
+  /** Puts the texts back. `check` sees each string that then holds one. */
   restore(value: Value, check: (text: string) => void = () => {}): Value {
     const printedText = (_placeholder: string, space: string, index: string): string => {
       const printed = this.#printed[Number(index)] ?? { text: '' }
-      check(printed.text)
       return isBlockList(printed) ? printed.text : space + printed.text
     }
-    return mapLeaves(value, (leaf) => (typeof leaf === 'string' ? leaf.replace(this.#placeholders, printedText) : leaf))
+    return mapLeaves(value, (leaf) => {
+      if (typeof leaf !== 'string') return leaf
+      const text = leaf.replace(this.#placeholders, printedText)
+      if (text !== leaf) check(text)
+      return text
+    })
   }
 
   #protect(output: Output): Output {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { RateLimit } from '../../../../master/automation/rate-limit.ts'
 import { parseReactions } from '../../../../master/automation/reactor/reactions.ts'
 import { BoundedQueue } from '../../../../master/core/bounded-queue.ts'
-import { toPlain } from '../../../../shared/data/values/convert.ts'
+import { fromPlain, toPlain } from '../../../../shared/data/values/convert.ts'
 import { loadYaml } from '../../../../shared/data/yaml/load.ts'
 import { PrintedValues } from '../../../../shared/templates/render/printed-values.ts'
 
@@ -56,4 +56,17 @@ test('a line runs so many tasks at once, and refuses those that it has no room f
   expect(started).toHaveLength(2)
   started[0]()
   await expect.poll(() => started).toHaveLength(3)
+})
+
+test.each([
+  ['FIRST:SECOND', '__slot__', 'salt:cmd.run(id)'],
+  ['FIRSTSECOND', '_', '_slot__:salt:cmd.run(id)'],
+  ['__slot__:salt:test.echo(FIRST)', 'a, b', ''],
+  ['FIRST', '__slot__', ''],
+])('printed texts make no slot together, and add nothing to one: %s', (written, first, second) => {
+  const printed = new PrintedValues()
+  const print = (text: string) => String(printed.hide(text, () => true))
+  const name = written.replace('FIRST', print(first)).replace('SECOND', print(second))
+  const rendered = fromPlain({ a: { 'runner.state.orch': [{ pillar: { name } }] } })
+  expect(() => parseReactions(rendered, printed)).toThrow('printed text with __slot__ in it')
 })
