@@ -39,10 +39,11 @@ const CREDENTIALS = [
   /\bsshpass -p ?["']?([^\s"']+)/g,
   /\bcurl (?:[^\n|;]{0,200}? )?(?:-u|--user) ["']?[^\s:]{1,100}:([^\s"']+)/g,
   /\b(AGE-SECRET-KEY-1[A-Z\d]{58})/g,
+  /\bbrine-secret-key-v1 ([\w+/]{43}=)/g,
 ]
 
 /** As an expression that ignores case, it matches a part of each of the forms above. */
-export const FORM_HINT = String.raw`@|\$|----[- ][be]|ls0t|private-|authoriz|identified|password|mysql|mariadb|sshpass|curl |age-s`
+export const FORM_HINT = String.raw`@|\$|----[- ][be]|ls0t|private-|authoriz|identified|password|mysql|mariadb|sshpass|curl |age-s|brine-secret`
 
 /** It stands for a secret that is elsewhere. */
 const REFERENCE = /^(?:\$[A-Z_]+$|\$[{(]|\{[{%]|%[({]|<\w+>$)/

@@ -1,0 +1,25 @@
+import { expect, test } from 'vitest'
+import { argumentList } from '../../../../master/core/shown-arguments.ts'
+import { parseArguments } from '../../../../shared/cli/arguments.ts'
+import { repr } from '../../../../shared/data/values/repr.ts'
+import { encodeArguments } from '../../../../shared/protocol/job.ts'
+import { MASK } from '../../../../shared/secrets/mask.ts'
+import { Secrets } from '../../../../shared/secrets/secrets.ts'
+import { formatKey, KeyPair } from '../../../../shared/system/crypto/keys.ts'
+
+test.each([
+  ['runner.sdb.set', 'sdb://store/db', 'marker-1234'],
+  ['runner.sdb.set', 'uri=sdb://store/db', 'value=marker-1234'],
+  ['runner.salt.execute', 'web1', 'shadow.set_password', '[root, marker-1234]'],
+  ['runner.salt.execute', 'web1', 'fun=sdb.set', 'arg=sdb://store/db marker-1234'],
+])('the history masks the secret of %s %s %s', (fun, ...words) => {
+  const shown = repr(argumentList({ fun, args: encodeArguments(parseArguments(words)) }, ['*password*']))
+  expect(shown).toContain(MASK)
+  expect(shown).not.toContain('marker')
+})
+
+test("a key that a wheel function generates is masked by its form, as a job's result is", () => {
+  const { secretKey, publicKey } = new KeyPair()
+  const [priv, pub] = [formatKey('secret', secretKey), formatKey('public', publicKey)]
+  expect(new Secrets([]).mask([priv, pub])).toEqual([`brine-secret-key-v1 ${MASK}\n`, pub])
+})
