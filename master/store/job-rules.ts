@@ -15,7 +15,7 @@ export const OWED_PAGE = { jobs: 100, bytes: 2 ** 20 }
 export const EVENT_PAGE = { entries: 500, bytes: 2 ** 20 }
 /** About what an entry of the log takes up besides its body. */
 export const EVENT_OVERHEAD_BYTES = 160
-/** How long a job's `once` is remembered. Only a running master drops one, so it outlasts any outage. */
+/** How long a job's `once` is remembered, and again if the job is still open then. Only a running master drops one, so it outlasts any outage. */
 export const ONCE_MS = 86_400_000
 
 const UNKNOWN_CALL = { fun: 'unknown', args: encodeArguments({ positional: [], named: new Dict() }) }

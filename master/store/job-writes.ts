@@ -186,6 +186,11 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
 
     prune(retention) {
       db.run('DELETE FROM records WHERE expires_at <= ?', retention.expiredBy)
+      db.run(
+        `UPDATE job_once SET expires_at = :now + :keptMs WHERE expires_at <= :now
+         AND EXISTS (SELECT 1 FROM deliveries WHERE jid = job_once.jid AND status IN ('queued', 'running'))`,
+        { now: retention.expiredBy, keptMs: ONCE_MS },
+      )
       db.run('DELETE FROM job_once WHERE expires_at <= ?', retention.expiredBy)
       const more = pruneEvents(db, retention)
       let unposted = 0

@@ -84,6 +84,18 @@ export function eventLogContract(open: () => Promise<Store>) {
     expect((await store.addJob(job({ once: 'x' }), [])).jid).not.toBe(jid)
   })
 
+  test("a job's word is kept for as long as the job is open", async () => {
+    const store = await open()
+    const add = () => store.addJob(job({ once: 'x', targetType: ON_MASTER }), [MASTER_ID])
+    const pruneAfter = (days: number) => store.prune({ ...KEEP, expiredBy: Date.now() + days * 86_400_000 })
+    const { jid } = await add()
+    await pruneAfter(2)
+    expect(await add()).toMatchObject({ jid, repeated: true })
+    await store.addReport(MASTER_ID, report(jid), Date.now())
+    await pruneAfter(4)
+    expect((await add()).jid).not.toBe(jid)
+  })
+
   test("the master's own job is owed, claimed and ended like any, logs no event, and its children are found", async () => {
     const store = await open()
     const cause = { depth: 1, reaction: { event: 1_800_000_000_000_001, tag: 't', rule: '*', file: 'f' } }

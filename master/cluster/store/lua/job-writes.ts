@@ -30,6 +30,12 @@ local function writeTallies()
   tallies = {}
 end
 
+-- As of the last writeTallies.
+local function isJobOpen(jid)
+  local job = call('HMGET', P .. 'job:' .. jid, 'queued', 'running')
+  return tonumber(job[1] or 0) + tonumber(job[2] or 0) > 0
+end
+
 local function isOpen(delivery) return delivery ~= nil and (delivery.status == 'queued' or delivery.status == 'running') end
 local function isQueued(delivery) return delivery ~= nil and delivery.status == 'queued' end
 local function isHeld(delivery) return isQueued(delivery) and not delivery.expires end
@@ -287,9 +293,7 @@ local function pruneJobs(w)
     local jid, activeAt = unpack(call('ZRANGE', P .. 'activity', kept, kept, 'WITHSCORES'))
     local tooLarge = bytes > w.maxBytes
     if not jid or not tooLarge and tonumber(activeAt) >= w.endedBefore then return false, unposted end
-    local job = call('HMGET', P .. 'job:' .. jid, 'queued', 'running')
-    local open = tonumber(job[1] or 0) + tonumber(job[2] or 0) > 0
-    if open or not tooLarge and call('ZLEXCOUNT', P .. 'outbox', outboxRange(jid)) > 0 then
+    if isJobOpen(jid) or not tooLarge and call('ZLEXCOUNT', P .. 'outbox', outboxRange(jid)) > 0 then
       kept = kept + 1
     else
       unposted = unposted + call('ZREMRANGEBYLEX', P .. 'outbox', outboxRange(jid))

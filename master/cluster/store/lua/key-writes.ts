@@ -1,4 +1,5 @@
 import { MAX_MINE_ENTRIES } from '../../../../shared/protocol/limits.ts'
+import { ONCE_MS } from '../../../store/job-rules.ts'
 
 /** The rules are those of master/store/key-writes.ts and master/store/records.ts. */
 export const KEY_WRITES = `
@@ -120,10 +121,15 @@ end
 function writes.prune(w)
   local expired = call('ZRANGEBYSCORE', P .. 'record-expiries', '-inf', w.expiredBy, 'LIMIT', 0, 1000)
   for _, name in ipairs(expired) do dropRecord(name) end
+  writeTallies()
   local words = call('ZRANGEBYSCORE', P .. 'once-expiries', '-inf', w.expiredBy, 'LIMIT', 0, 1000)
   for _, word in ipairs(words) do
-    call('DEL', P .. 'once:' .. word)
-    call('ZREM', P .. 'once-expiries', word)
+    if isJobOpen(call('GET', P .. 'once:' .. word) or '') then
+      call('ZADD', P .. 'once-expiries', digits(w.expiredBy + ${ONCE_MS}), word)
+    else
+      call('DEL', P .. 'once:' .. word)
+      call('ZREM', P .. 'once-expiries', word)
+    end
   end
   local moreEvents = pruneEvents(w)
   local moreJobs, unposted = pruneJobs(w)
