@@ -30,13 +30,15 @@ export function JobView({ jid, typed, mayRun }: { jid: string; typed?: Typed; ma
       </>
     )
   const { job, ended, progress, output } = live
+  // The form sends jobs only to minions.
+  const mayRepeat = mayRun && ended && job.targetType !== 'master'
   const again = typed ?? { words: joinWords(isDryRun(job) ? withoutDryRun(wordsOf(job)) : wordsOf(job)), batch: '' }
   const form = to.run({ tgt: job.target, type: job.targetType, fun: job.fun })
   return (
     <>
       <Heading title={callOf(job)} trail={trail} about={<AboutJob job={job} />}>
         {mayRun && !ended && <Cancel jid={jid} />}
-        {mayRun && ended && (
+        {mayRepeat && (
           <button type="button" class={isDryRun(job) ? 'primary' : undefined} onClick={() => go(form, again)}>
             {isDryRun(job) ? 'Go on to apply' : 'Run again'}
           </button>
@@ -45,7 +47,7 @@ export function JobView({ jid, typed, mayRun }: { jid: string; typed?: Typed; ma
       <JobProgress live={live} />
       {!ended && progress && progress.slowest.length > 0 && <Running slowest={progress.slowest} />}
       {!ended && output.length > 0 && <Output output={output} />}
-      <Folds job={job} folds={live.folds} again={mayRun && ended ? again : undefined} />
+      <Folds job={job} folds={live.folds} again={mayRepeat ? again : undefined} />
       {ended && output.length > 0 && <Output output={output} />}
     </>
   )
