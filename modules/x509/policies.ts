@@ -1,5 +1,6 @@
 // Signing policies: what the minion that signs lays over a request.
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { nearest } from '../../shared/base/errors/suggest.ts'
 import { dict, oneOrMore, readAs } from '../../shared/data/params/types.ts'
 import { isTruthy } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -22,6 +23,10 @@ export async function ownPolicy(name: string, context: Context): Promise<Dict | 
   if (written === undefined) return undefined
   const parts = readAs(oneOrMore(dict), written, `the signing policy '${name}'`)
   const policy = withCurrentNames(new Dict(parts.flatMap((part) => [...part])))
+  // Other unknown keys are passed over, as in Salt. This one would leave the policy open to every minion.
+  const slip = policy.keys().find((key) => key !== 'minions' && nearest(str(key), ['minions']) !== undefined)
+  if (slip !== undefined)
+    throw new BrineError('invalid', `the signing policy '${name}' has '${str(slip)}'. Did you mean 'minions'?`)
   context.environment.secrets?.addUnderKeys(policy)
   return policy
 }

@@ -240,6 +240,11 @@ test("a subject adds to a policy's list of parts, and repeats none but a unit", 
   )
 })
 
+test('a policy that misspells minions signs for nobody', async () => {
+  const { certificate } = pkiHost({ config: { x509_signing_policies: { www: { minion: 'web*' } } } })
+  expect((await expectRefusal(certificate({ signing_policy: 'www' }))).comment).toContain("Did you mean 'minions'?")
+})
+
 test('a policy overrides the arguments, however they say the same thing', async () => {
   const policy = [{ organizationName: 'Org' }, { days_valid: 100 }, { basicConstraints: 'critical, CA:false' }]
   const { certificate, openssl } = pkiHost({ config: { x509_signing_policies: { www: policy } } })
