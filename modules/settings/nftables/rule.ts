@@ -3,6 +3,7 @@ import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import { oneOrMore, readAs, refine, text } from '../../../shared/data/params/types.ts'
 import type { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 
 /** Any of these would end the rule, and nft would take the rest for another command or skip it. */
 export const ruleText = refine(text, 'text with no semicolon, # or line break', (value) =>
@@ -11,14 +12,25 @@ export const ruleText = refine(text, 'text with no semicolon, # or line break', 
 
 /** Trees that came from iptables still pass these, and Salt ignores them. None of them narrows a rule. */
 const IGNORED = ['match', 'state', 'comment']
+const MAY_BE_EMPTY = ['counter', 'reject-with']
 
-/** A rule from Salt's keywords, in Salt's order. An unknown keyword is an error, since without it the rule may match more. */
+function textOf(name: string, value: Value): string {
+  return value === null ? '' : readAs(oneOrMore(ruleText), value, `argument '${name}'`).join(', ').trim()
+}
+
+/**
+ * A rule from Salt's keywords, in Salt's order. An unknown keyword is an error, since without it the rule may match more.
+ * So is an empty one, as a template leaves it when pillar lacks the value.
+ */
 export function buildRule(options: Dict, family: string): string {
   const known = [...IGNORED]
   function take(...names: string[]): string | undefined {
     known.push(...names)
-    const name = names.find((each) => (options.get(each) ?? null) !== null)
-    return name && readAs(oneOrMore(ruleText), options.get(name) ?? null, `argument '${name}'`).join(', ')
+    const given = names.filter((name) => options.has(name))
+    const value = given.map((name) => textOf(name, options.get(name) ?? null)).find(Boolean)
+    if (value === undefined && given.length > 0 && !MAY_BE_EMPTY.includes(given[0] ?? ''))
+      throw new BrineError('invalid', `argument '${given[0]}' is empty. Give it a value, or leave it out`)
+    return value
   }
   const clause = (start: string, value: string | undefined, end = '') => (value ? `${start}${value}${end}` : '')
   const set = (start: string, value: string | undefined) => clause(`${start} { `, value, ' }')

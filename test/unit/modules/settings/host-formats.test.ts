@@ -36,6 +36,16 @@ test.each([
   expect(buildRule(Dict.of(options), family)).toBe(rule)
 })
 
+test.each([
+  ['source', null],
+  ['source', ''],
+  ['dports', []],
+  ['if', ' '],
+])('an nftables rule whose %s is %j is refused, since it would match everything', (name, value) => {
+  const options = Dict.of({ proto: 'tcp', counter: null, [name]: value, jump: 'accept' })
+  expect(() => buildRule(options, 'ip')).toThrow(`argument '${name}' is empty`)
+})
+
 test("dnf 5's groups", () => {
   const output = `Id                   : tools
 Name                 : The Tools
