@@ -5,7 +5,7 @@ import { type EngineApi, route } from './engine/api.ts'
 import type { RegistryCredentials } from './engine/credentials.ts'
 import { registryOf, splitReference } from './engine/references.ts'
 import { type Fields, type ProgressMessage, shortId } from './engine/shapes.ts'
-import { type EngineReader, ifExists, tagsOf } from './reader.ts'
+import { type EngineReader, tagsOf } from './reader.ts'
 
 export interface Build {
   /** A folder, or a URL that the engine fetches. */
@@ -43,7 +43,7 @@ export class ImageWriter {
 
   /** Gives what the pull reported, if there was one. */
   async pullIfMissing(reference: string, timeoutSeconds?: number, platform?: string): Promise<Fields | undefined> {
-    return (await ifExists(this.read.image(reference))) ? undefined : this.pull(reference, timeoutSeconds, platform)
+    return (await this.read.imageNamed(reference)) ? undefined : this.pull(reference, timeoutSeconds, platform)
   }
 
   async push(reference: string, timeoutSeconds?: number): Promise<Fields> {

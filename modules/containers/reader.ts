@@ -56,6 +56,14 @@ export class EngineReader {
     return this.get(route`/images/${name}/json`)
   }
 
+  /** As for containers, a name such as `db` must not find the image whose id happens to start with it. */
+  async imageNamed(name: string): Promise<Image | undefined> {
+    const found = await ifExists(this.image(name))
+    if (found === undefined) return undefined
+    const hasName = tagsOf(found).some((tag) => `/${tag}`.endsWith(`/${name}:latest`))
+    return hasName || !isStartOfId(name, found.Id.replace(/^sha256:/, '')) ? found : undefined
+  }
+
   images(all: boolean, filters?: Fields): Promise<ListedImage[]> {
     return this.get('/images/json', { query: { all, filters } })
   }
@@ -92,7 +100,12 @@ export class EngineReader {
 }
 
 function isMeant(written: string, name: string, id: string): boolean {
-  return written.replace(/^\//, '') === name || !id.startsWith(written) || written.length >= 12
+  return written.replace(/^\//, '') === name || !isStartOfId(written, id)
+}
+
+/** Whether it is the start of the id, and too short to have been meant as one. */
+function isStartOfId(written: string, id: string): boolean {
+  return id.startsWith(written) && written.length < 12
 }
 
 export function tagsOf({ RepoTags }: Pick<Image, 'RepoTags'>): string[] {

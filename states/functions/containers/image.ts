@@ -4,7 +4,6 @@ import type { ImageWriter } from '../../../modules/containers/image-writer.ts'
 import { CLIENT_TIMEOUT } from '../../../modules/containers/options/container.ts'
 import { words } from '../../../modules/containers/options/forms.ts'
 import { BUILD_PARAMS, INSECURE_REGISTRY } from '../../../modules/containers/options/image.ts'
-import { ifExists } from '../../../modules/containers/reader.ts'
 import { fileSources } from '../../../modules/files/sources/backend.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
@@ -52,7 +51,7 @@ async function planPresent(args: PresentArgs, probe: Probe): Promise<Plan> {
     return refused("The 'tag' argument is required if 'build' or 'load' is used.")
   const reference = args.tag === undefined ? args.name : `${args.name}:${args.tag}`
   const read = probe.read(containerEngine)
-  const before = await ifExists(read.image(reference))
+  const before = await read.imageNamed(reference)
   if (before !== undefined && !args.force) return converged(`Image ${reference} already present`)
   const { verb, obtain } = await originOf(args, reference, probe)
   return change({
@@ -90,7 +89,7 @@ export const absent = defineState({
   plan: ({ name, images = [name], force }, probe) =>
     whenReachable(async () => {
       const found: string[] = []
-      for (const each of images) if (await ifExists(probe.read(containerEngine).image(each))) found.push(each)
+      for (const each of images) if (await probe.read(containerEngine).imageNamed(each)) found.push(each)
       if (found.length === 0)
         return converged(
           images.length === 1 ? `Image ${images[0]} is not present` : 'All specified images are not present',

@@ -19,7 +19,7 @@ import {
 } from '../../../modules/containers/engine/shapes.ts'
 import { CONTAINER_PARAMS, type ContainerSpec, containerSpec } from '../../../modules/containers/options/container.ts'
 import { attachments, endpointSpecs } from '../../../modules/containers/options/network.ts'
-import { type EngineReader, ifExists } from '../../../modules/containers/reader.ts'
+import type { EngineReader } from '../../../modules/containers/reader.ts'
 import { describeError, isExpected } from '../../../shared/base/errors/brine-error.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { flag, integer, nonEmptyText } from '../../../shared/data/params/types.ts'
@@ -116,7 +116,7 @@ export async function missingNetworks(networks: Wanted['networks'], read: Engine
 }
 
 async function examine({ args, spec, networks }: Wanted, read: EngineReader, name = args.name): Promise<Findings> {
-  const [current, image] = await Promise.all([read.containerNamed(name), ifExists(read.image(args.image))])
+  const [current, image] = await Promise.all([read.containerNamed(name), read.imageNamed(args.image)])
   const isPodman = await read.isPodman()
   const hasImage = current !== undefined && image !== undefined && current.Image === image.Id
   const lostNetworks = current !== undefined && networks === undefined && wasGiven(current.Config, NETWORKS_GIVEN)
