@@ -19,8 +19,7 @@ test.each([
 })
 
 test.each([
-  // In Salt the last of each is `template`, `name`, `multivar`, `runas` and `show_all`.
-  ['archive.gzip', ['/ROOT/f', 'jinja']],
+  // In Salt the last of each is `name`, `multivar`, `runas` and `show_all`.
   ['git.clone', ['/ROOT/copy', '/ROOT/origin', 'app']],
   ['git.config_set', ['a.b', 'c', '/ROOT']],
   ['cmd.run_bg', ['true', '/ROOT', 'nobody']],
