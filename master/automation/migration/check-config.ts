@@ -1,7 +1,7 @@
 import { readPillarSettings } from '../../../modules/pillar/settings.ts'
 import { SourceError } from '../../../shared/base/errors/source-error.ts'
-import type { ConfigFault } from '../../../shared/config/faults.ts'
 import type { InspectedConfig } from '../../../shared/config/load.ts'
+import { sdbUrlsIn } from '../../../shared/config/sdb-urls.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Gap } from './gaps.ts'
@@ -18,14 +18,14 @@ const LEFT_OUT = [
   ['ret_port', 4506, "In Brine's copy, rename it salt_ret_port."],
 ] as const
 
-export function checkConfiguration({ installation, gaps }: Setting): void {
+export function checkConfiguration({ installation, code, gaps }: Setting): void {
   const { master, server, minions } = installation
   const ids = minions.map(({ id }) => id)
   for (const { id, config } of minions) {
-    if (config !== undefined) for (const gap of gapsIn(config, config.faults, 'minions')) gaps.add(gap, [id])
+    if (config !== undefined) for (const gap of gapsIn(config, 'minions')) gaps.add(gap, [id])
   }
   if (master === undefined) return
-  for (const gap of gapsIn(master, master.faults, 'master')) gaps.add(gap, gap.weight === 'note' ? [] : ids)
+  for (const gap of gapsIn(master, 'master')) gaps.add(gap, gap.weight === 'note' ? [] : ids)
 
   const about = (option: string) => ({ place: placeOfOption(master.files, option) })
   for (const [option, usual, advice] of LEFT_OUT) {
@@ -39,7 +39,17 @@ export function checkConfiguration({ installation, gaps }: Setting): void {
     const advice = 'Look through the gaps below that no highstate reaches.'
     gaps.add({ side: 'minions', weight: 'doubt', problem, advice, ...about('master_tops') }, ids)
   }
-  const external = readPillarSettings(server.opts).externalSources.filter(({ kind }) => kind !== 'git')
+  const { externalSources, fileserver_backend } = readPillarSettings(server.opts)
+  const external = externalSources.filter(({ kind }) => kind !== 'git')
+  // With gitfs, a master starts without knowing which modules the tree has. Here the tree has been fetched.
+  for (const { name, kind, refusal } of fileserver_backend.includes('gitfs') ? external : []) {
+    const isInTree = code.master.files.some((file) => file.kind === 'pillar' && file.names.includes(name))
+    if (isInTree || (kind === 'builtIn' && refusal === undefined)) continue
+    const problem = refusal?.message ?? `The external pillar '${name}' is neither built in nor a module in _pillar`
+    const lacks = refusal === undefined ? ({ kind: 'ext_pillar', name } as const) : undefined
+    const place = placeOfOption(master.files, 'ext_pillar', name)
+    gaps.add({ side: 'master', weight: 'fault', problem, place, lacks }, ids)
+  }
   if (external.length > 0) {
     const problem = `The external pillars (${external.map(({ name }) => name).join(', ')}) were not run. The pillar in Salt's cache stood in for them`
     const advice = 'After the swap, try pillar.items on one minion of each kind.'
@@ -47,12 +57,19 @@ export function checkConfiguration({ installation, gaps }: Setting): void {
   }
 }
 
-function gapsIn({ files, warnings }: InspectedConfig, faults: readonly ConfigFault[], side: Gap['side']): Gap[] {
+function gapsIn({ files, settings, warnings, faults }: InspectedConfig, side: Gap['side']): Gap[] {
+  const urls = sdbUrlsIn(settings)
   const refused = faults.map(({ error, option, entry, file = '' }): Gap => {
     if (option === undefined) {
       const located = error instanceof SourceError
       const place = { file, line: located ? error.location.line : undefined }
       return { side, weight: 'fault', problem: located ? error.reason : error.message, place, advice: 'Mend the file.' }
+    }
+    const url = urls.find((each) => each.option === option && (entry === undefined || each.place.includes(entry)))?.url
+    if (url !== undefined && error.code === 'invalid') {
+      const problem = `option '${option}' depends on ${url}, which this check does not look up`
+      const advice = 'Nothing, if that value suits the option. Brine looks it up when it starts.'
+      return { side, weight: 'doubt', problem, place: placeOfOption(files, option, entry), advice }
     }
     const isModule = (option === 'ext_pillar' || option === 'master_tops') && error.code === 'unsupported'
     return {

@@ -14,6 +14,7 @@ import { checkConfiguration } from './check-config.ts'
 import { checkHighstate, checkSystem, minionOpts } from './check-minion.ts'
 import { checkPillar } from './check-pillar.ts'
 import { checkPython } from './check-python.ts'
+import { checkSdbUrls } from './check-sdb.ts'
 import { Gaps } from './gaps.ts'
 import { readInstallation } from './installation.ts'
 import { existingRoots, openTrees } from './open-trees.ts'
@@ -58,6 +59,7 @@ export async function checkInstallation(
     const setting: Setting = { installation, states, pillar, code, scratch, gaps }
 
     checkConfiguration(setting)
+    await checkSdbUrls(setting)
     const users = new Map<PythonFile, string[]>()
     for (const minion of isWhole ? installation.minions : []) {
       const opts = minionOpts(minion, installation)

@@ -8,8 +8,7 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import type { RenderScope } from '../../../shared/templates/scope.ts'
 
 /** Whatever else a template may come to depend on is refused. */
-const HARMLESS =
-  /^(lipsum|random|randomness|the clock and time zone|whether \S+ is usable|a file outside the tree|\w+\.\w+)$/
+const HARMLESS = /^(lipsum|random|randomness|the clock and time zone|whether \S+ is usable|\w+\.\w+)$/
 
 /** What was not run while one minion's files rendered. */
 export class Trail {

@@ -33,6 +33,7 @@ const IN_SALT: Readonly<Record<Exclude<Lack['kind'], 'import'>, readonly [SaltKi
   returner: ['returners', '.returner'],
   ext_pillar: ['pillar', '.ext_pillar'],
   master_tops: ['tops', '.top'],
+  sdb: ['sdb', '.get'],
 }
 
 /** The option as Salt's files set it. It names a program, so it counts only if nobody else could have written it. */
@@ -64,7 +65,9 @@ export class SaltSupply {
     if (this.python === undefined) return kind === 'state' && !isSaltState(name) ? 'no' : 'not asked'
     if (kind === 'import') return 'yes'
     const [folder, suffix] = IN_SALT[kind]
-    if (suffix !== '' && (await this.tree.stat(`_${folder}/${name}.py`, 'base')) !== undefined) return 'yes'
+    // A driver for the configuration is needed before there is a tree.
+    const mayBeInTree = suffix !== '' && kind !== 'sdb'
+    if (mayBeInTree && (await this.tree.stat(`_${folder}/${name}.py`, 'base')) !== undefined) return 'yes'
     const asking = remember(this.#answers, `${kind} ${name}`, async () =>
       saltFunctions(folder, await this.#open()).has(name + suffix),
     )

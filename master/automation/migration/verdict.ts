@@ -42,8 +42,8 @@ export async function judge(
   supply: SaltSupply,
 ): Promise<Verdict> {
   const gaps: JudgedGap[] = []
-  for (const gap of [...found, ...unknownMinions(installation)])
-    gaps.push(judgeGap(gap, gap.lacks && (await supply.has(gap.lacks))))
+  const unknown = unknownMinions(installation)
+  for (const gap of [...found, ...unknown]) gaps.push(judgeGap(gap, gap.lacks && (await supply.has(gap.lacks))))
   gaps.sort(
     (a, b) =>
       SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
@@ -64,6 +64,8 @@ export async function judge(
     blocked: having('blocked'),
   }
   const onMaster = gaps.filter(({ side }) => side === 'master').map(({ severity }) => severity)
+  // It is the master that would render their pillar.
+  if (unknown.length > 0) onMaster.push('unverified')
   const master = installation.master && readinessOf(new Set(onMaster))
 
   const isOpen = gaps.some(

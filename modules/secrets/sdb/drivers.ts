@@ -37,6 +37,10 @@ const DRIVERS = new Map<string, (profile: Dict, host: SdbHost) => Driver>([
   ['vault', vaultDriver],
 ])
 
+export function isBuiltInDriver(name: string): boolean {
+  return DRIVERS.has(name)
+}
+
 /** The one place where a driver is found by its name. */
 export function openDriver(name: string, profile: Dict, host: SdbHost): Driver {
   const open = DRIVERS.get(name)

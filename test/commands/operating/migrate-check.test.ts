@@ -174,7 +174,7 @@ test("the master's own minion is checked with its files, and the cache of Salt 3
 
 test("no minion known is no pass, and a folder that is not Salt's is an error", () => {
   const { check, run, root } = saltInstallation({ minions: {} })
-  expect(check()).toMatchObject({ status: 3, gaps: ['unverified var/cache/salt/master'] })
+  expect(check()).toMatchObject({ status: 3, master: 'unverified', gaps: ['unverified var/cache/salt/master'] })
   expect(run(`config=${root}/salt`)).toMatchObject({ status: 1, stderr: expect.stringContaining('no configuration') })
 })
 
@@ -184,4 +184,25 @@ test('a master need have no pillar tree, and a state tree that is missing is no 
   expect(check()).toMatchObject({ status: 0, gaps: [] })
   rmSync(join(root, 'salt'), { recursive: true })
   expect(check()).toMatchObject({ status: 3, master: 'unverified', minions: { unverified: ['web1'] } })
+})
+
+test('an sdb:// URL is not looked up, and its profile and driver are checked', () => {
+  const master = `timeout: sdb://here/TIMEOUT
+mysql.user: sdb://nowhere/user
+mysql.pass: sdb://ring/password
+mysql.host: sdb://here/HOST
+here: {driver: env}
+ring: {driver: keyring}`
+  expect(saltInstallation({ master }).check().gaps).toEqual([
+    'stops_master etc/salt/master:2 web1',
+    'needs_salt_python etc/salt/master:3 web1',
+    'unverified etc/salt/master:1 web1',
+  ])
+})
+
+test.each(['ROOT/etc/salt/master', 'http://127.0.0.1:1/motd'])('%s is not read in place of the minion', (source) => {
+  const files = { 'salt/top.sls': topOf('a'), 'salt/a.sls': `{% do salt['cp.get_file_str']('${source}') %}` }
+  const { gaps, details } = saltInstallation({ files }).check()
+  expect(gaps).toEqual(['unverified salt/a.sls:1 web1'])
+  expect(details[0].problem).toContain('a file outside the tree')
 })

@@ -62,8 +62,30 @@ test('trees in git are fetched and checked, and a remote that cannot be fetched 
     files,
   })
   expect(check()).toMatchObject({ status: 3, master: 'unverified', minions: { unverified: ['web1'] } })
-  const git =
-    'git init -qb master && git add . && git -c user.name=test -c user.email=test@example.com commit -qm first'
-  execSync(git, { cwd: join(root, 'remote') })
+  commitAll(join(root, 'remote'))
   expect(check().gaps).toEqual(['needs_salt_python salt://pool.sls:1 web1'])
 })
+
+test('with trees in git, an external pillar must still be built in or in the tree, and have sound arguments', () => {
+  const { root, check } = saltInstallation({
+    master: `fileserver_backend: [gitfs]
+gitfs_remotes: [file://ROOT/remote]
+ext_pillar:
+  - consul: site
+  - file_tree: {rootdir: /srv/files}
+  - inventory: {}`,
+    files: { 'remote/_pillar/inventory.py': 'def ext_pillar(minion_id, pillar):\n    return {}' },
+  })
+  commitAll(join(root, 'remote'))
+  expect(check().gaps).toEqual([
+    'stops_master etc/salt/master:5 web1',
+    'needs_salt_python etc/salt/master:4 web1',
+    'note etc/salt/master:3',
+  ])
+})
+
+function commitAll(cwd) {
+  const git =
+    'git init -qb master && git add . && git -c user.name=test -c user.email=test@example.com commit -qm first'
+  execSync(git, { cwd })
+}
