@@ -14,9 +14,7 @@ export async function standIn(git: GitPins, revision: string, saltenv: string): 
   const moves = await movesFor(git, saltenv, (mount) => resolve(git, mount, revision))
   if (moves.length === 0)
     throw new BrineError('not_found', `no git remote of '${saltenv}' has a branch, tag or commit '${revision}'`)
-  // A remote that is held at a tag or commit, such as a formula, stays there if the name is also another's.
-  const onBranches = moves.filter(([{ ref }]) => ref.startsWith('branch/'))
-  return moved(git, onBranches.length > 0 ? onBranches : moves)
+  return moved(git, withoutHeld(moves))
 }
 
 /**
@@ -36,9 +34,15 @@ export async function rollBack(git: GitPins, revisions: string, saltenv: string)
         `revision '${revision}' is not in the history of the environment '${saltenv}'. For another one, give saltenv=`,
       )
     }
-    moves.push(...found)
+    moves.push(...withoutHeld(found))
   }
   return moved(git, moves, saltenv)
+}
+
+/** A remote that is held at a tag or commit, such as a formula, stays there if the name is also another's. */
+function withoutHeld(moves: Move[]): Move[] {
+  const onBranches = moves.filter(([{ ref }]) => ref.startsWith('branch/'))
+  return onBranches.length > 0 ? onBranches : moves
 }
 
 /** Pillar that is kept in the states' repository moves with them only if it is on their branch, since the refs move. */
@@ -56,15 +60,18 @@ async function movesFor(
   return [...states, ...(await among(pillar.filter(({ mirror }) => !states.some(([each]) => each.mirror === mirror))))]
 }
 
+/** A name such as `1234` is not taken for the start of a commit's id in one remote if it is a branch or tag in another. */
 async function resolve(git: GitPins, { mirror, repository }: Mount, revision: string): Promise<string | undefined> {
-  const refs = refsIn(git, mirror)
-  return refs[`branch/${revision}`] ?? refs[`tag/${revision}`] ?? commitOf(repository, revision)
+  const namedIn = (id: string) => refsIn(git, id)[`branch/${revision}`] ?? refsIn(git, id)[`tag/${revision}`]
+  return Object.keys(git.snapshot.mirrors).some(namedIn) ? namedIn(mirror) : commitOf(repository, revision)
 }
 
 /** The reflog knows of commits that a force-push has removed. */
 async function wasOn({ repository, ref, commit: tip }: Mount, commit: string): Promise<boolean> {
-  const branch = ref.startsWith('branch/') ? [ref.replace('branch/', 'refs/remotes/origin/')] : []
-  const log = await runGit(repository, ['rev-list', '--walk-reflogs', '--ignore-missing', ...branch, '--'])
+  const branch = ref.replace('branch/', 'refs/remotes/origin/')
+  const log = ref.startsWith('branch/')
+    ? await runGit(repository, ['rev-list', '--walk-reflogs', '--ignore-missing', branch, '--'])
+    : ''
   const tips = [tip, ...String(log).split('\n').filter(Boolean)]
   const stdin = [commit, ...tips.map((each) => `^${each}`), ''].join('\n')
   return (await runGit(repository, ['rev-list', '--max-count=1', '--stdin'], { stdin })).length === 0

@@ -2,6 +2,11 @@ import { randomBytes } from 'node:crypto'
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { readGitSettings } from '../../../shared/config/git-remotes.ts'
+import { fromPlain } from '../../../shared/data/values/convert.ts'
+import { fetchForRun } from '../../../shared/system/git/masterless.ts'
+import { TreeSource } from '../../../shared/system/git/tree-source.ts'
+import { silentLogger } from '../../../shared/system/log/logger.ts'
 import { json, startFleet, until } from '../../support/fleet.ts'
 import { commitsOfJob, release, releasesIn, repository, servingReleases, update } from '../../support/git.ts'
 import { health, Ledger, outcome, outcomes, run, submit } from '../../support/jobs.ts'
@@ -132,4 +137,28 @@ test('a masterless run fetches for itself, and can roll back', async () => {
   expect((await localMinion().run('state.apply', [], { revision: site.first })).plain).toMatch(
     /needs trees that come from git/,
   )
+})
+
+test('a rollback moves a remote that is held at a tag only when it is meant for that remote', async () => {
+  const site = repository({ own: 'old' })
+  const formula = repository({ theirs: 'old' })
+  const lookalike = formula.first.slice(0, 6)
+  for (const tag of ['v1', lookalike]) site.git(['tag', tag, site.first])
+  formula.git(['tag', 'v1', formula.first])
+  site.commit({ own: 'new' })
+  formula.git(['tag', 'v2', formula.commit({ theirs: 'new' })])
+  const pins = (held: object) => {
+    const gitfs_remotes = [site.url, { [formula.url]: [held] }]
+    const opts = fromPlain({ fileserver_backend: ['gitfs'], gitfs_remotes, cachedir: scratch() })
+    return fetchForRun(readGitSettings(opts), silentLogger)
+  }
+  const contentsAt = async (git, revision: string) => {
+    const tree = new TreeSource({ file_roots: new Map() }, async () => git)
+    await tree.rollBack(revision, 'base')
+    return [String(await tree.read('own', 'base')), String(await tree.read('theirs', 'base'))]
+  }
+  const held = await pins({ all_saltenvs: 'v2' })
+  expect(await contentsAt(held, 'v1')).toEqual(['old', 'new'])
+  expect(await contentsAt(held, formula.first)).toEqual(['new', 'old'])
+  expect(await contentsAt(await pins({ base: 'master' }), lookalike)).toEqual(['old', 'new'])
 })
