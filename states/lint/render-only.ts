@@ -21,6 +21,7 @@ export async function managedBytes(low: Dict, context: Context, lowstate = [low]
     const placement = { ...placementOf(path, args, args.mode), flags: args.attrs }
     const open = () => probe.read(fileSources).open(source, { ...args, saltenv: context.saltenv, target: path })
     const contents = inlineContents(args, probe)
+    if (contents === undefined && source.length === 0) return
     const body =
       contents === undefined
         ? await sourceBody(probe, args, placement, await open())

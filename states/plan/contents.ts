@@ -68,12 +68,13 @@ type Files = Map<string, Content>
 async function addManaged(files: Files, written: Dict, feeders: readonly Chunk[], context: Context): Promise<void> {
   const low = written.copy()
   const path = str(low.get('name') ?? '')
+  const url = await sourceInTree(low, context)
   if (INLINE_CONTENTS.every((key) => (low.get(key) ?? null) === null)) {
-    const url = await sourceInTree(low, context)
     if (url === undefined) return addReferencedFiles(files, treeUrlsIn(low.get('source_hash') ?? null), context)
     if (!isTruthy(low.get('template'))) return void files.set(path, await asServed(url, low.get('mode'), context))
-    low.set('source', url)
   }
+  // Contents that turn out to be None fall back to the source, which must not be a file of this machine or a URL.
+  low.set('source', url ?? [])
   const lowstate = [...feeders.map((feeder) => feeder.low), low]
   for (const feeder of feeders) await callState(accumulated, feeder.low, context, lowstate)
   files.set(path, contentOf(await managedBytes(low, context, lowstate)))

@@ -1,10 +1,13 @@
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import type { GitLayout, GitPins } from '../../../shared/system/files/git-pins.ts'
 import { isWithin } from '../../../shared/system/files/paths.ts'
 import { fixedFoldersOf, type Pins, pinRoots } from '../../../shared/system/files/pins.ts'
 import { realFolders } from '../../../shared/system/files/tree.ts'
 import { walkTree } from '../../../shared/system/files/walk.ts'
+import { stateMounts } from '../../../shared/system/git/environments.ts'
+import { lookUp } from '../../../shared/system/git/git-tree.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import type { Environments, Trees } from './compile/revision.ts'
 
@@ -26,7 +29,8 @@ export async function inFolder(
       `${deployed.side}=${deployed.label} is not a folder${deployed.pins.git ? '' : ', and the trees do not come from git'}`,
     )
   const [stateRoots = [], pillarRoots = []] = [deployed.file_roots.get(saltenv), deployed.pillar_roots.get(pillarenv)]
-  const states = existsSync(join(folder, basename(String(config.opts.get('state_top')))))
+  const top = basename(String(config.opts.get('state_top')))
+  const states = existsSync(join(folder, top))
     ? new Map([[stateRoots[0] ?? folder, folder]])
     : replacements(folder, stateRoots, STATE_FOLDERS)
   if (states.size === 0)
@@ -41,9 +45,36 @@ export async function inFolder(
   const pillar_roots = withReplaced(deployed.pillar_roots, pillarenv, pillar)
   const pins = await pinRoots({ file_roots, pillar_roots })
   const { git } = deployed.pins
-  const layout = git && { ...git.layout, gitfs: [], ...(pillar.size > 0 && { pillar: {} }) }
+  const isPillarInRoots = pillarRoots.some((root) => existsSync(join(root, top)))
+  const layout = git && (await remainingRemotes(git, { saltenv, top, hasPillar: pillar.size > 0, isPillarInRoots }))
   const renamed = asConfigured(pins, new Map([...states, ...pillar]))
   return { ...deployed, file_roots, pillar_roots, pins: { ...renamed, git: git && layout && { ...git, layout } } }
+}
+
+/**
+ * A checkout takes the place of the repository that has the top file, and others, such as formulas, stay. Its pillar
+ * replaces that repository's, or else that of `pillar_roots`, or else that of all remotes.
+ */
+async function remainingRemotes(
+  git: GitPins,
+  checkout: { saltenv: string; top: string; hasPillar: boolean; isPillarInRoots: boolean },
+): Promise<GitLayout> {
+  const { layout } = git
+  let own: string | undefined
+  for (const mount of await stateMounts(git, checkout.saltenv))
+    if (own === undefined && (await lookUp([mount], checkout.top)) !== undefined) own = mount.mirror
+  const gitfs = layout.gitfs.map((remote) =>
+    remote.mirror === own ? { ...remote, blacklist: [...remote.blacklist, checkout.saltenv] } : remote,
+  )
+  const entries = Object.entries(layout.pillar)
+  const keepsOthers = checkout.isPillarInRoots || entries.some(([, all]) => all.some(({ mirror }) => mirror === own))
+  const others = entries.map(([position, all]) => [position, all.filter(({ mirror }) => keepsOthers && mirror !== own)])
+  return {
+    ...layout,
+    gitfs,
+    isBeforeRoots: layout.isBeforeRoots && own === undefined,
+    pillar: checkout.hasPillar ? Object.fromEntries(others) : layout.pillar,
+  }
 }
 
 /** For each configured root, the folder of that name within `folder`. With none, the first of `usual` is for the first root. */

@@ -37,7 +37,7 @@ export interface PillarMount extends Mount {
 
 const PILLAR_REF_TYPES: readonly RefType[] = ['branch', 'tag']
 
-const listed = new WeakMap<Snapshot, ReadonlySet<string>>()
+const listed = new WeakMap<GitPins['layout'], WeakMap<Snapshot, ReadonlySet<string>>>()
 
 export function snapshotOf(mirrors: Snapshot['mirrors'], rolledBack?: string): Snapshot {
   return { name: hash('sha256', JSON.stringify([mirrors, rolledBack])).slice(0, 32), mirrors, rolledBack }
@@ -49,7 +49,8 @@ export function isComplete({ mirrors }: Snapshot): boolean {
 
 /** The environments of gitfs, sorted. A remote that was never fetched counts as having `base`, which then fails. */
 export function gitEnvironments({ layout, snapshot }: GitPins): ReadonlySet<string> {
-  return remember(listed, snapshot, () => {
+  const bySnapshot = remember(listed, layout, () => new WeakMap())
+  return remember(bySnapshot, snapshot, () => {
     const names = layout.gitfs.flatMap((remote) => {
       const refs = snapshot.mirrors[remote.mirror]
       return typeof refs === 'object' ? environmentsIn(remote, refs) : ['base']

@@ -237,6 +237,12 @@ describe('secrets', () => {
     expect(JSON.stringify(result)).not.toContain(leak)
   })
 
+  test('a template that fails on any made-up secret does not hide that a minion stops compiling', async () => {
+    const given = { 'states/nginx/init.sls': `${NGINX}# {{ pillar.nginx.password.split('-')[2] }}\n` }
+    const result = await planOf({ 'states/nginx/nginx.conf': null }, given)
+    expect(result).toMatchObject({ broken: [{ minions: WEB, withheld: true }], status: 1 })
+  })
+
   test('an encrypted value is compared without gpg, and show_changes is obeyed', async () => {
     const encrypted = (body) =>
       `#!yaml|gpg\nnginx:\n  workers: 2\n  password: |\n    -----BEGIN PGP MESSAGE-----\n    ${body}\n    -----END PGP MESSAGE-----\n`
@@ -292,6 +298,16 @@ describe('a branch under review', () => {
     expect(local.unknown).toMatchObject([{ minions: ['db1'], calls: [{ call: 'a template from outside the tree' }] }])
     expect(kinds(await planOf({ 'states/_grains/g.py': python }))).toEqual({ unknown: ['db1', ...WEB] })
     expect(existsSync(marker)).toBe(false)
+  })
+
+  test("cannot have a file of the master's shown as the source behind contents that are None", async () => {
+    const file = join(scratch({ private: 'of-the-master' }), 'private')
+    const result = await planOf({
+      'pillar/db.sls': 'nothing: null',
+      'states/db/init.sls': `${DB.replace('salt://db/db.conf', file)}    - contents_pillar: nothing\n`,
+    })
+    expect(kinds(result)).toEqual({ changed: ['db1'], unchanged: WEB })
+    expect(JSON.stringify(result)).not.toContain('of-the-master')
   })
 
   test.each(['states/db/leak', 'pillar/leak.sls'])('is refused with a link out of it at %s', async (path) => {
@@ -358,6 +374,11 @@ db-conf:
     const { unknown, status } = await planOf(edits, given, { tgt: 'db1' })
     expect(unknown).toEqual([{ minions: ['db1'], calls: [{ call: 'cmd.run', file: 'db/init.sls', line: 1 }] }])
     expect(status).toBe(0)
+  })
+
+  test.each(['_states/own.py', '_renderers/own.py'])('makes them unknown when %s differs', async (file) => {
+    const { unknown } = await planOf({ [`states/${file}`]: '' }, given, { tgt: 'db1', live: true })
+    expect(unknown).toEqual([{ minions: ['db1'], calls: [{ call: 'custom code that differs', file }] }])
   })
 
   test('in pillar, hides only what reads that pillar', async () => {

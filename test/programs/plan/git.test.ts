@@ -96,3 +96,36 @@ test('a revision stands in for the environment that each minion is configured wi
     (await master.client.ask('minions', { target: '__environments__:saltenv:*', targetType: 'grain' })).minions,
   ).toEqual([])
 })
+
+test('a checkout replaces its own repository, and leaves formulas and other pillar as they are', async () => {
+  const files = {
+    ...SITE,
+    'salt/web.sls': 'include: [formula]',
+    'salt/web.conf': '{{ pillar.port }} {{ pillar.zone }}\n',
+  }
+  const site = repository(files)
+  const formula = repository({ 'salt/formula.sls': WEB })
+  const zones = repository({ 'top.sls': "base: {'*': [zone]}", 'zone.sls': 'zone: east' })
+  const own = servingReleases(site.url)
+  const ext_pillar = [...own.ext_pillar, { git: [`master ${zones.url}`] }]
+  const { master } = await startFleet({
+    master: { ...own, gitfs_remotes: [site.url, formula.url], ext_pillar },
+    minions: { web1: {} },
+  })
+  await update(master)
+  const edited = await plan(master, { from: 'master', to: checkout(files, { 'pillar/site.sls': 'port: 81' }) })
+  expect(diffOf(edited)).toContain('-80 east\n+81 east\n')
+  const removed = await plan(master, { from: checkout(files), to: checkout(files, { 'salt/web.conf': null }) })
+  expect(removed).toMatchObject({ broken: [{ minions: ['web1'] }], status: 1 })
+})
+
+test('a pillar that fails under both revisions shows nothing of a secret that it was handed', async () => {
+  const { master } = await startFleet({
+    master: { ext_pillar_first: true, ext_pillar: [{ cmd_yaml: `echo 'password: old-Secret-4711'` }] },
+    minions: { web1: {} },
+  })
+  const folder = checkout(SITE, { 'pillar/site.sls': '{{ raise(pillar.password | reverse) }}' })
+  const result = await plan(master, { from: folder, to: folder })
+  expect(JSON.stringify(result)).not.toContain('1174-terceS')
+  expect(result.broken).toMatchObject([{ minions: ['web1'], withheld: true }])
+})

@@ -83,8 +83,9 @@ function pillarKeysIn(text: string): string[] {
   const code = text.replace(/\{#.*?#\}/gs, '')
   return Array.from(code.matchAll(PILLAR), ({ index, 0: word }) => {
     const tested = /['"]([\w-]+)['"] (?:not )?in $/.exec(code.slice(Math.max(0, index - 100), index))?.[1]
-    const written = WRITTEN_KEY.exec(code.slice(index + word.length, index + word.length + 200))
-    return written?.slice(1).find(Boolean) ?? tested ?? ''
+    const rest = code.slice(index + word.length, index + word.length + 200)
+    const isIndexed = /^\s*[.[(|]/.test(rest)
+    return WRITTEN_KEY.exec(rest)?.slice(1).find(Boolean) ?? (isIndexed ? undefined : tested) ?? ''
   })
 }
 

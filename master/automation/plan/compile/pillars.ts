@@ -39,6 +39,8 @@ export interface CompiledPillar {
   readonly layer: Layer
   readonly stops: readonly Stop[]
   readonly fault?: Fault
+  /** What each part gave, even if a later one has replaced it or failed. */
+  readonly given: readonly Layer[]
 }
 
 interface PartResult {
@@ -73,6 +75,7 @@ export class Pillars {
     const shown = (layer: Layer): Layer => (disguised ? this.standIns.disguiseLayer(layer) : layer)
     const stops: Stop[] = []
     let fault: Fault | undefined
+    const given: Layer[] = []
     const open = async (spec: PartSpec, pillar: Layer): Promise<Part> => {
       const external = spec.kind === 'external' ? minion.external.pillar.get(spec.index) : undefined
       const result = external ? resultOf(external, spec, revision) : await this.#open(spec, subject, pillar, revision)
@@ -80,15 +83,16 @@ export class Pillars {
       fault = stops.length > 0 && pillar !== EMPTY_LAYER && settings.ext_pillar_first ? undefined : result.fault
       if (fault !== undefined) throw new BrineError('failed', fault.reason)
       if (result.stop !== undefined) stops.push(result.stop)
+      given.push(result.part.data)
       return disguised ? { ...result.part, data: shown(result.part.data) } : result.part
     }
     try {
       const view = async (pillar: Layer): Promise<Dict> => evaluate(pillar.values())
-      return { layer: shown(await assemblePillar({ settings, pins, subject, open, view })), stops }
+      return { layer: shown(await assemblePillar({ settings, pins, subject, open, view })), stops, given }
     } catch (error) {
       if (!(error instanceof BrineError)) throw error
       const reason = error.message.replace('Pillar failed to render: ', '')
-      return { layer: EMPTY_LAYER, stops, fault: fault ?? { tree: 'pillar', reason } }
+      return { layer: EMPTY_LAYER, stops, given, fault: fault ?? { tree: 'pillar', reason } }
     }
   }
 

@@ -60,6 +60,7 @@ const NO_GRAINS = verdictOf('unknown', Dict.of({ calls: [], note: 'It has not co
 const DECODED_FACTOR = 8
 const VERDICT_BYTES = 4000
 const MAX_CALLS = 10
+const BROKEN_BEFORE = ['already_broken', 'compiles_again']
 
 /** Says what becomes of each minion between two revisions. */
 export class Planner {
@@ -81,8 +82,9 @@ export class Planner {
     if (minion.grains.keys().every((key) => key === 'id')) return { verdict: NO_GRAINS }
     const { sides, known } = await this.#compare(minion, false)
     const real = await this.#judge(minion, sides, known.verdict)
-    if (real.verdict.kind === 'unchanged' || !sides.some(({ pillar }) => this.parts.standIns.hasSecrets(pillar.layer)))
-      return real
+    if (real.verdict.kind === 'unchanged') return real
+    const layers = sides.flatMap(({ pillar }) => [pillar.layer, ...pillar.given])
+    if (!layers.some((layer) => this.parts.standIns.hasSecrets(layer))) return real
     let verdict = known.shown.get(real.verdict.key)
     if (verdict === undefined) {
       verdict = await this.#withoutSecrets(minion, real.verdict)
@@ -93,14 +95,17 @@ export class Planner {
 
   /**
    * A mask hides a secret, but not what a template makes of one, such as its letters backwards. So what is shown comes
-   * from a second compile that never saw the secrets. The real one decides only the kind of verdict.
+   * from a second compile that never saw the secrets. The real one decides only what compiles and what changes.
    */
   async #withoutSecrets(minion: Minion, real: Verdict): Promise<Verdict> {
     const { sides, known } = await this.#compare(minion, true)
     const { verdict: safe } = await this.#judge(minion, sides, known.verdict)
     if (safe.key === real.key) return safe
     const details = safe.kind === real.kind ? safe.details.copy() : new Dict()
-    return verdictOf(real.kind, details.set('withheld', true), ['withheld', safe.key])
+    // A made-up secret may fail a template that the real one does not, and the plan's status depends on these.
+    for (const flag of BROKEN_BEFORE) real.details.has(flag) ? details.set(flag, true) : details.delete(flag)
+    const wasBroken = BROKEN_BEFORE.some((flag) => details.has(flag))
+    return verdictOf(real.kind, details.set('withheld', true), ['withheld', wasBroken, safe.key])
   }
 
   /** It uses another minion's compile only where what varies between the two has no part in the difference. */
@@ -196,7 +201,10 @@ export class Planner {
   async #openOnMaster([from, to]: Sides): Promise<HostCall[]> {
     const { compiled } = to.highstate
     const code = await remember(this.#changedCode, compiled, () => this.#changedCodeFor(compiled.chunks))
-    return [...code, ...(await openPillarCalls(from.pillar, to.pillar, this.parts.reach))]
+    // An SLS that has stopped may use any custom state or renderer.
+    const differing = to.highstate.stops.length > 0 ? await this.parts.reach.differing() : []
+    const possible = differing.filter((file) => /^_(states|renderers)\//.test(file)).map(changedCodeAt)
+    return [...code, ...possible, ...(await openPillarCalls(from.pillar, to.pillar, this.parts.reach))]
   }
 
   async #changedCodeFor(chunks: readonly Chunk[]): Promise<HostCall[]> {
@@ -213,7 +221,7 @@ export class Planner {
     if (code.length === 0 && !from.hasCustomGrains && !to.hasCustomGrains) return []
     return (await reach.differing())
       .filter((file) => code.includes(file) || /^_(grains|utils)\//.test(file))
-      .map((file) => ({ call: 'custom code that differs', file }))
+      .map(changedCodeAt)
   }
 
   /** The calls after which a template may read something that differs. */
@@ -247,6 +255,10 @@ async function openCalls(
   const open = from.filter((stop) => !after.has(nameOf(stop)))
   for (const stop of to) if (!before.has(nameOf(stop)) || (await differs(stop))) open.push(stop)
   return open.map(({ call }) => call)
+}
+
+function changedCodeAt(file: string): HostCall {
+  return { call: 'custom code that differs', file }
 }
 
 function stopsOf({ stops, fileStops }: Highstate): Stop[] {

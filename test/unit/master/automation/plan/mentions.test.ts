@@ -52,6 +52,8 @@ test.each([
   ["{'contents_pillar': 'db:text'}", false],
   ['pillar[name]', true],
   ['pillar.get(name)', true],
+  ["'db' in pillar[name]", true],
+  ["'db' in pillar.get(name, {})", true],
   ['pillar.items()', true],
   ['pillar | json', true],
   ["salt['match.compound'](target)", true],
