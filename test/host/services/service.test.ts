@@ -141,7 +141,7 @@ test('a dry run cannot know about a service whose package is still to be install
   const sls = 'package: {pkg.installed: [name: nginx]}\nnginx: {service.running: [enable: true]}'
   expect((await applySls(system, sls, { test: true })).nginx).toMatchObject({ result: null, changes: {} })
   expect((await applySls(system, sls)).nginx.result).toBe(true)
-  expect(await system.sh('curl -s http://127.0.0.1/')).toContain('nginx')
+  expect(await system.sh('curl -sI http://127.0.0.1/')).toContain('Server: nginx')
 })
 
 test('systemd is asked about all the services of a run at once', async () => {
