@@ -9,10 +9,11 @@ import type { JobOrder, Report } from '../../../shared/protocol/messages.ts'
 import { toPayload } from '../../../shared/protocol/payload.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MinionServices } from '../services.ts'
-import { encodeGrains, withRealPillar } from './conversions.ts'
+import { encodeGrains, type SaltJob, withRealPillar } from './conversions.ts'
 import type { Publisher } from './publisher.ts'
 
 const STORE_RETRY_MS = 2000
+const NEW_KEY = { patienceMs: 30_000, checkMs: 50 }
 const CANCEL_CHECK_MS = 1000
 /** How long a cancelled job has to end before it is killed. */
 const KILL_AFTER_MS = 5000
@@ -156,12 +157,24 @@ export class Deliveries {
     let isSent: boolean
     try {
       const call = { fun, ...decodeArguments(args) }
-      isSent = await publisher.publish(id, { jid, ...withRealPillar(call, () => grains.of(id)) })
+      isSent = await this.#publishWhenReady(id, { jid, ...withRealPillar(call, () => grains.of(id)) })
     } catch (error) {
       await this.#end(id, jid, 'failed', `ERROR: the job was not sent: ${messageOf(error)}`)
       return
     }
     if (!isSent) await this.#end(id, jid, 'interrupted', ENDINGS.unsent)
+  }
+
+  /** The minion's key may have run out during the claim. It then has to prove that it holds the next. */
+  async #publishWhenReady(id: string, job: SaltJob): Promise<boolean> {
+    const { publisher } = this.setup
+    const { signal } = this.#stop
+    const deadline = performance.now() + NEW_KEY.patienceMs
+    while (!(await publisher.publish(id, job))) {
+      if (publisher.connectionOf(id) === undefined || signal.aborted || performance.now() > deadline) return false
+      await pause(NEW_KEY.checkMs, signal)
+    }
+    return true
   }
 
   #follow(id: string, { jid, fun, cancel = false }: JobOrder): void {
