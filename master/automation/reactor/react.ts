@@ -1,4 +1,5 @@
 import { pause } from '../../../shared/base/async/wait.ts'
+import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError, describeError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
 import { expandWildcards } from '../../../shared/system/files/tree.ts'
@@ -47,6 +48,7 @@ function filesOf(reference: string): string[] {
 class FileReaction {
   readonly #caller: ActingCaller
   readonly #source: ReactionSource
+  readonly #starters = new Map<string, ActingCaller>()
 
   constructor(
     private readonly event: BusEvent,
@@ -90,8 +92,10 @@ class FileReaction {
   }
 
   async #start(reaction: Reaction): Promise<string> {
-    const { id, kind, call } = reaction
-    const caller = this.#callerFor([id, kind, call.fun], 'order')
+    const { kind, call } = reaction
+    // An ID may hold the time or a random value, so a reaction is known by its place among those of its function.
+    const name = `${kind}.${call.fun}`
+    const caller = remember(this.#starters, name, () => this.#callerFor(name, 'order'))
     if (reaction.kind === 'local') {
       const { jid } = await sendToFleet(call, reaction.dispatch, caller)
       if (jid === undefined) throw new BrineError('failed', 'no minions matched its target')
@@ -104,7 +108,7 @@ class FileReaction {
   }
 
   /** `part` names something that this file does, in the same way each time that it meets this event. */
-  #callerFor(part: unknown, matchBy: MatchBy): ActingCaller & { readonly master: RepeatableClient } {
+  #callerFor(part: string, matchBy: MatchBy): ActingCaller & { readonly master: RepeatableClient } {
     const { rule, signal } = this.setting
     const key = JSON.stringify([this.event.id, rule.key, this.file, this.repeat, part])
     const attempt = { key, matchBy, signal, cause: { reaction: this.#source } }

@@ -162,6 +162,31 @@ a: {local.test.echo: [tgt: web1, timeout: 600, arg: [{{ data.n }}]]}`,
   expect(await jobs('test.true')).toHaveLength(1)
 })
 
+test('an event that is met again starts nothing twice, though its IDs are random', async () => {
+  const reaction = (text: string) => `id{{ range(99999) | random }}${text}: {runner.test.arg: [arg: [${text}]]}\n`
+  const { master } = await startFleet({
+    master: { reactor: [{ in: 'salt://two.sls' }] },
+    states: { 'two.sls': reaction('a') + reaction('b') },
+  })
+  const started = () => master.client.ask('jobs', { limit: 100 })
+  const collection = 'reactor-cursors-v1'
+  const cursors = await master.client.ask('records', { collection, limit: 10 })
+  await fire(master, 'in')
+  await until('both to start', async () => (await started()).length === 2)
+
+  const [first] = processIds(master)
+  process.kill(first, 'SIGSTOP')
+  for (const { key, value } of cursors) await master.client.ask('putRecord', { collection, key, value })
+  process.kill(first, 'SIGKILL')
+  await fire(master, 'in')
+  const { position } = await master.client.ask('events', { patterns: [] })
+  await until(
+    'the next event',
+    async () => (await started()).filter(({ cause }) => cause.reaction.event === position).length === 2,
+  )
+  expect(await started()).toHaveLength(4)
+})
+
 test('events wait while the process starts and restarts, a slow rule holds up no other, and it ends with the master', async () => {
   const gate = join(scratch(), 'gate')
   const { master } = await startFleet({
