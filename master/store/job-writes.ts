@@ -11,7 +11,7 @@ import {
   type StoreWrites,
 } from '../core/store.ts'
 import type { Database } from './database.ts'
-import { eventBytes, logEvent, pruneEvents } from './events.ts'
+import { logEvent, pruneEvents } from './events.ts'
 import { keepHighstate } from './highstates.ts'
 import { endOfRun, isHighstate, isOwnHighstate, jobFromReport, ONCE_MS, provesClaim } from './job-rules.ts'
 import { sizeOf } from './reads.ts'
@@ -93,7 +93,7 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
   }
 
   function nextToDrop({ endedBefore, maxBytes }: Retention): string | undefined {
-    const tooLarge = sizeOf(db).usedBytes - eventBytes(db) > maxBytes
+    const tooLarge = sizeOf(db).usedBytes > maxBytes
     return db.get<{ jid: string }>(
       `SELECT jid FROM job_activity AS job WHERE active_at < ?
        AND NOT EXISTS (SELECT 1 FROM deliveries WHERE jid = job.jid AND status IN ('queued', 'running'))

@@ -3,7 +3,7 @@ import type { JobOrder } from '../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../shared/protocol/mine.ts'
 import type { DeliveryKey, JobFilter, JobRecord, StoreReads } from '../core/store.ts'
 import type { Database } from './database.ts'
-import { eventReads } from './events.ts'
+import { eventBytes, eventReads } from './events.ts'
 import { highstateReads } from './highstates.ts'
 import { OWED_PAGE } from './job-rules.ts'
 import { recordReads } from './records.ts'
@@ -173,9 +173,11 @@ function owedPage(db: Database, minion: string, after: string): { jobs: JobOrder
   }
 }
 
+/** The event log has a cap of its own, and does not count as used. */
 export function sizeOf(db: Database): { usedBytes: number; fileBytes: number } {
-  return db.one(
+  const { usedBytes, fileBytes } = db.one<ReturnType<typeof sizeOf>>(
     `SELECT (page_count - freelist_count) * page_size AS usedBytes, page_count * page_size AS fileBytes
      FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
   )
+  return { usedBytes: Math.max(0, usedBytes - eventBytes(db)), fileBytes }
 }

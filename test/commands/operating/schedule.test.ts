@@ -42,7 +42,7 @@ test("a crash of the master's schedule process brings no second run at start", a
     start: { days: 7, run_on_start: true },
     tick: { seconds: 0.3 },
   })
-  const processes = () => Array.from(machine.log.matchAll(/schedule run in process (\d+)/g), ([, pid]) => Number(pid))
+  const processes = () => Array.from(machine.log.matchAll(/run in process (\d+)/g), ([, pid]) => Number(pid))
   await machine.start()
   await until('the run at start', () => runs('start') === 1 && runs('tick') > 0)
   process.kill(processes()[0], 'SIGKILL')

@@ -44,12 +44,20 @@ test('a clock that starts behind what the store holds is put forward at once', (
 
 test('nothing is dropped for its age until the clock has run steadily for an hour', () => {
   const { world, clock } = started()
-  const retention = (keep_jobs_seconds = 86_400) => retentionOf({ keep_jobs_seconds, keep_jobs_megabytes: 1 }, clock)
-  const nothing = { endedBefore: 0, expiredBy: 0, maxBytes: 2 ** 20 }
+  const retention = (keep_jobs_seconds = 86_400) =>
+    retentionOf(
+      { keep_jobs_seconds, keep_jobs_megabytes: 1, keep_events_seconds: 7200, keep_events_megabytes: 2 },
+      clock,
+    )
+  const nothing = { endedBefore: 0, expiredBy: 0, maxBytes: 2 ** 20, firedBefore: 0, maxEventBytes: 2 ** 21 }
   world.elapsed += HOUR - 1
   expect([retention(), retention(60).endedBefore]).toEqual([nothing, clock.now() - 60_000])
   world.elapsed += 1
-  expect(retention()).toMatchObject({ endedBefore: clock.now() - 24 * HOUR, expiredBy: clock.now() })
+  expect(retention()).toMatchObject({
+    endedBefore: clock.now() - 24 * HOUR,
+    expiredBy: clock.now(),
+    firedBefore: clock.now() - 2 * HOUR,
+  })
   expect(retention(0).endedBefore).toBe(0)
 
   world.off = YEAR

@@ -15,7 +15,7 @@ test('a child that keeps its pulse is left alone, and one that is silent for a m
   const children: ChildProcess[] = []
   const errors: string[] = []
   const kept = new SupervisedProcess(
-    { entry: 'automation-process', title: 'idle', onSpawn: (child) => children.push(child) },
+    { entry: 'peer-runner-process', title: 'idle', onSpawn: (child) => children.push(child) },
     loadMasterConfig(scratch({ master: `root_dir: ${scratch()}` })),
     createLogger('error', (_level, message) => errors.push(message)),
   )
