@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { MINION_OPTIONS } from '../../shared/config/minion-options.ts'
+import { isMasterless, MINION_OPTIONS } from '../../shared/config/minion-options.ts'
 import { PILLAR_OPTIONS } from '../../shared/config/pillar-options.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import type { Args } from '../../shared/data/params/params.ts'
@@ -37,7 +37,7 @@ export function minionConfig(opts: Dict): MinionConfig {
   const data = join(options.data_dir, 'agent')
   return {
     id: str(opts.get('id') ?? ''),
-    masterless: options.file_client === 'local' || options.master_type === 'disable',
+    masterless: isMasterless(opts),
     opts,
     options,
     paths: {

@@ -18,6 +18,7 @@ const backends = refine(oneOrMore(oneOf('roots', 'gitfs', 'git')), "a list of 'r
 
 /** What a master and a minion both take. */
 export const COMMON_OPTIONS = {
+  vault: optional(dict, 'Where Vault is, and how to sign in to it.'),
   root_dir: optional(
     text,
     'Moves all data below this folder: `/` for root, and `~/.local/state/brine` for anyone else.',

@@ -125,7 +125,7 @@ function checkSettings(files: ConfigFiles, role: Role, faults: ConfigFault[]): s
 
 /** Such as `mysql.host`, which a module reads through `config.get`. */
 function isModuleSetting(name: string): boolean {
-  return /\.|^vault$|(^|-)docker-registries$/.test(name)
+  return /\.|(^|-)docker-registries$/.test(name)
 }
 
 function placeUnderRoot(opts: Dict, overrides: Dict, shared: boolean): void {

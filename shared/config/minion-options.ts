@@ -2,6 +2,7 @@ import { defaulted, optional, type Params } from '../data/params/params.ts'
 import { dict, flag, integer, oneOf, oneOrMore, text } from '../data/params/types.ts'
 import { Dict } from '../data/values/dict.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
+import { readOptions } from './read-options.ts'
 
 export const MINION_OPTIONS = {
   ...COMMON_OPTIONS,
@@ -85,3 +86,9 @@ export const MINION_REFUSED = [
 
 /** Salt's defaults for options that Brine has no use for, but that trees read through `opts` and `config.get`. */
 export const MINION_FACTS = Dict.of({ hash_type: 'sha256', transport: 'zeromq', __role: 'minion' })
+
+export function isMasterless(opts: Dict): boolean {
+  const { file_client, master_type } = MINION_OPTIONS
+  const given = readOptions({ file_client, master_type }, opts)
+  return given.file_client === 'local' || given.master_type === 'disable'
+}

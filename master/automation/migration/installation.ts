@@ -13,6 +13,8 @@ import {
 import { locationOfOffset } from '../../../shared/base/errors/document-error.ts'
 import { type ConfigFiles, type Role, readReadableFiles } from '../../../shared/config/config-files.ts'
 import { type InspectedConfig, inspectConfig } from '../../../shared/config/load.ts'
+import { MINION_OPTIONS } from '../../../shared/config/minion-options.ts'
+import { readOptions } from '../../../shared/config/read-options.ts'
 import { carriedOver } from '../../../shared/config/salt-forms.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
@@ -116,7 +118,8 @@ function readText(path: string): string | undefined {
 async function grainsOfThisHost(id: string, folder: string, { opts }: InspectedConfig): Promise<Dict> {
   const grains = await collectCoreGrains(opts.copy().set('id', id))
   const file = unlessRefused(() => loadYaml(readText(join(folder, 'grains')) ?? ''))
-  for (const more of [file, opts.get('grains')]) if (more instanceof Dict) grains.update(more)
+  for (const more of [file, readOptions({ grains: MINION_OPTIONS.grains }, opts).grains])
+    if (more instanceof Dict) grains.update(more)
   return grains.set('id', id || (grains.get('fqdn') ?? 'localhost'))
 }
 

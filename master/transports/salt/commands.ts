@@ -155,8 +155,8 @@ function pillarCommand({ pillar, grains, trees, secrets, threads }: CommandSetup
 /** The minion sends all its options. Of those, only the grains are used: its id is the one that it has proved. */
 function topsCommand({ tops }: CommandSetup): Command {
   if (!tops.isConfigured) return command({ lane: 'file' }, NOTHING, () => new Dict())
-  return command({ lane: 'pillar' }, z.object({ opts: DICT }), async ({ opts }, { sender: { id } }) => {
-    const grains = opts.get('grains')
+  return command({ lane: 'pillar' }, z.object({ opts: DICT }), async ({ opts: sent }, { sender: { id } }) => {
+    const grains = sent.get('grains')
     return new Dict(await tops.assignedTo({ id, grains: (grains instanceof Dict ? grains : new Dict()).set('id', id) }))
   })
 }

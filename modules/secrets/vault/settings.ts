@@ -1,4 +1,5 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { isMasterless } from '../../../shared/config/minion-options.ts'
 import {
   dict,
   either,
@@ -49,7 +50,7 @@ export class VaultSettings {
     if (location !== undefined) return location === 'local'
     const { opts } = this
     if (opts.get('__role') !== 'minion') return false
-    return isTruthy(opts.get('local')) || opts.get('file_client') === 'local' || opts.get('master_type') === 'disable'
+    return isTruthy(opts.get('local')) || isMasterless(opts)
   }
 
   get server(): VaultServer {

@@ -6,9 +6,9 @@ import { DECLARED_OPTIONS } from '../../../../shared/config/load.ts'
 const ROOT = join(import.meta.dirname, '../../../..')
 
 /** Brine puts these into `opts` itself. */
-const SET_BY_BRINE = ['__role', '__cli', 'fun', 'config_dir', 'conf_file', 'local']
-/** On a master nothing depends on these: it has no grain `master`, and an orchestration sets `test` for itself. */
-const OF_NO_USE_TO_A_MASTER = ['master', 'test']
+const SET_BY_BRINE = ['__role', '__cli', 'fun', 'config_dir', 'conf_file', 'local', 'has_master_tops']
+/** On a master nothing depends on these: it has no grain `master`, and its renders set `test` and `file_client` for themselves. */
+const OF_NO_USE_TO_A_MASTER = ['master', 'test', 'file_client']
 
 /** The options that the source in these folders reads by name, rather than through a table of declarations. */
 function readByName(...folders: string[]): string[] {
