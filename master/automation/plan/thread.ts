@@ -1,12 +1,14 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { WorkerThread } from '../../../shared/system/process/worker-thread.ts'
+import { CurrentRender } from './compile/current-render.ts'
 import type { Setup, Tasks } from './compile/tasks.ts'
 
-type Thread = WorkerThread<{ kind: keyof Tasks; input: unknown }, unknown, string | undefined>
+type Thread = WorkerThread<{ kind: keyof Tasks; input: unknown }, unknown>
 
 const HEAP_MB = 384
 const YOUNG_GENERATION_MB = 32
 const MAX_RESTARTS = 5
+const LOOKS_PER_TIMEOUT = 10
 
 /**
  * The thread in which a plan compiles. A render that hangs, as a regular expression can, or that uses up the heap, ends
@@ -15,8 +17,7 @@ const MAX_RESTARTS = 5
 export class PlanThread {
   readonly #barred: [string, string][] = []
   #thread: Thread | undefined
-  #rendering: string | undefined
-  #stall: NodeJS.Timeout | undefined
+  readonly #current = new CurrentRender()
   #isClosed = false
 
   constructor(
@@ -29,22 +30,20 @@ export class PlanThread {
     input: Parameters<Tasks[Kind]>[0],
   ): Promise<Awaited<ReturnType<Tasks[Kind]>>> {
     for (;;) {
+      this.#current.label = undefined
       const thread = this.#start()
       let hasStalled = false
-      this.#rendering = undefined
-      this.#stall = setTimeout(() => {
-        // Between renders it reads and compares, which may be slow. The plan's own time limit covers that.
-        if (this.#rendering === undefined) return void this.#stall?.refresh()
+      const watch = this.#onStall(() => {
         hasStalled = true
         void thread.close()
-      }, this.renderTimeoutMs)
+      })
       try {
         return (await thread.ask({ kind, input })) as Awaited<ReturnType<Tasks[Kind]>>
       } catch (error) {
         if (thread.isRunning || this.#isClosed || !(error instanceof BrineError)) throw error
         this.#bar(hasStalled ? `it did not end within ${this.renderTimeoutMs / 1000} s` : error.message)
       } finally {
-        clearTimeout(this.#stall)
+        clearInterval(watch)
       }
     }
   }
@@ -54,27 +53,31 @@ export class PlanThread {
     await this.#thread?.close()
   }
 
+  /** Between renders it reads and compares, which may be slow. The plan's own time limit covers that. */
+  #onStall(end: () => void): NodeJS.Timeout {
+    let seen = { changes: -1, at: 0 }
+    return setInterval(() => {
+      const { changes, label } = this.#current
+      if (changes !== seen.changes) seen = { changes, at: performance.now() }
+      else if (label !== undefined && performance.now() - seen.at >= this.renderTimeoutMs) end()
+    }, this.renderTimeoutMs / LOOKS_PER_TIMEOUT)
+  }
+
   #start(): Thread {
     if (this.#isClosed) throw new BrineError('unavailable', 'the plan has ended')
     if (this.#thread?.isRunning) return this.#thread
     this.#thread = new WorkerThread('plan-thread', {
-      data: { ...this.setup, barred: this.#barred } satisfies Setup,
+      data: { setup: { ...this.setup, barred: this.#barred } satisfies Setup, current: this.#current.memory },
       heapMb: HEAP_MB,
       youngGenerationMb: YOUNG_GENERATION_MB,
-      onNotice: (label: string | undefined) => {
-        this.#rendering = label
-        this.#stall?.refresh()
-      },
     })
     return this.#thread
   }
 
   #bar(reason: string): void {
-    if (this.#rendering === undefined || this.#barred.length === MAX_RESTARTS)
-      throw new BrineError(
-        'limit',
-        `the plan was given up at ${this.#rendering ?? 'a step between renders'}: ${reason}`,
-      )
-    this.#barred.push([this.#rendering, reason])
+    const { label } = this.#current
+    if (label === undefined || this.#barred.length === MAX_RESTARTS)
+      throw new BrineError('limit', `the plan was given up at ${label ?? 'a step between renders'}: ${reason}`)
+    this.#barred.push([label, reason])
   }
 }

@@ -7,6 +7,7 @@ import { type CommonFlags, program } from '../../../shared/cli/program.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { openLog } from '../../../shared/system/log/open-log.ts'
+import { tuneForShortLife } from '../../../shared/system/process/v8-tuning.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { documentation, startInBackground, startRunner } from '../../automation/runners/call.ts'
 import { MasterClient } from '../../control/client/client.ts'
@@ -37,6 +38,8 @@ async function openCaller({ configDir }: Flags, log: Logger): Promise<RunnerCall
   const config = await openMasterConfig(configDir)
   return { config, log, master: new MasterClient(config.paths), depth: 0 }
 }
+
+tuneForShortLife()
 
 void runCommand('brine-run', async () => {
   const flags = command.parse().opts<Flags>()

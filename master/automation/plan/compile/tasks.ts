@@ -10,6 +10,7 @@ import { repr, str } from '../../../../shared/data/values/repr.ts'
 import { configuredSecrets } from '../../../../shared/secrets/stored.ts'
 import type { Verdict } from '../../../../states/plan/verdict.ts'
 import { CacheBudget } from '../../../core/pillar/cache-budget.ts'
+import type { CurrentRender } from './current-render.ts'
 import { Overlays, type PillarPatches } from './overlays.ts'
 import { type External, type Minion, Pillars } from './pillars.ts'
 import { Planner } from './planner.ts'
@@ -60,8 +61,7 @@ export interface Tasks {
 
 const CACHE_BYTES = 96 * 2 ** 20
 
-/** `announce` hears which render is under way. */
-export async function openTasks(setup: Setup, announce: (label: string | undefined) => void): Promise<Tasks> {
+export async function openTasks(setup: Setup, current: CurrentRender): Promise<Tasks> {
   const { environments, pinned } = setup
   const memory = new CacheBudget(CACHE_BYTES)
   const configured = readPillarSettings(decodeDict(setup.opts))
@@ -70,7 +70,7 @@ export async function openTasks(setup: Setup, announce: (label: string | undefin
     ...configured,
     publicOpts: standIns.disguise(configured.publicOpts, configuredSecrets(configured.privateOpts)),
   }
-  const runaways = new Runaways(setup.barred, announce)
+  const runaways = new Runaways(setup.barred, current)
   const pillars = new Pillars(memory, pinned, standIns, runaways)
   const opts = minionOpts(setup)
   const open = (trees: Trees): Promise<Revision> => openRevision(trees, environments.saltenv, settings)
