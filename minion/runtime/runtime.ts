@@ -101,7 +101,9 @@ export class Runtime implements Agent {
   }
 
   execute(call: Call): Promise<Result> {
-    return withTracing(this.context.log, 'full', () => execute(call, this.context))
+    return withTracing(this.context.log, 'full', () =>
+      execute(call, this.context, new Catalog([...builtInFunctions, stateFunctions])),
+    )
   }
 
   async fetchPillar(query: PillarQuery): Promise<Dict> {
