@@ -31,6 +31,12 @@ const LANES = {
  */
 const SIGN_IN_ABOUT_TO_EXPIRE_MS = { from: 3500, to: 6000 }
 
+/**
+ * A minion waits a minute for a file, but only 5 s for its return to be taken. So while reports pile up, file requests wait
+ * up to this long, and runs end no faster than their reports can be stored.
+ */
+const YIELD_TO_RETURNS_MS = 1000
+
 const LARGE_BYTES = 4096
 /** A larger request is decrypted and taken apart off the main thread. */
 const HUGE_BYTES = 64 * 1024
@@ -219,6 +225,7 @@ export class Dispatcher {
       const answer = command.prepare(load, name)
       const lane = typeof command.lane === 'string' ? command.lane : command.lane(bytes)
       this.#enqueue(lane, client, bytes, async () => {
+        if (lane === 'file' && this.setup.thread.isCongested) await this.setup.thread.relief(YIELD_TO_RETURNS_MS)
         if (!peer.open && !command.writes) return
         try {
           this.#checkAccepted(session)

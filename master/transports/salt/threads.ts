@@ -1,9 +1,11 @@
 import type { KeyObject } from 'node:crypto'
 import { availableParallelism } from 'node:os'
+import { Notifier } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { WorkerThread } from '../../../shared/system/process/worker-thread.ts'
 import type { TaskRequest, Tasks } from './thread-tasks.ts'
 
+const CONGESTED_BACKLOG = 16
 /** One core is left for everything else. */
 const SIGN_IN_THREADS = Math.min(Math.max(availableParallelism() - 1, 1), 4)
 
@@ -15,6 +17,7 @@ export class TaskThread {
   backlog = 0
   #worker: WorkerThread<TaskRequest, unknown> | undefined
   #closed = false
+  readonly #relieved = new Notifier()
 
   constructor(private readonly data: { privateKey: KeyObject; secretKeys: readonly string[] }) {}
 
@@ -22,8 +25,19 @@ export class TaskThread {
     if (this.#closed) throw new BrineError('unavailable', 'the master is stopping')
     if (!this.#worker?.isRunning) this.#worker = new WorkerThread('salt-thread', { data: this.data })
     this.backlog++
-    const output = await this.#worker.ask({ name, input }).finally(() => this.backlog--)
+    const output = await this.#worker.ask({ name, input }).finally(() => {
+      if (--this.backlog === CONGESTED_BACKLOG) this.#relieved.notify()
+    })
     return output as ReturnType<Tasks[Name]>
+  }
+
+  get isCongested(): boolean {
+    return this.backlog > CONGESTED_BACKLOG
+  }
+
+  /** Resolves when it stops being congested, or after `timeoutMs`. */
+  relief(timeoutMs: number): Promise<void> {
+    return this.#relieved.wait(timeoutMs)
   }
 
   async close(): Promise<void> {
