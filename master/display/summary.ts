@@ -23,7 +23,7 @@ export function isAbsent({ status }: Ending): boolean {
 export function summaryLines(jid: string, endings: readonly Ending[], sightings: readonly Sighting[]): string[] {
   const byKind = new Map<string, string[]>()
   for (const ending of endings) remember(byKind, kindOf(ending), () => []).push(ending.minion)
-  const kinds = [...byKind].sort(([a], [b]) => Number(b === 'succeeded') - Number(a === 'succeeded'))
+  const kinds = [...byKind].sort(([a], [b]) => rank(a) - rank(b) || a.localeCompare(b))
   const seen = new Map(sightings.map((sighting) => [sighting.id, sighting]))
   const absent = endings.filter(isAbsent).sort((a, b) => (a.minion < b.minion ? -1 : 1))
   const canRetry = endings.some(({ status }) => !isOpen(status) && status !== 'succeeded')
@@ -45,6 +45,12 @@ export function summaryLines(jid: string, endings: readonly Ending[], sightings:
 function kindOf(ending: Ending): string {
   if (isAbsent(ending)) return 'absent'
   return ending.held ? 'not started' : ending.status
+}
+
+/** Successes come first and minions that have no result come last, in whatever order they ended. */
+function rank(kind: string): number {
+  if (kind === 'succeeded') return 0
+  return kind === 'absent' || kind === 'not started' ? 2 : 1
 }
 
 function lastSeen(sighting: Sighting | undefined): string {
