@@ -93,6 +93,10 @@ export interface JobRequest {
   readonly kwarg?: { readonly [name: string]: Json }
   /** A count, or a share such as `10%`. */
   readonly batch?: string
+  /** With `batch`, a function that must succeed on each batch before the next one starts. */
+  readonly check?: string
+  readonly check_arg?: readonly Json[]
+  readonly check_kwarg?: { readonly [name: string]: Json }
 }
 
 /** Its answer, with status 202. A target that matches nothing is refused. */
@@ -135,6 +139,8 @@ export interface Outcomes {
 /** GET /v1/jobs/JID: how it stands now, with an outcome for every minion, open ones too. */
 export interface JobDetail extends Outcomes {
   readonly job: JobSummary
+  /** For a rollout that did not pass all its health checks. `check` is the job that failed, on `minions`. */
+  readonly stop?: { readonly reason: string; readonly check?: string; readonly minions: readonly string[] }
 }
 
 export interface Progress {

@@ -1,5 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { shellWords } from '../../shared/base/text/shell-words.ts'
+import { parseArguments } from '../../shared/cli/arguments.ts'
 import { parseSeconds } from '../../shared/cli/program.ts'
+import { encodeArguments } from '../../shared/protocol/job.ts'
 import type { RolloutRequest } from '../control/protocol/messages.ts'
 import { type Amount, isZero, readAmount } from '../core/jobs/amount.ts'
 
@@ -10,6 +13,7 @@ export interface RolloutFlags {
   readonly failhard?: boolean
   readonly maxFailures?: Amount
   readonly canary?: RolloutRequest['canary']
+  readonly check?: RolloutRequest['check']
 }
 
 export function withRolloutFlags(command: Command): Command {
@@ -24,6 +28,11 @@ export function withRolloutFlags(command: Command): Command {
       'run on these first, and go on only if all succeed; the target is a compound one',
       parseCanary,
     )
+    .option(
+      '--check <call>',
+      "run this on each batch once it has ended, such as 'service.status nginx', and stop if it fails",
+      parseCheck,
+    )
 }
 
 /** Undefined for a job that goes to all its minions at once. */
@@ -34,10 +43,11 @@ export function rolloutOf({
   failhard,
   maxFailures,
   canary,
+  check,
 }: RolloutFlags): RolloutRequest | undefined {
   const window = batch ?? batchSize
   if (window === undefined && canary === undefined) return undefined
-  return { window, canary, waitMs: (batchWait ?? 0) * 1000, maxFailures: failhard ? { count: 0 } : maxFailures }
+  return { window, canary, check, waitMs: (batchWait ?? 0) * 1000, maxFailures: failhard ? { count: 0 } : maxFailures }
 }
 
 /** A limit that could stop nothing must not look as if it protected the fleet. */
@@ -47,6 +57,8 @@ export function checkRolloutFlags(command: Command): void {
     command.error('error: --failhard and --max-failures need --batch')
   if (flags.batchWait !== undefined && rolloutOf(flags) === undefined)
     command.error('error: --batch-wait needs --batch or --canary')
+  if (flags.check !== undefined && rolloutOf(flags) === undefined)
+    command.error('error: --check needs --batch or --canary')
 }
 
 export function parseCount(text: string): number {
@@ -68,4 +80,11 @@ function parseWindow(text: string): Amount {
 
 function parseCanary(text: string): RolloutRequest['canary'] {
   return /^\d+$|%$/.test(text) ? parseWindow(text) : { target: text, targetType: 'compound' }
+}
+
+function parseCheck(text: string): RolloutRequest['check'] {
+  const [fun = '', ...words] = shellWords(text) ?? []
+  if (!/^[\w-]+\.\w+$/.test(fun))
+    throw new InvalidArgumentError("Give a function and its arguments as one word, such as 'service.status nginx'.")
+  return { fun, args: encodeArguments(parseArguments(words)) }
 }

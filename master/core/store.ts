@@ -47,6 +47,15 @@ export interface RolloutPlan {
   readonly falseFails?: boolean
   /** These go first, and all must succeed. */
   readonly canaries: readonly string[]
+  /** The job then goes out in whole batches, and `waitMs` passes between each and its check. */
+  readonly check?: HealthCheck
+}
+
+/** A job that each batch of a rollout must pass before the next one starts. */
+export interface HealthCheck {
+  readonly fun: string
+  /** Encoded arguments, in base64. They may hold secrets, and the store encrypts them. */
+  readonly args: string
 }
 
 export interface NewJob {
@@ -75,7 +84,7 @@ export interface NewJob {
 export interface JobCause {
   /** How many reactions did. Its events carry the number on, which is how a loop shows. */
   readonly depth?: number
-  /** The master's job, such as an orchestration, that sent it. */
+  /** The job that sent it: one of the master's, such as an orchestration, or the rollout whose health check it is. */
   readonly parent?: string
   readonly reaction?: ReactionSource
   /** The name of an entry of the master's schedule. */

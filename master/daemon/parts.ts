@@ -75,9 +75,9 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   const grace = new ReconnectGrace(grains.ids(), connections)
   const jobEvents = new JobEvents(store, options.secret_keys)
   const jobs = new JobService({ store, ring, connections, grace, events, peers, log })
-  const rollouts = new Rollouts(store, jobs, queues, log)
 
   const { files, git } = await openTrees(config, store, peers, log)
+  const rollouts = new Rollouts({ store, jobs, files, queues, log })
   const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const member = await openMember({ config, log, connections, drain, pool })
   const renders = member?.queue ?? pool

@@ -5,6 +5,7 @@ import type { Value } from '../../shared/data/values/value.ts'
 import { JOB_STATUSES, type JobStatus } from '../../shared/protocol/job.ts'
 import { fromPayload, isWithheld, realOfPayload } from '../../shared/protocol/payload.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
+import type { RolloutStop } from '../core/jobs/batches.ts'
 import type { Outcome } from '../core/store.ts'
 
 const WHY_NO_REPORT: Partial<Record<JobStatus, string>> = {
@@ -52,10 +53,10 @@ export class ProgramResults {
   }
 }
 
-export function exitStatusOf(statuses: readonly JobStatus[]): number {
+export function exitStatusOf(statuses: readonly JobStatus[], stop?: RolloutStop): number {
   if (statuses.length === 0) return Exit.noMatch
-  if (statuses.includes('failed')) return Exit.failed
-  return statuses.every((status) => status === 'succeeded') ? Exit.success : Exit.incomplete
+  if (statuses.includes('failed') || stop?.check !== undefined) return Exit.failed
+  return stop === undefined && statuses.every((status) => status === 'succeeded') ? Exit.success : Exit.incomplete
 }
 
 /** The minion reports the states that ran, or a line that says that the job was interrupted, and then its output. */

@@ -42,7 +42,12 @@ export async function runJob(
   }
   // Standard output stays one valid JSON document.
   if (runOptions.showJid) (printer.format === 'json' ? process.stderr : process.stdout).write(`jid: ${jid}\n`)
-  const status = await showJob(jid, runOptions, master, printer)
+  const status = await showJob(
+    jid,
+    { ...runOptions, hasCheck: submission.rollout?.check !== undefined },
+    master,
+    printer,
+  )
   return status === Exit.success ? ifAllWell : status
 }
 

@@ -14,7 +14,7 @@ import type { MasterClient } from '../control/client/client.ts'
 import type { Sighting } from '../core/fleet/presence.ts'
 import type { Outcome } from '../core/store.ts'
 import { exitStatusOf, ProgramResults, shownResult } from './outcomes.ts'
-import { type Ending, isAbsent, summaryLines } from './summary.ts'
+import { type Ending, isAbsent, stopLines, summaryLines } from './summary.ts'
 import { Watcher } from './watcher.ts'
 
 export interface DisplayFlags {
@@ -31,6 +31,8 @@ export interface Display extends DisplayFlags {
   readonly unmask?: boolean
   /** Learns which of those values are secret. */
   readonly secrets?: Secrets
+  /** The job is a rollout with a health check, whose failure is the command's too. */
+  readonly hasCheck?: boolean
 }
 
 /** Prints results in one of three ways: as they come, together, or folded. */
@@ -81,8 +83,13 @@ export async function showJob(jid: string, display: Display, master: MasterClien
   }
   for (const [warning, minions] of warnings)
     process.stderr.write(`${printable(oneLine(`Warning from ${someOf(minions.toSorted())}: ${warning}`))}\n`)
-  const status = exitStatusOf(endings.map((ending) => ending.status))
+  const stop = display.hasCheck ? (await master.ask('job', { jid })).stop : undefined
+  const status = exitStatusOf(
+    endings.map((ending) => ending.status),
+    stop,
+  )
   if (status !== 0 || display.summary) await printSummary(jid, endings, master)
+  if (stop !== undefined) process.stderr.write(printable(joinLines(stopLines(stop))))
   if (forProgram?.whyWithheld === undefined) return status
   process.stderr.write(printable(`ERROR: ${forProgram.whyWithheld}\n`))
   return status || Exit.denied

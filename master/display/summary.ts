@@ -2,6 +2,7 @@ import { remember } from '../../shared/base/collections/remember.ts'
 import { duration, someOf } from '../../shared/base/text/words.ts'
 import { isOpen, type JobStatus } from '../../shared/protocol/job.ts'
 import type { Sighting } from '../core/fleet/presence.ts'
+import type { RolloutStop } from '../core/jobs/batches.ts'
 import type { Delivery } from '../core/store.ts'
 
 export type Ending = Pick<Delivery, 'minion' | 'status' | 'held'>
@@ -40,6 +41,11 @@ export function summaryLines(jid: string, endings: readonly Ending[], sightings:
       : []),
     ...(canRetry ? [`To send it again where it did not succeed: brine-run jobs.retry ${jid}`] : []),
   ]
+}
+
+export function stopLines({ reason, check }: RolloutStop): string[] {
+  const advice = check === undefined ? [] : [`To see what the check returned: brine-run jobs.attach ${check}`]
+  return [`The rollout stopped: ${reason}.`, ...advice]
 }
 
 function kindOf(ending: Ending): string {

@@ -14,7 +14,7 @@ import type { Database } from './database.ts'
 import { logEvent, pruneEvents } from './events.ts'
 import { keepHighstate } from './highstates.ts'
 import { endOfRun, isHighstate, isOwnHighstate, jobFromReport, ONCE_MS, provesClaim } from './job-rules.ts'
-import { sizeOf } from './reads.ts'
+import { sizeOf, withCheckArguments } from './reads.ts'
 
 /** Keeps one transaction short, since every other write waits for it. */
 const MAX_PRUNED_DELIVERIES = 2000
@@ -216,7 +216,7 @@ export function insertJob(db: Database, jid: string, job: NewJob, minionJid: str
       minionJid,
       lenient: Number(job.lenient),
       highstate: Number(isHighstate(job)),
-      rollout: job.rollout ? JSON.stringify(job.rollout) : null,
+      rollout: job.rollout ? JSON.stringify(withCheckArguments(job.rollout, (args) => db.vault.lock(args))) : null,
       snapshot: job.snapshot ?? null,
       args: db.vault.lock(job.args),
       cause: job.cause ? JSON.stringify(job.cause) : null,

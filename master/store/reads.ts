@@ -1,7 +1,7 @@
 import type { JobStatus } from '../../shared/protocol/job.ts'
 import type { JobOrder } from '../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../shared/protocol/mine.ts'
-import type { DeliveryKey, JobFilter, JobRecord, StoreReads } from '../core/store.ts'
+import type { DeliveryKey, JobFilter, JobRecord, RolloutPlan, StoreReads } from '../core/store.ts'
 import type { Database } from './database.ts'
 import { eventBytes, eventReads } from './events.ts'
 import { highstateReads } from './highstates.ts'
@@ -108,14 +108,22 @@ export function reads(db: Database): SqliteReads {
 }
 
 export function jobFrom(db: Database, row: JobRow): JobRecord {
+  const rollout = fromJson<RolloutPlan>(row.rollout)
   return {
     ...row,
     args: db.vault.unlock(row.args),
     lenient: row.lenient === 1,
-    rollout: fromJson(row.rollout),
+    rollout: rollout && withCheckArguments(rollout, (args) => db.vault.unlock(args)),
     snapshot: row.snapshot ?? undefined,
     cause: fromJson(row.cause),
   }
+}
+
+/** A plan is stored as plain JSON, but for the arguments of its check, which are in the vault's form. */
+export function withCheckArguments(plan: RolloutPlan, convert: (args: Uint8Array) => Uint8Array): RolloutPlan {
+  if (plan.check === undefined) return plan
+  const args = Buffer.from(convert(Buffer.from(plan.check.args, 'base64'))).toString('base64')
+  return { ...plan, check: { ...plan.check, args } }
 }
 
 function jobRows(

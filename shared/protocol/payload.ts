@@ -15,6 +15,8 @@ import { MAX_PAYLOAD_BYTES, MAX_RESULT_BYTES } from './limits.ts'
 const Format = { plain: 1, deflated: 2, masked: 3, warned: 4 } as const
 const MASKED_HEADER_BYTES = 5
 const DEFLATE_FROM_BYTES = 512
+/** Room for a result of one word, with its job's warnings and commits. */
+const MAX_WARNED_WORD_BYTES = 8192
 
 /** A result as the master keeps it. The master never opens one, so a report costs it little and cannot hurt it. */
 export function toPayload(value: Value): Uint8Array {
@@ -72,6 +74,12 @@ export function fromPayload(payload: Uint8Array): Value {
   } catch (error) {
     return unreadable(error)
   }
+}
+
+/** Whether the result is `False`. It opens no payload that is too large to be. */
+export function isFalse(payload: Uint8Array): boolean {
+  const shown = shownPart(payload)
+  return shown.length <= (shown[0] === Format.warned ? MAX_WARNED_WORD_BYTES : 8) && fromPayload(shown) === false
 }
 
 export function warningsOfPayload(payload: Uint8Array): string[] {

@@ -87,13 +87,14 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
     })
 
     .get('/v1/jobs/:jid', async (c) => {
-      const { deliveries, summary } = await find(c)
+      const { deliveries, summary, stop } = await find(c)
       const pages: Outcomes[] = []
       for await (const page of outcomeGroups.of({ jid: summary.jid, deliveries }, c.var.session.master, hangUpOf(c)))
         pages.push(page)
       const outcomes = pages.flatMap((page) => page.outcomes)
       return c.json<object>({
         job: summary,
+        stop,
         outcomes,
         groups: pages.flatMap((page) => page.groups),
       } satisfies JobDetail)

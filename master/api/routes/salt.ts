@@ -83,7 +83,8 @@ export function saltRoutes(clients: Clients) {
 }
 
 /** Not 401, as for other refusals here: the work was done, and Salt's clients would log in and send it again. */
-function replyWith(c: Exchange, { entries, withheld }: Returns): Response {
+function replyWith(c: Exchange, { entries, withheld, stopped }: Returns): Response {
+  if (stopped !== undefined) return reply(c, { return: entries, status: 424, error: stopped }, 424)
   return withheld === undefined
     ? reply(c, { return: entries })
     : reply(c, { return: entries, status: 403, error: withheld }, 403)

@@ -19,6 +19,8 @@ export interface Returns {
   readonly entries: Plain[]
   /** Why they have masks in the place of data, which makes the request fail. */
   readonly withheld?: string
+  /** Why a rollout did not pass its health checks. */
+  readonly stopped?: string
 }
 
 type Work = (signal: AbortSignal) => Promise<Returns>
@@ -53,6 +55,7 @@ export class Clients {
     return {
       entries: done.flatMap(({ entries }) => entries),
       withheld: done.find(({ withheld }) => withheld)?.withheld,
+      stopped: done.find(({ stopped }) => stopped)?.stopped,
     }
   }
 
@@ -67,7 +70,7 @@ export class Clients {
       if (client === 'local_async') return async () => ({ entries: [await call.send()] })
       return async (signal) => {
         const entries = client === 'local_batch' ? await call.eachResult(signal) : [await call.results(signal)]
-        return { entries, withheld: call.withheld }
+        return { entries, withheld: call.withheld, stopped: call.stopped }
       }
     }
     const call = readMasterCall(client.startsWith('runner') ? 'runner' : 'wheel', low)

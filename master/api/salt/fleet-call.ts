@@ -1,6 +1,5 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { naturalFormat } from '../../../shared/cli/printer.ts'
-import { zeroOrMore } from '../../../shared/config/common-options.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
 import { type Args, defaulted, optional, type Params, required } from '../../../shared/data/params/params.ts'
 import { anything, dict, flag, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
@@ -10,7 +9,7 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
 import { warningsOfPayload } from '../../../shared/protocol/payload.ts'
 import { isStateRun } from '../../../shared/secrets/unmask.ts'
-import { callOf, TARGET_PARAMS, targetOf } from '../../automation/fleet-job.ts'
+import { CHECK_PARAMS, callOf, rolloutOf, TARGET_PARAMS, targetOf } from '../../automation/fleet-job.ts'
 import { submit } from '../../control/client/jobs.ts'
 import type { Submission } from '../../control/protocol/messages.ts'
 import type { MasterOptions } from '../../core/config.ts'
@@ -36,9 +35,9 @@ const withoutEffect = optional(anything, 'Brine has no need of it.')
 const PARAMS = {
   ...LOW_CALL_PARAMS,
   ...TARGET_PARAMS,
+  ...CHECK_PARAMS,
   delimiter: optional(text, 'What separates the keys in a target.'),
   full_return: defaulted(flag, false, 'Give the return code and the job id beside each result.'),
-  batch_wait: defaulted(zeroOrMore, 0, 'Seconds to wait after a minion has ended, before starting another.'),
   failhard: defaulted(flag, false, 'Start no more minions after the first failure.'),
   ...{ gather_job_timeout: withoutEffect, expect_minions: withoutEffect, listen: withoutEffect },
 } satisfies Params
@@ -58,6 +57,8 @@ export class FleetCall {
   readonly #args: Args<typeof PARAMS>
   readonly #submission: Submission
   readonly #results = new ProgramResults()
+  /** Why a health check ended the rollout, once the results are in. */
+  stopped: string | undefined
 
   constructor(
     client: string,
@@ -71,7 +72,7 @@ export class FleetCall {
     for (const [name, value] of low) if (value !== null && value !== '') fields.set(OLD_NAMES.get(name) ?? name, value)
     if (fields.get('raw') === false) fields.delete('raw')
     this.#args = bind({ name: `the client ${client}`, params: PARAMS, unsupported: UNSUPPORTED }, [], fields)
-    const { fun, arg, kwarg, delimiter, timeout, subset, batch, batch_wait, failhard } = this.#args
+    const { fun, arg, kwarg, delimiter, timeout, subset, batch, batch_wait = 0, failhard } = this.#args
     // A limit that could stop nothing must not look as if it protected the fleet.
     if (batch === undefined && (failhard || batch_wait > 0))
       throw new BrineError('invalid', "'failhard' and 'batch_wait' need 'batch', or the client local_batch")
@@ -80,7 +81,7 @@ export class FleetCall {
       ...{ fun, delimiter, subset },
       args: encodeArguments(callOf(fun, { arg, kwarg }, reading)),
       ttlMs: timeout && timeout * 1000,
-      rollout: batch && { window: batch, waitMs: batch_wait * 1000, maxFailures: failhard ? { count: 0 } : undefined },
+      rollout: rolloutOf({ ...this.#args, limits: failhard ? { maxFailures: { count: 0 } } : undefined }),
     }
   }
 
@@ -115,6 +116,8 @@ export class FleetCall {
     for await (const page of this.session.master.stream('follow', following, signal)) outcomes.push(...page)
     // A job may take hours.
     await this.session.recheck()
+    const stop = this.#args.check === undefined ? undefined : (await this.session.master.ask('job', { jid })).stop
+    this.stopped = stop && `the rollout stopped: ${stop.reason}`
     return outcomes
   }
 

@@ -12,13 +12,15 @@ import { type Applied, blocked, change, type Outcome } from '../../../states/api
 import { defineState, type OpaqueState, type StateFunction } from '../../../states/api/state.ts'
 import { APPLY_PARAMS, names } from '../../../states/commands/params.ts'
 import { ownArguments } from '../../../states/run/arguments.ts'
+import type { RolloutStop } from '../../core/jobs/batches.ts'
 import { notableStates } from '../../display/notable-states.ts'
 import { realResult, shownResult } from '../../display/outcomes.ts'
-import { CALL_PARAMS, callOf, runOnFleet, TARGET_PARAMS, targetOf } from '../fleet-job.ts'
+import { CALL_PARAMS, CHECK_PARAMS, callOf, runOnFleet, TARGET_PARAMS, targetOf } from '../fleet-job.ts'
 import type { RunnerCaller } from '../runner.ts'
 
 const JOB_PARAMS = {
   ...TARGET_PARAMS,
+  ...CHECK_PARAMS,
   expect_minions: defaulted(flag, true, 'Fail for a minion that is not connected.'),
   fail_minions: defaulted(names, [], 'Minions that may fail without failing this state.'),
   failhard: optional(flag, 'With `batch`, start no more minions once more have failed than this state allows.'),
@@ -93,7 +95,15 @@ export function onMinions(caller: RunnerCaller): Record<string, StateFunction> {
 
 async function applyStates(args: Args<typeof STATE_PARAMS>, context: Context, caller: RunnerCaller): Promise<Outcome> {
   const test = isTruthy(context.opts.get('test')) || args.test
-  const replies = await gather(stateCall(args, test), args, { allowed: args.allow_fail }, context, caller)
+  // A dry run changes nothing that a check could judge, and the check itself would be a real job.
+  const dispatch = test ? { ...args, check: undefined, check_arg: undefined, check_kwarg: undefined } : args
+  const { replies, stopped } = await gather(
+    stateCall(args, test),
+    dispatch,
+    { allowed: args.allow_fail },
+    context,
+    caller,
+  )
   if (replies.length === 0 && args.expect_minions)
     return { result: false, comment: `No minions returned: ${noMatch(args)}` }
 
@@ -101,6 +111,7 @@ async function applyStates(args: Args<typeof STATE_PARAMS>, context: Context, ca
   const notable = replies.filter(isNotable)
   const changes = notable.length > 0 ? { out: 'highstate', ret: byMinion(notable) } : {}
   const failures = replies.filter(({ minion, failed }) => failed && !args.fail_minions.includes(minion))
+  if (stopped !== undefined) return { result: false, changes, comment: stopped }
   if (failures.length > args.allow_fail) {
     const details = failures.flatMap(({ minion, value }) =>
       value instanceof Dict ? [] : `${minion}: ${[value].flat().map(str).join('; ').split('\n', 1)}`,
@@ -147,8 +158,9 @@ async function runFunction(
   caller: RunnerCaller,
 ): Promise<Applied> {
   const { name, fail_function, fail_minions } = args
-  const replies = await gather(callOf(name, args), args, { allowed: 0, falseFails: true }, context, caller)
+  const { replies, stopped } = await gather(callOf(name, args), args, { allowed: 0, falseFails: true }, context, caller)
   if (replies.length === 0) return { failed: true, comment: 'No minions responded' }
+  if (stopped !== undefined) return { failed: true, changes: { ret: byMinion(replies) }, comment: stopped }
   const failures: Reply[] = []
   for (const reply of replies.filter(({ minion }) => !fail_minions.includes(minion))) {
     const isGood = async () =>
@@ -172,14 +184,20 @@ async function gather(
   { allowed, falseFails }: { allowed: number; falseFails?: boolean },
   { opts }: Context,
   caller: RunnerCaller,
-): Promise<Reply[]> {
+): Promise<{ replies: Reply[]; stopped?: string }> {
   const failhard = args.failhard ?? isTruthy(opts.get('failhard'))
   const maxFailures = { count: Math.max(0, allowed) }
   const limits = failhard
     ? { maxFailures, mayFail: args.fail_minions, absenceFails: args.expect_minions, falseFails }
-    : undefined
+    : args.check === undefined
+      ? undefined
+      : { mayFail: args.fail_minions }
   const replies: Reply[] = []
-  for await (const outcome of runOnFleet(call, { ...args, limits }, caller)) {
+  let stopped: string | undefined
+  const onStop = ({ reason }: RolloutStop): void => {
+    stopped = `The rollout stopped: ${reason}.`
+  }
+  for await (const outcome of runOnFleet(call, { ...args, limits }, caller, onStop)) {
     const { minion, status } = outcome
     const absent = status === 'expired' || status === 'queued'
     if (!absent || args.expect_minions)
@@ -190,7 +208,7 @@ async function gather(
         failed: status !== 'succeeded',
       })
   }
-  return replies.sort((a, b) => (a.minion < b.minion ? -1 : 1))
+  return { replies: replies.sort((a, b) => (a.minion < b.minion ? -1 : 1)), stopped }
 }
 
 function noMatch({ tgt }: Args<typeof JOB_PARAMS>): string {

@@ -11,10 +11,10 @@ import { isJid, nextJid } from '../../../shared/protocol/names.ts'
 import { commitsOfPayload, fromPayload, realOfPayload } from '../../../shared/protocol/payload.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { newestFirst, outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
-import type { RolloutRequest } from '../../control/protocol/messages.ts'
 import type { MasterConfig } from '../../core/config.ts'
+import { rolloutAgain } from '../../core/jobs/submit.ts'
 import { argumentList } from '../../core/shown-arguments.ts'
-import { type Delivery, type JobRecord, ON_MASTER, type RolloutPlan } from '../../core/store.ts'
+import { type Delivery, type JobRecord, ON_MASTER } from '../../core/store.ts'
 import { countByStatus } from '../../display/outcomes.ts'
 import { runJob } from '../../display/run-job.ts'
 import { type Display, showJob } from '../../display/show-job.ts'
@@ -76,7 +76,7 @@ export const listJob = defineRunner({
   summary: "Show a job with each minion's status and result.",
   params: { jid },
   async run(args, { master, config, secrets }) {
-    const { job } = await master.ask('job', args)
+    const { job, stop } = await master.ask('job', args)
     const outcomes = await outcomesOf(args.jid, master, { unmask: secrets !== undefined })
     const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] => {
       if (payload === null) return []
@@ -95,16 +95,17 @@ export const listJob = defineRunner({
       )
       .set('Status', new Dict(outcomes.map(({ minion, status }) => [minion, status])))
       .set('Result', new Dict(results))
-      .update(Dict.of({ Children: job.targetType === ON_MASTER ? await childrenOf(job, master, config) : undefined }))
+      .update(Dict.of({ Stopped: stop?.reason, Children: await childrenOf(job, master, config) }))
   },
 })
 
-/** The jobs that one of the master's has sent, oldest first, each with how many of its minions have each status. */
-async function childrenOf(parent: JobRecord, master: MasterClient, config: MasterConfig): Promise<Dict> {
+/** The jobs that one of the master's, or a rollout with a check, has sent, oldest first, each with how many of its minions have each status. */
+async function childrenOf(parent: JobRecord, master: MasterClient, config: MasterConfig): Promise<Dict | undefined> {
+  if (parent.targetType !== ON_MASTER && parent.rollout?.check === undefined) return undefined
   const children: [string, Dict][] = []
   for await (const job of newestFirst({ parent: parent.jid }, master)) {
     const { deliveries = [] } = (await master.ask('job', { jid: job.jid }).catch(unlessDropped)) ?? {}
-    const own = job.targetType === ON_MASTER ? await childrenOf(job, master, config) : undefined
+    const own = await childrenOf(job, master, config)
     children.push([
       job.jid,
       summaryOf(job, config).update(Dict.of({ Status: countByStatus(deliveries), Children: own })),
@@ -215,7 +216,7 @@ export const attach = defineRunner({
     takeOver(async (openPrinter) =>
       showJob(
         jobId,
-        { ...display, ...readerOf(job.fun, context), patienceMs },
+        { ...display, ...readerOf(job.fun, context), patienceMs, hasCheck: job.rollout?.check !== undefined },
         master,
         await openPrinter(naturalFormat(job.fun)),
       ),
@@ -238,16 +239,16 @@ export const cancel = defineRunner({
 export const retry = defineRunner({
   name: 'jobs.retry',
   summary:
-    'Send a job again, as a new job, only to the minions where it ended without success. A rollout keeps its window and limits.',
+    'Send a job again, as a new job, only to the minions where it ended without success or failed its health check. A rollout keeps its window, limits and check.',
   params: DISPLAY,
   async run({ jid: jobId, timeout, ...display }, context) {
     const { master, config, depth, takeOver } = context
-    const { job, deliveries } = await master.ask('job', { jid: jobId })
+    const { job, deliveries, stop } = await master.ask('job', { jid: jobId })
     // Its function and arguments are a minion's word, and must not come to run with an operator's rights.
     if (job.user.startsWith('minion:'))
       throw new BrineError('denied', `job ${jobId} is known only from a minion's report, so it is not sent again`)
     const minions = deliveries
-      .filter(({ status }) => !isOpen(status) && status !== 'succeeded')
+      .filter(({ minion, status }) => !isOpen(status) && (status !== 'succeeded' || stop?.minions.includes(minion)))
       .map(({ minion }) => minion)
     if (minions.length === 0) return 'Nothing to retry: the job has succeeded, or is still going, on every minion.'
     if (job.targetType === ON_MASTER)
@@ -285,20 +286,4 @@ async function resultOfMasterJob(jobId: string, context: RunnerContext): Promise
 
 function readerOf(fun: string, caller: RunnerCaller): Pick<Display, 'unmask' | 'secrets'> {
   return { unmask: needsRealValues(fun, caller), secrets: caller.secrets }
-}
-
-function rolloutAgain(
-  { window, waitMs, maxFailures, mayFail, absenceFails, falseFails, canaries }: RolloutPlan,
-  minions: readonly string[],
-): RolloutRequest {
-  const unproved = canaries.filter((id) => minions.includes(id))
-  return {
-    window: { count: window },
-    waitMs,
-    maxFailures: maxFailures === undefined ? undefined : { count: Math.max(0, maxFailures) },
-    mayFail,
-    absenceFails,
-    falseFails,
-    canary: unproved.length === 0 ? undefined : { target: unproved.join(), targetType: 'list' },
-  }
 }

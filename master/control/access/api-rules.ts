@@ -59,8 +59,10 @@ export function apiRules(look: () => UserView): Rules {
       const { minions } = await view.lookUp(question.jid)
       return {
         question,
-        narrow: async ({ job, deliveries }) => ({
+        narrow: async ({ job, deliveries, stop }) => ({
           job,
+          // It names minions.
+          stop: minions === undefined ? stop : undefined,
           deliveries: deliveries.filter(({ minion }) => minions?.has(minion) ?? true),
         }),
       }

@@ -19,25 +19,35 @@ const FUNCTION_NAME = /^[\w-]+\.\w+$/
 /** They are compiled on the master's main thread, and kept. */
 const MAX_PATTERNS_LENGTH = 8192
 
-/** Resolves the target once, and permits the job only if it is granted on every one of those minions. */
+/** All that a submission would run: its job, and the health check of its rollout. */
+export function callsOf(submission: Submission): Pick<Submission, 'fun' | 'args'>[] {
+  const check = submission.rollout?.check
+  return check === undefined ? [submission] : [submission, check]
+}
+
+/** Resolves the target once, and permits the job only if all that it runs is granted on every one of those minions. */
 export async function authorizeJob(submission: Submission, grantee: Grantee, fleet: Fleet): Promise<Permit<'submit'>> {
-  const { fun, args, rollout } = submission
+  const { rollout } = submission
   const { user, option, grants } = grantee
-  const call = { fun, ...decodeArguments(args) }
-  if (!FUNCTION_NAME.test(fun) || !grants.some((grant) => grant.allows(call)))
-    throw new BrineError('denied', `${option} does not let ${user} run ${fun}, or not with these arguments`)
+  const calls = callsOf(submission).map(({ fun, args }) => ({ fun, ...decodeArguments(args) }))
+  for (const call of calls) {
+    if (!FUNCTION_NAME.test(call.fun) || !grants.some((grant) => grant.allows(call)))
+      throw new BrineError('denied', `${option} does not let ${user} run ${call.fun}, or not with these arguments`)
+  }
   screenTarget(submission, grantee, fleet)
   if (rollout?.canary !== undefined && 'target' in rollout.canary) screenTarget(rollout.canary, grantee, fleet)
 
   const resolved = await resolveTarget(submission, fleet)
-  const granted = await new Reach(grants, fleet).of(call)
-  // Salt's clients expect an empty answer for no match. It sends nothing, and tells nothing to one who may ask anybody.
-  const mayBeEmpty = option !== 'publisher_acl' && granted.isAll
-  if ((resolved.minions.length === 0 && !mayBeEmpty) || !resolved.minions.every(granted.has))
-    throw new BrineError(
-      'denied',
-      `the target matches no minion, or one on which ${option} does not let ${user} run ${fun}`,
-    )
+  for (const call of calls) {
+    const granted = await new Reach(grants, fleet).of(call)
+    // Salt's clients expect an empty answer for no match. It sends nothing, and tells nothing to one who may ask anybody.
+    const mayBeEmpty = option !== 'publisher_acl' && granted.isAll
+    if ((resolved.minions.length === 0 && !mayBeEmpty) || !resolved.minions.every(granted.has))
+      throw new BrineError(
+        'denied',
+        `the target matches no minion, or one on which ${option} does not let ${user} run ${call.fun}`,
+      )
+  }
   // Only the master's own work says what caused a job, or sends one again.
   return { question: { ...submission, cause: undefined, once: undefined }, resolved }
 }

@@ -4,7 +4,7 @@ import { maskedOutcome } from '../../core/jobs/follow-job.ts'
 import type { ApiCaller, OperatorRequestType, Question, Response, Submission } from '../protocol/messages.ts'
 import type { Acl, Grant } from './acl.ts'
 import { apiRules, delegatedRules } from './api-rules.ts'
-import { authorizeJob } from './authorize-job.ts'
+import { authorizeJob, callsOf } from './authorize-job.ts'
 import { apiUser, type ExternalAuth } from './external-auth.ts'
 import { mayUnmask, NONE } from './reach.ts'
 import { type History, UserView } from './view.ts'
@@ -59,9 +59,10 @@ export class Guard {
     }
     const question = read()
     if (type === 'submit') {
-      const { fun } = question as Submission
-      if (this.acl.isBlacklisted(user, fun))
-        throw new BrineError('denied', `publisher_acl_blacklist does not let ${user} run ${fun}`)
+      for (const { fun } of callsOf(question as Submission)) {
+        if (this.acl.isBlacklisted(user, fun))
+          throw new BrineError('denied', `publisher_acl_blacklist does not let ${user} run ${fun}`)
+      }
     }
     return rule === undefined ? { question } : rule(question)
   }

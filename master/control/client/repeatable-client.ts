@@ -107,6 +107,7 @@ const RETRIED: ReadonlySet<OperatorRequestType> = new Set([
   'submitToMaster',
   'fireEvent',
   'events',
+  'job',
   'minions',
   'keys',
   'readMine',

@@ -7,6 +7,7 @@ import type { Snapshot } from '../../../shared/system/files/git-pins.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import type { EventBatch, Listening } from '../../core/events/follow-events.ts'
 import type { Sighting } from '../../core/fleet/presence.ts'
+import type { RolloutStop } from '../../core/jobs/batches.ts'
 import type { Following } from '../../core/jobs/follow-job.ts'
 import type { MasterSubmission, OpenJob } from '../../core/jobs/master-jobs.ts'
 import type { RolloutRequest, Submission, Submitted } from '../../core/jobs/submit.ts'
@@ -86,7 +87,11 @@ export interface OperatorRequests {
   gitSnapshot: [{ readonly name?: string }, Snapshot | null]
   /** Has every master fetch these mirrors, or all. */
   updateGit: [{ readonly mirrors?: readonly string[] }, { readonly remotes: readonly FetchResult[] }]
-  job: [{ readonly jid: string }, { readonly job: JobRecord; readonly deliveries: readonly Delivery[] }]
+  /** `stop` is for a rollout that did not pass all its health checks. */
+  job: [
+    { readonly jid: string },
+    { readonly job: JobRecord; readonly deliveries: readonly Delivery[]; readonly stop?: RolloutStop },
+  ]
   jobs: [JobFilter, readonly JobRecord[]]
   /** Asks each matching minion for a heartbeat. */
   presence: [

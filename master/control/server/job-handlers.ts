@@ -26,6 +26,7 @@ const ROLLOUT = z.partial(
     absenceFails: z.boolean(),
     falseFails: z.boolean(),
     canary: z.union([AMOUNT, z.object(TARGET)]),
+    check: z.object({ fun: name.check(z.minLength(1)), args: bytes(MAX_ARGUMENT_BYTES) }),
   }),
 )
 
@@ -40,7 +41,7 @@ const ORIGIN = {
 }
 
 export function jobHandlers(setup: SubmitSetup & { readonly store: Store; readonly options: MasterOptions }) {
-  const { store, jobs } = setup
+  const { store, jobs, rollouts } = setup
   return {
     submit: {
       schema: z.object({
@@ -88,8 +89,20 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store; readon
       schema: z.object({ jid }),
       answer: (question, { signal }) => watchJob(question.jid, jobs, store, signal),
     },
-    cancel: { schema: z.object({ jid }), answer: (question) => jobs.cancel(question.jid) },
-    job: { schema: z.object({ jid }), answer: (question) => jobs.find(question.jid) },
+    cancel: {
+      schema: z.object({ jid }),
+      async answer(question) {
+        await rollouts.cancelChecks(question.jid)
+        return jobs.cancel(question.jid)
+      },
+    },
+    job: {
+      schema: z.object({ jid }),
+      async answer(question) {
+        const found = await jobs.find(question.jid)
+        return { ...found, stop: await rollouts.stopOf(found.job) }
+      },
+    },
     jobs: {
       schema: z.object({
         limit: whole(1, MAX_JOBS_PER_PAGE),

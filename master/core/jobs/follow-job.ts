@@ -1,8 +1,9 @@
-import { Notifier } from '../../../shared/base/async/wait.ts'
+import { Notifier, pause } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { isOpen } from '../../../shared/protocol/job.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
 import type { Outcome, Store } from '../store.ts'
+import { Batches } from './batches.ts'
 import type { JobService } from './job-service.ts'
 
 /** Outcomes read from the store at once. */
@@ -28,6 +29,7 @@ export function maskedOutcome(outcome: Outcome): Outcome {
 
 /**
  * Gives one outcome for each minion of a job, as they end. One that stays away is given with its open status.
+ * A follower that waits is also kept until a rollout's last health check has ended.
  * All but the smallest reports are read when their turn comes, so a slow reader costs little memory and misses nothing.
  */
 export async function* followJob(
@@ -89,6 +91,9 @@ export async function* followJob(
       const due = outcomes.filter(isDue)
       yield unmask ? due : due.map(maskedOutcome)
     }
+    if (patienceMs === undefined || job.rollout?.check === undefined) return
+    const batches = new Batches(store)
+    while (!signal.aborted && (await batches.current(jid)) !== undefined) await pause(ABSENCE_CHECK_MS, signal)
   } finally {
     stopListening()
   }

@@ -18,6 +18,8 @@ export interface RolloutRequest extends Pick<RolloutPlan, 'mayFail' | 'absenceFa
   readonly maxFailures?: Amount
   /** The first so many, or those that also match another target. */
   readonly canary?: Amount | TargetExpression
+  /** A job for each batch, which must succeed before the next batch starts. */
+  readonly check?: { readonly fun: string; readonly args: Uint8Array }
 }
 
 export interface Submission extends TargetExpression {
@@ -75,6 +77,13 @@ export async function submit(
   // Refused here, once, rather than by every minion.
   const given = decodeArguments(args)
   refuseCallerArgument(given, peer)
+  const check = submission.rollout?.check
+  if (check !== undefined) {
+    const ofCheck = decodeArguments(check.args)
+    refuseCallerArgument(ofCheck)
+    if (ofCheck.named.has('revision'))
+      throw new BrineError('invalid', "a health check reads the rollout's own revision; leave out revision=")
+  }
   const { minions: matched, unknown } = resolved ?? (await resolveTarget(submission, fleet))
   if (matched.length === 0) return { minions: [], unknown }
   const named = await namedCanaries(submission.rollout, matched, fleet)
@@ -105,7 +114,7 @@ function pick(count: number, minions: readonly string[], priority: (id: string) 
 }
 
 function planRollout(
-  { window, waitMs = 0, maxFailures, mayFail, absenceFails, falseFails }: RolloutRequest,
+  { window, waitMs = 0, maxFailures, mayFail, absenceFails, falseFails, check }: RolloutRequest,
   minions: readonly string[],
   unknown: readonly string[],
 ): Omit<RolloutPlan, 'canaries'> {
@@ -118,6 +127,23 @@ function planRollout(
     mayFail,
     absenceFails,
     falseFails,
+    check: check && { fun: check.fun, args: Buffer.from(check.args).toString('base64') },
+  }
+}
+
+/** Asks for a stored rollout once more, on some of its minions. */
+export function rolloutAgain(plan: RolloutPlan, minions: readonly string[]): RolloutRequest {
+  const { window, waitMs, maxFailures, mayFail, absenceFails, falseFails, canaries, check } = plan
+  const unproved = canaries.filter((id) => minions.includes(id))
+  return {
+    window: { count: window },
+    waitMs,
+    maxFailures: maxFailures === undefined ? undefined : { count: Math.max(0, maxFailures) },
+    mayFail,
+    absenceFails,
+    falseFails,
+    canary: unproved.length === 0 ? undefined : { target: unproved.join(), targetType: 'list' },
+    check: check && { fun: check.fun, args: Buffer.from(check.args, 'base64') },
   }
 }
 
