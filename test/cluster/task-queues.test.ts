@@ -79,7 +79,8 @@ two: {salt.function: [name: cmd.run, tgt: web, arg: ['${ledger.write('two')}'], 
   await doomed.sees('web', 'web2')
   await fire(doomed, 'deploy')
   const args = encodeArguments(parseArguments([ledger.hold('rolled')]))
-  const rollout = { window: { count: 1 } }
+  const check = { fun: 'cmd.run', args: encodeArguments(parseArguments([ledger.write('checked')])) }
+  const rollout = { window: { count: 1 }, check }
   const { jid = '' } = await doomed.client.ask('submit', {
     target: '*',
     targetType: 'glob',
@@ -97,8 +98,10 @@ two: {salt.function: [name: cmd.run, tgt: web, arg: ['${ledger.write('two')}'], 
   expect(await outcomes(heir, jid)).toMatchObject([{ status: 'succeeded' }, { status: 'succeeded' }])
   await ledger.shows('last')
   // The template runs again. No job does.
-  expect(ledger.entries.sort().join(' ')).toBe('daily first last one rendering rendering rolled rolled two')
-  expect(await jobsOf(heir, 'cmd.run')).toHaveLength(6)
+  expect(ledger.entries.sort().join(' ')).toBe(
+    'checked checked daily first last one rendering rendering rolled rolled two',
+  )
+  expect(await jobsOf(heir, 'cmd.run')).toHaveLength(8)
 })
 
 test('a frozen master does not keep a reaction from the others', async () => {

@@ -139,6 +139,8 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
   // A rollout over both kinds writes the same files on each.
   const rollout = await master.brine('*', 'state.apply', '--batch-size=2', '--out=json', '--static')
   expect(rollout).toMatchObject({ status: 0 })
+  const checked = await master.brine('salt-*', 'test.ping', '-b', '1', '--check', 'match.glob salt-3006')
+  expect(checked).toMatchObject({ status: 1, stderr: expect.stringMatching(/batch 2 .* failed on salt-3008/) })
   const expected = contentsOf(sandboxes.brine, 'brine')
   expect(Object.keys(expected)).toHaveLength(200)
   for (const id of STOCK) expect(contentsOf(sandboxes[id], id)).toEqual(expected)
