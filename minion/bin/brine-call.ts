@@ -1,7 +1,14 @@
 #!/usr/bin/env node
 import { resolve } from 'node:path'
 import { parseArguments } from '../../shared/cli/arguments.ts'
+import {
+  type ArgumentFlags,
+  parseCommandLine,
+  unparsedNames,
+  withArgumentFlags,
+} from '../../shared/cli/command-line.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../shared/cli/exit.ts'
+import { type LogFileFlags, logOverridesOf, withLogFileFlags } from '../../shared/cli/log-flags.ts'
 import {
   isForProgram,
   naturalFormat,
@@ -9,7 +16,7 @@ import {
   openPrinter,
   withOutputFlags,
 } from '../../shared/cli/printer.ts'
-import { type CommonFlags, program } from '../../shared/cli/program.ts'
+import { type CommonFlags, parseSeconds, program } from '../../shared/cli/program.ts'
 import { checkRunningAs } from '../../shared/config/running-as.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { isStateRun } from '../../shared/secrets/unmask.ts'
@@ -18,13 +25,18 @@ import { startRecordingPrograms } from '../../shared/system/process/program-reco
 import { growHeapInOneStep, tuneForShortLife } from '../../shared/system/process/v8-tuning.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 
-interface Flags extends CommonFlags, OutputFlags {
+interface Flags extends CommonFlags, OutputFlags, ArgumentFlags, LogFileFlags {
   readonly local?: boolean
   readonly master?: string
   readonly id?: string
   readonly return?: string
   readonly fileRoot?: string[]
   readonly pillarRoot?: string[]
+  readonly moduleDirs?: string[]
+  readonly cachedir?: string
+  readonly timeout?: number
+  readonly returnEvent: boolean
+  readonly metadata?: boolean
   readonly retcodePassthrough?: boolean
   readonly grains?: boolean
   readonly doc?: boolean
@@ -45,11 +57,17 @@ const command = withOutputFlags(
     .option('--id <id>', 'the minion id to use')
     .option('--file-root <dir>', 'the base environment of a masterless run; may be repeated', addFolder)
     .option('--pillar-root <dir>', 'the same for pillar', addFolder)
+    .option('-m, --module-dirs <dir>', 'a folder of more modules; may be repeated', addFolder)
+    .option('--cachedir <dir>', 'where to cache files')
+    .option('-t, --timeout <seconds>', "how long to wait for the master's answer to a sign-in", parseSeconds)
+    .option('--no-return-event', "keep the result out of the master's history and events")
+    .option('--metadata', 'print the result with its job id and return code')
     .option('--return <returners>', "also give the result to these returners of Salt's")
     .option('--retcode-passthrough', "exit with the function's own return code")
     .option('-g, --grains', 'print the grains')
     .option('-d, --doc', 'print the documentation of a module or function'),
 )
+withLogFileFlags(withArgumentFlags(command))
 
 function overridesOf(flags: Flags): Dict {
   return Dict.of({
@@ -57,7 +75,11 @@ function overridesOf(flags: Flags): Dict {
     master: flags.master,
     id: flags.id,
     return: flags.return,
-    log_level: flags.logLevel,
+    ...logOverridesOf(flags),
+    module_dirs: flags.moduleDirs,
+    cachedir: flags.cachedir && resolve(flags.cachedir),
+    auth_timeout: flags.timeout,
+    pub_ret: flags.returnEvent ? undefined : false,
     file_roots: flags.fileRoot && Dict.of({ base: flags.fileRoot }),
     pillar_roots: flags.pillarRoot && Dict.of({ base: flags.pillarRoot }),
   })
@@ -67,7 +89,7 @@ tuneForShortLife()
 growHeapInOneStep()
 
 void runCommand('brine-call', async () => {
-  const flags = command.parse().opts<Flags>()
+  const flags = parseCommandLine(command).opts<Flags>()
   const [fun, ...words] = [
     ...(flags.grains ? ['grains.items'] : []),
     ...(flags.doc ? ['sys.doc'] : []),
@@ -84,13 +106,14 @@ void runCommand('brine-call', async () => {
   config.opts.set('__cli', 'salt-call').set('local', config.masterless)
 
   startRecordingPrograms(config.paths.data)
-  const printer = await openPrinter(flags, config.opts, naturalFormat(fun))
+  const printer = await openPrinter(flags, config.opts, flags.metadata ? 'nested' : naturalFormat(fun))
   // Loaded only now, so that V8 has been tuned before its heap first grows.
   const { callLocally, callWithMaster } = await import('../call/call.ts')
-  const call = { fun, ...parseArguments(words) }
-  const { value, retcode, real } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
+  const call = { fun, ...parseArguments(words, unparsedNames(flags)) }
+  const { jid, value, retcode, real } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
   const showsReal = real !== undefined && isForProgram(flags, config.opts) && !isStateRun(fun)
-  printer.print(Dict.of({ local: showsReal ? real.value : value }), retcode !== 0)
+  const shown = showsReal ? real.value : value
+  printer.print(Dict.of({ local: flags.metadata ? Dict.of({ jid, return: shown, retcode }) : shown }), retcode !== 0)
   if (retcode === 0) return Exit.success
   // An exit status is one byte, and a failure must not wrap round to zero.
   return (flags.retcodePassthrough && retcode & 0xff) || Exit.failed

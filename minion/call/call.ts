@@ -13,11 +13,15 @@ import { masterlessUpstream } from '../runtime/upstream.ts'
 /** How long a finished call waits for a master that has gone, before it leaves its report to the daemon. */
 const UPLOAD_PATIENCE_MS = 5000
 
-export async function callLocally(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
+export interface CallResult extends Result {
+  readonly jid: string
+}
+
+export async function callLocally(call: Call, config: MinionConfig, log: Logger): Promise<CallResult> {
   return (await run(call, { config, log, jid: nextJid(), upstream: masterlessUpstream(config, log) })).result
 }
 
-export async function callWithMaster(call: Call, config: MinionConfig, log: Logger): Promise<Result> {
+export async function callWithMaster(call: Call, config: MinionConfig, log: Logger): Promise<CallResult> {
   const [{ clientLink }, { masterUpstream }] = await Promise.all([
     import('../link/link.ts'),
     import('../runtime/master-upstream.ts'),
@@ -59,7 +63,7 @@ async function run(
   call: Call,
   setup: RuntimeSetup,
   partial?: PartialCall,
-): Promise<{ result: Result; args: Uint8Array }> {
+): Promise<{ result: CallResult; args: Uint8Array }> {
   // Taken first, because a function may change them.
   const args = encodeArguments(call)
   const runtime = await Runtime.open({ ...setup, log: setup.log.child({ jid: setup.jid, minion: setup.config.id }) })
@@ -71,7 +75,7 @@ async function run(
   try {
     const result = { ...(await runtime.execute(call)), commits: setup.upstream.commits?.() }
     await sendToReturners({ call, result }, runtime.context, setup.config)
-    return { result, args: shownArgs() }
+    return { result: { ...result, jid: setup.jid }, args: shownArgs() }
   } finally {
     partial?.result.close()
     await runtime.close()

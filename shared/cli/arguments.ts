@@ -6,14 +6,14 @@ import type { Arguments } from '../protocol/job.ts'
 
 const KEYWORD = /^([\p{L}_][\p{L}\p{N}_.-]*)=(?!=)(.*)$/su
 
-/** Reads a function's arguments as Salt's commands do: `name=value` is a keyword, and values are YAML. */
-export function parseArguments(words: readonly string[]): Arguments {
+/** Reads a function's arguments as Salt's commands do: `name=value` is a keyword, and values are YAML, but for the keywords in `unparsed`. */
+export function parseArguments(words: readonly string[], unparsed: readonly string[] = []): Arguments {
   const positional: Value[] = []
   const named = new Dict()
   for (const word of words) {
     const [, name, value = ''] = KEYWORD.exec(word) ?? []
     if (name === undefined) positional.push(parseWord(word))
-    else named.set(name, parseWord(value))
+    else named.set(name, unparsed.includes(name) ? value : parseWord(value))
   }
   return { positional, named }
 }

@@ -12,14 +12,16 @@ import { LOG_FORMATS, type LogFormat } from '../system/log/formats.ts'
 import type { Logger } from '../system/log/logger.ts'
 import { type LogOptions, openLog } from '../system/log/open-log.ts'
 import { runProgram } from '../system/process/run-program.ts'
+import { parseCommandLine } from './command-line.ts'
 import { Exit, runCommand } from './exit.ts'
+import { type LogFileFlags, logOverridesOf, withLogFileFlags } from './log-flags.ts'
 import type { CommonFlags } from './program.ts'
 import { type AliasFlags, aliasOption, changeSaltAliases } from './salt-aliases.ts'
 
-export interface DaemonFlags extends CommonFlags, AliasFlags {
+export interface DaemonFlags extends CommonFlags, AliasFlags, LogFileFlags {
   readonly daemon?: boolean
   readonly pidFile?: string
-  readonly logFile?: string
+  readonly user?: string
   readonly logFormat?: LogFormat
 }
 
@@ -49,14 +51,14 @@ interface ConfiguredDaemon {
 export function runDaemon(command: Command, { role, aliased = [], errand, load }: DaemonProgram): void {
   addDaemonFlags(command, aliased)
   void runCommand(command.name(), async () => {
-    const flags = command.parse().opts<DaemonFlags>()
+    const flags = parseCommandLine(command).opts<DaemonFlags>()
     if (flags.saltAliases) return changeSaltAliases(flags.saltAliases, aliased)
     const status = await errand?.()
     if (status !== undefined) return status
     // The process that has been put in the background is told apart by its channel to this one.
     if (flags.daemon && process.send === undefined) return startInBackground()
 
-    const wrongUser = userFaults(flags.configDir, role, command.name())
+    const wrongUser = userFaults(flags, role, command.name())
     const { options, warnings, start } = await Promise.resolve()
       .then(() => load(flags.configDir, overridesOf(flags)))
       .catch((error: unknown) => {
@@ -69,29 +71,25 @@ export function runDaemon(command: Command, { role, aliased = [], errand, load }
   })
 }
 
-function userFaults(directory: string, role: Role, unit: string): ConfigFault[] {
-  const user = readReadableFiles(directory, role).settings.get('user')
+function userFaults({ configDir: directory, user: asked }: DaemonFlags, role: Role, unit: string): ConfigFault[] {
+  const user = asked ?? readReadableFiles(directory, role).settings.get('user')
   if (typeof user !== 'string') return []
   const remedy = `start it as that user. Under systemd, run 'systemctl edit ${unit}' and add:\n  [Service]\n  User=${user}`
   return faultsOf('user', () => checkRunningAs(user, directory, role, remedy))
 }
 
 function addDaemonFlags(command: Command, aliased: readonly string[]): void {
-  command
+  withLogFileFlags(command)
     .option('-d, --daemon', 'go to the background once started; set log_file to keep the log')
     .option('--pid-file <file>', 'write the process id to this file')
-    .option('--log-file <file>', 'log to this file too')
+    .option('-u, --user <user>', 'refuse to start as any other user')
     .addOption(new Option('--log-format <format>', 'how to write the log').choices(LOG_FORMATS))
   if (aliased.length > 0) command.addOption(aliasOption(aliased))
 }
 
-function overridesOf({ logLevel, logFormat, logFile, pidFile }: DaemonFlags): Dict {
-  return Dict.of({
-    log_level: logLevel,
-    log_format: logFormat,
-    log_file: logFile && resolve(logFile),
-    pidfile: pidFile && resolve(pidFile),
-  })
+function overridesOf(flags: DaemonFlags): Dict {
+  const { logFormat, pidFile, user } = flags
+  return Dict.of({ ...logOverridesOf(flags), log_format: logFormat, pidfile: pidFile && resolve(pidFile), user })
 }
 
 /** Runs this command again, detached, and returns once it has started or failed to. */

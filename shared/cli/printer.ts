@@ -12,7 +12,6 @@ import { loadOutputter, OUTPUTTER_NAMES } from './output/format.ts'
 
 export interface OutputFlags {
   readonly out?: string
-  readonly output?: string
   readonly outIndent?: number
   readonly outFile?: string
   readonly outFileAppend?: boolean
@@ -20,6 +19,7 @@ export interface OutputFlags {
   readonly forceColor?: boolean
   readonly stateOutput?: string
   readonly stateVerbose?: string
+  readonly outputDiff?: boolean
 }
 
 export interface Printer {
@@ -31,12 +31,11 @@ export interface Printer {
 }
 
 /** What programs read. In these, a mask would be taken for the value. */
-const MACHINE_FORMATS = ['json', 'yaml', 'raw', 'newline_values_only', 'txt']
+const MACHINE_FORMATS = ['json', 'yaml', 'raw', 'pprint', 'newline_values_only', 'txt']
 
 export function withOutputFlags(command: Command): Command {
   return command
     .addOption(new Option('--out <format>', 'how to print results').choices(OUTPUTTER_NAMES))
-    .addOption(new Option('--output <format>').choices(OUTPUTTER_NAMES).hideHelp())
     .option('--out-indent <spaces>', 'indentation of json, yaml and nested; negative for one line', parseIndent)
     .option('--out-file <file>', 'write results to this file')
     .option('--out-file-append', 'add to that file rather than replace it')
@@ -44,6 +43,7 @@ export function withOutputFlags(command: Command): Command {
     .option('--force-color', 'use colour even without a terminal')
     .option('--state-output <mode>', 'full, terse, mixed, changes or filter')
     .option('--state-verbose <bool>', 'whether to show states that changed nothing')
+    .option('--output-diff', 'show only the states that changed or failed')
 }
 
 /** The outputter that suits a function's result when the user names none. */
@@ -56,13 +56,17 @@ export function isForProgram(flags: OutputFlags, opts: Dict): boolean {
 }
 
 function formatOf(flags: OutputFlags, opts: Dict, natural: string): string {
-  return flags.out ?? flags.output ?? str(opts.get('output') ?? natural)
+  return flags.out ?? str(opts.get('output') ?? natural)
 }
 
 export async function openPrinter(flags: OutputFlags, opts: Dict, natural: string): Promise<Printer> {
   const format = formatOf(flags, opts, natural)
   const outputter = await loadOutputter(format)
-  const overrides = Dict.of({ state_output: flags.stateOutput, state_verbose: flags.stateVerbose })
+  const overrides = Dict.of({
+    state_output: flags.stateOutput,
+    state_verbose: flags.stateVerbose,
+    state_output_diff: flags.outputDiff,
+  })
   const options = {
     ...readOptions(OUTPUT_OPTIONS, opts.copy().update(overrides)),
     indent: flags.outIndent,

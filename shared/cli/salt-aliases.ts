@@ -50,7 +50,7 @@ function removeAliases(commands: readonly string[], folders: readonly string[]):
   }
 }
 
-const saltName = (command: string): string => command.replace(/^brine/, 'salt')
+export const saltName = (command: string): string => command.replace(/^brine/, 'salt')
 
 function placesOf(command: string, folders: readonly string[]): string[] {
   return folders.map((folder) => join(folder, saltName(command)))

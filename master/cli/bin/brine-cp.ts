@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync, statSync } from 'node:fs'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { parseCommandLine } from '../../../shared/cli/command-line.ts'
 import { runCommand } from '../../../shared/cli/exit.ts'
 import { program } from '../../../shared/cli/program.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
@@ -33,7 +34,7 @@ function readSources(paths: readonly string[]): Dict {
 }
 
 void runCommand('brine-cp', () => {
-  const [target = '', ...paths] = command.parse().args
+  const [target = '', ...paths] = parseCommandLine(command).args
   const destination = paths.pop()
   if (destination === undefined || paths.length === 0)
     return command.error('error: give at least one source, and a destination')

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Option } from 'commander'
+import { parseCommandLine } from '../../../shared/cli/command-line.ts'
 import { exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds, program } from '../../../shared/cli/program.ts'
@@ -85,6 +86,7 @@ withOutputFlags(
     .option('--address <hosts>', 'with --join: where the minion finds the master, or masters between commas')
     .option('--ttl <seconds>', 'with --join: how long the token lasts; an hour unless given', parseSeconds)
     .option('--uses <count>', 'with --join: how many minions may use it; one unless given', parseCount)
+    .addOption(new Option('-q, --quiet', 'print no keys').implies({ out: 'quiet' }))
     .option('-y, --yes', 'do not ask first'),
 )
 
@@ -106,7 +108,7 @@ function act(flags: Flags, actions: KeyActions): Promise<number> {
 }
 
 void runCommand('brine-key', async () => {
-  const flags = command.parse().opts<Flags>()
+  const flags = parseCommandLine(command).opts<Flags>()
   if (flags.genKeys !== undefined) return generateKeys(flags.genKeys, flags.genKeysDir ?? '.')
   const joining = flags.join !== undefined
   if (!joining && (flags.address ?? flags.ttl ?? flags.uses) !== undefined)

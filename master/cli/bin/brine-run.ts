@@ -1,9 +1,17 @@
 #!/usr/bin/env node
+import { Option } from 'commander'
 import { printable } from '../../../shared/base/text/terminal.ts'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
+import {
+  type ArgumentFlags,
+  parseCommandLine,
+  unparsedNames,
+  withArgumentFlags,
+} from '../../../shared/cli/command-line.ts'
 import { Exit, exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
+import { type LogFileFlags, logOverridesOf, withLogFileFlags } from '../../../shared/cli/log-flags.ts'
 import { isForProgram, type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
-import { type CommonFlags, program } from '../../../shared/cli/program.ts'
+import { type CommonFlags, parseSeconds, program } from '../../../shared/cli/program.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { openLog } from '../../../shared/system/log/open-log.ts'
@@ -13,7 +21,8 @@ import { documentation, startInBackground, startRunner } from '../../automation/
 import { MasterClient } from '../../control/client/client.ts'
 import { openMasterConfig } from '../../core/config.ts'
 
-interface Flags extends CommonFlags, OutputFlags {
+interface Flags extends CommonFlags, OutputFlags, ArgumentFlags, LogFileFlags {
+  readonly timeout?: number
   readonly doc?: boolean
   readonly async?: boolean
 }
@@ -31,20 +40,23 @@ const command = withOutputFlags(
     .argument('[function]')
     .argument('[arguments...]')
     .option('--async', 'hand it to the master as a job, print its id and do not wait')
-    .option('-d, --doc', 'describe the functions whose name begins so, or all of them'),
+    .option('-d, --doc', 'describe the functions whose name begins so, or all of them')
+    .option('-t, --timeout <seconds>', 'how long a runner waits for a minion that is not connected', parseSeconds)
+    .addOption(new Option('--quiet', 'print no result').implies({ out: 'quiet' })),
 )
+withLogFileFlags(withArgumentFlags(command))
 
-async function openCaller({ configDir }: Flags, log: Logger): Promise<RunnerCaller> {
-  const config = await openMasterConfig(configDir)
+async function openCaller({ configDir, timeout }: Flags, log: Logger): Promise<RunnerCaller> {
+  const config = await openMasterConfig(configDir, Dict.of({ timeout }))
   return { config, log, master: new MasterClient(config.paths), depth: 0 }
 }
 
 tuneForShortLife()
 
 void runCommand('brine-run', async () => {
-  const flags = command.parse().opts<Flags>()
+  const flags = parseCommandLine(command).opts<Flags>()
   const [name = '', ...words] = command.args
-  const log = await openLog({ log_level: flags.logLevel ?? 'warning' }, 'command')
+  const log = await openLog({ ...logOverridesOf(flags), log_level: flags.logLevel ?? 'warning' }, 'command')
   if (flags.doc) {
     process.stdout.write(await documentation(name, () => openCaller(flags, log)))
     return Exit.success
@@ -54,7 +66,7 @@ void runCommand('brine-run', async () => {
   const caller = await openCaller(flags, log)
   const { opts } = caller.config
   const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
-  const call = { fun: name, ...parseArguments(words) }
+  const call = { fun: name, ...parseArguments(words, unparsedNames(flags)) }
   if (flags.async) {
     const jid = await startInBackground(call, caller)
     if (reader === undefined) process.stdout.write(`Executed command with job ID: ${jid}\n`)
@@ -63,7 +75,7 @@ void runCommand('brine-run', async () => {
   }
   const { value, status, withheld, format, text, show } = await startRunner(call, { ...caller, program: reader })
   if (show !== undefined) return show((natural) => openPrinter(flags, opts, natural))
-  const formatAsked = flags.out ?? flags.output ?? flags.outFile
+  const formatAsked = flags.out ?? flags.outFile
   if (text !== undefined && formatAsked === undefined) process.stdout.write(text)
   else (await openPrinter(flags, opts, format)).print(value)
   if (withheld !== undefined) process.stderr.write(printable(`ERROR: ${withheld}\n`))

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { parseArguments } from '../../../shared/cli/arguments.ts'
+import { parseCommandLine, unparsedNames, withArgumentFlags } from '../../../shared/cli/command-line.ts'
 import { exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
 import { program } from '../../../shared/cli/program.ts'
 import { sendJob, withJobFlags } from '../job-flags.ts'
-import { saltfileFlags } from '../saltfile.ts'
 
 const command = program('brine', 'Run a function on minions.', [
   "brine '*' test.ping",
@@ -17,14 +17,11 @@ const command = program('brine', 'Run a function on minions.', [
   .argument('[function]')
   .argument('[arguments...]', 'values, and name=value; read as YAML')
 
-withJobFlags(command).option('--saltfile <file>', "take more flags from this file's `salt` section")
+withArgumentFlags(withJobFlags(command))
 
 void runCommand('brine', () => {
-  const saltfile = command.parse().getOptionValue('saltfile')
-  // The command line comes last, so that it wins.
-  if (saltfile !== undefined) command.parse([...saltfileFlags(saltfile), ...process.argv.slice(2)], { from: 'user' })
-  const [target = '', fun = '', ...words] = command.args
+  const [target = '', fun = '', ...words] = parseCommandLine(command).args
   if (fun === '' && !command.getOptionValue('previewTarget'))
     command.error("error: missing required argument 'function'")
-  return sendJob(command, target, { fun, ...parseArguments(words) })
+  return sendJob(command, target, { fun, ...parseArguments(words, unparsedNames(command.opts())) })
 }).then(exitWhenWritten)

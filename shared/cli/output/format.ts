@@ -17,6 +17,8 @@ const OUTPUTTERS = new Map<string, () => Promise<Outputter>>([
   ['txt', async () => (await import('./plain.ts')).formatTxt],
   ['raw', async () => (await import('./plain.ts')).formatRaw],
   ['newline_values_only', async () => (await import('./plain.ts')).formatValuesOnly],
+  ['pprint', async () => (await import('./plain.ts')).formatPretty],
+  ['table', async () => (await import('./table.ts')).formatTable],
   ['key', async () => (await import('./key.ts')).formatKeys],
   ['quiet', async () => () => ''],
 ])

@@ -1,5 +1,6 @@
 import { bareLines, joinLines } from '../../base/text/lines.ts'
 import { oneLine, printable } from '../../base/text/terminal.ts'
+import { prettyPrint } from '../../data/python/format/pretty.ts'
 import { Dict } from '../../data/values/dict.ts'
 import { str } from '../../data/values/repr.ts'
 import type { Value } from '../../data/values/value.ts'
@@ -15,6 +16,10 @@ export function formatTxt(data: Value): string {
 
 export function formatRaw(data: Value): string {
   return printable(`${str(data)}\n`)
+}
+
+export function formatPretty(data: Value): string {
+  return printable(`${prettyPrint(data)}\n`)
 }
 
 /** Results without the minions' names, and one item of a list to a line. */
