@@ -37,3 +37,10 @@ export function dataFor(real: Value, secrets: Secrets, caller: RunnerCaller): { 
   const withheld = 'secrets are masked in the result. The real values take pillar.items unmask=True on every minion'
   return { value, withheld }
 }
+
+/** The same for a runner's own result. If a program is left with masks, the runner fails. */
+export function giveData(real: Value, secrets: Secrets, context: RunnerContext): Value {
+  const { value, withheld } = dataFor(real, secrets, context)
+  if (withheld !== undefined) context.withhold(withheld)
+  return value
+}

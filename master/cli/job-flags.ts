@@ -40,7 +40,7 @@ const OPTIONS_OF_A_JOB = [
 ]
 
 /** The flags of the commands that send a job: `brine` and `brine-cp`. */
-export function withJobFlags(command: Command): Command {
+export function withJobFlags(command: Command, compoundFlags = '-C, --compound'): Command {
   command
     .option('-t, --timeout <seconds>', 'how long to wait for a minion that is not connected', parseSeconds)
     .option('--ttl <seconds>', 'how long such a minion may still start the job; the timeout unless given', parseSeconds)
@@ -51,18 +51,28 @@ export function withJobFlags(command: Command): Command {
     .option('--follow', "print commands' output as it is written")
     .addOption(new Option('--group', 'fold identical results').conflicts('follow'))
     .option('--summary', 'end with a count of the results, even if all went well')
+    .option('-p, --progress', 'count the minions on standard error as they end')
+    .option('--hide-timeout', 'leave out the minions that are absent, also from the exit status')
     .option('--preview-target', 'list the minions that the target matches, and send nothing')
     .option('--subset <count>', 'only this many of them, picked at random', parseCount)
-  return withOutputFlags(withRolloutFlags(withTargetFlags(command)))
+  return withOutputFlags(withRolloutFlags(withTargetFlags(command, compoundFlags)))
+}
+
+/** What a parsed command needs to send jobs and print their results. */
+export async function openJobCommand(command: Command, format: string) {
+  const flags = command.opts<JobFlags>()
+  const config = await openMasterConfig(flags.configDir, undefined, OPTIONS_OF_A_JOB)
+  const printer = await openPrinter(flags, config.opts, format)
+  const master = new MasterClient(config.paths)
+  return { config, printer, master, patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000 }
 }
 
 /** Sends a job as the parsed `command` asks, and gives the exit status. */
 export async function sendJob(command: Command, target: string, call: Call): Promise<number> {
   const flags = command.opts<JobFlags>()
   checkRolloutFlags(command)
-  const config = await openMasterConfig(flags.configDir, undefined, OPTIONS_OF_A_JOB)
-  const printer = await openPrinter(flags, config.opts, flags.previewTarget ? 'nested' : naturalFormat(call.fun))
-  const master = new MasterClient(config.paths)
+  const format = flags.previewTarget ? 'nested' : naturalFormat(call.fun)
+  const { config, printer, master, patienceMs } = await openJobCommand(command, format)
   if (flags.previewTarget) return previewTarget(targetOf(target, command), master, printer)
   const ttl = flags.ttl ?? flags.timeout
   const submission = {
@@ -78,7 +88,7 @@ export async function sendJob(command: Command, target: string, call: Call): Pro
     unmask: isForProgram(flags, config.opts) && !isStateRun(call.fun),
     detach: flags.async === true,
     showJid: flags.showJid === true || flags.verbose === true,
-    patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000,
+    patienceMs,
   }
   return runJob(submission, runOptions, master, printer)
 }
@@ -92,18 +102,19 @@ const TARGET_OPTIONS: readonly (readonly [TargetType, Option])[] = [
   ['pillar_pcre', new Option('-J, --pillar-pcre', 'the target is key:expression in pillar')],
   ['ipcidr', new Option('-S, --ipcidr', 'the target is an address or subnet')],
   ['nodegroup', new Option('-N, --nodegroup', "the target is one of the master's nodegroups")],
-  ['compound', new Option('-C, --compound', "the target is such as 'web* and G@os:Debian'")],
 ]
 
-function withTargetFlags(command: Command): Command {
-  const names = TARGET_OPTIONS.map(([, option]) => option.attributeName())
-  for (const [, option] of TARGET_OPTIONS)
+function withTargetFlags(command: Command, compoundFlags: string): Command {
+  const compound = new Option(compoundFlags, "the target is such as 'web* and G@os:Debian'")
+  const options = [...TARGET_OPTIONS.map(([, option]) => option), compound]
+  const names = options.map((option) => option.attributeName())
+  for (const option of options)
     command.addOption(option.conflicts(names.filter((name) => name !== option.attributeName())))
   return command.option('--delimiter <text>', 'what separates keys in grain and pillar targets, instead of a colon')
 }
 
-function targetOf(target: string, command: Command): TargetExpression {
-  const [targetType = 'glob'] =
+export function targetOf(target: string, command: Command): TargetExpression {
+  const [targetType = command.getOptionValue('compound') ? 'compound' : 'glob'] =
     TARGET_OPTIONS.find(([, option]) => command.getOptionValue(option.attributeName())) ?? []
   return { target, targetType, delimiter: command.getOptionValue('delimiter') }
 }

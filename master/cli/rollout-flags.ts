@@ -6,9 +6,12 @@ import { encodeArguments } from '../../shared/protocol/job.ts'
 import type { RolloutRequest } from '../control/protocol/messages.ts'
 import { type Amount, isZero, readAmount } from '../core/jobs/amount.ts'
 
+const SAFE_BATCH = { count: 8 }
+
 export interface RolloutFlags {
   readonly batch?: Amount
-  readonly batchSize?: Amount
+  readonly batchSafeLimit?: number
+  readonly batchSafeSize?: Amount
   readonly batchWait?: number
   readonly failhard?: boolean
   readonly maxFailures?: Amount
@@ -19,7 +22,12 @@ export interface RolloutFlags {
 export function withRolloutFlags(command: Command): Command {
   return command
     .option('-b, --batch <count|percent>', 'run on this many minions at a time, such as 5 or 10%', parseWindow)
-    .addOption(new Option('--batch-size <count|percent>').argParser(parseWindow).hideHelp())
+    .option('--batch-safe-limit <count>', 'run in batches if the target matches this many minions, or more', parseCount)
+    .option(
+      '--batch-safe-size <count|percent>',
+      `the size of those batches; ${SAFE_BATCH.count} unless given`,
+      parseWindow,
+    )
     .option('--batch-wait <seconds>', 'wait this long after a minion has ended before starting another', parseSeconds)
     .addOption(new Option('--failhard', 'start no more minions after the first failure').conflicts('maxFailures'))
     .option('--max-failures <count|percent>', 'start no more once there are more failures than this', parseAmount)
@@ -38,22 +46,31 @@ export function withRolloutFlags(command: Command): Command {
 /** Undefined for a job that goes to all its minions at once. */
 export function rolloutOf({
   batch,
-  batchSize,
+  batchSafeLimit,
+  batchSafeSize = SAFE_BATCH,
   batchWait,
   failhard,
   maxFailures,
   canary,
   check,
 }: RolloutFlags): RolloutRequest | undefined {
-  const window = batch ?? batchSize
+  const windowFrom = batch === undefined ? batchSafeLimit : undefined
+  const window = windowFrom === undefined ? batch : batchSafeSize
   if (window === undefined && canary === undefined) return undefined
-  return { window, canary, check, waitMs: (batchWait ?? 0) * 1000, maxFailures: failhard ? { count: 0 } : maxFailures }
+  return {
+    window,
+    windowFrom,
+    canary,
+    check,
+    waitMs: (batchWait ?? 0) * 1000,
+    maxFailures: failhard ? { count: 0 } : maxFailures,
+  }
 }
 
 /** A limit that could stop nothing must not look as if it protected the fleet. */
 export function checkRolloutFlags(command: Command): void {
   const flags = command.opts<RolloutFlags>()
-  if ((flags.failhard || flags.maxFailures !== undefined) && (flags.batch ?? flags.batchSize) === undefined)
+  if ((flags.failhard || flags.maxFailures !== undefined) && (flags.batch ?? flags.batchSafeLimit) === undefined)
     command.error('error: --failhard and --max-failures need --batch')
   if (flags.batchWait !== undefined && rolloutOf(flags) === undefined)
     command.error('error: --batch-wait needs --batch or --canary')

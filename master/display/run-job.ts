@@ -1,4 +1,5 @@
 import { oneLine, printable } from '../../shared/base/text/terminal.ts'
+import { counted } from '../../shared/base/text/words.ts'
 import { Exit } from '../../shared/cli/exit.ts'
 import type { Printer } from '../../shared/cli/printer.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -14,6 +15,8 @@ export interface RunOptions extends Display {
   readonly showJid: boolean
 }
 
+export const NO_MATCH = 'No minions matched the target. No job was sent.'
+
 const warn = (message: string): boolean => process.stderr.write(`${printable(oneLine(message))}\n`)
 
 function warnOfUnknown(ids: readonly string[]): void {
@@ -27,13 +30,15 @@ export async function runJob(
   master: MasterClient,
   printer: Printer,
 ): Promise<number> {
-  const { jid, unknown } = await submit(submission, master)
+  const { jid, minions, unknown } = await submit(submission, master)
   warnOfUnknown(unknown)
   if (jid === undefined) {
-    warn('No minions matched the target. No job was sent.')
+    warn(NO_MATCH)
     if (printer.format === 'json') printer.print(new Dict())
     return Exit.noMatch
   }
+  if (minions.length >= (submission.rollout?.windowFrom ?? Number.POSITIVE_INFINITY))
+    warn(`The target matches ${counted(minions.length, 'minion')}, so the job runs in batches.`)
   const ifAllWell = unknown.length > 0 ? Exit.incomplete : Exit.success
   if (runOptions.detach) {
     if (printer.format === 'json') printer.print(Dict.of({ jid }))
@@ -44,7 +49,7 @@ export async function runJob(
   if (runOptions.showJid) (printer.format === 'json' ? process.stderr : process.stdout).write(`jid: ${jid}\n`)
   const status = await showJob(
     jid,
-    { ...runOptions, hasCheck: submission.rollout?.check !== undefined },
+    { ...runOptions, total: minions.length, hasCheck: submission.rollout?.check !== undefined },
     master,
     printer,
   )

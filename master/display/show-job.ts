@@ -22,11 +22,16 @@ export interface DisplayFlags {
   readonly follow?: boolean
   readonly group?: boolean
   readonly summary?: boolean
+  readonly progress?: boolean
+  /** The minions that are absent are not shown, and do not count for the exit status unless all are. */
+  readonly hideTimeout?: boolean
 }
 
 export interface Display extends DisplayFlags {
   /** How long to wait for a minion that is not connected. */
   readonly patienceMs: number
+  /** How many minions the job went to, for `progress`. */
+  readonly total?: number
   /** The results are data for a program, which must get their real values or a failure. */
   readonly unmask?: boolean
   /** Learns which of those values are secret. */
@@ -69,12 +74,15 @@ export async function showJob(jid: string, display: Display, master: MasterClien
   /** The minions that gave each warning. */
   const warnings = new Map<string, string[]>()
   const forProgram = display.unmask ? new ProgramResults(display.secrets) : undefined
+  const isHidden = (ending: Ending): boolean => display.hideTimeout === true && isAbsent(ending)
   try {
     for await (const outcome of outcomesAcrossRestarts(jid, display.patienceMs, master, display)) {
       endings.push({ minion: outcome.minion, status: outcome.status, held: outcome.held })
       for (const warning of outcome.payload === null ? [] : warningsOfPayload(outcome.payload))
         appendTo(warnings, warning, outcome.minion)
-      results.add(outcome, forProgram ? forProgram.of(outcome) : shownResult(outcome))
+      if (!isHidden(outcome)) results.add(outcome, forProgram ? forProgram.of(outcome) : shownResult(outcome))
+      if (display.progress)
+        aside(() => process.stderr.write(`Ended on ${endings.length} of ${display.total} minions\n`))
     }
   } finally {
     stopWatching()
@@ -84,8 +92,9 @@ export async function showJob(jid: string, display: Display, master: MasterClien
   for (const [warning, minions] of warnings)
     process.stderr.write(`${printable(oneLine(`Warning from ${someOf(minions.toSorted())}: ${warning}`))}\n`)
   const stop = display.hasCheck ? (await master.ask('job', { jid })).stop : undefined
+  const shown = endings.filter((ending) => !isHidden(ending))
   const status = exitStatusOf(
-    endings.map((ending) => ending.status),
+    (shown.length > 0 ? shown : endings).map((ending) => ending.status),
     stop,
   )
   if (status !== 0 || display.summary) await printSummary(jid, endings, master)

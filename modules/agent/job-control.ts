@@ -5,7 +5,7 @@ import { integer, text } from '../../shared/data/params/types.ts'
 import { fnmatch } from '../../shared/data/python/glob.ts'
 import { endJob } from '../../shared/system/process/end-job.ts'
 import type { Context } from '../api/context.ts'
-import { defineFunction } from '../api/function.ts'
+import { defineFunction, type ExecutionFunction } from '../api/function.ts'
 import { type RunningJob, runningJobs } from './running-jobs.ts'
 
 const jid = required(text, 'The job.')
@@ -71,6 +71,20 @@ export const termJob = defineFunction({
   run: (args, context) =>
     signalled(args.jid, constants.signals.SIGTERM, context, (pid) => endJob(context.agent.dataDirectory, pid)),
 })
+
+function onAllJobs(name: string, single: string): ExecutionFunction {
+  return defineFunction({
+    name: `saltutil.${name}`,
+    summary: `Do what \`saltutil.${single}\` does to every other job on the minion.`,
+    params: {},
+    effect: 'writes',
+    run: (_args, context) =>
+      Promise.all(otherJobs(context).map((job) => context.call(`saltutil.${single}`, [job.jid]))),
+  })
+}
+
+export const killAllJobs = onAllJobs('kill_all_jobs', 'kill_job')
+export const termAllJobs = onAllJobs('term_all_jobs', 'term_job')
 
 export const signalJob = defineFunction({
   name: 'saltutil.signal_job',

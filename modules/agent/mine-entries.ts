@@ -2,14 +2,15 @@ import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { oneOf, readAs, text } from '../../shared/data/params/types.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { asItems, type Value } from '../../shared/data/values/value.ts'
+import type { Call } from '../../shared/protocol/job.ts'
 import { MAX_MINE_ENTRY_BYTES } from '../../shared/protocol/limits.ts'
 import type { MineEntry } from '../../shared/protocol/mine.ts'
 import { toPayload } from '../../shared/protocol/payload.ts'
 import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 import type { Context } from '../api/context.ts'
 
-/** Runs one of `mine_functions`. Its `spec` is a dict of keywords, or a list of positional values and one-key dicts. */
-export async function gather(name: string, spec: Value, parent: Context): Promise<MineEntry> {
+/** Reads one of `mine_functions`. Its `spec` is a dict of keywords, or a list of positional values and one-key dicts. */
+export function readSpec(name: string, spec: Value): Call & Pick<MineEntry, 'readers'> {
   const items = spec instanceof Dict ? Array.from(spec, (pair) => new Dict([pair])) : asItems(spec ?? [])
   const isKeyword = (item: Value): item is Dict => item instanceof Dict && item.size === 1
   const named = new Dict(items.filter(isKeyword).flatMap((item) => [...item]))
@@ -20,15 +21,14 @@ export async function gather(name: string, spec: Value, parent: Context): Promis
     allowed === undefined
       ? undefined
       : { target: targetText(allowed), targetType: readAs(oneOf(...TARGET_TYPES), allowedType, "'allow_tgt_type'") }
+  return { fun, positional: items.filter((item) => !isKeyword(item)), named, readers }
+}
 
+/** Runs one of `mine_functions`. */
+export async function gather(name: string, spec: Value, parent: Context): Promise<MineEntry> {
+  const { fun, positional, named, readers } = readSpec(name, spec)
   const context = parent.derive()
-  const payload = toPayload(
-    await context.invoke(
-      fun,
-      items.filter((item) => !isKeyword(item)),
-      named,
-    ),
-  )
+  const payload = toPayload(await context.invoke(fun, positional, named))
   if (context.retcode !== 0) throw new BrineError('failed', `${fun} failed with the return code ${context.retcode}`)
   if (payload.length > MAX_MINE_ENTRY_BYTES)
     throw new BrineError('limit', `an entry in the mine may take ${MAX_MINE_ENTRY_BYTES} bytes compressed`)

@@ -9,7 +9,7 @@ import { TARGET_TYPES } from '../../shared/targeting/target-types.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction } from '../api/function.ts'
 import { backgroundEntries } from './background-entries.ts'
-import { gather, targetText } from './mine-entries.ts'
+import { gather, readSpec, targetText } from './mine-entries.ts'
 
 async function write(update: MineUpdate, { environment: { fleet } }: Context): Promise<true> {
   if (fleet === undefined) throw new BrineError('unsupported', 'the mine is kept by a master, and there is none')
@@ -67,6 +67,25 @@ export const update = defineFunction({
     await write({ put, remove: clear && failures.length === 0 ? 'all' : [] }, context)
     if (failures.length > 0) throw new BrineError('failed', `the mine was updated, except for ${failures.join('; ')}`)
     return true
+  },
+})
+
+export const valid = defineFunction({
+  name: 'mine.valid',
+  summary: 'List the `mine_functions` whose function exists on this minion. None if there are none at all.',
+  params: {},
+  effect: 'reads',
+  async run(_args, context) {
+    const entries = backgroundEntries('mine_functions', context.opts, await context.pillar())
+    if (entries.size === 0) return null
+    const found = new Dict()
+    for (const [name, spec] of entries) {
+      const { fun, positional, named } = readSpec(str(name), spec)
+      if ((await context.environment.functions.find(fun)) === undefined) continue
+      const args = [...positional, ...Array.from(named, (pair) => new Dict([pair]))]
+      found.set(name, fun === name ? spec : new Dict([[fun, args]]))
+    }
+    return found
   },
 })
 

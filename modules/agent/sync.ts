@@ -66,6 +66,15 @@ export const syncReturners = syncOne('returners')
 export const syncSdb = syncOne('sdb')
 export const syncSerializers = syncOne('serializers')
 
+export const syncPillar = defineFunction({
+  name: 'saltutil.sync_pillar',
+  summary: "Has nothing to do, and succeeds: each render of pillar takes the tree's `_pillar` as it is.",
+  params: SYNC_PARAMS,
+  unsupported: UNSUPPORTED,
+  effect: 'reads',
+  run: () => [],
+})
+
 export const syncAll = defineFunction({
   name: 'saltutil.sync_all',
   summary: "Copy what changed in the tree's custom modules, states and grains to the minion, and list it.",
@@ -88,6 +97,17 @@ export const refreshPillar = defineFunction({
   effect: 'writes',
   async run({ clean_cache }, { agent }) {
     await agent.fetchPillar({ refresh: clean_cache })
+    return true
+  },
+})
+
+export const refreshBeacons = defineFunction({
+  name: 'saltutil.refresh_beacons',
+  summary: 'Fetch the pillar, which has the daemon start and stop the beacons that it configures.',
+  params: {},
+  effect: 'writes',
+  async run(_args, { agent }) {
+    await agent.fetchPillar({})
     return true
   },
 })

@@ -2,6 +2,7 @@
 
 /** Other spellings, each with the flag that it stands for. A command takes those of the flags that it has. */
 export const SPELLINGS: Readonly<Record<string, string>> = {
+  '--batch-size <size>': '--batch',
   '--documentation': '--doc',
   '--force-colour': '--force-color',
   '--no-colour': '--no-color',

@@ -9,6 +9,14 @@ import { names } from './params.ts'
 
 const STATES = { states: required(names, 'SLS names, state functions, globs of either, or `highstate`.') }
 
+export const clearCache = defineFunction({
+  name: 'state.clear_cache',
+  summary: 'Has nothing to do, and succeeds: no run takes its states from an earlier one unchecked.',
+  params: {},
+  effect: 'reads',
+  run: () => [],
+})
+
 export const running = defineFunction({
   name: 'state.running',
   summary: 'Describe the state run that is in progress on this host, if any.',

@@ -11,11 +11,13 @@ import type { Gatherer } from '../compile/gather.ts'
 import { type Chunk, chunkOf, functionOf } from '../compile/lower.ts'
 import { nowhere, RunRefused } from '../compile/problems.ts'
 import { findState, notFoundComment } from '../run/call-state.ts'
-import { SESSION_PARAMS, UNSUPPORTED } from './params.ts'
+import { mock, SESSION_PARAMS, UNSUPPORTED } from './params.ts'
 import { exclusively, resultsOf } from './running.ts'
 import { compileOrRefuse, Tree } from './tree.ts'
 
-type SessionArgs = Args<typeof SESSION_PARAMS>
+const RUN_PARAMS = { ...SESSION_PARAMS, mock }
+
+type SessionArgs = Args<typeof RUN_PARAMS>
 
 export const single = defineFunction({
   name: 'state.single',
@@ -23,10 +25,9 @@ export const single = defineFunction({
   params: {
     fun: required(text, 'The state function.'),
     name: required(text, "The state's name."),
-    ...SESSION_PARAMS,
+    ...RUN_PARAMS,
     kwargs: keywords("The state's other arguments."),
   },
-  unsupported: ['mock'],
   examples: ['state.single pkg.installed vim'],
   effect: 'writes',
   run(args, context) {
@@ -45,7 +46,7 @@ export const low = defineFunction({
   name: 'state.low',
   maxPositional: 1,
   summary: 'Run one state from its low data, and give its result alone.',
-  params: { data: required(dict, 'The arguments, with `state`, `fun` and `name`.'), ...SESSION_PARAMS },
+  params: { data: required(dict, 'The arguments, with `state`, `fun` and `name`.'), ...RUN_PARAMS },
   examples: [`state.low '{"state": "pkg", "fun": "installed", "name": "vim"}'`],
   effect: 'writes',
   run: (args, context) =>
@@ -60,7 +61,7 @@ export const low = defineFunction({
 export const high = defineFunction({
   name: 'state.high',
   summary: 'Run states from high data, such as `state.show_sls` gives.',
-  params: { data: required(dict, 'The states, by ID.'), ...SESSION_PARAMS },
+  params: { data: required(dict, 'The states, by ID.'), ...RUN_PARAMS },
   unsupported: UNSUPPORTED,
   examples: [`state.high '{"vim": {"pkg": ["installed"]}}'`],
   effect: 'writes',
@@ -72,7 +73,7 @@ export const template = defineFunction({
   name: 'state.template',
   maxPositional: 1,
   summary: 'Apply an SLS file that is on the minion.',
-  params: { tem: required(text, 'Its path; `.sls` may be left off.'), ...SESSION_PARAMS },
+  params: { tem: required(text, 'Its path; `.sls` may be left off.'), ...RUN_PARAMS },
   unsupported: UNSUPPORTED,
   effect: 'writes',
   run: (args, context) =>
@@ -89,7 +90,7 @@ export const templateStr = defineFunction({
   name: 'state.template_str',
   maxPositional: 1,
   summary: 'Apply the text of an SLS.',
-  params: { tem: required(text, 'The text.'), ...SESSION_PARAMS },
+  params: { tem: required(text, 'The text.'), ...RUN_PARAMS },
   unsupported: UNSUPPORTED,
   effect: 'writes',
   run: (args, context) =>

@@ -17,6 +17,12 @@ export const SESSION_PARAMS = {
   pillar: optional(dict, "Data to merge over the minion's pillar for this call."),
 } satisfies Params
 
+export const mock = defaulted(
+  flag,
+  false,
+  'Compile and order the states, and call none: each succeeds with no changes.',
+)
+
 /** What every function that applies SLS files takes. */
 export const APPLY_PARAMS = {
   ...SESSION_PARAMS,
@@ -24,20 +30,12 @@ export const APPLY_PARAMS = {
   sync_mods: optional(either(flag, names), 'Sync first: `all`, or any of modules, states, grains and utils.'),
   revision: optional(text, 'Apply the environment as it was at this earlier commit in git. Commas separate several.'),
   terse: defaulted(flag, false, 'Return only the states that changed or failed.'),
+  mock,
 } satisfies Params
 
 /** Whether a call leaves out no state, and brings no pillar data or revision of its own. */
-export function leavesTreeWhole({ exclude, pillar, revision }: Args<typeof APPLY_PARAMS>): boolean {
-  return !exclude?.length && !pillar?.size && revision === undefined
+export function leavesTreeWhole({ exclude, pillar, revision, mock }: Args<typeof APPLY_PARAMS>): boolean {
+  return !mock && !exclude?.length && !pillar?.size && revision === undefined
 }
 
-export const UNSUPPORTED = [
-  'mock',
-  'cache',
-  'cache_name',
-  'force',
-  'localconfig',
-  'pillar_enc',
-  'state_events',
-  'whitelist',
-]
+export const UNSUPPORTED = ['cache', 'cache_name', 'force', 'localconfig', 'pillar_enc', 'state_events', 'whitelist']

@@ -35,6 +35,7 @@ async function findAndRun(chunk: Chunk, turn: Turn, session: Session): Promise<E
   } catch (error) {
     return error instanceof BrineError ? unchanged(false, notFoundComment(name, chunk.sls, error)) : failure(error)
   }
+  if (session.mock) return unchanged(true, 'Not called, mocked')
   const warnings = new Set<string>()
   try {
     const modifiers = bindArguments({ name, params: MODIFIERS }, modifiersIn(chunk.low), chunk.locate)

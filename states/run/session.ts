@@ -15,6 +15,8 @@ import type { Ending } from './ending.ts'
 
 export interface SessionRequest {
   readonly test?: boolean
+  /** A dry run in which no state is even asked what it would do. */
+  readonly mock?: boolean
   readonly saltenv?: string
   readonly pillarenv?: string
   /** Merged over the minion's pillar. */
@@ -29,6 +31,7 @@ export interface Session {
   readonly scope: RenderScope
   readonly options: Args<typeof STATE_OPTIONS>
   readonly test: boolean
+  readonly mock?: boolean
   /** Set where the run is pinned to one environment. */
   readonly saltenv?: string
   reloadPillar(): Promise<void>
@@ -73,7 +76,8 @@ export async function openSession(request: SessionRequest, parent: Context): Pro
     context,
     scope: await context.renderScope(),
     options: readOptions(STATE_OPTIONS, opts),
-    test,
+    test: test || request.mock === true,
+    mock: request.mock,
     saltenv,
     async reloadPillar() {
       const fresh = await fetchPillar()

@@ -14,6 +14,7 @@ import { dataFor } from '../results.ts'
 import type { RunnerCaller } from '../runner.ts'
 import { acting, type RunnerAccess, type RunnerContext, type RunnerReturn } from '../runner.ts'
 import { RUNNERS } from './catalog.ts'
+import { refuseUnsupportedRunner } from './unsupported.ts'
 
 const MAX_NESTING = 10
 
@@ -99,6 +100,7 @@ async function callCustomRunner({ fun, positional, named }: Call, outer: RunnerC
   const caller = acting(outer)
   caller.secrets.addUnderKeys([...positional, named])
   return withRuntime(caller, RUNNER_ACCESS, async ({ customRunners, context }) => {
+    if ((await customRunners.findOwn(fun)) === undefined) refuseUnsupportedRunner(fun)
     const suggestion = (await customRunners.find(fun)) === undefined && didYouMean(fun, RUNNERS.keys())
     if (suggestion) throw new BrineError('not_found', `'${fun}' is not available.${suggestion}`)
     const runner = await customRunners.require(fun)

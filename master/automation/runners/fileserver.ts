@@ -1,7 +1,8 @@
+import { posix } from 'node:path'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { readGitSettings } from '../../../shared/config/git-remotes.ts'
 import { defaulted, optional } from '../../../shared/data/params/params.ts'
-import { text } from '../../../shared/data/params/types.ts'
+import { anything, text } from '../../../shared/data/params/types.ts'
 import { unpack } from '../../../shared/protocol/frames.ts'
 import type { Manifest } from '../../../shared/protocol/messages.ts'
 import { requireListed } from '../../../shared/system/files/gaps.ts'
@@ -57,4 +58,48 @@ export const dirList = defineRunner({
   summary: 'List their folders.',
   params,
   run: async ({ saltenv }, { master }) => (await manifestOf(saltenv, master)).directories,
+})
+
+export const emptyDirList = defineRunner({
+  name: 'fileserver.empty_dir_list',
+  summary: 'List the folders that hold nothing.',
+  params,
+  async run({ saltenv }, { master }) {
+    const { files, directories, symlinks } = await manifestOf(saltenv, master)
+    const paths = [...directories, ...[...files, ...symlinks].map(([path]) => path)]
+    const parents = new Set(paths.map((path) => posix.dirname(path)))
+    return directories.filter((path) => !parents.has(path))
+  },
+})
+
+export const symlinkList = defineRunner({
+  name: 'fileserver.symlink_list',
+  summary: 'List the links among the files, with their targets.',
+  params,
+  run: async ({ saltenv }, { master }) => new Map((await manifestOf(saltenv, master)).symlinks),
+})
+
+const noEffect = optional(anything, 'Has no effect.')
+const NEVER_STALE =
+  'Has nothing to do, and succeeds: each run lists the trees afresh, and git is fetched by `fileserver.update`.'
+
+export const clearCache = defineRunner({
+  name: 'fileserver.clear_cache',
+  summary: NEVER_STALE,
+  params: { backend: noEffect },
+  run: async () => 'No cache was cleared',
+})
+
+export const clearFileListCache = defineRunner({
+  name: 'fileserver.clear_file_list_cache',
+  summary: NEVER_STALE,
+  params: { saltenv: noEffect, backend: noEffect },
+  run: async () => ({}),
+})
+
+export const clearLock = defineRunner({
+  name: 'fileserver.clear_lock',
+  summary: 'Has nothing to do, and succeeds: no lock outlasts the fetch that holds it.',
+  params: { backend: noEffect, remote: noEffect },
+  run: async () => 'No locks were removed',
 })

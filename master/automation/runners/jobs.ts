@@ -8,7 +8,7 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { isOpen, JOB_STATUSES } from '../../../shared/protocol/job.ts'
 import { isJid, nextJid } from '../../../shared/protocol/names.ts'
-import { commitsOfPayload, fromPayload, realOfPayload } from '../../../shared/protocol/payload.ts'
+import { commitsOfPayload, fromPayload, isFalse, realOfPayload } from '../../../shared/protocol/payload.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { newestFirst, outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
 import type { MasterConfig } from '../../core/config.ts'
@@ -75,29 +75,106 @@ export const listJob = defineRunner({
   name: 'jobs.list_job',
   summary: "Show a job with each minion's status and result.",
   params: { jid },
-  async run(args, { master, config, secrets }) {
-    const { job, stop } = await master.ask('job', args)
-    const outcomes = await outcomesOf(args.jid, master, { unmask: secrets !== undefined })
-    const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] => {
-      if (payload === null) return []
-      const real = secrets && realOfPayload(payload)
-      secrets?.add(real?.secrets ?? [])
-      const value = real === undefined ? fromPayload(payload) : real.value
-      const result = Dict.of({ return: value, retcode, success: status === 'succeeded' })
-      const commits = commitsOfPayload(payload).map((commit) => Dict.of({ ...commit }))
-      return [[minion, commits.length > 0 ? result.set('commits', commits) : result]]
-    })
-    return Dict.of({ jid: job.jid })
-      .update(summaryOf(job, config))
-      .set(
-        'Minions',
-        outcomes.map(({ minion }) => minion),
-      )
-      .set('Status', new Dict(outcomes.map(({ minion, status }) => [minion, status])))
-      .set('Result', new Dict(results))
-      .update(Dict.of({ Stopped: stop?.reason, Children: await childrenOf(job, master, config) }))
+  run: (args, context) => describeJob(args.jid, context),
+})
+
+export const printJob = defineRunner({
+  name: 'jobs.print_job',
+  summary: "Show what `jobs.list_job` does, under the job's id.",
+  params: { jid },
+  unsupported: ['ext_source'],
+  run: (args, context) => underItsId(args.jid, context),
+})
+
+export const lastRun = defineRunner({
+  name: 'jobs.last_run',
+  summary: 'Show the newest job that matches, as `jobs.print_job` does. False if there is none.',
+  params: {
+    function: optional(patterns, 'Only a job whose function matches.'),
+    target: optional(patterns, 'Only a job whose target, as it was written, matches.'),
+  },
+  unsupported: ['ext_source', 'outputter'],
+  async run({ function: functions, target: targets }, context) {
+    for await (const job of newestFirst({}, context.master))
+      if (job.jid !== context.job?.jid && matchesSearch(job, { functions, targets }))
+        return underItsId(job.jid, context)
+    return false
   },
 })
+
+export const exitSuccess = defineRunner({
+  name: 'jobs.exit_success',
+  summary: 'Tell for each minion of a job whether it has succeeded there, with any result but False.',
+  params: { jid },
+  unsupported: ['ext_source'],
+  async run(args, { master }) {
+    const outcomes = await outcomesOf(args.jid, master)
+    return new Dict(
+      outcomes.map(({ minion, status, payload }) => [
+        minion,
+        status === 'succeeded' && payload !== null && !isFalse(payload),
+      ]),
+    )
+  },
+})
+
+export const listJobsFilter = defineRunner({
+  name: 'jobs.list_jobs_filter',
+  summary: 'List the newest jobs, oldest first, each with its `JID`.',
+  params: {
+    count: required(count, 'How many.'),
+    filter_find_job: defaulted(flag, true, 'Leave out the jobs of `saltutil.find_job`.'),
+  },
+  unsupported: ['ext_source', 'outputter'],
+  async run({ count: wanted, filter_find_job }, { master, config }) {
+    const found: Dict[] = []
+    for await (const job of newestFirst({}, master)) {
+      if (!filter_find_job || job.fun !== 'saltutil.find_job') found.push(summaryOf(job, config).set('JID', job.jid))
+      if (found.length === wanted) break
+    }
+    return found.reverse()
+  },
+})
+
+interface Search {
+  readonly functions?: readonly string[]
+  readonly targets?: readonly string[]
+}
+
+function matchesSearch({ fun, target }: JobRecord, { functions, targets }: Search): boolean {
+  const matches = (value: string, globs?: readonly string[]): boolean =>
+    globs?.some((glob) => fnmatch(value, glob)) ?? true
+  return matches(fun, functions) && matches(target, targets)
+}
+
+async function underItsId(id: string, caller: RunnerCaller): Promise<Dict> {
+  const described = await describeJob(id, caller)
+  described.delete('jid')
+  return new Dict([[id, described]])
+}
+
+async function describeJob(id: string, { master, config, secrets }: RunnerCaller): Promise<Dict> {
+  const { job, stop } = await master.ask('job', { jid: id })
+  const outcomes = await outcomesOf(id, master, { unmask: secrets !== undefined })
+  const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] => {
+    if (payload === null) return []
+    const real = secrets && realOfPayload(payload)
+    secrets?.add(real?.secrets ?? [])
+    const value = real === undefined ? fromPayload(payload) : real.value
+    const result = Dict.of({ return: value, retcode, success: status === 'succeeded' })
+    const commits = commitsOfPayload(payload).map((commit) => Dict.of({ ...commit }))
+    return [[minion, commits.length > 0 ? result.set('commits', commits) : result]]
+  })
+  return Dict.of({ jid: job.jid })
+    .update(summaryOf(job, config))
+    .set(
+      'Minions',
+      outcomes.map(({ minion }) => minion),
+    )
+    .set('Status', new Dict(outcomes.map(({ minion, status }) => [minion, status])))
+    .set('Result', new Dict(results))
+    .update(Dict.of({ Stopped: stop?.reason, Children: await childrenOf(job, master, config) }))
+}
 
 /** The jobs that one of the master's, or a rollout with a check, has sent, oldest first, each with how many of its minions have each status. */
 async function childrenOf(parent: JobRecord, master: MasterClient, config: MasterConfig): Promise<Dict | undefined> {
@@ -134,14 +211,13 @@ export const listJobs = defineRunner({
     { search_function, search_target, minion, status, start_time, end_time, count: wanted },
     { master, config },
   ) {
-    const matches = (value: string, globs?: string[]): boolean => globs?.some((glob) => fnmatch(value, glob)) ?? true
     const [createdFrom, createdUntil] = [start_time, end_time].map((time) =>
       time === undefined ? time : momentOf(time),
     )
     const filter = { minion, statuses: status, createdFrom, createdUntil }
     const found: JobRecord[] = []
     for await (const job of newestFirst(filter, master)) {
-      if (!matches(job.fun, search_function) || !matches(job.target, search_target)) continue
+      if (!matchesSearch(job, { functions: search_function, targets: search_target })) continue
       found.push(job)
       if (found.length === wanted) break
     }

@@ -1,4 +1,6 @@
 import type { SyncedKind } from '../../../modules/extensions/sync/synced-modules.ts'
+import { optional } from '../../../shared/data/params/params.ts'
+import { oneOrMore, text } from '../../../shared/data/params/types.ts'
 import { defineRunner, type Runner, type RunnerContext } from '../runner.ts'
 
 const NO_NEED = 'Every run on the master does this by itself.'
@@ -11,7 +13,7 @@ async function mirror(context: RunnerContext): Promise<Map<SyncedKind, string[]>
 export const syncAll = defineRunner({
   name: 'saltutil.sync_all',
   summary: `Copy the tree's custom code to the master's cache, and list all of it. ${NO_NEED}`,
-  params: {},
+  params: { saltenv: optional(oneOrMore(text), 'Has no effect.') },
   unsupported: ['extmod_whitelist', 'extmod_blacklist'],
   run: (_args, context) => mirror(context),
 })
@@ -28,3 +30,23 @@ function syncOne(kind: SyncedKind): Runner {
 export const syncModules = syncOne('modules')
 export const syncRunners = syncOne('runners')
 export const syncStates = syncOne('states')
+export const syncRenderers = syncOne('renderers')
+export const syncUtils = syncOne('utils')
+
+/** For the kinds that are taken from the tree by whatever uses them, or that only minions use. */
+function syncNothing(kind: string): Runner {
+  return {
+    ...syncAll,
+    name: `saltutil.sync_${kind}`,
+    summary: `Has nothing to do, and succeeds: whatever uses the tree's \`_${kind}\` takes it as it is.`,
+    run: async () => [],
+  }
+}
+
+export const syncEngines = syncNothing('engines')
+export const syncGrains = syncNothing('grains')
+export const syncPillar = syncNothing('pillar')
+export const syncReturners = syncNothing('returners')
+export const syncSdb = syncNothing('sdb')
+export const syncSerializers = syncNothing('serializers')
+export const syncTops = syncNothing('tops')

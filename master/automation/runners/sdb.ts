@@ -1,6 +1,6 @@
 import { SDB_PARAMS, Sdb } from '../../../modules/secrets/sdb/database.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
-import { dataFor } from '../results.ts'
+import { giveData } from '../results.ts'
 import { acting, defineRunner, type RunnerContext } from '../runner.ts'
 
 const { uri, value, length, chars } = SDB_PARAMS
@@ -8,9 +8,7 @@ const { uri, value, length, chars } = SDB_PARAMS
 async function withSdb(context: RunnerContext, work: (sdb: Sdb) => Promise<Value>): Promise<Value> {
   const { secrets, log, config } = acting(context)
   const real = await work(Sdb.own({ opts: config.opts, log, noteSecret: (secret) => secrets.add([secret]) }))
-  const { value, withheld } = dataFor(real, secrets, context)
-  if (withheld !== undefined) context.withhold(withheld)
-  return value
+  return giveData(real, secrets, context)
 }
 
 export const get = defineRunner({

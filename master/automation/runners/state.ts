@@ -1,6 +1,8 @@
 import { defaulted, required } from '../../../shared/data/params/params.ts'
 import { text } from '../../../shared/data/params/types.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { APPLY_PARAMS, names } from '../../../states/commands/params.ts'
+import { giveData } from '../results.ts'
 import { defineRunner, type Runner } from '../runner.ts'
 
 const { test, exclude, pillar, pillarenv } = APPLY_PARAMS
@@ -31,5 +33,32 @@ const alias = (name: string): Runner => ({ ...orchestrate, name, summary: 'Anoth
 
 export const orch = alias('state.orch')
 export const sls = alias('state.sls')
+
+export const orchestrateShowSls = defineRunner({
+  name: 'state.orchestrate_show_sls',
+  summary: 'Show the states that the SLS files of an orchestration render to, and run none.',
+  params: {
+    mods: orchestrate.params.mods,
+    saltenv: orchestrate.params.saltenv,
+    test,
+    pillar: orchestrate.params.pillar,
+    pillarenv,
+  },
+  unsupported: ['pillar_enc'],
+  async run({ mods, ...options }, context) {
+    const { withRuntime } = await import('../orchestration/runtime.ts')
+    return withRuntime(context, context.runners, async ({ context: onMaster, id, secrets }) => {
+      const high = await onMaster.invoke('state.show_sls', [mods], Dict.of(options))
+      if (onMaster.retcode !== 0) context.fail()
+      return giveData(new Dict([[id, high]]), secrets, context)
+    })
+  },
+})
+
+export const orchShowSls: Runner = {
+  ...orchestrateShowSls,
+  name: 'state.orch_show_sls',
+  summary: 'Another name for `state.orchestrate_show_sls`.',
+}
 
 export { plan } from './plan.ts'

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { buffer } from 'node:stream/consumers'
 import { Option } from 'commander'
 import { printable } from '../../../shared/base/text/terminal.ts'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
@@ -25,6 +26,7 @@ interface Flags extends CommonFlags, OutputFlags, ArgumentFlags, LogFileFlags {
   readonly timeout?: number
   readonly doc?: boolean
   readonly async?: boolean
+  readonly forMinion?: boolean
 }
 
 const command = withOutputFlags(
@@ -42,6 +44,8 @@ const command = withOutputFlags(
     .option('--async', 'hand it to the master as a job, print its id and do not wait')
     .option('-d, --doc', 'describe the functions whose name begins so, or all of them')
     .option('-t, --timeout <seconds>', 'how long a runner waits for a minion that is not connected', parseSeconds)
+    // For `saltutil.runner`: the arguments come encoded on standard input, and the result goes out as a job's would.
+    .addOption(new Option('--for-minion').hideHelp())
     .addOption(new Option('--quiet', 'print no result').implies({ out: 'quiet' })),
 )
 withLogFileFlags(withArgumentFlags(command))
@@ -64,6 +68,12 @@ void runCommand('brine-run', async () => {
   if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")
 
   const caller = await openCaller(flags, log)
+  if (flags.forMinion) {
+    const { runForMinion } = await import('../../automation/runners/for-minion.ts')
+    const { payload, failed } = await runForMinion(name, await buffer(process.stdin), caller)
+    process.stdout.write(payload)
+    return failed ? Exit.failed : Exit.success
+  }
   const { opts } = caller.config
   const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
   const call = { fun: name, ...parseArguments(words, unparsedNames(flags)) }

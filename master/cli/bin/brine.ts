@@ -13,14 +13,19 @@ const command = program('brine', 'Run a function on minions.', [
   "brine db1 cmd.run 'apt-get -y upgrade' --follow",
   "brine --async --ttl 3600 'laptop-*' state.apply",
 ])
-  .argument('<target>', 'a wildcard on minion ids, unless a flag says otherwise')
+  .usage('[options] <target> <function> [arguments...]')
+  .argument('[target]', 'a wildcard on minion ids, unless a flag says otherwise')
   .argument('[function]')
   .argument('[arguments...]', 'values, and name=value; read as YAML')
 
-withArgumentFlags(withJobFlags(command))
+withArgumentFlags(withJobFlags(command)).option('-d, --doc', "print the minions' documentation of a module or function")
 
 void runCommand('brine', () => {
-  const [target = '', fun = '', ...words] = parseCommandLine(command).args
+  const { args } = parseCommandLine(command)
+  const [target, fun = '', ...words] = command.getOptionValue('doc')
+    ? [args[0] ?? '*', 'sys.doc', ...args.slice(args[1] === 'sys.doc' ? 2 : 1)]
+    : args
+  if (target === undefined) return command.error("error: missing required argument 'target'")
   if (fun === '' && !command.getOptionValue('previewTarget'))
     command.error("error: missing required argument 'function'")
   return sendJob(command, target, { fun, ...parseArguments(words, unparsedNames(command.opts())) })

@@ -20,6 +20,7 @@ const AMOUNT = z.union([z.object({ count: natural }), z.object({ percent: z.numb
 const ROLLOUT = z.partial(
   z.object({
     window: AMOUNT,
+    windowFrom: natural,
     waitMs: milliseconds,
     maxFailures: AMOUNT,
     mayFail: z.array(name),

@@ -14,6 +14,8 @@ import type { Rollouts } from './rollouts.ts'
 export interface RolloutRequest extends Pick<RolloutPlan, 'mayFail' | 'absenceFails' | 'falseFails'> {
   /** All at once if left out. */
   readonly window?: Amount
+  /** With fewer minions than this, `window` does not apply. */
+  readonly windowFrom?: number
   readonly waitMs?: number
   readonly maxFailures?: Amount
   /** The first so many, or those that also match another target. */
@@ -114,14 +116,17 @@ function pick(count: number, minions: readonly string[], priority: (id: string) 
 }
 
 function planRollout(
-  { window, waitMs = 0, maxFailures, mayFail, absenceFails, falseFails, check }: RolloutRequest,
+  { window, windowFrom = 0, waitMs = 0, maxFailures, mayFail, absenceFails, falseFails, check }: RolloutRequest,
   minions: readonly string[],
   unknown: readonly string[],
 ): Omit<RolloutPlan, 'canaries'> {
   // A minion that is named but has no key is absent from the start.
   const failedAlready = absenceFails ? unknown.filter((id) => !mayFail?.includes(id)).length : 0
   return {
-    window: window === undefined ? minions.length : Math.max(1, countOf(window, minions.length)),
+    window:
+      window === undefined || minions.length < windowFrom
+        ? minions.length
+        : Math.max(1, countOf(window, minions.length)),
     waitMs,
     maxFailures: maxFailures && countOf(maxFailures, minions.length) - failedAlready,
     mayFail,

@@ -1,9 +1,10 @@
 import { constants } from 'node:fs'
 import { basename, dirname, join, posix } from 'node:path'
+import { gunzipSync } from 'node:zlib'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { refuseDryRun } from '../../../shared/data/params/near-misses.ts'
 import { defaulted, ifGiven, keywords, optional, required } from '../../../shared/data/params/params.ts'
-import { anything, flag, mapOf, readAs, text } from '../../../shared/data/params/types.ts'
+import { anything, flag, integer, mapOf, readAs, text } from '../../../shared/data/params/types.ts'
 import type { Plain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Listing } from '../../../shared/system/files/file-source.ts'
@@ -261,6 +262,33 @@ export const recv = defineFunction({
     if (targets.size < files.size) throw new BrineError('invalid', 'two of the files have the same name')
     for (const [path, contents] of targets) await place(context, path, contents, false)
     return new Map(Array.from(targets.keys(), (path) => [path, true]))
+  },
+})
+
+/** Far above what `brine-cp` sends. */
+const MAX_PIECE_BYTES = 64 * 2 ** 20
+
+export const recvChunked = defineFunction({
+  name: 'cp.recv_chunked',
+  summary: 'Writes one piece of a file that `brine-cp` sends, and makes the folders that lead to it.',
+  effect: 'writes',
+  params: {
+    dest: required(absolutePath, 'The file.'),
+    chunk: optional(text, 'The piece, in base64. With None, `dest` is made as a folder.'),
+    append: defaulted(flag, false, 'Add to the file rather than replace it.'),
+    compressed: defaulted(flag, true, 'Whether the piece is compressed with gzip.'),
+    mode: optional(integer, "The file's mode, as a number."),
+  },
+  async run({ dest, chunk, append, compressed, mode }, context) {
+    const { read, write } = context.use(hostFiles)
+    await write.makeDirectories(chunk === undefined ? dest : dirname(dest))
+    if (chunk === undefined) return true
+    const sent = Buffer.from(chunk, 'base64')
+    const contents = compressed ? gunzipSync(sent, { maxOutputLength: MAX_PIECE_BYTES }) : sent
+    if (!append) await write.replace(dest, contents, { mode })
+    else if (read.isFile(dest)) await write.overwrite(dest, contents, 'a')
+    else throw new BrineError('not_found', `there is no file ${dest} to add to`)
+    return true
   },
 })
 

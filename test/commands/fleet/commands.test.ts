@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { readFileSync } from 'node:fs'
+import { readFileSync, truncateSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
@@ -139,7 +139,8 @@ test('-d returns once the daemon is up', async () => {
 
 test('brine-cp copies files byte for byte, and refuses what is too large', async () => {
   const binary = Buffer.from(Array.from({ length: 100_000 }, (_, index) => index % 256))
-  const [here, there] = [scratch({ 'a.bin': binary, 'b.txt': 'b\r\n', huge: Buffer.alloc(3_000_000) }), scratch()]
+  const [here, there] = [scratch({ 'a.bin': binary, 'b.txt': 'b\r\n', huge: '' }), scratch()]
+  truncateSync(join(here, 'huge'), 257 * 2 ** 20)
   const { master } = await startFleet({ minions: { web1: {} } })
   const copy = (...paths: string[]) => master.command('brine-cp', ['web1', ...paths], { cwd: here }).ended()
 

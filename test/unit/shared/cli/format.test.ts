@@ -20,8 +20,29 @@ test.each([
     {},
     lines("db1: 'one", '', "  two'", 'web1:', '  a: null', '  b:', '  - 1', "  - 'x", '', "    y'", '  - k: true'),
   ],
+  ['pprint', {}, lines("{'db1': 'one\\ntwo', 'web1': {'a': None, 'b': [1, 'x\\ny', {'k': True}]}}")],
   ['quiet', {}, ''],
 ])('%s', async (name, options, expected) => expect(await format(name, RETURNS, options)).toBe(expected))
+
+test('a table is drawn as Salt draws it, and keeps what is not a list', async () => {
+  const web = [
+    { user_name: 'root', uid: 0 },
+    { user_name: 'nobody', uid: 65534 },
+  ]
+  expect(await format('table', { web, db: 'down' })).toBe(`db:
+----------
+    down
+web:
+----------
+    ---------------------
+    |  Uid  | User Name |
+    ---------------------
+    |   0   |    root   |
+    ---------------------
+    | 65534 |   nobody  |
+    ---------------------
+`)
+})
 
 test('JSON is valid whatever a minion returns', async () => {
   const odd = new Dict([[new Tuple([1, 'a']), loadYaml('[.nan, -.inf, 1.5]')]])
