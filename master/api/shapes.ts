@@ -9,9 +9,23 @@ export interface Problem {
   readonly error: string
 }
 
+/** GET /login/methods */
+export interface SignInMethods {
+  /** The back ends that take a password, in the order of `external_auth`. */
+  readonly passwords: readonly ('brine' | 'ldap' | 'pam')[]
+  /** What the OpenID provider is called, if there is one. */
+  readonly oidc?: string
+}
+
+/** What `?failed=` says when the console is opened after a sign-in at the OpenID provider that came to nothing. */
+export type OidcFailure = 'unavailable' | 'expired' | 'refused' | 'ungranted'
+
 /** GET /v1/whoami */
 export interface Whoami {
   readonly user: string
+  readonly eauth: string
+  /** Those of the user's groups that `external_auth` names. */
+  readonly groups: readonly string[]
   readonly expiresAt: number | null
   readonly version: string
   /** As `external_auth` has them. */

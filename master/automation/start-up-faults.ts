@@ -8,8 +8,9 @@ import { readOptions } from '../../shared/config/read-options.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { str } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
+import { silentLogger } from '../../shared/system/log/logger.ts'
 import { Acl } from '../control/access/acl.ts'
-import { externalAuthOf } from '../control/access/external-auth.ts'
+import { checkExternalAuth } from '../control/access/external-auth.ts'
 import { checkTopsSources } from '../core/pillar/master-tops.ts'
 import { checkAutomationOptions } from './settings.ts'
 
@@ -20,7 +21,7 @@ const CHECKS: readonly (readonly [options: readonly string[], check: (opts: Dict
   [['gitfs_remotes'], (opts) => readGitSettings(opts.copy().set('ext_pillar', []))],
   [['master_tops'], checkTopsSources],
   [['publisher_acl', 'publisher_acl_blacklist'], (opts) => new Acl(readOptions(MASTER_OPTIONS, opts))],
-  [['external_auth'], (opts) => externalAuthOf(readOptions(MASTER_OPTIONS, opts))],
+  [['external_auth'], (opts) => checkExternalAuth(readOptions(MASTER_OPTIONS, opts), silentLogger)],
   [['reactor', 'schedule'], (opts) => checkAutomationOptions(readOptions(MASTER_OPTIONS, opts))],
 ]
 

@@ -22,6 +22,8 @@ export interface MasterPaths {
   readonly shortageNotice: string
   /** Holds a socket and a token for each user of `publisher_acl`. */
   readonly userSockets: string
+  /** Where any user's command may sign in with `--auth`. */
+  readonly signInSocket: string
 }
 
 export interface MasterConfig extends LoadedConfig {
@@ -53,6 +55,7 @@ export function masterConfigOf(loaded: LoadedConfig): MasterConfig {
     operatorToken: join(options.sock_dir, 'brine', 'token'),
     shortageNotice: join(options.sock_dir, 'brine', 'open-files'),
     userSockets: join(options.sock_dir, 'brine-users'),
+    signInSocket: join(options.sock_dir, 'brine-users', 'sign-in.socket'),
   }
   return { ...loaded, options, paths }
 }

@@ -25,7 +25,7 @@ const OPTIONS = {
 
 /** Options that hold the master's own credentials. Any other option is there for templates to read, as in Salt. */
 const SECRET_OPTION =
-  /^(cluster_secret|redis_(url|password|sentinel.*)|ext_pillar|external_auth|webhook_(url|headers)|(signing_)?key_pass|git(fs|_pillar)_(pass.*|user|remotes))$/
+  /^(cluster_secret|redis_(url|password|sentinel.*)|ext_pillar|external_auth|auth\.(ldap\.bindpw|oidc\.client_secret)|webhook_(url|headers)|(signing_)?key_pass|git(fs|_pillar)_(pass.*|user|remotes))$/
 
 export interface PillarSettings extends Args<typeof OPTIONS> {
   readonly externalSources: readonly ExternalSource[]

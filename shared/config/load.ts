@@ -20,6 +20,7 @@ import { PILLAR_OPTIONS } from './pillar-options.ts'
 import { PYTHON_OPTIONS } from './python-options.ts'
 import { defaultsOf } from './read-options.ts'
 import { RENDER_OPTIONS } from './render-options.ts'
+import { adaptRestCherrypy } from './rest-cherrypy.ts'
 import { adaptSaltForms } from './salt-forms.ts'
 import { saltMinionFaults } from './salt-minion-options.ts'
 import { isSdbProfile } from './sdb-urls.ts'
@@ -88,7 +89,10 @@ export function inspectConfig(
 ): InspectedConfig {
   const faults = [...files.faults]
   const warnings = [...files.warnings, ...adaptSaltForms(files, role, faults), ...checkSettings(files, role, faults)]
-  if (role === 'master') faults.push(...saltMinionFaults(files))
+  if (role === 'master') {
+    faults.push(...saltMinionFaults(files))
+    warnings.push(...adaptRestCherrypy(files, faults))
+  }
   const faulty = new Set<Value | undefined>(faults.map(({ option }) => option))
   const opts = defaultsOf(DECLARED_OPTIONS[role]).update(role === 'minion' ? MINION_FACTS : [])
   opts.set('user', currentUser())
@@ -117,14 +121,16 @@ function checkSettings(files: ConfigFiles, role: Role, faults: ConfigFault[]): s
     else if (REFUSED_OPTIONS[role].includes(name) && isTruthy(value)) {
       const message = `${subject} is not supported, and ignoring it would change what is applied or allowed`
       faults.push({ option: name, error: new BrineError('unsupported', message) })
-    } else if (!isModuleSetting(name) && !isSdbProfile(value))
+    } else if (!isModuleSetting(name, role) && !isSdbProfile(value))
       warnings.push(`${subject} is not used by Brine.${didYouMean(name, declared.keys())}`)
   }
   return warnings
 }
 
 /** Such as `mysql.host`, which a module reads through `config.get`. */
-function isModuleSetting(name: string): boolean {
+function isModuleSetting(name: string, role: Role): boolean {
+  // A mistyped `auth.ldap.starttls` must not pass in silence.
+  if (role === 'master' && /^auth\.(ldap|pam|oidc)\./.test(name)) return false
   return /\.|(^|-)docker-registries$/.test(name)
 }
 

@@ -28,7 +28,7 @@ export const MASTER_OPTIONS = {
   publisher_acl: defaulted(
     mapOf(oneOrMore(anything)),
     new Dict(),
-    'The functions that other users may run, and on which minions.',
+    'The functions that other users and groups may run, and on which minions.',
   ),
   publisher_acl_blacklist: defaulted(
     mapOf(oneOrMore(text)),
@@ -106,7 +106,14 @@ export const MASTER_OPTIONS = {
   ...WEBHOOK_OPTIONS,
 } satisfies Params
 
-export const MASTER_REFUSED = [...COMMON_REFUSED, 'sudo_acl', 'syndic_master', 'order_masters', 'max_minions']
+export const MASTER_REFUSED = [
+  ...COMMON_REFUSED,
+  'sudo_acl',
+  'syndic_master',
+  'order_masters',
+  'max_minions',
+  'eauth_acl_module',
+]
 
 /** Set on the master, these decide how its minions compile states, and what they mask. */
 export const SHARED_WITH_MINIONS = [

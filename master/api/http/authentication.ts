@@ -4,19 +4,16 @@ import { HTTPException } from 'hono/http-exception'
 import { readAs, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { contains, type Network, parseAddress } from '../../../shared/system/network/address.ts'
-import type { RunnerCaller } from '../../automation/runner.ts'
-import { EAUTH, type ExternalAuth, externalAuthOf, unsupportedEauth } from '../../control/access/external-auth.ts'
-import { MasterClient } from '../../control/client/client.ts'
-import { ApiUsers, isUserName } from '../../control/users/api-users.ts'
+import type { MasterOptions } from '../../core/config.ts'
+import type { ClientAddress } from '../sign-in/logins.ts'
+import { NotSignedIn, type Sessions } from '../sign-in/sessions.ts'
 import { readLows } from './bodies.ts'
 import type { Exchange, Session, SignedLow } from './exchange.ts'
-import { type ClientAddress, FAILURE_WINDOW_MS, Logins } from './logins.ts'
-import { unauthorized } from './problems.ts'
 
 export const SESSION_COOKIE = 'session_id'
 
 /** All that is answered without credentials. None of it tells anything of the fleet. */
-const OPEN = /^GET \/(|login|healthz|readyz|console|console\/[^/]*)$/
+const OPEN = /^GET \/(|login|login\/(methods|oidc|oidc\/callback)|healthz|readyz|console|console\/[^/]*)$/
 /** Each item of the body has credentials of its own. A token cannot be exchanged for another, or it would never have to expire. */
 const SIGNED = new Map([
   ['POST /login', 'password'],
@@ -25,34 +22,35 @@ const SIGNED = new Map([
   ['POST /keys', 'any'],
 ])
 const CREDENTIALS = ['username', 'password', 'eauth', 'token']
-/** `auto` is what pepper sends unless told otherwise. */
-const EAUTH_NAMES = [EAUTH, 'auto']
+
+/** A proxy that ends TLS says so in a header. A false claim only costs the one who makes it their cookie. */
+export function sessionCookieOptions(c: Exchange, { api_ssl_crt }: MasterOptions) {
+  const secure = api_ssl_crt !== undefined || c.req.header('x-forwarded-proto') === 'https'
+  return { path: '/', httpOnly: true, sameSite: 'Strict', secure } as const
+}
 
 /** Runs before every route. Whatever is not listed above takes a token, even a path that does not exist. */
 export class Authenticator {
-  readonly #users: ApiUsers
-  readonly #logins: Logins
-  readonly #permissionsOf: ExternalAuth
-
-  constructor(private readonly own: RunnerCaller) {
-    const { options } = own.config
-    this.#users = new ApiUsers(own.master)
-    this.#logins = new Logins(this.#users, options.api_login_failures)
-    this.#permissionsOf = externalAuthOf(options)
-  }
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly options: MasterOptions,
+  ) {}
 
   async admit(c: Exchange): Promise<void> {
+    const { api_allowed_addresses: allowed } = this.options
+    if (allowed.length > 0 && !isWithin(peerOf(c), allowed))
+      throw new HTTPException(403, { message: `the API does not answer ${peerOf(c)}` })
     const route = `${c.req.method === 'HEAD' ? 'GET' : c.req.method} ${c.req.path}`
     if (OPEN.test(route)) return
     if (isFromAnotherSite(c)) throw new HTTPException(403, { message: "another site's page may not use the API" })
     const takes = SIGNED.get(route)
-    if (takes === undefined) return c.set('session', await this.#byToken(tokenOf(c)))
+    if (takes === undefined) return c.set('session', await this.#byToken(tokenOf(c), c))
 
     const sign = async (low: Dict): Promise<SignedLow> => {
       const usesPassword = takes === 'password' || low.has('username')
       const session = usesPassword
         ? await this.#byPassword(low, c)
-        : await this.#byToken(field(low, 'token') ?? tokenOf(c))
+        : await this.#byToken(field(low, 'token') ?? tokenOf(c), c)
       return { low: withoutCredentials(low), session }
     }
     const [first = new Dict(), ...others] = await readLows(c)
@@ -61,45 +59,28 @@ export class Authenticator {
     c.set('signed', signed)
   }
 
-  async #byToken(secret: string | undefined): Promise<Session> {
-    if (secret === undefined) throw unauthorized('no credentials were given; POST /login, then send X-Auth-Token')
-    const check = async () => {
-      const token = await this.#users.validToken(secret)
-      if (token === undefined) throw unauthorized('the token is wrong, has expired or was revoked')
-      return token
-    }
-    const token = await check()
-    return this.#session(token.user, { token }, async () => {
-      await check()
-    })
+  async #byToken(secret: string | undefined, c: Exchange): Promise<Session> {
+    if (secret === undefined) throw new NotSignedIn('no credentials were given; POST /login, then send X-Auth-Token')
+    return this.#fromAllowedAddress(await this.sessions.byToken(secret), c)
   }
 
   async #byPassword(low: Dict, c: Exchange): Promise<Session> {
-    const [name, password, eauth = EAUTH] = CREDENTIALS.map((each) => field(low, each))
-    if (name === undefined || password === undefined) throw unauthorized('give a username and a password')
-    if (!EAUTH_NAMES.includes(eauth)) throw unauthorized(`eauth: ${unsupportedEauth(eauth)}`)
-    const client = clientOf(c, this.own.config.options.api_trusted_proxies)
-    const user = await this.#logins.check(isUserName(name) ? name : '', password, client)
-    if (user === 'limited') {
-      c.header('retry-after', String(FAILURE_WINDOW_MS / 1000))
-      throw new HTTPException(429, { message: 'there have been too many logins that failed; try again in a minute' })
-    }
-    if (user === 'wrong') {
-      // A name that nobody has may be a password, typed in the wrong place.
-      const known = (await this.#users.user(name)) === undefined ? 'an unknown user' : name
-      this.own.log.warning(`a login to the API failed for ${known} from ${client.address}`)
-      throw unauthorized('the username or the password is wrong')
-    }
-    return this.#session(name, { passwordOf: user }, async () => {
-      if ((await this.#users.user(name))?.stamp !== user.stamp) throw unauthorized('the password has been changed')
-    })
+    const [username, password, eauth] = CREDENTIALS.map((each) => field(low, each))
+    if (username === undefined || password === undefined) throw new NotSignedIn('give a username and a password')
+    const client = clientOf(c, this.options.api_trusted_proxies)
+    return this.#fromAllowedAddress(await this.sessions.byPassword({ eauth, username, password }, client), c)
   }
 
-  #session(name: string, proof: Session['proof'], recheck: () => Promise<void>): Session {
-    const permissions = this.#permissionsOf(name)
-    if (permissions.written.length === 0) throw unauthorized(`external_auth grants ${name} nothing`)
-    const master = new MasterClient(this.own.config.paths, { name, delegated: false })
-    return { name, permissions, proof, master, recheck }
+  #fromAllowedAddress(session: Session, c: Exchange): Session {
+    const lists = [...this.options.api_user_addresses]
+    if (lists.length === 0) return session
+    const { eauth, name } = session.identity
+    const [, allowed = []] =
+      lists.find(([key]) => (eauth === 'ldap' ? key.toLowerCase() : key) === name) ??
+      lists.find(([key]) => key === '*') ??
+      []
+    if (allowed.some((each) => each === '*' || isWithin(peerOf(c), [each]))) return session
+    throw new NotSignedIn(`${name} may not use the API from ${peerOf(c)}`)
   }
 }
 
@@ -131,16 +112,22 @@ function isFromAnotherSite({ req }: Exchange): boolean {
   return origin !== undefined && (!URL.canParse(origin) || new URL(origin).host !== req.header('host'))
 }
 
+/** Who is at the other end of the connection, whatever a header says. */
+function peerOf(c: Exchange): string {
+  return c.env.incoming.socket.remoteAddress ?? 'an unknown address'
+}
+
+function isWithin(text: string, networks: readonly Network[]): boolean {
+  const address = parseAddress(text.replace(/^::ffff:(?=.*\.)/, ''))
+  return address !== undefined && networks.some((network) => contains(network, address))
+}
+
 /** Each proxy adds the address that it was called from, so the list is believed from its end for as long as it names proxies. */
 function clientOf(c: Exchange, proxies: readonly Network[]): ClientAddress {
-  function isProxy(text: string): boolean {
-    const address = parseAddress(text.replace(/^::ffff:(?=.*\.)/, ''))
-    return address !== undefined && proxies.some((network) => contains(network, address))
-  }
-  let client = { address: c.env.incoming.socket.remoteAddress ?? 'an unknown address', forwarded: false }
+  let client = { address: peerOf(c), forwarded: false }
   const hops = c.req.header('x-forwarded-for')?.split(',') ?? []
   for (const address of hops.map((hop) => hop.trim()).reverse()) {
-    if (!isProxy(client.address) || isIP(address) === 0) break
+    if (!isWithin(client.address, proxies) || isIP(address) === 0) break
     client = { address, forwarded: true }
   }
   return client

@@ -1,21 +1,9 @@
 import type { HttpBindings } from '@hono/node-server'
 import { type Context, Hono } from 'hono'
 import type { Dict } from '../../../shared/data/values/dict.ts'
-import type { Permissions } from '../../control/access/external-auth.ts'
-import type { MasterClient } from '../../control/client/client.ts'
-import type { Token, User } from '../../control/users/api-users.ts'
+import type { Session } from '../sign-in/sessions.ts'
 
-/** A caller who has proved who they are. */
-export interface Session {
-  readonly name: string
-  readonly permissions: Permissions
-  /** Speaks for this user, so the master holds it to their permissions. */
-  readonly master: MasterClient
-  /** What they proved it with. */
-  readonly proof: { readonly token: Token } | { readonly passwordOf: User }
-  /** Throws if that has expired or been revoked since. */
-  recheck(): Promise<void>
-}
+export type { Session }
 
 /** One item of a body, less its credentials, and whose it is. */
 export interface SignedLow {

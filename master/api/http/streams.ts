@@ -26,8 +26,8 @@ export class Streams {
 
   /** The response begins with the first frame, so a failure before that has a status of its own. */
   open(c: Exchange, produce: Producer): Promise<Response> {
-    const { name, recheck } = c.var.session
-    const release = this.#open.take(name)
+    const { user, recheck } = c.var.session
+    const release = this.#open.take(user)
     const ended = new AbortController()
     c.header('content-type', 'text/event-stream')
     c.header('x-accel-buffering', 'no')

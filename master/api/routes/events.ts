@@ -6,15 +6,12 @@ import { dataOf } from '../../core/event.ts'
 import { router } from '../http/exchange.ts'
 import type { Streams } from '../http/streams.ts'
 
-/** The master tries each on every event. */
-const MAX_PATTERNS = 16
 const SEND_FROM_LENGTH = 2 ** 20
 
 export function eventRoutes(streams: Streams) {
   return router().get('/events', (c) =>
     streams.open(c, async (send, signal) => {
       const patterns = c.req.queries('tag') ?? ['*']
-      if (patterns.length > MAX_PATTERNS) throw new BrineError('invalid', `'tag' may be given ${MAX_PATTERNS} times`)
       const after = positionOf(c.req.header('Last-Event-ID'))
       // Sent once listening has begun, so a client that has seen it misses nothing.
       let frames = 'retry: 400\n'

@@ -3,7 +3,6 @@ import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { MAX_EVENT_BYTES, MAX_TAG_LENGTH } from '../../../shared/protocol/limits.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
-import { apiUser } from '../../control/access/external-auth.ts'
 import { readBody, readText, reply } from '../http/bodies.ts'
 import { type Exchange, router } from '../http/exchange.ts'
 
@@ -12,11 +11,11 @@ const CREDENTIAL_HEADERS = ['x-auth-token', 'authorization', 'proxy-authorizatio
 export function hookRoutes({ master, log }: RunnerCaller) {
   /** A reaction to the event has the master's powers, so no grant of functions or runners implies this one. */
   function authorize(c: Exchange): void {
-    const { name, permissions } = c.var.session
+    const { user, permissions } = c.var.session
     const path = c.req.path.slice('/hook/'.length)
     if (permissions.mayFireHook(path)) return
-    const message = `external_auth does not let ${apiUser(name)} fire the hook ${JSON.stringify(path)}; that takes '@hook'`
-    log.warning(`refused ${apiUser(name)}: ${message}`)
+    const message = `external_auth does not let ${user} fire the hook ${JSON.stringify(path)}; that takes '@hook'`
+    log.warning(`refused ${user}: ${message}`)
     throw new BrineError('denied', message)
   }
 
@@ -41,6 +40,6 @@ async function hookData(c: Exchange): Promise<Dict> {
     body: await readText(c),
     post: (await readBody(c)) ?? new Dict(),
     headers: new Dict(headers.map(([name, value]) => [titled(name), value])),
-    user: apiUser(c.var.session.name),
+    user: c.var.session.user,
   })
 }

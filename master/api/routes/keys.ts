@@ -5,7 +5,7 @@ import { oneOf, readAs, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { fingerprint } from '../../../shared/system/crypto/keys.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
-import { apiUser, bareCall } from '../../control/access/external-auth.ts'
+import { bareCall } from '../../control/access/permissions.ts'
 import { keyFingerprint, kindOf, saltFingerprint } from '../../core/keys/key-text.ts'
 import { KEY_STATES, type KeyRecord } from '../../core/store.ts'
 import { readObject } from '../http/bodies.ts'
@@ -31,7 +31,7 @@ export function keyRoutes({ master, log }: RunnerCaller, clients: Clients) {
     const [moved] = await master.ask('moveKeys', { keys, to })
     if (moved === undefined)
       throw new BrineError('not_found', `'${chosen.id}' has no pending key with this fingerprint`)
-    log.info(`${apiUser(c.var.session.name)} ${to} the key of ${moved.id}`)
+    log.info(`${c.var.session.user} ${to} the key of ${moved.id}`)
     return c.json(summaryOf({ ...moved, state: to }))
   }
 

@@ -1,6 +1,6 @@
 import { HTTPException } from 'hono/http-exception'
 import { pause } from '../../../shared/base/async/wait.ts'
-import { BrineError, describeError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { describeError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { Exit } from '../../../shared/cli/exit.ts'
 import { positive } from '../../../shared/config/common-options.ts'
 import { bind } from '../../../shared/data/params/bind.ts'
@@ -14,19 +14,14 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import { type Call, encodeArguments } from '../../../shared/protocol/job.ts'
 import { MAX_EVENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { nextJid } from '../../../shared/protocol/names.ts'
-import type { TargetType } from '../../../shared/targeting/target-types.ts'
-import { callOf, targetOf } from '../../automation/fleet-job.ts'
+import { callOf } from '../../automation/fleet-job.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
 import { callRunner } from '../../automation/runners/call.ts'
 import { RUNNERS } from '../../automation/runners/catalog.ts'
+import { screenRunnerTarget } from '../../automation/runners/screen-target.ts'
 import { callWheel } from '../../automation/wheel.ts'
-import { screenTarget } from '../../control/access/authorize-job.ts'
-import {
-  apiUser,
-  type MasterCallKind,
-  type Permissions,
-  refuseLocalRunner,
-} from '../../control/access/external-auth.ts'
+import { authorizeMasterCall } from '../../control/access/master-call-rules.ts'
+import type { MasterCallKind } from '../../control/access/permissions.ts'
 import { READING_SECRETS } from '../../control/access/reach.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { argumentList } from '../../core/shown-arguments.ts'
@@ -78,9 +73,10 @@ export class MasterCalls {
 
   authorize(call: MasterCall, session: Session): void {
     try {
-      authorizeCall(call.kind, call, session, this.own.config.options.nodegroups)
+      authorizeMasterCall(call.kind, call, session.user, session.permissions)
+      if (call.kind === 'runner') screenRunnerTarget(call, session.permissions, this.own.config.options.nodegroups)
     } catch (error) {
-      if (hasCode(error, 'denied')) this.own.log.warning(`refused ${apiUser(session.name)}: ${error.message}`)
+      if (hasCode(error, 'denied')) this.own.log.warning(`refused ${session.user}: ${error.message}`)
       throw error
     }
   }
@@ -94,7 +90,7 @@ export class MasterCalls {
   async answer(call: MasterCall, session: Session): Promise<{ entry: Plain; withheld?: string }> {
     const run = this.#newRun(call, session)
     const { tag, data } = run
-    const release = this.#underWay.take(session.name)
+    const release = this.#underWay.take(session.user)
     await within(call.timeout, this.#perform(run, call, session).finally(release))
     await session.recheck()
     if (call.kind === 'wheel') return { entry: { tag, data: data.set('tag', tag) } }
@@ -109,7 +105,7 @@ export class MasterCalls {
     const run = this.#newRun(call, session)
     const { tag, jid, data } = run
     const keep = (): Promise<void> => this.#pastRuns.keep(jid, data)
-    const release = this.#underWay.take(session.name)
+    const release = this.#underWay.take(session.user)
     const begun = keep()
     void begun
       .then(() => this.#perform(run, call, session, keep))
@@ -119,7 +115,7 @@ export class MasterCalls {
     return { tag, jid }
   }
 
-  #newRun(call: MasterCall, { name }: Session): Run {
+  #newRun(call: MasterCall, { user }: Session): Run {
     const { kind, fun } = call
     const jid = nextJid(this.#lastJid)
     this.#lastJid = jid
@@ -130,7 +126,7 @@ export class MasterCalls {
       { fun, args: encodeArguments({ ...call, named }) },
       this.own.config.options.secret_keys,
     )
-    const data = Dict.of({ fun: `${kind}.${fun}`, jid, user: apiUser(name), fun_args })
+    const data = Dict.of({ fun: `${kind}.${fun}`, jid, user, fun_args })
     return { jid, data, tag: `salt/${kind === 'runner' ? 'run' : 'wheel'}/${jid}` }
   }
 
@@ -152,7 +148,8 @@ export class MasterCalls {
 
   async #call(call: MasterCall, session: Session): Promise<{ value: Value; status: number; withheld?: string }> {
     this.authorize(call, session)
-    const delegate = new MasterClient(this.own.config.paths, { name: session.name, delegated: true })
+    const { user, permissions } = session
+    const delegate = new MasterClient(this.own.config.paths, { user, groups: permissions.groups, delegated: true })
     if (call.kind === 'wheel') return { value: await callWheel(call, delegate), status: Exit.success }
     // The runners of the history have only their caller's rights: `@jobs` shows, cancels and retries no more than that.
     const master = call.fun.startsWith('jobs.') ? session.master : delegate
@@ -160,7 +157,7 @@ export class MasterCalls {
       return await callRunner(call, { ...this.own, master, program: { mayUnmask: this.#mayUnmask(session) } })
     } catch (error) {
       const isMissing = hasCode(error, 'not_found')
-      const value = isMissing ? await this.#pastRuns.lookUp(call, apiUser(session.name)) : undefined
+      const value = isMissing ? await this.#pastRuns.lookUp(call, session.user) : undefined
       if (value === undefined) throw error
       return { value, status: Exit.success }
     }
@@ -203,37 +200,4 @@ async function within(seconds: number | undefined, work: Promise<void>): Promise
   const late = pause(seconds * 1000, done.signal).then(() => true)
   if (await Promise.race([work, late]).finally(() => done.abort()))
     throw new HTTPException(504, { message: `there is no result after ${seconds} s; the call goes on` })
-}
-
-/** Throws unless the user may make this call of a runner or a wheel function. */
-function authorizeCall(kind: MasterCallKind, call: Call, { name, permissions }: Session, nodegroups: Dict): void {
-  const { fun } = call
-  if (!(kind === 'wheel' ? allowsEachMatch(call, permissions) : permissions.mayCall(kind, call)))
-    throw new BrineError(
-      'denied',
-      `external_auth does not let ${apiUser(name)} call the ${kind} function ${JSON.stringify(fun)}, or not with these arguments`,
-    )
-  if (kind === 'wheel') return
-  refuseLocalRunner(fun)
-  const runner = RUNNERS.get(fun)
-  // A grant of `salt.execute` either fixes its target, or can read the pillar outright.
-  if (runner === undefined || !('tgt_type' in runner.params) || fun === 'salt.execute') return
-  const { tgt, tgt_type } = bind(runner, call.positional, call.named) as {
-    tgt: string | string[]
-    tgt_type: TargetType
-  }
-  const grantee = { option: 'external_auth', grants: permissions.grants } as const
-  screenTarget(targetOf({ tgt: [tgt].flat(), tgt_type }), grantee, { nodegroups })
-}
-
-/** Each wildcard between the commas of `match` must be granted, or a grant of `web.*` would let in `web1,*`. */
-function allowsEachMatch({ fun, positional: given, named: keywords }: Call, permissions: Permissions): boolean {
-  const [positional, named] = [[...given], keywords.copy()]
-  const match = given[0] ?? keywords.get('match')
-  if (typeof match !== 'string') return permissions.mayCall('wheel', { fun, positional, named })
-  return match.split(',').every((each) => {
-    if (given.length > 0) positional[0] = each
-    else named.set('match', each)
-    return permissions.mayCall('wheel', { fun, positional, named })
-  })
 }

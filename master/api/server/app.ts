@@ -16,8 +16,10 @@ import { hookRoutes } from '../routes/hooks.ts'
 import { jobRoutes } from '../routes/jobs.ts'
 import { keyRoutes } from '../routes/keys.ts'
 import { loginRoutes, whoamiRoutes } from '../routes/login.ts'
+import { oidcRoutes } from '../routes/oidc.ts'
 import { saltRoutes } from '../routes/salt.ts'
 import { Clients } from '../salt/clients.ts'
+import { Sessions } from '../sign-in/sessions.ts'
 import { FleetSummaries } from '../views/fleet-summaries.ts'
 import type { HealthSamples } from '../views/health-samples.ts'
 
@@ -38,10 +40,10 @@ const HEADERS = secureHeaders({
 })
 
 /** Every route, behind one authentication check. `own` has the master's own rights; a route uses it only for what it checks itself. */
-export function createApp(own: RunnerCaller, samples: HealthSamples): Hono<Env> {
+export function createApp(own: RunnerCaller, samples: HealthSamples, sessions = new Sessions(own)): Hono<Env> {
   const { config, log, master } = own
   const { options } = config
-  const authenticator = new Authenticator(own)
+  const authenticator = new Authenticator(sessions, options)
   const clients = new Clients(own)
   const streams = new Streams(log)
   const summaries = new FleetSummaries(master)
@@ -64,7 +66,13 @@ export function createApp(own: RunnerCaller, samples: HealthSamples): Hono<Env> 
     .notFound((c) => c.json({ status: 404, error: `there is no route ${c.req.method} ${c.req.path}` }, 404))
 
   const groups = [
-    ...[loginRoutes(own), saltRoutes(clients), eventRoutes(streams), hookRoutes(own)],
+    ...[
+      loginRoutes(own, sessions),
+      oidcRoutes(own, sessions),
+      saltRoutes(clients),
+      eventRoutes(streams),
+      hookRoutes(own),
+    ],
     ...[whoamiRoutes(clients), fleetRoutes(summaries), jobRoutes(options, clients, streams), keyRoutes(own, clients)],
     ...[healthRoutes(own, samples, summaries), consoleRoutes()],
   ]

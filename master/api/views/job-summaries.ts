@@ -29,8 +29,8 @@ export class JobSummaries {
     return summaries
   }
 
-  async #count({ jid }: JobRecord, { name, master }: Session, minion: string | undefined): Promise<Counts> {
-    const key = `${jid} ${name} ${minion ?? ''}`
+  async #count({ jid }: JobRecord, { user, master }: Session, minion: string | undefined): Promise<Counts> {
+    const key = `${jid} ${user} ${minion ?? ''}`
     const known = this.#counted.get(key)
     if (known !== undefined) return known
     const deliveries = (await master.ask('job', { jid })).deliveries.filter(

@@ -10,7 +10,10 @@ import type { Report } from '../../../shared/protocol/messages.ts'
 import { resultPayload } from '../../../shared/protocol/payload.ts'
 import type { Secrets } from '../../../shared/secrets/secrets.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
-import { apiNameOf } from '../../control/access/external-auth.ts'
+import { Acl } from '../../control/access/acl.ts'
+import { ExternalAuth } from '../../control/access/external-auth.ts'
+import { permissionsOf } from '../../control/access/guard.ts'
+import { identityOf } from '../../control/access/identity.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { unlessDropped } from '../../control/client/jobs.ts'
 import { PatientClient } from '../../control/client/patient-client.ts'
@@ -23,6 +26,7 @@ import { isRunning, Journal } from '../journal.ts'
 import { type ActingCaller, acting, type RunnerCaller, type RunningJob } from '../runner.ts'
 import { callRunner } from '../runners/call.ts'
 import { RUNNERS } from '../runners/catalog.ts'
+import { screenRunnerTarget } from '../runners/screen-target.ts'
 import type { Shutdown } from '../shutdown.ts'
 import { callWheel } from '../wheel.ts'
 
@@ -106,13 +110,13 @@ function withPayload(ending: Ending, log: readonly string[], secrets: Secrets): 
 function callerFor({ jid, user, cause }: JobRecord, log: Logger, records: MasterClient, setting: Setting): JobCaller {
   const { signal, cancelled } = setting
   const caller = acting({ ...setting.caller, log, depth: cause?.depth ?? 0 })
-  const name = apiNameOf(user)
+  const isRestricted = cause?.groups !== undefined || identityOf(user) !== undefined
   const master = new RepeatableClient(caller.config.paths, {
     key: jid,
     matchBy: 'contents',
     signal,
     cause: { parent: jid },
-    onBehalfOf: name === undefined ? undefined : { name, delegated: true },
+    onBehalfOf: isRestricted ? { user, groups: cause?.groups ?? [], delegated: true } : undefined,
   })
   return {
     ...caller,
@@ -133,11 +137,17 @@ function interrupted(reason: string): Ending {
   return { status: 'interrupted', retcode: Exit.failed, value: reason, reason }
 }
 
-async function perform({ fun, args }: JobRecord, caller: JobCaller): Promise<Ending> {
+async function perform({ fun, args, user, cause }: JobRecord, caller: JobCaller): Promise<Ending> {
   const { kind, name } = masterFunctionOf(fun)
   try {
     const call = { ...decodeArguments(args), fun: name }
     caller.secrets.add(call.secrets ?? [])
+    // The master has checked that the user may make this call, but does not know which runners take a target.
+    if (kind === 'runner' && cause?.groups !== undefined && cause.parent === undefined) {
+      const { options } = caller.config
+      const permissions = permissionsOf(user, cause.groups, new Acl(options), new ExternalAuth(options))
+      screenRunnerTarget(call, permissions, options.nodegroups)
+    }
     const { value, status } =
       kind === 'wheel'
         ? { value: await callWheel(call, caller.master), status: Exit.success }

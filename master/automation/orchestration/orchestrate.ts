@@ -13,7 +13,6 @@ import type { StateFunction } from '../../../states/api/state.ts'
 import { resultsOf } from '../../../states/commands/running.ts'
 import { compileOrRefuse, orMessages, Tree } from '../../../states/commands/tree.ts'
 import type { SessionRequest } from '../../../states/run/session.ts'
-import { apiUser } from '../../control/access/external-auth.ts'
 import { currentGit } from '../git-snapshot.ts'
 import type { RunnerAccess, RunnerCaller } from '../runner.ts'
 import { acting } from '../runner.ts'
@@ -100,7 +99,7 @@ async function apply(
 
 /** Fires `salt/run/JID/new` and `ret`. They leave out `pillar`, which is where secrets are passed. */
 function announcer(jid: string, { mods }: Orchestration, { master, depth }: RunnerCaller) {
-  const user = master.onBehalfOf === undefined ? currentUser() : apiUser(master.onBehalfOf.name)
+  const user = master.onBehalfOf?.user ?? currentUser()
   const common = Dict.of({ fun: 'runner.state.orchestrate', fun_args: [mods.join()], jid, user })
   return async (stage: 'new' | 'ret', fields: Dict): Promise<void> => {
     await master.ask('fireEvent', {

@@ -7,9 +7,11 @@ import { positive } from '../../../shared/config/common-options.ts'
 import { type Args, defaulted, optional, required } from '../../../shared/data/params/params.ts'
 import { text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { EAUTH, externalAuthOf } from '../../control/access/external-auth.ts'
-import { ApiUsers, type Token, tokenId } from '../../control/users/api-users.ts'
+import { ExternalAuth } from '../../control/access/external-auth.ts'
+import { ApiUsers } from '../../control/users/api-users.ts'
+import { ExternalTokens } from '../../control/users/external-tokens.ts'
 import { generatePassword } from '../../control/users/passwords.ts'
+import { type Token, tokenId } from '../../control/users/records.ts'
 import { defineRunner, type RunnerCaller } from '../runner.ts'
 
 const user = required(text, "The user's name.")
@@ -54,12 +56,15 @@ export const listUsers = defineRunner({
   summary: 'List the users, with their permissions.',
   params: {},
   async run(_args, { master, config }) {
-    const permissionsOf = externalAuthOf(config.options)
+    const externalAuth = new ExternalAuth(config.options)
     const users = await new ApiUsers(master).users()
     return new Dict(
       users.map(({ name, createdAt }) => [
         name,
-        Dict.of({ created: timestamp(createdAt), perms: [...permissionsOf(name).written] }),
+        Dict.of({
+          created: timestamp(createdAt),
+          perms: [...externalAuth.permissionsOf({ eauth: 'brine', name }).written],
+        }),
       ]),
     )
   },
@@ -84,9 +89,10 @@ export const createToken = defineRunner({
 export const listTokens = defineRunner({
   name: 'api.list_tokens',
   summary: 'List the tokens that hold, logins too, by id.',
-  params: { user: optional(text, "Only this user's.") },
+  params: { user: optional(text, "Only this user's, such as `ada` or `ldap:ada`.") },
   async run({ user: name }, { master }) {
-    const tokens = (await new ApiUsers(master).tokens()).filter((token) => token.user === (name ?? token.user))
+    const all = [...(await new ApiUsers(master).tokens()), ...(await new ExternalTokens(master).tokens())]
+    const tokens = all.filter((token) => token.user === (name ?? token.user)).sort((a, b) => a.createdAt - b.createdAt)
     return new Dict(tokens.map((token) => [tokenId(token), describe(token)]))
   },
 })
@@ -96,11 +102,13 @@ export const revokeToken = defineRunner({
   summary: 'Revoke a token. Streams that were opened with it end.',
   params: { id: required(text, 'Its id, from `api.list_tokens`.') },
   async run({ id }, { master }) {
-    const users = new ApiUsers(master)
-    const token = (await users.tokens()).find((each) => tokenId(each) === id)
-    if (token === undefined) throw new BrineError('not_found', 'no token that holds has this id; see api.list_tokens')
-    await users.revoke(token)
-    return Dict.of({ revoked: id }).update(describe(token))
+    for (const kept of [new ApiUsers(master), new ExternalTokens(master)]) {
+      const token = (await kept.tokens()).find((each) => tokenId(each) === id)
+      if (token === undefined) continue
+      await kept.revoke(token)
+      return Dict.of({ revoked: id }).update(describe(token))
+    }
+    throw new BrineError('not_found', 'no token that holds has this id; see api.list_tokens')
   },
 })
 
@@ -118,8 +126,8 @@ async function withPassword(
 
 function warnIfPowerless(name: string, { config: { options }, log }: RunnerCaller): void {
   if (options.api_port === undefined) log.warning('the API is off: set api_port, and restart the master')
-  else if (externalAuthOf(options)(name).written.length === 0)
-    log.warning(`${name} can do nothing until external_auth lists them under '${EAUTH}', and the master is restarted`)
+  else if (new ExternalAuth(options).permissionsOf({ eauth: 'brine', name }).written.length === 0)
+    log.warning(`${name} can do nothing until external_auth lists them under 'brine', and the master is restarted`)
 }
 
 function describe({ user: name, label, createdAt, expiresAt }: Token): Dict {

@@ -2,8 +2,8 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import { authorizeJob, screenTarget } from './authorize-job.ts'
-import { bareCall } from './external-auth.ts'
 import type { Rules } from './guard.ts'
+import { bareCall } from './permissions.ts'
 import type { UserView } from './view.ts'
 import { visibleEvents } from './visible-events.ts'
 
@@ -11,6 +11,9 @@ const HIGHSTATES: readonly Call[] = ['state.apply', 'state.highstate'].flatMap((
   bareCall(fun),
   { ...bareCall(fun), named: Dict.of({ test: true }) },
 ])
+
+/** The master tries each on every event. */
+const MAX_EVENT_PATTERNS = 16
 
 const asAsked = async <Q>(question: Q): Promise<{ question: Q }> => ({ question })
 
@@ -41,7 +44,7 @@ export function apiRules(look: () => UserView): Rules {
       const job = await wholeJob(question.jid)
       if (job.user === user) return { question }
       if (!permissions.mayCall('runner', bareCall('jobs.cancel')))
-        throw new BrineError('denied', `external_auth does not let ${user} call jobs.cancel on another's job`)
+        throw new BrineError('denied', `${permissions.option} does not let ${user} call jobs.cancel on another's job`)
       const granted = await view.couldRun(job)
       if ((await view.store.deliveries(job.jid)).every(({ minion }) => granted.has(minion))) return { question }
       throw new BrineError('denied', `${user} could not have run job ${job.jid}, and so may not cancel it`)
@@ -98,9 +101,13 @@ export function apiRules(look: () => UserView): Rules {
 
     highstatesOf: async (question) => ({ question, narrow: (highstates) => view.highstates(highstates) }),
 
-    events: async (question) => ({
-      question: { ...question, unmask: false },
-      narrow: async (batch) => ({ ...batch, events: await visibleEvents(batch.events, look()) }),
-    }),
+    async events(question) {
+      if (question.patterns.length > MAX_EVENT_PATTERNS)
+        throw new BrineError('invalid', `'tag' may be given ${MAX_EVENT_PATTERNS} times`)
+      return {
+        question: { ...question, unmask: false },
+        narrow: async (batch) => ({ ...batch, events: await visibleEvents(batch.events, look()) }),
+      }
+    },
   }
 }

@@ -4,7 +4,7 @@ import { parseTarget } from '../../../shared/targeting/parse-target.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import { type Fleet, resolveTarget } from '../../core/fleet/resolve-target.ts'
 import type { Submission } from '../protocol/messages.ts'
-import type { Grant } from './acl.ts'
+import type { Grant } from './grants.ts'
 import type { Permit } from './guard.ts'
 import { Reach } from './reach.ts'
 

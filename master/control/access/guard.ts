@@ -1,21 +1,24 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Fleet, Resolved } from '../../core/fleet/resolve-target.ts'
 import { maskedOutcome } from '../../core/jobs/follow-job.ts'
-import type { ApiCaller, OperatorRequestType, Question, Response, Submission } from '../protocol/messages.ts'
-import type { Acl, Grant } from './acl.ts'
+import type { MasterSubmission } from '../../core/jobs/master-jobs.ts'
+import type { OperatorRequestType, Principal, Question, Response, Submission } from '../protocol/messages.ts'
+import type { Acl } from './acl.ts'
 import { apiRules, delegatedRules } from './api-rules.ts'
-import { authorizeJob, callsOf } from './authorize-job.ts'
-import { apiUser, type ExternalAuth } from './external-auth.ts'
+import { callsOf } from './authorize-job.ts'
+import type { ExternalAuth } from './external-auth.ts'
+import type { Grant } from './grants.ts'
+import { identityOf } from './identity.ts'
+import { masterCallRules } from './master-call-rules.ts'
+import { bareCall, type Permissions } from './permissions.ts'
 import { mayUnmask, NONE } from './reach.ts'
 import { type History, UserView } from './view.ts'
 
-export interface Operator {
+export interface Operator extends Partial<Principal> {
   /** Known from the token, never from what the caller says. */
   readonly user: string
   /** False only for the master's own user. */
   readonly restricted: boolean
-  /** Set for a user of the API. */
-  readonly api?: ApiCaller
 }
 
 /** A request as it may be answered. */
@@ -30,11 +33,11 @@ export interface Permit<T extends OperatorRequestType> {
 type Rule<T extends OperatorRequestType> = (question: Question<T>) => Promise<Permit<T>>
 export type Rules = { readonly [T in OperatorRequestType]?: Rule<T> }
 
-/** Whom a request is from. The API's process has the master's own token, and says which user it is serving. */
-export function operatorAt(socketOwner: Operator, api: ApiCaller | undefined): Operator {
-  if (api === undefined) return socketOwner
-  if (socketOwner.restricted) throw new BrineError('denied', "only the master's user may speak for a user of the API")
-  return { user: apiUser(api.name), restricted: true, api }
+/** Whom a request is from. The master's child processes have its own token, and say which user they are serving. */
+export function operatorAt(socketOwner: Operator, onBehalfOf: Principal | undefined): Operator {
+  if (onBehalfOf === undefined) return socketOwner
+  if (socketOwner.restricted) throw new BrineError('denied', "only the master's user may speak for another")
+  return { ...onBehalfOf, restricted: true }
 }
 
 /** Checks every operator's request. A restricted user is refused any type that has no rule for them. */
@@ -48,15 +51,14 @@ export class Guard {
 
   /** `read` checks the request's form, which is of no interest if its type is refused. */
   async permit<T extends OperatorRequestType>(
-    { user, restricted, api }: Operator,
+    operator: Operator,
     type: T,
     read: () => Question<T>,
   ): Promise<Permit<T>> {
-    const rule = restricted ? this.#rulesOf(user, api)[type] : undefined
-    if (restricted && rule === undefined) {
-      const whose = api === undefined ? `${user} may only run jobs` : 'it cannot be done through the API'
-      throw new BrineError('denied', `only the master's user may ask for '${type}'; ${whose}`)
-    }
+    const { user, restricted, groups = [] } = operator
+    const rule = restricted ? this.#rulesOf(operator)[type] : undefined
+    if (restricted && rule === undefined)
+      throw new BrineError('denied', `only the master's user may ask for '${type}'; it cannot be granted to ${user}`)
     const question = read()
     if (type === 'submit') {
       for (const { fun } of callsOf(question as Submission)) {
@@ -64,17 +66,22 @@ export class Guard {
           throw new BrineError('denied', `publisher_acl_blacklist does not let ${user} run ${fun}`)
       }
     }
-    return rule === undefined ? { question } : rule(question)
+    if (rule === undefined) return { question }
+    const permit = await rule(question)
+    if (type !== 'submitToMaster') return permit
+    const { cause } = permit.question as MasterSubmission
+    return { ...permit, question: { ...permit.question, cause: { ...cause, groups } } }
   }
 
-  #rulesOf(user: string, api: ApiCaller | undefined): Rules {
-    if (api === undefined) return this.#accountRules(user)
-    const view = () => new UserView(user, this.externalAuth(api.name), this.fleet, this.store)
-    if (api.delegated) return delegatedRules
-    const rules = apiRules(view)
+  #rulesOf({ user, groups, delegated }: Operator): Rules {
+    if (delegated) return delegatedRules
+    const permissions = permissionsOf(user, groups, this.acl, this.externalAuth)
+    const look = () => new UserView(user, permissions, this.fleet, this.store)
+    const rules = permissions.option === 'publisher_acl' ? this.#accountRules(look) : apiRules(look)
     return {
       ...rules,
-      follow: rules.follow && this.#withholding(rules.follow, user, this.externalAuth(api.name).grants),
+      ...masterCallRules(user, permissions),
+      follow: rules.follow && this.#withholding(rules.follow, user, permissions.grants),
     }
   }
 
@@ -93,20 +100,32 @@ export class Guard {
     }
   }
 
-  /** For a user of `publisher_acl`. */
-  #accountRules(user: string): Rules {
-    const grantee = { user, option: 'publisher_acl', grants: this.acl.grantsOf(user) } as const
+  /** For a user of `publisher_acl`, who sees only their own jobs unless they are granted the history. */
+  #accountRules(look: () => UserView): Rules {
+    const { user, permissions } = look()
+    const { submit, follow, progress, cancel, job, jobs, events } = apiRules(look)
+    const listens = permissions.mayCall('runner', bareCall('state.event'))
+    const common = { submit, events: listens ? events : undefined }
+    if (permissions.readsHistory) return { ...common, follow, progress, cancel, job, jobs }
     const ownJob = async <Q extends { readonly jid: string }>(question: Q): Promise<{ question: Q }> => {
       if ((await this.store.job(question.jid))?.user === user) return { question }
       throw new BrineError('denied', `${user} has no job ${question.jid} in the history`)
     }
     return {
-      submit: (submission) => authorizeJob(submission, grantee, this.fleet),
-      follow: this.#withholding(ownJob, user, grantee.grants),
-      progress: ownJob,
-      cancel: ownJob,
-      job: ownJob,
+      ...common,
+      ...{ follow: ownJob, progress: ownJob, cancel: ownJob, job: ownJob },
       jobs: async (filter) => ({ question: { ...filter, user } }),
     }
   }
+}
+
+/** Those of `external_auth` for a user of a back end, and those of `publisher_acl` for a Unix account. */
+export function permissionsOf(
+  user: string,
+  groups: readonly string[] | undefined,
+  acl: Acl,
+  externalAuth: ExternalAuth,
+): Permissions {
+  const identity = identityOf(user)
+  return identity === undefined ? acl.permissionsOf(user, groups) : externalAuth.permissionsOf(identity, groups)
 }

@@ -16,8 +16,9 @@ import { followJob } from '../../core/jobs/follow-job.ts'
 import { refuseCallerArgument, type SubmitSetup, type Submitted, submit } from '../../core/jobs/submit.ts'
 import type { Store } from '../../core/store.ts'
 import type { PeerService } from '../../transports/services.ts'
-import { type Acl, type Grant, nameMatcher, readFunction, readGrants, within } from './acl.ts'
+import type { Acl } from './acl.ts'
 import { authorizeJob } from './authorize-job.ts'
+import { type Grant, nameMatcher, readFunction, readGrants, within } from './grants.ts'
 
 /** How long a retry is given the first try's answer. */
 const REPEATS = { max: 10_000, ttl: 600_000 }

@@ -5,7 +5,7 @@ import type { Fleet } from '../../core/fleet/resolve-target.ts'
 import { resolveTarget } from '../../core/fleet/resolve-target.ts'
 import { readArguments } from '../../core/shown-arguments.ts'
 import type { JobRecord } from '../../core/store.ts'
-import type { Grant } from './acl.ts'
+import type { Grant } from './grants.ts'
 
 /** Some of the minions. */
 export interface Scope {

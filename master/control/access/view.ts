@@ -4,7 +4,7 @@ import { masterFunctionOf } from '../../core/jobs/master-jobs.ts'
 import { isUnmasked, readArguments } from '../../core/shown-arguments.ts'
 import { type Highstate, type JobFilter, type JobRecord, ON_MASTER, type Store } from '../../core/store.ts'
 import type { Grantee } from './authorize-job.ts'
-import type { Permissions } from './external-auth.ts'
+import type { Permissions } from './permissions.ts'
 import { ALL, NONE, Reach, type Scope } from './reach.ts'
 
 /** What decides who may see a job. */
@@ -15,7 +15,7 @@ export type History = Pick<Store, 'job' | 'jobs' | 'deliveries'>
 /** How many jobs are read at a time, in search of those that a user may see. */
 const SEARCH_PAGE = 200
 
-/** What a user of the API may see at this moment: what they did themselves, and what they could have done. */
+/** What a restricted user may see at this moment: what they did themselves, and what they could have done. */
 export class UserView {
   readonly reach: Reach
   readonly grantee: Grantee
@@ -27,7 +27,7 @@ export class UserView {
     readonly store: History,
   ) {
     this.reach = new Reach(permissions.grants, fleet)
-    this.grantee = { user, option: 'external_auth', grants: permissions.grants }
+    this.grantee = { user, option: permissions.option, grants: permissions.grants }
   }
 
   /** The minions on which one of the grants that count holds. With none given, any grant does. */

@@ -4,7 +4,7 @@ import type { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import { sequenceItems } from '../../../shared/data/values/value.ts'
 import type { BusEvent } from '../../core/event.ts'
-import { bareCall } from './external-auth.ts'
+import { bareCall } from './permissions.ts'
 import { NONE, type Scope } from './reach.ts'
 import type { UserView } from './view.ts'
 

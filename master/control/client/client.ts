@@ -7,11 +7,11 @@ import { BrineError, isSystemError } from '../../../shared/base/errors/brine-err
 import type { MasterPaths } from '../../core/config.ts'
 import { readMessages, socketAddress, writeMessage } from '../protocol/framing.ts'
 import {
-  type ApiCaller,
   OPERATOR_PROTOCOL_VERSION,
   type OperatorReply,
   type OperatorRequest,
   type OperatorRequestType,
+  type Principal,
   type Question,
   type Response,
   WORKING_INTERVAL_MS,
@@ -46,8 +46,8 @@ export class MasterClient {
   readonly patienceMs: number = 30_000
 
   constructor(
-    private readonly paths: MasterPaths,
-    readonly onBehalfOf?: ApiCaller,
+    protected readonly paths: MasterPaths,
+    readonly onBehalfOf?: Principal,
   ) {}
 
   async ask<T extends OperatorRequestType>(type: T, body: Question<T>): Promise<Response<T>> {
@@ -86,7 +86,7 @@ export class MasterClient {
     body: Question<T>,
     signal?: AbortSignal,
   ): AsyncGenerator<Response<T>> {
-    const { socket, token } = await this.#connect()
+    const { socket, token } = await this.connect()
     // Silence counts only while this process is listening, and not while it is stopped or blocked on its own output.
     let silentBeats = 0
     let bytesSeen = 0
@@ -123,24 +123,39 @@ export class MasterClient {
     throw new MasterGone('the master went away before it had answered', 'stopped')
   }
 
-  async #connect(): Promise<{ socket: Socket; token: string }> {
-    const personal = socketFiles(this.paths, process.geteuid?.())
-    const files = existsSync(personal.token) ? personal : socketFiles(this.paths)
+  /** Whether the master holds this client's own user to a list of permissions. */
+  get isRestricted(): boolean {
+    return existsSync(socketFiles(this.paths, process.geteuid?.()).token)
+  }
+
+  protected async connect(): Promise<{ socket: Socket; token: string }> {
+    const files = socketFiles(this.paths, this.isRestricted ? process.geteuid?.() : undefined)
     try {
-      const address = socketAddress(files.socket)
-      const socket = connect(address.path)
-      await once(socket, 'connect').finally(address.release)
+      const socket = await connectTo(files.socket)
       // Read after connecting: a master writes a new token before it listens.
       return { socket, token: readFileSync(files.token, 'utf8').trim() }
     } catch (error) {
-      if (isSystemError(error, 'EACCES'))
-        throw new BrineError(
-          'denied',
-          `only the master's user may use ${files.socket}, and publisher_acl gives you no socket that you can reach`,
-        )
-      if (isSystemError(error, 'ENOENT', 'ECONNREFUSED', 'ECONNRESET'))
-        throw new MasterGone(`the master is not running (nothing listens at ${files.socket})`, 'absent')
-      throw error
+      if (isSystemError(error, 'ENOENT')) throw notRunning(files.socket)
+      if (!isSystemError(error, 'EACCES')) throw error
+      throw new BrineError(
+        'denied',
+        `only the master's user may use ${files.socket}, and publisher_acl gives you no socket that you can reach`,
+      )
     }
   }
+}
+
+export async function connectTo(path: string): Promise<Socket> {
+  try {
+    const address = socketAddress(path)
+    const socket = connect(address.path)
+    await once(socket, 'connect').finally(address.release)
+    return socket
+  } catch (error) {
+    throw isSystemError(error, 'ENOENT', 'ECONNREFUSED', 'ECONNRESET') ? notRunning(path) : error
+  }
+}
+
+function notRunning(socket: string): MasterGone {
+  return new MasterGone(`the master is not running (nothing listens at ${socket})`, 'absent')
 }

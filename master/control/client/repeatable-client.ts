@@ -6,7 +6,7 @@ import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import { pack } from '../../../shared/protocol/frames.ts'
 import type { MasterPaths } from '../../core/config.ts'
 import type { JobCause } from '../../core/store.ts'
-import type { ApiCaller, OperatorRequestType, Question, Response } from '../protocol/messages.ts'
+import type { OperatorRequestType, Principal, Question, Response } from '../protocol/messages.ts'
 import { MasterClient } from './client.ts'
 
 /**
@@ -23,7 +23,7 @@ export interface Attempt {
   readonly signal: AbortSignal
   /** Is added to each job. */
   readonly cause?: JobCause
-  readonly onBehalfOf?: ApiCaller
+  readonly onBehalfOf?: Principal
 }
 
 /** A part of a task, within which requests are counted. */

@@ -127,11 +127,25 @@ export type OperatorRequestType = keyof OperatorRequests
 export type Question<T extends OperatorRequestType> = OperatorRequests[T][0]
 export type Response<T extends OperatorRequestType> = OperatorRequests[T][1]
 
-/** A user of the API, whom the API's process has authenticated. */
-export interface ApiCaller {
-  readonly name: string
+/** A restricted user, for whom one of the master's own processes is working. */
+export interface Principal {
+  /** As jobs record them, such as `ldap:ada`. */
+  readonly user: string
+  readonly groups: readonly string[]
   /** Set within a runner or wheel function that the user is granted. As in Salt, it acts with the master's rights. */
   readonly delegated: boolean
+}
+
+/** What the request `signIn` takes, on the socket for `--auth`. That socket also has `signOut`. */
+export interface Credentials {
+  readonly eauth?: string
+  readonly username: string
+  readonly password: string
+}
+
+export interface SignedIn {
+  readonly token: string
+  readonly expiresAt: number
 }
 
 /** A connection carries one request, then its responses, then `end` or an error. */
@@ -139,7 +153,7 @@ export interface OperatorRequest {
   readonly version: number
   readonly token: string
   /** Only the master's own user may speak for another. */
-  readonly onBehalfOf?: ApiCaller
+  readonly onBehalfOf?: Principal
   readonly type: string
   readonly body: unknown
 }

@@ -1,44 +1,28 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type Server, type Socket } from 'node:net'
-import * as z from 'zod/mini'
+import type * as z from 'zod/mini'
 import { currentUser } from '../../../shared/base/current-user.ts'
-import { BrineError, describeError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
-import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
+import { BrineError, hasCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { makePrivateDirectory, writePrivateFile } from '../../../shared/system/files/private-files.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import type { Fleet } from '../../core/fleet/resolve-target.ts'
 import { parseMessage } from '../../core/schemas.ts'
 import type { Acl } from '../access/acl.ts'
-import { externalAuthOf } from '../access/external-auth.ts'
+import { ExternalAuth, servesCommands } from '../access/external-auth.ts'
 import { Guard, type Operator, operatorAt, type Permit } from '../access/guard.ts'
-import { permittedAccounts, stillExists, type UnixAccount } from '../access/unix-accounts.ts'
+import { lostGroup } from '../access/permissions.ts'
+import { AccountChecks, permittedAccounts, type UnixAccount } from '../access/unix-accounts.ts'
 import type { History } from '../access/view.ts'
-import { readMessages, socketAddress, writeMessage } from '../protocol/framing.ts'
-import {
-  OPERATOR_PROTOCOL_VERSION,
-  type OperatorReply,
-  type OperatorRequestType,
-  type Question,
-  type Response,
-  WORKING_INTERVAL_MS,
-} from '../protocol/messages.ts'
+import { socketAddress } from '../protocol/framing.ts'
+import type { OperatorRequest, OperatorRequestType, Question, Response } from '../protocol/messages.ts'
 import { socketFiles } from '../protocol/socket-files.ts'
+import { MAX_USER_REQUEST_BYTES, serveRequest } from './serve-request.ts'
 import { allowAccessToSockets, chownSocketFiles, clearSockets } from './socket-permissions.ts'
 
 const MAX_REQUEST_BYTES = 32 * 2 ** 20
-const MAX_USER_REQUEST_BYTES = MAX_ARGUMENT_BYTES + 2 ** 20
 const MAX_REQUESTS_PER_USER = 32
-const REQUEST_TIMEOUT_MS = 10_000
-
-const REQUEST = z.object({
-  version: z.literal(OPERATOR_PROTOCOL_VERSION),
-  token: z.string(),
-  onBehalfOf: z.optional(z.object({ name: z.string(), delegated: z.boolean() })),
-  type: z.string(),
-  body: z.unknown(),
-})
 
 export interface Requester extends Pick<Operator, 'user'>, Pick<Permit<'submit'>, 'resolved'> {
   /** Aborts when the caller hangs up. */
@@ -73,13 +57,15 @@ interface OperatorServerParts {
 export class OperatorServer {
   readonly #operatorSockets = new Map<Server, OperatorSocket>()
   readonly #guard: Guard
+  readonly #accounts: AccountChecks
 
   constructor(
     private readonly parts: OperatorServerParts,
     private readonly acl: Acl,
     private readonly handlers: Handlers,
   ) {
-    this.#guard = new Guard(acl, externalAuthOf(parts.config.options), parts.fleet, parts.store)
+    this.#guard = new Guard(acl, new ExternalAuth(parts.config.options), parts.fleet, parts.store)
+    this.#accounts = new AccountChecks(acl.table.groups)
   }
 
   async listen(): Promise<void> {
@@ -87,7 +73,7 @@ export class OperatorServer {
     const accounts = await permittedAccounts(this.acl, log)
     await clearSockets(config.paths)
     await this.#open()
-    if (accounts.length === 0) return
+    if (accounts.length === 0 && !servesCommands(config.options)) return
     await makePrivateDirectory(config.paths.userSockets)
     for (const account of accounts) await this.#open(account)
     await allowAccessToSockets(config.paths, config.options.root_dir ?? '/', log)
@@ -123,80 +109,53 @@ export class OperatorServer {
   }
 
   async #serve(socket: Socket, operatorSocket: OperatorSocket): Promise<void> {
-    const hungUp = new AbortController()
-    const send = (reply: OperatorReply): Promise<void> => writeMessage(socket, reply)
-    const working = setInterval(() => {
-      if (socket.writableLength === 0) void send({ kind: 'working' })
-    }, WORKING_INTERVAL_MS)
-    operatorSocket.connections.add(socket)
-    socket.on('error', () => socket.destroy())
-    socket.once('close', () => hungUp.abort())
-    try {
-      for await (const body of await this.#answer(socket, operatorSocket, hungUp.signal))
-        await send({ kind: 'response', body })
-      await send({ kind: 'end' })
-    } catch (error) {
-      const { log } = this.parts
-      if (hasCode(error, 'denied')) log.warning(`refused ${operatorSocket.user}: ${error.message}`)
-      if (!(error instanceof BrineError) && !socket.destroyed)
-        log.error(`an operator's request failed: ${describeError(error)}`)
-      await send({
-        kind: 'error',
-        code: error instanceof BrineError ? error.code : 'failed',
-        message: messageOf(error),
-      })
-    } finally {
-      clearInterval(working)
-      operatorSocket.connections.delete(socket)
-      socket.destroy()
-    }
+    const { connections, restricted } = operatorSocket
+    const maxBytes = restricted ? MAX_USER_REQUEST_BYTES : MAX_REQUEST_BYTES
+    connections.add(socket)
+    await serveRequest(
+      socket,
+      maxBytes,
+      (request, signal) => this.#answer(request, operatorSocket, signal),
+      this.parts.log,
+    )
+    connections.delete(socket)
   }
 
-  async #answer(
-    socket: Socket,
+  async *#answer(
+    request: OperatorRequest,
     operatorSocket: OperatorSocket,
     signal: AbortSignal,
-  ): Promise<AsyncIterable<unknown> | unknown[]> {
-    const message = await firstMessage(socket, operatorSocket.restricted ? MAX_USER_REQUEST_BYTES : MAX_REQUEST_BYTES)
-    const { token, onBehalfOf, type: name, body } = parseMessage(REQUEST, message, 'request')
-    await admit(operatorSocket, token)
-    if (!Object.hasOwn(this.handlers, name))
-      throw new BrineError('unsupported', 'the master has no such request; restart it if Brine was upgraded')
-    const type = name as OperatorRequestType
-    const handler = this.handlers[type] as Handler<OperatorRequestType>
-    const read = () => parseMessage(handler.schema, body, `${type} request`)
-    const operator = operatorAt(operatorSocket, onBehalfOf)
-    const { question, resolved, narrow } = await this.#guard.permit(operator, type, read)
-    const answer = handler.answer(question, { user: operator.user, resolved, signal })
-    const responses = answer instanceof Promise ? [await answer] : answer
-    return narrow === undefined ? responses : narrowed(responses, narrow)
+  ): AsyncGenerator<unknown> {
+    const { user, restricted, account } = operatorSocket
+    const groupsNow = async () => (account === undefined ? [] : this.#accounts.groupsOf(account))
+    try {
+      admit(operatorSocket, request.token)
+      const groups = await groupsNow()
+      if (!Object.hasOwn(this.handlers, request.type))
+        throw new BrineError('unsupported', 'the master has no such request; restart it if Brine was upgraded')
+      const type = request.type as OperatorRequestType
+      const handler = this.handlers[type] as Handler<OperatorRequestType>
+      const read = () => parseMessage(handler.schema, request.body, `${type} request`)
+      const operator = operatorAt({ user, restricted, groups }, request.onBehalfOf)
+      const { question, resolved, narrow } = await this.#guard.permit(operator, type, read)
+      const answer = handler.answer(question, { user: operator.user, resolved, signal })
+      for await (const response of answer instanceof Promise ? [await answer] : answer) {
+        const lost = groups.length === 0 ? undefined : lostGroup(groups, await groupsNow())
+        if (lost !== undefined) throw new BrineError('denied', `${user} is no longer in the group ${lost}`)
+        yield narrow === undefined ? response : narrow(response)
+      }
+    } catch (error) {
+      if (hasCode(error, 'denied')) this.parts.log.warning(`refused ${user}: ${error.message}`)
+      throw error
+    }
   }
 }
 
-async function* narrowed<T>(responses: AsyncIterable<T> | T[], narrow: (response: T) => Promise<T>): AsyncGenerator<T> {
-  for await (const response of responses) yield narrow(response)
-}
-
-async function admit({ token, account, connections }: OperatorSocket, shown: string): Promise<void> {
+function admit({ token, account, connections }: OperatorSocket, shown: string): void {
   if (!timingSafeEqual(digest(shown), digest(token)))
     throw new BrineError('denied', "the operator's token is not valid")
-  if (account === undefined) return
-  if (connections.size > MAX_REQUESTS_PER_USER)
+  if (account !== undefined && connections.size > MAX_REQUESTS_PER_USER)
     throw new BrineError('unavailable', `${account.name} has ${MAX_REQUESTS_PER_USER} requests open already`)
-  if (!(await stillExists(account)))
-    throw new BrineError('denied', `the account ${account.name} has changed since the master started`)
-}
-
-async function firstMessage(socket: Socket, maxBytes: number): Promise<unknown> {
-  const deadline = setTimeout(() => socket.destroy(), REQUEST_TIMEOUT_MS)
-  try {
-    for await (const message of readMessages(socket, maxBytes)) return message
-    return undefined
-  } finally {
-    clearTimeout(deadline)
-    // Goes on reading, only so as to notice when the caller hangs up.
-    socket.resume()
-  }
 }
 
 function digest(token: string): Buffer {

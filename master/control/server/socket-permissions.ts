@@ -38,7 +38,6 @@ export async function allowAccessToSockets({ userSockets }: MasterPaths, root: s
     if (mode & 0o001) continue
     const isOwn = root === '/' ? folder.split('/').includes('brine') : folder.startsWith(`${root}/`)
     if (isOwn) await chmod(folder, (mode & 0o7777) | 0o011)
-    else
-      log.warning(`the users of publisher_acl may be unable to enter ${folder}; run chmod o+x on it, or move sock_dir`)
+    else log.warning(`users without root may be unable to enter ${folder}; run chmod o+x on it, or move sock_dir`)
   }
 }

@@ -1,9 +1,10 @@
-import { createHash, randomBytes } from 'node:crypto'
+import { randomBytes } from 'node:crypto'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { isFromTheFuture } from '../../core/clock.ts'
-import { isPlainName } from '../access/acl.ts'
+import { isPlainName } from '../access/grants.ts'
 import type { MasterClient } from '../client/client.ts'
 import { hashPassword, type PasswordHash } from './passwords.ts'
+import { allRecords, decode, digestOf, encode, newToken, type Token } from './records.ts'
 
 export interface User {
   readonly name: string
@@ -13,31 +14,17 @@ export interface User {
   readonly createdAt: number
 }
 
-export interface Token {
-  /** The token's SHA-256. The token itself is kept nowhere. */
-  readonly digest: string
-  readonly user: string
+interface UserToken extends Token {
   readonly stamp: string
-  readonly label: string
-  readonly createdAt: number
-  readonly expiresAt: number | null
 }
 
 const USERS = 'api-users'
 const TOKENS = 'api-tokens'
-const FORMAT = 1
-const PAGE = 1000
 const MAX_NAME_LENGTH = 64
 const MIN_PASSWORD_LENGTH = 8
-const TOKEN_ID_LENGTH = 12
 
 export function isUserName(name: string): boolean {
   return isPlainName(name) && name.length <= MAX_NAME_LENGTH
-}
-
-/** What a token is listed and revoked by. The letter keeps a command line from reading it as a number. */
-export function tokenId({ digest }: Token): string {
-  return `t${digest.slice(0, TOKEN_ID_LENGTH)}`
 }
 
 /** The API's users and tokens. They are in the store and never cached, so a change holds at once on every master. */
@@ -49,7 +36,7 @@ export class ApiUsers {
   }
 
   users(): Promise<User[]> {
-    return this.#all(USERS)
+    return allRecords(USERS, this.master)
   }
 
   async requireUser(name: string): Promise<User> {
@@ -83,20 +70,21 @@ export class ApiUsers {
     await this.#dropTokensOf(user)
   }
 
-  /** `secret` cannot be had again. Without `lifetimeMs`, the token lasts until it is revoked. */
   async issueToken(user: User, label: string, lifetimeMs?: number): Promise<{ secret: string; token: Token }> {
-    const secret = randomBytes(32).toString('hex')
-    const createdAt = Date.now()
-    const expiresAt = lifetimeMs === undefined ? null : createdAt + Math.ceil(lifetimeMs)
-    const token = { digest: digestOf(secret), user: user.name, stamp: user.stamp, label, createdAt, expiresAt }
-    const record = { collection: TOKENS, key: token.digest, value: encode(token), expiresAt: expiresAt ?? undefined }
-    await this.master.ask('putRecord', record)
+    const { secret, token } = newToken(user.name, label, lifetimeMs)
+    const value = encode({ ...token, stamp: user.stamp } satisfies UserToken)
+    await this.master.ask('putRecord', {
+      collection: TOKENS,
+      key: token.digest,
+      value,
+      expiresAt: token.expiresAt ?? undefined,
+    })
     return { secret, token }
   }
 
   /** Undefined unless it holds at this moment. The store gives no record that has expired. */
   async validToken(secret: string): Promise<Token | undefined> {
-    const token = await this.#read<Token>(TOKENS, digestOf(secret))
+    const token = await this.#read<UserToken>(TOKENS, digestOf(secret))
     if (token === undefined || (token.expiresAt !== null && isFromTheFuture(token.createdAt))) return undefined
     return (await this.user(token.user))?.stamp === token.stamp ? token : undefined
   }
@@ -104,7 +92,7 @@ export class ApiUsers {
   /** Those that hold, oldest first. */
   async tokens(): Promise<Token[]> {
     const stamps = new Set((await this.users()).map(({ stamp }) => stamp))
-    const tokens = await this.#all<Token>(TOKENS)
+    const tokens = await allRecords<UserToken>(TOKENS, this.master)
     return tokens.filter(({ stamp }) => stamps.has(stamp)).sort((a, b) => a.createdAt - b.createdAt)
   }
 
@@ -114,22 +102,13 @@ export class ApiUsers {
 
   /** Only tidies up: they are void already. */
   async #dropTokensOf({ stamp }: User): Promise<void> {
-    for (const token of await this.#all<Token>(TOKENS)) if (token.stamp === stamp) await this.revoke(token)
+    for (const token of await allRecords<UserToken>(TOKENS, this.master))
+      if (token.stamp === stamp) await this.revoke(token)
   }
 
   async #read<T>(collection: string, key: string): Promise<T | undefined> {
     const record = await this.master.ask('record', { collection, key })
     return record === null ? undefined : decode(record.value)
-  }
-
-  async #all<T>(collection: string): Promise<T[]> {
-    const found: T[] = []
-    for (let after: string | undefined; ; ) {
-      const page = await this.master.ask('records', { collection, after, limit: PAGE })
-      found.push(...page.map(({ value }) => decode<T>(value)))
-      if (page.length < PAGE) return found
-      after = page.at(-1)?.key
-    }
   }
 }
 
@@ -141,19 +120,4 @@ async function credentialsOf(password: string): Promise<Pick<User, 'password' | 
   if (password.length < MIN_PASSWORD_LENGTH)
     throw new BrineError('invalid', `a password must have at least ${MIN_PASSWORD_LENGTH} characters`)
   return { password: await hashPassword(password), stamp: randomBytes(16).toString('hex') }
-}
-
-/** A token is 256 random bits, so a fast hash is enough. */
-function digestOf(secret: string): string {
-  return createHash('sha256').update(secret).digest('hex')
-}
-
-function encode(record: User | Token): Uint8Array {
-  return Buffer.from(JSON.stringify({ ...record, format: FORMAT }))
-}
-
-function decode<T>(value: Uint8Array): T {
-  const record = JSON.parse(Buffer.from(value).toString())
-  if (record.format === FORMAT) return record
-  throw new BrineError('unsupported', 'a newer Brine wrote this user or token; upgrade this master')
 }

@@ -6,6 +6,7 @@ import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.t
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { type Logger, writeEntry } from '../../../shared/system/log/logger.ts'
 import { entryPoint } from '../../../shared/system/process/entry-point.ts'
+import { servesCommands } from '../../control/access/external-auth.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import { type FromChild, HEARTBEAT_MS, type Start } from './messages.ts'
 
@@ -123,14 +124,14 @@ export class SupervisedProcess {
   }
 }
 
-/** The processes that speak HTTP for a master. Each runs only if it is configured, and the master loads neither. */
+/** The processes that speak HTTP, and sign users in, for a master. Each runs only if it is configured, and the master loads neither. */
 export class WebProcesses {
   readonly #processes: readonly SupervisedProcess[]
 
   constructor(config: MasterConfig, log: Logger) {
     const { api_port, webhook_url } = config.options
     const roles = [
-      ...(api_port === undefined ? [] : [{ entry: 'api-process', title: 'API' }]),
+      ...(api_port === undefined && !servesCommands(config.options) ? [] : [{ entry: 'api-process', title: 'API' }]),
       ...(webhook_url === undefined ? [] : [{ entry: 'webhook-process', title: 'webhook' }]),
     ]
     this.#processes = roles.map((role) => new SupervisedProcess(role, config, log))

@@ -9,7 +9,7 @@ const TAG_BYTES = 16
 export class Vault {
   readonly #key: KeyObject
 
-  constructor(secret: Uint8Array, purpose: 'store' | 'minion' | `cluster ${string}`) {
+  constructor(secret: Uint8Array, purpose: 'store' | 'minion' | 'login' | `cluster ${string}`) {
     this.#key = createSecretKey(Buffer.from(hkdfSync('sha256', secret, '', `brine ${purpose} v1`, 32)))
   }
 

@@ -35,7 +35,16 @@ describe('authentication', () => {
         if (response.status !== 401) open.add(`${method} ${path}`)
       }
     }
-    expect([...open].sort()).toEqual(['GET /', 'GET /console/:name?', 'GET /healthz', 'GET /login', 'GET /readyz'])
+    expect([...open].sort()).toEqual([
+      'GET /',
+      'GET /console/:name?',
+      'GET /healthz',
+      'GET /login',
+      'GET /login/methods',
+      'GET /login/oidc',
+      'GET /login/oidc/callback',
+      'GET /readyz',
+    ])
   })
 
   test.each(CLIENT_NAMES)('/run refuses the client %s without credentials in each low', async (client) => {
@@ -108,10 +117,10 @@ describe('authentication', () => {
     expect(new Set(logins.map(({ status }) => status))).toEqual(new Set([200]))
   })
 
-  test('a back end that Brine lacks says so', async () => {
+  test('a back end that is not in use says so', async () => {
     expect((await logIn('ada', PASSWORD, { eauth: 'pam' })).body).toEqual({
       status: 401,
-      error: expect.stringMatching(/'pam' is not supported; use 'brine'/),
+      error: expect.stringMatching(/'pam' is not in use; external_auth takes passwords for brine/),
     })
   })
 

@@ -49,7 +49,7 @@ async function refusal(settings: object): Promise<string> {
 }
 
 test.each([
-  [{ external_auth: { pam: { ada: ['.*'] } } }, /'external_auth': the back end 'pam' is not supported/],
+  [{ external_auth: { file: { ada: ['.*'] } } }, /'external_auth': the back end 'file' is not supported/],
   [{ netapi_enable_clients: ['local', 'ssh'] }, /'netapi_enable_clients': the client 'ssh' is not supported/],
   [{ api_ssl_key: '/nowhere.pem' }, /'api_ssl_key' needs 'api_ssl_crt'/],
   [{ api_ssl_crt: '/dev/null' }, /must name a certificate and its key/],

@@ -18,7 +18,7 @@ keep_jobs: many
 order_masters: True
 salt_minions: True
 transport: tcp
-publisher_acl: {'ops%': [test.ping], 'dev%': [test.ping]}
+publisher_acl: {'ops%': ['test.('], 'dev%': ['*']}
 reactor: [{a: [one.sls]}, {b: [/fine.sls]}, {c: [two.sls]}]
 schedule: {nightly: {function: test.ping}}`,
     'master.d/broken.conf': 'a: [',

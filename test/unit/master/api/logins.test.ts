@@ -1,6 +1,7 @@
 import { scryptSync } from 'node:crypto'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
-import { FAILURE_WINDOW_MS, Logins } from '../../../../master/api/http/logins.ts'
+import { FAILURE_WINDOW_MS, Logins } from '../../../../master/api/sign-in/logins.ts'
+import { OwnUsers } from '../../../../master/api/sign-in/own-users.ts'
 
 const CHEAP = { N: 16, r: 8, p: 1 }
 const password = { scrypt: CHEAP, salt: '', hash: scryptSync('right', '', 32, CHEAP).toString('base64') }
@@ -9,7 +10,8 @@ const ADA = { name: 'ada' }
 let logins: Logins
 beforeEach(() => {
   vi.useFakeTimers({ toFake: ['performance'] })
-  logins = new Logins({ user: async (name) => ({ name, password }) }, 2)
+  const users = new OwnUsers({ user: async (name) => ({ name, password }) })
+  logins = new Logins((name, given) => users.authenticate(name, given), 2)
 })
 afterEach(() => void vi.useRealTimers())
 

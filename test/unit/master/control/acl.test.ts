@@ -47,8 +47,20 @@ test.each([
   ['axb', ['cmd.run', 'id'], []],
 ])('%s may run %j on %j', (user, [fun, ...words], targets) => {
   const call = { fun, ...parseArguments(words) }
-  const grants = aclOf(EXAMPLE).grantsOf(user)
+  const grants = aclOf(EXAMPLE).permissionsOf(user).grants
   expect(grants.filter(({ allows }) => allows(call)).map(({ target }) => target)).toEqual(targets)
+})
+
+test("a group's grants add to its members' own", () => {
+  const acl = aclOf("publisher_acl: {'*': [test.ping], ada: ['@jobs'], 'sre%': ['@runner']}")
+  expect(acl.permissionsOf('ada', ['sre']).written).toEqual(['test.ping', '@jobs', '@runner'])
+  expect(acl.permissionsOf('sre', []).written).toEqual(['test.ping'])
+})
+
+test("a blacklisted name holds for a directory's user of that name", () => {
+  const acl = aclOf("publisher_acl_blacklist: {users: [guest, 'pam:ada']}")
+  const users = ['ldap:guest', 'api:guest', 'pam:ada', 'ldap:ada']
+  expect(users.filter((user) => acl.isBlacklisted(user, 'test.ping'))).toEqual(['ldap:guest', 'pam:ada'])
 })
 
 test('the blacklist takes wildcards and regular expressions', () => {
@@ -59,9 +71,7 @@ test('the blacklist takes wildcards and regular expressions', () => {
 
 test.each([
   ["publisher_acl: {ada: ['*']}", "under 'ada': '*': "],
-  ["publisher_acl: {ada: ['@runner']}", "'@runner' is not supported"],
-  ["publisher_acl: {ada: [{'@wheel': [key.accept]}]}", "'@wheel' is not supported"],
-  ["publisher_acl: {'admins%': [test.ping]}", 'groups are not supported'],
+  ["publisher_acl: {ada: [{web1: ['@runner']}]}", "'@runner' is not supported here"],
   ['publisher_acl: {ada: [{cmd.run: {args: [id]}}]}', 'must be under a target'],
   ['publisher_acl: {ada: [{web1: [{cmd.run: {arg: [id]}}]}]}', "'arg' is neither 'args' nor 'kwargs'"],
   ['publisher_acl: {ada: [{web1: [{cmd.run: null}]}]}', "the arguments of 'cmd.run' must be"],

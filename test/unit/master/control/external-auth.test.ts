@@ -1,12 +1,17 @@
 import { expect, test } from 'vitest'
-import { externalAuthOf } from '../../../../master/control/access/external-auth.ts'
+import { ExternalAuth } from '../../../../master/control/access/external-auth.ts'
 import { operatorAt } from '../../../../master/control/access/guard.ts'
 import { parseArguments } from '../../../../shared/cli/arguments.ts'
 import { Dict } from '../../../../shared/data/values/dict.ts'
 import { loadYaml } from '../../../../shared/data/yaml/load.ts'
 
-const read = (users: string) =>
-  externalAuthOf({ api_port: 1, external_auth: loadYaml(`brine: ${users}`), nodegroups: new Dict() })
+const load = (written: string, more = {}) =>
+  new ExternalAuth({ api_port: 1, external_auth: loadYaml(written), nodegroups: new Dict(), ...more })
+
+function read(users: string) {
+  const externalAuth = load(`brine: ${users}`)
+  return (name: string) => externalAuth.permissionsOf({ eauth: 'brine', name })
+}
 
 test.each([
   ["'@runner'", 'runner', 'manage.up', true],
@@ -65,13 +70,30 @@ test.each([
   expect(() => read(users)).toThrow(message)
 })
 
-test("while the API is off, salt-api's own settings may stay, and grant nothing", () => {
-  const permissionsOf = externalAuthOf({ external_auth: loadYaml("pam: {ada: ['.*']}"), nodegroups: new Dict() })
-  expect(permissionsOf('ada').written).toEqual([])
+test("groups add up, and leave '*' in force, which permissive_acl gives to everyone", () => {
+  const lists = "pam: {'*': [test.ping], 'sre%': [cmd.run], 's*%': [pkg.install], bob: [test.echo]}"
+  const written = (name, groups, more) => load(lists, more).permissionsOf({ eauth: 'pam', name }, groups).written
+  expect(written('ada', ['sre', 'staff'])).toEqual(['test.ping', 'cmd.run'])
+  expect(written('bob', ['sre'])).toEqual(['cmd.run', 'test.echo'])
+  expect(written('bob', [], { permissive_acl: true })).toEqual(['test.ping', 'test.echo'])
+  for (const name of ['sre', 'sre%']) expect(written(name, [])).toEqual(['test.ping'])
+})
+
+test("each back end has its own lists, and only LDAP's names ignore case", () => {
+  const externalAuth = load("{ldap: {Ada: [a.a], 'X\\W': [b.b]}, pam: {Ada: [c.c]}, oidc: {'sre%': [d.d]}}")
+  const written = (eauth, name) => externalAuth.permissionsOf({ eauth, name }, ['sre']).written
+  expect(['ldap', 'pam', 'oidc', 'brine'].map((eauth) => written(eauth, 'ada'))).toEqual([['a.a'], [], ['d.d'], []])
+  expect([written('ldap', 'x-'), written('ldap', 'xy')]).toEqual([['b.b'], []])
+})
+
+test('a back end or a target that Brine lacks is refused, but a back end may stay while the API is off', () => {
+  expect(() => load("file: {ada: ['.*']}")).toThrow("the back end 'file' is not supported")
+  expect(() => load("ldap: {ada: [{'ldap(OU=web)': ['.*']}]}")).toThrow("'ldap(OU=web)' is not supported")
+  expect(load("file: {ada: ['.*']}", { api_port: undefined }).tables.size).toBe(0)
 })
 
 test('a user of publisher_acl cannot speak for a user of the API', () => {
-  expect(() => operatorAt({ user: 'ada', restricted: true }, { name: 'admin', delegated: true })).toThrow(
-    /only the master's user/,
-  )
+  expect(() =>
+    operatorAt({ user: 'ada', restricted: true }, { user: 'api:admin', groups: [], delegated: true }),
+  ).toThrow(/only the master's user/)
 })

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest'
 import { Acl } from '../../../../master/control/access/acl.ts'
-import { externalAuthOf } from '../../../../master/control/access/external-auth.ts'
+import { ExternalAuth } from '../../../../master/control/access/external-auth.ts'
 import { Guard } from '../../../../master/control/access/guard.ts'
 import { loadMasterConfig } from '../../../../master/core/config.ts'
 import { LocalQueues } from '../../../../master/core/local-queues.ts'
@@ -39,7 +39,7 @@ async function rig() {
   const accept = (id) =>
     fleet.ring.add({ id, state: 'accepted', algorithm: 'x25519', publicKey: new KeyPair().publicKey })
   for (const id of ['web1', 'web2', 'db1', 'db2']) await accept(id)
-  const guard = new Guard(acl, externalAuthOf(config.options), fleet, store)
+  const guard = new Guard(acl, new ExternalAuth(config.options), fleet, store)
   const permit = (operator, type, body) => guard.permit(operator, type, () => body)
   const answer = (operator, type, { question, resolved }) => handlers[type].answer(question, { ...operator, resolved })
   const ask = async (operator, type, body) => answer(operator, type, await permit(operator, type, body))

@@ -1,7 +1,4 @@
-import { createHmac, randomBytes } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import type { ApiUsers, User } from '../../control/users/api-users.ts'
-import { isPassword, NO_PASSWORD, type PasswordHash } from '../../control/users/passwords.ts'
 
 export const FAILURE_WINDOW_MS = 60_000
 /** The limit for a name alone, or an address alone, is this many times that for the two together. */
@@ -9,7 +6,7 @@ const WIDER = 5
 const MAX_WAITING = 64
 const MAX_TRACKED = 100_000
 
-export type LoginResult = User | 'wrong' | 'limited'
+type LoginResult<User> = User | 'wrong' | 'limited'
 
 type Tallies = Readonly<Record<'both' | 'name' | 'address', string>>
 
@@ -20,26 +17,25 @@ export interface ClientAddress {
 }
 
 /**
- * Checks passwords one at a time, so that guesses sent all at once are counted as strictly as guesses in a row. Only
+ * Checks one back end's passwords one at a time, so that guesses sent all at once are counted as strictly as guesses in a row. Only
  * failures from a caller's own address can bar them, so a stranger elsewhere cannot lock a user out.
  */
-export class Logins {
+export class Logins<User extends object> {
   readonly #failures = new LRUCache<string, number[]>({ max: MAX_TRACKED })
-  /** Foreman sends its password with every request, and should not pay for the slow hash each time. */
-  readonly #proved = new LRUCache<string, true>({ max: 1000, ttl: 5 * 60_000 })
   /** The addresses that each name has logged in from. */
   readonly #familiar = new LRUCache<string, true>({ max: 10_000 })
-  readonly #proofKey = randomBytes(32)
   #queue: Promise<unknown> = Promise.resolve()
   #waiting = 0
 
   constructor(
-    private readonly users: Pick<ApiUsers, 'user'>,
+    private readonly authenticate: (name: string, password: string) => Promise<User | undefined>,
     private readonly failuresAllowed: number,
   ) {}
 
-  async check(name: string, password: string, { address, forwarded }: ClientAddress): Promise<LoginResult> {
-    const tallies = { both: `both ${address} ${name}`, name: `name ${name}`, address: `address ${address}` }
+  async check(name: string, password: string, { address, forwarded }: ClientAddress): Promise<LoginResult<User>> {
+    // Most back ends ignore a name's case.
+    const folded = name.toLowerCase()
+    const tallies = { both: `both ${address} ${folded}`, name: `name ${folded}`, address: `address ${address}` }
     if (this.#waiting >= MAX_WAITING || this.#isBarred(tallies, forwarded)) return 'limited'
     this.#waiting++
     const turn = this.#queue
@@ -49,23 +45,15 @@ export class Logins {
     return turn
   }
 
-  async #attempt(name: string, password: string, tallies: Tallies, forwarded: boolean): Promise<LoginResult> {
+  async #attempt(name: string, password: string, tallies: Tallies, forwarded: boolean): Promise<LoginResult<User>> {
     if (this.#isBarred(tallies, forwarded)) return 'limited'
-    const user = await this.users.user(name)
-    // Hashed for an unknown name too, or the time taken would tell which names exist.
-    if ((await this.#matches(password, user?.password ?? NO_PASSWORD)) && user !== undefined) {
+    const user = await this.authenticate(name, password)
+    if (user !== undefined) {
       this.#familiar.set(tallies.both, true)
       return user
     }
     for (const key of Object.values(tallies)) this.#failures.set(key, [...this.#recent(key), performance.now()])
     return 'wrong'
-  }
-
-  async #matches(password: string, stored: PasswordHash): Promise<boolean> {
-    const proof = createHmac('sha256', this.#proofKey).update(stored.hash).update(password).digest('base64')
-    if (!this.#proved.has(proof) && !(await isPassword(password, stored))) return false
-    this.#proved.set(proof, true)
-    return true
   }
 
   /**
