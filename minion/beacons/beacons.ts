@@ -13,11 +13,16 @@ import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import type { Beacon } from './beacon.ts'
+import { certInfo } from './cert-info.ts'
 import { inotify } from './inotify.ts'
-import { diskusage, load, service } from './polled.ts'
+import { journald } from './journald.ts'
+import { diskusage, load, memusage, ps, service } from './polled.ts'
 
 const BEACONS: ReadonlyMap<string, Beacon> = new Map(
-  Object.entries({ diskusage, inotify, load, service } satisfies Record<(typeof BUILT_IN_BEACONS)[number], Beacon>),
+  Object.entries({ cert_info: certInfo, diskusage, inotify, journald, load, memusage, ps, service } satisfies Record<
+    (typeof BUILT_IN_BEACONS)[number],
+    Beacon
+  >),
 )
 
 const COMMON = {
@@ -46,14 +51,16 @@ export class Beacons {
     private readonly send: (tag: string, data: Dict) => Promise<void>,
     /** Gives a beacon that is not built in. */
     private readonly inSalt: (name: string, module: string) => Beacon,
-    log: Logger,
+    private readonly log: Logger,
   ) {
     this.#drops = new FaultLog(log)
     this.#tasks = new NamedTasks('beacon', (name, spec, signal) => this.#run(name, spec, signal), log)
   }
 
+  /** The entry `enabled` is no beacon, and turns them all on or off. */
   update(beacons: Dict): void {
-    this.#tasks.update(beacons)
+    const isOn = flag.read(beacons.get('enabled') ?? true) !== false
+    this.#tasks.update(new Dict([...beacons].filter(([name]) => isOn && name !== 'enabled')))
   }
 
   stop(): void {
@@ -71,7 +78,7 @@ export class Beacons {
         return
       this.#enqueue(`salt/beacon/${this.config.id}/${name}/${suffix}`, data)
     }
-    if (enabled) await beacon({ settings, signal, emit, intervalMs: interval * 1000 })
+    if (enabled) await beacon({ settings, signal, emit, log: this.log, intervalMs: interval * 1000 })
   }
 
   #enqueue(tag: string, data: Dict): void {

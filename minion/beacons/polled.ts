@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs'
 import { statfs } from 'node:fs/promises'
 import { loadavg } from 'node:os'
-import { mounts } from '../../modules/system/proc/counters.ts'
+import { memoryBytes, mounts } from '../../modules/system/proc/counters.ts'
+import { readProcesses } from '../../modules/system/proc/processes.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { bind } from '../../shared/data/params/bind.ts'
 import { defaulted, optional, required } from '../../shared/data/params/params.ts'
@@ -62,6 +63,30 @@ export const diskusage: Beacon = (run) => {
       const used = space.blocks - space.bfree
       const share = Math.round((1000 * used) / (used + space.bavail)) / 10
       if (matching.some(({ limit }) => share >= limit)) run.emit('', Dict.of({ diskusage: float(share), mount }))
+    }
+  })
+}
+
+/** Fires while at least this share of the memory is not available. */
+export const memusage: Beacon = (run) => {
+  const params = { percent: required(percent, 'The limit.') }
+  const { percent: limit } = bind({ name: 'the memusage beacon', params }, [], run.settings)
+  return poll(run, () => {
+    const bytes = memoryBytes()
+    const share = Math.round(1000 * (1 - bytes('MemAvailable') / bytes('MemTotal'))) / 10
+    if (share >= limit) run.emit('', Dict.of({ memusage: float(share) }))
+  })
+}
+
+/** Fires while a process is `running` or `stopped`, as its setting says. With any other word, it gives False while there is none. */
+export const ps: Beacon = (run) => {
+  const params = { processes: required(mapOf(anything), 'By name, `running` or `stopped`.') }
+  const { processes } = bind({ name: 'the ps beacon', params }, [], run.settings)
+  return poll(run, () => {
+    const running = new Set(readProcesses().flatMap(({ name, status }) => (status === 'zombie' ? [] : name)))
+    for (const [name, wanted] of processes) {
+      const state = wanted === 'running' ? 'Running' : wanted === 'stopped' && 'Stopped'
+      if (running.has(name) === (wanted === 'running')) run.emit('', new Dict([[name, state]]))
     }
   })
 }

@@ -45,7 +45,10 @@ export function wholeSchedule(opts: Dict, pillar: Dict, dataDirectory: string): 
   return schedule
 }
 
-/** What `beacons.*` has saved. A list is a beacon of its own, and a boolean turns one from elsewhere on or off. */
+/**
+ * What `beacons.*` has saved. A list is a beacon of its own; a boolean turns one from elsewhere on or off, and under the name
+ * `enabled` all of them.
+ */
 export function savedBeaconsPath(dataDirectory: string): string {
   return join(dataDirectory, 'beacons-v1')
 }
@@ -55,7 +58,7 @@ export function wholeBeacons(opts: Dict, pillar: Dict, dataDirectory: string): D
   const beacons = backgroundEntries('beacons', opts, pillar)
   for (const [name, saved] of readSavedDict(savedBeaconsPath(dataDirectory))) {
     const given = beacons.get(name)
-    if (Array.isArray(saved)) beacons.set(name, saved)
+    if (Array.isArray(saved) || name === 'enabled') beacons.set(name, saved)
     else if (given !== undefined) beacons.set(name, [...asItems(given), Dict.of({ enabled: saved })])
   }
   return beacons

@@ -5,10 +5,11 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import { dumpYaml } from '../../shared/data/yaml/dump.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction } from '../api/function.ts'
-import { beaconSettings } from './background-entries.ts'
-import { beacons, notSavedReason } from './saved-beacons.ts'
+import { backgroundEntries, beaconSettings, wholeBeacons } from './background-entries.ts'
+import { BUILT_IN_BEACONS, beacons, notSavedReason } from './saved-beacons.ts'
 
 const name = required(text, 'The beacon.')
+const return_yaml = defaulted(flag, true, 'Give YAML text rather than data.')
 
 async function requireBeacon(beacon: string, context: Context): Promise<void> {
   if (!(await context.use(beacons).read.inForce()).has(beacon))
@@ -18,11 +19,29 @@ async function requireBeacon(beacon: string, context: Context): Promise<void> {
 export const list = defineFunction({
   name: 'beacons.list',
   summary: 'Show the beacons: from the configuration, from pillar, and those that were added.',
-  params: { return_yaml: defaulted(flag, true, 'Give YAML text rather than a dict.') },
+  params: {
+    return_yaml,
+    include_pillar: defaulted(flag, true, 'Show those from pillar.'),
+    include_opts: defaulted(flag, true, 'Show those from the configuration, and those that were added.'),
+  },
   effect: 'reads',
-  async run({ return_yaml }, context) {
-    const all = await context.use(beacons).read.inForce()
-    return return_yaml ? dumpYaml(Dict.of({ beacons: all }), { flowStyle: false }) : all
+  async run({ return_yaml: asYaml, include_pillar, include_opts }, context) {
+    const pillar = include_pillar ? await context.pillar() : new Dict()
+    const all = include_opts
+      ? wholeBeacons(context.opts, pillar, context.agent.dataDirectory)
+      : backgroundEntries('beacons', new Dict(), pillar)
+    return asYaml ? dumpYaml(Dict.of({ beacons: all }), { flowStyle: false }) : all
+  },
+})
+
+export const listAvailable = defineFunction({
+  name: 'beacons.list_available',
+  summary: "List the kinds of beacon that are built in. Those of Salt's Python are not listed.",
+  params: { return_yaml },
+  effect: 'pure',
+  run({ return_yaml: asYaml }) {
+    const kinds = [...BUILT_IN_BEACONS]
+    return asYaml ? dumpYaml(Dict.of({ beacons: kinds }), { flowStyle: false }) : kinds
   },
 })
 
@@ -79,6 +98,34 @@ function switching(verb: 'enable' | 'disable') {
 
 export const enableBeacon = switching('enable')
 export const disableBeacon = switching('disable')
+
+function switchingAll(verb: 'enable' | 'disable') {
+  const on = verb === 'enable'
+  return defineFunction({
+    name: `beacons.${verb}`,
+    summary: on ? 'Let the beacons run again, but for those that are turned off themselves.' : 'Stop all beacons.',
+    params: {},
+    effect: 'writes',
+    async run(_args, context) {
+      await context.use(beacons).write.setEnabled('enabled', on)
+      return { result: true, comment: `${on ? 'Enabled' : 'Disabled'} beacons on minion.` }
+    },
+  })
+}
+
+export const enable = switchingAll('enable')
+export const disable = switchingAll('disable')
+
+export const reset = defineFunction({
+  name: 'beacons.reset',
+  summary: 'Undo every change that was made at run time, which leaves the beacons of the configuration and pillar.',
+  params: {},
+  effect: 'writes',
+  async run(_args, context) {
+    await context.use(beacons).write.clear()
+    return { result: true, comment: 'Beacon configuration reset.' }
+  },
+})
 
 export const save = defineFunction({
   name: 'beacons.save',

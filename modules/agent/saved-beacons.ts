@@ -7,7 +7,16 @@ import { defineBackend } from '../api/backend.ts'
 import { beaconSettings, savedBeaconsPath, wholeBeacons } from './background-entries.ts'
 import { editSavedDict, readSavedDict } from './saved-dict.ts'
 
-export const BUILT_IN_BEACONS = ['diskusage', 'inotify', 'load', 'service'] as const
+export const BUILT_IN_BEACONS = [
+  'cert_info',
+  'diskusage',
+  'inotify',
+  'journald',
+  'load',
+  'memusage',
+  'ps',
+  'service',
+] as const
 
 /** The beacons that `beacons.*` and the beacon states keep. The daemon notices a change within a second. */
 export const beacons = defineBackend((context) => {
@@ -34,6 +43,7 @@ export const beacons = defineBackend((context) => {
     write: {
       put: (name: string, settings: Dict) => edit((saved) => saved.set(name, asList(settings))),
       remove: (name: string) => edit((saved) => saved.delete(name)),
+      clear: () => edit((saved) => [...saved.keys()].map((name) => saved.delete(name))),
       setEnabled: (name: string, enabled: boolean) =>
         edit((saved) => {
           const own = saved.get(name)

@@ -139,7 +139,16 @@ function changesOf(plain: Plain | undefined): Dict {
   throw new BrineError('invalid', "a state's changes must be a dict")
 }
 
-function probeFor(low: Dict, { context, scope, lowstate, triggeredBy, warn }: Setting): Probe {
+export function probeFor(
+  low: Dict,
+  {
+    context,
+    scope,
+    lowstate,
+    triggeredBy,
+    warn,
+  }: Pick<Setting, 'context' | 'scope' | 'lowstate' | 'triggeredBy' | 'warn'>,
+): Probe {
   return {
     grains: scope.grains,
     pillar: scope.pillar,

@@ -36,9 +36,17 @@ type Finder = (low: Dict, probe: Probe) => MaybePromise<ManagedPath[]>
 
 /** What one state of the run manages, whether or not it has run yet. */
 export async function managedPaths(low: Dict, probe: Probe): Promise<ManagedPath[]> {
+  return [...(await ownPaths(low, probe)), ...localSources(low).filter(isOnHost)]
+}
+
+/** The same, less the sources that it only reads. */
+export async function ownPaths(low: Dict, probe: Probe): Promise<ManagedPath[]> {
   const created = (oneOrMore(text).read(low.get('creates') ?? []) ?? []).map(whole)
-  const paths = [...(await finderOf(low)(low, probe)), ...created, ...localSources(low)]
-  return paths.filter(({ path }) => /^[/~][^\0]*$/.test(path))
+  return [...(await finderOf(low)(low, probe)), ...created].filter(isOnHost)
+}
+
+function isOnHost({ path }: ManagedPath): boolean {
+  return /^[/~][^\0]*$/.test(path)
 }
 
 /** Besides `name` and the sources, the arguments from which some finder takes a path. */
