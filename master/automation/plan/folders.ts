@@ -114,7 +114,7 @@ function refuseLinksOut(folders: readonly string[], permitted: readonly string[]
   }
   for (const folder of folders) {
     check(folder, realpathSync(folder))
-    walkTree([realpathSync(folder)], (path, realPath) => check(join(folder, path), realPath))
+    walkTree([realpathSync(folder)], { admits: (path, realPath) => check(join(folder, path), realPath) })
   }
 }
 

@@ -196,7 +196,7 @@ class FolderRevision implements ServedRevision {
     const latest = await this.latestPins()
     const places = latest.name === this.pins.name ? [latest] : [this.pins, latest]
     const readable = places.filter((pins) => unlessRefused(() => foldersOf(pins, 'file_roots', saltenv)))
-    return Promise.all(readable.map((pins) => this.parts.scans.fresh(pins, saltenv)))
+    return Promise.all(readable.map((pins) => this.parts.scans.fresh(pins, saltenv, { mustWalk: true })))
   }
 
   /** An environment that was not listed at the start is served only if nothing in it has changed since. */

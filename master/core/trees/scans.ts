@@ -16,12 +16,15 @@ export interface ScanRequest {
   readonly environment?: string
   /** The version of an earlier scan. If the folders still give that, the reply is undefined. */
   readonly known?: string
+  /** Even if the folders have been watched since that scan. */
+  readonly mustWalk: boolean
 }
 
 /** One set of folders, which any number of environments may stand for. */
 interface Subject {
   readonly rescan: () => Promise<Scan>
   version?: string
+  mustWalk: boolean
 }
 
 const MAX_KEPT_BYTES = 64 * 2 ** 20
@@ -50,13 +53,17 @@ export class Scans {
     private readonly log: Logger,
   ) {}
 
-  /** Reflects every edit made before the call. Calls that wait together share one scan. */
-  async fresh(pins: Pins, saltenv: string): Promise<Scan> {
+  /**
+   * Reflects every edit made before the call. Calls that wait together share one scan. `mustWalk` is for a caller that has
+   * found the last scan out of date, as it is once a file has been given another hard link.
+   */
+  async fresh(pins: Pins, saltenv: string, { mustWalk = false } = {}): Promise<Scan> {
     const own = foldersOf(pins, 'file_roots', saltenv).map(({ realPath }) => realPath)
     const folders = { own, others: fixedFoldersOf(pins, 'file_roots') }
     const key = JSON.stringify(folders)
     const subject = this.#subjects.get(key) ?? this.#subjectOf(folders, saltenv)
     this.#subjects.set(key, subject)
+    subject.mustWalk ||= mustWalk
     return subject.rescan()
   }
 
@@ -85,6 +92,7 @@ export class Scans {
 
   #subjectOf(folders: ScanFolders, saltenv: string): Subject {
     const subject: Subject = {
+      mustWalk: false,
       rescan: coalesce(() => {
         const scan = this.#lastScan.then(() => this.#scanInThread(subject, folders, saltenv))
         this.#lastScan = scan.catch(() => {})
@@ -96,10 +104,12 @@ export class Scans {
 
   async #scanInThread(subject: Subject, folders: ScanFolders, saltenv: string): Promise<Scan> {
     const previous = this.kept(subject.version)
+    const { mustWalk } = subject
+    subject.mustWalk = false
     const environment = environmentsOf(this.options.file_roots).find((name) => name === saltenv)
     if (!this.#thread?.isRunning) this.#thread = new WorkerThread('scan-thread', { data: scanSettingsOf(this.options) })
     const changed = await this.#thread
-      .ask({ folders, environment, known: previous?.version })
+      .ask({ folders, environment, known: previous?.version, mustWalk })
       .catch((error: unknown) => {
         throw new BrineError('failed', `the master cannot read file_roots: ${messageOf(error)}`)
       })

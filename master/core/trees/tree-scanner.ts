@@ -9,7 +9,7 @@ import type { Manifest } from '../../../shared/protocol/messages.ts'
 import { isWithin } from '../../../shared/system/files/paths.ts'
 import { isSettled, signatureOf } from '../../../shared/system/files/stat-signature.ts'
 import { hashFile, realFolders } from '../../../shared/system/files/tree.ts'
-import { type Tree, type TreeFilter, walkSteadily } from '../../../shared/system/files/walk.ts'
+import { type Tree, type TreeFilter, type WalkHooks, walkSteadily } from '../../../shared/system/files/walk.ts'
 import type { MasterOptions } from '../config.ts'
 
 export interface ScanSettings {
@@ -59,13 +59,14 @@ export function scanFolders(
   folders: ScanFolders,
   settings: ScanSettings,
   known: Hashes = new Map(),
-): { scan: Scan; hashes: Hashes } {
+  entering?: WalkHooks['entering'],
+): { scan: Scan; hashes: Hashes; tree: Tree } {
   let hashed: Hashed = { byPath: new Map(), settled: known, isSteady: true }
-  const tree = walkSteadily(folders.own, filterOf(folders, settings), (walked) => {
+  const tree = walkSteadily(folders.own, { admits: filterOf(folders, settings), entering }, (walked) => {
     hashed = hashAll(walked, hashed.settled)
     return hashed.isSteady
   })
-  return { scan: scanOf(tree, hashed.byPath), hashes: hashed.settled }
+  return { scan: scanOf(tree, hashed.byPath), hashes: hashed.settled, tree }
 }
 
 function scanOf(tree: Tree, hashes: ReadonlyMap<string, string>): Scan {

@@ -62,10 +62,12 @@ export class WatchedTree implements FileSource {
     // The first walk is cheap, and refuses a maze of links before each of its paths is recorded.
     requireListed(walkTree(real), '', saltenv, () => false)
     const watched = new Map<string, Place>()
-    const { files, directories, symlinks, gaps } = walkTree(real, (path) => {
-      for (const place of starts.map((start) => below(start, path)))
-        if (this.#watchEntry(place)) watched.set(place.path, place)
-      return true
+    const { files, directories, symlinks, gaps } = walkTree(real, {
+      admits: (path) => {
+        for (const place of starts.map((start) => below(start, path)))
+          if (this.#watchEntry(place)) watched.set(place.path, place)
+        return true
+      },
     })
     // Each folder is recorded before and after the walk reads it; a difference marks it as unsteady.
     for (const place of [...starts, ...watched.values()]) this.#watchFolder(place)

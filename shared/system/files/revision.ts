@@ -45,7 +45,7 @@ export function requireRolledBack(rolledBack: string, saltenv: string): void {
 /** Whether a tree that was walked after `since` may have been different then. */
 export async function treeChangedSince(tree: Pick<Tree, 'changedAt' | 'links'>, since: number): Promise<boolean> {
   if (isAfter(tree.changedAt, since)) return true
-  const swapped = await Promise.all(Array.from(tree.links, (link) => linkChangedSince(link, since)))
+  const swapped = await Promise.all(Array.from(tree.links.keys(), (link) => linkChangedSince(link, since)))
   return swapped.includes(true)
 }
 

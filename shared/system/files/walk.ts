@@ -22,12 +22,18 @@ export interface Tree {
   changedAt: number
   /** The identity of what each folder and link led to, by its location. */
   readonly places: Map<string, string>
-  /** The locations of its links. */
-  readonly links: Set<string>
+  /** The real path that each link led to, if any, by its location. */
+  readonly links: Map<string, string | undefined>
 }
 
 /** Whether an entry belongs to the tree, from its path there and where it really is; or else why it is withheld. */
 export type TreeFilter = (path: string, realPath: string) => boolean | string
+
+export interface WalkHooks {
+  readonly admits?: TreeFilter
+  /** Hears of each real folder before it is read. */
+  entering?(folder: string): void
+}
 
 /** Links can give one folder any number of paths. These bound what is listed a second time or more. */
 const MAX_REPEATED_FOLDERS = 20_000
@@ -44,12 +50,12 @@ type Entry = { readonly name: string; readonly location: string; readonly target
 class TooManyPaths extends Error {}
 
 /** Lists the regular files, folders and links under real `folders`, following links. It blocks, so not on a daemon's main thread. */
-export function walkTree(folders: readonly string[], admits: TreeFilter = () => true): Tree {
+export function walkTree(folders: readonly string[], { admits = () => true, entering }: WalkHooks = {}): Tree {
   try {
-    return new Walk(admits).through(folders)
+    return new Walk(admits, entering).through(folders)
   } catch (error) {
     if (!(error instanceof TooManyPaths)) throw error
-    const tree = new Walk((path, realPath) => path === TOP_FILE && admits(path, realPath)).through(folders)
+    const tree = new Walk((path, realPath) => path === TOP_FILE && admits(path, realPath), entering).through(folders)
     tree.gaps.push({ path: '', reason: error.message, isLink: false, isTooLarge: true })
     return tree
   }
@@ -62,12 +68,12 @@ export function walkTree(folders: readonly string[], admits: TreeFilter = () => 
  */
 export function walkSteadily(
   folders: readonly string[],
-  admits?: TreeFilter,
+  hooks?: WalkHooks,
   accepts: (tree: Tree) => boolean = () => true,
 ): Tree {
   for (let count = 1; ; count++) {
     const startedAt = Date.now()
-    const tree = walkTree(folders, admits)
+    const tree = walkTree(folders, hooks)
     const isSteady = accepts(tree) && !isAfter(tree.changedAt, startedAt - CLOCK_TICK_MS)
     const replaced = [...tree.places].find(([location, identity]) => identityAt(location) !== identity)
     if (replaced === undefined && (isSteady || count === MAX_WALKS)) return tree
@@ -113,7 +119,7 @@ function danglingReason(target: string): string {
   return `it is a link to ${target}, which does not exist`
 }
 
-function identityAt(location: string): string | undefined {
+export function identityAt(location: string): string | undefined {
   const stats = ifPresent(() => statSync(location))
   return stats && identityOf(stats)
 }
@@ -126,7 +132,7 @@ class Walk {
     gaps: [],
     changedAt: 0,
     places: new Map(),
-    links: new Set(),
+    links: new Map(),
   }
   /** Each real folder is read once, however many paths lead to it. Text says why it could not be. */
   readonly #folders = new Map<string, readonly Entry[] | string>()
@@ -134,7 +140,10 @@ class Walk {
   /** What earlier roots could not show may hide what a later one has. */
   #earlierGaps: readonly Gap[] = []
 
-  constructor(private readonly admits: TreeFilter) {}
+  constructor(
+    private readonly admits: TreeFilter,
+    private readonly entering: WalkHooks['entering'],
+  ) {}
 
   through(roots: readonly string[]): Tree {
     for (const root of roots) {
@@ -149,6 +158,7 @@ class Walk {
   /** `ancestors` are the real folders on the way here, from the root to this one. */
   #visit(folder: string, path: string, ancestors: readonly string[]): void {
     const isRepeat = this.#folders.has(folder)
+    if (!isRepeat) this.entering?.(folder)
     const entries = remember(this.#folders, folder, () => readFolder(folder))
     if (typeof entries === 'string') {
       this.#tree.gaps.push({ path, reason: entries, isLink: false })
@@ -166,7 +176,7 @@ class Walk {
     if (isLink) {
       if (this.admits(path, location) !== true) return
       if (!symlinks.has(path)) symlinks.set(path, target)
-      links.add(location)
+      links.set(location, 'realPath' in entry ? entry.realPath : undefined)
     }
     if (isLink && 'realPath' in entry && leadsToVersionControl(ancestors[0] ?? '/', entry.realPath)) return
     const verdict = this.admits(path, 'fault' in entry ? location : entry.realPath)

@@ -1,6 +1,8 @@
 import { workerData } from 'node:worker_threads'
 import { LRUCache } from 'lru-cache'
+import { realFolders } from '../../../../shared/system/files/tree.ts'
 import { serveParent } from '../../../../shared/system/process/worker-thread.ts'
+import { FolderWatch } from '../folder-watch.ts'
 import type { ScanRequest } from '../scans.ts'
 import { type Hashes, type ScanSettings, scanFolders } from '../tree-scanner.ts'
 
@@ -13,9 +15,15 @@ const others = new LRUCache<string, Hashes>({
   sizeCalculation: ({ size }) => Math.min(size + 1, MAX_OTHER_HASHES),
 })
 
-serveParent(({ folders, environment, known }: ScanRequest) => {
+const settings = workerData as ScanSettings
+const watch = new FolderWatch()
+
+serveParent(async ({ folders, environment, known, mustWalk }: ScanRequest) => {
+  const subject = JSON.stringify([folders, realFolders(settings.linkRoots)])
+  const unchanged = await watch.versionOf(subject)
+  if (unchanged !== undefined && unchanged === known && !mustWalk) return undefined
   const [cache, key] = environment === undefined ? [others, folders.own.join('\0')] : [named, environment]
-  const { scan, hashes } = scanFolders(folders, workerData as ScanSettings, cache.get(key))
+  const { scan, hashes } = watch.during(subject, (entering) => scanFolders(folders, settings, cache.get(key), entering))
   cache.set(key, hashes)
   return scan.version === known ? undefined : scan
 })
