@@ -16,14 +16,15 @@ const flags = new Command('bench:storm')
   .option('--minions <count>', 'simulated minions', wholeNumber, 5000)
   .addOption(new Option('--kind <kind>', 'their kind').choices(['brine', 'salt']).default('brine'))
   .addOption(new Option('--salt <folder>', 'a virtual environment with Salt, for the real minion').env('BENCH_SALT'))
+  .option('--cold-start', 'the Salt minions are new and start in one moment, in place of being taken over')
   .option('--reactor', "answer each of the Brine minions' reports with a job")
   .parse()
-  .opts<{ minions: number; kind: 'brine' | 'salt'; salt?: string; reactor?: boolean }>()
+  .opts<{ minions: number; kind: 'brine' | 'salt'; salt?: string; coldStart?: boolean; reactor?: boolean }>()
 
 console.log(flags.kind === 'salt' ? WHAT_IS_SIMULATED_OF_SALT : WHAT_IS_SIMULATED)
 await withFleet({}, (fleet) => {
   cpSync(FLEET_TREE, fleet.folder, { recursive: true })
-  return flags.kind === 'salt' ? stormOfSaltMinions(fleet, flags.minions, flags.salt) : stormOfBrineMinions(fleet)
+  return flags.kind === 'salt' ? stormOfSaltMinions(fleet, flags) : stormOfBrineMinions(fleet)
 })
 
 async function stormOfBrineMinions(fleet: Fleet): Promise<void> {

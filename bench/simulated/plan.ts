@@ -26,6 +26,8 @@ export interface SaltPlan extends Pick<Plan, 'ids' | 'grains' | 'report'> {
     readonly privateKey: string
     /** The master's public key, for minions that have met it. */
     readonly masterKey?: string
+    /** They were running under another master: they only connect, and sign in when they cannot read a publication. */
+    readonly areRunning?: boolean
     /** How many requests each `state.apply` makes of the file server. */
     readonly fileRequests?: number
   }

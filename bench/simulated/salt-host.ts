@@ -23,7 +23,7 @@ process.once('disconnect', () => process.exit())
 setPriority(constants.priority.PRIORITY_BELOW_NORMAL)
 
 const [plan] = (await once(process, 'message')) as [SaltPlan]
-const { retPort, masterKey, fileRequests = 0 } = plan.salt
+const { retPort, masterKey, areRunning, fileRequests = 0 } = plan.salt
 const identity = newSaltIdentity(createPrivateKey(plan.salt.privateKey))
 const commonGrains = plan.grains && decodeDict(plan.grains)
 const report = plan.report ? fromPayload(plan.report) : new Dict()
@@ -48,6 +48,7 @@ async function live({ id, signIns, runs, problems }: Experience, grains: Dict): 
     retPort,
     masterKey,
     run,
+    onSignedIn: areRunning ? () => signIns.push(Date.now()) : undefined,
     onProblem: (problem) => problems.push(problem),
     onReturned(job) {
       if (job.get('fun') !== 'ledger.work') return
@@ -55,6 +56,7 @@ async function live({ id, signIns, runs, problems }: Experience, grains: Dict): 
       writeLedger(ledger, 'returned', [id], ticket)
     },
   })
+  if (areRunning) return minion.subscribe()
   for (;;) {
     try {
       await minion.start(grains)

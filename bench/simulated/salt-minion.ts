@@ -45,6 +45,7 @@ export interface SimulatedSaltSetup {
   readonly version?: 2 | 3
   /** Runs any job but `test.ping`, `test.echo` and what a master asks by itself. */
   run?(job: Dict, minion: SimulatedSaltMinion): Result | Promise<Result>
+  onSignedIn?(): void
   /** The master has acknowledged this job's result. */
   onReturned?(job: Dict): void
   /** Told of each try that times out, and of each job that fails to return. */
@@ -200,6 +201,7 @@ export class SimulatedSaltMinion {
     const publications = this.#cipherIn(reply.get('aes'))
     if (publications.key !== this.keys?.publications.key) this.#serial = 0
     this.keys = { publications, requests: this.#cipherIn(reply.get('session')) }
+    this.setup.onSignedIn?.()
     return 'accepted'
   }
 
