@@ -48,7 +48,10 @@ async function live({ id, signIns, runs, problems }: Experience, grains: Dict): 
     retPort,
     masterKey,
     run,
-    onSignedIn: areRunning ? () => signIns.push(Date.now()) : undefined,
+    onSignedIn() {
+      // Each signs in again once a day, at a time of its own, which is no eviction.
+      if (areRunning && signIns.length === 0) signIns.push(Date.now())
+    },
     onProblem: (problem) => problems.push(problem),
     onReturned(job) {
       if (job.get('fun') !== 'ledger.work') return

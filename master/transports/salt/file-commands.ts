@@ -3,8 +3,9 @@ import * as z from 'zod'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { CHUNK_BYTES } from '../../../shared/protocol/limits.ts'
 import { requireListed } from '../../../shared/system/files/gaps.ts'
-import { type Command, command, type Traits } from './command.ts'
+import { type Command, command, Prepared, type Traits } from './command.ts'
 import type { Sender, Tree, Trees } from './trees.ts'
+import { pack } from './wire/msgpack.ts'
 
 /** YAML makes a number of an environment such as 2024. */
 export const ENVIRONMENT = z.union([z.string().max(255), z.int().transform(String)])
@@ -22,6 +23,8 @@ const REGULAR_FILE = 0o100000
 export function fileCommands(trees: Trees): Record<string, Command> {
   /** The revision that each connection's download began in, so that no file is pieced together from two. */
   const downloads = new WeakMap<Sender, { path: string; saltenv: string; tree: Tree }>()
+  /** Every state run asks for all the files, many times over. */
+  const wholeLists = new WeakMap<readonly string[], Prepared>()
 
   async function stat({ path, saltenv }: z.output<typeof FILE>, sender: Sender) {
     return (await trees.of(sender)).stat(path, saltenv)
@@ -38,9 +41,13 @@ export function fileCommands(trees: Trees): Record<string, Command> {
     _file_envs: command(READS_FILES, z.object({}), async (_load, { sender }) => [
       ...(await trees.of(sender)).environments,
     ]),
-    _file_list: command(READS_FILES, LISTING, async (load, { sender }) =>
-      (await list(load, sender)).files.filter((path) => path.startsWith(load.prefix)),
-    ),
+    _file_list: command(READS_FILES, LISTING, async (load, { sender }) => {
+      const { files } = await list(load, sender)
+      if (load.prefix !== '') return files.filter((path) => path.startsWith(load.prefix))
+      const packed = wholeLists.get(files) ?? new Prepared('packed', pack([...files]))
+      wholeLists.set(files, packed)
+      return packed
+    }),
     _dir_list: command(READS_FILES, LISTING, async (load, { sender }) =>
       (await list(load, sender)).directories.filter((path) => path.startsWith(load.prefix)),
     ),
