@@ -247,7 +247,8 @@ export interface StoreReads {
   highstatesOf(minions: readonly string[]): Highstate[]
   /** When each minion that ever connected was last known to be. */
   sightings(): { id: string; seenAt: number }[]
-  mine(minions: readonly string[], names: readonly string[]): MineFinding[]
+  /** All their entries, unless `names` are given. */
+  mine(minions: readonly string[], names?: readonly string[]): MineFinding[]
   record(collection: string, key: string): StoredRecord | undefined
   /** In the order of their keys' bytes. A page shorter than `limit` is the last. */
   records(collection: string, page: { readonly after?: string; readonly limit: number }): StoredRecord[]

@@ -99,9 +99,9 @@ export function reads(db: Database): SqliteReads {
       db
         .all<Row<MineFinding, never, 'readers'>>(
           `SELECT minion, name, readers, payload FROM mine
-           WHERE minion IN (SELECT value FROM json_each(?)) AND name IN (SELECT value FROM json_each(?)) ORDER BY minion`,
-          JSON.stringify(minions),
-          JSON.stringify(names),
+           WHERE minion IN (SELECT value FROM json_each(:minions))
+           AND (:names IS NULL OR name IN (SELECT value FROM json_each(:names))) ORDER BY minion`,
+          { minions: JSON.stringify(minions), names: names === undefined ? null : JSON.stringify(names) },
         )
         .map((row) => ({ ...row, readers: fromJson(row.readers), payload: db.vault.unlock(row.payload) })),
   }

@@ -341,6 +341,7 @@ export function storeContract(open: (options?: StoreOptions) => Promise<Store>) 
     await store.updateMine('a', { put: [entry('x', 1), entry('y', 2), entry('z', 3)], remove: [] })
     await store.updateMine('a', { put: [entry('x', 4)], remove: ['y'] })
     expect(await store.mine(['a'], ['x', 'y'])).toMatchObject([{ minion: 'a', ...entry('x', 4) }])
+    expect((await store.mine(['a', 'b'])).map(({ name }) => name).sort()).toEqual(['x', 'z'])
     expect(
       await store.updateMine('a', { put: Array.from({ length: 255 }, (_, n) => entry(`n${n}`, 0)), remove: [] }),
     ).toBe(false)

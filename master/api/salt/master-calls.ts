@@ -191,7 +191,10 @@ export class MasterCalls {
 /** Whether the result may hold a key that was generated, or the real value of a secret, as a custom runner's may. */
 function isForCallerAlone({ kind, fun, positional, named }: MasterCall): boolean {
   if (kind === 'runner' && !RUNNERS.has(fun)) return true
-  return /^(key\.gen|jobs\.|salt\.|mine\.)/.test(fun) || repr([...positional, named]).includes('unmask')
+  return (
+    /^(key\.gen|jobs\.|salt\.|mine\.|cache\.|config\.|survey\.|pillar\.show_|state\.\w+_show_sls)/.test(fun) ||
+    repr([...positional, named]).includes('unmask')
+  )
 }
 
 async function within(seconds: number | undefined, work: Promise<void>): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Runner } from '../runner.ts'
 import * as api from './api.ts'
+import * as cache from './cache.ts'
 import * as cluster from './cluster.ts'
 import * as config from './config.ts'
 import * as doctor from './doctor.ts'
@@ -25,6 +26,7 @@ import * as vault from './vault.ts'
 
 const MODULES: readonly Readonly<Record<string, Runner>>[] = [
   api,
+  cache,
   cluster,
   config,
   doctor,

@@ -1,7 +1,13 @@
-import { optional, required } from '../../../shared/data/params/params.ts'
+import { readPillarSettings } from '../../../modules/pillar/settings.ts'
+import { defaulted, keywords, optional, required } from '../../../shared/data/params/params.ts'
 import { text } from '../../../shared/data/params/types.ts'
-import { decodeValue } from '../../../shared/data/values/codec.ts'
-import { defineRunner } from '../runner.ts'
+import { decodeDict, decodeValue } from '../../../shared/data/values/codec.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
+import type { OwnEnvironments } from '../../../shared/protocol/grains-report.ts'
+import { isMinionId } from '../../../shared/protocol/names.ts'
+import type { MasterClient } from '../../control/client/client.ts'
+import { giveData } from '../results.ts'
+import { acting, defineRunner } from '../runner.ts'
 
 export const explain = defineRunner({
   name: 'pillar.explain',
@@ -14,4 +20,45 @@ export const explain = defineRunner({
   },
   run: async ({ minion, saltenv, pillarenv }, { master }) =>
     decodeValue(await master.ask('explainPillar', { id: minion, saltenv, pillarenv })),
+})
+
+const ANY_MINION = defaulted(text, '*', 'Its id. One that the master does not know has no grains but `id` and `fqdn`.')
+
+async function reportedBy(id: string, master: MasterClient): Promise<{ grains: Dict; environments?: OwnEnvironments }> {
+  for await (const [found] of isMinionId(id) ? master.stream('grains', { target: id, targetType: 'list' }) : [])
+    if (found !== undefined) return { ...found, grains: decodeDict(found.grains) }
+  return { grains: Dict.of({ id, fqdn: id }) }
+}
+
+export const showPillar = defineRunner({
+  name: 'pillar.show_pillar',
+  summary: "Compile a minion's pillar afresh, with the grains that it last reported, and show it.",
+  params: {
+    minion: ANY_MINION,
+    saltenv: optional(text, "The state environment to compile for; the minion's own unless given."),
+    pillarenv: optional(text, "The pillar environment to use; the minion's own unless given."),
+    grains: keywords('Grains to use in the place of its own.'),
+  },
+  async run(args, context) {
+    const { compilePillar, pillarRequests } = await import('../minion-pillar.ts')
+    const caller = acting(context)
+    const { grains, environments } = await reportedBy(args.minion, caller.master)
+    const { saltenv = environments?.saltenv, pillarenv = environments?.pillarenv } = args
+    const request = (await pillarRequests(caller))(args.minion, grains.update(args.grains), { saltenv, pillarenv })
+    return giveData(await compilePillar(request), caller.secrets, context)
+  },
+})
+
+export const clearPillarCache = defineRunner({
+  name: 'pillar.clear_pillar_cache',
+  summary: 'Have the external sources that `pillar_cache` keeps run again. False if that option is off.',
+  params: {
+    minion: defaulted(text, '*', 'A wildcard on ids.'),
+    kwargs: keywords("Have no effect: all of each minion's environments are cleared."),
+  },
+  async run({ minion }, { master, config }) {
+    if (!readPillarSettings(config.opts).pillar_cache) return false
+    await master.ask('clearCache', { target: minion, targetType: 'glob', pillar: true })
+    return {}
+  },
 })

@@ -14,8 +14,8 @@ export function screenRunnerTarget(call: Call, permissions: Permissions, nodegro
   // A grant of `salt.execute` either fixes its target, or can read the pillar outright.
   if (runner === undefined || !('tgt_type' in runner.params) || fun === 'salt.execute') return
   const { tgt, tgt_type } = bind(runner, call.positional, call.named) as {
-    tgt: string | string[]
+    tgt?: string | string[]
     tgt_type: TargetType
   }
-  screenTarget(targetOf({ tgt: [tgt].flat(), tgt_type }), permissions, { nodegroups })
+  if (tgt !== undefined) screenTarget(targetOf({ tgt: [tgt].flat(), tgt_type }), permissions, { nodegroups })
 }

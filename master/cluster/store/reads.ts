@@ -77,10 +77,10 @@ export function reads(ask: Ask, codec: Codec): Reads {
       ),
 
     async mine(minions, names) {
-      const found = await lookUp(
-        minions.map((minion) => `mine:${minion}`),
-        names,
-      )
+      const hashes = minions.map((minion) => `mine:${minion}`)
+      const wholeOf = async (hash: string) =>
+        (await scan('scan', hash)).map(([name, locked]) => [name, locked, hash] as const)
+      const found = names === undefined ? (await Promise.all(hashes.map(wholeOf))).flat() : await lookUp(hashes, names)
       return found
         .map(([name, locked, hash]): MineFinding => codec.mineFinding(hash.slice('mine:'.length), name, locked))
         .sort(by(({ minion }) => minion))

@@ -23,6 +23,7 @@ export const delegatedRules: Rules = {
   ...{ minions: asAsked, presence: asAsked, latestHighstates: asAsked, readMine: asAsked, explainPillar: asAsked },
   ...{ submitToMaster: asAsked, events: asAsked, fireEvent: asAsked, manifest: asAsked, health: asAsked },
   ...{ grains: asAsked, highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
+  ...{ wholeMine: asAsked, clearCache: asAsked },
   ...{ environments: asAsked, gitSnapshot: asAsked, updateGit: asAsked },
 }
 

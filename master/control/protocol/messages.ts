@@ -1,7 +1,7 @@
 import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
 import type { OwnEnvironments } from '../../../shared/protocol/grains-report.ts'
 import type { Answer, Report } from '../../../shared/protocol/messages.ts'
-import type { MineFinding, MineQuery } from '../../../shared/protocol/mine.ts'
+import type { MineFinding, MineQuery, MineUpdate } from '../../../shared/protocol/mine.ts'
 import type { SentEvent } from '../../../shared/secrets/events.ts'
 import type { Snapshot } from '../../../shared/system/files/git-pins.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
@@ -80,6 +80,9 @@ export interface OperatorRequests {
   fireEvent: [SentEvent & { readonly depth?: number; readonly once?: string }, Nothing]
   /** With `reader`, only what that minion may see. */
   readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]
+  wholeMine: [TargetExpression, readonly MineFinding[]]
+  /** Drops what `pillar_cache` keeps for the matching minions, and these of their entries in the mine. */
+  clearCache: [TargetExpression & { readonly pillar?: boolean; readonly mine?: MineUpdate['remove'] }, Nothing]
   /** What the file server offers: a packed `Manifest`. */
   manifest: [{ readonly saltenv: string }, Answer<'manifest'>]
   environments: [Nothing, readonly string[]]

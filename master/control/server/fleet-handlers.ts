@@ -58,6 +58,23 @@ export function fleetHandlers({ fleet, presence, connections, mine }: FleetParts
       answer: (query) => mine.read(query, query.reader),
     },
 
+    wholeMine: { schema: z.object(TARGET), answer: (target) => mine.read(target) },
+
+    clearCache: {
+      schema: z.object({
+        ...TARGET,
+        pillar: z.optional(z.boolean()),
+        mine: z.optional(z.union([z.literal('all'), z.array(name)])),
+      }),
+      async answer(question) {
+        const { minions } = await resolveTarget(question, fleet)
+        const remove = question.mine
+        if (question.pillar) for (const id of minions) fleet.peers.send('pillar', { id, query: pillar.outdate(id) })
+        if (remove !== undefined) await Promise.all(minions.map((id) => mine.write(id, { put: [], remove })))
+        return {}
+      },
+    },
+
     explainPillar: {
       schema: z.object({ id: name, saltenv: z.optional(name), pillarenv: z.optional(name) }),
       async answer({ id, ...query }) {

@@ -22,7 +22,7 @@ export class Mine {
   }
 
   /** `reader` is the minion that asks, or that a pillar is rendered for. An operator sees everything. */
-  async read(query: MineQuery, reader?: string): Promise<MineFinding[]> {
+  async read(query: TargetExpression & Partial<MineQuery>, reader?: string): Promise<MineFinding[]> {
     if (reader !== undefined) this.#parse(query)
     const findings = await this.store.mine((await resolveTarget(query, this.fleet)).minions, query.names)
     const verdicts = new Map<string, boolean>()

@@ -121,6 +121,12 @@ export class PillarService {
     this.#lastQueries.set(id, query)
   }
 
+  /** Has a minion's impure parts run again when they are next needed. Gives the query that tells other masters so. */
+  outdate(id: string): PillarQuery {
+    this.#private.forget(id)
+    return { ...this.#lastQueries.get(id), refresh: true }
+  }
+
   /** Read-only. Files are as they are now; impure parts are as the minion last got them, and run only if it never did. */
   async forTargeting({ id, grains }: Minion): Promise<Dict> {
     return new PillarView(await this.#compile({ id, grains, query: this.#lastQueries.get(id) }, 'last'), this.#decoded)
