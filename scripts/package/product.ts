@@ -30,13 +30,16 @@ export function productOf(role: Role): Product {
   return { role, name: `brine-${role}`, version: manifest.version, commands, units, libraries }
 }
 
-/** Writes one of the shell scripts in packaging/, with its @WORDS@ filled in. */
-export function writeScript({ role, version, commands, units }: Product, template: string, path: string): void {
-  const script = readFileSync(join(PROJECT, 'packaging', template), 'utf8')
+/** One of the shell scripts in packaging/, with its @WORDS@ filled in. */
+export function scriptOf({ role, version, commands, units }: Product, template: string): string {
+  return readFileSync(join(PROJECT, 'packaging', template), 'utf8')
     .replaceAll('@ROLE@', role)
     .replaceAll('@VERSION@', version)
     .replaceAll('@COMMANDS@', commands.join(' '))
     .replaceAll('@UNITS@', units.join(' '))
+}
+
+export function writeScript(product: Product, template: string, path: string): void {
   mkdirSync(dirname(path), { recursive: true })
-  writeFileSync(path, script, { mode: 0o755 })
+  writeFileSync(path, scriptOf(product, template), { mode: 0o755 })
 }

@@ -1,14 +1,14 @@
-import { cpSync, existsSync } from 'node:fs'
-import { dirname, join, relative } from 'node:path'
-import { BrineError } from '../../shared/base/errors/brine-error.ts'
+import { cpSync } from 'node:fs'
+import { join, relative } from 'node:path'
 import { copyLibraries } from './libraries.ts'
 import { MINION_PROGRAM, PROJECT, type Product, writeScript } from './product.ts'
 import { run } from './run.ts'
+import { licenceOf } from './runtime.ts'
 
 /** What both products need of dist/, and the folders that they divide. */
 const COMMON = /^(|package\.json|python(\/.*)?|code|notices)$/
 
-/** Lays out a folder that runs wherever it is put, and gives the paths of its native code. */
+/** Lays out a folder that runs wherever it is put, on the Node that runs this, and gives the paths of its native code. */
 export async function assembleRelease(product: Product, folder: string): Promise<string[]> {
   const copy = (from: string, to: string): void => cpSync(join(PROJECT, from), join(folder, to), { recursive: true })
   copyPrograms(product, join(folder, 'dist'))
@@ -16,7 +16,7 @@ export async function assembleRelease(product: Product, folder: string): Promise
   // Under the product's name, so that nobody's `killall node` ends it.
   const runtime = join(folder, 'libexec', product.name)
   cpSync(process.execPath, runtime)
-  cpSync(nodeLicence(), join(folder, 'dist/notices/node.txt'))
+  cpSync(licenceOf(process.execPath), join(folder, 'dist/notices/node.txt'))
 
   for (const command of product.commands) writeScript(product, 'scripts/command', join(folder, 'bin', command))
   writeScript(product, 'scripts/releases', join(folder, 'libexec/releases'))
@@ -37,24 +37,4 @@ function copyPrograms({ role }: Product, target: string): void {
       return COMMON.test(path) || MINION_PROGRAM.test(path.replace(/^(code|notices)\//, '')) === (role === 'minion')
     },
   })
-}
-
-/** The Node that runs this is the one that is shipped, since the code caches and SQLite were built for it. */
-export function checkRuntime(): void {
-  const shared = Object.entries(process.config.variables).some(([name, on]) => name.startsWith('node_shared') && on)
-  if (process.platform !== 'linux' || shared) {
-    throw new BrineError(
-      'unsupported',
-      `${process.execPath} cannot be shipped by itself. Build on Linux, with a Node from nodejs.org or NodeSource`,
-    )
-  }
-}
-
-function nodeLicence(): string {
-  const prefix = dirname(dirname(process.execPath))
-  const places = ['LICENSE', 'share/doc/nodejs/LICENSE', 'share/doc/node/LICENSE'].map((path) => join(prefix, path))
-  const found = places.find((path) => existsSync(path))
-  if (found === undefined)
-    throw new BrineError('not_found', `Node's licence must ship with it, and is not at ${places.join(' or ')}`)
-  return found
 }

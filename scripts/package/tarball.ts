@@ -2,9 +2,15 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { type Product, writeScript } from './product.ts'
 import { run } from './run.ts'
+import type { PackageSetup } from './system-files.ts'
 
 /** The release and its `install` script, in one top folder. Gives the file's path. */
-export async function buildTarball(product: Product, release: string, scratch: string, out: string): Promise<string> {
+export async function buildTarball(
+  product: Product,
+  { release }: PackageSetup,
+  scratch: string,
+  out: string,
+): Promise<string> {
   const top = `${product.name}-${product.version}-linux-${process.arch}`
   const file = join(out, `${top}.tar.gz`)
   mkdirSync(scratch)

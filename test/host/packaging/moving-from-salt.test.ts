@@ -6,8 +6,8 @@ import { dirname, join } from 'node:path'
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
 import { until } from '../../../scripts/fleet/processes.ts'
 import { installSalt } from '../../../scripts/fleet/salt.ts'
-import { run } from '../../../scripts/package/run.ts'
 import { IMAGE_BUILD_LIMIT_MS, System } from '../system/system.ts'
+import { buildPackages } from './build.ts'
 import { blockWith } from './pages.ts'
 
 const STEP = { timeout: 600_000 }
@@ -34,10 +34,7 @@ async function services() {
 }
 const only = (kind: string) => ({ answering: kind, active: kind, enabled: kind })
 
-function build(role: string, format: string) {
-  const flags = ['--out', built, '--role', role, '--format', format]
-  return run([process.execPath, '--import', 'tsx', 'scripts/package/main.ts', ...flags])
-}
+const build = (role: string, format: string) => buildPackages('--out', built, '--role', role, '--format', format)
 
 beforeAll(async () => {
   chmodSync(built, 0o755)
@@ -101,7 +98,7 @@ test('a running Salt minion follows to the new master', STEP, async () => {
 })
 
 test('a migration that fails leaves the Salt minion in charge', STEP, async () => {
-  await host.sh(`cd /root; ${blockWith('moving-from-salt.md', 'brine-minion.deb')}`)
+  await host.sh(`cd /root; ${blockWith('moving-from-salt.md', '/srv/salt/brine')}`)
   await host.write('/etc/salt/minion.d/strict.conf', 'disable_modules: [cmd]\n')
   expect(await json(MIGRATE)).toMatchObject({
     changed: [],

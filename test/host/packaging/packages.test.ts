@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
 import { until } from '../../../scripts/fleet/processes.ts'
-import { run } from '../../../scripts/package/run.ts'
 import { IMAGE_BUILD_LIMIT_MS, System } from '../system/system.ts'
+import { buildPackages } from './build.ts'
 import { blocksOf, blockWith, shownAs } from './pages.ts'
 
 const STEP = { timeout: 600_000 }
@@ -15,15 +15,11 @@ const built = mkdtempSync(join(tmpdir(), 'brine-packages-'))
 const master = new System()
 const minion = new System()
 
-function build(...flags: string[]) {
-  return run([process.execPath, '--import', 'tsx', 'scripts/package/main.ts', ...flags])
-}
-
 beforeAll(async () => {
   chmodSync(built, 0o755)
   await Promise.all([
-    build('--out', built, '--format', 'deb'),
-    build('--out', `${built}/next`, '--role', 'minion', '--revision', '2'),
+    buildPackages('--out', built, '--format', 'deb'),
+    buildPackages('--out', `${built}/next`, '--role', 'minion', '--format', 'deb', 'tar', '--revision', '2'),
     master.bootWithoutNode([built]),
     minion.bootWithoutNode([built]),
   ])

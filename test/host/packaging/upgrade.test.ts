@@ -4,13 +4,14 @@ import { run } from '../../../scripts/package/run.ts'
 import { buildRelease, RELEASE_BUILD_LIMIT_MS, RELEASES } from '../../support/releases.ts'
 import { scratch } from '../../support/scratch.ts'
 import { IMAGE_BUILD_LIMIT_MS, System } from '../system/system.ts'
+import { buildPackages } from './build.ts'
 import { blockWith } from './pages.ts'
 
 const WITH_BUILDS = { timeout: IMAGE_BUILD_LIMIT_MS + RELEASE_BUILD_LIMIT_MS }
 
-function buildDebs(checkout: string, ...flags: string[]) {
+async function buildLastRelease(out: string) {
   const script = [process.execPath, '--import', 'tsx', 'scripts/package/main.ts'] as const
-  return run([...script, '--format', 'deb', ...flags], { cwd: checkout })
+  await run([...script, '--format', 'deb', '--out', out], { cwd: await buildRelease(RELEASES.at(-1)) })
 }
 
 test("the last release's master is upgraded, and then its minion through it", WITH_BUILDS, async () => {
@@ -19,8 +20,8 @@ test("the last release's master is upgraded, and then its minion through it", WI
   const host = new System()
   onTestFinished(() => host.shutDown())
   await Promise.all([
-    buildDebs(await buildRelease(RELEASES.at(-1)), '--out', `${built}/old`),
-    buildDebs('.', '--out', `${built}/new`, '--revision', '2'),
+    buildLastRelease(`${built}/old`),
+    buildPackages('--format', 'deb', '--out', `${built}/new`, '--revision', '2'),
     host.bootWithoutNode([built]),
   ])
   const brine = async (command: string) => JSON.parse(await host.sh(`${command} --out=json`))
