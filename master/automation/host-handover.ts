@@ -15,25 +15,16 @@ import { kindOf, type MinionKind } from '../core/keys/key-text.ts'
 import type { MinionKey, Outcome } from '../core/store.ts'
 import { causeOf } from './fleet-job.ts'
 import { withHostLock } from './host-lock.ts'
+import { DESCRIBE_PLATFORM, INSTALL_MS, MINION_BIN, type MinionPackages, parsePlatform } from './minion-package.ts'
 import type { RunnerCaller } from './runner.ts'
 
 const POLL_MS = 500
-/** For fetching and installing the package. */
-const INSTALL_MS = 30 * 60_000
 
 const OTHER = { brine: 'salt', salt: 'brine' } as const
 const unitOf = (kind: MinionKind): string => `${kind}-minion.service`
 
-const INSTALL_DEB = `DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --yes \\
-  -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$1"`
-const INSTALL_TARBALL = `folder=$(mktemp -d -p /opt)
-trap 'rm -rf "$folder"' EXIT
-tar -xzf "$1" -C "$folder"
-"$folder"/*/install`
-
 export interface Installation {
-  /** A `salt://` URL of a .deb or a tarball. */
-  readonly source: string
+  readonly packages: MinionPackages
   readonly masterFinger: string
 }
 
@@ -91,21 +82,27 @@ export class HostHandover {
     })
   }
 
-  async #install({ source, masterFinger }: Installation): Promise<MinionKey> {
+  async #install({ packages, masterFinger }: Installation): Promise<MinionKey> {
     const { ret_port, publish_port } = this.caller.config.options
     await this.#shell(
       `looking for ${unitOf('salt')}, under systemd`,
       `systemctl is-active ${unitOf('salt')}`,
       this.timeoutMs,
     )
+    const described = await this.#shell(
+      'asking what system it runs',
+      shellLine(['sh', '-ec', DESCRIBE_PLATFORM]),
+      this.timeoutMs,
+    )
+    const chosen = await packages.choose(parsePlatform(described))
+    const source = `salt://${chosen.path}`
     const path = await this.#call('cp.cache_file', Dict.of({ path: source }), INSTALL_MS)
     if (typeof path !== 'string' || path === '') throw new BrineError('not_found', `it could not fetch ${source}`)
-    const script = source.endsWith('.deb') ? INSTALL_DEB : INSTALL_TARBALL
-    await this.#shell('installing the package', shellLine(['sh', '-ec', script, 'sh', path]), INSTALL_MS)
+    await this.#shell('installing the package', shellLine(['sh', '-ec', chosen.install, 'sh', path]), INSTALL_MS)
 
     const configDir = await this.#call('config.get', Dict.of({ key: 'config_dir', omit_pillar: true }), this.timeoutMs)
     const configure = shellLine([
-      ...['/opt/brine-minion/current/bin/brine-minion', '--from-salt', str(configDir || '/etc/salt')],
+      ...[`${MINION_BIN}/brine-minion`, '--from-salt', str(configDir || '/etc/salt')],
       ...[`--id=${this.#id}`, '--master-finger', masterFinger],
       ...['--master-port', String(ret_port), '--publish-port', String(publish_port)],
     ])

@@ -1,14 +1,13 @@
-import { isIPv6 } from 'node:net'
-import { hostname, networkInterfaces } from 'node:os'
 import { join as shellLine } from 'shlex'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { timestamp } from '../../shared/base/text/words.ts'
 import { Exit } from '../../shared/cli/exit.ts'
 import type { Printer } from '../../shared/cli/printer.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
-import { isMinionId, JOIN_TOKEN } from '../../shared/protocol/names.ts'
+import { isMinionId } from '../../shared/protocol/names.ts'
 import { fingerprint } from '../../shared/system/crypto/keys.ts'
 import type { MasterOptions } from '../core/config.ts'
+import { joinArguments, masterAddresses, tokenNameOf } from '../core/keys/join-command.ts'
 import type { KeyClient } from './key-client.ts'
 
 export interface JoinFlags {
@@ -21,8 +20,6 @@ export interface JoinFlags {
 
 const DEFAULT_TTL_SECONDS = 3600
 const MAX_TTL_SECONDS = 365 * 86400
-const ALL_INTERFACES = ['0.0.0.0', '::', '*']
-const ADDRESS = /^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i
 
 /** Only the command goes to standard output, so that a script can pass it on. */
 export async function printJoinCommand(
@@ -34,15 +31,14 @@ export async function printJoinCommand(
   if (ttl < 1 || ttl > MAX_TTL_SECONDS)
     throw new BrineError('invalid', `--ttl must be from 1 to ${MAX_TTL_SECONDS} seconds`)
   const ids = typeof join === 'string' ? join : '*'
-  const masters = (address ?? ownAddress(options.interface)).split(',').map((host) => withPort(host, options.ret_port))
+  const masters = masterAddresses(address, options, (others) =>
+    process.stderr.write(`This master is also at ${others}; --address chooses another.\n`),
+  )
   const expiresAt = Date.now() + Math.round(ttl * 1000)
   const { token, masterKey } = await ask('addJoinToken', { ids, uses, expiresAt })
   const finger = fingerprint(masterKey)
-  const command = `echo ${token} | ${shellLine([
-    ...['brine-minion', '--join', masters.join(','), '--master-finger', finger],
-    ...(options.publish_port === options.ret_port - 1 ? [] : ['--publish-port', String(options.publish_port)]),
-    ...(isMinionId(ids) ? ['--id', ids] : []),
-  ])}`
+  const args = joinArguments(masters, finger, options, isMinionId(ids) ? ids : undefined)
+  const command = `echo ${token} | ${shellLine(['brine-minion', ...args])}`
   const expires = timestamp(expiresAt)
   if (printer.format !== 'key') {
     printer.print(Dict.of({ command, masters, master_finger: finger, token, expires }))
@@ -66,29 +62,11 @@ export async function listTokens(ask: KeyClient, printer: Printer): Promise<numb
 
 /** Takes a token's name, or the whole token. */
 export async function revokeToken(given: string, ask: KeyClient): Promise<number> {
-  const name = JOIN_TOKEN.exec(given)?.[1] ?? given
+  const name = tokenNameOf(given)
   if (await ask('revokeJoinToken', { name })) {
     process.stdout.write(`Token ${name} revoked.\n`)
     return Exit.success
   }
   process.stderr.write('There is no such token. See brine-key --list-tokens.\n')
   return Exit.noMatch
-}
-
-/** An address rather than a name, because a new machine may not know this one's. */
-function ownAddress(listening: string): string {
-  if (!ALL_INTERFACES.includes(listening)) return listening
-  const found = Object.values(networkInterfaces())
-    .flatMap((addresses) => addresses ?? [])
-    .filter(({ internal, family, scopeid }) => !internal && !scopeid && (family === 'IPv4' || listening === '::'))
-    .map(({ address }) => address)
-  if (found.length > 1)
-    process.stderr.write(`This master is also at ${found.slice(1).join(', ')}; --address chooses another.\n`)
-  return found[0] ?? hostname()
-}
-
-function withPort(host: string, port: number): string {
-  const [, name, given = `:${port}`] = ADDRESS.exec(isIPv6(host) ? `[${host}]` : host) ?? []
-  if (name === undefined) throw new BrineError('invalid', `--address must be a host or host:port, not '${host}'`)
-  return name + given
 }

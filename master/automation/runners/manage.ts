@@ -12,6 +12,8 @@ import { TARGET_TYPES } from '../../../shared/targeting/target-types.ts'
 import { outcomesAcrossRestarts } from '../../control/client/across-restarts.ts'
 import { defineRunner, type RunnerContext } from '../runner.ts'
 
+export { bootstrap } from './bootstrap.ts'
+
 const PARAMS = {
   tgt: defaulted(text, '*', 'The minions to ask.'),
   tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target.'),

@@ -14,12 +14,10 @@ import { kindOf, type MinionKind } from '../../core/keys/key-text.ts'
 import type { Delivery, RolloutPlan } from '../../core/store.ts'
 import type { HostHandover } from '../host-handover.ts'
 import { defineRunner, type RunnerContext } from '../runner.ts'
+import { PACKAGE_PARAM } from './bootstrap.ts'
 
 const amount = refine(text, 'a count, or a percentage such as 25%', readAmount)
 const someAmount = refine(amount, 'a count or percentage above zero', (size) => (isZero(size) ? undefined : size))
-const packageUrl = refine(text, 'a salt:// URL that ends in .deb or .tar.gz', (url) =>
-  /^salt:\/\/.*\.(deb|tar\.gz)$/.test(url) ? url : undefined,
-)
 
 const PARAMS = {
   tgt: required(text, 'The minions.'),
@@ -63,13 +61,14 @@ export const minions = defineRunner({
     'Turn Salt minions into Brine minions, which keep their ids, grains and settings. A failure leaves the Salt minion in charge. If it is cut short, run it again.',
   params: {
     ...PARAMS,
-    package: defaulted(packageUrl, 'salt://brine/brine-minion.deb', "The minion's .deb or tarball, in the state tree."),
+    package: PACKAGE_PARAM,
   },
   async run(args, context) {
     const masterFinger = fingerprint((await context.master.ask('keys', {})).masterKey)
+    const packages = new (await import('../minion-package.ts')).MinionPackages(args.package, context)
     return changeKind('brine', args, context, async ({ connected, handover }) => {
       if (!connected) return 'expired'
-      await handover.exclusively(() => handover.toBrine({ source: args.package, masterFinger }))
+      await handover.exclusively(() => handover.toBrine({ packages, masterFinger }))
       return 'succeeded'
     })
   },

@@ -8,8 +8,8 @@ import type { KeyRecord } from '../../core/store.ts'
 import type { Rules } from './guard.ts'
 import { bareCall, type MasterCallKind, type Permissions } from './permissions.ts'
 
-/** These manage accounts, or open the store and the master's files themselves, where no permission is checked. */
-const LOCAL_RUNNERS = /^(api\.|store\.|migrate\.|cluster\.recover$)/
+/** These manage accounts, or use the store and the master's files and SSH keys themselves, where no permission is checked. */
+const LOCAL_RUNNERS = /^(api\.|store\.|migrate\.|cluster\.recover$|manage\.bootstrap$)/
 
 const KEY_MOVES = { accepted: 'key.accept', rejected: 'key.reject', deleted: 'key.delete', pending: undefined }
 const KEY_FUNCTIONS = ['key.finger', 'key.print', 'key.accept', 'key.reject', 'key.delete']

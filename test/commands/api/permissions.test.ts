@@ -96,7 +96,7 @@ test('not even a user with every permission can manage users, or copy the store 
 
 test('runners that open the store themselves are refused, also from within an orchestration', async () => {
   const { ada } = api.users
-  for (const fun of ['store.restore', 'store.migrate', 'cluster.recover'])
+  for (const fun of ['store.restore', 'store.migrate', 'cluster.recover', 'manage.bootstrap'])
     expect((await ada.post('/', { client: 'runner', fun })).status, fun).toBe(401)
   const nested = await ada.post('/', { client: 'runner', fun: 'state.orchestrate', mods: 'restore' })
   expect(nested.text).toMatch(/store.restore can be run only on a master/)

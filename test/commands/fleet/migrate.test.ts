@@ -38,6 +38,26 @@ test('a migration stops at a canary or at too many failures, and names every min
   expect((await master.run('migrate.minions', '*', 'package=/tmp/brine.deb')).stderr).toMatch(/salt:\/\/ URL/)
 })
 
+test('each host of a mixed fleet is sent the package for its own system', async () => {
+  const names = ['brine-minion_0.1.0-1_amd64.deb', 'brine-minion-0.1.0-1.aarch64.rpm', 'old/brine-minion.tar.gz']
+  const { master, join } = await startSaltFleet({
+    states: Object.fromEntries(names.map((name) => [`brine/${name}`, ''])),
+  })
+  const systems = {
+    debian: 'platform: x86_64 debian\nprogram: apt-get',
+    rocky: 'platform: aarch64 rocky rhel centos fedora\nprogram: dnf',
+    arch: 'platform: x86_64 arch',
+  }
+  // Every job gets this answer, so the migration ends where the package would be fetched.
+  const answering = (stdout) => () => ({ value: Dict.of({ retcode: 0, stdout }), retcode: 0 })
+  await Promise.all(Object.entries(systems).map(([id, stdout]) => join(id, { run: answering(stdout) })))
+  expect(json(await master.run('migrate.minions', '*', '--out=json')).failed).toEqual({
+    debian: expect.stringContaining(`could not fetch salt://brine/${names[0]}`),
+    rocky: expect.stringContaining(`could not fetch salt://brine/${names[1]}`),
+    arch: expect.stringContaining('no package of brine-minion for arch on x86_64 at salt://brine/'),
+  })
+})
+
 test('one run changes a host at a time, and the minion that waits for its id says so', async () => {
   const { master, minion, join, simulated } = await startSaltFleet()
   const finish = []
