@@ -2,7 +2,7 @@ export function teardown(): void {
   console.log(
     [
       'Left out of this run:',
-      '  npm run test:programs   needs python3, gpg, git and the archive programs',
+      '  npm run test:programs   needs python3, gpg, git, actionlint and the archive programs',
       '  npm run test:browser    needs chromium',
       '  npm run test:cluster    needs redis-server and openssl',
       '  npm run test:upgrade    needs redis-server, and git and npm to build earlier releases',
