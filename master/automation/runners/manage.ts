@@ -2,7 +2,7 @@ import { remember } from '../../../shared/base/collections/remember.ts'
 import { BRINE_VERSION } from '../../../shared/base/version.ts'
 import { zeroOrMore } from '../../../shared/config/common-options.ts'
 import { type Args, defaulted, optional } from '../../../shared/data/params/params.ts'
-import { oneOf, text } from '../../../shared/data/params/types.ts'
+import { flag, oneOf, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
@@ -18,6 +18,7 @@ const PARAMS = {
   tgt: defaulted(text, '*', 'The minions to ask.'),
   tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target.'),
   timeout: optional(zeroOrMore, "Seconds to wait for each; the master's `timeout` unless given."),
+  gather_job_timeout: optional(zeroOrMore, 'Has no effect.'),
 }
 
 async function presence(
@@ -49,9 +50,16 @@ export const up = defineRunner({
 export const down = defineRunner({
   name: 'manage.down',
   summary: 'List the accepted minions that do not answer.',
-  params: PARAMS,
-  unsupported: ['removekeys'],
-  run: async (args, context) => (await presence(args, context)).down,
+  params: { ...PARAMS, removekeys: defaulted(flag, false, 'Delete their keys too.') },
+  async run(args, context) {
+    const { master } = context
+    // Listed first, so that a key which is accepted during the wait is not taken for one that did not answer.
+    const { keys } = args.removekeys ? await master.ask('keys', {}) : { keys: [] }
+    const silent = new Set((await presence(args, context)).down)
+    const doomed = keys.filter(({ id, state }) => state === 'accepted' && silent.has(id))
+    if (doomed.length > 0) await master.ask('moveKeys', { keys: doomed, to: 'deleted' })
+    return [...silent]
+  },
 })
 
 export const versions = defineRunner({
