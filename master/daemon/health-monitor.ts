@@ -4,6 +4,7 @@ import type { MasterMember } from '../cluster/master-member.ts'
 import type { Health, PillarGrowth } from '../control/protocol/health.ts'
 import type { MasterOptions } from '../core/config.ts'
 import { reactorHealth } from '../core/events/reactor-records.ts'
+import { returnerHealth } from '../core/events/returner-records.ts'
 import type { ConnectionRegistry } from '../core/fleet/connections.ts'
 import type { JobService } from '../core/jobs/job-service.ts'
 import type { KeyRing } from '../core/keys/key-ring.ts'
@@ -73,6 +74,7 @@ export class HealthMonitor {
       git: this.parts.mirrors?.health(),
       jobs: jobs.counts,
       reactor: await reactorHealth(options, store),
+      returners: await returnerHealth(options, store),
       webhook: await webhookHealth(options, store),
       eventLoopDelayMs: this.#loopDelays.percentiles(),
       store: {

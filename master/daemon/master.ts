@@ -68,7 +68,7 @@ export class Master implements Daemon {
     this.#stop.abort()
     await member?.stop()
     await queues.close()
-    await Promise.all([automation.stop(), web.stop(), this.parts.peerRunners.stop()])
+    await Promise.all([automation.stop(), web.stop(), this.parts.peerRunners.stop(), this.parts.returners.stop()])
     await Promise.all([server.close(), saltServer?.close()])
     await operators.close()
     pillar.close()
@@ -85,12 +85,14 @@ export class Master implements Daemon {
     // Before any minion can claim a job whose time ran out while the master was down.
     await jobs.expireOverdue().catch((error: unknown) => log.error(describeError(error)))
     await automation.prepare().catch((error: unknown) => log.error(describeError(error)))
+    await this.parts.returners.prepare().catch((error: unknown) => log.error(describeError(error)))
     await server.bind()
     await saltServer?.bind()
     await operators.listen()
     await member?.start()
     automation.start()
     this.parts.peerRunners.start()
+    this.parts.returners.start()
     server.serve(config.paths)
 
     void this.#every(SWEEP_MS, () => server.sweep())

@@ -43,6 +43,7 @@ import type { SaltSetup, SaltTransport } from '../transports/salt/server.ts'
 import { openMember } from './backends.ts'
 import { AutomationProcess } from './children/automation.ts'
 import { PeerRunnerProcess } from './children/peer-runners.ts'
+import { ReturnerProcess } from './children/returners.ts'
 import { WebProcesses } from './children/supervised-process.ts'
 import { HealthMonitor } from './health-monitor.ts'
 import { openTrees } from './trees.ts'
@@ -163,6 +164,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     operators,
     automation,
     peerRunners,
+    returners: new ReturnerProcess(config, store, log),
     web,
   }
 }

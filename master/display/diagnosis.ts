@@ -16,6 +16,7 @@ const SLOW_WAIT_MS = 1000
 const SLOW_RENDER_MS = 1000
 const SLOW_LOOP_MS = 100
 const REACTOR_LAG_MS = 120_000
+const RETURNER_LAG_MS = 120_000
 /** One failure among many requests is a fault that has passed. */
 const FAILED_SHARE = 0.05
 const FAULTS_SHOWN = 5
@@ -55,6 +56,7 @@ export function diagnose(health: Health): Check[] {
     ...processChecks(health),
     ...reactorChecks(health),
     ...webhookChecks(health),
+    ...returnerChecks(health),
     storeCheck(health),
     ...clusterChecks(health),
   ]
@@ -253,6 +255,19 @@ function clusterChecks({ cluster, pillar, recentPillar }: Health): Check[] {
         'raise pillar_render_timeout, or worker_memory_mb on the workers; log_level: info says why one was done again',
     },
   ]
+}
+
+function returnerChecks({ returners = [] }: Health): Check[] {
+  return returners.map(({ option, returner, lagMs, fault, loss }) => ({
+    name: option,
+    ok: fault === undefined && loss === undefined && lagMs < RETURNER_LAG_MS,
+    reading: [
+      `${returner} is ${Math.round(lagMs / 1000)} s behind`,
+      ...(fault === undefined ? [] : [fault]),
+      ...(loss === undefined ? [] : [`at ${new Date(loss.at).toISOString()}, ${loss.reason}`]),
+    ].join('; '),
+    remedy: `see to ${returner} and its options; what it has yet to take waits for keep_events_seconds`,
+  }))
 }
 
 function webhookChecks({ webhook }: Health): Check[] {

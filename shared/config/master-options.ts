@@ -4,6 +4,7 @@ import { Dict } from '../data/values/dict.ts'
 import { API_OPTIONS, WEBHOOK_OPTIONS } from './api-options.ts'
 import { CLUSTER_OPTIONS } from './cluster-options.ts'
 import { COMMON_OPTIONS, COMMON_REFUSED, count, port, positive, zeroOrMore } from './common-options.ts'
+import { RETURNER_OPTIONS } from './returner-options.ts'
 import { SALT_MINION_OPTIONS } from './salt-minion-options.ts'
 
 export const MASTER_OPTIONS = {
@@ -104,6 +105,7 @@ export const MASTER_OPTIONS = {
   ...SALT_MINION_OPTIONS,
   ...API_OPTIONS,
   ...WEBHOOK_OPTIONS,
+  ...RETURNER_OPTIONS,
 } satisfies Params
 
 export const MASTER_REFUSED = [

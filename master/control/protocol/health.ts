@@ -1,5 +1,6 @@
 import type { ClusterHealth } from '../../cluster/master-member.ts'
 import type { ReactorHealth } from '../../core/events/reactor-records.ts'
+import type { ReturnerHealth } from '../../core/events/returner-records.ts'
 import type { JobCounts } from '../../core/jobs/job-service.ts'
 import type { PillarStats } from '../../core/pillar/service.ts'
 import type { GitHealth } from '../../core/trees/git-mirrors.ts'
@@ -44,6 +45,7 @@ export interface Health extends Pick<ServerStats, 'clones' | 'openFiles'> {
   readonly git?: GitHealth
   readonly jobs: JobCounts
   readonly reactor?: ReactorHealth
+  readonly returners?: readonly ReturnerHealth[]
   readonly webhook?: WebhookHealth
   readonly eventLoopDelayMs: { readonly p99: number; readonly max: number }
   readonly store: {

@@ -77,7 +77,7 @@ function describer(job: JobRecord, secretKeys: readonly string[]) {
       lean(eventOf(entry, (arg) => ({ jid, tgt_type: targetType, tgt: target, user, fun, arg, minions, missing: [] }))),
 
     returned(entry: JobEntry, { minion, status, retcode, payload: stored }: Outcome): BusEvent {
-      const fields = { cmd: '_return', id: minion, success: status === 'succeeded', retcode, jid, fun }
+      const fields = { cmd: '_return', id: minion, success: status === 'succeeded', retcode, jid, fun, user }
       const event = eventOf(entry, (fun_args) => ({ ...fields, fun_args }))
       const payload = stored ?? undefined
       // Such a result has no masked form.
