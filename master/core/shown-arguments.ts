@@ -12,6 +12,9 @@ export function readArguments(args: Uint8Array): Arguments | undefined {
   return unlessRefused(() => decodeArguments(args))
 }
 
+const ORCHESTRATES = /^runner\.state\.(orchestrate|orch|sls)$/
+const PILLAR_POSITION = 4
+
 interface Job {
   readonly fun: string
   readonly args: Uint8Array
@@ -31,6 +34,8 @@ export function separateArguments(
   const fun = job.fun.replace(/^runner\./, '')
   // That is where an orchestration is passed its secrets, whatever their keys.
   if (fun !== job.fun) given.named.delete('pillar')
+  const passed = ORCHESTRATES.test(job.fun) ? given.positional[PILLAR_POSITION] : undefined
+  if (passed instanceof Dict) for (const key of [...passed.keys()]) passed.delete(key)
   const keywords = given.named.size === 0 ? [] : [Dict.of({ __kwarg__: true }).update(given.named)]
   const labelled = [...namedPositionals({ fun, ...given }), ...keywords.map((named) => new Dict([['', named]]))]
   const secrets = new Secrets(secretKeys)

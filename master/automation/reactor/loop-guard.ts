@@ -17,8 +17,14 @@ type Source =
   /** `acted` are the times of events that were fired after `since`, and so may have been caused by a reaction. */
   | { readonly kind: 'counting'; readonly since: number; readonly acted: number[] }
   /** No reaction to this source had any effect between `from` and `to`. */
-  | { readonly kind: 'tested'; readonly round: number; readonly from: number; readonly to: number }
-  | { readonly kind: 'stopped'; readonly since: number; lastFiredAt: number }
+  | { readonly kind: 'tested'; readonly round: number; readonly from: number; readonly to: number; readonly tags: Tags }
+
+/** What a source has sent since its first test. */
+interface Tags {
+  readonly seen: Set<string>
+  /** Whether it has started again with a tag that it had sent before. Any other tag is then no part of the loop. */
+  areSteady: boolean
+}
 
 /**
  * Finds the loops whose events do not say what caused them, as when a reaction writes the file that a beacon watches.
@@ -32,24 +38,27 @@ export class LoopGuard {
   constructor(private readonly perMinute: number) {}
 
   /** A source's events must be judged in the order in which they were fired. */
-  judge(id: string, firedAt: number): Verdict {
+  judge(id: string, firedAt: number, tag: string): Verdict {
     const source = this.#sources.get(id)
     if (source === undefined) return 'act'
     if (source.kind === 'counting') {
       const recent = source.acted.filter((at) => firedAt - at < MINUTE_MS)
       return recent.length >= this.perMinute ? 'hold' : 'act'
     }
-    if (source.kind === 'stopped') {
-      if (firedAt - source.lastFiredAt > PROMPT_MS || firedAt - source.since > MINUTE_MS)
-        return this.#clear(id, firedAt)
-      source.lastFiredAt = firedAt
-      return 'stop'
+    const { round, from, to, tags } = source
+    const isNew = !tags.seen.has(tag)
+    if (round === QUIET_MS.length) {
+      // It is a loop, and its last reactions have settled. What comes later than that, none of them has caused.
+      if (firedAt >= from) return this.#clear(id, to)
+      return tags.areSteady && isNew ? 'act' : 'stop'
     }
-    if (firedAt < source.from) return 'act'
-    if (firedAt <= source.to || firedAt > source.to + PROMPT_MS) return this.#clear(id, source.to)
-    if (source.round + 1 < QUIET_MS.length) return 'hold'
-    this.#sources.set(id, { kind: 'stopped', since: firedAt, lastFiredAt: firedAt })
-    return 'stop'
+    if (firedAt >= from && (firedAt <= to || firedAt > to + PROMPT_MS)) return this.#clear(id, to)
+    if (firedAt < from) {
+      tags.seen.add(tag)
+      return 'act'
+    }
+    tags.areSteady ||= !isNew
+    return 'hold'
   }
 
   /** The rule has just started something for this source's event. */
@@ -61,13 +70,15 @@ export class LoopGuard {
       source.acted.shift()
   }
 
-  /** How long the test that `hold` has asked for must last, once earlier reactions have settled. */
+  /** How long the test that `hold` has asked for must last, once earlier reactions have settled. After the last, that is all. */
   quietMs(id: string): number {
     return QUIET_MS[this.#nextRound(id)] ?? 0
   }
 
   tested(id: string, from: number, to: number): void {
-    this.#sources.set(id, { kind: 'tested', round: this.#nextRound(id), from, to })
+    const source = this.#sources.get(id)
+    const tags = source?.kind === 'tested' ? source.tags : { seen: new Set<string>(), areSteady: false }
+    this.#sources.set(id, { kind: 'tested', round: this.#nextRound(id), from, to, tags })
   }
 
   #nextRound(id: string): number {

@@ -99,7 +99,7 @@ export class RuleFollower {
   async #handle(source: string, event: BusEvent): Promise<boolean> {
     // One that a reaction is known to have caused is limited by its depth.
     const isGuarded = event.depth === 0
-    const verdict = isGuarded ? this.#guard.judge(source, event.firedAt) : 'act'
+    const verdict = isGuarded ? this.#guard.judge(source, event.firedAt, event.tag) : 'act'
     if (verdict === 'stop') await this.#fail(event, LOOP)
     if (verdict !== 'act') return verdict === 'stop'
     const { rule, caller, failures } = this

@@ -12,7 +12,7 @@ function play(honest: number[], echo: (now: number) => number[] = () => [], star
   for (let now = startsAt; waiting.length > 0 && now < HOUR && tally.acted < 100_000; ) {
     const firedAt = waiting[0]
     now = Math.max(now, firedAt) + 1
-    const verdict = guard.judge('a', firedAt)
+    const verdict = guard.judge('a', firedAt, 'tag')
     if (verdict === 'hold') {
       const from = now + SETTLE_MS
       now = from + guard.quietMs('a')
@@ -42,6 +42,36 @@ test.each([
 ])('a loop that causes %s is stopped', (_name, echo) => {
   const { acted, stopped, left } = play([0], echo)
   expect([stopped > 0, left, acted < 1500]).toEqual([true, 0, true])
+})
+
+/** Plays a loop whose events have these tags until the guard has found it, and gives the time at which its reactions settle. */
+function findLoop(guard: LoopGuard, tagOf: (n: number) => string) {
+  for (let n = 0, now = 0, settled = 0; ; n++) {
+    const firedAt = now + 50
+    let verdict = guard.judge('a', firedAt, tagOf(n))
+    now = firedAt
+    if (verdict === 'hold') {
+      settled = now + SETTLE_MS
+      now = settled + guard.quietMs('a')
+      guard.tested('a', settled, now)
+      verdict = guard.judge('a', firedAt, tagOf(n))
+    }
+    if (verdict === 'stop') return settled
+    expect(n).toBeLessThan(100)
+    guard.acted('a', firedAt, now)
+  }
+}
+
+test("only a loop's own events are stopped: none with another tag, and none that comes once its reactions have settled", () => {
+  const guard = new LoopGuard(60)
+  const settled = findLoop(guard, () => 'changed')
+  expect(guard.judge('a', settled - 2, 'disk/full')).toBe('act')
+  expect(guard.judge('a', settled - 1, 'changed')).toBe('stop')
+  expect(guard.judge('a', settled, 'changed')).toBe('act')
+})
+
+test('a loop whose tags never repeat is stopped too', () => {
+  expect(findLoop(new LoopGuard(60), (n) => `run/${n}`)).toBeGreaterThan(0)
 })
 
 test('a backlog is not even paused for', () => {

@@ -23,3 +23,10 @@ test("a key that a wheel function generates is masked by its form, as a job's re
   const [priv, pub] = [formatKey('secret', secretKey), formatKey('public', publicKey)]
   expect(new Secrets([]).mask([priv, pub])).toEqual([`brine-secret-key-v1 ${MASK}\n`, pub])
 })
+
+test("the history leaves out an orchestration's pillar, by keyword or by position", () => {
+  for (const words of [['pillar={any: marker}'], ['base', 'False', '[]', '{any: marker}']]) {
+    const args = encodeArguments(parseArguments(['deploy', ...words]))
+    expect(repr(argumentList({ fun: 'runner.state.orch', args }, []))).toMatch(/^\['deploy'(?!.*marker)/)
+  }
+})
