@@ -48,7 +48,7 @@ export async function measureFormula(trial: Trial, system: System, formula: stri
   trial.produced('states of the formula', system.name, statesIn(readFileSync(join(work, 'lowstate.json'), 'utf8')))
 }
 
-function millisecondsBetween(line: string): number {
+export function millisecondsBetween(line: string): number {
   const [start, end] = line.split(' ')
   return (Number(end) - Number(start)) * 1000
 }

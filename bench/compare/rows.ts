@@ -17,14 +17,16 @@ export interface Row {
 }
 
 export const ROWS = {
-  ping: { work: () => '`brine one-minion test.ping`, whole command', unit: 'ms', targets: { Salt: 8 } },
-  local: { work: () => '`brine-call --local state.apply`, nothing to change', unit: 'ms', targets: { Salt: 10 } },
+  ping: { work: () => '`brine one-minion test.ping`, whole command', unit: 'ms', targets: { Salt: 12 } },
+  local: { work: () => '`brine-call --local state.apply`, nothing to change', unit: 'ms', targets: { Salt: 12 } },
   'local-first': { work: () => '`brine-call --local state.apply`, first run', unit: 'ms', targets: { Salt: 5 } },
   formula: { work: () => '`state.show_lowstate` of php-formula', unit: 'ms', targets: { Salt: 5 } },
+  formulas: { work: () => 'Ten formulas on a real system, nothing to change', unit: 'ms', targets: { Salt: 15 } },
+  'formulas-edit': { work: () => 'The same, after an edit to one template', unit: 'ms', targets: { Salt: 10 } },
   highstate: {
     work: ({ minions }) => `Highstate on ${minions} minions, nothing to change`,
     unit: 'ms',
-    targets: { Salt: 10, [SALT_CACHED]: 10 },
+    targets: { Salt: 20, [SALT_CACHED]: 18 },
   },
   'highstate-cpu': {
     work: () => "Master CPU for each minion's highstate",

@@ -1,8 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { parse } from 'yaml'
 import { z } from 'zod'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
+
+export const FORMULA_CASES = fileURLToPath(new URL('formulas.yaml', import.meta.url))
 
 const texts = z.array(z.string())
 

@@ -1,15 +1,13 @@
 // Applies state trees with Brine and with Salt in twin throwaway systems. docs/hosts.md explains the method.
-import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { Command } from 'commander'
-import { runChecked } from '../../modules/process/run-tool.ts'
-import { BrineError, describeError } from '../../shared/base/errors/brine-error.ts'
+import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { EXIT, runComparison, userPath } from '../comparison.ts'
-import { type Case, existing, readCases } from './cases.ts'
+import { type Case, existing, FORMULA_CASES, readCases } from './cases.ts'
 import { differences, label, verdict } from './compare.ts'
-import { BRINE, type Outcome, type Run, runTwin, type Site, saltIn } from './twin.ts'
+import { buildImage, digest, siteFor, storeOf } from './site.ts'
+import { BRINE, type Outcome, type Run, runTwin, saltIn } from './twin.ts'
 
 interface Options {
   readonly salt: string
@@ -18,7 +16,6 @@ interface Options {
   readonly reuse?: boolean
 }
 
-const HERE = dirname(fileURLToPath(import.meta.url))
 const LINES_OF_ONE_FINDING = 20
 
 const command = new Command('npm run twins --')
@@ -26,7 +23,7 @@ const command = new Command('npm run twins --')
   .argument('[case...]', 'the cases to run (default: all)')
   .requiredOption('--salt <dir>', "a virtual environment with Salt, made by Debian 12's /usr/bin/python3", userPath)
   .requiredOption('--trees <dir>', "the folder that the cases' paths start from", userPath)
-  .option('--cases <file>', 'the trees, pillar and SLS names of each case', userPath, join(HERE, 'formulas.yaml'))
+  .option('--cases <file>', 'the trees, pillar and SLS names of each case', userPath, FORMULA_CASES)
   .option(
     '--reuse',
     "take Salt's outcome from the last run of the same case, which is right if its trees are unchanged",
@@ -35,16 +32,13 @@ const command = new Command('npm run twins --')
 async function main(names: string[], options: Options): Promise<number> {
   const cases = readCases(existing(options.cases), options.trees, names)
   existing(join(options.salt, 'bin/python'))
-  if (process.getuid?.() !== 0) throw new BrineError('invalid', 'booting a throwaway system needs root')
-  const image = (await runChecked([join(HERE, '../../test/host/system/build-image.sh')])).trim()
-  const store = `${image}.twins`
-  mkdirSync(store, { recursive: true })
-  console.log(`Outcomes are kept in ${store}`)
+  const image = await buildImage()
+  console.log(`Outcomes are kept in ${storeOf(image)}`)
 
   let status = EXIT.same
   for (const subject of cases) {
     try {
-      if (!(await compareCase(subject, image, store, options))) status = Math.max(status, EXIT.different)
+      if (!(await compareCase(subject, image, options))) status = Math.max(status, EXIT.different)
     } catch (error) {
       console.log(`${subject.name}: not compared\n${indented(describeError(error))}`)
       status = EXIT.trouble
@@ -53,8 +47,8 @@ async function main(names: string[], options: Options): Promise<number> {
   return status
 }
 
-async function compareCase(subject: Case, image: string, store: string, options: Options): Promise<boolean> {
-  const site: Site = { image, packages: await fetchPackages(subject, image, store) }
+async function compareCase(subject: Case, image: string, options: Options): Promise<boolean> {
+  const [site, store] = [await siteFor(subject, image), storeOf(image)]
   const { services, varies, excused, ...inputs } = subject
   const kept = join(store, `${subject.name}.salt-${digest([inputs, options.salt])}.json`)
   if (!(options.reuse && existsSync(kept)))
@@ -69,13 +63,6 @@ async function compareCase(subject: Case, image: string, store: string, options:
   for (const line of [...summary('Salt', salt, services), ...summary('Brine', brine, services), ...found])
     console.log(indented(line))
   return found.length === 0
-}
-
-async function fetchPackages({ packages }: Case, image: string, store: string): Promise<string | undefined> {
-  if (packages.length === 0) return undefined
-  const folder = join(store, `packages-${digest(packages)}`)
-  await runChecked([join(HERE, 'fetch-packages.sh'), image, folder, ...packages])
-  return folder
 }
 
 function summary(tool: string, { first, second, services }: Outcome, wanted: string[]): string[] {
@@ -94,10 +81,6 @@ function indented(text: string): string {
   const lines = text.trimEnd().split('\n')
   const shown = lines.length > LINES_OF_ONE_FINDING ? [...lines.slice(0, LINES_OF_ONE_FINDING), '...'] : lines
   return `  ${shown.join('\n      ')}`
-}
-
-function digest(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 12)
 }
 
 await runComparison(command, () => main(command.args, command.opts<Options>()))

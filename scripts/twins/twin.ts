@@ -5,6 +5,7 @@ import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { System } from '../../test/host/system/system.ts'
 import type { Case } from './cases.ts'
 import { type ChangedFiles, changedFiles, listFiles } from './changed-files.ts'
+import type { Site } from './site.ts'
 
 const RESULT = z.object({ result: z.boolean().nullable(), changes: z.unknown(), comment: z.unknown() })
 const OUTPUT = z.object({ local: z.record(z.string(), RESULT) })
@@ -22,18 +23,12 @@ export interface Outcome {
   readonly check: { readonly status: number; readonly output: string }
 }
 
-interface Tool {
+export interface Tool {
   readonly name: 'salt' | 'brine'
   /** Its `salt-call`. */
   readonly command: readonly string[]
   /** Folders of this machine that the command needs. */
   readonly mounts: readonly string[]
-}
-
-export interface Site {
-  readonly image: string
-  /** A folder of further Debian packages. */
-  readonly packages: string | undefined
 }
 
 export const BRINE: Tool = { name: 'brine', command: ['brine-call'], mounts: [] }
@@ -46,25 +41,34 @@ export function saltIn(environment: string): Tool {
 }
 
 /** Boots a system, applies the case twice, and looks at what came of it. Brine's dry run, before, must leave no trace. */
-export async function runTwin(tool: Tool, subject: Case, { image, packages }: Site): Promise<Outcome> {
+export async function runTwin(tool: Tool, subject: Case, site: Site): Promise<Outcome> {
   const system = new System()
   try {
-    await system.boot([...tool.mounts, ...subject.trees, ...(packages === undefined ? [] : [packages])])
+    await system.boot(mountsFor(tool, subject, site))
     const atBoot = await listFiles(system)
-    if (packages !== undefined) await offerPackages(system, packages)
-    await configure(system, tool, subject)
-    await system.sh(`export DEBIAN_FRONTEND=noninteractive\n${subject.setup}`)
+    await prepare(system, tool, subject, site)
 
     const dryRun = tool === BRINE ? await apply(system, tool, subject, ['test=True']) : {}
     const first = await apply(system, tool, subject)
     const second = await apply(system, tool, subject)
-    const files = await changedFiles(system, image, atBoot)
+    const files = await changedFiles(system, site.image, atBoot)
     const { status, stdout, stderr } = await system.run(['bash', '--norc', '-euo', 'pipefail', '-c', subject.check])
     const check = { status, output: stdout + stderr }
     return { dryRun, first, second, files, services: await runningServices(system), check }
   } finally {
     await system.shutDown()
   }
+}
+
+export function mountsFor(tool: Tool, { trees }: Case, { packages }: Site): string[] {
+  return [...tool.mounts, ...trees, ...(packages === undefined ? [] : [packages])]
+}
+
+/** Makes a booted system ready for `apply`. */
+export async function prepare(system: System, tool: Tool, subject: Case, { packages }: Site): Promise<void> {
+  if (packages !== undefined) await offerPackages(system, packages)
+  await configure(system, tool, subject)
+  await system.sh(`export DEBIAN_FRONTEND=noninteractive\n${subject.setup}`)
 }
 
 async function offerPackages(system: System, folder: string): Promise<void> {
@@ -92,7 +96,7 @@ async function configure(system: System, tool: Tool, { trees, pillar, override }
     await system.run(['salt-call', '--local', 'saltutil.sync_all'])
 }
 
-async function apply(system: System, tool: Tool, { sls }: Case, args: string[] = []): Promise<Run> {
+export async function apply(system: System, tool: Tool, { sls }: Case, args: string[] = []): Promise<Run> {
   const call = ['salt-call', '--local', '--out=json', 'state.apply', sls.join(','), ...args]
   const { stdout, stderr } = await system.run(call)
   const output = OUTPUT.safeParse(stdout.startsWith('{') ? JSON.parse(stdout) : undefined)

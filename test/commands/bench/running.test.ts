@@ -12,7 +12,7 @@ test(
   async () => {
     const folder = scratch({ 'page.md': 'Before\n<!-- bench -->\nstale\n<!-- /bench -->\nAfter\n' })
     const [page, json] = [join(folder, 'page.md'), join(folder, 'readings.json')]
-    const peers = ['--salt=', '--ansible=', '--formula=']
+    const peers = ['--salt=', '--ansible=', '--formula=', '--trees=']
     const sizes = ['--minions=1', '--simulated=5', '--runs=1', '--rest=0.1']
     const { output } = await bench('compare', ...peers, ...sizes, `--markdown=${page}`, `--json=${json}`)
 
@@ -20,7 +20,7 @@ test(
     expect(output).toMatch(/^Ping of 5 simulated minions +[\d.,]+ ms +bare ZeroMQ +[\d.,]+ ms/m)
     expect(readFileSync(page, 'utf8')).toMatch(/^Before\n<!-- bench -->\n\| Work .*not measured.*bench -->\nAfter\n$/s)
     const comparisons: Comparison[] = JSON.parse(readFileSync(json, 'utf8')).comparisons
-    const needPeers = ['formula', 'stock', 'stock-cpu']
+    const needPeers = ['formula', 'formulas', 'formulas-edit', 'stock', 'stock-cpu']
     expect(new Set(comparisons.map(({ row }) => row))).toEqual(
       new Set(ROW_NAMES.filter((row) => !needPeers.includes(row))),
     )
