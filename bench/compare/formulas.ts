@@ -48,7 +48,11 @@ async function measureIn(trial: Trial, who: 'Brine' | 'Salt', tool: Tool, formul
 
     await apply(system, tool, formulas)
     const states = Object.entries(await apply(system, tool, formulas))
-    trial.produced('states of the ten formulas', who, new Map(states.map(([key, state]) => [label(key), verdict(state)])))
+    trial.produced(
+      'states of the ten formulas',
+      who,
+      new Map(states.map(([key, state]) => [label(key), verdict(state)])),
+    )
 
     const summary = `Succeeded: ${states.length}`
     await trial.measure('formulas', who, RUNS, () => timeApply(system, formulas, summary))
@@ -67,5 +71,8 @@ async function timeApply(system: System, { sls }: Case, summary: string): Promis
   const { stdout, stderr } = await system.run(['bash', '--norc', '-c', TIMED, 'timed', ...call])
   const [times = '', ...output] = stdout.split('\n')
   if (output.includes(summary)) return millisecondsBetween(times)
-  throw new BrineError('failed', `the ten formulas did not end in '${summary}':\n${stdout.slice(-1500)}${stderr.slice(-1500)}`)
+  throw new BrineError(
+    'failed',
+    `the ten formulas did not end in '${summary}':\n${stdout.slice(-1500)}${stderr.slice(-1500)}`,
+  )
 }

@@ -147,8 +147,8 @@ async function shareReadOnly(): Promise<void> {
 function sharingBackgroundKeys(upstream: Upstream, { opts }: MinionConfig): Upstream {
   return {
     ...upstream,
-    async fetchPillar(query, context) {
-      const pillar = await upstream.fetchPillar(query, context)
+    async fetchPillar(query, context, held) {
+      const pillar = await upstream.fetchPillar(query, context, held)
       const isOwn = (['saltenv', 'pillarenv'] as const).every((name) => (query[name] ?? null) === opts.get(name))
       if (isOwn) await tellDaemon({ kind: 'pillar', data: encodeValue(backgroundKeysOf(pillar)) })
       return pillar

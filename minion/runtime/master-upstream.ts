@@ -4,6 +4,7 @@ import type { Environment } from '../../modules/api/context.ts'
 import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { grainsReport } from '../../shared/protocol/grains-report.ts'
+import { type HeldParts, MAX_HELD_PARTS, withHeld } from '../../shared/protocol/held-pillar.ts'
 import type { Commit } from '../../shared/system/files/git-pins.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
@@ -20,6 +21,12 @@ interface JobHooks {
   onProgress?(progress: Progress): void
 }
 
+interface PillarHooks {
+  readonly held?: HeldParts
+  readonly noteSecret?: Environment['noteSecret']
+  noteCommits?(commits: readonly Commit[]): void
+}
+
 export function masterUpstream(
   channel: Channel,
   config: MinionConfig,
@@ -32,14 +39,12 @@ export function masterUpstream(
     fleet: (secrets) => ({ ...fleetAccess(channel, events, secrets, jid), peer: peerAccess(channel, secrets, jid) }),
     files,
     secretMemory: (ownLog) => SecretMemory.of(config, ownLog),
-    fetchPillar: async (query, { environment }) =>
-      fetchPillar(
-        channel,
-        { ...query, revision: await files.revision() },
-        environment.grains,
-        environment.noteSecret,
-        (commits) => files.noteCommits(commits),
-      ),
+    fetchPillar: async (query, { environment: { grains, noteSecret } }, held) =>
+      fetchPillar(channel, { ...query, revision: await files.revision() }, grains, {
+        held,
+        noteSecret,
+        noteCommits: (commits) => files.noteCommits(commits),
+      }),
     commits: () => files.commits,
     fetchTops: async (grains) => new Map((await channel.request('tops', { grains: encodeValue(grains) })).assigned),
     async grainsChanged(grains) {
@@ -54,17 +59,18 @@ export async function fetchPillar(
   channel: Channel,
   query: PillarQuery & { readonly revision?: string },
   grains: Dict,
-  noteSecret?: Environment['noteSecret'],
-  noteCommits?: (commits: readonly Commit[]) => void,
+  { held, noteSecret, noteCommits }: PillarHooks = {},
 ): Promise<Dict> {
-  const { parts, secrets, commits } = await channel.request('pillar', {
+  const answer = await channel.request('pillar', {
     ...query,
     ticket: randomUUID(),
     grains: encodeValue(grains),
+    held: held?.keys().slice(-MAX_HELD_PARTS),
   })
+  const { secrets, commits } = answer
   if (commits) noteCommits?.(commits)
   for (const secret of secrets) noteSecret?.(secret)
-  const pillar = new Dict(parts.flatMap((part) => [...decodeDict(part)]))
+  const pillar = new Dict(withHeld(answer, held).flatMap((part) => [...decodeDict(part)]))
   pillar.ordered = true
   return pillar
 }

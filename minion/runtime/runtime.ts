@@ -29,6 +29,7 @@ import { planFunctions } from '../../states/plan/catalog.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { incompleteGrains, MinionGrains } from '../grains/minion-grains.ts'
 import { execute } from './execute.ts'
+import { JobCaches } from './job-caches.ts'
 import { MaskedProgress } from './masked-progress.ts'
 import type { SecretMemory } from './secret-memory.ts'
 import type { Upstream } from './upstream.ts'
@@ -51,6 +52,7 @@ export class Runtime implements Agent {
   readonly #extensions: ReturnType<typeof openExtensions>
   readonly secrets: Secrets
   readonly #memory: SecretMemory | undefined
+  readonly #caches: JobCaches | undefined
   readonly #progress: MaskedProgress
   readonly #warnings = new Warnings()
   readonly #grains: MinionGrains
@@ -76,6 +78,7 @@ export class Runtime implements Agent {
     this.#progress = new MaskedProgress(this.secrets, (progress) => upstream.report(progress))
     const log = this.secrets.maskLog(this.#warnings.noting(setup.log))
     this.#grains = new MinionGrains(config, (core, opts) => this.#extensions.grains(core, opts), log)
+    this.#caches = config.options.render_cache ? new JobCaches(config) : undefined
     this.jid = setup.jid
     this.dataDirectory = config.paths.data
     this.#codeFolder = config.paths.extensions
@@ -97,6 +100,7 @@ export class Runtime implements Agent {
       noteSecret: (secret) => this.#addSecrets([secret]),
       pillar: () => this.#jobPillar(),
       runPython: this.#extensions.runPython,
+      renderMemory: this.#caches?.renders,
     })
   }
 
@@ -117,7 +121,11 @@ export class Runtime implements Agent {
     }
     const { saltenv = configured('saltenv'), pillarenv = configured('pillarenv'), refresh } = query
     const startedAt = performance.now()
-    const pillar = await this.setup.upstream.fetchPillar({ saltenv, pillarenv, refresh }, this.context)
+    const pillar = await this.setup.upstream.fetchPillar(
+      { saltenv, pillarenv, refresh },
+      this.context,
+      this.#caches?.pillar,
+    )
     this.#addSecrets(secretsUnderKeys(pillar, this.secrets.keys))
     this.context.log.debug(() => `got the pillar, with ${pillar.size} keys, in ${timeSince(startedAt)}`)
     // Before any of them can reach a file.
@@ -206,6 +214,7 @@ export class Runtime implements Agent {
   }
 
   async close(): Promise<void> {
+    this.#caches?.save(this.context.log)
     await Promise.all([this.#extensions.close(), this.#memory?.save()])
   }
 

@@ -3,6 +3,7 @@ import type { Context } from '../../modules/api/context.ts'
 import { readGitSettings } from '../../shared/config/git-remotes.ts'
 import { treeOptionsOf } from '../../shared/config/tree-options.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
+import type { HeldParts } from '../../shared/protocol/held-pillar.ts'
 import type { Secrets } from '../../shared/secrets/secrets.ts'
 import type { FileSource } from '../../shared/system/files/file-source.ts'
 import type { Commit } from '../../shared/system/files/git-pins.ts'
@@ -21,7 +22,7 @@ export interface Upstream {
   /** Missing where this machine has no key, and so keeps no secrets between jobs. */
   secretMemory?(log: Logger): SecretMemory
   /** Tells the context's `noteSecret` what in it came out of gpg. */
-  fetchPillar(query: PillarQuery, context: Context): Promise<Dict>
+  fetchPillar(query: PillarQuery, context: Context, held?: HeldParts): Promise<Dict>
   /** Missing where there is no master. */
   fetchTops?(grains: Dict): Promise<ReadonlyMap<string, readonly string[]>>
   /** Those of git that the job has read, for a report that a master keeps. */
@@ -41,8 +42,9 @@ export function masterlessUpstream(config: MinionConfig, log: Logger = silentLog
     files,
     async fetchPillar(query, context) {
       const { compilePillar } = await import('../../modules/pillar/compile/compile.ts')
-      const { opts, grains, log, noteSecret } = context.environment
-      return compilePillar({ opts, grains, log, query, revision: await files.revision(), openExtensions, noteSecret })
+      const { opts, grains, log, renderMemory, noteSecret } = context.environment
+      const revision = await files.revision()
+      return compilePillar({ opts, grains, log, query, revision, openExtensions, renderMemory, noteSecret })
     },
     grainsChanged: async () => {},
     report: () => {},

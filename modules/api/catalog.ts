@@ -23,6 +23,13 @@ export interface Fallback<T extends Declaration> {
   reload(): void
 }
 
+const builtIns = new WeakSet<Declaration>()
+
+/** False for what comes from a tree or from Salt, and for a built-in definition that has been changed. */
+export function isBuiltIn(definition: Declaration | undefined): boolean {
+  return definition !== undefined && builtIns.has(definition)
+}
+
 /** Built-in modules by name, each imported when first used. A module's definitions are its file's exports. */
 export function builtIn<T extends Declaration>(
   modules: Readonly<Record<string, () => Promise<Readonly<Record<string, T>>>>>,
@@ -30,7 +37,11 @@ export function builtIn<T extends Declaration>(
   const importers = new Map(Object.entries(modules))
   return {
     moduleNames: () => [...importers.keys()],
-    load: async (module) => Object.values((await importers.get(module)?.()) ?? {}),
+    async load(module) {
+      const definitions = Object.values((await importers.get(module)?.()) ?? {})
+      for (const definition of definitions) builtIns.add(definition)
+      return definitions
+    },
   }
 }
 

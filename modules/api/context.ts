@@ -40,6 +40,24 @@ export interface Environment {
   /** Hears of what gpg decrypted, of what came from Vault or sdb, and of what a filter made of a secret. */
   noteSecret?(secret: Secret): void
   runPython(render: PythonRender, context: Context): Promise<Value>
+  readonly renderMemory?: RenderMemory
+  readonly watcher?: Watcher
+}
+
+/** Keeps renders from one job to the next. */
+export interface RenderMemory {
+  for(scope: RenderScope, context: Context): RenderScope['memory']
+}
+
+/** Follows one render, and the pure functions that it calls, in all that they do beside reading values and files. */
+export interface Watcher {
+  /** Answers in the context's place. */
+  has(name: string): MaybePromise<boolean>
+  /** Makes the call in the context's place, or gives undefined to leave it to the context. */
+  call(definition: ExecutionFunction, positional: readonly Value[], named: Dict): MaybePromise<Value> | undefined
+  filtered(given: string, made: string | Uint8Array): void
+  /** Something is about to be used that cannot be followed. */
+  abandon(): void
 }
 
 const MAX_CALL_DEPTH = 50
@@ -81,13 +99,15 @@ export class Context {
   }
 
   get agent(): Agent {
-    const { agent } = this.environment
+    const { agent, watcher } = this.environment
+    watcher?.abandon()
     if (agent === undefined)
       throw new BrineError('unsupported', 'this function runs only on a minion, not while pillar renders')
     return agent
   }
 
   get peer(): PeerAccess {
+    this.environment.watcher?.abandon()
     const peer = this.environment.fleet?.peer
     if (peer === undefined) throw new BrineError('unsupported', 'only a minion with a master can make a peer call')
     return peer
@@ -118,12 +138,15 @@ export class Context {
   /** Calls a function in this very context, so that `retcode` tells how it went. */
   invoke(name: string, positional: readonly Value[], named: Dict): MaybePromise<Value> {
     return andThen(this.environment.functions.require(name), (definition) => {
+      const answer = this.environment.watcher?.call(definition, positional, named)
+      if (answer !== undefined) return answer
       if (definition.effect !== 'pure') this.environment.noteImpure?.(name)
       return andThen(definition.run(bind(definition, positional, named), this), (result) => fromPlain(result))
     })
   }
 
   use<Reader, Writer>(backend: Backend<Reader, Writer>): OpenBackend<Reader, Writer> {
+    this.environment.watcher?.abandon()
     return remember(this.backends, backend, () => backend.open(this)) as OpenBackend<Reader, Writer>
   }
 
@@ -144,8 +167,10 @@ export class Context {
       noteSecret,
       secrets,
       runPython,
+      renderMemory,
+      watcher,
     } = this.environment
-    return {
+    const scope: RenderScope = {
       grains,
       opts,
       files,
@@ -156,6 +181,7 @@ export class Context {
       pillar: await this.pillar(),
       functions: {
         has: (name) =>
+          watcher?.has(name) ??
           andThen(functions.under(name), (definitions) =>
             definitions.some(({ usable }) => {
               if (usable === undefined) return true
@@ -165,7 +191,9 @@ export class Context {
           ),
         call: (name, positional, named) => this.call(name, positional, named),
       },
+      noteFiltered: watcher && ((given, made) => watcher.filtered(given, made)),
       runPython: (render) => runPython(render, this),
     }
+    return renderMemory === undefined ? scope : { ...scope, memory: renderMemory.for(scope, this) }
   }
 }

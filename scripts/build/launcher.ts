@@ -12,7 +12,8 @@ const filename = `${__dirname}/code/${BUNDLE}.js`
 // A bundle is ASCII, and read this way it stays out of V8's heap.
 const source = readFileSync(filename, 'latin1')
 // V8 tells sources apart only by their length, so a cache is named for the hash that ends its bundle.
-const cache = `${__dirname}/code/${BUNDLE}-${source.slice(-16)}.cache`
+const hash = source.slice(-16)
+const cache = `${__dirname}/code/${BUNDLE}-${hash}.cache`
 const script = new Script(source, { filename, cachedData: existsSync(cache) ? readFileSync(cache) : undefined })
 
 if (process.env.BRINE_RECORD_CODE_CACHE === '1') {
@@ -21,4 +22,4 @@ if (process.env.BRINE_RECORD_CODE_CACHE === '1') {
   process.on('exit', () => writeFileSync(cache, script.createCachedData()))
 }
 
-script.runInThisContext()(PROGRAM, require, __filename, __dirname, pathToFileURL(__filename).href)
+script.runInThisContext()(PROGRAM, require, __filename, __dirname, pathToFileURL(__filename).href, hash)

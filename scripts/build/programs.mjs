@@ -57,7 +57,7 @@ async function buildBundle(name, programs) {
     stdin: { contents, resolveDir: '.' },
     outfile,
     // The launcher calls this function.
-    banner: { js: '(function (program, require, __filename, __dirname, importMetaUrl) {"use strict";' },
+    banner: { js: '(function (program, require, __filename, __dirname, importMetaUrl, bundleHash) {"use strict";' },
     footer: { js: '})' },
     define: { 'import.meta.url': 'importMetaUrl' },
     // A script that came from a code cache cannot use import(), so that becomes require().

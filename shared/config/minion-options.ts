@@ -23,6 +23,11 @@ export const MINION_OPTIONS = {
   pki_dir: defaulted(text, '/etc/brine/pki/minion', "Holds the minion's key and the pinned master key."),
   cachedir: defaulted(text, '/var/cache/brine/minion', 'Holds files and modules from the master. Safe to delete.'),
   data_dir: defaulted(text, '/var/lib/brine/minion', 'Holds the job journal, spooled reports and pending triggers.'),
+  render_cache: defaulted(
+    flag,
+    true,
+    "Keep rendered templates and the master's pillar in `cachedir`, encrypted, and reuse them while they are sure to be the same.",
+  ),
   grains: defaulted(dict, new Dict(), 'Static grains. They win over the `grains` file, custom grains and core grains.'),
   saltenv: optional(text, 'Pins state runs to one environment.'),
   test: defaulted(flag, false, 'Makes every state run a dry run unless it is given `test=False`.'),

@@ -120,10 +120,14 @@ export interface Requests {
       readonly pillarenv?: string
       readonly refresh?: boolean
       readonly revision?: string
+      /** The digests of parts that the minion has kept. */
+      readonly held?: readonly string[]
     },
     /** Encoded dicts, to be laid over each other in order, and what in them came out of gpg. */
     {
       readonly parts: readonly Uint8Array[]
+      /** The parts that are left empty, since the minion holds them. */
+      readonly omitted?: readonly (readonly [index: number, digest: string])[]
       readonly secrets: readonly Secret[]
       readonly commits?: readonly Commit[]
     },

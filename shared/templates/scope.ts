@@ -7,6 +7,7 @@ import type { Secrets } from '../secrets/secrets.ts'
 import type { FileSource } from '../system/files/file-source.ts'
 import type { Logger } from '../system/log/logger.ts'
 import type { Environment } from './jinja/runtime/environment.ts'
+import type { RenderedText } from './jinja/runtime/source-map.ts'
 
 /** What one renderer hands to the next, with the way back to the line that its author wrote. */
 export interface Stage extends Rendered {
@@ -42,7 +43,20 @@ export interface RenderScope {
   readonly secrets?: Secrets
   /** Whether each thing that a template prints into a data file is one value, whatever characters it holds. */
   readonly printsValues?: boolean
+  /** Told of each text that a filter turns into another that is long enough to be a secret. */
+  noteFiltered?(given: string, made: string | Uint8Array): void
+  readonly memory?: ScopeMemory
   runPython(render: PythonRender): Promise<Value>
+}
+
+/** Gives what an earlier run made, where doing the work again is sure to make the same. Otherwise it has the work done. */
+export interface ScopeMemory {
+  jinja(
+    scope: RenderScope,
+    request: RenderRequest,
+    render: (scope: RenderScope) => Promise<RenderedText>,
+  ): Promise<RenderedText>
+  yaml(text: string, parse: () => Value): Value
 }
 
 /** A file for a renderer that is written in Python: `py`, or one of Salt's. */

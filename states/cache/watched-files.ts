@@ -3,12 +3,39 @@ import { digest } from '../../modules/pillar/assemble/layer.ts'
 import { ABSENT, type FileReading, type Recorder, UNREADABLE } from '../../modules/pillar/compile/readings.ts'
 import { remember } from '../../shared/base/collections/remember.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
-import type { FileSource } from '../../shared/system/files/file-source.ts'
+import type { FileSource, Listing } from '../../shared/system/files/file-source.ts'
 
 const KEPT_BYTES = 8 * 2 ** 20
 
 /** With no path it is an environment's listing, and with nothing at all the list of environments. */
-type Question = readonly [saltenv?: string, path?: string]
+export type Question = readonly [saltenv?: string, path?: string]
+
+const listingVersions = new WeakMap<Listing, string>()
+
+/** Text that differs between two trees if their answers to the question do. */
+export async function versionIn(source: FileSource, [saltenv, path]: Question): Promise<string> {
+  if (saltenv === undefined) return digest(JSON.stringify(await source.environments()))
+  if (path === undefined) {
+    const listing = await source.list(saltenv)
+    const { files, directories, symlinks, gaps } = listing
+    const version = listingVersions.get(listing) ?? digest(JSON.stringify([files, directories, [...symlinks], gaps]))
+    listingVersions.set(listing, version)
+    return version
+  }
+  const entry = await source.stat(path, saltenv)
+  return entry === undefined ? ABSENT : `${entry.hash} ${entry.mode}`
+}
+
+/** The same tree, which waits for `note` before each answer. */
+export function askingFirst(source: FileSource, note: (question: Question) => Promise<void>): FileSource {
+  return {
+    environments: () => note([]).then(() => source.environments()),
+    list: (saltenv) => note([saltenv]).then(() => source.list(saltenv)),
+    stat: (path, saltenv) => note([saltenv, path]).then(() => source.stat(path, saltenv)),
+    read: (path, saltenv) => note([saltenv, path]).then(() => source.read(path, saltenv)),
+    localPath: (path, saltenv) => note([saltenv, path]).then(() => source.localPath(path, saltenv)),
+  }
+}
 
 /** One revision of a state tree, which can record what a render reads of it, and check what was read of another. */
 export class WatchedFiles {
@@ -18,18 +45,13 @@ export class WatchedFiles {
   constructor(readonly source: FileSource) {}
 
   recordingIn(recorder: Recorder): FileSource {
-    const { source } = this
-    const after = async <T>(question: Question, answer: () => Promise<T>): Promise<T> => {
+    const note = async (question: Question): Promise<void> => {
       const name = JSON.stringify(question)
       recorder.file(name, await this.#version(name))
-      return answer()
     }
     return {
-      environments: () => after([], () => source.environments()),
-      list: (saltenv) => after([saltenv], () => source.list(saltenv)),
-      stat: (path, saltenv) => after([saltenv, path], () => source.stat(path, saltenv)),
-      read: (path, saltenv) => after([saltenv, path], () => this.#read(path, saltenv)),
-      localPath: (path, saltenv) => after([saltenv, path], () => source.localPath(path, saltenv)),
+      ...askingFirst(this.source, note),
+      read: (path, saltenv) => note([saltenv, path]).then(() => this.#read(path, saltenv)),
     }
   }
 
@@ -52,20 +74,10 @@ export class WatchedFiles {
 
   #version(name: string): Promise<string> {
     return remember(this.#versions, name, () =>
-      this.#inspect(JSON.parse(name) as Question).catch((error: unknown) => {
+      versionIn(this.source, JSON.parse(name) as Question).catch((error: unknown) => {
         if (error instanceof BrineError) return UNREADABLE
         throw error
       }),
     )
-  }
-
-  async #inspect([saltenv, path]: Question): Promise<string> {
-    if (saltenv === undefined) return digest(JSON.stringify(await this.source.environments()))
-    if (path === undefined) {
-      const { files, directories, symlinks, gaps } = await this.source.list(saltenv)
-      return digest(JSON.stringify([files, directories, [...symlinks], gaps]))
-    }
-    const entry = await this.source.stat(path, saltenv)
-    return entry === undefined ? ABSENT : `${entry.hash} ${entry.mode}`
   }
 }

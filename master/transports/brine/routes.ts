@@ -1,3 +1,4 @@
+import { withoutHeld } from '../../../shared/protocol/held-pillar.ts'
 import { grainsOf } from '../../core/fleet/grain-cache.ts'
 import type { MinionServices } from '../services.ts'
 import type { Routes } from './dispatcher.ts'
@@ -62,8 +63,8 @@ export function minionRoutes(
     },
     pillar: {
       lane: 'pillar',
-      answer: ({ ticket, grains, revision, ...query }, { id }) =>
-        pillar.answer({ id, grains: grainsOf(id, grains), query, ticket, revision }),
+      answer: async ({ ticket, grains, revision, held, ...query }, { id }) =>
+        withoutHeld(await pillar.answer({ id, grains: grainsOf(id, grains), query, ticket, revision }), held),
     },
     tops: {
       lane: 'pillar',

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini'
+import { MAX_HELD_PARTS } from '../../../shared/protocol/held-pillar.ts'
 import {
   CHUNK_BYTES,
   MAX_ARGUMENT_BYTES,
@@ -67,6 +68,7 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
     pillarenv: z.optional(name),
     refresh: z.optional(z.boolean()),
     revision,
+    held: z.optional(z.array(name).check(z.maxLength(MAX_HELD_PARTS))),
   }),
   progress: z.object({
     jid,

@@ -232,7 +232,7 @@ const PROVIDERS = new Map(
 export const provider = defineFunction({
   name: 'test.provider',
   summary: "Gives Salt's name for the back end behind a module, or empty text if there is none.",
-  effect: 'pure',
+  effect: 'reads',
   params: { module: required(text, 'The module, such as `service`.') },
   async run({ module }, { grains, environment }) {
     if ((await environment.functions.inModule(module)).length === 0) return ''

@@ -25,13 +25,14 @@ interface PillarRequest {
   readonly log: Logger
   readonly fleet?: PartSetup['fleet']
   readonly openExtensions: PartSetup['openExtensions']
+  readonly renderMemory?: PartSetup['renderMemory']
   /** Hears of what came out of gpg. */
   noteSecret?(secret: Secret): void
 }
 
-/** Compiles one minion's pillar in this thread, with no cache. Throws if any part of it fails. */
+/** Compiles one minion's pillar in this thread. Throws if any part of it fails. */
 export async function compilePillar(request: PillarRequest): Promise<Dict> {
-  const { opts, grains, query, log, fleet, openExtensions, noteSecret } = request
+  const { opts, grains, query, log, fleet, openExtensions, renderMemory, noteSecret } = request
   const settings = readPillarSettings(opts)
   const subject = subjectOf(settings, readAs(text, opts.get('id') ?? null, "option 'id'"), grains, query)
   const revision = request.revision ?? (await new RootsSource(settings.file_roots, settings).revision())
@@ -44,7 +45,7 @@ export async function compilePillar(request: PillarRequest): Promise<Dict> {
       async open(spec, pillar) {
         const recorder = new Recorder()
         const setup = { settings, pins, subject, log, fleet, openExtensions, recorder, noteImpure: () => {} }
-        const result = await renderPart(spec, { ...setup, pillar: [...pillar.values()] })
+        const result = await renderPart(spec, { ...setup, renderMemory, pillar: [...pillar.values()] })
         used({ readings: recorder.readings(), finishedAtMs: presentMoment() })
         if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, log)
         return { outline: result.outline, data: layerOf(result.pieces) }

@@ -28,6 +28,8 @@ export interface PartSetup {
   readonly recorder: Recorder
   /** For `mine.get`. Missing where there is no master. */
   readonly fleet?: FleetAccess
+  /** Only without a master, which keeps whole parts. */
+  readonly renderMemory?: Environment['renderMemory']
   noteImpure(cause: string): void
   openExtensions(options: ExtensionOptions): Extensions
   /** Makes the part's context, for a tree that is not to have all that this environment offers. */
@@ -76,6 +78,7 @@ export class PartContext {
       fleet: setup.fleet,
       pillar: () => pillar,
       noteImpure,
+      renderMemory: setup.renderMemory,
       noteSecret: (secret) => this.decrypted.add([secret]),
       runPython: async (...call) => (await this.extensions()).runPython(...call),
     }

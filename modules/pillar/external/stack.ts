@@ -13,11 +13,11 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import { loadYaml, parseYaml } from '../../../shared/data/yaml/load.ts'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { ANY_ENVIRONMENT, treePath } from '../../../shared/system/files/tree.ts'
-import type { RenderedText } from '../../../shared/templates/jinja/render.ts'
+import { locatorOf, type RenderedText } from '../../../shared/templates/jinja/runtime/source-map.ts'
 import { NativeFunction, native } from '../../../shared/templates/jinja/values/native.ts'
 import { renderJinja } from '../../../shared/templates/render/jinja/render-jinja.ts'
 import { SaltObject } from '../../../shared/templates/render/jinja/salt-object.ts'
-import { decodeSource } from '../../../shared/templates/source-text.ts'
+import { decodeSource, quotable } from '../../../shared/templates/source-text.ts'
 import type { SourceCall, SourceFiles } from './source.ts'
 import type { StackConfig } from './stack-config.ts'
 import { mergeStack } from './stack-merge.ts'
@@ -72,7 +72,7 @@ function addLayer(stack: Dict, output: RenderedText, file: string): Dict {
     const layer = parseYaml(output.text)
     return layer instanceof Dict ? mergeStack(stack, layer) : stack
   } catch (error) {
-    if (error instanceof DocumentError) throw error.at(output.locate(error.offset))
+    if (error instanceof DocumentError) throw error.at(quotable(locatorOf(output)(error.offset)))
     throw hasCode(error, 'invalid') ? new SourceError(error.code, error.message, { file, line: 1 }) : error
   }
 }

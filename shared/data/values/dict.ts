@@ -18,6 +18,7 @@ export class Dict implements Iterable<[Value, Value]> {
   readonly #values = new Map<Slot, Value>()
   /** Only the keys that differ from their slot. */
   #keys: Map<Slot, Value> | undefined
+  #writes = 0
 
   constructor(entries?: Iterable<readonly [Value, Value]>) {
     if (entries !== undefined) for (const entry of entries) this.#store(entry[0], entry[1])
@@ -33,6 +34,11 @@ export class Dict implements Iterable<[Value, Value]> {
     return dict
   }
 
+  /** Rises with each write, so that a cache can tell cheaply that there has been none. */
+  get writes(): number {
+    return this.#writes
+  }
+
   get size(): number {
     return this.#values.size
   }
@@ -46,6 +52,7 @@ export class Dict implements Iterable<[Value, Value]> {
   }
 
   set(key: Value, value: Value): this {
+    this.#writes++
     if (typeof key === 'string') this.#values.set(key, value)
     else this.#store(key, value)
     return this
@@ -53,6 +60,7 @@ export class Dict implements Iterable<[Value, Value]> {
 
   delete(key: Value): boolean {
     const slot = slotOf(key)
+    this.#writes++
     this.#keys?.delete(slot)
     return this.#values.delete(slot)
   }
@@ -65,6 +73,7 @@ export class Dict implements Iterable<[Value, Value]> {
   }
 
   clear(): void {
+    this.#writes++
     this.#keys = undefined
     this.#values.clear()
   }

@@ -1,14 +1,8 @@
 import { andThen, type MaybePromise } from '../../base/async/maybe-promise.ts'
-import type { SourceLocation } from '../../base/errors/source-error.ts'
 import { compileCached, dialectOf } from './compile/cache.ts'
 import type { Environment, TemplateSource } from './runtime/environment.ts'
 import { Session } from './runtime/session.ts'
-
-export interface RenderedText {
-  readonly text: string
-  /** The template line that produced the character at `offset`, through loops, includes and macros. */
-  locate(offset: number): SourceLocation
-}
+import type { RenderedText } from './runtime/source-map.ts'
 
 /** Renders a Jinja template. The result is a promise only if the environment gave one. Faults are SourceErrors. */
 export function renderTemplate(source: TemplateSource, environment: Environment): MaybePromise<RenderedText> {
@@ -19,6 +13,6 @@ export function renderTemplate(source: TemplateSource, environment: Environment)
   })
   return andThen(session.sharedModule(session.compile(source)), (module) => {
     const output = environment.finish?.(module.output) ?? module.output
-    return { text: output.text, locate: (offset) => output.locate(offset) }
+    return { text: output.text, sourceMap: () => output.sourceMap() }
   })
 }

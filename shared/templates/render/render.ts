@@ -11,10 +11,10 @@ import { typeName, type Value } from '../../data/values/value.ts'
 import { indexEntries, parseYaml } from '../../data/yaml/load.ts'
 import type { Secrets } from '../../secrets/secrets.ts'
 import { timeSince } from '../../system/log/trace.ts'
+import { locatorOf, type RenderedText } from '../jinja/runtime/source-map.ts'
 import type { PythonRender, Rendered, RenderRequest, RenderScope, Stage } from '../scope.ts'
 import { isInline, quotable, tidySource } from '../source-text.ts'
 import { fileVariables } from '../variables.ts'
-import { renderJinja } from './jinja/render-jinja.ts'
 import { isBuiltInRenderer, notBuiltInReason, pipelineOf, type RendererName, shebangOf } from './pipeline.ts'
 import type { PrintedValues } from './printed-values.ts'
 
@@ -22,11 +22,12 @@ type Renderer = (input: Stage, scope: RenderScope, request: RenderRequest) => St
 
 const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
   async jinja(input, scope, request) {
-    const output = await renderJinja(scope, { ...request, text: textFor('jinja', input, request) })
+    const output = await runJinja(scope, { ...request, text: textFor('jinja', input, request) })
     // Text that another renderer made is not the file's, and must not be quoted as if it were.
     if (input.value !== request.text)
       return { value: output.text, locate: input.locate, locateOffset: () => input.locate([]) }
-    const stage = { value: output.text, locate: input.locate, locateOffset: output.locate }
+    const locator = locatorOf(output)
+    const stage = { value: output.text, locate: input.locate, locateOffset: (at: number) => quotable(locator(at)) }
     // A pillar render has no `secrets`: its output holds them before anything knows them as such.
     if (scope.secrets === undefined || isInline(request.path) || output.text === request.text) return stage
     if (request.sls) scope.log.debug(() => `Jinja made this of ${request.path}:\n${output.text.trimEnd()}`)
@@ -35,7 +36,8 @@ const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
 
   yaml(input, scope, request) {
     const text = textFor('yaml', input, request)
-    const value = parseAt(input, scope, () => parseYaml(text, { ordered: true }))
+    const parse = (): Value => parseAt(input, scope, () => parseYaml(text, { ordered: true }))
+    const value = scope.memory === undefined ? parse() : scope.memory.yaml(text, parse)
     let offsetOf: ReturnType<typeof indexEntries> | undefined
     const locate = (keys: readonly Value[]) => {
       offsetOf ??= indexEntries(text)
@@ -56,6 +58,12 @@ const RENDERERS: Readonly<Record<RendererName, Renderer>> = {
   },
 
   py: (input, scope, request) => inPython('py', '')({ ...input, value: textFor('py', input, request) }, scope, request),
+}
+
+/** Jinja is not even loaded by a run that finds all its output remembered. */
+function runJinja(scope: RenderScope, request: RenderRequest): Promise<RenderedText> {
+  const render = async (within: RenderScope) => (await import('./jinja/render-jinja.ts')).renderJinja(within, request)
+  return scope.memory?.jinja(scope, request, render) ?? render(scope)
 }
 
 function inPython(renderer: string, argline: string): Renderer {
@@ -149,7 +157,7 @@ function describeRender({ path, saltenv }: RenderRequest, renderer: string, star
 }
 
 async function runEngine(scope: RenderScope, request: RenderRequest, engine: string): Promise<string> {
-  if (engine === 'jinja') return (await renderJinja(scope, request)).text
+  if (engine === 'jinja') return (await runJinja(scope, request)).text
   if (engine !== 'py' && saltPythonOf(scope.opts) === undefined) {
     const reason = `Brine does not support the template engine '${engine}'; it has jinja and py`
     throw new BrineError('unsupported', `${reason}. For others, ${INSTALL_SALT}`)

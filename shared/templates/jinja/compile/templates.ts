@@ -5,6 +5,7 @@ import type { Value } from '../../../data/values/value.ts'
 import type { Frame, Step } from '../runtime/frame.ts'
 import type { Output } from '../runtime/output.ts'
 import type { Template } from '../runtime/session.ts'
+import { locatorOf } from '../runtime/source-map.ts'
 import type { TemplateModule } from '../runtime/template-module.ts'
 import { TemplateRun } from '../runtime/template-run.ts'
 import type { Expression, StatementOf } from '../syntax/nodes.ts'
@@ -79,7 +80,7 @@ function emitImport(
 /** Parses rendered text with a filter. A fault in the text is reported at the template line that wrote it. */
 function loadData(frame: Frame, filter: string, output: Output): MaybePromise<Value> {
   const relocate = (error: unknown): never => {
-    throw error instanceof DocumentError ? error.at(output.locate(error.offset)) : error
+    throw error instanceof DocumentError ? error.at(locatorOf(output)(error.offset)) : error
   }
   frame.session.environment.onCaptured?.(output)
   try {

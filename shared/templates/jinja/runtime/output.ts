@@ -1,7 +1,8 @@
-import type { SourceLocation } from '../../../base/errors/source-error.ts'
+import { remember } from '../../../base/collections/remember.ts'
 import { Markup } from '../../../data/python/markup.ts'
 import { checkTextLength } from '../../../data/python/size-limits.ts'
-import { lastAtOrBefore, type SourceText } from '../syntax/source-text.ts'
+import type { SourceText } from '../syntax/source-text.ts'
+import type { SourceMap, Stretch } from './source-map.ts'
 
 /** A stretch of output. It was copied from the source at `at`, chosen there among constants, computed there, or rendered as an output of its own. */
 interface Piece {
@@ -46,16 +47,20 @@ export class Output {
     return autoescape ? new Markup(this.text) : this.text
   }
 
-  /** The line of the template that produced the character at `offset`. */
-  locate(offset: number): SourceLocation {
-    const pieces = this.#pieces
-    const piece = pieces[lastAtOrBefore(offset, pieces.length, (index) => pieces[index]?.start)]
-    if (piece === undefined) return this.source.locate(0)
-    const { start, source, at, origin } = piece
-    if (origin instanceof Output) return origin.locate(offset - start)
-    if (origin !== 'copied') return source.locate(at)
-    // With a newline_sequence of CRLF the output is longer than the source, which holds no CR.
-    const copied = this.text.slice(start, offset).replaceAll('\r\n', '\n')
-    return source.locate(at + copied.length)
+  sourceMap(): SourceMap {
+    const numbers = new Map([[this.source, 0]])
+    const stretches: Stretch[] = []
+    const add = (output: Output, from: number, to: number): void => {
+      const pieces = output.#pieces
+      for (const [index, { start, source, at, origin }] of pieces.entries()) {
+        // An output may have grown since it was written into another.
+        if (from + start >= to) break
+        const end = Math.min(to, from + (pieces[index + 1]?.start ?? output.text.length))
+        if (origin instanceof Output) add(origin, from + start, end)
+        else stretches.push([from + start, remember(numbers, source, () => numbers.size), at, origin === 'copied'])
+      }
+    }
+    add(this, 0, this.text.length)
+    return { sources: Array.from(numbers.keys(), ({ file, text }) => [file, text]), stretches }
   }
 }

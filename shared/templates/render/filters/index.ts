@@ -8,13 +8,11 @@ import { type Native, native } from '../../jinja/values/native.ts'
 import type { RenderScope } from '../../scope.ts'
 import { COLLECTION_FILTERS } from './collections.ts'
 import { COMBINATORIC_FILTERS } from './combinatorics.ts'
+import { followSecret } from './follow-secrets.ts'
 import { NESTED_KEY_FILTERS } from './nested-keys.ts'
 import { REGEX_FILTERS } from './regex.ts'
 import { SERIALIZER_FILTERS } from './serializers.ts'
 import { TEXT_FILTERS } from './text.ts'
-
-/** Longer text that holds a secret is a document, of which the rest is worth seeing. */
-const MAX_LINE_LENGTH = 1024
 
 const FUNCTIONS = new Map([
   ['which', 'cmd.which'],
@@ -102,22 +100,16 @@ function functionFilter(name: string, scope: RenderScope): Native | undefined {
   })
 }
 
-/** Makes a secret of what a filter turns one into, such as its hash, or a copy with `$` doubled. */
-function followingSecrets(filter: Native, { secrets, noteSecret }: RenderScope): Native {
-  if (secrets === undefined || secrets.isEmpty || noteSecret === undefined) return filter
+function followingSecrets(filter: Native, scope: RenderScope): Native {
+  if (scope.secrets === undefined || (scope.secrets.isEmpty && scope.noteFiltered === undefined)) return filter
   return (name, positional, named, context) =>
     andThen(filter(name, positional, named, context), (output) => {
       const given = textOf(positional[0] ?? null)
       const made = output instanceof Uint8Array ? output : textOf(output)
       if (given === undefined || made === undefined || made === given) return output
       if (typeof made === 'string' && !isLongEnough(made)) return output
-      const found = secrets.foundIn(given)
-      if (found.length === 0) return output
-      const isWhole = found[0] === given.trim()
-      const isLine = given.length <= MAX_LINE_LENGTH && !given.trim().includes('\n')
-      // A part of a line, such as the host of an address, may have nothing of the secret in it.
-      const isOtherPart = typeof made === 'string' && given.includes(made)
-      if ((isWhole || (isLine && !isOtherPart)) && secrets.foundIn(made).length === 0) noteSecret(made)
+      scope.noteFiltered?.(given, made)
+      followSecret(scope, given, made)
       return output
     })
 }

@@ -7,8 +7,9 @@ import { repr, str } from '../../../data/values/repr.ts'
 import { Tuple, type Value } from '../../../data/values/value.ts'
 import { deeper } from '../../../data/values/walk.ts'
 import { escapeText } from '../../../data/yaml/quoting.ts'
-import { type RenderedText, renderTemplate } from '../../jinja/render.ts'
+import { renderTemplate } from '../../jinja/render.ts'
 import type { Environment } from '../../jinja/runtime/environment.ts'
+import { type RenderedText, withHeader } from '../../jinja/runtime/source-map.ts'
 import { type Native, native } from '../../jinja/values/native.ts'
 import { Undefined } from '../../jinja/values/undefined.ts'
 import type { RenderRequest, RenderScope } from '../../scope.ts'
@@ -35,10 +36,8 @@ export async function renderJinja(scope: RenderScope, request: RenderRequest): P
   const file = request.path
   const header = readHeader(file, request.text, scope.log)
   const environment = environmentFor(scope, request, header?.options ?? [])
-  const asWritten = (location: SourceLocation): SourceLocation => {
-    const afterHeader = header !== undefined && location.file === file && location.line >= header.line
-    return quotable(afterHeader ? { ...location, line: location.line + 1 } : location)
-  }
+  const removed = header && { file, line: header.line }
+  const asWritten = (location: SourceLocation): SourceLocation => quotable(withHeader(location, removed))
   try {
     const output = await renderTemplate(
       { file, text: header?.rest ?? request.text },
@@ -46,7 +45,7 @@ export async function renderJinja(scope: RenderScope, request: RenderRequest): P
     )
     // Jinja drops the final line break, and Salt puts it back.
     const text = request.text.endsWith('\n') ? `${output.text}\n` : output.text
-    return { text, locate: (offset) => asWritten(output.locate(offset)) }
+    return { text, sourceMap: () => ({ ...output.sourceMap(), header: removed }) }
   } catch (error) {
     if (!(error instanceof SourceError)) throw error
     throw new SourceError(error.code, error.reason, asWritten(error.location), error.chain.map(asWritten))

@@ -5,6 +5,7 @@ import { Dict } from '../../../../../shared/data/values/dict.ts'
 import { repr } from '../../../../../shared/data/values/repr.ts'
 import { compileCached, dialectOf } from '../../../../../shared/templates/jinja/compile/cache.ts'
 import { renderTemplate } from '../../../../../shared/templates/jinja/render.ts'
+import { locatorOf } from '../../../../../shared/templates/jinja/runtime/source-map.ts'
 import { native } from '../../../../../shared/templates/jinja/values/native.ts'
 import { failureOf, render } from './support.ts'
 
@@ -169,7 +170,7 @@ test.each(['\n', '\r\n'])('output is traced to the lines that made it, with the 
   const files = { lib: '{% macro m() %}\n\nmacro\n{% endmacro %}', part: '\nincluded' }
   const rendered = render(text, { files, environment: { syntax: { newlineSequence } } })
   const places = ['first', 'second', 'over', 'macro', 'included', 'last']
-    .map((word) => rendered.locate(rendered.text.lastIndexOf(word)))
+    .map((word) => locatorOf(rendered)(rendered.text.lastIndexOf(word)))
     .map(({ file, line }) => `${file}:${line}`)
   expect(places).toEqual(['main:3', 'main:4', 'main:4', 'lib:3', 'part:2', 'main:7'])
 })
