@@ -22,7 +22,8 @@ import { Dict } from '../../shared/data/values/dict.ts'
 import { isStateRun } from '../../shared/secrets/unmask.ts'
 import { openLog } from '../../shared/system/log/open-log.ts'
 import { startRecordingPrograms } from '../../shared/system/process/program-records.ts'
-import { growHeapInOneStep, tuneForShortLife } from '../../shared/system/process/v8-tuning.ts'
+import { tuneForShortLife } from '../../shared/system/process/v8-tuning.ts'
+import { callLocally, callWithMaster } from '../call/call.ts'
 import { loadMinionConfig } from '../config/load-minion-config.ts'
 
 interface Flags extends CommonFlags, OutputFlags, ArgumentFlags, LogFileFlags {
@@ -86,7 +87,6 @@ function overridesOf(flags: Flags): Dict {
 }
 
 tuneForShortLife()
-growHeapInOneStep()
 
 void runCommand('brine-call', async () => {
   const flags = parseCommandLine(command).opts<Flags>()
@@ -107,8 +107,6 @@ void runCommand('brine-call', async () => {
 
   startRecordingPrograms(config.paths.data)
   const printer = await openPrinter(flags, config.opts, flags.metadata ? 'nested' : naturalFormat(fun))
-  // Loaded only now, so that V8 has been tuned before its heap first grows.
-  const { callLocally, callWithMaster } = await import('../call/call.ts')
   const call = { fun, ...parseArguments(words, unparsedNames(flags)) }
   const { jid, value, retcode, real } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
   const showsReal = real !== undefined && isForProgram(flags, config.opts) && !isStateRun(fun)

@@ -36,7 +36,9 @@ export class Fingerprints {
 
   #ofValue(name: string, key: Value, value: Value | undefined): string | undefined {
     if (value === undefined) return ''
-    if (typeof value !== 'object' || value === null) return shortened(new Snapshot(value).text)
+    if (typeof value === 'string' || typeof value === 'boolean' || value === null)
+      return shortened(JSON.stringify(value))
+    if (typeof value !== 'object') return shortened(new Snapshot(value).text)
     const place = name + slotOf(key)
     const known = this.#known.get(place)
     if (known?.value !== value) return this.#take(value, place, 0)

@@ -19,7 +19,8 @@ export class Snapshot {
   readonly #dicts: Dict[] = []
   readonly #writes: number[] = []
   readonly #lists: Value[][] = []
-  readonly #items: Value[][] = []
+  /** The length of each list, followed by its items. */
+  readonly #items: Value[] = []
   #isData = true
 
   constructor(value: Value) {
@@ -27,10 +28,19 @@ export class Snapshot {
     this.text = this.#isData ? JSON.stringify(tagged) : undefined
   }
 
+  /** It may be false without a write, as it is for a list that holds NaN. */
   isCurrent(): boolean {
-    const [dicts, writes, lists, items] = [this.#dicts, this.#writes, this.#lists, this.#items]
+    // Plain loops, since a short job runs this often, and before V8 has optimised it.
+    const dicts = this.#dicts
+    const writes = this.#writes
     for (let at = 0; at < dicts.length; at++) if (dicts[at]?.writes !== writes[at]) return false
-    for (let at = 0; at < lists.length; at++) if (!areSame(lists[at] ?? [], items[at] ?? [])) return false
+    const lists = this.#lists
+    const items = this.#items
+    for (let index = 0, next = 0; index < lists.length; index++) {
+      const list = lists[index]
+      if (list === undefined || list.length !== items[next++]) return false
+      for (let at = 0; at < list.length; at++) if (list[at] !== items[next++]) return false
+    }
     return true
   }
 
@@ -66,7 +76,8 @@ export class Snapshot {
     const isList = Array.isArray(sequence)
     if (isList) {
       this.#lists.push(sequence)
-      this.#items.push(sequence.slice())
+      this.#items.push(sequence.length)
+      for (let at = 0; at < sequence.length; at++) this.#items.push(sequence[at] ?? null)
     }
     const items = (isList ? sequence : sequence.items).map((item) => this.#take(item, depth + 1))
     items.unshift(isList ? Tag.list : Tag.tuple)
@@ -105,10 +116,4 @@ export function restore(text: string): Value {
 
 function numberText(value: number): string {
   return Object.is(value, -0) ? '-0' : String(value)
-}
-
-function areSame(list: readonly Value[], items: readonly Value[]): boolean {
-  if (list.length !== items.length) return false
-  for (let at = 0; at < list.length; at++) if (!Object.is(list[at], items[at])) return false
-  return true
 }

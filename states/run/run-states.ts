@@ -7,6 +7,7 @@ import { unknownArguments } from './arguments.ts'
 import { findState } from './call-state.ts'
 import { Graph } from './graph.ts'
 import type { Ledger } from './ledger.ts'
+import { readAhead } from './read-ahead.ts'
 import { orderSteps, type Step } from './run-order.ts'
 import { Runner } from './runner.ts'
 import type { Session } from './session.ts'
@@ -30,7 +31,11 @@ export async function runStates(state: LowState, session: Session, onlyId?: stri
   problems.throwIfAny()
 
   const runner = new Runner(graph, session)
-  await runner.run(steps)
+  const reading = readAhead(
+    steps.map(({ chunk }) => chunk),
+    session.context,
+  )
+  await runner.run(steps).finally(() => reading)
   if (onlyId === undefined) await runner.runListeners()
   return { results: runner.results, succeeded: succeeded(graph, runner.ledger) }
 }

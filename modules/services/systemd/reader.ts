@@ -7,7 +7,8 @@ import { isTemplate, parseListing, parseProperties, type Unit, unitName } from '
 const LISTING = ['--no-legend', '--no-pager', '--plain', '--full']
 
 export class ServiceReader {
-  readonly #units = new Map<string, Unit>()
+  #units = new Map<string, Unit>()
+  #readingAhead: Promise<void> | undefined
   #expected: () => readonly string[] = () => []
 
   constructor(private readonly files: FileReader) {}
@@ -23,8 +24,19 @@ export class ServiceReader {
     this.#expected = names
   }
 
+  /** Begins to ask about units that will be wanted. After a fault, they are asked about again when they are. */
+  async readAhead(names: readonly string[]): Promise<void> {
+    const ids = names.filter(isPlain).map(unitName)
+    if (this.init !== 'running' || ids.length === 0) return
+    // What is forgotten meanwhile goes into a map that is no longer used.
+    const units = this.#units
+    this.#readingAhead = this.#load(ids, () => units).catch(() => {})
+    await this.#readingAhead
+  }
+
   async unit(name: string): Promise<Unit> {
     const id = unitName(name)
+    await this.#readingAhead
     if (!this.#units.has(id)) {
       if (this.init === 'absent') throw new BrineError('unsupported', 'Brine manages services only with systemd')
       if (this.init === 'running' && !isTemplate(id))
@@ -56,15 +68,22 @@ export class ServiceReader {
   }
 
   forget(): void {
-    this.#units.clear()
+    this.#units = new Map()
+    this.#readingAhead = undefined
   }
 
-  async #load(wanted: readonly string[]): Promise<void> {
+  async #load(wanted: readonly string[], into = () => this.#units): Promise<void> {
     const names = [...new Set(wanted)].filter((name) => !this.#units.has(name))
     const properties = '--property=Id,LoadState,ActiveState,NeedDaemonReload'
-    const shown = parseProperties(await runChecked(['systemctl', 'show', properties, '--', ...names]))
-    // systemd remembers `UnitFileState` until its next reload, so enablement is read from the files instead.
-    const unitFiles = await this.unitFiles([...names, ...shown.flatMap((unit) => unit.get('Id') ?? [])])
+    if (names.length === 0) return
+    const [output, named] = await Promise.all([
+      runChecked(['systemctl', 'show', properties, '--', ...names]),
+      // systemd remembers `UnitFileState` until its next reload, so enablement is read from the files instead.
+      this.unitFiles(names),
+    ])
+    const shown = parseProperties(output)
+    const aliased = shown.flatMap((unit) => unit.get('Id') ?? []).filter((id) => !names.includes(id))
+    const unitFiles = aliased.length === 0 ? named : await this.unitFiles([...names, ...aliased])
     for (const [index, name] of names.entries()) {
       const property = (key: string) => shown[index]?.get(key) ?? ''
       const id = property('Id')
@@ -74,7 +93,7 @@ export class ServiceReader {
       const needsAsking = loaded && (listed === undefined || listed === 'generated')
       const unnoticed =
         !loaded && (listed !== undefined || this.files.isFile(`/etc/init.d/${id.replace(/\.service$/, '')}`))
-      this.#units.set(name, {
+      into().set(name, {
         id,
         available: loaded || unnoticed,
         activity: property('ActiveState'),

@@ -10,19 +10,12 @@ function setFlag(flag: string, lastNode = NEWEST_NODE): void {
   if (Number.parseInt(process.versions.node, 10) <= lastNode) setFlagsFromString(flag)
 }
 
+/** Call it after the imports: once a flag is set, V8 refuses the bytecode of each of Node's own modules that has yet to load. */
 export function tuneForShortLife(): void {
   // Most jobs end before optimised code repays the compiling of it, so only what stays hot for long is optimised.
   setFlag('--interrupt-budget=4000000', 20)
-  // Marking in steps avoids pauses that nobody here would notice, and starts so early that it costs a run a seventh.
+  // Marking in steps avoids pauses that nobody here would notice, and starts so early that a short run pays for it.
   setFlag('--no-incremental-marking')
-}
-
-/**
- * Takes the young generation from 1 MB to 8 in one step. Doubling it takes many collections, which bring on a full one.
- * It pays only before the first step: after that it overshoots, and the new pages cost more than the collections.
- */
-export function growHeapInOneStep(): void {
-  setFlag('--semi-space-growth-factor=8', 20)
 }
 
 /** V8 would optimise undici's HTTP parser at its first use, which takes 30 MB and holds up the process's exit. */
