@@ -2,9 +2,8 @@ import { join, resolve } from 'node:path'
 import { type Case, FORMULA_CASES, readCases } from '../../scripts/twins/cases.ts'
 import { label, verdict } from '../../scripts/twins/compare.ts'
 import { buildImage, type Site, siteFor } from '../../scripts/twins/site.ts'
-import { apply, BRINE, mountsFor, prepare, saltIn, type Tool } from '../../scripts/twins/twin.ts'
+import { apply, BRINE, inThrowawaySystem, prepare, type System, saltIn, type Tool } from '../../scripts/twins/twin.ts'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
-import { System } from '../../test/host/system/system.ts'
 import { millisecondsBetween } from './formula.ts'
 import type { Trial } from './trial.ts'
 
@@ -37,14 +36,12 @@ export async function measureFormulas(trial: Trial, formulas: Case, salt: string
   if (salt) await measureIn(trial, 'Salt', saltIn(resolve(salt)), formulas, site)
 }
 
-async function measureIn(trial: Trial, who: 'Brine' | 'Salt', tool: Tool, formulas: Case, site: Site): Promise<void> {
-  const system = new System()
-  try {
-    await system.boot(mountsFor(tool, formulas, site))
+function measureIn(trial: Trial, who: 'Brine' | 'Salt', tool: Tool, formulas: Case, site: Site): Promise<void> {
+  return inThrowawaySystem(tool, formulas, site, async (system) => {
     await prepare(system, tool, formulas, site)
     // The checkouts are read-only, so a copy takes the template's place.
     const template = join(formulas.trees.find((tree) => tree.endsWith('/vim-formula')) ?? '', TEMPLATE)
-    await system.run(['sh', '-c', 'cp "$1" /srv/template && mount --bind /srv/template "$1"', 'sh', template])
+    await system.sh('path=$(cat); cp "$path" /srv/template; mount --bind /srv/template "$path"', template)
 
     await apply(system, tool, formulas)
     const states = Object.entries(await apply(system, tool, formulas))
@@ -60,9 +57,7 @@ async function measureIn(trial: Trial, who: 'Brine' | 'Salt', tool: Tool, formul
       await system.sh('cat >>/srv/template', `" Edit {{ ${run} + 1 }}\n`)
       return timeApply(system, formulas, `${summary} (changed=1)`)
     })
-  } finally {
-    await system.shutDown()
-  }
+  })
 }
 
 /** The run counts only if it prints `summary`. */

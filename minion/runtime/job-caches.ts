@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { isSystemError } from '../../shared/base/errors/brine-error.ts'
-import { CacheFile } from '../../shared/system/files/cache-file.ts'
+import { CacheFile } from '../../shared/system/crypto/cache-file.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
 import { RememberedRenders } from '../../states/cache/remembered-renders.ts'
 import type { MinionConfig } from '../config/minion-config.ts'

@@ -41,10 +41,8 @@ export function saltIn(environment: string): Tool {
 }
 
 /** Boots a system, applies the case twice, and looks at what came of it. Brine's dry run, before, must leave no trace. */
-export async function runTwin(tool: Tool, subject: Case, site: Site): Promise<Outcome> {
-  const system = new System()
-  try {
-    await system.boot(mountsFor(tool, subject, site))
+export function runTwin(tool: Tool, subject: Case, site: Site): Promise<Outcome> {
+  return inThrowawaySystem(tool, subject, site, async (system) => {
     const atBoot = await listFiles(system)
     await prepare(system, tool, subject, site)
 
@@ -55,13 +53,25 @@ export async function runTwin(tool: Tool, subject: Case, site: Site): Promise<Ou
     const { status, stdout, stderr } = await system.run(['bash', '--norc', '-euo', 'pipefail', '-c', subject.check])
     const check = { status, output: stdout + stderr }
     return { dryRun, first, second, files, services: await runningServices(system), check }
+  })
+}
+
+export type { System }
+
+/** Boots a system that can see the tool, the trees and the packages, for as long as `work` takes. */
+export async function inThrowawaySystem<T>(
+  tool: Tool,
+  { trees }: Case,
+  { packages }: Site,
+  work: (system: System) => Promise<T>,
+): Promise<T> {
+  const system = new System()
+  try {
+    await system.boot([...tool.mounts, ...trees, ...(packages === undefined ? [] : [packages])])
+    return await work(system)
   } finally {
     await system.shutDown()
   }
-}
-
-export function mountsFor(tool: Tool, { trees }: Case, { packages }: Site): string[] {
-  return [...tool.mounts, ...trees, ...(packages === undefined ? [] : [packages])]
 }
 
 /** Makes a booted system ready for `apply`. */

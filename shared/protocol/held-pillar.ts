@@ -1,7 +1,7 @@
 // A minion tells the master which parts of pillar it holds, by their digests, and the master leaves those out of its answer.
 import { hash } from 'node:crypto'
 import { BrineError } from '../base/errors/brine-error.ts'
-import type { CacheFile } from '../system/files/cache-file.ts'
+import type { CacheFile } from '../system/crypto/cache-file.ts'
 import type { Answer } from './messages.ts'
 
 export const MAX_HELD_PARTS = 1000

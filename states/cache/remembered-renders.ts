@@ -1,7 +1,7 @@
 import type { Context, RenderMemory } from '../../modules/api/context.ts'
 import { digest } from '../../modules/pillar/assemble/layer.ts'
 import type { Value } from '../../shared/data/values/value.ts'
-import type { CacheFile } from '../../shared/system/files/cache-file.ts'
+import type { CacheFile } from '../../shared/system/crypto/cache-file.ts'
 import { isLogged } from '../../shared/system/log/logger.ts'
 import type { RenderedText } from '../../shared/templates/jinja/runtime/source-map.ts'
 import type { RenderRequest, RenderScope } from '../../shared/templates/scope.ts'

@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { CacheFile } from '../../../../shared/system/files/cache-file.ts'
+import { CacheFile } from '../../../../shared/system/crypto/cache-file.ts'
 import { scratch } from '../../../support/scratch.ts'
 
 const DAY_MS = 86_400_000
@@ -34,5 +34,5 @@ test('another build finds the cache empty', async () => {
   job('ab')
   vi.resetModules()
   vi.doMock('../../../../shared/base/version.ts', () => ({ BUILD: 'the next' }))
-  expect(job('c', 0, (await import('../../../../shared/system/files/cache-file.ts')).CacheFile)).toBe('c')
+  expect(job('c', 0, (await import('../../../../shared/system/crypto/cache-file.ts')).CacheFile)).toBe('c')
 })

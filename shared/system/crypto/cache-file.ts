@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto'
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { BUILD } from '../../base/version.ts'
-import { Vault } from '../crypto/vault.ts'
-import { hasRoom } from './cache-room.ts'
-import { readTrustedText } from './trusted.ts'
+import { hasRoom } from '../files/cache-room.ts'
+import { readTrustedText } from '../files/trusted.ts'
+import { Vault } from './vault.ts'
 
 const DAY_MS = 86_400_000
 const KEY_BYTES = 32
