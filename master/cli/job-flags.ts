@@ -4,6 +4,7 @@ import {
   naturalFormat,
   type OutputFlags,
   openPrinter,
+  type Printer,
   withOutputFlags,
 } from '../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds } from '../../shared/cli/program.ts'
@@ -11,10 +12,11 @@ import { OUTPUT_OPTIONS } from '../../shared/config/output-options.ts'
 import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
 import { isStateRun } from '../../shared/secrets/unmask.ts'
 import type { TargetExpression, TargetType } from '../../shared/targeting/target-types.ts'
-import { MasterClient } from '../control/client/client.ts'
-import { openMasterConfig } from '../core/config.ts'
+import type { MasterClient } from '../control/client/client.ts'
+import type { MasterConfig } from '../core/config.ts'
 import { previewTarget, runJob } from '../display/run-job.ts'
 import type { DisplayFlags } from '../display/show-job.ts'
+import { asOperator, withSignInFlags } from './operator.ts'
 import { checkRolloutFlags, parseCount, type RolloutFlags, rolloutOf, withRolloutFlags } from './rollout-flags.ts'
 
 interface JobFlags extends CommonFlags, OutputFlags, RolloutFlags, DisplayFlags {
@@ -55,24 +57,44 @@ export function withJobFlags(command: Command, compoundFlags = '-C, --compound')
     .option('--hide-timeout', 'leave out the minions that are absent, also from the exit status')
     .option('--preview-target', 'list the minions that the target matches, and send nothing')
     .option('--subset <count>', 'only this many of them, picked at random', parseCount)
-  return withOutputFlags(withRolloutFlags(withTargetFlags(command, compoundFlags)))
+  return withSignInFlags(withOutputFlags(withRolloutFlags(withTargetFlags(command, compoundFlags))))
 }
 
 /** What a parsed command needs to send jobs and print their results. */
-export async function openJobCommand(command: Command, format: string) {
+interface JobCommand {
+  readonly config: MasterConfig
+  readonly printer: Printer
+  readonly master: MasterClient
+  readonly patienceMs: number
+}
+
+/** Runs `work`, and gives its exit status. */
+export function runJobCommand(
+  command: Command,
+  format: string,
+  work: (opened: JobCommand) => Promise<number>,
+): Promise<number> {
   const flags = command.opts<JobFlags>()
-  const config = await openMasterConfig(flags.configDir, undefined, OPTIONS_OF_A_JOB)
-  const printer = await openPrinter(flags, config.opts, format)
-  const master = new MasterClient(config.paths)
-  return { config, printer, master, patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000 }
+  return asOperator(command, { needed: OPTIONS_OF_A_JOB }, async (config, master) => {
+    const printer = await openPrinter(flags, config.opts, format)
+    return work({ config, printer, master, patienceMs: (flags.timeout ?? flags.ttl ?? config.options.timeout) * 1000 })
+  })
 }
 
 /** Sends a job as the parsed `command` asks, and gives the exit status. */
-export async function sendJob(command: Command, target: string, call: Call): Promise<number> {
-  const flags = command.opts<JobFlags>()
+export function sendJob(command: Command, target: string, call: Call): Promise<number> {
   checkRolloutFlags(command)
-  const format = flags.previewTarget ? 'nested' : naturalFormat(call.fun)
-  const { config, printer, master, patienceMs } = await openJobCommand(command, format)
+  const format = command.opts<JobFlags>().previewTarget ? 'nested' : naturalFormat(call.fun)
+  return runJobCommand(command, format, (opened) => send(command, target, call, opened))
+}
+
+function send(
+  command: Command,
+  target: string,
+  call: Call,
+  { config, printer, master, patienceMs }: JobCommand,
+): Promise<number> {
+  const flags = command.opts<JobFlags>()
   if (flags.previewTarget) return previewTarget(targetOf(target, command), master, printer)
   const ttl = flags.ttl ?? flags.timeout
   const submission = {

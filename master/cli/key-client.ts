@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { KeyPair } from '../../shared/system/crypto/keys.ts'
 import { silentLogger } from '../../shared/system/log/logger.ts'
-import { MasterClient, MasterGone } from '../control/client/client.ts'
+import { type MasterClient, MasterGone } from '../control/client/client.ts'
 import type { Question, Response } from '../control/protocol/messages.ts'
 import type { MasterConfig } from '../core/config.ts'
 import type { Peers } from '../core/peers.ts'
@@ -12,12 +12,12 @@ type KeyRequest = 'keys' | 'importSalt' | 'addKey' | 'moveKeys' | 'addJoinToken'
 export type KeyClient = <T extends KeyRequest>(type: T, question: Question<T>) => Promise<Response<T>>
 
 /** `mayCreate` allows for keys being seeded before a master's first start. */
-export function keyClient(config: MasterConfig, mayCreate: boolean): KeyClient {
+export function keyClient(config: MasterConfig, master: MasterClient, mayCreate: boolean): KeyClient {
   return async (type, question) => {
     try {
-      return await new MasterClient(config.paths).ask(type, question)
+      return await master.ask(type, question)
     } catch (error) {
-      const absent = error instanceof MasterGone && error.how === 'absent'
+      const absent = error instanceof MasterGone && error.how === 'absent' && !master.isRestricted
       if (!absent || !(mayCreate || [config.paths.store, config.paths.clusterPin].some(existsSync))) throw error
       return askStore(config, type, question)
     }

@@ -4,6 +4,8 @@
 export const SPELLINGS: Readonly<Record<string, string>> = {
   '--batch-size <size>': '--batch',
   '--documentation': '--doc',
+  '--eauth <back-end>': '--auth',
+  '--external-auth <back-end>': '--auth',
   '--force-colour': '--force-color',
   '--no-colour': '--no-color',
   '--output <format>': '--out',

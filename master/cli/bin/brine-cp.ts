@@ -7,7 +7,7 @@ import { program } from '../../../shared/cli/program.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { NO_MATCH } from '../../display/run-job.ts'
-import { openJobCommand, sendJob, targetOf, withJobFlags } from '../job-flags.ts'
+import { runJobCommand, sendJob, targetOf, withJobFlags } from '../job-flags.ts'
 
 /** Leaves room in a job for the names. */
 const MAX_BYTES_IN_ONE_JOB = MAX_ARGUMENT_BYTES - 2 ** 14
@@ -56,10 +56,11 @@ void runCommand('brine-cp', async () => {
   )
   if (misfit) return command.error(`error: ${misfit.long} cannot be used with --chunked, or with more than 2 MB`)
   const { copyInPieces } = await import('../copy-in-pieces.ts')
-  const { master, printer, patienceMs } = await openJobCommand(command, 'nested')
-  const copy = { sources, destination, keepModes: chunked, compress: compression, patienceMs }
-  const { results, status } = await copyInPieces(copy, targetOf(target, command), master)
-  if (status === Exit.noMatch) process.stderr.write(`${NO_MATCH}\n`)
-  printer.print(results, status !== Exit.success)
-  return status
+  return runJobCommand(command, 'nested', async ({ master, printer, patienceMs }) => {
+    const copy = { sources, destination, keepModes: chunked, compress: compression, patienceMs }
+    const { results, status } = await copyInPieces(copy, targetOf(target, command), master)
+    if (status === Exit.noMatch) process.stderr.write(`${NO_MATCH}\n`)
+    printer.print(results, status !== Exit.success)
+    return status
+  })
 })

@@ -4,13 +4,13 @@ import { parseCommandLine } from '../../../shared/cli/command-line.ts'
 import { exitWhenWritten, runCommand } from '../../../shared/cli/exit.ts'
 import { type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds, program } from '../../../shared/cli/program.ts'
-import { openMasterConfig } from '../../core/config.ts'
 import { MINION_KINDS, type MinionKind } from '../../core/keys/key-text.ts'
 import { ALL_STATES, DETAILS, LISTS } from '../../core/keys/listing.ts'
 import type { KeyState } from '../../core/store.ts'
 import { generateKeys, KeyActions } from '../key-actions.ts'
 import { keyClient } from '../key-client.ts'
 import { type JoinFlags, listTokens, printJoinCommand, revokeToken } from '../key-tokens.ts'
+import { asOperator, withSignInFlags } from '../operator.ts'
 import { parseCount } from '../rollout-flags.ts'
 
 type Named =
@@ -89,6 +89,7 @@ withOutputFlags(
     .addOption(new Option('-q, --quiet', 'print no keys').implies({ out: 'quiet' }))
     .option('-y, --yes', 'do not ask first'),
 )
+withSignInFlags(command, '--auth <back-end>')
 
 function act(flags: Flags, actions: KeyActions): Promise<number> {
   const pendingAnd = (other: KeyState, included?: boolean): KeyState[] => [
@@ -117,14 +118,19 @@ void runCommand('brine-key', async () => {
   if (flags.replaceKeyPair && !importing) return command.error('error: --replace-key-pair needs --import-salt')
   if (flags.kind !== undefined && (joining || importing || flags.preseed !== undefined))
     return command.error('error: --kind selects among the keys that the master has')
-  const config = await openMasterConfig(flags.configDir)
-  const ask = keyClient(config, joining || importing || flags.preseed !== undefined || flags.finger === 'master.pub')
-  if (flags.revokeToken !== undefined) return revokeToken(flags.revokeToken, ask)
-  const opts = config.opts.copy().set('output', null)
-  const printer = await openPrinter(flags, opts, flags.listTokens ? 'nested' : 'key')
-  if (joining) return printJoinCommand(flags, config.options, ask, printer)
-  if (flags.importSalt !== undefined)
-    return (await import('../key-import.ts')).importSalt(flags.importSalt, flags, { opts, ask, printer })
-  if (flags.listTokens) return listTokens(ask, printer)
-  return act(flags, new KeyActions(ask, printer, flags))
+  return asOperator(command, {}, async (config, master) => {
+    const ask = keyClient(
+      config,
+      master,
+      joining || importing || flags.preseed !== undefined || flags.finger === 'master.pub',
+    )
+    if (flags.revokeToken !== undefined) return revokeToken(flags.revokeToken, ask)
+    const opts = config.opts.copy().set('output', null)
+    const printer = await openPrinter(flags, opts, flags.listTokens ? 'nested' : 'key')
+    if (joining) return printJoinCommand(flags, config.options, ask, printer)
+    if (flags.importSalt !== undefined)
+      return (await import('../key-import.ts')).importSalt(flags.importSalt, flags, { opts, ask, printer })
+    if (flags.listTokens) return listTokens(ask, printer)
+    return act(flags, new KeyActions(ask, printer, flags))
+  })
 }).then(exitWhenWritten)

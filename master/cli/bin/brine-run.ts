@@ -14,6 +14,7 @@ import { type LogFileFlags, logOverridesOf, withLogFileFlags } from '../../../sh
 import { isForProgram, type OutputFlags, openPrinter, withOutputFlags } from '../../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds, program } from '../../../shared/cli/program.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import type { Call } from '../../../shared/protocol/job.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import { openLog } from '../../../shared/system/log/open-log.ts'
 import { tuneForShortLife } from '../../../shared/system/process/v8-tuning.ts'
@@ -21,6 +22,7 @@ import type { RunnerCaller } from '../../automation/runner.ts'
 import { documentation, startInBackground, startRunner } from '../../automation/runners/call.ts'
 import { MasterClient } from '../../control/client/client.ts'
 import { openMasterConfig } from '../../core/config.ts'
+import { asOperator, withSignInFlags } from '../operator.ts'
 
 interface Flags extends CommonFlags, OutputFlags, ArgumentFlags, LogFileFlags {
   readonly timeout?: number
@@ -48,11 +50,32 @@ const command = withOutputFlags(
     .addOption(new Option('--for-minion').hideHelp())
     .addOption(new Option('--quiet', 'print no result').implies({ out: 'quiet' })),
 )
-withLogFileFlags(withArgumentFlags(command))
+withSignInFlags(withLogFileFlags(withArgumentFlags(command)))
 
 async function openCaller({ configDir, timeout }: Flags, log: Logger): Promise<RunnerCaller> {
   const config = await openMasterConfig(configDir, Dict.of({ timeout }))
   return { config, log, master: new MasterClient(config.paths), depth: 0 }
+}
+
+async function run(call: Call, flags: Flags, caller: RunnerCaller): Promise<number> {
+  const { opts } = caller.config
+  const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
+  if (flags.async) {
+    const jid = await startInBackground(call, caller)
+    if (reader === undefined) process.stdout.write(`Executed command with job ID: ${jid}\n`)
+    else (await openPrinter(flags, opts, 'nested')).print(Dict.of({ jid }))
+    return Exit.success
+  }
+  const start = caller.master.isRestricted
+    ? (await import('../restricted-runner.ts')).startRestrictedRunner
+    : startRunner
+  const { value, status, withheld, format, text, show } = await start(call, { ...caller, program: reader })
+  if (show !== undefined) return show((natural) => openPrinter(flags, opts, natural))
+  const formatAsked = flags.out ?? flags.outFile
+  if (text !== undefined && formatAsked === undefined) process.stdout.write(text)
+  else (await openPrinter(flags, opts, format)).print(value)
+  if (withheld !== undefined) process.stderr.write(printable(`ERROR: ${withheld}\n`))
+  return status
 }
 
 tuneForShortLife()
@@ -67,27 +90,13 @@ void runCommand('brine-run', async () => {
   }
   if (name === '') return command.error("error: missing required argument 'function'; --doc lists them")
 
-  const caller = await openCaller(flags, log)
   if (flags.forMinion) {
     const { runForMinion } = await import('../../automation/runners/for-minion.ts')
-    const { payload, failed } = await runForMinion(name, await buffer(process.stdin), caller)
+    const { payload, failed } = await runForMinion(name, await buffer(process.stdin), await openCaller(flags, log))
     process.stdout.write(payload)
     return failed ? Exit.failed : Exit.success
   }
-  const { opts } = caller.config
-  const reader = isForProgram(flags, opts) ? { mayUnmask: true } : undefined
   const call = { fun: name, ...parseArguments(words, unparsedNames(flags)) }
-  if (flags.async) {
-    const jid = await startInBackground(call, caller)
-    if (reader === undefined) process.stdout.write(`Executed command with job ID: ${jid}\n`)
-    else (await openPrinter(flags, opts, 'nested')).print(Dict.of({ jid }))
-    return Exit.success
-  }
-  const { value, status, withheld, format, text, show } = await startRunner(call, { ...caller, program: reader })
-  if (show !== undefined) return show((natural) => openPrinter(flags, opts, natural))
-  const formatAsked = flags.out ?? flags.outFile
-  if (text !== undefined && formatAsked === undefined) process.stdout.write(text)
-  else (await openPrinter(flags, opts, format)).print(value)
-  if (withheld !== undefined) process.stderr.write(printable(`ERROR: ${withheld}\n`))
-  return status
+  const reading = { overrides: Dict.of({ timeout: flags.timeout }) }
+  return asOperator(command, reading, (config, master) => run(call, flags, { config, log, master, depth: 0 }))
 }).then(exitWhenWritten)

@@ -3,17 +3,18 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { beforeAll, expect, test } from 'vitest'
 import { addKey, EVERYTHING, PASSWORD, shareApiFleet } from '../../support/api.ts'
+import { passwordOf, shareDirectory } from '../../support/directory.ts'
 
 const PEPPER = 'salt-pepper==0.7.6'
 
 const run = promisify(execFile)
-const api = shareApiFleet(
-  { ada: EVERYTHING, pinger: [{ web1: ['test.ping'] }, '@jobs'] },
-  {
-    minions: { web1: {}, web2: {} },
-    states: { 'top.sls': "base: {'*': [fine]}", 'fine.sls': 'all well: test.succeed_with_changes' },
-  },
-)
+const directory = await shareDirectory()
+const users = { ada: EVERYTHING, pinger: [{ web1: ['test.ping'] }, '@jobs'] }
+const api = shareApiFleet(users, {
+  master: { ...directory.settings, external_auth: { brine: users, ldap: { 'sre%': [{ web1: ['test.ping'] }] } } },
+  minions: { web1: {}, web2: {} },
+  states: { 'top.sls': "base: {'*': [fine]}", 'fine.sls': 'all well: test.succeed_with_changes' },
+})
 const program = (name: string): string => join(api.fleet.folder, 'venv/bin', name)
 
 beforeAll(async () => {
@@ -75,4 +76,13 @@ test('a wrong password, and a minion that is not granted', async () => {
   const denied = { code: 1, stderr: expect.stringContaining('Authentication denied') }
   await expect(client('pepper', ['web1', 'test.ping'], 'ada', 'wrong')).rejects.toMatchObject(denied)
   await expect(client('pepper', ['web2', 'test.ping'], 'pinger')).rejects.toMatchObject(denied)
+})
+
+test("-a ldap signs in with the directory's password, and has the rights of the user's group", async () => {
+  await directory.addUser('ada', ['sre'])
+  const asAda = (target: string, password = passwordOf('ada')) =>
+    client('pepper', ['-a', 'ldap', target, 'test.ping'], 'ada', password)
+  expect(JSON.parse((await asAda('web1')).stdout).return).toMatchObject([{ web1: { ret: true } }])
+  await expect(asAda('web2')).rejects.toMatchObject({ code: 1 })
+  await expect(asAda('web1', PASSWORD)).rejects.toMatchObject({ code: 1 })
 })
