@@ -1,8 +1,9 @@
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { apiSettings, Client, EVERYTHING, PASSWORD } from '../support/api.ts'
 import { startCluster } from '../support/cluster-fleet.ts'
 import { until } from '../support/fleet.ts'
+import { Browser, startProvider } from '../support/openid-provider.ts'
 import { startReceiver } from '../support/receiver.ts'
 
 test('a token from one master works on another, revocation reaches it, and the webhook outlives a master', async () => {
@@ -40,4 +41,24 @@ test('a token from one master works on another, revocation reaches it, and the w
   receiver.answer = () => 200
   await until('the other master to post the report', () => receiver.taken.some(({ body }) => body.jid === held.jid))
   expect(receiver.taken[0].body.jid).toBe(taken.jid)
+})
+
+test('a sign-in at a provider may end on another master, and all of them share its one-time refresh tokens', async () => {
+  const ports = [await freePortPair(), await freePortPair()]
+  const urls = ports.map((port) => `http://127.0.0.1:${port}`)
+  const provider = await startProvider(urls[1])
+  onTestFinished(provider.close)
+  const external_auth = { oidc: { 'sre%': ['@observe'] } }
+  await startCluster({
+    master: await apiSettings({}, { ...provider.settings(), external_auth, eauth_recheck_seconds: 0.01 }),
+    each: ports.map((api_port) => ({ api_port })),
+  })
+  provider.signInAs('ada', { groups: ['sre'] })
+  const { token } = await new Browser().signIn(urls[0])
+  const clients = urls.flatMap((url) => [new Client(url, token), new Client(url, token)])
+  const statuses = () => Promise.all(clients.map(async (client) => (await client.get('/v1/whoami')).status))
+  while (provider.refreshes() < 5) expect(await statuses()).toEqual([200, 200, 200, 200])
+
+  provider.accounts.set('ada', { groups: [] })
+  await until('every master to refuse her', async () => (await statuses()).every((status) => status === 401))
 })

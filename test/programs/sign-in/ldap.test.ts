@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { beforeAll, describe, expect, test } from 'vitest'
 import { MASK } from '../../../shared/secrets/mask.ts'
 import { addKey, Client, shareApiFleet } from '../../support/api.ts'
 import { dnOf, passwordOf, shareDirectory } from '../../support/directory.ts'
@@ -165,16 +165,11 @@ except OSError:
     })
   })
 
-  test('a command that is following a job is cut off when its user leaves the group', async () => {
+  test('a command that is listening is cut off when its user leaves the group', async () => {
     await directory.addUser('follower', ['sre', 'staff'])
-    const args = ['-a', 'ldap', '--username', 'follower', '--show-jid', 'web1', 'test.sleep', '600']
-    const command = api.master.command('brine', args, { stdin: passwordOf('follower') })
-    const [jid] = await until('the job', () => /\d{20}/.exec(command.stdout + command.stderr))
-    onTestFinished(() => api.master.client.ask('cancel', { jid }))
-    await until(
-      'it to run',
-      async () => (await api.master.client.ask('job', { jid })).deliveries[0].status === 'running',
-    )
+    const args = ['-a', 'ldap', '--username', 'follower', '-l', 'info', 'state.event']
+    const command = api.master.command('brine-run', args, { stdin: passwordOf('follower') })
+    await command.logs(/listening for events/)
     await directory.leaveGroup('follower', 'sre')
     expect(await command.ended()).toMatchObject({
       status: DENIED,
