@@ -1,7 +1,7 @@
 // A minion's pillar as a runner sees it: compiled afresh in the runner's own process, so that the master's cache is untouched.
 
 import type { PillarQuery } from '../../modules/api/agent.ts'
-import type { compilePillar } from '../../modules/pillar/compile/compile.ts'
+import type { PillarRequest } from '../../modules/pillar/compile/compile.ts'
 import { readPillarSettings } from '../../modules/pillar/settings.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { TreeSource } from '../../shared/system/git/tree-source.ts'
@@ -9,12 +9,12 @@ import { openExtensions } from '../../states/extensions/open.ts'
 import { currentGit } from './git-snapshot.ts'
 import type { ActingCaller } from './runner.ts'
 
-export { compilePillar } from '../../modules/pillar/compile/compile.ts'
+export { compilePillar, compilePillarTop } from '../../modules/pillar/compile/compile.ts'
 
 /** Gives the request for any minion's pillar, all of them from one revision of the trees. */
 export async function pillarRequests(
   caller: ActingCaller,
-): Promise<(id: string, grains: Dict, query: PillarQuery) => Parameters<typeof compilePillar>[0]> {
+): Promise<(id: string, grains: Dict, query: PillarQuery) => PillarRequest> {
   const { config, master, log, secrets } = caller
   const revision = await new TreeSource(readPillarSettings(config.opts), () => currentGit(caller)).revision()
   return (id, grains, query) => ({

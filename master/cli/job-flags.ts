@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander'
+import { parseWord } from '../../shared/cli/arguments.ts'
 import {
   isForProgram,
   naturalFormat,
@@ -9,6 +10,7 @@ import {
 } from '../../shared/cli/printer.ts'
 import { type CommonFlags, parseSeconds } from '../../shared/cli/program.ts'
 import { OUTPUT_OPTIONS } from '../../shared/config/output-options.ts'
+import { dumpJson } from '../../shared/data/json/dump.ts'
 import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
 import { isStateRun } from '../../shared/secrets/unmask.ts'
 import type { TargetExpression, TargetType } from '../../shared/targeting/target-types.ts'
@@ -26,6 +28,7 @@ interface JobFlags extends CommonFlags, OutputFlags, RolloutFlags, DisplayFlags 
   readonly showJid?: boolean
   readonly verbose?: boolean
   readonly subset?: number
+  readonly metadata?: string
   readonly previewTarget?: boolean
 }
 
@@ -55,6 +58,7 @@ export function withJobFlags(command: Command, compoundFlags = '-C, --compound')
     .option('--summary', 'end with a count of the results, even if all went well')
     .option('-p, --progress', 'count the minions on standard error as they end')
     .option('--hide-timeout', 'leave out the minions that are absent, also from the exit status')
+    .option('--metadata <yaml>', 'keep this with the job, for jobs.list_jobs search_metadata= and the events')
     .option('--preview-target', 'list the minions that the target matches, and send nothing')
     .option('--subset <count>', 'only this many of them, picked at random', parseCount)
   return withSignInFlags(withOutputFlags(withRolloutFlags(withTargetFlags(command, compoundFlags))))
@@ -103,6 +107,7 @@ function send(
     args: encodeArguments(call),
     ttlMs: ttl && ttl * 1000,
     subset: flags.subset,
+    metadata: flags.metadata === undefined ? undefined : dumpJson(parseWord(flags.metadata), { portable: true }),
     rollout: rolloutOf(flags),
   }
   const runOptions = {

@@ -1,11 +1,14 @@
 import { unlessRefused } from '../../shared/base/errors/brine-error.ts'
+import { loadJson } from '../../shared/data/json/load.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import { sequenceItems, type Value } from '../../shared/data/values/value.ts'
-import { type Arguments, decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
+import { isCompound, partsOf } from '../../shared/protocol/compound.ts'
+import { type Arguments, type Call, decodeArguments, encodeArguments } from '../../shared/protocol/job.ts'
 import { namedPositionals, secretsToStore } from '../../shared/secrets/arguments.ts'
 import type { Secret } from '../../shared/secrets/forms.ts'
 import { Secrets } from '../../shared/secrets/secrets.ts'
 import { asksToUnmask } from '../../shared/secrets/unmask.ts'
+import type { NewJob } from './store.ts'
 
 /** The arguments of a `brine-call` come from a minion, and may be anything. */
 export function readArguments(args: Uint8Array): Arguments | undefined {
@@ -20,6 +23,11 @@ interface Job {
   readonly args: Uint8Array
 }
 
+/** Each function of a job with its arguments, or undefined if those are malformed. */
+export function readCalls({ fun, args }: Job): Call[] | undefined {
+  return unlessRefused(() => partsOf({ fun, ...decodeArguments(args) }))
+}
+
 /** A job's arguments in Salt's shape, as the history and events show them. */
 export function argumentList(job: Job, secretKeys: readonly string[]): Value[] {
   return separateArguments(job, secretKeys).shown
@@ -30,6 +38,15 @@ export function separateArguments(
   job: Job,
   secretKeys: readonly string[],
 ): { shown: Value[]; real: Value[]; secrets: readonly Secret[] } {
+  const parts = isCompound(job.fun) ? readCalls(job) : undefined
+  if (parts !== undefined) {
+    const each = parts.map((part) => separateArguments({ fun: part.fun, args: encodeArguments(part) }, secretKeys))
+    return {
+      shown: each.map(({ shown }) => shown),
+      real: each.map(({ real }) => real),
+      secrets: each.flatMap(({ secrets }) => secrets),
+    }
+  }
   const given = readArguments(job.args) ?? { positional: ['<malformed arguments>'], named: new Dict() }
   const fun = job.fun.replace(/^runner\./, '')
   // That is where an orchestration is passed its secrets, whatever their keys.
@@ -53,12 +70,17 @@ export function separateArguments(
   }
 }
 
-/** `salt.execute` carries another job's function and arguments. */
+/** `salt.execute`, `salt.cmd` and a survey carry another call's function and arguments. */
 function secretsPassedOn(
   fun: string,
   { positional, named }: Arguments,
   secretKeys: readonly string[],
 ): readonly Secret[] {
+  if (fun === 'runner.salt.cmd' || fun.startsWith('runner.survey.')) {
+    const [inner, ...rest] = fun === 'runner.salt.cmd' ? positional : positional.slice(1)
+    if (typeof inner !== 'string' || inner.startsWith('runner.')) return []
+    return separateArguments({ fun: inner, args: encodeArguments({ positional: rest, named }) }, secretKeys).secrets
+  }
   if (fun !== 'runner.salt.execute') return []
   const [inner, arg] = [positional[1] ?? named.get('fun'), positional[2] ?? named.get('arg')]
   const kwarg = positional[5] ?? named.get('kwarg')
@@ -71,6 +93,13 @@ function secretsPassedOn(
 }
 
 /** Whether a job's results may hold secrets as they are, and so are for the one who asked. */
-export function isUnmasked({ fun, args }: Job): boolean {
-  return asksToUnmask(fun, readArguments(args)?.named ?? new Dict())
+export function isUnmasked(job: Job): boolean {
+  return readCalls(job)?.some(({ fun, named }) => asksToUnmask(fun, named)) ?? false
+}
+
+/** What `--metadata` gave, with whatever stands under a secret key masked. */
+export function metadataOf({ cause }: Pick<NewJob, 'cause'>, secretKeys: readonly string[]): Value | undefined {
+  if (cause?.metadata === undefined) return undefined
+  const metadata = loadJson(cause.metadata)
+  return new Secrets(secretKeys).addUnderKeys(metadata).separate(metadata, 'by key').value
 }

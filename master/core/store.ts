@@ -74,7 +74,7 @@ export interface NewJob {
   readonly rollout?: RolloutPlan
   /** Names the commits that all its minions read, where trees come from git. */
   readonly snapshot?: string
-  /** Left out for a job that an operator sent. */
+  /** Left out for a job that an operator sent with no metadata. */
   readonly cause?: JobCause
   /** Of the jobs that are given with the same word within a day, the first is stored. */
   readonly once?: string
@@ -87,6 +87,8 @@ export interface JobCause {
   /** The job that sent it: one of the master's, such as an orchestration, or the rollout whose health check it is. */
   readonly parent?: string
   readonly reaction?: ReactionSource
+  /** What its sender says of it, such as a ticket's number, as JSON. */
+  readonly metadata?: string
   /** The name of an entry of the master's schedule. */
   readonly schedule?: string
   /** That of the command which sent a job to the master. The job's report then has its log. */

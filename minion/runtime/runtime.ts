@@ -15,6 +15,7 @@ import { describeError } from '../../shared/base/errors/brine-error.ts'
 import { readOptions } from '../../shared/config/read-options.ts'
 import { STATE_OPTIONS } from '../../shared/config/state-options.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
+import { isCompound } from '../../shared/protocol/compound.ts'
 import type { Call, Result } from '../../shared/protocol/job.ts'
 import type { Secret } from '../../shared/secrets/forms.ts'
 import { secretsUnderKeys } from '../../shared/secrets/secret-keys.ts'
@@ -28,6 +29,7 @@ import { openExtensions } from '../../states/extensions/open.ts'
 import { planFunctions } from '../../states/plan/catalog.ts'
 import type { MinionConfig } from '../config/minion-config.ts'
 import { incompleteGrains, MinionGrains } from '../grains/minion-grains.ts'
+import { executeCompound } from './compound.ts'
 import { execute } from './execute.ts'
 import { JobCaches } from './job-caches.ts'
 import { MaskedProgress } from './masked-progress.ts'
@@ -105,9 +107,8 @@ export class Runtime implements Agent {
   }
 
   execute(call: Call): Promise<Result> {
-    return withTracing(this.context.log, 'full', () =>
-      execute(call, this.context, new Catalog([...builtInFunctions, stateFunctions])),
-    )
+    const run = (one: Call) => execute(one, this.context, new Catalog([...builtInFunctions, stateFunctions]))
+    return withTracing(this.context.log, 'full', () => (isCompound(call.fun) ? executeCompound(call, run) : run(call)))
   }
 
   async fetchPillar(query: PillarQuery): Promise<Dict> {

@@ -2,8 +2,9 @@ import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { naturalFormat } from '../../../shared/cli/printer.ts'
 import { count, zeroOrMore } from '../../../shared/config/common-options.ts'
 import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
-import { flag, listOf, oneOf, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
+import { dict, flag, listOf, oneOf, oneOrMore, refine, text } from '../../../shared/data/params/types.ts'
 import { fnmatch } from '../../../shared/data/python/glob.ts'
+import { equals } from '../../../shared/data/values/compare.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { isOpen, JOB_STATUSES } from '../../../shared/protocol/job.ts'
@@ -13,7 +14,7 @@ import type { MasterClient } from '../../control/client/client.ts'
 import { newestFirst, outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import { rolloutAgain } from '../../core/jobs/submit.ts'
-import { argumentList } from '../../core/shown-arguments.ts'
+import { argumentList, metadataOf } from '../../core/shown-arguments.ts'
 import { type Delivery, type JobRecord, ON_MASTER } from '../../core/store.ts'
 import { countByStatus } from '../../display/outcomes.ts'
 import { runJob } from '../../display/run-job.ts'
@@ -92,11 +93,12 @@ export const lastRun = defineRunner({
   params: {
     function: optional(patterns, 'Only a job whose function matches.'),
     target: optional(patterns, 'Only a job whose target, as it was written, matches.'),
+    metadata: optional(dict, 'Only a job whose `--metadata` has one of these keys with this value.'),
   },
   unsupported: ['ext_source', 'outputter'],
-  async run({ function: functions, target: targets }, context) {
+  async run({ function: functions, target: targets, metadata }, context) {
     for await (const job of newestFirst({}, context.master))
-      if (job.jid !== context.job?.jid && matchesSearch(job, { functions, targets }))
+      if (job.jid !== context.job?.jid && matchesSearch(job, { functions, targets, metadata }, context.config))
         return underItsId(job.jid, context)
     return false
   },
@@ -139,12 +141,18 @@ export const listJobsFilter = defineRunner({
 interface Search {
   readonly functions?: readonly string[]
   readonly targets?: readonly string[]
+  readonly metadata?: Dict
 }
 
-function matchesSearch({ fun, target }: JobRecord, { functions, targets }: Search): boolean {
+function matchesSearch(job: JobRecord, { functions, targets, metadata }: Search, { options }: MasterConfig): boolean {
   const matches = (value: string, globs?: readonly string[]): boolean =>
     globs?.some((glob) => fnmatch(value, glob)) ?? true
-  return matches(fun, functions) && matches(target, targets)
+  if (!matches(job.fun, functions) || !matches(job.target, targets)) return false
+  if (metadata === undefined) return true
+  const own = metadataOf(job, options.secret_keys)
+  return (
+    own instanceof Dict && [...metadata].some(([key, value]) => own.has(key) && equals(own.get(key) ?? null, value))
+  )
 }
 
 async function underItsId(id: string, caller: RunnerCaller): Promise<Dict> {
@@ -205,10 +213,11 @@ export const listJobs = defineRunner({
     ),
     end_time: optional(text, 'Only jobs until then.'),
     count: optional(count, 'Only the newest this many.'),
+    search_metadata: optional(dict, 'Only jobs whose `--metadata` has one of these keys with this value.'),
   },
-  unsupported: ['search_metadata', 'ext_source'],
+  unsupported: ['ext_source'],
   async run(
-    { search_function, search_target, minion, status, start_time, end_time, count: wanted },
+    { search_function, search_target, search_metadata, minion, status, start_time, end_time, count: wanted },
     { master, config },
   ) {
     const [createdFrom, createdUntil] = [start_time, end_time].map((time) =>
@@ -217,7 +226,10 @@ export const listJobs = defineRunner({
     const filter = { minion, statuses: status, createdFrom, createdUntil }
     const found: JobRecord[] = []
     for await (const job of newestFirst(filter, master)) {
-      if (!matchesSearch(job, { functions: search_function, targets: search_target })) continue
+      if (
+        !matchesSearch(job, { functions: search_function, targets: search_target, metadata: search_metadata }, config)
+      )
+        continue
       found.push(job)
       if (found.length === wanted) break
     }
@@ -262,6 +274,7 @@ function summaryOf(job: JobRecord, { options }: MasterConfig): Dict {
     Target: target,
     'Target-type': targetType,
     User: user,
+    Metadata: metadataOf(job, options.secret_keys),
     Parent: cause?.parent,
     Reaction: cause?.reaction && Dict.of({ ...cause.reaction }),
     Schedule: cause?.schedule,

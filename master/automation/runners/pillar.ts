@@ -3,8 +3,10 @@ import { defaulted, keywords, optional, required } from '../../../shared/data/pa
 import { text } from '../../../shared/data/params/types.ts'
 import { decodeDict, decodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import type { Value } from '../../../shared/data/values/value.ts'
 import type { OwnEnvironments } from '../../../shared/protocol/grains-report.ts'
 import { isMinionId } from '../../../shared/protocol/names.ts'
+import type { TopEntry } from '../../../shared/templates/top/top-file.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { giveData } from '../results.ts'
 import { acting, defineRunner } from '../runner.ts'
@@ -48,6 +50,24 @@ export const showPillar = defineRunner({
     return giveData(await compilePillar(request), caller.secrets, context)
   },
 })
+
+export const showTop = defineRunner({
+  name: 'pillar.show_top',
+  summary: 'Show the top files of `pillar_roots`, merged, as they render for a minion.',
+  params: { minion: ANY_MINION, saltenv: defaulted(text, 'base', 'The state environment to compile for.') },
+  async run({ minion, saltenv }, context) {
+    const { compilePillarTop, pillarRequests } = await import('../minion-pillar.ts')
+    const { grains } = await reportedBy(minion, context.master)
+    const top = await compilePillarTop((await pillarRequests(acting(context)))(minion, grains, { saltenv }))
+    return new Dict(Array.from(top, ([name, entries]) => [name, new Dict(Array.from(entries.values(), written))]))
+  },
+})
+
+/** A top file's entry, as it could be written there. */
+function written({ target, matcher, items }: TopEntry): [string, Value] {
+  const names = items.flatMap((item) => ('sls' in item ? item.sls : []))
+  return [target, matcher === undefined ? names : [Dict.of({ match: matcher }), ...names]]
+}
 
 export const clearPillarCache = defineRunner({
   name: 'pillar.clear_pillar_cache',

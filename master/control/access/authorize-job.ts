@@ -1,5 +1,6 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { decodeArguments } from '../../../shared/protocol/job.ts'
+import { partsOf } from '../../../shared/protocol/compound.ts'
+import { type Call, decodeArguments } from '../../../shared/protocol/job.ts'
 import { parseTarget } from '../../../shared/targeting/parse-target.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import { type Fleet, resolveTarget } from '../../core/fleet/resolve-target.ts'
@@ -19,17 +20,18 @@ const FUNCTION_NAME = /^[\w-]+\.\w+$/
 /** They are compiled on the master's main thread, and kept. */
 const MAX_PATTERNS_LENGTH = 8192
 
-/** All that a submission would run: its job, and the health check of its rollout. */
-export function callsOf(submission: Submission): Pick<Submission, 'fun' | 'args'>[] {
+/** All that a submission would run: each function of its job, and the health check of its rollout. */
+export function callsOf(submission: Submission): Call[] {
   const check = submission.rollout?.check
-  return check === undefined ? [submission] : [submission, check]
+  const jobs = check === undefined ? [submission] : [submission, check]
+  return jobs.flatMap(({ fun, args }) => partsOf({ fun, ...decodeArguments(args) }))
 }
 
 /** Resolves the target once, and permits the job only if all that it runs is granted on every one of those minions. */
 export async function authorizeJob(submission: Submission, grantee: Grantee, fleet: Fleet): Promise<Permit<'submit'>> {
   const { rollout } = submission
   const { user, option, grants } = grantee
-  const calls = callsOf(submission).map(({ fun, args }) => ({ fun, ...decodeArguments(args) }))
+  const calls = callsOf(submission)
   for (const call of calls) {
     if (!FUNCTION_NAME.test(call.fun) || !grants.some((grant) => grant.allows(call)))
       throw new BrineError('denied', `${option} does not let ${user} run ${call.fun}, or not with these arguments`)

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
+import { isCompound } from '../../../shared/protocol/compound.ts'
 import { decodeArguments, encodeArguments, isOpen } from '../../../shared/protocol/job.ts'
 import type {
   PeerCall,
@@ -100,6 +101,7 @@ export class PeerInterface implements PeerService {
     const { acl, fleet, depthOf } = this.setup
     const { fun, target, targetType, timeoutMs } = job
     const user = userOf(id)
+    if (isCompound(fun)) throw new BrineError('denied', `${id} may have only one function run at a time`)
     if (fun.startsWith('publish.')) throw new BrineError('denied', `${id} may not have another minion run ${fun}`)
     if (acl.isBlacklisted(user, fun))
       throw new BrineError('denied', `publisher_acl_blacklist does not let ${id} run ${fun}`)

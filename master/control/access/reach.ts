@@ -1,5 +1,6 @@
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { isCompound } from '../../../shared/protocol/compound.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import type { Fleet } from '../../core/fleet/resolve-target.ts'
 import { resolveTarget } from '../../core/fleet/resolve-target.ts'
@@ -17,6 +18,15 @@ export interface Scope {
 
 export const ALL: Scope = { isAll: true, isEmpty: false, has: () => true }
 export const NONE: Scope = { isAll: false, isEmpty: true, has: () => false }
+
+/** Its `isEmpty` is true only where that is certain. */
+export function intersection(scopes: readonly Scope[]): Scope {
+  return {
+    isAll: scopes.every(({ isAll }) => isAll),
+    isEmpty: scopes.some(({ isEmpty }) => isEmpty),
+    has: (id) => scopes.every((scope) => scope.has(id)),
+  }
+}
 
 /** Where a user's grants hold. It resolves each target once, so make a new one for each decision. */
 export class Reach {
@@ -59,7 +69,7 @@ export function mayUnmask(
   isBlacklisted: (fun: string) => boolean,
   fleet: Fleet,
 ): Promise<Scope> {
-  const given = fun.startsWith('pillar.') ? readArguments(args) : undefined
+  const given = fun.startsWith('pillar.') && !isCompound(fun) ? readArguments(args) : undefined
   const calls = given === undefined ? READING_SECRETS : [...READING_SECRETS, unmasked({ fun, ...given })]
   const open = calls.filter((call) => !isBlacklisted(call.fun))
   return new Reach(grants, fleet).where((grant) => open.some(grant.allows))

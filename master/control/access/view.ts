@@ -1,11 +1,11 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Fleet } from '../../core/fleet/resolve-target.ts'
 import { masterFunctionOf } from '../../core/jobs/master-jobs.ts'
-import { isUnmasked, readArguments } from '../../core/shown-arguments.ts'
+import { isUnmasked, readArguments, readCalls } from '../../core/shown-arguments.ts'
 import { type Highstate, type JobFilter, type JobRecord, ON_MASTER, type Store } from '../../core/store.ts'
 import type { Grantee } from './authorize-job.ts'
 import type { Permissions } from './permissions.ts'
-import { ALL, NONE, Reach, type Scope } from './reach.ts'
+import { ALL, intersection, NONE, Reach, type Scope } from './reach.ts'
 
 /** What decides who may see a job. */
 type Request = Pick<JobRecord, 'fun' | 'args' | 'user'> & Partial<Pick<JobRecord, 'targetType'>>
@@ -42,7 +42,9 @@ export class UserView {
       const { kind, name } = masterFunctionOf(fun)
       return given !== undefined && this.permissions.mayCall(kind, { fun: name, ...given }) ? ALL : NONE
     }
-    return given === undefined ? this.reach.where(({ unlimited }) => unlimited) : this.reach.of({ fun, ...given })
+    const calls = readCalls({ fun, args })
+    if (calls === undefined) return this.reach.where(({ unlimited }) => unlimited)
+    return intersection(await Promise.all(calls.map((call) => this.reach.of(call))))
   }
 
   /** The minions whose part in a job the user may see as it happens. */

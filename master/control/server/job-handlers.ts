@@ -1,4 +1,6 @@
 import * as z from 'zod/mini'
+import { unlessRefused } from '../../../shared/base/errors/brine-error.ts'
+import { loadJson } from '../../../shared/data/json/load.ts'
 import { JOB_STATUSES } from '../../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
@@ -15,6 +17,9 @@ import type { Handlers } from './server.ts'
 
 const MAX_JOBS_PER_PAGE = 1000
 
+const MAX_METADATA_LENGTH = 16_384
+
+const isJson = (text: string): boolean => unlessRefused(() => loadJson(text)) !== undefined
 const natural = whole(0, Number.MAX_SAFE_INTEGER)
 const AMOUNT = z.union([z.object({ count: natural }), z.object({ percent: z.number().check(z.gte(0), z.lte(100)) })])
 const ROLLOUT = z.partial(
@@ -53,6 +58,7 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store; readon
         subset: z.optional(natural),
         rollout: z.optional(ROLLOUT),
         snapshot: z.optional(name),
+        metadata: z.optional(z.string().check(z.maxLength(MAX_METADATA_LENGTH), z.refine(isJson))),
         ...ORIGIN,
       }),
       answer: (submission, requester) => submit(submission, requester, setup),

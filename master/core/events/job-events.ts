@@ -4,7 +4,7 @@ import { fromPlain, type Plain } from '../../../shared/data/values/convert.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { BusEvent } from '../event.ts'
 import { RecentJobs } from '../recent-jobs.ts'
-import { isUnmasked, separateArguments } from '../shown-arguments.ts'
+import { isUnmasked, metadataOf, separateArguments } from '../shown-arguments.ts'
 import type { JobRecord, LogEntry, Outcome, Store } from '../store.ts'
 
 export type JobEntry = Extract<LogEntry, { readonly jid: string }>
@@ -60,6 +60,7 @@ export class JobEvents {
 
 function describer(job: JobRecord, secretKeys: readonly string[]) {
   const { jid, fun, target, targetType, user, cause } = job
+  const metadata = metadataOf(job, secretKeys)
   const { shown, real, secrets } = separateArguments(job, secretKeys)
 
   /** `fields` is given the job's arguments, masked and then real. */
@@ -78,7 +79,7 @@ function describer(job: JobRecord, secretKeys: readonly string[]) {
 
     returned(entry: JobEntry, { minion, status, retcode, payload: stored }: Outcome): BusEvent {
       const fields = { cmd: '_return', id: minion, success: status === 'succeeded', retcode, jid, fun, user }
-      const event = eventOf(entry, (fun_args) => ({ ...fields, fun_args }))
+      const event = eventOf(entry, (fun_args) => ({ ...fields, fun_args, metadata }))
       const payload = stored ?? undefined
       // Such a result has no masked form.
       return isUnmasked(job) ? { ...event, real: { ...event.real, payload } } : { ...lean(event), payload }

@@ -1,4 +1,5 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { isCompound, partsOf } from '../../../shared/protocol/compound.ts'
 import { type Arguments, decodeArguments } from '../../../shared/protocol/job.ts'
 import { CALLER_ARGUMENT } from '../../../shared/protocol/peer-calls.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
@@ -33,6 +34,7 @@ export interface Submission extends TargetExpression {
   readonly subset?: number
   readonly rollout?: RolloutRequest
   readonly cause?: JobCause
+  readonly metadata?: JobCause['metadata']
   /** An idempotency key: a submission that repeats it is answered with the first one's job. */
   readonly once?: string
   /** Names the commits of the orchestration that sends it. */
@@ -75,10 +77,15 @@ export async function submit(
   { user, resolved, peer }: Submitter,
   { options, fleet, jobs, rollouts, files }: SubmitSetup,
 ): Promise<Submitted> {
-  const { fun, args, target, targetType, ttlMs, subset, cause, once } = submission
+  const { fun, args, target, targetType, ttlMs, subset, metadata, once } = submission
+  const cause = metadata === undefined ? submission.cause : { ...submission.cause, metadata }
   // Refused here, once, rather than by every minion.
   const given = decodeArguments(args)
   refuseCallerArgument(given, peer)
+  for (const part of isCompound(fun) ? partsOf({ fun, ...given }) : []) {
+    refuseCallerArgument(part, peer)
+    if (part.named.has('revision')) throw new BrineError('invalid', 'a compound call cannot take revision=')
+  }
   const check = submission.rollout?.check
   if (check !== undefined) {
     const ofCheck = decodeArguments(check.args)

@@ -1,9 +1,11 @@
 // Between Salt's forms of jobs and grains and Brine's.
+
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { parseArguments } from '../../../shared/cli/arguments.ts'
 import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
+import { compoundOf, isCompound, partsOf } from '../../../shared/protocol/compound.ts'
 import type { Arguments, Call } from '../../../shared/protocol/job.ts'
 import { MAX_GRAINS_BYTES } from '../../../shared/protocol/limits.ts'
 
@@ -34,6 +36,7 @@ export function toSaltArguments({ positional, named }: Arguments): Value[] {
  * pillar's values; and earlier versions refuse the `unmask` that is meant for the master.
  */
 export function withRealPillar(call: Call, grains: () => Dict): Call {
+  if (isCompound(call.fun)) return { ...call, ...compoundOf(partsOf(call).map((part) => withRealPillar(part, grains))) }
   if (!READS_PILLAR.test(call.fun)) return call
   const version = grains().get('saltversioninfo')
   if (!Array.isArray(version) || typeof version[0] !== 'number') return call
@@ -46,7 +49,10 @@ export function withRealPillar(call: Call, grains: () => Dict): Call {
 /** The load of a job's publication to one minion. */
 export function toPublication(job: SaltJob, id: string, serial: number): Dict {
   const { fun, jid, peer } = job
-  const load = { fun, arg: toSaltArguments(job), tgt: [id], tgt_type: 'list', jid, ret: '', user: 'brine', serial }
+  const call = isCompound(fun)
+    ? { fun: fun.split(','), arg: partsOf(job).map(toSaltArguments) }
+    : { fun, arg: toSaltArguments(job) }
+  const load = { ...call, tgt: [id], tgt_type: 'list', jid, ret: '', user: 'brine', serial }
   // The minion gives each field to the function, so `id` becomes `__pub_id`.
   return Dict.of({ ...load, id: peer })
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { encodeArguments } from '../../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import type { Report } from '../../../shared/protocol/messages.ts'
@@ -21,15 +22,25 @@ import { pack, unpack } from './wire/msgpack.ts'
 /** A result this small, with its envelope and token, is not made to wait behind a storm of highstate reports. */
 const SMALL_RETURN_BYTES = 2048
 
+/** A compound call has one for each function, by name or in their order. */
+const eachFunction = <T>(one: z.ZodType<T>) =>
+  z.preprocess((given) => (given instanceof Dict ? given.values() : [given].flat()), z.array(one))
+
 const RETURN = z.object({
   jid: z.string().max(64),
-  fun: z.string().max(255),
+  fun: eachFunction(z.string()).transform(String).pipe(z.string().max(255)),
   fun_args: z.array(VALUE).default([]),
   /** Still packed. */
   return: BYTES.default(pack(null)),
   // A module can put anything in these, and its result is still worth having.
-  retcode: z.int().optional().catch(1),
-  success: z.boolean().optional().catch(undefined),
+  retcode: eachFunction(z.int())
+    .transform((codes) => codes.find(Boolean) ?? 0)
+    .optional()
+    .catch(1),
+  success: eachFunction(z.boolean())
+    .transform((all) => all.every(Boolean))
+    .optional()
+    .catch(undefined),
   schedule: VALUE.optional(),
 })
 type Return = z.output<typeof RETURN>

@@ -1,13 +1,14 @@
 // What the transport does off the main thread: all use of the master's private key, and all work that grows with the
 // size of a pillar or a result. Values cross between threads packed or encoded.
 import { createHash, type KeyObject, sign } from 'node:crypto'
-import { BrineError, messageOf } from '../../../shared/base/errors/brine-error.ts'
+import { BrineError, messageOf, unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { parseArgumentList } from '../../../shared/cli/arguments.ts'
 import { decodeDict, decodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { mergeInPlace } from '../../../shared/data/values/merge.ts'
-import { sequenceItems } from '../../../shared/data/values/value.ts'
-import { decodeArguments, encodeArguments } from '../../../shared/protocol/job.ts'
+import { sequenceItems, type Value } from '../../../shared/data/values/value.ts'
+import { partsOf } from '../../../shared/protocol/compound.ts'
+import { type Call, decodeArguments, encodeArguments } from '../../../shared/protocol/job.ts'
 import { MAX_REQUEST_BYTES } from '../../../shared/protocol/limits.ts'
 import type { Answer } from '../../../shared/protocol/messages.ts'
 import type { MineFinding } from '../../../shared/protocol/mine.ts'
@@ -18,8 +19,8 @@ import { maskEvent, type SentEvent } from '../../../shared/secrets/events.ts'
 import type { Secret } from '../../../shared/secrets/forms.ts'
 import { maskResult } from '../../../shared/secrets/results.ts'
 import { secretsUnderKeys } from '../../../shared/secrets/secret-keys.ts'
-import { Secrets } from '../../../shared/secrets/secrets.ts'
-import { asksToUnmask } from '../../../shared/secrets/unmask.ts'
+import { type Masked, Secrets } from '../../../shared/secrets/secrets.ts'
+import { asksToUnmask, isStateRun } from '../../../shared/secrets/unmask.ts'
 import type { Commit } from '../../../shared/system/files/git-pins.ts'
 import { PackedPillars } from './packed-pillars.ts'
 import { Cipher } from './wire/cipher.ts'
@@ -143,14 +144,13 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
     /** A result in the form that a Brine minion sends, and the call's arguments with their secrets named. */
     maskResult({ call: { fun, args }, result, commits, secrets: known }: Returned) {
       const call = { fun, ...decodeArguments(args) }
-      const secrets = new Secrets(secretKeys).add([...known, ...(call.secrets ?? []), ...secretsToStore(call)])
-      secrets.addUnderKeys([...namedPositionals(call), call.named])
+      const secrets = new Secrets(secretKeys).add([...known, ...(call.secrets ?? [])])
+      const parts = unlessRefused(() => partsOf(call)) ?? [call]
+      for (const part of parts) secrets.add(secretsToStore(part)).addUnderKeys([...namedPositionals(part), part.named])
       const marked = encodeArguments(secrets.markArguments(call))
       try {
-        const real = unpack(result)
-        const { value, hidden } = asksToUnmask(fun, call.named)
-          ? { value: real, hidden: [] }
-          : maskResult(real, call, secrets)
+        const { value, real, hidden } =
+          parts.length > 1 ? maskEach(unpack(result), parts, secrets) : maskOne(unpack(result), call, secrets)
         const payload = resultPayload(
           hidden.length === 0 ? { value, commits } : { value, commits, real: { value: real, secrets: hidden } },
         )
@@ -197,6 +197,30 @@ export function threadTasks(privateKey: KeyObject, secretKeys: readonly string[]
       return pack(new Dict([...names].map((name) => [name, byMinion(findings.filter((found) => found.name === name))])))
     },
   }
+}
+
+interface MaskedResult extends Masked {
+  readonly real: Value
+}
+
+function maskOne(real: Value, call: Call, secrets: Secrets): MaskedResult {
+  return {
+    real,
+    ...(asksToUnmask(call.fun, call.named) ? { value: real, hidden: [] } : maskResult(real, call, secrets)),
+  }
+}
+
+/** The results of a compound call are by function, or under `multifunc_ordered`, in a list. */
+function maskEach(results: Value, calls: readonly Call[], secrets: Secrets): MaskedResult {
+  if (!(results instanceof Dict) && !Array.isArray(results)) return { real: results, ...secrets.separate(results) }
+  const masked = (results instanceof Dict ? [...results] : [...results.entries()]).map(([key, result]) => {
+    const call = calls.findLast(({ fun }, index) => key === fun || key === index)
+    const one = call === undefined ? { real: result, ...secrets.separate(result) } : maskOne(result, call, secrets)
+    return { key, ...(call !== undefined && isStateRun(call.fun) ? { ...one, real: one.value, hidden: [] } : one) }
+  })
+  const gathered = (form: 'value' | 'real'): Value =>
+    results instanceof Dict ? new Dict(masked.map((each) => [each.key, each[form]])) : masked.map((each) => each[form])
+  return { value: gathered('value'), real: gathered('real'), hidden: masked.flatMap(({ hidden }) => hidden) }
 }
 
 function assemble({ parts }: Answer<'pillar'>): Dict {
