@@ -224,6 +224,13 @@ motd: {file.managed: [{name: ${target}}, {source: 'salt://t'}, {template: mako},
     const folder = scratch({
       'classes/web.yml': 'states: [assigned]',
       'nodes/web1.yml': '{environment: base, classes: [web]}',
+      'returners/ledger.py': `
+def write(*words):
+    with open(__opts__['ledger.file'], 'a') as file: print(*words, file=file)
+def save_load(jid, load, minions=None): write('job', load['fun'], load['tgt'])
+def returner(ret): write('return', ret['fun'], ret['id'], ret['return'])
+def event_return(events):
+    for event in events: write('event', event['tag'], __opts__['id'])`,
       'pillar/inventory.py': `
 def ext_pillar(minion_id, pillar, city):
     calls = __context__['calls'] = __context__.get('calls', 0) + 1
@@ -248,6 +255,11 @@ def beacon(config):
         salt_python: python,
         module_dirs: [folder],
         master_tops: { saltclass: { path: folder } },
+        id: 'boss',
+        master_job_cache: 'ledger',
+        event_return: 'ledger',
+        event_return_whitelist: ['salt/minion/*/start'],
+        'ledger.file': join(folder, 'ledger'),
         ext_pillar: [{ inventory: { city: 'Oslo' } }],
       },
       minions: { web1: { salt_python: python, 'rawfile_json.filename': returned }, web2: { salt_python: false } },
@@ -271,5 +283,11 @@ def beacon(config):
     expect(seen).toEqual({ web1: ['web1', 1], web2: ['web2', 1] })
     expect(jsonOf(await master.run('fleet.ids', '--out=json'))).toEqual([['web1', 'web2'], { web1: 'web1' }])
     expect(jsonOf(await master.run('test.metasyntactic', '--out=json'))).toContain('foo')
+
+    const written = ['job grains.get web1', 'return grains.get web1 web1', 'event salt/minion/web2/start boss']
+    await until("the master's returner", () => {
+      const lines = existsSync(join(folder, 'ledger')) ? readFileSync(join(folder, 'ledger'), 'utf8').split('\n') : []
+      return written.every((each) => lines.includes(each))
+    })
   })
 })
