@@ -37,6 +37,12 @@ const EXECUTORS = {
   '--module-executors <list>': 'there are no executors',
   '--executor-opts <options>': 'there are no executors',
 }
+const NO_RETURNER = "a job names no returner; set master_job_cache on the master, or the minions' option return"
+const RETURNERS = {
+  '--return <returners>': NO_RETURNER,
+  '--return_config <name>': NO_RETURNER,
+  '--return_kwargs <options>': NO_RETURNER,
+}
 const PROFILING = {
   '--enable-profiling': "it is for Python's profiler",
   '--profiling-path <dir>': "it is for Python's profiler",
@@ -47,7 +53,12 @@ const DAEMON: SaltFlags = { withoutEffect: ['--disable-keepalive'], unsupported:
 export const SALT_FLAGS: Readonly<Record<string, SaltFlags>> = {
   brine: {
     withoutEffect: [HARD_CRASH, ...NO_LOG],
-    unsupported: { ...TARGETS, ...EXECUTORS, '--config-dump': 'brine-run config.get NAME shows one option' },
+    unsupported: {
+      ...TARGETS,
+      ...EXECUTORS,
+      ...RETURNERS,
+      '--config-dump': 'brine-run config.get NAME shows one option',
+    },
   },
   'brine-call': {
     withoutEffect: [HARD_CRASH, '--refresh-grains-cache'],

@@ -35,13 +35,7 @@ const UNSUPPORTED: Readonly<Record<string, readonly string[]>> = {
     'state.single',
     'state.high',
   ],
-  "it is for Salt's own tests": [
-    'error.error',
-    'test.metasyntactic',
-    'test.raw_arg',
-    'test.stdout_print',
-    'test.stream',
-  ],
+  "it is for Salt's own tests": ['error.error', 'test.raw_arg', 'test.stdout_print', 'test.stream'],
   'use config.get': ['test.get_opts'],
 }
 
