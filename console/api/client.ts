@@ -36,23 +36,45 @@ export function urlOf(path: string): string {
 }
 
 export function get<T>(path: string, signal?: AbortSignal): Promise<T> {
-  return exchange(path, {}, signal)
+  return exchange(path, {}, readJson<T>, signal)
 }
 
 export function post<T>(path: string, body: object = {}): Promise<T> {
-  return exchange(path, { method: 'POST', body: JSON.stringify(body) })
+  return exchange(path, { method: 'POST', body: JSON.stringify(body) }, readJson<T>)
 }
+
+/** For work that may take minutes, and so answers with server-sent events. Gives the data of the one that is named. */
+export function postForEvent<T>(path: string, body: object, name: string, signal: AbortSignal): Promise<T> {
+  async function read(response: Response): Promise<T> {
+    const [, last, data = ''] = /event: (.*)\ndata: ([^\n]*)\n\n(:\n\n)*$/.exec(await response.text()) ?? []
+    if (last === name) return JSON.parse(data)
+    if (last !== 'problem') throw new ApiError(0, 'The connection to the master was lost.')
+    const { status, error }: Problem = JSON.parse(data)
+    throw new ApiError(status, error)
+  }
+  return exchange(path, { method: 'POST', body: JSON.stringify(body), signal }, read, signal)
+}
+
+const readJson = <T>(response: Response): Promise<T> => response.json()
 
 export function asApiError(error: unknown): ApiError {
   if (error instanceof ApiError) return error
   throw error
 }
 
-async function exchange<T>(path: string, request: RequestInit, unwanted?: AbortSignal): Promise<T> {
+/** A request that has no `signal` of its own is given up after a while. */
+async function exchange<T>(
+  path: string,
+  request: RequestInit,
+  read: (response: Response) => Promise<T>,
+  unwanted?: AbortSignal,
+): Promise<T> {
   const signal = AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), ...(unwanted ? [unwanted] : [])])
   const headers = { Accept: 'application/json', ...(request.body ? { 'Content-Type': 'application/json' } : {}) }
   try {
-    const answer = await read<T>(await fetch(urlOf(path), { ...request, headers, signal }))
+    const response = await fetch(urlOf(path), { signal, ...request, headers })
+    if (!response.ok) throw await errorOf(response)
+    const answer = await read(response)
     awaySince.set(undefined)
     return answer
   } catch (cause) {
@@ -64,9 +86,8 @@ async function exchange<T>(path: string, request: RequestInit, unwanted?: AbortS
   }
 }
 
-async function read<T>(response: Response): Promise<T> {
-  if (response.ok) return response.json()
+async function errorOf(response: Response): Promise<ApiError> {
   // A proxy in between may answer with a page of its own.
   const problem: Partial<Problem> | null = await response.json().catch(() => null)
-  throw new ApiError(response.status, problem?.error ?? `The server answered with status ${response.status}.`)
+  return new ApiError(response.status, problem?.error ?? `The server answered with status ${response.status}.`)
 }

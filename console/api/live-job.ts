@@ -1,6 +1,7 @@
 import { useEffect, useState } from 'preact/hooks'
 import type { JobSummary, LiveEvents, OutcomeGroup, Outcomes, Progress } from '../../master/api/shapes.ts'
 import { ApiError, asApiError, get, urlOf } from './client.ts'
+import { readPiece } from './escapes.ts'
 import { type Loaded, rest } from './polling.ts'
 
 export interface Fold extends OutcomeGroup {
@@ -14,6 +15,7 @@ export interface LiveJob {
   readonly output: Progress['output']
   readonly folds: ReadonlyMap<string, Fold>
   readonly ended: boolean
+  readonly stop?: LiveEvents['end']['stop']
 }
 
 const RETRY_MS = 2000
@@ -56,6 +58,12 @@ function listen(path: string, begin: (job: JobSummary) => void, update: Update, 
   const source = new EventSource(urlOf(path))
   const on = <Name extends keyof LiveEvents>(name: Name, handle: (data: LiveEvents[Name]) => void) =>
     source.addEventListener(name, ({ data }) => handle(JSON.parse(data)))
+  const unfinished = new Map<string, string>()
+  function plain({ minion, text: piece }: Progress['output'][number]) {
+    const { text, held } = readPiece((unfinished.get(minion) ?? '') + piece)
+    unfinished.set(minion, held)
+    return { minion, text }
+  }
   return new Promise<ApiError | undefined>((resolve) => {
     const closed = new AbortController()
     const close = (error?: ApiError) => {
@@ -64,12 +72,13 @@ function listen(path: string, begin: (job: JobSummary) => void, update: Update, 
       resolve(error)
     }
     on('job', begin)
-    on('progress', (progress) =>
-      update((live) => ({ ...live, progress, output: live.output.concat(progress.output).slice(-OUTPUT_PIECES_KEPT) })),
-    )
+    on('progress', (progress) => {
+      const pieces = progress.output.map(plain).filter(({ text }) => text !== '')
+      update((live) => ({ ...live, progress, output: live.output.concat(pieces).slice(-OUTPUT_PIECES_KEPT) }))
+    })
     on('outcomes', (outcomes) => update((live) => ({ ...live, folds: withOutcomes(live.folds, outcomes) })))
-    on('end', () => {
-      update((live) => ({ ...live, ended: true }))
+    on('end', ({ stop }) => {
+      update((live) => ({ ...live, ended: true, stop }))
       close()
     })
     on('problem', ({ status, error }) => close(new ApiError(status, error)))

@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'preact/hooks'
-import { type ApiError, asApiError, get, signedOut } from './client.ts'
+import { useCell } from './cell.ts'
+import { type ApiError, asApiError, awaySince, get, signedOut } from './client.ts'
 
 export interface Loaded<T> {
   /** The latest answer. It outlasts a failure that may pass, so that a view does not blank when the master restarts. */
@@ -8,16 +9,26 @@ export interface Loaded<T> {
 }
 
 export interface Polled<T> extends Loaded<T> {
+  /** False for an answer that is only remembered, and while the master is away. No action or verdict may rest on that. */
+  readonly isCurrent: boolean
   refresh(): void
 }
 
 type Load<T> = (path: string, signal: AbortSignal, previous: T | undefined) => Promise<T>
 
+/** While the master is away, so that no view goes on saying so for long once it is back. */
+const RETRY_MS = 2000
 const MAX_REST_MS = 15_000
+const TYPING_PAUSE_MS = 200
 const REMEMBERED = 20
 /** The latest answers by path, so that going back to a view draws it at once. */
 const answers = new Map<string, unknown>()
-signedOut.listen(() => answers.clear())
+
+export function forgetAnswers(): void {
+  answers.clear()
+}
+
+signedOut.listen(forgetAnswers)
 
 function remember(path: string, answer: unknown): void {
   answers.delete(path)
@@ -38,8 +49,21 @@ export function usePolled<T>(path: string | undefined, everyMs: number, load: Lo
     return () => over.abort()
   }, [path, everyMs, load, round])
 
+  const isAway = useCell(awaySince) !== undefined
+  const refresh = () => setRound((count) => count + 1)
+
   const { data, error }: Loaded<T> = latest.path === path ? latest : { data: known }
-  return { data, error, refresh: () => setRound((count) => count + 1) }
+  return { data, error, refresh, isCurrent: latest.path === path && data !== undefined && !error && !isAway }
+}
+
+/** Follows `value` once it has stopped changing, so that a request is not made for each key that is pressed. */
+export function useSettled<T>(value: T): T {
+  const [settled, setSettled] = useState(value)
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), TYPING_PAUSE_MS)
+    return () => clearTimeout(timer)
+  }, [value])
+  return settled
 }
 
 async function poll<T>(
@@ -63,7 +87,13 @@ async function poll<T>(
     remember(path, data)
     show({ data, error })
     // A master that is slow to answer is asked less often.
-    await rest(Math.max(everyMs, Math.min(MAX_REST_MS, 3 * (performance.now() - askedAt))), signal)
+    await rest(
+      Math.max(
+        error?.isMasterAway ? Math.min(everyMs, RETRY_MS) : everyMs,
+        Math.min(MAX_REST_MS, 3 * (performance.now() - askedAt)),
+      ),
+      signal,
+    )
   }
 }
 

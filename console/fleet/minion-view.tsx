@@ -1,13 +1,14 @@
-import type { HighstateSummary, Json, MinionDetail } from '../../master/api/shapes.ts'
+import type { Json, MinionDetail } from '../../master/api/shapes.ts'
 import { usePolled } from '../api/polling.ts'
 import { RecentJobs } from '../jobs/history.tsx'
 import { isEventful } from '../report/analysis.ts'
 import { useReport } from '../report/report-view.tsx'
 import { Result } from '../report/states.tsx'
 import { Fields } from '../widgets/data.tsx'
-import { Notice, Unloaded } from '../widgets/notices.tsx'
+import { Commits } from '../widgets/names.tsx'
+import { Notice, Unloaded, Withheld } from '../widgets/notices.tsx'
 import { Heading, Panel, Search } from '../widgets/page.tsx'
-import { amend, type Route, to } from '../widgets/routes.ts'
+import { amend, backTo, type Route, to } from '../widgets/routes.ts'
 import { highstateInWords, standingOf, verdictOf } from '../widgets/standing.ts'
 import { Badge } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
@@ -17,11 +18,11 @@ const EVERY_MS = 3000
 const HEADLINE_GRAINS = ['osfinger', 'kernelrelease', 'cpuarch']
 
 export function MinionView({ id, query, mayRun }: { id: string; query: Route['query']; mayRun: boolean }) {
-  const { data: minion, error } = usePolled<MinionDetail>(`v1/minions/${encodeURIComponent(id)}`, EVERY_MS)
+  const { data: minion, error, isCurrent } = usePolled<MinionDetail>(`v1/minions/${encodeURIComponent(id)}`, EVERY_MS)
   return (
     <>
-      <Heading title={id} trail={<a href={to.fleet()}>Fleet</a>} about={minion && <About minion={minion} />}>
-        {minion && mayRun && (
+      <Heading title={id} trail={<a href={backTo.fleet()}>Fleet</a>} about={minion && <About minion={minion} />}>
+        {isCurrent && mayRun && (
           <a class="button primary" href={to.runOn([id])}>
             Run a job
           </a>
@@ -30,10 +31,16 @@ export function MinionView({ id, query, mayRun }: { id: string; query: Route['qu
       {minion ? (
         <div class="columns">
           <div class="stack">
-            <LastHighstate id={id} highstate={minion.highstate} />
+            <LastHighstate {...minion} />
             <RecentJobs title="History" minion={id} limit={10} />
           </div>
-          <Grains grains={minion.grains} filter={query.grain ?? ''} />
+          {minion.grainsHidden ? (
+            <Panel title="Grains">
+              <Withheld takes="grains.items" />
+            </Panel>
+          ) : (
+            <Grains grains={minion.grains} filter={query.grain ?? ''} />
+          )}
         </div>
       ) : (
         <Unloaded error={error} />
@@ -51,14 +58,20 @@ function About({ minion }: { minion: MinionDetail }) {
         {connected ? 'Connected' : seenAt === undefined ? 'Never connected' : 'Last seen '}
         {!connected && seenAt !== undefined && <Ago time={seenAt} />}
       </span>
-      {minion.kind === 'salt' && <span>Salt minion</span>}
+      {minion.kind === 'salt' && <span class="tag">Salt minion</span>}
       {HEADLINE_GRAINS.map((name) => typeof grains[name] === 'string' && <bdi key={name}>{grains[name]}</bdi>)}
     </>
   )
 }
 
-function LastHighstate({ id, highstate }: { id: string; highstate: HighstateSummary | undefined }) {
+function LastHighstate({ id, highstate, highstateHidden }: MinionDetail) {
   const { data: report, error } = useReport(highstate?.jid, id)
+  if (highstateHidden)
+    return (
+      <Panel title="Last highstate">
+        <Withheld takes="state.apply" />
+      </Panel>
+    )
   if (highstate === undefined)
     return (
       <Panel title="Last highstate">
@@ -69,13 +82,16 @@ function LastHighstate({ id, highstate }: { id: string; highstate: HighstateSumm
       </Panel>
     )
   return (
-    <Panel title="Last highstate" aside={<a href={to.report(highstate.jid, id)}>Open the timeline</a>}>
+    <Panel title="Last highstate" aside={report && <a href={to.report(highstate.jid, id)}>Open the timeline</a>}>
       <p class="about">
         <Badge word={verdictOf(highstate)}>{highstateInWords(highstate)}</Badge>
         <Ago time={highstate.finishedAt} />
+        <Commits commits={report?.commits} />
       </p>
       {report ? (
         <Result key={report.job.jid} states={report.states?.filter(isEventful)} value={report.value} first={3} />
+      ) : error?.status === 404 ? (
+        <Withheld takes="@jobs" />
       ) : (
         <Unloaded error={error} />
       )}

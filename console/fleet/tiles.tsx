@@ -1,6 +1,7 @@
 // biome-ignore-all lint/a11y: an ARIA listbox of links with one tab stop, whose rows come and go as the page scrolls
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import type { MinionSummary } from '../../master/api/shapes.ts'
+import { shortCommits } from '../widgets/names.tsx'
 import { to } from '../widgets/routes.ts'
 import { highstateInWords, standingOf } from '../widgets/standing.ts'
 import { Mark, toneOf } from '../widgets/status.tsx'
@@ -27,7 +28,10 @@ export function sizeFor(count: number): Size {
 
 /** Wide enough for the longest id, within reason, since ids often differ only at the end. */
 function widthFor(minions: readonly MinionSummary[], size: Size): number {
-  const longest = size === 'dots' ? 0 : minions.reduce((most, { id }) => Math.max(most, id.length), 0)
+  const longest =
+    size === 'dots'
+      ? 0
+      : minions.reduce((most, { id, kind }) => Math.max(most, id.length + (kind === 'salt' ? 6 : 0)), 0)
   return Math.max(PITCH[size].width, longest && Math.min(MAX_WIDTH, 50 + CHARACTER_WIDTH * longest))
 }
 
@@ -46,9 +50,13 @@ export function Tiles({ minions, size }: { minions: readonly MinionSummary[]; si
   const activeRow = Math.floor(active / columns)
   const pointed = size === 'cards' ? undefined : places.get(pointedId ?? '')
 
+  // A tile that has the focus is drawn anew when a minion that joins pushes it to another row.
+  const hadFocus = grid.current?.contains(document.activeElement)
   const moved = useRef(false)
   useLayoutEffect(() => {
-    if (moved.current) grid.current?.querySelector<HTMLElement>('[tabindex="0"]')?.focus()
+    const isLost = hadFocus && !grid.current?.contains(document.activeElement)
+    const tile = grid.current?.querySelector<HTMLElement>('[tabindex="0"]')
+    if (moved.current || isLost) tile?.focus({ preventScroll: !moved.current })
     moved.current = false
   })
 
@@ -140,17 +148,21 @@ function Tip({ minion, left, top }: { minion: MinionSummary; left: number; top: 
 }
 
 function Face({ minion, isBrief }: { minion: MinionSummary; isBrief: boolean }) {
-  const { id, kind, connected, seenAt, highstate } = minion
+  const { id, kind, connected, seenAt, highstate, highstateHidden } = minion
   const time = connected ? highstate?.finishedAt : seenAt
   const away = seenAt === undefined ? 'Never connected' : 'Offline, last seen'
+  const unreported = highstateHidden ? 'You may not see its highstate' : 'No highstate yet'
   return (
     <>
       <Mark tone={toneOf(standingOf(minion))} />
       <bdi>{id}</bdi>
+      <span class="marks">
+        {kind === 'salt' && <span class="tag">Salt</span>}
+        {!isBrief && highstate?.commits && <code class="commit">{shortCommits(highstate.commits.slice(0, 1))}</code>}
+      </span>
       {!isBrief && (
         <small>
-          {kind === 'salt' && 'Salt · '}
-          {connected ? (highstate ? highstateInWords(highstate) : 'No highstate yet') : away}
+          {connected ? (highstate ? highstateInWords(highstate) : unreported) : away}
           {time !== undefined && (connected ? ' · ' : ' ')}
           {time !== undefined && <Ago time={time} />}
         </small>

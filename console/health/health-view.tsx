@@ -37,18 +37,30 @@ async function loadMore(path: string, signal: AbortSignal, previous?: HealthHist
 }
 
 export function HealthView({ query }: { query: Route['query'] }) {
-  const { data, error } = usePolled('v1/health', EVERY_MS, loadMore)
+  const { data, error, isCurrent } = usePolled('v1/health', EVERY_MS, loadMore)
   const minutes = chosen(MINUTES, query.minutes) ?? '5'
   return (
     <>
-      <Heading title="Health" about={data && <Verdict health={data} />}>
+      <Heading
+        title="Health"
+        about={
+          data &&
+          (isCurrent ? <Verdict health={data} /> : <Badge word="unknown">No verdict until the master answers</Badge>)
+        }
+      >
         <Choice label="Period" options={MINUTES} value={minutes} onChange={(value) => amend({ minutes: value })} />
       </Heading>
       {data ? (
         <>
           <Charts health={data} spanMs={Number(minutes) * 60_000} />
           <div class="columns">
-            <Checks checks={data.checks} />
+            {isCurrent ? (
+              <Checks checks={data.checks} />
+            ) : (
+              <Panel title="Checks">
+                <Unloaded error={error} />
+              </Panel>
+            )}
             <SlowestRenders renders={data.slowestRenders} />
           </div>
         </>

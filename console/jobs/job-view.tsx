@@ -2,16 +2,19 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import type { JobSummary, Progress } from '../../master/api/shapes.ts'
 import { useAction } from '../api/action.ts'
 import { post } from '../api/client.ts'
-import { callOf, isDryRun, joinWords, withoutDryRun, wordsOf } from '../api/command.ts'
+import { callOf } from '../api/command.ts'
 import { type Fold, type LiveJob, useLiveJob } from '../api/live-job.ts'
 import { Result } from '../report/states.tsx'
 import { Confirm } from '../widgets/confirm.tsx'
+import { Commits, MinionChips } from '../widgets/names.tsx'
 import { Alert, Unloaded } from '../widgets/notices.tsx'
 import { Heading, Panel, useSome } from '../widgets/page.tsx'
-import { go, type Typed, to } from '../widgets/routes.ts'
+import { backTo, go, to } from '../widgets/routes.ts'
 import { Badge, Counts, Shares, type Tally, type Tone, toneOf } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
-import { counted, figure, naturally } from '../widgets/words.ts'
+import { counted, duration, figure, naturally } from '../widgets/words.ts'
+import { Cause, rolloutInWords } from './job-facts.tsx'
+import { Children } from './job-tree.tsx'
 
 /** What needs looking at comes first. */
 const TONE_ORDER: readonly Tone[] = ['failed', 'warning', 'changed', 'away', 'good']
@@ -19,9 +22,9 @@ const OPEN = { running: 'running', queued: 'queued', held: 'waiting their turn',
 const RUNNING_SHOWN = 8
 const OUTPUT_SHOWN = 20_000
 
-export function JobView({ jid, typed, mayRun }: { jid: string; typed?: Typed; mayRun: boolean }) {
+export function JobView({ jid, mayRun }: { jid: string; mayRun: boolean }) {
   const { data: live, error } = useLiveJob(jid)
-  const trail = <a href={to.jobs()}>Jobs</a>
+  const trail = <a href={backTo.jobs()}>Jobs</a>
   if (live === undefined)
     return (
       <>
@@ -29,41 +32,45 @@ export function JobView({ jid, typed, mayRun }: { jid: string; typed?: Typed; ma
         <Unloaded error={error} />
       </>
     )
-  const { job, ended, progress, output } = live
-  // The form sends jobs only to minions.
-  const mayRepeat = mayRun && ended && job.targetType !== 'master'
-  const again = typed ?? { words: joinWords(isDryRun(job) ? withoutDryRun(wordsOf(job)) : wordsOf(job)), batch: '' }
-  const form = to.run({ tgt: job.target, type: job.targetType, fun: job.fun })
+  const { job, ended, progress, output, folds, stop } = live
+  const mayAct = mayRun && error === undefined
+  const mayRepeat = mayAct && ended && job.repeatable
+  const isOnMaster = job.targetType === 'master'
   return (
     <>
-      <Heading title={callOf(job)} trail={trail} about={<AboutJob job={job} />}>
-        {mayRun && !ended && <Cancel jid={jid} />}
+      <Heading title={callOf(job)} trail={trail} about={<AboutJob job={job} folds={folds} />}>
+        {mayAct && !ended && <Cancel jid={jid} />}
         {mayRepeat && (
-          <button type="button" class={isDryRun(job) ? 'primary' : undefined} onClick={() => go(form, again)}>
-            {isDryRun(job) ? 'Go on to apply' : 'Run again'}
+          <button type="button" class={job.dryRun ? 'primary' : undefined} onClick={() => go(to.run({ from: jid }))}>
+            {job.dryRun ? 'Go on to apply' : 'Run again'}
           </button>
         )}
       </Heading>
+      {stop && <Alert>{`The rollout stopped: ${stop.reason}`}</Alert>}
       <JobProgress live={live} />
-      {!ended && progress && progress.slowest.length > 0 && <Running slowest={progress.slowest} />}
+      {(isOnMaster || job.rollout?.check) && <Children job={job} ended={ended} />}
+      {!ended && !error && !isOnMaster && progress && progress.slowest.length > 0 && (
+        <Running slowest={progress.slowest} />
+      )}
       {!ended && output.length > 0 && <Output output={output} />}
-      <Folds job={job} folds={live.folds} again={mayRepeat ? again : undefined} />
+      <Folds job={job} folds={folds} mayRepeat={mayRepeat} />
       {ended && output.length > 0 && <Output output={output} />}
     </>
   )
 }
 
-function AboutJob({ job }: { job: JobSummary }) {
+function AboutJob({ job, folds }: Pick<LiveJob, 'job' | 'folds'>) {
   return (
     <>
-      {isDryRun(job) && <span class="tag">Dry run</span>}
-      <span class="clipped">
-        on <code>{job.target}</code>
-      </span>
+      {job.dryRun && <span class="tag">Dry run</span>}
+      <span class="clipped">on {job.targetType === 'master' ? 'the master' : <code>{job.target}</code>}</span>
+      {job.rollout && <span>{rolloutInWords(job.rollout)}</span>}
       <span>
         by <bdi>{job.user}</bdi>
       </span>
+      <Cause job={job} />
       <Ago time={job.createdAt} />
+      <Commits commits={[...folds.values()].flatMap(({ commits = [] }) => commits)} />
       <code>{job.jid}</code>
     </>
   )
@@ -116,11 +123,21 @@ function JobProgress({ live: { job, folds, progress, ended } }: { live: LiveJob 
     <section class="panel progress" aria-label="Progress">
       <header>
         <h2 aria-live={ended ? 'polite' : 'off'}>
-          {`Ended on ${ended ? '' : `${figure(done)} of `}${counted(total, 'minion')}`}
+          {job.targetType === 'master'
+            ? `${ended ? 'Ended' : 'Under way'} on the master`
+            : ended
+              ? `Ended on ${counted(total, 'minion')}`
+              : `Open: ${figure(done)} of ${counted(total, 'minion')} done`}
         </h2>
         <Counts tally={tally} />
       </header>
       <Shares tally={tally} />
+      {!ended && job.ttlMs !== undefined && Boolean(progress?.counts.absent) && (
+        <p class="hint">
+          A minion that is not connected still runs it if it returns within {duration(job.ttlMs)} of{' '}
+          {job.rollout ? 'its turn' : 'the sending'}, unless the job is cancelled.
+        </p>
+      )}
     </section>
   )
 }
@@ -129,12 +146,12 @@ function Running({ slowest }: { slowest: Progress['slowest'] }) {
   return (
     <Panel title="Running longest">
       <ul class="running-list">
-        {slowest.slice(0, RUNNING_SHOWN).map(({ minion, forMs, state }) => (
+        {slowest.slice(0, RUNNING_SHOWN).map(({ minion, forMs, atLeast, state }) => (
           <li key={minion}>
             <bdi class="clipped">{minion}</bdi>
             {state ? <progress aria-label="States done" max={state.total} value={state.index} /> : <span />}
             <span class="clipped muted">{state && `${state.index + 1} of ${state.total}: ${state.id}`}</span>
-            <span class="end muted">{`${Math.floor(forMs / 1000)} s`}</span>
+            <span class="end muted">{`${atLeast ? '≥ ' : ''}${Math.floor(forMs / 1000)} s`}</span>
           </li>
         ))}
       </ul>
@@ -168,11 +185,10 @@ function Output({ output }: { output: LiveJob['output'] }) {
 interface FoldsProps {
   job: JobSummary
   folds: LiveJob['folds']
-  /** The arguments for sending the job again, if that is on offer. */
-  again: Typed | undefined
+  mayRepeat: boolean
 }
 
-function Folds({ job, folds, again }: FoldsProps) {
+function Folds({ job, folds, mayRepeat }: FoldsProps) {
   const [shown, more] = useSome(
     useMemo(() => inOrder(folds), [folds]),
     20,
@@ -181,35 +197,34 @@ function Folds({ job, folds, again }: FoldsProps) {
   return (
     <>
       {shown.map((fold) => (
-        <FoldPanel key={fold.group} job={job} fold={fold} again={again} />
+        <FoldPanel key={fold.group} job={job} fold={fold} mayRepeat={mayRepeat} />
       ))}
       {more}
     </>
   )
 }
 
-function FoldPanel({ job, fold, again }: Omit<FoldsProps, 'folds'> & { fold: Fold }) {
+function FoldPanel({ job, fold, mayRepeat }: Omit<FoldsProps, 'folds'> & { fold: Fold }) {
   const { verdict, states, value } = fold
   const minions = useMemo(() => fold.minions.toSorted(naturally), [fold.minions])
-  const [shown, more] = useSome(minions, 10, 200)
-  const title = `${figure(minions.length)} ${verdict}`
-  const form = ['failed', 'interrupted', 'expired', 'cancelled'].includes(verdict) && to.runOn(minions, job.fun)
+  const isOnMaster = job.targetType === 'master'
+  const title = isOnMaster ? `The result: ${verdict}` : `${figure(minions.length)} ${verdict}`
+  const form =
+    ['failed', 'interrupted', 'expired', 'cancelled'].includes(verdict) && to.runOn(minions, { from: job.jid })
   return (
     <section class={`panel fold ${toneOf(verdict)}`} aria-label={title}>
       <header>
         <h2>
           <Badge word={verdict}>{title}</Badge>
         </h2>
-        <ul class="chips">
-          {shown.map((id) => (
-            <li key={id}>
-              <a href={to.report(job.jid, id)}>{id}</a>
-            </li>
-          ))}
-          {more && <li class="plain">{more}</li>}
-        </ul>
-        {again && form && (
-          <button type="button" class="link" onClick={() => go(form, again)}>
+        {isOnMaster ? (
+          states && <a href={to.report(job.jid, minions[0] ?? '')}>Open the timeline</a>
+        ) : (
+          <MinionChips ids={minions} hrefOf={(id) => to.report(job.jid, id)} />
+        )}
+        <Commits commits={fold.commits} />
+        {mayRepeat && form && (
+          <button type="button" class="link" onClick={() => go(form)}>
             Try again on {minions.length === 1 ? 'it' : 'these'}
           </button>
         )}

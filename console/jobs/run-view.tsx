@@ -1,220 +1,171 @@
-import { useState } from 'preact/hooks'
-import type { FleetSummary, JobReceipt } from '../../master/api/shapes.ts'
-import { shellWords } from '../../shared/base/text/shell-words.ts'
+import { useLayoutEffect, useState } from 'preact/hooks'
+import type { JobDraft } from '../../master/api/shapes.ts'
 import { useAction } from '../api/action.ts'
-import { post } from '../api/client.ts'
-import { commandLine, DRY_RUNNABLE, hasMaskedSecret, type Order } from '../api/command.ts'
+import { callOf, commandLine, DRY_RUNNABLE, dryWordIn, hasMaskedSecret } from '../api/command.ts'
 import { usePolled } from '../api/polling.ts'
 import { type Matches, useMatches } from '../api/targets.ts'
+import { successors, useServed } from '../api/trees.ts'
 import { Confirm } from '../widgets/confirm.tsx'
-import { Alert, Forbidden, Notice, Unloaded } from '../widgets/notices.tsx'
-import { chosen, Heading, Panel, useSome } from '../widgets/page.tsx'
-import { amend, go, type Route, type Typed, to } from '../widgets/routes.ts'
-import { standingOf } from '../widgets/standing.ts'
-import { Badge } from '../widgets/status.tsx'
-import { counted, naturally } from '../widgets/words.ts'
+import { Commits } from '../widgets/names.tsx'
+import { Alert, Forbidden, Unloaded, Warning } from '../widgets/notices.tsx'
+import { Heading } from '../widgets/page.tsx'
+import { amend, go, type Route, to } from '../widgets/routes.ts'
+import { counted } from '../widgets/words.ts'
+import { type Form, flawOf, formOf, keepsStoredCall, send } from './run-form.ts'
+import { RunInputs } from './run-inputs.tsx'
+import { Preview } from './target-preview.tsx'
 
-const TARGET_KINDS = {
-  compound: 'Compound',
-  glob: 'Wildcard',
-  list: 'List',
-  pcre: 'Regular expression',
-  grain: 'Grain',
-  grain_pcre: 'Grain expression',
-  pillar: 'Pillar',
-  pillar_pcre: 'Pillar expression',
-  pillar_exact: 'Exact pillar',
-  ipcidr: 'Subnet',
-  nodegroup: 'Nodegroup',
-}
-const COMMON_FUNCTIONS = ['state.apply', 'test.ping', 'cmd.run', 'grains.items', 'pkg.version', 'service.restart']
-const FLEET_EVERY_MS = 10_000
+const DRAFT_EVERY_MS = 10_000
 
-export function RunView({ query, typed, mayRun }: { query: Route['query']; typed?: Typed; mayRun: boolean }) {
+type Intent = 'dry run' | 'real run'
+
+export function RunView({ here, mayRun }: { here: Route; mayRun: boolean }) {
+  const { from } = here.query
+  const path = mayRun && from ? `v1/jobs/${encodeURIComponent(from)}/repeat` : undefined
+  const { data: draft, error } = usePolled<JobDraft>(path, DRAFT_EVERY_MS)
+  const title = from ? (draft?.job.dryRun ? 'Apply a dry run' : 'Run a job again') : 'Run a job'
   return (
     <>
-      <Heading title="Run a job" about="See what the target matches, try a dry run, then apply." />
-      {mayRun ? (
-        <RunForm query={query} typed={typed ?? { words: '', batch: '' }} />
-      ) : (
+      <Heading
+        title={title}
+        trail={draft && <a href={to.job(draft.job.jid)}>{callOf(draft.job)}</a>}
+        about={
+          from
+            ? 'What you leave as it is, the master takes from the stored job.'
+            : 'See what the target matches, try a dry run, then apply.'
+        }
+      />
+      {!mayRun ? (
         <Forbidden reason="This account may not run jobs." />
+      ) : from && draft === undefined ? (
+        <Unloaded error={error} />
+      ) : (
+        <RunForm form={formOf(here, draft)} />
       )}
     </>
   )
 }
 
-function RunForm({ query, typed }: { query: Route['query']; typed: Typed }) {
-  const { tgt = '', fun = 'state.apply' } = query
-  const type = chosen(TARGET_KINDS, query.type) ?? 'compound'
-  const matches = useMatches(tgt, type)
-  const [isAsking, setAsking] = useState(false)
-  const sending = useAction()
+/** Why the job cannot be sent so. It does not count a preview that is still on its way. */
+function obstacleTo(intent: Intent, form: Form, { data, error, isCurrent }: Matches): string | undefined {
+  const { tgt, fun, arg } = form.order
+  if (tgt === '') return 'Type a target, such as *.'
+  if (fun === '') return 'Type a function, written as module.function, such as test.ping.'
+  const dryWord = intent === 'real run' && DRY_RUNNABLE.test(fun) && dryWordIn(arg)
+  if (dryWord) return `${dryWord} makes this a dry run. Take it out of the arguments to apply.`
+  if (error) return 'Nothing is sent until the minions of the target are known.'
+  return flawOf(form) ?? (isCurrent && data?.minions.length === 0 ? 'The target matches no minion.' : undefined)
+}
 
-  const words = shellWords(typed.words)
-  const order: Order = { tgt: tgt.trim(), tgt_type: type, fun: fun.trim(), arg: words ?? [], batch: typed.batch.trim() }
-  const count = matches.isCurrent ? (matches.data?.minions.length ?? 0) : 0
-  const flaw = flawOf(words)
-  const isReady = count > 0 && order.fun !== '' && flaw === undefined && !sending.busy
-  const hasDryRun = DRY_RUNNABLE.test(order.fun)
-  const verb = `${hasDryRun ? 'Apply to' : 'Run on'} ${count > 0 ? counted(count, 'minion') : 'the target'}`
+function RunForm({ form }: { form: Form }) {
+  const { order, fields, draft } = form
+  const subject = JSON.stringify(order)
+  const matches = useMatches(order.tgt, order.tgt_type)
+  const minions = matches.isCurrent ? (matches.data?.minions ?? []) : []
+  const sending = useAction(subject)
+  // A press that comes before the preview waits for it, unless the form is changed meanwhile.
+  const [pressed, setPressed] = useState<{ intent: Intent; subject: string; isRefused?: boolean }>()
+  const [asked, setAsked] = useState<{ form: Form; minions: readonly string[] }>()
+  const press = pressed?.subject === subject ? pressed : undefined
+  const obstacle = press && obstacleTo(press.intent, form, matches)
 
-  const send = (...more: string[]) =>
+  const sendAs = (intent: Intent, shown = { form, minions }) =>
     sending.run(async () => {
-      const request = { ...order, arg: [...order.arg, ...more], batch: order.batch || undefined }
-      go(to.job((await post<JobReceipt>('v1/jobs', request)).jid), typed)
+      const { jid } = await send(shown.form, intent === 'dry run', shown.minions).finally(matches.refresh)
+      go(to.job(jid))
     })
-  const ask = () => setAsking(isReady)
-  function onSubmit(event: Event): void {
-    event.preventDefault()
-    if (!hasDryRun) ask()
-    else if (isReady) void send('test=True')
-  }
+  useLayoutEffect(() => {
+    if (press === undefined) setPressed(undefined)
+    else if (press.isRefused) return
+    else if (obstacle !== undefined) setPressed({ ...press, isRefused: true })
+    else if (matches.isCurrent) {
+      setPressed(undefined)
+      if (press.intent === 'dry run') void sendAs('dry run')
+      else setAsked({ form, minions })
+    }
+  }, [press, subject, obstacle, matches.isCurrent])
+
+  const hasDryRun = DRY_RUNNABLE.test(order.fun)
+  const first: Intent = hasDryRun ? 'dry run' : 'real run'
+  const verbFor = ({ length }: readonly string[]) =>
+    `${hasDryRun ? 'Apply to' : 'Run on'} ${length > 0 ? counted(length, 'minion') : 'the target'}`
+  const isReady = (intent: Intent) => matches.isCurrent && !sending.busy && !obstacleTo(intent, form, matches)
+  const attempt = (intent: Intent) => setPressed(sending.busy ? undefined : { intent, subject })
+  const flaw = flawOf(form)
 
   return (
     <div class="columns">
-      <form class="panel run" onSubmit={onSubmit}>
-        <Inputs {...{ tgt, type, fun, typed }} />
-        {flaw && <Alert>{flaw}</Alert>}
-        {order.tgt && order.fun && words && <code class="command">{commandLine(order)}</code>}
-        {sending.error && (
-          <Alert>
-            {sending.error.isMasterAway
-              ? 'The master did not answer, and may or may not have taken the job. Look under Jobs before sending it again.'
-              : sending.error.message}
-          </Alert>
+      <form
+        class="panel run"
+        onSubmit={(event) => {
+          event.preventDefault()
+          attempt(first)
+        }}
+      >
+        <RunInputs fields={fields} />
+        {draft && <Stored form={form} draft={draft} />}
+        {obstacle ? <Alert>{obstacle}</Alert> : flaw && <Warning>{flaw}</Warning>}
+        {order.tgt && order.fun && !flaw && <code class="command">{commandLine(order)}</code>}
+        {sending.error && !sending.error.isMasterAway && <Alert>{sending.error.message}</Alert>}
+        {(sending.error?.isMasterAway || sending.wasCutOff) && (
+          <Warning>
+            The master may or may not have taken the job. Look under <a href={to.jobs()}>Jobs</a> before sending it
+            again.
+          </Warning>
         )}
         <div class="actions">
-          <button type="submit" class="primary" aria-disabled={!isReady}>
-            {hasDryRun ? 'Dry run' : verb}
+          <button type="submit" class="primary" aria-disabled={!isReady(first)}>
+            {hasDryRun ? 'Dry run' : verbFor(minions)}
           </button>
           {hasDryRun && (
-            <button type="button" aria-disabled={!isReady} onClick={ask}>
-              {verb}
+            <button type="button" aria-disabled={!isReady('real run')} onClick={() => attempt('real run')}>
+              {verbFor(minions)}
             </button>
           )}
         </div>
       </form>
       <Preview matches={matches} isBlank={order.tgt === ''} />
-      {isAsking && (
+      {asked && (
         <Confirm
-          question={`${verb}?`}
+          question={`${verbFor(asked.minions)}?`}
           verb={hasDryRun ? 'Apply' : 'Run'}
           onAnswer={(yes) => {
-            setAsking(false)
-            if (yes) void send()
+            setAsked(undefined)
+            if (yes) void sendAs('real run', asked)
           }}
         >
-          <code class="command">{commandLine(order)}</code>
+          <code class="command">{commandLine(asked.form.order)}</code>
         </Confirm>
       )}
     </div>
   )
 }
 
-function flawOf(words: readonly string[] | undefined): string | undefined {
-  if (words === undefined) return 'The arguments have a quote that is not closed.'
-  return hasMaskedSecret(words) ? 'A secret in these arguments was masked. Type it in again.' : undefined
-}
-
-function Inputs({ tgt, type, fun, typed }: { tgt: string; type: string; fun: string; typed: Typed }) {
-  const retype = (changes: Partial<Typed>) => amend({}, { ...typed, ...changes })
+/** What a reader of the fields could not know about the job that they come from. */
+function Stored({ form, draft: { job, tgt } }: { form: Form; draft: JobDraft }) {
+  const tried = job.dryRun && !job.words.some((word) => word.startsWith('revision=')) ? (job.commits ?? []) : []
+  const served = useServed(tried).data
+  const newer = served ? successors(tried, served) : []
   return (
     <>
-      <Field label="Target" placeholder="web* and G@os:Debian" value={tgt} onInput={(tgt) => amend({ tgt })} />
-      <label class="field">
-        Kind
-        <select value={type} onChange={({ currentTarget }) => amend({ type: currentTarget.value })}>
-          {Object.entries(TARGET_KINDS).map(([value, name]) => (
-            <option key={value} value={value}>
-              {name}
-            </option>
-          ))}
-        </select>
-      </label>
-      <Field label="Function" list="functions" value={fun} onInput={(fun) => amend({ fun })} />
-      <datalist id="functions">
-        {COMMON_FUNCTIONS.map((name) => (
-          <option key={name} value={name} />
-        ))}
-      </datalist>
-      <Field label="At a time" placeholder="All, 5 or 10%" value={typed.batch} onInput={(batch) => retype({ batch })} />
-      <Field
-        label="Arguments"
-        placeholder="As in a shell: nginx pillar='{port: 8080}'"
-        value={typed.words}
-        onInput={(words) => retype({ words })}
-      />
-    </>
-  )
-}
-
-interface FieldProps {
-  label: string
-  value: string
-  placeholder?: string
-  list?: string
-  onInput: (value: string) => void
-}
-
-function Field({ label, onInput, ...input }: FieldProps) {
-  return (
-    <label class="field">
-      {label}
-      <input
-        {...input}
-        type="text"
-        spellcheck={false}
-        autocapitalize="none"
-        autocomplete="off"
-        onInput={({ currentTarget }) => onInput(currentTarget.value)}
-      />
-    </label>
-  )
-}
-
-function Preview({ matches: { data, error }, isBlank }: { matches: Matches; isBlank: boolean }) {
-  const count = data && !error && <span role="status">{counted(data.minions.length, 'minion')}</span>
-  return (
-    <Panel title="The target matches" aside={count}>
-      {isBlank ? (
-        <Notice title="No target yet">
-          Type one, such as <code>*</code>, to see its minions. Nothing is sent to them.
-        </Notice>
-      ) : error?.status === 400 ? (
-        <Alert>{error.message}</Alert>
-      ) : data && !error ? (
-        <Matched {...data} />
-      ) : (
-        <Unloaded error={error} />
-      )}
-    </Panel>
-  )
-}
-
-function Matched({ minions, unknown }: NonNullable<Matches['data']>) {
-  const fleet = usePolled<FleetSummary>('v1/fleet', FLEET_EVERY_MS).data?.minions ?? []
-  const standings = new Map(fleet.map((minion) => [minion.id, standingOf(minion)]))
-  const offline = minions.filter((id) => standings.get(id) === 'offline').length
-  const [shown, more] = useSome(minions.toSorted(naturally), 24)
-  return (
-    <>
-      {unknown.length > 0 && <Alert>{`No accepted key: ${unknown.join(', ')}`}</Alert>}
-      {minions.length === 0 && <Notice title="No minion matches" />}
-      {offline > 0 && (
+      {tgt !== job.target && form.edits.tgt === undefined && (
         <p class="hint">
-          {counted(offline, 'minion')} offline. The job expires for any that does not come back in time.
+          These are the minions that the job went to. Its target matches others: it ran on a subset, or the fleet has
+          changed.{' '}
+          <button type="button" class="link" onClick={() => amend({ tgt: job.target, type: job.targetType })}>
+            Use <code>{job.target.slice(0, 80)}</code> instead
+          </button>
         </p>
       )}
-      <ul class="chips">
-        {shown.map((id) => (
-          <li key={id} title={standings.get(id)}>
-            <Badge word={standings.get(id) ?? ''}>
-              <bdi>{id}</bdi>
-            </Badge>
-          </li>
-        ))}
-      </ul>
-      {more}
+      {hasMaskedSecret(form.order.arg) && keepsStoredCall(form) && (
+        <p class="hint">The master has the masked secret, and sends it again to the same minions.</p>
+      )}
+      {newer.length > 0 && (
+        <Warning>
+          The trees have moved to <Commits commits={newer} /> since the dry run, and that is what would be applied. Try
+          another dry run first.
+        </Warning>
+      )}
     </>
   )
 }

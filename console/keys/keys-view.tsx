@@ -1,18 +1,17 @@
 import { useState } from 'preact/hooks'
-import type { KeyList, KeySummary, Whoami } from '../../master/api/shapes.ts'
+import type { KeyList } from '../../master/api/shapes.ts'
+import { compileGlob, hasGlob } from '../../shared/data/python/glob.ts'
 import { useAction } from '../api/action.ts'
-import { post } from '../api/client.ts'
 import { usePolled } from '../api/polling.ts'
-import { Confirm } from '../widgets/confirm.tsx'
-import { Alert, Notice, Unloaded } from '../widgets/notices.tsx'
+import { Alert, Notice, Unloaded, Warning } from '../widgets/notices.tsx'
 import { Choice, chosen, Heading, Search, useSome } from '../widgets/page.tsx'
 import { amend, type Route, to } from '../widgets/routes.ts'
-import { Badge } from '../widgets/status.tsx'
 import { counted, figure, naturally } from '../widgets/words.ts'
+import { ConfirmMove, type Move, Moved, moveKeys, type Outcome, VERBS } from './key-moves.tsx'
 
 const EVERY_MS = 3000
 const STATES = { pending: 'Pending', accepted: 'Accepted', rejected: 'Rejected', denied: 'Denied' }
-const VERBS = { accept: 'Accept', reject: 'Reject' }
+const MAX_FILTER_LENGTH = 4096
 const WHEN_EMPTY = {
   pending: 'A new minion offers its key when it starts, and it appears here.',
   accepted: 'Accept a pending key to let its minion in.',
@@ -20,68 +19,66 @@ const WHEN_EMPTY = {
   denied: 'A key is denied when its id already has another.',
 }
 
-interface Move {
-  readonly verb: keyof typeof VERBS
-  /** As they were when the button was pressed. One that arrives later is not among them. */
-  readonly keys: readonly KeySummary[]
+/** A part of an id, or a wildcard for the whole. Commas separate several. */
+function matcherOf(filter: string): (id: string) => boolean {
+  const parts = filter
+    .slice(0, MAX_FILTER_LENGTH)
+    .split(',')
+    .flatMap((part) => part.trim() || [])
+  const matchers = parts.map((part) => compileGlob(hasGlob(part) ? part : `*${part}*`))
+  return (id) => matchers.length === 0 || matchers.some((matches) => matches(id))
 }
 
-interface KeysProps {
-  query: Route['query']
-  may: Whoami['may']
-  onMoved: () => void
-}
-
-export function KeysView({ query, may, onMoved }: KeysProps) {
+export function KeysView({ query, onMoved }: { query: Route['query']; onMoved: () => void }) {
   const state = chosen(STATES, query.state) ?? 'pending'
   const { id: filter = '' } = query
-  const { data, error, refresh } = usePolled<KeyList>(`v1/keys?state=${state}`, EVERY_MS)
+  const { data, error, isCurrent, refresh } = usePolled<KeyList>(`v1/keys?state=${state}`, EVERY_MS)
   const [asked, setAsked] = useState<Move>()
-  const [done, setDone] = useState<Move>()
-  const moving = useAction()
-  const keys = (data?.keys ?? []).filter(({ id }) => id.includes(filter.trim())).sort((a, b) => naturally(a.id, b.id))
+  const [done, setDone] = useState<Outcome>()
+  const moving = useAction(state)
+  const matches = matcherOf(filter)
+  const keys = (data?.keys ?? []).filter(({ id }) => matches(id)).sort((a, b) => naturally(a.id, b.id))
   const [shown, more] = useSome(keys, 50, 200)
-  const verbs = (['accept', 'reject'] as const).filter((verb) => state === 'pending' && may[`${verb}Keys`])
+  const acceptable = shown.filter(({ actions }) => actions.includes('accept'))
+  const isBusy = moving.busy || !isCurrent
+  const { pending = 0, denied = 0 } = data?.counts ?? {}
+  const withCount = (name: string, count: number) => (count > 0 ? `${name} ${figure(count)}` : name)
+  const tabs = { ...STATES, pending: withCount(STATES.pending, pending), denied: withCount(STATES.denied, denied) }
 
-  const ask = (move: Move) => setAsked(moving.busy ? undefined : move)
-  async function move({ verb, keys }: Move): Promise<void> {
+  const ask = (move: Move) => setAsked(isBusy ? undefined : move)
+  async function move(asked: Move): Promise<void> {
     setDone(undefined)
-    try {
-      for (const [index, { id, fingerprint }] of keys.entries()) {
-        await post(`v1/keys/${verb}`, { id, fingerprint })
-        setDone({ verb, keys: keys.slice(0, index + 1) })
-      }
-    } finally {
+    await moveKeys(asked, setDone).finally(() => {
       refresh()
       onMoved()
-      // The button that had the focus is about to go.
-      document.querySelector('main')?.focus({ preventScroll: true })
-    }
+    })
   }
 
   return (
     <>
       <Heading title="Keys" about="A minion gets jobs, files and pillar only once its key is accepted.">
-        {verbs.includes('accept') && shown.length > 1 && (
-          <button type="button" aria-disabled={moving.busy} onClick={() => ask({ verb: 'accept', keys: shown })}>
-            Accept the {figure(shown.length)} shown
+        {acceptable.length > 1 && (
+          <button type="button" aria-disabled={isBusy} onClick={() => ask({ action: 'accept', keys: acceptable })}>
+            Accept the {figure(acceptable.length)} {acceptable.length === shown.length ? 'shown' : 'that you may'}
           </button>
         )}
       </Heading>
+      {denied > 0 && <Denied count={denied} isShown={state === 'denied'} />}
       <section class="panel" aria-label="Keys">
         <div class="toolbar">
           <Search label="Filter by id" value={filter} onInput={(id) => amend({ id })} />
-          <Choice label="State" options={STATES} value={state} onChange={(value) => amend({ state: value })} />
+          <Choice label="State" options={tabs} value={state} onChange={(value) => amend({ state: value })} />
         </div>
         <div role="status">{done && <Moved {...done} />}</div>
         {moving.error && <Alert>{moving.error.message}</Alert>}
+        {moving.wasCutOff && <Warning>The master was away for a time. The list shows which keys are left.</Warning>}
         {data === undefined && <Unloaded error={error} />}
         {data && keys.length === 0 && (
           <Notice title={`No ${state} keys`}>
             {data.keys.length ? 'None matches the filter.' : WHEN_EMPTY[state]}
           </Notice>
         )}
-        {keys.length > 0 && <KeyTable keys={shown} verbs={verbs} isBusy={moving.busy} onAsk={ask} />}
+        {keys.length > 0 && <KeyTable keys={shown} isBusy={isBusy} onAsk={ask} />}
         {more}
       </section>
       {data && (
@@ -107,51 +104,28 @@ export function KeysView({ query, may, onMoved }: KeysProps) {
   )
 }
 
-function named(keys: Move['keys']): string {
-  return keys.length === 1 ? `the key of ${keys[0]?.id}` : counted(keys.length, 'key')
-}
-
-function Moved({ verb, keys }: Move) {
+function Denied({ count, isShown }: { count: number; isShown: boolean }) {
   return (
-    <p class="done">
-      <Badge word="succeeded">{`${VERBS[verb]}ed ${named(keys)}.`}</Badge>
-    </p>
-  )
-}
-
-function ConfirmMove({ verb, keys, onAnswer }: Move & { onAnswer: (yes: boolean) => void }) {
-  return (
-    <Confirm question={`${VERBS[verb]} ${named(keys)}?`} verb={VERBS[verb]} onAnswer={onAnswer}>
-      <code class="command">
-        {keys.length === 1 ? (
-          <span class="fingerprint">{keys[0]?.fingerprint}</span>
-        ) : (
-          keys.map(({ id }) => id).join(', ')
-        )}
-      </code>
-      {verb === 'accept' ? (
-        <p>
-          Any machine can claim any id. To be sure, compare the fingerprint with what{' '}
-          <code>{keys.every(({ kind }) => kind === 'salt') ? 'salt-call' : 'brine-call'} --local key.finger</code>{' '}
-          prints on the minion.
-        </p>
+    <Warning>
+      <strong>
+        Another machine has claimed {count === 1 ? 'an id that is' : `${counted(count, 'id')} that are`} taken.
+      </strong>{' '}
+      {isShown ? (
+        'If the host was rebuilt, check the fingerprint and replace its key. If it is a clone, give it an id of its own and delete the denied key. If it is neither, find out what it is.'
       ) : (
-        <p>
-          The minion will not be able to sign in. <code>brine-key</code> can undo this.
-        </p>
+        <a href={to.keys({ state: 'denied' })}>Review the denied {count === 1 ? 'key' : 'keys'}</a>
       )}
-    </Confirm>
+    </Warning>
   )
 }
 
 interface KeyTableProps {
-  keys: readonly KeySummary[]
-  verbs: readonly Move['verb'][]
+  keys: KeyList['keys']
   isBusy: boolean
   onAsk: (move: Move) => void
 }
 
-function KeyTable({ keys, verbs, isBusy, onAsk }: KeyTableProps) {
+function KeyTable({ keys, isBusy, onAsk }: KeyTableProps) {
   return (
     <table class="stacking">
       <thead>
@@ -168,22 +142,27 @@ function KeyTable({ keys, verbs, isBusy, onAsk }: KeyTableProps) {
           <tr key={key.id}>
             <th scope="row">
               {key.state === 'accepted' ? <a href={to.minion(key.id)}>{key.id}</a> : key.id}
-              {key.kind === 'salt' && <span class="muted"> · Salt</span>}
+              {key.kind === 'salt' && (
+                <>
+                  {' '}
+                  <span class="tag">Salt</span>
+                </>
+              )}
             </th>
             <td>
               <code class="fingerprint muted">{key.fingerprint}</code>
             </td>
             <td class="row-actions">
-              {verbs.map((verb) => (
+              {key.actions.map((action) => (
                 <button
-                  key={verb}
+                  key={action}
                   type="button"
-                  class={verb === 'accept' ? 'primary' : undefined}
-                  aria-label={`${VERBS[verb]} ${key.id}`}
+                  class={action === 'accept' ? 'primary' : undefined}
+                  aria-label={`${VERBS[action][0]} ${key.id}`}
                   aria-disabled={isBusy}
-                  onClick={() => onAsk({ verb, keys: [key] })}
+                  onClick={() => onAsk({ action, keys: [key] })}
                 >
-                  {VERBS[verb]}
+                  {VERBS[action][0]}
                 </button>
               ))}
             </td>

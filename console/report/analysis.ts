@@ -1,4 +1,5 @@
 import type { ReportState } from '../../master/api/shapes.ts'
+import { withoutEscapes } from '../api/escapes.ts'
 
 /** `blocked` failed only because a requisite did, which sets the causes of a failed run apart from their effects. */
 export type Fate = 'failed' | 'blocked' | 'would change' | 'changed' | 'unchanged'
@@ -15,9 +16,13 @@ export function isEventful(state: ReportState): boolean {
 
 /** One line on why a state failed. A command's comment says only that it ran, and its last complaint says more. */
 export function reasonOf({ comment, changes }: ReportState): string {
-  const stderr = typeof changes === 'object' && changes !== null && 'stderr' in changes ? changes.stderr : null
-  const lines = typeof stderr === 'string' ? stderr.trim().split('\n') : []
-  return lines.findLast((line) => /error|fatal/i.test(line)) || lines.at(-1) || comment
+  const written = (stream: string): string => {
+    const text = new Map(Object.entries(typeof changes === 'object' ? (changes ?? {}) : {})).get(stream)
+    return typeof text === 'string' ? withoutEscapes(text).trim() : ''
+  }
+  const timeout = / : (Timed out after \S+ seconds)$/.exec(written('stdout') || comment)?.[1]
+  const lines = written('stderr').split('\n')
+  return timeout || lines.findLast((line) => /error|fatal/i.test(line)) || lines.at(-1) || withoutEscapes(comment)
 }
 
 /** `to` came after `from` because of a requisite of this kind. Both are places in the run. */

@@ -1,11 +1,12 @@
 import { useMemo } from 'preact/hooks'
 import type { Report, ReportState } from '../../master/api/shapes.ts'
 import { get } from '../api/client.ts'
-import { callOf, isDryRun } from '../api/command.ts'
+import { callOf } from '../api/command.ts'
 import { type Loaded, usePolled } from '../api/polling.ts'
+import { Commits, Ends } from '../widgets/names.tsx'
 import { Notice, Unloaded } from '../widgets/notices.tsx'
 import { Choice, chosen, Heading, Panel, Search, useSome } from '../widgets/page.tsx'
-import { amend, type Route, to } from '../widgets/routes.ts'
+import { amend, backTo, type Route, to } from '../widgets/routes.ts'
 import { Badge, Counts, Mark, toneOf } from '../widgets/status.tsx'
 import { Ago } from '../widgets/time.tsx'
 import { counted, duration, percent } from '../widgets/words.ts'
@@ -29,18 +30,25 @@ export function useReport(jid: string | undefined, minion: string): Loaded<Repor
 
 export function ReportView({ jid, minion, query }: { jid: string; minion: string; query: Route['query'] }) {
   const { data: report, error } = useReport(jid, minion)
+  const isMasters = report?.job.targetType === 'master'
   const trail = (
     <>
-      <a href={to.jobs()}>Jobs</a>
+      <a href={backTo.jobs()}>Jobs</a>
       <a href={to.job(jid)}>{report ? callOf(report.job) : jid}</a>
     </>
   )
   return (
     <>
-      <Heading title={`Report of ${minion}`} trail={trail} about={report && <AboutReport report={report} />}>
-        <a class="button" href={to.minion(minion)}>
-          Open the minion
-        </a>
+      <Heading
+        title={`Report of ${isMasters ? 'the master' : minion}`}
+        trail={trail}
+        about={report && <AboutReport report={report} />}
+      >
+        {report && !isMasters && (
+          <a class="button" href={to.minion(minion)}>
+            Open the minion
+          </a>
+        )}
       </Heading>
       {report === undefined ? (
         <Unloaded error={error} />
@@ -55,18 +63,15 @@ export function ReportView({ jid, minion, query }: { jid: string; minion: string
   )
 }
 
-function AboutReport({ report: { job, status, retcode, finishedAt, commits = [] } }: { report: Report }) {
+function AboutReport({ report: { job, status, retcode, finishedAt, commits, states = [] } }: { report: Report }) {
+  const wouldChange = status === 'succeeded' && states.some((state) => fateOf(state) === 'would change')
   return (
     <>
-      <Badge word={status} />
-      {isDryRun(job) && <span class="tag">Dry run</span>}
+      <Badge word={wouldChange ? 'would change' : status} />
+      {job.dryRun && <span class="tag">Dry run</span>}
       {retcode ? <span>return code {retcode}</span> : null}
       {finishedAt !== null && <Ago time={finishedAt} />}
-      {commits.map(({ tree, environment, remote, commit }) => (
-        <span key={`${tree} ${environment} ${remote}`} class="tag" title={`${remote} at ${commit}`}>
-          {tree} of {environment} at {commit.slice(0, 10)}
-        </span>
-      ))}
+      <Commits commits={commits} />
     </>
   )
 }
@@ -83,7 +88,7 @@ function StateRun({ states, query }: { states: readonly ReportState[]; query: Ro
     return states.flatMap((state, place) => (isShown(state) ? place : []))
   }, [states, show, find])
   const asked = Number.parseInt(query.state ?? '', 10)
-  const selected = asked in states ? asked : (run.firstFailure ?? run.slowest)
+  const selected = asked in states ? asked : ((find ? places[0] : undefined) ?? run.firstFailure ?? run.slowest)
   const select = (place: number) =>
     amend({ state: String(place), ...(places.includes(place) ? {} : { show: undefined, find: undefined }) })
 
@@ -128,13 +133,17 @@ function Highlights({ run: { states, totalMs, slowest, firstFailure }, onSelect 
       {failure && (
         <button type="button" class="panel failed" onClick={() => onSelect(firstFailure ?? 0)}>
           <span class="label">First failure</span>
-          <strong class="clipped">{failure.id}</strong>
+          <strong>
+            <Ends text={failure.id} />
+          </strong>
           <span class="clipped muted">{reasonOf(failure)}</span>
         </button>
       )}
       <button type="button" class="panel warning" onClick={() => onSelect(slowest)}>
         <span class="label">Slowest state</span>
-        <strong class="clipped">{slow.id}</strong>
+        <strong>
+          <Ends text={slow.id} />
+        </strong>
         <span class="muted">
           {duration(slow.durationMs)}
           {totalMs > 0 && `, ${percent(slow.durationMs / totalMs)} of the run`}
@@ -200,7 +209,7 @@ function Related({ title, related, run, onSelect }: RelatedProps) {
           return (
             <li key={`${kind} ${place}`}>
               <Mark tone={toneOf(fateOf(state))} />
-              <button type="button" class="link clipped" title={fateOf(state)} onClick={() => onSelect(place)}>
+              <button type="button" class="link" title={fateOf(state)} onClick={() => onSelect(place)}>
                 {state.id}
               </button>
               <code class="muted">{kind}</code>

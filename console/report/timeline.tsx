@@ -1,12 +1,14 @@
 // biome-ignore-all lint/a11y: an ARIA listbox, which has the focus and the keys on behalf of its options
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks'
 import type { ReportState } from '../../master/api/shapes.ts'
+import { Ends } from '../widgets/names.tsx'
 import { Mark, toneOf } from '../widgets/status.tsx'
 import { moveBy, rowsToDraw, useVisibleRows, type Visible } from '../widgets/windowing.ts'
 import { duration } from '../widgets/words.ts'
 import { type Analysis, fateOf } from './analysis.ts'
 
-const ROW = 30
+/** On a phone, a row has room for two lines of a long id. */
+const ROW = matchMedia('(width < 700px)').matches ? 42 : 30
 const GUTTER = 44
 
 interface TimelineProps {
@@ -90,7 +92,7 @@ function Cells({ run, place }: { run: Analysis; place: number }) {
     <>
       <span class="what">
         <Mark tone={toneOf(fate)} />
-        <bdi class="clipped">{state.id}</bdi>
+        <Ends text={state.id} />
         <code class="clipped muted">{state.function}</code>
         <span class="unseen">{fate}</span>
         {place === run.firstFailure && <span class="tag failed">first failure</span>}

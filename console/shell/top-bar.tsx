@@ -1,5 +1,5 @@
 import { useEffect } from 'preact/hooks'
-import type { Whoami } from '../../master/api/shapes.ts'
+import type { KeyList, Whoami } from '../../master/api/shapes.ts'
 import { useAction } from '../api/action.ts'
 import { Cell, useCell } from '../api/cell.ts'
 import { post } from '../api/client.ts'
@@ -17,7 +17,7 @@ theme.listen((name) => {
   localStorage.setItem(STORAGE_KEY, name)
 })
 
-export function TopBar({ me, section, pendingKeys }: { me: Whoami; section?: string; pendingKeys: number }) {
+export function TopBar({ me, section, keyCounts }: { me: Whoami; section?: string; keyCounts: KeyList['counts'] }) {
   const signingOut = useAction()
   useEffect(() => {
     addEventListener('keydown', focusSearch)
@@ -45,15 +45,24 @@ export function TopBar({ me, section, pendingKeys }: { me: Whoami; section?: str
         <a href={to.jobs()} aria-current={current('jobs')}>
           Jobs
         </a>
+        {me.may.plan && (
+          <a href={to.plan()} aria-current={current('plan')}>
+            Plan
+          </a>
+        )}
+        <a href={to.drift()} aria-current={current('drift')}>
+          Drift
+        </a>
+        {me.may.readReactions && (
+          <a href={to.reactor()} aria-current={current('reactor')}>
+            Reactor
+          </a>
+        )}
         {me.may.listKeys && (
           <a href={to.keys()} aria-current={current('keys')}>
             Keys
-            {pendingKeys > 0 && (
-              <span class="count">
-                {figure(pendingKeys)}
-                <span class="unseen"> pending</span>
-              </span>
-            )}
+            <KeyCount count={keyCounts.pending} state="pending" />
+            <KeyCount count={keyCounts.denied} state="denied" />
           </a>
         )}
         {me.may.readHealth && (
@@ -74,6 +83,16 @@ export function TopBar({ me, section, pendingKeys }: { me: Whoami; section?: str
   )
 }
 
+function KeyCount({ count, state }: { count: number | undefined; state: string }) {
+  if (!count) return null
+  return (
+    <span class={`count ${state}`} title={state}>
+      {figure(count)}
+      <span class="unseen"> {state}</span>
+    </span>
+  )
+}
+
 async function signOut(): Promise<void> {
   await post('logout')
   history.replaceState(null, '', to.fleet())
@@ -82,7 +101,12 @@ async function signOut(): Promise<void> {
 
 function focusSearch(event: KeyboardEvent): void {
   const search = document.querySelector<HTMLInputElement>('input[type=search]')
-  if (event.key !== '/' || search === null || document.activeElement?.matches('input:not([type=radio]), select')) return
+  if (
+    event.key !== '/' ||
+    search === null ||
+    document.activeElement?.matches('input:not([type=radio]), select, textarea')
+  )
+    return
   event.preventDefault()
   search.select()
   search.focus()

@@ -1,4 +1,5 @@
 import type { Json } from '../../master/api/shapes.ts'
+import { withoutEscapes } from '../api/escapes.ts'
 import { useSome } from './page.tsx'
 
 const LINES_SHOWN = 60
@@ -20,7 +21,7 @@ export function Data({ value }: { value: Json }) {
 }
 
 export function Text({ text }: { text: string }) {
-  const [lines, more] = useSome(text.match(LINE) ?? [], LINES_SHOWN)
+  const [lines, more] = useSome(withoutEscapes(text).match(LINE) ?? [], LINES_SHOWN)
   return (
     <div class="text">
       {lines.join('')}
@@ -67,7 +68,7 @@ function Items({ items }: { items: readonly Json[] }) {
 
 const DIFF_LINES: Readonly<Record<string, string>> = { '+': 'added', '-': 'removed', '@': 'hunk' }
 
-function Diff({ text }: { text: string }) {
+export function Diff({ text }: { text: string }) {
   // The two lines that would name the files say nothing new.
   const [lines, more] = useSome(text.replace(/^---.*\n\+\+\+.*\n|\n$/g, '').split('\n'), LINES_SHOWN)
   return (

@@ -22,6 +22,25 @@ export function Alert({ children }: { children: ComponentChildren }) {
   )
 }
 
+/** Something to know before going on. */
+export function Warning({ children }: { children: ComponentChildren }) {
+  return (
+    <p class="alert caution" role="status">
+      <Mark tone="warning" />
+      <span>{children}</span>
+    </p>
+  )
+}
+
+/** In the place of something that may well be there. `takes` is the permission that would show it. */
+export function Withheld({ takes }: { takes: string }) {
+  return (
+    <Notice title="You may not see this">
+      It takes <code>{takes}</code> in <code>external_auth</code>.
+    </Notice>
+  )
+}
+
 export function Forbidden({ reason }: { reason: string }) {
   return (
     <Notice title="You do not have permission">

@@ -5,36 +5,44 @@ import { type Query, queryString } from '../api/client.ts'
 export interface Route {
   readonly path: readonly string[]
   readonly query: Readonly<Record<string, string | undefined>>
-  /** What belongs to this entry of the history, but not in an address: a job's arguments may hold a secret. */
-  readonly typed?: Typed
+  /** A job's arguments. They may hold a secret, so they are neither in the address nor in the browser's history. */
+  readonly typed?: string
 }
 
-export interface Typed {
-  readonly words: string
-  readonly batch: string
+/** All that the browser keeps with an entry of its history. */
+interface Entry {
+  readonly id: number
+  readonly user?: string
 }
-
-/** A list target travels in a URL when it is previewed, and servers refuse long ones. */
-const MAX_LIST_ADDRESS = 6000
 
 function address(path: readonly string[], query: Query = {}): string {
   return `#/${path.map(encodeURIComponent).join('/')}${queryString(query)}`
 }
 
+const typedByEntry = new Map<number, string | undefined>()
+/** By section, the filters that its list was last seen with. */
+const lastQueries = new Map<string | undefined, Query>()
+
 export const to = {
-  fleet: () => address([]),
+  fleet: (query?: Query) => address([], query),
   minion: (id: string) => address(['minions', id]),
   keys: (query?: Query) => address(['keys'], query),
   run: (query?: Query) => address(['run'], query),
-  /** The form for a job on exactly these minions, or undefined if there are too many to name. */
-  runOn(ids: readonly string[], fun?: string): string | undefined {
-    const href = address(['run'], { tgt: ids.join(','), type: 'list', fun })
-    return href.length <= MAX_LIST_ADDRESS ? href : undefined
-  },
+  /** The form for a job on exactly these minions. */
+  runOn: (ids: readonly string[], query?: Query) => address(['run'], { ...query, tgt: ids.join(','), type: 'list' }),
   jobs: (query?: Query) => address(['jobs'], query),
   job: (jid: string) => address(['jobs', jid]),
-  report: (jid: string, minion: string) => address(['jobs', jid, minion]),
+  report: (jid: string, minion: string, query?: Query) => address(['jobs', jid, minion], query),
+  plan: (query?: Query) => address(['plan'], query),
+  drift: () => address(['drift']),
+  reactor: () => address(['reactor']),
   health: () => address(['health']),
+}
+
+/** For breadcrumbs: a list as it was left. */
+export const backTo = {
+  fleet: () => to.fleet(lastQueries.get(undefined)),
+  jobs: () => to.jobs(lastQueries.get('jobs')),
 }
 
 function decode(part: string): string {
@@ -45,37 +53,55 @@ function decode(part: string): string {
   }
 }
 
-function readRoute(): Route {
+export const route = new Cell<Route>({ path: [], query: {} })
+/** Whose history it is. */
+export const routeOwner = new Cell<string | undefined>(undefined)
+
+route.listen(({ path, query }) => {
+  if (path.length <= 1) lastQueries.set(path[0], query)
+})
+
+/** Shows the present entry of the history. One that another user left leads to the fleet instead. */
+function arrive(): void {
+  const owner = routeOwner.value
+  const { id = Math.random(), user = owner }: Partial<Entry> = history.state ?? {}
+  const isAnothers = owner !== undefined && user !== owner
+  history.replaceState({ id, user: owner ?? user } satisfies Entry, '', isAnothers ? to.fleet() : location.href)
   const [path = '', ...query] = location.hash.slice(1).split('?')
-  return {
+  route.set({
     path: path.split('/').filter(Boolean).map(decode),
     query: Object.fromEntries(new URLSearchParams(query.join('?'))),
-    typed: history.state?.typed,
-  }
+    typed: typedByEntry.get(id),
+  })
 }
-
-export const route = new Cell(readRoute())
 
 addEventListener('popstate', () => {
   // An entry with no state is new. For the others, the browser puts the page back where it was.
   if (history.state === null) scrollTo(0, 0)
-  history.replaceState({ ...history.state }, '')
-  route.set(readRoute())
+  arrive()
 })
-history.replaceState({ ...history.state }, '')
+arrive()
 
-export function go(href: string, typed?: Typed): void {
-  history.pushState({ typed }, '', href)
+export function handRoutesTo(user: string): void {
+  typedByEntry.clear()
+  lastQueries.clear()
+  routeOwner.set(user)
+  arrive()
+}
+
+export function go(href: string): void {
+  history.pushState(null, '', href)
   scrollTo(0, 0)
-  route.set(readRoute())
+  arrive()
 }
 
 /** Changes the present entry of the history, so that the back button leaves the view instead of undoing keystrokes. */
 export function amend(changes: Route['query'], typed = route.value.typed): void {
   const { path, query } = route.value
+  typedByEntry.set(history.state?.id, typed)
   route.set({ path, query: { ...query, ...changes }, typed })
   try {
-    history.replaceState({ typed }, '', address(path, route.value.query))
+    history.replaceState(history.state, '', address(path, route.value.query))
   } catch {
     // Browsers limit how often this may be done, and a held key gets there. The next change catches up.
   }

@@ -9,12 +9,14 @@ export const STANDINGS = {
   failed: 'Its last highstate failed, or did not compile',
   offline: 'It is not connected',
   'no highstate': 'It has reported no run of its own highstate',
+  connected: 'It is connected, and you may not see how its last highstate went',
 }
 
 export type Standing = keyof typeof STANDINGS
 
-export function standingOf({ connected, highstate }: MinionSummary): Standing {
+export function standingOf({ connected, highstate, highstateHidden }: MinionSummary): Standing {
   if (!connected) return 'offline'
+  if (highstateHidden) return 'connected'
   return highstate === undefined ? 'no highstate' : verdictOf(highstate)
 }
 

@@ -31,7 +31,9 @@ export interface Whoami {
   /** As `external_auth` has them. */
   readonly perms: readonly Json[]
   /** For deciding what to offer; the master decides again on each request. */
-  readonly may: Readonly<Record<'runJobs' | 'listKeys' | 'acceptKeys' | 'rejectKeys' | 'readHealth', boolean>>
+  readonly may: Readonly<
+    Record<'runJobs' | 'listKeys' | 'acceptKeys' | 'rejectKeys' | 'plan' | 'readReactions' | 'readHealth', boolean>
+  >
 }
 
 /** `broken` did not compile, and `drifted` is a dry run that would change something. */
@@ -45,6 +47,8 @@ export interface HighstateSummary {
   /** Changed, or would change. */
   readonly changed: number
   readonly failed: number
+  /** The ids of those that it read, where trees come from git. */
+  readonly commits?: readonly string[]
 }
 
 export interface MinionSummary {
@@ -54,6 +58,8 @@ export interface MinionSummary {
   /** Only for one that is not connected, and ever was. */
   readonly seenAt?: number
   readonly highstate?: HighstateSummary
+  /** The caller may not see whether it has one. */
+  readonly highstateHidden?: true
 }
 
 /** GET /v1/fleet: every accepted minion, by id. */
@@ -61,7 +67,7 @@ export interface FleetSummary {
   readonly minions: readonly MinionSummary[]
 }
 
-/** GET /v1/targets?tgt=&tgt_type= (`compound` if left out). No job is sent. */
+/** GET /v1/targets?tgt=&tgt_type= (`compound` if left out), or POST with those as JSON. No job is sent. */
 export interface TargetPreview {
   readonly minions: readonly string[]
   /** Named outright, but with no accepted key. */
@@ -71,6 +77,54 @@ export interface TargetPreview {
 /** GET /v1/minions/ID. No job is sent, so it works for a minion that is away. */
 export interface MinionDetail extends MinionSummary {
   readonly grains: { readonly [name: string]: Json }
+  readonly grainsHidden?: true
+}
+
+/** One minion's part in one job. */
+export interface Run {
+  readonly jid: string
+  readonly minion: string
+}
+
+export interface DriftedState {
+  readonly id: string
+  readonly function: string
+  readonly sls: string | null
+  readonly verdict: 'failed' | 'would change' | 'changed'
+  readonly minions: readonly Run[]
+}
+
+/** GET /v1/drift?tgt=&tgt_type=, from each minion's last highstate. The state with the most minions comes first. */
+export interface Drift {
+  readonly states: readonly DriftedState[]
+  /** These did not compile. */
+  readonly broken: readonly Run[]
+  readonly converged: number
+  readonly unreported: number
+  /** The caller may not read their reports. */
+  readonly hidden: number
+}
+
+/** `tree` is `states` or `pillar`. */
+export type Commit = Readonly<Record<'tree' | 'environment' | 'remote' | 'commit', string>>
+
+export interface Rollout {
+  /** How many minions have the job at a time. */
+  readonly window: number
+  readonly waitMs: number
+  readonly maxFailures?: number
+  readonly canaries: readonly string[]
+  /** Its health check: a function, and then its arguments, masked. */
+  readonly check?: readonly string[]
+}
+
+/** An event, and the file of a reactor rule that answers it. */
+export interface ReactionSource {
+  /** Its id. */
+  readonly event: number
+  readonly tag: string
+  readonly rule: string
+  readonly file: string
 }
 
 export type Status = 'queued' | 'running' | 'succeeded' | 'failed' | 'interrupted' | 'expired' | 'cancelled'
@@ -80,16 +134,43 @@ export interface JobSummary {
   readonly fun: string
   /** Masked. Keywords come last, in an object that has `__kwarg__`. */
   readonly arguments: readonly Json[]
+  /** The same as they would be typed. Unlike JSON, they tell 2.0 from 2. */
+  readonly words: readonly string[]
+  readonly dryRun: boolean
+  readonly repeatable: boolean
   readonly target: string
   readonly targetType: string
   /** `api:NAME` for a user of the API. */
   readonly user: string
   readonly createdAt: number
+  /** How long a minion that is away has to take it, unless that is the master's default. */
+  readonly ttlMs?: number
+  readonly rollout?: Rollout
+  /** What sent it, if not a person: another job, a reaction or an entry of the master's schedule. */
+  readonly parent?: string
+  readonly reaction?: ReactionSource
+  readonly schedule?: string
+  /** In lists only: the commits that one of its minions read. */
+  readonly commits?: readonly Commit[]
+  /** In lists only, for a dry run with up to 100 reports: how many of those that succeeded would change something. */
+  readonly wouldChange?: number
   /** With `minion` in the query, only that minion is counted. */
   readonly counts: Readonly<Partial<Record<Status, number>>>
 }
 
-/** GET /v1/jobs?minion=&before=&limit= (50 unless given, and at most 200). Newest first. */
+export interface JobNode {
+  readonly job: JobSummary
+  readonly children: readonly JobNode[]
+}
+
+/** GET /v1/jobs/JID/children: the jobs that it has sent, oldest first. */
+export interface JobTree {
+  readonly children: readonly JobNode[]
+  /** False if there are more than the 500 that are given. */
+  readonly isWhole: boolean
+}
+
+/** GET /v1/jobs?minion=&fun=&status=&user=&since=&until=&before=&limit= (50 unless given, and at most 200). Newest first. */
 export interface JobPage {
   readonly jobs: readonly JobSummary[]
   /** The `before` of the next page, or null at the end. A page may be short although more follow. */
@@ -107,13 +188,41 @@ export interface JobRequest {
   readonly kwarg?: { readonly [name: string]: Json }
   /** A count, or a share such as `10%`. */
   readonly batch?: string
+  /** In seconds. */
+  readonly batch_wait?: number
+  /** A count, a share or a compound target. */
+  readonly canary?: string
+  readonly max_failures?: string
+  /** Unless the target matches exactly these, the answer is status 409 and no job is sent. */
+  readonly minions?: readonly string[]
   /** With `batch`, a function that must succeed on each batch before the next one starts. */
   readonly check?: string
   readonly check_arg?: readonly Json[]
   readonly check_kwarg?: { readonly [name: string]: Json }
 }
 
-/** Its answer, with status 202. A target that matches nothing is refused. */
+/** GET /v1/jobs/JID/repeat: what would be sent. For a dry run, that is the call that applies it. */
+export interface JobDraft {
+  readonly job: JobSummary
+  /** The job's own if that matches just its minions, or else a list of them. */
+  readonly tgt: string
+  readonly tgt_type: string
+  readonly fun: string
+  /** Masked. */
+  readonly arg: readonly string[]
+}
+
+/** POST /v1/jobs/JID/repeat, as JSON. What is left out stays as it is stored, and empty text stands for none. */
+export interface RepeatRequest
+  extends Partial<
+    Pick<JobRequest, 'tgt' | 'tgt_type' | 'fun' | 'batch' | 'batch_wait' | 'canary' | 'max_failures' | 'minions'>
+  > {
+  readonly arg?: readonly string[]
+  /** Whether it is to be a dry run. */
+  readonly test?: boolean
+}
+
+/** The answer to both, with status 202. A target that matches nothing is refused. */
 export interface JobReceipt {
   readonly jid: string
   readonly minions: readonly string[]
@@ -138,6 +247,8 @@ export interface OutcomeGroup {
   readonly group: string
   /** The status; or for a state run that succeeded, `unchanged`, `changed` or `would change`. */
   readonly verdict: string
+  /** Where trees come from git: the commits that its minions read. */
+  readonly commits?: readonly Commit[]
   /** For a state run: one member's states that failed, changed or would change. */
   readonly states?: readonly ReportState[]
   /** For anything else: the result, or why there is none. */
@@ -163,6 +274,8 @@ export interface Progress {
   readonly slowest: readonly {
     readonly minion: string
     readonly forMs: number
+    /** No master remembers its start, so it may have been longer. */
+    readonly atLeast?: true
     readonly state?: { readonly id: string; readonly index: number; readonly total: number }
   }[]
   /** What commands have written since the last update. */
@@ -171,13 +284,14 @@ export interface Progress {
 
 /**
  * GET /v1/jobs/JID/live: server-sent events with these names and data. Each connection starts from the beginning,
- * and gives every minion's outcome once. Close it at `end` or `problem`, or a browser will connect again.
+ * gives every minion's outcome once, and lasts while the job is open.
+ * Close it at `end` or `problem`, or a browser will connect again.
  */
 export interface LiveEvents {
   readonly job: JobSummary
   readonly progress: Progress
   readonly outcomes: Outcomes
-  readonly end: Readonly<Record<string, never>>
+  readonly end: Pick<JobDetail, 'stop'>
   readonly problem: Problem
 }
 
@@ -204,12 +318,72 @@ export interface ReportState {
 /** GET /v1/jobs/JID/minions/ID */
 export interface Report extends Omit<MinionOutcome, 'group'> {
   readonly job: JobSummary
-  /** Where trees come from git: the commits that the run read. `tree` is `states` or `pillar`. */
-  readonly commits?: readonly Readonly<Record<'tree' | 'environment' | 'remote' | 'commit', string>>[]
+  /** Where trees come from git: the commits that the run read. */
+  readonly commits?: readonly Commit[]
   /** For a state run: all its states, in the order that they ran. */
   readonly states?: readonly ReportState[]
   /** For anything else: the result, or why there is none. */
   readonly value?: Json
+}
+
+/** GET /v1/trees?env= (`base` unless given, and it may be repeated): what the master serves now. */
+export interface Trees {
+  readonly fromGit: boolean
+  /** The branch that is `base`, in the first remote. */
+  readonly base?: string
+  readonly commits: readonly Commit[]
+  /** Empty for one who may not plan. */
+  readonly branches: readonly string[]
+}
+
+/** POST /v1/plans, as JSON. The answer is server-sent events: `begun`, and then `plan` or `problem`. */
+export interface PlanRequest {
+  readonly from: string
+  readonly to: string
+  readonly tgt?: string
+  readonly tgt_type?: string
+}
+
+export interface PlannedState extends Readonly<Record<'id' | 'name' | 'function' | 'sls', string>> {
+  /** `added`, `removed`, `changed` or `triggered`. */
+  readonly change: string
+  /** What differs apart from its files, a line for each. */
+  readonly details: readonly string[]
+  readonly files: readonly Readonly<Record<'path' | 'change' | 'note' | 'diff', string>>[]
+}
+
+export interface PlanGroup {
+  /** Those that are `still broken` did not compile under `from` either. */
+  readonly kind: 'broken' | 'still broken' | 'unknown' | 'changed'
+  readonly minions: readonly string[]
+  readonly headline: string
+  readonly notes: readonly string[]
+  readonly states: readonly PlannedState[]
+}
+
+export interface Plan {
+  readonly commits: Readonly<Record<'from' | 'to', readonly Commit[]>>
+  readonly unchanged: readonly string[]
+  readonly groups: readonly PlanGroup[]
+}
+
+export interface Reaction extends ReactionSource {
+  readonly jobs: readonly JobSummary[]
+  /** How many more it sent, which the caller may not see. */
+  readonly hiddenJobs: number
+  readonly errors: readonly string[]
+}
+
+/** GET /v1/reactions?tag=&failed=: the newest 50, newest first. */
+export interface ReactionList {
+  readonly reactions: readonly Reaction[]
+}
+
+/** GET /v1/events/ID, masked as for any listener. */
+export interface EventDetail {
+  readonly tag: string
+  readonly firedAt: number
+  readonly data: Json
 }
 
 /** Whether a host runs brine-minion or a stock salt-minion. */
@@ -222,17 +396,23 @@ export interface KeySummary {
   readonly fingerprint: string
 }
 
+/** `replace` accepts a denied key in the place of the one that its id has. */
+export type KeyAction = 'accept' | 'reject' | 'replace' | 'delete'
+
 /** GET /v1/keys?state= (all if left out) */
 export interface KeyList {
   readonly masterFingerprint: string
   /** For a Salt minion's `master_finger`, if the master has a key pair for them. */
   readonly saltMasterFingerprint?: string
-  readonly keys: readonly KeySummary[]
+  /** Of all keys, whatever state was asked for. */
+  readonly counts: Readonly<Partial<Record<KeySummary['state'], number>>>
+  /** Each with what the caller may do to it. */
+  readonly keys: readonly (KeySummary & { readonly actions: readonly KeyAction[] })[]
 }
 
 /**
- * POST /v1/keys/accept and /v1/keys/reject, as JSON, for a pending key. The answer is its `KeySummary`, or status 404
- * if no pending key has both that id and that fingerprint.
+ * POST /v1/keys/ACTION, as JSON. The answer is the key's `KeySummary`, or status 404 if no key that the action is for
+ * has both that id and that fingerprint.
  */
 export type KeyChoice = Pick<KeySummary, 'id' | 'fingerprint'>
 

@@ -29,6 +29,8 @@ export interface PeerMessages {
   ended: { readonly deliveries: readonly DeliveryKey[] }
   /** Every job that is being watched on the sender. */
   watching: { readonly jids: readonly string[] }
+  /** The answer: for how long the minions that claimed such a job from the sender have been running it. */
+  running: { readonly jid: string; readonly forMs: readonly (readonly [minion: string, ms: number])[] }
   progress: DeliveryKey & { readonly progress: JobProgress }
 
   /** The event log has grown. */

@@ -11,6 +11,18 @@ interface Section {
   readonly lines: readonly string[]
 }
 
+/** The same, beside the parts that it is made of. */
+interface GroupSection extends Section {
+  readonly kind: 'broken' | 'unknown' | 'changed'
+  readonly group: Dict
+  readonly minions: readonly string[]
+  /** The headline, less the count. */
+  readonly what: string
+  readonly notes: readonly string[]
+  /** The lines, less the minions and the notes. */
+  readonly details: readonly string[]
+}
+
 /** GitHub refuses a comment of more than 65,536 characters. */
 const MAX_MARKDOWN_LENGTH = 60_000
 const MAX_SECTION_LENGTH = 20_000
@@ -84,17 +96,18 @@ function summaryOf(plan: Dict): string {
   return [...parts, `${figure(listAt(plan, 'unchanged').length)} unchanged`].join('; ')
 }
 
-function sectionsOf(plan: Dict): Section[] {
+export function sectionsOf(plan: Dict): GroupSection[] {
   const describers = { broken: describeBroken, unknown: describeUnknown, changed: describeChanged }
-  return Object.entries(describers).flatMap(([kind, describe]) =>
+  return (['broken', 'unknown', 'changed'] as const).flatMap((kind) =>
     dictsAt(plan, kind).map((group) => {
       const minions = listAt(group, 'minions').map(str)
-      const { headline, lines } = describe(group)
+      const { headline, lines } = describers[kind](group)
       const notes = [
         ...(group.has('note') ? [textAt(group, 'note')] : []),
         ...(group.has('withheld') ? [WITHHELD] : []),
       ]
       return {
+        ...{ kind, group, minions, notes, what: headline, details: lines },
         headline: oneLine(`${figure(minions.length)} ${minions.length === 1 ? 'host' : 'hosts'}: ${headline}`),
         lines: [`on ${someOf(minions)}`, ...notes, ...lines].map(oneLine),
       }
@@ -145,21 +158,28 @@ function stateLines(state: Dict): string[] {
   const [id, name] = [textAt(state, 'id'), textAt(state, 'name')]
   const lines = [
     `${change}: ${textAt(state, 'function')} ${id}${name === id ? '' : ` (${name})`}, in ${textAt(state, 'sls')}`,
+    ...stateDetails(state).map((line) => `  ${line}`),
   ]
-  if (state.has('moved')) lines.push('  runs at another point')
-  const edited = state.get('arguments')
-  for (const [argument, values] of edited instanceof Dict ? edited : []) {
-    const [old, current] = ['old', 'new'].map((side) => (values instanceof Dict ? values.get(side) : undefined))
-    lines.push(`  ${str(argument)}: ${change === 'added' ? '' : `${shownValue(old)} -> `}${shownValue(current)}`)
-  }
-  if (state.has('reaction'))
-    lines.push(`  ${textAt(state, 'reaction')}, because of ${listAt(state, 'triggered_by').map(str).join(', ')}`)
   for (const file of dictsAt(state, 'files')) {
     const note = file.has('note') ? ` (${textAt(file, 'note')})` : ''
     if (textAt(file, 'path') !== name || note !== '')
       lines.push(`  ${textAt(file, 'change')}: ${textAt(file, 'path')}${note}`)
     for (const line of textAt(file, 'diff').split('\n').slice(0, -1)) lines.push(line)
   }
+  return lines
+}
+
+/** What differs in a state, apart from its files. */
+export function stateDetails(state: Dict): string[] {
+  const lines = state.has('moved') ? ['runs at another point'] : []
+  const isAdded = textAt(state, 'change') === 'added'
+  const edited = state.get('arguments')
+  for (const [argument, values] of edited instanceof Dict ? edited : []) {
+    const [old, current] = ['old', 'new'].map((side) => (values instanceof Dict ? values.get(side) : undefined))
+    lines.push(`${str(argument)}: ${isAdded ? '' : `${shownValue(old)} -> `}${shownValue(current)}`)
+  }
+  if (state.has('reaction'))
+    lines.push(`${textAt(state, 'reaction')}, because of ${listAt(state, 'triggered_by').map(str).join(', ')}`)
   return lines
 }
 
@@ -179,15 +199,15 @@ function figure(count: number): string {
 
 // With `live=True` a part of the plan comes from minions, so nothing is taken to have the right shape.
 
-function textAt(dict: Dict, key: string): string {
+export function textAt(dict: Dict, key: string): string {
   return str(dict.get(key) ?? '')
 }
 
-function listAt(dict: Dict, key: string): Value[] {
+export function listAt(dict: Dict, key: string): Value[] {
   const value = dict.get(key)
   return Array.isArray(value) ? value : []
 }
 
-function dictsAt(dict: Dict, key: string): Dict[] {
+export function dictsAt(dict: Dict, key: string): Dict[] {
   return listAt(dict, key).filter((item) => item instanceof Dict)
 }

@@ -5,7 +5,21 @@ import type { Page } from 'playwright-core'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { ALL_PERMISSIONS } from '../../scripts/fleet/console-access.ts'
 import { json, QUICK, until } from '../support/fleet.ts'
-import { focused, type Site, soon, startSite, tabTo, textOf } from './site.ts'
+import {
+  button,
+  confirm,
+  fillJob,
+  focused,
+  heading,
+  region,
+  type Site,
+  soon,
+  startSite,
+  tabTo,
+  textOf,
+  tileNames,
+  tiles,
+} from './site.ts'
 
 const MARKUP = '<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>'
 /** An id may hold anything but a slash, a comma or a wildcard, and so also what means something in an address. */
@@ -35,11 +49,6 @@ serve:
 
 let site: Site
 const homeOf = (role: string) => join(site.fleet.folder, 'minions', role === 'db' ? 'odd' : 'web1')
-const region = (page: Page, name: string) => page.getByRole('region', { name, exact: true })
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true })
-const tiles = (page: Page) => page.getByRole('option').and(page.locator('a'))
-const tileNames = (page: Page) => soon(() => tiles(page).evaluateAll((all) => all.map((tile) => tile.ariaLabel)))
-const heading = (page: Page) => textOf(page.getByRole('heading', { level: 1 }))
 
 async function expectNoMarkup(page: Page): Promise<void> {
   expect(await page.locator('main :is(img, script, b), dialog :is(img, script, b)').count()).toBe(0)
@@ -49,17 +58,6 @@ function startMinion(name: string, id: string, role: string) {
   const grains = { role, home: homeOf(role), note: role === 'db' ? MARKUP : 'welcome', [MARKUP]: [MARKUP] }
   site.fleet.addMinion(name, { ...QUICK, id, grains, acceptance_wait_time: 0.2 }).launch()
   writeFileSync(join(homeOf(role), 'motd'), 'old news\n')
-}
-
-async function fillJob(page: Page, target: string, fun: string, words = ''): Promise<void> {
-  await page.getByLabel('Target', { exact: true }).fill(target)
-  await page.getByLabel('Function').fill(fun)
-  await page.getByLabel('Arguments').fill(words)
-}
-
-async function confirm(page: Page, first: string, second: string): Promise<void> {
-  await button(page, first).click()
-  await page.getByRole('dialog').getByRole('button', { name: second, exact: true }).click()
 }
 
 beforeAll(async () => {
@@ -132,17 +130,16 @@ test('a highstate is previewed and tried dry, with like results folded, and its 
   await page.getByText('Ended on 2 minions').waitFor()
   await textOf(region(page, '2 would change')).toMatch(/web1\s+web2[\s\S]*-old news\n\+welcome/)
   expect(readFileSync(join(homeOf('web'), 'motd'), 'utf8')).toBe('old news\n')
-  const dryRun = page.url()
   await button(page, 'Go on to apply').click()
   await page.reload()
-  await textOf(page.locator('form code')).toBe(`brine -C G@role:web state.apply 'pillar={db_password: hunter2hunter2}'`)
+  await textOf(page.locator('form code')).toBe(`brine -C G@role:web state.apply 'pillar={db_password: "**********"}'`)
   expect(page.url()).not.toContain('hunter2')
 
-  // Whoever did not type the secret has only its mask, which must not be sent in its place.
-  const other = await site.openAs('alice', new URL(dryRun).hash)
-  await button(other, 'Go on to apply').click()
-  await textOf(other.getByRole('alert')).toContain('was masked')
-  expect(await button(other, 'Apply to 2 minions').isDisabled()).toBe(true)
+  // The master has the secret. Its mask must not be sent in its place once the call is edited.
+  await soon(() => button(page, 'Apply to 2 minions').isEnabled()).toBe(true)
+  await page.getByLabel('Arguments').fill(`site 'pillar={db_password: "**********"}'`)
+  await page.getByText('was masked').waitFor()
+  expect(await button(page, 'Apply to 2 minions').isDisabled()).toBe(true)
 })
 
 test('a highstate is applied, and its failure read, with what the minion said as text', async () => {
@@ -262,7 +259,7 @@ test('a user sees only what their permissions cover, and is told why not more', 
   const page = await site.openAs('bob')
   await soon(() => tiles(page).count()).toBe(2)
   const sections = page.getByRole('navigation', { name: 'Sections' }).getByRole('link')
-  expect(await sections.allInnerTexts()).toEqual(['Fleet', 'Run', 'Jobs'])
+  expect(await sections.allInnerTexts()).toEqual(['Fleet', 'Run', 'Jobs', 'Drift'])
   for (const hash of ['#/keys', '#/health']) {
     await page.goto(site.address + hash)
     await soon(async () => `#/${(await page.title()).toLowerCase()}`).toContain(hash)
@@ -341,6 +338,10 @@ test('5,000 tiles are one tab stop, and only those near the screen are drawn', a
   expect(await tiles(page).count()).toBeLessThan(200)
   await button(page, '1 offline').click()
   await tileNames(page).toEqual(['node4321, offline, Salt minion'])
+  await button(page, '1 offline').click()
+  await page.getByRole('radio', { name: 'Salt' }).check()
+  await tileNames(page).toEqual(['node4321, offline, Salt minion'])
+  await page.getByText('brine-run migrate.minions').waitFor()
 })
 
 test('a job is watched across a restart of the master, which the page tells of', async () => {
@@ -355,7 +356,7 @@ test('a job is watched across a restart of the master, which the page tells of',
   await site.master.stop()
   const banner = page.getByText('The master has not answered')
   await banner.waitFor()
-  await textOf(region(page, 'Progress')).toContain('Ended on 0 of 1 minion')
+  await textOf(region(page, 'Progress')).toContain('Open: 0 of 1 minion done')
   writeFileSync(gate, '')
   await site.start()
   await textOf(region(page, '1 succeeded')).toContain('let through')

@@ -1,12 +1,15 @@
-import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, join } from 'node:path'
 import { type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core'
 import { expect, onTestFailed, onTestFinished } from 'vitest'
 import { addUser, configureConsole, consoleIsReady } from '../../scripts/fleet/console-access.ts'
-import { Fleet } from '../../scripts/fleet/fleet.ts'
+import { Fleet, type Minion, type Settings } from '../../scripts/fleet/fleet.ts'
+import { RedisGroup } from '../../scripts/fleet/redis.ts'
 import type { Plain } from '../../shared/data/values/convert.ts'
+import { killJobs, QUICK } from '../support/fleet.ts'
 import { type Files, writeFiles } from '../support/scratch.ts'
+import { startProxy } from './proxy.ts'
 
 /** Only ends a wait that would never end. */
 const PATIENCE_MS = 60_000
@@ -15,31 +18,74 @@ function launchChromium() {
   const places = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'chromium'))
   const executablePath = process.env.CHROMIUM ?? places.find(existsSync)
   if (executablePath === undefined) throw new Error('Install chromium, or set CHROMIUM to the path of one.')
-  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] })
+  // Users' browsers have the back/forward cache, which Playwright would turn off.
+  const ignoreDefaultArgs = ['--disable-back-forward-cache']
+  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'], ignoreDefaultArgs })
 }
 
 export type Site = Awaited<ReturnType<typeof startSite>>
 
-/** A master that serves the console, and a browser, for all the tests of a file. */
-export async function startSite(states: Files, users: Record<string, Plain>) {
+/** The ways in which the console is served, for `describe.each`. */
+export const DEPLOYMENTS = [
+  { name: 'one master', isCluster: false },
+  { name: 'a cluster behind a TLS proxy', isCluster: true },
+]
+
+/** The masters that serve the console, and a browser, for all the tests of a file. */
+export async function startSite(states: Files, users: Record<string, Plain>, { isCluster = false } = {}) {
   const browser = await launchChromium()
-  const fleet = await Fleet.create(realpathSync(mkdtempSync(join(tmpdir(), 'brine-'))))
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'brine-')))
+  mkdirSync(join(folder, 'redis'))
+  const redis = isCluster ? await RedisGroup.start(join(folder, 'redis')) : undefined
+  const fleet = await Fleet.create(folder, { worker_threads: 1, ...redis?.settings })
+  const masters = await fleet.masters(isCluster ? 2 : 1)
   const { master } = fleet
+  const minions: Minion[] = []
   const passwords: Record<string, string> = {}
   writeFiles(fleet.states, states)
-  const address = await configureConsole(master, users)
+  const direct: string[] = []
+  for (const each of masters) direct.push(await configureConsole(each, users))
+  const proxy = isCluster
+    ? await startProxy(
+        direct.map((each) => Number(new URL(each).port)),
+        folder,
+      )
+    : undefined
+  const address = proxy?.address ?? direct[0]
 
-  async function start(): Promise<void> {
-    await master.start()
-    await consoleIsReady(address)
-    for (const name of Object.keys(users)) passwords[name] ??= await addUser(master, name)
+  async function start(settings: Settings = {}): Promise<void> {
+    await Promise.all(masters.map((each) => each.configure(settings).start()))
+    await Promise.all(direct.map(consoleIsReady))
+    await Promise.all(
+      Object.keys(users).map(async (name) => {
+        passwords[name] ??= await addUser(master, name)
+      }),
+    )
   }
 
-  /** A page in a new profile. The test fails if it reaches outside its origin, opens a dialog or logs an error. */
+  async function stop(): Promise<void> {
+    await Promise.all(masters.map((each) => each.stop()))
+  }
+
+  /** For masters with `auto_accept`. In a cluster, the minions are shared out among them. */
+  async function startMinions(...ids: string[]): Promise<void> {
+    for (const id of ids) {
+      const { address: own } = masters[minions.length % masters.length]
+      minions.push(fleet.addMinion(id, { ...QUICK, master: own, grains: { home: join(folder, 'minions', id) } }))
+    }
+    await Promise.all(minions.slice(-ids.length).map((minion) => minion.start()))
+    await Promise.all(masters.map((each) => each.sees(...ids)))
+  }
+
+  /** A page in a new profile. The test fails if it reaches outside the API, opens a dialog or logs an error. */
   async function open(hash = '', options: BrowserContextOptions = {}): Promise<Page> {
-    const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options })
+    const context = await browser.newContext({
+      viewport: { width: 1280, height: 900 },
+      ignoreHTTPSErrors: true,
+      ...options,
+    })
     const page = await context.newPage()
-    const troubles = watchForTrouble(page, new URL(address).origin)
+    const troubles = watchForTrouble(page, new URL('..', address).href)
     page.setDefaultTimeout(PATIENCE_MS)
     onTestFailed(() => console.log(master.log))
     onTestFinished(async () => {
@@ -64,17 +110,20 @@ export async function startSite(states: Files, users: Record<string, Plain>) {
   }
 
   async function close(): Promise<void> {
-    await Promise.all([browser.close(), master.stop().then(() => fleet.destroy())])
+    await Promise.all([browser.close(), stop().then(() => fleet.destroy())])
+    proxy?.close()
+    await redis?.destroy()
+    for (const minion of minions) killJobs(minion)
     rmSync(fleet.folder, { recursive: true, force: true, maxRetries: 5 })
   }
 
-  return { fleet, master, address, start, open, signIn, openAs, close }
+  return { fleet, master, address, start, stop, startMinions, open, signIn, openAs, close }
 }
 
-function watchForTrouble(page: Page, origin: string): string[] {
+function watchForTrouble(page: Page, root: string): string[] {
   const troubles: string[] = []
   page.on('request', (request) => {
-    if (!request.url().startsWith(`${origin}/`)) troubles.push(`a request for ${request.url()}`)
+    if (!request.url().startsWith(root)) troubles.push(`a request for ${request.url()}`)
   })
   page.on('pageerror', (error) => troubles.push(error.stack ?? error.message))
   page.on('dialog', (dialog) => {
@@ -85,8 +134,8 @@ function watchForTrouble(page: Page, origin: string): string[] {
     // Chromium logs each refusal by the API, such as the 401 that tells the page to ask for a password.
     // While the master is stopped, that includes the page's icon.
     const isRefusal =
-      /^Failed to load resource: .*(status of (40[0134]|503)|net::ERR_)/.test(message.text()) &&
-      /^\/(v1\/|login|console\/icon)/.test(message.location().url.replace(origin, ''))
+      /^Failed to load resource: .*(status of (40[01349]|50[23])|net::ERR_)/.test(message.text()) &&
+      /^(v1\/|login|console\/icon)/.test(message.location().url.replace(root, ''))
     if (['error', 'warning'].includes(message.type()) && !isRefusal)
       troubles.push(`${message.text()} (${message.location().url})`)
   })
@@ -114,4 +163,33 @@ export async function tabTo(target: Locator): Promise<number> {
     await target.page().keyboard.press('Tab')
   }
   throw new Error(`Tab does not reach ${target}`)
+}
+
+export const region = (page: Page, name: string | RegExp) => page.getByRole('region', { name, exact: true })
+export const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true })
+export const link = (page: Page, name: string) => page.getByRole('link', { name, exact: true })
+export const field = (page: Page, name: string) => page.getByLabel(name, { exact: true })
+export const tiles = (page: Page) => page.getByRole('option').and(page.locator('a'))
+export const tileNames = (page: Page) => soon(() => tiles(page).evaluateAll((all) => all.map((tile) => tile.ariaLabel)))
+export const heading = (page: Page) => textOf(page.getByRole('heading', { level: 1 }))
+
+export async function fillJob(page: Page, target: string, fun: string, words = ''): Promise<void> {
+  await field(page, 'Target').fill(target)
+  await field(page, 'Function').fill(fun)
+  await field(page, 'Arguments').fill(words)
+}
+
+export async function confirm(page: Page, first: string, second: string): Promise<void> {
+  await button(page, first).click()
+  await page.getByRole('dialog').getByRole('button', { name: second, exact: true }).click()
+}
+
+/** Fails if the page scrolls sideways, or has a link or a button that the edge of the screen cuts off. */
+export async function expectToFit(page: Page): Promise<void> {
+  const overflowing = await page.evaluate(() =>
+    [document.documentElement, ...document.querySelectorAll('nav a, button, label')]
+      .filter((each) => each.getBoundingClientRect().left + each.scrollWidth > innerWidth + 1)
+      .map((each) => each.textContent.slice(0, 40)),
+  )
+  expect(overflowing, page.url()).toEqual([])
 }

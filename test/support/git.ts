@@ -10,8 +10,7 @@ export type Changes = Record<string, string | Uint8Array | null | { mode: string
 export const link = (target: string) => ({ mode: '120000', contents: target })
 
 /** A bare repository, whose `master` has `files`. */
-export function repository(files?: Changes) {
-  const folder = scratch()
+export function repository(files?: Changes, folder = scratch()) {
   const path = join(folder, 'site.git')
   const git = (args: string[], input?: string | Uint8Array) =>
     execFileSync('git', ['--git-dir', path, ...args], { input, encoding: 'utf8' }).trim()

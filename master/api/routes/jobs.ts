@@ -1,33 +1,25 @@
 import { HTTPException } from 'hono/http-exception'
 import { pause } from '../../../shared/base/async/wait.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { count } from '../../../shared/config/common-options.ts'
-import { readAs } from '../../../shared/data/params/types.ts'
 import { commitsOfPayload } from '../../../shared/protocol/payload.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { unlessDropped } from '../../control/client/jobs.ts'
-import type { MasterOptions } from '../../core/config.ts'
 import { shownResult } from '../../display/outcomes.ts'
-import { readObject } from '../http/bodies.ts'
 import { type Exchange, hangUpOf, router } from '../http/exchange.ts'
 import { namedFrame, type Producer, type Streams } from '../http/streams.ts'
-import type { Clients } from '../salt/clients.ts'
-import { FleetCall } from '../salt/fleet-call.ts'
-import type { Cancellation, JobDetail, JobPage, JobReceipt, LiveEvents, Outcomes, Report } from '../shapes.ts'
-import { JobSummaries } from '../views/job-summaries.ts'
-import { OutcomeGroups } from '../views/outcome-groups.ts'
+import type { Cancellation, JobDetail, JobPage, JobTree, LiveEvents, Outcomes, Report } from '../shapes.ts'
+import { searchHistory } from '../views/history.ts'
+import type { JobSummaries } from '../views/job-summaries.ts'
+import type { OutcomeGroups } from '../views/outcome-groups.ts'
 import { contentsOf } from '../views/reports.ts'
 
-const DEFAULT_PAGE = 50
-const MAX_PAGE = 200
 const LAST_PROGRESS_MS = 1000
+/** A job is followed for as long as it is open, however long a minion stays away. */
+const NO_DEADLINE_MS = 10 * 365 * 86_400_000
 
 const frame = <Name extends keyof LiveEvents>(name: Name, data: LiveEvents[Name]): string => namedFrame(name, data)
 
-export function jobRoutes(options: MasterOptions, clients: Clients, streams: Streams) {
-  const summaries = new JobSummaries(options.secret_keys)
-  const outcomeGroups = new OutcomeGroups()
-
+export function jobRoutes(summaries: JobSummaries, outcomeGroups: OutcomeGroups, streams: Streams) {
   async function find(c: Exchange) {
     const found = await c.var.session.master.ask('job', { jid: c.req.param('jid') ?? '' })
     return { ...found, summary: summaries.summarize(found.job, found.deliveries) }
@@ -55,35 +47,28 @@ export function jobRoutes(options: MasterOptions, clients: Clients, streams: Str
       const { deliveries, summary } = await find(c)
       await send(frame('job', summary))
       const progress = sendProgress(summary.jid, master, send, signal)
-      const patienceMs = options.timeout * 1000
+      const patienceMs = NO_DEADLINE_MS
       for await (const outcomes of outcomeGroups.of({ jid: summary.jid, deliveries, patienceMs }, master, signal))
         await send(frame('outcomes', outcomes))
-      // It ends with the job, unless a minion that is away still has it to run.
       await Promise.race([progress, pause(LAST_PROGRESS_MS, signal)])
-      await send(frame('end', {}))
+      await send(frame('end', { stop: summary.rollout?.check && (await find(c)).stop }))
     }
   }
 
   return router()
     .get('/v1/jobs', async (c) => {
       const { session } = c.var
-      const { minion, before, limit: asked = DEFAULT_PAGE } = c.req.query()
-      const limit = Math.min(readAs(count, asked, "'limit'"), MAX_PAGE)
-      const records = await session.master.ask('jobs', {
-        limit,
-        minion: minion || undefined,
-        before: before || undefined,
-      })
-      const next = records.length < limit ? null : (records.at(-1)?.jid ?? null)
-      return c.json<object>({ jobs: await summaries.of(records, session, minion || undefined), next } satisfies JobPage)
+      const query = c.req.query()
+      const { jobs, next } = await searchHistory(query, session.master, hangUpOf(c))
+      return c.json<object>({
+        jobs: await summaries.of(jobs, session, query.minion || undefined),
+        next,
+      } satisfies JobPage)
     })
 
-    .post('/v1/jobs', async (c) => {
-      clients.require('local_async')
-      const call = new FleetCall('local_async', await readObject(c), c.var.session, options, 'parsed')
-      const { jid, minions = [] } = await call.send()
-      if (jid === undefined) throw new BrineError('invalid', 'the target matches no minion, so no job was sent')
-      return c.json({ jid, minions } satisfies JobReceipt, 202)
+    .get('/v1/jobs/:jid/children', async (c) => {
+      const { summary } = await find(c)
+      return c.json<object>((await summaries.tree(summary.jid, c.var.session)) satisfies JobTree)
     })
 
     .get('/v1/jobs/:jid', async (c) => {

@@ -60,6 +60,7 @@ export function whoamiRoutes({ enabled }: Clients) {
   return router().get('/v1/whoami', (c) => {
     const { identity, permissions, proof } = c.var.session
     const mayCall = (fun: string): boolean => enabled.includes('wheel') && permissions.mayCall('wheel', bareCall(fun))
+    const mayRun = (fun: string): boolean => enabled.includes('runner') && permissions.mayCall('runner', bareCall(fun))
     return c.json<object>({
       user: identity.name,
       eauth: identity.eauth,
@@ -72,6 +73,8 @@ export function whoamiRoutes({ enabled }: Clients) {
         listKeys: mayCall('key.list_all'),
         acceptKeys: mayCall('key.accept'),
         rejectKeys: mayCall('key.reject'),
+        plan: mayRun('state.plan'),
+        readReactions: mayRun('reactor.history'),
         readHealth: permissions.readsHealth,
       },
     } satisfies Whoami)

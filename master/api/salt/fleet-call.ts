@@ -55,7 +55,7 @@ const CLIENT_DEFAULTS = new Map([
 /** A job that one of the `local` clients asks for. */
 export class FleetCall {
   readonly #args: Args<typeof PARAMS>
-  readonly #submission: Submission
+  readonly submission: Submission
   readonly #results = new ProgramResults()
   /** Why a health check ended the rollout, once the results are in. */
   stopped: string | undefined
@@ -76,7 +76,7 @@ export class FleetCall {
     // A limit that could stop nothing must not look as if it protected the fleet.
     if (batch === undefined && (failhard || batch_wait > 0))
       throw new BrineError('invalid', "'failhard' and 'batch_wait' need 'batch', or the client local_batch")
-    this.#submission = {
+    this.submission = {
       ...targetOf(this.#args),
       ...{ fun, delimiter, subset },
       args: encodeArguments(callOf(fun, { arg, kwarg }, reading)),
@@ -92,7 +92,7 @@ export class FleetCall {
 
   /** Empty if nothing matched. */
   async send(): Promise<{ jid?: string; minions?: readonly string[] }> {
-    const { jid, minions } = await submit(this.#submission, this.session.master)
+    const { jid, minions } = await submit(this.submission, this.session.master)
     return jid === undefined ? {} : { jid, minions }
   }
 

@@ -17,11 +17,16 @@ import { jobRoutes } from '../routes/jobs.ts'
 import { keyRoutes } from '../routes/keys.ts'
 import { loginRoutes, whoamiRoutes } from '../routes/login.ts'
 import { oidcRoutes } from '../routes/oidc.ts'
+import { planRoutes } from '../routes/plans.ts'
+import { reactionRoutes } from '../routes/reactions.ts'
 import { saltRoutes } from '../routes/salt.ts'
+import { sendingRoutes } from '../routes/sending.ts'
 import { Clients } from '../salt/clients.ts'
 import { Sessions } from '../sign-in/sessions.ts'
 import { FleetSummaries } from '../views/fleet-summaries.ts'
 import type { HealthSamples } from '../views/health-samples.ts'
+import { JobSummaries } from '../views/job-summaries.ts'
+import { OutcomeGroups } from '../views/outcome-groups.ts'
 
 const SELF = ["'self'"]
 const NONE = ["'none'"]
@@ -47,6 +52,8 @@ export function createApp(own: RunnerCaller, samples: HealthSamples, sessions = 
   const clients = new Clients(own)
   const streams = new Streams(log)
   const summaries = new FleetSummaries(master)
+  const outcomeGroups = new OutcomeGroups()
+  const jobs = new JobSummaries(options.secret_keys, outcomeGroups)
   const maxSize = options.api_max_body_bytes
   const tooLarge = (): never => {
     throw new BrineError('limit', `a body may take up to ${maxSize} bytes (api_max_body_bytes)`)
@@ -73,7 +80,9 @@ export function createApp(own: RunnerCaller, samples: HealthSamples, sessions = 
       eventRoutes(streams),
       hookRoutes(own),
     ],
-    ...[whoamiRoutes(clients), fleetRoutes(summaries), jobRoutes(options, clients, streams), keyRoutes(own, clients)],
+    ...[whoamiRoutes(clients), fleetRoutes(summaries), keyRoutes(own, clients)],
+    ...[jobRoutes(jobs, outcomeGroups, streams), sendingRoutes(own, clients, jobs)],
+    ...[planRoutes(own, clients, streams), reactionRoutes(clients, jobs)],
     ...[healthRoutes(own, samples, summaries), consoleRoutes()],
   ]
   for (const routes of groups) app.route('/', routes)

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { Dict } from '../../../shared/data/values/dict.ts'
-import { fromPayload } from '../../../shared/protocol/payload.ts'
+import { commitsOfPayload, fromPayload } from '../../../shared/protocol/payload.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { highstatesOf } from '../../control/client/jobs.ts'
@@ -19,19 +19,24 @@ export class FleetSummaries {
 
   /** It is the master's answers to `asker` that decide which minions, and whose highstates, are shown. */
   async of(target: TargetExpression, asker: MasterClient): Promise<MinionSummary[]> {
-    const [{ minions }, latest] = await Promise.all([asker.ask('minions', target), asker.ask('latestHighstates', {})])
+    const [{ minions, hiddenHighstates }, latest] = await Promise.all([
+      asker.ask('minions', target),
+      asker.ask('latestHighstates', {}),
+    ])
     const ids = new Set(minions.map(({ id }) => id))
     const wanted = latest.filter(({ minion }) => ids.has(minion))
     const turn = this.#reading.then(() => this.#read(wanted))
     this.#reading = turn.catch(() => {})
     await turn
     const shown = new Set(wanted.map(({ minion }) => minion))
+    const hidden = new Set(hiddenHighstates)
     return minions.map(({ id, kind, connected, seenAt }) => ({
       id,
       kind,
       connected,
       seenAt: connected ? undefined : seenAt,
       highstate: shown.has(id) ? this.#latest.get(id) : undefined,
+      highstateHidden: hidden.has(id) || undefined,
     }))
   }
 
@@ -48,6 +53,7 @@ function summaryOf({ jid, finishedAt, payload }: Highstate): HighstateSummary {
   const result = fromPayload(payload)
   const verdicts = notableStates(result)?.map(({ verdict }) => verdict)
   const failed = verdicts?.filter((verdict) => verdict === 'failed').length ?? 0
+  const commits = [...new Set(commitsOfPayload(payload).map(({ commit }) => commit))]
   return {
     jid,
     finishedAt,
@@ -55,6 +61,7 @@ function summaryOf({ jid, finishedAt, payload }: Highstate): HighstateSummary {
     states: verdicts !== undefined && result instanceof Dict ? result.size : 0,
     changed: (verdicts?.length ?? 0) - failed,
     failed,
+    commits: commits.length > 0 ? commits : undefined,
   }
 }
 

@@ -1,5 +1,7 @@
+import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import { isOpen } from '../../../shared/protocol/job.ts'
+import { commitsOfPayload } from '../../../shared/protocol/payload.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import type { Delivery, Outcome } from '../../core/store.ts'
 import { fold } from '../../display/groups.ts'
@@ -25,7 +27,7 @@ export class OutcomeGroups {
   async *of(
     { jid, deliveries, patienceMs }: Wanted,
     master: MasterClient,
-    signal: AbortSignal,
+    signal?: AbortSignal,
   ): AsyncGenerator<Outcomes> {
     const sent = new Set<string>()
     function pageOf(members: readonly (readonly [Delivery, OutcomeGroup])[]): Outcomes {
@@ -51,12 +53,15 @@ export class OutcomeGroups {
   }
 
   #groupOf(outcome: Outcome): OutcomeGroup {
-    const { digest, verdict, sample } = fold(outcome)
+    const { digest: said, verdict, sample } = fold(outcome)
+    const commits = outcome.payload === null ? [] : commitsOfPayload(outcome.payload)
+    const digest = commits.length === 0 ? said : hash('sha256', said + JSON.stringify(commits), 'base64')
     if (!isOpen(outcome.status)) this.#groupNames.set(keyOf(outcome), digest)
     const key = `${outcome.jid} ${digest}`
     const known = this.#groups.get(key)
     if (known !== undefined) return known
-    const group = { group: digest, verdict, ...(verdict === 'unchanged' ? { states: [] } : contentsOf(sample)) }
+    const contents = verdict === 'unchanged' ? { states: [] } : contentsOf(sample)
+    const group = { group: digest, verdict, ...contents, ...(commits.length > 0 && { commits }) }
     this.#groups.set(key, group)
     return group
   }

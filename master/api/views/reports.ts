@@ -9,7 +9,7 @@ const DAY_MS = 86_400_000
 
 /** A result as its states, if it is a state run's, or else as it is. */
 export function contentsOf(result: Value): { states: ReportState[] } | { value: Json } {
-  const states = readStateResults(result)
+  const states = readStateResults(stepsOf(result) ?? result)
   if (states === undefined || states.length === 0) return { value: jsonOf(result) }
   const keys = new Map(states.map(({ key, fields }) => [fields.get('__run_num__'), key]))
   const starts = startsOf(states)
@@ -29,6 +29,12 @@ export function contentsOf(result: Value): { states: ReportState[] } | { value: 
       requisites: requisitesOf(state, keys),
     })),
   }
+}
+
+/** An orchestration has its states under `data` and the master's id. */
+function stepsOf(result: Value): Value | undefined {
+  const data = result instanceof Dict && result.get('outputter') === 'highstate' ? result.get('data') : undefined
+  return data instanceof Dict && data.size === 1 ? data.values()[0] : undefined
 }
 
 function textOrNull(value: Value | undefined): string | null {

@@ -1,6 +1,7 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
+import { FAILURES } from '../../core/events/reactor-records.ts'
 import { authorizeJob, screenTarget } from './authorize-job.ts'
 import type { Rules } from './guard.ts'
 import { bareCall } from './permissions.ts'
@@ -25,12 +26,19 @@ export const delegatedRules: Rules = {
   ...{ grains: asAsked, highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
   ...{ wholeMine: asAsked, clearCache: asAsked },
   ...{ environments: asAsked, gitSnapshot: asAsked, updateGit: asAsked },
+  // For `reactor.history`. Other collections hold users and tokens.
+  async records(question) {
+    if (question.collection === FAILURES) return { question }
+    throw new BrineError('denied', "only the master's user may ask for 'records'; it cannot be done through the API")
+  },
 }
 
 /** What a user of the API may ask in their own right. `look` gives a fresh view, since a stream outlasts the fleet as it was. */
 export function apiRules(look: () => UserView): Rules {
   const view = look()
   const { user, permissions, grantee, fleet } = view
+
+  const withStandings = () => view.minions((grant) => HIGHSTATES.some(grant.allows))
 
   async function wholeJob(jid: string) {
     const { job, minions } = await view.lookUp(jid)
@@ -79,12 +87,13 @@ export function apiRules(look: () => UserView): Rules {
 
     async minions(question) {
       screenTarget(question, grantee, fleet)
-      const seen = await view.minions()
+      const [seen, standings] = await Promise.all([view.minions(), withStandings()])
       return {
         question,
         narrow: async ({ minions, unknown }) => ({
           minions: minions.filter(({ id }) => seen.has(id)),
           unknown: seen.isAll ? unknown : [],
+          hiddenHighstates: minions.map(({ id }) => id).filter((id) => seen.has(id) && !standings.has(id)),
         }),
       }
     },
@@ -96,7 +105,7 @@ export function apiRules(look: () => UserView): Rules {
     },
 
     async latestHighstates(question) {
-      const seen = await view.minions((grant) => HIGHSTATES.some(grant.allows))
+      const seen = await withStandings()
       return { question, narrow: async (keys) => keys.filter(({ minion }) => seen.has(minion)) }
     },
 

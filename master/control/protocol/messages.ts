@@ -64,8 +64,15 @@ export interface OperatorRequests {
   progress: [{ readonly jid: string }, ProgressUpdate]
   /** `stopping` are running it, and have been told to stop. */
   cancel: [{ readonly jid: string }, { readonly withdrawn: readonly string[]; readonly stopping: readonly string[] }]
-  /** The minions that a target matches, with no job sent. */
-  minions: [TargetExpression, { readonly minions: readonly Sighting[]; readonly unknown: readonly string[] }]
+  /** The minions that a target matches, with no job sent. The asker may not see how the last highstate of `hiddenHighstates` went. */
+  minions: [
+    TargetExpression,
+    {
+      readonly minions: readonly Sighting[]
+      readonly unknown: readonly string[]
+      readonly hiddenHighstates?: readonly string[]
+    },
+  ]
   /** The grains, encoded, that the matching minions last reported. It answers a page at a time. */
   grains: [
     TargetExpression,

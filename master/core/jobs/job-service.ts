@@ -125,7 +125,9 @@ export class JobService {
   /** Whether the job may start. An `exclusive` claim is granted only once, which suits a minion that keeps no journal. */
   async claim(delivery: DeliveryKey, exclusive = false): Promise<boolean> {
     await this.#expireInDoubt(delivery.minion)
-    return this.setup.store.claim(delivery, exclusive)
+    const isGranted = await this.setup.store.claim(delivery, exclusive)
+    if (isGranted) this.watchers.noteStart(delivery)
+    return isGranted
   }
 
   /** False if nobody is watching. */
@@ -155,6 +157,7 @@ export class JobService {
     if (isAsStored && payload.length <= MAX_ANNOUNCED_BYTES) {
       const outcome: Outcome = { ...delivery, status, retcode, finishedAt, held: false, payload }
       peers.send('ended', { deliveries: [delivery] })
+      this.watchers.noteEnd(delivery)
       this.#ended.emit(delivery.jid, minion, outcome)
     } else this.announce([delivery])
     events.noteAddition()
@@ -228,7 +231,10 @@ export class JobService {
   }
 
   #announceHere(ended: readonly DeliveryKey[]): void {
-    for (const { jid, minion } of ended) this.#ended.emit(jid, minion)
+    for (const { jid, minion } of ended) {
+      this.watchers.noteEnd({ jid, minion })
+      this.#ended.emit(jid, minion)
+    }
   }
 
   #publish({ jid, fun, args }: JobRecord, minions: readonly string[]): void {

@@ -9,10 +9,12 @@ export type LiveStatus = JobStatus | 'held' | 'absent'
 
 export interface ProgressUpdate {
   readonly counts: Readonly<Partial<Record<LiveStatus, number>>>
-  /** The minions that have been running longest, as far as this watcher has seen. */
+  /** The minions that have been running longest. */
   readonly slowest: readonly {
     readonly minion: string
     readonly forMs: number
+    /** Set if no master remembers its start, so that the time counts from when this watcher began. */
+    readonly atLeast?: true
     readonly state?: JobProgress['state']
   }[]
   /** What commands have written since the last update. */
@@ -33,8 +35,8 @@ export async function* watchJob(
   signal: AbortSignal,
 ): AsyncGenerator<ProgressUpdate> {
   const { deliveries: targets } = await jobs.find(jid)
-  const latest = new Map<string, { since?: number; state?: JobProgress['state'] }>(
-    targets.map(({ minion }) => [minion, {}]),
+  const latest = new Map<string, { since?: number; wasRunning: boolean; state?: JobProgress['state'] }>(
+    targets.map(({ minion, status }) => [minion, { wasRunning: status === 'running' }]),
   )
   let pending = { output: [] as { minion: string; text: string }[], held: 0, dropped: 0 }
 
@@ -58,7 +60,9 @@ export async function* watchJob(
       const known = latest.get(minion)
       if (live !== 'running' || known === undefined) continue
       known.since ??= now
-      running.push({ minion, forMs: now - known.since, state: known.state })
+      const start = jobs.watchers.startOf({ jid, minion })
+      const atLeast = (start === undefined && known.wasRunning) || undefined
+      running.push({ minion, forMs: now - (start ?? known.since), atLeast, state: known.state })
     }
     const { output, dropped } = pending
     pending = { output: [], held: 0, dropped: 0 }

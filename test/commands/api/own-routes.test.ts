@@ -130,7 +130,7 @@ test('a key is accepted only by its exact id and fingerprint', async () => {
   expect((await ada.post('/v1/keys/accept', { id: 'newer', fingerprint: own })).body.state).toBe('accepted')
   expect((await ada.post('/v1/keys/reject', { id: 'newer', fingerprint: own })).status).toBe(404)
   expect((await ada.get('/v1/keys?state=pending')).body.keys).toEqual([
-    { id: 'new', state: 'pending', kind: 'brine', fingerprint: other },
+    { id: 'new', state: 'pending', kind: 'brine', fingerprint: other, actions: ['accept', 'reject', 'delete'] },
   ])
   expect((await ada.get('/v1/minions/*')).status).toBe(404)
   expect((await ada.post('/v1/keys/reject', { id: 'new', fingerprint: other })).body.state).toBe('rejected')

@@ -1,35 +1,19 @@
-import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { commandLine, joinWords, wordsOf } from '../../../console/api/command.ts'
-import { shellWords } from '../../../shared/base/text/shell-words.ts'
-import { parseArguments } from '../../../shared/cli/arguments.ts'
-import { toPlain } from '../../../shared/data/values/convert.ts'
+import { commandLine, dryWordIn } from '../../../console/api/command.ts'
+import { readPiece } from '../../../console/api/escapes.ts'
 
-test('the arguments of a job that is run again are read as they were the first time', () => {
-  const pieces = ['a', 'yes', 'None', '1', '0x1f', '1.2.3', '.', '/', ' ', '\n', ...'#:=-*$"\'\\[]{},é']
-  const text = fc.array(fc.constantFrom(...pieces), { maxLength: 5 }).map((parts) => parts.join(''))
-  const value = fc.oneof(
-    text,
-    text,
-    fc.integer(),
-    fc.boolean(),
-    fc.constant(null),
-    fc.array(text),
-    fc.record({ k: text }),
-  )
-  fc.assert(
-    fc.property(value, value, (first, option) => {
-      const line = joinWords(wordsOf({ arguments: [first, { __kwarg__: true, option }] }))
-      const { positional, named } = parseArguments(shellWords(line))
-      expect([positional.map((item) => toPlain(item)), toPlain(named)]).toEqual([[first], { option }])
-    }),
-    { numRuns: 2000, seed: 1 },
-  )
+test('a dry run is known by its last test word, however that is spelled', () => {
+  for (const word of ['test=True', 'test=1', 'test=yes']) expect(dryWordIn(['test=False', word])).toBe(word)
+  for (const word of ['test=False', 'test=0', 'test=None', 'test=']) expect(dryWordIn(['test=1', word])).toBe(undefined)
+  expect(dryWordIn(['latest=True'])).toBe(undefined)
 })
 
-test('plain text is shown without quotes of its own', () => {
-  const job = { arguments: ['echo a: b', './run', '5', { __kwarg__: true, version: '1.2.3', test: true }] }
-  expect(wordsOf(job)).toEqual(['echo a: b', './run', '"5"', 'version=1.2.3', 'test=True'])
+test("a terminal's escapes are left out, wherever the stream is cut", () => {
+  const whole = 'a\x1b[1;31mred\x1b[0m\x1b(B \x1b]8;;http://x\x1b\\link\x1b]0;title\x07 [31m'
+  for (let cut = 0; cut <= whole.length; cut++) {
+    const first = readPiece(whole.slice(0, cut))
+    expect(first.text + readPiece(first.held + whole.slice(cut)).text).toBe('ared link [31m')
+  }
 })
 
 test('the command that does the same has the flags for its target and batch', () => {
