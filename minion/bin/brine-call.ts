@@ -62,7 +62,7 @@ const command = withOutputFlags(
     .option('--cachedir <dir>', 'where to cache files')
     .option('-t, --timeout <seconds>', "how long to wait for the master's answer to a sign-in", parseSeconds)
     .option('--no-return-event', "keep the result out of the master's history and events")
-    .option('--metadata', 'print the result with its job id and return code')
+    .option('--metadata', 'print the result with its job id, return code and call')
     .option('--return <returners>', "also give the result to these returners of Salt's")
     .option('--retcode-passthrough', "exit with the function's own return code")
     .option('-g, --grains', 'print the grains')
@@ -111,7 +111,8 @@ void runCommand('brine-call', async () => {
   const { jid, value, retcode, real } = await (config.masterless ? callLocally : callWithMaster)(call, config, log)
   const showsReal = real !== undefined && isForProgram(flags, config.opts) && !isStateRun(fun)
   const shown = showsReal ? real.value : value
-  printer.print(Dict.of({ local: flags.metadata ? Dict.of({ jid, return: shown, retcode }) : shown }), retcode !== 0)
+  const withMetadata = Dict.of({ jid, return: shown, retcode, id: config.id, fun, fun_args: words })
+  printer.print(Dict.of({ local: flags.metadata ? withMetadata : shown }), retcode !== 0)
   if (retcode === 0) return Exit.success
   // An exit status is one byte, and a failure must not wrap round to zero.
   return (flags.retcodePassthrough && retcode & 0xff) || Exit.failed

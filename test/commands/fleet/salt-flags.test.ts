@@ -34,7 +34,14 @@ test("the commands take Salt's flags, in each spelling", async () => {
   const log = join(folder, 'log')
   const flags = ['--metadata', '--no-return-event', `--log-file=${log}`, '--log-file-level=info', '--out=json']
   const { local } = json(await minion('a').call(...flags, 'log.info', 'noted'))
-  expect(local).toEqual({ jid: expect.stringMatching(/^\d{20}$/), return: true, retcode: 0 })
+  expect(local).toEqual({
+    jid: expect.stringMatching(/^\d{20}$/),
+    return: true,
+    retcode: 0,
+    id: 'a',
+    fun: 'log.info',
+    fun_args: ['noted'],
+  })
   expect(readFileSync(log, 'utf8')).toContain('noted')
   expect(await master.client.ask('jobs', { limit: 100 })).not.toContainEqual(
     expect.objectContaining({ fun: 'log.info' }),

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { chmodSync } from 'node:fs'
+import { chmodSync, readFileSync } from 'node:fs'
 import { connect } from 'node:net'
 import { totalmem } from 'node:os'
 import { join } from 'node:path'
@@ -147,4 +147,14 @@ test('the clock can be read at an offset', async () => {
   onTestFinished(() => vi.useRealTimers())
   expect(await ask('system.get_system_date_time', ['+0530'])).toBe('2030-01-16 04:30:00')
   expect(await ask('system.get_system_time', [-830])).toBe('02:30:00 PM')
+})
+
+test("minion.restart has systemd restart the package's service, and no other", async () => {
+  const calls = join(scratch(), 'calls')
+  mockProgram('systemctl', `echo "$*" >> ${calls}`)
+  const context = await localMinion().context()
+  await expect(async () => context.call('minion.restart')).rejects.toThrow('nothing would start it again')
+  context.opts.set('config_dir', '/etc/brine')
+  expect((await context.call('minion.restart')).get('retcode')).toBe(0)
+  expect(readFileSync(calls, 'utf8')).toBe('is-enabled --quiet brine-minion.service\nrestart brine-minion.service\n')
 })
