@@ -3,6 +3,7 @@ import { rmSync, writeFileSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
 import { Command, Option } from 'commander'
 import { Exit, runCommand } from '../shared/cli/exit.ts'
+import { growLargePillars, growMine } from './growth/fleet-pillar.ts'
 import { growFleet } from './growth/fleet-size.ts'
 import { growHistory } from './growth/history.ts'
 import { plot } from './growth/plot.ts'
@@ -17,6 +18,8 @@ const SUBJECTS = {
   states: growStates,
   files: growFiles,
   pillar: growPillar,
+  'large-pillars': growLargePillars,
+  mine: growMine,
   history: growHistory,
   'large-file': growOneFile,
 }

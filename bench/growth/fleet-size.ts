@@ -7,13 +7,13 @@ import { figure, repeat } from '../measure/statistics.ts'
 import { numberedIds, Swarm } from '../simulated/swarm.ts'
 import type { Point } from './plot.ts'
 import { medianOf, pidOf } from './real-minions.ts'
-import { type Finding, findingOf, type Study } from './series.ts'
+import { type Finding, findingOf, limitOf, type Study } from './series.ts'
 
 const WARM_UPS = 3
 const RUNS = { all: 5, one: 51 }
 /** Two rounds of heartbeats. */
 const IDLE_MS = 20_000
-const IDLE_LIMIT_PERCENT = 5
+const IDLE_LIMIT_PERCENT = 3
 
 /** Simulated minions join one master, in steps. */
 export function growFleet({ folder, sizes }: Study): Promise<Finding> {
@@ -39,19 +39,12 @@ export function growFleet({ folder, sizes }: Study): Promise<Finding> {
         pingOneMs: ['Ping of one', 'ms', 'flat'],
         megabytes: ["Master's memory (PSS)", 'MB', 'linear'],
       })
-      return { ...finding, points, limit: idleLimit(Math.max(...steps), idlePercent) }
+      const idle = `The share of a core that an idle master with ${figure(Math.max(...steps))} minions uses`
+      return { ...finding, points, limit: limitOf(idle, idlePercent, IDLE_LIMIT_PERCENT, '%') }
     } finally {
       await Promise.all(swarms.map((swarm) => swarm.kill()))
     }
   })
-}
-
-function idleLimit(minions: number, percent: number): Finding['limit'] {
-  const usage = `${percent.toFixed(1)}% of a core, against a limit of ${IDLE_LIMIT_PERCENT}%`
-  return {
-    reading: `An idle master with ${figure(minions)} minions uses ${usage}`,
-    holds: percent < IDLE_LIMIT_PERCENT,
-  }
 }
 
 async function measureAt({ master }: Fleet, minions: number): Promise<Point> {

@@ -44,6 +44,13 @@ export function findingOf<Name extends string>(
   return { subject: `${sizes.map(figure).join('; ')} ${subject}`, series }
 }
 
+export function limitOf(what: string, value: number, most: number, unit: string): Finding['limit'] {
+  return {
+    reading: `${what}: ${figure(value)}${unit}, against a limit of ${figure(most)}${unit}`,
+    holds: value <= most,
+  }
+}
+
 export function holds(series: Series): boolean {
   return stepsOf(series).every((factor) => factor <= ALLOWED[series.needs])
 }

@@ -3,15 +3,16 @@ import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, rmSync } 
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { hashFile } from '../../shared/system/files/tree.ts'
+import { bareTransferMs } from '../bare/transfer.ts'
 import { FLEET_TREE } from '../measure/benchmark.ts'
 import { cpuMsDuring, peakMegabytesDuring } from '../measure/process-tree.ts'
-import { millisecondsOf } from '../measure/statistics.ts'
+import { figure, millisecondsOf } from '../measure/statistics.ts'
 import { atEachSize, brine, medianOf, pidOf, sandboxOf, writeFile } from './real-minions.ts'
-import { type Finding, findingOf, type Study } from './series.ts'
+import { type Finding, findingOf, limitOf, type Study } from './series.ts'
 
 const STATES_PER_APP = 10
 const FILES_PER_FOLDER = 50
-/** The master hashes a file again at each scan until it is this old. */
+/** The master hashes a file again at each walk until it is this old. */
 const SETTLING_MS = 2100
 /** What one user takes in the YAML that `growPillar`'s template renders. */
 const BYTES_PER_USER = 160
@@ -37,9 +38,8 @@ export async function growStates({ folder, sizes }: Study): Promise<Finding> {
   })
 }
 
-/** Each run has the master look at every file, since an edit must show at once. */
 export async function growFiles({ folder, sizes }: Study): Promise<Finding> {
-  const counts = sizes(1000, 10_000)
+  const counts = sizes(500, 5000, 50_000)
   const readings = await atEachSize(folder, counts, ['web1'], async (count, fleet) => {
     for (let index = 0; index < count; index++) {
       const path = join(fleet.states, 'files', String(Math.floor(index / FILES_PER_FOLDER)), `${index}.conf`)
@@ -63,11 +63,16 @@ export async function growFiles({ folder, sizes }: Study): Promise<Finding> {
       scan: await medianOf(() => cpuMsDuring(pidOf(fleet.master), applyAgain('one'))),
     }
   })
-  return findingOf('files in the tree', counts, readings, {
+  const finding = findingOf('files in the tree', counts, readings, {
     copy: ['`file.recurse` of them all, first run', 'ms', 'linear'],
     check: ['The same, nothing to change', 'ms', 'linear'],
-    scan: ['Master CPU for a run that uses one', 'ms', 'linear'],
+    scan: ['Master CPU for a run that uses one', 'ms', 'flat'],
   })
+  const growth = (readings.at(-1)?.scan ?? 0) / (readings[0]?.scan ?? 0)
+  return {
+    ...finding,
+    limit: limitOf('Master CPU for a run that uses one file, largest tree against smallest', growth, 2, 'x'),
+  }
 }
 
 export async function growPillar({ folder, sizes }: Study): Promise<Finding> {
@@ -118,14 +123,23 @@ export async function growOneFile({ folder, sizes }: Study): Promise<Finding> {
       peakOf([pidOf(fleet.master)]),
       peakOf(minions.map(pidOf)),
     ])
-    const copies = [source, ...ids.map((id) => join(sandboxOf(fleet, id), 'image'))]
-    if (new Set(copies.map((path) => hashFile(path, size * 1e6))).size > 1) throw new Error('a copy differs')
-    return { time, master, minion: allMinions / ids.length }
+    const copies = ids.map((id) => join(sandboxOf(fleet, id), 'image'))
+    const digest = hashFile(source, size * 1e6)
+    if (copies.some((path) => hashFile(path, size * 1e6) !== digest)) throw new Error('a copy differs')
+    const bare = await bareTransferMs(
+      source,
+      digest,
+      ids.map((id) => join(sandboxOf(fleet, id), 'plain')),
+    )
+    return { time, bare, master, minion: allMinions / ids.length }
   })
   rmSync(folder, { recursive: true, maxRetries: 5 })
-  return findingOf(`MB in one file, sent to ${ids.length} minions`, megabytes, readings, {
+  const finding = findingOf(`MB in one file, sent to ${ids.length} minions`, megabytes, readings, {
     time: ['Until all have written it', 'ms', 'linear'],
     master: ["Master's peak memory", 'MB', 'flat'],
     minion: ["Each minion's peak memory", 'MB', 'flat'],
   })
+  const { time = 0, bare = 0 } = readings.at(-1) ?? {}
+  const what = `The largest file, against plain TCP with SHA-256 and a synced write (${figure(bare)} ms)`
+  return { ...finding, limit: limitOf(what, time / bare, 3, 'x') }
 }

@@ -10,10 +10,16 @@ interface Wanted {
   fail(error: unknown): void
 }
 
+/** Pieces that a large file asks for ahead of its reader, and requests under way at once. */
+const MAX_AHEAD = 4
+/** On a link this slow, or a master this busy, requests go one at a time, so that none waits out its deadline behind others. */
+const SLOW_MS = 250
+
 /** Fetches the contents of one environment's files. Pieces that are wanted at the same time share a request. */
 export class PieceFetcher {
   readonly #queue: Wanted[] = []
-  #fetching = false
+  #underWay = 0
+  #mayBeUnderWay = 1
 
   constructor(
     private readonly channel: Channel,
@@ -23,22 +29,35 @@ export class PieceFetcher {
 
   /** Ends early if the master no longer has these contents. */
   async *pieces({ hash, size }: FileEntry): AsyncGenerator<Uint8Array> {
-    for (let offset = 0; offset < size; offset += CHUNK_BYTES) {
-      const piece = await new Promise<Uint8Array | null>((deliver, fail) => {
-        this.#queue.push({ hash, offset, length: Math.min(CHUNK_BYTES, size - offset), deliver, fail })
-        void this.#drain()
-      })
-      if (piece === null) return
+    const ahead: Promise<Uint8Array | null>[] = []
+    for (let offset = 0; offset < size || ahead.length > 0; ) {
+      for (; offset < size && ahead.length < MAX_AHEAD; offset += CHUNK_BYTES)
+        ahead.push(this.#want(hash, offset, Math.min(CHUNK_BYTES, size - offset)))
+      const piece = await ahead.shift()
+      if (!piece) return
       yield piece
     }
   }
 
-  async #drain(): Promise<void> {
-    if (this.#fetching) return
-    this.#fetching = true
-    await new Promise(setImmediate)
-    while (this.#queue.length > 0) await this.#fetch(this.#nextBatch())
-    this.#fetching = false
+  #want(hash: string, offset: number, length: number): Promise<Uint8Array | null> {
+    const piece = new Promise<Uint8Array | null>((deliver, fail) => {
+      if (this.#queue.push({ hash, offset, length, deliver, fail }) === 1) setImmediate(() => this.#send())
+    })
+    // Its reader may stop at an earlier piece.
+    piece.catch(() => {})
+    return piece
+  }
+
+  #send(): void {
+    while (this.#queue.length > 0 && this.#underWay < this.#mayBeUnderWay) {
+      const sentAt = performance.now()
+      this.#underWay++
+      void this.#fetch(this.#nextBatch()).then(() => {
+        this.#underWay--
+        this.#mayBeUnderWay = performance.now() - sentAt > SLOW_MS ? 1 : Math.min(this.#mayBeUnderWay + 1, MAX_AHEAD)
+        this.#send()
+      })
+    }
   }
 
   #nextBatch(): Wanted[] {
