@@ -15,6 +15,7 @@ import { isLogged } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
 import { parseFrame } from '../../core/schemas.ts'
 import { COMMON_LANES, Lane, type LaneLimits, type LaneStats } from '../lane.ts'
+import { LargeReplies } from './large-replies.ts'
 import type { RequestSocket } from './request-socket.ts'
 import { BODIES, HEADER } from './schemas.ts'
 import type { Session, Sessions } from './sessions.ts'
@@ -35,6 +36,9 @@ const HEARTBEAT_GATHER = { msPerMinion: 0.05, mostMs: 250 }
 
 /** The least time between two walks of all unanswered requests. */
 const REASSURE_MS = 100
+
+/** The requests whose answers come whole, whatever their size. */
+const MAY_BE_LARGE = new Set(['pillar', 'manifest', 'readMine'])
 
 /** The only two requests that need no session. */
 type Handshake = 'challenge' | 'signIn'
@@ -69,6 +73,7 @@ interface Request {
 /** The one path of every request from a minion: check, queue in a lane, answer. */
 export class Dispatcher {
   readonly #lanes: Readonly<Record<LaneName, Lane>>
+  readonly #largeReplies: LargeReplies
   readonly #unanswered = new Set<Request>()
   #reassurance: { readonly dueAt: number; readonly timer: NodeJS.Timeout } | undefined
 
@@ -86,6 +91,7 @@ export class Dispatcher {
       new Lane({ ...limits, capacity, gatherMs: name === 'heartbeat' ? gatherMs : undefined }, health_window * 1000),
     ])
     this.#lanes = Object.fromEntries(lanes)
+    this.#largeReplies = new LargeReplies(sessions)
   }
 
   receive(routingId: string, [headerFrame, bodyFrame = Buffer.alloc(0)]: readonly Buffer[]): void {
@@ -168,6 +174,7 @@ export class Dispatcher {
     try {
       if (session?.revoked) throw new NoSession()
       reply = { id: header.id, status: 'ok', body: await answer() }
+      if (session !== undefined && MAY_BE_LARGE.has(header.type)) await this.#largeReplies.turnOf(session, reply.body)
       // A key that was deleted while its pillar rendered must not be sent it.
       if (session?.revoked) throw new NoSession()
     } catch (error) {
