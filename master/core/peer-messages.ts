@@ -22,6 +22,8 @@ export interface PeerMessages {
   /** Asks each master to fetch these mirrors, or all. With a `ticket`, each answers. */
   gitFetch: { readonly ticket?: number; readonly mirrors?: readonly string[] }
   gitFetched: { readonly to: string; readonly ticket: number; readonly results: readonly FetchResult[] }
+  /** The mine has been written to. */
+  mine: Readonly<Record<string, never>>
   pillar: { readonly id: string; readonly query: PillarQuery }
 
   /** The store has something new for these minions. Without a job, they must read what it is. */

@@ -21,6 +21,7 @@ import { MinionEvents } from '../core/events/minion-events.ts'
 import { ConnectionRegistry } from '../core/fleet/connections.ts'
 import { GrainCache } from '../core/fleet/grain-cache.ts'
 import { Mine } from '../core/fleet/mine.ts'
+import { MineReads } from '../core/fleet/mine-reads.ts'
 import { Presence } from '../core/fleet/presence.ts'
 import { ReconnectGrace } from '../core/fleet/reconnect-grace.ts'
 import { JobService } from '../core/jobs/job-service.ts'
@@ -82,9 +83,12 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
   const pool = new ThreadPool({ threads: options.worker_threads, memoryMb: options.worker_memory_mb, log })
   const member = await openMember({ config, log, connections, drain, pool })
   const renders = member?.queue ?? pool
-  const pillar = new PillarService({ opts, log, queue: renders, latestGit: git && (() => git.mirrors.latest()) })
-  const fleet = { ring, grains, pillar, nodegroups: options.nodegroups, peers }
-  const mine = new Mine(store, fleet)
+  const known = { ring, grains, nodegroups: options.nodegroups, peers }
+  const mineReads = new MineReads(store, known)
+  const latestGit = git && (() => git.mirrors.latest())
+  const pillar = new PillarService({ opts, log, queue: renders, mineDigests: mineReads.digests, latestGit })
+  const fleet = { ...known, pillar }
+  const mine = new Mine(store, fleet, mineReads)
   const peerRunners = new PeerRunnerProcess(config, log)
   const peer = new PeerInterface({
     files,

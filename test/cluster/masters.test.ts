@@ -52,6 +52,16 @@ test('a job goes through any master to the minions of all, and is followed, watc
   expect(ledger.entries).toEqual(['held', 'kept'])
 })
 
+test('what is put in the mine through one master is read at once through another', async () => {
+  const { masters, minion } = await startCluster()
+  const [a, b] = masters
+  await Promise.all([minion('web', [a]).start(), minion('db', [b]).start()])
+  for (const note of ['one', 'two']) {
+    await run(a, 'web', 'mine.send', 'test.echo', note)
+    expect(await run(b, 'db', 'mine.get', 'web', 'test.echo')).toEqual(succeeded({ web: note }))
+  }
+})
+
 test("every master's listeners hear the whole cluster's events once, and none acts as a peer message", async () => {
   const { masters, minion, redis } = await startCluster({ master: { presence_events: true } })
   const [a, b] = masters

@@ -63,7 +63,7 @@ export function pillarRig({
   const opts = fromPlain(JSON.parse(place(JSON.stringify({ ...defaults, ...config })))) as Dict
   const logged: string[] = []
   const log = createLogger(logLevel, (level, message) => logged.push(`${level}: ${message}`))
-  const service = new PillarService({ opts, log, queue })
+  const service = new PillarService({ opts, log, queue, mineDigests: async () => undefined })
 
   const request = (id = 'web1', grains: Fields = {}, query: PillarQuery = {}) => ({
     id,

@@ -14,6 +14,8 @@ interface Entry {
 
 /** The grains that each minion last reported. */
 export class GrainCache {
+  /** Rises whenever a minion's grains change. */
+  changes = 0
   readonly #entries = new Map<string, Entry>()
   readonly #rereads: Rereads<{ id: string; grains: Uint8Array }>
 
@@ -84,7 +86,9 @@ export class GrainCache {
   }
 
   #keep(id: string, encoded: Uint8Array): void {
-    if (!this.#holds(id, encoded)) this.#entries.set(id, { encoded: new Uint8Array(encoded) })
+    if (this.#holds(id, encoded)) return
+    this.#entries.set(id, { encoded: new Uint8Array(encoded) })
+    this.changes++
   }
 }
 

@@ -6,6 +6,7 @@ import { parseTarget } from '../../../shared/targeting/parse-target.ts'
 import type { Target } from '../../../shared/targeting/target.ts'
 import type { TargetExpression } from '../../../shared/targeting/target-types.ts'
 import type { Store } from '../store.ts'
+import { type MineReads, refusePillarTarget } from './mine-reads.ts'
 import { type Fleet, resolveTarget } from './resolve-target.ts'
 
 /** Values that minions share with each other. */
@@ -13,18 +14,24 @@ export class Mine {
   constructor(
     private readonly store: Store,
     private readonly fleet: Fleet,
+    private readonly reads: MineReads,
   ) {}
 
   async write(id: string, update: MineUpdate): Promise<void> {
     for (const { readers } of update.put) if (readers !== undefined) this.#parse(readers)
-    if (!(await this.store.updateMine(id, update)))
-      throw new BrineError('limit', `a minion may keep ${MAX_MINE_ENTRIES} entries in the mine`)
+    // A write that fails may have been made all the same.
+    const hasRoom = await this.store.updateMine(id, update).finally(() => this.reads.noteWrite())
+    if (!hasRoom) throw new BrineError('limit', `a minion may keep ${MAX_MINE_ENTRIES} entries in the mine`)
   }
 
   /** `reader` is the minion that asks, or that a pillar is rendered for. An operator sees everything. */
   async read(query: TargetExpression & Partial<MineQuery>, reader?: string): Promise<MineFinding[]> {
     if (reader !== undefined) this.#parse(query)
-    const findings = await this.store.mine((await resolveTarget(query, this.fleet)).minions, query.names)
+    const { names } = query
+    const findings =
+      reader === undefined || names === undefined
+        ? await this.store.mine((await resolveTarget(query, this.fleet)).minions, names)
+        : await this.reads.findings({ ...query, names })
     const verdicts = new Map<string, boolean>()
     const mayRead = ({ readers }: MineFinding): boolean =>
       reader === undefined ||
@@ -43,10 +50,9 @@ export class Mine {
     }
   }
 
-  /** A pillar target would let one minion guess at another's secrets, and a pillar that reads the mine would never finish. */
   #parse({ target, targetType, delimiter }: TargetExpression): Target {
     const parsed = parseTarget(target, targetType, { nodegroups: this.fleet.nodegroups, delimiter })
-    if (parsed.needsPillar) throw new BrineError('unsupported', 'the mine cannot be targeted by pillar')
+    if (parsed.needsPillar) refusePillarTarget()
     return parsed
   }
 }

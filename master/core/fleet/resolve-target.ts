@@ -24,13 +24,15 @@ export interface Fleet {
   readonly peers: Peers
 }
 
+type Targets = Omit<Fleet, 'pillar'> & { readonly pillar: Pick<PillarService, 'forTargeting'> }
+
 /** Minions matched between two turns of the event loop. */
 const SLICE = 500
 
 /** The accepted minions that a target means. The job goes to these, and no minion is asked to match it again. */
 export async function resolveTarget(
   { target, targetType, delimiter }: TargetExpression,
-  fleet: Fleet,
+  fleet: Targets,
 ): Promise<Resolved> {
   const parsed = parseTarget(target, targetType, { nodegroups: fleet.nodegroups, delimiter })
   // Keys and grains may just have changed through another master.
@@ -49,7 +51,7 @@ export async function resolveTarget(
   return { minions, unknown: [] }
 }
 
-async function candidate(id: string, target: Target, fleet: Fleet): Promise<Candidate> {
+async function candidate(id: string, target: Target, fleet: Targets): Promise<Candidate> {
   if (!target.needsGrains && !target.needsPillar) return { id }
   const grains = fleet.grains.of(id)
   // A minion that has never connected has no grains to render a pillar from.

@@ -12,6 +12,7 @@ import { presentMoment } from '../../../shared/system/files/revision.ts'
 import { type Logger, writeEntry } from '../../../shared/system/log/logger.ts'
 import { ENTRY_BYTES } from './cache-budget.ts'
 import { describeInput, type InputValues } from './inputs.ts'
+import type { MineDigests, MineReading } from './mine-readings.ts'
 import type { RecentProblems } from './recent-problems.ts'
 import type { RenderQueue } from './render-queue.ts'
 import type { RenderReport } from './tasks.ts'
@@ -22,6 +23,7 @@ export interface Render {
   readonly impurity?: string
   /** Left out if the worker was lost. */
   readonly readings?: Readings
+  readonly mine?: readonly MineReading[]
   /** Of `readings.inputs`. */
   readonly fingerprints: readonly string[]
   readonly finishedAt: Moment
@@ -61,6 +63,7 @@ export class Renders {
     private readonly settings: PillarSettings,
     private readonly queue: RenderQueue,
     private readonly files: FileChecks,
+    private readonly mineDigests: MineDigests,
     private readonly log: Logger,
     private readonly problems: RecentProblems,
   ) {
@@ -86,7 +89,7 @@ export class Renders {
           logLevel: this.log.level,
         },
       })
-      render = this.#received(report, values, pureOnly)
+      render = this.#received(await this.#unlessRestricted(report), values, pureOnly)
     } catch (error) {
       if (!(error instanceof BrineError)) throw error
       const result = { code: error.code, reason: error.message }
@@ -113,11 +116,24 @@ export class Renders {
     if (input !== undefined) return `${describeInput(input)} changed`
     // A check from before the render may have seen an older file than the render did.
     const path = await this.files.firstChanged(readings, pins, Math.max(arrivedAt, finishedAt))
-    return path === undefined ? undefined : `${path} changed`
+    if (path !== undefined) return `${path} changed`
+    for (const { query, digest } of render.mine ?? [])
+      if ((await this.mineDigests(query)) !== digest) return `the mine's '${query.names}' changed`
+    return undefined
+  }
+
+  /** Where minions may see different parts of the mine, each needs a render of its own, as if the call were impure. */
+  async #unlessRestricted(report: RenderReport): Promise<RenderReport> {
+    for (const { query } of report.mine ?? []) {
+      if ((await this.mineDigests(query)) !== undefined) continue
+      const result = { code: 'denied', reason: 'mine.get is not pure' } as const
+      return { ...report, result, impurity: 'mine.get', mine: [{ query, digest: undefined }] }
+    }
+    return report
   }
 
   #received(
-    { result, impurity, readings, costMs, worker, logged }: RenderReport,
+    { result, impurity, readings, mine, costMs, worker, logged }: RenderReport,
     values: InputValues,
     pureOnly: boolean,
   ): Render {
@@ -129,6 +145,7 @@ export class Renders {
       result: 'reason' in result ? result : { outline: result.outline, data: layerOf(result.pieces) },
       impurity,
       readings,
+      mine,
       fingerprints: values.fingerprints(readings.inputs),
       finishedAt: this.files.now(),
       finishedAtMs: presentMoment(),

@@ -21,6 +21,7 @@ import type { Logger } from '../../../shared/system/log/logger.ts'
 import { type Cache, CacheBudget } from './cache-budget.ts'
 import { describeInput, InputValues } from './inputs.ts'
 import { Merges } from './merges.ts'
+import type { MineDigests } from './mine-readings.ts'
 import { PillarView } from './pillar-view.ts'
 import { PrivateParts, type Reuse } from './private-parts.ts'
 import { RecentProblems } from './recent-problems.ts'
@@ -56,6 +57,15 @@ export interface PillarStats {
   readonly queue: QueueStats
 }
 
+interface PillarSetup {
+  readonly opts: Dict
+  readonly log: Logger
+  readonly queue: RenderQueue
+  readonly mineDigests: MineDigests
+  /** Gives the commits for a request that names no revision. */
+  latestGit?(): Promise<GitPins>
+}
+
 interface Observer {
   part(spec: PartSpec, answer: Answer): void
   merge(): void
@@ -80,13 +90,7 @@ export class PillarService {
   readonly #counts = { requests: 0, failures: 0 }
   readonly #parts = { reused: 0, joined: 0, rendered: 0 }
 
-  /** `latestGit` gives the commits for a request that names no revision. */
-  constructor({
-    opts,
-    log,
-    queue,
-    latestGit,
-  }: { opts: Dict; log: Logger; queue: RenderQueue; latestGit?(): Promise<GitPins> }) {
+  constructor({ opts, log, queue, mineDigests, latestGit }: PillarSetup) {
     const settings = readPillarSettings(opts)
     this.#settings = settings
     this.#log = log
@@ -98,7 +102,7 @@ export class PillarService {
     this.#memory = new CacheBudget(Math.ceil(settings.pillar_cache_megabytes * 2 ** 20))
     const { health_window } = readOptions({ health_window: MASTER_OPTIONS.health_window }, opts)
     this.#problems = new RecentProblems(health_window * 1000)
-    this.#renders = new Renders(opts, settings, queue, this.#files, log, this.#problems)
+    this.#renders = new Renders(opts, settings, queue, this.#files, mineDigests, log, this.#problems)
     this.#shared = new SharedParts(this.#memory, this.#renders)
     this.#private = new PrivateParts(this.#memory, this.#renders, settings)
     this.#merges = new Merges(this.#memory, queue, settings.pillar_render_timeout * 1000)
@@ -237,14 +241,14 @@ function keyOf(spec: PartSpec): string {
 
 /** One part as `pillar.explain` shows it: names and costs, never values. */
 function explainPart(spec: PartSpec, { render, status, why }: Answer, settings: PillarSettings): Value {
-  const { result, impurity, readings, costMs, worker } = render
+  const { result, impurity, readings, mine = [], costMs, worker } = render
   return fromPlain({
     part: labelOf(spec, settings),
     file: 'reason' in result ? undefined : result.outline.file,
     status: 'reason' in result ? 'failed' : status,
     why,
     impure_call: impurity,
-    reads: readings?.inputs.map(describeInput),
+    reads: readings && [...readings.inputs.map(describeInput), ...mine.map(({ query }) => `mine '${query.names}'`)],
     paths_checked: readings?.files.length,
     render_ms: roundedMs(costMs),
     worker,

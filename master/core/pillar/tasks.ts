@@ -11,6 +11,7 @@ import type { MineQuery } from '../../../shared/protocol/mine.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
 import { createLogger, type LogEntry, type LogLevel } from '../../../shared/system/log/logger.ts'
 import { openExtensions } from '../../../states/extensions/open.ts'
+import { digestOfFindings, type MineReading } from './mine-readings.ts'
 
 export interface RenderTask {
   readonly spec: PartSpec
@@ -33,6 +34,8 @@ export interface RenderReport {
   /** The first impure call. */
   readonly impurity?: string
   readonly readings: Readings
+  /** Left out by a worker of an earlier release, which never reads the mine. */
+  readonly mine?: readonly MineReading[]
   readonly costMs: number
   /** It was `remote` and read the mine, so its result is void. */
   readonly needsMaster: boolean
@@ -56,6 +59,7 @@ export async function renderTask(task: RenderTask, readMine: MineReader): Promis
   const startedAt = performance.now()
   const recorder = new Recorder()
   const logged: LogEntry[] = []
+  const mine: MineReading[] = []
   let impurity: string | undefined
   let needsMaster = false
   const configured = decodeDict(opts)
@@ -63,10 +67,13 @@ export async function renderTask(task: RenderTask, readMine: MineReader): Promis
     settings: readPillarSettings(configured),
     pins,
     fleet: {
-      readMine(query) {
+      async readMine(query) {
         needsMaster = remote === true
         if (needsMaster) throw new BrineError('unavailable', 'only a master can read the mine')
-        return readMine({ ...query, reader: subject.id }, configured)
+        const findings = await readMine({ ...query, reader: subject.id }, configured)
+        if (pureOnly) mine.push({ query, digest: digestOfFindings(findings) })
+        else impurity ??= 'mine.get'
+        return findings
       },
       writeMine: refuse('write to the mine'),
       sendEvent: refuse('send an event'),
@@ -83,7 +90,15 @@ export async function renderTask(task: RenderTask, readMine: MineReader): Promis
       if (pureOnly) throw new BrineError('denied', `${cause} is not pure`)
     },
   })
-  return { result, impurity, readings: recorder.readings(), costMs: performance.now() - startedAt, needsMaster, logged }
+  return {
+    result,
+    impurity,
+    readings: recorder.readings(),
+    mine,
+    costMs: performance.now() - startedAt,
+    needsMaster,
+    logged,
+  }
 }
 
 export async function mergeTask(piece: Piece): Promise<Uint8Array> {

@@ -42,8 +42,8 @@ test(
   async () => {
     const picture = join(scratch(), 'plot.svg')
     const { output } = await bench('growth', '--shrink=1000', `--plot=${picture}`)
-    expect(output.match(/(flat|linear): (holds|missed)$/gm), output).toHaveLength(21)
-    expect(output).toMatch(/^An idle master with 5 minions uses [\d.]+% of a core/m)
+    expect(output.match(/(flat|linear): (holds|missed)$/gm), output).toHaveLength(24)
+    expect(output).toMatch(/^The share of a core that an idle master with 5 minions uses: [\d.]+%/m)
     expect(readFileSync(picture, 'utf8').match(/<circle cx="\d+" cy="\d+"/g)).toHaveLength(15)
   },
   TIMEOUT_MS,

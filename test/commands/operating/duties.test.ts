@@ -135,6 +135,43 @@ test('minions share data through the mine, with those that they allow', async ()
   expect(await got('b', 'a', 'rack')).toEqual({})
 })
 
+test('a pillar that reads the mine renders once for all, and follows the mine, grains, keys and who may read', async () => {
+  const { master } = await startFleet({
+    pillar: {
+      'top.sls': "base: {'*': [p, q]}",
+      'p.sls': "all: {{ salt['mine.get']('*', 'note') | json }}",
+      'q.sls':
+        "web: {{ salt.saltutil.runner('mine.get', tgt='role:web', fun='note', tgt_type='grain') | list | json }}",
+    },
+    minions: { a: {}, b: {}, c: {} },
+  })
+  const send = (id: string, ...args: string[]) =>
+    master.brine(id, 'mine.send', 'note', 'mine_function=test.echo', ...args)
+  const pillarOf = async (id: string) => json(await master.brine(id, 'pillar.items', '--out=json'))[id]
+  const renders = async () => (await master.client.ask('health', {})).pillar.renders.count
+
+  await Promise.all([send('a', 'one'), send('c', 'three')])
+  expect(await pillarOf('a')).toEqual({ all: { a: 'one', c: 'three' }, web: [] })
+  const before = await renders()
+  await send('a', 'one')
+  expect(await pillarOf('b')).toEqual({ all: { a: 'one', c: 'three' }, web: [] })
+  expect(await renders()).toBe(before)
+
+  await send('a', 'two')
+  await master.brine('a', 'grains.setval', 'role', 'web')
+  await master.key('-d', 'c', '-y')
+  await until('the grain', async () => (await pillarOf('b')).web.length > 0)
+  expect(await pillarOf('b')).toEqual({ all: { a: 'two' }, web: ['a'] })
+
+  await send('a', 'two', 'allow_tgt=a')
+  expect([await pillarOf('a'), await pillarOf('b')]).toEqual([
+    { all: { a: 'two' }, web: ['a'] },
+    { all: {}, web: [] },
+  ])
+  await send('a', 'two')
+  expect((await pillarOf('b')).all).toEqual({ a: 'two' })
+})
+
 test('beacons and states send events', async () => {
   const folder = scratch({ 'etc/motd': 'a' })
   const motd = join(folder, 'etc/motd')
