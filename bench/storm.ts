@@ -6,7 +6,7 @@ import { check, FLEET_TREE, note, wholeNumber, withFleet } from './measure/bench
 import { quantile, seconds } from './measure/statistics.ts'
 import { type Rehearsal, rehearse } from './simulated/rehearsal.ts'
 import { numberedIds, Swarm, WHAT_IS_SIMULATED, WHAT_IS_SIMULATED_OF_SALT } from './simulated/swarm.ts'
-import { checkMemory, checkReports, IDLE_MINION, pingAll, storm, timed } from './storm/phases.ts'
+import { checkMemory, checkReports, IDLE_MINION, pingAll, scaled, storm, timed } from './storm/phases.ts'
 import { addReactor, checkReactions } from './storm/reactor.ts'
 import { stormOfSaltMinions } from './storm/salt-minions.ts'
 
@@ -41,7 +41,7 @@ async function stormOfBrineMinions(fleet: Fleet): Promise<void> {
     await killMaster(master, swarm)
     await checkReports(master.client, swarm, jid, report, 'every report is still there')
     await pingAll(master, swarm)
-    checkMemory(master)
+    checkMemory(master, swarm)
   } finally {
     await swarm.kill()
   }
@@ -68,7 +68,8 @@ async function killMaster(master: Master, swarm: Swarm): Promise<void> {
   const returns = (await swarm.experiences()).map(({ signIns }) => Math.max(...signIns) - killedAt)
   const last = quantile(returns, 1)
   const reading = `median ${seconds(quantile(returns, 0.5))}, last ${seconds(last)}`
-  check(last < LIMITS.returnMs, `all are back within ${seconds(LIMITS.returnMs)}`, reading)
+  const limit = scaled(LIMITS.returnMs, swarm)
+  check(last < limit, `all are back within ${seconds(limit)}`, reading)
   for (let second = 0; second <= last / 1000; second++) {
     const count = returns.filter((time) => Math.floor(time / 1000) === second).length
     note(`${String(second).padStart(3)} s ${String(count).padStart(5)} ${'#'.repeat((200 * count) / returns.length)}`)

@@ -12,6 +12,12 @@ import type { Swarm } from '../simulated/swarm.ts'
 export const IDLE_MINION = 'idle'
 const PING_EVERY_MS = 100
 const LIMITS = { pingMs: 1000, megabytes: 1024 }
+/** The limits on memory and on returning are for this many minions, and grow with a larger fleet. */
+const USUAL_FLEET = 5000
+
+export function scaled(limit: number, { ids }: Swarm): number {
+  return Math.round(limit * Math.max(1, ids.length / USUAL_FLEET))
+}
 
 export async function timed<T>(master: Master, { ids }: Swarm, what: string, work: () => Promise<T>): Promise<T> {
   const before = { at: performance.now(), cpuSeconds: usageOf(master.daemon?.child).cpuSeconds }
@@ -51,7 +57,7 @@ export async function storm(master: Master, swarm: Swarm, report: Uint8Array): P
   ])
   check(troubles.length === 0, 'no timeout or eviction', tally(troubles))
   await checkReports(client, swarm, jid, report, 'every report is stored once')
-  checkMemory(master)
+  checkMemory(master, swarm)
   const { lanes, eventLoopDelayMs } = await client.ask('health', {})
   const waits = Object.entries(lanes).map(([name, { waitMs }]) => `${name} ${seconds(waitMs.max)}`)
   note(`longest wait by lane: ${waits.join(', ')}; event loop ${eventLoopDelayMs.max.toFixed(0)} ms`)
@@ -104,8 +110,9 @@ export async function checkReports(
   )
 }
 
-export function checkMemory(master: Master): void {
+export function checkMemory(master: Master, swarm: Swarm): void {
   const { peakMegabytes, descriptors } = usageOf(master.daemon?.child)
   const reading = `${peakMegabytes.toFixed(0)} MB at its peak, with ${descriptors} descriptors`
-  check(peakMegabytes < LIMITS.megabytes, `the master stays under ${LIMITS.megabytes} MB`, reading)
+  const limit = scaled(LIMITS.megabytes, swarm)
+  check(peakMegabytes < limit, `the master stays under ${limit} MB`, reading)
 }
