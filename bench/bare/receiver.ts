@@ -5,7 +5,10 @@ import { connect } from 'node:net'
 
 process.once('disconnect', () => process.exit())
 process.on('message', async ({ port, path }: { port?: number; path: string }) => {
-  if (port === undefined) return process.send?.('ready')
+  if (port === undefined) {
+    process.send?.('ready')
+    return
+  }
   const [file, hash] = [openSync(path, 'w'), createHash('sha256')]
   for await (const chunk of connect(port, '127.0.0.1') as AsyncIterable<Buffer>) {
     hash.update(chunk)
