@@ -151,8 +151,8 @@ test('the clock can be read at an offset', async () => {
 
 test("minion.restart has systemd restart the package's service, and no other", async () => {
   const calls = join(scratch(), 'calls')
-  mockProgram('systemctl', `echo "$*" >> ${calls}`)
   const context = await localMinion().context()
+  mockProgram('systemctl', `echo "$*" >> ${calls}`)
   await expect(async () => context.call('minion.restart')).rejects.toThrow('nothing would start it again')
   context.opts.set('config_dir', '/etc/brine')
   expect((await context.call('minion.restart')).get('retcode')).toBe(0)
