@@ -12,6 +12,7 @@ export const builtInFunctions: readonly Provider<ExecutionFunction>[] = [
     ssh: () => import('./accounts/ssh/ssh.ts'),
     user: () => import('./accounts/users/user.ts'),
     beacons: () => import('./agent/beacons.ts'),
+    cp: () => import('./agent/push.ts'),
     data: () => import('./agent/data.ts'),
     event: () => import('./agent/event.ts'),
     key: () => import('./agent/key.ts'),

@@ -23,6 +23,7 @@ import { GrainCache } from '../core/fleet/grain-cache.ts'
 import { Mine } from '../core/fleet/mine.ts'
 import { MineReads } from '../core/fleet/mine-reads.ts'
 import { Presence } from '../core/fleet/presence.ts'
+import { PushedFiles } from '../core/fleet/pushed-files.ts'
 import { ReconnectGrace } from '../core/fleet/reconnect-grace.ts'
 import { JobService } from '../core/jobs/job-service.ts'
 import { Rollouts } from '../core/jobs/rollouts.ts'
@@ -109,6 +110,7 @@ export async function buildParts(config: MasterConfig, acl: Acl, { store, peers,
     files,
     mine,
     peer,
+    pushedFiles: new PushedFiles(options),
     tops: new MasterTops(opts, readOptions(PILLAR_OPTIONS, opts).pillar_render_timeout * 1000, log),
     pillar: new PillarRequests(pillar, files, ring, peers),
     events: new MinionEvents(events, jobEvents),

@@ -2,6 +2,7 @@ import type { PeerCall, PeerJob, PeerJobQuery, PeerOutcome, RunnerOutcome } from
 import type { MinionEvents } from '../core/events/minion-events.ts'
 import type { GrainCache } from '../core/fleet/grain-cache.ts'
 import type { Mine } from '../core/fleet/mine.ts'
+import type { PushedFiles } from '../core/fleet/pushed-files.ts'
 import type { JobService } from '../core/jobs/job-service.ts'
 import type { Submitted } from '../core/jobs/submit.ts'
 import type { MasterTops } from '../core/pillar/master-tops.ts'
@@ -25,5 +26,6 @@ export interface MinionServices {
   readonly files: Pick<FileServer, 'begin' | 'revision' | 'manifest' | 'files'>
   readonly events: MinionEvents
   readonly mine: Mine
+  readonly pushedFiles: PushedFiles
   readonly peer: PeerService
 }

@@ -25,6 +25,9 @@ export function fleetAccess(
   return {
     sendEvent: (tag, data) => events.send({ ticket: randomUUID(), jid, ...maskEvent(tag, data, secrets) }),
     readMine: async (query) => (await channel.request('readMine', query)).findings,
+    async pushFile(piece) {
+      await channel.request('pushFile', piece)
+    },
     async writeMine(update) {
       await channel.request('writeMine', update)
     },

@@ -1,6 +1,7 @@
 import type { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import type { Call } from '../../shared/protocol/job.ts'
+import type { Body } from '../../shared/protocol/messages.ts'
 import type { MineFinding, MineQuery, MineUpdate } from '../../shared/protocol/mine.ts'
 import type { TargetExpression } from '../../shared/targeting/target-types.ts'
 
@@ -9,7 +10,8 @@ export interface FleetAccess {
   sendEvent(tag: string, data: Dict): Promise<void>
   readMine(query: MineQuery): Promise<readonly MineFinding[]>
   writeMine(update: MineUpdate): Promise<void>
-  /** Only a minion has it. */
+  /** Only a minion has these two. */
+  pushFile?(piece: Body<'pushFile'>): Promise<void>
   readonly peer?: PeerAccess
 }
 

@@ -18,7 +18,11 @@ export const MASTER_OPTIONS = {
     '/var/lib/brine/master',
     "Holds the store: the master's key, minion keys, grains, jobs and reports.",
   ),
-  cachedir: defaulted(text, '/var/cache/brine/master', 'Holds modules from the tree. Safe to delete.'),
+  cachedir: defaulted(
+    text,
+    '/var/cache/brine/master',
+    'Holds modules from the tree, which are safe to delete, and the files of `cp.push`.',
+  ),
   sock_dir: defaulted(text, '/var/run/brine/master', "Holds the operators' socket and token."),
   worker_threads: defaulted(count, 5, 'The most threads that render pillar. They start when needed.'),
   worker_memory_mb: defaulted(count, 512, 'The heap that one of those threads may use.'),
@@ -41,6 +45,9 @@ export const MASTER_OPTIONS = {
     new Dict(),
     'For each pattern of minion ids, the functions that those minions may run on others. None by default.',
   ),
+  file_recv: defaulted(flag, false, 'Take the files of `cp.push`, into `cachedir/minions/ID/files`.'),
+  file_recv_max_size: defaulted(positive, 100, 'Megabytes that one such file may take.'),
+  file_recv_quota: defaulted(positive, 1024, "Megabytes that all of one minion's may take."),
   peer_run: defaulted(
     mapOf(oneOrMore(anything)),
     new Dict(),

@@ -140,6 +140,11 @@ export interface Requests {
   event: [SentEvent & { readonly ticket: string; readonly jid?: string }, Nothing]
   readMine: [MineQuery, { readonly findings: readonly MineFinding[] }]
   writeMine: [MineUpdate, Nothing]
+  /** For `cp.push`: the piece at `offset` of a file of at least `size` bytes. The piece that reaches `size` is the last. */
+  pushFile: [
+    { readonly path: readonly string[]; readonly offset: number; readonly size: number; readonly data: Uint8Array },
+    Nothing,
+  ]
   /** There is no `jid` if the target matches no minion. */
   peerPublish: [PeerJob, { readonly jid?: string; readonly minions: readonly string[] }]
   peerResults: [PeerJobQuery, { readonly outcomes: readonly PeerOutcome[] }]

@@ -216,8 +216,8 @@ test('unchanged minions follow from salt-master to Brine, work as part of its fl
     }
     expect(ca.openssl(`verify -verify_hostname www.test -CAfile ca.crt ${id}.crt`)).toContain('OK')
   }
-  for (const refused of await onStock('cp.push', '/etc/hostname'))
-    expect(refused).toEqual({ status: 'failed', value: expect.stringContaining("unsupported: see master's log") })
+  for (const refused of await onStock('cp.push', '/etc/passwd')) expect(refused.value).toBe(false)
+  await master.daemon.logs(/refused a file from .*file_recv is not set/)
 
   // A master that is killed in the middle of two jobs gets the result of one, and can still cancel the other.
   const ledger = new Ledger()

@@ -23,7 +23,7 @@ interface TransportParts {
 
 /** All that a minion can ask. Key administration, and jobs that `peer` does not grant, are on the operators' socket. */
 export function minionRoutes(
-  { jobs, grains, pillar, tops, files, events, mine, peer }: MinionServices,
+  { jobs, grains, pillar, tops, files, events, mine, peer, pushedFiles }: MinionServices,
   { signIns, sessions, drain, uploads, generation }: TransportParts,
 ): Routes {
   return {
@@ -79,6 +79,7 @@ export function minionRoutes(
     event: { lane: 'event', answer: (body, { id }) => events.receive(id, body) },
     readMine: { lane: 'event', answer: async (query, { id }) => ({ findings: await mine.read(query, id) }) },
     writeMine: { lane: 'event', answer: (update, { id }) => mine.write(id, update).then(() => ({})) },
+    pushFile: { lane: 'file', answer: (piece, { id }) => pushedFiles.receive(id, piece).then(() => ({})) },
     peerPublish: {
       lane: 'peer',
       answer: (job, { id }) => peer.publish(id, job).then(({ jid, minions }) => ({ jid, minions })),

@@ -83,6 +83,12 @@ export const BODIES: { readonly [T in RequestType]: z.ZodMiniType<Body<T>> } = {
       .check(z.maxLength(MAX_MINE_ENTRIES)),
     remove: z.union([z.literal('all'), z.array(name).check(z.maxLength(MAX_MINE_ENTRIES))]),
   }),
+  pushFile: z.object({
+    path: z.array(name),
+    offset: whole(0, Number.MAX_SAFE_INTEGER),
+    size: whole(0, Number.MAX_SAFE_INTEGER),
+    data: bytes(CHUNK_BYTES),
+  }),
   peerPublish: z.object({ ...PEER_CALL, ...TARGET, timeoutMs: whole(0, MAX_PEER_TIMEOUT_MS) }),
   peerResults: z.object({
     jid,

@@ -13,11 +13,13 @@ import type { Answer } from '../../../shared/protocol/messages.ts'
 import type { MineEntry } from '../../../shared/protocol/mine.ts'
 import { isJid } from '../../../shared/protocol/names.ts'
 import { toPayload } from '../../../shared/protocol/payload.ts'
+import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MinionServices } from '../services.ts'
 import { type Command, command, Prepared, type Traits } from './command.ts'
 import { encodeGrains, withinLimit } from './conversions.ts'
 import { ENVIRONMENT, fileCommands } from './file-commands.ts'
 import { peerCommands } from './peer-commands.ts'
+import { pushCommand } from './push-command.ts'
 import { type ReturnSetup, returnCommand } from './returns.ts'
 import type { Trees } from './trees.ts'
 import { DICT, readFields, TARGET, TARGET_TYPE, VALUE } from './wire/fields.ts'
@@ -78,6 +80,7 @@ const WRITES: Traits = { lane: 'event', writes: true }
 interface CommandSetup extends ReturnSetup, Omit<MinionServices, 'jobs' | 'files'> {
   readonly trees: Trees
   readonly settings: Dict
+  readonly log: Logger
 }
 
 /** All that a Salt minion can ask. Keys, tokens, and whatever `peer` and `peer_run` do not grant are on the operators' socket. */
@@ -90,6 +93,7 @@ export function saltCommands(setup: CommandSetup): ReadonlyMap<string, Command> 
     _pillar: pillarCommand(setup),
     _return: returnCommand(setup),
     _minion_event: eventCommand(setup),
+    _file_recv: pushCommand(setup),
     _master_opts: command({ lane: 'file' }, NOTHING, async (_load, { sender }) => {
       const { environments } = await trees.of(sender)
       const options = Dict.of({ file_roots: new Dict(environments.map((name) => [name, []])) })
@@ -105,7 +109,6 @@ export function saltCommands(setup: CommandSetup): ReadonlyMap<string, Command> 
     }),
     revoke_auth: unsupported('a minion cannot delete its own key'),
     _syndic_return: unsupported('syndics are not supported'),
-    _file_recv: unsupported('uploads (cp.push) are not supported'),
   }
   return new Map(Object.entries(table))
 }

@@ -47,7 +47,7 @@ export async function openSaltTransport({ store, ring, options, settings, log: f
     const deliveries = new Deliveries({ ...services, publisher, checkMs: options.gather_job_timeout * 1000, log })
     const secrets = new ServedSecrets({ ...services, store, ring, thread: threads.pillar, secretKeys, log })
     const trees = new Trees(services.files, deliveries)
-    const commands = saltCommands({ ...services, store, publisher, deliveries, secrets, trees, threads, settings })
+    const commands = saltCommands({ ...services, store, publisher, deliveries, secrets, trees, threads, settings, log })
     const signIn = new SignIn({ ring, sessions, threads, keys, publishPort: options.salt_publish_port })
     const dispatcher = new Dispatcher({ sessions, signIn, publisher, commands, thread: threads.bulk, options, log })
     return new SaltServer({ dispatcher, publisher, deliveries, threads, descriptors, options, log })

@@ -1,8 +1,10 @@
-import { existsSync, mkdirSync, symlinkSync } from 'node:fs'
+import { randomBytes } from 'node:crypto'
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { freePortPair } from '../../../scripts/fleet/ports.ts'
 import { jobProcesses, json, startFleet, until } from '../../support/fleet.ts'
+import { scratch, writeFiles } from '../../support/scratch.ts'
 
 const MASK = '**********'
 
@@ -97,4 +99,66 @@ test("a minion's everyday functions, and those that hooks call", async () => {
     `a:\n    ${MASK}\n`,
   )
   expect((await master.brine('a', 'saltutil.runner', 'no.such')).status).toBe(1)
+})
+
+test('runners show and clear what the master knows of minions, and a minion pushes its files', async () => {
+  const { master, minion, run } = await start({
+    pillar: {
+      'top.sls': "base:\n  '*': [db]\n  'tier:one': [{match: grain}, db]\n",
+      'db.sls': "password: hunter2-hunter2\ntier: {{ grains.get('tier', 'none') }}\n",
+    },
+    minions: { a: { grains: { tier: 'one' } }, b: {} },
+  })
+  const on = async (...args: string[]) => json(await master.brine('a', ...args, '--out=json')).a
+  const folder = scratch({ 'site/a.conf': randomBytes(600_000), 'site/sub/b.conf': '', 'site/c.txt': 'c', count: '1' })
+  const refused = await master.brine('a', 'cp.push', join(folder, 'site/c.txt'))
+  expect(refused).toMatchObject({
+    status: 1,
+    stdout: 'a:\n    False\n',
+    stderr: expect.stringContaining('file_recv is not set'),
+  })
+
+  await master.stop()
+  await master
+    .configure({
+      file_recv: true,
+      pillar_cache: true,
+      ext_pillar: [{ cmd_yaml: `sed s/^/count:\\ / ${folder}/count` }],
+    })
+    .start()
+  await master.sees('a', 'b')
+  const pushed = join(master.folder, 'var/cache/brine/master/minions/a/files')
+  expect(await on('cp.push_dir', join(folder, 'site'), 'glob=*.conf', 'upload_path=/x')).toBe(true)
+  expect(readdirSync(pushed, { recursive: true }).sort()).toEqual(['x', 'x/a.conf', 'x/sub', 'x/sub/b.conf'])
+  expect(readFileSync(join(pushed, 'x/a.conf')).equals(readFileSync(join(folder, 'site/a.conf')))).toBe(true)
+  expect(await on('cp.push', '/proc/filesystems')).toBe(true)
+  expect(readFileSync(join(pushed, 'proc/filesystems'), 'utf8')).toBe(readFileSync('/proc/filesystems', 'utf8'))
+  const push = (...args: string[]) => on('cp.push', join(folder, 'site/c.txt'), 'remove_source=True', ...args)
+  expect([await push('upload_path=../../b/files/c'), await push()]).toEqual([false, true])
+  expect([readFileSync(join(pushed, folder, 'site/c.txt'), 'utf8'), existsSync(join(folder, 'site/c.txt'))]).toEqual([
+    'c',
+    false,
+  ])
+
+  const pillar = { password: 'hunter2-hunter2', tier: 'one', count: 1 }
+  expect(await run('cache.pillar', 'a')).toEqual({ a: pillar })
+  expect(await run('pillar.show_pillar', 'a', 'tier=two')).toEqual({ ...pillar, tier: 'two' })
+  expect((await master.run('pillar.show_pillar')).stdout).toContain(`password:\n    ${MASK}\n`)
+  expect(await run('pillar.show_top', 'a')).toEqual({ base: { '*': ['db'], 'tier:one': [{ match: 'grain' }, 'db'] } })
+  expect(await run('cache.grains', 'tier:one', 'grain')).toEqual({ a: expect.objectContaining({ tier: 'one' }) })
+
+  expect(await on('pillar.get', 'count')).toBe(1)
+  writeFiles(folder, { count: '2' })
+  expect(await on('pillar.get', 'count')).toBe(1)
+  expect(await run('pillar.clear_pillar_cache')).toEqual({})
+  expect(await on('pillar.get', 'count')).toBe(2)
+
+  await on('mine.send', 'test.ping')
+  expect(await run('cache.mine', '*')).toEqual({ a: { 'test.ping': true }, b: {} })
+  expect([await run('cache.clear_all'), await run('cache.clear_all', 'a')]).toEqual([false, true])
+  expect(await run('cache.mine', 'a')).toEqual({ a: {} })
+
+  await minion('b').stop()
+  expect(await run('manage.down', 'b', 'removekeys=True', 'timeout=0.2')).toEqual(['b'])
+  expect(json(await master.key('-l', 'accepted', '--out=json')).minions).toEqual(['a'])
 })

@@ -126,16 +126,7 @@ test('what is unsupported, too large or malformed costs only its own request, an
   syndic.connect(`tcp://127.0.0.1:${retPort}`)
   await master.daemon.logs(/syndics are not supported/).finally(() => syndic.close())
 
-  for (const cmd of [
-    'publish',
-    'wheel',
-    'runner',
-    'mk_token',
-    'revoke_auth',
-    '_file_recv',
-    'constructor',
-    '__proto__',
-  ]) {
+  for (const cmd of ['publish', 'wheel', 'runner', 'mk_token', 'revoke_auth', 'constructor', '__proto__']) {
     expect(await web.exchange(pack(fromPlain({ enc: 'clear', version: 3, load: { cmd } })))).toBe('bad load')
     await expect(web.request(cmd)).rejects.toThrow(/unsupported/)
   }
