@@ -6,6 +6,7 @@ import { readPillarSettings } from '../../modules/pillar/settings.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { TreeSource } from '../../shared/system/git/tree-source.ts'
 import { openExtensions } from '../../states/extensions/open.ts'
+import { fleetViewOf } from '../control/client/fleet-view.ts'
 import { currentGit } from './git-snapshot.ts'
 import type { ActingCaller } from './runner.ts'
 
@@ -25,6 +26,7 @@ export async function pillarRequests(
       sendEvent: async () => {},
       writeMine: async () => {},
       readMine: (asked) => master.ask('readMine', { ...asked, reader: id }),
+      view: fleetViewOf(master),
     },
     noteSecret: (secret) => secrets.add([secret]),
   })

@@ -23,7 +23,7 @@ export const get = defineFunction({
   params: {
     tgt: required(anything, 'The minions.'),
     fun: required(anything, 'The name of the data. For several, a list or commas, and the result is by name first.'),
-    tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target; not by pillar.'),
+    tgt_type: defaulted(oneOf(...TARGET_TYPES), 'glob', 'The kind of target; by pillar only on the master.'),
     exclude_minion: defaulted(flag, false, 'Leave this minion out.'),
   },
   examples: ["{% for id, addresses in salt['mine.get']('role:web', 'network.ip_addrs', 'grain').items() %}"],

@@ -13,6 +13,15 @@ export interface FleetAccess {
   /** Only a minion has these two. */
   pushFile?(piece: Body<'pushFile'>): Promise<void>
   readonly peer?: PeerAccess
+  /** Only a master has it. */
+  readonly view?: FleetView
+}
+
+/** What a master knows of its accepted minions. Unlike a minion's own targets, these may look at pillar. */
+export interface FleetView {
+  minions(target: TargetExpression): Promise<readonly { readonly id: string; readonly connected: boolean }[]>
+  /** By id. */
+  grains(ids: readonly string[]): Promise<Dict>
 }
 
 export interface PeerResult {

@@ -11,6 +11,7 @@ import type { Call } from '../../../shared/protocol/job.ts'
 import { maskEvent } from '../../../shared/secrets/events.ts'
 import { change, type Plan } from '../../../states/api/plan.ts'
 import { defineState, type StateFunction } from '../../../states/api/state.ts'
+import { fleetViewOf } from '../../control/client/fleet-view.ts'
 import type { ActingCaller, RunnerAccess, RunnerCaller } from '../runner.ts'
 import { callWheel } from '../wheel.ts'
 
@@ -100,6 +101,7 @@ export function masterFleetAccess({ master, depth, secrets }: ActingCaller): Fle
       await master.ask('fireEvent', { depth, ...maskEvent(tag, data, secrets) })
     },
     readMine: (query) => master.ask('readMine', query),
+    view: fleetViewOf(master),
     writeMine: () => Promise.reject(new BrineError('unsupported', 'only a minion can write to the mine')),
   }
 }

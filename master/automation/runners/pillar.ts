@@ -1,6 +1,7 @@
+import { originsOf } from '../../../modules/pillar/assemble/origins.ts'
 import { readPillarSettings } from '../../../modules/pillar/settings.ts'
 import { defaulted, keywords, optional, required } from '../../../shared/data/params/params.ts'
-import { text } from '../../../shared/data/params/types.ts'
+import { nonEmptyText, text } from '../../../shared/data/params/types.ts'
 import { decodeDict, decodeValue } from '../../../shared/data/values/codec.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
@@ -22,6 +23,24 @@ export const explain = defineRunner({
   },
   run: async ({ minion, saltenv, pillarenv }, { master }) =>
     decodeValue(await master.ask('explainPillar', { id: minion, saltenv, pillarenv })),
+})
+
+export const which = defineRunner({
+  name: 'pillar.which',
+  summary:
+    "Show which file or external source set a key of a minion's pillar, and which others it overrides. No values are shown.",
+  params: {
+    minion: required(text, 'Its id.'),
+    key: required(nonEmptyText, 'Such as `nginx:port`. For a dict, each key within it is shown.'),
+    delimiter: defaulted(nonEmptyText, ':', 'What separates the keys.'),
+    saltenv: optional(text, 'The state environment to compile for; that which the minion last asked for unless given.'),
+    pillarenv: optional(text, 'The same for the pillar environment.'),
+  },
+  async run({ minion, key, delimiter, saltenv, pillarenv }, { master }) {
+    const path = key.split(delimiter)
+    const trace = await master.ask('tracePillar', { id: minion, key: path[0] ?? '', saltenv, pillarenv })
+    return originsOf(trace, path, delimiter)
+  },
 })
 
 const ANY_MINION = defaulted(text, '*', 'Its id. One that the master does not know has no grains but `id` and `fqdn`.')

@@ -61,6 +61,8 @@ export class ClusterQueue implements RenderQueue {
     if (this.#fitWorkers().length === 0 || this.#localOnly.has(partOf(task))) return undefined
     // Workers keep no mirrors.
     if ('git' in task.input.spec) return undefined
+    // A worker of an earlier release has no lane for it.
+    if (task.lane === 'nested') return undefined
     // A command may read the tree and leave no record of it, so for an impure render the whole tree is compared first.
     const { pureOnly } = task.input
     const tree = pureOnly ? undefined : await trees.pillar.fresh()
@@ -102,7 +104,7 @@ export class ClusterQueue implements RenderQueue {
       return tree !== undefined && tree === outcome.tree ? undefined : 'its pillar tree differs'
     }
     const { needsMaster, readings, result } = outcome.report
-    if (needsMaster) return 'it reads the mine'
+    if (needsMaster) return 'it reads the mine, or asks about the fleet'
     if (task.input.pins.git?.layout.gitfs.length && readings.roots.some(({ tree }) => tree === 'file_roots'))
       return 'it reads the state tree, which is in git'
     // A worker that lacks a program or a key must not fail a pillar that the master can render.

@@ -25,7 +25,7 @@ export const delegatedRules: Rules = {
   ...{ submitToMaster: asAsked, events: asAsked, fireEvent: asAsked, manifest: asAsked, health: asAsked },
   ...{ grains: asAsked, highstatesOf: asAsked, keys: asAsked, addKey: asAsked, moveKeys: asAsked },
   ...{ wholeMine: asAsked, clearCache: asAsked },
-  ...{ environments: asAsked, gitSnapshot: asAsked, updateGit: asAsked },
+  ...{ environments: asAsked, gitSnapshot: asAsked, updateGit: asAsked, tracePillar: asAsked },
   // For `reactor.history`. Other collections hold users and tokens.
   async records(question) {
     if (question.collection === FAILURES) return { question }

@@ -114,7 +114,7 @@ const RETRIED: ReadonlySet<OperatorRequestType> = new Set([
 ])
 
 /** These may also find something else away, such as a git remote. */
-const REACHING_FURTHER: ReadonlySet<OperatorRequestType> = new Set(['updateGit', 'explainPillar'])
+const REACHING_FURTHER: ReadonlySet<OperatorRequestType> = new Set(['updateGit', 'explainPillar', 'tracePillar'])
 
 export function digest(data: unknown): string {
   return createHash('sha256').update(pack(data)).digest('hex').slice(0, 32)

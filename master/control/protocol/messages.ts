@@ -1,3 +1,4 @@
+import type { KeyTrace } from '../../../modules/pillar/assemble/origins.ts'
 import type { ErrorCode } from '../../../shared/base/errors/brine-error.ts'
 import type { OwnEnvironments } from '../../../shared/protocol/grains-report.ts'
 import type { Answer, Report } from '../../../shared/protocol/messages.ts'
@@ -64,9 +65,12 @@ export interface OperatorRequests {
   progress: [{ readonly jid: string }, ProgressUpdate]
   /** `stopping` are running it, and have been told to stop. */
   cancel: [{ readonly jid: string }, { readonly withdrawn: readonly string[]; readonly stopping: readonly string[] }]
-  /** The minions that a target matches, with no job sent. The asker may not see how the last highstate of `hiddenHighstates` went. */
+  /**
+   * The minions that a target matches, with no job sent. `forPillar` says that a pillar render is waiting for the answer. The
+   * asker may not see how the last highstate of `hiddenHighstates` went.
+   */
   minions: [
-    TargetExpression,
+    TargetExpression & { readonly forPillar?: boolean },
     {
       readonly minions: readonly Sighting[]
       readonly unknown: readonly string[]
@@ -110,6 +114,8 @@ export interface OperatorRequests {
   ]
   /** An encoded value. */
   explainPillar: [PillarQuestion, Uint8Array]
+  /** What each part gave for one top-level key. It holds real values. */
+  tracePillar: [PillarQuestion & { readonly key: string }, KeyTrace]
   record: [RecordPlace, StoredRecord | null]
   records: [{ readonly collection: string; readonly after?: string; readonly limit: number }, readonly StoredRecord[]]
   putRecord: [RecordPlace & RecordTerms & { readonly value: Uint8Array }, boolean]

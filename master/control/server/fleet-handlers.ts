@@ -5,6 +5,7 @@ import type { ConnectionRegistry } from '../../core/fleet/connections.ts'
 import type { Mine } from '../../core/fleet/mine.ts'
 import type { Presence } from '../../core/fleet/presence.ts'
 import { type Fleet, resolveTarget } from '../../core/fleet/resolve-target.ts'
+import type { Minion } from '../../core/pillar/service.ts'
 import { MINE_QUERY, milliseconds, name, TARGET } from '../../core/schemas.ts'
 import type { Handlers } from './server.ts'
 
@@ -20,11 +21,12 @@ interface FleetParts {
 /** What the master knows of minions without sending them a job. */
 export function fleetHandlers({ fleet, presence, connections, mine }: FleetParts) {
   const { ring, grains, pillar } = fleet
+  const nested = { ...fleet, pillar: { forTargeting: (minion: Minion) => pillar.forTargeting(minion, 'nested') } }
   return {
     minions: {
-      schema: z.object(TARGET),
-      async answer(target) {
-        const { minions, unknown } = await resolveTarget(target, fleet)
+      schema: z.object({ ...TARGET, forPillar: z.optional(z.boolean()) }),
+      async answer({ forPillar, ...target }) {
+        const { minions, unknown } = await resolveTarget(target, forPillar ? nested : fleet)
         return { minions: minions.toSorted().map((id) => presence.of(id)), unknown }
       },
     },
@@ -72,6 +74,14 @@ export function fleetHandlers({ fleet, presence, connections, mine }: FleetParts
         if (question.pillar) for (const id of minions) fleet.peers.send('pillar', { id, query: pillar.outdate(id) })
         if (remove !== undefined) await Promise.all(minions.map((id) => mine.write(id, { put: [], remove })))
         return {}
+      },
+    },
+
+    tracePillar: {
+      schema: z.object({ id: name, key: z.string(), saltenv: z.optional(name), pillarenv: z.optional(name) }),
+      answer({ id, key, ...query }) {
+        if (!ring.isAccepted(id)) throw new BrineError('not_found', `no minion '${id}' has an accepted key`)
+        return pillar.trace({ id, grains: grains.of(id), query }, key)
       },
     },
 

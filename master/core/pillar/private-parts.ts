@@ -3,8 +3,14 @@ import { remember } from '../../../shared/base/collections/remember.ts'
 import type { Cache, CacheBudget } from './cache-budget.ts'
 import type { Answer, PartRequest, Render, Renders } from './renders.ts'
 
-/** What a request may take in place of running an impure part: nothing, what `pillar_cache` allows, or the last run. */
-export type Reuse = 'refresh' | 'configured' | 'last'
+/**
+ * What a request may take in place of running an impure part: nothing, what `pillar_cache` allows, or the last run. `nested`
+ * is `last` for a target that a pillar render is waiting for. It never takes or awaits a run that targets by pillar itself.
+ */
+export type Reuse = 'refresh' | 'configured' | 'last' | 'nested'
+
+/** Ends the key of a run that was made for a nested request. */
+const NESTED = ' nested'
 
 interface Kept {
   readonly render: Render
@@ -35,7 +41,11 @@ export class PrivateParts {
 
   async answer(request: PartRequest, reuse: Reuse): Promise<Answer> {
     const { id, saltenv, pillarenv } = request.values.subject
-    const key = JSON.stringify([id, saltenv, pillarenv, request.key])
+    const ownKey = JSON.stringify([id, saltenv, pillarenv, request.key])
+    const last = reuse === 'nested' ? this.#kept.get(ownKey)?.render : undefined
+    if (last && !last.targetsByPillar && (await this.renders.whyOutdated(last, request)) === undefined)
+      return { render: last, status: 'reused', why: 'the minion last got it' }
+    const key = reuse === 'nested' ? ownKey + NESTED : ownKey
     const holdings = remember(this.#minions, id, () => ({ keys: new Set<string>(), underWay: new Map() }))
     let why = 'a refresh was asked for'
     // Not even a run that is under way will do, since it may have read its source before this request was made.
@@ -67,7 +77,7 @@ export class PrivateParts {
   }
 
   async #render(key: string, holdings: Holdings, request: PartRequest): Promise<Render> {
-    const underWay = this.renders.run(request, false)
+    const underWay = this.renders.run(request, false, key.endsWith(NESTED))
     holdings.underWay.set(key, underWay)
     try {
       const render = await underWay
@@ -82,6 +92,8 @@ export class PrivateParts {
   }
 
   #keep(key: string, { keys }: Holdings, render: Render): void {
+    // What an earlier nested run read may have changed by now.
+    this.#kept.delete(key + NESTED)
     this.#kept.set(key, { render, keptAt: performance.now() }, render.bytes)
     keys.delete(key)
     keys.add(key)

@@ -8,8 +8,11 @@ export type TaskOutput<Kind extends TaskKind> = Awaited<ReturnType<(typeof TASKS
 export interface Task<Kind extends TaskKind = TaskKind> {
   readonly kind: Kind
   readonly input: TaskInput<Kind>
-  /** Tasks that wait for programs or the network have a lane of their own, so they never hold up those that compute. */
-  readonly lane: 'computing' | 'waiting'
+  /**
+   * Tasks that wait for programs or the network have a lane of their own, so they never hold up those that compute. Those
+   * that such a task is waiting for have a third, or a crowd of the former would leave no room for them.
+   */
+  readonly lane: 'computing' | 'waiting' | 'nested'
   /** Counted from when a worker starts on it. */
   readonly deadlineMs: number
 }

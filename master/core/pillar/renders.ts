@@ -21,6 +21,7 @@ import type { RenderReport } from './tasks.ts'
 export interface Render {
   readonly result: Part | Failure
   readonly impurity?: string
+  readonly targetsByPillar?: boolean
   /** Left out if the worker was lost. */
   readonly readings?: Readings
   readonly mine?: readonly MineReading[]
@@ -70,14 +71,14 @@ export class Renders {
     this.#opts = encodeValue(opts)
   }
 
-  async run({ spec, values, pins }: PartRequest, pureOnly: boolean): Promise<Render> {
+  async run({ spec, values, pins }: PartRequest, pureOnly: boolean, nested = false): Promise<Render> {
     const { subject, pillar } = values
     const startedAt = performance.now()
     let render: Render
     try {
       const report = await this.queue.run({
         kind: 'pillar.render',
-        lane: pureOnly ? 'computing' : 'waiting',
+        lane: pureOnly ? 'computing' : nested ? 'nested' : 'waiting',
         deadlineMs: this.settings.pillar_render_timeout * 1000,
         input: {
           spec,
@@ -86,6 +87,7 @@ export class Renders {
           subject: { ...subject, grains: encodeValue(subject.grains) },
           pillar: [...pillar.values()],
           pureOnly,
+          nested,
           logLevel: this.log.level,
         },
       })
@@ -133,7 +135,7 @@ export class Renders {
   }
 
   #received(
-    { result, impurity, readings, mine, costMs, worker, logged }: RenderReport,
+    { result, impurity, targetsByPillar, readings, mine, costMs, worker, logged }: RenderReport,
     values: InputValues,
     pureOnly: boolean,
   ): Render {
@@ -144,6 +146,7 @@ export class Renders {
     return {
       result: 'reason' in result ? result : { outline: result.outline, data: layerOf(result.pieces) },
       impurity,
+      targetsByPillar,
       readings,
       mine,
       fingerprints: values.fingerprints(readings.inputs),

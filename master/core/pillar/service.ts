@@ -1,8 +1,9 @@
 import type { PillarQuery } from '../../../modules/api/agent.ts'
 import { assemblePillar } from '../../../modules/pillar/assemble/assemble.ts'
 import { pillarCommits } from '../../../modules/pillar/assemble/git.ts'
-import { digest, type EncodedPiece } from '../../../modules/pillar/assemble/layer.ts'
-import { labelOf, type PartSpec, partError } from '../../../modules/pillar/assemble/parts.ts'
+import { digest, type EncodedPiece, type Layer, slotOf, traced } from '../../../modules/pillar/assemble/layer.ts'
+import type { KeyTrace } from '../../../modules/pillar/assemble/origins.ts'
+import { labelOf, type Part, type PartSpec, partError } from '../../../modules/pillar/assemble/parts.ts'
 import { FileChecks } from '../../../modules/pillar/compile/file-checks.ts'
 import { fromOneRelease } from '../../../modules/pillar/compile/one-release.ts'
 import { type PillarSettings, readPillarSettings, subjectOf } from '../../../modules/pillar/settings.ts'
@@ -10,6 +11,7 @@ import { coalesce } from '../../../shared/base/async/coalesce.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { MASTER_OPTIONS } from '../../../shared/config/master-options.ts'
 import { readOptions } from '../../../shared/config/read-options.ts'
+import { encodeValue } from '../../../shared/data/values/codec.ts'
 import { fromPlain } from '../../../shared/data/values/convert.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
@@ -67,8 +69,10 @@ interface PillarSetup {
 }
 
 interface Observer {
-  part(spec: PartSpec, answer: Answer): void
-  merge(): void
+  part?(spec: PartSpec, answer: Answer): void
+  merge?(): void
+  /** Is given the whole pillar before it is encoded, with the sources of each key. */
+  traced?(pillar: Layer): void
 }
 
 /** A master's pillar. Each answer is what a fresh compile would give, but only the parts whose inputs changed render. */
@@ -132,8 +136,8 @@ export class PillarService {
   }
 
   /** Read-only. Files are as they are now; impure parts are as the minion last got them, and run only if it never did. */
-  async forTargeting({ id, grains }: Minion): Promise<Dict> {
-    return new PillarView(await this.#compile({ id, grains, query: this.#lastQueries.get(id) }, 'last'), this.#decoded)
+  async forTargeting({ id, grains }: Minion, reuse: 'last' | 'nested' = 'last'): Promise<Dict> {
+    return new PillarView(await this.#compile({ id, grains, query: this.#lastQueries.get(id) }, reuse), this.#decoded)
   }
 
   /** Compiles as `get` does, and tells how instead of what. A failure is part of the answer. */
@@ -154,6 +158,21 @@ export class PillarService {
       outcome = Dict.of({ error: error.message })
     }
     return Dict.of({ parts, total_ms: roundedMs(performance.now() - startedAt) }).update(outcome)
+  }
+
+  /** Compiles as `get` does, for the environments that the minion last asked for unless `query` names others. */
+  async trace({ query, ...minion }: PillarRequest, key: string): Promise<KeyTrace> {
+    const last = this.#lastQueries.get(minion.id)
+    const environments = { saltenv: query?.saltenv ?? last?.saltenv, pillarenv: query?.pillarenv ?? last?.pillarenv }
+    let whole: Layer | undefined
+    const pieces = await this.#compile({ ...minion, query: environments }, 'configured', {
+      traced(layer) {
+        whole = layer
+      },
+    })
+    // A key such as 443 is asked for as text.
+    const piece = pieces.find(({ slot }) => slot === slotOf(key)) ?? pieces.find(({ slot }) => slot.slice(1) === key)
+    return { merged: piece?.bytes ?? encodeValue(new Dict()), sources: whole?.get(piece?.slot ?? '')?.sources ?? [] }
   }
 
   /** Drops what was kept for this minion alone, so that a new key under its name starts afresh. */
@@ -204,15 +223,17 @@ export class PillarService {
             const values = new InputValues(subject, pillar)
             const answer = await this.#answer({ spec, key: keyOf(spec), values, pins, arrivedAt }, reuse)
             this.#parts[answer.status]++
-            observer?.part(spec, answer)
+            observer?.part?.(spec, answer)
             log.debug(() => `pillar of ${id}: ${labelOf(spec, settings)} was ${answer.status}: ${answer.why}`)
             used(answer.render)
             const { result } = answer.render
             if ('reason' in result) throw partError(labelOf(spec, settings), result, settings, log)
-            return result
+            if (observer?.traced === undefined) return result
+            return { ...result, data: traced(result.data, sourceOf(spec, result, settings)) }
           },
         })
       })
+      observer?.traced?.(layer)
       const pieces = await this.#merges.encode(layer, observer?.merge)
       this.#problems.clearFailure(id)
       return pieces
@@ -237,6 +258,12 @@ function reuseFor({ query }: PillarRequest): Reuse {
 
 function keyOf(spec: PartSpec): string {
   return JSON.stringify(spec.kind === 'sls' && spec.defaults ? { ...spec, defaults: digest(spec.defaults) } : spec)
+}
+
+/** One part as `pillar.which` names it. */
+function sourceOf(spec: PartSpec, { outline }: Part, settings: PillarSettings): string {
+  const label = labelOf(spec, settings)
+  return outline.file === undefined ? label : `${outline.file} (${label})`
 }
 
 /** One part as `pillar.explain` shows it: names and costs, never values. */

@@ -1,4 +1,4 @@
-import type { FleetAccess } from '../../../modules/api/agent.ts'
+import type { FleetAccess, FleetView } from '../../../modules/api/agent.ts'
 import { evaluatePiece, type Piece } from '../../../modules/pillar/assemble/layer.ts'
 import type { Failure, PartSpec } from '../../../modules/pillar/assemble/parts.ts'
 import { type Readings, Recorder } from '../../../modules/pillar/compile/readings.ts'
@@ -10,6 +10,7 @@ import type { Dict } from '../../../shared/data/values/dict.ts'
 import type { MineQuery } from '../../../shared/protocol/mine.ts'
 import type { Pins } from '../../../shared/system/files/pins.ts'
 import { createLogger, type LogEntry, type LogLevel } from '../../../shared/system/log/logger.ts'
+import { parseTarget } from '../../../shared/targeting/parse-target.ts'
 import { openExtensions } from '../../../states/extensions/open.ts'
 import { digestOfFindings, type MineReading } from './mine-readings.ts'
 
@@ -22,7 +23,9 @@ export interface RenderTask {
   readonly pillar: readonly Piece[]
   /** Stop at the first impure call, before it is made. What comes back can then be shared between minions. */
   readonly pureOnly: boolean
-  /** On a `brine-worker`, where there is no master to ask for the mine. */
+  /** It is for a target that another render is waiting for. Its own targets by pillar then match no minion. */
+  readonly nested?: boolean
+  /** On a `brine-worker`, where there is no master to ask. */
   readonly remote?: boolean
   /** The master's. One of an earlier release does not send it. */
   readonly logLevel?: LogLevel
@@ -37,7 +40,8 @@ export interface RenderReport {
   /** Left out by a worker of an earlier release, which never reads the mine. */
   readonly mine?: readonly MineReading[]
   readonly costMs: number
-  /** It was `remote` and read the mine, so its result is void. */
+  readonly targetsByPillar?: boolean
+  /** It was `remote` and needed a master, so its result is void. */
   readonly needsMaster: boolean
   /** The `brine-worker` that did it. */
   readonly worker?: string
@@ -46,34 +50,47 @@ export interface RenderReport {
 
 const MAX_LOG_MESSAGES = 1000
 
-/** Asks the master that has this configuration for what `reader` may see of the mine. */
-export type MineReader = (
-  query: MineQuery & { readonly reader: string },
-  opts: Dict,
-) => ReturnType<FleetAccess['readMine']>
+/** What a render may ask of the master that has its configuration. */
+export interface MasterAccess extends FleetView {
+  /** Gives what `reader` may see of the mine. */
+  readMine(query: MineQuery & { readonly reader: string }): ReturnType<FleetAccess['readMine']>
+}
 
 const refuse = (act: string) => () => Promise.reject(new BrineError('unsupported', `a pillar file cannot ${act}`))
 
-export async function renderTask(task: RenderTask, readMine: MineReader): Promise<RenderReport> {
-  const { spec, opts, pins, subject, pillar, pureOnly, remote } = task
+export async function renderTask(task: RenderTask, masterOf: (opts: Dict) => MasterAccess): Promise<RenderReport> {
+  const { spec, opts, pins, subject, pillar, pureOnly, nested, remote } = task
   const startedAt = performance.now()
   const recorder = new Recorder()
   const logged: LogEntry[] = []
   const mine: MineReading[] = []
   let impurity: string | undefined
   let needsMaster = false
+  let targetsByPillar = false
   const configured = decodeDict(opts)
-  const result = await renderPart(spec, {
-    settings: readPillarSettings(configured),
+  const settings = readPillarSettings(configured)
+  function master(): MasterAccess {
+    needsMaster = remote === true
+    if (needsMaster) throw new BrineError('unavailable', 'only a master can read the mine, or tell of the fleet')
+    return masterOf(configured)
+  }
+  const rendered = await renderPart(spec, {
+    settings,
     pins,
     fleet: {
       async readMine(query) {
-        needsMaster = remote === true
-        if (needsMaster) throw new BrineError('unavailable', 'only a master can read the mine')
-        const findings = await readMine({ ...query, reader: subject.id }, configured)
+        const findings = await master().readMine({ ...query, reader: subject.id })
         if (pureOnly) mine.push({ query, digest: digestOfFindings(findings) })
         else impurity ??= 'mine.get'
         return findings
+      },
+      view: {
+        async minions(target) {
+          const { needsPillar } = parseTarget(target.target, target.targetType, { nodegroups: settings.nodegroups })
+          targetsByPillar ||= needsPillar
+          return needsPillar && nested ? [] : master().minions(target)
+        },
+        grains: (ids) => master().grains(ids),
       },
       writeMine: refuse('write to the mine'),
       sendEvent: refuse('send an event'),
@@ -90,9 +107,12 @@ export async function renderTask(task: RenderTask, readMine: MineReader): Promis
       if (pureOnly) throw new BrineError('denied', `${cause} is not pure`)
     },
   })
+  // A file that cannot do without its matches is left out, or no pillar that has it could ever be matched.
+  const isLeftOut = nested && targetsByPillar && 'reason' in rendered
   return {
-    result,
+    result: isLeftOut ? { outline: spec.kind === 'sls' ? { file: spec.sls } : {}, pieces: [] } : rendered,
     impurity,
+    targetsByPillar,
     readings: recorder.readings(),
     mine,
     costMs: performance.now() - startedAt,

@@ -1,15 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { ChildProcess } from 'node:child_process'
 import { subscribe } from 'node:diagnostics_channel'
+import type { Dict } from '../../../shared/data/values/dict.ts'
 import { currentThreadId } from '../../../shared/system/process/process-tree.ts'
 import { notifyParent, serveParent } from '../../../shared/system/process/worker-thread.ts'
 import { MasterClient } from '../../control/client/client.ts'
+import { fleetViewOf } from '../../control/client/fleet-view.ts'
 import { masterConfigOf } from '../../core/config.ts'
-import { type MineReader, TASKS } from '../../core/pillar/tasks.ts'
+import { type MasterAccess, TASKS } from '../../core/pillar/tasks.ts'
 import type { TaskMessage, ThreadNotice } from '../../core/pillar/threads/thread.ts'
 
-const readMine: MineReader = (query, opts) =>
-  new MasterClient(masterConfigOf({ opts, settings: opts, warnings: [] }).paths).ask('readMine', query)
+function masterOf(opts: Dict): MasterAccess {
+  const master = new MasterClient(masterConfigOf({ opts, settings: opts, warnings: [] }).paths)
+  return { ...fleetViewOf(master), readMine: (query) => master.ask('readMine', query) }
+}
 
 const currentJob = new AsyncLocalStorage<number>()
 
@@ -29,7 +33,7 @@ subscribe('child_process', (message) => {
 })
 
 serveParent(({ job, kind, input }: TaskMessage) =>
-  currentJob.run(job, (): Promise<unknown> => TASKS[kind](input as never, readMine)),
+  currentJob.run(job, (): Promise<unknown> => TASKS[kind](input as never, masterOf)),
 )
 
 tell({ type: 'ready', threadId: currentThreadId() })

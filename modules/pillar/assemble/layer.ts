@@ -14,6 +14,17 @@ interface PieceHead {
   /** Pieces with one id have one value. */
   readonly id: string
   readonly shape: 'dict' | 'list' | 'scalar'
+  /** Only in a compile that is traced: all that was given for this key, overridden or not, in the order of merging. */
+  readonly sources?: readonly Source[]
+}
+
+/** One top-level key of one part. */
+export interface Source {
+  readonly part: string
+  /** The keys that includes have put it under. */
+  readonly under: readonly string[]
+  /** A dict with that one key. */
+  readonly bytes: Uint8Array
 }
 
 /** `bytes` is a dict with that one key. */
@@ -81,8 +92,9 @@ export function mergeLayers(layers: readonly Layer[], settings: PillarSettings):
   const merged = new Map<string, Piece>()
   for (const layer of layers) {
     for (const [slot, later] of layer) {
-      const earlier = replaces ? undefined : merged.get(slot)
-      merged.set(slot, earlier === undefined ? later : mergePieces(earlier, later, mergeLists))
+      const earlier = merged.get(slot)
+      const piece = earlier === undefined || replaces ? later : mergePieces(earlier, later, mergeLists)
+      merged.set(slot, earlier?.sources ? { ...piece, sources: earlier.sources.concat(later.sources ?? []) } : piece)
     }
   }
   return merged
@@ -99,7 +111,20 @@ function mergePieces(earlier: Piece, later: Piece, mergeLists: boolean): Piece {
 
 export function nestLayer(key: string, layer: Layer): Layer {
   const contents = [...layer.values()]
-  return layerOf([{ slot: slotOf(key), shape: 'dict', id: digest(`nest ${layerId(layer)} ${key}`), key, contents }])
+  const piece: Piece = { slot: slotOf(key), shape: 'dict', id: digest(`nest ${layerId(layer)} ${key}`), key, contents }
+  const sources = contents
+    .flatMap((each) => each.sources ?? [])
+    .map((each) => ({ ...each, under: [key, ...each.under] }))
+  return layerOf([sources.length === 0 ? piece : { ...piece, sources }])
+}
+
+/** A part's data, marked so that merges keep track of where each key came from. */
+export function traced(layer: Layer, part: string): Layer {
+  return layerOf(
+    Array.from(layer.values(), (piece) =>
+      'bytes' in piece ? { ...piece, sources: [{ part, under: [], bytes: piece.bytes }] } : piece,
+    ),
+  )
 }
 
 export function layerId(layer: Layer): string {

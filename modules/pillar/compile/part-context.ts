@@ -26,7 +26,7 @@ export interface PartSetup {
   readonly pillar: readonly Piece[]
   readonly log: Logger
   readonly recorder: Recorder
-  /** For `mine.get`. Missing where there is no master. */
+  /** For `mine.get`, and runners such as `manage.alived`. Missing where there is no master. */
   readonly fleet?: FleetAccess
   /** Only without a master, which keeps whole parts. */
   readonly renderMemory?: Environment['renderMemory']
@@ -70,7 +70,7 @@ export class PartContext {
       // As in Salt, `salt://` means the state tree even here. Only imports come from the pillar tree.
       files: watchedStates(pins, recorder).files,
       functions: new Catalog(
-        [...builtInFunctions, withRunnerCalls(customFunctions, runners)],
+        [...builtInFunctions, withRunnerCalls(customFunctions, runners, setup.settings.nodegroups)],
         saltFunctions('modules', salt),
       ),
       states: new Catalog([]),

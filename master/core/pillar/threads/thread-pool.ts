@@ -34,6 +34,7 @@ export class ThreadPool implements RenderQueue {
     // Past one for each core, threads only take memory, and the CPU that the main thread needs to answer minions.
     computing: newLane(1, availableParallelism()),
     waiting: newLane(WAITING_JOBS_PER_THREAD, Number.POSITIVE_INFINITY),
+    nested: newLane(WAITING_JOBS_PER_THREAD, 1),
   }
   readonly #idleTimers = new Map<Thread, NodeJS.Timeout>()
   readonly #counts = { completed: 0, timedOut: 0, crashes: 0 }
