@@ -53,6 +53,9 @@ export function separateArguments(
   if (fun !== job.fun) given.named.delete('pillar')
   const passed = ORCHESTRATES.test(job.fun) ? given.positional[PILLAR_POSITION] : undefined
   if (passed instanceof Dict) for (const key of [...passed.keys()]) passed.delete(key)
+  // A piece of a file is compressed and in base64, where no secret can be found, and is too large for every event to carry.
+  if (fun === 'cp.recv_chunked' && typeof given.named.get('chunk') === 'string')
+    given.named.set('chunk', '<a piece of the file>')
   const keywords = given.named.size === 0 ? [] : [Dict.of({ __kwarg__: true }).update(given.named)]
   const labelled = [...namedPositionals({ fun, ...given }), ...keywords.map((named) => new Dict([['', named]]))]
   const secrets = new Secrets(secretKeys)

@@ -8,6 +8,7 @@ import { defaulted, optional } from '../../shared/data/params/params.ts'
 import { dict, flag, oneOrMore, readAs, text } from '../../shared/data/params/types.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
 import type { Value } from '../../shared/data/values/value.ts'
+import { callsStateFunction } from '../../shared/protocol/compound.ts'
 import { NamedTasks } from '../../shared/schedule/named-tasks.ts'
 import { FaultLog } from '../../shared/system/log/fault-log.ts'
 import type { Logger } from '../../shared/system/log/logger.ts'
@@ -74,7 +75,7 @@ export class Beacons {
     if (!BEACONS.has(beacon_module) && saltPythonOf(this.config.opts) === undefined) throw unknownBeacon(beacon_module)
     const beacon = BEACONS.get(beacon_module) ?? this.inSalt(name, beacon_module)
     const emit = (suffix: string, data: Dict): void => {
-      if (disable_during_state_run && runningJobs(this.config.paths.data).some(({ fun }) => fun.startsWith('state.')))
+      if (disable_during_state_run && runningJobs(this.config.paths.data).some(({ fun }) => callsStateFunction(fun)))
         return
       this.#enqueue(`salt/beacon/${this.config.id}/${name}/${suffix}`, data)
     }

@@ -3,6 +3,7 @@ import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { required } from '../../shared/data/params/params.ts'
 import { integer, text } from '../../shared/data/params/types.ts'
 import { fnmatch } from '../../shared/data/python/glob.ts'
+import { functionsOf } from '../../shared/protocol/compound.ts'
 import { endJob } from '../../shared/system/process/end-job.ts'
 import type { Context } from '../api/context.ts'
 import { defineFunction, type ExecutionFunction } from '../api/function.ts'
@@ -41,7 +42,8 @@ export const isRunning = defineFunction({
   summary: 'List the running jobs of some functions.',
   params: { fun: required(text, 'A function, or a wildcard such as `state.*`.') },
   effect: 'reads',
-  run: ({ fun }, context) => otherJobs(context).flatMap((job) => (fnmatch(job.fun, fun) ? { ...job } : [])),
+  run: ({ fun }, context) =>
+    otherJobs(context).flatMap((job) => (functionsOf(job.fun).some((name) => fnmatch(name, fun)) ? { ...job } : [])),
 })
 
 export const findJob = defineFunction({

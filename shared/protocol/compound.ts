@@ -12,6 +12,15 @@ export function isCompound(fun: string): boolean {
   return fun.includes(',')
 }
 
+/** The functions that a job runs. */
+export function functionsOf(fun: string): string[] {
+  return fun.split(',')
+}
+
+export function callsStateFunction(fun: string): boolean {
+  return functionsOf(fun).some((name) => name.startsWith('state.'))
+}
+
 export function compoundOf(calls: readonly Call[]): Call {
   const listOf = ({ positional, named }: Call): Value[] =>
     named.size === 0 ? [...positional] : [...positional, Dict.of({ [KEYWORDS_MARK]: true }).update(named)]
@@ -21,7 +30,7 @@ export function compoundOf(calls: readonly Call[]): Call {
 /** Each function that a call runs, with its arguments. Whatever judges a call by its function must judge all of these. */
 export function partsOf(call: Call): Call[] {
   if (!isCompound(call.fun)) return [call]
-  const names = call.fun.split(',')
+  const names = functionsOf(call.fun)
   const lists = call.positional.filter((list) => Array.isArray(list))
   if (call.named.size > 0 || lists.length < call.positional.length || lists.length !== names.length)
     throw new BrineError('invalid', 'a compound call takes one list of arguments for each of its functions')

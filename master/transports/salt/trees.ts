@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import { remember } from '../../../shared/base/collections/remember.ts'
+import { callsStateFunction } from '../../../shared/protocol/compound.ts'
 import { unpack } from '../../../shared/protocol/frames.ts'
 import type { Manifest, Tops } from '../../../shared/protocol/messages.ts'
 import type { FileEntry, Listing } from '../../../shared/system/files/file-source.ts'
@@ -88,7 +89,7 @@ export class Trees {
 
   #stateJobOf(id: string): RunningJob | undefined {
     const job = this.deliveries.newestOf(id)
-    return job?.fun.startsWith('state.') ? job : undefined
+    return job !== undefined && callsStateFunction(job.fun) ? job : undefined
   }
 
   #ofJob(job: RunningJob): Promise<Tree> {

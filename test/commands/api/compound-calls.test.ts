@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { shareApiFleet } from '../../support/api.ts'
-import { json } from '../../support/fleet.ts'
+import { json, until } from '../../support/fleet.ts'
 
 const shared = shareApiFleet(
   { ada: [{ '*': ['test\\..*'] }, { a: [{ 'cmd.run': { args: ['uptime'] } }] }, '@jobs'] },
@@ -51,4 +51,12 @@ test('each function of a compound call must be permitted, on every minion', asyn
   expect([(await users.ada.get(`/jobs/${jid}`)).status, (await users.ada.get(`/jobs/${own}`)).status]).toEqual([
     404, 200,
   ])
+})
+
+test('a compound call counts as running each of its functions', async () => {
+  const { master } = shared
+  const { jid } = json(await master.brine('b', 'test.sleep,state.apply', '600', ',', '--async', '--out=json'))
+  const running = async () => json(await master.brine('b', 'saltutil.is_running', 'state.*', '--out=json')).b
+  await until('the job to be listed', async () => (await running()).some((job) => job.jid === jid))
+  await master.run('jobs.cancel', jid)
 })

@@ -1,6 +1,8 @@
+import { gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
 import { argumentList } from '../../../../master/core/shown-arguments.ts'
 import { parseArguments } from '../../../../shared/cli/arguments.ts'
+import { Dict } from '../../../../shared/data/values/dict.ts'
 import { repr } from '../../../../shared/data/values/repr.ts'
 import { encodeArguments } from '../../../../shared/protocol/job.ts'
 import { MASK } from '../../../../shared/secrets/mask.ts'
@@ -29,4 +31,12 @@ test("the history leaves out an orchestration's pillar, by keyword or by positio
     const args = encodeArguments(parseArguments(['deploy', ...words]))
     expect(repr(argumentList({ fun: 'runner.state.orch', args }, []))).toMatch(/^\['deploy'(?!.*marker)/)
   }
+})
+
+test('the history leaves out the pieces that brine-cp sends, in which no secret could be found', () => {
+  const chunk = gzipSync(formatKey('secret', new KeyPair().secretKey)).toString('base64')
+  const args = encodeArguments({ positional: [], named: Dict.of({ dest: '/etc/app.key', chunk }) })
+  expect(repr(argumentList({ fun: 'cp.recv_chunked', args }, []))).toBe(
+    "[{'__kwarg__': True, 'dest': '/etc/app.key', 'chunk': '<a piece of the file>'}]",
+  )
 })
