@@ -7,31 +7,12 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
 import { IMAGE_BUILD_LIMIT_MS, System } from '../system/system.ts'
 import { buildPackages } from './build.ts'
 import { blockWith } from './pages.ts'
+import { passFor, ROCKY } from './rpm-system.ts'
 
 const STEP = { timeout: 600_000 }
 const built = mkdtempSync(join(tmpdir(), 'brine-packages-'))
 const redhat = new System()
 const debian = new System()
-
-/** The image is Debian's, with the real dnf and rpm. This takes apt away, and tells rpm what the system provides. */
-const BECOME_RED_HAT = `
-rm /usr/bin/{apt,apt-get,dpkg,deb-systemd-*} /etc/{os-release,debian_version}
-printf 'NAME="Rocky Linux"\\nID="rocky"\\nID_LIKE="rhel centos fedora"\\nVERSION_ID="9.4"\\n' >/etc/os-release
-mkdir -p /etc/dnf/{vars,plugins} /etc/yum.repos.d
-echo 9 >/etc/dnf/vars/releasever
-printf '[main]\\nenabled=0\\n' >/etc/dnf/plugins/local.conf
-cat >/tmp/base.spec <<END
-Name: base
-Version: 1
-Release: 1
-Summary: base
-License: MIT
-Provides: /bin/sh, coreutils, findutils, grep, util-linux = 2.38, rtld(GNU_HASH)
-$(/usr/lib/rpm/elfdeps --provides /usr/lib/*/{ld-linux*,lib{c,dl,m,rt,pthread,gcc_s,stdc++,atomic}}.so.? | sed 's/^/Provides: /')
-%description
-%files
-END
-rpmbuild --quiet -bb -D '_rpmdir /tmp' /tmp/base.spec`
 
 /** sudo logs every command with its arguments. This does the same for ssh. */
 const LOGGING_SSH = '#!/bin/sh\necho "$*" >>/root/ssh-arguments\nexec /usr/bin/ssh "$@"\n'
@@ -54,7 +35,8 @@ beforeAll(async () => {
     debian.bootWithoutNode([]),
   ])
   await redhat.connect(debian, '192.0.2.1/24', '192.0.2.2/24')
-  await redhat.sh(`${BECOME_RED_HAT}\necho 192.0.2.2 web1 >>/etc/hosts`)
+  await passFor(redhat, ROCKY)
+  await redhat.sh('echo 192.0.2.2 web1 >>/etc/hosts')
   await redhat.write('/usr/local/bin/ssh', LOGGING_SSH, '755')
   const publicKey = await redhat.sh("ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519; cat ~/.ssh/id_ed25519.pub")
   // Shells' start-up files often print something.
@@ -86,7 +68,7 @@ async function bootstrap(...args: string[]) {
 test("the master's .rpm asks for its libraries, starts the master, and keeps its files private", STEP, async () => {
   const early = await redhat.run(['sh', '-c', `rpm --install --test ${built}/brine-master-*.rpm`])
   expect(early.stderr).toMatch(/libc\.so\.6\(GLIBC_.* is needed by brine-master/)
-  await redhat.sh(`rpm --install /tmp/*/base-*.rpm; cd ${built}; ${blockWith('installing.md', 'dnf install')}`)
+  await redhat.sh(`rpm --install /tmp/base.rpm; cd ${built}; ${blockWith('installing.md', 'dnf install')}`)
   expect(await redhat.sh('systemctl is-active brine-master; systemctl is-enabled brine-master')).toBe('active\nenabled')
   expect((await redhat.run(['systemctl', 'is-enabled', 'brine-worker'])).stdout).toBe('disabled\n')
   expect(await redhat.sh('rpm --verify brine-master; stat -c "%a %U %n" /etc/brine{,/*} /var/lib/brine{,/*}')).toBe(
