@@ -34,7 +34,7 @@ export interface MinionPackage {
   /** In the environment `base`. */
   readonly path: string
   readonly ending: string
-  /** A script for `sh -e`, which takes the file as its argument. The file's name must have the ending. */
+  /** A script for `sh -e`, which takes a file whose name has the ending. If it fails, standard error ends with why. */
   readonly install: string
 }
 
@@ -51,8 +51,8 @@ const PACKAGE_MANAGERS = [
     program: 'apt-get',
     distributions: ['debian', 'ubuntu'],
     ending: '.deb',
-    install: `DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --yes \\
-  -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$1"`,
+    install: `DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes \\
+  -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$1" >&2`,
   },
   {
     program: 'dnf',
@@ -65,7 +65,8 @@ const PACKAGE_MANAGERS = [
     program: 'zypper',
     distributions: ['suse', 'opensuse', 'sles'],
     ending: '.rpm',
-    install: 'ZYPP_LOCK_TIMEOUT=300 zypper --quiet --non-interactive --no-refresh install --allow-unsigned-rpm "$1"',
+    install: `ZYPP_LOCK_TIMEOUT=300 zypper --quiet --non-interactive --no-refresh \\
+  install --allow-unsigned-rpm "$1" >&2`,
   },
 ]
 

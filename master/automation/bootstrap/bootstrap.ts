@@ -9,7 +9,7 @@ import { withRuntime } from '../orchestration/runtime.ts'
 import type { RunnerContext } from '../runner.ts'
 import { type Enrolment, enrol } from './enrol.ts'
 import { type Entries, entriesIn, entriesOf, readEntry } from './roster.ts'
-import { runAsRoot, type SshSettings } from './ssh.ts'
+import { requireKeysKept, runAsRoot, type SshSettings } from './ssh.ts'
 
 export interface BootstrapRequest extends SshSettings {
   /** Destinations, or with a roster, patterns of its ids. */
@@ -39,6 +39,7 @@ export async function bootstrapHosts(request: BootstrapRequest, context: RunnerC
   async function attempt(id: string, entry: Value): Promise<void> {
     try {
       const host = readEntry(entry)
+      await requireKeysKept(host, request)
       const outcome = await enrol(id, (script) => runAsRoot(host, request, script), enrolment)
       ids[outcome].push(id)
       context.log.info(`${id}: ${outcome}`)

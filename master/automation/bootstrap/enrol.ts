@@ -28,13 +28,17 @@ if [ -x ${MINION_BIN}/brine-call ]; then
   echo "finger: $finger"
 fi`
 
-/** Takes the file's ending, its hash and the script that installs it. The folder is root's alone. */
+/**
+ * Takes the file's ending, its hash and the script that installs it. The folder is root's alone. rpm reports success even
+ * if the package's own scripts fail, so the last line looks for what they make.
+ */
 const RECEIVE_AND_INSTALL = `folder=$(mktemp -d -p /var/tmp)
 trap 'rm -rf "$folder"' EXIT
 file=$folder/brine-minion$1
 cat >"$file"
 echo "$2  $file" | sha256sum --check --quiet
-sh -ec "$3" sh "$file"`
+sh -ec "$3" sh "$file"
+[ -x ${MINION_BIN}/brine-minion ] || { echo 'it left no ${MINION_BIN}/brine-minion' >&2; exit 1; }`
 
 /** What the hosts of a run share. */
 export interface Enrolment {
@@ -45,7 +49,7 @@ export interface Enrolment {
   /** Where the minions find the masters. */
   readonly masters: readonly string[]
   readonly timeoutMs: number
-  /** The id for each system reached so far. Two names for one host would otherwise both be given its key. */
+  /** The id for each system and each key seen so far, so that no two ids are given the same key. */
   readonly reached: Map<string, string>
 }
 
@@ -58,6 +62,9 @@ export async function enrol(id: string, remote: Remote, enrolment: Enrolment): P
   const hasId = isAccepted(id, finger, keys)
   const first = remember(reached, /^instance: (.+)$/m.exec(found)?.[1] ?? id, () => id)
   if (first !== id) throw new BrineError('invalid', `it is the same host as ${first}`)
+  const owner = finger === undefined || hasId ? id : remember(reached, finger, () => id)
+  if (owner !== id)
+    throw new BrineError('denied', `it has the same key as ${owner}. On a cloned host, delete /etc/brine/pki/minion`)
   if (hasId && (await answers(id, enrolment))) return 'unchanged'
   if (finger === undefined) await install(parsePlatform(found), remote, enrolment)
   await join(id, remote, enrolment)

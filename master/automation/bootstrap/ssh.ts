@@ -31,6 +31,20 @@ const LINES_SHOWN = 10
 const WITH_SUDO = '[ "$(id -u)" = 0 ] || set -- sudo -n "$@"; exec "$@"'
 const WITHOUT_SUDO = '[ "$(id -u)" = 0 ] || { echo "the user is not root, and sudo is False" >&2; exit 1; }; exec "$@"'
 
+/** Many configurations throw host keys away. Every key would then be new, even one that has changed. */
+export async function requireKeysKept(host: SshHost, settings: SshSettings): Promise<void> {
+  if (!settings.accept_new_host_keys) return
+  const { stdout } = await runProgram(['ssh', '-G', ...flagsFor(host, settings), '--', host.host], {
+    timeoutMs: CONNECT_SECONDS * 1000,
+  })
+  const file = /^userknownhostsfile (\/dev\/null|none)( |$)/m.exec(stdout.toString())?.[1]
+  if (file !== undefined)
+    throw new BrineError(
+      'denied',
+      `UserKnownHostsFile is ${file}, so any key would pass. Name a file with known_hosts=`,
+    )
+}
+
 /** Runs a script on the host as root, and gives its standard output. */
 export async function runAsRoot(host: SshHost, settings: SshSettings, remote: RemoteScript): Promise<string> {
   const { doing, script, args = [], stdin, timeoutMs } = remote
@@ -58,6 +72,8 @@ function flagsFor(host: SshHost, settings: SshSettings): string[] {
   const fixed = Object.entries({
     StrictHostKeyChecking: settings.accept_new_host_keys ? 'accept-new' : 'yes',
     UserKnownHostsFile: quoted(settings.known_hosts),
+    // A port of this machine may be a tunnel to any other.
+    NoHostAuthenticationForLocalhost: 'no',
     // A connection that is already open may have been made without the check.
     ControlPath: 'none',
     BatchMode: 'yes',

@@ -4,6 +4,7 @@ import { chmodSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest'
+import { until } from '../../../scripts/fleet/processes.ts'
 import { IMAGE_BUILD_LIMIT_MS, System } from '../system/system.ts'
 import { buildPackages } from './build.ts'
 import { blockWith } from './pages.ts'
@@ -13,6 +14,8 @@ const STEP = { timeout: 600_000 }
 const built = mkdtempSync(join(tmpdir(), 'brine-packages-'))
 const redhat = new System()
 const debian = new System()
+
+const TOKEN = '[0-9a-f]{8}[.][0-9a-f]{32}'
 
 /** sudo logs every command with its arguments. This does the same for ssh. */
 const LOGGING_SSH = '#!/bin/sh\necho "$*" >>/root/ssh-arguments\nexec /usr/bin/ssh "$@"\n'
@@ -96,6 +99,11 @@ test('a host is left alone if its key is unknown or changed, sudo refuses, or no
   await redhat.write('/root/lax', 'web1: {host: web1, user: admin, ssh_options: [StrictHostKeyChecking=no]}\n')
   const lax = await bootstrap('roster=/root/lax', 'known_hosts=/root/other hosts', 'accept_new_host_keys=True')
   expect(lax.failed.web1).toMatch(/Host key for web1 has changed/)
+  await redhat.write('/root/forgetful', 'web1: {host: web1, user: admin, ssh_options: [UserKnownHostsFile=/dev/null]}')
+  const forgetful = await bootstrap('roster=/root/forgetful', 'accept_new_host_keys=True')
+  expect(forgetful.failed.web1).toMatch(/any key would pass/)
+  await redhat.write('/root/tunnel', 'near: {host: 127.0.0.1, ssh_options: [NoHostAuthenticationForLocalhost=yes]}')
+  expect((await bootstrap('roster=/root/tunnel')).failed.near).toMatch(/Host key verification failed/)
   expect(await debian.sh('journalctl -u ssh')).not.toContain('Accepted')
 
   expect(await reason('accept_new_host_keys=True')).toMatch(/sudo: a password is required/)
@@ -105,23 +113,52 @@ test('a host is left alone if its key is unknown or changed, sudo refuses, or no
   expect(await present(debian, '/opt/brine* /etc/brine')).toBe('')
 })
 
+test('a package that cannot be installed, or that has no minion in it, fails with the cause', STEP, async () => {
+  async function reason(depends: string) {
+    const control = `Package: hollow\nVersion: 1\nArchitecture: all\nMaintainer: T\nDescription: t\nDepends: ${depends}\n`
+    await redhat.write('/root/hollow/DEBIAN/control', control)
+    await redhat.sh('dpkg-deb --build /root/hollow /srv/salt/hollow.deb')
+    return (await bootstrap('admin@web1', 'package=salt://hollow.deb')).failed.web1
+  }
+  expect(await reason('libc6 (>= 99)')).toMatch(/^installing .*Depends:? libc6 \(>= 99\)/s)
+  expect(await reason('libc6')).toMatch(/^installing .*it left no \S+brine-minion$/s)
+})
+
+test('a host that hangs fails in its time, holds up no other, and leaves no ssh behind', STEP, async () => {
+  await debian.sh("useradd -m -s /bin/bash stuck; echo 'sleep 600' >~stuck/.bashrc")
+  await debian.sh('cp -R ~admin/.ssh ~stuck; chown -R stuck ~stuck')
+  await redhat.write(
+    '/root/hung',
+    'login: {host: web1, user: stuck}\nnetwork: {host: web1, ssh_options: [ProxyCommand=sleep 600]}\n',
+  )
+  const late = 'inspecting the host did not end within 1.5 s'
+  expect((await bootstrap('roster=/root/hung', 'timeout=1.5', 'batch=1')).failed).toEqual({
+    login: late,
+    network: late,
+  })
+  await until('ssh to end', async () => (await redhat.run(['pgrep', '-x', 'ssh|sleep'])).status === 1)
+})
+
 test('a host that has only sshd becomes a minion with one command, and the token shows nowhere', STEP, async () => {
   await redhat.sh(`ln -s ${built} packages; ${blockWith('installing.md', '/srv/salt/brine packages/')}`)
-  expect(await bootstrap('admin@web1')).toEqual({ status: 0, changed: ['web1'], unchanged: [], failed: {} })
+  const { status, stdout, stderr } = await redhat.run(['brine-run', '-l', 'debug', 'manage.bootstrap', 'admin@web1'])
+  expect({ status, stdout }, stderr).toEqual({ status: 0, stdout: expect.stringMatching(/^changed:\n +- web1$/m) })
   expect(await brine('brine web1 cmd.run whoami')).toEqual({ web1: 'root' })
   expect(await debian.sh('dpkg-query --show brine-minion; systemctl is-enabled brine-minion')).toMatch(/-1\nenabled$/)
   expect(await present(debian, '/var/tmp/tmp.*')).toBe('')
 
   const logs = [await redhat.read('/root/ssh-arguments'), await debian.sh('journalctl --all -t sudo')]
-  for (const log of logs) {
-    expect(log).toContain('--master-finger')
-    expect(log).not.toMatch(/\b[\da-f]{8}\.[\da-f]{32}\b/)
+  for (const log of logs) expect(log).toContain('--master-finger')
+  expect(logs.join() + stdout + stderr).not.toMatch(new RegExp(TOKEN))
+  for (const system of [redhat, debian]) {
+    const search = `journalctl --all >/tmp/journal; grep -rlE '${TOKEN}' /tmp/journal /{etc,var/lib,var/cache}/brine`
+    expect(await system.run(['bash', '-c', search])).toMatchObject({ status: 1, stdout: '' })
   }
   expect(await brine('brine-key --list-tokens')).toEqual({})
 })
 
 test('a roster gives each host its own package and its own result, and its values stay text', STEP, async () => {
-  const id = "db 1'; $(touch pwned) `touch pwned`"
+  const id = "-db 1'; $(touch pwned) `touch pwned`"
   await redhat.write(
     '/root/roster',
     `${JSON.stringify(id)}: {host: 127.0.0.1}
@@ -147,7 +184,7 @@ option: {host: '-oProxyCommand=touch pwned'}
   })
   expect(await pidOf(debian, 'brine-minion')).toBe(before)
   expect(await present(redhat, '/pwned /root/pwned')).toBe('')
-  expect(await brine("brine 'db*' pkg.version brine-minion")).toEqual({ [id]: expect.stringMatching(/-1$/) })
+  expect(await brine("brine '*db*' pkg.version brine-minion")).toEqual({ [id]: expect.stringMatching(/-1$/) })
 })
 
 test('a second run starts a minion that has stopped, and gives no id to another key', STEP, async () => {
@@ -167,7 +204,7 @@ test('a minion upgrades its own .rpm through a state, which goes on and reports'
   await redhat.write('/srv/salt/brine/upgrade.sls', blockWith('installing.md', 'upgrade.sls') + afterwards)
   await redhat.sh(`cp ${built}/next/*.rpm /srv/salt/brine/brine-minion.rpm`)
 
-  const [states] = Object.values(await brine("brine -t 120 'db*' state.apply brine.upgrade"))
+  const [states] = Object.values(await brine("brine -t 120 '*db*' state.apply brine.upgrade"))
   expect(Object.values(states)).toMatchObject([
     {
       result: true,
@@ -180,7 +217,7 @@ test('a minion upgrades its own .rpm through a state, which goes on and reports'
   expect(await redhat.sh(`readlink /proc/${pid}/exe`)).not.toContain(oldRelease)
   expect(await present(redhat, oldRelease), 'the job was running from it').toBe(`${oldRelease}\n`)
   expect(await redhat.sh('rpm --verify brine-minion')).toBe('')
-  expect(Object.values(await brine("brine -t 60 'db*' cmd.run 'echo after'"))).toEqual(['after'])
+  expect(Object.values(await brine("brine -t 60 '*db*' cmd.run 'echo after'"))).toEqual(['after'])
 })
 
 test("installing over the master keeps its keys and history, and its configuration's group", STEP, async () => {
@@ -200,5 +237,5 @@ test('erasing the packages stops the services, and keeps the keys and the config
   await redhat.sh('grep -q "^log_level: info" /etc/brine/master; ls /var/lib/brine/master/* /etc/brine/pki/minion/*')
 
   await redhat.sh(`rpm --install ${built}/brine-{master,minion}-*.rpm`)
-  expect(Object.values(await brine("brine -t 60 'db*' test.ping"))).toEqual([true])
+  expect(Object.values(await brine("brine -t 60 '*db*' test.ping"))).toEqual([true])
 })
