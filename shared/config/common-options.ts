@@ -4,6 +4,7 @@ import { Dict } from '../data/values/dict.ts'
 import { LOG_FORMATS } from '../system/log/formats.ts'
 import { LOG_LEVELS } from '../system/log/logger.ts'
 import { OUTPUT_OPTIONS } from './output-options.ts'
+import { PROXY_OPTIONS } from './proxy-options.ts'
 import { SECRET_OPTIONS } from './secret-options.ts'
 
 export const port = refine(integer, 'a port number', (value) => (value >= 1 && value <= 65535 ? value : undefined))
@@ -79,4 +80,5 @@ export const FUNCTION_OPTIONS = {
   enable_fqdns_grains: defaulted(flag, false, "Look up the names of the host's addresses, for the `fqdns` grain."),
   x509_signing_policies: optional(dict, 'The signing policies of this minion, by name, unless its pillar has them.'),
   providers: optional(dict, 'Picks the package manager, as in `pkg: aptpkg`.'),
+  ...PROXY_OPTIONS,
 } satisfies Params

@@ -4,6 +4,7 @@ import { pipeline, Readable } from 'node:stream'
 import { buffer } from 'node:stream/consumers'
 import { BrineError, type ErrorCode, messageOf } from '../../../shared/base/errors/brine-error.ts'
 import { timeSince, trace } from '../../../shared/system/log/trace.ts'
+import { PATIENT_WITH_EACH_ADDRESS } from '../../../shared/system/network/connect-options.ts'
 import type { Fields, Json, ProgressMessage } from './shapes.ts'
 
 export interface ApiRequest {
@@ -78,6 +79,7 @@ async function exchange(url: string, method: Method, path: string, request: ApiR
   const isArchive = body instanceof Readable
   const options = {
     ...endpointOf(url),
+    ...PATIENT_WITH_EACH_ADDRESS,
     method,
     path: path + queryText(query),
     headers: { 'content-type': isArchive ? 'application/x-tar' : 'application/json', ...request.headers },

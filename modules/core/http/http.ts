@@ -7,6 +7,7 @@ import type { Plain } from '../../../shared/data/values/convert.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import type { HttpResponse } from '../../../shared/system/http/client.ts'
+import type { Context } from '../../api/context.ts'
 import { defineFunction } from '../../api/function.ts'
 import { bodyOf, keepTrying, REQUEST_PARAMS, send, UNSUPPORTED_REQUEST_ARGUMENTS, WAIT_PARAMS } from './request.ts'
 
@@ -24,8 +25,8 @@ const QUERY_PARAMS = {
 
 type QueryArgs = Args<typeof QUERY_PARAMS>
 
-async function ask(url: string, args: QueryArgs): Promise<Record<string, Plain | undefined>> {
-  const response = await send(url, args)
+async function ask(context: Context, url: string, args: QueryArgs): Promise<Record<string, Plain | undefined>> {
+  const response = await send(context, url, args)
   if ('error' in response) return { error: response.error, status: args.status ? 0 : undefined }
   const { status, headers } = response
   const body = args.decode_body ? bodyOf(response) : response.body
@@ -68,7 +69,7 @@ export const query = defineFunction({
   unsupported: UNSUPPORTED_REQUEST_ARGUMENTS,
   async run(args, context) {
     if (args.test) return {}
-    const result = await ask(args.url, args)
+    const result = await ask(context, args.url, args)
     if ('error' in result) context.fail()
     return result
   },
@@ -81,7 +82,8 @@ export const waitForSuccessfulQuery = defineFunction({
   params: { url: URL_PARAM, ...WAIT_PARAMS, ...QUERY_PARAMS },
   unsupported: UNSUPPORTED_REQUEST_ARGUMENTS,
   async run(args, context) {
-    const attempt = (secondsLeft: number) => ask(args.url, { ...args, timeout: Math.min(args.timeout, secondsLeft) })
+    const attempt = (secondsLeft: number) =>
+      ask(context, args.url, { ...args, timeout: Math.min(args.timeout, secondsLeft) })
     const result = await keepTrying(args, attempt, (each) => !('error' in each))
     if ('error' in result) context.fail()
     return result

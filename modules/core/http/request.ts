@@ -6,6 +6,8 @@ import { type Args, defaulted, optional } from '../../../shared/data/params/para
 import { either, flag, listOf, mapOf, oneOf, oneOrMore, text } from '../../../shared/data/params/types.ts'
 import { type HttpRequest, type HttpResponse, httpRequest } from '../../../shared/system/http/client.ts'
 import { seconds, textOrBytes } from '../../api/argument-types.ts'
+import type { Context } from '../../api/context.ts'
+import { configuredProxy } from '../../api/proxy.ts'
 
 const fields = mapOf(oneOrMore(text))
 
@@ -39,9 +41,13 @@ export const UNSUPPORTED_REQUEST_ARGUMENTS =
 type RequestArgs = Args<typeof REQUEST_PARAMS>
 
 /** The response, whatever its status, or the reason why none came. */
-export async function send(url: string, args: RequestArgs): Promise<HttpResponse | { readonly error: string }> {
+export async function send(
+  context: Context,
+  url: string,
+  args: RequestArgs,
+): Promise<HttpResponse | { readonly error: string }> {
   try {
-    return await httpRequest(await toRequest(url, args))
+    return await httpRequest({ ...(await toRequest(url, args)), proxy: configuredProxy(context) })
   } catch (error) {
     if (hasCode(error, 'unavailable')) return { error: error.message }
     throw error

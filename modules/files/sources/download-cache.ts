@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto'
-import { readdirSync, statSync } from 'node:fs'
+import { createReadStream, createWriteStream, readdirSync, statSync } from 'node:fs'
 import { readFile, rename, rm, utimes } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import { ifPresent, unlessMissing } from '../../../shared/base/errors/brine-error.ts'
+import { buffer } from 'node:stream/consumers'
+import { pipeline } from 'node:stream/promises'
+import { BrineError, ifPresent, messageOf, unlessMissing } from '../../../shared/base/errors/brine-error.ts'
 import { makeRoom } from '../../../shared/system/files/cache-room.ts'
 import {
   makePrivateDirectory,
@@ -10,6 +12,8 @@ import {
   writePrivateFile,
 } from '../../../shared/system/files/private-files.ts'
 import { httpDownload, httpRequest, safeUrl } from '../../../shared/system/http/client.ts'
+import { codingsOf, decoded } from '../../../shared/system/http/content-coding.ts'
+import type { HttpProxy } from '../../../shared/system/http/proxy.ts'
 import type { FileReader } from '../host/reader.ts'
 import type { Checksum } from './checksum.ts'
 import { verify } from './checksum.ts'
@@ -30,6 +34,7 @@ interface Receipt {
 
 /** With room to spare for the receipt's suffix, in the 255 bytes that a file's name may have. */
 const MAX_NAME_LENGTH = 100
+const GZIP_MAGIC = Buffer.of(0x1f, 0x8b)
 
 /** Files from the web, kept by their whole URL and by how far they were trusted, and checked on every use. */
 export class DownloadCache {
@@ -38,6 +43,7 @@ export class DownloadCache {
   constructor(
     dataDirectory: string,
     private readonly read: FileReader,
+    private readonly proxy: () => HttpProxy | undefined,
   ) {
     this.#folder = join(dataDirectory, 'downloads', 'v1')
   }
@@ -53,8 +59,12 @@ export class DownloadCache {
     const temporary = temporaryNameBeside(path)
     try {
       const headers = receipt?.etag ? [['if-none-match', receipt.etag] as const] : []
-      const response = await httpDownload({ url: download.url, verifyTls: download.verifyTls, headers }, temporary)
+      const response = await httpDownload(
+        { url: download.url, verifyTls: download.verifyTls, proxy: this.proxy(), headers },
+        temporary,
+      )
       if (response.status === 304 && receipt !== undefined) return path
+      await this.#decompress(temporary, codingsOf(response.headers), download)
       if (download.expected !== undefined) await verify(this.read, temporary, download.expected, safeUrl(download.url))
       const digest = await this.read.hash(temporary)
       await rename(temporary, path)
@@ -76,7 +86,13 @@ export class DownloadCache {
   async isStale({ url, verifyTls }: Download): Promise<boolean> {
     const receipt = await this.#soundReceipt(this.pathOf({ url, verifyTls }), undefined)
     if (!receipt?.etag) return true
-    const response = await httpRequest({ url, verifyTls, method: 'HEAD', headers: [['if-none-match', receipt.etag]] })
+    const response = await httpRequest({
+      url,
+      verifyTls,
+      proxy: this.proxy(),
+      method: 'HEAD',
+      headers: [['if-none-match', receipt.etag]],
+    })
     return response.status !== 304 && response.headers.get('etag') !== receipt.etag
   }
 
@@ -88,6 +104,29 @@ export class DownloadCache {
   pathOf({ url, verifyTls }: Pick<Download, 'url' | 'verifyTls'>): string {
     const name = basename(safeUrl(url)).slice(-MAX_NAME_LENGTH)
     return join(this.#folder, hash('sha256', `${verifyTls} ${url}`), name)
+  }
+
+  /**
+   * Undoes the server's compression. Some servers claim that of a .tar.gz as their own, so a file stays as it came if
+   * that is what the hash says, or, with no hash, what its name says.
+   */
+  async #decompress(path: string, codings: readonly string[], { url, expected }: Download): Promise<void> {
+    if (codings.length === 0) return
+    if (expected !== undefined && (await this.read.hash(path, expected.algorithm)) === expected.digest) return
+    const plain = temporaryNameBeside(path)
+    try {
+      await pipeline(
+        await decoded(createReadStream(path), codings),
+        createWriteStream(plain, { flags: 'wx', mode: 0o600 }),
+      )
+      const isMislabelled =
+        expected === undefined && /\.t?gz$/.test(safeUrl(url)) && (await isGzip(path)) && !(await isGzip(plain))
+      if (!isMislabelled) await rename(plain, path)
+    } catch (error) {
+      throw new BrineError('failed', `${safeUrl(url)} could not be decompressed: ${messageOf(error)}`)
+    } finally {
+      await rm(plain, { force: true })
+    }
   }
 
   /** What was used longest ago goes first, and what this process has used stays. */
@@ -106,6 +145,10 @@ export class DownloadCache {
     const wanted = expected ?? { algorithm: 'sha256', digest }
     return (await this.read.hash(path, wanted.algorithm)) === wanted.digest ? { digest, etag } : undefined
   }
+}
+
+async function isGzip(path: string): Promise<boolean> {
+  return GZIP_MAGIC.equals(await buffer(createReadStream(path, { end: GZIP_MAGIC.length - 1 })))
 }
 
 /** A download under way counts as in use for as long as it grows. */

@@ -4,6 +4,7 @@ import { BrineError, hasCode } from '../../../shared/base/errors/brine-error.ts'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { parseSaltUrl, type SaltUrl } from '../../../shared/system/files/salt-url.ts'
 import { httpRequest, requireSuccess, safeUrl } from '../../../shared/system/http/client.ts'
+import type { HttpProxy } from '../../../shared/system/http/proxy.ts'
 import { MODE_BITS } from '../host/permissions.ts'
 import type { FileReader } from '../host/reader.ts'
 import { type Checksum, findChecksum, parseChecksum, verify } from './checksum.ts'
@@ -46,6 +47,7 @@ export class Sources {
     private readonly tree: FileSource,
     private readonly read: FileReader,
     private readonly downloads: () => DownloadCache,
+    private readonly proxy: () => HttpProxy | undefined,
   ) {}
 
   /** The first candidate that exists. What an earlier state might yet supply is missing as `unavailable`. */
@@ -80,7 +82,7 @@ export class Sources {
 
   async #readHashFile(url: string, { saltenv, verify_ssl }: SourceRequest): Promise<Uint8Array> {
     if (!isWeb(url)) return (await this.open([{ url }], { saltenv })).bytes()
-    const response = await httpRequest({ url, verifyTls: verify_ssl }, MAX_HASH_FILE_BYTES)
+    const response = await httpRequest({ url, verifyTls: verify_ssl, proxy: this.proxy() }, MAX_HASH_FILE_BYTES)
     requireSuccess(url, response)
     return response.body
   }
@@ -97,7 +99,7 @@ export class Sources {
     if (inTree !== undefined) return (await this.tree.stat(inTree.path, inTree.saltenv)) !== undefined
     if (!isWeb(url)) return this.read.isFile(localPathOf(url))
     try {
-      return (await httpRequest({ url, method: 'HEAD', verifyTls: verify_ssl })).status < 400
+      return (await httpRequest({ url, method: 'HEAD', verifyTls: verify_ssl, proxy: this.proxy() })).status < 400
     } catch (error) {
       if (hasCode(error, 'unavailable')) return false
       throw error

@@ -5,6 +5,7 @@ import type { Dict } from '../../../shared/data/values/dict.ts'
 import { parseSaltUrl } from '../../../shared/system/files/salt-url.ts'
 import { httpRequest, requireSuccess } from '../../../shared/system/http/client.ts'
 import type { Context } from '../../api/context.ts'
+import { configuredProxy } from '../../api/proxy.ts'
 import { FileReader } from '../host/reader.ts'
 import { decodeUtf8 } from '../text/encoding.ts'
 import { type Download, DownloadCache } from './download-cache.ts'
@@ -16,7 +17,7 @@ export async function readSource(context: Context, source: string, saltenv: stri
   if (url !== undefined) return context.files.read(url.path, url.saltenv)
   context.environment.noteImpure?.('a file outside the tree')
   if (!isWeb(source)) return unlessMissing(readFile(localPathOf(source)))
-  const response = await httpRequest({ url: source })
+  const response = await httpRequest({ url: source, proxy: configuredProxy(context) })
   requireSuccess(source, response)
   return response.body
 }
@@ -69,8 +70,8 @@ export async function cachedSource(context: Context, source: string, saltenv: st
   return new FileReader().isFile(path) ? path : undefined
 }
 
-function downloadsOf({ agent }: Context): DownloadCache {
-  return new DownloadCache(agent.dataDirectory, new FileReader())
+function downloadsOf(context: Context): DownloadCache {
+  return new DownloadCache(context.agent.dataDirectory, new FileReader(), () => configuredProxy(context))
 }
 
 function latest(url: string): Download {

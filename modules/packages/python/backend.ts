@@ -2,7 +2,9 @@ import { basename, join } from 'node:path'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import type { Args } from '../../../shared/data/params/params.ts'
+import { type HttpProxy, proxyUrl } from '../../../shared/system/http/proxy.ts'
 import { defineBackend } from '../../api/backend.ts'
+import { configuredProxy } from '../../api/proxy.ts'
 import { hostFiles } from '../../files/backend.ts'
 import { longOptions, requireOperand } from '../../process/arguments.ts'
 import type { Argv } from '../../process/launch.ts'
@@ -40,7 +42,11 @@ export const python = defineBackend((context) => {
         user: options.user,
         cwd: options.cwd,
         realPipes: true,
-        env: { ...(isQuestion && { PYTHONDONTWRITEBYTECODE: '1' }), ...variablesFor(options) },
+        env: {
+          ...(isQuestion && { PYTHONDONTWRITEBYTECODE: '1' }),
+          ...(options.proxy === undefined && proxyVariables(configuredProxy(context))),
+          ...variablesFor(options),
+        },
       })
     } catch (error) {
       if (error instanceof BrineError && /No module named pip/.test(error.message))
@@ -134,6 +140,12 @@ function parseListing(output: string): Distributions {
 
 function packageOperand(requirement: string): string {
   return requireOperand(requirement, 'Python package')
+}
+
+/** Unlike pip's own option, these let some hosts be reached directly. */
+function proxyVariables(proxy: HttpProxy | undefined): NodeJS.ProcessEnv {
+  if (proxy === undefined) return {}
+  return { http_proxy: proxyUrl(proxy), https_proxy: proxyUrl(proxy), no_proxy: proxy.bypassed.join() }
 }
 
 /** Addresses may hold passwords, so they stay out of the arguments. */

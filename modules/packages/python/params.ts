@@ -11,6 +11,7 @@ import {
   text,
 } from '../../../shared/data/params/types.ts'
 import { str } from '../../../shared/data/values/repr.ts'
+import { textOrOff } from '../../api/argument-types.ts'
 import { environment } from '../params.ts'
 
 /** A comma also separates the specifiers of one requirement, and its extras. */
@@ -32,7 +33,10 @@ export const PYTHON = {
 
 export const CONNECTION = {
   log: optional(text, "A file for pip's log."),
-  proxy: optional(text, 'A proxy, as `user:password@host:port`.'),
+  proxy: optional(
+    textOrOff,
+    'A proxy, as `user:password@host:port`. By default `proxy_host`, and with False not that either.',
+  ),
   timeout: optional(number, 'Seconds to wait for a socket.'),
   extra_args: optional(extraArguments, 'More arguments for pip.'),
 }

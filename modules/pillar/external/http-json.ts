@@ -6,21 +6,23 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { httpRequest, requireSuccess } from '../../../shared/system/http/client.ts'
+import { configuredProxy } from '../../api/proxy.ts'
 import type { HTTP_PARAMS } from './params.ts'
 import type { SourceCall } from './source.ts'
 
 export async function fetchJsonSource(
   args: Args<typeof HTTP_PARAMS>,
-  { id, context: { grains }, timeoutMs }: SourceCall,
+  { id, context, timeoutMs }: SourceCall,
 ): Promise<Value> {
   const url = args.url.replace(args.with_grains ? /%s|<([^<>]*)>/g : /%s/g, (placeholder) =>
-    placeholder === '%s' ? urlSegment(id, "the minion's id") : grainSegment(grains, placeholder.slice(1, -1)),
+    placeholder === '%s' ? urlSegment(id, "the minion's id") : grainSegment(context.grains, placeholder.slice(1, -1)),
   )
   const [username = args.username, password = args.password ?? ''] = args.auth ?? []
   const response = await httpRequest({
     url,
     headers: args.header_dict,
     auth: username === undefined ? undefined : { username, password },
+    proxy: configuredProxy(context),
     timeoutMs,
     idleTimeoutMs: timeoutMs,
   })

@@ -5,6 +5,7 @@ import type { Certificate } from './certificate.ts'
 /** Where Debian, Red Hat and SUSE keep the certificate authorities that the host trusts. */
 const SYSTEM_BUNDLES = [
   '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem',
   '/etc/pki/tls/certs/ca-bundle.crt',
   '/etc/ssl/ca-bundle.pem',
 ]

@@ -3,11 +3,14 @@ import type { Socket } from 'node:net'
 import { unescape as unescapeUrl } from 'node:querystring'
 import { addAbortSignal, type Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
-import type { Dispatcher } from 'undici'
+import type { buildConnector, Dispatcher } from 'undici'
 import { BrineError, isSystemError, messageOf } from '../../base/errors/brine-error.ts'
 import { timeSince, trace } from '../log/trace.ts'
+import { PATIENT_WITH_EACH_ADDRESS } from '../network/connect-options.ts'
 import { delayWasmOptimisation } from '../process/v8-tuning.ts'
 import type { Certificate } from './certificate.ts'
+import { codingsOf, decoded } from './content-coding.ts'
+import { basicAuthorization, type Credentials, type HttpProxy, proxyFor } from './proxy.ts'
 
 export interface HttpRequest {
   /** `user:password@` in the URL is sent as basic authentication. */
@@ -15,7 +18,8 @@ export interface HttpRequest {
   readonly method?: string
   readonly headers?: Iterable<readonly [string, string]>
   readonly body?: string | Uint8Array
-  readonly auth?: { readonly username: string; readonly password: string }
+  readonly auth?: Credentials
+  readonly proxy?: HttpProxy
   /** For the whole exchange, redirects and body included. None by default, since a download may be of any size. */
   readonly timeoutMs?: number
   /** The longest silence from the server. */
@@ -28,7 +32,7 @@ export interface HttpRequest {
   readonly followRedirects?: boolean
 }
 
-interface HttpHead {
+export interface HttpHead {
   readonly status: number
   /** Names are in lower case. */
   readonly headers: ReadonlyMap<string, string>
@@ -41,6 +45,7 @@ export interface HttpResponse extends HttpHead {
 const MAX_REDIRECTS = 10
 const MAX_BUFFERED_BYTES = 100 * 1024 * 1024
 const IDLE_TIMEOUT_MS = 60_000
+const PROXY_WANTS_CREDENTIALS = 407
 const REDIRECT_STATUSES = new Set([301, 302, 303, 307, 308])
 /** Any other header may be a credential (`X-Vault-Token`, `Private-Token`), so only these follow to another origin. */
 const HARMLESS_HEADERS = new Set([
@@ -56,7 +61,7 @@ const HARMLESS_HEADERS = new Set([
 const TRANSPORT_HEADERS = ['content-length', 'transfer-encoding', 'keep-alive', 'expect']
 const CLOSED_EARLY = ['ECONNRESET', 'UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH', 'HPE_INVALID_EOF_STATE']
 
-/** Gives the response whatever its status; `requireSuccess` refuses a bad one. */
+/** Gives the response, decompressed, whatever its status; `requireSuccess` refuses a bad one. */
 export function httpRequest(request: HttpRequest, maxBytes = MAX_BUFFERED_BYTES): Promise<HttpResponse> {
   return exchange(request, async (head, body) => {
     // These have no body, though they may give the length of one.
@@ -66,7 +71,7 @@ export function httpRequest(request: HttpRequest, maxBytes = MAX_BUFFERED_BYTES)
     if (Number(head.headers.get('content-length')) > maxBytes) throw tooLarge
     const chunks: Buffer[] = []
     let size = 0
-    for await (const chunk of body) {
+    for await (const chunk of await decoded(body, codingsOf(head.headers))) {
       size += chunk.length
       if (size > maxBytes) throw tooLarge
       chunks.push(chunk)
@@ -77,7 +82,7 @@ export function httpRequest(request: HttpRequest, maxBytes = MAX_BUFFERED_BYTES)
 
 /**
  * Streams a 2xx response into `path`, a new file of mode 0600 that is removed if the transfer fails. A 304 writes
- * nothing, and any other status throws.
+ * nothing, and any other status throws. The bytes are as they were sent, which `Content-Encoding` may say is compressed.
  */
 export function httpDownload(request: HttpRequest, path: string): Promise<HttpHead> {
   return exchange(request, async (head, body) => {
@@ -124,15 +129,17 @@ async function exchange<T>(request: HttpRequest, consume: (head: HttpHead, body:
     let hop = firstHop(request)
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const { url, ...message } = hop
+      const proxy = proxyFor(url, request.proxy)
       const startedAt = performance.now()
-      dispatcher = await dispatcherFor(url, request, stop)
-      const response = await dispatcher.request({ ...message, origin: url.origin, path: url.pathname + url.search })
+      dispatcher = await dispatcherFor(url, { ...request, proxy }, stop)
+      const response = await dispatcher.request({ ...message, ...addressed(hop, proxy) })
       trace((detail) => {
         const shown = detail === 'full' ? safeUrl(url.href) : url.origin
         return `HTTP ${message.method} ${shown}: status ${response.statusCode} in ${timeSince(startedAt)}`
       })
       // A body that is left unread ends in an error, which concerns nobody.
       response.body.on('error', () => {})
+      if (proxy !== undefined && response.statusCode === PROXY_WANTS_CREDENTIALS) throw refusal(response.statusCode)
       const [location] = [response.headers.location].flat()
       if (!followRedirects || !REDIRECT_STATUSES.has(response.statusCode) || location === undefined) {
         answered = true
@@ -153,35 +160,74 @@ async function exchange<T>(request: HttpRequest, consume: (head: HttpHead, body:
 
 /** The one place that decides how a server is reached. */
 async function dispatcherFor(url: URL, request: HttpRequest, stop: AbortController): Promise<Dispatcher> {
-  const { verifyTls = true, caBundle, certificate, idleTimeoutMs = IDLE_TIMEOUT_MS } = request
+  const { verifyTls = true, caBundle, certificate, proxy, idleTimeoutMs = IDLE_TIMEOUT_MS } = request
   delayWasmOptimisation()
   // Loaded only now, since most runs make no request.
   const { Client, buildConnector } = await import('undici')
-  const secureContext =
-    url.protocol === 'https:' ? (await import('./authorities.ts')).trusting(caBundle, certificate) : undefined
-  const connector = buildConnector({ secureContext, rejectUnauthorized: verifyTls, timeout: 0 })
-  const connect: typeof connector = (target, callback) => {
-    const socket = addAbortSignal(stop.signal, connector(target, callback) as unknown as Socket)
-    // undici's own time-outs would take a slow upload for silence.
-    socket.setTimeout(idleTimeoutMs, () => stop.abort(`no answer for ${idleTimeoutMs / 1000} s`))
-    // undici 6 misses a close that comes while it compiles its parser, and would leave the request unsettled.
-    client.once('connect', () => {
-      if (socket.destroyed) void client.destroy(new Error('socket hang up'))
-    })
+  const isSecure = url.protocol === 'https:'
+  const secureContext = isSecure ? (await import('./authorities.ts')).trusting(caBundle, certificate) : undefined
+  const connector = buildConnector({
+    secureContext,
+    rejectUnauthorized: verifyTls,
+    timeout: 0,
+    ...PATIENT_WITH_EACH_ADDRESS,
+  })
+  const clientOf = (origin: string, httpSocket?: Socket) => {
+    const connect: buildConnector.connector = (target, callback) => {
+      const socket = addAbortSignal(stop.signal, connector({ ...target, httpSocket }, callback) as unknown as Socket)
+      // undici's own time-outs would take a slow upload for silence.
+      socket.setTimeout(idleTimeoutMs, () => stop.abort(`no answer for ${idleTimeoutMs / 1000} s`))
+      // undici 6 misses a close that comes while it compiles its parser, and would leave the request unsettled.
+      client.once('connect', () => {
+        if (socket.destroyed) void client.destroy(new Error('socket hang up'))
+      })
+    }
+    // No connection is kept for later: its server might close it, and so fail a request that is otherwise sound.
+    const client = new Client(origin, { connect, pipelining: 0, headersTimeout: 0, bodyTimeout: 0 })
+    return client
   }
-  // No connection is kept for later: its server might close it, and so fail a request that is otherwise sound.
-  const client = new Client(url.origin, { connect, pipelining: 0, headersTimeout: 0, bodyTimeout: 0 })
-  return client
+  if (proxy === undefined) return clientOf(url.origin)
+  const toProxy = clientOf(proxy.address)
+  return isSecure ? clientOf(url.origin, await openTunnel(toProxy, url, proxy)) : toProxy
+}
+
+/** TLS then runs through it to the server itself, so the proxy sees no more than the server's name. */
+async function openTunnel(toProxy: Dispatcher, { hostname, port }: URL, proxy: HttpProxy): Promise<Socket> {
+  const authority = `${hostname}:${port || 443}`
+  try {
+    const headers = { host: authority, ...proxyHeaders(proxy) }
+    const { statusCode, socket } = await toProxy.connect({ origin: proxy.address, path: authority, headers })
+    // From here on, the TLS socket around it watches for silence.
+    if (statusCode >= 200 && statusCode < 300) return (socket as Socket).setTimeout(0)
+    socket.on('error', () => {}).destroy()
+    throw refusal(statusCode)
+  } finally {
+    void toProxy.destroy()
+  }
+}
+
+/** A plain request is handed to a proxy with its whole URL, since most proxies allow tunnels only to port 443. */
+function addressed({ url, headers }: Hop, proxy: HttpProxy | undefined) {
+  const path = url.pathname + url.search
+  if (proxy === undefined || url.protocol === 'https:') return { origin: url.origin, path }
+  const all = new Map([['host', url.host], ...Object.entries(proxyHeaders(proxy)), ...headers])
+  return { origin: proxy.address, path: url.origin + path, headers: all }
+}
+
+function proxyHeaders({ auth }: HttpProxy): Record<string, string> {
+  return auth === undefined ? {} : { 'proxy-authorization': basicAuthorization(auth) }
+}
+
+function refusal(status: number): Error {
+  const advice = status === PROXY_WANTS_CREDENTIALS ? ". Check 'proxy_username' and 'proxy_password'" : ''
+  return new Error(`the proxy answered with status ${status}${advice}`)
 }
 
 function firstHop({ url: given, method = 'GET', headers: givenHeaders = [], body, auth }: HttpRequest): Hop {
   const url = parseUrl(given)
   const headers = new Map([['user-agent', 'Brine']])
   const credentials = auth ?? credentialsIn(url)
-  if (credentials !== undefined) {
-    const pair = Buffer.from(`${credentials.username}:${credentials.password}`)
-    headers.set('authorization', `Basic ${pair.toString('base64')}`)
-  }
+  if (credentials !== undefined) headers.set('authorization', basicAuthorization(credentials))
   for (const [name, value] of givenHeaders) headers.set(name.toLowerCase(), value)
   for (const name of TRANSPORT_HEADERS) headers.delete(name)
   return { url, method: method.toUpperCase() as Dispatcher.HttpMethod, headers, body }

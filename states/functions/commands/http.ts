@@ -1,4 +1,5 @@
 import { seconds } from '../../../modules/api/argument-types.ts'
+import type { Context } from '../../../modules/api/context.ts'
 import {
   keepTrying,
   REQUEST_PARAMS,
@@ -25,8 +26,8 @@ const CHECK_PARAMS = {
 
 type CheckArgs = Args<typeof CHECK_PARAMS>
 
-async function check(args: CheckArgs): Promise<Applied> {
-  const response = await send(args.name, args)
+async function check(context: Context, args: CheckArgs): Promise<Applied> {
+  const response = await send(context, args.name, args)
   if ('error' in response) return { comment: response.error, changes: {}, failed: true }
   const findings: [subject: string, found: boolean][] = []
   if (args.match !== undefined) {
@@ -49,12 +50,13 @@ async function check(args: CheckArgs): Promise<Applied> {
 function planCheck(args: CheckArgs): Plan {
   if (args.match === undefined && args.status === undefined)
     return refused('Either match text (match) or a status code (status) is required.')
-  const attempt = (secondsLeft: number): Promise<Applied> =>
-    check({ ...args, timeout: Math.min(args.timeout, secondsLeft) })
   return change({
     comment: `${safeUrl(args.name)} would be queried`,
     changes: {},
-    apply: () => (args.wait_for === 0 ? check(args) : keepTrying(args, attempt, ({ failed }) => !failed)),
+    apply({ context }) {
+      const attempt = (secondsLeft: number) => check(context, { ...args, timeout: Math.min(args.timeout, secondsLeft) })
+      return args.wait_for === 0 ? check(context, args) : keepTrying(args, attempt, ({ failed }) => !failed)
+    },
   })
 }
 

@@ -34,3 +34,19 @@ after: ${download('/srv/after')}`,
   expect(after.result, after.comment).toBe(true)
   expect([await system.read('/srv/before'), await system.read('/srv/after')]).toEqual([undefined, 'payload\n'])
 })
+
+test("Red Hat's bundle of authorities is found", async () => {
+  await system.sh(`rm /etc/ssl/certs/ca-certificates.crt
+    install -D /srv/web/cert /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem`)
+  expect(await system.call('http.query', source)).toEqual({ body: 'payload\n' })
+})
+
+test('an address that takes a second to answer is not given up for a dead one', async () => {
+  // The first packet is lost, and is sent again after a second. The other address has no route.
+  await system.sh(`printf '127.0.0.1 far\\n2001:db8::1 far\\n' >>/etc/hosts
+    ip address add 198.51.100.1/32 dev lo; ip address add fd00::1/128 dev lo
+    nft 'add table ip slow; add chain ip slow in { type filter hook input priority 0; }
+      add rule ip slow in tcp dport 8443 quota until 100 bytes counter drop'`)
+  expect(await system.call('http.query', 'https://far:8443/payload', 'verify_ssl=False')).toEqual({ body: 'payload\n' })
+  expect(await system.sh('nft list table ip slow')).toContain('packets 1 ')
+})

@@ -5,6 +5,7 @@ import { createServer as createTcpServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
+import { gzipSync } from 'node:zlib'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { httpDownload, httpRequest } from '../../../../../shared/system/http/client.ts'
 import { runProgram } from '../../../../../shared/system/process/run-program.ts'
@@ -161,4 +162,11 @@ describe('downloads', () => {
     await expect(httpDownload({ url: await serve(echo) }, path)).rejects.toThrow('EEXIST')
     expect(readFileSync(path, 'utf8')).toBe('mine')
   })
+})
+
+test('the limit on a response counts what it decompresses to', async () => {
+  const url = await serve((_request, response) =>
+    response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(Buffer.alloc(1e6))),
+  )
+  await expect(httpRequest({ url }, 10_000)).rejects.toThrow('larger than 10000 bytes')
 })

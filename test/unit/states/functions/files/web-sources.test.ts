@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
 import { expectChange, expectNoChange, expectRefusal } from '../../../../support/contract.ts'
 import { sandbox } from './sandbox.ts'
@@ -7,9 +8,9 @@ import { digest, webServer } from './web-server.ts'
 
 const BODY = 'payload\n'
 
-async function setUp(pages, given = {}) {
+async function setUp(pages, given = {}, headers = {}) {
   const host = sandbox(given)
-  const web = await webServer(pages)
+  const web = await webServer(pages, headers)
   const managed = (path, args) => host.state('file.managed', { name: '/ROOT/f', source: web.url + path, ...args })
   const cached = () =>
     readdirSync(host.minion.root, { recursive: true })
@@ -110,4 +111,39 @@ test("cp's functions share the cache with states, under the URL's own name howev
   expect(copy).toMatch(/\/x+\.tar\.gz$/)
   expect((await host.minion.run('cp.cache_file', [web.url + long])).plain).toBe(copy)
   expect(readFileSync(copy, 'utf8')).toBe(BODY)
+})
+
+test.each([
+  ['gzip', gzipSync(BODY)],
+  ['deflate', deflateSync(BODY)],
+  ['deflate', deflateRawSync(BODY)],
+  ['GZIP, br', brotliCompressSync(gzipSync(BODY))],
+  ['utf-8', BODY],
+])('a response with the Content-Encoding %s is decoded', async (coding, sent) => {
+  const { host, web, managed } = await setUp({ '/a': sent, '/b': sent }, {}, { 'content-encoding': coding })
+  await expectChange(managed('/a', { skip_verify: true }))
+  await expectChange(managed('/b', { name: '/ROOT/g', source_hash: digest(BODY) }))
+  expect(host.picture()).toEqual({ f: `644 ${BODY}`, g: `644 ${BODY}` })
+  expect((await host.minion.run('http.query', [`${web.url}/a`])).plain).toEqual({ body: BODY })
+})
+
+const PACKED = gzipSync(BODY)
+test.each([
+  ['its hash', '/a', PACKED, { source_hash: digest(PACKED) }],
+  ['its name', '/a.tar.gz', PACKED, { skip_verify: true }],
+  ['its name, though the server compressed it again', '/a.tgz', gzipSync(PACKED), { skip_verify: true }],
+])('a file that is itself compressed stays so by %s', async (_how, path, sent, args) => {
+  const { host, managed } = await setUp({ [path]: sent }, {}, { 'content-encoding': 'gzip' })
+  await expectChange(managed(path, args))
+  expect(readFileSync(join(host.root, 'f'))).toEqual(PACKED)
+})
+
+test.each([
+  ['gzip', PACKED.subarray(0, -4), 'unexpected end'],
+  ['zstd', BODY, 'Brine cannot decode'],
+])('what cannot be decoded from %s is not written', async (coding, sent, message) => {
+  const { host, web, managed } = await setUp({ '/a': sent }, {}, { 'content-encoding': coding })
+  const { result, comment } = await managed('/a', { skip_verify: true }).apply({ test: false })
+  expect([result, comment, host.picture()]).toEqual([false, expect.stringContaining(message), {}])
+  expect((await host.minion.run('http.query', [`${web.url}/a`])).plain.error).toContain(message)
 })
