@@ -8,11 +8,11 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
-  type Stats,
 } from 'node:fs'
 import { chmod, chown } from 'node:fs/promises'
 import { BrineError, isSystemError, systemReason } from '../../../shared/base/errors/brine-error.ts'
-import { FOLDER_FLAGS, isOurs, MAX_LINKS } from '../../files/host/pinned.ts'
+import { labelNew } from '../../files/host/labels.ts'
+import { canPin, FOLDER_FLAGS, isOurs, keepsOurEntries, MAX_LINKS } from '../../files/host/pinned.ts'
 import { replaceFile } from '../../files/host/replace-file.ts'
 import { readUtf8 } from '../../files/text/encoding.ts'
 
@@ -57,6 +57,7 @@ export async function writeGuarded(path: string, text: string, owner: Owner | un
   let place: Place | undefined
   try {
     place = await reach(path, async (made, isInnermost) => {
+      await labelNew([readlinkSync(made)])
       if (owner === undefined || !isInnermost) return
       await chmod(made, 0o700)
       await chown(made, owner.uid, owner.gid)
@@ -64,6 +65,7 @@ export async function writeGuarded(path: string, text: string, owner: Owner | un
     const isNew = !lstatSync(pathOf(place), { throwIfNoEntry: false })?.isFile()
     const given = isNew ? owner : undefined
     await replaceFile(pathOf(place), text, { uid: given?.uid, gid: given?.gid, mode: given && 0o600 })
+    if (isNew) await labelNew([path])
   } catch (error) {
     throw explained(error, path)
   } finally {
@@ -73,6 +75,7 @@ export async function writeGuarded(path: string, text: string, owner: Owner | un
 
 /** Walks to a file, through no link that another user could have made. With `onMade`, it makes missing folders. */
 async function reach(path: string, onMade?: (folder: string, isInnermost: boolean) => Promise<void>): Promise<Place> {
+  if (!canPin()) throw new BrineError('denied', `${path} cannot be reached safely while /proc is not mounted`)
   const names = path.split('/').filter(Boolean)
   let folder = openSync('/', FOLDER_FLAGS)
   const enter = (next: string) => {
@@ -120,11 +123,6 @@ function emptyFolder(folder: number, path: string): string {
 
 function pathOf({ folder, name }: Place): string {
   return `/proc/self/fd/${folder}/${name}`
-}
-
-function keepsOurEntries(folder: Stats): boolean {
-  const isSticky = (folder.mode & 0o1000) !== 0
-  return isOurs(folder) && (isSticky || (folder.mode & 0o022) === 0)
 }
 
 function explained(error: unknown, path: string): unknown {

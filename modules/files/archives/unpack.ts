@@ -10,6 +10,7 @@ import {
 } from '../../../shared/system/files/private-files.ts'
 import { defineBackend } from '../../api/backend.ts'
 import { hostFiles } from '../backend.ts'
+import { labelNew } from '../host/labels.ts'
 import { onDisk } from '../host/names.ts'
 import { defaultFileMode } from '../host/permissions.ts'
 import { inFolderOf } from '../host/pinned.ts'
@@ -64,6 +65,7 @@ class Unpacker {
     await this.write.makeDirectories(folder)
     const root = this.read.realpath(folder)
     const directories: Placed[] = []
+    const made: string[] = []
     for await (const member of placedMembers(archive, selection)) {
       const path = join(root, member.path)
       const holder = member.kind === 'directory' ? path : dirname(path)
@@ -71,7 +73,9 @@ class Unpacker {
       await this.write.makeDirectories(holder)
       if (member.kind === 'directory') directories.push(member)
       else await inFolderOf(path, (pinned, name) => this.#put(member, selection, root, join(pinned, name)))
+      if (member.kind === 'file' || member.kind === 'symlink') made.push(path)
     }
+    await labelNew(made)
     // Only now, since a folder may be read-only, or belong to someone who could then put a link in it.
     for (const member of directories.sort((a, b) => b.path.length - a.path.length)) {
       const path = join(root, member.path)

@@ -12,17 +12,54 @@ export const ENTRY_FLAGS = O_PATH | constants.O_NOFOLLOW
 export const FOLDER_FLAGS = ENTRY_FLAGS | constants.O_DIRECTORY
 export const MAX_LINKS = 40
 
-/** A chroot in which an image is being built may lack /proc, and has no other users at work. */
-const CAN_PIN = existsSync('/proc/self/fd')
+const DESCRIPTORS = '/proc/self/fd'
+const STICKY = 0o1000
 
-/** Leads to what `descriptor` was opened on, whatever has become of `path` since. */
+/** A chroot in which an image is being built may lack /proc, until a state mounts it. */
+let hasProc = false
+
+export function canPin(): boolean {
+  hasProc ||= existsSync(DESCRIPTORS)
+  return hasProc
+}
+
+/**
+ * Leads to what `descriptor` was opened on, whatever has become of `path` since. Without /proc that is `path` itself,
+ * provided that no other user could change where it leads.
+ */
 export function pinnedPath(descriptor: number, path: string): string {
-  return CAN_PIN ? `/proc/self/fd/${descriptor}` : path
+  if (canPin()) return `${DESCRIPTORS}/${descriptor}`
+  requireFixed(isAbsolute(path) ? path : `${process.cwd()}/${path}`)
+  return path
+}
+
+export function isPinned(path: string): boolean {
+  return path.startsWith(`${DESCRIPTORS}/`)
+}
+
+/** Gives the real path, and throws if another user could replace any name on the way to it. */
+function requireFixed(path: string, links = 0): string {
+  if (links > MAX_LINKS) throw new BrineError('limit', `${path} leads through too many links`)
+  let real = '/'
+  for (const name of path.split('/').filter(Boolean)) {
+    const [parent, entry] = [real, join(real, name)]
+    const [folder, stats] = [lstatSync(onDisk(parent)), lstatSync(onDisk(entry))]
+    if (!keepsOthersOut(folder) && !(keepsOurEntries(folder) && isOurs(stats)))
+      throw new BrineError(
+        'denied',
+        `Refusing to change ${path} while /proc is not mounted: another user could put a link in ${parent}`,
+      )
+    real = entry
+    if (!stats.isSymbolicLink()) continue
+    const target = nameFromBytes(readlinkSync(onDisk(entry), 'buffer'))
+    real = requireFixed(isAbsolute(target) ? target : `${parent}/${target}`, links + 1)
+  }
+  return real
 }
 
 /** Puts the name that the user knows in an error's message. */
 export function unpinned(error: unknown, descriptor: number, path: string): unknown {
-  if (error instanceof Error) error.message = error.message.replaceAll(pinnedPath(descriptor, path), () => path)
+  if (error instanceof Error) error.message = error.message.replaceAll(`${DESCRIPTORS}/${descriptor}`, () => path)
   return error
 }
 
@@ -67,6 +104,11 @@ export async function inFolderOf(path: string, use: (folder: string, name: strin
 
 export function isOurs({ uid }: Stats): boolean {
   return uid === 0 || uid === process.geteuid?.()
+}
+
+/** Whether only we can remove or rename what is ours in it. */
+export function keepsOurEntries(folder: Stats): boolean {
+  return keepsOthersOut(folder) || (isOurs(folder) && (folder.mode & STICKY) !== 0)
 }
 
 function keepsOthersOut(folder: Stats): boolean {

@@ -1,5 +1,3 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import {
   closeSync,
   constants,
@@ -19,6 +17,7 @@ import {
 import { dirname } from 'node:path'
 import { BrineError, isSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { syncDescriptor, syncDirectory, temporaryNameBeside } from '../../../shared/system/files/private-files.ts'
+import { keepExtendedAttributes } from './extended-attributes.ts'
 import { onDisk } from './names.ts'
 import { defaultFileMode, MODE_BITS } from './permissions.ts'
 
@@ -36,6 +35,7 @@ const CHUNK_BYTES = 1024 * 1024
 /**
  * Puts a whole new file at `path` in one step, so that a reader sees the old file or the new one, each with its own
  * owner and mode. A link at `path` is replaced, not followed. A failure leaves the folder as it was.
+ * Gives whether the file is a new one.
  *
  * Only the waits for the disk go through the thread pool, since a trip there costs more than any of the other calls.
  */
@@ -44,7 +44,7 @@ export async function replaceFile(
   contents: Contents,
   wanted: NumericPermissions,
   keepHardLinks = false,
-): Promise<void> {
+): Promise<boolean> {
   const existing = lstatSync(onDisk(path), { throwIfNoEntry: false })
   if (existing !== undefined && !existing.isFile() && !existing.isSymbolicLink())
     throw new BrineError('invalid', `${path} is not a regular file`)
@@ -67,6 +67,7 @@ export async function replaceFile(
     throw new BrineError('failed', `cannot write ${path}: ${error.message.replace(` '${temporary}'`, '')}`)
   }
   await syncDirectory(onDisk(dirname(path)))
+  return old === undefined
 }
 
 async function fill(file: number, contents: Contents): Promise<void> {
@@ -88,43 +89,6 @@ async function dress(file: number, path: string, old: Stats | undefined, wanted:
   fchownSync(file, wanted.uid ?? old?.uid ?? -1, wanted.gid ?? old?.gid ?? -1)
   if (old !== undefined) await keepExtendedAttributes(path, file, mode === oldMode ? undefined : mode)
   fchmodSync(file, mode)
-}
-
-/**
- * An ACL can be copied only together with the mode, which must not be wider than the new one even for a moment. So where
- * there is a `newMode`, it is set on an empty file in between.
- */
-async function keepExtendedAttributes(path: string, to: number, newMode: number | undefined): Promise<void> {
-  const opened: number[] = []
-  try {
-    let from = openSync(onDisk(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
-    opened.push(from)
-    if (newMode !== undefined) {
-      const name = onDisk(temporaryNameBeside(path))
-      const between = openSync(name, 'wx+', 0o600)
-      opened.push(between)
-      rmSync(name)
-      await copyAttributes(from, between)
-      fchmodSync(between, newMode)
-      from = between
-    }
-    await copyAttributes(from, to)
-  } catch (error) {
-    if (!isSystemError(error, 'ENOENT', 'EACCES')) throw error
-  } finally {
-    for (const descriptor of opened) closeSync(descriptor)
-  }
-}
-
-/**
- * Node has no call for extended attributes, so GNU cp copies them, where there is one and as far as it may. It is given
- * descriptors, so that whoever owns the folder cannot swap a link in.
- */
-async function copyAttributes(from: number, to: number): Promise<void> {
-  const copy = spawn('cp', ['--attributes-only', '--preserve=xattr,mode', '/proc/self/fd/3', '/proc/self/fd/4'], {
-    stdio: ['ignore', 'ignore', 'ignore', from, to],
-  })
-  await once(copy, 'exit')
 }
 
 /** A file that is a mount point, as /etc/hosts is in a container, cannot be renamed over: it is rewritten in place. */

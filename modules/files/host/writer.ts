@@ -18,9 +18,10 @@ import { basename, dirname, join, resolve } from 'node:path'
 import { BrineError, isSystemError, systemReason } from '../../../shared/base/errors/brine-error.ts'
 import { temporaryNameBeside } from '../../../shared/system/files/private-files.ts'
 import { runChecked } from '../../process/run-tool.ts'
+import { labelNew } from './labels.ts'
 import { onDisk } from './names.ts'
 import { MODE_BITS, type Permissions } from './permissions.ts'
-import { ENTRY_FLAGS, inFolderOf, pinnedPath, unpinned } from './pinned.ts'
+import { ENTRY_FLAGS, inFolderOf, isPinned, pinnedPath, unpinned } from './pinned.ts'
 import type { FileReader } from './reader.ts'
 import { type Contents, type NumericPermissions, replaceFile } from './replace-file.ts'
 
@@ -34,18 +35,24 @@ interface ReplaceOptions extends LinkOptions {
   readonly keepHardLinks?: boolean
 }
 
+const SCRATCH_PREFIX = '.brine-'
+
 /** Changes this host's files. */
 export class FileWriter {
   constructor(private readonly read: FileReader) {}
 
   /** Creates or replaces a file atomically. It keeps the owner, mode and extended attributes that are not given. */
   async replace(path: string, contents: Contents, options: Permissions & ReplaceOptions = {}): Promise<void> {
-    await replaceFile(this.#resolve(path, options), contents, await this.#numeric(options), options.keepHardLinks)
+    const real = this.#resolve(path, options)
+    const isNew = await replaceFile(real, contents, await this.#numeric(options), options.keepHardLinks)
+    if (isNew) await label(real)
   }
 
   /** Writes into the file that is there, which is the only way for those of /proc and /sys. */
   async overwrite(path: string, contents: string | Uint8Array, flag: 'w' | 'a' = 'w'): Promise<void> {
+    const isNew = this.read.stat(path) === undefined
     await writeFile(path, contents, { flag })
+    if (isNew) await label(path)
   }
 
   /** Makes a folder and its missing parents, each with these permissions. Folders that exist are left alone. */
@@ -61,6 +68,7 @@ export class FileWriter {
       throw new BrineError('failed', `${path} exists and is not a directory`)
     }
     setNumeric(path, numeric)
+    await label(path)
   }
 
   async setPermissions(path: string, options: Permissions & LinkOptions): Promise<void> {
@@ -92,6 +100,7 @@ export class FileWriter {
       symlinkSync(onDisk(target), onDisk(temporary))
       setNumeric(temporary, owner)
     })
+    await label(path)
   }
 
   /** Makes a hard link, atomically in place of any file or link that is there. */
@@ -127,7 +136,7 @@ export class FileWriter {
 
   /** Lends a private folder, and removes it afterwards. */
   async withScratchDirectory<T>(use: (path: string) => Promise<T>): Promise<T> {
-    const path = await mkdtemp(join(tmpdir(), '.brine-'))
+    const path = await mkdtemp(join(tmpdir(), SCRATCH_PREFIX))
     try {
       return await use(path)
     } finally {
@@ -160,6 +169,11 @@ export class FileWriter {
 /** The path of each backup of a file is this, and then its time. */
 export function backupPrefix(path: string, dataDirectory: string): string {
   return join(dataDirectory, 'file_backup', `${resolve(path)}_`)
+}
+
+/** What is in a scratch folder needs no label, and whoever pinned a folder labels what it makes there. */
+async function label(path: string): Promise<void> {
+  if (!path.startsWith(join(tmpdir(), SCRATCH_PREFIX)) && !isPinned(path)) await labelNew([path])
 }
 
 /** Node's own recursive removal goes by paths, so it would follow a link that is swapped in while it works. */

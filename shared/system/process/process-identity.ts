@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs'
+import { ifPresent } from '../../base/errors/brine-error.ts'
 import { readProcessStat } from './process-stat.ts'
 
-export const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').slice(0, 8)
+/** Empty in a chroot without /proc, where no process has an identity either. */
+export const bootId = ifPresent(() => readFileSync('/proc/sys/kernel/random/boot_id', 'latin1').slice(0, 8)) ?? ''
 
 /** Names a living process in a way that a reused pid, or a reboot, cannot match. Undefined if it has ended. */
 export function identityOf(pid: number): string | undefined {
