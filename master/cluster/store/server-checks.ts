@@ -34,9 +34,10 @@ export async function checkServer(redis: Redis, settings: ClusterSettings, keptB
 }
 
 function faultsOf(info: ReadonlyMap<string, string>, { requireAof }: ClusterSettings): string[] {
-  const [version = '', mode = 'standalone', policy] = ['redis_version', 'redis_mode', 'maxmemory_policy'].map((name) =>
-    info.get(name),
-  )
+  const version = info.get('redis_version') ?? ''
+  const policy = info.get('maxmemory_policy')
+  // Valkey has the second name.
+  const mode = info.get('redis_mode') ?? info.get('server_mode')
   if (mode === 'sentinel') return ["it is a Sentinel, which belongs in 'redis_sentinels'"]
   return [
     mode === 'cluster' && 'it is part of a Redis Cluster, and Brine needs one primary with replicas',

@@ -109,7 +109,7 @@ export const userExists = reading(
   async (args, ask) => {
     const stored = await findUser(ask, args.user, args.host)
     const checked = args.password || args.password_hash || args.unix_socket
-    return stored !== undefined && (!checked || hasCredentials(stored, args) === true)
+    return stored !== undefined && (!checked || (await hasCredentials(ask, stored, args)) === true)
   },
 )
 export const userCreate = writing('user_create', 'Create a user.', { ...USER, ...CREDENTIALS }, (args, ask) =>

@@ -11,9 +11,11 @@ export const CLUSTER_OPTIONS = {
   encoding: optional(text, 'The encoding of its databases.'),
   datadir: optional(text, 'Where its data is kept.'),
   allow_group_access: optional(flag, "Let the owner's group read the data."),
-  data_checksums: optional(flag, 'Keep checksums of data pages.'),
+  data_checksums: optional(flag, 'Keep checksums of data pages. By default, only since PostgreSQL 18.'),
   wal_segsize: optional(integer, 'The size of a WAL segment, in MB.'),
 }
+
+const CHECKSUMS_BY_DEFAULT_SINCE = 18
 
 type Cluster = { port: number; status: string; user: string; datadir: string; log: string }
 
@@ -37,6 +39,7 @@ export async function createCluster(version: string, name: string, options: Args
   const forInitdb = longOptions({
     'allow-group-access': options.allow_group_access,
     'data-checksums': options.data_checksums,
+    'no-data-checksums': options.data_checksums === false && Number(version) >= CHECKSUMS_BY_DEFAULT_SINCE,
     'wal-segsize': options.wal_segsize,
   })
   const own = longOptions({ port, locale, encoding, datadir })

@@ -7,7 +7,7 @@ import { field, type Query, type Row } from '../sql.ts'
 import { identifier, literal } from './quote.ts'
 
 const PRIVILEGES_BY_TYPE = {
-  table: ['SELECT', 'INSERT', 'UPDATE', 'DELETE', 'TRUNCATE', 'REFERENCES', 'TRIGGER'],
+  table: ['SELECT', 'INSERT', 'UPDATE', 'DELETE', 'TRUNCATE', 'REFERENCES', 'TRIGGER', 'MAINTAIN'],
   sequence: ['USAGE', 'SELECT', 'UPDATE'],
   schema: ['CREATE', 'USAGE'],
   tablespace: ['CREATE'],
@@ -16,6 +16,9 @@ const PRIVILEGES_BY_TYPE = {
   function: ['EXECUTE'],
   group: ['MEMBER'],
 }
+
+/** As `server_version_num` has it. */
+const MAINTAIN_SINCE = 170000
 
 export const PRIVILEGE_PARAMS = {
   name: required(text, 'The role, or `public` for everyone.'),
@@ -33,7 +36,7 @@ type Grant = Args<typeof PRIVILEGE_PARAMS>
 
 /** The statements that would give the role these privileges; none if it has them. Undefined if there is no such object. */
 export async function grantStatements(query: Query, grant: Grant): Promise<string[] | undefined> {
-  const wanted = privilegesOf(grant)
+  const wanted = await privilegesOf(query, grant)
   const objects = await heldByObject(query, grant)
   if (objects.size === 0 && grant.object_name !== 'ALL') return undefined
   const has = (held: readonly Row[], privilege: string) =>
@@ -41,29 +44,35 @@ export async function grantStatements(query: Query, grant: Grant): Promise<strin
   const option = grant.grant_option ? ` WITH ${grant.object_type === 'group' ? 'ADMIN' : 'GRANT'} OPTION` : ''
   return [...objects]
     .filter(([, held]) => !wanted.every((privilege) => has(held, privilege)))
-    .map(([object]) => `GRANT ${what(grant, object)} TO ${identifier(grant.name)}${option}`)
+    .map(([object]) => `GRANT ${what(grant, wanted, object)} TO ${identifier(grant.name)}${option}`)
 }
 
 /** The statements that would take these privileges from the role; none if it has none of them. */
 export async function revokeStatements(query: Query, grant: Grant): Promise<string[]> {
-  const unwanted = privilegesOf(grant)
+  const unwanted = await privilegesOf(query, grant)
   return [...(await heldByObject(query, grant))]
     .filter(([, held]) => held.some((row) => unwanted.includes(field(row, 'privilege'))))
-    .map(([object]) => `REVOKE ${what(grant, object)} FROM ${identifier(grant.name)}`)
+    .map(([object]) => `REVOKE ${what(grant, unwanted, object)} FROM ${identifier(grant.name)}`)
 }
 
-function what(grant: Grant, object: string): string {
+function what(grant: Grant, privileges: readonly string[], object: string): string {
   if (grant.object_type === 'group') return object
-  const privileges = isAll(grant) ? 'ALL' : privilegesOf(grant).join(', ')
-  return `${privileges} ON ${grant.object_type.toUpperCase()} ${object}`
+  return `${isAll(grant) ? 'ALL' : privileges.join(', ')} ON ${grant.object_type.toUpperCase()} ${object}`
 }
 
 function isAll({ privileges = [] }: Grant): boolean {
   return privileges.some((privilege) => /^all( privileges)?$/i.test(privilege))
 }
 
-function privilegesOf(grant: Grant): readonly string[] {
-  const known = PRIVILEGES_BY_TYPE[grant.object_type]
+async function knownPrivileges(query: Query, type: Grant['object_type']): Promise<readonly string[]> {
+  const all = PRIVILEGES_BY_TYPE[type]
+  if (type !== 'table') return all
+  const [server] = await query("SELECT current_setting('server_version_num') AS version")
+  return all.filter((privilege) => privilege !== 'MAINTAIN' || Number(field(server, 'version')) >= MAINTAIN_SINCE)
+}
+
+async function privilegesOf(query: Query, grant: Grant): Promise<readonly string[]> {
+  const known = await knownPrivileges(query, grant.object_type)
   if (grant.object_type === 'group' || isAll(grant)) return known
   const named = (grant.privileges ?? []).map((privilege) => privilege.toUpperCase().replace(/^TEMP$/, 'TEMPORARY'))
   if (named.length === 0 || !named.every((privilege) => known.includes(privilege)))

@@ -59,6 +59,8 @@ test('a user changes from one way of logging in to another', async () => {
   await expectChange(user({ password: 'first', auth_plugin: 'ed25519' }))
   await expectChange(user({ password: 'second', auth_plugin: 'ed25519' }))
   expect([await canLogIn('app', 'first'), await canLogIn('app', 'second')]).toEqual([false, true])
+  await sql("RENAME USER app@localhost TO app@'192.0.2.1'")
+  await expectNoChange(user({ host: '192.0.2.1', password: 'second' }))
 })
 
 test('connects as the options say, with a password that is in no argument', async () => {

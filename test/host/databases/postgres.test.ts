@@ -145,6 +145,21 @@ test.each([
   await expectChange(privileges('absent'))
 })
 
+test('MAINTAIN is part of ALL wherever the server has it', async () => {
+  await psql(`CREATE USER janitor; CREATE TABLE swept ();
+    GRANT SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER ON swept TO janitor`)
+  const grant = (name, privilege) =>
+    state(`privileges.${name}`, {
+      name: 'janitor',
+      object_type: 'table',
+      object_name: 'swept',
+      privileges: [privilege],
+    })
+  const hasIt = Number(await psql('SHOW server_version_num')) >= 170000
+  await (hasIt ? expectChange : expectNoChange)(grant('present', 'ALL'))
+  await (hasIt ? expectChange : expectRefusal)(grant('absent', 'MAINTAIN'))
+})
+
 test('privileges that do not exist are refused', async () => {
   await expectRefusal(
     state('privileges.present', {
@@ -169,7 +184,13 @@ test('psql_query gives text, and changes nothing unless allowed', async () => {
 test('a cluster', async () => {
   const version = await system.sh('ls /usr/lib/postgresql')
   const cluster = (name, args = {}) => stateIn(system, `postgres_cluster.${name}`, { name: 'second', version, ...args })
-  await expectChange(cluster('present', { port: 5544, data_checksums: true }))
+  // Whichever is not this version's default.
+  const data_checksums = Number(version) < 18
+  await expectChange(cluster('present', { port: 5544, data_checksums }))
+  const control = await system.sh(
+    `/usr/lib/postgresql/${version}/bin/pg_controldata /var/lib/postgresql/${version}/second`,
+  )
+  expect(control).toMatch(new RegExp(`checksum version: +${Number(data_checksums)}`))
   await expectRefusal(cluster('present', { port: 5545 }))
   await expectChange(cluster('absent'))
 })

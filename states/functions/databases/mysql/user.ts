@@ -40,7 +40,7 @@ export const present = defineMysqlState({
       connection_pass: args.password,
       connection_db: 'information_schema',
     }
-    if (hasCredentials(stored, args) ?? (await logsInAs(account, asUser, probe)))
+    if ((await hasCredentials(query, stored, args)) ?? (await logsInAs(account, asUser, probe)))
       return converged(`User ${account} is already present`)
     return execute(args, await saveUser(query, 'ALTER', name, host, args), {
       comment: `Password for user ${account} is set to be changed`,
