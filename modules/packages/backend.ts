@@ -9,6 +9,7 @@ import { openDnf } from './dnf/dnf.ts'
 import type { PackageManager } from './system/manager.ts'
 import { PackageReader } from './system/reader.ts'
 import { PackageWriter } from './system/writer.ts'
+import { openZypper } from './zypper/zypper.ts'
 
 /** By the grain `os_family`, or by the name that the option `providers: {pkg: ...}` gives. */
 const MANAGERS = new Map<Value, (context: Context) => PackageManager>([
@@ -16,6 +17,9 @@ const MANAGERS = new Map<Value, (context: Context) => PackageManager>([
   ['aptpkg', openApt],
   ['RedHat', openDnf],
   ['yumpkg', openDnf],
+  ['Suse', openZypper],
+  ['zypperpkg', openZypper],
+  ['zypper', openZypper],
 ])
 
 /** The system's own packages. */
@@ -25,7 +29,10 @@ export const packages = defineBackend((context) => {
     (providers instanceof Dict ? providers.get('pkg') : undefined) ?? context.grains.get('os_family') ?? null
   const manager = MANAGERS.get(choice)?.(context)
   if (manager === undefined)
-    throw new BrineError('unsupported', `Brine manages packages with apt and dnf, and has nothing for ${str(choice)}`)
+    throw new BrineError(
+      'unsupported',
+      `Brine manages packages with apt, dnf and zypper, and has nothing for ${str(choice)}`,
+    )
   const read = new PackageReader(manager)
   return {
     read,

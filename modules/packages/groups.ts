@@ -1,9 +1,8 @@
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../api/backend.ts'
 import { requireOperand } from '../process/arguments.ts'
-import { runTool } from '../process/run-tool.ts'
 import { packages } from './backend.ts'
-import { NO_REFRESH, selectionFlags } from './dnf/dnf.ts'
+import { Dnf } from './dnf/run-dnf.ts'
 import type { Selection } from './system/manager.ts'
 
 export const MEMBER_KINDS = ['mandatory', 'default', 'optional', 'conditional'] as const
@@ -46,15 +45,10 @@ export const packageGroups = defineBackend((context) => {
   async function info(name: string, selection: Selection): Promise<Group> {
     if (context.use(packages).read.family !== 'dnf')
       throw new BrineError('unsupported', 'only dnf has groups of packages')
-    const flags = [...NO_REFRESH, ...selectionFlags(selection)]
-    const { stdout, stderr } = await runTool([
-      'dnf',
-      '-q',
-      ...flags,
-      'group',
-      'info',
-      requireOperand(name, 'group name'),
-    ])
+    const { stdout, stderr } = await new Dnf(context.log).ask(
+      ['-q', 'group', 'info', requireOperand(name, 'group name')],
+      selection,
+    )
     const group = parseGroup(stdout)
     if (group === undefined) throw new BrineError('not_found', `Group '${name}' not found. ${stderr}`.trim())
     return group

@@ -52,7 +52,7 @@ export const TARGETS = {
 }
 
 export const SELECTION = {
-  fromrepo: optional(textOrOff, 'With apt, the release to prefer. With dnf, the only repository to use.'),
+  fromrepo: optional(textOrOff, 'With apt, the release to prefer. With dnf or zypper, the repository to take it from.'),
   enablerepo: optional(oneOrMore(text), 'With dnf, repositories to use although they are disabled.'),
   disablerepo: optional(oneOrMore(text), 'With dnf, repositories to leave out.'),
   disableexcludes: optional(text, 'With dnf, whose excludes to ignore: `all`, `main` or a repository.'),
@@ -81,7 +81,7 @@ export const INSTALLATION = {
   only_upgrade: defaulted(flag, false, 'Leave out packages that are not installed yet.'),
   update_holds: optional(
     flag,
-    'Change a held package, and hold it again. By default true with apt and false with dnf.',
+    'Change a held package, and hold it again. By default true with apt and false with the others.',
   ),
   debconf: optional(text, 'A path or URL of debconf answers to load first.'),
 }

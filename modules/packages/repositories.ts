@@ -2,24 +2,34 @@ import { dirname } from 'node:path'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../api/backend.ts'
 import type { Context } from '../api/context.ts'
+import { configuredProxy } from '../api/proxy.ts'
 import { hostFiles } from '../files/backend.ts'
+import type { FileReader } from '../files/host/reader.ts'
 import { fileSources } from '../files/sources/backend.ts'
 import { runChecked } from '../process/run-tool.ts'
 import { which } from '../process/which.ts'
 import { bareId, keyContents, receiveKeys, trustedKeyPath } from './apt/keys.ts'
 import { SourceLists } from './apt/source-lists.ts'
 import { packages } from './backend.ts'
-import { RepoFiles } from './dnf/repo-files.ts'
+import { RepoFiles } from './rpm/repo-files.ts'
 import { openSource } from './sources.ts'
 import type { Edits, RepositoryDraft } from './system/repository-draft.ts'
 import type { RepositoryArgs } from './system/repository-params.ts'
+import { aliasToTrust, ZypperRepoFiles } from './zypper/repositories.ts'
+import { runZypper } from './zypper/run-zypper.ts'
 
 const READABLE = { mode: 0o644 }
+const LISTS = {
+  apt: (files: FileReader) => new SourceLists(files),
+  dnf: (files: FileReader) => new RepoFiles(files, '/etc/yum.repos.d'),
+  zypper: (files: FileReader) => new ZypperRepoFiles(files),
+}
 
 export const repositories = defineBackend((context) => {
   const files = context.use(hostFiles)
-  const isApt = context.use(packages).read.family === 'apt'
-  const lists = isApt ? new SourceLists(files.read) : new RepoFiles(files.read)
+  const { family } = context.use(packages).read
+  const isApt = family === 'apt'
+  const lists = LISTS[family](files.read)
 
   async function save(edits: Edits): Promise<void> {
     for (const [path, text] of edits) {
@@ -27,6 +37,18 @@ export const repositories = defineBackend((context) => {
       else await writeFile(context, path, text)
     }
     context.use(packages).write.outdateIndex()
+  }
+
+  /** zypper fetches a key only for a repository that is configured, so a failure takes the repository back. */
+  async function saveAndTrust(edits: Edits, alias: string): Promise<void> {
+    const before = new Map(Array.from(edits.keys(), (path) => [path, files.read.text(path)]))
+    await save(edits)
+    try {
+      await runZypper(['--gpg-auto-import-keys', 'refresh', alias], context.log)
+    } catch (error) {
+      await save(before)
+      throw error
+    }
   }
 
   return {
@@ -54,7 +76,8 @@ export const repositories = defineBackend((context) => {
       /** The key comes first: a repository without its key would break every later refresh. */
       async configure(draft: RepositoryDraft, args: RepositoryArgs, saltenv: string): Promise<void> {
         if (isApt && namesKey(args)) await installKey(context, keyFileOf(draft), args, saltenv)
-        await save(draft.edits)
+        const alias = family === 'zypper' ? aliasToTrust(draft, args) : undefined
+        await (alias === undefined ? save(draft.edits) : saveAndTrust(draft.edits, alias))
       },
 
       async setPpa(ppa: string, present: boolean): Promise<void> {
@@ -103,13 +126,14 @@ async function installKey(context: Context, keyFile: string | undefined, args: R
   if (keyFile !== undefined && args.aptkey && files.read.isFile(keyFile)) return
   const { keyid = [], keyserver = '', key_url, key_text = '' } = args
   const save = (key: Uint8Array, path: string) => writeFile(context, path, keyContents(key, path))
+  const receive = (ids: readonly string[], armored: boolean) =>
+    receiveKeys(files.write, keyserver, ids, armored, configuredProxy(context))
   if (keyid.length === 0) {
     const source = key_url && (await openSource(context.use(fileSources).read, key_url.trim(), { saltenv }))
     const key = source ? await source.bytes() : Buffer.from(key_text)
     await save(key, keyFile ?? trustedKeyPath(key))
-  } else if (keyFile !== undefined)
-    await save(await receiveKeys(files.write, keyserver, keyid, keyFile.endsWith('.asc')), keyFile)
-  else for (const id of keyid) await save(await receiveKeys(files.write, keyserver, [id], false), trustedKeyPath(id))
+  } else if (keyFile !== undefined) await save(await receive(keyid, keyFile.endsWith('.asc')), keyFile)
+  else for (const id of keyid) await save(await receive([id], false), trustedKeyPath(id))
 }
 
 /** apt reads keys as an unprivileged user, whatever the umask was. An existing file keeps its mode. */

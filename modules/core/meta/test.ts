@@ -226,7 +226,14 @@ export const getOpts = defineFunction({
 
 /** Salt's names for its back ends, which formulas compare with. */
 const PROVIDERS = new Map(
-  Object.entries({ 'pkg Debian': 'aptpkg', 'pkg RedHat': 'yumpkg', user: 'useradd', group: 'groupadd', cmd: 'cmdmod' }),
+  Object.entries({
+    'pkg Debian': 'aptpkg',
+    'pkg RedHat': 'yumpkg',
+    'pkg Suse': 'zypperpkg',
+    user: 'useradd',
+    group: 'groupadd',
+    cmd: 'cmdmod',
+  }),
 )
 
 export const provider = defineFunction({

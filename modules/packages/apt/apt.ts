@@ -63,11 +63,7 @@ export function openApt(context: Context): PackageManager {
       return parsePolicy(await runChecked(['apt-cache', ...flags, 'policy', '--', ...names.map(packageName)]))
     },
 
-    async upgrades(options) {
-      return parseSimulation(
-        await runChecked(['apt-get', '--simulate', ...selectionFlags(options), upgradeVerb(options)]),
-      )
-    },
+    upgrades: async (options) => parseSimulation(await simulatedUpgrade(options)),
 
     async simulateInstall(choices, held, options) {
       const flags = longOptions({ simulate: true, 'allow-change-held-packages': held.length > 0 })
@@ -76,6 +72,17 @@ export function openApt(context: Context): PackageManager {
 
     async simulateRemove(choices, purge, options) {
       return parseOperations(await remove(choices, purge, options, ['--simulate']), normalizeName)
+    },
+
+    async simulateUpgrade(names, options) {
+      if (names !== undefined) {
+        // Of named packages, only those are upgraded that a full upgrade would not keep back.
+        const upgrades = await this.upgrades({ ...options, dist_upgrade: true })
+        return [...upgrades].flatMap(([name, version]) =>
+          names.includes(name) ? { action: 'replace' as const, name, version } : [],
+        )
+      }
+      return parseOperations(await simulatedUpgrade(options), normalizeName)
     },
 
     async providers(capability) {
@@ -152,6 +159,10 @@ function packageName(name: string): string {
 
 function specification({ name, version }: Choice): string {
   return version === undefined ? packageName(name) : `${packageName(name)}=${requireOperand(version, 'version')}`
+}
+
+function simulatedUpgrade(options: TransactionOptions): Promise<string> {
+  return runChecked(['apt-get', '--simulate', ...selectionFlags(options), upgradeVerb(options)])
 }
 
 function upgradeVerb({ dist_upgrade }: TransactionOptions): string {

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { normalizeText } from '../../../shared/base/text/lines.ts'
+import { type HttpProxy, proxyFor, proxyUrl } from '../../../shared/system/http/proxy.ts'
 import type { FileWriter } from '../../files/host/writer.ts'
 import { runChecked, runTool } from '../../process/run-tool.ts'
 
@@ -37,10 +38,19 @@ export function trustedKeyPath(keyOrId: Uint8Array | string): string {
   return `/etc/apt/trusted.gpg.d/brine-${name}.gpg`
 }
 
-export function receiveKeys(files: FileWriter, keyserver: string, keyids: readonly string[], armored: boolean) {
+export function receiveKeys(
+  files: FileWriter,
+  keyserver: string,
+  keyids: readonly string[],
+  armored: boolean,
+  proxy: HttpProxy | undefined,
+) {
+  const url = keyserver.replace(/^(\w+:\/\/)?/, 'http://')
+  const through = URL.canParse(url) ? proxyFor(new URL(url), proxy) : proxy
   return files.withScratchDirectory(async (home) => {
     const output = join(home, 'keys')
     const gpg = ['gpg', '--batch', `--homedir=${home}`] as const
+    if (through !== undefined) await files.overwrite(join(home, 'dirmngr.conf'), `http-proxy ${proxyUrl(through)}\n`)
     try {
       await runChecked([...gpg, `--keyserver=${keyserver}`, '--recv-keys', ...keyids.map(bareId)])
       await runChecked([...gpg, ...(armored ? ['--armor'] : []), `--output=${output}`, '--export'])

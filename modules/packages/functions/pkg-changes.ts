@@ -27,7 +27,8 @@ function succeeded(transaction: Transaction): Transaction {
 
 export const refreshDb = defineFunction({
   name: 'pkg.refresh_db',
-  summary: 'Refresh the index. With apt, tell for each part whether it was fetched (None: it was current).',
+  summary:
+    'Refresh the index. With apt or zypper, tell for each part whether it was fetched. apt gives None for one that was current.',
   effect: 'writes',
   params: {
     ...CACHE_VALID_TIME,
@@ -39,7 +40,7 @@ export const refreshDb = defineFunction({
     const { indexes, unreachable } = await write.refresh({ ...args, refresh: true })
     if (args.failhard && unreachable.length > 0)
       throw new BrineError('failed', `Error getting repos: ${unreachable.join(', ')}`)
-    return read.family === 'apt' ? indexes : true
+    return read.family === 'dnf' ? true : indexes
   },
 })
 

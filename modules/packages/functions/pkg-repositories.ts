@@ -7,11 +7,11 @@ import { packages } from '../backend.ts'
 import { repositories } from '../repositories.ts'
 import { REPOSITORY, UNSUPPORTED } from '../system/repository-params.ts'
 
-const REPO = { repo: required(text, 'With apt, its whole line. With dnf, its id.') }
+const REPO = { repo: required(text, 'With apt, its whole line. With dnf or zypper, its id.') }
 
 export const listRepos = defineFunction({
   name: 'pkg.list_repos',
-  summary: 'Describe every repository: by URL with apt, and by id with dnf.',
+  summary: 'Describe every repository: by URL with apt, and by id with dnf or zypper.',
   effect: 'reads',
   params: {},
   unsupported: ['basedir'],
@@ -42,7 +42,7 @@ export const modRepo = defineFunction({
     const draft = ppa === undefined ? read.draft(args.repo, args) : undefined
     if (ppa !== undefined) await write.setPpa(ppa, true)
     if (draft !== undefined) await write.configure(draft, args, args.saltenv ?? context.saltenv)
-    if (read.isApt) await context.use(packages).write.refresh({ refresh: args.refresh_db ?? args.refresh })
+    if (read.isApt) await context.use(packages).write.refresh({ refresh: args.refresh_db ?? args.refresh ?? true })
     return new Map([[args.repo, ppa === undefined ? (draft?.after ?? read.find(args.repo) ?? {}) : {}]])
   },
 })

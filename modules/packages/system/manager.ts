@@ -61,7 +61,7 @@ export interface Refreshed {
 
 export const NOTHING_REFRESHED: Refreshed = { indexes: new Map(), unreachable: [] }
 
-/** What apt and dnf each tell. None of these refreshes an index. */
+/** What every package manager tells. None of these refreshes an index. */
 interface PackageQueries {
   readonly compareVersions: CompareVersions
   /** The name as the inventory has it: with an architecture only if that is a foreign one. */
@@ -80,6 +80,8 @@ interface PackageQueries {
     options: TransactionOptions,
   ): Promise<Operation[]>
   simulateRemove(choices: readonly Choice[], purge: boolean, options: TransactionOptions): Promise<Operation[]>
+  /** What `upgrade` would do. `names` are installed, and there is at least one. */
+  simulateUpgrade(names: readonly string[] | undefined, options: TransactionOptions): Promise<Operation[]>
   /** The packages, installed or not, that supply a virtual name. */
   providers(capability: string, selection: Selection): Promise<string[]>
   describeFile(path: string): Promise<{ name: string; version: string }>
@@ -88,7 +90,7 @@ interface PackageQueries {
   ownerOf(path: string): Promise<string | undefined>
 }
 
-/** What apt and dnf each do. None of these prompts, and all wait for another program's lock. */
+/** What every package manager does. None of these prompts, and all wait for another program's lock. */
 interface PackageActions {
   refresh(selection: Selection): Promise<Refreshed>
   /** Fetches the indexes that an install would fetch by itself, so that questions see what it will see. */
@@ -107,7 +109,7 @@ export interface PackageManager extends PackageQueries, PackageActions {
   secondsSinceRefresh(): number | undefined
 }
 
-export type Family = 'apt' | 'dnf'
+export type Family = 'apt' | 'dnf' | 'zypper'
 
 export function addVersion(versions: Map<string, string[]>, name: string, version: string): void {
   const known = versions.get(name) ?? []

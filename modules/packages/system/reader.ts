@@ -96,7 +96,7 @@ export class PackageReader {
     return this.manager.upgrades(options)
   }
 
-  /** Turns each constraint into the newest version on offer that meets it. */
+  /** Turns each constraint into the manager's own candidate if that meets it, and else the newest version that does. */
   async choose(requests: readonly Request[], options: InstallOptions): Promise<Choice[]> {
     const isConstrained = ({ version, file }: Request) => version !== undefined && file === undefined
     const offers = await this.offers(
@@ -106,8 +106,11 @@ export class PackageReader {
     return requests.map((request) => {
       const { name, version } = request
       if (version === undefined || !isConstrained(request)) return request
-      const { versions = [] } = offers.get(this.normalizeName(name)) ?? {}
-      const best = versions.find(versionMatcher(version, this.compareVersions, { ignoreEpoch: options.ignore_epoch }))
+      const { versions = [], candidate } = offers.get(this.normalizeName(name)) ?? {}
+      const fitting = versions.filter(
+        versionMatcher(version, this.compareVersions, { ignoreEpoch: options.ignore_epoch }),
+      )
+      const best = fitting.find((each) => each === candidate) ?? fitting[0]
       if (best !== undefined) return { name, version: best }
       throw new BrineError(
         'not_found',
@@ -126,6 +129,14 @@ export class PackageReader {
 
   async predictRemove(choices: readonly Choice[], purge: boolean, options: TransactionOptions): Promise<Transaction> {
     return this.#outcomeOf(await this.manager.simulateRemove(choices, purge, options))
+  }
+
+  /** Of every package if `names` is undefined. Those of them that are not installed are passed over. */
+  async predictUpgrade(names: readonly string[] | undefined, options: TransactionOptions): Promise<VersionChanges> {
+    const { installed } = await this.inventory()
+    const present = names?.map((name) => this.normalizeName(name)).filter((name) => installed.has(name))
+    if (present?.length === 0) return new Map()
+    return (await this.#outcomeOf(await this.manager.simulateUpgrade(present, options))).changes
   }
 
   async #outcomeOf(operations: readonly Operation[]): Promise<Transaction> {

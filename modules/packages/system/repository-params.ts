@@ -11,9 +11,12 @@ export const REPOSITORY = {
   enabled: optional(flag, 'Whether it is used. True by default.'),
   disabled: optional(flag, 'The opposite of `enabled`.'),
   comments: optional(oneOrMore(text), 'Comments to keep with it.'),
-  refresh: defaulted(flag, true, 'With apt, refresh the index after a change.'),
+  refresh: optional(
+    flag,
+    'With apt, refresh the index after a change, as by default. With zypper, its `autorefresh` setting.',
+  ),
   refresh_db: optional(flag, 'An older name for `refresh`.'),
-  humanname: optional(text, 'With dnf, its `name` setting.'),
+  humanname: optional(text, 'With dnf or zypper, its `name` setting.'),
   ...PPA,
   file: optional(text, 'With apt, the file for the line. /etc/apt/sources.list by default.'),
   clean_file: defaulted(flag, false, 'With apt, keep no repository in `file` that no state of the run manages.'),
@@ -32,7 +35,9 @@ export const REPOSITORY = {
     'False also replaces an existing `signed-by` file when the line changes. apt-key is never needed.',
   ),
   saltenv: optional(text, 'The environment of a `salt://` key.'),
-  settings: keywords('With dnf, any setting of a repository, such as `baseurl` or `gpgkey`. An empty one is removed.'),
+  settings: keywords(
+    'With dnf or zypper, any setting of a repository, such as `baseurl` or `gpgkey`. An empty one is removed. With zypper, `gpgautoimport: True` trusts its signing key.',
+  ),
 }
 
 export const UNSUPPORTED = ['copr', 'ppa_auth', 'keyid_ppa', 'consolidate', 'basedir']

@@ -4,8 +4,8 @@ import { repositories } from '../../../modules/packages/repositories.ts'
 import type { RepositoryDraft } from '../../../modules/packages/system/repository-draft.ts'
 import { PPA, REPOSITORY, UNSUPPORTED } from '../../../modules/packages/system/repository-params.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { optional, required } from '../../../shared/data/params/params.ts'
-import { text } from '../../../shared/data/params/types.ts'
+import { defaulted, optional, required } from '../../../shared/data/params/params.ts'
+import { flag, text } from '../../../shared/data/params/types.ts'
 import { equals } from '../../../shared/data/values/compare.ts'
 import { fromPlain, type Plain } from '../../../shared/data/values/convert.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
@@ -13,7 +13,7 @@ import { type Applied, change, converged } from '../../api/plan.ts'
 import { defineState, type Host } from '../../api/state.ts'
 import { otherStates } from '../lowstate.ts'
 
-const NAME = { name: required(text, 'With apt, its whole line. With dnf, its id.') }
+const NAME = { name: required(text, 'With apt, its whole line. With dnf or zypper, its id.') }
 
 export const managed = defineState({
   name: 'pkgrepo.managed',
@@ -42,7 +42,11 @@ export const managed = defineState({
         if (ppa !== undefined) await host.write(repositories).setPpa(ppa, wanted)
         if (draft !== undefined)
           await host.write(repositories).configure(draft, args, args.saltenv ?? probe.origin.saltenv)
-        return finish(host, `Configured package repo '${name}'`, read.isApt && (args.refresh_db ?? args.refresh))
+        return finish(
+          host,
+          `Configured package repo '${name}'`,
+          read.isApt && (args.refresh_db ?? args.refresh ?? true),
+        )
       },
     })
   },
@@ -55,7 +59,7 @@ export const absent = defineState({
     ...NAME,
     ...PPA,
     keyid: optional(text, 'With apt, a signing key to remove along with it.'),
-    refresh: REPOSITORY.refresh,
+    refresh: defaulted(flag, true, 'With apt, refresh the index after a change.'),
     file: optional(text, 'Has no effect: the repository is removed from whichever files have it.'),
   },
   unsupported: UNSUPPORTED,

@@ -2,6 +2,7 @@ import { beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } fro
 import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 import { applySls, stateIn } from '../system/states.ts'
 import { useSystem } from '../system/system.ts'
+import { callWhileLocked } from './locks.ts'
 import { apt } from './repository.ts'
 
 const system = useSystem()
@@ -15,14 +16,14 @@ describe('apt', () => {
   beforeEach(() => system.sh(apt.reset))
 
   test.each(['/var/lib/dpkg/lock-frontend', '/var/lib/apt/lists/lock'])('waits while %s is held', async (lock) => {
-    const holder = `import fcntl, signal; f = open("${lock}", "w"); fcntl.lockf(f, fcntl.LOCK_EX); open("/tmp/held", "w"); signal.pause()`
-    await system.sh(`rm -f /tmp/held /tmp/log; systemd-run --collect --unit=holder python3 -c '${holder}'`)
-    await vi.waitFor(() => system.sh('test -e /tmp/held'), 60_000)
-    const installing = system.sh('brine-call --local state.single pkg.installed alpha 2>/tmp/log')
-    await vi.waitFor(() => system.sh('grep "waiting for a lock" /tmp/log'), 60_000)
-    await system.sh('systemctl stop holder')
-    await installing
+    await callWhileLocked(system, lock, 'state.single pkg.installed alpha')
     expect(await system.read('/usr/share/alpha/version')).toBe('1.0-1\n')
+  })
+
+  test("a hold waits for dpkg's own lock", async () => {
+    await system.sh('apt-get install -y alpha')
+    await callWhileLocked(system, '/var/lib/dpkg/lock-frontend', 'pkg.hold alpha')
+    expect(await system.sh('apt-mark showhold')).toBe('alpha')
   })
 
   test('asks dpkg and systemd a few times for 50 states, and dpkg again only once its database changes', async () => {
@@ -38,8 +39,8 @@ describe('apt', () => {
     const calls = async (program) => Number(await system.sh(`wc -l </tmp/${program}; rm /tmp/${program}`))
 
     await applySls(system, repeated('pN: {pkg.installed: [name: dpkg]}\nsN: service.dead\n'))
-    // One call is for the grains, two are for the first service, and two for all the others.
-    expect([await calls('dpkg-query'), await calls('systemctl')]).toEqual([1, 5])
+    // One call is for the grains, and two are for all the services.
+    expect([await calls('dpkg-query'), await calls('systemctl')]).toEqual([1, 3])
     await applySls(system, repeated('pN: {pkg.installed: [name: dpkg]}\n/tmp/fN: file.touch\n'))
     expect(await calls('dpkg-query')).toBe(1)
     const { after } = await applySls(

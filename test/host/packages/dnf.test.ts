@@ -17,7 +17,7 @@ test('a dry run with no index at all fetches none', async () => {
   await system.write('/etc/yum.repos.d/first.repo', '[first]\nbaseurl=file:///srv/rpms\n')
   const { alpha, all } = await applySls(system, 'alpha: pkg.latest\nall: pkg.uptodate', { test: true })
   expect([alpha.result, all.result], alpha.comment).toEqual([null, true])
-  expect(await system.sh(`rm /etc/yum.repos.d/first.repo; mkdir -p /var/cache/dnf; ${dnf.indexStamp}`)).toBe('')
+  expect(await system.sh(`rm /etc/yum.repos.d/first.repo; ${dnf.indexStamp}`)).toBe('')
 })
 
 test('pkgrepo.managed adds a repository that dnf can use', async () => {
@@ -95,4 +95,17 @@ test('pkg.group_installed installs what dnf would', async () => {
   expect(changes).toEqual({ one: { old: '', new: '1-1' } })
   const more = await state({ name: 'tools', include: ['three'] }).apply({ test: false })
   expect(Object.keys(more.changes), more.comment).toEqual(['three', 'two'])
+})
+
+test('takes the same arguments with dnf 4 and dnf 5', async () => {
+  await dnf.publish(system, { name: 'excluded', version: '1-1' }, { name: 'fetched', version: '1-1' })
+  await system.sh('rm -f /etc/yum.repos.d/*')
+  await system.write('/etc/yum.repos.d/own.repo', '[own]\nbaseurl=file:///srv/rpms\ngpgcheck=0\nexclude=excluded\n')
+  const { refused, allowed } = await applySls(
+    system,
+    `refused: {pkg.installed: [name: excluded]}
+allowed: {pkg.installed: [name: excluded, disableexcludes: all, disablerepo: 'absent,other*']}`,
+  )
+  expect([refused.result, allowed.changes], allowed.comment).toEqual([false, { excluded: { old: '', new: '1-1' } }])
+  expect(await system.call('pkg.install', 'fetched', 'downloadonly=True', 'refresh=False')).toEqual({})
 })

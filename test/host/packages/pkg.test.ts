@@ -1,8 +1,8 @@
-import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest'
 import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 import { applySls, stateIn } from '../system/states.ts'
-import { useSystem } from '../system/system.ts'
-import { apt, dnf } from './repository.ts'
+import { RELEASE, useSystem } from '../system/system.ts'
+import { apt, dnf, publishRpms, zypper } from './repository.ts'
 
 const INSTALLED = { new: 'installed', old: '' }
 /** Two versions of a package that were built within a second have files of one size and time. */
@@ -12,6 +12,8 @@ const added = (version) => ({ old: '', new: version })
 describe.each([
   ['apt', apt],
   ['dnf', dnf],
+  // Only the newer images have it.
+  ...(RELEASE === 'bookworm' ? [] : [['zypper', zypper]]),
 ])('%s', (family, repository) => {
   const system = useSystem()
   const pkg = (state, args) => stateIn(system, `pkg.${state}`, { name: 'alpha', refresh: false, ...args }, VERSIONS)
@@ -80,7 +82,9 @@ cause: test.succeed_with_changes`
     test('installs a file from the tree', async () => {
       await system.sh(`cp ${repository.fileOf('alpha', '1.9-1')} /srv/salt/package`)
       await given('alpha')
-      const { changes } = await expectChange(pkg('installed', { sources: [{ alpha: 'salt://package' }] }))
+      // Only zypper asks for a signature on a file.
+      const subject = pkg('installed', { sources: [{ alpha: 'salt://package' }], skip_verify: family === 'zypper' })
+      const { changes } = await expectChange(subject)
       expect(changes).toEqual({ alpha: { old: '2.0-1', new: '1.9-1' } })
     })
 
@@ -154,6 +158,26 @@ cause: test.succeed_with_changes`
       await given({ alpha: '1.0-1' })
       expect((await expectChange(subject)).changes).toEqual(upgraded)
     }
+  })
+
+  test.runIf(family !== 'apt')('upgrades heed priorities, and replace what is obsolete', async () => {
+    const file = `${repository.folder}/preferred.repo`
+    onTestFinished(() => system.sh(`rm ${file}`))
+    await given({ alpha: '1.0-1' }, 'gamma')
+    await publishRpms(
+      system,
+      '/srv/preferred',
+      { name: 'alpha', version: '1.5-1' },
+      { name: 'heir', version: '1-1', obsoletes: 'gamma' },
+    )
+    await system.write(file, '[preferred]\nbaseurl=file:///srv/preferred\ngpgcheck=0\npriority=10\n')
+    expect(await system.call('pkg.list_upgrades', 'refresh=True')).toMatchObject({ alpha: '1.5-1' })
+    const alpha = { old: '1.0-1', new: '1.5-1' }
+    for (const subject of [pkg('latest', {}), pkg('installed', { version: '>1.1' })])
+      expect((await subject.apply({ test: true })).changes).toEqual({ alpha })
+    const { changes } = await expectChange(pkg('uptodate', {}))
+    expect(changes).toEqual({ alpha, gamma: { old: '2:1.0-1', new: '' }, heir: added('1-1') })
+    expect((await pkg('latest', {}).apply({ test: false })).changes).toEqual({})
   })
 
   test('pkg.removed and pkg.purged', async () => {

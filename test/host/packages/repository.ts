@@ -6,12 +6,16 @@ export interface Recipe {
   depends?: string
   recommends?: string
   provides?: string
+  /** With rpm only. */
+  obsoletes?: string
   /** Makes the install script fail. */
   broken?: boolean
 }
 
 /** A local repository of one package manager, and the means to look at what is installed without asking Brine. */
 export interface Repository {
+  /** Where its .repo files are, if it has such. */
+  folder?: string
   setUp(system: System): Promise<unknown>
   /** Adds packages to the repository. The system's index does not hear of them. */
   publish(system: System, ...recipes: Recipe[]): Promise<unknown>
@@ -62,32 +66,21 @@ export const apt: Repository = {
   indexStamp: 'stat -c "%n %y" /var/lib/apt/lists /var/lib/apt/lists/*[^s]; apt-cache pkgnames | sort | md5sum',
 }
 
-export const dnf: Repository = {
-  async setUp(system) {
-    await system.write('/etc/brine/minion.d/dnf.conf', 'providers: {pkg: yumpkg}\n')
-    await system.write(
-      '/etc/yum.repos.d/local.repo',
-      '[local]\nname=local\nbaseurl=file:///srv/rpms\ngpgcheck=0\nmetadata_expire=never\n',
-    )
-    await system.write('/etc/dnf/vars/releasever', '9\n')
-    await system.write('/etc/dnf/plugins/local.conf', '[main]\nenabled=0\n')
-    await system.sh('mkdir /srv/rpms; rpm --initdb')
-  },
-
-  async publish(system, ...recipes) {
-    for (const recipe of recipes) {
-      const { name, depends, recommends, provides, broken } = recipe
-      const [, epoch, version, release] = /^(?:(\d+):)?(.*)-(.*)$/.exec(recipe.version) ?? []
-      const header = {
-        Name: name,
-        Epoch: epoch,
-        Version: version,
-        Release: release,
-        Summary: name,
-        License: 'MIT',
-        BuildArch: 'noarch',
-      }
-      const spec = `${fields({ ...header, Requires: depends, Recommends: recommends, Provides: provides })}
+/** The folder becomes a repository. */
+export async function publishRpms(system: System, folder: string, ...recipes: Recipe[]) {
+  for (const recipe of recipes) {
+    const { name, depends, recommends, provides, obsoletes, broken } = recipe
+    const [, epoch, version, release] = /^(?:(\d+):)?(.*)-(.*)$/.exec(recipe.version) ?? []
+    const header = {
+      Name: name,
+      Epoch: epoch,
+      Version: version,
+      Release: release,
+      Summary: name,
+      License: 'MIT',
+      BuildArch: 'noarch',
+    }
+    const spec = `${fields({ ...header, Requires: depends, Recommends: recommends, Provides: provides, Obsoletes: obsoletes })}
 %description
 %install
 ${payload(recipe, '%{buildroot}')}
@@ -96,18 +89,49 @@ ${broken ? '%pre -p <lua>\nerror("it broke")' : ''}
 /usr/share/${name}
 %config(noreplace) /etc/${name}.conf
 `
-      await system.sh(
-        "cat >/tmp/spec; rpmbuild -bb -D '_rpmdir /srv/rpms' -D '__os_install_post %{nil}' /tmp/spec",
-        spec,
-      )
-    }
-    await system.sh('createrepo_c /srv/rpms')
+    await system.sh(`cat >/tmp/spec; rpmbuild -bb -D '_rpmdir ${folder}' -D '__os_install_post %{nil}' /tmp/spec`, spec)
+  }
+  await system.sh(`createrepo_c ${folder}`)
+}
+
+const RPMS = {
+  publish: (system, ...recipes) => publishRpms(system, '/srv/rpms', ...recipes),
+  fileOf: (name, version) => `/srv/rpms/noarch/${name}-${version.replace(/.*:/, '')}.noarch.rpm`,
+}
+const ERASE_RPMS = `names=$(rpm -qa | sed '/^glibc-/d')
+  [[ -z $names ]] || rpm --erase --nodeps $names
+  rm -f /etc/*.conf.rpm*`
+
+/** dnf 4, or dnf 5 in an image that has only that. */
+export const dnf: Repository = {
+  ...RPMS,
+  folder: '/etc/yum.repos.d',
+  async setUp(system) {
+    await system.write('/etc/brine/minion.d/dnf.conf', 'providers: {pkg: yumpkg}\n')
+    await system.write(
+      '/etc/yum.repos.d/local.repo',
+      '[local]\nname=local\nbaseurl=file:///srv/rpms\ngpgcheck=0\nmetadata_expire=never\n',
+    )
+    await system.write('/etc/dnf/vars/releasever', '9\n')
+    await system.write('/etc/dnf/plugins/local.conf', '[main]\nenabled=0\n')
+    await system.sh('mkdir /srv/rpms; rpm --initdb; type dnf || ln -s dnf5 /usr/bin/dnf')
   },
 
-  fileOf: (name, version) => `/srv/rpms/noarch/${name}-${version.replace(/.*:/, '')}.noarch.rpm`,
-  reset: `names=$(rpm -qa)
-    [[ -z $names ]] || rpm --erase --nodeps $names
-    rm -f /etc/*.conf.rpm*; : >/etc/dnf/plugins/versionlock.list
+  reset: `${ERASE_RPMS} /etc/dnf/versionlock.toml; : >/etc/dnf/plugins/versionlock.list
     dnf --refresh makecache`,
-  indexStamp: 'find /var/cache/dnf -name repomd.xml -printf "%p %T@\\n"',
+  indexStamp: 'find /var/cache -name repomd.xml -printf "%p %T@\\n"',
+}
+
+export const zypper: Repository = {
+  ...RPMS,
+  folder: '/etc/zypp/repos.d',
+  async setUp(system) {
+    await system.write('/etc/brine/minion.d/zypper.conf', 'grains: {os_family: Suse}\n')
+    await system.write('/etc/zypp/repos.d/local.repo', '[local]\nname=local\nbaseurl=file:///srv/rpms\ngpgcheck=0\n')
+    // zypper takes a system without this package for a broken one.
+    await publishRpms(system, '/srv/base', { name: 'glibc', version: '1-1' })
+    await system.sh('mkdir /srv/rpms; rpm --initdb; rpm --install /srv/base/noarch/*')
+  },
+  reset: `${ERASE_RPMS} /etc/zypp/locks; zypper --non-interactive refresh --force`,
+  indexStamp: dnf.indexStamp,
 }

@@ -6,6 +6,11 @@ set -euo pipefail
 image=$1 scratch=$2
 shift 2
 
+# A systemd newer than Debian 12's boots only with version 2 of control groups, which this machine may keep beside version 1.
+if [[ -d /sys/fs/cgroup/unified ]] && ! grep -q bookworm "$image/usr/lib/os-release"; then
+  mount --bind /sys/fs/cgroup/unified /sys/fs/cgroup
+fi
+
 # Two systemds in one control group would stop each other's services.
 name=$(basename "$scratch")
 unified=$(sed -n 's/^0:://p' /proc/self/cgroup)/$name

@@ -18,6 +18,7 @@ const VOLATILE = [
   'var/lib/mysql',
   'var/lib/dnf',
   'var/lib/rpm',
+  'var/lib/zypp',
   'root/.rpmdb',
   '*/.npm',
   '*/.cache',

@@ -16,6 +16,8 @@ const ENVIRONMENT = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/
 const DROPPED_CAPABILITIES = '-sys_module,-sys_time,-sys_rawio'
 const TYPESCRIPT_LOADER = '/opt/brine/node_modules/tsx/dist/loader.mjs'
 export const IMAGE_BUILD_LIMIT_MS = 20 * 60_000
+/** The Debian that a system runs unless its test asks for another. */
+export const RELEASE = process.env.BRINE_HOST_RELEASE ?? 'bookworm'
 
 /** A booted, disposable Debian with systemd, no network but loopback, and `brine-call` on its PATH. */
 export class System {
@@ -24,6 +26,8 @@ export class System {
   #resident: ((request: string) => Promise<unknown>) | undefined
   /** The folder on this machine that holds every file changed since boot. */
   changedFiles = ''
+
+  constructor(private readonly release = RELEASE) {}
 
   /** `mounts` are further folders of this machine to show read-only, each at its own path. */
   async boot(mounts: string[] = []) {
@@ -53,7 +57,8 @@ export class System {
   }
 
   async #start(binds: string[]) {
-    const image = succeeded('build-image.sh', decoded(await runProgram([join(HERE, 'build-image.sh')])))
+    const builder = this.release === 'bookworm' ? 'build-image.sh' : 'build-newer-image.sh'
+    const image = succeeded(builder, decoded(await runProgram([join(HERE, builder), this.release])))
     const scratch = await mkdtemp(join(dirname(image), 'copy-'))
     const child = spawn('unshare', [
       '--mount',
@@ -137,8 +142,8 @@ export class System {
 }
 
 /** One system for all the tests of the enclosing file or `describe`. */
-export function useSystem(mounts: string[] = []) {
-  const system = new System()
+export function useSystem(mounts: string[] = [], release = RELEASE) {
+  const system = new System(release)
   beforeAll(() => system.boot(mounts), IMAGE_BUILD_LIMIT_MS)
   afterAll(() => system.shutDown())
   return system

@@ -25,7 +25,7 @@ export const latest = defineRepeatingState({
     pkgs: TARGETS.pkgs,
     ...LOOKUP,
     ...INSTALLATION,
-    watch_flags: optional(flag, 'Has no effect with apt or dnf.'),
+    watch_flags: optional(flag, 'Has no effect.'),
     ...WINDOWS_ONLY,
   },
   unsupported: ['sources'],
@@ -86,7 +86,11 @@ export const uptodate = defineState({
     name: required(text, 'A label for the result.'),
     refresh: defaulted(flag, false, 'Refresh the index first.'),
     pkgs: optional(oneOrMore(text), 'Upgrade only these.'),
-    dist_upgrade: defaulted(flag, false, 'With apt, also make upgrades that add or remove packages.'),
+    dist_upgrade: defaulted(
+      flag,
+      false,
+      'With apt, also make upgrades that add or remove packages. With zypper, upgrade the distribution.',
+    ),
     ...CACHE_VALID_TIME,
     ...TRANSACTION,
   },
@@ -98,19 +102,14 @@ export const uptodate = defineState({
 
   async plan(args, probe) {
     const read = probe.read(packages)
-    const expected: VersionChanges = new Map()
-    for (const [name, version] of await read.upgrades({
-      ...args,
-      dist_upgrade: args.dist_upgrade || args.pkgs !== undefined,
-    }))
-      if (args.pkgs?.includes(name) ?? true)
-        expected.set(name, { old: (await read.versionsOf(name)).join(), new: version })
-    if (expected.size === 0) return converged('System is already up-to-date')
+    const expected = await read.predictUpgrade(args.pkgs, args)
+    const named = args.pkgs?.filter((name) => expected.get(read.normalizeName(name))?.old)
+    if (expected.size === 0 || named?.length === 0) return converged('System is already up-to-date')
     return change({
       comment: 'System update will be performed',
       changes: expected,
       async apply(host) {
-        const { changes, error } = await host.write(packages).upgrade(args.pkgs && [...expected.keys()], args)
+        const { changes, error } = await host.write(packages).upgrade(named, args)
         const comment = error ? `Problem encountered upgrading packages: ${error.message}` : 'Upgrade ran successfully'
         return { changes, comment, failed: error !== undefined }
       },

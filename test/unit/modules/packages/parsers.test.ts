@@ -4,10 +4,11 @@ import { dearmor, keyContents } from '../../../../modules/packages/apt/keys.ts'
 import { parsePolicy, parseStatus, parseUpdate } from '../../../../modules/packages/apt/parse.ts'
 import { formatSourceLine, parseSourceLine } from '../../../../modules/packages/apt/source-line.ts'
 import { parseSelections } from '../../../../modules/packages/debconf/backend.ts'
-import { parseLocks, parseOperations, parsePackages } from '../../../../modules/packages/dnf/dnf.ts'
+import { parseListing, parseLocks, parseOperations } from '../../../../modules/packages/dnf/parse.ts'
 import { parseList } from '../../../../modules/packages/gem/backend.ts'
 import { requirementList } from '../../../../modules/packages/python/params.ts'
 import { parseRequirement } from '../../../../modules/packages/python/requirement.ts'
+import { parsePackages } from '../../../../modules/packages/rpm/rpm.ts'
 
 const plain = (map) => Object.fromEntries(map)
 
@@ -155,4 +156,22 @@ Transaction Summary
     { action: 'replace', name: 'a-package-with-a-very-long-name', version: '2:1.0-1' },
     { action: 'remove', name: 'tool.i686', version: '3-1' },
   ])
+})
+
+test("dnf's listings, where a long name takes a line of its own", () => {
+  const output = `Updating Subscription Management repositories.
+Available Packages
+foo.noarch                               2:1.0-1                         a      
+python3.11-a-name-that-is-too-long-for-its-column.x86_64
+                                         1.2-3.el9                       appstream
+foo.src                                  3-1                             a
+Obsoleting Packages
+new.noarch                               1-1                             b      
+    old.noarch                           1-1                             @System
+`
+  expect(Object.fromEntries(parseListing(output, (name) => name))).toEqual({
+    'foo.noarch': ['2:1.0-1'],
+    'python3.11-a-name-that-is-too-long-for-its-column.x86_64': ['1.2-3.el9'],
+    'new.noarch': ['1-1'],
+  })
 })

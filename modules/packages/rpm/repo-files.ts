@@ -6,7 +6,6 @@ import type { FileReader } from '../../files/host/reader.ts'
 import { type Description, type Edits, linesOf, type RepositoryDraft } from '../system/repository-draft.ts'
 import type { RepositoryArgs } from '../system/repository-params.ts'
 
-const FOLDER = '/etc/yum.repos.d'
 const LOCATIONS = ['baseurl', 'mirrorlist', 'metalink']
 const TRUTH = new Map(Object.entries({ true: '1', yes: '1', on: '1', false: '0', no: '0', off: '0' }))
 
@@ -22,9 +21,12 @@ interface Section {
   readonly items: readonly Item[]
 }
 
-/** dnf's .repo files. Lines that an edit does not concern are kept as they are. */
+/** The .repo files in a folder. Lines that an edit does not concern are kept as they are. */
 export class RepoFiles {
-  constructor(private readonly files: FileReader) {}
+  constructor(
+    private readonly files: FileReader,
+    private readonly folder: string,
+  ) {}
 
   list(): Map<string, Description> {
     return new Map(this.#all().map(({ section, file }) => [section.id, describe(section, file)]))
@@ -37,7 +39,7 @@ export class RepoFiles {
   draft(id: string, args: RepositoryArgs): RepositoryDraft {
     if (!/^\w[\w.:-]*$/.test(id)) throw new BrineError('invalid', `${JSON.stringify(id)} is not a valid repository id`)
     const found = this.#all().find(({ section }) => section.id === id)
-    const file = found?.file ?? `${FOLDER}/${id}.repo`
+    const file = found?.file ?? `${this.folder}/${id}.repo`
     const section = found?.section ?? { id, items: [{ text: `[${id}]` }] }
     const edited = withComments(withSettings(section, wantedSettings(id, args, found === undefined)), args.comments)
     const after = describe(edited, file)
@@ -63,9 +65,9 @@ export class RepoFiles {
   }
 
   #all(): { section: Section; file: string }[] {
-    const files = (this.files.list(FOLDER) ?? [])
+    const files = (this.files.list(this.folder) ?? [])
       .filter((name) => name.endsWith('.repo'))
-      .map((name) => `${FOLDER}/${name}`)
+      .map((name) => `${this.folder}/${name}`)
     return files.flatMap((file) =>
       this.#sectionsIn(file)
         .slice(1)
@@ -121,7 +123,8 @@ function valueIn({ text }: Item): string {
 }
 
 function withSettings({ id, items: original }: Section, settings: ReadonlyMap<string, string>): Section {
-  const canonical = (value: string) => TRUTH.get(value.toLowerCase()) ?? value
+  // zypper writes file:///path as file:/path.
+  const canonical = (value: string) => TRUTH.get(value.toLowerCase()) ?? value.replace(/^(\w+):\/\/\//gm, '$1:/')
   const items = [...original]
   for (const [key, value] of settings) {
     const at = items.findLastIndex((item) => item.key === key)
