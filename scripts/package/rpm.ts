@@ -5,8 +5,8 @@ import { type Product, scriptOf } from './product.ts'
 import { run } from './run.ts'
 import { describe, layOut, type PackageSetup, SHARED_FOLDERS } from './system-files.ts'
 
-/** util-linux has flock, and setpriv from this version on. The others are for the package's own scripts. */
-const REQUIRES = ['util-linux >= 2.33', 'coreutils', 'findutils', 'grep']
+/** util-linux has flock, and `setpriv --init-groups` from this version on. The others are for the package's scripts. */
+const REQUIRES = ['util-linux >= 2.31', 'coreutils', 'findutils', 'grep']
 
 /** These make the file the same whichever distribution's rpmbuild writes it. */
 const MACROS = {
