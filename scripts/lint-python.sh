@@ -14,7 +14,9 @@ fi
 .venv/bin/ruff check "${sources[@]}"
 .venv/bin/ruff format --check "${sources[@]}"
 
-# Apart, because `salt` means Brine's own package in the first and the real one, which has no types, in the second.
+# Apart, because `salt` means Brine's own package in the first, the file that leads to it in the second, and the real one,
+# which has no types, in the third.
 mypy=(.venv/bin/mypy --strict --cache-dir .venv/mypy-cache)
-"${mypy[@]}" modules/extensions/python
+"${mypy[@]}" --exclude for-scripts modules/extensions/python
+"${mypy[@]}" modules/extensions/python/for-scripts
 "${mypy[@]}" --ignore-missing-imports scripts/compat

@@ -65,6 +65,8 @@ export const CALL_PARAMS = {
 } satisfies Params
 
 export interface Dispatch extends Args<typeof TARGET_PARAMS>, Partial<Args<typeof CHECK_PARAMS>> {
+  /** What separates the keys in a target, if not a colon. */
+  readonly delimiter?: string
   /** With `batch`, when to start no more. */
   readonly limits?: Pick<RolloutRequest, 'maxFailures' | 'mayFail' | 'absenceFails' | 'falseFails'>
 }
@@ -128,6 +130,7 @@ export function sendToFleet(
   const { timeout, subset } = dispatch
   const submission = {
     ...targetOf(dispatch),
+    ...(dispatch.delimiter !== undefined && { delimiter: dispatch.delimiter }),
     fun: call.fun,
     args: encodeArguments(secrets?.markArguments(call) ?? call),
     ttlMs: timeout && timeout * 1000,

@@ -15,6 +15,7 @@ import { Backoff } from '../../shared/base/async/backoff.ts'
 import { coalesce } from '../../shared/base/async/coalesce.ts'
 import { pause } from '../../shared/base/async/wait.ts'
 import { describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
+import { enginesOf } from '../../shared/config/python-options.ts'
 import { decodeDict, encodeValue } from '../../shared/data/values/codec.ts'
 import { equals } from '../../shared/data/values/compare.ts'
 import { Dict } from '../../shared/data/values/dict.ts'
@@ -44,14 +45,17 @@ interface BackgroundSetup {
   run(call: Call, own: OwnRun): Promise<void>
   /** Resolves when the beacon's process has ended, with how it ended. */
   runSaltBeacon(order: SaltBeaconOrder, listener: BeaconListener): Promise<string>
+  /** The same for the process that keeps the engines. */
+  runEngines(): Promise<string>
 }
 
 const MINE_ENTRY = '__mine_interval'
 const SAVED_POLL_MS = 1000
 const BEACON_RESTART_MS = { first: 1000, most: 300_000 }
+const ENGINES_RESTART_MS = { first: 1000, most: 30_000 }
 const PILLAR_RETRY_MS = { first: 10_000, most: 3600_000 }
 
-/** What a minion does unasked: its start event, `startup_states`, its schedule, the mine, and beacons. */
+/** What a minion does unasked: its start event, `startup_states`, its schedule, the mine, beacons and engines. */
 export class BackgroundTasks {
   /** Only the keys that configure these tasks. */
   #pillar = new Dict()
@@ -75,6 +79,7 @@ export class BackgroundTasks {
       this.#scheduler?.stop()
       this.#beacons?.stop()
     })
+    if (enginesOf(config.opts).length > 0) void this.#keepEngines()
     await this.#refresh()
     try {
       await this.#announceStart()
@@ -93,6 +98,15 @@ export class BackgroundTasks {
     this.#pillar = backgroundKeysOf(pillar)
     this.#pillarKnown = true
     void this.#refresh()
+  }
+
+  async #keepEngines(): Promise<void> {
+    const { log, signal, runEngines } = this.setup
+    for (const backoff = new Backoff(ENGINES_RESTART_MS.first, ENGINES_RESTART_MS.most); !signal.aborted; ) {
+      const ending = await runEngines()
+      await pause(backoff.next(), signal)
+      if (!signal.aborted) log.error(`the engines process ended (${ending}); starting it again`)
+    }
   }
 
   async #announceStart(): Promise<void> {

@@ -2,7 +2,14 @@ import { type ChildProcess, fork } from 'node:child_process'
 import { once } from 'node:events'
 import { BrineError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { entryPoint } from '../../shared/system/process/entry-point.ts'
-import type { BeaconEvent, CacheUpdate, FromDaemon, StartMessage, ToDaemon } from '../jobs/job-messages.ts'
+import type {
+  BeaconEvent,
+  CacheUpdate,
+  EnginesStart,
+  FromDaemon,
+  StartMessage,
+  ToDaemon,
+} from '../jobs/job-messages.ts'
 import type { Channel } from '../link/channel.ts'
 
 export interface BeaconListener {
@@ -13,7 +20,7 @@ export interface BeaconListener {
 
 /** Starts the processes that jobs run in, and lends them the daemon's link, which saves the master a sign-in for each. */
 export class JobProcesses {
-  readonly #children = new Map<ChildProcess, StartMessage>()
+  readonly #children = new Map<ChildProcess, StartMessage | EnginesStart>()
 
   constructor(
     private readonly channel: () => Channel,
@@ -21,9 +28,9 @@ export class JobProcesses {
   ) {}
 
   /** Resolves when the process has ended, with how it ended. */
-  async run(start: StartMessage, listener?: BeaconListener): Promise<string> {
+  async run(start: StartMessage | EnginesStart, listener?: BeaconListener): Promise<string> {
     // A session of its own keeps the job out of reach of signals that are meant for the daemon.
-    const child = fork(entryPoint('brine-job'), {
+    const child = fork(entryPoint(start.kind === 'engines' ? 'brine-job-engines' : 'brine-job'), {
       detached: true,
       cwd: '/',
       serialization: 'advanced',

@@ -94,6 +94,13 @@ export class Minion implements Daemon {
       events: this.#events,
       masterSettings: () => this.#client.settings,
       run: (call, own) => executor.runOwn(call, own),
+      runEngines: () =>
+        processes.run({
+          kind: 'engines',
+          opts: encodeValue(config.opts),
+          settings: this.#client.settings,
+          grains: grains(),
+        }),
       runSaltBeacon: (beacon, listener) =>
         processes.run(
           { kind: 'beacon', beacon, opts: encodeValue(config.opts), settings: this.#client.settings, grains: grains() },

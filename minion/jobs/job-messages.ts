@@ -44,8 +44,17 @@ export type StartMessage =
   | { readonly kind: 'collectGrains'; readonly opts: Uint8Array }
   | { readonly kind: 'listReadOnly' }
 
+/** What the process that keeps the engines is started with. */
+export interface EnginesStart {
+  readonly kind: 'engines'
+  readonly opts: Uint8Array
+  readonly settings?: Uint8Array
+  readonly grains: Uint8Array
+}
+
 export type FromDaemon =
   | StartMessage
+  | EnginesStart
   | { readonly kind: 'watched' }
   | { readonly kind: 'answer'; readonly id: number; readonly body: unknown }
   | { readonly kind: 'refusal'; readonly id: number; readonly code: ErrorCode; readonly message: string }

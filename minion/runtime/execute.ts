@@ -36,6 +36,7 @@ export async function execute(call: Call, parent: Context, builtIn = parent.envi
       value: secrets?.maskText(message) ?? message,
       retcode: context.retcode || 1,
       ownHighstate: context.ownHighstate,
+      threw: true,
     }
   }
 }

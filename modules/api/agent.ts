@@ -15,6 +15,8 @@ export interface FleetAccess {
   readonly peer?: PeerAccess
   /** Only a master has it. */
   readonly view?: FleetView
+  /** The same, but not for pillar. */
+  readonly clients?: ClientService
 }
 
 /** What a master knows of its accepted minions. Unlike a minion's own targets, these may look at pillar. */
@@ -22,6 +24,13 @@ export interface FleetView {
   minions(target: TargetExpression): Promise<readonly { readonly id: string; readonly connected: boolean }[]>
   /** By id. */
   grains(ids: readonly string[]): Promise<Dict>
+}
+
+/** What stands behind Python's `salt.client`, `salt.runner`, `salt.wheel` and `salt.utils.event`. */
+export interface ClientService {
+  answer(request: string, details: Dict): Promise<Value>
+  /** Whether it is built in. */
+  hasRunner(name: string): boolean
 }
 
 export interface PeerResult {
@@ -44,6 +53,7 @@ export const EXTENSION_KINDS = [
   'grains',
   'utils',
   'beacons',
+  'engines',
   'renderers',
   'returners',
   'sdb',

@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path'
 import { remember } from '../../shared/base/collections/remember.ts'
 import { BrineError, describeError, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { SourceError } from '../../shared/base/errors/source-error.ts'
@@ -17,13 +18,14 @@ import { exportedDefinitions } from './javascript/definitions.ts'
 import type { ScriptLoader } from './javascript/script-loader.ts'
 import { NO_FILES } from './no-files.ts'
 import { type SaltAccess, saltFunctions } from './salt-fallback.ts'
-import { LOADED_BY_SALT, listSyncedModules, type SyncedKind, type SyncedModule } from './sync/synced-modules.ts'
+import { listModules } from './sync/local-modules.ts'
+import { LOADED_BY_SALT, type SyncedKind, type SyncedModule, shownPath } from './sync/synced-modules.ts'
 
 export interface ExtensionOptions {
   /** Where `syncExtensions` put the files. */
   readonly folder: string
   readonly log: Logger
-  /** What a Python module's `__virtual__` sees. Called only when one loads, or a name is not found. */
+  /** What a Python module's `__virtual__` sees. Called only once a module is looked for. */
   context(): Context
 }
 
@@ -55,6 +57,7 @@ type ExternalPillar = (minionId: string, pillar: Dict, config: Value, context: C
 export class Extensions implements SaltAccess {
   readonly #adapters = new Map<SyncedKind, Adapter<Declaration>>()
   readonly runners = this.provider('runners', functionAdapter('runners'))
+  readonly engines = this.provider('engines', { ...functionAdapter('engines'), fromScript: () => [] })
   readonly functions = this.provider('modules', functionAdapter('modules'))
   readonly saltFunctions = saltFunctions('modules', this)
 
@@ -138,7 +141,8 @@ export class Extensions implements SaltAccess {
   async faults(kinds: readonly SyncedKind[]): Promise<string[]> {
     const faults: string[] = []
     for (const kind of kinds.filter((each) => !LOADED_BY_SALT.includes(each))) {
-      for (const module of await this.#modules(kind)) {
+      // A file of this host's own is no fault of the tree's.
+      for (const module of (await this.#modules(kind)).filter(({ path }) => !isAbsolute(path))) {
         await this.#check(kind, module).catch((error: unknown) => faults.push(describeFault(module, error)))
       }
     }
@@ -213,7 +217,7 @@ export class Extensions implements SaltAccess {
       const { declarations, refusal } = await python.describe(kind, name, { context: this.options.context() })
       return { definitions: fromPython(python, declarations), refusal }
     } catch (error) {
-      this.options.log.error(`cannot load _${module.path}: ${describeError(error)}`)
+      this.options.log.error(`cannot load ${shownPath(module)}: ${describeError(error)}`)
       return { definitions: [], refusal: describeError(error) }
     }
   }
@@ -221,7 +225,7 @@ export class Extensions implements SaltAccess {
   async #check(kind: SyncedKind, module: SyncedModule): Promise<void> {
     if (module.language === 'python') {
       const python = await (await this.interpreters()).forFiles([module.path])
-      await python.request('check', { file: module.path }, { context: this.options.context() })
+      await python.request('check', { kind, file: module.path }, { context: this.options.context() })
       return
     }
     const loader = await this.#scriptLoader()
@@ -258,7 +262,7 @@ export class Extensions implements SaltAccess {
   }
 
   #modules(kind: SyncedKind): Promise<SyncedModule[]> {
-    return remember(this.#listings, kind, () => listSyncedModules(this.#folder, kind))
+    return remember(this.#listings, kind, () => listModules(this.#folder, kind, this.options.context().opts))
   }
 
   async #modulesNamed(kind: SyncedKind, name: string): Promise<SyncedModule[]> {
@@ -292,9 +296,9 @@ function inTime<T>(work: Promise<T>): Promise<T> {
   })
 }
 
-function describeFault({ path }: SyncedModule, error: unknown): string {
+function describeFault(module: SyncedModule, error: unknown): string {
   const cause = describeError(error)
-  return cause.startsWith(`_${path}`) ? cause : `_${path}: ${cause}`
+  return cause.startsWith(shownPath(module)) ? cause : `${shownPath(module)}: ${cause}`
 }
 
 function functionAdapter(kind: SyncedKind): Adapter<ExecutionFunction> {

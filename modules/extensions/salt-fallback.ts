@@ -7,7 +7,7 @@ import type { PythonModules } from './bridge/python-modules.ts'
 
 /** The kinds of module that Salt's loader is asked for, by the names of its folders. */
 export type SaltKind =
-  'modules' | 'states' | 'renderers' | 'beacons' | 'returners' | 'pillar' | 'tops' | 'sdb' | 'runners'
+  'modules' | 'states' | 'renderers' | 'beacons' | 'returners' | 'pillar' | 'tops' | 'sdb' | 'runners' | 'engines'
 
 export interface SaltAccess {
   context(): Context

@@ -12,7 +12,12 @@ const unbundled = JSON.parse(readFileSync(new URL('unbundled.json', import.meta.
 export const UNBUNDLED_PACKAGES = [...new Set(Object.values(unbundled).flat())]
 
 /** A job runs what `brine-call` runs, and sharing its bundle gives it a code cache that needs no master to record. */
-const SHARED_BUNDLES = { 'brine-job': 'brine-call' }
+const SHARED_BUNDLES = {
+  'brine-job': 'brine-call',
+  'brine-job-engines': 'brine-call',
+  'brine-call-server': 'brine-call',
+  'brine-run-server': 'brine-run',
+}
 
 const FOR_NODE = { bundle: true, format: 'cjs', platform: 'node', target: 'node20', logLevel: 'warning' }
 

@@ -8,9 +8,11 @@ import { until } from '../fleet/processes.ts'
 import { PROJECT } from './product.ts'
 import { run } from './run.ts'
 
+const SCRIPT = "import salt.client as c; print(c.LocalClient().cmd('*', 'test.ping'), c.Caller().cmd('snake.hiss'))"
+
 /**
  * With the commands that `path` leads to and nothing of the checkout's: starts a master, joins a minion, and applies the
- * example tree and a Python module. Throws unless all of that works, with no complaint from Node.
+ * example tree, and runs a Python module and a script. Throws unless all of that works, with no complaint from Node.
  */
 export async function runMainJob(path: string, folder: string): Promise<void> {
   await configure(folder)
@@ -39,6 +41,8 @@ export async function runMainJob(path: string, folder: string): Promise<void> {
     const motd = readFileSync(join(folder, 'managed/etc/motd'), 'utf8')
     if (!/changed=\d.*^Succeeded: \d+$.*sss web1/ms.test(results) || !motd.includes('web1'))
       throw new BrineError('failed', `the job did not do its work:\n${results}`)
+    const heard = await shell(`PYTHONPATH=$(brine --python-path) python3 -B -c "${SCRIPT}"`)
+    if (heard !== "{'web1': True} sss web1") throw new BrineError('failed', `a script printed:\n${heard}`)
     const noise = await shell("(brine-call state.apply; brine '*' test.ping; brine-run jobs.list_jobs) 2>&1 >/dev/null")
     if (noise !== '') throw new BrineError('failed', `commands that succeeded wrote to standard error:\n${noise}`)
   } finally {

@@ -1,3 +1,6 @@
+import { writeSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { dirname } from 'node:path'
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { nearest } from '../base/errors/suggest.ts'
 import { BRINE_VERSION } from '../base/version.ts'
@@ -26,9 +29,18 @@ export function program(
         .env('BRINE_CONFIG_DIR'),
     )
     .addOption(new Option(logLevelFlags, 'how much to log').choices(LOG_LEVELS))
+    .option('--python-path', "print the PYTHONPATH that leads a script's `import salt` to Brine")
+    .on('option:python-path', printPythonPath)
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .configureOutput({ outputError: (message, write) => write(withoutFarFetchedHint(message)) })
     .exitOverride((error) => process.exit(error.exitCode === 0 ? Exit.success : Exit.usage))
+}
+
+function printPythonPath(): never {
+  const folder = dirname(createRequire(import.meta.url).resolve('#python/for-scripts/salt.py'))
+  // A package's release is deleted after an upgrade, and the link stays.
+  writeSync(1, `${folder.replace(/^(\/opt\/brine-\w+)\/releases\/[^/]+/, '$1/current')}\n`)
+  return process.exit(Exit.success)
 }
 
 /** Commander offers any flag within three edits of an unknown one. */

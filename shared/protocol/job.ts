@@ -45,6 +45,8 @@ export interface Result {
   readonly retcode: number
   /** Whether it is that of the minion's own, whole highstate. */
   readonly ownHighstate?: boolean
+  /** Whether `value` is the message of an error, and not what the function returned. */
+  readonly threw?: boolean
 }
 
 export function encodeArguments({ positional, named, secrets, peer }: Arguments): Uint8Array {

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
-import { join } from 'node:path'
+import { isAbsolute, join } from 'node:path'
+import { shownPath } from '../../../modules/extensions/sync/synced-modules.ts'
 import { mentionsIn } from '../../../states/lint/mentions.ts'
 import type { Gap } from './gaps.ts'
 import { checkBuiltIn, dryContext, gapOf, type Setting } from './setting.ts'
@@ -48,7 +49,7 @@ export async function checkPython(
           lacks: { kind: 'import', name },
         })
     }
-    for (const mention of mentionsIn(`_${path}`, text)) {
+    for (const mention of mentionsIn(shownPath(module), text)) {
       // In a runner, `__salt__` holds runners.
       if (module.kind === 'runners') continue
       for (const finding of await checkBuiltIn(mention, path, context)) add('fault', gapOf(finding, file))
@@ -57,6 +58,7 @@ export async function checkPython(
 }
 
 async function originOf({ path }: PythonFile, { states, installation }: Setting): Promise<string> {
+  if (isAbsolute(path)) return path
   for (const saltenv of await states.source.environments()) {
     const file = (await states.get(`_${path}`, saltenv))?.file
     if (file !== undefined) return file

@@ -11,6 +11,7 @@ import { roleOf, topsAmong } from '../../../states/lint/file-roles.ts'
 import type { RunnerContext } from '../runner.ts'
 import { Automation } from './check-automation.ts'
 import { checkConfiguration } from './check-config.ts'
+import { checkEngines } from './check-engines.ts'
 import { checkHighstate, checkSystem, minionOpts } from './check-minion.ts'
 import { checkPillar } from './check-pillar.ts'
 import { checkPython } from './check-python.ts'
@@ -24,7 +25,7 @@ import { type PythonFile, TreeCode } from './tree-code.ts'
 import { TreeIndex } from './tree-index.ts'
 import { judge, type Verdict } from './verdict.ts'
 
-const ON_MASTER = { name: 'master', kinds: ['modules', 'states', 'pillar', 'runners', 'utils'] } as const
+const ON_MASTER = { name: 'master', kinds: ['modules', 'states', 'pillar', 'runners', 'engines', 'utils'] } as const
 
 /** Finds all that stands between a Salt installation and Brine. It writes only to a temporary folder of its own. */
 export async function checkInstallation(
@@ -45,11 +46,17 @@ export async function checkInstallation(
     await syncExtensions(files, synced, EXTENSION_KINDS)
     const pythons = ['python3', ...(supply.python === undefined ? [] : [supply.python])]
     const code = {
-      minions: await TreeCode.read(synced, EXTENSION_KINDS, pythons),
+      minions: await TreeCode.read(
+        synced,
+        EXTENSION_KINDS,
+        pythons,
+        installation.master ? undefined : installation.server.opts,
+      ),
       master: await TreeCode.read(
         await mirrorExtensions(settings, watchedCode(pins), ON_MASTER),
         ON_MASTER.kinds,
         pythons,
+        installation.server.opts,
       ),
     }
     const [states, pillar] = [
@@ -70,6 +77,8 @@ export async function checkInstallation(
       for (const module of [...grainsModules, ...(await checkHighstate(minion, opts, checked, setting))])
         appendTo(users, module, minion.id)
     }
+
+    for (const [module, ids] of checkEngines(setting)) users.set(module, ids)
 
     const automation = new Automation(setting, caller)
     await automation.checkConfigured()

@@ -16,7 +16,7 @@ export interface Gap {
   readonly place?: Place
   readonly advice?: string
   /** Set where Salt's Python could close it. */
-  readonly lacks?: Need | { readonly kind: 'import' | 'sdb'; readonly name: string }
+  readonly lacks?: Need | { readonly kind: 'import' | 'sdb' | 'engine'; readonly name: string }
 }
 
 export interface SharedGap extends Gap {

@@ -33,6 +33,7 @@ const IN_SALT: Readonly<Record<Exclude<Lack['kind'], 'import'>, readonly [SaltKi
   returner: ['returners', '.returner'],
   ext_pillar: ['pillar', '.ext_pillar'],
   master_tops: ['tops', '.top'],
+  engine: ['engines', '.start'],
   sdb: ['sdb', '.get'],
 }
 

@@ -1,16 +1,14 @@
 import { readFile } from 'node:fs/promises'
 import { createRequire } from 'node:module'
-import { join } from 'node:path'
+import { resolve } from 'node:path'
 import { z } from 'zod'
 import type { Provider } from '../../../modules/api/catalog.ts'
 import type { Declaration, ExecutionFunction } from '../../../modules/api/function.ts'
-import {
-  listSyncedModules,
-  type SyncedKind,
-  type SyncedModule,
-} from '../../../modules/extensions/sync/synced-modules.ts'
+import { listModules } from '../../../modules/extensions/sync/local-modules.ts'
+import type { SyncedKind, SyncedModule } from '../../../modules/extensions/sync/synced-modules.ts'
 import { BrineError, isExpected } from '../../../shared/base/errors/brine-error.ts'
 import { keywords, rest } from '../../../shared/data/params/params.ts'
+import { Dict } from '../../../shared/data/values/dict.ts'
 import { runProgram } from '../../../shared/system/process/run-program.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 
@@ -35,11 +33,16 @@ export interface PythonFile extends SyncedModule, Surveyed {
 
 /** A tree's Python modules, known from their text alone. */
 export class TreeCode {
-  /** `folder` is where they were synced to. Of `pythons`, the first that starts does the reading. */
-  static async read(folder: string, kinds: readonly SyncedKind[], pythons: readonly string[]): Promise<TreeCode> {
+  /** `folder` is where they were synced to, and `opts` may name more. Of `pythons`, the first that starts does the reading. */
+  static async read(
+    folder: string,
+    kinds: readonly SyncedKind[],
+    pythons: readonly string[],
+    opts = new Dict(),
+  ): Promise<TreeCode> {
     const modules: (SyncedModule & { kind: SyncedKind })[] = []
     for (const kind of kinds)
-      for (const module of await listSyncedModules(folder, kind))
+      for (const module of await listModules(folder, kind, opts))
         if (module.language === 'python') modules.push({ ...module, kind })
     const found = await survey(pythons, folder, modules)
     const files = modules.map(async (module, index) => ({
@@ -47,7 +50,7 @@ export class TreeCode {
       functions: [],
       missing: [],
       ...found[index],
-      text: await readFile(join(folder, module.path), 'utf8'),
+      text: await readFile(resolve(folder, module.path), 'utf8'),
     }))
     return new TreeCode(folder, await Promise.all(files))
   }

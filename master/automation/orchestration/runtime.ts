@@ -24,9 +24,11 @@ import { masterIdOf } from '../../core/config.ts'
 import { currentGit } from '../git-snapshot.ts'
 import type { RunnerAccess } from '../runner.ts'
 import { type ActingCaller, acting, type RunnerCaller } from '../runner.ts'
+import { MasterService } from '../scripts/master-service.ts'
 import { masterFleetAccess, masterFunctions } from './on-master.ts'
 
-const MIRROR = { name: 'runner-extensions', kinds: ['modules', 'states', 'renderers', 'runners', 'utils'] } as const
+const KINDS = ['modules', 'states', 'renderers', 'runners', 'utils'] as const
+const MIRROR = { name: 'runner-extensions', kinds: [...KINDS, 'engines'] } as const
 
 /** Collected once, since the reactor opens a runtime for each event. */
 let hostGrains: Promise<Dict> | undefined
@@ -58,6 +60,7 @@ class MasterRuntime implements Agent {
   readonly context: Context
   readonly secrets: Secrets
   readonly customRunners: Catalog<ExecutionFunction>
+  readonly engines: Catalog<ExecutionFunction>
   readonly #settings: PillarSettings
   readonly #files: TreeSource
   #mirrored: Promise<string> | undefined
@@ -82,6 +85,7 @@ class MasterRuntime implements Agent {
       interpreters: async () => (await this.#openExtensions()).interpreters(),
     }
     this.customRunners = new Catalog([this.#custom((extensions) => extensions.runners)], saltFunctions('runners', salt))
+    this.engines = new Catalog([this.#custom((extensions) => extensions.engines)], saltFunctions('engines', salt))
     const customFunctions = this.#custom((extensions) => extensions.functions)
     const pillar = new Dict()
     // Runs of one orchestration differ in their pillar and may overlap, so one must not answer another's trigger.
@@ -104,7 +108,7 @@ class MasterRuntime implements Agent {
       secrets: this.secrets,
       noteSecret: (secret) => this.secrets.add([secret]),
       agent: this,
-      fleet: masterFleetAccess(caller),
+      fleet: { ...masterFleetAccess(caller), clients: new MasterService(caller, runners) },
       pillar: () => pillar,
       runPython: async (...call) => (await this.#openExtensions()).runPython(...call),
     })
@@ -112,7 +116,8 @@ class MasterRuntime implements Agent {
 
   async fetchPillar(query: PillarQuery): Promise<Dict> {
     const { compilePillar } = await import('../../../modules/pillar/compile/compile.ts')
-    const { grains, log, fleet, noteSecret } = this.context.environment
+    const { grains, log, noteSecret } = this.context.environment
+    const fleet = masterFleetAccess(this.caller)
     const opts = this.caller.config.opts.copy().set('id', this.id)
     const revision = await this.#files.revision()
     // A state run begins with its pillar, so its code is copied now, before it can be edited. Its user reports a failure.
@@ -127,7 +132,7 @@ class MasterRuntime implements Agent {
     const folder = await this.#mirror()
     const listed = async (kind: SyncedKind) =>
       [kind, (await listSyncedModules(folder, kind)).map(({ names }) => `${kind}.${names[0]}`)] as const
-    return new Map(await Promise.all(MIRROR.kinds.map(listed)))
+    return new Map(await Promise.all(KINDS.map(listed)))
   }
 
   /** Nothing is ever out of date: the tree's code is mirrored when it is first needed. */

@@ -1,4 +1,5 @@
 import { describeError } from '../../../shared/base/errors/brine-error.ts'
+import { enginesOf } from '../../../shared/config/python-options.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterConfig } from '../../core/config.ts'
 import { prepareCursors, rulesOf } from '../../core/events/reactor-records.ts'
@@ -10,10 +11,14 @@ import { SupervisedProcess } from './supervised-process.ts'
 /** For a state or a runner that is under way on the master, and could not be resumed. */
 const GRACE_MS = 5000
 
-/** Keeps the process that runs the reactor, the schedule and the master's own jobs. It starts once there is any of them. */
+/**
+ * Keeps the process that runs the reactor, the schedule and the master's own jobs, which starts once there is any of them.
+ * Engines have another.
+ */
 export class AutomationProcess {
   readonly #stop = new AbortController()
   readonly #process: SupervisedProcess
+  readonly #engines: SupervisedProcess
 
   constructor(
     private readonly config: MasterConfig,
@@ -30,6 +35,7 @@ export class AutomationProcess {
       config,
       log,
     )
+    this.#engines = new SupervisedProcess({ entry: 'engines-process', title: 'engines' }, config, log)
   }
 
   /** A new rule misses no event that is fired once this has resolved. */
@@ -39,6 +45,7 @@ export class AutomationProcess {
 
   /** The process uses the operators' socket, so that must be listening. */
   start(): void {
+    if (enginesOf(this.config.opts).length > 0) this.#engines.start()
     const { reactor, schedule } = this.config.options
     if (reactor.length + schedule.size > 0) this.#process.start()
     else this.#startWhenNeeded().catch((error: unknown) => this.log.error(describeError(error)))
@@ -46,7 +53,7 @@ export class AutomationProcess {
 
   async stop(): Promise<void> {
     this.#stop.abort()
-    await this.#process.stop()
+    await Promise.all([this.#process.stop(), this.#engines.stop()])
   }
 
   async #startWhenNeeded(): Promise<void> {

@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { INSTALL_SALT } from '../../../shared/config/python-options.ts'
@@ -102,6 +103,8 @@ export class Interpreters {
   async #choose(files: readonly string[], source: string): Promise<PythonModules> {
     const salt = this.salt()?.tree
     if (salt === undefined) return this.plain
+    // What `module_dirs` and its kin hold is taken to be written like Salt's own modules.
+    if (files.some((file) => isAbsolute(file))) return salt
     const ask = async (python: PythonModules, operation: string, details: Record<string, Value>) =>
       readAs(listOf(text), await python.request(operation, details, { context: this.setup.context() }), 'names')
     let missing: string[]

@@ -9,10 +9,13 @@ import { type DumpOptions, dumpYaml } from '../../../shared/data/yaml/dump.ts'
 import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { requireListed } from '../../../shared/system/files/gaps.ts'
+import type { ClientService } from '../../api/agent.ts'
 import type { Catalog } from '../../api/catalog.ts'
 import type { Context } from '../../api/context.ts'
 import type { ExecutionFunction } from '../../api/function.ts'
+import { localFolders } from '../sync/local-modules.ts'
 import type { SyncedKind } from '../sync/synced-modules.ts'
+import { replyToClient } from './clients.ts'
 import { field } from './wire.ts'
 
 /** On whose behalf Python is working. */
@@ -41,7 +44,7 @@ export interface ModuleIndex {
   candidates(kind: SyncedKind, module: string): Promise<string[]>
 }
 
-const KINDS = oneOf('modules', 'states', 'utils', 'pillar', 'runners')
+const KINDS = oneOf('modules', 'states', 'utils', 'pillar', 'runners', 'engines')
 
 /** Answers Python's questions. Data is sent only when asked for, so a function that reads no pillar costs no render. */
 export async function answer(question: string, details: Dict, scope: CallScope, index: ModuleIndex): Promise<Value> {
@@ -54,6 +57,8 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
       return dataNamed(name(), scope)
     case 'candidates':
       return index.candidates(field(details, 'kind', KINDS), name())
+    case 'utils_folders':
+      return Object.values(localFolders('utils', context.opts)).flat()
     case 'has':
       return (await (index.hasSalt ? catalog().findOwn(name()) : catalog().find(name()))) !== undefined
     case 'names': {
@@ -65,6 +70,11 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
     case 'call_if_fits':
       if (!fits(await context.environment.functions.require(name()), ...callArguments())) return []
       return [await context.call(name(), ...callArguments())]
+    case 'client':
+      return replyToClient(details, (...request) => masterService(context).answer(...request))
+    case 'has_runner':
+      // Pillar has this one alone.
+      return context.environment.fleet?.clients?.hasRunner(name()) ?? name() === 'mine.get'
     case 'environments':
     case 'listing':
     case 'stat':
@@ -90,6 +100,14 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
     default:
       throw new BrineError('invalid', `Python asked an unknown question: ${question}`)
   }
+}
+
+function masterService({ environment }: Context): ClientService {
+  if (environment.fleet?.clients !== undefined) return environment.fleet.clients
+  throw new BrineError(
+    'unsupported',
+    "Salt's clients for a master work only in runners, reactions, engines and scripts",
+  )
 }
 
 function fits(signature: Signature, positional: readonly Value[], named: Dict): boolean {
@@ -163,6 +181,8 @@ async function dataNamed(name: string, { context, state }: CallScope): Promise<V
       return context.opts
     case 'pillar':
       return context.pillar()
+    case 'jid':
+      return context.environment.agent?.jid ?? ''
     case 'low':
       return state?.low ?? new Dict()
     case 'running':

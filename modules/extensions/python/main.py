@@ -13,9 +13,9 @@ sys.path.insert(0, here)
 
 if sys.argv[2:] == ["--salt"]:
     # Their submodules are found through the packages, so the folder can then leave the path, and our `salt` with it.
-    for package in ("brine_bridge", "brine_salt"):
+    for package in ("brine_bridge", "brine_clients", "brine_salt"):
         importlib.import_module(package)
-    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) not in (here, f"{here}/for-scripts")]
     try:
         importlib.import_module("salt")
     except ModuleNotFoundError:

@@ -1,5 +1,5 @@
 import { readdir, readFile } from 'node:fs/promises'
-import { extname, join, parse } from 'node:path'
+import { extname, isAbsolute, join, parse, resolve } from 'node:path'
 import { unlessMissing } from '../../../shared/base/errors/brine-error.ts'
 import { normalizeText } from '../../../shared/base/text/lines.ts'
 import type { ExtensionKind } from '../../api/agent.ts'
@@ -18,7 +18,7 @@ export const SCRIPT_SUFFIXES = ['.ts', '.js', '.mts', '.mjs', '.cts', '.cjs']
 type Language = 'javascript' | 'python'
 
 export interface SyncedModule {
-  /** Inside the synced folder, such as `modules/motd.py`. */
+  /** Inside the synced folder, such as `modules/motd.py`. Absolute for one that an option such as `module_dirs` adds. */
   readonly path: string
   readonly language: Language
   /** The file's own name, then any other that it may take once it is loaded. */
@@ -30,17 +30,25 @@ export function languageOf(path: string): Language | undefined {
   return SCRIPT_SUFFIXES.includes(extname(path)) && !path.endsWith('.d.ts') ? 'javascript' : undefined
 }
 
-/** The modules of one kind, by name: its files, and its folders that have an `index` or `__init__`. No code is run. */
-export async function listSyncedModules(folder: string, kind: SyncedKind): Promise<SyncedModule[]> {
-  const entries = (await unlessMissing(readdir(join(folder, kind), { withFileTypes: true }))) ?? []
+/** How a message names a module's file: as the tree has it, if it came from there. */
+export function shownPath({ path }: Pick<SyncedModule, 'path'>): string {
+  return isAbsolute(path) ? path : `_${path}`
+}
+
+/**
+ * The modules of one kind, by name: its files, and its folders that have an `index` or `__init__`. No code is run. `kind`
+ * may also be the whole path of a folder elsewhere.
+ */
+export async function listSyncedModules(folder: string, kind: string): Promise<SyncedModule[]> {
+  const entries = (await unlessMissing(readdir(resolve(folder, kind), { withFileTypes: true }))) ?? []
   const modules: SyncedModule[] = []
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     if (/^[._]/.test(entry.name)) continue
     const name = entry.isDirectory() ? entry.name : parse(entry.name).name
-    const path = join(kind, entry.name, entry.isDirectory() ? await mainFile(join(folder, kind, entry.name)) : '')
+    const path = join(kind, entry.name, entry.isDirectory() ? await mainFile(resolve(folder, kind, entry.name)) : '')
     const language = languageOf(path)
     if (language === undefined) continue
-    const source = language === 'python' ? await unlessMissing(readFile(join(folder, path), 'utf8')) : undefined
+    const source = language === 'python' ? await unlessMissing(readFile(resolve(folder, path), 'utf8')) : undefined
     modules.push({ path, language, names: [name, ...virtualNames(source ?? ''), ...jinjaModules(source ?? '')] })
   }
   return modules

@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { requireListed } from '../../../shared/system/files/gaps.ts'
 import { type Pins, pinRoots } from '../../../shared/system/files/pins.ts'
-import { listSyncedModules, type SyncedKind } from '../../extensions/sync/synced-modules.ts'
+import { listModules } from '../../extensions/sync/local-modules.ts'
+import type { SyncedKind } from '../../extensions/sync/synced-modules.ts'
 import { syncVersion } from '../../extensions/sync/versions.ts'
 import type { PillarSettings } from '../settings.ts'
 import { Recorder } from './readings.ts'
@@ -76,7 +77,7 @@ export async function mirrorExtensions(
 
 export async function pillarModuleNames(settings: PillarSettings): Promise<string[]> {
   const folder = await mirrorExtensions(settings, watchedCode(await pinRoots(settings)))
-  return (await listSyncedModules(folder, 'pillar')).flatMap(({ names }) => names)
+  return (await listModules(folder, 'pillar', settings.publicOpts)).flatMap(({ names }) => names)
 }
 
 /** By the path that a state tree would have it at. */

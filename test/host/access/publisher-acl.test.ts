@@ -10,6 +10,7 @@ import { Fleet } from '../../../scripts/fleet/fleet.ts'
 import { MASK } from '../../../shared/secrets/mask.ts'
 import { json, startFleet, until } from '../../support/fleet.ts'
 import { scratch } from '../../support/scratch.ts'
+import { runScript } from '../../support/scripts.ts'
 
 const DENIED = 77
 const uidOf = (user) => Number(execFileSync('id', ['-u', user]))
@@ -56,6 +57,34 @@ test('a user without root runs given functions on given minions, and nothing els
   await minion('web1').stop()
   const absent = await nobody('brine', '-t', '1', 'web1', 'test.ping')
   expect(absent).toMatchObject({ status: 3, stderr: expect.stringContaining('absent: web1') })
+})
+
+test("a script has its user's permissions, and fails where it is left with masks", async () => {
+  const grants = { nobody: [{ 'web*': ['test.ping', 'cmd.run'] }] }
+  const { fleet, master } = await startFleet({
+    pillar: { 'top.sls': "base: {'*': [db]}", 'db.sls': 'password: marker-secret' },
+    master: { publisher_acl: grants },
+    minions: { web1: {} },
+  })
+  chmodSync(fleet.folder, 0o755)
+  const source = `
+import salt.client, salt.exceptions, salt.runner, salt.utils.event, salt.wheel
+local = salt.client.LocalClient()
+print(list(local.cmd_batch('web*', 'test.ping')))
+for refused in (
+    lambda: local.cmd('web1', 'pillar.items'),
+    lambda: salt.runner.RunnerClient({}).cmd('manage.up'),
+    lambda: salt.wheel.WheelClient({}).cmd('key.list_all'),
+    lambda: salt.utils.event.MasterEvent(),
+    lambda: salt.utils.event.MasterEvent(listen=False).fire_event({}, 'forged'),
+    lambda: local.cmd('web1', 'cmd.run', ['printf marker-; printf secret']),
+):
+    try:
+        print(refused())
+    except salt.exceptions.AuthorizationError as error:
+        print(getattr(error, 'masked', 'refused'))`
+  const { stdout, stderr } = await runScript([...becoming('nobody'), '/usr/bin/python3', '-c', source], master.folder)
+  expect(stdout, stderr).toBe(`[{'web1': True}]\n${'refused\n'.repeat(5)}{'web1': '${MASK}'}\n`)
 })
 
 test("an unmasked result is for the one who asked and the master's user, and a job is its sender's to cancel", async () => {

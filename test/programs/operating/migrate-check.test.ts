@@ -48,6 +48,18 @@ def _loud(text): ...`,
   expect(installation.snapshot()).toEqual(before)
 })
 
+test("Salt's clients, runner_dirs and engines are no gaps, and an engine of Salt's own needs its Python", () => {
+  const { gaps } = saltInstallation({
+    master:
+      'runner_dirs: [ROOT/runners]\nschedule: {s: {function: fleet.ask, hours: 1}}\nengines:\n- audit\n- slack: {}',
+    files: {
+      'runners/fleet.py': "import salt.client, salt.wheel\ndef ask(): return salt.client.LocalClient().cmd('*', 'x.y')",
+      'salt/_engines/audit.py': 'import salt.utils.event\ndef start(): salt.utils.event.get_master_event(__opts__)',
+    },
+  }).check()
+  expect(gaps).toEqual(['needs_salt_python etc/salt/master:5'])
+})
+
 test('a module that uses salt.modules is read too', () => {
   const files = {
     'salt/_grains/site.py': "from salt.modules import file\ndef site():\n    return {'a': file.file_exists('/a')}",

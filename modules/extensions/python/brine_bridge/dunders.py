@@ -8,18 +8,17 @@ import inspect
 from collections.abc import Iterator
 from typing import Any, Callable, Mapping
 
+from brine_clients.events import MasterEvent
+
 from .loader import Function, Loader
 from .scope import LowState, ScopedDict, current
 from .wire import is_plain
-
-#: The runners that work on a master's own keys, jobs and caches. Only Brine's can do that for Brine's.
-MASTER_RUNNERS = {"auth", "cache", "event", "fileserver", "git_pillar", "jobs", "manage", "match", "mine", "pillar"}
-MASTER_RUNNERS |= {"pki", "reactor", "salt", "saltutil", "state", "survey"}
 
 
 def globals_for(loader: Loader, kind: str) -> dict[str, object]:
     supplied: dict[str, object] = {
         "__salt__": Functions(loader, "modules"),
+        "__runners__": Runners(loader, "runners"),
         "__utils__": Utilities(loader, "utils"),
         "__grains__": ScopedDict("grains"),
         "__pillar__": ScopedDict("pillar"),
@@ -27,7 +26,7 @@ def globals_for(loader: Loader, kind: str) -> dict[str, object]:
         "__context__": {} if kind == "modules" else loader.globals_for("modules")["__context__"],
     }
     if kind == "runners":
-        supplied["__salt__"] = Runners(loader, "runners")
+        supplied.update(__salt__=Runners(loader, "runners"), __jid_event__=RunnerEvents())
     if kind == "states":
         supplied.update(__states__=States(loader, "states"), __low__=ScopedDict("low"), __lowstate__=LowState())
         supplied["__running__"] = ScopedDict("running")
@@ -90,10 +89,17 @@ class Runners(FunctionTable):
 
         if name == "salt.cmd":
             return cmd
-        return brine_runner(name) if name.partition(".")[0] in MASTER_RUNNERS else None
+        return brine_runner(name) if current().ask("has_runner", name=name) else None
 
     def __iter__(self) -> Iterator[str]:
         raise TypeError("the runners cannot be listed")
+
+
+class RunnerEvents:
+    """`__jid_event__`, by which a runner tells of its progress."""
+
+    def fire_event(self, data: Mapping[str, object], tag: str) -> None:
+        MasterEvent(listen=False).fire_event(data, f"salt/run/{current().data('jid')}/{tag}")
 
 
 class States(FunctionTable):

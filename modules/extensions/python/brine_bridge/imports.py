@@ -45,8 +45,9 @@ def missing_imports(folder: str, files: list[str], source: str) -> list[str]:
         if os.path.basename(path) == "__init__.py":
             unread.extend(_files_of(*os.path.split(os.path.dirname(path))))
         kind = os.path.relpath(path, folder).split(os.sep)[0]
+        siblings = os.path.dirname(path) if kind == os.pardir else os.path.join(folder, kind)
         with open(path, "rb") as file:
-            scan(file.read(), [os.path.join(folder, kind), os.path.join(folder, "utils")])
+            scan(file.read(), [siblings, os.path.join(folder, "utils")])
     return sorted(missing)
 
 

@@ -82,6 +82,7 @@ class Loader(ModuleSource):
         self._files: dict[str, LoadedFile] = {}
         self._candidates: dict[tuple[str, str], list[str]] = {}
         self._described: set[tuple[str, str]] = set()
+        self._has_found_utilities = False
 
     def start_describing(self, kind: str, module: str) -> None:
         """Brine asks about a module once, and again only after `reload_modules`, when all files must run afresh."""
@@ -99,7 +100,7 @@ class Loader(ModuleSource):
         """Every file that might have taken this module's name."""
         if (kind, module) not in self._candidates:
             self._candidates[kind, module] = current().ask("candidates", kind=kind, name=module)
-        return [self.load(path) for path in self._candidates[kind, module]]
+        return [self.load(kind, path) for path in self._candidates[kind, module]]
 
     def functions(self, kind: str, module: str) -> dict[str, Function]:
         files = [file for file in self.candidates(kind, module) if module in file.names]
@@ -110,33 +111,41 @@ class Loader(ModuleSource):
     def refusal(self, kind: str, module: str) -> str:
         return " ".join(file.refusal for file in self.candidates(kind, module)).strip()
 
-    def load(self, path: str, quietly: bool = False) -> LoadedFile:
+    def load(self, kind: str, path: str, quietly: bool = False) -> LoadedFile:
         """A file that fails to load is passed over, as in Salt: it may be a rival to `service` meant for Windows."""
         with self.lock:
             if path not in self._files:
                 self._files[path] = LoadedFile()
                 try:
                     with self._loading(path):
-                        self._files[path] = self._load(path)
+                        self._files[path] = self._load(kind, path)
                 except (Exception, SystemExit) as error:
                     self._files[path] = LoadedFile(refusal=failures.summarise(error, self.folder), failed=True)
                     if not quietly:
-                        log.error("cannot load _%s: %s", path, self._files[path].refusal)
+                        log.error("cannot load %s: %s", _shown(path), self._files[path].refusal)
             return self._files[path]
 
-    def require(self, path: str) -> LoadedFile:
+    def require(self, kind: str, path: str) -> LoadedFile:
         """Like `load`, but a failure is an error, and is not remembered: what the file lacked may yet be installed."""
         with self.lock:
-            loaded = self.load(path, quietly=True)
+            loaded = self.load(kind, path, quietly=True)
             if loaded.failed:
                 del self._files[path]
                 raise CommandExecutionError(loaded.refusal)
             return loaded
 
+    def find_utilities(self) -> None:
+        """Lets modules import what `utils_dirs` and `module_dirs` hold."""
+        with self.lock:
+            if not self._has_found_utilities:
+                sys.path.extend(current().ask("utils_folders"))
+                self._has_found_utilities = True
+
     @contextlib.contextmanager
     def _loading(self, path: str) -> Iterator[None]:
         # A file may import its siblings by name, but they never hide a real package.
-        siblings = os.path.join(self.folder, path.split("/")[0])
+        siblings = os.path.join(self.folder, os.path.dirname(_entry_of(path)))
+        self.find_utilities()
         sys.path.append(siblings)
         importlib.invalidate_caches()
         try:
@@ -145,14 +154,14 @@ class Loader(ModuleSource):
         finally:
             sys.path.remove(siblings)
 
-    def _load(self, path: str) -> LoadedFile:
-        kind, entry = path.split("/")[:2]
+    def _load(self, kind: str, path: str) -> LoadedFile:
+        entry = os.path.basename(_entry_of(path))
         name = entry[: -len(".py")] if entry.endswith(".py") else entry
         module = self._execute(kind, f"salt.loaded.ext.{kind}.{name}", path)
         verdict = module.__virtual__() if hasattr(module, "__virtual__") else True
         verdict, reason = verdict if isinstance(verdict, tuple) else (verdict, None)
         if not verdict:
-            return LoadedFile(refusal=f"_{path} declined to load" + (f": {reason}" if reason else "."))
+            return LoadedFile(refusal=f"{_shown(path)} declined to load" + (f": {reason}" if reason else "."))
         if hasattr(module, "__virtual__") and verdict != name:
             name = getattr(module, "__virtualname__", verdict if isinstance(verdict, str) else name)
         initialise = vars(module).get("__init__")
@@ -163,7 +172,7 @@ class Loader(ModuleSource):
     def _execute(self, kind: str, name: str, path: str) -> ModuleType:
         spec = importlib.util.spec_from_file_location(name, os.path.join(self.folder, path))
         if spec is None or spec.loader is None:
-            raise ImportError(f"cannot load _{path}")
+            raise ImportError(f"cannot load {_shown(path)}")
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         vars(module).update(self.globals_for(kind))
         spec.loader.exec_module(module)
@@ -171,6 +180,15 @@ class Loader(ModuleSource):
         own = {"__salt__": module.__salt__} if kind == "grains" else {}
         vars(module).update(self.globals_for(kind), **own)
         return module
+
+
+def _entry_of(path: str) -> str:
+    """A module's file, or its folder if it is a package."""
+    return os.path.dirname(path) if os.path.basename(path) == "__init__.py" else path
+
+
+def _shown(path: str) -> str:
+    return path if os.path.isabs(path) else f"_{path}"
 
 
 def _registered_for_jinja(decorator: str) -> dict[str, Function]:

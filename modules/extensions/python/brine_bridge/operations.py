@@ -64,6 +64,11 @@ def call(
     function = loader.require_function(kind, name)
     if kwargs.get("test") and not _knows_test(function):
         raise CommandExecutionError(f"{name} has no dry run, so it takes no 'test'")
+    if kind == "engines":
+        current().owns_threads = True
+    if kind == "runners" and inspect.isfunction(function):
+        jid = current().data("jid")
+        function.__globals__.update(__jid__=jid, __tag__=f"salt/run/{jid}")
     value = function(*args, **{**kwargs, **(job or {})})
     return {"value": value, "retcode": context.pop("retcode", 0)}
 
@@ -111,11 +116,12 @@ def state(loader: ModuleSource, name: str) -> object:
     return {**outcome, "ran_in": loader.title}
 
 
-def check(loader: Loader, file: str) -> None:
-    loader.require(file)
+def check(loader: Loader, kind: str, file: str) -> None:
+    loader.require(kind, file)
 
 
 def missing_imports(loader: Loader, files: list[str], source: str) -> object:
+    loader.find_utilities()
     return imports.missing_imports(loader.folder, files, source)
 
 
@@ -125,7 +131,7 @@ def importable(_loader: Loader, packages: list[str]) -> object:
 
 def grains(loader: Loader, file: str) -> object:
     """Salt calls every public function, so files have helpers among them, whose results and failures do not count."""
-    functions = loader.require(file).functions
+    functions = loader.require("grains", file).functions
     helpers = {name for own, function in functions.items() for name in _names_in(function) if name != own}
     found: dict[object, object] = {}
     for name, function in functions.items():
@@ -179,6 +185,7 @@ def render(loader: Loader, file: str, source: str, variables: dict[str, object])
     for name in ("grains", "pillar", "opts"):
         names[name] = names[f"__{name}__"] = current().data(name)
     failures.rendered_sources[file] = source
+    loader.find_utilities()
     # Salt sets the variables after the file has run, so `import salt.utils` at its top does not hide `salt[...]`.
     names.update(variables)
     module = dict(names)

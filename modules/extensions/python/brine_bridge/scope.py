@@ -11,6 +11,9 @@ from salt.exceptions import CommandExecutionError
 
 from .channel import Channel
 
+#: Whether Brine started this process. A stand-alone script has no requests to work for.
+is_hosted = False
+
 #: What is done to data of each name as it arrives.
 completions: dict[str, Callable[[Any], Any]] = {}
 
@@ -22,6 +25,8 @@ class Scope:
         self.context: dict[Any, Any] | None = {} if isolated else None
         #: True while a module loads: what it calls then must not wait for that load to finish.
         self.loading = False
+        #: Whether the process runs for this request alone, so that all the threads which a module starts belong to it.
+        self.owns_threads = False
         self._channel = channel
         self._request = request
         self._data: dict[str, Any] = {}
@@ -65,9 +70,10 @@ def current() -> Scope:
     if threading.get_ident() in scopes:
         return scopes[threading.get_ident()]
     # A thread that a module started. With several requests open, a guess could hand it another minion's pillar.
-    if len(scopes) != 1:
+    owners = [scope for scope in scopes.values() if scope.owns_threads or len(scopes) == 1]
+    if not owners:
         raise CommandExecutionError("this thread does not belong to one running call, so it cannot reach Brine")
-    return next(iter(scopes.values()))
+    return owners[0]
 
 
 class ScopedDict(MutableMapping[Any, Any]):

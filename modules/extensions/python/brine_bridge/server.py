@@ -26,6 +26,7 @@ def serve(descriptor: int, folder: str) -> None:
 def run_server(descriptor: int, sources: Mapping[str, ModuleSource], operations: Mapping[str, Function]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.path.append(os.path.join(sources["tree"].folder, "utils"))
+    scope.is_hosted = True
     forward_logs()
     _Server(Channel(descriptor), sources, operations).run()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-for _part in ("channel.client", "client", "config", "fileclient", "loader", "runner", "version"):
+for _part in ("channel.client", "config", "fileclient", "loader", "version"):
     importlib.import_module(f"salt.{_part}")
 
 salt: Any = importlib.import_module("salt")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from brine_bridge.dunders import MASTER_RUNNERS, States
+from brine_bridge.dunders import States
 from brine_bridge.loader import Function, Loader, ModuleSource
 from brine_bridge.scope import ScopedDict, current
 
@@ -29,16 +29,21 @@ _TAGS = {
     "tops": "top",
     "sdb": "sdb",
     "runners": "runners",
+    "engines": "engines",
 }
 
 #: The tree's code of these kinds is loaded by Salt too. That of the others is found through Brine.
 _TREE_KINDS = ("renderers", "serializers", "beacons", "returners", "tops", "sdb")
 
+_MASTER_RUNNERS = {"auth", "cache", "event", "fileserver", "git_pillar", "jobs", "manage", "match", "mine", "pillar"}
+_MASTER_RUNNERS |= {"pki", "reactor", "salt", "saltutil", "state", "survey"}
+
 #: These work on the keys, caches, sockets and jobs of a Salt daemon. There is none, so their answers would be wrong.
 _DAEMON_MODULES = {
     "modules": {"beacons", "event", "mine", "minion", "publish", "saltutil", "schedule", "state", "sys"},
     "states": {"salt"},
-    "runners": MASTER_RUNNERS,
+    "runners": _MASTER_RUNNERS,
+    "engines": {"reactor", "stalekey", "thorium"},
 }
 
 

@@ -7,9 +7,9 @@ import stat
 from typing import Any
 
 from brine_bridge.scope import current
+from brine_clients.real_salt import replace_clients
 from salt.exceptions import CommandExecutionError
 
-from . import clients
 from .installed import salt
 
 _CHUNK_BYTES = 1 << 20
@@ -82,7 +82,5 @@ def lead_back_to_brine(functions: object) -> None:
     salt.fileclient.get_file_client = file_client
     salt.channel.client.ReqChannel.factory = staticmethod(lambda *_args, **_kwargs: MasterChannel())
     salt.channel.client.AsyncReqChannel.factory = staticmethod(_refuse)
-    salt.client.LocalClient = salt.client.get_local_client = clients.LocalClient
-    salt.client.Caller = clients.Caller
-    salt.runner.RunnerClient = clients.RunnerClient
+    replace_clients()
     salt.loader.minion_mods = lambda *_args, **_kwargs: functions

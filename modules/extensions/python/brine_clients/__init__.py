@@ -1,0 +1,1 @@
+"""Salt's Python clients, working against Brine."""
