@@ -65,8 +65,9 @@ const PACKAGE_MANAGERS = [
     program: 'zypper',
     distributions: ['suse', 'opensuse', 'sles'],
     ending: '.rpm',
+    // 106 says that it has installed the package, and had to skip a repository.
     install: `ZYPP_LOCK_TIMEOUT=300 zypper --quiet --non-interactive --no-refresh \\
-  install --allow-unsigned-rpm "$1" >&2`,
+  install --allow-unsigned-rpm "$1" >&2 || [ $? = 106 ]`,
   },
 ]
 

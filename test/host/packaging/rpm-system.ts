@@ -6,7 +6,7 @@ Version: 1
 Release: 1
 Summary: base
 License: MIT
-Provides: /bin/sh, coreutils, findutils, grep, util-linux = 2.38, rtld(GNU_HASH)
+Provides: /bin/sh, glibc, coreutils, findutils, grep, util-linux = 2.38, rtld(GNU_HASH)
 $(/usr/lib/rpm/elfdeps --provides /usr/lib/*/{ld-linux*,lib{c,dl,m,rt,pthread,gcc_s,stdc++,atomic}}.so.? | sed 's/^/Provides: /')
 %description
 %files
