@@ -6,6 +6,10 @@ import type { Arguments } from '../protocol/job.ts'
 
 const KEYWORD = /^([\p{L}_][\p{L}\p{N}_.-]*)=(?!=)(.*)$/su
 
+export function isKeyword(word: string): boolean {
+  return KEYWORD.test(word)
+}
+
 /** Reads a function's arguments as Salt's commands do: `name=value` is a keyword, and values are YAML, but for the keywords in `unparsed`. */
 export function parseArguments(words: readonly string[], unparsed: readonly string[] = []): Arguments {
   const positional: Value[] = []

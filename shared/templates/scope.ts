@@ -43,6 +43,8 @@ export interface RenderScope {
   readonly secrets?: Secrets
   /** Whether each thing that a template prints into a data file is one value, whatever characters it holds. */
   readonly printsValues?: boolean
+  /** With `printsValues`, may change each parsed file while it still tells what was printed from what was written. */
+  beforeRestoring?(value: Value, printed: { restore(value: Value): Value }): void
   /** Told of each text that a filter turns into another that is long enough to be a secret. */
   noteFiltered?(given: string, made: string | Uint8Array): void
   readonly memory?: ScopeMemory

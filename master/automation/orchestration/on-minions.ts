@@ -16,6 +16,7 @@ import type { RolloutStop } from '../../core/jobs/batches.ts'
 import { notableStates } from '../../display/notable-states.ts'
 import { realResult, shownResult } from '../../display/outcomes.ts'
 import { CALL_PARAMS, CHECK_PARAMS, callOf, runOnFleet, TARGET_PARAMS, targetOf } from '../fleet-job.ts'
+import { unwrapPrinted } from '../printed-arguments.ts'
 import type { RunnerCaller } from '../runner.ts'
 
 const JOB_PARAMS = {
@@ -158,7 +159,8 @@ async function runFunction(
   caller: RunnerCaller,
 ): Promise<Applied> {
   const { name, fail_function, fail_minions } = args
-  const { replies, stopped } = await gather(callOf(name, args), args, { allowed: 0, falseFails: true }, context, caller)
+  const call = unwrapPrinted(callOf(name, args))
+  const { replies, stopped } = await gather(call, args, { allowed: 0, falseFails: true }, context, caller)
   if (replies.length === 0) return { failed: true, comment: 'No minions responded' }
   if (stopped !== undefined) return { failed: true, changes: { ret: byMinion(replies) }, comment: stopped }
   const failures: Reply[] = []

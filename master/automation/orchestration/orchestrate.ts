@@ -8,12 +8,13 @@ import { Dict } from '../../../shared/data/values/dict.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import { MAX_EVENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { makePrivateDirectory } from '../../../shared/system/files/private-files.ts'
-import { couldChangeYaml } from '../../../shared/templates/render/printed-values.ts'
+import { couldBeSeveralValues } from '../../../shared/templates/render/printed-values.ts'
 import type { StateFunction } from '../../../states/api/state.ts'
 import { resultsOf } from '../../../states/commands/running.ts'
 import { compileOrRefuse, orMessages, Tree } from '../../../states/commands/tree.ts'
 import type { SessionRequest } from '../../../states/run/session.ts'
 import { currentGit } from '../git-snapshot.ts'
+import { guardOrchestration } from '../printed-arguments.ts'
 import type { RunnerAccess, RunnerCaller } from '../runner.ts'
 import { acting } from '../runner.ts'
 import { onMaster } from './on-master.ts'
@@ -85,11 +86,11 @@ async function apply(
 ): Promise<Plain> {
   const { job, depth } = caller
   const opened = (await Tree.open(request, context)).session
-  // What a reaction passes may be an event's text, which must not add states of its own.
-  const printsValues = depth > 0 && couldChangeYaml(request.pillar ?? null)
+  // What a reaction passes may be an event's text, which must not add states or arguments of its own.
+  const printsValues = depth > 0 && couldBeSeveralValues(request.pillar ?? null)
   const tree = new Tree({
     ...opened,
-    scope: { ...opened.scope, printsValues },
+    scope: { ...opened.scope, printsValues, beforeRestoring: guardOrchestration },
     intercept: job && journalSteps(job, runners),
   })
   const compile = async () => compileOrRefuse(await tree.render(request.mods), request.exclude)

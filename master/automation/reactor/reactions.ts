@@ -8,6 +8,7 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import type { Call } from '../../../shared/protocol/job.ts'
 import type { PrintedValues } from '../../../shared/templates/render/printed-values.ts'
 import { CALL_PARAMS, callOf, type Dispatch, TARGET_PARAMS } from '../fleet-job.ts'
+import { guardRunnerCall } from '../printed-arguments.ts'
 
 export type Reaction = { readonly id: string; readonly call: Call } & (
   | { readonly kind: 'local'; readonly dispatch: Dispatch }
@@ -43,7 +44,15 @@ function reactionOf(id: string, name: string, fields: Dict, printed: PrintedValu
   const call = takeCall(fun, fields, `ID '${id}'`)
   for (const key of ['name', 'order']) fields.delete(key)
   if (kind === 'runner' || kind === 'wheel')
-    return { id, kind, call: restoreCall({ ...call, named: fields.update(call.named) }, kind === 'runner', printed) }
+    return {
+      id,
+      kind,
+      call: restoreCall(
+        guardRunnerCall({ ...call, named: fields.update(call.named) }, printed),
+        kind === 'runner',
+        printed,
+      ),
+    }
   const signature = { name: `ID '${id}'`, params: TARGET_PARAMS, unsupported: ['ret', 'expr_form'] }
   const dispatch = bind(signature, [], printed.restore(fields) as Dict)
   return { id, kind: 'local', call: restoreCall(call, fun.startsWith('state.'), printed), dispatch }

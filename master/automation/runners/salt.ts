@@ -7,6 +7,7 @@ import type { RolloutStop } from '../../core/jobs/batches.ts'
 import type { Outcome } from '../../core/store.ts'
 import { exitStatusOf } from '../../display/outcomes.ts'
 import { CALL_PARAMS, CHECK_PARAMS, callOf, runOnFleet, TARGET_PARAMS } from '../fleet-job.ts'
+import { unwrapPrinted } from '../printed-arguments.ts'
 import { giveData, resultsFor } from '../results.ts'
 import { defineRunner } from '../runner.ts'
 
@@ -32,8 +33,8 @@ export const execute = defineRunner({
   async run(args, context) {
     const outcomes: Outcome[] = []
     const stops: RolloutStop[] = []
-    for await (const outcome of runOnFleet(callOf(args.fun, args), args, context, (stop) => stops.push(stop)))
-      outcomes.push(outcome)
+    const call = unwrapPrinted(callOf(args.fun, args))
+    for await (const outcome of runOnFleet(call, args, context, (stop) => stops.push(stop))) outcomes.push(outcome)
     for (const { reason } of stops) context.log.error(`the rollout stopped: ${reason}`)
     const status = exitStatusOf(
       outcomes.map((outcome) => outcome.status),

@@ -167,11 +167,11 @@ function isBlockList({ text, data }: Printed): boolean {
   return data !== undefined && text.startsWith('- ')
 }
 
-/** Whether some text in `value`, if a template printed it, could add to a YAML document or be read as something else. */
-export function couldChangeYaml(value: Value): boolean {
+/** Whether some text in `value`, if a template printed it, could add to a YAML document or to a list of arguments, or be read as something else. */
+export function couldBeSeveralValues(value: Value): boolean {
   let could = false
   mapLeaves(value, (leaf) => {
-    could ||= typeof leaf === 'string' && /[\p{Cc}\p{Zl}\p{Zp}"'\\,[\]{}]|:(\s|$)|\s#|^\s*[-?:#&*!|>%@`]/u.test(leaf)
+    could ||= typeof leaf === 'string' && /[\p{Cc}\s"'\\,=[\]{}]|:$|^[-?:#&*!|>%@`]|^__/u.test(leaf)
     return leaf
   })
   return could

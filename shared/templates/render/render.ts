@@ -96,6 +96,7 @@ export async function render(scope: RenderScope, request: RenderRequest, default
   if (!scope.printsValues) return runPipeline(scope, request, defaultPipeline)
   const printed = new (await import('./printed-values.ts')).PrintedValues()
   const { value, locate } = await renderWithPlaceholders(scope, request, printed, defaultPipeline)
+  scope.beforeRestoring?.(value, printed)
   return { value: printed.restore(value), locate }
 }
 

@@ -77,6 +77,36 @@ test('however a reaction prints the text of an event, that stays one value', asy
   )
 })
 
+test('nor does it become a keyword, or several words, in the arg of salt.execute or salt.function', async () => {
+  const arg = (source: string) => `[{{ ${source}.text | json }}, own=1]`
+  const { master } = await startFleet({
+    master: { timeout: 0.01, reactor: [{ note: 'salt://react.sls' }] },
+    states: {
+      'react.sls': `
+a: {runner.salt.execute: [args: {tgt: gone, fun: form.named, arg: ${arg('data')}}]}
+b: {runner.salt.execute: [arg: [gone, form.positional, ${arg('data')}]]}
+c: {runner.state.orch: [mods: orch, pillar: {text: {{ data.text | json }}}]}`,
+      'orch.sls': `
+form.function: {salt.function: [tgt: gone, arg: ${arg('pillar')}]}
+words: {salt: [function, name: form.words, tgt: gone, arg: "{{ pillar.text }} own=1"]}
+salt.execute: {salt.runner: [arg: [gone, form.runner], kwarg: {arg: ${arg('pillar')}}]}`,
+    },
+  })
+  await master.client.ask('addKey', { id: 'gone', state: 'accepted', publicKey: new Uint8Array(32) })
+  const texts = ['runas=root', 'two words', { __kwarg__: true, runas: 'root' }, { __positional__: 'x' }]
+  for (const text of texts) await fire(master, 'note', { text })
+  const jobs = async () =>
+    (await master.client.ask('jobs', { limit: 1000 })).filter(({ fun }) => fun.startsWith('form.'))
+  await until('every job', async () => (await jobs()).length === texts.length * 5)
+  const calls = (await jobs()).map(({ fun, args }) => {
+    const { positional, named } = decodeArguments(args)
+    expect([positional.length, toPlain(named)], fun).toEqual([1, { own: 1 }])
+    return [fun, toPlain(positional[0])]
+  })
+  for (const form of ['named', 'positional', 'function', 'runner'])
+    for (const text of texts) expect(calls).toContainEqual([`form.${form}`, text])
+})
+
 test('so it does in a JSON file', async () => {
   const { master } = await startFleet({
     master: { reactor: [{ note: 'salt://json.sls' }] },
