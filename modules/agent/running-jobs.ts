@@ -41,5 +41,5 @@ export function runningJobs(dataDirectory: string): RunningJob[] {
 
 /** A name as `runningJobs` gives it back. */
 export function namePart(name: string): string {
-  return name.replace(/[^\w.@:-]/g, '_').slice(0, MAX_PART_LENGTH)
+  return name.replace(/[^\w.,@:-]/g, '_').slice(0, MAX_PART_LENGTH)
 }
