@@ -10,6 +10,7 @@ import { str } from '../../shared/data/values/repr.ts'
 import type { Value } from '../../shared/data/values/value.ts'
 import { silentLogger } from '../../shared/system/log/logger.ts'
 import { Acl } from '../control/access/acl.ts'
+import { enabledClients } from '../control/access/api-clients.ts'
 import { checkExternalAuth } from '../control/access/external-auth.ts'
 import { checkTopsSources } from '../core/pillar/master-tops.ts'
 import { checkAutomationOptions } from './settings.ts'
@@ -22,6 +23,7 @@ const CHECKS: readonly (readonly [options: readonly string[], check: (opts: Dict
   [['master_tops'], checkTopsSources],
   [['publisher_acl', 'publisher_acl_blacklist'], (opts) => new Acl(readOptions(MASTER_OPTIONS, opts))],
   [['external_auth'], (opts) => checkExternalAuth(readOptions(MASTER_OPTIONS, opts), silentLogger)],
+  [['netapi_enable_clients'], (opts) => enabledClients(readOptions(MASTER_OPTIONS, opts))],
   [['reactor', 'schedule'], (opts) => checkAutomationOptions(readOptions(MASTER_OPTIONS, opts))],
 ]
 

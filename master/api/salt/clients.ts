@@ -1,18 +1,13 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
-import { didYouMean } from '../../../shared/base/errors/suggest.ts'
 import type { Plain } from '../../../shared/data/values/convert.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { RunnerCaller } from '../../automation/runner.ts'
+import { CLIENT_NAMES, type ClientName, clientNamed, enabledClients } from '../../control/access/api-clients.ts'
 import type { SignedLow } from '../http/exchange.ts'
 import { FleetCall } from './fleet-call.ts'
 import { MasterCalls, readMasterCall } from './master-calls.ts'
 
-export const CLIENT_NAMES = [
-  ...['local', 'local_async', 'local_batch', 'local_subset'],
-  ...['runner', 'runner_async', 'wheel', 'wheel_async'],
-] as const
-
-export type ClientName = (typeof CLIENT_NAMES)[number]
+export { CLIENT_NAMES }
 
 export interface Returns {
   /** For each low one, except that a batch has one for each minion. */
@@ -31,9 +26,7 @@ export class Clients {
   readonly masterCalls: MasterCalls
 
   constructor(private readonly own: RunnerCaller) {
-    this.enabled = own.config.options.netapi_enable_clients.map((name) =>
-      clientNamed(name, "option 'netapi_enable_clients': "),
-    )
+    this.enabled = enabledClients(own.config.options)
     this.masterCalls = new MasterCalls(own)
   }
 
@@ -82,11 +75,4 @@ export class Clients {
       return { entries: [entry], withheld }
     }
   }
-}
-
-function clientNamed(name: string, subject = ''): ClientName {
-  const client = CLIENT_NAMES.find((each) => each === name)
-  if (client !== undefined) return client
-  const hint = didYouMean(name, CLIENT_NAMES) || ` Brine has ${CLIENT_NAMES.join(', ')}.`
-  throw new BrineError('unsupported', `${subject}the client '${name}' is not supported.${hint}`)
 }

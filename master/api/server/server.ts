@@ -36,7 +36,8 @@ async function serveHttp(own: RunnerCaller, sessions: Sessions): Promise<void> {
   const server = serverFor(config.options, prefix === '' ? listener : below(prefix, listener))
   server.maxConnections = MAX_CONNECTIONS
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
-    throw new BrineError('failed', `${messageOf(error)}; check api_interface and api_port`)
+    const advice = config.options.rest_cherrypy === undefined ? '' : ', or rest_cherrypy, and that salt-api is stopped'
+    throw new BrineError('failed', `${messageOf(error)}; check api_interface and api_port${advice}`)
   })
   server.on('error', (error) => log.error(`the API cannot accept a connection: ${messageOf(error)}`))
   void samples.collect(own)
