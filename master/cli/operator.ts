@@ -1,7 +1,6 @@
 // Whom a command acts as: the Unix account that runs it, or a user of `external_auth`.
 
 import { existsSync } from 'node:fs'
-import { homedir } from 'node:os'
 import { join } from 'node:path'
 import type { Command } from 'commander'
 import type { CommonFlags } from '../../shared/cli/program.ts'
@@ -40,7 +39,8 @@ export async function asOperator(command: Command, reading: Reading, work: Opera
   const flags = command.opts<SignInFlags>()
   if (flags.auth === undefined && (flags.username ?? flags.password ?? flags.makeToken) !== undefined)
     command.error('error: --username, --password and --make-token need --auth')
-  const tokenFile = join(homedir(), '.brine_token')
+  // Not `homedir`, which throws for a uid that has no account.
+  const tokenFile = join(process.env.HOME || '/', '.brine_token')
   if (flags.auth !== undefined || existsSync(tokenFile)) {
     const status = await (await import('./sign-in.ts')).asSignedInUser(flags, tokenFile, reading.overrides, work)
     if (status !== undefined) return status

@@ -1,11 +1,20 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { anything, mapOf, oneOrMore, readAs } from '../../../shared/data/params/types.ts'
+import { compileGlob } from '../../../shared/data/python/glob.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
+import { type Matcher, nameMatcher } from './grants.ts'
 import { BACK_ENDS, type Eauth, type Identity } from './identity.ts'
 import { Permissions, PermissionTable } from './permissions.ts'
 import { ldapSettings, oidcSettings } from './sign-in-settings.ts'
+
+const MATCHERS: Partial<Record<Eauth, (pattern: string) => Matcher>> = {
+  // These names are asked about in lower case. What follows a backslash is no letter of one: `\W` is not `\w`.
+  ldap: (pattern) => nameMatcher(pattern.replace(/(\\.)|[^\\]+/g, (part, escaped) => escaped ?? part.toLowerCase())),
+  // As regular expressions, `auth0|123` and `ada+ops@example.com` would be other users too.
+  oidc: (pattern) => compileGlob(pattern),
+}
 
 /** `external_auth`. Throws for whatever cannot be understood. */
 export class ExternalAuth {
@@ -20,7 +29,7 @@ export class ExternalAuth {
       if (eauth === undefined) throw new BrineError('unsupported', `option 'external_auth': ${unsupported(str(name))}`)
       if (written === null) continue
       const lists = readAs(mapOf(oneOrMore(anything)), written, `'${eauth}' in 'external_auth'`)
-      const matching = { permissive: options.permissive_acl, ignoresCase: eauth === 'ldap' }
+      const matching = { permissive: options.permissive_acl, matcher: MATCHERS[eauth] }
       const table = new PermissionTable('external_auth', lists, options.nodegroups, matching)
       if (eauth === 'brine' && table.groups.length > 0)
         throw new BrineError(

@@ -80,8 +80,8 @@ export class Permissions {
 interface Matching {
   /** Whether `*` is also for those whom another entry names. A group never counts as naming them. */
   readonly permissive: boolean
-  /** Whether a name is asked about in lower case, however it is written. */
-  readonly ignoresCase?: boolean
+  /** How a user is written. By default: a name, a wildcard or a regular expression. */
+  readonly matcher?: (pattern: string) => Matcher
 }
 
 /** The lists of an option, by user and by group (`sre%`). Throws for whatever cannot be understood. */
@@ -101,13 +101,11 @@ export class PermissionTable {
     const keys = [...lists.keys()]
     this.userPatterns = keys.filter((key) => !key.endsWith('%'))
     this.groups = keys.filter((key) => key.endsWith('%')).map((key) => key.slice(0, -1))
-    // What follows a backslash is no letter of a name: `\W` is not `\w`.
-    const folded = (key: string): string =>
-      key.replace(/(\\.)|[^\\]+/g, (part, escaped) => escaped ?? part.toLowerCase())
+    const { matcher = nameMatcher } = matching
     this.#entries = Array.from(lists, ([key, list]) =>
       within(`option '${option}', under '${key}'`, () => ({
         key,
-        isFor: key.endsWith('%') ? undefined : nameMatcher(matching.ignoresCase ? folded(key) : key),
+        isFor: key.endsWith('%') ? undefined : matcher(key),
         items: list.map((item) => readItem(item, nodegroups)),
       })),
     )

@@ -86,6 +86,17 @@ test("each back end has its own lists, and only LDAP's names ignore case", () =>
   expect([written('ldap', 'x-'), written('ldap', 'xy')]).toEqual([['b.b'], []])
 })
 
+test("a provider's names are matched by wildcards alone", () => {
+  const externalAuth = load("oidc: {'auth0|123': [a.a], '*@example.com': [b.b]}")
+  const names = ['auth0|123', '123', 'ada@example.com', 'ada@example-com']
+  expect(names.map((name) => externalAuth.permissionsOf({ eauth: 'oidc', name }).written)).toEqual([
+    ['a.a'],
+    [],
+    ['b.b'],
+    [],
+  ])
+})
+
 test('a back end or a target that Brine lacks is refused, but a back end may stay while the API is off', () => {
   expect(() => load("file: {ada: ['.*']}")).toThrow("the back end 'file' is not supported")
   expect(() => load("ldap: {ada: [{'ldap(OU=web)': ['.*']}]}")).toThrow("'ldap(OU=web)' is not supported")
