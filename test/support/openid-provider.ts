@@ -8,9 +8,10 @@ import Provider from 'oidc-provider'
  * in. It insists on PKCE. The client `brine` gets refresh tokens, each good only once, and `plain` gets none.
  */
 export async function startProvider(...apis: string[]) {
-  const server = createServer().listen(0, '127.0.0.1')
+  // To a browser, that is another site than the console.
+  const server = createServer().listen(0, '127.0.0.2')
   await once(server, 'listening')
-  const issuer = `http://127.0.0.1:${server.address().port}`
+  const issuer = `http://127.0.0.2:${server.address().port}`
   const redirect_uris = apis.map((api) => `${api}/login/oidc/callback`)
   const client_secret = 'the secret of the client'
   const accounts = new Map<string, object>()
@@ -37,6 +38,9 @@ export async function startProvider(...apis: string[]) {
   server.on('request', async (request, response) => {
     if (state.isDown) return void response.destroy()
     if (!request.url.startsWith('/interaction/')) return answer(request, response)
+    // A real browser must leave from a page of the provider's, or it would send cookies that it keeps from other sites.
+    if (request.headers.accept?.includes('text/html') && !request.url.endsWith('?go'))
+      return void response.setHeader('content-type', 'text/html').end('<a href="?go">Continue</a>')
     if (!accounts.has(state.user)) return provider.interactionFinished(request, response, { error: 'access_denied' })
     const { params } = await provider.interactionDetails(request, response)
     const grant = new provider.Grant({ accountId: state.user, clientId: params.client_id })
