@@ -1,19 +1,23 @@
 import type { MasterOptions } from '../../core/config.ts'
-import { type Matcher, nameMatcher, refuseOtherKeys, within } from './grants.ts'
+import { lowerCaseMatcher, type Matcher, nameMatcher, refuseOtherKeys, within } from './grants.ts'
 import { identityOf } from './identity.ts'
 import { type Permissions, PermissionTable } from './permissions.ts'
 
 /** `publisher_acl` and its blacklist. Whatever cannot be understood stops start-up. */
 export class Acl {
   readonly table: PermissionTable
-  readonly #barred: { readonly users: readonly Matcher[]; readonly modules: readonly Matcher[] }
+  readonly #barred: Readonly<Record<'users' | 'ldapUsers' | 'modules', readonly Matcher[]>>
 
   constructor(options: Pick<MasterOptions, 'publisher_acl' | 'publisher_acl_blacklist' | 'nodegroups'>) {
     this.table = new PermissionTable('publisher_acl', options.publisher_acl, options.nodegroups, { permissive: true })
     const blacklist = options.publisher_acl_blacklist
     within("option 'publisher_acl_blacklist'", () => refuseOtherKeys(blacklist.keys(), ['users', 'modules']))
-    const matchers = (key: string): Matcher[] => blacklist.get(key)?.map(nameMatcher) ?? []
-    this.#barred = { users: matchers('users'), modules: matchers('modules') }
+    const matchers = (key: string, matcher = nameMatcher): Matcher[] => blacklist.get(key)?.map(matcher) ?? []
+    this.#barred = {
+      users: matchers('users'),
+      ldapUsers: matchers('users', lowerCaseMatcher),
+      modules: matchers('modules'),
+    }
   }
 
   permissionsOf(user: string, groups: readonly string[] = []): Permissions {
@@ -24,8 +28,7 @@ export class Acl {
   isBlacklisted(user: string, fun: string): boolean {
     const identity = identityOf(user)
     const names = identity === undefined || identity.eauth === 'brine' ? [user] : [user, identity.name]
-    return (
-      this.#barred.users.some((matches) => names.some(matches)) || this.#barred.modules.some((matches) => matches(fun))
-    )
+    const users = identity?.eauth === 'ldap' ? this.#barred.ldapUsers : this.#barred.users
+    return users.some((matches) => names.some(matches)) || this.#barred.modules.some((matches) => matches(fun))
   }
 }

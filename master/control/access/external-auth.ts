@@ -4,14 +4,13 @@ import { compileGlob } from '../../../shared/data/python/glob.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Logger } from '../../../shared/system/log/logger.ts'
 import type { MasterOptions } from '../../core/config.ts'
-import { type Matcher, nameMatcher } from './grants.ts'
+import { lowerCaseMatcher, type Matcher } from './grants.ts'
 import { BACK_ENDS, type Eauth, type Identity } from './identity.ts'
 import { Permissions, PermissionTable } from './permissions.ts'
 import { ldapSettings, oidcSettings } from './sign-in-settings.ts'
 
 const MATCHERS: Partial<Record<Eauth, (pattern: string) => Matcher>> = {
-  // These names are asked about in lower case. What follows a backslash is no letter of one: `\W` is not `\w`.
-  ldap: (pattern) => nameMatcher(pattern.replace(/(\\.)|[^\\]+/g, (part, escaped) => escaped ?? part.toLowerCase())),
+  ldap: lowerCaseMatcher,
   // As regular expressions, `auth0|123` and `ada+ops@example.com` would be other users too.
   oidc: (pattern) => compileGlob(pattern),
 }

@@ -95,6 +95,11 @@ export function nameMatcher(pattern: string): Matcher {
   }
 }
 
+/** For LDAP's names, which are in lower case. What follows a backslash is no letter of one: `\W` is not `\w`. */
+export function lowerCaseMatcher(pattern: string): Matcher {
+  return nameMatcher(pattern.replace(/(\\.)|[^\\]+/g, (part, escaped) => escaped ?? part.toLowerCase()))
+}
+
 export function isPlainName(pattern: string): boolean {
   return /^\w[\w.@-]*$/.test(pattern)
 }

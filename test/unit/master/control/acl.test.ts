@@ -63,6 +63,12 @@ test("a blacklisted name holds for a directory's user of that name", () => {
   expect(users.filter((user) => acl.isBlacklisted(user, 'test.ping'))).toEqual(['ldap:guest', 'pam:ada'])
 })
 
+test("the blacklist ignores case only for LDAP's users, whose names are in lower case", () => {
+  const acl = aclOf("publisher_acl_blacklist: {users: [Guest, 'ldap:Temp*']}")
+  const users = ['ldap:guest', 'ldap:temp1', 'pam:guest', 'guest']
+  expect(users.filter((user) => acl.isBlacklisted(user, 'test.ping'))).toEqual(['ldap:guest', 'ldap:temp1'])
+})
+
 test('the blacklist takes wildcards and regular expressions', () => {
   const acl = aclOf("publisher_acl_blacklist: {users: ['guest*', '^temp\\d$'], modules: ['cmd.*', test.echo]}")
   expect(['guest1', 'temp2', 'ada'].map((user) => acl.isBlacklisted(user, 'test.ping'))).toEqual([true, true, false])
