@@ -39,6 +39,8 @@ export async function asOperator(command: Command, reading: Reading, work: Opera
   const flags = command.opts<SignInFlags>()
   if (flags.auth === undefined && (flags.username ?? flags.password ?? flags.makeToken) !== undefined)
     command.error('error: --username, --password and --make-token need --auth')
+  // This takes the arguments out of the list of processes, where they would stay for as long as the job runs.
+  if (flags.password !== undefined) process.title = command.name()
   // Not `homedir`, which throws for a uid that has no account.
   const tokenFile = join(process.env.HOME || '/', '.brine_token')
   if (flags.auth !== undefined || existsSync(tokenFile)) {

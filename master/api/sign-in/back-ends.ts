@@ -10,6 +10,9 @@ import type { OidcBackEnd } from './oidc.ts'
 
 const TITLES = { ldap: 'the LDAP directory', pam: 'PAM', oidc: 'the OpenID provider' }
 
+/** A server hangs up on a long request, which would pass for an outage. */
+const MAX_PASSWORD_LENGTH = 4096
+
 type External = keyof typeof TITLES
 
 /** The back ends that `external_auth` names, other than Brine's own. The library of any other is never loaded. */
@@ -38,7 +41,8 @@ export class BackEnds {
 
   async authenticate(eauth: 'ldap' | 'pam', name: string, password: string): Promise<Account | undefined> {
     // No back end is asked: LDAP takes an empty password for an anonymous bind, and PAM would cut one short at a NUL.
-    if (name === '' || password === '' || password.includes('\0')) return undefined
+    if (name === '' || password === '' || password.includes('\0') || password.length > MAX_PASSWORD_LENGTH)
+      return undefined
     return this.#open[eauth]?.authenticate(name, password).catch((error: unknown) => this.#unavailable(eauth, error))
   }
 

@@ -56,11 +56,12 @@ describe('the API', () => {
     expect((await api.anyone.post('/login', { username: 'ada', password: passwordOf('ada') })).status).toBe(401)
   })
 
-  test('an empty password, and a name that only the directory would take for a real one, never reach it', async () => {
+  test('an empty or huge password, and a name that only the directory would take for a real one, never reach it', async () => {
     await directory.addUser('untouched', ['sre'])
     const password = passwordOf('untouched')
     for (const [name, given] of [
       ['untouched', ''],
+      ['untouched', 'x'.repeat(300_000)],
       [' untouched', password],
       ['untouch\u00aded', password],
       ['\uff55ntouched', password],
@@ -165,11 +166,12 @@ except OSError:
     })
   })
 
-  test('a command that is listening is cut off when its user leaves the group', async () => {
+  test('a command that is listening hides its password, and is cut off when its user leaves the group', async () => {
     await directory.addUser('follower', ['sre', 'staff'])
     const args = ['-a', 'ldap', '--username', 'follower', '-l', 'info', 'state.event']
-    const command = api.master.command('brine-run', args, { stdin: passwordOf('follower') })
+    const command = api.master.command('brine-run', [...args, '--password', passwordOf('follower')])
     await command.logs(/listening for events/)
+    expect(readFileSync(`/proc/${command.child.pid}/cmdline`, 'utf8')).not.toContain(passwordOf('follower'))
     await directory.leaveGroup('follower', 'sre')
     expect(await command.ended()).toMatchObject({
       status: DENIED,
