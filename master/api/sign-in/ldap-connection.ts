@@ -14,15 +14,19 @@ const TIMEOUT_MS = 5000
  */
 const REFUSALS = [19, 53, 32, 34, 48, 49]
 
-/** One connection to the directory, for one check. */
-export class LdapConnection {
-  #hasBeenUsed = false
+/** The servers of one directory. One that fails goes to the end of the list, so that only one check waits for it. */
+export class LdapServers {
+  #urls: readonly URL[]
+
+  constructor(private readonly settings: LdapSettings) {
+    this.#urls = settings.urls
+  }
 
   /** Tries each server in turn. `work` only reads, so it may be begun again on the next. */
-  static async use<T>(settings: LdapSettings, work: (connection: LdapConnection) => Promise<T>): Promise<T> {
+  async use<T>(work: (connection: LdapConnection) => Promise<T>): Promise<T> {
     const faults: string[] = []
-    for (const url of settings.urls) {
-      const tls = (): ConnectionOptions => tlsOptionsFor(url, settings)
+    for (const url of this.#urls) {
+      const tls = (): ConnectionOptions => tlsOptionsFor(url, this.settings)
       const client = new Client({
         url: url.href,
         connectTimeout: TIMEOUT_MS,
@@ -31,18 +35,24 @@ export class LdapConnection {
       })
       try {
         const connection = new LdapConnection(client)
-        if (settings.starttls) await connection.#startTls(tls())
+        if (this.settings.starttls) await connection.startTls(tls())
         return await work(connection)
       } catch (error) {
         faults.push(`${url.protocol}//${url.host}: ${reasonOf(error)}`)
+        this.#urls = [...this.#urls.filter((each) => each !== url), url]
       } finally {
         void client.unbind().catch(() => {})
       }
     }
     throw new BrineError('unavailable', faults.join('; '))
   }
+}
 
-  private constructor(private readonly client: Client) {}
+/** One connection to the directory, for one check. */
+export class LdapConnection {
+  #hasBeenUsed = false
+
+  constructor(private readonly client: Client) {}
 
   /** False if the directory refuses the name or the password. */
   async bind(name: string, password: string): Promise<boolean> {
@@ -57,18 +67,18 @@ export class LdapConnection {
     }
   }
 
-  /** Referrals are not followed. */
-  async search(base: string, options: SearchOptions): Promise<Entry[]> {
+  /** Undefined if there is no `base`, or it may not be seen. Referrals are not followed. */
+  async search(base: string, options: SearchOptions): Promise<Entry[] | undefined> {
     try {
       return (await this.#open().search(base, options)).searchEntries
     } catch (error) {
-      if (error instanceof NoSuchObjectError) return []
+      if (error instanceof NoSuchObjectError) return undefined
       throw error
     }
   }
 
   /** ldapts puts no limit on the handshake. */
-  async #startTls(options: ConnectionOptions): Promise<void> {
+  async startTls(options: ConnectionOptions): Promise<void> {
     const done = new AbortController()
     const late = pause(2 * TIMEOUT_MS, done.signal).then(() => true)
     if (await Promise.race([this.#open().startTLS(options), late]).finally(() => done.abort()))

@@ -17,8 +17,9 @@ export interface ClientAddress {
 }
 
 /**
- * Checks one back end's passwords one at a time, so that guesses sent all at once are counted as strictly as guesses in a row. Only
- * failures from a caller's own address can bar them, so a stranger elsewhere cannot lock a user out.
+ * Checks one back end's passwords one at a time, so that guesses sent all at once are counted as strictly as guesses
+ * in a row. Only failures from a caller's own address can bar them, so a stranger elsewhere cannot lock
+ * a user out.
  */
 export class Logins<User extends object> {
   readonly #failures = new LRUCache<string, number[]>({ max: MAX_TRACKED })
@@ -26,10 +27,13 @@ export class Logins<User extends object> {
   readonly #familiar = new LRUCache<string, true>({ max: 10_000 })
   #queue: Promise<unknown> = Promise.resolve()
   #waiting = 0
+  #lastFault: unknown
 
+  /** With `countsFaults`, a check that throws counts as a wrong password. */
   constructor(
     private readonly authenticate: (name: string, password: string) => Promise<User | undefined>,
     private readonly failuresAllowed: number,
+    private readonly countsFaults = false,
   ) {}
 
   async check(name: string, password: string, { address, forwarded }: ClientAddress): Promise<LoginResult<User>> {
@@ -38,8 +42,13 @@ export class Logins<User extends object> {
     const tallies = { both: `both ${address} ${folded}`, name: `name ${folded}`, address: `address ${address}` }
     if (this.#waiting >= MAX_WAITING || this.#isBarred(tallies, forwarded)) return 'limited'
     this.#waiting++
+    const earlierFault = this.#lastFault
     const turn = this.#queue
-      .then(() => this.#attempt(name, password, tallies, forwarded))
+      .then(() => {
+        // Those who waited behind a check that failed share its fault, or each would wait out a back end that hangs.
+        if (this.#lastFault !== earlierFault) throw this.#lastFault
+        return this.#attempt(name, password, tallies, forwarded)
+      })
       .finally(() => this.#waiting--)
     this.#queue = turn.catch(() => {})
     return turn
@@ -47,13 +56,21 @@ export class Logins<User extends object> {
 
   async #attempt(name: string, password: string, tallies: Tallies, forwarded: boolean): Promise<LoginResult<User>> {
     if (this.#isBarred(tallies, forwarded)) return 'limited'
-    const user = await this.authenticate(name, password)
+    const user = await this.authenticate(name, password).catch((error: unknown) => {
+      this.#lastFault = error
+      if (this.countsFaults) this.#countFailure(tallies)
+      throw error
+    })
     if (user !== undefined) {
       this.#familiar.set(tallies.both, true)
       return user
     }
-    for (const key of Object.values(tallies)) this.#failures.set(key, [...this.#recent(key), performance.now()])
+    this.#countFailure(tallies)
     return 'wrong'
+  }
+
+  #countFailure(tallies: Tallies): void {
+    for (const key of Object.values(tallies)) this.#failures.set(key, [...this.#recent(key), performance.now()])
   }
 
   /**

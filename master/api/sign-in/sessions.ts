@@ -140,6 +140,8 @@ export class Sessions {
     return new Logins(
       (name, password) => this.backEnds.authenticate(eauth, name, password),
       this.own.config.options.api_login_failures,
+      // PAM may try a second module after the first has refused a password. If that one is down, each guess is a fault.
+      eauth === 'pam',
     )
   }
 

@@ -75,6 +75,18 @@ test('a service that cannot decide says so', async () => {
   expect(answer).toEqual({ status: 503, error: expect.stringContaining('PAM is not available') })
 })
 
+test('guesses are limited even when PAM answers each with a fault', async () => {
+  await system.write(
+    '/root/half-down',
+    'auth sufficient pam_unix.so\nauth required pam_debug.so auth=authinfo_unavail\naccount required pam_unix.so\n',
+  )
+  await system.sh('cp /etc/pam.d/login /root/login; cp /root/half-down /etc/pam.d/login')
+  const statuses = new Set()
+  for (let guess = 0; guess <= 10; guess++) statuses.add((await logIn('first', `guess ${guess}`)).status)
+  await system.sh('cp /root/login /etc/pam.d/login')
+  expect([...statuses]).toEqual([503, 429])
+})
+
 test('any account can sign in with a command, though it cannot read all of the configuration', async () => {
   const flags = ['--auth', 'pam', '--username', 'ada', '--out=json']
   expect(await as('guest', 'brine-run', [...flags, 'manage.up'], PASSWORD)).toMatchObject({ status: 0, stdout: '[]\n' })

@@ -25,6 +25,8 @@ const groupsOf = async (name: string, more = {}, password = passwordOf(name)) =>
 beforeAll(async () => {
   await directory.addUser('ada', ['sre', 'staff'], { sAMAccountName: 'ada', memberOf: `cn=dba,ou=Groups,${BASE}` })
   await directory.addUser('bob', ['staff'], { sAMAccountName: 'bob', cn: 'sre' })
+  await directory.addUser('tim')
+  await directory.addUser('İzel')
   await directory.addUser(ODD, ['odd'], { sAMAccountName: ODD })
   await directory.add(`cn=Domain Admins,${BASE}`, { objectClass: 'groupOfNames', member: [dnOf('ada'), dnOf(ODD)] })
   await directory.add(`cn=ops\\, night,${BASE}`, { objectClass: 'groupOfNames', member: dnOf('ada') })
@@ -46,6 +48,11 @@ describe.each([
       name: 'ada',
       groups: { length: 2 },
     })
+  })
+
+  test('no other spelling that the directory takes for a name signs in', async () => {
+    expect(await groupsOf('tİm', way, passwordOf('tim'))).toBeUndefined()
+    expect(await groupsOf('İZEL', way, passwordOf('İzel'))).toEqual([])
   })
 
   test('a name stays text', async () => {
@@ -101,6 +108,15 @@ test('an anonymous search still checks the password', async () => {
   expect(await groupsOf('ada', way, 'wrong')).toBeUndefined()
 })
 
+test('a filter may compare the name with several attributes, or with a part of one', async () => {
+  await directory.addUser('zoe', [], { mail: 'z.smith@example.com', title: 'Zoë' })
+  const filter = '(&(objectClass=person)(|(uid={{ username }})(mail={{ username }}@example.com)(title={{ username }})))'
+  for (const name of ['zoe', 'z.smith', 'zoë'])
+    expect(await groupsOf(name, { filter }, passwordOf('zoe')), name).toEqual([])
+  expect(await groupsOf('z.smİth', { filter }, passwordOf('zoe'))).toBeUndefined()
+  expect(await groupsOf('izel', {}, passwordOf('İzel'))).toBeUndefined()
+})
+
 test('a filter that finds two entries lets neither in', async () => {
   expect(await groupsOf('ada', { filter: '(|(uid={{ username }})(uid=bob))' })).toBeUndefined()
 })
@@ -136,6 +152,21 @@ test('a server that is down or hangs up is passed over, and with none left that 
   await expect(groupsOf('ada', { uri: broken })).rejects.toMatchObject({ code: 'unavailable' })
 })
 
-test("a wrong bindpw is not taken for the user's mistake", async () => {
+test('only one check waits for a server that never answers', async () => {
+  let calls = 0
+  const silent = createServer((socket) => socket.on('error', () => {}).resume()).listen(0, '127.0.0.1')
+  await once(
+    silent.on('connection', () => calls++),
+    'listening',
+  )
+  onTestFinished(() => void silent.close())
+  const ldap = backEnd({ uri: `ldap://127.0.0.1:${silent.address().port} ldap://127.0.0.1:${directory.port}` })
+  const account = await ldap.authenticate('ada', passwordOf('ada'))
+  expect((await ldap.recheck(account)).groups).toHaveLength(2)
+  expect(calls).toBe(1)
+})
+
+test("a wrong basedn or bindpw is not taken for the user's mistake", async () => {
+  await expect(groupsOf('ada', { basedn: `ou=Typo,${BASE}` })).rejects.toThrow('which is auth.ldap.basedn')
   await expect(groupsOf('ada', { bindpw: 'stale' })).rejects.toThrow('it refuses auth.ldap.binddn')
 })

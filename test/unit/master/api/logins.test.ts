@@ -38,3 +38,12 @@ test('an address that guesses at many names is barred for a minute, and no other
   vi.advanceTimersByTime(FAILURE_WINDOW_MS)
   expect(await logins.check('ada', 'right', from('stranger'))).toMatchObject(ADA)
 })
+
+test('logins that wait behind a fault share it, and the next one asks again', async () => {
+  const authenticate = vi.fn().mockRejectedValueOnce(new Error('timed out')).mockResolvedValue(ADA)
+  logins = new Logins(authenticate, 1)
+  const waiting = await Promise.allSettled(['ada', 'bob', 'eve'].map((name) => logins.check(name, 'x', from('home'))))
+  expect(waiting.map(({ reason }) => reason?.message)).toEqual(['timed out', 'timed out', 'timed out'])
+  expect(authenticate).toHaveBeenCalledTimes(1)
+  expect(await logins.check('ada', 'right', from('home'))).toBe(ADA)
+})
