@@ -31,7 +31,7 @@ export function PlanView({ query, mayRun }: { query: Route['query']; mayRun: boo
         title="Plan"
         about="What a branch would do to the fleet. It is compiled on the master, and touches no host."
       />
-      <PlanForm key={subject} query={query} onAgain={() => setRound(round + 1)} />
+      <PlanForm query={query} onAgain={() => setRound(round + 1)} />
       {request && <PlanResult key={subject + round} request={request} mayRun={mayRun} />}
     </>
   )
@@ -41,6 +41,7 @@ export function PlanView({ query, mayRun }: { query: Route['query']; mayRun: boo
 function PlanForm({ query, onAgain }: { query: Route['query']; onAgain: () => void }) {
   const trees = usePolled<Trees>('v1/trees', TREES_EVERY_MS).data
   const [edits, setEdits] = useState<Route['query']>({})
+  useEffect(() => setEdits({}), [query])
   const [isIncomplete, setIncomplete] = useState(false)
   const { from = trees?.base ?? '', to: branch = '', tgt = '' } = { ...query, ...edits }
   const placeholder = trees?.fromGit === false ? 'A folder on the master' : 'A branch, tag or commit'
@@ -48,7 +49,7 @@ function PlanForm({ query, onAgain }: { query: Route['query']; onAgain: () => vo
   function onSubmit(event: Event): void {
     event.preventDefault()
     const href = to.plan({ from: from.trim(), to: branch.trim(), tgt: tgt.trim() })
-    setIncomplete(true)
+    setIncomplete(!from.trim() || !branch.trim())
     if (href === to.plan({ from: query.from, to: query.to, tgt: query.tgt })) onAgain()
     else if (from.trim() && branch.trim()) go(href)
   }
@@ -145,12 +146,12 @@ function State({ id, name, function: fun, sls, change, details, files }: Planned
   return (
     <article>
       <h3>
-        <Mark tone={change === 'triggered' ? 'idle' : 'changed'} />
+        <Mark tone={change === 'triggered' ? 'idle' : 'warning'} />
         <bdi>{id}</bdi>
         <code class="muted">{`${fun}, in ${sls}`}</code>
         <span class="fate">{change}</span>
       </h3>
-      {name !== id && !files.some(({ path }) => path === name) && <Text text={name} />}
+      {name !== id && !files.some(({ path }) => path === name) && <Text text={`name: ${name}`} />}
       {details.length > 0 && <Text text={details.join('\n')} />}
       {shown.map(({ path, change, note, diff }) => (
         <div key={path} class="well">

@@ -82,6 +82,7 @@ export class Repeat {
       ...target,
       fun: call.fun,
       args: encodeArguments(call),
+      metadata: cause?.metadata,
       ttlMs: lenient ? undefined : expiresAt - createdAt,
       rollout: rollout && rolloutAgain(rollout, this.minions),
     }

@@ -42,6 +42,15 @@ test('a stored secret is sent again only in the same call, to minions that have 
   expect(decodeArguments(retyped.job.args).named.get('password')).toBe('another')
 })
 
+test('a repeat keeps the metadata and the time to live of its job', async () => {
+  await addMinions()
+  const { stdout } = await api.master.brine('--async', '--ttl', '90', '--metadata', '{ticket: 7}', 'web1', 'test.ping')
+  const [jid] = /\d{20}/.exec(stdout)
+  const { job } = await stored((await api.users.ada.post(`/v1/jobs/${jid}/repeat`, {})).body.jid)
+  expect(job.expiresAt - job.createdAt).toBe(90_000)
+  expect(job.cause).toEqual({ metadata: (await stored(jid)).job.cause.metadata })
+})
+
 test("a repeat takes the caller's own permissions, and tells nothing of other minions", async () => {
   await addMinions()
   const { ada, web, viewer } = api.users
