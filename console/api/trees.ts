@@ -4,7 +4,7 @@ import { type Polled, usePolled } from './polling.ts'
 const EVERY_MS = 3000
 
 /** What the master serves now in the environments of these commits. Nothing is asked if there are none. */
-export function useServed(commits: readonly Commit[]): Polled<Trees> {
+export function useServed(commits: readonly Pick<Commit, 'environment'>[]): Polled<Trees> {
   const environments = [...new Set(commits.map(({ environment }) => environment))]
   const query = new URLSearchParams(environments.map((name) => ['env', name]))
   return usePolled(commits.length > 0 ? `v1/trees?${query}` : undefined, EVERY_MS)

@@ -27,11 +27,11 @@ const MEASURES: Readonly<Record<string, Measure>> = {
   },
 }
 
-/** Asks only for the samples that the page does not have. */
+/** Asks only for the samples that the page does not have. Those of two members of a cluster are never mixed. */
 async function loadMore(path: string, signal: AbortSignal, previous?: HealthHistory): Promise<HealthHistory> {
-  const known = previous?.samples ?? []
-  const latest = await get<HealthHistory>(path + queryString({ since: known.at(-1)?.at }), signal)
-  const samples = [...known, ...latest.samples]
+  const { samples: known = [], member } = previous ?? {}
+  const latest = await get<HealthHistory>(path + queryString({ since: known.at(-1)?.at, member }), signal)
+  const samples = latest.member === member ? [...known, ...latest.samples] : latest.samples
   const oldest = (samples.at(-1)?.at ?? 0) - KEPT_MS
   return { ...latest, samples: samples.filter(({ at }) => at >= oldest) }
 }
@@ -71,7 +71,7 @@ export function HealthView({ query }: { query: Route['query'] }) {
   )
 }
 
-function Verdict({ health: { checks, uptimeSeconds } }: { health: HealthHistory }) {
+function Verdict({ health: { checks, uptimeSeconds, member } }: { health: HealthHistory }) {
   const failing = checks.filter(({ ok }) => !ok).map(({ name }) => name)
   return (
     <>
@@ -80,7 +80,10 @@ function Verdict({ health: { checks, uptimeSeconds } }: { health: HealthHistory 
       ) : (
         <Badge word="warning">{`Needs attention: ${failing.join(', ')}`}</Badge>
       )}
-      <span>This master has been up for {duration(Math.round(uptimeSeconds) * 1000)}</span>
+      <span>
+        {member ? <bdi class="strong">{member}</bdi> : 'This master'} has been up for{' '}
+        {duration(Math.round(uptimeSeconds) * 1000)}
+      </span>
     </>
   )
 }

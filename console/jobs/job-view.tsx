@@ -38,7 +38,7 @@ export function JobView({ jid, mayRun }: { jid: string; mayRun: boolean }) {
   const isOnMaster = job.targetType === 'master'
   return (
     <>
-      <Heading title={callOf(job)} trail={trail} about={<AboutJob job={job} folds={folds} />}>
+      <Heading title={callOf(job)} tabTitle={job.fun} trail={trail} about={<AboutJob job={job} folds={folds} />}>
         {mayAct && !ended && <Cancel jid={jid} />}
         {mayRepeat && (
           <button type="button" class={job.dryRun ? 'primary' : undefined} onClick={() => go(to.run({ from: jid }))}>

@@ -2,7 +2,7 @@
 import type { JobDraft, JobReceipt, JobRequest, RepeatRequest } from '../../master/api/shapes.ts'
 import { shellWords } from '../../shared/base/text/shell-words.ts'
 import { post } from '../api/client.ts'
-import { dryWordIn, hasMaskedSecret, joinWords, type Order, type RolloutTerms } from '../api/command.ts'
+import { hasMaskedSecret, joinWords, type Order, type RolloutTerms } from '../api/command.ts'
 import type { Route } from '../widgets/routes.ts'
 
 const AMOUNT = /^(\d{1,9}|(100|\d\d?(\.\d+)?)%)$/
@@ -82,7 +82,8 @@ export function send(form: Form, test: boolean, minions: readonly string[]): Pro
   const { tgt, tgt_type, fun, arg, batch, canary, max_failures } = order
   const batch_wait = Number(order.batch_wait)
   if (draft === undefined) {
-    const words = test && dryWordIn(arg) === undefined ? [...arg, 'test=True'] : arg
+    // Whatever was typed for `test` gives way: the master may read as false what looks true here, such as 0x0.
+    const words = test ? [...arg.filter((word) => !word.startsWith('test=')), 'test=True'] : arg
     const rollout = { batch, canary, max_failures, batch_wait }
     return post('v1/jobs', { tgt, tgt_type, fun, arg: words, ...rollout, minions } satisfies JobRequest)
   }

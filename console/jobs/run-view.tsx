@@ -4,13 +4,12 @@ import { useAction } from '../api/action.ts'
 import { callOf, commandLine, DRY_RUNNABLE, dryWordIn, hasMaskedSecret } from '../api/command.ts'
 import { usePolled } from '../api/polling.ts'
 import { type Matches, useMatches } from '../api/targets.ts'
-import { successors, useServed } from '../api/trees.ts'
 import { Confirm } from '../widgets/confirm.tsx'
-import { Commits } from '../widgets/names.tsx'
 import { Alert, Forbidden, Unloaded, Warning } from '../widgets/notices.tsx'
 import { Heading } from '../widgets/page.tsx'
 import { amend, go, type Route, to } from '../widgets/routes.ts'
 import { counted } from '../widgets/words.ts'
+import { MovedTrees, useMovedTrees } from './moved-trees.tsx'
 import { type Form, flawOf, formOf, keepsStoredCall, send } from './run-form.ts'
 import { RunInputs } from './run-inputs.tsx'
 import { Preview } from './target-preview.tsx'
@@ -40,7 +39,7 @@ export function RunView({ here, mayRun }: { here: Route; mayRun: boolean }) {
       ) : from && draft === undefined ? (
         <Unloaded error={error} />
       ) : (
-        <RunForm form={formOf(here, draft)} />
+        <RunForm form={formOf(here, draft)} planned={here.query.planned} />
       )}
     </>
   )
@@ -57,11 +56,12 @@ function obstacleTo(intent: Intent, form: Form, { data, error, isCurrent }: Matc
   return flawOf(form) ?? (isCurrent && data?.minions.length === 0 ? 'The target matches no minion.' : undefined)
 }
 
-function RunForm({ form }: { form: Form }) {
+function RunForm({ form, planned }: { form: Form; planned?: string }) {
   const { order, fields, draft } = form
   const subject = JSON.stringify(order)
   const matches = useMatches(order.tgt, order.tgt_type)
   const minions = matches.isCurrent ? (matches.data?.minions ?? []) : []
+  const moved = useMovedTrees(draft, planned)
   const sending = useAction(subject)
   // A press that comes before the preview waits for it, unless the form is changed meanwhile.
   const [pressed, setPressed] = useState<{ intent: Intent; subject: string; isRefused?: boolean }>()
@@ -104,6 +104,7 @@ function RunForm({ form }: { form: Form }) {
       >
         <RunInputs fields={fields} />
         {draft && <Stored form={form} draft={draft} />}
+        <MovedTrees {...moved} />
         {obstacle ? <Alert>{obstacle}</Alert> : flaw && <Warning>{flaw}</Warning>}
         {order.tgt && order.fun && !flaw && <code class="command">{commandLine(order)}</code>}
         {sending.error && !sending.error.isMasterAway && <Alert>{sending.error.message}</Alert>}
@@ -135,6 +136,7 @@ function RunForm({ form }: { form: Form }) {
           }}
         >
           <code class="command">{commandLine(asked.form.order)}</code>
+          <MovedTrees {...moved} />
         </Confirm>
       )}
     </div>
@@ -143,9 +145,6 @@ function RunForm({ form }: { form: Form }) {
 
 /** What a reader of the fields could not know about the job that they come from. */
 function Stored({ form, draft: { job, tgt } }: { form: Form; draft: JobDraft }) {
-  const tried = job.dryRun && !job.words.some((word) => word.startsWith('revision=')) ? (job.commits ?? []) : []
-  const served = useServed(tried).data
-  const newer = served ? successors(tried, served) : []
   return (
     <>
       {tgt !== job.target && form.edits.tgt === undefined && (
@@ -159,12 +158,6 @@ function Stored({ form, draft: { job, tgt } }: { form: Form; draft: JobDraft }) 
       )}
       {hasMaskedSecret(form.order.arg) && keepsStoredCall(form) && (
         <p class="hint">The master has the masked secret, and sends it again to the same minions.</p>
-      )}
-      {newer.length > 0 && (
-        <Warning>
-          The trees have moved to <Commits commits={newer} /> since the dry run, and that is what would be applied. Try
-          another dry run first.
-        </Warning>
       )}
     </>
   )

@@ -1,5 +1,6 @@
 import type { Plan, PlanRequest } from '../../master/api/shapes.ts'
 import { successors, useServed } from '../api/trees.ts'
+import { plannedText } from '../jobs/moved-trees.tsx'
 import { Commits } from '../widgets/names.tsx'
 import { Warning } from '../widgets/notices.tsx'
 import { to } from '../widgets/routes.ts'
@@ -16,12 +17,16 @@ export function NextStep({ plan, request, mayRun }: { plan: Plan; request: PlanR
   if (plan.groups.some(({ kind }) => kind === 'broken'))
     return <Warning>Mend what would not compile, push, and make the plan again.</Warning>
   if (minions.length === 0) return <p class="muted">There is nothing to roll out.</p>
+  const isFolder = planned.length === 0 || /^[/.]/.test(request.to)
   const rollOut = mayRun && (
-    <a class="button primary" href={to.runOn(minions, CAREFUL)}>
+    <a
+      class="button primary"
+      href={to.runOn(minions, { ...CAREFUL, planned: isFolder ? undefined : plannedText(planned) })}
+    >
       Roll out to {counted(minions.length, 'minion')}
     </a>
   )
-  if (planned.length === 0 || /^[/.]/.test(request.to))
+  if (isFolder)
     return (
       <div class="next-step">
         <p>A rollout applies the deployed trees, so deploy this folder first.</p>

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks'
-import type { Plan, PlanGroup, PlannedState, PlanRequest, Trees } from '../../master/api/shapes.ts'
+import type { Commit, Plan, PlanGroup, PlannedState, PlanRequest, Trees } from '../../master/api/shapes.ts'
 import { asApiError, postForEvent } from '../api/client.ts'
 import { type Loaded, usePolled } from '../api/polling.ts'
 import { Diff, Text } from '../widgets/data.tsx'
@@ -99,8 +99,8 @@ function PlanResult({ request, mayRun }: { request: PlanRequest; mayRun: boolean
       <section class="panel progress" aria-label="Summary">
         <header>
           <h2 class="revisions">
-            <bdi>{request.from}</bdi> <Commits commits={plan.commits.from} /> <span class="muted">to</span>{' '}
-            <bdi>{request.to}</bdi> <Commits commits={plan.commits.to} />
+            <Revision name={request.from} commits={plan.commits.from} /> <span class="muted">to</span>{' '}
+            <Revision name={request.to} commits={plan.commits.to} />
           </h2>
           <Counts tally={tally} />
         </header>
@@ -111,6 +111,15 @@ function PlanResult({ request, mayRun }: { request: PlanRequest; mayRun: boolean
         <Group key={group.minions[0]} {...group} />
       ))}
       {more}
+    </>
+  )
+}
+
+/** One that is named by its commit is shown only as that. */
+function Revision({ name, commits }: { name: string; commits: readonly Commit[] }) {
+  return (
+    <>
+      {!commits.some(({ commit }) => commit === name) && <bdi>{name}</bdi>} <Commits commits={commits} />
     </>
   )
 }

@@ -10,6 +10,8 @@ export function useTitle(title: string): void {
 
 interface HeadingProps {
   title: string
+  /** For the tab, if the title must stay out of the browser's history. */
+  tabTitle?: string
   /** Links to the views that this one is part of. */
   trail?: ComponentChildren
   about?: ComponentChildren
@@ -17,8 +19,8 @@ interface HeadingProps {
   children?: ComponentChildren
 }
 
-export function Heading({ title, trail, about, children }: HeadingProps) {
-  useTitle(title)
+export function Heading({ title, tabTitle = title, trail, about, children }: HeadingProps) {
+  useTitle(tabTitle)
   return (
     <header class="heading">
       <div>

@@ -443,8 +443,13 @@ export interface HealthSample {
   }
 }
 
-/** GET /v1/health?since= (only later samples). It is of the master that answers, and covers up to an hour. */
+/**
+ * GET /v1/health?since=&member= (only later samples, unless another member answers). It is of the master that answers, and
+ * covers up to an hour.
+ */
 export interface HealthHistory {
+  /** Its name in a cluster. */
+  readonly member?: string
   readonly intervalMs: number
   readonly uptimeSeconds: number
   readonly samples: readonly HealthSample[]

@@ -353,7 +353,7 @@ test('a job is watched across a restart of the master, which the page tells of',
   await region(page, 'Running longest').waitFor()
   await until('the job to start', () => existsSync(started))
 
-  await site.master.stop()
+  await site.stop()
   const banner = page.getByText('The master has not answered')
   await banner.waitFor()
   await textOf(region(page, 'Progress')).toContain('Open: 0 of 1 minion done')
@@ -366,7 +366,7 @@ test('a job is watched across a restart of the master, which the page tells of',
 test('a session that ends takes everything off the page, and signing in again goes back', async () => {
   const page = await site.openAs('alice', '#/minions/web1')
   await region(page, 'Grains').waitFor()
-  await page.request.post(new URL('/logout', site.address).href, { data: {} })
+  await page.request.post(new URL('../logout', site.address).href, { data: {} })
   await page.getByText('Your session has ended').waitFor()
   expect(await page.locator('body').innerText()).not.toContain('web1')
   await site.signIn(page, 'alice')

@@ -25,14 +25,14 @@ function launchChromium() {
 
 export type Site = Awaited<ReturnType<typeof startSite>>
 
-/** The ways in which the console is served, for `describe.each`. */
-export const DEPLOYMENTS = [
-  { name: 'one master', isCluster: false },
-  { name: 'a cluster behind a TLS proxy', isCluster: true },
-]
+/** One master, or two with Redis behind a TLS proxy. */
+type Deployment = 'single' | 'cluster'
 
-/** The masters that serve the console, and a browser, for all the tests of a file. */
-export async function startSite(states: Files, users: Record<string, Plain>, { isCluster = false } = {}) {
+/** The masters that serve the console, and a browser, for all the tests of a file. BRINE_TEST_CONSOLE overrides `usual`. */
+export async function startSite(states: Files, users: Record<string, Plain>, usual: Deployment = 'single') {
+  const deployment = process.env.BRINE_TEST_CONSOLE || usual
+  expect(deployment, 'BRINE_TEST_CONSOLE').toBeOneOf(['single', 'cluster'])
+  const isCluster = deployment === 'cluster'
   const browser = await launchChromium()
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'brine-')))
   mkdirSync(join(folder, 'redis'))
@@ -117,7 +117,7 @@ export async function startSite(states: Files, users: Record<string, Plain>, { i
     rmSync(fleet.folder, { recursive: true, force: true, maxRetries: 5 })
   }
 
-  return { fleet, master, address, start, stop, startMinions, open, signIn, openAs, close }
+  return { fleet, master, masters, address, start, stop, startMinions, open, signIn, openAs, close }
 }
 
 function watchForTrouble(page: Page, root: string): string[] {

@@ -36,10 +36,14 @@ export function healthRoutes({ master }: RunnerCaller, samples: HealthSamples, s
       authorize(c)
       const since = readAs(zeroOrMore, c.req.query('since') ?? 0, "'since'")
       const health = await master.ask('health', {})
+      const member = health.cluster?.name
+      // Behind a load balancer, the samples that the caller has may be another member's.
+      const isSameMember = (c.req.query('member') ?? member) === member
       return c.json({
+        member,
         intervalMs: SAMPLE_INTERVAL_MS,
         uptimeSeconds: health.uptimeSeconds,
-        samples: samples.since(since),
+        samples: samples.since(isSameMember ? since : 0),
         checks: diagnose(health),
         slowestRenders: health.pillar.slowest,
       } satisfies HealthHistory)
