@@ -1,5 +1,6 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { isCompound } from '../../../shared/protocol/compound.ts'
 import { type Call, decodeArguments, encodeArguments } from '../../../shared/protocol/job.ts'
 import { MASK } from '../../../shared/secrets/mask.ts'
 import type { TargetExpression, TargetType } from '../../../shared/targeting/target-types.ts'
@@ -23,8 +24,9 @@ export interface Edits {
 type Masters = Readonly<Record<'own' | 'user', MasterClient>>
 
 /** Why a job is not sent again, if it is not. */
-export function whyNotRepeated({ jid, user, targetType, args }: JobRecord): string | undefined {
+export function whyNotRepeated({ jid, fun, user, targetType, args }: JobRecord): string | undefined {
   if (targetType === ON_MASTER) return `job ${jid} ran on the master. Run it again with brine-run`
+  if (isCompound(fun)) return `job ${jid} has several functions. Run it again with brine`
   // Its function and arguments are a minion's word, and must not come to run with an operator's rights.
   const isMinions = user.startsWith('minion:') || decodeArguments(args).peer !== undefined
   return isMinions ? `job ${jid} was begun by a minion, so it is not sent again` : undefined

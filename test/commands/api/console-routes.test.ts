@@ -51,6 +51,13 @@ test('a repeat keeps the metadata and the time to live of its job', async () => 
   expect(job.cause).toEqual({ metadata: (await stored(jid)).job.cause.metadata })
 })
 
+test('a job of several functions is not offered again', async () => {
+  await addMinions()
+  const [jid] = /\d{20}/.exec((await api.master.brine('--async', 'web1', 'test.ping,test.true')).stdout)
+  expect((await api.users.ada.get(`/v1/jobs/${jid}`)).body.job.repeatable).toBe(false)
+  expect((await api.users.ada.post(`/v1/jobs/${jid}/repeat`, {})).body.error).toContain('several functions')
+})
+
 test("a repeat takes the caller's own permissions, and tells nothing of other minions", async () => {
   await addMinions()
   const { ada, web, viewer } = api.users
