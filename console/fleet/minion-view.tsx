@@ -51,13 +51,23 @@ export function MinionView({ id, query, mayRun }: { id: string; query: Route['qu
 
 function About({ minion }: { minion: MinionDetail }) {
   const { connected, seenAt, grains } = minion
+  const standing = standingOf(minion)
   return (
     <>
-      <Badge word={standingOf(minion)} />
-      <span>
-        {connected ? 'Connected' : seenAt === undefined ? 'Never connected' : 'Last seen '}
-        {!connected && seenAt !== undefined && <Ago time={seenAt} />}
-      </span>
+      <Badge word={standing} />
+      {connected ? (
+        standing !== 'connected' && <span>Connected</span>
+      ) : (
+        <span>
+          {seenAt === undefined ? (
+            'Never connected'
+          ) : (
+            <>
+              Last seen <Ago time={seenAt} />
+            </>
+          )}
+        </span>
+      )}
       {minion.kind === 'salt' && <span class="tag">Salt minion</span>}
       {HEADLINE_GRAINS.map((name) => typeof grains[name] === 'string' && <bdi key={name}>{grains[name]}</bdi>)}
     </>

@@ -99,7 +99,7 @@ function JobTable({ page: { jobs }, minion, isFiltered }: { page: JobPage; minio
     return isFiltered ? (
       <Notice title="No job matches">The whole history was searched, as far as your permissions cover it.</Notice>
     ) : (
-      <Notice title="No jobs yet">Jobs appear here as they are sent, if your permissions cover them.</Notice>
+      <Notice title="No jobs to show">Jobs appear here as they are sent, if your permissions cover them.</Notice>
     )
   const hasCommits = jobs.some(({ commits }) => commits)
   return (

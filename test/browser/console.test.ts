@@ -71,7 +71,7 @@ test('signing in leads to the view that was asked for, and signing out ends the 
   await site.signIn(page, 'alice', 'a guess')
   await textOf(page.getByRole('alert')).toBe('The user or the password is wrong.')
   await site.signIn(page, 'alice')
-  await page.getByText('No jobs yet').waitFor()
+  await page.getByText('No jobs to show').waitFor()
   await page.getByRole('link', { name: 'Fleet' }).click()
   await page.getByText('No minions yet').waitFor()
 

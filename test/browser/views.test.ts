@@ -234,7 +234,7 @@ test('the health view has the samples of one master at a time', async () => {
 
 test('with no master to answer, no action is offered, and the session outlasts that', async () => {
   const page = await site.openAs('alice', '#/drift')
-  const action = link(page, 'Run a highstate on these')
+  const action = link(page, 'Run a highstate on these').first()
   await action.waitFor()
   await site.stop()
   await page.getByText('The master has not answered').waitFor()
