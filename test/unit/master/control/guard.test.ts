@@ -79,7 +79,7 @@ test('every minion that the target matches must be granted, and there must be on
     ['test.ping', '*', { subset: 1 }],
     ['test.echo', 'db1'],
     ['cmd.run', 'web1'],
-    ['test.ping,cmd.run', 'web1'],
+    ['test.ping,cmd.run', 'web1', { args: encodeArguments({ positional: [[], []], named: new Dict() }) }],
     ['test.ping', 'web9*'],
     ['test.ping', 'web9'],
   ])
