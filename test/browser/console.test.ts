@@ -13,6 +13,7 @@ import {
   heading,
   region,
   type Site,
+  START_PATIENCE_MS,
   soon,
   startSite,
   tabTo,
@@ -63,7 +64,7 @@ function startMinion(name: string, id: string, role: string) {
 beforeAll(async () => {
   site = await startSite(STATES, { alice: ALL_PERMISSIONS, bob: [{ 'web*': ['test.ping'] }] })
   await site.start()
-})
+}, START_PATIENCE_MS)
 afterAll(() => site?.close())
 
 test('signing in leads to the view that was asked for, and signing out ends the session', async () => {

@@ -18,6 +18,7 @@ import {
   link,
   region,
   type Site,
+  START_PATIENCE_MS,
   soon,
   startSite,
   textOf,
@@ -53,7 +54,7 @@ beforeAll(async () => {
   site = await startSite(STATES, USERS)
   await site.start({ auto_accept: true, timeout: 1 })
   await site.startMinions('web1', 'web2', 'db1')
-})
+}, START_PATIENCE_MS)
 afterAll(() => site?.close())
 
 test('a rollout is repeated with its terms, and a subset on the same minions', async () => {

@@ -13,6 +13,8 @@ import { startProxy } from './proxy.ts'
 
 /** Only ends a wait that would never end. */
 const PATIENCE_MS = 60_000
+/** The same for the start of a site, which may be a dozen processes. */
+export const START_PATIENCE_MS = 300_000
 
 function launchChromium() {
   const places = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'chromium'))
@@ -37,7 +39,9 @@ export async function startSite(states: Files, users: Record<string, Plain>, usu
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'brine-')))
   mkdirSync(join(folder, 'redis'))
   const redis = isCluster ? await RedisGroup.start(join(folder, 'redis')) : undefined
-  const fleet = await Fleet.create(folder, { worker_threads: 1, ...redis?.settings })
+  // Beside a browser that is starting, a busy machine may keep Redis silent for longer than the default.
+  const store = redis && { ...redis.settings, redis_timeout: 20 }
+  const fleet = await Fleet.create(folder, { worker_threads: 1, ...store })
   const masters = await fleet.masters(isCluster ? 2 : 1)
   const { master } = fleet
   const minions: Minion[] = []

@@ -16,6 +16,7 @@ import {
   link,
   region,
   type Site,
+  START_PATIENCE_MS,
   soon,
   startSite,
   textOf,
@@ -57,7 +58,7 @@ beforeAll(async () => {
   await site.start({ auto_accept: true, ...servingReleases(repo.url), state_top_saltenv: 'base', reactor: REACTOR })
   await site.startMinions('web1', 'web2', 'db1')
   await site.master.brine('*', 'state.apply')
-})
+}, START_PATIENCE_MS)
 afterAll(() => site?.close())
 
 test('a plan shows its groups and diffs, and leads on to a rollout only once the branch is served', async () => {
