@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { freePortPair } from '../../scripts/fleet/ports.ts'
 import { startProvider } from '../support/openid-provider.ts'
-import { type Site, startSite, textOf } from './site.ts'
+import { type Site, START_PATIENCE_MS, startSite, textOf } from './site.ts'
 
 let site: Site
 let provider: Awaited<ReturnType<typeof startProvider>>
@@ -9,7 +9,7 @@ let provider: Awaited<ReturnType<typeof startProvider>>
 beforeAll(async () => {
   site = await startSite({}, { alice: ['.*'] })
   provider = await startProvider(new URL(site.address).origin)
-  site.master.configure({
+  await site.start({
     ...provider.settings({ 'auth.oidc.label': 'Example ID' }),
     // Nothing listens there.
     'auth.ldap.uri': `ldap://127.0.0.1:${await freePortPair()}`,
@@ -17,8 +17,7 @@ beforeAll(async () => {
     external_auth: { ldap: { 'sre%': ['.*'] }, brine: { alice: ['.*'] }, oidc: { 'sre%': ['@observe'] } },
     eauth_recheck_seconds: 0.1,
   })
-  await site.start()
-})
+}, START_PATIENCE_MS)
 afterAll(async () => {
   provider?.close()
   await site?.close()
@@ -49,7 +48,7 @@ test('the provider signs a user in to the view that they asked for, until they l
 
   await page.context().clearCookies()
   await signIn('ada', ['sre'])
-  await page.getByText('No jobs yet').waitFor()
+  await page.getByText('No jobs to show').waitFor()
   provider.accounts.set('ada', { groups: [] })
   await page.getByText('Your session has ended').waitFor()
 })
