@@ -1,6 +1,7 @@
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { parseArguments } from '../../shared/cli/arguments.ts'
 import { count, zeroOrMore } from '../../shared/config/common-options.ts'
+import { dumpJson } from '../../shared/data/json/dump.ts'
 import { type Args, defaulted, optional, type Params, required } from '../../shared/data/params/params.ts'
 import {
   anything,
@@ -67,6 +68,7 @@ export const CALL_PARAMS = {
 export interface Dispatch extends Args<typeof TARGET_PARAMS>, Partial<Args<typeof CHECK_PARAMS>> {
   /** What separates the keys in a target, if not a colon. */
   readonly delimiter?: string
+  readonly metadata?: Value
   /** With `batch`, when to start no more. */
   readonly limits?: Pick<RolloutRequest, 'maxFailures' | 'mayFail' | 'absenceFails' | 'falseFails'>
 }
@@ -127,7 +129,7 @@ export function sendToFleet(
   { master, depth, secrets, snapshot, job }: RunnerCaller,
 ): Promise<Response<'submit'>> {
   job?.cancelled.throwIfAborted()
-  const { timeout, subset } = dispatch
+  const { timeout, subset, metadata } = dispatch
   const submission = {
     ...targetOf(dispatch),
     ...(dispatch.delimiter !== undefined && { delimiter: dispatch.delimiter }),
@@ -136,6 +138,7 @@ export function sendToFleet(
     ttlMs: timeout && timeout * 1000,
     rollout: rolloutOf(dispatch, secrets),
     subset,
+    metadata: metadata === undefined ? undefined : dumpJson(metadata, { portable: true }),
     cause: causeOf(depth),
     snapshot,
   }

@@ -7,11 +7,10 @@ import type { Value } from '../../shared/data/values/value.ts'
 import { type Call, encodeArguments } from '../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../shared/protocol/limits.ts'
 import { fromPayload, warningsOfPayload } from '../../shared/protocol/payload.ts'
-import type { LogLevel } from '../../shared/system/log/logger.ts'
 import type { MasterCallKind } from '../control/access/permissions.ts'
 import { outcomesAcrossRestarts } from '../control/client/across-restarts.ts'
 import type { MasterClient } from '../control/client/client.ts'
-import type { Outcome } from '../core/store.ts'
+import type { JobCause, Outcome } from '../core/store.ts'
 import { detachOnInterrupt } from '../display/show-job.ts'
 import { causeOf } from './fleet-job.ts'
 import { replayLog } from './job-log.ts'
@@ -24,17 +23,17 @@ const WHY_NO_RESULT: Readonly<Record<string, string>> = {
   interrupted: 'It was under way when the store was restored or moved, and was not resumed.',
 }
 
-/** Gives the job's id. With `logLevel`, its report has its log. */
+/** Gives the job's id. */
 export async function sendToMaster(
   kind: MasterCallKind,
   call: Call,
   { master, depth, secrets }: RunnerCaller,
-  logLevel?: LogLevel,
+  wishes: Pick<JobCause, 'logLevel' | 'announced'> = {},
 ): Promise<string> {
   const args = encodeArguments(secrets?.markArguments(call) ?? call)
   if (args.length > MAX_ARGUMENT_BYTES)
     throw new BrineError('limit', `a job's arguments may take up to ${MAX_ARGUMENT_BYTES} bytes`)
-  return master.ask('submitToMaster', { fun: `${kind}.${call.fun}`, args, cause: { ...causeOf(depth), logLevel } })
+  return master.ask('submitToMaster', { fun: `${kind}.${call.fun}`, args, cause: { ...causeOf(depth), ...wishes } })
 }
 
 /** Waits for the job's end, through restarts of the master. */

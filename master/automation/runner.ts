@@ -25,7 +25,11 @@ export interface RunnerCaller {
   /** Within an orchestration, names the commits that it began with. What it reads and sends stays on them. */
   readonly snapshot?: string
   /** Set if the result goes to a program, which must get real values or a failure. A person gets masks. */
-  readonly program?: { readonly mayUnmask: boolean }
+  readonly program?: {
+    readonly mayUnmask: boolean
+    /** A Python script, which gets real values from the history without asking for them. */
+    readonly isScript?: boolean
+  }
   /** Set within an orchestration, a reaction or a custom runner. These get real values, and note here which are secret. */
   readonly secrets?: Secrets
   /** Set within one of the master's own jobs. */

@@ -93,6 +93,8 @@ export interface JobCause {
   readonly schedule?: string
   /** That of the command which sent a job to the master. The job's report then has its log. */
   readonly logLevel?: LogLevel
+  /** Set if a script sent a job to the master. It may wait for `salt/run/JID/ret`. */
+  readonly announced?: boolean
   /** Set if a restricted user sent a job to the master: the groups that they were in. The job then acts on their behalf. */
   readonly groups?: readonly string[]
 }

@@ -28,6 +28,8 @@ export interface FleetView {
 
 /** What stands behind Python's `salt.client`, `salt.runner`, `salt.wheel` and `salt.utils.event`. */
 export interface ClientService {
+  /** Whose rights it has. */
+  readonly user: string
   answer(request: string, details: Dict): Promise<Value>
   /** Whether it is built in. */
   hasRunner(name: string): boolean

@@ -10,6 +10,7 @@ import { runScript } from '../support/scripts.ts'
 
 const TOUR = resolve('test/fixtures/scripts/tour.py')
 const SETTINGS = { runner_dirs: [resolve('test/fixtures/scripts/runners')], timeout: 120 }
+const PILLAR = { 'top.sls': "base: {'*': [db]}", 'db.sls': 'password: correct-horse' }
 
 /** The last line that the tour printed, without what differs from run to run. */
 function resultsOf({ status, stdout, stderr }) {
@@ -22,6 +23,7 @@ async function tourOfSalt(venv: string) {
   const [root, port] = [scratch(), await freePortPair()]
   const master = SaltHost.master(venv, join(root, 'master'), port, {
     ...SETTINGS,
+    pillar_roots: { base: [scratch(PILLAR)] },
     auto_accept: true,
     worker_threads: 3,
   })
@@ -42,9 +44,14 @@ test('a script gets from Brine what it gets from Salt, under a Python with Salt 
   const engine = { salt_python: join(venv, 'bin/python'), engines: [{ script }] }
   const [expected, { master, minion }] = await Promise.all([
     tourOfSalt(venv),
-    startFleet({ master: { ...SETTINGS, ...engine }, minions: { web1: engine, web2: {}, gone: {} } }),
+    startFleet({ pillar: PILLAR, master: { ...SETTINGS, ...engine }, minions: { web1: engine, web2: {}, gone: {} } }),
   ])
-  expect(expected).toMatchObject({ cmd: { web1: true, web2: true }, absent: { gone: false }, failhard: 1 })
+  expect(expected).toMatchObject({
+    cmd: { web1: true, web2: true },
+    absent: { gone: false },
+    failhard: 1,
+    'secret event': 'correct-horse',
+  })
   await minion('gone').stop()
   for (const python of ['python3', join(venv, 'bin/python')])
     expect(resultsOf(await runScript([python, TOUR, join(master.folder, 'master')]))).toEqual(expected)

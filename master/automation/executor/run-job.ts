@@ -29,6 +29,7 @@ import { RUNNERS } from '../runners/catalog.ts'
 import { screenRunnerTarget } from '../runners/screen-target.ts'
 import type { Shutdown } from '../shutdown.ts'
 import { callWheel } from '../wheel.ts'
+import { announce } from './announce.ts'
 
 /** A job that brings its process down would otherwise do so for ever. */
 const MAX_RESUMPTIONS = 50
@@ -77,13 +78,15 @@ async function attemptJob(job: JobRecord, records: MasterClient, setting: Settin
   const { log, lines } = keepLog(setting.caller.log.child({ jid }), job.cause?.logLevel ?? 'quiet')
   const caller = callerFor(job, log, records, setting)
   const { secrets } = caller
+  await announce(job, caller, records)
   const refusal = isFirstAttempt ? undefined : await whyNotResumed(job, caller.job.journal)
   const ending =
     refusal === undefined ? await untilCancelled(perform(job, caller), caller.job, records) : interrupted(refusal)
-  const { status, retcode, payload, reason } = withPayload(ending, lines, secrets)
+  const { status, retcode, value, payload, reason } = withPayload(ending, lines, secrets)
   if (reason !== undefined && !setting.cancelled.aborted)
     await setting.failures.ofJob(job, secrets.maskText(reason), records)
   await records.ask('endMasterJob', { jid, status, retcode, payload })
+  await announce(job, caller, records, { success: status === 'succeeded', value })
   await caller.job.journal.delete()
 }
 

@@ -58,7 +58,7 @@ export async function startRunner(call: Call, outer: RunnerCaller): Promise<Runn
   const args = bind(runner, call.positional, call.named)
   if (caller.job === undefined && caller.nesting === 1 && runner.isJob?.(args)) {
     const { followOnMaster, sendToMaster } = await import('../master-job.ts')
-    return followOnMaster(await sendToMaster('runner', call, caller, caller.log.level), caller)
+    return followOnMaster(await sendToMaster('runner', call, caller, { logLevel: caller.log.level }), caller)
   }
   const presentation: Presentation = { format: 'nested' }
   let status: number = Exit.success
@@ -92,7 +92,7 @@ export async function startInBackground(call: Call, caller: RunnerCaller): Promi
   const runner = RUNNERS.get(call.fun)
   // A mistake in the arguments is told at once.
   if (runner !== undefined) bind(runner, call.positional, call.named)
-  return (await import('../master-job.ts')).sendToMaster('runner', call, caller, caller.log.level)
+  return (await import('../master-job.ts')).sendToMaster('runner', call, caller, { logLevel: caller.log.level })
 }
 
 async function callCustomRunner({ fun, positional, named }: Call, outer: RunnerCaller): Promise<RunnerResult> {

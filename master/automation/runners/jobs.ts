@@ -10,6 +10,7 @@ import type { Value } from '../../../shared/data/values/value.ts'
 import { isOpen, JOB_STATUSES } from '../../../shared/protocol/job.ts'
 import { isJid, nextJid } from '../../../shared/protocol/names.ts'
 import { commitsOfPayload, fromPayload, isFalse, realOfPayload } from '../../../shared/protocol/payload.ts'
+import { isStateRun } from '../../../shared/secrets/unmask.ts'
 import type { MasterClient } from '../../control/client/client.ts'
 import { newestFirst, outcomesOf, unlessDropped } from '../../control/client/jobs.ts'
 import type { MasterConfig } from '../../core/config.ts'
@@ -52,7 +53,7 @@ export const lookupJid = defineRunner({
     const { job } = await master.ask('job', { jid: args.jid })
     const { fun } = job
     preferFormat(naturalFormat(fun))
-    const unmask = args.unmask || secrets !== undefined
+    const unmask = args.unmask || secrets !== undefined || program?.isScript === true
     const shown = (await outcomesOf(args.jid, master, { unmask })).filter(({ payload }) =>
       payload === null ? args.missing : args.returned,
     )
@@ -161,12 +162,13 @@ async function underItsId(id: string, caller: RunnerCaller): Promise<Dict> {
   return new Dict([[id, described]])
 }
 
-async function describeJob(id: string, { master, config, secrets }: RunnerCaller): Promise<Dict> {
+async function describeJob(id: string, { master, config, secrets, program }: RunnerCaller): Promise<Dict> {
   const { job, stop } = await master.ask('job', { jid: id })
-  const outcomes = await outcomesOf(id, master, { unmask: secrets !== undefined })
+  const unmask = secrets !== undefined || (program?.isScript === true && !isStateRun(job.fun))
+  const outcomes = await outcomesOf(id, master, { unmask })
   const results = outcomes.flatMap(({ minion, payload, retcode, status }): [string, Value][] => {
     if (payload === null) return []
-    const real = secrets && realOfPayload(payload)
+    const real = unmask ? realOfPayload(payload) : undefined
     secrets?.add(real?.secrets ?? [])
     const value = real === undefined ? fromPayload(payload) : real.value
     const result = Dict.of({ return: value, retcode, success: status === 'succeeded' })

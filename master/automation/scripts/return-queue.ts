@@ -1,10 +1,12 @@
 import { Notifier } from '../../../shared/base/async/wait.ts'
 import { naturalFormat } from '../../../shared/cli/printer.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
+import { str } from '../../../shared/data/values/repr.ts'
 import { isWithheld } from '../../../shared/protocol/payload.ts'
 import { isStateRun } from '../../../shared/secrets/unmask.ts'
 import { outcomesAcrossRestarts } from '../../control/client/across-restarts.ts'
 import { outcomesOf } from '../../control/client/jobs.ts'
+import { argumentList } from '../../core/shown-arguments.ts'
 import type { Outcome } from '../../core/store.ts'
 import { ProgramResults, realResult, shownResult } from '../../display/outcomes.ts'
 import { needsRealValues } from '../results.ts'
@@ -15,7 +17,7 @@ const PAGE = 100
 
 /** The outcomes of the jobs that one loop of a script is waiting for. */
 export class ReturnQueue {
-  readonly #ready: { readonly fun: string; readonly outcome: Outcome }[] = []
+  readonly #ready: { readonly job: Dict; readonly outcome: Outcome }[] = []
   readonly #changed = new Notifier()
   readonly #results = new ProgramResults()
   #following = 0
@@ -31,20 +33,22 @@ export class ReturnQueue {
   /** Without `patienceMs`, only what the store holds now is given. Throws for a job that the caller may not see. */
   async follow(jid: string, patienceMs: number | undefined): Promise<void> {
     const { master } = this.caller
-    const { fun } = (await master.ask('job', { jid })).job
+    const { job } = await master.ask('job', { jid })
+    const { fun, user } = job
     const reading = { unmask: needsRealValues(fun, this.caller) }
     const outcomes =
       patienceMs === undefined
         ? await outcomesOf(jid, master, reading)
         : outcomesAcrossRestarts(jid, patienceMs, master, reading)
-    void this.#collect(fun, outcomes)
+    const fun_args = argumentList(job, this.caller.config.options.secret_keys)
+    void this.#collect(Dict.of({ cmd: '_return', jid, fun, fun_args, user }), outcomes)
   }
 
   /** Empty if nothing comes in time. What had arrived before a failure is given first. */
   async take(waitMs: number): Promise<Dict> {
     if (this.#ready.length === 0 && this.#failure === undefined && this.isOpen) await this.#changed.wait(waitMs)
     if (this.#ready.length === 0 && this.#failure !== undefined) throw this.#failure.error
-    const returns = this.#ready.splice(0, PAGE).map(({ fun, outcome }) => this.#returnOf(fun, outcome))
+    const returns = this.#ready.splice(0, PAGE).map(({ job, outcome }) => this.#returnOf(job, outcome))
     return Dict.of({ returns, is_open: this.isOpen, why_masked: this.#results.whyWithheld ?? '' })
   }
 
@@ -53,12 +57,12 @@ export class ReturnQueue {
     this.#isDropped = true
   }
 
-  async #collect(fun: string, outcomes: AsyncIterable<Outcome> | Iterable<Outcome>): Promise<void> {
+  async #collect(job: Dict, outcomes: AsyncIterable<Outcome> | Iterable<Outcome>): Promise<void> {
     this.#following++
     try {
       for await (const outcome of outcomes) {
         if (this.#isDropped) return
-        this.#ready.push({ fun, outcome })
+        this.#ready.push({ job, outcome })
         this.#changed.notify()
       }
     } catch (error) {
@@ -69,11 +73,13 @@ export class ReturnQueue {
     }
   }
 
-  #returnOf(fun: string, outcome: Outcome): Dict {
+  /** `job` has the fields that all its returns share. */
+  #returnOf(job: Dict, outcome: Outcome): Dict {
+    const fun = str(job.get('fun') ?? '')
     const { jid, minion: id, status, retcode, payload } = outcome
     if (payload === null) return Dict.of({ id, jid, fun, reason: shownResult(outcome) })
     const { secrets } = this.caller
-    const fields = Dict.of({ id, jid, fun, retcode: retcode ?? 1, success: status === 'succeeded' })
+    const fields = job.copy().update(Dict.of({ id, retcode: retcode ?? 1, success: status === 'succeeded' }))
     if (naturalFormat(fun) === 'highstate') fields.set('out', 'highstate')
     if (secrets !== undefined) return fields.set('return', realResult(outcome, secrets))
     if (isStateRun(fun)) return fields.set('return', shownResult(outcome))

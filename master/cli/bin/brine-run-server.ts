@@ -11,7 +11,13 @@ let service: Promise<MasterService> | undefined
 
 async function openService(folder: string): Promise<MasterService> {
   const [config, log] = await Promise.all([openMasterConfig(folder), openLog({ log_level: 'warning' }, 'command')])
-  const caller = { config, log, master: new MasterClient(config.paths), depth: 0, program: { mayUnmask: true } }
+  const caller = {
+    config,
+    log,
+    master: new MasterClient(config.paths),
+    depth: 0,
+    program: { mayUnmask: true, isScript: true },
+  }
   return new MasterService(caller, RUNNER_ACCESS)
 }
 

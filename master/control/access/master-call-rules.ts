@@ -62,13 +62,13 @@ export function masterCallRules(user: string, permissions: Permissions): Rules {
     new BrineError('denied', `${permissions.option} does not let ${user} ${what}`)
 
   return {
-    async submitToMaster({ fun, args }) {
+    async submitToMaster({ fun, args, cause }) {
       const { kind, name } = masterFunctionOf(fun)
       authorizeMasterCall(kind, { ...decodeArguments(args), fun: name }, user, permissions)
       // A job has the master's rights, and its result is kept. These have only their caller's, or give a private key.
       if (kind === 'wheel' || name.startsWith('jobs.')) throw refusal(`run ${name} in the background`)
       // A debug log holds rendered files.
-      return { question: { fun, args, cause: { logLevel: 'warning' } } }
+      return { question: { fun, args, cause: { logLevel: 'warning', announced: cause?.announced } } }
     },
 
     async keys(question) {

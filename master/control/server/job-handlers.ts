@@ -40,7 +40,14 @@ const REACTION = z.object({ event: natural, tag: z.string(), rule: z.string(), f
 const ORIGIN = {
   cause: z.optional(
     z.partial(
-      z.object({ depth: natural, parent: jid, reaction: REACTION, schedule: z.string(), logLevel: z.enum(LOG_LEVELS) }),
+      z.object({
+        depth: natural,
+        parent: jid,
+        reaction: REACTION,
+        schedule: z.string(),
+        logLevel: z.enum(LOG_LEVELS),
+        announced: z.boolean(),
+      }),
     ),
   ),
   once: z.optional(z.string().check(z.maxLength(200))),

@@ -1,12 +1,10 @@
 import { BrineError } from '../../../shared/base/errors/brine-error.ts'
+import { SALT_VERSION } from '../../../shared/base/version.ts'
 import { bind, type Signature } from '../../../shared/data/params/bind.ts'
-import { defaulted, optional } from '../../../shared/data/params/params.ts'
-import { anything, dict, flag, integer, listOf, oneOf, text } from '../../../shared/data/params/types.ts'
+import { anything, dict, flag, listOf, oneOf, text } from '../../../shared/data/params/types.ts'
 import { Dict } from '../../../shared/data/values/dict.ts'
 import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
-import { type DumpOptions, dumpYaml } from '../../../shared/data/yaml/dump.ts'
-import { loadYaml } from '../../../shared/data/yaml/load.ts'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { requireListed } from '../../../shared/system/files/gaps.ts'
 import type { ClientService } from '../../api/agent.ts'
@@ -17,6 +15,7 @@ import { localFolders } from '../sync/local-modules.ts'
 import type { SyncedKind } from '../sync/synced-modules.ts'
 import { replyToClient } from './clients.ts'
 import { field } from './wire.ts'
+import { aboutYaml } from './yaml-questions.ts'
 
 /** On whose behalf Python is working. */
 export interface CallScope {
@@ -72,6 +71,8 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
       return [await context.call(name(), ...callArguments())]
     case 'client':
       return replyToClient(details, (...request) => masterService(context).answer(...request))
+    case 'user':
+      return context.environment.fleet?.clients?.user ?? null
     case 'has_runner':
       // Pillar has this one alone.
       return context.environment.fleet?.clients?.hasRunner(name()) ?? name() === 'mine.get'
@@ -91,9 +92,10 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
       return renderText(await context.renderScope(), request, field(details, 'engine', text))
     }
     case 'load_yaml':
-      return loadYaml(field(details, 'text', text))
     case 'dump_yaml':
-      return dumpYaml(field(details, 'data', anything), dumpOptions(field(details, 'options', dict)))
+      return aboutYaml(question, details)
+    case 'version':
+      return [...SALT_VERSION]
     case 'log':
       context.log[field(details, 'level', oneOf('debug', 'info', 'warning', 'error'))](field(details, 'message', text))
       return null
@@ -147,30 +149,6 @@ function contextFor(details: Dict, context: Context, index: ModuleIndex): Contex
   // States set `__opts__['test']` to have another state predict its changes.
   const opts = details.has('test') ? context.opts.copy().set('test', field(details, 'test', flag)) : context.opts
   return context.derive({ functions, opts })
-}
-
-const DUMP = {
-  name: 'salt.utils.yaml.safe_dump',
-  params: {
-    default_flow_style: optional(flag, 'Brackets or blocks'),
-    indent: optional(integer, 'Spaces for each level'),
-    width: optional(integer, 'Where lines wrap'),
-    allow_unicode: defaulted(flag, true, 'Whether text beyond ASCII is left unescaped'),
-    sort_keys: optional(flag, 'Whether keys are sorted'),
-    explicit_start: optional(flag, 'Whether the document starts with ---'),
-  },
-}
-
-function dumpOptions(options: Dict): DumpOptions {
-  const given = bind(DUMP, [], options)
-  return {
-    flowStyle: given.default_flow_style ?? null,
-    indent: given.indent,
-    width: given.width,
-    allowUnicode: given.allow_unicode,
-    sortKeys: given.sort_keys,
-    explicitStart: given.explicit_start,
-  }
 }
 
 async function dataNamed(name: string, { context, state }: CallScope): Promise<Value> {

@@ -8,11 +8,12 @@ import os
 import sys
 from collections.abc import Iterator
 
-import salt
+import salt.version
 from brine_bridge.imports import missing_imports
 
-# What is under `salt.modules` is answered by a running job, and there is none.
+# These are answered by a running job, and there is none.
 vars(salt)["modules"] = object()
+vars(salt.version).update(__version__="", __version_info__=())
 
 
 def survey(folder: str, file: str) -> dict[str, object]:

@@ -60,7 +60,10 @@ test('a user without root runs given functions on given minions, and nothing els
 })
 
 test("a script has its user's permissions, and fails where it is left with masks", async () => {
-  const grants = { nobody: [{ 'web*': ['test.ping', 'cmd.run'] }] }
+  const grants = {
+    nobody: [{ 'web*': ['test.ping', 'cmd.run'] }],
+    daemon: [{ 'web*': ['cmd.run'] }, { '@runner': ['state.event'] }],
+  }
   const { fleet, master } = await startFleet({
     pillar: { 'top.sls': "base: {'*': [db]}", 'db.sls': 'password: marker-secret' },
     master: { publisher_acl: grants },
@@ -85,6 +88,14 @@ for refused in (
         print(getattr(error, 'masked', 'refused'))`
   const { stdout, stderr } = await runScript([...becoming('nobody'), '/usr/bin/python3', '-c', source], master.folder)
   expect(stdout, stderr).toBe(`[{'web1': True}]\n${'refused\n'.repeat(5)}{'web1': '${MASK}'}\n`)
+
+  const listener = `
+import salt.client, salt.utils.event
+bus = salt.utils.event.MasterEvent()
+jid = salt.client.LocalClient().cmd_async('web1', 'cmd.run', ['printf marker-; printf secret'])
+print(bus.get_event(tag=f'salt/job/{jid}/ret', wait=100)['return'])`
+  const heard = await runScript([...becoming('daemon'), '/usr/bin/python3', '-c', listener], master.folder)
+  expect(heard.stdout, heard.stderr).toBe(`${MASK}\n`)
 })
 
 test("an unmasked result is for the one who asked and the master's user, and a job is its sender's to cancel", async () => {

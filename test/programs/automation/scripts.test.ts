@@ -35,9 +35,20 @@ bus = salt.utils.event.get_event('master', opts['sock_dir'], opts['transport'], 
 real = local.cmd('web1', 'pillar.get', ['password'])
 heard = bus.get_event(tag='/ret/web1', match_type='endswith', wait=100)['return']
 report = local.cmd('web1', 'state.single', ['test.configurable_test_state', 'x'], kwarg={'comment': real['web1']})
-result = [real, heard, [each['comment'] for each in report['web1'].values()], bus.get_event(tag='no', no_block=True)]`),
-    'gets real values from functions, and masks in events and state reports',
-  ).toEqual([{ web1: 'correct-horse' }, MASK, [MASK], null])
+reports = [report['web1'], bus.get_event(tag='/ret/web1', match_type='endswith', wait=100)['return']]
+result = [real, heard, [each['comment'] for one in reports for each in one.values()], bus.get_event(tag='no', no_block=True)]`),
+    'gets real values from functions and their events, and masks in state reports',
+  ).toEqual([{ web1: 'correct-horse' }, 'correct-horse', [MASK, MASK], null])
+
+  const watched = await collectEvents(master, 'salt/run/*/ret')
+  expect(
+    await script(`
+bus = salt.utils.event.get_master_event(opts)
+tag = salt.runner.RunnerClient(opts).cmd_async({'fun': 'salt.execute', 'arg': ['web1', 'pillar.get', ['password']]})['tag']
+result = bus.get_event(tag=tag + '/ret', wait=100)['return']`),
+    "hears a background runner's result, which other listeners do not",
+  ).toEqual({ web1: 'correct-horse' })
+  expect((await until('the event', () => watched[0])).data).not.toHaveProperty('return')
 
   const ledger = join(scratch(), 'ledger')
   expect(

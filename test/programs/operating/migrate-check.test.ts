@@ -54,7 +54,8 @@ test("Salt's clients, runner_dirs and engines are no gaps, and an engine of Salt
       'runner_dirs: [ROOT/runners]\nschedule: {s: {function: fleet.ask, hours: 1}}\nengines:\n- audit\n- slack: {}',
     files: {
       'runners/fleet.py': "import salt.client, salt.wheel\ndef ask(): return salt.client.LocalClient().cmd('*', 'x.y')",
-      'salt/_engines/audit.py': 'import salt.utils.event\ndef start(): salt.utils.event.get_master_event(__opts__)',
+      'salt/_engines/audit.py':
+        'import salt.utils.event\ndef start(): return salt.utils.event.tagify(salt.version.__version__)',
     },
   }).check()
   expect(gaps).toEqual(['needs_salt_python etc/salt/master:5'])

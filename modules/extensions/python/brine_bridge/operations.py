@@ -68,7 +68,7 @@ def call(
         current().owns_threads = True
     if kind == "runners" and inspect.isfunction(function):
         jid = current().data("jid")
-        function.__globals__.update(__jid__=jid, __tag__=f"salt/run/{jid}")
+        function.__globals__.update(__jid__=jid, __tag__=f"salt/run/{jid}", __user__=current().ask("user"))
     value = function(*args, **{**kwargs, **(job or {})})
     return {"value": value, "retcode": context.pop("retcode", 0)}
 

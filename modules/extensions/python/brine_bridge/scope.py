@@ -66,6 +66,8 @@ def entered(scope: Scope) -> Iterator[None]:
 
 
 def current() -> Scope:
+    if not is_hosted:
+        raise CommandExecutionError("in a stand-alone script, this part of `salt` needs a Python that has Salt")
     scopes = dict(_by_thread)
     if threading.get_ident() in scopes:
         return scopes[threading.get_ident()]

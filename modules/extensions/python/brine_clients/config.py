@@ -12,8 +12,11 @@ from .link import link_to
 
 Path = Union[str, "os.PathLike[str]", None]
 
-#: For the options that Brine does not have. Scripts pass `transport` to `get_event`.
-DEFAULTS: dict[str, Mapping[str, Any]] = {"master": {"transport": "zeromq"}, "minion": {"transport": "zeromq"}}
+#: For the options that Brine does not have. Scripts pass these to `get_event`.
+DEFAULTS: dict[str, Mapping[str, Any]] = {
+    "master": {"transport": "zeromq"},
+    "minion": {"transport": "zeromq", "sock_dir": "/var/run/salt/minion"},
+}
 
 
 def read_config(role: str, path: Path) -> dict[str, Any]:

@@ -104,17 +104,20 @@ _starting = threading.Lock()
 os.register_at_fork(before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release)
 
 
+def _release_of(role: str) -> str | None:
+    """A package has one role's programs, and an install by npm has both."""
+    releases = map(os.path.realpath, (os.path.join(__file__, "../../../.."), f"/opt/brine-{role}/current"))
+    return next((each for each in releases if os.path.exists(os.path.join(each, "dist", _PROGRAMS[role]))), None)
+
+
 def _command_of(role: str) -> list[str]:
-    """A package has one role's programs and its own Node. An install by npm has both roles, and uses the PATH's."""
-    own = os.path.realpath(os.path.join(__file__, "../../../.."))
-    for release in (own, os.path.realpath(f"/opt/brine-{role}/current")):
-        program = os.path.join(release, "dist", _PROGRAMS[role])
-        if os.path.exists(program):
-            node = shutil.which(os.path.join(release, "libexec", f"brine-{role}")) or shutil.which("node")
-            if node is None:
-                raise SaltClientError("Brine was installed by npm, and there is no node on this script's PATH")
-            return [node, program]
-    raise SaltClientError(f"this needs brine-{role}, which is not installed on this host")
+    release = _release_of(role)
+    if release is None:
+        raise SaltClientError(f"this needs brine-{role}, which is not installed on this host")
+    node = shutil.which(os.path.join(release, "libexec", f"brine-{role}")) or shutil.which("node")
+    if node is None:
+        raise SaltClientError("Brine was installed by npm, and there is no node on this script's PATH")
+    return [node, os.path.join(release, "dist", _PROGRAMS[role])]
 
 
 def link_to(role: str, path: str | os.PathLike[str] | None = None, opts: Mapping[str, Any] | None = None) -> Link:
@@ -130,6 +133,14 @@ def link_to(role: str, path: str | os.PathLike[str] | None = None, opts: Mapping
     if folder == _SALT_CONFIG_FOLDER:
         folder = os.path.abspath(os.environ.get("BRINE_CONFIG_DIR") or "/etc/brine")
     return _ScriptLink(role, folder)
+
+
+def ask_either(question: str, **details: object) -> Any:
+    """For what needs no configuration, so that a master's programs and a minion's will both do."""
+    if scope.is_hosted:
+        return scope.current().ask(question, **details)
+    role = "master" if _release_of("master") else "minion"
+    return link_to(role).ask(question, **details)
 
 
 class Closable:

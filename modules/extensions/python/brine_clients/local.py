@@ -11,6 +11,7 @@ from salt.exceptions import SaltInvocationError
 from .batches import in_batches, window_of
 from .config import Path, client_config
 from .events import MasterEvent
+from .fleet import CkMinions, as_target
 from .link import Closable, link_to, refuse_credentials
 from .returns import Return, Returns, returns_of
 
@@ -200,6 +201,11 @@ class LocalClient(Closable):
             elif kwargs.get("expect_minions"):
                 yield {each["id"]: {"failed": True}}
 
+    def get_cli_event_returns(
+        self, jid: str, minions: Iterable[str] | None, timeout: float | None = None, *_args: object, **kwargs: Any
+    ) -> Iterator[ByMinion]:
+        return self.get_iter_returns(jid, minions, timeout, expect_minions=kwargs.get("expect_minions"))
+
     def get_cli_returns(
         self,
         jid: str,
@@ -221,6 +227,9 @@ class LocalClient(Closable):
     def get_cache_returns(self, jid: str) -> ByMinion:
         return {each["id"]: _record(each, "out") for each in self._returned(jid, None, wait=False)}
 
+    def gather_minions(self, tgt: object, expr_form: str = "glob") -> list[str]:
+        return CkMinions(self.opts).check_minions(tgt, expr_form)["minions"]
+
     def _timeout(self, given: float | None) -> Any:
         return self.opts.get("timeout") if given is None else given
 
@@ -228,18 +237,17 @@ class LocalClient(Closable):
         returns = returns_of(self._link, jid, self._timeout(timeout), wait=wait)
         return (each for each in returns if each and "return" in each)
 
-    def _send(self, tgt: object, fun: str, arg: Arg, kwarg: Kwarg, **more: Any) -> dict[str, Any]:
+    def _send(self, tgt: object, fun: str | Sequence[str], arg: Arg, kwarg: Kwarg, **more: Any) -> dict[str, Any]:
         refuse_credentials(more)
-        if isinstance(arg, (str, Mapping)):
+        if arg and isinstance(arg, (str, Mapping)):
             raise SaltInvocationError("arg must be a list of arguments")
         more["tgt_type"] = more.pop("expr_form", more["tgt_type"])
         given = {
             key: value for key, value in more.items() if key not in _NOT_FOR_THE_MASTER and value not in (None, "")
         }
-        target = list(tgt) if isinstance(tgt, tuple) else tgt
-        job: dict[str, Any] = self._link.ask(
-            "send", tgt=target, fun=fun, arg=list(arg or ()), kwarg=kwarg or {}, **given
-        )
+        call = {"fun": fun if isinstance(fun, str) else list(fun), "arg": list(arg or ()), "kwarg": kwarg or {}}
+        target = as_target(tgt)
+        job: dict[str, Any] = {} if target == [] else self._link.ask("send", tgt=target, **call, **given)
         if not job:
             print("No minions matched the target, so no job was sent.", file=sys.stderr)
         return job

@@ -32,6 +32,8 @@ class _MasterClient(Closable):
         full_return: bool = False,
     ) -> Any:
         record = self._ask("call_on_master", fun, arg, kwarg)
+        if record.pop("threw") and not full_return:
+            raise self._failure(record["return"])
         return record if full_return else record["return"]
 
     def low(self, fun: str, low: Mapping[str, Any], print_event: bool = True, full_return: bool = False) -> Any:
@@ -46,7 +48,7 @@ class _MasterClient(Closable):
         return self.asynchronous(low["fun"], low)
 
     def _ask(self, request: str, fun: str, arg: Sequence[object] | None, kwarg: Mapping[str, object] | None) -> Any:
-        if isinstance(arg, (str, Mapping)):
+        if arg and isinstance(arg, (str, Mapping)):
             raise SaltInvocationError("arg must be a list of arguments")
         return self._link.ask(request, self._failure, kind=self._kind, fun=fun, arg=list(arg or ()), kwarg=kwarg or {})
 
@@ -55,8 +57,8 @@ class RunnerClient(_MasterClient):
     _kind, _tag_prefix, _failure = "runner", "run", SaltRunnerError
 
     def cmd_sync(self, low: Mapping[str, Any], timeout: float | None = None, full_return: bool = False) -> Any:  # noqa: ARG002
-        record = self.low(low["fun"], low, full_return=True)
-        return {"tag": f"salt/run/{record['jid']}/ret", "data": record} if full_return else record["return"]
+        result = self.low(low["fun"], low, full_return=full_return)
+        return {"tag": f"salt/run/{result['jid']}/ret", "data": result} if full_return else result
 
 
 class WheelClient(_MasterClient):

@@ -5,13 +5,16 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-from . import caller, config, events, local, master
+from . import caller, config, events, fleet, local, master
 
 _REPLACEMENTS: dict[str, dict[str, object]] = {
     "client": {"LocalClient": local.LocalClient, "get_local_client": local.get_local_client, "Caller": caller.Caller},
     "runner": {"RunnerClient": master.RunnerClient, "Runner": master.RunnerClient},
     "wheel": {"WheelClient": master.WheelClient, "Wheel": master.WheelClient},
     "config": {name: getattr(config, name) for name in ("client_config", "master_config", "minion_config")},
+    "key": {"Key": fleet.Key, "get_key": fleet.get_key},
+    "utils.minions": {"CkMinions": fleet.CkMinions},
+    "utils.master": {"MasterPillarUtil": fleet.MasterPillarUtil},
     "utils.event": {
         name: getattr(events, name)
         for name in ("SaltEvent", "MasterEvent", "MinionEvent", "get_event", "get_master_event")

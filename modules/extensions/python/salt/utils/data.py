@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any, Callable
 
-from brine_bridge.scope import current
+from brine_clients.link import ask_either
 
 from .stringutils import to_bytes, to_str
 
@@ -27,7 +27,7 @@ def _step(container: object, part: Any) -> object:
         if part in container or not isinstance(part, str):
             return container[part]
         # A path is text, but YAML may have made the key a number or a boolean.
-        return container[current().ask("load_yaml", text=part) if part.isalnum() else part]
+        return container[ask_either("load_yaml", text=part) if part.isalnum() else part]
     if not isinstance(container, list):
         raise KeyError(part)
     with contextlib.suppress(ValueError):

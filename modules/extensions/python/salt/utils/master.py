@@ -1,0 +1,3 @@
+from brine_clients.fleet import MasterPillarUtil
+
+__all__ = ["MasterPillarUtil"]

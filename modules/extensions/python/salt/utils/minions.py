@@ -1,0 +1,3 @@
+from brine_clients.fleet import CkMinions
+
+__all__ = ["CkMinions"]
