@@ -70,6 +70,8 @@ test("a script has its user's permissions, and fails where it is left with masks
     minions: { web1: {} },
   })
   chmodSync(fleet.folder, 0o755)
+  // A minion masks the secrets that it has met.
+  await master.brine('web1', 'pillar.items')
   const source = `
 import salt.client, salt.exceptions, salt.runner, salt.utils.event, salt.wheel
 local = salt.client.LocalClient()
