@@ -113,7 +113,9 @@ export const dnf: Repository = {
       '[local]\nname=local\nbaseurl=file:///srv/rpms\ngpgcheck=0\nmetadata_expire=never\n',
     )
     await system.write('/etc/dnf/vars/releasever', '9\n')
-    await system.write('/etc/dnf/plugins/local.conf', '[main]\nenabled=0\n')
+    // This plugin would keep every package that was ever installed on offer.
+    for (const folder of ['plugins', 'libdnf5-plugins'])
+      await system.write(`/etc/dnf/${folder}/local.conf`, '[main]\nname=local\nenabled=0\n')
     await system.sh('mkdir /srv/rpms; rpm --initdb; type dnf || ln -s dnf5 /usr/bin/dnf')
   },
 
