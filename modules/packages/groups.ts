@@ -45,13 +45,16 @@ export const packageGroups = defineBackend((context) => {
   async function info(name: string, selection: Selection): Promise<Group> {
     if (context.use(packages).read.family !== 'dnf')
       throw new BrineError('unsupported', 'only dnf has groups of packages')
-    const { stdout, stderr } = await new Dnf(context.log).ask(
-      ['-q', 'group', 'info', requireOperand(name, 'group name')],
-      selection,
-    )
-    const group = parseGroup(stdout)
-    if (group === undefined) throw new BrineError('not_found', `Group '${name}' not found. ${stderr}`.trim())
-    return group
+    const dnf = new Dnf(context.log)
+    let complaints = ''
+    // dnf 4 takes an environment for a kind of group.
+    for (const kind of dnf.isVersion5 ? ['group', 'environment'] : ['group']) {
+      const { stdout, stderr } = await dnf.ask(['-q', kind, 'info', requireOperand(name, 'group name')], selection)
+      const group = parseGroup(stdout)
+      if (group !== undefined) return group
+      complaints = stderr
+    }
+    throw new BrineError('not_found', `Group '${name}' not found. ${complaints}`.trim())
   }
 
   /** As in dnf, an environment has the packages of its mandatory and default groups, and not of its optional ones. */
