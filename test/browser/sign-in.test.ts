@@ -8,7 +8,7 @@ let provider: Awaited<ReturnType<typeof startProvider>>
 
 beforeAll(async () => {
   site = await startSite({}, { alice: ['.*'] })
-  provider = await startProvider(new URL(site.address).origin)
+  provider = await startProvider(site.address.replace('/console/', ''))
   await site.start({
     ...provider.settings({ 'auth.oidc.label': 'Example ID' }),
     // Nothing listens there.
