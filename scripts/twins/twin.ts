@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync } from 'node:fs'
+import { readdirSync, readFileSync, realpathSync } from 'node:fs'
+import { resolve } from 'node:path'
 import { join } from 'shlex'
 import { z } from 'zod'
 import { BrineError } from '../../shared/base/errors/brine-error.ts'
@@ -37,7 +38,11 @@ export const BRINE: Tool = { name: 'brine', command: ['brine-call'], mounts: [] 
 export function saltIn(environment: string): Tool {
   const script =
     'import sys, salt.scripts; sys.argv[0] = "salt-call"; sys.path.append("/usr/lib/python3/dist-packages"); salt.scripts.salt_call()'
-  return { name: 'salt', command: [`${environment}/bin/python`, '-c', script], mounts: [environment] }
+  const python = `${environment}/bin/python`
+  // The system has a /usr/bin/python3 of its own. Any other must be shown to it.
+  const prefix = resolve(realpathSync(python), '../..')
+  const mounts = prefix === '/usr' || prefix === environment ? [environment] : [environment, prefix]
+  return { name: 'salt', command: [python, '-c', script], mounts }
 }
 
 /** Boots a system, applies the case twice, and looks at what came of it. Brine's dry run, before, must leave no trace. */

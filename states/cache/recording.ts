@@ -13,6 +13,10 @@ import { Snapshot } from './snapshot.ts'
 import { type Done, isReplayable, type Step, type Surroundings, type TreeName, type ValuesName } from './steps.ts'
 import { askingFirst, type Question, versionIn } from './watched-files.ts'
 
+/** Past either, a render is not worth keeping, and watching it would cost more than it does itself. */
+const MAX_CALLS = 200
+const MAX_FILTERED_LENGTH = 4_000_000
+
 /**
  * Writes down the steps of one fresh render. The render works on the real grains, pillar and host, as it would unwatched.
  * Whatever a replay could not do in its place ends the recording, and the render goes on.
@@ -23,6 +27,8 @@ export class Recording implements Watcher {
   readonly #asked = new Set<string>()
   /** What others may hold too, so that the render must leave it as it was. */
   readonly #borrowed: Snapshot[]
+  #calls = 0
+  #filteredLength = 0
 
   constructor(
     private readonly around: Surroundings,
@@ -101,11 +107,14 @@ export class Recording implements Watcher {
   }
 
   filtered(given: string, made: string | Uint8Array): void {
+    this.#filteredLength += given.length + made.length
+    if (this.#filteredLength > MAX_FILTERED_LENGTH) this.abandon()
     const pair = this.#steps && new Snapshot([given, made]).text
     if (pair !== undefined && this.#isNew(pair)) this.#steps?.push(['filtered', pair])
   }
 
   async #askHost(name: string, positional: readonly Value[], named: Dict): Promise<Value> {
+    if (++this.#calls > MAX_CALLS) this.abandon()
     // The call might see a write that the render undoes later.
     this.#requireNoWrites()
     const args = new Snapshot([[...positional], named])
@@ -127,7 +136,8 @@ export class Recording implements Watcher {
     const { values, fingerprints } = this.around
     const isChanged = (step: Step): boolean =>
       step[0] === 'value' && fingerprints.of(step[1], values[step[1]], step[2]) !== step[3]
-    if (this.#steps?.some(isChanged) || !this.#borrowed.every((snapshot) => snapshot.isCurrent())) this.abandon()
+    if (this.#steps === undefined) return
+    if (this.#steps.some(isChanged) || !this.#borrowed.every((snapshot) => snapshot.isCurrent())) this.abandon()
   }
 
   #values(name: ValuesName): Dict {
