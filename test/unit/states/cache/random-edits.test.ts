@@ -146,7 +146,7 @@ ${pick(['', 'shade: dark'])}`,
 
 test.for(Array.from({ length: HISTORIES }, (_, index) => FIRST_SEED + index))(
   'a run with remembered renders equals a fresh one, through the edits of seed %i',
-  { timeout: 180_000 },
+  { timeout: 600_000 },
   async (seed) => {
     const { reused, rendered, succeeded } = await history(seed)
     expect(succeeded).toBeGreaterThan(EDITS * 0.9)

@@ -66,6 +66,26 @@ test.for([
   expect([all - reused > 0, seen.retcode]).toEqual([true, 0])
 })
 
+test('a custom module that takes the name of a built-in function is called, and so is each edit of it', async () => {
+  const minion = managing("{{ salt['test.conf_test']() }}")
+  expect((await minion.run()).seen.written.conf).toBe('unconfigured')
+  // The built-in function calls this one.
+  for (const answer of ['first', 'second']) {
+    const definition = `{ name: 'config.option', summary: '', effect: 'pure', params: { all: rest('') }, run: () => '${answer}' }`
+    minion.edit('states/_modules/config.js', `import { rest } from 'brine-cm'\nexport const option = ${definition}`)
+    expect((await minion.run()).seen.written.conf).toBe(answer)
+  }
+})
+
+test('what a template changes in pillar reaches the next one in every run', async () => {
+  const minion = managing("{{ salt['pillar.get']('app:hosts') | join(',') }}", {
+    'pillar/data.sls': 'app: {hosts: [a]}',
+    'states/top.sls': "{% do salt['pillar.get']('app:hosts').append('b') %}base: {'*': [app]}",
+  })
+  await minion.run()
+  expect(await minion.run()).toMatchObject({ reused: 4, all: 5, seen: { written: { conf: 'a,b' } } })
+})
+
 test('what a filter made of a secret is masked when the render is reused, even if it was no secret before', async () => {
   const minion = managing('{{ pillar.motto | upper }}\n', { 'pillar/data.sls': 'motto: correct-horse' })
   const job = { named: { test: true } }
