@@ -142,7 +142,7 @@ export class BackgroundTasks {
     const config = withMasterSettings(this.setup.config, this.setup.masterSettings())
     const memory = SecretMemory.of(config, this.setup.log)
     memory.note([...decrypted, ...secretsUnderKeys(pillar, config.options.secret_keys)])
-    return memory.save()
+    return memory.savePillar()
   }
 
   #sendEvent(tag: string, data: Dict): Promise<void> {

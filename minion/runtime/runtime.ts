@@ -54,6 +54,8 @@ export class Runtime implements Agent {
   readonly #extensions: ReturnType<typeof openExtensions>
   readonly secrets: Secrets
   readonly #memory: SecretMemory | undefined
+  /** A new minion may get a job while its daemon still waits for pillar. */
+  readonly #isAheadOfFirstPillar: boolean
   readonly #caches: JobCaches | undefined
   readonly #progress: MaskedProgress
   readonly #warnings = new Warnings()
@@ -76,6 +78,7 @@ export class Runtime implements Agent {
   private constructor(private readonly setup: RuntimeSetup) {
     const { config, upstream } = setup
     this.#memory = upstream.secretMemory?.(setup.log)
+    this.#isAheadOfFirstPillar = config.options.pillar_at_start && this.#memory?.isBlank === true
     this.secrets = new Secrets(config.options.secret_keys).add(this.#memory?.recall() ?? [])
     this.#progress = new MaskedProgress(this.secrets, (progress) => upstream.report(progress))
     const log = this.secrets.maskLog(this.#warnings.noting(setup.log))
@@ -130,7 +133,7 @@ export class Runtime implements Agent {
     this.#addSecrets(secretsUnderKeys(pillar, this.secrets.keys))
     this.context.log.debug(() => `got the pillar, with ${pillar.size} keys, in ${timeSince(startedAt)}`)
     // Before any of them can reach a file.
-    await this.#memory?.save()
+    await this.#memory?.savePillar()
     return pillar
   }
 
@@ -145,7 +148,8 @@ export class Runtime implements Agent {
   }
 
   async learnSecrets(): Promise<void> {
-    if (this.#memory !== undefined || this.#hasAskedForPillar) return
+    const isRemembered = this.#memory !== undefined && !this.#isAheadOfFirstPillar
+    if (isRemembered || this.#hasAskedForPillar) return
     // A broken pillar must not fail the calls that are needed to mend it.
     await this.fetchPillar({}).catch((error: unknown) =>
       this.context.log.info(`the pillar's secrets are not masked: ${describeError(error)}`),

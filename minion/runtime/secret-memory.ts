@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { ifPresent, messageOf } from '../../shared/base/errors/brine-error.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
@@ -46,6 +46,11 @@ export class SecretMemory {
     private readonly log: Logger,
   ) {}
 
+  /** True until a first pillar has been saved, even one without secrets. */
+  get isBlank(): boolean {
+    return !existsSync(this.path)
+  }
+
   recall(): Secret[] {
     return Array.from(this.#read().keys(), (secret) => Buffer.from(secret, 'latin1'))
   }
@@ -54,14 +59,22 @@ export class SecretMemory {
     for (const secret of secrets) this.#unsaved.add(secret)
   }
 
-  /** Writes only if something has changed, which for an unchanging pillar is once a day. A full disk does not stop the job. */
+  /** As `save`, once the secrets of a whole pillar have been noted. */
+  savePillar(): Promise<void> {
+    return this.isBlank ? this.#write(Date.now()) : this.save()
+  }
+
   async save(now = Date.now()): Promise<void> {
-    if (this.#unsaved.size === 0) return
+    if (this.#unsaved.size > 0) await this.#write(now)
+  }
+
+  /** Writes only if something has changed, which for an unchanging pillar is once a day. A full disk does not stop the job. */
+  async #write(now: number): Promise<void> {
     const today = Math.floor(now / DAY_MS)
     const earlier = this.#read()
     const met = Array.from(this.#unsaved, asLatin1)
     this.#unsaved.clear()
-    if (met.every((secret) => earlier.get(secret) === today)) return
+    if (met.length > 0 && met.every((secret) => earlier.get(secret) === today)) return
     for (const secret of met) earlier.delete(secret)
     let bytes = 0
     const sightings = [...met.map((secret): [string, number] => [secret, today]), ...earlier].filter(

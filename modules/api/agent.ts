@@ -103,7 +103,7 @@ export interface Agent {
   settleGrains?(): Promise<boolean>
   /** Why each synced module of these kinds that fails to load does. Missing on a master, which syncs nothing. */
   loadFaults?(kinds: readonly ExtensionKind[]): Promise<string[]>
-  /** Where no secrets are kept between jobs, learns those of the pillar, if the job has not loaded one. */
+  /** Where no secrets are kept from earlier jobs, learns those of the pillar, if the job has not loaded one. */
   learnSecrets?(): Promise<void>
   /** Edits the static grains file, then refreshes. */
   editStaticGrains(edit: (grains: Dict) => void): Promise<void>

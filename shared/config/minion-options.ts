@@ -49,7 +49,7 @@ export const MINION_OPTIONS = {
   pillar_at_start: defaulted(
     flag,
     true,
-    'Fetch pillar when the daemon starts, for the schedule, beacons and mine functions in it.',
+    'Fetch pillar when the daemon starts, for the schedule, beacons and mine functions in it, and to mask its secrets.',
   ),
   process_count_max: defaulted(
     integer,

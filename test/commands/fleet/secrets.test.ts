@@ -150,6 +150,17 @@ test('so does the first job of all, and a scheduled job shows none in its argume
   expect(words((await master.brine('web1', 'cmd.run', `cat ${out}/file`)).stdout)).toBe(`web1: ${MASK}`)
 })
 
+test('so does a job that reaches a new minion before its daemon has a pillar', async () => {
+  const out = scratch({ file: MARKER })
+  const { fleet, minion } = await startFleet({
+    pillar: { ...pillarWith(MARKER), 'db.sls': '{{ broken' },
+    minions: { web1: { pillar_at_start: true } },
+  })
+  await minion('web1').daemon.logs(/in pillar are not loaded/)
+  writeFiles(fleet.pillar, pillarWith(MARKER))
+  expect(words((await fleet.master.brine('web1', 'cmd.run', `cat ${out}/file`)).stdout)).toBe(`web1: ${MASK}`)
+})
+
 test('neither side of a rotation shows, nor a secret given on the command line', async () => {
   const { fleet, out, brine, shown, expectNowhere } = await secretFleet({ 'app.sls': APP })
   await brine('state.apply', 'app')
