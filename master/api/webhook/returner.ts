@@ -73,8 +73,7 @@ export class Returner {
       const isOwnFault = failure.blames === 'report' || this.#refused.has(nameOf(outcome))
       if (isOwnFault && failure.blames !== 'receiver') this.#setAside(outcome, failure)
       else if (failure.blames === undefined && (await this.#takesAnother(outcome))) {
-        const { minion, jid } = outcome
-        this.#setAside(outcome, { fault: `the report of ${minion} for job ${jid} is not taken: ${failure.fault}` })
+        this.#setAside(outcome, failure)
         // The other may be in hand, and must not be posted again.
         break
       } else throw new BrineError('unavailable', failure.fault)
@@ -120,7 +119,11 @@ export class Returner {
     return false
   }
 
-  #setAside(key: DeliveryKey, { fault }: Failure): void {
+  #setAside(key: DeliveryKey, failure: Failure): void {
+    const fault =
+      failure.blames === 'report'
+        ? failure.fault
+        : `the report of ${key.minion} for job ${key.jid} is not taken: ${failure.fault}`
     const backoff = this.#refused.get(nameOf(key))?.backoff ?? new Backoff(2000, MAX_REFUSED_RETRY_MS)
     this.#refused.set(nameOf(key), { backoff, fault, retryAt: performance.now() + backoff.next() })
   }

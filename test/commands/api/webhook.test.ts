@@ -82,7 +82,12 @@ test('Foreman gets its upload format, and a report that it refuses is kept but h
 
 test('a report that makes the receiver fail holds up no other', async () => {
   const receiver = await startReceiver()
-  receiver.answer = ({ id }) => (id === 'odd' ? 500 : 200)
+  let tries = 0
+  receiver.answer = ({ id }) => {
+    if (id !== 'odd') return 200
+    tries++
+    return 500
+  }
   const { master } = await startFleet({
     states,
     minions: { odd: {}, web1: {} },
@@ -90,7 +95,9 @@ test('a report that makes the receiver fail holds up no other', async () => {
   })
   for (const id of ['odd', 'web1', 'web1']) await master.brine(id, 'state.apply')
   await until('the later reports', () => receiver.taken.length === 2)
-  await until('the report to be named', async () => /of odd .* status 500/.test((await healthOf(master)).fault))
+  const triesBefore = tries
+  await until('two more tries', () => tries >= triesBefore + 2)
+  expect((await healthOf(master)).fault).toMatch(/of odd .* status 500/)
 
   receiver.answer = () => 200
   await until('the queue to empty', async () => (await healthOf(master)).queued === 0)
