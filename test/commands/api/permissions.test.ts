@@ -59,7 +59,7 @@ test.each(['local', 'local_async', 'local_batch', 'local_subset'])(
       local('web1 or not web*', 'test.ping', { tgt_type: 'compound' }),
       local('nobody*', 'test.ping'),
       local('web1', 'cmd.run', { arg: ['true'] }),
-      local('web1', 'test.ping,cmd.run'),
+      local('web1', 'test.ping,cmd.run', { arg: [[], ['true']] }),
       local('web1 and I@db_password:s*', 'test.ping', { tgt_type: 'compound' }),
       local('web1', 'test.fib', { arg: [1] }),
     ])

@@ -61,7 +61,7 @@ function limitOpenFiles({ daemon }, spare: number): number {
 test('a master that is short of descriptors refuses minions, names the limit and serves operators', async () => {
   const { master, minion } = await startFleet({ minions: { web1: {}, web2: {} } })
   await minion('web2').stop()
-  const limit = limitOpenFiles(master, 32)
+  const limit = limitOpenFiles(master, 24)
   const named = new RegExp(`limit of ${limit} open files`)
   await until('the limit to be seen', async () => (await master.client.ask('health', {})).openFiles.limit === limit)
   await minion('web2').launch().logs(named)

@@ -18,7 +18,7 @@ test('a target is judged on the medians, against each peer that was measured', (
   trial.record('pillar', 'Salt, pillar cache on', [30])
   expect(tableOf(comparisonsOf(trial)).map((cells) => cells.slice(1))).toEqual([
     ['Brine', 'Peer', "Peer's figure", 'Peer / Brine', 'Target'],
-    ['200 ms (100 to 900, 3 runs)', 'Salt', 'not measured', '', '10x'],
+    ['200 ms (100 to 900, 3 runs)', 'Salt', 'not measured', '', '12x'],
     ['', 'Ansible', '50,000 ms', '250x', ''],
     ['2 ms (1 to 3, 2 runs)', 'Salt', '199 ms', '99.5x', '100x: **missed**'],
     ['', 'Salt, pillar cache on', '30 ms', '15x', '15x: holds'],
