@@ -64,9 +64,13 @@ test('firewalld zones and services', async () => {
   expect(await system.sh('firewall-cmd --list-services')).toContain('app')
   const { changes } = await state('present', { ...narrower, services: ['http'] }).apply({ test: false })
   expect(changes.services).toEqual({ old: ['app', 'http'], new: ['http'] })
-  expect(await system.call('firewalld.list_all', 'permanent=False')).toMatchObject({
-    'office (active)': { services: ['http'], ports: ['82/tcp'], masquerade: ['yes'] },
-  })
+  // As in Salt, the key is firewall-cmd's own heading, which names the default zone from release 2 on.
+  expect(Object.entries(await system.call('firewalld.list_all', 'permanent=False'))).toMatchObject([
+    [
+      expect.stringMatching(/^office \((default, )?active\)$/),
+      { services: ['http'], ports: ['82/tcp'], masquerade: ['yes'] },
+    ],
+  ])
 })
 
 // The kernel is shared and has no policy loaded, so the real tools work on the policy's files alone.
