@@ -2,7 +2,7 @@ import { BrineError } from '../../shared/base/errors/brine-error.ts'
 import { defineBackend } from '../api/backend.ts'
 import { requireOperand } from '../process/arguments.ts'
 import { packages } from './backend.ts'
-import { Dnf } from './dnf/run-dnf.ts'
+import { Dnf, failure } from './dnf/run-dnf.ts'
 import type { Selection } from './system/manager.ts'
 
 export const MEMBER_KINDS = ['mandatory', 'default', 'optional', 'conditional'] as const
@@ -49,10 +49,12 @@ export const packageGroups = defineBackend((context) => {
     let complaints = ''
     // dnf 4 takes an environment for a kind of group.
     for (const kind of dnf.isVersion5 ? ['group', 'environment'] : ['group']) {
-      const { stdout, stderr } = await dnf.ask(['-q', kind, 'info', requireOperand(name, 'group name')], selection)
-      const group = parseGroup(stdout)
+      const result = await dnf.ask(['-q', kind, 'info', requireOperand(name, 'group name')], selection)
+      // A crash says nothing about the group.
+      if (![0, 1].includes(result.status)) throw failure(result)
+      const group = parseGroup(result.stdout)
       if (group !== undefined) return group
-      complaints = stderr
+      complaints = result.stderr
     }
     throw new BrineError('not_found', `Group '${name}' not found. ${complaints}`.trim())
   }
