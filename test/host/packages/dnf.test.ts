@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from 'vitest'
 import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 import { applySls, stateIn } from '../system/states.ts'
-import { useSystem } from '../system/system.ts'
+import { RELEASE, useSystem } from '../system/system.ts'
 import { dnf } from './repository.ts'
 
 const system = useSystem()
@@ -74,7 +74,8 @@ test.each([
   await expectRefusal(repo(name, args))
 })
 
-test('pkg.group_installed installs what dnf would', async () => {
+// Debian 13's dnf 4.23 crashes on any question about a group.
+test.skipIf(RELEASE === 'trixie')('pkg.group_installed installs what dnf would', async () => {
   const group = (id, members) =>
     `<group><id>${id}</id><name>The ${id}</name><packagelist>${Object.entries(members)
       .map(([name, type]) => `<packagereq type="${type}">${name}</packagereq>`)

@@ -147,13 +147,22 @@ test.each([
 })
 
 describe('gem', () => {
+  /** RubyGems no longer comes with a command for it. */
+  const WRITE_INDEX = `require "rubygems/package"; require "fileutils"; require "zlib"
+    specs = Dir["*.gem"].map { |file| Gem::Package.new(file).spec }.sort
+    FileUtils.mkdir_p "../quick/Marshal.4.8"
+    specs.each { |spec| File.binwrite "../quick/Marshal.4.8/#{spec.full_name}.gemspec.rz", Zlib.deflate(Marshal.dump(spec)) }
+    { specs: specs, latest_specs: specs.last(1), prerelease_specs: [] }.each do |name, listed|
+      File.binwrite "../#{name}.4.8.gz", Zlib.gzip(Marshal.dump(listed.map { |spec| [spec.name, spec.version, "ruby"] }))
+    end`
+
   beforeAll(() =>
     system.sh(`mkdir -p /srv/gems/gems; cd /srv/gems/gems
       for version in ${VERSIONS.join(' ')}; do
         echo "Gem::Specification.new('demo', '$version') { |s| s.summary = 'demo'; s.authors = ['root'] }" >/tmp/demo.gemspec
         gem build /tmp/demo.gemspec
       done
-      gem generate_index --directory /srv/gems
+      ruby -e '${WRITE_INDEX}'
       printf ':sources: []\\n' >/etc/gemrc`),
   )
 

@@ -35,7 +35,9 @@ test('logrotate.set edits one line, wherever it is, and logrotate agrees', async
   await expectNoChange(set({ key: 'rotate', value: '4' }))
   await expectRefusal(set({ key: '/var/log/a.log', value: 'rotate' }))
   const plan = await system.sh('logrotate --debug /etc/logrotate.conf 2>&1')
-  expect(plan).toMatch(/rotating pattern: \/var\/log\/new.log +after 1 days \(4 rotations\)/)
+  expect(plan).toMatch(
+    /rotating pattern: \/var\/log\/new.log +after 1 days (empty log files are rotated, )?\(4 rotations\)/,
+  )
   expect(await system.call('logrotate.get', '/var/log/a.log')).toEqual({
     missingok: true,
     postrotate: ['f() { rotate 9; }'],

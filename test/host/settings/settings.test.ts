@@ -28,7 +28,7 @@ test('time zone and locale', async () => {
   expect(await system.sh('date +%Z; cat /etc/timezone')).toBe('JST\nAsia/Tokyo')
   await expectChange(state('locale.present', { name: 'de_DE' }))
   await expectChange(state('locale.system', { name: 'de_DE' }))
-  expect(await system.sh('cat /etc/default/locale')).toContain('LANG=de_DE')
+  expect(await system.sh('cat /etc/default/locale')).toMatch(/^LANG=("?)de_DE\1$/m)
 })
 
 test('kernel modules, against mock programs', async () => {

@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { expectChange, expectNoChange, expectRefusal } from '../../support/contract.ts'
 import { stateIn } from '../system/states.ts'
-import { useSystem } from '../system/system.ts'
+import { RELEASE, useSystem } from '../system/system.ts'
 
 /** An empty loop device. It is detached while this process holds it open, so the kernel frees it when the process ends. */
 function loopDevice(): string {
@@ -61,7 +61,10 @@ test('volumes are made, grown, shrunk by force, and removed', async () => {
   expect(await size()).toBe('16.00m')
   await expectRefusal(www({ extents: 1 }))
   await expectNoChange(www({ extents: '100%FREE' }))
-  await expectChange(www({ extents: 1, force: true }))
+  const shrunk = www({ extents: 1, force: true })
+  // A newer LVM shrinks only an active volume, whose file system it can check.
+  if (RELEASE === 'bookworm') await expectChange(shrunk)
+  else expect([(await shrunk.apply({ test: false })).result, await size()]).toEqual([false, '16.00m'])
   await expectChange(www({ name: 'striped', size: 12, stripes: 2 }), { unknowable: ['created'] })
 
   await expectRefusal(lvm('pv_absent', { name: one }))
