@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { defaulted, optional, type Params } from '../data/params/params.ts'
-import { either, flag, oneOrMore, text, type ValueType } from '../data/params/types.ts'
+import { either, flag, oneOf, oneOrMore, text, type ValueType } from '../data/params/types.ts'
 import { Dict } from '../data/values/dict.ts'
 import type { Value } from '../data/values/value.ts'
 import { readOptions } from './read-options.ts'
@@ -61,6 +61,10 @@ export const PYTHON_OPTIONS = {
   render_dirs: foldersOf("renderers, for Salt's Python"),
   returner_dirs: foldersOf("returners, for Salt's Python"),
   engines: optional(engineList, 'The [engines](../scripts.md#engines) to keep running, each with its settings.'),
+  event_match_type: optional(
+    oneOf('startswith', 'endswith', 'find', 'regex', 'fnmatch'),
+    'How a [Python listener](../scripts.md) matches tags if it does not say. Unless set, by `startswith`.',
+  ),
 } satisfies Params
 
 export function enginesOf(opts: Dict): readonly Engine[] {

@@ -10,6 +10,9 @@ const SET_BY_BRINE = ['__role', '__cli', 'fun', 'config_dir', 'conf_file', 'loca
 /** On a master nothing depends on these: it has no grain `master`, and its renders set `test` and `file_client` for themselves. */
 const OF_NO_USE_TO_A_MASTER = ['master', 'test', 'file_client']
 
+/** Python's `LocalClient` reads it from a master's options. */
+const OF_NO_USE_TO_A_MINION = ['timeout']
+
 /** The options that the source in these folders reads by name, rather than through a table of declarations. */
 function readByName(...folders: string[]): string[] {
   const files = folders.flatMap((folder) =>
@@ -22,7 +25,7 @@ function readByName(...folders: string[]): string[] {
 }
 
 test.each([
-  ['minion', []],
+  ['minion', OF_NO_USE_TO_A_MINION],
   ['master', OF_NO_USE_TO_A_MASTER],
 ] as const)('every option that a %s reads is declared, and so draws no warning', (role, exempt: readonly string[]) => {
   const read = readByName(role, 'shared', 'modules', 'states')
