@@ -203,6 +203,8 @@ export class Deliveries {
     let signalledAt: number | undefined
     for (;;) {
       await job.changed.wait(job.isCancelled ? CANCEL_CHECK_MS : waitMs, signal)
+      // A question must not overtake the job's own publication.
+      await this.#turns.get(id)
       if (job.hasEnded || signal.aborted) return
       // Another master may have taken its return.
       const isOpen = (await this.#owed(id)).some((owed) => owed.jid === jid)

@@ -1,5 +1,6 @@
 import { createHash, randomInt } from 'node:crypto'
 import { EventEmitter } from 'node:events'
+import { Turns } from '../../../shared/base/async/turns.ts'
 import { MAX_TIMER_MS } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError, describeError, unlessRefused } from '../../../shared/base/errors/brine-error.ts'
@@ -32,6 +33,10 @@ const EXPIRY_CHECK_MS = 250
 const PROBES_REMEMBERED = 4
 /** With this many sign-ins waiting for each thread, the master prompts hardly any more. */
 const CONGESTED_BACKLOG = 6
+/** Nor while so many recent probes may yet lead to a sign-in, since slow minions can all come at once. */
+const AWAITED_PROBES = { most: 200, forMs: 5000 }
+/** Enough to keep the thread busy, and few enough that a ping waits for a tenth of a second. */
+const SIGNATURES_AT_ONCE = 64
 /**
  * Salt's protocol does not tell one process from another. With one name for all, a minion that lists several masters of a
  * cluster stays connected to each, and is not taken for its own clone.
@@ -83,6 +88,9 @@ export class Publisher implements MinionTransport {
   /** Where jobs go: the newest proved connection of each id. With one, even cloned hosts run a job only once. */
   readonly #current = new Map<string, Subscriber>()
   readonly #dueForProbe = new Set<Subscriber>()
+  /** When each was sent its probe, oldest first. */
+  readonly #awaited = new Map<Subscriber, number>()
+  readonly #signing = new Turns(SIGNATURES_AT_ONCE)
   readonly #questions = new Map<string, (result: Uint8Array | undefined) => void>()
   #pacer: NodeJS.Timeout | undefined
   #serial = 0
@@ -181,6 +189,7 @@ export class Publisher implements MinionTransport {
   /** Anyone can send a minion's sign-in, so this leaves alone a connection that is proved. */
   signedIn(id: string, version: ProtocolVersion): void {
     for (const subscriber of this.#subscribers.get(id) ?? []) {
+      this.#awaited.delete(subscriber)
       if (subscriber.provedKey === undefined) subscriber.version = version
       this.#probeIfKeyChanged(subscriber)
     }
@@ -216,6 +225,7 @@ export class Publisher implements MinionTransport {
     const { id } = subscriber
     clearTimeout(subscriber.timer)
     this.#dueForProbe.delete(subscriber)
+    this.#awaited.delete(subscriber)
     const others = this.#subscribers.get(id) ?? new Set()
     others.delete(subscriber)
     if (others.size === 0) this.#subscribers.delete(id)
@@ -228,6 +238,7 @@ export class Publisher implements MinionTransport {
 
   #prove(subscriber: Subscriber, key: string, jobs: Expiry): void {
     const { id, peer } = subscriber
+    this.#awaited.delete(subscriber)
     if (key !== this.#cipherOf(subscriber)?.key) {
       this.#probeIfKeyChanged(subscriber)
       return
@@ -275,7 +286,7 @@ export class Publisher implements MinionTransport {
 
   #sendProbes(): void {
     // Some go out whatever the load, so that a flood of sign-ins cannot keep every minion waiting.
-    let allowance = this.setup.threads.signIn.backlog > CONGESTED_BACKLOG ? 1 : PROBE_PACE.count
+    let allowance = this.#isCongested() ? 1 : PROBE_PACE.count
     for (const subscriber of this.#dueForProbe) {
       if (allowance-- === 0) break
       this.#dueForProbe.delete(subscriber)
@@ -287,6 +298,14 @@ export class Publisher implements MinionTransport {
     else this.#pacer = undefined
   }
 
+  #isCongested(): boolean {
+    for (const [subscriber, sentAt] of this.#awaited) {
+      if (performance.now() - sentAt < AWAITED_PROBES.forMs) break
+      this.#awaited.delete(subscriber)
+    }
+    return this.#awaited.size >= AWAITED_PROBES.most || this.setup.threads.signIn.backlog > CONGESTED_BACKLOG
+  }
+
   async #probe(subscriber: Subscriber): Promise<void> {
     const jid = questionJid()
     const cipher = this.#cipherOf(subscriber)
@@ -294,6 +313,7 @@ export class Publisher implements MinionTransport {
       clearTimeout(subscriber.timer)
     } else {
       subscriber.probes = [...subscriber.probes, { jid, key: cipher.key }].slice(-PROBES_REMEMBERED)
+      if (!this.#awaited.has(subscriber)) this.#awaited.set(subscriber, performance.now())
       this.#probeAfter(subscriber, subscriber.retryMs)
       subscriber.retryMs = Math.min(2 * subscriber.retryMs, PROBE_RETRY_MS.most)
     }
@@ -301,7 +321,13 @@ export class Publisher implements MinionTransport {
     await this.#send(subscriber, { ...PING, jid }, cipher ?? new Cipher())
   }
 
-  async #send({ id, peer, envelope }: Subscriber, job: SaltJob, cipher: Cipher): Promise<boolean> {
+  /** Each minion's copy takes an RSA signature, so jobs take turns: one for a whole fleet takes seconds. */
+  #send(subscriber: Subscriber, job: SaltJob, cipher: Cipher): Promise<boolean> {
+    const group = job.jid.startsWith(QUESTION_PREFIX) ? job.fun : job.jid
+    return this.#signing.run(group, () => this.#sealAndSend(subscriber, job, cipher))
+  }
+
+  async #sealAndSend({ id, peer, envelope }: Subscriber, job: SaltJob, cipher: Cipher): Promise<boolean> {
     const { threads, signing } = this.setup
     // A minion drops a serial that does not rise. The time in microseconds rises across restarts too.
     this.#serial = Math.max(this.#serial + 1, Date.now() * 1000)
