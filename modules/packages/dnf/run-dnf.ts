@@ -54,7 +54,8 @@ export class Dnf {
       ...longOptions({
         disablerepo: disabled?.filter(matchesSome),
         enablerepo: fromrepo || options.enablerepo,
-        nogpgcheck: options.skip_verify,
+        // dnf 5 makes this a setting for the pattern '*'.
+        nogpgcheck: options.skip_verify && matchesSome('*'),
         setopt: [...setopt, ...(weak === undefined ? [] : [`install_weak_deps=${Number(weak)}`])],
       }),
       ...this.#excludeFlags(options),
