@@ -1,6 +1,6 @@
 import { createHash, randomInt } from 'node:crypto'
 import { EventEmitter } from 'node:events'
-import { Turns } from '../../../shared/base/async/turns.ts'
+import { FairQueue } from '../../../shared/base/async/fair-queue.ts'
 import { MAX_TIMER_MS } from '../../../shared/base/async/wait.ts'
 import { remember } from '../../../shared/base/collections/remember.ts'
 import { BrineError, describeError, unlessRefused } from '../../../shared/base/errors/brine-error.ts'
@@ -90,7 +90,7 @@ export class Publisher implements MinionTransport {
   readonly #dueForProbe = new Set<Subscriber>()
   /** When each was sent its probe, oldest first. */
   readonly #awaited = new Map<Subscriber, number>()
-  readonly #signing = new Turns(SIGNATURES_AT_ONCE)
+  readonly #signing = new FairQueue(SIGNATURES_AT_ONCE)
   readonly #questions = new Map<string, (result: Uint8Array | undefined) => void>()
   #pacer: NodeJS.Timeout | undefined
   #serial = 0

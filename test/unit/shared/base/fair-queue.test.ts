@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { Turns } from '../../../../shared/base/async/turns.ts'
+import { FairQueue } from '../../../../shared/base/async/fair-queue.ts'
 
 test('a small group does not wait out a large one, and each keeps its order', async () => {
-  const turns = new Turns(2)
+  const queue = new FairQueue(2)
   const begun: string[] = []
   let [running, most] = [0, 0]
   const work = async (name) => {
@@ -12,17 +12,17 @@ test('a small group does not wait out a large one, and each keeps its order', as
     running--
   }
   const names = ['a1', 'a2', 'a3', 'a4', 'a5', 'a6', 'b1', 'b2']
-  await Promise.all(names.map((name) => turns.run(name[0], () => work(name))))
+  await Promise.all(names.map((name) => queue.run(name[0], () => work(name))))
   expect(begun).toEqual(['a1', 'a2', 'a3', 'b1', 'a4', 'b2', 'a5', 'a6'])
   expect(most).toBe(2)
 })
 
 test('work that fails gives up its place', async () => {
-  const turns = new Turns(1)
+  const queue = new FairQueue(1)
   const results = await Promise.allSettled([
-    turns.run('a', () => Promise.reject(new Error('no'))),
-    turns.run('a', async () => 'next'),
+    queue.run('a', () => Promise.reject(new Error('no'))),
+    queue.run('a', async () => 'next'),
   ])
   expect(results).toMatchObject([{ status: 'rejected' }, { value: 'next' }])
-  expect(await turns.run('b', async () => 'later')).toBe('later')
+  expect(await queue.run('b', async () => 'later')).toBe('later')
 })

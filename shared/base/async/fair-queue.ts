@@ -1,7 +1,7 @@
 import { remember } from '../collections/remember.ts'
 
 /** Lets only so much work run at once. The rest waits by group, and groups take turns, so a small one never waits out a large one. */
-export class Turns {
+export class FairQueue {
   /** In the order of their turns. */
   readonly #waiting = new Map<string, (() => void)[]>()
   #running = 0
