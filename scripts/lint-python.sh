@@ -6,6 +6,9 @@ cd "$(dirname "$0")/.."
 [ -x .venv/bin/pip ] || python3 -m venv .venv
 .venv/bin/pip install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
 
+# Ruff's cache keeps a file's verdict when only the files around it change, which can hide an error.
+export RUFF_NO_CACHE=true
+
 sources=(modules/extensions/python scripts/compat)
 if [ "${1:-}" = --fix ]; then
   .venv/bin/ruff check --fix-only "${sources[@]}"

@@ -16,14 +16,14 @@ from multiprocessing.connection import Connection
 from typing import Any, Callable, TypeVar, cast
 
 import jinja2
-import salt.config
-import salt.state
-import salt.utils.extmods
-import salt.utils.url
 
+import salt.config
 import salt.loader
+import salt.state
 import salt.utils.args
+import salt.utils.extmods
 import salt.utils.files
+import salt.utils.url
 import salt.version
 
 HERE = os.path.dirname(os.path.abspath(__file__))
