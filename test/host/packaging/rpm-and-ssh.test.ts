@@ -20,6 +20,20 @@ const TOKEN = '[0-9a-f]{8}[.][0-9a-f]{32}'
 /** sudo logs every command with its arguments. This does the same for ssh. */
 const LOGGING_SSH = '#!/bin/sh\necho "$*" >>/root/ssh-arguments\nexec /usr/bin/ssh "$@"\n'
 
+/** Installs a package that damages the runtime of the minion's next release as it is unpacked. */
+const SPOILER = `cat >/tmp/spoiler.spec <<END
+Name: spoiler
+Version: 1
+Release: 1
+Summary: spoiler
+License: MIT
+%description
+%triggerin -- brine-minion > $(rpm --query --queryformat %{EVR} brine-minion)
+ln -sf /bin/false /opt/brine-minion/package/libexec/brine-minion
+%files
+END
+rpmbuild --quiet -bb -D '_rpmdir /tmp' -D '_rpmfilename spoiler.rpm' /tmp/spoiler.spec; rpm --install /tmp/spoiler.rpm`
+
 async function startSshd(system: System, user: string, publicKey: string) {
   await system.sh(
     `install -d -o ${user} -m 700 ~${user}/.ssh; cat >~${user}/.ssh/authorized_keys
@@ -197,6 +211,20 @@ test('a second run starts a minion that has stopped, and gives no id to another 
   expect(await brine('brine-key --list-tokens')).toEqual({})
 })
 
+test('an upgrade to a release that cannot start fails on every run, and the old one goes on', STEP, async () => {
+  const running = `readlink /opt/brine-minion/current; systemctl show --value -p MainPID brine-minion`
+  const before = await redhat.sh(running)
+  await redhat.write('/srv/salt/brine/upgrade.sls', blockWith('installing.md', 'upgrade.sls'))
+  await redhat.sh(`cp ${built}/next/*.rpm /srv/salt/brine/brine-minion.rpm; ${SPOILER}`)
+
+  for (const _ of [1, 2]) {
+    const { status, stdout } = await redhat.run(['brine', '-t', '120', '*db*', 'state.apply', 'brine.upgrade'])
+    expect({ status, stdout }).toEqual({ status: 1, stdout: expect.stringContaining('the old one is still in use') })
+  }
+  expect(await redhat.sh(running)).toBe(before)
+  await redhat.sh(`rpm --erase spoiler; rpm --upgrade --oldpackage ${built}/brine-minion-*.rpm`)
+})
+
 test('a minion upgrades its own .rpm through a state, which goes on and reports', STEP, async () => {
   const before = await pidOf(redhat, 'brine-minion')
   const oldRelease = await redhat.sh('readlink -f /opt/brine-minion/current')
@@ -210,6 +238,7 @@ test('a minion upgrades its own .rpm through a state, which goes on and reports'
       result: true,
       changes: { 'brine-minion': { old: expect.stringMatching(/-1$/), new: expect.stringMatching(/-2$/) } },
     },
+    { result: true, name: 'the new release starts' },
     { result: true, name: '/etc/after-upgrade' },
   ])
   const pid = await pidOf(redhat, 'brine-minion')
