@@ -297,9 +297,10 @@ export interface StoreWrites {
   withdraw(deliveries: readonly DeliveryKey[], status: 'expired' | 'cancelled'): DeliveryKey[]
   /**
    * Keeps the first report of a delivery, and logs its event. One for a job that the store does not know brings that job into it.
-   * `ignored` is a repeat or a latecomer; `refused` is for a job that was not sent to this minion.
+   * `ignored` is a repeat or a latecomer; `refused` is for a job that was not sent to this minion. The master's own
+   * jobs have no event but `event`.
    */
-  addReport(minion: string, report: Report, now: number): { jid: string } | 'ignored' | 'refused'
+  addReport(minion: string, report: Report, now: number, event?: Uint8Array): { jid: string } | 'ignored' | 'refused'
   /** False, and nothing changes, if the record is not as `expected`. */
   putRecord(collection: string, key: string, value: Uint8Array, terms?: RecordTerms): boolean
   /** False if there was none, or it was not as `expected`. */

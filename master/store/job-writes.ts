@@ -105,7 +105,12 @@ export function jobWrites(db: Database, { outbox }: StoreOptions): JobWrites {
   }
 
   return {
-    addReport,
+    addReport(minion, report, now, event) {
+      const stored = addReport(minion, report, now)
+      if (event !== undefined && typeof stored !== 'string') logEvent(db, { body: event })
+      return stored
+    },
+
     addEvent: (entry) => logEvent(db, entry),
 
     addJob(job, minions) {

@@ -96,6 +96,13 @@ export function eventLogContract(open: () => Promise<Store>) {
     expect((await add()).jid).not.toBe(jid)
   })
 
+  test("an event that comes with the report of the master's job is logged with it, and not with a repeat", async () => {
+    const store = await open()
+    const { jid } = await store.addJob(job({ targetType: ON_MASTER }), [MASTER_ID])
+    for (const text of ['ended', 'again']) await store.addReport(MASTER_ID, report(jid), Date.now(), body(text))
+    expect(await subjects(store)).toEqual(['ended'])
+  })
+
   test("the master's own job is owed, claimed and ended like any, logs no event, and its children are found", async () => {
     const store = await open()
     const cause = { depth: 1, reaction: { event: 1_800_000_000_000_001, tag: 't', rule: '*', file: 'f' } }

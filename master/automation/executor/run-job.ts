@@ -29,7 +29,7 @@ import { RUNNERS } from '../runners/catalog.ts'
 import { screenRunnerTarget } from '../runners/screen-target.ts'
 import type { Shutdown } from '../shutdown.ts'
 import { callWheel } from '../wheel.ts'
-import { announce } from './announce.ts'
+import { endEvent, startEvent } from './script-events.ts'
 
 /** A job that brings its process down would otherwise do so for ever. */
 const MAX_RESUMPTIONS = 50
@@ -78,15 +78,16 @@ async function attemptJob(job: JobRecord, records: MasterClient, setting: Settin
   const { log, lines } = keepLog(setting.caller.log.child({ jid }), job.cause?.logLevel ?? 'quiet')
   const caller = callerFor(job, log, records, setting)
   const { secrets } = caller
-  await announce(job, caller, records)
+  const started = startEvent(job, caller)
+  if (started !== undefined) await records.ask('fireEvent', started)
   const refusal = isFirstAttempt ? undefined : await whyNotResumed(job, caller.job.journal)
   const ending =
     refusal === undefined ? await untilCancelled(perform(job, caller), caller.job, records) : interrupted(refusal)
   const { status, retcode, value, payload, reason } = withPayload(ending, lines, secrets)
   if (reason !== undefined && !setting.cancelled.aborted)
     await setting.failures.ofJob(job, secrets.maskText(reason), records)
-  await records.ask('endMasterJob', { jid, status, retcode, payload })
-  await announce(job, caller, records, { success: status === 'succeeded', value })
+  const event = endEvent(job, caller, status === 'succeeded', value)
+  await records.ask('endMasterJob', { jid, status, retcode, payload, event })
   await caller.job.journal.delete()
 }
 

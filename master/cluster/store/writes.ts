@@ -131,7 +131,7 @@ function jobWrites(
       return { jid, minions: minions.sort(), ...(result === 'repeated' && { repeated: true }) }
     },
 
-    async addReport(minion, report, now) {
+    async addReport(minion, report, now, event) {
       const { jid, origin, status, retcode, payload } = report
       const name = `${origin} ${jid}${minion}`
       const [result, keptUnder = ''] = await writer
@@ -141,6 +141,7 @@ function jobWrites(
           ownHighstate: isOwnHighstate(report),
           endedAt: endOfRun(report, now),
           payload: attach(codec.lock(payload)),
+          event: event && attach(codec.lock(event)),
           proposed: propose(),
           job: jobBody(jobFromReport(report, minion, now), codec, attach),
         }))

@@ -38,6 +38,9 @@ export const OPERATOR_PROTOCOL_VERSION = 1
 
 export type { RolloutRequest, Submission }
 
+/** `data` is an encoded dict. */
+type FiredEvent = SentEvent & { readonly depth?: number }
+
 export interface PillarQuestion {
   readonly id: string
   readonly saltenv?: string
@@ -59,7 +62,8 @@ export interface OperatorRequests {
   /** These three are for the process that runs the master's own jobs. A claim is granted once. */
   masterJobs: [Nothing, readonly OpenJob[]]
   claimMasterJob: [{ readonly jid: string }, boolean]
-  endMasterJob: [Pick<Report, 'jid' | 'status' | 'retcode' | 'payload'>, Nothing]
+  /** `event` is fired if the report is stored, in the same write. */
+  endMasterJob: [Pick<Report, 'jid' | 'status' | 'retcode' | 'payload'> & { readonly event?: FiredEvent }, Nothing]
   follow: [Following, readonly Outcome[]]
   /** Minions send word of a job only while this is open. It ends with the job. */
   progress: [{ readonly jid: string }, ProgressUpdate]
@@ -87,8 +91,8 @@ export interface OperatorRequests {
   highstatesOf: [{ readonly minions: readonly string[] }, readonly Highstate[]]
   /** The first answer is empty, and says where listening begins. */
   events: [Listening, EventBatch]
-  /** `data` is an encoded dict. An event that repeats the `once` of one in the log is not fired. */
-  fireEvent: [SentEvent & { readonly depth?: number; readonly once?: string }, Nothing]
+  /** An event that repeats the `once` of one in the log is not fired. */
+  fireEvent: [FiredEvent & { readonly once?: string }, Nothing]
   /** With `reader`, only what that minion may see. */
   readMine: [MineQuery & { readonly reader?: string }, readonly MineFinding[]]
   wholeMine: [TargetExpression, readonly MineFinding[]]

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini'
 import { unlessRefused } from '../../../shared/base/errors/brine-error.ts'
 import { loadJson } from '../../../shared/data/json/load.ts'
+import { decodeDict } from '../../../shared/data/values/codec.ts'
 import { JOB_STATUSES } from '../../../shared/protocol/job.ts'
 import { MAX_ARGUMENT_BYTES } from '../../../shared/protocol/limits.ts'
 import { withoutReal } from '../../../shared/protocol/payload.ts'
@@ -10,7 +11,7 @@ import { followJob } from '../../core/jobs/follow-job.ts'
 import { followMasterJobs, MAX_MASTER_REPORT_BYTES, submitToMaster } from '../../core/jobs/master-jobs.ts'
 import { type SubmitSetup, submit } from '../../core/jobs/submit.ts'
 import { watchJob } from '../../core/jobs/watch-job.ts'
-import { bytes, jid, milliseconds, name, nothing, TARGET, whole } from '../../core/schemas.ts'
+import { bytes, EVENT, jid, milliseconds, name, nothing, TARGET, whole } from '../../core/schemas.ts'
 import { MASTER_ID, type Store } from '../../core/store.ts'
 import { MAX_HIGHSTATES_PER_PAGE } from '../client/jobs.ts'
 import type { Handlers } from './server.ts'
@@ -82,11 +83,16 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store; readon
         status: z.enum(['succeeded', 'failed', 'interrupted']),
         retcode: z.int(),
         payload: bytes(MAX_MASTER_REPORT_BYTES),
+        event: z.optional(z.object({ ...EVENT, depth: z.optional(z.int()) })),
       }),
-      async answer(report) {
+      async answer({ event, ...report }) {
         // A report of a job that has been dropped would bring it back as a minion's.
         await jobs.find(report.jid)
-        await jobs.report(MASTER_ID, { ...report, origin: 'master' })
+        await jobs.report(
+          MASTER_ID,
+          { ...report, origin: 'master' },
+          event && { ...event, data: decodeDict(event.data) },
+        )
         return {}
       },
     },

@@ -5,6 +5,7 @@ import type { JobOrder, JobProgress, Report } from '../../../shared/protocol/mes
 import { isLogged, type Logger } from '../../../shared/system/log/logger.ts'
 import { clock } from '../clock.ts'
 import type { EventLog } from '../events/event-log.ts'
+import type { NewEvent } from '../events/stored-event.ts'
 import type { ConnectionRegistry } from '../fleet/connections.ts'
 import type { ReconnectGrace } from '../fleet/reconnect-grace.ts'
 import type { KeyRing } from '../keys/key-ring.ts'
@@ -135,15 +136,17 @@ export class JobService {
     return this.watchers.pass(delivery, progress)
   }
 
-  /** Resolves once the report is durable, with the generation of the store that has it. */
-  async report(minion: string, report: Report): Promise<{ generation: string }> {
+  /** Resolves once the report is durable, and `event` with it, with the generation of the store that has them. */
+  async report(minion: string, report: Report, event?: NewEvent): Promise<{ generation: string }> {
     const { store, events, peers, log } = this.setup
     const finishedAt = clock.now()
     const name = `${report.jid}/${minion}`
-    const stored = await store.addReport(minion, report, finishedAt).catch((error: unknown) => {
-      this.#unconfirmed.set(name, true)
-      throw error
-    })
+    const stored = await store
+      .addReport(minion, report, finishedAt, event && events.pack(event))
+      .catch((error: unknown) => {
+        this.#unconfirmed.set(name, true)
+        throw error
+      })
     const isRetry = this.#unconfirmed.delete(name)
     // Read before anything else is awaited, so that it names the primary that took the report.
     const generation = store.generation()

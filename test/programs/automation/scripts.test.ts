@@ -50,6 +50,14 @@ result = bus.get_event(tag=tag + '/ret', wait=100)['return']`),
   ).toEqual({ web1: 'correct-horse' })
   expect((await until('the event', () => watched[0])).data).not.toHaveProperty('return')
 
+  expect(
+    await script(`
+bus = salt.utils.event.get_master_event(opts)
+tag = salt.runner.RunnerClient(opts).cmd_async({'fun': 'test.arg', 'arg': ['x ' * 750_000]})['tag']
+result = sorted(set(bus.get_event(tag=tag + '/ret', wait=100)) - {'_id', '_stamp'})`),
+    'hears of the end of a runner whose arguments are larger than an event',
+  ).toEqual(['fun', 'jid', 'success', 'user'])
+
   const ledger = join(scratch(), 'ledger')
   expect(
     await script(`

@@ -150,6 +150,7 @@ local function finish(jid, old, status, w)
   change(jid, { w.minion }, old, { status = status, expires = expires, retcode = w.retcode, finished = w.now })
   keepReport(jid, w.minion, blob(w.payload))
   if w.minion ~= '${MASTER_ID}' then logEvent(w.now, 'job', jid, w.minion) end
+  if w.event then logEvent(w.now, 'body', blob(w.event)) end
   if status ~= 'succeeded' and status ~= 'failed' or call('HGET', P .. 'job:' .. jid, 'highstate') ~= '1' then
     return { 'stored', jid }
   end
