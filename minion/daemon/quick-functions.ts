@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { Catalog } from '../../modules/api/catalog.ts'
+import { builtIn, Catalog } from '../../modules/api/catalog.ts'
 import { Context } from '../../modules/api/context.ts'
-import { coreFunctions } from '../../modules/core/catalog.ts'
+import type { ExecutionFunction } from '../../modules/api/function.ts'
 import { BrineError, ifPresent } from '../../shared/base/errors/brine-error.ts'
 import type { Dict } from '../../shared/data/values/dict.ts'
 import { decodeArguments, type Result } from '../../shared/protocol/job.ts'
@@ -28,7 +28,13 @@ const QUICK_FUNCTIONS = new Set([
 /** Their results cannot hold a secret. */
 const CONSTANT_FUNCTIONS = new Set(['test.ping', 'test.true', 'test.version'])
 
-const functions = new Catalog([coreFunctions])
+/** Only these two modules, since the daemon holds in memory all the code that it could load. */
+const functions = new Catalog([
+  builtIn<ExecutionFunction>({
+    grains: () => import('../../modules/core/data/grains.ts'),
+    test: () => import('../../modules/core/meta/test.ts'),
+  }),
+])
 
 /** Runs a job in the daemon itself, if it is one of the few that need no process. */
 export async function answerInDaemon(

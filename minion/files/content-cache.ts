@@ -41,7 +41,7 @@ export class ContentCache {
   ) {}
 
   pathOf({ hash }: FileEntry): string {
-    return join(this.folder, hash)
+    return `${this.folder}/${hash}`
   }
 
   holds(entry: FileEntry): boolean {

@@ -8,7 +8,7 @@ import { str } from '../../shared/data/values/repr.ts'
 import { pack, unpack } from '../../shared/protocol/frames.ts'
 import type { Report } from '../../shared/protocol/messages.ts'
 import { fromPayload, toPayload } from '../../shared/protocol/payload.ts'
-import { loadOrMakeKey } from '../../shared/system/crypto/minion-keys.ts'
+import { loadOrMakeSecret } from '../../shared/system/crypto/minion-keys.ts'
 import { Vault } from '../../shared/system/crypto/vault.ts'
 import { makePrivateDirectory, syncDirectory, writePrivateFile } from '../../shared/system/files/private-files.ts'
 import { identityOf, isAlive } from '../../shared/system/process/process-identity.ts'
@@ -268,7 +268,7 @@ export class Journal implements JobRecords {
 
   /** Reports hold arguments and unmasked results. The key is the spool's own, so that a new minion key loses none. */
   async #vault(): Promise<Vault> {
-    return new Vault((await loadOrMakeKey(join(this.folder, '.key'))).secretKey, 'minion')
+    return new Vault(await loadOrMakeSecret(join(this.folder, '.key')), 'minion')
   }
 
   #path(name: string, mark: string): string {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Runs a bundle with the bytecode that the build recorded for it, which saves a command a third of its time or more.
 // V8 ignores bytecode from another version of itself, and compiles as usual.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { pathToFileURL } from 'node:url'
 import { Script } from 'node:vm'
 
@@ -16,10 +16,13 @@ const hash = source.slice(-16)
 const cache = `${__dirname}/code/${BUNDLE}-${hash}.cache`
 const script = new Script(source, { filename, cachedData: existsSync(cache) ? readFileSync(cache) : undefined })
 
-if (process.env.BRINE_RECORD_CODE_CACHE === '1') {
+if (process.env.BRINE_RECORD_CODE_CACHE === BUNDLE) {
   // A cache is good only under the flags that it was written with, and it is read before a program can set any.
   require('node:v8').setFlagsFromString = () => {}
-  process.on('exit', () => writeFileSync(cache, script.createCachedData()))
+  process.on('exit', () => {
+    writeFileSync(`${cache}.${process.pid}`, script.createCachedData())
+    renameSync(`${cache}.${process.pid}`, cache)
+  })
 }
 
 script.runInThisContext()(PROGRAM, require, __filename, __dirname, pathToFileURL(__filename).href, hash)

@@ -4,14 +4,10 @@ import { createHash } from 'node:crypto'
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs'
 import { basename } from 'node:path'
 import { build } from 'esbuild'
+import { bundleOptions, FOR_NODE, fileOfLibrary, SEPARATE_LIBRARIES } from './bundle-options.mjs'
 import { recordLibraries } from './libraries.mjs'
 
-const unbundled = JSON.parse(readFileSync(new URL('unbundled.json', import.meta.url), 'utf8'))
-
-/** These load native code or files of their own, or are large and of no use to most runs. */
-export const UNBUNDLED_PACKAGES = [...new Set(Object.values(unbundled).flat())]
-
-/** A job runs what `brine-call` runs, and sharing its bundle gives it a code cache that needs no master to record. */
+/** These run what their commands run, and share their code caches. */
 const SHARED_BUNDLES = {
   'brine-job': 'brine-call',
   'brine-job-engines': 'brine-call',
@@ -19,12 +15,11 @@ const SHARED_BUNDLES = {
   'brine-run-server': 'brine-run',
 }
 
-const FOR_NODE = { bundle: true, format: 'cjs', platform: 'node', target: 'node20', logLevel: 'warning' }
-
 export async function buildPrograms() {
   const programs = ['shared', 'modules', 'states', 'minion', 'master'].flatMap(programsIn)
   const bundles = new Set(programs.map(({ bundle }) => bundle))
   await Promise.all([
+    buildSeparateLibraries(),
     ...programs.map(buildLauncher),
     ...[...bundles].map((name) =>
       buildBundle(
@@ -44,6 +39,14 @@ function programsIn(folder) {
     })
 }
 
+async function buildSeparateLibraries() {
+  const builds = SEPARATE_LIBRARIES.map((name) =>
+    build({ ...bundleOptions(name), entryPoints: [name], outfile: `dist/${fileOfLibrary(name)}` }),
+  )
+  const inputs = (await Promise.all(builds)).map(({ metafile }) => metafile.inputs)
+  recordLibraries('libraries', { inputs: Object.assign({}, ...inputs) })
+}
+
 function buildLauncher({ name, bundle }) {
   return build({
     ...FOR_NODE,
@@ -57,28 +60,13 @@ async function buildBundle(name, programs) {
   const contents = programs.map(({ name, source }) => `if (program === '${name}') require('${source}')`).join('\n')
   const outfile = `dist/code/${name}.js`
   const { metafile } = await build({
-    ...FOR_NODE,
-    metafile: true,
+    ...bundleOptions(),
     stdin: { contents, resolveDir: '.' },
     outfile,
     // The launcher calls this function.
     banner: { js: '(function (program, require, __filename, __dirname, importMetaUrl, bundleHash) {"use strict";' },
     footer: { js: '})' },
     define: { 'import.meta.url': 'importMetaUrl' },
-    // A script that came from a code cache cannot use import(), so that becomes require().
-    supported: { 'dynamic-import': false },
-    external: UNBUNDLED_PACKAGES,
-    alias: {
-      // The package's ES build, which unlike its CommonJS one lets the parts that Brine does not use be left out.
-      yaml: './node_modules/yaml/browser/index.js',
-      // The build without native code, whose loading costs a command more than it saves.
-      msgpackr: './node_modules/msgpackr/index.js',
-    },
-    // Less for V8 to hold. Names are kept, so that stack traces stay readable.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
-    legalComments: 'none',
   })
   const code = readFileSync(outfile)
   if (!isAscii(code))

@@ -6,7 +6,7 @@ import { run } from './run.ts'
 import { licenceOf } from './runtime.ts'
 
 /** What both products need of dist/, and the folders that they divide. */
-const COMMON = /^(|package\.json|python(\/.*)?|code|notices)$/
+const COMMON = /^(|package\.json|(python|libraries)(\/.*)?|code|notices|notices\/libraries\.txt)$/
 
 /** Lays out a folder that runs wherever it is put, on the Node that runs this, and gives the paths of its native code. */
 export async function assembleRelease(product: Product, folder: string): Promise<string[]> {

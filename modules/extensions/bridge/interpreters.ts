@@ -42,6 +42,7 @@ export class Interpreters {
       native: setup.native,
       whileLoading: setup.outsidePlainPython,
       hasSalt: false,
+      renderText: async (...how) => (await import('../../../shared/templates/render/render.ts')).renderText(...how),
       candidates: async (kind, module) => {
         const isHere = kind === 'utils' || (await this.forModule(kind, module)) === this.plain
         return isHere ? setup.candidates(kind, module) : []

@@ -7,6 +7,7 @@ import { str } from '../../../shared/data/values/repr.ts'
 import type { Value } from '../../../shared/data/values/value.ts'
 import type { FileSource } from '../../../shared/system/files/file-source.ts'
 import { requireListed } from '../../../shared/system/files/gaps.ts'
+import type { renderText } from '../../../shared/templates/render/render.ts'
 import type { ClientService } from '../../api/agent.ts'
 import type { Catalog } from '../../api/catalog.ts'
 import type { Context } from '../../api/context.ts'
@@ -39,6 +40,8 @@ export interface ModuleIndex {
   readonly whileLoading: Catalog<ExecutionFunction>
   /** Whether the interpreter that asks has Salt, and so finds Salt's modules by itself. */
   readonly hasSalt: boolean
+  /** For Brine's own `salt` package. It is passed in, so that a program that only calls Salt carries no Jinja. */
+  renderText?(...how: Parameters<typeof renderText>): Promise<Value>
   /** The Python files that may define this module. */
   candidates(kind: SyncedKind, module: string): Promise<string[]>
 }
@@ -85,11 +88,11 @@ export async function answer(question: string, details: Dict, scope: CallScope, 
       if (scope.state === undefined) throw new BrineError('invalid', '__states__ works only while a state runs')
       return scope.state.callState(name(), ...callArguments(), context)
     case 'render_text': {
-      const { renderText } = await import('../../../shared/templates/render/render.ts')
+      if (index.renderText === undefined) throw new BrineError('invalid', 'Salt renders its own templates')
       const variables = field(details, 'variables', dict)
       const saltenv = str(variables.get('saltenv') ?? context.saltenv)
       const request = { path: '<string>', saltenv, text: field(details, 'text', text), variables }
-      return renderText(await context.renderScope(), request, field(details, 'engine', text))
+      return index.renderText(await context.renderScope(), request, field(details, 'engine', text))
     }
     case 'load_yaml':
     case 'dump_yaml':

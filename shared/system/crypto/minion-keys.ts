@@ -17,6 +17,10 @@ export function keyPaths(pkiDirectory: string): { readonly key: string; readonly
 }
 
 export async function loadOrMakeKey(path: string): Promise<KeyPair> {
+  return new KeyPair(await loadOrMakeSecret(path))
+}
+
+export async function loadOrMakeSecret(path: string): Promise<Uint8Array> {
   if (readTrustedText(path) === undefined) {
     await makePrivateDirectory(dirname(path))
     // The daemon and brine-call may both be starting for the first time.
@@ -28,7 +32,7 @@ export async function loadOrMakeKey(path: string): Promise<KeyPair> {
       await lock.release()
     }
   }
-  return new KeyPair(parseKey('secret', readTrustedText(path) ?? '', path))
+  return parseKey('secret', readTrustedText(path) ?? '', path)
 }
 
 export function readPin(path: string): PinnedMaster | undefined {

@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync
 import { dirname, join, resolve } from 'node:path'
 import { expect, test } from 'vitest'
 import manifest from '../../../package.json' with { type: 'json' }
-import { UNBUNDLED_PACKAGES } from '../../../scripts/build/programs.mjs'
+import { UNBUNDLED_PACKAGES } from '../../../scripts/build/bundle-options.mjs'
 import { runMainJob } from '../../../scripts/package/main-job.ts'
 import { run } from '../../../scripts/package/run.ts'
 import { runProgram } from '../../../shared/system/process/run-program.ts'
