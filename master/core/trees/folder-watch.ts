@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { LRUCache } from 'lru-cache'
 import { ifPresent, unlessSystemError } from '../../../shared/base/errors/brine-error.ts'
 import { isSettled, signatureOf } from '../../../shared/system/files/stat-signature.ts'
-import { identityAt, type Tree } from '../../../shared/system/files/walk.ts'
+import { identityAt, type Tree, type TreeFile } from '../../../shared/system/files/walk.ts'
 
 /** A smaller tree is walked in a few milliseconds, which depends on nothing. */
 export const MIN_WATCHED_FILES = 1000
@@ -12,16 +12,17 @@ export const MIN_WATCHED_FILES = 1000
 /** The kernel does not report a write through a memory map, or through a hard link that was made since the walk. */
 const TRUSTED_FOR_MS = 300_000
 
-/** By the type that statfs gives. On any other, such as NFS or FUSE, a file can change without this kernel's knowing. */
+/**
+ * By the type that statfs gives. On any other a file can change with no event: on NFS or FUSE from elsewhere, on overlayfs
+ * in a layer, on ZFS by a rollback.
+ */
 const LOCAL_FILE_SYSTEMS = new Set(
   Object.values({
     btrfs: 0x9123683e,
     ext: 0xef53,
     f2fs: 0xf2f52010,
-    overlay: 0x794c7630,
     tmpfs: 0x01021994,
     xfs: 0x58465342,
-    zfs: 0x2fc12fc1,
   }),
 )
 
@@ -47,7 +48,6 @@ export class FolderWatch {
 
   /** The version that the tree's last walk gave, if nothing that was done before this call has changed it. */
   async versionOf(key: string): Promise<string | undefined> {
-    if (this.#trees.size === 0) return undefined
     // An event is queued before its edit returns, and the queue is read between one turn and the next.
     await nextTurn()
     await nextTurn()
@@ -60,21 +60,29 @@ export class FolderWatch {
     key: string,
     walk: (entering?: (folder: string) => void) => Walked,
   ): Walked {
-    this.#drop(key)
-    const watched = this.#small.has(key) ? undefined : this.#begin(key)
+    // Each watch that ends queues an event, which Node discards. Once those fill the queue, edits are lost until it is read.
+    const mayOverflow = (this.#trees.get(key)?.watchers.size ?? 0) > halfOfLimit('max_queued_events')
+    if (mayOverflow) this.#dropAll()
+    else this.#drop(key)
+    const watched = mayOverflow || this.#small.has(key) ? undefined : this.#begin(key)
     const [startedAt, mounts] = [Date.now(), watched && unlessSystemError(readMounts)]
+    const mountPoints = mountPointsIn(mounts ?? '')
     let room = watched === undefined ? 0 : this.#room()
     const walked = walk((folder) => {
-      if (watched !== undefined && room > 0) room = unlessSystemError(() => this.#watch(watched, folder)) ? room - 1 : 0
+      if (watched !== undefined && room > 0)
+        room = unlessSystemError(() => this.#watch(watched, folder, mountPoints)) ? room - 1 : 0
     })
     const { tree, scan } = walked
     if (tree.files.size < MIN_WATCHED_FILES) this.#small.set(key, true)
     else this.#small.delete(key)
     if (watched === undefined || mounts === undefined || room <= 0 || this.#small.has(key)) return walked
 
-    const mountPoints = mountPointsIn(mounts)
-    const unwatched = [...tree.files.values()].filter(
-      ({ realPath, stats }) => stats.nlink > 1 || !watched.watchers.has(dirname(realPath)) || mountPoints.has(realPath),
+    const targets = unlessSystemError(() => unlistedTargets(tree))
+    if (targets === undefined) return walked
+    const unwatched = [...tree.files.values(), ...targets].filter(
+      ({ realPath, stats }) =>
+        !watched.watchers.has(realPath) &&
+        (stats.nlink > 1 || !watched.watchers.has(dirname(realPath)) || mountPoints.has(realPath)),
     )
     watched.checks.push(() => readMounts() === mounts)
     for (const [link, target] of tree.links)
@@ -94,10 +102,10 @@ export class FolderWatch {
     return watched
   }
 
-  #watch({ watchers, checks }: Watched, folder: string): boolean {
+  #watch({ watchers, checks }: Watched, folder: string, mountPoints: ReadonlySet<string>): boolean {
     if (watchers.has(folder)) return true
-    // Nothing reports that a folder above the watched ones has been renamed.
-    if (!watchers.has(dirname(folder))) {
+    // Nothing reports that a folder above the watched ones has been renamed, or one above the source of a bind mount.
+    if (!watchers.has(dirname(folder)) || mountPoints.has(folder)) {
       const identity = identityAt(folder)
       checks.push(() => identityAt(folder) === identity)
     }
@@ -109,8 +117,10 @@ export class FolderWatch {
 
   /** Half of this user's watches are left to other programs. */
   #room(): number {
-    const limit = unlessSystemError(() => readFileSync('/proc/sys/fs/inotify/max_user_watches', 'utf8')) ?? 0
-    return [...this.#trees.values()].reduce((room, { watchers }) => room - watchers.size, Math.floor(Number(limit) / 2))
+    return [...this.#trees.values()].reduce(
+      (room, { watchers }) => room - watchers.size,
+      halfOfLimit('max_user_watches'),
+    )
   }
 
   #drop(key: string): void {
@@ -123,6 +133,18 @@ export class FolderWatch {
     clearTimeout(this.#expiry)
     this.#expiry = undefined
   }
+}
+
+function halfOfLimit(name: string): number {
+  return Math.floor(Number(unlessSystemError(() => readFileSync(`/proc/sys/fs/inotify/${name}`, 'utf8')) ?? 0) / 2)
+}
+
+/** What links lead to other than the tree's files. One may yet become such a file, as when the master is allowed to read it. */
+function unlistedTargets({ links, files }: Tree): TreeFile[] {
+  const listed = new Set(Array.from(files.values(), ({ realPath }) => realPath))
+  return [...links.values()].flatMap((realPath) =>
+    realPath === undefined || listed.has(realPath) ? [] : [{ realPath, stats: statSync(realPath) }],
+  )
 }
 
 function readMounts(): string {

@@ -1,4 +1,15 @@
-import { appendFileSync, chmodSync, linkSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import {
+  appendFileSync,
+  chmodSync,
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, onTestFinished, test, vi } from 'vitest'
@@ -10,6 +21,9 @@ import { scratch, writeFiles } from '../../../../support/scratch.ts'
 const PADDING = Object.fromEntries(Array.from({ length: MIN_WATCHED_FILES }, (_, n) => [`site/salt/pad/${n}`, '']))
 
 function watchedTree(files = PADDING) {
+  // The usual temporary folder may be on a file system that is not watched, as in a container.
+  vi.stubEnv('TMPDIR', '/dev/shm')
+  onTestFinished(() => void vi.unstubAllEnvs())
   const top = scratch({ ...files, 'site/salt/a/one': '1', 'outside/file': 'o', 'outside/folder/inner': 'i' })
   const root = join(top, 'site/salt')
   const settings = { ignoreGlobs: ['remote/*'], ignoreRegexes: [], followLinks: true, linkRoots: [top, '/proc'] }
@@ -29,6 +43,13 @@ function watchedTree(files = PADDING) {
     trusted: () => watch.versionOf('tree'),
     scan: async () => (await watch.versionOf('tree')) ?? watch.during('tree', walk).scan.version,
     fresh: () => walk().scan.version,
+    /** Walks although the tree is trusted, and edits it before the walk has returned. */
+    walkWith: (edit: () => void) =>
+      watch.during('tree', (entering) => {
+        const walked = walk(entering)
+        edit()
+        return walked
+      }),
   }
 }
 
@@ -56,6 +77,31 @@ test('a tree with a folder on a file system that reports no edits is walked ever
   rmSync(join(root, 'remote'))
   await scan()
   expect(await trusted()).toBeDefined()
+})
+
+const QUEUE_LENGTH = Number(readFileSync('/proc/sys/fs/inotify/max_queued_events', 'utf8'))
+
+test.skipIf(QUEUE_LENGTH > 50_000)(
+  'an edit is seen after more watches were ended than the kernel queues events',
+  async () => {
+    const { root, scan, fresh, walkWith } = watchedTree()
+    for (let n = 0; n < QUEUE_LENGTH; n++) mkdirSync(join(root, `folder-${n}`))
+    await scan()
+    walkWith(() => appendFileSync(join(root, 'a/one'), 'more'))
+    expect(await scan()).toBe(fresh())
+  },
+)
+
+test('a link that was not served is, once there is a file where it leads', async () => {
+  const { top, root, scan, fresh, trusted } = watchedTree()
+  const target = join(top, 'outside/pipe')
+  execFileSync('mkfifo', [target])
+  symlinkSync(target, join(root, 'pipe'))
+  const version = await scan()
+  expect(await trusted()).toBe(version)
+  rmSync(target)
+  writeFileSync(target, 'x')
+  expect(await scan()).toBe(fresh())
 })
 
 test('whatever is done to a tree, or to what its links lead to, a watched scan equals a fresh one', async () => {
