@@ -1,3 +1,4 @@
+import { remember } from '../../../shared/base/collections/remember.ts'
 import { CHUNK_BYTES } from '../../../shared/protocol/limits.ts'
 import type { Session, Sessions } from './sessions.ts'
 
@@ -8,7 +9,8 @@ const READ_WITHIN_MS = 2000
 
 /** Lets only so many large replies be on their way, so that memory does not grow with the number of minions that ask at once. */
 export class LargeReplies {
-  readonly #waiting: (() => void)[] = []
+  /** By minion, in the order of their turns, so that no minion waits for all the replies of one that has stopped reading. */
+  readonly #waiting = new Map<string, (() => void)[]>()
   #unreadBytes = 0
 
   constructor(private readonly sessions: Pick<Sessions, 'nudge'>) {}
@@ -18,7 +20,7 @@ export class LargeReplies {
     const bytes = bytesIn(answer)
     if (bytes <= CHUNK_BYTES) return
     await new Promise<void>((proceed) => {
-      this.#waiting.push(() => {
+      remember(this.#waiting, session.id, () => []).push(() => {
         this.#unreadBytes += bytes
         proceed()
       })
@@ -36,7 +38,13 @@ export class LargeReplies {
   }
 
   #admit(): void {
-    while (this.#unreadBytes < MAX_UNREAD_BYTES && this.#waiting.length > 0) this.#waiting.shift()?.()
+    // A minion with more replies goes to the back, where this same iteration meets it again.
+    for (const [id, replies] of this.#waiting) {
+      if (this.#unreadBytes >= MAX_UNREAD_BYTES) return
+      this.#waiting.delete(id)
+      replies.shift()?.()
+      if (replies.length > 0) this.#waiting.set(id, replies)
+    }
   }
 }
 
