@@ -42,10 +42,11 @@ export class MineReads {
     for (const kind of ['mine', 'missed'] as const) fleet.peers.on(kind, () => void this.#writes++)
   }
 
-  /** To be called after each write, before it is acknowledged. */
-  noteWrite(): void {
+  /** A write is acknowledged only once this resolves, so that no master then serves what it had read before. */
+  async noteWrite(): Promise<void> {
     this.#writes++
     this.fleet.peers.send('mine', {})
+    await this.fleet.peers.sync()
   }
 
   /** Whoever may read them. */
