@@ -76,7 +76,7 @@ class Execution {
       const ending = await attempt()
       return retry ? { ...ending, comment: `${ending.comment}  ${describeRetry(retry)}` } : ending
     }
-    const ending = await (retry ? retrying(retry, attempt) : attempt())
+    const ending = await (retry ? retrying(retry, attempt, this.#context) : attempt())
     try {
       await this.#reload(ending)
       return ending
@@ -139,13 +139,15 @@ export async function needsProcessUmask(chunk: Chunk, context: Context): Promise
 }
 
 /** The last attempt's ending, with the comments of the earlier ones. */
-async function retrying({ attempts, interval, splay, until }: Retry, attempt: () => Promise<Ending>): Promise<Ending> {
+async function retrying(retry: Retry, attempt: () => Promise<Ending>, context: Context): Promise<Ending> {
+  const { attempts, interval, splay, until } = retry
   let history = ''
   for (let count = 1; ; count++) {
     const ending = await attempt()
     if (ending.result === until || count >= attempts) return { ...ending, comment: history + ending.comment }
     history += `Attempt ${count}: Returned a result of "${repr(ending.result)}", with the following comment: "${ending.comment}"\n`
     await sleep((interval + Math.random() * splay) * 1000)
+    context.forgetFacts()
   }
 }
 

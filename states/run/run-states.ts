@@ -7,7 +7,7 @@ import { unknownArguments } from './arguments.ts'
 import { findState } from './call-state.ts'
 import { Graph } from './graph.ts'
 import type { Ledger } from './ledger.ts'
-import { readAhead } from './read-ahead.ts'
+import { ReadAhead } from './read-ahead.ts'
 import { orderSteps, type Step } from './run-order.ts'
 import { Runner } from './runner.ts'
 import type { Session } from './session.ts'
@@ -30,12 +30,15 @@ export async function runStates(state: LowState, session: Session, onlyId?: stri
   if (session.options.strict_arguments) await refuseUnknownArguments(steps, session.context, problems)
   problems.throwIfAny()
 
-  const runner = new Runner(graph, session)
-  const reading = readAhead(
+  const ahead = new ReadAhead(
     steps.map(({ chunk }) => chunk),
     session.context,
   )
-  await runner.run(steps).finally(() => reading)
+  const runner = new Runner(graph, {
+    ...session,
+    intercept: (call, run) => ahead.around(call.chunk, () => session.intercept?.(call, run) ?? run()),
+  })
+  await runner.run(steps).finally(() => ahead.ended())
   if (onlyId === undefined) await runner.runListeners()
   return { results: runner.results, succeeded: succeeded(graph, runner.ledger) }
 }

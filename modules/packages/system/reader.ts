@@ -60,8 +60,12 @@ export class PackageReader {
     return this.manager.normalizeName(name)
   }
 
+  /** A fault is not remembered, since its cause may be mended with no change to the database. */
   inventory(): Promise<Inventory> {
-    this.#inventory ??= this.manager.inventory()
+    this.#inventory ??= this.manager.inventory().catch((error: unknown) => {
+      this.forget()
+      throw error
+    })
     return this.#inventory
   }
 

@@ -28,22 +28,21 @@ export class ServiceReader {
   async readAhead(names: readonly string[]): Promise<void> {
     const ids = names.filter(isPlain).map(unitName)
     if (this.init !== 'running' || ids.length === 0) return
-    // What is forgotten meanwhile goes into a map that is no longer used.
-    const units = this.#units
-    this.#readingAhead = this.#load(ids, () => units).catch(() => {})
+    this.#readingAhead = this.#load(ids, this.#units).catch(() => {})
     await this.#readingAhead
   }
 
   async unit(name: string): Promise<Unit> {
     const id = unitName(name)
     await this.#readingAhead
-    if (!this.#units.has(id)) {
+    const units = this.#units
+    if (!units.has(id)) {
       if (this.init === 'absent') throw new BrineError('unsupported', 'Brine manages services only with systemd')
       if (this.init === 'running' && !isTemplate(id))
-        await this.#load([id, ...this.#expected().filter(isPlain).map(unitName)])
+        await this.#load([id, ...this.#expected().filter(isPlain).map(unitName)], units)
     }
-    const unit = this.#units.get(id) ?? (await this.#fromFiles(id))
-    this.#units.set(id, unit)
+    const unit = units.get(id) ?? (await this.#fromFiles(id))
+    units.set(id, unit)
     return unit
   }
 
@@ -72,8 +71,9 @@ export class ServiceReader {
     this.#readingAhead = undefined
   }
 
-  async #load(wanted: readonly string[], into = () => this.#units): Promise<void> {
-    const names = [...new Set(wanted)].filter((name) => !this.#units.has(name))
+  /** What is forgotten meanwhile goes into a map that is no longer used. */
+  async #load(wanted: readonly string[], units: Map<string, Unit>): Promise<void> {
+    const names = [...new Set(wanted)].filter((name) => !units.has(name))
     const properties = '--property=Id,LoadState,ActiveState,NeedDaemonReload'
     if (names.length === 0) return
     const [output, named] = await Promise.all([
@@ -93,7 +93,7 @@ export class ServiceReader {
       const needsAsking = loaded && (listed === undefined || listed === 'generated')
       const unnoticed =
         !loaded && (listed !== undefined || this.files.isFile(`/etc/init.d/${id.replace(/\.service$/, '')}`))
-      into().set(name, {
+      units.set(name, {
         id,
         available: loaded || unnoticed,
         activity: property('ActiveState'),
