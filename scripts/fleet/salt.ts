@@ -1,10 +1,11 @@
 import { type ChildProcess, execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, writeFileSync } from 'node:fs'
 import { homedir, userInfo } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { isSystemError } from '../../shared/base/errors/brine-error.ts'
+import { waitForLock } from '../../shared/system/files/lock.ts'
 import { type Ended, until } from './processes.ts'
 
 /** The releases that Brine is tested with. */
@@ -21,14 +22,20 @@ const run = promisify(execFile)
 /** Gives the virtual environment of a release, and first installs it from PyPI if need be. `BRINE_SALT_VENVS` says where. */
 export async function installSalt(series: SaltSeries): Promise<string> {
   const venv = join(process.env.BRINE_SALT_VENVS ?? join(homedir(), '.cache/brine-salt'), `salt${series}`)
+  mkdirSync(dirname(venv), { recursive: true })
+  // Test files run side by side, and none may use an environment that another is still making.
+  const lock = await waitForLock(`${venv}.lock`)
+  await installRelease(SALT_RELEASES[series], venv).finally(lock.release)
+  return venv
+}
+
+async function installRelease(release: string, venv: string): Promise<void> {
   const python = join(venv, 'bin/python')
-  const release = SALT_RELEASES[series]
   const askVersion = "import importlib.metadata as m; print(m.version('salt'))"
   const installed = await run(python, ['-c', askVersion]).catch(() => undefined)
-  if (installed?.stdout.trim() === release) return venv
-  if (!existsSync(python)) await run('python3', ['-m', 'venv', venv])
+  if (installed?.stdout.trim() === release) return
+  await run('python3', ['-m', 'venv', venv])
   await run(python, ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', `salt==${release}`])
-  return venv
 }
 
 /** One of Salt's programs, running in a process group of its own. */
