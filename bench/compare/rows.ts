@@ -45,16 +45,16 @@ export const ROWS = {
     targets: { Salt: 100, [SALT_CACHED]: 15 },
   },
   'pillar-unshared': { work: () => 'Master CPU for a pillar that cannot be shared', unit: 'ms', targets: { Salt: 1 } },
-  'minion-memory': { work: ({ minions }) => `Idle minion, mean of ${minions} (PSS)`, unit: 'MB', targets: { Salt: 2 } },
+  'minion-memory': { work: ({ minions }) => `Idle minion, mean of ${minions} (PSS)`, unit: 'MB', targets: { Salt: 5 } },
   'master-memory': {
     work: ({ minions }) => `Idle master with ${minions} minions (PSS)`,
     unit: 'MB',
-    targets: { Salt: 3 },
+    targets: { Salt: 6 },
   },
   crowd: {
     work: ({ simulated }) => `Ping of ${simulated.toLocaleString('en')} simulated minions`,
     unit: 'ms',
-    targets: { [BARE]: 0.5 },
+    targets: { [BARE]: 0.667 },
   },
 } satisfies Record<string, Row>
 

@@ -26,8 +26,6 @@ export function delayWasmOptimisation(): void {
 /** For a daemon that holds and computes little, on a host that has better uses for memory. */
 export function tuneForLongLife(): void {
   // V8 lets a heap swell for hours to save on collections.
-  setFlag('--semi-space-growth-factor=1')
-  setFlag('--heap-growing-percent=10')
   setFlag('--optimize-for-size')
   // Sooner or later every function has run often enough to be optimised, and the compilers' threads keep what they used.
   setFlag('--no-opt')
