@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto'
 import { createServer } from 'node:net'
+import { isSystemError } from '../../shared/base/errors/brine-error.ts'
 
 /** Below the range that the kernel gives to outgoing connections, so that a stopped master's ports stay free for it. */
 const RANGE = [10_000, 32_000] as const
@@ -14,7 +15,8 @@ export async function freePortPair(): Promise<number> {
 
 function isFree(port: number): Promise<boolean> {
   const server = createServer()
-  return new Promise((resolve) => {
-    server.once('error', () => resolve(false)).listen(port, '127.0.0.1', () => server.close(() => resolve(true)))
+  return new Promise((resolve, reject) => {
+    server.once('error', (error) => (isSystemError(error, 'EADDRINUSE') ? resolve(false) : reject(error)))
+    server.listen(port, '127.0.0.1', () => server.close(() => resolve(true)))
   })
 }
