@@ -91,6 +91,9 @@ function judge(
   if (isOpen(status)) return `is still ${status}`
   if (status === 'expired') return starts > 0 ? 'ran, but is expired' : undefined
   if (status === 'interrupted') return ifInterrupted(history)
+  // A cluster's master withdraws a job whose sender it has told that the store did not confirm it.
+  if (status === 'cancelled' && !history.includes('acknowledged'))
+    return starts > 0 ? 'ran, but is cancelled' : undefined
   if (status !== 'succeeded') return `is ${status}, which nothing in the run should cause`
   if (!history.includes('finished')) return 'has succeeded, but did not finish'
   return result === nameOf(account) ? undefined : 'has the wrong report'

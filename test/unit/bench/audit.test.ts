@@ -19,6 +19,7 @@ test.each([
   ['sent acknowledged killed', [account('interrupted')]],
   ['sent acknowledged', [account('expired')]],
   ['sent', []],
+  ['sent', [account('cancelled')]],
 ])('the audit accepts a true account of: %s', (events, accounts) => {
   expect(audit(ledgerOf(events), accounts)).toEqual([])
 })
@@ -32,6 +33,8 @@ test.each([
   ['is still queued', 'sent acknowledged', [account('queued')]],
   ['is still running', 'sent started finished spooled', [account('running')]],
   ['ran, but is expired', 'sent started killed', [account('expired')]],
+  ['ran, but is cancelled', 'sent started', [account('cancelled')]],
+  ['is cancelled, which nothing', 'sent acknowledged', [account('cancelled')]],
   ['had its report on disk', 'sent started finished spooled killed', [account('interrupted')]],
   ['nothing killed it', 'sent started finished', [account('interrupted')]],
   ['nothing killed it', 'killed sent', [account('interrupted')]],
