@@ -30,6 +30,8 @@ export const EVENT = {
   ...TAGGED,
   real: z.optional(z.object({ ...TAGGED, secrets: z.array(z.custom<Secret>(isSecret, 'text or bytes')) })),
 }
+/** As the master's own processes and its operators fire it. */
+export const FIRED_EVENT = { ...EVENT, depth: z.optional(z.int()) }
 export const MINE_QUERY = { ...TARGET, names: z.array(name).check(z.maxLength(MAX_MINE_ENTRIES)) }
 
 /** Reads one frame from a peer. The error names the field at fault, and never repeats what was sent. */

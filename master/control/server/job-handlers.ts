@@ -11,7 +11,7 @@ import { followJob } from '../../core/jobs/follow-job.ts'
 import { followMasterJobs, MAX_MASTER_REPORT_BYTES, submitToMaster } from '../../core/jobs/master-jobs.ts'
 import { type SubmitSetup, submit } from '../../core/jobs/submit.ts'
 import { watchJob } from '../../core/jobs/watch-job.ts'
-import { bytes, EVENT, jid, milliseconds, name, nothing, TARGET, whole } from '../../core/schemas.ts'
+import { bytes, FIRED_EVENT, jid, milliseconds, name, nothing, TARGET, whole } from '../../core/schemas.ts'
 import { MASTER_ID, type Store } from '../../core/store.ts'
 import { MAX_HIGHSTATES_PER_PAGE } from '../client/jobs.ts'
 import type { Handlers } from './server.ts'
@@ -83,7 +83,7 @@ export function jobHandlers(setup: SubmitSetup & { readonly store: Store; readon
         status: z.enum(['succeeded', 'failed', 'interrupted']),
         retcode: z.int(),
         payload: bytes(MAX_MASTER_REPORT_BYTES),
-        event: z.optional(z.object({ ...EVENT, depth: z.optional(z.int()) })),
+        event: z.optional(z.object(FIRED_EVENT)),
       }),
       async answer({ event, ...report }) {
         // A report of a job that has been dropped would bring it back as a minion's.

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini'
 import { decodeDict } from '../../../shared/data/values/codec.ts'
 import { type EventSources, followEvents } from '../../core/events/follow-events.ts'
-import { bytes, EVENT, jid, milliseconds, name, nothing, whole } from '../../core/schemas.ts'
+import { bytes, EVENT, FIRED_EVENT, jid, milliseconds, name, nothing, whole } from '../../core/schemas.ts'
 import type { Store } from '../../core/store.ts'
 import type { FileServer } from '../../core/trees/file-server.ts'
 import type { Health } from '../protocol/health.ts'
@@ -33,7 +33,7 @@ export function masterHandlers(parts: MasterParts) {
     },
 
     fireEvent: {
-      schema: z.object({ ...EVENT, depth: z.optional(z.int()), once: z.optional(name) }),
+      schema: z.object({ ...FIRED_EVENT, once: z.optional(name) }),
       async answer({ data, once, ...event }) {
         await events.fire({ ...event, data: decodeDict(data), id: once && `operator/${once}` })
         return {}
